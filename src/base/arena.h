@@ -1,0 +1,19 @@
+/* Memory for objects that die together. A zeroed arena is empty. */
+#ifndef KYMOPROF_BASE_ARENA_H
+#define KYMOPROF_BASE_ARENA_H
+
+#include <stddef.h>
+
+struct arena {
+    struct arena_block *newest;
+    size_t used_bytes; /* within the newest block */
+    size_t total_bytes;
+};
+
+/* Aligned to 8 bytes; NULL when memory runs out. */
+void *arena_allocate(struct arena *arena, size_t size);
+/* Adds a terminating NUL. */
+char *arena_copy(struct arena *arena, const void *bytes, size_t size);
+void arena_free(struct arena *arena);
+
+#endif

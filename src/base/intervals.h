@@ -1,0 +1,26 @@
+/* Disjoint address ranges in which the newest wins, as with mmap. A zeroed set is empty. */
+#ifndef KYMOPROF_BASE_INTERVALS_H
+#define KYMOPROF_BASE_INTERVALS_H
+
+#include <stdint.h>
+
+#include "base/array.h"
+
+struct interval {
+    uint64_t start, end;
+    /* The caller's. They stay the same in every piece of a range that is split. */
+    void *owner;
+    uint64_t value;
+};
+
+struct intervals {
+    ARRAY(struct interval) sorted;
+};
+
+/* Replaces whatever `added` overlaps. These two are false when memory runs out. */
+bool intervals_put(struct intervals *intervals, struct interval added);
+bool intervals_copy(struct intervals *to, const struct intervals *from);
+struct interval *intervals_find(const struct intervals *intervals, uint64_t address);
+void intervals_free(struct intervals *intervals);
+
+#endif

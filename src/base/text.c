@@ -1,0 +1,243 @@
+#include "base/text.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+#include <time.h>
+
+#include "base/array.h"
+
+struct short_text text_count(int64_t count)
+{
+    struct short_text result = {{0}};
+    char digits[24];
+    size_t size = (size_t)snprintf(digits, sizeof digits, "%" PRId64, count), used = 0;
+
+    for (size_t i = 0; i < size; i++) {
+        if (i > 0 && digits[i - 1] != '-' && (size - i) % 3 == 0)
+            result.text[used++] = ',';
+        result.text[used++] = digits[i];
+    }
+    return result;
+}
+
+/* At least three significant digits, in the largest of `units` that fits. */
+static struct short_text scaled(double value, const char *const *units, size_t unit_count)
+{
+    struct short_text result;
+    size_t unit = 0;
+
+    for (; fabs(value) >= 999.5 && unit + 1 < unit_count; unit++)
+        value /= 1000;
+
+    int decimals = unit == 0 || fabs(value) >= 99.95 ? 0 : fabs(value) >= 9.995 ? 1 : 2;
+
+    snprintf(result.text, sizeof result.text, "%.*f %s", decimals, value, units[unit]);
+    return result;
+}
+
+struct short_text text_bytes(double size_bytes)
+{
+    static const char *const units[] = {"B", "kB", "MB", "GB", "TB"};
+
+    return scaled(size_bytes, units, COUNT_OF(units));
+}
+
+struct short_text text_duration(int64_t span_ns)
+{
+    static const char *const units[] = {"ns", "us", "ms", "s"};
+
+    return span_ns ? scaled((double)span_ns, units, COUNT_OF(units)) : (struct short_text){"0"};
+}
+
+struct short_text text_utc(int64_t since_1970_ns)
+{
+    struct short_text result = {{0}};
+    time_t seconds = (time_t)(since_1970_ns / NS_PER_SECOND);
+    struct tm parts;
+
+    if (gmtime_r(&seconds, &parts))
+        strftime(result.text, sizeof result.text, "%Y-%m-%dT%H:%M:%SZ", &parts);
+    return result;
+}
+
+struct short_text text_quantity(int64_t count, const char *one, const char *several)
+{
+    struct short_text result = text_count(count);
+    size_t used = strlen(result.text);
+
+    snprintf(result.text + used, sizeof result.text - used, " %s", count == 1 ? one : several);
+    return result;
+}
+
+bool text_starts_with(const char *text, const char *prefix)
+{
+    return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+bool text_ends_with(const char *text, const char *suffix)
+{
+    size_t size = strlen(text), suffix_size = strlen(suffix);
+
+    return size >= suffix_size && strcmp(text + size - suffix_size, suffix) == 0;
+}
+
+const char *text_base_name(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+
+    return slash ? slash + 1 : path;
+}
+
+bool text_to_integer(const char *text, int64_t *value)
+{
+    char *end;
+
+    errno = 0;
+    *value = strtoll(text, &end, 10);
+    return errno == 0 && end != text && *end == '\0';
+}
+
+bool text_to_duration(const char *text, int64_t *span_ns)
+{
+    static const struct {
+        const char *suffix;
+        double scale;
+    } units[] = {{"", 1e9},   {"s", 1e9},  {"ms", 1e6},  {"us", 1e3},
+                 {"ns", 1.0}, {"m", 60e9}, {"h", 3600e9}};
+    char *suffix;
+    double number = strtod(text, &suffix);
+
+    for (size_t i = 0; i < COUNT_OF(units) && suffix != text; i++) {
+        double value = number * units[i].scale;
+
+        /* The ceiling leaves room to add a span to a clock reading. */
+        if (strcmp(suffix, units[i].suffix) == 0 && value >= 0 && value < 1e18) {
+            *span_ns = llround(value);
+            return true;
+        }
+    }
+    return false;
+}
+
+size_t text_decode_utf8(const char *text, uint32_t *code_point)
+{
+    static const uint32_t smallest[] = {0, 0, 0x80, 0x800, 0x10000};
+    const unsigned char *bytes = (const unsigned char *)text;
+
+    *code_point = bytes[0];
+    if (bytes[0] < 0x80)
+        return 1;
+    if (bytes[0] < 0xc0 || bytes[0] > 0xf4)
+        return 0;
+
+    size_t size = bytes[0] < 0xe0 ? 2 : bytes[0] < 0xf0 ? 3 : 4;
+    uint32_t value = bytes[0] & (0x7fu >> size);
+
+    for (size_t i = 1; i < size; i++) {
+        if ((bytes[i] & 0xc0) != 0x80)
+            return 0;
+        value = value << 6 | (bytes[i] & 0x3fu);
+    }
+    if (value < smallest[size] || value > 0x10ffff || (value >= 0xd800 && value <= 0xdfff))
+        return 0;
+    *code_point = value;
+    return size;
+}
+
+void text_add_printable(struct buffer *out, const char *text)
+{
+    while (*text) {
+        uint32_t code_point;
+        size_t size = text_decode_utf8(text, &code_point);
+
+        if (size > 0 && code_point >= ' ' && (code_point < 0x7f || code_point >= 0xa0))
+            buffer_add(out, text, size);
+        else if (code_point == '\n' || code_point == '\t')
+            buffer_add_text(out, code_point == '\n' ? "\\n" : "\\t");
+        else
+            buffer_printf(out, "\\x%02x", code_point);
+        text += MAX(size, 1);
+    }
+}
+
+void text_add_real(struct buffer *out, double value)
+{
+    char digits[32];
+
+    for (int precision = 15; precision <= 17; precision++) {
+        snprintf(digits, sizeof digits, "%.*g", precision, value);
+        if (strtod(digits, NULL) == value)
+            break;
+    }
+    buffer_add_text(out, digits);
+}
+
+static bool needs_quotes(const char *word)
+{
+    for (const char *c = word; *c; c++) {
+        if ((unsigned char)*c <= ' ' || strchr("!\"#$&'()*;<>?[\\]^`{|}~\x7f", *c))
+            return true;
+    }
+    return *word == '\0';
+}
+
+void text_add_shell_word(struct buffer *out, const char *word)
+{
+    if (out->size > 0)
+        buffer_add_text(out, " ");
+    if (!needs_quotes(word)) {
+        buffer_add_text(out, word);
+        return;
+    }
+    buffer_add_text(out, "'");
+    for (; *word; word++) {
+        if (*word == '\'')
+            buffer_add_text(out, "'\\''");
+        else
+            buffer_add(out, word, 1);
+    }
+    buffer_add_text(out, "'");
+}
+
+enum { LONGEST_SUGGESTED_WORD = 40 };
+
+/* Insertions, deletions, replacements and swaps of neighbours. */
+static size_t edit_distance(const char *a, size_t a_size, const char *b, size_t b_size)
+{
+    size_t cost[LONGEST_SUGGESTED_WORD + 1][LONGEST_SUGGESTED_WORD + 1];
+
+    for (size_t i = 0; i <= a_size; i++) {
+        for (size_t j = 0; j <= b_size; j++) {
+            size_t best = MAX(i, j);
+
+            if (i > 0 && j > 0) {
+                best = MIN(cost[i - 1][j], cost[i][j - 1]) + 1;
+                best = MIN(best, cost[i - 1][j - 1] + (a[i - 1] != b[j - 1]));
+            }
+            if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1])
+                best = MIN(best, cost[i - 2][j - 2] + 1);
+            cost[i][j] = best;
+        }
+    }
+    return cost[a_size][b_size];
+}
+
+void suggestion_offer(struct suggestion *suggestion, const char *candidate)
+{
+    size_t typed_size = strlen(suggestion->typed), size = strlen(candidate);
+
+    if (MAX(typed_size, size) > LONGEST_SUGGESTED_WORD)
+        return;
+
+    size_t distance = edit_distance(suggestion->typed, typed_size, candidate, size);
+
+    if (typed_size >= 3 && text_starts_with(candidate, suggestion->typed))
+        distance = MIN(distance, 1);
+    if (distance <= (size + 2) / 3 && (!suggestion->best || distance < suggestion->distance)) {
+        suggestion->best = candidate;
+        suggestion->distance = distance;
+    }
+}

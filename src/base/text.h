@@ -1,0 +1,48 @@
+#ifndef KYMOPROF_BASE_TEXT_H
+#define KYMOPROF_BASE_TEXT_H
+
+#include <stdint.h>
+
+#include "base/buffer.h"
+
+#define NS_PER_MS INT64_C(1000000)
+#define NS_PER_SECOND INT64_C(1000000000)
+
+/* Returned by value, so that `text_count(n).text` can be an argument of printf. */
+struct short_text {
+    char text[40];
+};
+
+struct short_text text_count(int64_t count);       /* 1,234,567 */
+struct short_text text_bytes(double size_bytes);   /* 1.23 MB */
+struct short_text text_duration(int64_t span_ns);  /* 12.3 ms */
+struct short_text text_utc(int64_t since_1970_ns); /* 2026-01-31T09:30:00Z */
+/* "1 process", "2 processes". */
+struct short_text text_quantity(int64_t count, const char *one, const char *several);
+
+bool text_starts_with(const char *text, const char *prefix);
+bool text_ends_with(const char *text, const char *suffix);
+const char *text_base_name(const char *path);
+bool text_to_integer(const char *text, int64_t *value);
+/* Seconds, or a number followed by ns, us, ms, s, m or h. Never negative. */
+bool text_to_duration(const char *text, int64_t *span_ns);
+
+/* The length of the character at `text`, which is not at its end; 0 where it isn't valid UTF-8. */
+size_t text_decode_utf8(const char *text, uint32_t *code_point);
+/* Writes control characters and invalid UTF-8 as escapes, so that a terminal only shows them. */
+void text_add_printable(struct buffer *out, const char *text);
+/* With as few digits as read back the same. */
+void text_add_real(struct buffer *out, double value);
+/* Adds one word of a command line, quoted where a POSIX shell would need it. */
+void text_add_shell_word(struct buffer *out, const char *word);
+
+/* Finds what a mistyped word most likely meant. Zero it, set `typed`, then offer candidates. */
+struct suggestion {
+    const char *typed;
+    const char *best; /* NULL where nothing is close */
+    size_t distance;
+};
+
+void suggestion_offer(struct suggestion *suggestion, const char *candidate);
+
+#endif

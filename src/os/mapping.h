@@ -1,0 +1,24 @@
+#ifndef KYMOPROF_OS_MAPPING_H
+#define KYMOPROF_OS_MAPPING_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* A whole file in memory. Writes stay private: libelf edits headers in place. */
+struct mapping {
+    uint8_t *bytes;
+    size_t size;
+};
+
+/* The descriptor may be closed afterwards. */
+bool mapping_open(struct mapping *mapping, int fd, uint64_t size_bytes);
+bool mapping_copy(struct mapping *mapping, const void *bytes, size_t size);
+/* Gives back the memory of pages that were only read; they are read again if needed. */
+void mapping_forget(const void *bytes, size_t size);
+void mapping_close(struct mapping *mapping);
+
+/* From now on, a mapped file that someone truncates reads as zeros instead of raising SIGBUS. */
+void mapping_survive_truncation(void);
+
+#endif

@@ -1,0 +1,25 @@
+/*
+ * A file being created. An existing one is refused, or with `overwrite` kept until output_commit,
+ * so that work which never starts destroys nothing.
+ */
+#ifndef KYMOPROF_OS_OUTPUT_H
+#define KYMOPROF_OS_OUTPUT_H
+
+#include "base/error.h"
+
+struct output {
+    int fd;           /* the caller closes it */
+    char *path;       /* where the file ends up */
+    char *draft_path; /* where it is until committed; NULL for a device or pipe */
+};
+
+/* On failure errno is EEXIST if the file's being there was the reason. */
+bool output_create(struct output *output, const char *path, bool overwrite, struct error *err);
+bool output_commit(struct output *output, struct error *err);
+/* Removes the file unless it was committed. */
+void output_free(struct output *output);
+
+/* Whether `path` is a device or a pipe, which is written as it is. */
+bool output_is_stream(const char *path);
+
+#endif

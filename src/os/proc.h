@@ -1,0 +1,73 @@
+/* What Linux tells about other processes. Any of it can fail, as they may end at any time. */
+#ifndef KYMOPROF_OS_PROC_H
+#define KYMOPROF_OS_PROC_H
+
+#include <stdint.h>
+
+#include "base/array.h"
+#include "base/buffer.h"
+
+/* Reads /proc/PID/NAME. */
+bool proc_read(int pid, const char *name, struct buffer *out);
+
+struct proc_stat {
+    char name[64];
+    char state;
+    bool exiting;
+    int parent_pid;
+    int64_t thread_count;
+    int64_t minor_faults, major_faults;
+    int64_t user_ns, system_ns;
+    int64_t resident_bytes;
+    uint64_t start_ticks; /* tells apart two processes that had one pid */
+};
+
+/* `tid` is 0 for the whole process. */
+bool proc_stat(int pid, int tid, struct proc_stat *stat);
+/* False for a process whose threads have all ended, even if nobody has reaped it yet. */
+bool proc_stat_is_alive(const struct proc_stat *stat);
+bool proc_cpu_time(int pid, int64_t *cpu_ns);
+/* The number after `label` at the start of a line; with several on that line, the last. */
+bool proc_field(const char *contents, const char *label, int64_t *value);
+/* The arguments, quoted as for a shell. */
+bool proc_command_line(int pid, struct buffer *out);
+
+enum proc_answer {
+    PROC_UNKNOWN,
+    PROC_NO,
+    PROC_YES,
+};
+
+/* Whether the process started with `assignment` (NAME=VALUE) in its environment. */
+enum proc_answer proc_started_with(int pid, const char *assignment);
+
+struct pid_list {
+    ARRAY(int) pids;
+};
+
+/* These add to the list. */
+bool proc_threads(int pid, struct pid_list *list);
+bool proc_children(int pid, struct pid_list *list);
+
+/* Identifies a process's PID namespace; 0 where that is unknown. */
+uint64_t proc_pid_namespace(int pid);
+/* The pid that a process has in its own namespace. */
+int proc_inner_pid(int pid);
+/* Replaces the pid and tid that a thread sees in `pid_namespace` with those that we see. */
+bool proc_outer_ids(uint64_t pid_namespace, int *pid, int *tid);
+/* What our time namespace adds to the kernel's monotonic clock. */
+int64_t proc_monotonic_offset_ns(void);
+
+struct proc_map {
+    uint64_t start, end, file_offset, inode;
+    const char *path; /* empty for anonymous memory */
+};
+
+/* Calls `visit` for each executable mapping. */
+bool proc_code_maps(int pid, void (*visit)(void *context, const struct proc_map *map),
+                    void *context);
+
+/* Closes every descriptor from `first` on, except the `kept_count` in `kept`. */
+void proc_close_descriptors(int first, const int *kept, size_t kept_count);
+
+#endif

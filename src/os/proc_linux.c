@@ -1,0 +1,341 @@
+#include "os/proc.h"
+
+#include <dirent.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/text.h"
+#include "os/file.h"
+
+/* Fields of /proc/PID/stat, numbered as in proc(5). */
+enum {
+    STAT_PARENT = 4,
+    STAT_FLAGS = 9,
+    STAT_MINOR_FAULTS = 10,
+    STAT_MAJOR_FAULTS = 12,
+    STAT_USER_TICKS = 14,
+    STAT_SYSTEM_TICKS = 15,
+    STAT_THREADS = 20,
+    STAT_START_TICKS = 22,
+    STAT_RESIDENT_PAGES = 24,
+};
+
+enum { TASK_FLAG_EXITING = 4 };
+
+bool proc_read(int pid, const char *name, struct buffer *out)
+{
+    char path[128];
+
+    snprintf(path, sizeof path, "/proc/%d/%s", pid, name);
+    return file_read_whole(path, out);
+}
+
+static bool read_task_file(int pid, int tid, const char *name, struct buffer *out)
+{
+    char path[128];
+
+    snprintf(path, sizeof path, "/proc/%d/task/%d/%s", pid, tid, name);
+    return file_read_whole(path, out);
+}
+
+static bool parse_stat(const char *contents, struct proc_stat *stat)
+{
+    /* The name may hold anything, parentheses included. */
+    const char *open = strchr(contents, '('), *close = strrchr(contents, ')');
+    int64_t fields[STAT_RESIDENT_PAGES + 1], tick_ns = NS_PER_SECOND / sysconf(_SC_CLK_TCK);
+
+    if (!open || !close || close < open || strlen(close) < 4)
+        return false;
+
+    const char *next = close + 3;
+
+    for (size_t i = STAT_PARENT; i < COUNT_OF(fields); i++) {
+        char *end;
+
+        fields[i] = strtoll(next, &end, 10);
+        next = end;
+    }
+    *stat = (struct proc_stat){
+        .state = close[2],
+        .exiting = fields[STAT_FLAGS] & TASK_FLAG_EXITING,
+        .parent_pid = (int)fields[STAT_PARENT],
+        .thread_count = fields[STAT_THREADS],
+        .minor_faults = fields[STAT_MINOR_FAULTS],
+        .major_faults = fields[STAT_MAJOR_FAULTS],
+        .user_ns = fields[STAT_USER_TICKS] * tick_ns,
+        .system_ns = fields[STAT_SYSTEM_TICKS] * tick_ns,
+        .resident_bytes = fields[STAT_RESIDENT_PAGES] * sysconf(_SC_PAGESIZE),
+        .start_ticks = (uint64_t)fields[STAT_START_TICKS],
+    };
+    snprintf(stat->name, sizeof stat->name, "%.*s", (int)(close - open - 1), open + 1);
+    return true;
+}
+
+bool proc_stat(int pid, int tid, struct proc_stat *stat)
+{
+    struct buffer contents = {0};
+    bool found =
+        tid ? read_task_file(pid, tid, "stat", &contents) : proc_read(pid, "stat", &contents);
+
+    found = found && parse_stat(buffer_text(&contents), stat);
+    buffer_free(&contents);
+    return found;
+}
+
+bool proc_stat_is_alive(const struct proc_stat *stat)
+{
+    return (stat->state != 'Z' && stat->state != 'X') || stat->thread_count > 1;
+}
+
+bool proc_cpu_time(int pid, int64_t *cpu_ns)
+{
+    clockid_t clock;
+    struct timespec used;
+
+    if (clock_getcpuclockid(pid, &clock) != 0 || clock_gettime(clock, &used) != 0)
+        return false;
+    *cpu_ns = used.tv_sec * NS_PER_SECOND + used.tv_nsec;
+    return true;
+}
+
+bool proc_field(const char *contents, const char *label, int64_t *value)
+{
+    const char *next = contents;
+    bool found = false;
+
+    while (!text_starts_with(next, label)) {
+        next = strchr(next, '\n');
+        if (!next++)
+            return false;
+    }
+    for (next += strlen(label); *next != '\n';) {
+        char *end;
+        int64_t number = strtoll(next, &end, 10);
+
+        if (end == next)
+            break;
+        *value = number;
+        found = true;
+        next = end;
+    }
+    return found;
+}
+
+bool proc_command_line(int pid, struct buffer *out)
+{
+    struct buffer words = {0};
+
+    out->size = 0;
+    if (proc_read(pid, "cmdline", &words)) {
+        const char *text = buffer_text(&words);
+
+        for (size_t i = 0; i < words.size; i += strlen(text + i) + 1)
+            text_add_shell_word(out, text + i);
+    }
+    buffer_free(&words);
+    return out->size > 0;
+}
+
+enum proc_answer proc_started_with(int pid, const char *assignment)
+{
+    struct buffer environment = {0};
+    enum proc_answer answer = PROC_UNKNOWN;
+
+    /* An empty file tells nothing: a process that is starting or ending has one too. */
+    if (proc_read(pid, "environ", &environment) && environment.size > 0) {
+        const char *text = buffer_text(&environment);
+
+        answer = PROC_NO;
+        for (size_t i = 0; i < environment.size; i += strlen(text + i) + 1) {
+            if (strcmp(text + i, assignment) == 0)
+                answer = PROC_YES;
+        }
+    }
+    buffer_free(&environment);
+    return answer;
+}
+
+static bool list_numbers(const char *folder, struct pid_list *list)
+{
+    DIR *entries = opendir(folder);
+    bool ok = entries != NULL;
+
+    for (struct dirent *entry; ok && (entry = readdir(entries));) {
+        int64_t number;
+
+        if (text_to_integer(entry->d_name, &number))
+            ok = ARRAY_PUSH(&list->pids, (int)number);
+    }
+    if (entries)
+        closedir(entries);
+    return ok;
+}
+
+bool proc_threads(int pid, struct pid_list *list)
+{
+    char path[64];
+
+    snprintf(path, sizeof path, "/proc/%d/task", pid);
+    return list_numbers(path, list);
+}
+
+/* For kernels built without the `children` file. */
+static bool search_for_children(int pid, struct pid_list *list)
+{
+    struct pid_list all = {0};
+    bool ok = list_numbers("/proc", &all);
+
+    for (size_t i = 0; ok && i < all.pids.count; i++) {
+        struct proc_stat stat;
+
+        if (proc_stat(all.pids.items[i], 0, &stat) && stat.parent_pid == pid)
+            ok = ARRAY_PUSH(&list->pids, all.pids.items[i]);
+    }
+    free(all.pids.items);
+    return ok;
+}
+
+bool proc_children(int pid, struct pid_list *list)
+{
+    if (access("/proc/thread-self/children", R_OK) != 0)
+        return search_for_children(pid, list);
+
+    struct pid_list threads = {0};
+    struct buffer contents = {0};
+    bool ok = proc_threads(pid, &threads);
+
+    for (size_t i = 0; ok && i < threads.pids.count; i++) {
+        if (!read_task_file(pid, threads.pids.items[i], "children", &contents))
+            continue;
+
+        char *end;
+        long child = strtol(buffer_text(&contents), &end, 10);
+
+        for (; ok && child > 0; child = strtol(end, &end, 10))
+            ok = ARRAY_PUSH(&list->pids, (int)child);
+    }
+    buffer_free(&contents);
+    free(threads.pids.items);
+    return ok;
+}
+
+uint64_t proc_pid_namespace(int pid)
+{
+    char path[64];
+    struct stat status;
+
+    snprintf(path, sizeof path, "/proc/%d/ns/pid", pid);
+    return stat(path, &status) == 0 ? status.st_ino : 0;
+}
+
+static int inner_id(int pid, int tid)
+{
+    struct buffer status = {0};
+    int64_t inner = tid;
+
+    if (read_task_file(pid, tid, "status", &status))
+        proc_field(buffer_text(&status), "NSpid:", &inner);
+    buffer_free(&status);
+    return (int)inner;
+}
+
+int proc_inner_pid(int pid)
+{
+    return inner_id(pid, pid);
+}
+
+bool proc_outer_ids(uint64_t pid_namespace, int *pid, int *tid)
+{
+    struct pid_list all = {0}, threads = {0};
+    bool found = false;
+
+    list_numbers("/proc", &all);
+    for (size_t i = 0; !found && i < all.pids.count; i++) {
+        int candidate = all.pids.items[i];
+
+        found = proc_pid_namespace(candidate) == pid_namespace && proc_inner_pid(candidate) == *pid;
+        if (found)
+            *pid = candidate;
+    }
+    if (found)
+        proc_threads(*pid, &threads);
+    for (size_t i = 0; i < threads.pids.count; i++) {
+        if (inner_id(*pid, threads.pids.items[i]) == *tid) {
+            *tid = threads.pids.items[i];
+            break;
+        }
+    }
+    free(all.pids.items);
+    free(threads.pids.items);
+    return found;
+}
+
+int64_t proc_monotonic_offset_ns(void)
+{
+    struct buffer contents = {0};
+    int64_t offset_ns = 0;
+
+    if (file_read_whole("/proc/self/timens_offsets", &contents) &&
+        text_starts_with(buffer_text(&contents), "monotonic")) {
+        char *end;
+
+        offset_ns = strtoll(contents.bytes + strlen("monotonic"), &end, 10) * NS_PER_SECOND;
+        offset_ns += strtoll(end, NULL, 10);
+    }
+    buffer_free(&contents);
+    return offset_ns;
+}
+
+/* A line is "START-END rwxp OFFSET MAJOR:MINOR INODE PATH". */
+static bool parse_code_map(char *line, struct proc_map *map)
+{
+    map->start = strtoull(line, &line, 16);
+    if (*line != '-')
+        return false;
+    map->end = strtoull(line + 1, &line, 16);
+    if (strlen(line) < 6 || line[3] != 'x')
+        return false;
+    map->file_offset = strtoull(line + 5, &line, 16);
+    line = *line ? strchr(line + 1, ' ') : NULL;
+    if (!line)
+        return false;
+    map->inode = strtoull(line, &line, 10);
+    map->path = line + strspn(line, " ");
+    return true;
+}
+
+bool proc_code_maps(int pid, void (*visit)(void *context, const struct proc_map *map),
+                    void *context)
+{
+    struct buffer contents = {0};
+    bool found = proc_read(pid, "maps", &contents) && *buffer_text(&contents);
+    char *rest = found ? contents.bytes : NULL;
+
+    for (char *line; (line = strsep(&rest, "\n"));) {
+        struct proc_map map;
+
+        if (parse_code_map(line, &map))
+            visit(context, &map);
+    }
+    buffer_free(&contents);
+    return found;
+}
+
+void proc_close_descriptors(int first, const int *kept, size_t kept_count)
+{
+    struct pid_list open = {0};
+
+    list_numbers("/proc/self/fd", &open);
+    for (size_t i = 0; i < open.pids.count; i++) {
+        bool keep = open.pids.items[i] < first;
+
+        for (size_t k = 0; k < kept_count; k++)
+            keep |= kept[k] == open.pids.items[i];
+        if (!keep)
+            close(open.pids.items[i]);
+    }
+    free(open.pids.items);
+}

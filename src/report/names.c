@@ -1,0 +1,82 @@
+/* Strings load a chunk at a time, when first needed: a report may hold millions. */
+#include "report/reader_internal.h"
+
+const char *report_text(const struct report *report, uint32_t name)
+{
+    return name ? interner_get(&report->names, name)->bytes : NULL;
+}
+
+static uint32_t intern(struct report *report, const char *bytes, size_t size)
+{
+    uint32_t name = interner_add(&report->names, bytes, size);
+
+    report_allocated(report, name != 0);
+    return name;
+}
+
+uint32_t report_name(struct report *report, const char *text)
+{
+    return intern(report, text, strlen(text));
+}
+
+/* Chunks are in id order. */
+static const struct chunk_place *find_chunk(const struct chunk_list *chunks, int64_t stored)
+{
+    size_t low = 0, high = chunks->places.count;
+
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+
+        if (chunks->places.items[middle].highest < stored)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    if (low == chunks->places.count || chunks->places.items[low].lowest > stored)
+        return NULL;
+    return &chunks->places.items[low];
+}
+
+static void load_chunk(struct report *report, size_t source, const struct chunk_place *place)
+{
+    struct id_table *names = &report->sources.items[source].names;
+    struct columns *strings = &report->string_columns;
+    size_t offset = 0;
+
+    if (!report_read_chunk(report, source, place, COLUMN_BIT(STRING_ID) | COLUMN_BIT(STRING_TEXT),
+                           strings))
+        return;
+
+    const char *text = buffer_text(&strings->text);
+
+    for (size_t i = 0; i < strings->rows; i++) {
+        int64_t stored = strings->values[STRING_ID][i];
+        uint64_t size = (uint64_t)strings->values[STRING_TEXT][i];
+
+        if (size > strings->text.size - offset)
+            return;
+        if (id_table_holds(names, stored))
+            names->ids[stored] = intern(report, text + offset, size);
+        offset += size;
+    }
+}
+
+uint32_t report_resolve_name(struct report *report, size_t source, int64_t stored)
+{
+    struct source_state *state = &report->sources.items[source];
+
+    if (stored <= 0 ||
+        (!state->names.ids && !report_size_id_table(report, source, TABLE_STRINGS, &state->names)))
+        return 0;
+    if (!id_table_holds(&state->names, stored))
+        return report_name(report, LOST_NAME);
+    if (!state->names.ids[stored]) {
+        const struct chunk_place *place = find_chunk(&state->chunks[TABLE_STRINGS], stored);
+
+        if (place)
+            load_chunk(report, source, place);
+    }
+    if (!state->names.ids[stored])
+        state->names.ids[stored] = report_name(report, LOST_NAME);
+    return state->names.ids[stored];
+}

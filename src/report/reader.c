@@ -1,0 +1,338 @@
+#include "report/reader_internal.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "base/text.h"
+
+/* Ids lost to damage leave gaps. Beyond this many, the file is making them up. */
+#define MAX_ID_GAP (INT64_C(1) << 24)
+
+void report_warn(struct report *report, const char *format, ...)
+{
+    struct error warning;
+    va_list arguments;
+
+    va_start(arguments, format);
+    vsnprintf(warning.message, sizeof warning.message, format, arguments);
+    va_end(arguments);
+    report_allocated(report,
+                     interner_add(&report->warnings, warning.message, strlen(warning.message)));
+}
+
+bool report_allocated(struct report *report, bool ok)
+{
+    if (!ok && !report->failed) {
+        report->failed = true;
+        error_no_memory(&report->failure);
+    }
+    return ok;
+}
+
+/* One file is open at a time, as a job may have more ranks than we may have descriptors. */
+static bool select_file(struct report *report, size_t index, struct error *err)
+{
+    const char *path = report->files.paths.items[index];
+
+    if (report->file.fd >= 0 && report->open_file == index)
+        return true;
+    file_close(report->file.fd);
+    report->open_file = index;
+    report->file.window.size = 0;
+    report->file.failure = 0;
+    report->file.fd = file_open_regular(path, &report->file.size_bytes);
+    if (report->file.fd >= 0)
+        return true;
+    if (errno == ESPIPE)
+        return error_set(err, "%s is a pipe or a device; save the report to a file first", path);
+    return error_from_errno(err, "cannot open %s", path);
+}
+
+bool report_read_chunk(struct report *report, size_t source, const struct chunk_place *place,
+                       uint32_t wanted, struct columns *out)
+{
+    struct source_state *state = &report->sources.items[source];
+    struct chunk_header header;
+
+    report->failed = report->failed || !select_file(report, state->file, &report->failure);
+    if (report->failed)
+        return false;
+
+    const uint8_t *payload =
+        chunk_file_read(&report->file, place->offset, place->size_bytes, &header);
+    enum decode_result result = DECODE_MALFORMED;
+
+    if (payload && header.table == place->table && header.rows == place->rows)
+        result =
+            codec_decode(report->codec, payload, header.payload_bytes, header.rows, wanted, out);
+    if (report->file.failure) {
+        errno = report->file.failure;
+        report->failed = !error_from_errno(&report->failure, "cannot read %s", state->facts.path);
+    } else if (result == DECODE_MALFORMED) {
+        state->facts.complete = false;
+        report_warn(report, "%s is damaged: some rows of %s were skipped", state->facts.path,
+                    schema_of(place->table)->name);
+    }
+    return report_allocated(report, result != DECODE_NO_MEMORY) && result == DECODE_OK;
+}
+
+bool report_size_id_table(struct report *report, size_t source, enum table table,
+                          struct id_table *ids)
+{
+    const struct chunk_list *chunks = &report->sources.items[source].chunks[table];
+    int64_t highest = 0, rows = 0;
+
+    for (size_t i = 0; i < chunks->places.count; i++) {
+        highest = MAX(highest, chunks->places.items[i].highest);
+        rows += chunks->places.items[i].rows;
+    }
+
+    size_t size = (size_t)MIN(highest, rows + MAX_ID_GAP) + 1;
+
+    ids->ids = calloc(size, sizeof *ids->ids);
+    ids->size = ids->ids ? size : 0;
+    return report_allocated(report, ids->ids != NULL);
+}
+
+static struct source_state *find_source(struct report *report, uint64_t id)
+{
+    size_t number = map_get(&report->source_by_id, id, 0);
+    struct source_state added = {
+        .file = report->open_file,
+        .facts.path = report->files.paths.items[report->open_file],
+    };
+
+    if (!number) {
+        number = report->sources.count + 1;
+        if (!ARRAY_PUSH(&report->sources, added) || !map_put(&report->source_by_id, id, 0, number))
+            return NULL;
+    }
+    return &report->sources.items[number - 1];
+}
+
+static bool add_chunk(void *context, uint64_t source, const struct chunk_place *place)
+{
+    struct report *report = context;
+    struct source_state *state = find_source(report, source);
+
+    if (!state)
+        return false;
+
+    bool begins_again =
+        place->table == TABLE_SCHEMA && state->chunks[TABLE_SCHEMA].places.count > 0;
+
+    if (begins_again || state->file != report->open_file) {
+        state->repeated = true;
+        report_warn(report, "%s repeats a recording that was already read; it is counted once",
+                    report->files.paths.items[report->open_file]);
+    }
+    if (state->repeated)
+        return true;
+    state->facts.complete = place->flags & CHUNK_FINAL;
+    return place->table >= TABLE_COUNT || ARRAY_PUSH(&state->chunks[place->table].places, *place);
+}
+
+static void warn_of_losses(struct report *report, const struct catalog *catalog,
+                           size_t first_source)
+{
+    const char *path = report->files.paths.items[report->open_file];
+    bool unfinished = catalog->ends_inside_chunk;
+
+    for (size_t i = first_source; i < report->sources.count; i++) {
+        struct source_state *state = &report->sources.items[i];
+
+        unfinished |= !state->facts.complete;
+        state->facts.complete &= catalog->damaged_bytes == 0 && !catalog->ends_inside_chunk;
+    }
+    if (catalog->damaged_bytes > 0)
+        report_warn(report,
+                    "%s is damaged and so incomplete: skipped %s, starting at offset %s; "
+                    "the rest is shown",
+                    path, text_quantity((int64_t)catalog->damaged_bytes, "byte", "bytes").text,
+                    text_count((int64_t)catalog->first_damage_offset).text);
+    else if (unfinished)
+        report_warn(report,
+                    "%s is incomplete: the recording was killed, ran out of disk or is "
+                    "still running, or the file was cut short; all that it holds is shown",
+                    path);
+}
+
+static bool add_file(struct report *report, size_t index, uint64_t *checked_bytes,
+                     struct error *err)
+{
+    const char *path = report->files.paths.items[index];
+    struct catalog catalog = {.add = add_chunk, .context = report};
+    size_t first_source = report->sources.count;
+
+    if (!select_file(report, index, err))
+        return false;
+    catalog.use_index = report->file.size_bytes > *checked_bytes;
+    if (!catalog.use_index)
+        *checked_bytes -= report->file.size_bytes;
+    if (!catalog_build(&catalog, &report->file, report->codec, path, err))
+        return false;
+    warn_of_losses(report, &catalog, first_source);
+    return true;
+}
+
+/* In a folder, one unreadable file doesn't hide the others. */
+static bool add_files(struct report *report, const char *path, uint64_t checked_bytes,
+                      struct error *err)
+{
+    if (!(file_is_folder(path)
+              ? path_list_add_folder(&report->files, path, REPORT_SUFFIX, false, err)
+              : path_list_add(&report->files, path, err)))
+        return false;
+    error_set(err, "%s holds no " REPORT_SUFFIX " files; name a report, or the folder of one job",
+              path);
+    for (size_t i = 0; i < report->files.paths.count; i++) {
+        if (!add_file(report, i, &checked_bytes, err))
+            report_warn(report, "skipped a file: %s", err->message);
+    }
+    return report->sources.count > 0;
+}
+
+static void warn_of_unknown_columns(struct report *report, size_t source)
+{
+    const struct source_state *state = &report->sources.items[source];
+    const struct chunk_list *chunks = &state->chunks[TABLE_SCHEMA];
+    uint32_t wanted =
+        COLUMN_BIT(SCHEMA_TABLE) | COLUMN_BIT(SCHEMA_COLUMN) | COLUMN_BIT(SCHEMA_NAME);
+    struct columns schema = {0};
+    struct buffer unknown = {0};
+
+    if (chunks->places.count > 0 &&
+        report_read_chunk(report, source, chunks->places.items, wanted, &schema)) {
+        size_t offset = 0;
+
+        for (size_t i = 0; i < schema.rows; i++) {
+            uint64_t table = (uint64_t)schema.values[SCHEMA_TABLE][i];
+            uint64_t size = MIN((uint64_t)schema.values[SCHEMA_NAME][i], schema.text.size - offset);
+
+            if (table >= TABLE_COUNT ||
+                schema.values[SCHEMA_COLUMN][i] >= schema_of((enum table)table)->column_count)
+                buffer_printf(&unknown, "%s%.*s", unknown.size ? ", " : "", (int)size,
+                              buffer_text(&schema.text) + offset);
+            offset += size;
+        }
+    }
+    if (unknown.size > 0)
+        report_warn(report,
+                    "%s comes from a newer kymoprof; skipped what this one doesn't know: %s",
+                    state->facts.path, buffer_text(&unknown));
+    buffer_free(&unknown);
+    columns_free(&schema);
+}
+
+/* Ranks of one job differ in rank and agree on the job. */
+static void warn_of_separate_runs(struct report *report, const char *path)
+{
+    struct map ranks = {0};
+    bool one_job = true;
+
+    for (size_t i = 0; one_job && i < report->sources.count; i++) {
+        const struct report_source *source = report_source(report, i);
+
+        one_job = source->rank != VALUE_NULL && source->job == report_source(report, 0)->job &&
+                  !map_get(&ranks, (uint64_t)source->rank, 0);
+        report_allocated(report, map_put(&ranks, (uint64_t)source->rank, 0, 1));
+    }
+    if (!one_job && report->sources.count > 1)
+        report_warn(report,
+                    "%s holds %zu recordings that are not the ranks of one job; they are "
+                    "shown together",
+                    path, report->sources.count);
+    map_free(&ranks);
+}
+
+struct report *report_open(const char *path, uint64_t checked_bytes, struct error *err)
+{
+    struct report *report = calloc(1, sizeof *report);
+
+    if (!report) {
+        error_no_memory(err);
+        return NULL;
+    }
+    report->file.fd = -1;
+    report->codec = codec_create();
+
+    bool ok = report->codec ? add_files(report, path, checked_bytes, err) : error_no_memory(err);
+
+    if (ok) {
+        for (size_t source = 0; source < report->sources.count; source++)
+            warn_of_unknown_columns(report, source);
+        report_load_entities(report);
+        warn_of_separate_runs(report, path);
+    }
+    if (!ok || !report_check(report, err)) {
+        report_close(report);
+        return NULL;
+    }
+    return report;
+}
+
+void report_close(struct report *report)
+{
+    if (!report)
+        return;
+    for (size_t i = 0; i < report->sources.count; i++) {
+        struct source_state *state = &report->sources.items[i];
+
+        for (int table = 0; table < TABLE_COUNT; table++)
+            free(state->chunks[table].places.items);
+        free(state->names.ids);
+        free(state->stacks.ids);
+        map_free(&state->processes);
+        map_free(&state->threads);
+    }
+    free(report->sources.items);
+    free(report->processes.items);
+    free(report->threads.items);
+    map_free(&report->source_by_id);
+    interner_free(&report->names);
+    interner_free(&report->warnings);
+    columns_free(&report->string_columns);
+    stack_tree_free(report->stack_tree);
+    codec_free(report->codec);
+    file_close(report->file.fd);
+    buffer_free(&report->file.window);
+    path_list_free(&report->files);
+    free(report);
+}
+
+size_t report_source_count(const struct report *report)
+{
+    return report->sources.count;
+}
+
+const struct report_source *report_source(const struct report *report, size_t source)
+{
+    return &report->sources.items[source].facts;
+}
+
+uint64_t report_row_estimate(const struct report *report, enum table table)
+{
+    uint64_t rows = 0;
+
+    for (size_t source = 0; source < report->sources.count; source++) {
+        const struct chunk_list *chunks = &report->sources.items[source].chunks[table];
+
+        for (size_t i = 0; i < chunks->places.count; i++)
+            rows += chunks->places.items[i].rows;
+    }
+    return rows;
+}
+
+const char *report_warning(const struct report *report, size_t index)
+{
+    return index < report->warnings.entries.count ? report->warnings.entries.items[index].bytes
+                                                  : NULL;
+}
+
+bool report_check(const struct report *report, struct error *err)
+{
+    if (report->failed)
+        *err = report->failure;
+    return !report->failed;
+}

@@ -1,0 +1,67 @@
+/*
+ * A report opened for reading: one file, or a folder of them. For one thread at a time.
+ *
+ * The file's ids are scoped by source. The reader hands out ids that hold across the report, in
+ * which equal names and equal stacks are equal ids. All count from 1, with 0 for none. Times are
+ * nanoseconds since the earliest source started.
+ *
+ * Damage is never an error: what is intact is read, and a warning says what was not.
+ */
+#ifndef KYMOPROF_REPORT_READER_H
+#define KYMOPROF_REPORT_READER_H
+
+#include "base/error.h"
+#include "report/schema.h"
+
+/* Stands in for a name or a stack whose chunk is damaged. */
+#define LOST_NAME "[lost]"
+
+struct report;
+
+struct report_source {
+    uint32_t job, host, command;
+    int64_t rank, collected_at_ns, exit_status, clock_error_ns;
+    int64_t start_ns, end_ns;
+    bool complete;
+    const char *path;
+};
+
+struct report_process {
+    size_t source;
+    uint32_t parent, command;
+    int64_t pid, rank, start_ns, end_ns, exit_status;
+};
+
+struct report_thread {
+    size_t source;
+    uint32_t process, name;
+    int64_t tid;
+};
+
+/* Reports up to this size are checked whole when opened; larger ones as each chunk is read. */
+#define REPORT_CHECKED_BYTES (UINT64_C(64) << 20)
+
+struct report *report_open(const char *path, uint64_t checked_bytes, struct error *err);
+void report_close(struct report *report);
+
+/* Sources count from 0, in the order of their files. */
+size_t report_source_count(const struct report *report);
+const struct report_source *report_source(const struct report *report, size_t source);
+/* Process and thread 0 exist, with every field unknown. */
+uint32_t report_process_count(const struct report *report);
+const struct report_process *report_process(const struct report *report, uint32_t process);
+uint32_t report_thread_count(const struct report *report);
+const struct report_thread *report_thread(const struct report *report, uint32_t thread);
+/* NULL for name 0. The text lasts as long as the report. */
+const char *report_text(const struct report *report, uint32_t name);
+/* The id that `text` has in any row. */
+uint32_t report_name(struct report *report, const char *text);
+/* Known without reading. It may include rows that later ones replace. */
+uint64_t report_row_estimate(const struct report *report, enum table table);
+
+/* Reading can add warnings, so ask last. NULL past the end. */
+const char *report_warning(const struct report *report, size_t index);
+/* False, with a message, once reading has failed for a reason other than damage. */
+bool report_check(const struct report *report, struct error *err);
+
+#endif

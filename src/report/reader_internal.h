@@ -1,0 +1,71 @@
+/* What the files that make up the reader share. */
+#ifndef KYMOPROF_REPORT_READER_INTERNAL_H
+#define KYMOPROF_REPORT_READER_INTERNAL_H
+
+#include "base/interner.h"
+#include "base/map.h"
+#include "os/file.h"
+#include "report/catalog.h"
+#include "report/reader.h"
+
+struct chunk_list {
+    ARRAY(struct chunk_place) places;
+};
+
+/* From a source's dense ids to the report's; 0 where one is not known. */
+struct id_table {
+    uint32_t *ids;
+    size_t size;
+};
+
+struct source_state {
+    struct report_source facts;
+    size_t file;
+    bool repeated;         /* met a second time: further chunks are copies */
+    int64_t time_shift_ns; /* from raw times to the report's */
+    struct chunk_list chunks[TABLE_COUNT];
+    struct id_table names, stacks;
+    struct map processes, threads; /* by key */
+};
+
+struct report {
+    struct path_list files;
+    struct chunk_file file;
+    size_t open_file;
+    struct codec *codec;
+    ARRAY(struct source_state) sources;
+    struct map source_by_id;
+    ARRAY(struct report_process) processes;
+    ARRAY(struct report_thread) threads;
+    struct interner names, warnings;
+    struct columns string_columns;
+    struct stack_tree *stack_tree; /* NULL until needed */
+    bool failed;
+    struct error failure;
+};
+
+void report_warn(struct report *report, const char *format, ...) PRINTF_LIKE(2);
+/* Passes `ok` through; where it is false, records that memory ran out. */
+bool report_allocated(struct report *report, bool ok);
+/* Decodes a chunk as it is stored. False if it is damaged or the report has failed. */
+bool report_read_chunk(struct report *report, size_t source, const struct chunk_place *place,
+                       uint32_t wanted, struct columns *out);
+/* Sizes `ids` for the definitions that a source has in `table`. */
+bool report_size_id_table(struct report *report, size_t source, enum table table,
+                          struct id_table *ids);
+uint32_t report_resolve_name(struct report *report, size_t source, int64_t stored);
+uint32_t report_resolve_stack(struct report *report, size_t source, int64_t stored);
+void report_load_entities(struct report *report);
+void stack_tree_free(struct stack_tree *tree);
+
+static inline bool id_table_holds(const struct id_table *table, int64_t stored)
+{
+    return stored > 0 && (uint64_t)stored < table->size;
+}
+
+static inline uint32_t id_table_get(const struct id_table *table, int64_t stored)
+{
+    return id_table_holds(table, stored) ? table->ids[stored] : 0;
+}
+
+#endif

@@ -1,0 +1,218 @@
+/*
+ * The stored tables. Table and column numbers are part of the file format: add at the end, and
+ * never renumber.
+ *
+ * Every value is 64 bits. Strings, threads, processes and stacks are ids that count from 1 within
+ * a source, with 0 for none; other columns use VALUE_NULL.
+ */
+#ifndef KYMOPROF_REPORT_SCHEMA_H
+#define KYMOPROF_REPORT_SCHEMA_H
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <string.h>
+
+#define VALUE_NULL INT64_MIN
+
+enum table {
+    TABLE_SCHEMA,
+    TABLE_INDEX,
+    /* From here to TABLE_COVERAGE, rows are written ahead of any event that could refer to them. */
+    TABLE_STRINGS,
+    TABLE_MODULES,
+    TABLE_LOCATIONS,
+    TABLE_LINES,
+    TABLE_STACKS,
+    TABLE_SOURCES,
+    TABLE_CLOCKS,
+    TABLE_PROCESSES,
+    TABLE_THREADS,
+    TABLE_DEVICES,
+    TABLE_COVERAGE,
+    TABLE_SAMPLES,
+    TABLE_THREAD_STATES,
+    TABLE_RANGES,
+    TABLE_CALLS,
+    TABLE_KERNELS,
+    TABLE_TRANSFERS,
+    TABLE_KERNEL_METRICS,
+    TABLE_COUNTERS,
+    TABLE_ITERATIONS,
+    TABLE_HEAP_SITES,
+    TABLE_COUNT,
+};
+
+enum { SCHEMA_TABLE, SCHEMA_COLUMN, SCHEMA_TYPE, SCHEMA_NAME };
+enum {
+    INDEX_SOURCE,
+    INDEX_TABLE,
+    INDEX_FLAGS,
+    INDEX_ROWS,
+    INDEX_SIZE,
+    INDEX_LOWEST,
+    INDEX_HIGHEST
+};
+enum { STRING_ID, STRING_TEXT };
+enum { MODULE_ID, MODULE_NAME, MODULE_PATH, MODULE_BUILD_ID };
+enum { LOCATION_ID, LOCATION_MODULE, LOCATION_ADDRESS, LOCATION_FUNCTION };
+enum { LINE_LOCATION, LINE_DEPTH, LINE_FUNCTION, LINE_FILE, LINE_NUMBER };
+enum { STACK_ID, STACK_PARENT_DISTANCE, STACK_LOCATION };
+enum {
+    SOURCE_JOB,
+    SOURCE_HOST,
+    SOURCE_RANK,
+    SOURCE_COMMAND,
+    SOURCE_COLLECTED_AT,
+    SOURCE_START,
+    SOURCE_END,
+    SOURCE_EXIT_STATUS,
+    SOURCE_CLOCK_ERROR,
+};
+enum { CLOCK_SNAPSHOT_TIME, CLOCK_SNAPSHOT_REALTIME };
+enum {
+    PROCESS_PID,
+    PROCESS_PARENT,
+    PROCESS_SAME_AS,
+    PROCESS_RANK,
+    PROCESS_COMMAND,
+    PROCESS_START,
+    PROCESS_END,
+    PROCESS_EXIT_STATUS,
+};
+enum { THREAD_PROCESS, THREAD_TID, THREAD_NAME, THREAD_LABEL };
+enum { DEVICE_NUMBER, DEVICE_UUID, DEVICE_NAME };
+enum { COVERAGE_PROCESS, COVERAGE_COLLECTOR, COVERAGE_STATUS, COVERAGE_DETAIL };
+enum {
+    SAMPLE_THREAD,
+    SAMPLE_TIME,
+    SAMPLE_KIND,
+    SAMPLE_WEIGHT_NS,
+    SAMPLE_WEIGHT,
+    SAMPLE_UNIT,
+    SAMPLE_STACK,
+    SAMPLE_ROOTED,
+};
+enum { STATE_THREAD, STATE_START, STATE_DURATION, STATE_NAME, STATE_CPU };
+enum {
+    RANGE_THREAD,
+    RANGE_START,
+    RANGE_DURATION,
+    RANGE_DEPTH,
+    RANGE_DOMAIN,
+    RANGE_NAME,
+    RANGE_STYLE
+};
+enum { CALL_THREAD, CALL_START, CALL_DURATION, CALL_API, CALL_NAME, CALL_CORRELATION };
+enum {
+    KERNEL_PROCESS,
+    KERNEL_DEVICE,
+    KERNEL_STREAM,
+    KERNEL_START,
+    KERNEL_DURATION,
+    KERNEL_NAME,
+    KERNEL_CORRELATION,
+    KERNEL_GRAPH_NODE,
+    KERNEL_GRID_X,
+    KERNEL_GRID_Y,
+    KERNEL_GRID_Z,
+    KERNEL_BLOCK_X,
+    KERNEL_BLOCK_Y,
+    KERNEL_BLOCK_Z,
+    KERNEL_REGISTERS,
+    KERNEL_STATIC_SHARED,
+    KERNEL_DYNAMIC_SHARED,
+};
+enum {
+    TRANSFER_PROCESS,
+    TRANSFER_DEVICE,
+    TRANSFER_STREAM,
+    TRANSFER_START,
+    TRANSFER_DURATION,
+    TRANSFER_KIND,
+    TRANSFER_BYTES,
+    TRANSFER_CORRELATION,
+};
+enum { METRIC_PROCESS, METRIC_CORRELATION, METRIC_SECTION, METRIC_NAME, METRIC_UNIT, METRIC_VALUE };
+enum { COUNTER_PROCESS, COUNTER_DEVICE, COUNTER_TIME, COUNTER_NAME, COUNTER_UNIT, COUNTER_VALUE };
+enum {
+    ITERATION_PROCESS,
+    ITERATION_DEVICE,
+    ITERATION_MODEL,
+    ITERATION_NUMBER,
+    ITERATION_START,
+    ITERATION_DURATION,
+};
+enum {
+    HEAP_PROCESS,
+    HEAP_STACK,
+    HEAP_ALLOCATIONS,
+    HEAP_ALLOCATED_BYTES,
+    HEAP_PEAK_BYTES,
+    HEAP_LEAKED_BYTES,
+};
+
+enum {
+    /* Any table may have this column. Of a source's rows with one key, only the last counts. */
+    COLUMN_KEY = 31,
+    MAX_COLUMNS = 32,
+    NO_COLUMN = -1,
+};
+
+#define COLUMN_BIT(column) (UINT32_C(1) << (column))
+#define ALL_COLUMNS UINT32_MAX
+
+enum column_type {
+    TYPE_INTEGER,
+    TYPE_SERIAL, /* an integer that tends to rise from row to row */
+    TYPE_TIME,
+    TYPE_REAL,
+    TYPE_TEXT, /* a length; the bytes of all rows follow the column */
+    TYPE_STRING,
+    TYPE_THREAD,
+    TYPE_PROCESS,
+    TYPE_STACK,
+};
+
+struct column_schema {
+    const char *name;
+    enum column_type type;
+};
+
+struct table_schema {
+    const char *name;
+    const struct column_schema *columns;
+    int column_count;
+    /* A chunk's bounds span `start` to `start + duration`. Either may be NO_COLUMN. */
+    int start, duration;
+};
+
+const struct table_schema *schema_of(enum table table);
+
+static inline int64_t value_from_real(double real)
+{
+    int64_t value;
+
+    memcpy(&value, &real, sizeof value);
+    return value == VALUE_NULL ? 0 : value; /* negative zero has the bits of VALUE_NULL */
+}
+
+static inline double value_to_real(int64_t value)
+{
+    double real;
+
+    memcpy(&real, &value, sizeof real);
+    return real;
+}
+
+/* Wraps around instead of overflowing, as values read from a file can be anything. */
+static inline int64_t value_add(int64_t a, int64_t b)
+{
+    return (int64_t)((uint64_t)a + (uint64_t)b);
+}
+
+static inline int64_t value_subtract(int64_t a, int64_t b)
+{
+    return (int64_t)((uint64_t)a - (uint64_t)b);
+}
+
+#endif

@@ -1,0 +1,300 @@
+#include "report/stacks.h"
+
+#include "report/reader_internal.h"
+#include "report/scan.h"
+
+struct node {
+    uint32_t parent, frame, depth;
+};
+
+struct stack_list {
+    ARRAY(uint32_t) stacks;
+};
+
+struct stack_tree {
+    struct interner frames;
+    ARRAY(struct node) nodes; /* node 0 is the empty stack */
+    struct map node_by_content;
+    struct frame lost_frame;
+    struct stack_list *by_source; /* each filled when first asked for */
+    size_t source_count;
+};
+
+/* A location's frames form a list from the innermost outwards. */
+struct frame_link {
+    struct frame frame;
+    uint32_t outer, depth;
+    uint32_t interned;
+};
+
+struct source_loader {
+    struct report *report;
+    size_t source;
+    struct id_table module_names, innermost_links;
+    ARRAY(struct frame_link) links; /* link 0 ends a list */
+    ARRAY(uint32_t) path;
+};
+
+static uint32_t intern_frame(struct report *report, const struct frame *frame)
+{
+    uint32_t id = interner_add(&report->stack_tree->frames, frame, sizeof *frame);
+
+    report_allocated(report, id != 0);
+    return id;
+}
+
+static uint32_t child_of(struct report *report, uint32_t parent, uint32_t frame)
+{
+    struct stack_tree *tree = report->stack_tree;
+    uint32_t node = (uint32_t)map_get(&tree->node_by_content, parent, frame);
+    struct node added = {parent, frame, tree->nodes.items[parent].depth + 1};
+
+    if (node || !frame)
+        return node;
+    if (added.depth > MAX_STACK_DEPTH) {
+        report_warn(report, "stacks are cut after %d frames", MAX_STACK_DEPTH);
+        return parent;
+    }
+    node = (uint32_t)tree->nodes.count;
+    return report_allocated(report, ARRAY_PUSH(&tree->nodes, added) &&
+                                        map_put(&tree->node_by_content, parent, frame, node))
+               ? node
+               : 0;
+}
+
+static uint32_t lost_child_of(struct report *report, uint32_t parent)
+{
+    return child_of(report, parent, intern_frame(report, &report->stack_tree->lost_frame));
+}
+
+static void load_module(struct source_loader *loader, int64_t *const *values, size_t row)
+{
+    if (id_table_holds(&loader->module_names, values[MODULE_ID][row]))
+        loader->module_names.ids[values[MODULE_ID][row]] = (uint32_t)values[MODULE_NAME][row];
+}
+
+static void set_innermost(struct source_loader *loader, int64_t location, struct frame_link link)
+{
+    if (report_allocated(loader->report, ARRAY_PUSH(&loader->links, link)))
+        loader->innermost_links.ids[location] = (uint32_t)loader->links.count - 1;
+}
+
+static void load_location(struct source_loader *loader, int64_t *const *values, size_t row)
+{
+    struct frame frame = {
+        .function = (uint32_t)values[LOCATION_FUNCTION][row],
+        .module = id_table_get(&loader->module_names, values[LOCATION_MODULE][row]),
+    };
+
+    if (id_table_holds(&loader->innermost_links, values[LOCATION_ID][row]))
+        set_innermost(loader, values[LOCATION_ID][row], (struct frame_link){.frame = frame});
+}
+
+static void load_line(struct source_loader *loader, int64_t *const *values, size_t row)
+{
+    int64_t location = values[LINE_LOCATION][row], depth = values[LINE_DEPTH][row];
+    uint32_t previous = id_table_get(&loader->innermost_links, location);
+    struct frame_link link = loader->links.items[previous];
+
+    if (!previous || (depth != 0 && depth != (int64_t)link.depth + 1) || depth >= MAX_STACK_DEPTH)
+        return;
+    link.outer = depth > 0 ? previous : 0;
+    link.depth = (uint32_t)depth;
+    link.frame.inlined = depth > 0;
+    link.frame.file = (uint32_t)values[LINE_FILE][row];
+    link.frame.line = (uint32_t)MAX(values[LINE_NUMBER][row], 0);
+    if (values[LINE_FUNCTION][row])
+        link.frame.function = (uint32_t)values[LINE_FUNCTION][row];
+    set_innermost(loader, location, link);
+}
+
+static uint32_t extend_by_location(struct source_loader *loader, uint32_t node, int64_t location)
+{
+    struct report *report = loader->report;
+    uint32_t link = id_table_get(&loader->innermost_links, location);
+
+    if (!link)
+        return lost_child_of(report, node);
+    for (loader->path.count = 0; link; link = loader->links.items[link].outer) {
+        struct frame_link *entry = &loader->links.items[link];
+
+        if (!entry->interned)
+            entry->interned = intern_frame(report, &entry->frame);
+        report_allocated(report, ARRAY_PUSH(&loader->path, entry->interned));
+    }
+    while (loader->path.count > 0)
+        node = child_of(report, node, loader->path.items[--loader->path.count]);
+    return node;
+}
+
+static void load_stack(struct source_loader *loader, int64_t *const *values, size_t row)
+{
+    struct id_table *stacks = &loader->report->sources.items[loader->source].stacks;
+    int64_t stored = values[STACK_ID][row], distance = values[STACK_PARENT_DISTANCE][row];
+    uint32_t parent = 0;
+
+    if (!id_table_holds(stacks, stored))
+        return;
+    if (distance > 0) {
+        parent = id_table_get(stacks, stored - distance);
+        parent = parent ? parent : lost_child_of(loader->report, 0);
+    }
+    stacks->ids[stored] = extend_by_location(loader, parent, values[STACK_LOCATION][row]);
+}
+
+static void load_rows(struct source_loader *loader, enum table table,
+                      void (*load)(struct source_loader *, int64_t *const *values, size_t row))
+{
+    struct scan scan;
+
+    scan_begin(&scan, loader->report, table, ~COLUMN_BIT(COLUMN_KEY));
+    scan_limit_to_source(&scan, loader->source);
+    while (scan_next(&scan)) {
+        for (size_t row = 0; row < scan.batch.rows; row++)
+            load(loader, scan.batch.values, row);
+    }
+    scan_end(&scan);
+}
+
+static void load_source(struct report *report, size_t source)
+{
+    struct source_loader loader = {.report = report, .source = source};
+
+    if (report_allocated(report, ARRAY_PUSH(&loader.links, (struct frame_link){0})) &&
+        report_size_id_table(report, source, TABLE_MODULES, &loader.module_names) &&
+        report_size_id_table(report, source, TABLE_LOCATIONS, &loader.innermost_links) &&
+        report_size_id_table(report, source, TABLE_STACKS, &report->sources.items[source].stacks)) {
+        load_rows(&loader, TABLE_MODULES, load_module);
+        load_rows(&loader, TABLE_LOCATIONS, load_location);
+        load_rows(&loader, TABLE_LINES, load_line);
+        load_rows(&loader, TABLE_STACKS, load_stack);
+    }
+    free(loader.module_names.ids);
+    free(loader.innermost_links.ids);
+    free(loader.links.items);
+    free(loader.path.items);
+}
+
+/* All sources at once, so that ids don't depend on what was asked first. */
+static bool load_tree(struct report *report)
+{
+    if (report->stack_tree || report->failed)
+        return !report->failed;
+
+    struct stack_tree *tree = report->stack_tree = calloc(1, sizeof *tree);
+
+    if (!tree)
+        return report_allocated(report, false);
+    tree->by_source = calloc(report->sources.count, sizeof *tree->by_source);
+    tree->source_count = tree->by_source ? report->sources.count : 0;
+    tree->lost_frame.function = report_name(report, LOST_NAME);
+    report_allocated(report, tree->by_source && ARRAY_PUSH(&tree->nodes, (struct node){0}));
+    for (size_t source = 0; !report->failed && source < report->sources.count; source++)
+        load_source(report, source);
+    /* Made now, so that the count doesn't change under a caller when damage turns up. */
+    if (!report->failed)
+        lost_child_of(report, 0);
+    return !report->failed;
+}
+
+uint32_t report_resolve_stack(struct report *report, size_t source, int64_t stored)
+{
+    if (stored <= 0 || !load_tree(report))
+        return 0;
+
+    uint32_t node = id_table_get(&report->sources.items[source].stacks, stored);
+
+    return node ? node : lost_child_of(report, 0);
+}
+
+uint32_t report_stack_count(struct report *report)
+{
+    return load_tree(report) ? (uint32_t)report->stack_tree->nodes.count - 1 : 0;
+}
+
+uint32_t report_stack_parent(const struct report *report, uint32_t stack)
+{
+    return report->stack_tree->nodes.items[stack].parent;
+}
+
+const struct frame *report_stack_frame(const struct report *report, uint32_t stack)
+{
+    static const struct frame none;
+    const struct stack_tree *tree = report->stack_tree;
+
+    if (!stack)
+        return &none;
+    return (const void *)interner_get(&tree->frames, tree->nodes.items[stack].frame)->bytes;
+}
+
+static const char *function_of(const struct report *report, uint32_t stack)
+{
+    const char *name = report_text(report, report_stack_frame(report, stack)->function);
+
+    return name ? name : "";
+}
+
+void report_stack_text(const struct report *report, uint32_t stack, struct buffer *out)
+{
+    size_t size = 0;
+
+    for (uint32_t node = stack; node; node = report_stack_parent(report, node))
+        size += strlen(function_of(report, node)) + (node != stack);
+
+    char *end = buffer_reserve(out, size);
+
+    if (!end)
+        return;
+    out->size += size;
+    end += size;
+    for (uint32_t node = stack; node; node = report_stack_parent(report, node)) {
+        const char *name = function_of(report, node);
+
+        if (node != stack)
+            *--end = ';';
+        /* JVM names have semicolons, which would read as further frames. */
+        for (size_t i = strlen(name); i > 0; i--)
+            *--end = (char)(name[i - 1] == ';' ? ':' : name[i - 1]);
+    }
+}
+
+static int compare_ids(const void *a, const void *b)
+{
+    return COMPARE(*(const uint32_t *)a, *(const uint32_t *)b);
+}
+
+const uint32_t *report_source_stacks(struct report *report, size_t source, size_t *count)
+{
+    *count = 0;
+    if (!load_tree(report))
+        return NULL;
+
+    const struct id_table *stored = &report->sources.items[source].stacks;
+    struct stack_list *list = &report->stack_tree->by_source[source];
+
+    if (!list->stacks.items &&
+        report_allocated(report, ARRAY_RESERVE(&list->stacks, stored->size))) {
+        uint32_t *ids = memcpy(list->stacks.items, stored->ids, stored->size * sizeof *ids);
+
+        qsort(ids, stored->size, sizeof *ids, compare_ids);
+        for (size_t i = 0, last = 0; i < stored->size; i++) {
+            if (ids[i] != last)
+                last = ids[list->stacks.count++] = ids[i];
+        }
+    }
+    *count = list->stacks.count;
+    return list->stacks.items;
+}
+
+void stack_tree_free(struct stack_tree *tree)
+{
+    if (!tree)
+        return;
+    for (size_t source = 0; source < tree->source_count; source++)
+        free(tree->by_source[source].stacks.items);
+    free(tree->by_source);
+    free(tree->nodes.items);
+    map_free(&tree->node_by_content);
+    interner_free(&tree->frames);
+    free(tree);
+}

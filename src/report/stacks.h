@@ -1,0 +1,29 @@
+/*
+ * A report's stacks as one tree. A stack's id is that of its innermost node, and a node's id is
+ * higher than its parent's. Inlined calls are nodes of their own.
+ */
+#ifndef KYMOPROF_REPORT_STACKS_H
+#define KYMOPROF_REPORT_STACKS_H
+
+#include "base/buffer.h"
+#include "report/reader.h"
+
+/* Deeper stacks are cut when they are read, so that walking one has a bounded cost. */
+enum { MAX_STACK_DEPTH = 1 << 16 };
+
+struct frame {
+    uint32_t function, module, file; /* names */
+    uint32_t line;                   /* 0 where unknown */
+    uint32_t inlined;
+};
+
+/* Loads the tree if need be. The other functions take ids from this count or from a scan. */
+uint32_t report_stack_count(struct report *report);
+uint32_t report_stack_parent(const struct report *report, uint32_t stack);
+const struct frame *report_stack_frame(const struct report *report, uint32_t stack);
+/* Adds the function names, outermost first, joined by semicolons. */
+void report_stack_text(const struct report *report, uint32_t stack, struct buffer *out);
+/* The stacks that a source defined, in ascending order. */
+const uint32_t *report_source_stacks(struct report *report, size_t source, size_t *count);
+
+#endif

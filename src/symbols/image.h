@@ -1,0 +1,54 @@
+/* An ELF file in memory. It holds no descriptor, and outlives the file's deletion. */
+#ifndef KYMOPROF_SYMBOLS_IMAGE_H
+#define KYMOPROF_SYMBOLS_IMAGE_H
+
+#include <gelf.h>
+
+#include "os/mapping.h"
+
+enum { MAX_BUILD_ID_BYTES = 64 };
+
+/* In hexadecimal; empty where there is none. */
+struct build_id {
+    char text[2 * MAX_BUILD_ID_BYTES + 1];
+};
+
+struct build_id build_id_from(const void *bytes, size_t size);
+
+struct image {
+    struct mapping mapping;
+    Elf *elf;
+    GElf_Ehdr header;
+    struct build_id build_id;
+};
+
+/* These are false for anything but ELF. The image must be closed either way. */
+bool image_open(struct image *image, int fd, uint64_t size_bytes);
+bool image_open_path(struct image *image, const char *path);
+bool image_open_copy(struct image *image, const void *bytes, size_t size);
+void image_close(struct image *image);
+
+struct image_span {
+    const uint8_t *bytes; /* NULL where the span is absent */
+    size_t size;
+    uint64_t address;
+};
+
+Elf_Scn *image_find_section(const struct image *image, const char *name, GElf_Shdr *header);
+struct image_span image_section(const struct image *image, const char *name);
+/* The largest segment of `type` that has all of `flags`. */
+struct image_span image_segment(const struct image *image, uint32_t type, uint32_t flags);
+/* From `address` to the end of the loaded segment that holds it. */
+struct image_span image_from_address(const struct image *image, uint64_t address);
+/* The address of the first byte of an executable mapping of the file. */
+bool image_mapping_address(const struct image *image, uint64_t file_offset, uint64_t size_bytes,
+                           uint64_t *address);
+
+/*
+ * Finds the separate file with an image's debug information, by build id or by debug link.
+ * `root` is put before every path, so that a container's files are found.
+ */
+bool image_open_debug_file(struct image *debug, const struct image *image, const char *root,
+                           const char *path);
+
+#endif

@@ -1,0 +1,26 @@
+/* Files, lines and inlined calls, from DWARF through libdw. For one thread at a time. */
+#ifndef KYMOPROF_SYMBOLS_LINES_H
+#define KYMOPROF_SYMBOLS_LINES_H
+
+#include "symbols/image.h"
+
+enum { MAX_INLINE_DEPTH = 64 };
+
+struct line_frame {
+    const char *function; /* mangled; NULL in the first frame, whose name is the symbol's */
+    const char *folder;   /* what `file` is relative to, or NULL */
+    const char *file;
+    int line;
+};
+
+struct line_table;
+
+bool image_has_lines(const struct image *image);
+/* NULL where the image has no usable debug information. It must outlive the table. */
+struct line_table *line_table_open(struct image *image);
+/* Stores the function at `address`, then each call inlined there. Returns how many, or 0. */
+size_t line_table_find(struct line_table *table, uint64_t address,
+                       struct line_frame frames[MAX_INLINE_DEPTH]);
+void line_table_close(struct line_table *table);
+
+#endif

@@ -1,0 +1,37 @@
+/* How to get from one address's registers to its caller's. */
+#ifndef KYMOPROF_UNWIND_RULE_H
+#define KYMOPROF_UNWIND_RULE_H
+
+#include "unwind/machine.h"
+#include "unwind/table.h"
+
+/* The frame address is DWARF's CFA: the stack pointer just before the call. */
+enum recovery_kind {
+    RECOVER_UNCHANGED,
+    RECOVER_NOTHING,
+    RECOVER_AT_OFFSET,     /* stored at the frame address plus the operand */
+    RECOVER_OFFSET,        /* is the frame address plus the operand */
+    RECOVER_REGISTER,      /* is register `source` plus the operand */
+    RECOVER_AT_EXPRESSION, /* the operand is where the expression lies in the table's frames */
+    RECOVER_EXPRESSION,
+};
+
+struct recovery {
+    uint8_t kind;
+    uint8_t target, source;
+    int32_t operand;
+};
+
+struct unwind_rule {
+    struct recovery frame_address;
+    bool is_outermost, is_signal_frame;
+    uint8_t count;
+    struct recovery registers[UNWIND_REGISTER_COUNT];
+};
+
+bool unwind_rule_find(const struct unwind_table *table, uint64_t address, struct unwind_rule *rule);
+/* Replaces `registers` with the caller's. False where that needs more of the stack. */
+bool unwind_rule_apply(const struct unwind_rule *rule, const struct unwind_table *table,
+                       const struct unwind_stack *stack, struct unwind_registers *registers);
+
+#endif

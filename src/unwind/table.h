@@ -1,0 +1,52 @@
+/*
+ * A module's .eh_frame. Addresses are the file's own, before any load bias.
+ *
+ * Nothing in this layer allocates, locks or calls the system, so it is safe in a signal handler.
+ * The bytes may be malformed.
+ */
+#ifndef KYMOPROF_UNWIND_TABLE_H
+#define KYMOPROF_UNWIND_TABLE_H
+
+#include "unwind/bytes.h"
+
+/* As in .eh_frame_hdr: both are relative to `entries_base`. */
+struct unwind_entry {
+    int32_t start, description;
+};
+
+struct unwind_table {
+    const uint8_t *frames;
+    size_t frames_size;
+    uint64_t frames_address;
+    const struct unwind_entry *entries; /* sorted by start */
+    size_t entry_count;
+    uint64_t entries_base;
+};
+
+/* Sets the entries and `frames_address` from an .eh_frame_hdr. The caller then sets `frames`. */
+bool unwind_table_read_header(struct unwind_table *table, const uint8_t *header, size_t size,
+                              uint64_t address);
+/*
+ * For a module with no header: stores up to `capacity` entries, unsorted and relative to
+ * `frames_address`, and returns how many there are.
+ */
+size_t unwind_table_list(const struct unwind_table *table, struct unwind_entry *entries,
+                         size_t capacity);
+
+/* One function's description, with what it shares with others. */
+struct unwind_function {
+    uint64_t start, end;
+    uint64_t code_alignment, data_alignment, return_register;
+    uint8_t address_encoding;
+    bool is_signal_frame;
+    struct dwarf_bytes initial_instructions, instructions;
+};
+
+/* Where no function covers `address`, `start` is left at the end of the one before it. */
+bool unwind_table_find(const struct unwind_table *table, uint64_t address,
+                       struct unwind_function *function);
+
+/* Reads a pointer in one of the DW_EH_PE encodings, from bytes that begin at `base_address`. */
+uint64_t unwind_read_pointer(struct dwarf_bytes *in, uint8_t encoding, uint64_t base_address);
+
+#endif

@@ -1,0 +1,80 @@
+#include "unwind/walk.h"
+
+#include "unwind/fallback.h"
+
+enum {
+    /* The dynamic loader's entry code has no rules. It is this short. */
+    ENTRY_CODE_BYTES = 128
+};
+
+static const struct unwind_rule *find_rule(const struct unwinder *unwinder,
+                                           const struct unwind_place *place)
+{
+    const struct unwind_module *module = place->module;
+
+    if (!module)
+        return NULL;
+
+    uint64_t hash =
+        (place->file_address + ((uint64_t)module->identity << 32)) * 0x9e3779b97f4a7c15u;
+    struct unwind_cache_entry *entry = &unwinder->cache[(hash >> 40) & (unwinder->cache_size - 1)];
+
+    if (entry->identity != module->identity || entry->file_address != place->file_address) {
+        bool found = unwind_rule_find(&module->table, place->file_address, &entry->rule);
+
+        entry->identity = found ? module->identity : 0;
+        entry->file_address = place->file_address;
+    }
+    return entry->identity ? &entry->rule : NULL;
+}
+
+static bool is_entry_code(const struct unwind_place *place)
+{
+    return place->module && place->module->entry_address &&
+           place->file_address - place->module->entry_address < ENTRY_CODE_BYTES;
+}
+
+enum unwind_outcome unwind_walk(const struct unwinder *unwinder, struct unwind_registers registers,
+                                const struct unwind_stack *stack, uint64_t *addresses,
+                                size_t *count)
+{
+    size_t capacity = *count;
+    bool interrupted = true, by_frame_pointer = false;
+
+    for (*count = 0; *count < capacity;) {
+        uint64_t address = registers.values[UNWIND_PROGRAM_COUNTER] - !interrupted;
+        uint64_t stack_pointer = registers.values[UNWIND_STACK_POINTER];
+        struct unwind_place place;
+        bool located = unwinder->locate(unwinder->context, address, &place);
+
+        if (located || *count == 0)
+            addresses[(*count)++] = address;
+        if (!located)
+            return UNWIND_NO_RULE;
+
+        const struct unwind_rule *rule = find_rule(unwinder, &place);
+
+        if (rule ? rule->is_outermost : is_entry_code(&place))
+            return UNWIND_ROOTED;
+        if (!rule) {
+            if (by_frame_pointer && registers.values[UNWIND_FRAME_POINTER] == 0)
+                return UNWIND_ROOTED;
+            if (!unwind_without_rule(unwinder, &place, interrupted, stack, &registers,
+                                     &by_frame_pointer))
+                return UNWIND_NO_RULE;
+            interrupted = false;
+            continue;
+        }
+        if (!unwind_rule_apply(rule, &place.module->table, stack, &registers))
+            return UNWIND_TOO_DEEP;
+        /* Only a signal moves between stacks; anything else that goes inwards is a loop. */
+        if (!rule->is_signal_frame &&
+            registers.values[UNWIND_STACK_POINTER] < stack_pointer + !interrupted)
+            return UNWIND_NO_RULE;
+        if (registers.values[UNWIND_PROGRAM_COUNTER] == 0)
+            return UNWIND_ROOTED;
+        interrupted = rule->is_signal_frame;
+        by_frame_pointer = false;
+    }
+    return UNWIND_TOO_DEEP;
+}

@@ -1,0 +1,57 @@
+/*
+ * Walks a stack from a copy of it.
+ *
+ * libunwind and libdw allocate, lock, and interpret a function's rules again for every frame. This
+ * does neither, and a rule that it has seen costs one cache lookup.
+ */
+#ifndef KYMOPROF_UNWIND_WALK_H
+#define KYMOPROF_UNWIND_WALK_H
+
+#include "unwind/rule.h"
+
+/* Addresses are the file's own. */
+struct unwind_module {
+    uint32_t identity; /* never 0, and never reused while a cache lives */
+    struct unwind_table table;
+    uint64_t entry_address;
+    /* The executable bytes, for recognising return addresses where rules are missing. */
+    const uint8_t *code;
+    uint64_t code_address;
+    size_t code_size;
+};
+
+struct unwind_place {
+    const struct unwind_module *module; /* NULL for generated code */
+    uint64_t file_address;
+};
+
+/* A zeroed entry is empty. */
+struct unwind_cache_entry {
+    uint64_t file_address;
+    uint32_t identity;
+    struct unwind_rule rule;
+};
+
+struct unwinder {
+    /* False where no code is mapped at `address`. */
+    bool (*locate)(void *context, uint64_t address, struct unwind_place *place);
+    void *context;
+    struct unwind_cache_entry *cache;
+    size_t cache_size; /* a power of two */
+};
+
+enum unwind_outcome {
+    UNWIND_ROOTED,
+    UNWIND_TOO_DEEP, /* for the copy of the stack, or for the caller's array */
+    UNWIND_NO_RULE,
+};
+
+/*
+ * Stores one address for each frame, innermost first: the first as it is, and each caller's inside
+ * its call instruction. `count` holds the capacity on entry.
+ */
+enum unwind_outcome unwind_walk(const struct unwinder *unwinder, struct unwind_registers registers,
+                                const struct unwind_stack *stack, uint64_t *addresses,
+                                size_t *count);
+
+#endif

@@ -1,0 +1,98 @@
+/*
+ * The calling thread's ring. All code in this layer runs inside the target: it keeps errno, never
+ * prints or aborts, and holds no lock and no descriptor.
+ */
+#ifndef KYMOPROF_AGENT_RING_H
+#define KYMOPROF_AGENT_RING_H
+
+#include <pthread.h>
+#include <stdbool.h>
+
+#include "wire/area.h"
+#include "wire/record.h"
+
+/* Lies in the ring's header, so that a thread needs no other memory. */
+struct ring_writer {
+    uint32_t cursor;
+    uint32_t limit; /* up to here, records need no check */
+    uint32_t capacity;
+    uint32_t slot;
+    uint64_t last_id;
+    int64_t lap_started_ns;
+    uint32_t stalled_tail;
+    bool stalled; /* the recorder stood still, and has not moved since */
+    bool gap_owed;
+    volatile bool busy; /* against a signal handler that records too */
+};
+_Static_assert(sizeof(struct ring_writer) <= 64, "fits writer_private");
+
+struct agent {
+    struct area_header *area;
+    pthread_key_t ring_key; /* not TLS: static TLS is the target's to use, and dynamic allocates */
+    bool uses_cycles;
+};
+
+extern struct agent agent;
+
+/* Connects to the recorder. Any thread may call it, any number of times. */
+bool agent_start(void);
+int64_t agent_monotonic_ns(void);
+/* A new id that no other thread or process of this recording has; never 0. */
+uint64_t ring_new_id(void);
+void ring_note_shortened_name(void);
+
+/* The slow halves of ring_begin. */
+struct ring_header *ring_of_new_thread(void);
+bool ring_make_room(struct ring_header *ring, uint32_t size);
+
+/* Marks a thread that could get no ring. */
+#define RING_UNAVAILABLE ((void *)&agent)
+
+static inline struct ring_writer *ring_writer(struct ring_header *ring)
+{
+    return (struct ring_writer *)(void *)ring->writer_private;
+}
+
+static inline uint64_t agent_time(void)
+{
+    return agent.uses_cycles ? record_cycles() : (uint64_t)agent_monotonic_ns();
+}
+
+static inline struct ring_header *ring_of_this_thread(void)
+{
+    void *ring = pthread_getspecific(agent.ring_key);
+
+    if (__builtin_expect(!ring, 0))
+        return ring_of_new_thread();
+    return ring == RING_UNAVAILABLE ? NULL : ring;
+}
+
+/* Room for a record, to be followed by ring_commit. NULL where it is dropped. */
+static inline struct record *ring_begin(struct ring_header *ring, uint32_t size)
+{
+    struct ring_writer *writer = ring_writer(ring);
+
+    if (__builtin_expect(writer->busy, 0)) {
+        atomic_fetch_add_explicit(&ring->dropped_records, 1, memory_order_relaxed);
+        return NULL;
+    }
+    writer->busy = true;
+    atomic_signal_fence(memory_order_seq_cst);
+    if (__builtin_expect(writer->cursor + size > writer->limit, 0) && !ring_make_room(ring, size)) {
+        writer->busy = false;
+        return NULL;
+    }
+    return (struct record *)(void *)(ring_bytes(ring) + writer->cursor);
+}
+
+static inline void ring_commit(struct ring_header *ring, const struct record *record, uint32_t size)
+{
+    struct ring_writer *writer = ring_writer(ring);
+
+    writer->cursor = (uint32_t)((const uint8_t *)record - ring_bytes(ring)) + size;
+    atomic_store_explicit(&ring->head, writer->cursor, memory_order_release);
+    atomic_signal_fence(memory_order_seq_cst);
+    writer->busy = false;
+}
+
+#endif

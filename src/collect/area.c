@@ -1,0 +1,199 @@
+#include "collect/area.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <linux/futex.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/text.h"
+#include "os/file.h"
+#include "wire/record.h"
+
+#define INJECTION_VARIABLE "NVTX_INJECTION64_PATH"
+#define FILE_PREFIX "kymoprof-area-"
+
+void area_init(struct area *area)
+{
+    *area = (struct area){.fd = -1};
+}
+
+static const char *value_of(struct buffer *setting)
+{
+    const char *equals = strchr(buffer_text(setting), '=');
+
+    return equals ? equals + 1 : "";
+}
+
+static bool find_agent(struct area *area)
+{
+    const char *other = getenv(INJECTION_VARIABLE);
+    char program[PATH_MAX] = "";
+
+    if (other && *other && strcmp(text_base_name(other), AGENT_FILE_NAME) != 0)
+        return error_set(&area->problem, INJECTION_VARIABLE " already names another tool, and "
+                                                            "NVTX serves only one; unset it");
+    if (readlink("/proc/self/exe", program, sizeof program - 1) < 0)
+        return error_from_errno(&area->problem, "Cannot find the agent without /proc/self/exe");
+    for (int levels = 0; levels < 2 && strrchr(program, '/'); levels++)
+        *strrchr(program, '/') = '\0';
+    buffer_printf(&area->injection_setting, INJECTION_VARIABLE "=%s/lib/kymoprof/" AGENT_FILE_NAME,
+                  program);
+    if (access(value_of(&area->injection_setting), R_OK) == 0)
+        return true;
+    error_from_errno(&area->problem, "Cannot read the agent %s",
+                     value_of(&area->injection_setting));
+    return error_append(&area->problem, "; keep kymoprof's bin and lib folders side by side");
+}
+
+/* A live recording locks its file before giving it a size. */
+static void remove_abandoned(const char *folder)
+{
+    DIR *entries = opendir(folder);
+
+    for (struct dirent *entry; entries && (entry = readdir(entries));) {
+        int fd = text_starts_with(entry->d_name, FILE_PREFIX)
+                     ? openat(dirfd(entries), entry->d_name,
+                              O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC)
+                     : -1;
+        struct stat status;
+
+        if (fd >= 0 && fstat(fd, &status) == 0 && status.st_uid == geteuid() &&
+            status.st_size > 0 && flock(fd, LOCK_SH | LOCK_NB) == 0)
+            unlinkat(dirfd(entries), entry->d_name, 0);
+        file_close(fd);
+    }
+    if (entries)
+        closedir(entries);
+}
+
+/* The file is sparse, but its length still counts against `ulimit -f`. */
+static uint32_t allowed_slots(void)
+{
+    struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
+
+    getrlimit(RLIMIT_FSIZE, &limit);
+    return (uint32_t)MIN((MAX(limit.rlim_cur, AREA_HEADER_BYTES) - AREA_HEADER_BYTES) / SLOT_BYTES,
+                         AREA_MAX_SLOTS);
+}
+
+static bool create_in(struct area *area, const char *folder)
+{
+    remove_abandoned(folder);
+    area->path_setting.size = 0;
+    buffer_printf(&area->path_setting, AREA_VARIABLE "=%s/" FILE_PREFIX "%016" PRIx64, folder,
+                  file_random_id());
+
+    const char *path = value_of(&area->path_setting);
+    int fd = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    void *header = MAP_FAILED;
+
+    if (fd >= 0 && flock(fd, LOCK_EX) == 0 &&
+        ftruncate(fd, (off_t)area_slot_offset(area->slot_count)) == 0 &&
+        fallocate(fd, 0, 0, AREA_HEADER_BYTES) == 0)
+        header = mmap(NULL, AREA_HEADER_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    if (header != MAP_FAILED) {
+        area->fd = fd;
+        area->header = header;
+        return true;
+    }
+    error_from_errno(&area->problem, "Cannot create shared memory in /dev/shm or %s", folder);
+    error_append(&area->problem, "; make room there, or set TMPDIR to a local folder");
+    if (fd >= 0)
+        unlink(path);
+    file_close(fd);
+    return false;
+}
+
+/* The kernel chooses the cycle counter only after checking that it is steady across CPUs. */
+static bool cycles_are_reliable(void)
+{
+    struct buffer source = {0};
+    bool reliable =
+        record_cycles() != 0 &&
+        file_read_whole("/sys/devices/system/clocksource/clocksource0/current_clocksource",
+                        &source) &&
+        strcmp(buffer_text(&source), "tsc\n") == 0;
+
+    buffer_free(&source);
+    return reliable;
+}
+
+bool area_create(struct area *area)
+{
+    const char *temporary = getenv("TMPDIR");
+
+    area->slot_count = allowed_slots();
+    if (area->slot_count == 0)
+        return error_set(&area->problem,
+                         "The limit on file sizes leaves no room for shared memory; "
+                         "raise `ulimit -f` above 5 MB");
+    if (!find_agent(area) ||
+        !(create_in(area, "/dev/shm") ||
+          create_in(area, temporary && *temporary == '/' ? temporary : "/tmp")))
+        return false;
+    area->uses_cycles = cycles_are_reliable();
+    area->header->slot_count = area->slot_count;
+    area->header->clock = area->uses_cycles ? AREA_CLOCK_CYCLES : AREA_CLOCK_MONOTONIC;
+    area->header->magic = AREA_MAGIC;
+    return true;
+}
+
+void area_stop(struct area *area)
+{
+    if (area->header) {
+        area->header->stopped = true;
+        unlink(value_of(&area->path_setting));
+    }
+}
+
+void area_free(struct area *area)
+{
+    if (area->header)
+        munmap(area->header, AREA_HEADER_BYTES);
+    file_close(area->fd);
+    buffer_free(&area->injection_setting);
+    buffer_free(&area->path_setting);
+    area_init(area);
+}
+
+struct ring_header *area_map_ring(struct area *area, uint32_t slot)
+{
+    void *ring = mmap(NULL, SLOT_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, area->fd,
+                      (off_t)area_slot_offset(slot));
+
+    return ring == MAP_FAILED ? NULL : ring;
+}
+
+void area_free_ring(struct area *area, uint32_t slot, struct ring_header *ring)
+{
+    munmap(ring, SLOT_BYTES);
+    /* Once stopped, the writer may be alive and in the middle of a record. */
+    if (area->header->stopped)
+        return;
+    fallocate(area->fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
+              (off_t)(area_slot_offset(slot) + SLOT_FIRST_BYTES), SLOT_BYTES - SLOT_FIRST_BYTES);
+    area->header->slot_states[slot] = SLOT_FREE;
+}
+
+void area_wait(struct area *area, uint32_t seen, int64_t timeout_ns)
+{
+    struct timespec timeout = {timeout_ns / NS_PER_SECOND, timeout_ns % NS_PER_SECOND};
+
+    syscall(SYS_futex, &area->header->doorbell, FUTEX_WAIT, seen, &timeout, NULL, 0);
+}
+
+void area_ring_doorbell(struct area *area)
+{
+    area->header->doorbell++;
+    syscall(SYS_futex, &area->header->doorbell, FUTEX_WAKE, 1, NULL, NULL, 0);
+}

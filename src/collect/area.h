@@ -1,0 +1,35 @@
+/* The recorder's side of the shared file in wire/area.h, and how the target is told of it. */
+#ifndef KYMOPROF_COLLECT_AREA_H
+#define KYMOPROF_COLLECT_AREA_H
+
+#include "base/buffer.h"
+#include "wire/area.h"
+
+#define AGENT_FILE_NAME "libkymoprof-agent.so"
+
+struct area {
+    struct area_header *header; /* NULL where agents can't be used; `problem` then tells why */
+    int fd;
+    uint32_t slot_count;
+    bool uses_cycles;
+    /* Two NAME=VALUE entries for the target's environment. */
+    struct buffer injection_setting, path_setting;
+    struct error problem;
+};
+
+/* Leaves an area that is not in use. */
+void area_init(struct area *area);
+/* Creates the file, after removing any that killed recordings of this user left behind. */
+bool area_create(struct area *area);
+/* Tells agents to stop, and removes the file. Rings that are mapped stay readable. */
+void area_stop(struct area *area);
+void area_free(struct area *area);
+
+struct ring_header *area_map_ring(struct area *area, uint32_t slot);
+/* Unmaps the ring and lets another thread have its slot. */
+void area_free_ring(struct area *area, uint32_t slot, struct ring_header *ring);
+/* Sleeps until the doorbell no longer reads `seen`. */
+void area_wait(struct area *area, uint32_t seen, int64_t timeout_ns);
+void area_ring_doorbell(struct area *area);
+
+#endif

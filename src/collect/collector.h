@@ -1,0 +1,53 @@
+/* The interface of a collector, and what all of them share. */
+#ifndef KYMOPROF_COLLECT_COLLECTOR_H
+#define KYMOPROF_COLLECT_COLLECTOR_H
+
+#include "base/text.h"
+#include "collect/area.h"
+#include "collect/job.h"
+#include "collect/registry.h"
+#include "collect/window.h"
+
+/*
+ * A crash may lose at most a second. Each collector hands over its rows every FLUSH_NS, along with
+ * any span that has been open for OPEN_SPAN_NS; the rest of the second is for draining and writing.
+ */
+#define FLUSH_NS (500 * NS_PER_MS)
+#define OPEN_SPAN_NS (200 * NS_PER_MS)
+
+struct recording {
+    const struct record_options *options;
+    const struct job *job;
+    struct area *area;
+    struct writer *writer;
+    struct registry registry;
+    struct window window;
+    int own_pid; /* of the first of our processes */
+    int64_t start_ns;
+    /* The whole tree's CPU time. For the main thread. */
+    int64_t user_ns, system_ns;
+    /* Whether forks and exits are reported as they happen; otherwise they are polled for. */
+    bool follows_processes;
+    struct sample_tally sample_tally;
+    struct range_tally range_tally;
+};
+
+/* The recorder's main thread makes all of these calls. */
+struct collector {
+    /* Returns its state, or NULL after noting in `coverage` why it can't work. */
+    void *(*open)(struct recording *recording, struct coverage *coverage);
+    /* The target is about to run. */
+    bool (*start)(void *state);
+    /* Reads what is left, and ends its threads. */
+    void (*stop)(void *state);
+    /* Once all have stopped and every process is known: hands the last rows to the writer. */
+    void (*settle)(void *state);
+    void (*describe)(void *state, struct coverage *coverage);
+    void (*describe_process)(void *state, struct process *process, struct coverage *coverage);
+    void (*close)(void *state);
+};
+
+/* NULL for one that this build lacks. */
+const struct collector *collector_of(int id);
+
+#endif

@@ -1,0 +1,150 @@
+#include "collect/counters.h"
+
+#include <math.h>
+
+#include "collect/collector.h"
+#include "os/clock.h"
+#include "os/proc.h"
+
+/* Over less than this, the kernel's accounting is too coarse to give a rate. */
+#define SHORTEST_RATE_NS (20 * NS_PER_MS)
+
+static const struct {
+    const char *name, *unit;
+    const char *io_label; /* in /proc/PID/io */
+} counters[PROCESS_COUNTER_COUNT] = {
+    [PROCESS_COUNTER_CPU] = {"cpu", "%", NULL},
+    [PROCESS_COUNTER_RSS] = {"rss", "B", NULL},
+    [PROCESS_COUNTER_MINOR_FAULTS] = {"minor_faults", "count", NULL},
+    [PROCESS_COUNTER_MAJOR_FAULTS] = {"major_faults", "count", NULL},
+    [PROCESS_COUNTER_READ] = {"read_bytes", "B", "rchar:"},
+    [PROCESS_COUNTER_WRITTEN] = {"write_bytes", "B", "wchar:"},
+    [PROCESS_COUNTER_DISK_READ] = {"disk_read_bytes", "B", "read_bytes:"},
+    [PROCESS_COUNTER_DISK_WRITTEN] = {"disk_write_bytes", "B", "write_bytes:"},
+};
+
+void counter_poller_init(struct counter_poller *poller, struct recording *recording)
+{
+    *poller = (struct counter_poller){
+        .recording = recording,
+        .rows = {.writer = recording->writer, .table = TABLE_COUNTERS},
+    };
+    for (int i = 0; i < PROCESS_COUNTER_COUNT; i++) {
+        poller->names[i] = writer_string(recording->writer, counters[i].name);
+        poller->units[i] = writer_string(recording->writer, counters[i].unit);
+    }
+}
+
+/* A value holds until the next, so only changes are written. */
+static void write_value(struct counter_poller *poller, struct process *process, int counter,
+                        int64_t time_ns, double value)
+{
+    struct counter_history *history = &process->counters;
+    int64_t row[] = {
+        [COUNTER_PROCESS] = process->key,
+        [COUNTER_DEVICE] = VALUE_NULL,
+        [COUNTER_TIME] = time_ns,
+        [COUNTER_NAME] = poller->names[counter],
+        [COUNTER_UNIT] = poller->units[counter],
+        [COUNTER_VALUE] = value_from_real(value),
+    };
+
+    if (!window_is_open(&poller->recording->window, time_ns) ||
+        ((history->written_set & 1u << counter) && history->written[counter] == value))
+        return;
+    history->written_set |= 1u << counter;
+    history->written[counter] = value;
+    EVENT_STREAM_ADD(&poller->rows, 0, row);
+}
+
+static void poll_cpu(struct counter_poller *poller, struct process *process,
+                     const struct proc_stat *stat, int64_t now_ns)
+{
+    struct counter_history *history = &process->counters;
+    int64_t cpu_ns, span_ns = now_ns - history->polled_ns;
+
+    if (span_ns < SHORTEST_RATE_NS || !proc_cpu_time(process->pid, &cpu_ns))
+        return;
+    if (history->polled_ns) {
+        write_value(poller, process, PROCESS_COUNTER_CPU, now_ns,
+                    round(100.0 * (double)(cpu_ns - history->cpu_ns) / (double)span_ns));
+        poller->recording->user_ns += stat->user_ns - history->user_ns;
+        poller->recording->system_ns += stat->system_ns - history->system_ns;
+    }
+    history->polled_ns = now_ns;
+    history->cpu_ns = cpu_ns;
+    history->user_ns = stat->user_ns;
+    history->system_ns = stat->system_ns;
+}
+
+static void poll_io(struct counter_poller *poller, struct process *process, int64_t now_ns)
+{
+    if (!proc_read(process->pid, "io", &poller->contents))
+        return;
+    for (int i = 0; i < PROCESS_COUNTER_COUNT; i++) {
+        int64_t value;
+
+        if (counters[i].io_label &&
+            proc_field(buffer_text(&poller->contents), counters[i].io_label, &value))
+            write_value(poller, process, i, now_ns, (double)value);
+    }
+}
+
+static void register_children(struct recording *recording, const struct process *process,
+                              int64_t now_ns)
+{
+    struct pid_list children = {0};
+
+    proc_children(process->pid, &children);
+    for (size_t i = 0; i < children.pids.count; i++) {
+        struct proc_stat stat;
+
+        if (proc_stat(children.pids.items[i], 0, &stat) && proc_stat_is_alive(&stat))
+            registry_release(&recording->registry,
+                             registry_hold(&recording->registry, children.pids.items[i], now_ns));
+    }
+    free(children.pids.items);
+}
+
+/* Leaves time for the exit to be reported, with its exact time, by whoever follows processes. */
+static void note_missing(struct registry *registry, struct process *process, int64_t now_ns)
+{
+    struct counter_history *history = &process->counters;
+
+    if (!history->missing_since_ns)
+        history->missing_since_ns = now_ns;
+    if (registry->settled_ns > history->missing_since_ns && process->end_ns == VALUE_NULL)
+        registry_end(registry, process, history->missing_since_ns);
+}
+
+void counter_poller_poll(struct counter_poller *poller, struct process *process)
+{
+    struct recording *recording = poller->recording;
+    struct counter_history *history = &process->counters;
+    int64_t now_ns = clock_monotonic_ns();
+    struct proc_stat stat;
+
+    if (!proc_stat(process->pid, 0, &stat) ||
+        (history->start_ticks && history->start_ticks != stat.start_ticks)) {
+        note_missing(&recording->registry, process, now_ns);
+        return;
+    }
+    history->start_ticks = stat.start_ticks;
+    poll_cpu(poller, process, &stat, now_ns);
+    /* A process that is ending has given up its memory, and still has its totals. */
+    if (stat.resident_bytes > 0)
+        write_value(poller, process, PROCESS_COUNTER_RSS, now_ns, (double)stat.resident_bytes);
+    write_value(poller, process, PROCESS_COUNTER_MINOR_FAULTS, now_ns, (double)stat.minor_faults);
+    write_value(poller, process, PROCESS_COUNTER_MAJOR_FAULTS, now_ns, (double)stat.major_faults);
+    poll_io(poller, process, now_ns);
+    if (!proc_stat_is_alive(&stat))
+        note_missing(&recording->registry, process, now_ns);
+    else if (!recording->follows_processes || (process->traits & TRAIT_ESCAPED))
+        register_children(recording, process, now_ns);
+}
+
+void counter_poller_free(struct counter_poller *poller)
+{
+    event_stream_flush(&poller->rows);
+    buffer_free(&poller->contents);
+}

@@ -1,0 +1,40 @@
+/* What each collector got and missed: a row for every process, and one for the whole source. */
+#ifndef KYMOPROF_COLLECT_COVERAGE_H
+#define KYMOPROF_COLLECT_COVERAGE_H
+
+#include <stdint.h>
+
+#include "base/error.h"
+#include "collect/options.h"
+
+#define COLLECTOR_NOT_BUILT "This version of kymoprof has no such collector."
+
+/* From best to worst. */
+enum coverage_status {
+    COVERAGE_COLLECTED,
+    COVERAGE_PARTIAL,
+    COVERAGE_UNAVAILABLE,
+};
+
+/* A zeroed one is `collected`, with nothing to add. */
+struct coverage {
+    enum coverage_status status;
+    /* For a process: the loss is one that the source's row would not show by itself. */
+    bool concerns_source;
+    char detail[1536];
+};
+
+const char *coverage_status_name(enum coverage_status status);
+/* Adds a sentence, and lowers the status to `status`. */
+void coverage_note(struct coverage *coverage, enum coverage_status status, const char *format, ...)
+    PRINTF_LIKE(3);
+
+/* What was last written, so that rows are renewed at once on a change and otherwise ever less
+ * often. */
+struct coverage_history {
+    int64_t keys[COLLECTOR_COUNT];
+    enum coverage_status statuses[COLLECTOR_COUNT];
+    int64_t renew_ns;
+};
+
+#endif

@@ -1,0 +1,151 @@
+#include "collect/cpu/describe.h"
+
+#include <errno.h>
+
+enum {
+    /* Below this, what is missing is stated but doesn't make a result `partial`. */
+    NOTABLE_PERCENT = 1,
+    SAMPLES_FOR_A_RATE = 100,
+};
+
+static enum coverage_status status_for(int64_t part, int64_t whole)
+{
+    return part * 100 > whole * NOTABLE_PERCENT ? COVERAGE_PARTIAL : COVERAGE_COLLECTED;
+}
+
+static void describe_stacks(const struct perf_events *events, const struct sample_tally *tally,
+                            struct coverage *coverage)
+{
+    int64_t samples = tally->samples;
+    enum coverage_status cut = status_for(tally->too_deep + tally->without_rules, samples);
+
+    if (tally->too_deep > 0)
+        coverage_note(
+            coverage, cut, "%s cut where the %zu KiB copy of the stack ended%s.",
+            text_quantity(tally->too_deep, "stack was", "stacks were").text,
+            events->stack_bytes / 1024,
+            events->stack_bytes < AMPLE_STACK_BYTES ? "; raise `ulimit -l` for a larger one" : "");
+    if (tally->without_rules > 0)
+        coverage_note(
+            coverage, cut,
+            "%s cut in code without unwind tables or frame pointers; build it with either.",
+            text_quantity(tally->without_rules, "stack was", "stacks were").text);
+    if (tally->unnamed > 0)
+        coverage_note(coverage, status_for(tally->unnamed, samples),
+                      "%s code from a file that was unreadable, or gone before we could open it.",
+                      text_quantity(tally->unnamed, "sample has", "samples have").text);
+}
+
+static void describe_rate(const struct tracker *tracker, int64_t cpu_ns, struct coverage *coverage)
+{
+    const struct recording *recording = tracker->recording;
+    int64_t all_samples = tracker->counts.all_samples;
+    struct short_text count = text_quantity(recording->sample_tally.samples, "sample", "samples");
+
+    if (all_samples >= SAMPLES_FOR_A_RATE && cpu_ns > 0)
+        coverage_note(coverage, COVERAGE_COLLECTED, "%s; asked for %d Hz, got %.0f per CPU second.",
+                      count.text, recording->options->frequency_hz,
+                      (double)all_samples * 1e9 / (double)cpu_ns);
+    else
+        coverage_note(coverage, COVERAGE_COLLECTED, "%s at %d Hz.", count.text,
+                      recording->options->frequency_hz);
+}
+
+static void describe_kernel(const struct tracker *tracker, struct coverage *coverage)
+{
+    int64_t system_ns = tracker->recording->system_ns;
+    int64_t cpu_ns = tracker->recording->user_ns + system_ns;
+
+    if (tracker->counts.lacks_kernel_names)
+        coverage_note(coverage, COVERAGE_PARTIAL, KERNEL_NAMES_HIDDEN);
+    if (tracker->events->with_kernel)
+        return;
+    if (cpu_ns > 0)
+        coverage_note(coverage, status_for(system_ns, cpu_ns),
+                      "Kernel time, %.1f%% of the CPU time, was not sampled; " KERNEL_CURE ".",
+                      100.0 * (double)system_ns / (double)cpu_ns);
+    else
+        coverage_note(coverage, COVERAGE_COLLECTED, "Kernel time is not sampled; " KERNEL_CURE ".");
+}
+
+void describe_sampling(const struct tracker *tracker, struct perf_totals totals, int64_t discarded,
+                       struct coverage *coverage)
+{
+    const struct tracker_counts *counts = &tracker->counts;
+    int64_t lost = MAX(totals.lost_records, counts->lost_records);
+
+    describe_rate(tracker, totals.cpu_ns, coverage);
+    if (lost > 0)
+        coverage_note(coverage, COVERAGE_PARTIAL,
+                      "%s lost, as the kernel's %zu KiB rings were full; lower -F, or raise "
+                      "`ulimit -l`.",
+                      text_quantity(lost, "record was", "records were").text,
+                      tracker->events->ring_bytes / 1024);
+    if (discarded > 0)
+        coverage_note(
+            coverage, COVERAGE_PARTIAL,
+            "%s dropped, as the recorder fell behind; lower -F, or write to a faster disk.",
+            text_quantity(discarded, "record was", "records were").text);
+    if (counts->throttles > 0)
+        coverage_note(
+            coverage, COVERAGE_PARTIAL,
+            "The kernel paused sampling %s; keep -F under kernel.perf_event_max_sample_rate.",
+            text_quantity(counts->throttles, "time", "times").text);
+    describe_stacks(tracker->events, &tracker->recording->sample_tally, coverage);
+    describe_kernel(tracker, coverage);
+    if (counts->without_lines > 0)
+        coverage_note(coverage, COVERAGE_PARTIAL,
+                      "%s no file and line, as the debug information was too slow to read; record "
+                      "for longer.",
+                      text_quantity(counts->without_lines, "address has", "addresses have").text);
+}
+
+void describe_hardware_counters(const struct hardware_counters *counters, struct coverage *coverage)
+{
+    int refusal = counters->refusal;
+
+    if (!refusal)
+        return;
+    /* Virtual machines answer ENOENT; that is no matter of permission. */
+    if (refusal == ENOENT || refusal == EOPNOTSUPP || refusal == ENODEV)
+        coverage_note(coverage, COVERAGE_COLLECTED, "This machine %s hardware counters.",
+                      hardware_counters_work(counters) ? "lacks some" : "has no");
+    else
+        coverage_note(coverage, COVERAGE_COLLECTED, "Hardware counters were refused: %s.",
+                      strerror(refusal));
+}
+
+void describe_sampled_process(const struct perf_events *events, const struct process *process,
+                              struct coverage *coverage)
+{
+    unsigned traits = process->traits;
+    const struct sample_tally *tally = &process->sample_tally;
+
+    coverage->concerns_source =
+        (traits & (TRAIT_ESCAPED | TRAIT_OTHER_CPUS | TRAIT_32_BIT)) || !(traits & TRAIT_SAMPLED);
+    if (!(traits & TRAIT_SAMPLED)) {
+        coverage_note(coverage, COVERAGE_UNAVAILABLE,
+                      "Perf events did not reach it: it belongs to another user, or a set-uid "
+                      "program started it. Record as root.");
+        return;
+    }
+    coverage_note(coverage, COVERAGE_COLLECTED, "%s.",
+                  text_quantity(tally->samples, "sample", "samples").text);
+    if (traits & TRAIT_32_BIT)
+        coverage_note(
+            coverage, COVERAGE_PARTIAL,
+            "It is a 32-bit program, of which this version records only the innermost frame.");
+    else
+        describe_stacks(events, tally, coverage);
+    if (traits & TRAIT_ESCAPED)
+        coverage_note(coverage, COVERAGE_PARTIAL,
+                      "It went on to run a set-uid program, which the kernel lets nobody follow; "
+                      "record that program itself, as root.");
+    if (traits & TRAIT_OTHER_CPUS)
+        coverage_note(
+            coverage, COVERAGE_PARTIAL,
+            "It moved to CPUs that kymoprof was not started on, where it was not sampled; "
+            "start kymoprof with the wider affinity.");
+    if (traits & TRAIT_RECORDS_LOST)
+        coverage_note(coverage, COVERAGE_PARTIAL, "Records were lost while it ran; lower -F.");
+}

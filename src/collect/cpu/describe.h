@@ -1,0 +1,18 @@
+/* Puts into words what sampling got and missed. */
+#ifndef KYMOPROF_COLLECT_CPU_DESCRIBE_H
+#define KYMOPROF_COLLECT_CPU_DESCRIBE_H
+
+#include "collect/cpu/hardware.h"
+#include "collect/cpu/tracker.h"
+
+#define KERNEL_CURE "record as root, or set kernel.perf_event_paranoid to 1"
+#define KERNEL_NAMES_HIDDEN "Kernel frames have no names; set kernel.kptr_restrict to 0."
+
+void describe_sampling(const struct tracker *tracker, struct perf_totals totals, int64_t discarded,
+                       struct coverage *coverage);
+void describe_hardware_counters(const struct hardware_counters *counters,
+                                struct coverage *coverage);
+void describe_sampled_process(const struct perf_events *events, const struct process *process,
+                              struct coverage *coverage);
+
+#endif

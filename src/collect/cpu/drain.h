@@ -1,0 +1,28 @@
+/*
+ * Empties the perf rings into memory, and hands their records to one consumer in time order.
+ *
+ * A ring holds only milliseconds of stack copies, so the threads here do nothing else; the consumer
+ * may then take its time over loading symbols.
+ */
+#ifndef KYMOPROF_COLLECT_CPU_DRAIN_H
+#define KYMOPROF_COLLECT_CPU_DRAIN_H
+
+#include "collect/cpu/events.h"
+#include "collect/cpu/records.h"
+
+struct drain;
+
+/* Starts the threads. NULL, with errno, on failure. */
+struct drain *drain_start(const struct perf_events *events);
+/* Empties the rings a last time and ends the threads. */
+void drain_stop(struct drain *drain);
+void drain_free(struct drain *drain);
+
+/* Waits for more records. Returns the time up to which all are in: INT64_MAX once stopped. */
+int64_t drain_wait(struct drain *drain);
+/* The earliest record not later than `until_ns`, valid until the next call; or NULL. */
+const struct perf_record *drain_next(struct drain *drain, int64_t until_ns);
+/* Records that were thrown away because the consumer was too far behind. */
+int64_t drain_discarded(struct drain *drain);
+
+#endif

@@ -1,0 +1,26 @@
+/* The processor's own counters, summed over the whole process tree. */
+#ifndef KYMOPROF_COLLECT_CPU_HARDWARE_H
+#define KYMOPROF_COLLECT_CPU_HARDWARE_H
+
+#include "os/proc.h"
+#include "report/writer.h"
+
+enum { HARDWARE_COUNTER_COUNT = 4 };
+
+/* A zeroed one counts nothing. */
+struct hardware_counters {
+    struct pid_list fds[HARDWARE_COUNTER_COUNT];
+    int refusal; /* the errno of the last counter that could not be opened */
+    bool refused[HARDWARE_COUNTER_COUNT];
+};
+
+/* Adds a thread and all that it starts. A counter that fails for any thread is left out. */
+void hardware_counters_follow(struct hardware_counters *counters, int tid, bool from_exec,
+                              bool with_kernel);
+bool hardware_counters_work(const struct hardware_counters *counters);
+/* Writes the totals so far. */
+void hardware_counters_write(struct hardware_counters *counters, struct writer *writer,
+                             int64_t time_ns);
+void hardware_counters_close(struct hardware_counters *counters);
+
+#endif

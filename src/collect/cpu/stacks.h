@@ -1,0 +1,33 @@
+/* Turns a sample into a stack in the report: unwinds it, and names each frame. For one thread. */
+#ifndef KYMOPROF_COLLECT_CPU_STACKS_H
+#define KYMOPROF_COLLECT_CPU_STACKS_H
+
+#include "collect/cpu/generated.h"
+#include "collect/cpu/records.h"
+#include "unwind/walk.h"
+
+/* A process's code. Each mapping's owner is its module or NULL, and its value is the load bias. */
+struct address_space {
+    struct intervals mappings;
+    struct generated_code generated;
+};
+
+struct built_stack {
+    uint32_t id;
+    enum unwind_outcome outcome;
+    bool has_unreadable_file;
+};
+
+struct stack_builder;
+
+struct stack_builder *stack_builder_create(struct writer *writer);
+/* With no `space`, the thread has no user stack at this moment, and the kernel's is all there is.
+ */
+struct built_stack stack_builder_build(struct stack_builder *builder, struct address_space *space,
+                                       const struct perf_record *sample);
+/* Whether kernel frames were met that /proc/kallsyms would not name. */
+bool stack_builder_lacks_kernel_names(const struct stack_builder *builder);
+/* Returns how many addresses were left without file and line. */
+int64_t stack_builder_free(struct stack_builder *builder);
+
+#endif

@@ -1,0 +1,190 @@
+#include "collect/cpu/tracker.h"
+
+bool tracker_init(struct tracker *tracker, struct recording *recording,
+                  const struct perf_events *events)
+{
+    tracker->recording = recording;
+    tracker->events = events;
+    tasks_init(&tracker->tasks, recording, events->period_ns != 0);
+    tracker->samples = (struct event_stream){.writer = recording->writer, .table = TABLE_SAMPLES};
+    tracker->sample_kind = writer_string(recording->writer, "cpu");
+    tracker->stacks = stack_builder_create(recording->writer);
+    return tracker->stacks != NULL;
+}
+
+static void follow_window(struct tracker *tracker, int64_t time_ns)
+{
+    struct tasks *tasks = &tracker->tasks;
+    struct window_edge edge;
+
+    while (window_take_edge(&tracker->recording->window, time_ns, &edge)) {
+        struct task_thread *thread;
+
+        for (size_t position = 0; (thread = map_next_pointer(&tasks->threads, &position));)
+            state_writer_change(&tasks->states, &thread->span, thread->span.state, thread->span.cpu,
+                                edge.time_ns);
+        tasks->states.window_is_open = edge.opens;
+    }
+}
+
+/*
+ * A thread that starts while we attach can both inherit events and be given its own. It then
+ * reports everything twice, so only one set is listened to.
+ */
+static bool is_echo(struct tracker *tracker, const struct perf_record *record)
+{
+    const struct perf_events *events = tracker->events;
+    int tid = record->type == PERF_RECORD_FORK ? record->parent.tid : record->tid;
+
+    if (events->attached.count < 2)
+        return false;
+
+    struct task_thread *thread = map_get_pointer(&tracker->tasks.threads, (uint64_t)tid, 0);
+    int owner = (int)map_get(&events->tid_by_event, record->event, 0);
+
+    if (thread && !thread->event_owner)
+        thread->event_owner = map_get(&events->attached, (uint64_t)tid, 0) ? tid : owner;
+    return thread && owner != thread->event_owner;
+}
+
+static void count_sample(struct sample_tally *tally, const struct built_stack *stack)
+{
+    tally->samples++;
+    if (stack->outcome == UNWIND_TOO_DEEP)
+        tally->too_deep++;
+    if (stack->outcome == UNWIND_NO_RULE)
+        tally->without_rules++;
+    if (stack->has_unreadable_file)
+        tally->unnamed++;
+}
+
+/* Inside exec the registers are still the old program's, and inside exit its memory is gone. */
+static bool has_user_stack(struct task_process *process, const struct perf_sample *sample)
+{
+    if (sample->kernel_depth == 0 ||
+        intervals_find(&process->space.mappings, sample->registers.values[UNWIND_PROGRAM_COUNTER]))
+        process->is_loading = false;
+    return !process->is_loading && sample->abi != PERF_SAMPLE_REGS_ABI_NONE;
+}
+
+static void add_sample(struct tracker *tracker, const struct perf_record *record)
+{
+    struct tasks *tasks = &tracker->tasks;
+    struct task_thread *thread = tasks_thread(tasks, record->pid, record->tid, record->time_ns);
+
+    tracker->counts.all_samples++;
+    if (!thread || !tasks->states.window_is_open)
+        return;
+
+    struct task_process *process = thread->process;
+
+    if (thread->span.state != THREAD_STATE_RUNNING)
+        state_writer_change(&tasks->states, &thread->span, THREAD_STATE_RUNNING, record->cpu,
+                            record->time_ns);
+    if (process->maps_are_stale)
+        tasks_read_maps(tasks, process);
+
+    struct built_stack stack = stack_builder_build(
+        tracker->stacks, has_user_stack(process, &record->sample) ? &process->space : NULL, record);
+    int64_t row[] = {
+        [SAMPLE_THREAD] = thread->span.thread_key,
+        [SAMPLE_TIME] = record->time_ns,
+        [SAMPLE_KIND] = tracker->sample_kind,
+        [SAMPLE_WEIGHT_NS] = tracker->events->period_ns,
+        [SAMPLE_WEIGHT] = VALUE_NULL,
+        [SAMPLE_STACK] = stack.id,
+        [SAMPLE_ROOTED] = stack.outcome == UNWIND_ROOTED,
+    };
+
+    EVENT_STREAM_ADD(&tracker->samples, 0, row);
+    count_sample(&process->entry->sample_tally, &stack);
+    count_sample(&tracker->recording->sample_tally, &stack);
+}
+
+static void switch_thread(struct tracker *tracker, const struct perf_record *record)
+{
+    struct tasks *tasks = &tracker->tasks;
+    struct task_thread *thread = tasks_thread(tasks, record->pid, record->tid, record->time_ns);
+    enum thread_state state = !(record->flags & PERF_RECORD_MISC_SWITCH_OUT) ? THREAD_STATE_RUNNING
+                              : record->flags & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT
+                                  ? THREAD_STATE_READY
+                                  : THREAD_STATE_WAITING;
+
+    if (thread)
+        state_writer_change(&tasks->states, &thread->span, state, record->cpu, record->time_ns);
+}
+
+void tracker_note_loss(struct tracker *tracker)
+{
+    struct task_process *process;
+
+    for (size_t position = 0; (process = map_next_pointer(&tracker->tasks.processes, &position));) {
+        process->entry->traits |= TRAIT_RECORDS_LOST;
+        process->maps_are_stale = true;
+    }
+}
+
+void tracker_handle(struct tracker *tracker, const struct perf_record *record)
+{
+    struct tasks *tasks = &tracker->tasks;
+
+    follow_window(tracker, record->time_ns);
+    if (record->type == PERF_RECORD_LOST) {
+        tracker->counts.lost_records += record->lost;
+        tracker_note_loss(tracker);
+        return;
+    }
+    /* A thread that is being reaped has no ids any more. */
+    if (record->pid <= 0 || record->tid <= 0 || is_echo(tracker, record))
+        return;
+    switch (record->type) {
+    case PERF_RECORD_SAMPLE:
+        add_sample(tracker, record);
+        break;
+    case PERF_RECORD_SWITCH:
+        switch_thread(tracker, record);
+        break;
+    case PERF_RECORD_MMAP2:
+        tasks_map(tasks, record);
+        break;
+    case PERF_RECORD_COMM:
+        (record->flags & PERF_RECORD_MISC_COMM_EXEC ? tasks_exec : tasks_rename)(tasks, record);
+        break;
+    case PERF_RECORD_FORK:
+        tasks_fork(tasks, record);
+        break;
+    case PERF_RECORD_EXIT:
+        tasks_exit(tasks, record);
+        break;
+    default:
+        tracker->counts.throttles++;
+    }
+}
+
+void tracker_flush(struct tracker *tracker, int64_t time_ns)
+{
+    struct tasks *tasks = &tracker->tasks;
+    struct task_thread *thread;
+
+    follow_window(tracker, time_ns);
+    tasks_tidy(tasks, time_ns);
+    for (size_t position = 0; (thread = map_next_pointer(&tasks->threads, &position));) {
+        state_writer_announce(&tasks->states, &thread->span, time_ns - OPEN_SPAN_NS);
+        if (perf_events_miss_cpus_of(tracker->events, thread->tid))
+            thread->process->entry->traits |= TRAIT_OTHER_CPUS;
+    }
+    tracker->counts.lacks_kernel_names = stack_builder_lacks_kernel_names(tracker->stacks);
+    event_stream_flush(&tracker->samples);
+    event_stream_flush(&tasks->states.rows);
+}
+
+void tracker_finish(struct tracker *tracker, int64_t time_ns)
+{
+    if (!tracker->stacks)
+        return;
+    tracker_flush(tracker, time_ns);
+    /* First, as its lookups need the modules. */
+    tracker->counts.without_lines = stack_builder_free(tracker->stacks);
+    tracker->stacks = NULL;
+    tasks_free(&tracker->tasks, time_ns);
+}

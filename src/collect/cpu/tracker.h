@@ -1,0 +1,34 @@
+/* Turns perf records, in time order, into rows. For one thread at a time. */
+#ifndef KYMOPROF_COLLECT_CPU_TRACKER_H
+#define KYMOPROF_COLLECT_CPU_TRACKER_H
+
+#include "collect/cpu/events.h"
+#include "collect/cpu/tasks.h"
+
+/* Other threads may read these. */
+struct tracker_counts {
+    _Atomic int64_t all_samples; /* also those outside the window */
+    _Atomic int64_t lost_records, throttles, without_lines;
+    atomic_bool lacks_kernel_names;
+};
+
+struct tracker {
+    struct recording *recording;
+    const struct perf_events *events;
+    struct tasks tasks;
+    struct stack_builder *stacks;
+    struct event_stream samples;
+    uint32_t sample_kind;
+    struct tracker_counts counts;
+};
+
+bool tracker_init(struct tracker *tracker, struct recording *recording,
+                  const struct perf_events *events);
+void tracker_handle(struct tracker *tracker, const struct perf_record *record);
+/* Tells every running process that records about it may be missing. */
+void tracker_note_loss(struct tracker *tracker);
+/* Hands rows to the writer. All records up to `time_ns` have been handled. */
+void tracker_flush(struct tracker *tracker, int64_t time_ns);
+void tracker_finish(struct tracker *tracker, int64_t time_ns);
+
+#endif

@@ -1,0 +1,110 @@
+#include "collect/doctor.h"
+
+#include <unistd.h>
+
+#include "collect/collector.h"
+#include "collect/cpu/describe.h"
+
+struct examination {
+    void (*tell)(void *context, const char *check, const struct coverage *result);
+    void *context;
+    struct coverage result;
+};
+
+static void conclude(struct examination *exam, const char *check)
+{
+    exam->tell(exam->context, check, &exam->result);
+    exam->result = (struct coverage){0};
+}
+
+static void examine_kernel_frames(struct examination *exam, const struct perf_events *events)
+{
+    struct symbol_table symbols = {0};
+
+    if (!events->with_kernel)
+        coverage_note(&exam->result, COVERAGE_UNAVAILABLE,
+                      "Kernel time is not sampled; " KERNEL_CURE ".");
+    else if (!symbol_table_add_kernel(&symbols))
+        coverage_note(&exam->result, COVERAGE_PARTIAL, KERNEL_NAMES_HIDDEN);
+    else
+        coverage_note(&exam->result, COVERAGE_COLLECTED, "Kernel time is sampled, with names.");
+    symbol_table_free(&symbols);
+    conclude(exam, "kernel frames");
+}
+
+static void examine_hardware_counters(struct examination *exam, const struct perf_events *events)
+{
+    struct hardware_counters counters = {0};
+
+    hardware_counters_follow(&counters, getpid(), true, events->with_kernel);
+    if (!hardware_counters_work(&counters))
+        exam->result.status = COVERAGE_UNAVAILABLE;
+    else
+        coverage_note(&exam->result, counters.refusal ? COVERAGE_PARTIAL : COVERAGE_COLLECTED,
+                      "The processor's counters can be read.");
+    describe_hardware_counters(&counters, &exam->result);
+    hardware_counters_close(&counters);
+    conclude(exam, "hardware counters");
+}
+
+static void examine_sampling(struct examination *exam)
+{
+    struct perf_events events = {.period_ns = NS_PER_SECOND / DEFAULT_FREQUENCY_HZ,
+                                 .local_ranks = 1};
+    struct error err;
+
+    perf_events_add_cpus_of(&events, getpid());
+
+    /* The events wait for an exec that never comes. */
+    bool works =
+        perf_events_open(&events, &err) && perf_events_follow(&events, getpid(), true, &err);
+
+    if (works)
+        coverage_note(&exam->result, COVERAGE_COLLECTED,
+                      "Sampling works on %s, with %zu KiB rings and stacks of up to %zu KiB.",
+                      text_quantity((int64_t)events.rings.count, "CPU", "CPUs").text,
+                      events.ring_bytes / 1024, events.stack_bytes / 1024);
+    else
+        coverage_note(&exam->result, COVERAGE_UNAVAILABLE, "%s.", err.message);
+    if (works && events.stack_bytes < AMPLE_STACK_BYTES)
+        coverage_note(&exam->result, COVERAGE_PARTIAL,
+                      "Deeper stacks will be cut; raise `ulimit -l` to %zu.",
+                      events.rings.count * 1028);
+    conclude(exam, collector_name(COLLECTOR_CPU));
+    if (works) {
+        examine_kernel_frames(exam, &events);
+        examine_hardware_counters(exam, &events);
+    }
+    perf_events_close(&events);
+}
+
+static void examine_agent(struct examination *exam)
+{
+    struct area area;
+
+    area_init(&area);
+    if (area_create(&area))
+        coverage_note(&exam->result, COVERAGE_COLLECTED,
+                      "The agent and shared memory are in place; ranges are timed by %s.",
+                      area.uses_cycles ? "the cycle counter" : "clock_gettime");
+    else
+        coverage_note(&exam->result, COVERAGE_UNAVAILABLE, "%s.", area.problem.message);
+    area_stop(&area);
+    area_free(&area);
+    conclude(exam, collector_name(COLLECTOR_NVTX));
+}
+
+void doctor_examine(void (*tell)(void *context, const char *check, const struct coverage *result),
+                    void *context)
+{
+    struct examination exam = {.tell = tell, .context = context};
+
+    examine_sampling(&exam);
+    examine_agent(&exam);
+    for (int id = 0; id < COLLECTOR_COUNT; id++) {
+        if (!collector_of(id)) {
+            coverage_note(&exam.result, COVERAGE_UNAVAILABLE, COLLECTOR_NOT_BUILT);
+            conclude(&exam, collector_name(id));
+        }
+    }
+}

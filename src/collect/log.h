@@ -1,0 +1,13 @@
+/* The --log file, shared by all of a recording's processes and threads. */
+#ifndef KYMOPROF_COLLECT_LOG_H
+#define KYMOPROF_COLLECT_LOG_H
+
+#include "base/error.h"
+
+/* Appends to `path`, beginning with what a bug report needs to know about this machine. */
+bool log_open(const char *path, struct error *err);
+/* -1 where there is no log. */
+int log_descriptor(void);
+void log_line(const char *format, ...) PRINTF_LIKE(1);
+
+#endif

@@ -1,0 +1,419 @@
+#include "collect/nvtx/ranges.h"
+
+enum {
+    NAME_CACHE_SIZE = 512,
+    CACHED_NAME_WORDS = 12,
+    /* A program that never ends its ranges must not fill our memory. */
+    MAX_PUSHED = 1 << 16,
+    MAX_STARTED = 1 << 18,
+    MAX_DOMAINS = 1024,
+};
+
+/* All that follows from a range's domain and name. */
+struct label {
+    uint32_t domain, name;
+    int64_t iteration;
+    int16_t iteration_strength;
+    bool is_capture_range;
+};
+
+struct cached_label {
+    uint32_t sizes; /* 0 in an empty entry */
+    struct label label;
+    uint64_t words[CACHED_NAME_WORDS];
+};
+
+struct open_range {
+    struct label label;
+    int64_t thread_key, start_ns;
+    /* Set once the range, and the iteration that it marks, are announced. */
+    int64_t key, iteration_key;
+    uint32_t style, depth;
+    bool in_window;
+};
+
+struct range_stack {
+    uint32_t domain;
+    int64_t overflow; /* pushes past MAX_PUSHED that await their pops */
+    ARRAY(struct open_range) open;
+};
+
+struct ranges {
+    struct recording *recording;
+    const struct agent_clock *clock;
+    struct event_stream rows, iteration_rows;
+    uint32_t push_style, start_style, mark_style;
+    int64_t open_capture_ranges;
+    struct cached_label cache[NAME_CACHE_SIZE];
+};
+
+struct ranges *ranges_create(struct recording *recording, const struct agent_clock *clock)
+{
+    struct ranges *ranges = calloc(1, sizeof *ranges);
+
+    if (!ranges)
+        return NULL;
+    ranges->recording = recording;
+    ranges->clock = clock;
+    ranges->rows = (struct event_stream){.writer = recording->writer, .table = TABLE_RANGES};
+    ranges->iteration_rows =
+        (struct event_stream){.writer = recording->writer, .table = TABLE_ITERATIONS};
+    ranges->push_style = writer_string(recording->writer, "push");
+    ranges->start_style = writer_string(recording->writer, "start");
+    ranges->mark_style = writer_string(recording->writer, "mark");
+    return ranges;
+}
+
+void ranges_flush(struct ranges *ranges)
+{
+    event_stream_flush(&ranges->rows);
+    event_stream_flush(&ranges->iteration_rows);
+}
+
+void ranges_free(struct ranges *ranges)
+{
+    if (ranges)
+        ranges_flush(ranges);
+    free(ranges);
+}
+
+/* `wanted` is NAME, for any domain, or NAME@DOMAIN. */
+static bool is_capture_range(const char *wanted, const struct record *record, const char *text)
+{
+    if (!wanted || strlen(wanted) < record->name_bytes ||
+        memcmp(wanted, text + record->domain_bytes, record->name_bytes) != 0)
+        return false;
+    wanted += record->name_bytes;
+    return !*wanted || (*wanted == '@' && strlen(wanted + 1) == record->domain_bytes &&
+                        memcmp(wanted + 1, text, record->domain_bytes) == 0);
+}
+
+static struct label make_label(struct ranges *ranges, const struct record *record, const char *text)
+{
+    const struct recording *recording = ranges->recording;
+    const char *name = text + record->domain_bytes;
+    struct iteration_mark mark =
+        iteration_mark_of(name, record->name_bytes, recording->options->iteration);
+
+    return (struct label){
+        .domain =
+            record->domain_bytes ? writer_bytes(recording->writer, text, record->domain_bytes) : 0,
+        .name = writer_bytes(recording->writer, name, record->name_bytes),
+        .iteration = mark.number,
+        .iteration_strength = (int16_t)mark.strength,
+        .is_capture_range = is_capture_range(recording->options->capture_range, record, text),
+    };
+}
+
+static inline struct label find_label(struct ranges *ranges, const struct record *record,
+                                      const uint8_t *text)
+{
+    uint32_t sizes = 1u << 24 | (uint32_t)record->domain_bytes << 16 | record->name_bytes;
+    size_t word_count = ((size_t)record->domain_bytes + record->name_bytes + 7) / 8;
+    const uint64_t *words = (const void *)text;
+    uint64_t hash = sizes, difference = 0;
+
+    if (word_count > CACHED_NAME_WORDS)
+        return make_label(ranges, record, (const char *)text);
+    for (size_t i = 0; i < word_count; i++)
+        hash = (hash ^ words[i]) * 0x9e3779b97f4a7c15u;
+
+    struct cached_label *entry = &ranges->cache[(hash >> 55) % NAME_CACHE_SIZE];
+
+    for (size_t i = 0; i < word_count; i++)
+        difference |= entry->words[i] ^ words[i];
+    if (difference || entry->sizes != sizes) {
+        memcpy(entry->words, words, word_count * sizeof *words);
+        entry->sizes = sizes;
+        entry->label = make_label(ranges, record, (const char *)entry->words);
+    }
+    return entry->label;
+}
+
+static void write_iteration(struct ranges *ranges, const struct range_process *process,
+                            const struct open_range *range, int64_t duration_ns)
+{
+    int64_t row[] = {
+        [ITERATION_PROCESS] = process->key,  [ITERATION_DEVICE] = VALUE_NULL,
+        [ITERATION_MODEL] = VALUE_NULL,      [ITERATION_NUMBER] = range->label.iteration,
+        [ITERATION_START] = range->start_ns, [ITERATION_DURATION] = duration_ns,
+    };
+
+    if (range->iteration_key ||
+        iteration_counts(&process->iterations, range->label.iteration_strength))
+        EVENT_STREAM_ADD(&ranges->iteration_rows, range->iteration_key, row);
+}
+
+static inline void write_range(struct ranges *ranges, struct range_process *process,
+                               const struct open_range *range, int64_t duration_ns)
+{
+    int64_t row[] = {
+        [RANGE_THREAD] = range->thread_key,   [RANGE_START] = range->start_ns,
+        [RANGE_DURATION] = duration_ns,       [RANGE_DEPTH] = range->depth,
+        [RANGE_DOMAIN] = range->label.domain, [RANGE_NAME] = range->label.name,
+        [RANGE_STYLE] = range->style,
+    };
+
+    if (!range->in_window)
+        return;
+    EVENT_STREAM_ADD(&ranges->rows, range->key, row);
+    if (range->label.iteration_strength)
+        write_iteration(ranges, process, range, duration_ns);
+}
+
+static inline void begin_range(struct ranges *ranges, struct range_thread *thread,
+                               struct open_range *range, struct label label, uint32_t style)
+{
+    struct window *window = &ranges->recording->window;
+    struct iteration_mark mark = {label.iteration, label.iteration_strength};
+
+    if (label.is_capture_range && ranges->open_capture_ranges++ == 0)
+        window_set_in_range(window, true, thread->latest_ns);
+    if (mark.strength)
+        label.iteration = iteration_begin(&thread->process->iterations, mark);
+    *range = (struct open_range){
+        .label = label,
+        .thread_key = thread->key,
+        .start_ns = thread->latest_ns,
+        .style = style,
+        .in_window = window_is_open(window, thread->latest_ns),
+    };
+    thread->process->counts.ranges += range->in_window;
+}
+
+static inline void end_range(struct ranges *ranges, struct range_process *process,
+                             const struct open_range *range, int64_t time_ns)
+{
+    write_range(ranges, process, range, MAX(time_ns - range->start_ns, 0));
+    if (range->label.is_capture_range && --ranges->open_capture_ranges == 0)
+        window_set_in_range(&ranges->recording->window, false, time_ns);
+}
+
+static void abandon_range(struct ranges *ranges, struct range_process *process,
+                          const struct open_range *range)
+{
+    if (!range->key)
+        write_range(ranges, process, range, VALUE_NULL);
+}
+
+static void announce_range(struct ranges *ranges, struct range_process *process,
+                           struct open_range *range, int64_t before_ns)
+{
+    if (range->key || range->start_ns >= before_ns)
+        return;
+    range->key = writer_new_key(ranges->recording->writer);
+    if (iteration_counts(&process->iterations, range->label.iteration_strength))
+        range->iteration_key = range->key;
+    write_range(ranges, process, range, VALUE_NULL);
+}
+
+/* Each domain has a stack of its own. */
+static inline struct range_stack *stack_of(struct range_thread *thread, uint32_t domain)
+{
+    for (size_t i = 0; i < thread->stacks.count; i++) {
+        if (thread->stacks.items[i].domain == domain)
+            return &thread->stacks.items[i];
+    }
+    if (thread->stacks.count == MAX_DOMAINS ||
+        !ARRAY_PUSH(&thread->stacks, (struct range_stack){.domain = domain}))
+        return NULL;
+    return &thread->stacks.items[thread->stacks.count - 1];
+}
+
+static inline void push(struct ranges *ranges, struct range_thread *thread, uint32_t domain,
+                        struct label label)
+{
+    struct range_stack *stack = stack_of(thread, domain);
+
+    if (!stack || stack->overflow || stack->open.count == MAX_PUSHED ||
+        !ARRAY_RESERVE(&stack->open, stack->open.count + 1)) {
+        thread->process->counts.dropped++;
+        if (stack)
+            stack->overflow++;
+        return;
+    }
+
+    struct open_range *range = &stack->open.items[stack->open.count];
+
+    begin_range(ranges, thread, range, label, ranges->push_style);
+    range->depth = (uint32_t)stack->open.count++;
+}
+
+static inline void pop(struct ranges *ranges, struct range_thread *thread, uint32_t domain)
+{
+    struct range_stack *stack = stack_of(thread, domain);
+
+    if (stack && stack->overflow > 0)
+        stack->overflow--;
+    else if (stack && stack->open.count > 0)
+        end_range(ranges, thread->process, &stack->open.items[--stack->open.count],
+                  thread->latest_ns);
+}
+
+static void mark(struct ranges *ranges, struct range_thread *thread, uint32_t domain,
+                 struct label label)
+{
+    const struct range_stack *stack = stack_of(thread, domain);
+    struct open_range range;
+
+    label.iteration_strength = 0;
+    label.is_capture_range = false;
+    begin_range(ranges, thread, &range, label, ranges->mark_style);
+    range.depth = stack ? (uint32_t)stack->open.count : 0;
+    write_range(ranges, thread->process, &range, 0);
+}
+
+static void start(struct ranges *ranges, struct range_thread *thread, uint64_t id,
+                  struct label label)
+{
+    struct map *started = &thread->process->started;
+    struct open_range *range =
+        started->count < MAX_STARTED && !map_get(started, id, 0) ? malloc(sizeof *range) : NULL;
+
+    if (range && map_put_pointer(started, id, 0, range)) {
+        begin_range(ranges, thread, range, label, ranges->start_style);
+    } else {
+        free(range);
+        thread->process->counts.dropped++;
+    }
+}
+
+static bool end(struct ranges *ranges, struct range_process *process, uint64_t id, int64_t time_ns)
+{
+    struct open_range *range = map_get_pointer(&process->started, id, 0);
+
+    if (!range)
+        return false;
+    map_remove(&process->started, id, 0);
+    end_range(ranges, process, range, time_ns);
+    free(range);
+    return true;
+}
+
+static void name_thread(struct ranges *ranges, const struct range_thread *thread, uint64_t tid,
+                        uint32_t name)
+{
+    struct writer *writer = ranges->recording->writer;
+    bool is_own = tid == thread->inner_tid;
+    int64_t row[] = {
+        [THREAD_PROCESS] = thread->process->key,
+        [THREAD_TID] = is_own ? thread->tid : (int64_t)tid,
+        [THREAD_LABEL] = name,
+    };
+
+    writer_entity(writer, TABLE_THREADS, is_own ? thread->key : writer_new_key(writer), row);
+}
+
+static void handle_rare(struct ranges *ranges, struct range_thread *thread,
+                        const struct record *record, const uint8_t *bytes)
+{
+    const uint8_t *text = bytes + record_text_offset(record->kind);
+    struct range_process *process = thread->process;
+    uint64_t argument = 0;
+
+    if (record->kind >= RECORD_START)
+        memcpy(&argument, bytes + sizeof *record, sizeof argument);
+    if (record->kind == RECORD_GAP)
+        ranges_abandon_thread(ranges, thread); /* their pops may be among the dropped */
+    else if (record->kind == RECORD_MARK)
+        mark(ranges, thread, record->domain, find_label(ranges, record, text));
+    else if (record->kind == RECORD_START)
+        start(ranges, thread, argument, find_label(ranges, record, text));
+    else if (record->kind == RECORD_THREAD_NAME)
+        name_thread(ranges, thread, argument, find_label(ranges, record, text).name);
+    else if (!end(ranges, process, argument, thread->latest_ns))
+        process->counts.dropped +=
+            !ARRAY_PUSH(&process->late_ends, (struct late_end){argument, thread->latest_ns, false});
+}
+
+uint32_t ranges_read(struct ranges *ranges, struct range_thread *thread, const uint8_t *bytes,
+                     uint32_t size, uint64_t until)
+{
+    const struct agent_clock clock = *ranges->clock;
+    uint32_t used = 0;
+
+    while (size - used >= sizeof(struct record)) {
+        const uint8_t *next = bytes + used;
+        struct record record;
+
+        /* Copied, as the target could change it between a check and a use. */
+        memcpy(&record, next, sizeof record);
+
+        uint32_t record_bytes =
+            record_size(record.kind, (uint32_t)record.domain_bytes + record.name_bytes);
+
+        if (record.kind <= RECORD_WRAP || record.kind > RECORD_THREAD_NAME ||
+            record_bytes > size - used || record.time > until)
+            break;
+        used += record_bytes;
+
+        int64_t time_ns = agent_clock_to_ns(&clock, record.time);
+
+        /* Renewing the clock can step it back by a few nanoseconds. */
+        thread->latest_ns = MAX(thread->latest_ns, time_ns);
+        if (record.kind == RECORD_PUSH)
+            push(ranges, thread, record.domain, find_label(ranges, &record, next + sizeof record));
+        else if (record.kind == RECORD_POP)
+            pop(ranges, thread, record.domain);
+        else
+            handle_rare(ranges, thread, &record, next);
+    }
+    return used;
+}
+
+void ranges_match_late_ends(struct ranges *ranges, struct range_process *process)
+{
+    size_t kept = 0;
+
+    /* A start is published before its end, so one more round is sure to have read it. */
+    for (size_t i = 0; i < process->late_ends.count; i++) {
+        struct late_end late = process->late_ends.items[i];
+
+        if (!end(ranges, process, late.id, late.time_ns) && !late.retried)
+            process->late_ends.items[kept++] = (struct late_end){late.id, late.time_ns, true};
+    }
+    process->late_ends.count = kept;
+}
+
+void ranges_announce_thread(struct ranges *ranges, struct range_thread *thread, int64_t before_ns)
+{
+    for (size_t i = 0; i < thread->stacks.count; i++) {
+        struct range_stack *stack = &thread->stacks.items[i];
+
+        for (size_t depth = 0; depth < stack->open.count; depth++)
+            announce_range(ranges, thread->process, &stack->open.items[depth], before_ns);
+    }
+}
+
+void ranges_announce_process(struct ranges *ranges, struct range_process *process,
+                             int64_t before_ns)
+{
+    struct open_range *range;
+
+    for (size_t position = 0; (range = map_next_pointer(&process->started, &position));)
+        announce_range(ranges, process, range, before_ns);
+}
+
+void ranges_abandon_thread(struct ranges *ranges, struct range_thread *thread)
+{
+    for (size_t i = 0; i < thread->stacks.count; i++) {
+        struct range_stack *stack = &thread->stacks.items[i];
+
+        for (size_t depth = 0; depth < stack->open.count; depth++)
+            abandon_range(ranges, thread->process, &stack->open.items[depth]);
+        free(stack->open.items);
+    }
+    free(thread->stacks.items);
+    memset(&thread->stacks, 0, sizeof thread->stacks);
+}
+
+void ranges_abandon_process(struct ranges *ranges, struct range_process *process)
+{
+    struct open_range *range;
+
+    ranges_match_late_ends(ranges, process);
+    for (size_t position = 0; (range = map_next_pointer(&process->started, &position)); free(range))
+        abandon_range(ranges, process, range);
+    map_free(&process->started);
+    free(process->late_ends.items);
+}

@@ -1,0 +1,364 @@
+#include "collect/nvtx/rings.h"
+
+#include <unistd.h>
+
+#include "collect/log.h"
+#include "collect/nvtx/ranges.h"
+#include "os/clock.h"
+#include "os/proc.h"
+
+enum {
+    /* The tail is published this often, so that a waiting writer sees progress. */
+    READ_STEP_BYTES = 64 << 10,
+};
+
+/* A record that is stamped but not yet published is at most this old, unless its thread is
+ * preempted. */
+#define PUBLISH_DELAY_NS NS_PER_MS
+
+/* The agent in one process. */
+struct instance {
+    uint32_t number;
+    int pid;
+    int64_t created_ns;
+    /*
+     * NULL until the registry knows of every exec before `created_ns`. Waiting for that would stall
+     * the target, so rows use a key of their own that is later joined to the process's.
+     */
+    struct process *process;
+    bool is_stranger; /* its pid is not one that we can watch */
+    bool has_ended;
+    size_t ring_count;
+    struct range_process ranges;
+};
+
+struct ring {
+    struct ring_header *header;
+    uint32_t slot, head, tail;
+    struct instance *instance;
+    struct range_thread ranges;
+    uint64_t dropped_seen, shortened_seen;
+    bool is_finished; /* its writer was gone before `head` was read */
+};
+
+struct agent_rings {
+    struct recording *recording;
+    struct agent_clock clock;
+    struct ranges *ranges;
+    uint64_t pid_namespace;
+    ARRAY(struct ring) rings;
+    struct map instances; /* by number */
+    bool adopted[AREA_MAX_SLOTS];
+};
+
+struct agent_rings *agent_rings_create(struct recording *recording)
+{
+    struct agent_rings *rings = calloc(1, sizeof *rings);
+
+    if (!rings)
+        return NULL;
+    rings->recording = recording;
+    rings->pid_namespace = proc_pid_namespace(getpid());
+    agent_clock_init(&rings->clock, recording->area->uses_cycles);
+    rings->ranges = ranges_create(recording, &rings->clock);
+    if (!rings->ranges) {
+        free(rings);
+        return NULL;
+    }
+    return rings;
+}
+
+static void write_process(struct agent_rings *rings, const struct instance *instance)
+{
+    int64_t row[] = {
+        [PROCESS_PID] = instance->pid,
+        [PROCESS_SAME_AS] = instance->process ? instance->process->key : 0,
+        [PROCESS_RANK] = rings->recording->job->rank,
+        [PROCESS_START] = instance->created_ns,
+        [PROCESS_END] = VALUE_NULL,
+        [PROCESS_EXIT_STATUS] = VALUE_NULL,
+    };
+
+    writer_entity(rings->recording->writer, TABLE_PROCESSES, instance->ranges.key, row);
+}
+
+static struct instance *instance_of(struct agent_rings *rings, const struct ring_header *header,
+                                    int pid)
+{
+    uint32_t number = header->instance;
+    struct instance *instance = map_get_pointer(&rings->instances, number, 0);
+
+    if (instance)
+        return instance;
+    instance = calloc(1, sizeof *instance);
+    if (!instance || !map_put_pointer(&rings->instances, number, 0, instance)) {
+        free(instance);
+        return NULL;
+    }
+    instance->number = number;
+    instance->pid = pid;
+    instance->created_ns = agent_clock_to_ns(&rings->clock, header->created_at);
+    instance->ranges.key = writer_new_key(rings->recording->writer);
+    write_process(rings, instance);
+    return instance;
+}
+
+static bool adopt(struct agent_rings *rings, uint32_t slot)
+{
+    struct writer *writer = rings->recording->writer;
+    struct ring ring = {.slot = slot};
+
+    if (!ARRAY_RESERVE(&rings->rings, rings->rings.count + 1) ||
+        !(ring.header = area_map_ring(rings->recording->area, slot)))
+        return false;
+
+    int pid = (int)ring.header->pid, tid = (int)ring.header->tid;
+    uint64_t namespace = ring.header->pid_namespace;
+    bool is_stranger =
+        namespace && namespace != rings->pid_namespace && !proc_outer_ids(namespace, &pid, &tid);
+    size_t known = rings->instances.count;
+
+    ring.instance = instance_of(rings, ring.header, pid);
+    if (!ring.instance)
+        return false;
+    if (rings->instances.count > known)
+        ring.instance->is_stranger = is_stranger;
+    ring.instance->ring_count++;
+    ring.ranges = (struct range_thread){.process = &ring.instance->ranges,
+                                        .key = writer_new_key(writer),
+                                        .tid = tid,
+                                        .inner_tid = ring.header->tid};
+
+    int64_t row[THREAD_LABEL + 1] = {
+        [THREAD_PROCESS] = ring.instance->ranges.key, [THREAD_TID] = tid};
+
+    writer_entity(writer, TABLE_THREADS, ring.ranges.key, row);
+    rings->rings.items[rings->rings.count++] = ring;
+    return true;
+}
+
+static void adopt_new_rings(struct agent_rings *rings)
+{
+    struct area *area = rings->recording->area;
+    uint32_t used = area->header->slots_used;
+
+    for (uint32_t slot = 0; slot < MIN(used, area->slot_count); slot++) {
+        if (rings->adopted[slot] || area->header->slot_states[slot] < SLOT_ACTIVE)
+            continue;
+        rings->adopted[slot] = true;
+        if (!adopt(rings, slot))
+            area->header->threads_without_ring++;
+    }
+}
+
+static void join_process(struct agent_rings *rings, struct instance *instance)
+{
+    struct registry *registry = &rings->recording->registry;
+
+    if (instance->process || instance->is_stranger || registry->settled_ns < instance->created_ns)
+        return;
+    instance->process = registry_hold(registry, instance->pid, instance->created_ns);
+    if (!instance->process)
+        return;
+    instance->process->traits |= TRAIT_AGENT_CONNECTED;
+    write_process(rings, instance);
+    log_line("the agent connected from process %d", instance->pid);
+}
+
+static void add_counts(struct range_tally *tally, const struct range_counts *counts)
+{
+    tally->ranges += counts->ranges;
+    tally->dropped += counts->dropped;
+    tally->shortened += counts->shortened;
+    tally->malformed += counts->malformed;
+}
+
+static void report_counts(struct agent_rings *rings, struct instance *instance)
+{
+    if (instance->process)
+        add_counts(&instance->process->range_tally, &instance->ranges.counts);
+    add_counts(&rings->recording->range_tally, &instance->ranges.counts);
+    instance->ranges.counts = (struct range_counts){0};
+}
+
+static int64_t take_increase(uint64_t value, uint64_t *seen)
+{
+    uint64_t increase = value > *seen ? value - *seen : 0;
+
+    *seen = value;
+    return (int64_t)MIN(increase, UINT32_MAX);
+}
+
+static void look_at(struct agent_rings *rings, struct ring *ring)
+{
+    struct range_counts *counts = &ring->instance->ranges.counts;
+
+    ring->is_finished = ring->instance->has_ended ||
+                        rings->recording->area->header->slot_states[ring->slot] == SLOT_CLOSED;
+    ring->head = atomic_load_explicit(&ring->header->head, memory_order_acquire);
+    counts->dropped += take_increase(ring->header->dropped_records, &ring->dropped_seen);
+    counts->shortened += take_increase(ring->header->shortened_names, &ring->shortened_seen);
+    if (ring->head > RING_MAX_BYTES || ring->head % 8 != 0) {
+        counts->malformed++;
+        ring->head = ring->tail;
+    }
+}
+
+static void set_tail(struct ring *ring, uint32_t tail)
+{
+    ring->tail = tail;
+    atomic_store_explicit(&ring->header->tail, tail, memory_order_release);
+}
+
+/* The next record's header, after any wrap. False at the head. */
+static bool peek(struct ring *ring, struct record *record)
+{
+    while (ring->tail != ring->head) {
+        bool fits = ring->tail <= RING_MAX_BYTES - sizeof *record;
+
+        if (fits)
+            memcpy(record, ring_bytes(ring->header) + ring->tail, sizeof *record);
+        if (fits && (record->kind != RECORD_WRAP || ring->tail < ring->head))
+            return true;
+        set_tail(ring, 0);
+    }
+    return false;
+}
+
+static void read_until(struct agent_rings *rings, struct ring *ring, uint64_t until)
+{
+    struct record next;
+
+    while (peek(ring, &next) && next.time <= until) {
+        uint32_t end = ring->head > ring->tail ? ring->head : RING_MAX_BYTES;
+        uint32_t used =
+            ranges_read(rings->ranges, &ring->ranges, ring_bytes(ring->header) + ring->tail,
+                        MIN(end - ring->tail, READ_STEP_BYTES), until);
+
+        if (used == 0) {
+            /* The target wrote over its ring. Skip to a place that is known to begin a record. */
+            ring->instance->ranges.counts.malformed++;
+            ranges_abandon_thread(rings->ranges, &ring->ranges);
+        }
+        set_tail(ring, used > 0 ? ring->tail + used : ring->head);
+    }
+}
+
+/* A capture range on one thread decides what is kept of all others, so order matters. */
+static void read_in_time_order(struct agent_rings *rings, uint64_t until)
+{
+    for (;;) {
+        struct ring *earliest = NULL;
+        uint64_t first = until, second = until;
+
+        for (size_t i = 0; i < rings->rings.count; i++) {
+            struct record next;
+
+            if (!peek(&rings->rings.items[i], &next) || next.time > second)
+                continue;
+            second = MAX(first, next.time);
+            if (next.time <= first) {
+                first = next.time;
+                earliest = &rings->rings.items[i];
+            }
+        }
+        if (!earliest)
+            return;
+        read_until(rings, earliest, second);
+    }
+}
+
+static void close_ring(struct agent_rings *rings, struct ring *ring)
+{
+    ranges_abandon_thread(rings->ranges, &ring->ranges);
+    area_free_ring(rings->recording->area, ring->slot, ring->header);
+    rings->adopted[ring->slot] = false;
+    ring->instance->ring_count--;
+}
+
+static void close_instance(struct agent_rings *rings, struct instance *instance)
+{
+    ranges_abandon_process(rings->ranges, &instance->ranges);
+    report_counts(rings, instance);
+    registry_release(&rings->recording->registry, instance->process);
+    free(instance);
+}
+
+static void tend_instances(struct agent_rings *rings)
+{
+    ARRAY(struct instance *) done = {0};
+    struct instance *instance;
+
+    for (size_t position = 0; (instance = map_next_pointer(&rings->instances, &position));) {
+        ranges_match_late_ends(rings->ranges, &instance->ranges);
+        join_process(rings, instance);
+        if (instance->process || instance->is_stranger)
+            report_counts(rings, instance);
+        if (instance->has_ended && instance->ring_count == 0)
+            (void)ARRAY_PUSH(&done, instance);
+        instance->has_ended = instance->process && instance->process->end_ns != VALUE_NULL;
+    }
+    for (size_t i = 0; i < done.count; i++) {
+        map_remove(&rings->instances, done.items[i]->number, 0);
+        close_instance(rings, done.items[i]);
+    }
+    free(done.items);
+}
+
+void agent_rings_drain(struct agent_rings *rings)
+{
+    struct recording *recording = rings->recording;
+    uint64_t now = agent_clock_now(&rings->clock);
+    size_t kept = 0;
+
+    agent_clock_update(&rings->clock);
+    adopt_new_rings(rings);
+    for (size_t i = 0; i < rings->rings.count; i++)
+        look_at(rings, &rings->rings.items[i]);
+    if (recording->options->capture_range) {
+        read_in_time_order(rings, now);
+        recording->window.settled_ns = agent_clock_to_ns(&rings->clock, now) - PUBLISH_DELAY_NS;
+    }
+    for (size_t i = 0; i < rings->rings.count; i++) {
+        struct ring *ring = &rings->rings.items[i];
+
+        if (!recording->options->capture_range || ring->is_finished)
+            read_until(rings, ring, UINT64_MAX);
+        if (ring->is_finished)
+            close_ring(rings, ring);
+        else
+            rings->rings.items[kept++] = *ring;
+    }
+    rings->rings.count = kept;
+    tend_instances(rings);
+}
+
+void agent_rings_flush(struct agent_rings *rings)
+{
+    int64_t before_ns = clock_monotonic_ns() - OPEN_SPAN_NS;
+    struct instance *instance;
+
+    for (size_t i = 0; i < rings->rings.count; i++)
+        ranges_announce_thread(rings->ranges, &rings->rings.items[i].ranges, before_ns);
+    for (size_t position = 0; (instance = map_next_pointer(&rings->instances, &position));)
+        ranges_announce_process(rings->ranges, &instance->ranges, before_ns);
+    ranges_flush(rings->ranges);
+}
+
+void agent_rings_free(struct agent_rings *rings)
+{
+    struct instance *instance;
+
+    if (!rings)
+        return;
+    for (size_t i = 0; i < rings->rings.count; i++)
+        close_ring(rings, &rings->rings.items[i]);
+    for (size_t position = 0; (instance = map_next_pointer(&rings->instances, &position));) {
+        join_process(rings, instance);
+        close_instance(rings, instance);
+    }
+    map_free(&rings->instances);
+    free(rings->rings.items);
+    ranges_free(rings->ranges);
+    free(rings);
+}

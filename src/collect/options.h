@@ -1,0 +1,43 @@
+#ifndef KYMOPROF_COLLECT_OPTIONS_H
+#define KYMOPROF_COLLECT_OPTIONS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum collector_id {
+    COLLECTOR_CPU,
+    COLLECTOR_PYTHON,
+    COLLECTOR_NVTX,
+    COLLECTOR_CUDA,
+    COLLECTOR_OPENCL,
+    COLLECTOR_POWER,
+    COLLECTOR_MPI,
+    /* Those from here on are off unless asked for. */
+    COLLECTOR_HEAP,
+    COLLECTOR_WAIT,
+    COLLECTOR_COUNT,
+};
+
+#define COLLECTOR_BIT(id) (1u << (id))
+#define DEFAULT_COLLECTORS (COLLECTOR_BIT(COLLECTOR_HEAP) - 1)
+
+enum {
+    DEFAULT_FREQUENCY_HZ = 1000,
+    MAX_FREQUENCY_HZ = 100000, /* the kernel's shortest timer period is 10 microseconds */
+};
+
+struct record_options {
+    /* Sets of COLLECTOR_BIT. The required must work at the start; some also in every process. */
+    unsigned traced, required, required_throughout;
+    int frequency_hz;
+    int64_t delay_ns;
+    int64_t duration_ns;       /* 0 for no limit */
+    const char *capture_range; /* an NVTX range's NAME or NAME@DOMAIN, or NULL */
+    const char *iteration;     /* or NULL */
+    char *const *program;      /* NULL when attaching */
+    int attach_pid;
+};
+
+const char *collector_name(int id);
+
+#endif

@@ -1,0 +1,420 @@
+#include "collect/recorder.h"
+
+#include "collect/collector.h"
+#include "collect/log.h"
+#include "os/clock.h"
+#include "os/proc.h"
+
+#define POLL_NS (100 * NS_PER_MS)
+
+enum {
+    /* With very many processes, polling slows down to stay under this share of one CPU. */
+    POLL_COST_DIVISOR = 50,
+    /* Counts in coverage rows are renewed once a process has grown older by this fraction. */
+    RENEWAL_DIVISOR = 8,
+};
+
+struct running_collector {
+    void *state;             /* NULL where it is not running */
+    struct coverage refusal; /* why not */
+    /* Of the processes that were forgotten, and then of all. */
+    int64_t troubled_before, troubled;
+    bool missed_a_process;
+};
+
+struct recorder {
+    struct recording recording;
+    struct recorder_status *status;
+    struct running_collector collectors[COLLECTOR_COUNT];
+    struct counter_poller poller;
+    struct process_list list;
+    struct coverage_history coverage;
+    int64_t source_key, source_row[SOURCE_CLOCK_ERROR + 1];
+    int64_t poll_due_ns, flush_due_ns;
+    bool stopped;
+};
+
+static bool is_traced(const struct recorder *recorder, int id)
+{
+    return recorder->recording.options->traced & COLLECTOR_BIT(id);
+}
+
+static void write_coverage(struct recorder *recorder, struct coverage_history *history,
+                           int64_t process_key, int id, const struct coverage *coverage,
+                           int64_t now_ns)
+{
+    struct writer *writer = recorder->recording.writer;
+
+    if (history->keys[id] && history->statuses[id] == coverage->status &&
+        now_ns < history->renew_ns)
+        return;
+    if (!history->keys[id])
+        history->keys[id] = writer_new_key(writer);
+    history->statuses[id] = coverage->status;
+
+    int64_t row[] = {
+        [COVERAGE_PROCESS] = process_key,
+        [COVERAGE_COLLECTOR] = writer_string(writer, collector_name(id)),
+        [COVERAGE_STATUS] = writer_string(writer, coverage_status_name(coverage->status)),
+        [COVERAGE_DETAIL] = writer_string(writer, coverage->detail),
+    };
+
+    writer_entity(writer, TABLE_COVERAGE, history->keys[id], row);
+}
+
+static void schedule_renewal(struct coverage_history *history, int64_t start_ns, int64_t now_ns)
+{
+    if (now_ns >= history->renew_ns && now_ns != INT64_MAX)
+        history->renew_ns = now_ns + (now_ns - start_ns) / RENEWAL_DIVISOR;
+}
+
+/* `now_ns` is INT64_MAX for the last time. */
+static void cover_process(struct recorder *recorder, struct process *process, int64_t now_ns)
+{
+    for (int id = 0; id < COLLECTOR_COUNT; id++) {
+        const struct collector *collector = collector_of(id);
+        struct running_collector *running = &recorder->collectors[id];
+        struct coverage coverage = running->refusal;
+
+        if (!collector || !is_traced(recorder, id))
+            continue;
+        if (running->state)
+            collector->describe_process(running->state, process, &coverage);
+        if (running->state && (process->traits & TRAIT_OUTLIVED))
+            coverage_note(&coverage, COVERAGE_PARTIAL,
+                          "It was still running when the program ended, and recording with it; "
+                          "have the program wait for it.");
+        running->troubled +=
+            coverage.concerns_source || (running->state && (process->traits & TRAIT_OUTLIVED));
+        running->missed_a_process |= now_ns == INT64_MAX && coverage.status == COVERAGE_UNAVAILABLE;
+        write_coverage(recorder, &process->coverage, process->key, id, &coverage, now_ns);
+    }
+    schedule_renewal(&process->coverage, process->start_ns, now_ns);
+}
+
+static void cover_forgotten(void *recorder, struct process *process)
+{
+    cover_process(recorder, process, INT64_MAX);
+}
+
+static void describe_window(const struct recording *recording, struct coverage *coverage)
+{
+    const struct record_options *options = recording->options;
+
+    if (options->capture_range && !recording->window.ever_in_range)
+        coverage_note(coverage, COVERAGE_PARTIAL,
+                      "Nothing was captured, as no NVTX range named \"%s\" began; check "
+                      "--capture-range.",
+                      options->capture_range);
+    else if (clock_monotonic_ns() < recording->window.earliest_ns)
+        coverage_note(coverage, COVERAGE_PARTIAL,
+                      "Nothing was captured, as the delay of %s had not passed; shorten --delay.",
+                      text_duration(options->delay_ns).text);
+    else if (options->capture_range || options->delay_ns || options->duration_ns)
+        coverage_note(coverage, COVERAGE_COLLECTED, "Only the capture window was recorded.");
+}
+
+static void cover_source(struct recorder *recorder, int64_t now_ns)
+{
+    for (int id = 0; id < COLLECTOR_COUNT; id++) {
+        struct running_collector *running = &recorder->collectors[id];
+        struct coverage *coverage = &recorder->status->coverage[id];
+
+        if (!is_traced(recorder, id))
+            continue;
+        *coverage = running->refusal;
+        if (running->state) {
+            collector_of(id)->describe(running->state, coverage);
+            describe_window(&recorder->recording, coverage);
+        }
+        if (running->troubled > 0)
+            coverage_note(coverage, COVERAGE_PARTIAL,
+                          "Data is missing for %s; `kymoprof stats -r coverage` tells why.",
+                          text_quantity(running->troubled, "process", "processes").text);
+        write_coverage(recorder, &recorder->coverage, 0, id, coverage, now_ns);
+    }
+    schedule_renewal(&recorder->coverage, recorder->recording.start_ns, now_ns);
+}
+
+static void cover_all(struct recorder *recorder, int64_t now_ns)
+{
+    struct registry *registry = &recorder->recording.registry;
+
+    for (int id = 0; id < COLLECTOR_COUNT; id++)
+        recorder->collectors[id].troubled = recorder->collectors[id].troubled_before;
+    registry_forget_ended(registry, now_ns == INT64_MAX ? 0 : now_ns, cover_forgotten, recorder);
+    for (int id = 0; id < COLLECTOR_COUNT; id++)
+        recorder->collectors[id].troubled_before = recorder->collectors[id].troubled;
+    registry_list(registry, &recorder->list);
+    for (size_t i = 0; i < recorder->list.processes.count; i++)
+        cover_process(recorder, recorder->list.processes.items[i], now_ns);
+    cover_source(recorder, now_ns);
+}
+
+static void open_collectors(struct recorder *recorder)
+{
+    for (int id = 0; id < COLLECTOR_COUNT; id++) {
+        const struct collector *collector = collector_of(id);
+        struct running_collector *running = &recorder->collectors[id];
+
+        /* The CPU collector also follows forks and exits, which every recording needs. */
+        if (collector && (is_traced(recorder, id) || id == COLLECTOR_CPU))
+            running->state = collector->open(&recorder->recording, &running->refusal);
+        else
+            coverage_note(&running->refusal, COVERAGE_UNAVAILABLE, COLLECTOR_NOT_BUILT);
+    }
+}
+
+static bool check_requirements(const struct recorder *recorder, struct error *err)
+{
+    for (int id = 0; id < COLLECTOR_COUNT; id++) {
+        if ((recorder->recording.options->required & COLLECTOR_BIT(id)) &&
+            !recorder->collectors[id].state)
+            return error_set(err, "%s is required but unavailable. %s", collector_name(id),
+                             recorder->collectors[id].refusal.detail);
+    }
+    return true;
+}
+
+static void write_clocks(struct recorder *recorder)
+{
+    struct writer *writer = recorder->recording.writer;
+    int64_t row[] = {
+        [CLOCK_SNAPSHOT_TIME] = clock_monotonic_ns(),
+        [CLOCK_SNAPSHOT_REALTIME] = clock_realtime_ns(),
+    };
+
+    writer_entity(writer, TABLE_CLOCKS, writer_new_key(writer), row);
+}
+
+static void begin_source(struct recorder *recorder, int target_pid)
+{
+    struct recording *recording = &recorder->recording;
+    struct writer *writer = recording->writer;
+    struct buffer command = {0};
+    int64_t *row = recorder->source_row;
+
+    for (char *const *word = recording->options->program; word && *word; word++)
+        text_add_shell_word(&command, *word);
+    if (!recording->options->program)
+        proc_command_line(target_pid, &command);
+    log_line("target %d: %s", target_pid, buffer_text(&command));
+    row[SOURCE_JOB] = writer_string(writer, recording->job->id);
+    row[SOURCE_HOST] = writer_string(writer, recording->job->host);
+    row[SOURCE_COMMAND] = writer_string(writer, buffer_text(&command));
+    row[SOURCE_RANK] = recording->job->rank;
+    row[SOURCE_COLLECTED_AT] = clock_realtime_ns();
+    row[SOURCE_START] = recorder->status->start_ns = recording->start_ns = clock_monotonic_ns();
+    row[SOURCE_END] = row[SOURCE_EXIT_STATUS] = row[SOURCE_CLOCK_ERROR] = VALUE_NULL;
+    recorder->source_key = writer_new_key(writer);
+    writer_entity(writer, TABLE_SOURCES, recorder->source_key, row);
+    write_clocks(recorder);
+    window_begin(&recording->window, recording->options, recording->start_ns);
+
+    struct process *root = registry_begin(&recording->registry, target_pid, 0,
+                                          (uint32_t)row[SOURCE_COMMAND], recording->start_ns);
+
+    if (root && recording->area->header)
+        root->traits |= TRAIT_INJECTED;
+    if (root && recording->options->program)
+        root->counters.polled_ns = recording->start_ns; /* it has used no CPU yet */
+    registry_release(&recording->registry, root);
+    buffer_free(&command);
+}
+
+static bool start_collectors(struct recorder *recorder, struct error *err)
+{
+    for (int id = 0; id < COLLECTOR_COUNT; id++) {
+        void *state = recorder->collectors[id].state;
+
+        if (state && !collector_of(id)->start(state))
+            return error_from_errno(err, "cannot start the %s collector", collector_name(id));
+    }
+    return true;
+}
+
+struct recorder *recorder_start(const struct recorder_setup *setup, struct error *err)
+{
+    struct recorder *recorder = calloc(1, sizeof *recorder);
+    struct writer *writer =
+        recorder ? writer_create(setup->output_fd, setup->output_name, err) : NULL;
+
+    if (!writer) {
+        if (!recorder)
+            error_no_memory(err);
+        free(recorder);
+        return NULL;
+    }
+
+    struct recording *recording = &recorder->recording;
+
+    recorder->status = setup->status;
+    recording->options = setup->options;
+    recording->job = setup->job;
+    recording->area = setup->area;
+    recording->writer = writer;
+    recording->own_pid = setup->own_pid;
+    registry_init(&recording->registry, writer, setup->job->rank, setup->target_pid);
+    window_init(&recording->window);
+    counter_poller_init(&recorder->poller, recording);
+    open_collectors(recorder);
+    begin_source(recorder, setup->target_pid);
+    if (!check_requirements(recorder, err) || !start_collectors(recorder, err)) {
+        recorder_free(recorder);
+        return NULL;
+    }
+    cover_all(recorder, recording->start_ns);
+    writer_flush(writer);
+    /* Before its exec, the target is still a copy of us and not worth measuring. */
+    recorder->poll_due_ns = recording->start_ns + (setup->options->program ? POLL_NS / 4 : 0);
+    recorder->flush_due_ns = recording->start_ns + FLUSH_NS;
+    return recorder;
+}
+
+static void poll_processes(struct recorder *recorder, bool root_ended)
+{
+    struct registry *registry = &recorder->recording.registry;
+
+    registry_list(registry, &recorder->list);
+    for (size_t i = recorder->list.processes.count; i > 0; i--) {
+        struct process *process = recorder->list.processes.items[i - 1];
+        /* The root is not reaped before we finish, so its final totals can be read. */
+        bool is_final_root = root_ended && process->pid == registry->root_pid;
+
+        if (process->end_ns == VALUE_NULL || is_final_root)
+            counter_poller_poll(&recorder->poller, process);
+        root_ended &= !is_final_root;
+    }
+}
+
+static void publish_status(struct recorder *recorder, int64_t now_ns)
+{
+    struct recording *recording = &recorder->recording;
+    struct recorder_status *status = recorder->status;
+
+    status->samples = recording->sample_tally.samples;
+    status->ranges = recording->range_tally.ranges;
+    status->processes = recording->registry.total;
+    status->written_bytes = (int64_t)writer_written_bytes(recording->writer);
+    status->write_failure = writer_failure(recording->writer);
+    status->finished = recorder->stopped;
+    status->capturing = !recorder->stopped && window_is_open(&recording->window, now_ns);
+}
+
+/* They stop in reverse, as the CPU collector needs the others' word on the capture window. */
+static void stop_collectors(struct recorder *recorder)
+{
+    if (recorder->stopped)
+        return;
+    recorder->stopped = true;
+    area_stop(recorder->recording.area);
+    for (int id = COLLECTOR_COUNT - 1; id >= 0; id--) {
+        if (recorder->collectors[id].state)
+            collector_of(id)->stop(recorder->collectors[id].state);
+    }
+    for (int id = 0; id < COLLECTOR_COUNT; id++) {
+        if (recorder->collectors[id].state)
+            collector_of(id)->settle(recorder->collectors[id].state);
+    }
+}
+
+static void stop_collecting(struct recorder *recorder, const struct target_end *end)
+{
+    struct recording *recording = &recorder->recording;
+    int64_t now_ns = clock_monotonic_ns();
+
+    recorder->source_row[SOURCE_END] = recorder->status->end_ns =
+        MIN(now_ns, recording->window.latest_ns);
+    stop_collectors(recorder);
+    poll_processes(recorder, end != NULL);
+    if (end && end->user_ns + end->system_ns > 0) {
+        recording->user_ns = end->user_ns;
+        recording->system_ns = end->system_ns;
+    }
+    for (size_t i = 0; end && i < recorder->list.processes.count; i++) {
+        struct process *process = recorder->list.processes.items[i];
+
+        if (process->end_ns == VALUE_NULL && process->pid != recording->registry.root_pid)
+            process->traits |= TRAIT_OUTLIVED;
+    }
+    cover_all(recorder, INT64_MAX);
+    write_clocks(recorder);
+    event_stream_flush(&recorder->poller.rows);
+    for (int id = 0; id < COLLECTOR_COUNT; id++) {
+        const struct coverage *coverage = &recorder->status->coverage[id];
+
+        if (recorder->collectors[id].missed_a_process)
+            recorder->status->unmet |= COLLECTOR_BIT(id);
+        if (is_traced(recorder, id))
+            log_line("%s: %s. %s", collector_name(id), coverage_status_name(coverage->status),
+                     coverage->detail);
+    }
+}
+
+void recorder_finish(struct recorder *recorder, const struct target_end *end)
+{
+    struct recording *recording = &recorder->recording;
+    int64_t now_ns = clock_monotonic_ns();
+
+    if (!recorder->stopped)
+        stop_collecting(recorder, end);
+    if (end) {
+        registry_end_root(&recording->registry, now_ns, end->exit_status);
+        recorder->source_row[SOURCE_EXIT_STATUS] =
+            end->exit_status < 0 ? VALUE_NULL : end->exit_status;
+    }
+    writer_entity(recording->writer, TABLE_SOURCES, recorder->source_key, recorder->source_row);
+    writer_seal(recording->writer);
+    publish_status(recorder, now_ns);
+    log_line("report sealed at %s, error %d",
+             text_bytes((double)recorder->status->written_bytes).text,
+             recorder->status->write_failure);
+}
+
+int64_t recorder_tick(struct recorder *recorder)
+{
+    struct recording *recording = &recorder->recording;
+    int64_t now_ns = clock_monotonic_ns();
+
+    /* With a full disk there is no point in slowing the target any further. */
+    if (!recorder->stopped &&
+        (now_ns >= recording->window.latest_ns || writer_failure(recording->writer)))
+        recorder_finish(recorder, NULL);
+    if (recorder->stopped)
+        return INT64_MAX;
+    if (now_ns >= recorder->poll_due_ns) {
+        poll_processes(recorder, false);
+
+        int64_t cost_ns = clock_monotonic_ns() - now_ns;
+
+        recorder->poll_due_ns =
+            now_ns + MIN(MAX(POLL_NS, cost_ns * POLL_COST_DIVISOR), 10 * POLL_NS + cost_ns);
+    }
+    if (now_ns >= recorder->flush_due_ns) {
+        if (now_ns >= recorder->coverage.renew_ns)
+            write_clocks(recorder);
+        cover_all(recorder, now_ns);
+        event_stream_flush(&recorder->poller.rows);
+        writer_flush(recording->writer);
+        recorder->flush_due_ns = now_ns + FLUSH_NS;
+    }
+    publish_status(recorder, now_ns);
+    return MIN(MIN(recorder->poll_due_ns, recorder->flush_due_ns), recording->window.latest_ns);
+}
+
+void recorder_free(struct recorder *recorder)
+{
+    if (!recorder)
+        return;
+    stop_collectors(recorder);
+    for (int id = 0; id < COLLECTOR_COUNT; id++) {
+        if (recorder->collectors[id].state)
+            collector_of(id)->close(recorder->collectors[id].state);
+    }
+    counter_poller_free(&recorder->poller);
+    free(recorder->list.processes.items);
+    window_free(&recorder->recording.window);
+    registry_free(&recorder->recording.registry);
+    writer_free(recorder->recording.writer);
+    free(recorder);
+}

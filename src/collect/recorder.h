@@ -1,0 +1,47 @@
+/* Runs the collectors and writes one source of a report. All calls are for one thread. */
+#ifndef KYMOPROF_COLLECT_RECORDER_H
+#define KYMOPROF_COLLECT_RECORDER_H
+
+#include <stdatomic.h>
+
+#include "collect/area.h"
+#include "collect/coverage.h"
+#include "collect/job.h"
+
+/* Holds no pointers, so that it can lie in memory shared with another process. */
+struct recorder_status {
+    _Atomic int64_t start_ns, samples, ranges, processes, written_bytes;
+    _Atomic int write_failure; /* an errno value */
+    atomic_bool capturing, finished;
+    /* Set once collecting has stopped. */
+    int64_t end_ns;
+    unsigned unmet; /* collectors that missed a process altogether */
+    struct coverage coverage[COLLECTOR_COUNT];
+};
+
+struct recorder_setup {
+    const struct record_options *options;
+    const struct job *job;
+    struct area *area;
+    struct recorder_status *status;
+    int own_pid, target_pid;
+    int output_fd;
+    const char *output_name;
+};
+
+struct target_end {
+    int exit_status; /* as a shell shows it, or -1 where it is unknown */
+    int64_t user_ns, system_ns;
+};
+
+struct recorder;
+
+/* On success the target may run. Fails if the output is unwritable or --require is unmet. */
+struct recorder *recorder_start(const struct recorder_setup *setup, struct error *err);
+/* Does the periodic work, and returns when it is next due: INT64_MAX once --duration has passed. */
+int64_t recorder_tick(struct recorder *recorder);
+/* Completes the report. `end` is NULL where the target is still running. */
+void recorder_finish(struct recorder *recorder, const struct target_end *end);
+void recorder_free(struct recorder *recorder);
+
+#endif

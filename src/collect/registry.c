@@ -1,0 +1,220 @@
+#include "collect/registry.h"
+
+#include "base/text.h"
+#include "os/clock.h"
+#include "os/proc.h"
+
+/* Long enough for every collector to have met a short-lived process. */
+#define REMEMBER_NS (2 * NS_PER_SECOND)
+
+void registry_init(struct registry *registry, struct writer *writer, int64_t rank, int root_pid)
+{
+    *registry = (struct registry){
+        .writer = writer,
+        .rank = rank,
+        .root_pid = root_pid,
+        .settled_ns = INT64_MAX,
+    };
+    pthread_mutex_init(&registry->mutex, NULL);
+}
+
+void registry_free(struct registry *registry)
+{
+    for (size_t i = 0; i < registry->all.processes.count; i++)
+        free(registry->all.processes.items[i]);
+    free(registry->all.processes.items);
+    map_free(&registry->latest_by_pid);
+    pthread_mutex_destroy(&registry->mutex);
+}
+
+static void write_row(struct registry *registry, const struct process *process)
+{
+    int64_t row[] = {
+        [PROCESS_PID] = process->pid,
+        [PROCESS_PARENT] = process->parent_key,
+        [PROCESS_RANK] = registry->rank,
+        [PROCESS_COMMAND] = process->command,
+        [PROCESS_START] = process->start_ns,
+        [PROCESS_END] = process->end_ns,
+        [PROCESS_EXIT_STATUS] = process->exit_status,
+    };
+
+    writer_entity(registry->writer, TABLE_PROCESSES, process->key, row);
+}
+
+static struct process *latest(struct registry *registry, int pid)
+{
+    return map_get_pointer(&registry->latest_by_pid, (uint64_t)pid, 0);
+}
+
+static void mark_ended(struct registry *registry, struct process *process, int64_t time_ns)
+{
+    process->end_ns = MAX(time_ns, process->start_ns);
+    process->forget_ns = clock_monotonic_ns() + REMEMBER_NS;
+    write_row(registry, process);
+}
+
+static struct process *add(struct registry *registry, int pid, int64_t parent_key, uint32_t command,
+                           int64_t time_ns)
+{
+    struct process *process = malloc(sizeof *process), *earlier = latest(registry, pid);
+
+    if (!process || !ARRAY_RESERVE(&registry->all.processes, registry->all.processes.count + 1) ||
+        !map_put_pointer(&registry->latest_by_pid, (uint64_t)pid, 0, process)) {
+        free(process);
+        writer_fail_no_memory(registry->writer);
+        return NULL;
+    }
+    *process = (struct process){
+        .key = writer_new_key(registry->writer),
+        .parent_key = parent_key,
+        .pid = pid,
+        .start_ns = time_ns,
+        .end_ns = VALUE_NULL,
+        .command = command,
+        .exit_status = VALUE_NULL,
+        .holds = 1,
+        .earlier = earlier,
+    };
+    if (earlier && earlier->end_ns == VALUE_NULL)
+        mark_ended(registry, earlier, time_ns);
+    registry->all.processes.items[registry->all.processes.count++] = process;
+    registry->total++;
+    write_row(registry, process);
+    return process;
+}
+
+struct process *registry_begin(struct registry *registry, int pid, int64_t parent_key,
+                               uint32_t command, int64_t time_ns)
+{
+    pthread_mutex_lock(&registry->mutex);
+    struct process *process = add(registry, pid, parent_key, command, time_ns);
+    pthread_mutex_unlock(&registry->mutex);
+    return process;
+}
+
+static struct process *add_from_proc(struct registry *registry, int pid, int64_t time_ns)
+{
+    struct buffer command = {0};
+    struct proc_stat stat;
+    const struct process *parent =
+        proc_stat(pid, 0, &stat) ? latest(registry, stat.parent_pid) : NULL;
+
+    proc_command_line(pid, &command);
+
+    struct process *process = add(registry, pid, parent ? parent->key : 0,
+                                  writer_string(registry->writer, buffer_text(&command)), time_ns);
+
+    buffer_free(&command);
+    return process;
+}
+
+struct process *registry_hold(struct registry *registry, int pid, int64_t time_ns)
+{
+    pthread_mutex_lock(&registry->mutex);
+
+    struct process *process = latest(registry, pid);
+
+    while (process && process->start_ns > time_ns && process->earlier)
+        process = process->earlier;
+    if (process)
+        process->holds++;
+    else
+        process = add_from_proc(registry, pid, time_ns);
+    pthread_mutex_unlock(&registry->mutex);
+    return process;
+}
+
+void registry_release(struct registry *registry, struct process *process)
+{
+    pthread_mutex_lock(&registry->mutex);
+    if (process)
+        process->holds--;
+    pthread_mutex_unlock(&registry->mutex);
+}
+
+uint32_t registry_command(struct registry *registry, const struct process *process)
+{
+    pthread_mutex_lock(&registry->mutex);
+    uint32_t command = process->command;
+    pthread_mutex_unlock(&registry->mutex);
+    return command;
+}
+
+void registry_set_command(struct registry *registry, struct process *process, uint32_t command)
+{
+    pthread_mutex_lock(&registry->mutex);
+    process->command = command;
+    write_row(registry, process);
+    pthread_mutex_unlock(&registry->mutex);
+}
+
+void registry_end(struct registry *registry, struct process *process, int64_t time_ns)
+{
+    pthread_mutex_lock(&registry->mutex);
+    mark_ended(registry, process, time_ns);
+    pthread_mutex_unlock(&registry->mutex);
+}
+
+void registry_end_root(struct registry *registry, int64_t time_ns, int exit_status)
+{
+    pthread_mutex_lock(&registry->mutex);
+
+    struct process *root = latest(registry, registry->root_pid);
+
+    if (root) {
+        root->exit_status = exit_status < 0 ? VALUE_NULL : exit_status;
+        mark_ended(registry, root, root->end_ns == VALUE_NULL ? time_ns : root->end_ns);
+    }
+    pthread_mutex_unlock(&registry->mutex);
+}
+
+void registry_list(struct registry *registry, struct process_list *list)
+{
+    pthread_mutex_lock(&registry->mutex);
+    list->processes.count = 0;
+    for (size_t i = 0; i < registry->all.processes.count; i++) {
+        if (!ARRAY_PUSH(&list->processes, registry->all.processes.items[i]))
+            writer_fail_no_memory(registry->writer);
+    }
+    pthread_mutex_unlock(&registry->mutex);
+}
+
+static void unlink_from_pid(struct registry *registry, struct process *process)
+{
+    struct process *later = latest(registry, process->pid);
+
+    if (later != process) {
+        while (later->earlier != process)
+            later = later->earlier;
+        later->earlier = process->earlier;
+        return;
+    }
+    /* Removed first, so that putting its predecessor back needs no memory. */
+    map_remove(&registry->latest_by_pid, (uint64_t)process->pid, 0);
+    if (process->earlier)
+        map_put_pointer(&registry->latest_by_pid, (uint64_t)process->pid, 0, process->earlier);
+}
+
+void registry_forget_ended(struct registry *registry, int64_t now_ns,
+                           void (*last_look)(void *context, struct process *process), void *context)
+{
+    size_t kept = 0;
+
+    pthread_mutex_lock(&registry->mutex);
+    for (size_t i = 0; i < registry->all.processes.count; i++) {
+        struct process *process = registry->all.processes.items[i];
+
+        /* The root stays for its exit status. */
+        if (process->end_ns == VALUE_NULL || process->holds > 0 || now_ns < process->forget_ns ||
+            process == latest(registry, registry->root_pid)) {
+            registry->all.processes.items[kept++] = process;
+            continue;
+        }
+        last_look(context, process);
+        unlink_from_pid(registry, process);
+        free(process);
+    }
+    registry->all.processes.count = kept;
+    pthread_mutex_unlock(&registry->mutex);
+}

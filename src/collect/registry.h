@@ -1,0 +1,100 @@
+/*
+ * The processes of a recording, one for each fork or exec, shared by all collectors.
+ *
+ * A collector holds a process while it uses it. The recorder's main thread forgets those that have
+ * ended and are no longer held, so memory follows the number alive and not the length of the job.
+ */
+#ifndef KYMOPROF_COLLECT_REGISTRY_H
+#define KYMOPROF_COLLECT_REGISTRY_H
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+#include "base/map.h"
+#include "collect/counters.h"
+#include "collect/coverage.h"
+#include "report/writer.h"
+
+/* What collectors learn about a process, for its coverage rows. */
+enum process_trait {
+    TRAIT_SAMPLED = 1 << 0, /* perf events follow it */
+    TRAIT_32_BIT = 1 << 1,
+    TRAIT_ESCAPED = 1 << 2, /* the kernel took it away from perf events */
+    TRAIT_RECORDS_LOST = 1 << 3,
+    TRAIT_OTHER_CPUS = 1 << 4,
+    TRAIT_OUTLIVED = 1 << 5,
+    TRAIT_INJECTED = 1 << 6, /* its environment was seen to name the agent */
+    TRAIT_NOT_INJECTED = 1 << 7,
+    TRAIT_EMBEDS_NVTX = 1 << 8,
+    TRAIT_AGENT_LOADED = 1 << 9,
+    TRAIT_AGENT_CONNECTED = 1 << 10,
+};
+
+struct sample_tally {
+    _Atomic int64_t samples, too_deep, without_rules, unnamed;
+};
+
+struct range_tally {
+    _Atomic int64_t ranges, dropped, shortened, malformed;
+};
+
+struct process {
+    int64_t key, parent_key;
+    int pid;
+    int64_t start_ns;
+    _Atomic int64_t end_ns; /* VALUE_NULL while it runs */
+    _Atomic unsigned traits;
+    struct sample_tally sample_tally;
+    struct range_tally range_tally;
+
+    /* The registry's own, under its lock. */
+    uint32_t command;
+    int64_t exit_status, forget_ns;
+    int holds;
+    struct process *earlier; /* with the same pid */
+
+    /* The main thread's. */
+    struct counter_history counters;
+    struct coverage_history coverage;
+};
+
+struct process_list {
+    ARRAY(struct process *) processes;
+};
+
+struct registry {
+    struct writer *writer;
+    int64_t rank;
+    int root_pid;
+    /* Every fork and exec before this is registered. */
+    _Atomic int64_t settled_ns;
+    _Atomic int64_t total;
+
+    pthread_mutex_t mutex;
+    struct map latest_by_pid;
+    struct process_list all;
+};
+
+void registry_init(struct registry *registry, struct writer *writer, int64_t rank, int root_pid);
+void registry_free(struct registry *registry);
+
+/* These return a held process, or NULL when memory runs out. */
+struct process *registry_begin(struct registry *registry, int pid, int64_t parent_key,
+                               uint32_t command, int64_t time_ns);
+/* The process that had `pid` at `time_ns`. One that nobody has reported is described from /proc. */
+struct process *registry_hold(struct registry *registry, int pid, int64_t time_ns);
+void registry_release(struct registry *registry, struct process *process);
+
+uint32_t registry_command(struct registry *registry, const struct process *process);
+void registry_set_command(struct registry *registry, struct process *process, uint32_t command);
+void registry_end(struct registry *registry, struct process *process, int64_t time_ns);
+void registry_end_root(struct registry *registry, int64_t time_ns, int exit_status);
+
+/* For the main thread, which alone frees processes and so needn't hold them. */
+void registry_list(struct registry *registry, struct process_list *list);
+/* Calls `last_look` for each process that it then forgets. */
+void registry_forget_ended(struct registry *registry, int64_t now_ns,
+                           void (*last_look)(void *context, struct process *process),
+                           void *context);
+
+#endif

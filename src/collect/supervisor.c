@@ -1,0 +1,234 @@
+#include "collect/supervisor.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/text.h"
+#include "collect/log.h"
+#include "collect/recorder_process.h"
+#include "collect/relay.h"
+#include "collect/target.h"
+#include "os/clock.h"
+#include "os/file.h"
+#include "os/proc.h"
+
+enum {
+    PROGRESS_MS = 250,
+    SHELL_SIGNAL_BASE = 128,
+};
+
+struct supervisor {
+    struct supervision *supervision;
+    struct recorder_status *status; /* shared with the recorder */
+    struct area area;
+    struct target target;
+    struct relay relay;
+    struct recorder_process recorder;
+    int signal_fd;
+};
+
+static void show_progress(struct supervisor *self, const struct recorder_status *status)
+{
+    if (self->supervision->show_progress)
+        self->supervision->show_progress(self->supervision->context, status);
+}
+
+static int64_t to_ns(struct timeval time)
+{
+    return time.tv_sec * NS_PER_SECOND + time.tv_usec * 1000;
+}
+
+/* Leaves the target unreaped, so that the recorder can read its final counters. */
+static bool target_has_ended(struct supervisor *self, struct target_end *end)
+{
+    siginfo_t info = {0};
+    struct rusage usage = {0};
+
+    if (waitid(P_PID, (id_t)self->target.pid, &info, WSTOPPED | WNOHANG) == 0 && info.si_pid) {
+        show_progress(self, NULL);
+        relay_stop(&self->relay, info.si_status);
+    }
+    info.si_pid = 0;
+    if (syscall(SYS_waitid, P_PID, self->target.pid, &info, WEXITED | WNOHANG | WNOWAIT, &usage) !=
+            0 ||
+        !info.si_pid)
+        return false;
+    *end = (struct target_end){
+        .exit_status = info.si_status + (info.si_code == CLD_EXITED ? 0 : SHELL_SIGNAL_BASE),
+        .user_ns = to_ns(usage.ru_utime),
+        .system_ns = to_ns(usage.ru_stime),
+    };
+    return true;
+}
+
+/* Waits a while. Reaps the recorder if it has ended; true if a signal came. */
+static bool wait_for_news(struct supervisor *self, struct signalfd_siginfo *info)
+{
+    struct pollfd waits[] = {{self->signal_fd, POLLIN, 0}, {self->recorder.fd, POLLIN, 0}};
+
+    poll(waits, COUNT_OF(waits), self->supervision->show_progress ? PROGRESS_MS : -1);
+    if (waits[1].revents) {
+        self->supervision->recorder_wait_status = recorder_process_reap(&self->recorder);
+        log_line("the recorder ended with wait status %d", self->supervision->recorder_wait_status);
+        area_stop(&self->area);
+    }
+    return waits[0].revents && read(self->signal_fd, info, sizeof *info) == sizeof *info;
+}
+
+static void wait_for_target(struct supervisor *self)
+{
+    struct signalfd_siginfo info;
+    struct target_end end;
+
+    while (!target_has_ended(self, &end)) {
+        if (wait_for_news(self, &info))
+            relay_signal(&self->relay, &info);
+        else
+            show_progress(self, self->recorder.pid ? self->status : NULL);
+    }
+    log_line("the target ended with status %d", end.exit_status);
+    recorder_process_finish(&self->recorder, &end);
+}
+
+static bool asks_to_end(const struct signalfd_siginfo *info)
+{
+    return info->ssi_signo == SIGINT || info->ssi_signo == SIGTERM || info->ssi_signo == SIGHUP ||
+           info->ssi_signo == SIGQUIT;
+}
+
+static void wait_for_interrupt(struct supervisor *self)
+{
+    struct signalfd_siginfo info;
+
+    while (self->recorder.pid && !(wait_for_news(self, &info) && asks_to_end(&info)))
+        show_progress(self, self->status);
+    recorder_process_finish(&self->recorder, NULL);
+}
+
+/* A signal that comes at once is the one that ended the target; a later one is impatience. */
+static void wait_for_recorder(struct supervisor *self)
+{
+    int64_t patient_until_ns = clock_monotonic_ns() + NS_PER_SECOND;
+    struct signalfd_siginfo info;
+
+    while (self->recorder.pid && !self->supervision->abandoned)
+        self->supervision->abandoned = wait_for_news(self, &info) && asks_to_end(&info) &&
+                                       clock_monotonic_ns() > patient_until_ns;
+}
+
+static bool check_attach_target(int pid, struct error *err)
+{
+    struct buffer status = {0};
+    struct proc_stat stat;
+    int64_t leader = pid;
+
+    if (!proc_stat(pid, 0, &stat) || !proc_stat_is_alive(&stat))
+        return error_set(err, "there is no running process %d; find its pid with `pgrep NAME`",
+                         pid);
+    if (proc_read(pid, "status", &status))
+        proc_field(buffer_text(&status), "Tgid:", &leader);
+    buffer_free(&status);
+    return leader == pid ||
+           error_set(err, "%d is a thread; attach to its process, %d", pid, (int)leader);
+}
+
+static bool prepare(struct supervisor *self, struct error *err)
+{
+    struct supervision *supervision = self->supervision;
+    const struct record_options *options = supervision->options;
+    struct inherited_signals inherited;
+    sigset_t all;
+
+    signals_take_over(&inherited);
+    sigfillset(&all);
+    self->signal_fd = signalfd(-1, &all, SFD_CLOEXEC);
+    if (self->signal_fd < 0)
+        return error_from_errno(err, "cannot watch for signals");
+    if (options->program && (options->traced & COLLECTOR_BIT(COLLECTOR_NVTX)))
+        area_create(&self->area);
+    if (!(options->program
+              ? target_create(&self->target, options->program, &self->area, &inherited, err)
+              : check_attach_target(options->attach_pid, err)))
+        return false;
+    if (options->program)
+        relay_start(&self->relay, self->target.pid);
+
+    struct recorder_setup setup = {
+        .options = options,
+        .job = supervision->job,
+        .area = &self->area,
+        .status = self->status,
+        .own_pid = getpid(),
+        .target_pid = options->program ? self->target.pid : options->attach_pid,
+        .output_fd = supervision->output->fd,
+        .output_name = supervision->output->path,
+    };
+
+    return recorder_process_start(&self->recorder, &setup, err);
+}
+
+static bool launch(struct supervisor *self, struct error *err)
+{
+    struct supervision *supervision = self->supervision;
+    char *const *program = supervision->options->program;
+
+    supervision->exec_failure = program ? target_release(&self->target) : 0;
+    errno = supervision->exec_failure;
+    if (program && errno) {
+        error_from_errno(err, "cannot run %s", program[0]);
+        if (errno == ENOENT && !strchr(program[0], '/') && access(program[0], X_OK) == 0)
+            error_append(err, "; write ./%s for the one in this folder", program[0]);
+        return false;
+    }
+    supervision->misplaced = !output_commit(supervision->output, err);
+
+    int kept[] = {STDERR_FILENO,    self->signal_fd, self->recorder.fd,      self->relay.witness_fd,
+                  log_descriptor(), self->area.fd,   supervision->context_fd};
+
+    proc_close_descriptors(0, kept, COUNT_OF(kept));
+    return true;
+}
+
+bool supervise(struct supervision *supervision, struct error *err)
+{
+    struct supervisor self = {
+        .supervision = supervision,
+        .status = mmap(NULL, sizeof *self.status, PROT_READ | PROT_WRITE,
+                       MAP_SHARED | MAP_ANONYMOUS, -1, 0),
+        .target.gate_fd = -1,
+        .relay.witness_fd = -1,
+        .recorder.fd = -1,
+    };
+
+    if (self.status == MAP_FAILED)
+        return error_no_memory(err);
+    area_init(&self.area);
+
+    bool ran = prepare(&self, err) && launch(&self, err);
+
+    if (!ran) {
+        recorder_process_finish(&self.recorder, NULL);
+        target_discard(&self.target);
+    } else if (supervision->options->program) {
+        wait_for_target(&self);
+    } else {
+        wait_for_interrupt(&self);
+    }
+    show_progress(&self, NULL);
+    relay_end(&self.relay);
+    wait_for_recorder(&self);
+    if (ran && supervision->options->program)
+        waitpid(self.target.pid, &supervision->target_wait_status, 0);
+    memcpy(&supervision->status, self.status, sizeof *self.status);
+    munmap(self.status, sizeof *self.status);
+    area_stop(&self.area);
+    area_free(&self.area);
+    file_close(self.signal_fd);
+    return ran;
+}

@@ -1,0 +1,32 @@
+/*
+ * The small parent of a recording. It owns the target and the recorder, and does no more than wait
+ * for them and pass signals on.
+ */
+#ifndef KYMOPROF_COLLECT_SUPERVISOR_H
+#define KYMOPROF_COLLECT_SUPERVISOR_H
+
+#include "collect/recorder.h"
+#include "os/output.h"
+
+struct supervision {
+    /* Set by the caller. */
+    const struct record_options *options;
+    const struct job *job;
+    struct output *output; /* committed once the target runs */
+    /* Called a few times a second, and with NULL before we stop or end. It may be NULL. */
+    void (*show_progress)(void *context, const struct recorder_status *status);
+    void *context;
+    int context_fd; /* a descriptor that `show_progress` needs, or -1 */
+
+    int exec_failure;         /* the errno, where the program could not be run */
+    int target_wait_status;   /* 0 after attaching */
+    int recorder_wait_status; /* not 0 if it died */
+    bool abandoned;           /* the user would not wait for the recorder */
+    bool misplaced;           /* the report is not under its name; the error tells where */
+    struct recorder_status status;
+};
+
+/* False if the target never ran. It leaves all signals blocked, and only standard error open. */
+bool supervise(struct supervision *supervision, struct error *err);
+
+#endif

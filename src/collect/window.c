@@ -1,0 +1,60 @@
+#include "collect/window.h"
+
+void window_init(struct window *window)
+{
+    *window = (struct window){.earliest_ns = INT64_MAX, .latest_ns = INT64_MAX};
+    pthread_mutex_init(&window->mutex, NULL);
+}
+
+static void add_edge(struct window *window, bool opens, int64_t time_ns)
+{
+    int64_t earliest_ns = window->earliest_ns, latest_ns = window->latest_ns;
+
+    pthread_mutex_lock(&window->mutex);
+    if (window->keeps_edges && time_ns < latest_ns)
+        (void)ARRAY_PUSH(&window->edges, (struct window_edge){MAX(time_ns, earliest_ns), opens});
+    pthread_mutex_unlock(&window->mutex);
+}
+
+void window_begin(struct window *window, const struct record_options *options, int64_t start_ns)
+{
+    window->earliest_ns = start_ns + options->delay_ns;
+    if (options->duration_ns > 0)
+        window->latest_ns = window->earliest_ns + options->duration_ns;
+    if (!options->capture_range) {
+        window_set_in_range(window, true, start_ns);
+        window->settled_ns = INT64_MAX;
+    }
+}
+
+void window_set_in_range(struct window *window, bool in_range, int64_t time_ns)
+{
+    window->in_range = in_range;
+    window->ever_in_range = true;
+    add_edge(window, in_range, time_ns);
+}
+
+bool window_take_edge(struct window *window, int64_t until_ns, struct window_edge *edge)
+{
+    pthread_mutex_lock(&window->mutex);
+    if (window->edges_taken == window->edges.count)
+        window->edges_taken = window->edges.count = 0;
+
+    bool listed = window->edges.count > 0;
+
+    *edge = listed ? window->edges.items[window->edges_taken]
+                   : (struct window_edge){window->latest_ns, false};
+
+    bool due = window->keeps_edges && edge->time_ns <= until_ns;
+
+    window->edges_taken += due && listed;
+    window->keeps_edges &= listed || !due; /* nothing follows the end of --duration */
+    pthread_mutex_unlock(&window->mutex);
+    return due;
+}
+
+void window_free(struct window *window)
+{
+    free(window->edges.items);
+    pthread_mutex_destroy(&window->mutex);
+}

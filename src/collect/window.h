@@ -1,0 +1,45 @@
+/*
+ * When events are kept. Collectors always run, and test each event's own time against the window,
+ * so its edges are exact however late an event is handled.
+ */
+#ifndef KYMOPROF_COLLECT_WINDOW_H
+#define KYMOPROF_COLLECT_WINDOW_H
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+#include "base/array.h"
+#include "collect/options.h"
+
+struct window_edge {
+    int64_t time_ns;
+    bool opens;
+};
+
+struct window {
+    /* From --delay and --duration. A capture range can only narrow this. */
+    _Atomic int64_t earliest_ns, latest_ns;
+    atomic_bool in_range, ever_in_range;
+    _Atomic int64_t settled_ns; /* every edge before this is known */
+
+    pthread_mutex_t mutex;
+    ARRAY(struct window_edge) edges;
+    size_t edges_taken;
+    bool keeps_edges;
+};
+
+void window_init(struct window *window);
+void window_begin(struct window *window, const struct record_options *options, int64_t start_ns);
+/* The capture range began or ended. Calls come in time order. */
+void window_set_in_range(struct window *window, bool in_range, int64_t time_ns);
+/* For the one collector that follows the edges, after setting `keeps_edges`. */
+bool window_take_edge(struct window *window, int64_t until_ns, struct window_edge *edge);
+void window_free(struct window *window);
+
+/* Exact for the thread that tracks the capture range; others see it slightly late. */
+static inline bool window_is_open(const struct window *window, int64_t time_ns)
+{
+    return window->in_range && time_ns >= window->earliest_ns && time_ns < window->latest_ns;
+}
+
+#endif

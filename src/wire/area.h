@@ -1,0 +1,92 @@
+/*
+ * The shared file through which agents hand records to the recorder.
+ *
+ *   | area_header | slot 0: ring_header, bytes | slot 1: ring_header, bytes | ...
+ *
+ * The file is sparse. A thread claims a slot and allocates its pages before touching them, since a
+ * full tmpfs would otherwise raise SIGBUS in the target. Each ring has one writer and one reader.
+ * `head` and `tail` are offsets, equal when the ring is empty, and a RECORD_WRAP sends the reader
+ * back to offset 0. So only the writer knows the capacity, and a busy thread can enlarge its ring
+ * by carrying on past the old end.
+ *
+ * Layouts are the same for 32-bit and 64-bit targets. The recorder trusts nothing that it reads.
+ */
+#ifndef KYMOPROF_WIRE_AREA_H
+#define KYMOPROF_WIRE_AREA_H
+
+#include <stdatomic.h>
+#include <stdint.h>
+
+#define AREA_VARIABLE "KYMOPROF_AREA"
+#define AREA_MAGIC UINT64_C(0x3161657261796b6b) /* changes whenever a layout does */
+
+enum {
+    AREA_HEADER_BYTES = 64 << 10,
+    AREA_MAX_SLOTS = 8192,
+    SLOT_BYTES = 4 << 20,
+    SLOT_FIRST_BYTES = 64 << 10, /* allocated when it is claimed */
+};
+
+enum slot_state {
+    SLOT_FREE,    /* set by the recorder, once it has emptied the slot */
+    SLOT_CLAIMED, /* this and the others by the writer, with release order */
+    SLOT_ACTIVE,
+    SLOT_CLOSED,
+};
+
+enum area_clock {
+    AREA_CLOCK_MONOTONIC,
+    AREA_CLOCK_CYCLES,
+};
+
+struct area_header {
+    /* Written by the recorder before the target starts. */
+    uint64_t magic;
+    uint32_t slot_count;
+    uint32_t clock;
+    /* Set by the recorder when it wants no more records. */
+    _Atomic uint32_t stopped;
+
+    /* A futex. Writers raise it to have the recorder look at the rings now. */
+    _Alignas(64) _Atomic uint32_t doorbell;
+    _Atomic uint32_t last_instance, last_serial;
+    _Atomic uint32_t slots_used; /* no slot from here on was ever claimed */
+    _Atomic uint32_t threads_without_ring;
+
+    _Alignas(64) _Atomic uint32_t slot_states[AREA_MAX_SLOTS];
+};
+_Static_assert(sizeof(struct area_header) == 128 + 4 * AREA_MAX_SLOTS, "shared between processes");
+
+struct ring_header {
+    /* The writer's release store publishes all earlier records. */
+    _Alignas(64) _Atomic uint32_t head;
+    /* The recorder's release store permits reuse of earlier bytes. */
+    _Alignas(64) _Atomic uint32_t tail;
+
+    /* Written before the slot becomes active. */
+    _Alignas(64) uint32_t pid;
+    uint32_t tid;
+    uint32_t instance; /* the same for all threads of one process, until it forks or execs */
+    uint64_t pid_namespace;
+    uint64_t created_at;
+    /* Written by the writer, at any time. */
+    _Atomic uint64_t dropped_records;
+    _Atomic uint64_t shortened_names;
+
+    _Alignas(64) uint8_t writer_private[64];
+};
+_Static_assert(sizeof(struct ring_header) == 256, "shared between processes");
+
+enum { RING_MAX_BYTES = SLOT_BYTES - sizeof(struct ring_header) };
+
+static inline uint64_t area_slot_offset(uint32_t slot)
+{
+    return AREA_HEADER_BYTES + (uint64_t)slot * SLOT_BYTES;
+}
+
+static inline uint8_t *ring_bytes(struct ring_header *ring)
+{
+    return (uint8_t *)(ring + 1);
+}
+
+#endif

@@ -1,0 +1,57 @@
+/* The records in a ring. Each is a multiple of 8 bytes, with any text padded by zeros. */
+#ifndef KYMOPROF_WIRE_RECORD_H
+#define KYMOPROF_WIRE_RECORD_H
+
+#include <stdint.h>
+
+enum {
+    MAX_NAME_BYTES = 4096,
+    MAX_DOMAIN_BYTES = 255,
+};
+
+enum record_kind {
+    RECORD_WRAP = 1,
+    RECORD_GAP, /* records were dropped just before this one */
+    RECORD_PUSH,
+    RECORD_POP,
+    RECORD_MARK,
+    /* From here on, a 64-bit argument follows the header. */
+    RECORD_START,       /* the range's id */
+    RECORD_END,         /* the range's id */
+    RECORD_THREAD_NAME, /* the tid */
+};
+
+/*
+ * After the header and argument come the domain's name and the record's own. Names travel in every
+ * record, rather than as handles, so that neither a fork nor a dropped record can orphan one.
+ */
+struct record {
+    uint8_t kind;
+    uint8_t domain_bytes;
+    uint16_t name_bytes;
+    uint32_t domain; /* a hash of its name; 0 for the default */
+    uint64_t time;   /* on the area's clock */
+};
+_Static_assert(sizeof(struct record) == 16, "shared between processes");
+
+static inline uint32_t record_text_offset(unsigned kind)
+{
+    return (uint32_t)(sizeof(struct record) + (kind >= RECORD_START ? sizeof(uint64_t) : 0));
+}
+
+static inline uint32_t record_size(unsigned kind, uint32_t text_bytes)
+{
+    return record_text_offset(kind) + ((text_bytes + 7) & ~UINT32_C(7));
+}
+
+/* The processor's cycle counter, where AREA_CLOCK_CYCLES is possible at all. */
+static inline uint64_t record_cycles(void)
+{
+#if defined(__x86_64__) || defined(__i386__)
+    return __builtin_ia32_rdtsc();
+#else
+    return 0;
+#endif
+}
+
+#endif

@@ -1,0 +1,87 @@
+cmake_minimum_required(VERSION 3.16)
+project(kymoprof VERSION 0.1.0 LANGUAGES C)
+
+option(KYMOPROF_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(KYMOPROF_WERROR "Treat warnings as errors" OFF)
+option(KYMOPROF_TESTS "Build the tests and the benchmarks' programs" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "" FORCE)
+endif()
+set(CMAKE_C_FLAGS_RELWITHDEBINFO "-O2 -g") # assertions stay on
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+add_compile_definitions(_GNU_SOURCE _FILE_OFFSET_BITS=64)
+add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wvla -Wno-missing-field-initializers
+  "$<$<COMPILE_LANGUAGE:C>:-Wpedantic;-Wstrict-prototypes>"
+  "$<$<BOOL:${KYMOPROF_WERROR}>:-Werror>")
+
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(REPORT_LIBRARIES REQUIRED IMPORTED_TARGET libzstd zlib)
+pkg_check_modules(SYMBOL_LIBRARIES REQUIRED IMPORTED_TARGET libdw libelf)
+pkg_check_modules(SQLITE REQUIRED IMPORTED_TARGET sqlite3)
+find_library(IBERTY_LIBRARY iberty REQUIRED)
+
+# Only examples, tests and benchmarks need NVTX's own headers.
+file(GLOB nvtx_hints "${PROJECT_SOURCE_DIR}/build/tools/nvtx/targets/*/include")
+find_path(NVTX_INCLUDE_DIR nvtx3/nvToolsExt.h
+  HINTS ${nvtx_hints} ENV CUDA_HOME ENV CONDA_PREFIX /usr/local/cuda PATH_SUFFIXES include)
+
+add_library(project_options INTERFACE)
+target_include_directories(project_options INTERFACE src)
+target_compile_definitions(project_options INTERFACE KYMOPROF_VERSION="${PROJECT_VERSION}")
+target_compile_options(project_options INTERFACE -Wmissing-prototypes)
+if(KYMOPROF_SANITIZE)
+  set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  target_compile_options(project_options INTERFACE ${sanitizers})
+  target_link_options(project_options INTERFACE ${sanitizers})
+endif()
+
+# A library for each folder of src. scripts/check_layers.py holds the includes to the same order.
+function(add_layer name)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/${name}/*.c)
+  add_library(${name} STATIC ${sources})
+  target_link_libraries(${name} PUBLIC project_options ${ARGN})
+endfunction()
+
+add_layer(base m)
+add_layer(os base Threads::Threads)
+add_layer(unwind)
+add_layer(symbols os PkgConfig::SYMBOL_LIBRARIES ${IBERTY_LIBRARY})
+add_layer(report os PkgConfig::REPORT_LIBRARIES)
+add_layer(collect unwind symbols report)
+add_layer(analysis report)
+add_layer(export analysis)
+add_layer(sql analysis PkgConfig::SQLITE)
+
+# These loops handle every event; GCC vectorizes them only at -O3.
+set_source_files_properties(src/report/codec.c src/report/scan.c PROPERTIES COMPILE_OPTIONS -O3)
+
+file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.c)
+add_executable(kymoprof ${cli_sources})
+target_link_libraries(kymoprof PRIVATE collect export sql)
+set_target_properties(kymoprof PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+# The agent runs inside other programs: no sanitizer, no library but libc, and never unloaded.
+file(GLOB_RECURSE agent_sources CONFIGURE_DEPENDS src/agent/*.c)
+add_library(kymoprof-agent MODULE ${agent_sources})
+target_include_directories(kymoprof-agent PRIVATE src)
+target_compile_options(kymoprof-agent PRIVATE -fno-plt -Wmissing-prototypes)
+target_link_libraries(kymoprof-agent PRIVATE Threads::Threads)
+target_link_options(kymoprof-agent PRIVATE -Wl,-z,defs,-z,now,-z,nodelete)
+set_target_properties(kymoprof-agent PROPERTIES
+  C_VISIBILITY_PRESET hidden LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/kymoprof)
+
+function(use_nvtx target)
+  target_include_directories(${target} SYSTEM PRIVATE ${NVTX_INCLUDE_DIR})
+  target_link_libraries(${target} PRIVATE ${CMAKE_DL_LIBS})
+endfunction()
+
+add_subdirectory(examples)
+if(KYMOPROF_TESTS)
+  add_subdirectory(tests)
+  add_subdirectory(bench)
+endif()

@@ -1,0 +1,6 @@
+add_executable(heat heat.c)
+target_link_libraries(heat PRIVATE m)
+if(NVTX_INCLUDE_DIR)
+  use_nvtx(heat)
+  target_compile_definitions(heat PRIVATE HAVE_NVTX)
+endif()

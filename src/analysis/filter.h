@@ -1,0 +1,65 @@
+/* Which events a summary covers. */
+#ifndef KYMOPROF_ANALYSIS_FILTER_H
+#define KYMOPROF_ANALYSIS_FILTER_H
+
+#include "report/scan.h"
+
+struct filter {
+    int64_t from_ns, to_ns; /* events that start from the first, and before the second */
+    int64_t pid, tid;       /* VALUE_NULL for any */
+};
+
+#define FILTER_ALL ((struct filter){INT64_MIN, INT64_MAX, VALUE_NULL, VALUE_NULL})
+
+bool filter_has_thread(const struct filter *filter, const struct report *report, uint32_t thread);
+/* With a tid, only that thread's process passes. */
+bool filter_has_process(const struct filter *filter, const struct report *report, uint32_t process);
+/* False, with a message, if it names a process or thread that the report lacks. */
+bool filter_check(const struct filter *filter, const struct report *report, struct error *err);
+
+/* Steps through the events of a table whose first column is their thread or process. */
+struct events {
+    struct scan scan;
+    const struct filter *filter;
+    size_t row, next_row;
+    int start_column;
+    bool by_owner;
+    int64_t last_owner;
+    bool last_owner_passes;
+};
+
+void events_begin(struct events *events, struct report *report, const struct filter *filter,
+                  enum table table, uint32_t wanted);
+/* Also yields spans that started before `from_ns`, and may reach past it. */
+void events_include_earlier(struct events *events);
+bool events_owner_passes(struct events *events, int64_t owner);
+/* False if the report could not be read. */
+bool events_end(struct events *events, struct error *err);
+
+static inline int64_t events_value(const struct events *events, int column)
+{
+    return events->scan.batch.values[column][events->row];
+}
+
+static inline bool events_next(struct events *events)
+{
+    for (;;) {
+        if (events->next_row >= events->scan.batch.rows) {
+            events->next_row = 0;
+            if (!scan_next(&events->scan))
+                return false;
+        }
+        events->row = events->next_row++;
+        if (events->start_column != NO_COLUMN) {
+            int64_t start_ns = events_value(events, events->start_column);
+
+            if (start_ns >= events->filter->to_ns ||
+                (start_ns < events->filter->from_ns && !events->scan.overlapping))
+                continue;
+        }
+        if (!events->by_owner || events_owner_passes(events, events_value(events, 0)))
+            return true;
+    }
+}
+
+#endif

@@ -1,0 +1,258 @@
+/* Time by function, by line and by module, and by who called a function. */
+#include "analysis/profile.h"
+#include "analysis/summary.h"
+#include "base/array.h"
+#include "base/map.h"
+
+enum { DEFAULT_CALLEES = 5 };
+
+enum grouping {
+    BY_FUNCTION,
+    BY_LINE,
+    BY_MODULE,
+};
+
+struct hotspot {
+    const char *function, *module, *file;
+    uint32_t line;
+    uint32_t group;        /* its index before sorting */
+    uint32_t last_counted; /* so that a recursive function counts once for a stack */
+    int64_t samples, self_ns, total_ns;
+};
+
+struct hotspots {
+    struct profile profile;
+    uint32_t *group_of_stack;
+    ARRAY(struct hotspot) groups;
+};
+
+static bool group_stacks(struct hotspots *hotspots, const struct report *report,
+                         enum grouping grouping)
+{
+    struct map known = {0};
+    bool ok = true;
+
+    for (uint32_t stack = 0; ok && stack <= hotspots->profile.stack_count; stack++) {
+        struct frame key = *report_stack_frame(report, stack);
+
+        if (grouping != BY_LINE)
+            key.file = key.line = 0;
+        if (grouping == BY_MODULE)
+            key.function = 0;
+
+        uint64_t first = (uint64_t)key.function << 32 | key.module,
+                 second = (uint64_t)key.file << 32 | key.line;
+        size_t number = map_get(&known, first, second);
+
+        if (!number) {
+            struct hotspot added = {
+                .function = report_text(report, key.function),
+                .module = report_text(report, key.module),
+                .file = report_text(report, key.file),
+                .line = key.line,
+                .group = (uint32_t)hotspots->groups.count,
+            };
+
+            number = hotspots->groups.count + 1;
+            ok = ARRAY_PUSH(&hotspots->groups, added) && map_put(&known, first, second, number);
+        }
+        hotspots->group_of_stack[stack] = (uint32_t)number - 1;
+    }
+    map_free(&known);
+    return ok;
+}
+
+static void add_up(struct hotspots *hotspots, const struct report *report)
+{
+    for (uint32_t stack = 0; stack <= hotspots->profile.stack_count; stack++) {
+        const struct stack_weight *weight = &hotspots->profile.by_stack[stack];
+        struct hotspot *innermost = &hotspots->groups.items[hotspots->group_of_stack[stack]];
+
+        innermost->samples += weight->samples;
+        innermost->self_ns = value_add(innermost->self_ns, weight->time_ns);
+        for (uint32_t node = stack; weight->samples && node;
+             node = report_stack_parent(report, node)) {
+            struct hotspot *group = &hotspots->groups.items[hotspots->group_of_stack[node]];
+
+            if (group->last_counted != stack)
+                group->total_ns = value_add(group->total_ns, weight->time_ns);
+            group->last_counted = stack;
+        }
+    }
+}
+
+static int compare_hotspots(const void *left, const void *right)
+{
+    const struct hotspot *a = left, *b = right;
+    int order = COMPARE(b->self_ns, a->self_ns);
+
+    order = order ? order : COMPARE(b->total_ns, a->total_ns);
+    order = order ? order : summary_compare_text(a->function, b->function);
+    order = order ? order : summary_compare_text(a->module, b->module);
+    order = order ? order : summary_compare_text(a->file, b->file);
+    return order ? order : COMPARE(a->line, b->line);
+}
+
+static bool find_hotspots(struct hotspots *hotspots, const struct summary_request *request,
+                          enum grouping grouping, struct error *err)
+{
+    *hotspots = (struct hotspots){0};
+    if (!profile_load(&hotspots->profile, request->report, &request->filter, err))
+        return false;
+    hotspots->group_of_stack = calloc((size_t)hotspots->profile.stack_count + 1, sizeof(uint32_t));
+    if (!hotspots->group_of_stack || !group_stacks(hotspots, request->report, grouping))
+        return error_no_memory(err);
+    add_up(hotspots, request->report);
+    ARRAY_SORT(&hotspots->groups, compare_hotspots);
+    return true;
+}
+
+static void free_hotspots(struct hotspots *hotspots)
+{
+    profile_free(&hotspots->profile);
+    free(hotspots->group_of_stack);
+    free(hotspots->groups.items);
+}
+
+static bool write_hotspots(const struct summary_request *request, enum grouping grouping,
+                           struct error *err)
+{
+    static const struct column columns[] = {
+        {"self_percent", STYLE_PERCENT},
+        {"self_ns", STYLE_DURATION},
+        {"total_percent", STYLE_PERCENT},
+        {"total_ns", STYLE_DURATION},
+        {"samples", STYLE_COUNT},
+        {"module", STYLE_NAME},
+        {"function", STYLE_NAME},
+        {"file", STYLE_PATH},
+        {"line", STYLE_PLAIN},
+    };
+    static const size_t column_counts[] = {[BY_MODULE] = 6, [BY_FUNCTION] = 7, [BY_LINE] = 9};
+    struct hotspots hotspots;
+    bool ok = find_hotspots(&hotspots, request, grouping, err);
+
+    if (ok)
+        request->sink->begin(request->sink, columns, column_counts[grouping]);
+    for (size_t i = 0; ok && i < hotspots.groups.count; i++) {
+        const struct hotspot *spot = &hotspots.groups.items[i];
+        int64_t whole_ns = hotspots.profile.total.time_ns;
+        struct cell cells[] = {
+            cell_percent(spot->self_ns, whole_ns),
+            cell_integer(spot->self_ns),
+            cell_percent(spot->total_ns, whole_ns),
+            cell_integer(spot->total_ns),
+            cell_integer(spot->samples),
+            cell_text(spot->module),
+            cell_text(spot->function),
+            cell_text(spot->file),
+            cell_if(spot->line > 0, cell_integer(spot->line)),
+        };
+
+        if (spot->samples > 0 || (spot->total_ns > 0 && !request->brief))
+            request->sink->row(request->sink, cells);
+    }
+    free_hotspots(&hotspots);
+    return ok;
+}
+
+bool summarize_hotspots(const struct summary_request *request, struct error *err)
+{
+    return write_hotspots(request, BY_FUNCTION, err);
+}
+
+bool summarize_lines(const struct summary_request *request, struct error *err)
+{
+    return write_hotspots(request, BY_LINE, err);
+}
+
+bool summarize_modules(const struct summary_request *request, struct error *err)
+{
+    return write_hotspots(request, BY_MODULE, err);
+}
+
+/* Gives each sample that has the callee to whoever made its outermost call, so shares sum to 100.
+ */
+static void add_up_callers(const struct hotspots *hotspots, const struct report *report,
+                           uint32_t callee, struct hotspot *callers)
+{
+    for (size_t i = 0; i < hotspots->groups.count; i++) {
+        const struct hotspot *group = &hotspots->groups.items[i];
+
+        callers[group->group] =
+            (struct hotspot){.function = group->function, .module = group->module};
+    }
+    for (uint32_t stack = 1; stack <= hotspots->profile.stack_count; stack++) {
+        const struct stack_weight *weight = &hotspots->profile.by_stack[stack];
+        uint32_t outermost = 0;
+
+        for (uint32_t node = stack; weight->samples && node;
+             node = report_stack_parent(report, node))
+            outermost = hotspots->group_of_stack[node] == callee ? node : outermost;
+        if (outermost) {
+            struct hotspot *caller =
+                &callers[hotspots->group_of_stack[report_stack_parent(report, outermost)]];
+
+            caller->samples += weight->samples;
+            caller->self_ns = value_add(caller->self_ns, weight->time_ns);
+        }
+    }
+    qsort(callers, hotspots->groups.count, sizeof *callers, compare_hotspots);
+}
+
+/* A C++ function can be named without its parameters. */
+static bool is_named(const struct hotspot *spot, const char *name)
+{
+    size_t size = strlen(name);
+
+    return spot->function && strncmp(spot->function, name, size) == 0 &&
+           (spot->function[size] == '\0' || spot->function[size] == '(');
+}
+
+static bool write_callers(const struct summary_request *request, const struct hotspots *hotspots,
+                          struct hotspot *callers, struct error *err)
+{
+    static const struct column columns[] = {
+        {"function", STYLE_NAME}, {"share_percent", STYLE_PERCENT}, {"total_ns", STYLE_DURATION},
+        {"samples", STYLE_COUNT}, {"caller_module", STYLE_NAME},    {"caller", STYLE_NAME},
+    };
+    size_t callee_count = 0;
+
+    request->sink->begin(request->sink, columns, COUNT_OF(columns));
+    for (size_t i = 0; i < hotspots->groups.count; i++) {
+        const struct hotspot *callee = &hotspots->groups.items[i];
+
+        if (request->function ? !is_named(callee, request->function) || callee->total_ns == 0
+                              : i >= DEFAULT_CALLEES || callee->samples == 0)
+            continue;
+        callee_count++;
+        add_up_callers(hotspots, request->report, callee->group, callers);
+        for (size_t k = 0; k < hotspots->groups.count && callers[k].samples > 0; k++) {
+            struct cell cells[] = {
+                cell_text(callee->function),
+                cell_percent(callers[k].self_ns, callee->total_ns),
+                cell_integer(callers[k].self_ns),
+                cell_integer(callers[k].samples),
+                cell_text(callers[k].module),
+                cell_text(callers[k].function),
+            };
+
+            request->sink->row(request->sink, cells);
+        }
+    }
+    return callee_count > 0 || !request->function ||
+           error_set(err, "no sample has a function named %s; `-r hotspots -n 0` lists them",
+                     request->function);
+}
+
+bool summarize_callers(const struct summary_request *request, struct error *err)
+{
+    struct hotspots hotspots;
+    bool ok = find_hotspots(&hotspots, request, BY_FUNCTION, err);
+    struct hotspot *callers = ok ? calloc(hotspots.groups.count + 1, sizeof *callers) : NULL;
+
+    ok = ok && (callers ? write_callers(request, &hotspots, callers, err) : error_no_memory(err));
+    free(callers);
+    free_hotspots(&hotspots);
+    return ok;
+}

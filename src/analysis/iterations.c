@@ -1,0 +1,82 @@
+#include "analysis/iterations.h"
+
+#include "analysis/summary.h"
+
+enum { BRIEF_ITERATIONS = 5 };
+
+static int compare_starts(const void *left, const void *right)
+{
+    const struct iteration *a = left, *b = right;
+
+    return a->start_ns != b->start_ns ? COMPARE(a->start_ns, b->start_ns)
+                                      : COMPARE(a->process, b->process);
+}
+
+static int compare_durations(const void *left, const void *right)
+{
+    const struct iteration *a = left, *b = right;
+
+    return a->duration_ns != b->duration_ns ? COMPARE(b->duration_ns, a->duration_ns)
+                                            : compare_starts(a, b);
+}
+
+bool iterations_load(struct iterations *iterations, struct report *report,
+                     const struct filter *filter, struct error *err)
+{
+    struct events rows;
+    size_t finished = 0;
+    bool ok = true;
+
+    *iterations = (struct iterations){.median_ns = VALUE_NULL};
+    events_begin(&rows, report, filter, TABLE_ITERATIONS, ~COLUMN_BIT(COLUMN_KEY));
+    while (ok && events_next(&rows)) {
+        struct iteration iteration = {
+            .source = rows.scan.source,
+            .process = (uint32_t)events_value(&rows, ITERATION_PROCESS),
+            .device = events_value(&rows, ITERATION_DEVICE),
+            .model = events_value(&rows, ITERATION_MODEL),
+            .number = events_value(&rows, ITERATION_NUMBER),
+            .start_ns = events_value(&rows, ITERATION_START),
+            .duration_ns = events_value(&rows, ITERATION_DURATION),
+        };
+
+        ok = ARRAY_PUSH(&iterations->all, iteration);
+        finished += ok && iteration.duration_ns != VALUE_NULL;
+    }
+    ARRAY_SORT(&iterations->all, compare_durations);
+    if (finished > 0)
+        iterations->median_ns = iterations->all.items[finished / 2].duration_ns;
+    return events_end(&rows, err) && (ok || error_no_memory(err));
+}
+
+bool summarize_iterations(const struct summary_request *request, struct error *err)
+{
+    static const struct column columns[] = {
+        {"iteration", STYLE_PLAIN},           {"pid", STYLE_PLAIN},
+        {"start_ns", STYLE_DURATION},         {"duration_ns", STYLE_DURATION},
+        {"of_median_percent", STYLE_PERCENT},
+    };
+    struct iterations iterations;
+    bool ok = iterations_load(&iterations, request->report, &request->filter, err);
+
+    if (!request->brief)
+        ARRAY_SORT(&iterations.all, compare_starts);
+    if (ok)
+        request->sink->begin(request->sink, columns, COUNT_OF(columns));
+    for (size_t i = 0; ok && i < iterations.all.count; i++) {
+        const struct iteration *iteration = &iterations.all.items[i];
+        bool is_finished = iteration->duration_ns != VALUE_NULL;
+        struct cell cells[] = {
+            cell_integer(iteration->number),
+            cell_integer(report_process(request->report, iteration->process)->pid),
+            cell_integer(iteration->start_ns),
+            cell_integer(iteration->duration_ns),
+            cell_if(is_finished, cell_percent(iteration->duration_ns, iterations.median_ns)),
+        };
+
+        if (!request->brief || i < BRIEF_ITERATIONS || !is_finished)
+            request->sink->row(request->sink, cells);
+    }
+    free(iterations.all.items);
+    return ok;
+}

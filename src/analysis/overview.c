@@ -1,0 +1,111 @@
+/* What ran, for how long, and how much was recorded. */
+#include "analysis/iterations.h"
+#include "analysis/summary.h"
+#include "base/text.h"
+
+struct totals {
+    int64_t samples, sampled_ns, rooted, ranges, processes, threads;
+    int64_t duration_ns, exit_status;
+    bool complete;
+};
+
+static bool count_events(struct totals *totals, const struct summary_request *request,
+                         struct error *err)
+{
+    struct events events;
+
+    events_begin(&events, request->report, &request->filter, TABLE_SAMPLES,
+                 COLUMN_BIT(SAMPLE_WEIGHT_NS) | COLUMN_BIT(SAMPLE_ROOTED));
+    while (events_next(&events)) {
+        totals->samples++;
+        totals->sampled_ns =
+            value_add(totals->sampled_ns, MAX(events_value(&events, SAMPLE_WEIGHT_NS), 0));
+        totals->rooted += events_value(&events, SAMPLE_ROOTED) == 1;
+    }
+    if (!events_end(&events, err))
+        return false;
+    events_begin(&events, request->report, &request->filter, TABLE_RANGES, 0);
+    while (events_next(&events))
+        totals->ranges++;
+    return events_end(&events, err);
+}
+
+static void count_entities(struct totals *totals, const struct summary_request *request)
+{
+    const struct report *report = request->report;
+    int64_t end_ns = 0;
+
+    totals->complete = true;
+    totals->exit_status = report_source(report, 0)->exit_status;
+    for (size_t i = 0; i < report_source_count(report); i++) {
+        const struct report_source *source = report_source(report, i);
+
+        end_ns = MAX(end_ns, source->end_ns);
+        totals->complete &= source->complete;
+        if (totals->exit_status == 0)
+            totals->exit_status = source->exit_status; /* the first that did not succeed */
+    }
+    totals->duration_ns =
+        MAX(MIN(end_ns, request->filter.to_ns) - MAX(request->filter.from_ns, 0), 0);
+    for (uint32_t process = 1; process <= report_process_count(report); process++)
+        totals->processes += filter_has_process(&request->filter, report, process);
+    for (uint32_t thread = 1; thread <= report_thread_count(report); thread++)
+        totals->threads += filter_has_thread(&request->filter, report, thread);
+}
+
+bool summarize_overview(const struct summary_request *request, struct error *err)
+{
+    static const struct column columns[] = {
+        {"command", STYLE_PLAIN},
+        {"host", STYLE_PLAIN},
+        {"collected_at", STYLE_PLAIN},
+        {"duration_ns", STYLE_DURATION},
+        {"exit_status", STYLE_PLAIN},
+        {"state", STYLE_PLAIN},
+        {"sources", STYLE_COUNT},
+        {"processes", STYLE_COUNT},
+        {"threads", STYLE_COUNT},
+        {"sampled_cpu_ns", STYLE_DURATION},
+        {"samples", STYLE_COUNT},
+        {"whole_stacks_percent", STYLE_PERCENT},
+        {"ranges", STYLE_COUNT},
+        {"iterations", STYLE_COUNT},
+        {"median_iteration_ns", STYLE_DURATION},
+    };
+    struct report *report = request->report;
+    const struct report_source *first = report_source(report, 0);
+    struct short_text collected_at = text_utc(first->collected_at_ns);
+    struct iterations iterations;
+    struct totals totals = {0};
+    bool ok = iterations_load(&iterations, report, &request->filter, err) &&
+              count_events(&totals, request, err);
+    bool sampled = totals.samples > 0 || collector_worked(report, "cpu");
+    bool ranged = totals.ranges > 0 || collector_worked(report, "nvtx");
+
+    count_entities(&totals, request);
+
+    struct cell cells[] = {
+        summary_name(request, first->command),
+        summary_name(request, first->host),
+        cell_if(first->collected_at_ns != VALUE_NULL, cell_text(collected_at.text)),
+        cell_integer(totals.duration_ns),
+        cell_integer(totals.exit_status),
+        cell_text(totals.complete ? "complete" : "incomplete"),
+        cell_integer((int64_t)report_source_count(report)),
+        cell_integer(totals.processes),
+        cell_if(totals.threads > 0, cell_integer(totals.threads)),
+        cell_if(sampled, cell_integer(totals.sampled_ns)),
+        cell_if(sampled, cell_integer(totals.samples)),
+        cell_percent(totals.rooted, totals.samples),
+        cell_if(ranged, cell_integer(totals.ranges)),
+        cell_if(ranged || iterations.all.count > 0, cell_integer((int64_t)iterations.all.count)),
+        cell_integer(iterations.median_ns),
+    };
+
+    if (ok) {
+        request->sink->begin(request->sink, columns, COUNT_OF(columns));
+        request->sink->row(request->sink, cells);
+    }
+    free(iterations.all.items);
+    return ok;
+}

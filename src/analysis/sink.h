@@ -1,0 +1,73 @@
+/* Where a table of results goes, row by row. */
+#ifndef KYMOPROF_ANALYSIS_SINK_H
+#define KYMOPROF_ANALYSIS_SINK_H
+
+#include <stddef.h>
+
+#include "report/schema.h"
+
+/* How a column is shown to a person. Programs get plain values. */
+enum column_style {
+    STYLE_PLAIN,
+    STYLE_COUNT,
+    STYLE_DURATION, /* its name ends in _ns */
+    STYLE_PERCENT,  /* its name ends in _percent */
+    STYLE_BYTES,    /* its name ends in _bytes */
+    STYLE_NAME,     /* may be shortened to fit */
+    STYLE_PATH,     /* likewise, keeping its end */
+    STYLE_PROSE,    /* may be wrapped; only for the last column */
+    STYLE_DEPTH,    /* shown as the indentation of the last column */
+};
+
+struct column {
+    const char *name;
+    enum column_style style;
+};
+
+struct cell {
+    enum {
+        CELL_NULL,
+        CELL_INTEGER,
+        CELL_REAL,
+        CELL_TEXT,
+    } type;
+    union {
+        int64_t integer;
+        double real;
+        const char *text;
+    };
+};
+
+/* Columns and cells last only for the call. */
+struct sink {
+    void (*begin)(struct sink *sink, const struct column *columns, size_t count);
+    void (*row)(struct sink *sink, const struct cell *cells);
+};
+
+static inline struct cell cell_integer(int64_t value)
+{
+    return (struct cell){.type = value == VALUE_NULL ? CELL_NULL : CELL_INTEGER, .integer = value};
+}
+
+static inline struct cell cell_real(double value)
+{
+    return (struct cell){.type = CELL_REAL, .real = value};
+}
+
+static inline struct cell cell_text(const char *text)
+{
+    return (struct cell){.type = text ? CELL_TEXT : CELL_NULL, .text = text};
+}
+
+static inline struct cell cell_percent(int64_t part, int64_t whole)
+{
+    return whole > 0 ? cell_real(100.0 * (double)part / (double)whole) : cell_text(NULL);
+}
+
+/* For what may not have been measured, which must never read as zero. */
+static inline struct cell cell_if(bool measured, struct cell cell)
+{
+    return measured ? cell : cell_text(NULL);
+}
+
+#endif

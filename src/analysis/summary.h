@@ -1,0 +1,48 @@
+/* The tables of `kymoprof stats`. */
+#ifndef KYMOPROF_ANALYSIS_SUMMARY_H
+#define KYMOPROF_ANALYSIS_SUMMARY_H
+
+#include "analysis/filter.h"
+#include "analysis/sink.h"
+
+struct summary_request {
+    struct report *report;
+    struct filter filter;
+    struct sink *sink;
+    const char *function; /* for callers; NULL for the hottest functions */
+    size_t limit;         /* rows that will be shown; only a tree has to know */
+    bool brief;           /* one of the default tables: keep to what stands out, or to nothing */
+};
+
+typedef bool summary_function(const struct summary_request *request, struct error *err);
+
+struct summary {
+    const char *name, *help;
+    const char *title, *brief_title; /* the second may be NULL */
+    summary_function *write;
+    bool is_default;
+    bool is_one_row; /* reads best with a line for each column */
+};
+
+/* Ends with one whose name is NULL. */
+extern const struct summary summaries[];
+
+summary_function summarize_overview, summarize_hotspots, summarize_lines, summarize_modules,
+    summarize_top_down, summarize_callers, summarize_processes, summarize_threads, summarize_ranges,
+    summarize_iterations, summarize_counters, summarize_coverage;
+
+static inline struct cell summary_name(const struct summary_request *request, int64_t name)
+{
+    return cell_text(report_text(request->report, (uint32_t)name));
+}
+
+/* Orders names by their text, so that ties never depend on the order of reading. */
+static inline int summary_compare_text(const char *a, const char *b)
+{
+    return strcmp(a ? a : "", b ? b : "");
+}
+
+/* Whether any source ran the collector with some success. */
+bool collector_worked(struct report *report, const char *collector);
+
+#endif

@@ -1,0 +1,169 @@
+/* The call tree, by function. */
+#include "analysis/profile.h"
+#include "analysis/summary.h"
+#include "base/array.h"
+#include "base/map.h"
+
+/* Stacks that were cut hang under this, so that their outermost frames don't pass for roots. */
+#define CUT_STACKS "[cut stack]"
+
+struct call {
+    const char *function, *module;
+    uint32_t id, parent, depth;
+    uint32_t first_child, next_sibling;
+    int64_t self_ns, total_ns;
+};
+
+struct call_tree {
+    ARRAY(struct call) calls; /* call 0 is above the roots */
+    struct map by_content;
+};
+
+static uint32_t call_under(struct call_tree *tree, const struct report *report, uint32_t parent,
+                           const struct frame *frame)
+{
+    uint64_t content = (uint64_t)frame->function << 32 | frame->module;
+    uint32_t id = (uint32_t)map_get(&tree->by_content, parent, content);
+    struct call added = {
+        .function = report_text(report, frame->function),
+        .module = report_text(report, frame->module),
+        .id = (uint32_t)tree->calls.count,
+        .parent = parent,
+        .depth = parent ? tree->calls.items[parent].depth + 1 : 0,
+    };
+
+    if (id)
+        return id;
+    return ARRAY_PUSH(&tree->calls, added) && map_put(&tree->by_content, parent, content, added.id)
+               ? added.id
+               : 0;
+}
+
+/* Adds either the whole stacks, or the cut ones, under `root`. */
+static bool add_stacks(struct call_tree *tree, const struct report *report,
+                       const struct profile *profile, uint32_t root, bool cut)
+{
+    uint32_t *call_of_stack = calloc((size_t)profile->stack_count + 1, sizeof *call_of_stack);
+    bool ok = call_of_stack != NULL;
+
+    if (ok)
+        call_of_stack[0] = root;
+    for (uint32_t stack = 1; ok && stack <= profile->stack_count; stack++) {
+        const struct stack_weight *weight = &profile->by_stack[stack];
+        uint32_t id = call_under(tree, report, call_of_stack[report_stack_parent(report, stack)],
+                                 report_stack_frame(report, stack));
+        struct call *call = &tree->calls.items[id];
+
+        call_of_stack[stack] = id;
+        call->self_ns = value_add(
+            call->self_ns, cut ? weight->cut_ns : value_subtract(weight->time_ns, weight->cut_ns));
+        ok = id != 0;
+    }
+    free(call_of_stack);
+    return ok;
+}
+
+static bool build(struct call_tree *tree, struct report *report, const struct profile *profile)
+{
+    struct frame cut_frame = {.function = report_name(report, CUT_STACKS)};
+
+    if (!ARRAY_PUSH(&tree->calls, (struct call){0}) || !add_stacks(tree, report, profile, 0, false))
+        return false;
+    if (profile->total.cut_ns > 0) {
+        uint32_t root = call_under(tree, report, 0, &cut_frame);
+
+        if (!root || !add_stacks(tree, report, profile, root, true))
+            return false;
+    }
+    for (size_t id = tree->calls.count - 1; id > 0; id--) {
+        struct call *call = &tree->calls.items[id], *parent = &tree->calls.items[call->parent];
+
+        call->total_ns = value_add(call->total_ns, call->self_ns);
+        parent->total_ns = value_add(parent->total_ns, call->total_ns);
+    }
+    return true;
+}
+
+/* Heaviest first, and a parent always before its children. */
+static int compare_calls(const void *left, const void *right)
+{
+    const struct call *a = left, *b = right;
+    int order = COMPARE(b->total_ns, a->total_ns);
+
+    order = order ? order : COMPARE(a->depth, b->depth);
+    order = order ? order : summary_compare_text(a->function, b->function);
+    return order ? order : COMPARE(a->id, b->id);
+}
+
+/* Links the `limit` heaviest calls to their parents. */
+static bool link_heaviest(struct call_tree *tree, size_t limit)
+{
+    size_t count = tree->calls.count - 1;
+    struct call *sorted = calloc(count + 1, sizeof *sorted);
+
+    if (!sorted)
+        return false;
+    memcpy(sorted, tree->calls.items + 1, count * sizeof *sorted);
+    qsort(sorted, count, sizeof *sorted, compare_calls);
+    for (size_t i = MIN(count, limit); i > 0; i--) {
+        struct call *call = &tree->calls.items[sorted[i - 1].id],
+                    *parent = &tree->calls.items[call->parent];
+
+        if (call->total_ns > 0) {
+            call->next_sibling = parent->first_child;
+            parent->first_child = call->id;
+        }
+    }
+    free(sorted);
+    return true;
+}
+
+static void write_tree(const struct call_tree *tree, int64_t whole_ns, struct sink *sink)
+{
+    static const struct column columns[] = {
+        {"total_percent", STYLE_PERCENT}, {"total_ns", STYLE_DURATION},
+        {"self_percent", STYLE_PERCENT},  {"self_ns", STYLE_DURATION},
+        {"module", STYLE_NAME},           {"depth", STYLE_DEPTH},
+        {"function", STYLE_NAME},
+    };
+    const struct call *calls = tree->calls.items;
+
+    sink->begin(sink, columns, COUNT_OF(columns));
+    for (uint32_t id = calls[0].first_child; id;) {
+        const struct call *call = &calls[id];
+        struct cell cells[] = {
+            cell_percent(call->total_ns, whole_ns),
+            cell_integer(call->total_ns),
+            cell_percent(call->self_ns, whole_ns),
+            cell_integer(call->self_ns),
+            cell_text(call->module),
+            cell_integer(call->depth),
+            cell_text(call->function),
+        };
+
+        sink->row(sink, cells);
+        if (call->first_child) {
+            id = call->first_child;
+            continue;
+        }
+        while (id && !calls[id].next_sibling)
+            id = calls[id].parent;
+        id = calls[id].next_sibling;
+    }
+}
+
+bool summarize_top_down(const struct summary_request *request, struct error *err)
+{
+    struct call_tree tree = {0};
+    struct profile profile;
+    bool ok = profile_load(&profile, request->report, &request->filter, err) &&
+              ((build(&tree, request->report, &profile) && link_heaviest(&tree, request->limit)) ||
+               error_no_memory(err));
+
+    if (ok)
+        write_tree(&tree, profile.total.time_ns, request->sink);
+    free(tree.calls.items);
+    map_free(&tree.by_content);
+    profile_free(&profile);
+    return ok;
+}

@@ -1,0 +1,35 @@
+/* A table for people: readable units, aligned columns, and on a terminal no line too long. */
+#ifndef KYMOPROF_CLI_ALIGNED_H
+#define KYMOPROF_CLI_ALIGNED_H
+
+#include "analysis/sink.h"
+#include "base/arena.h"
+#include "base/array.h"
+#include "base/buffer.h"
+
+struct aligned_column {
+    size_t width;
+    bool is_numeric;
+};
+
+/* Widths come from the first rows, so that a long result needs no more memory than a short one. */
+struct aligned_table {
+    const struct column *columns;
+    size_t column_count;
+    const char *margin;
+    struct aligned_column *layout;
+    bool widths_are_final, shortens, failed;
+    struct arena texts;
+    ARRAY(const char *) waiting; /* row by row, from the headings on */
+    struct buffer text;
+};
+
+void aligned_begin(struct aligned_table *table, const struct column *columns, size_t count,
+                   const char *margin);
+void aligned_add(struct aligned_table *table, const struct cell *cells);
+/* For a table of one row: a line for each column that has a value. */
+void aligned_print_downwards(struct aligned_table *table, const struct cell *cells);
+/* Prints what is waiting and frees the table. False if memory ran out. */
+bool aligned_end(struct aligned_table *table);
+
+#endif

@@ -1,0 +1,102 @@
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/array.h"
+#include "cli/command.h"
+#include "cli/message.h"
+
+static const struct command *const commands[] = {
+    &record_command, &stats_command, &sql_command, &query_command, &export_command, &doctor_command,
+};
+
+static const char *command_name_at(int index)
+{
+    return (size_t)index < COUNT_OF(commands) ? commands[index]->name : NULL;
+}
+
+static void print_overview(FILE *out)
+{
+    fputs("kymoprof records where a program's time goes, into a report that survives.\n\n"
+          "Usage: kymoprof COMMAND [OPTIONS] ...\n\nCommands:\n",
+          out);
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
+        fprintf(out, "  %-8s %s\n", commands[i]->name, commands[i]->summary);
+    fputs("\nExamples:\n"
+          "  kymoprof record -o run -- ./app input.dat\n"
+          "  kymoprof stats run.kymo\n\n"
+          "`kymoprof help COMMAND` tells more; `kymoprof --version` prints the version.\n",
+          out);
+}
+
+static int run_command(const struct command *command, char **words, bool wants_help)
+{
+    struct arguments arguments = {.wants_help = true};
+    struct error err;
+    int code = EXIT_OK;
+
+    if (!wants_help && !arguments_parse(&arguments, command, words, &err))
+        code = command_misused(command, &err);
+    else if (arguments.wants_help)
+        command_print_help(command, stdout);
+    else
+        code = command->run(&arguments);
+    arguments_free(&arguments);
+    return code;
+}
+
+static int dispatch(char **words)
+{
+    struct error err;
+
+    if (!words[0]) {
+        print_overview(stderr);
+        return EXIT_USAGE;
+    }
+    if (strcmp(words[0], "--version") == 0) {
+        puts("kymoprof " KYMOPROF_VERSION);
+        return EXIT_OK;
+    }
+
+    bool wants_help =
+        !strcmp(words[0], "help") || !strcmp(words[0], "--help") || !strcmp(words[0], "-h");
+
+    if (wants_help && !words[1]) {
+        print_overview(stdout);
+        return EXIT_OK;
+    }
+
+    int index = choose_name(words[wants_help], command_name_at, "command", &err);
+
+    if (index < 0) {
+        say("%s", err.message);
+        return EXIT_USAGE;
+    }
+    return run_command(commands[index], words + 1, wants_help);
+}
+
+/*
+ * If a standard stream is closed, a report could get its number and then our messages. The filler
+ * can't be written, and is closed again for a target.
+ */
+static void fill_closed_streams(void)
+{
+    for (int fd = 0; fd <= STDERR_FILENO; fd++) {
+        if (fcntl(fd, F_GETFD) < 0)
+            open("/dev/null", O_RDONLY | O_CLOEXEC);
+    }
+}
+
+int main(int argc, char **argv)
+{
+    fill_closed_streams();
+
+    int code = dispatch(argv + (argc > 0));
+
+    if (fflush(stdout) != 0 || ferror(stdout)) {
+        say("cannot write to standard output: %s", strerror(errno));
+        return EXIT_ERROR;
+    }
+    return code;
+}

@@ -1,0 +1,9 @@
+#ifndef KYMOPROF_CLI_MESSAGE_H
+#define KYMOPROF_CLI_MESSAGE_H
+
+#include "base/error.h"
+
+/* Prints one line on standard error. Names in it can't send escape codes to a terminal. */
+void say(const char *format, ...) PRINTF_LIKE(1);
+
+#endif

@@ -1,0 +1,206 @@
+#include "cli/printer.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#include "base/text.h"
+
+static const char *format_name_at(int index)
+{
+    static const char *const names[] = {"table", "csv", "json", NULL};
+
+    return names[index];
+}
+
+static void add_number(struct buffer *out, struct cell cell, enum column_style style)
+{
+    if (cell.type == CELL_INTEGER)
+        buffer_printf(out, "%" PRId64, cell.integer);
+    else if (style == STYLE_PERCENT)
+        buffer_printf(out, "%.2f", cell.real);
+    else
+        text_add_real(out, cell.real);
+}
+
+/* A spreadsheet would run a cell that begins like a formula; an apostrophe keeps it text. */
+static bool looks_like_formula(const char *text)
+{
+    char *end;
+
+    strtod(text, &end);
+    return *text && strchr("=+-@\t\r", *text) && (*end || end == text);
+}
+
+static void add_csv_text(struct buffer *out, const char *text)
+{
+    bool is_quoted = !*text || strpbrk(text, ",\"\r\n");
+
+    buffer_add_text(out, is_quoted ? "\"" : "");
+    buffer_add_text(out, looks_like_formula(text) ? "'" : "");
+    for (; *text; text++) {
+        if (*text == '"')
+            buffer_add_text(out, "\"");
+        buffer_add(out, text, 1);
+    }
+    buffer_add_text(out, is_quoted ? "\"" : "");
+}
+
+static void add_json_text(struct buffer *out, const char *text)
+{
+    buffer_add_text(out, "\"");
+    while (*text) {
+        uint32_t code_point;
+        size_t size = text_decode_utf8(text, &code_point);
+
+        if (size == 0)
+            buffer_add_text(out, "\\ufffd");
+        else if (code_point == '"' || code_point == '\\')
+            buffer_printf(out, "\\%c", *text);
+        else if (code_point < ' ' || (code_point >= 0x7f && code_point < 0xa0))
+            buffer_printf(out, "\\u%04x", code_point);
+        else
+            buffer_add(out, text, size);
+        text += MAX(size, 1);
+    }
+    buffer_add_text(out, "\"");
+}
+
+static void add_csv_row(struct printer *printer, const struct cell *cells)
+{
+    struct buffer *line = &printer->line;
+
+    for (size_t i = 0; i < printer->column_count; i++) {
+        struct cell cell = cells ? cells[i] : cell_text(printer->columns[i].name);
+
+        buffer_add_text(line, i > 0 ? "," : "");
+        if (cell.type == CELL_TEXT)
+            add_csv_text(line, cell.text);
+        else if (cell.type != CELL_NULL)
+            add_number(line, cell, printer->columns[i].style);
+        else if (printer->column_count == 1)
+            add_csv_text(line, ""); /* readers skip a blank line */
+    }
+    buffer_add_text(line, "\n");
+}
+
+static void add_json_row(struct printer *printer, const struct cell *cells)
+{
+    struct buffer *line = &printer->line;
+
+    buffer_add_text(line, printer->row_count > 1 ? ",\n{" : "\n{");
+    for (size_t i = 0; i < printer->column_count; i++) {
+        buffer_add_text(line, i > 0 ? ", " : "");
+        add_json_text(line, printer->columns[i].name);
+        buffer_add_text(line, ": ");
+        if (cells[i].type == CELL_TEXT)
+            add_json_text(line, cells[i].text);
+        else if (cells[i].type == CELL_NULL ||
+                 (cells[i].type == CELL_REAL && !isfinite(cells[i].real)))
+            buffer_add_text(line, "null");
+        else
+            add_number(line, cells[i], printer->columns[i].style);
+    }
+    buffer_add_text(line, "}");
+}
+
+static void print_line(struct printer *printer)
+{
+    fputs(buffer_text(&printer->line), stdout);
+    printer->failed |= printer->line.failed;
+    printer->line.size = 0;
+}
+
+static void open_table(struct printer *printer)
+{
+    struct buffer *line = &printer->line;
+    bool is_first = printer->tables_printed++ == 0;
+
+    printer->is_open = true;
+    if (printer->format == FORMAT_JSON) {
+        if (printer->key)
+            buffer_printf(line, "%s\"%s\": ", is_first ? "{" : ",\n", printer->key);
+        buffer_add_text(line, "[");
+    } else {
+        buffer_add_text(line, is_first ? "" : "\n");
+    }
+    if (printer->format == FORMAT_CSV)
+        add_csv_row(printer, NULL);
+    if (printer->format == FORMAT_TABLE && printer->title)
+        buffer_printf(line, "%s\n", printer->title);
+    print_line(printer);
+    if (printer->format == FORMAT_TABLE)
+        aligned_begin(&printer->aligned, printer->columns, printer->column_count,
+                      printer->title ? "  " : "");
+}
+
+static void begin(struct sink *sink, const struct column *columns, size_t count)
+{
+    struct printer *printer = (struct printer *)sink;
+
+    printer->columns = arena_allocate(&printer->arena, count * sizeof *columns);
+    printer->failed |= !printer->columns;
+    for (size_t i = 0; !printer->failed && i < count; i++) {
+        printer->columns[i].style = columns[i].style;
+        printer->columns[i].name =
+            arena_copy(&printer->arena, columns[i].name, strlen(columns[i].name));
+        printer->failed |= !printer->columns[i].name;
+    }
+    printer->column_count = count;
+    printer->row_count = 0;
+}
+
+static void add_row(struct sink *sink, const struct cell *cells)
+{
+    struct printer *printer = (struct printer *)sink;
+
+    if (printer->failed || ++printer->row_count > printer->limit)
+        return;
+    if (!printer->is_open)
+        open_table(printer);
+    if (printer->format == FORMAT_CSV)
+        add_csv_row(printer, cells);
+    else if (printer->format == FORMAT_JSON)
+        add_json_row(printer, cells);
+    else if (printer->is_one_row)
+        aligned_print_downwards(&printer->aligned, cells);
+    else
+        aligned_add(&printer->aligned, cells);
+    print_line(printer);
+}
+
+bool printer_init(struct printer *printer, struct arguments *arguments, struct error *err)
+{
+    const char *name = argument_text(arguments, "format");
+    int format = name ? choose_name(name, format_name_at, "format", err) : FORMAT_TABLE;
+
+    *printer = (struct printer){
+        .sink = {begin, add_row}, .format = (enum format)format, .limit = SIZE_MAX};
+    return format >= 0;
+}
+
+void printer_end_table(struct printer *printer)
+{
+    if (!printer->is_open && printer->columns && !printer->failed && !printer->hides_if_empty)
+        open_table(printer);
+    if (printer->is_open && printer->format == FORMAT_JSON)
+        fputs(printer->row_count > 0 ? "\n]" : "]", stdout);
+    if (printer->is_open && printer->format == FORMAT_TABLE) {
+        printer->failed |= !aligned_end(&printer->aligned);
+        if (printer->row_count > printer->limit)
+            printf("  ... and %s more; -n 0 shows all\n",
+                   text_count((int64_t)(printer->row_count - printer->limit)).text);
+    }
+    printer->is_open = false;
+    printer->columns = NULL;
+}
+
+bool printer_finish(struct printer *printer, bool ok, struct error *err)
+{
+    printer->hides_if_empty |= !ok;
+    printer_end_table(printer);
+    if (printer->format == FORMAT_JSON && printer->tables_printed > 0)
+        puts(printer->key ? "}" : "");
+    arena_free(&printer->arena);
+    buffer_free(&printer->line);
+    return ok && (!printer->failed || error_no_memory(err));
+}

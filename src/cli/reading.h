@@ -1,0 +1,25 @@
+/* What the commands that read a report share. */
+#ifndef KYMOPROF_CLI_READING_H
+#define KYMOPROF_CLI_READING_H
+
+#include "analysis/filter.h"
+#include "cli/command.h"
+
+/* clang-format off */
+#define FILTER_OPTIONS                                                                             \
+    {0, "from", "TIME", "only events from this time on: seconds, or 200ms, 5m, ..."},              \
+    {0, "to", "TIME", "only events before this time"},                                             \
+    {0, "pid", "PID", "only this process"},                                                        \
+    {0, "tid", "TID", "only this thread"}
+/* clang-format on */
+
+bool read_filter(struct arguments *arguments, struct filter *filter, struct error *err);
+/* `path`, or that with the usual extension if only that exists. */
+const char *complete_report_path(const char *path, struct buffer *scratch);
+struct report *open_report(const char *path, struct error *err);
+/* Prints the report's warnings and closes it. It may be NULL. */
+void close_report(struct report *report);
+/* Prints the error unless `ok`, and returns the exit code. */
+int conclude(bool ok, const struct error *err);
+
+#endif

@@ -1,0 +1,68 @@
+#include "cli/report_file.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <sys/stat.h>
+
+#include "base/text.h"
+#include "os/file.h"
+#include "report/format.h"
+#include "report/schema.h"
+
+enum { MAX_REPORT_NUMBER = 1000000 };
+
+static bool create_in_job_folder(struct output *output, const char *folder, const struct job *job,
+                                 bool overwrite, struct error *err)
+{
+    struct buffer path = {0};
+
+    if (mkdir(folder, 0777) != 0 && !file_is_folder(folder)) {
+        error_from_errno(err, "cannot create the folder %s, for a report of each rank", folder);
+        return error_append(err, "; choose another name with -o");
+    }
+    buffer_printf(&path, "%s/rank-%" PRId64 REPORT_SUFFIX, folder, job->rank);
+
+    bool created = path.failed ? error_no_memory(err)
+                               : output_create(output, buffer_text(&path), overwrite, err);
+
+    buffer_free(&path);
+    return created;
+}
+
+static bool create_from_pattern(struct output *output, const char *pattern, const struct job *job,
+                                bool overwrite, struct error *err)
+{
+    struct buffer path = {0};
+    bool created = false, numbered = true;
+
+    errno = EEXIST;
+    for (int number = 1; !created && numbered && errno == EEXIST && number <= MAX_REPORT_NUMBER;
+         number++) {
+        if (!job_expand_name(job, pattern, number, &path, &numbered, err))
+            break;
+        if (!*text_base_name(buffer_text(&path))) {
+            error_set(err, "-o needs the name of a file, such as %srun", buffer_text(&path));
+            break;
+        }
+        if (!strchr(text_base_name(buffer_text(&path)), '.') &&
+            !output_is_stream(buffer_text(&path)))
+            buffer_add_text(&path, REPORT_SUFFIX);
+        created = output_create(output, buffer_text(&path), overwrite && !numbered, err);
+    }
+    buffer_free(&path);
+    return created;
+}
+
+bool report_file_create(struct output *output, const char *pattern, const struct job *job,
+                        bool overwrite, struct error *err)
+{
+    bool is_rank = job->rank != VALUE_NULL;
+
+    if (!pattern)
+        pattern = is_rank ? "report" : "report%n";
+    if (strcmp(pattern, "-") == 0)
+        return error_set(err, "standard output belongs to the program; give -o the name of a file");
+    if (is_rank && !strchr(pattern, '%') && !output_is_stream(pattern))
+        return create_in_job_folder(output, pattern, job, overwrite, err);
+    return create_from_pattern(output, pattern, job, overwrite, err);
+}

@@ -1,0 +1,12 @@
+/* Chooses and creates the file that `record` writes. */
+#ifndef KYMOPROF_CLI_REPORT_FILE_H
+#define KYMOPROF_CLI_REPORT_FILE_H
+
+#include "collect/job.h"
+#include "os/output.h"
+
+/* `pattern` is what -o gave, or NULL. */
+bool report_file_create(struct output *output, const char *pattern, const struct job *job,
+                        bool overwrite, struct error *err);
+
+#endif

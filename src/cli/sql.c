@@ -1,0 +1,54 @@
+#include "analysis/tables.h"
+#include "cli/printer.h"
+#include "cli/reading.h"
+#include "sql/query.h"
+
+enum {
+    HELP_WIDTH = 96,
+    TABLE_NAME_WIDTH = 15,
+};
+
+static int run(struct arguments *arguments)
+{
+    struct printer printer;
+    struct error err;
+
+    if (!printer_init(&printer, arguments, &err))
+        return command_misused(arguments->command, &err);
+
+    struct report *report = open_report(arguments->operands[0], &err);
+    bool ok = report && sql_query(report, arguments->operands[1], &printer.sink, &err);
+
+    ok = printer_finish(&printer, ok, &err);
+    close_report(report);
+    return conclude(ok, &err);
+}
+
+static void print_tables(FILE *out)
+{
+    fputs("\nTables:\n", out);
+    for (const struct public_table *table = public_tables; table->name; table++) {
+        int used = fprintf(out, "  %-*s", TABLE_NAME_WIDTH, table->name);
+
+        for (int i = 0; i < table->column_count; i++) {
+            if ((size_t)used + strlen(table->columns[i].name) > HELP_WIDTH)
+                used = fprintf(out, "\n  %*s", TABLE_NAME_WIDTH, "");
+            used += fprintf(out, " %s", table->columns[i].name);
+        }
+        fputs("\n", out);
+    }
+}
+
+const struct command sql_command = {
+    .name = "sql",
+    .operands = "PATH QUERY",
+    .summary = "Run an SQLite query on a report",
+    .options = (const struct option[]){FORMAT_OPTION, {0}},
+    .examples =
+        "  kymoprof sql run.kymo 'SELECT function, count(*) FROM samples GROUP BY 1 ORDER BY 2 DESC'\n"
+        "  kymoprof sql run.kymo 'SELECT name, start_ns FROM ranges WHERE duration_ns IS NULL'\n",
+    .print_more_help = print_tables,
+    .min_operands = 2,
+    .max_operands = 2,
+    .run = run,
+};

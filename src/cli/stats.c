@@ -1,0 +1,129 @@
+#include "analysis/summary.h"
+#include "cli/printer.h"
+#include "cli/reading.h"
+
+enum {
+    BRIEF_ROWS = 15,
+    TABLE_ROWS = 40,
+};
+
+struct choice {
+    ARRAY(const struct summary *) summaries;
+    bool is_default;
+};
+
+static const char *summary_name_at(int index)
+{
+    return summaries[index].name;
+}
+
+static bool add_summary(struct choice *choice, const struct summary *summary, struct error *err)
+{
+    for (size_t i = 0; i < choice->summaries.count; i++) {
+        if (choice->summaries.items[i] == summary)
+            return true;
+    }
+    return ARRAY_PUSH(&choice->summaries, summary) || error_no_memory(err);
+}
+
+static bool choose_summaries(struct arguments *arguments, struct choice *choice, struct error *err)
+{
+    const char *list = argument_text(arguments, "report");
+    int index;
+
+    if (!list && argument_text(arguments, "function"))
+        list = "callers";
+    choice->is_default = !list;
+    for (const struct summary *summary = summaries; !list && summary->name; summary++) {
+        if (summary->is_default && !add_summary(choice, summary, err))
+            return false;
+    }
+    while (list) {
+        if ((index = choose_next_name(&list, summary_name_at, "report", err)) < 0 ||
+            !add_summary(choice, &summaries[index], err))
+            return false;
+    }
+    return true;
+}
+
+static bool print_summaries(struct summary_request *request, const struct choice *choice,
+                            struct printer *printer, struct error *err)
+{
+    bool ok = filter_check(&request->filter, request->report, err);
+
+    for (size_t i = 0; ok && i < choice->summaries.count; i++) {
+        const struct summary *summary = choice->summaries.items[i];
+        bool is_among_several = choice->summaries.count > 1;
+
+        printer->key = is_among_several ? summary->name : NULL;
+        printer->title = !is_among_several                        ? NULL
+                         : request->brief && summary->brief_title ? summary->brief_title
+                                                                  : summary->title;
+        printer->is_one_row = summary->is_one_row;
+        ok = summary->write(request, err);
+        if (ok)
+            printer_end_table(printer);
+    }
+    return ok;
+}
+
+static int run(struct arguments *arguments)
+{
+    struct printer printer;
+    struct summary_request request = {.sink = &printer.sink,
+                                      .function = argument_text(arguments, "function")};
+    struct choice choice = {0};
+    struct error err;
+    int64_t limit = -1;
+
+    if (!printer_init(&printer, arguments, &err) ||
+        !read_filter(arguments, &request.filter, &err) ||
+        !argument_integer(arguments, "limit", 0, INT32_MAX, &limit, &err) ||
+        !choose_summaries(arguments, &choice, &err)) {
+        free(choice.summaries.items);
+        return command_misused(arguments->command, &err);
+    }
+    if (limit < 0 && printer.format == FORMAT_TABLE)
+        limit = choice.is_default ? BRIEF_ROWS : TABLE_ROWS;
+    request.limit = printer.limit = limit > 0 ? (size_t)limit : SIZE_MAX;
+    request.brief = printer.hides_if_empty = choice.is_default && printer.format == FORMAT_TABLE;
+    request.report = open_report(arguments->operands[0], &err);
+
+    bool ok = request.report && print_summaries(&request, &choice, &printer, &err);
+
+    ok = printer_finish(&printer, ok, &err);
+    close_report(request.report);
+    free(choice.summaries.items);
+    return conclude(ok, &err);
+}
+
+static void print_summary_names(FILE *out)
+{
+    fputs("\nReports (* by default):\n", out);
+    for (const struct summary *summary = summaries; summary->name; summary++)
+        fprintf(out, "  %c %-12s %s\n", summary->is_default ? '*' : ' ', summary->name,
+                summary->help);
+}
+
+const struct command stats_command = {
+    .name = "stats",
+    .operands = "PATH",
+    .summary = "Print summary tables of a report",
+    .options =
+        (const struct option[]){
+            {'r', "report", "LIST", "the reports to print, separated by commas"},
+            {'n', "limit", "ROWS", "rows in each; 0 for all, as in csv and json"},
+            {0, "function", "NAME", "whose callers to show; by default the five hottest"},
+            FILTER_OPTIONS,
+            FORMAT_OPTION,
+            {0},
+        },
+    .examples = "  kymoprof stats run.kymo\n"
+                "  kymoprof stats -r top-down,lines --from 2 --to 3.5 run.kymo\n"
+                "  kymoprof stats -r callers --function malloc run.kymo\n"
+                "  kymoprof stats -r hotspots --format csv run.kymo > hotspots.csv\n",
+    .print_more_help = print_summary_names,
+    .min_operands = 1,
+    .max_operands = 1,
+    .run = run,
+};

@@ -1,0 +1,18 @@
+/*
+ * The live line at the bottom of the terminal while recording. The target's output scrolls above
+ * it, so neither overwrites the other.
+ */
+#ifndef KYMOPROF_CLI_STATUS_LINE_H
+#define KYMOPROF_CLI_STATUS_LINE_H
+
+#include "collect/recorder.h"
+
+struct status_line {
+    int fd;
+    size_t row; /* where it is shown; 0 while hidden */
+};
+
+/* Shows `status` on a `struct status_line`, or with NULL removes the line. */
+void status_line_show(void *line, const struct recorder_status *status);
+
+#endif

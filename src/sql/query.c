@@ -1,0 +1,112 @@
+#include "sql/query.h"
+
+#include <stdlib.h>
+
+#include "analysis/tables.h"
+#include "base/text.h"
+#include "sql/virtual_table.h"
+
+#define NO_SUCH_TABLE "no such table: "
+#define NO_SUCH_COLUMN "no such column: "
+
+static bool explain(sqlite3 *database, struct error *err)
+{
+    const char *message = sqlite3_errmsg(database);
+    bool lacks_table = text_starts_with(message, NO_SUCH_TABLE);
+
+    error_set(err, "the query failed: %s", message);
+    if (!lacks_table && !text_starts_with(message, NO_SUCH_COLUMN))
+        return false;
+
+    const char *name = strchr(message, ':') + 2, *dot = strrchr(name, '.');
+    struct suggestion suggestion = {.typed = dot ? dot + 1 : name};
+
+    for (const struct public_table *table = public_tables; table->name; table++) {
+        if (lacks_table)
+            suggestion_offer(&suggestion, table->name);
+        for (int i = 0; !lacks_table && i < table->column_count; i++)
+            suggestion_offer(&suggestion, table->columns[i].name);
+    }
+    if (suggestion.best && suggestion.distance > 0)
+        error_append(err, "; did you mean %s?", suggestion.best);
+    else
+        error_append(err, ".");
+    return error_append(err, " `kymoprof help sql` lists the tables and their columns");
+}
+
+static sqlite3_stmt *prepare(sqlite3 *database, const char *text, struct error *err)
+{
+    sqlite3_stmt *statement = NULL, *second = NULL;
+
+    if (sqlite3_prepare_v2(database, text, -1, &statement, &text) != SQLITE_OK ||
+        sqlite3_prepare_v2(database, text, -1, &second, NULL) != SQLITE_OK)
+        explain(database, err);
+    else if (!statement || second)
+        error_set(err, "give exactly one SQL statement, such as 'SELECT * FROM sources'");
+    else if (!sqlite3_stmt_readonly(statement) || sqlite3_column_count(statement) == 0)
+        error_set(err, "a report can only be read; give a SELECT statement");
+    else
+        return statement;
+    sqlite3_finalize(statement);
+    sqlite3_finalize(second);
+    return NULL;
+}
+
+static struct cell cell_of(sqlite3_stmt *statement, int column)
+{
+    switch (sqlite3_column_type(statement, column)) {
+    case SQLITE_INTEGER:
+        return (struct cell){.type = CELL_INTEGER,
+                             .integer = sqlite3_column_int64(statement, column)};
+    case SQLITE_FLOAT:
+        return cell_real(sqlite3_column_double(statement, column));
+    default:
+        return cell_text((const char *)sqlite3_column_text(statement, column));
+    }
+}
+
+static bool run(sqlite3_stmt *statement, struct sink *sink, struct error *err)
+{
+    /* The first step comes first: it can fail, and it can prepare the statement anew. */
+    int result = sqlite3_step(statement), count = sqlite3_column_count(statement);
+    struct column *columns = calloc((size_t)count, sizeof *columns);
+    struct cell *cells = calloc((size_t)count, sizeof *cells);
+    bool ok = columns && cells;
+
+    for (int i = 0; ok && i < count; i++) {
+        columns[i].name = sqlite3_column_name(statement, i);
+        ok = columns[i].name != NULL;
+    }
+    if (ok && (result == SQLITE_ROW || result == SQLITE_DONE))
+        sink->begin(sink, columns, (size_t)count);
+    for (; ok && result == SQLITE_ROW; result = sqlite3_step(statement)) {
+        for (int i = 0; i < count; i++)
+            cells[i] = cell_of(statement, i);
+        sink->row(sink, cells);
+    }
+    free(columns);
+    free(cells);
+    return ok ? result == SQLITE_DONE || explain(sqlite3_db_handle(statement), err)
+              : error_no_memory(err);
+}
+
+bool sql_query(struct report *report, const char *text, struct sink *sink, struct error *err)
+{
+    sqlite3 *database = NULL;
+    sqlite3_stmt *statement = NULL;
+
+    if (sqlite3_open_v2(":memory:", &database, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL) !=
+            SQLITE_OK ||
+        virtual_tables_create(database, report) != SQLITE_OK) {
+        explain(database, err);
+    } else {
+        sqlite3_limit(database, SQLITE_LIMIT_ATTACHED, 0);
+        statement = prepare(database, text, err);
+    }
+
+    bool ok = statement && run(statement, sink, err) && report_check(report, err);
+
+    sqlite3_finalize(statement);
+    sqlite3_close(database);
+    return ok;
+}

@@ -62,6 +62,8 @@ static int compare_rows(const void *left, const void *right)
 
     if (!order && a->process)
         order = COMPARE(has_status(a, "collected"), has_status(b, "collected"));
+    order = order ? order : COMPARE(a->source, b->source);
+    order = order ? order : COMPARE(has_status(a, "unavailable"), has_status(b, "unavailable"));
     return order ? order : COMPARE(a->order, b->order);
 }
 

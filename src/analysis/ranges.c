@@ -2,6 +2,7 @@
 #include "analysis/summary.h"
 #include "base/array.h"
 #include "base/map.h"
+#include "report/iteration.h"
 
 struct range_total {
     const char *domain, *name;
@@ -14,14 +15,35 @@ struct range_totals {
     struct map by_name;
 };
 
-static struct range_total *total_of(struct range_totals *all, const struct report *report,
+/* In brief, "iteration 1" and its thousands of siblings are the one row "iteration N". */
+static uint32_t shown_name(const struct summary_request *request, uint32_t name)
+{
+    const char *text = report_text(request->report, name);
+    size_t size = text ? strlen(text) : 0;
+    struct buffer stem = {0};
+
+    if (!request->brief || !text || iteration_mark_of(text, size, NULL).number < 0)
+        return name;
+    while (text[size - 1] >= '0' && text[size - 1] <= '9')
+        size--;
+    buffer_printf(&stem, "%.*sN", (int)size, text);
+    name = report_name(request->report, buffer_text(&stem));
+    buffer_free(&stem);
+    return name;
+}
+
+static struct range_total *total_of(struct range_totals *all, const struct summary_request *request,
                                     uint32_t domain, uint32_t name)
 {
     size_t number = map_get(&all->by_name, domain, name);
 
     if (!number) {
-        struct range_total added = {report_text(report, domain), report_text(report, name),
-                                    .min_ns = INT64_MAX};
+        name = shown_name(request, name);
+        number = map_get(&all->by_name, domain, name);
+    }
+    if (!number) {
+        struct range_total added = {report_text(request->report, domain),
+                                    report_text(request->report, name), .min_ns = INT64_MAX};
 
         number = all->totals.count + 1;
         if (!ARRAY_PUSH(&all->totals, added) || !map_put(&all->by_name, domain, name, number))
@@ -41,7 +63,7 @@ static bool add_up(struct range_totals *all, const struct summary_request *reque
     while (ok && events_next(&ranges)) {
         int64_t duration_ns = events_value(&ranges, RANGE_DURATION);
         struct range_total *total =
-            total_of(all, request->report, (uint32_t)events_value(&ranges, RANGE_DOMAIN),
+            total_of(all, request, (uint32_t)events_value(&ranges, RANGE_DOMAIN),
                      (uint32_t)events_value(&ranges, RANGE_NAME));
 
         ok = total != NULL;

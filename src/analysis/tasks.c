@@ -148,7 +148,7 @@ static void write_processes(const struct summary_request *request,
         {"duration_ns", STYLE_DURATION},
         {"running_ns", STYLE_DURATION},
         {"peak_rss_bytes", STYLE_BYTES},
-        {"exit_status", STYLE_PLAIN},
+        {"exit_status", STYLE_COUNT},
         {"command", STYLE_NAME},
     };
 

@@ -136,7 +136,10 @@ static void write_hardware_counters(struct cpu *cpu, int64_t now_ns)
 static void advance(struct cpu *cpu, int64_t time_ns)
 {
     cpu->recording->registry.settled_ns = time_ns;
-    if (time_ns < cpu->flush_due_ns || time_ns == INT64_MAX)
+    if (time_ns == INT64_MAX)
+        return;
+    tracker_advance(&cpu->tracker, time_ns);
+    if (time_ns < cpu->flush_due_ns)
         return;
     tracker_flush(&cpu->tracker, time_ns);
     write_hardware_counters(cpu, clock_monotonic_ns());

@@ -56,7 +56,7 @@ static void describe_kernel(const struct tracker *tracker, struct coverage *cove
     int64_t system_ns = tracker->recording->system_ns;
     int64_t cpu_ns = tracker->recording->user_ns + system_ns;
 
-    if (tracker->counts.lacks_kernel_names)
+    if (tracker->counts.naming.kernel_hides_names)
         coverage_note(coverage, COVERAGE_PARTIAL, KERNEL_NAMES_HIDDEN);
     if (tracker->events->with_kernel)
         return;
@@ -93,11 +93,17 @@ void describe_sampling(const struct tracker *tracker, struct perf_totals totals,
             text_quantity(counts->throttles, "time", "times").text);
     describe_stacks(tracker->events, &tracker->recording->sample_tally, coverage);
     describe_kernel(tracker, coverage);
-    if (counts->without_lines > 0)
-        coverage_note(coverage, COVERAGE_PARTIAL,
-                      "%s no file and line, as the debug information was too slow to read; record "
-                      "for longer.",
-                      text_quantity(counts->without_lines, "address has", "addresses have").text);
+    if (counts->naming.run_too_short > 0)
+        coverage_note(
+            coverage, COVERAGE_PARTIAL,
+            "Source lines and kernel names are not loaded for a run under %d ms; give it more work.",
+            (int)(SHORTEST_NAMED_RUN_NS / NS_PER_MS));
+    if (counts->naming.out_of_time > 0)
+        coverage_note(
+            coverage, COVERAGE_PARTIAL,
+            "%s no file and line, as the debug information was too slow to read; record "
+            "for longer.",
+            text_quantity(counts->naming.out_of_time, "address has", "addresses have").text);
 }
 
 void describe_hardware_counters(const struct hardware_counters *counters, struct coverage *coverage)

@@ -25,7 +25,7 @@ struct module {
     uint64_t keys[2];
     bool in_use;
 
-    /* The line finder's. The module must stay while it has lookups waiting. */
+    /* The namer's. The module must stay while it has lookups waiting. */
     _Atomic int waiting_lookups;
     struct line_table *lines;
     bool lines_opened;

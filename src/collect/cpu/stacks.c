@@ -1,8 +1,6 @@
 #include "collect/cpu/stacks.h"
 
-#include "base/text.h"
-#include "collect/cpu/line_finder.h"
-#include "symbols/demangle.h"
+#define KERNEL_NAME "[kernel]"
 
 enum {
     RULE_CACHE_SIZE = 1 << 14,
@@ -14,27 +12,33 @@ enum {
 
 struct stack_builder {
     struct writer *writer;
-    struct line_finder *line_finder;
+    /* Apart, so that kernel names never wait for a large program's debug information. */
+    struct namer *line_namer, *kernel_namer;
     struct map locations; /* by module identity and address */
-    struct symbol_table kernel_symbols;
     uint32_t kernel_module, unknown_location;
-    bool lacks_kernel_names;
     struct buffer name;
     uint64_t addresses[MAX_USER_FRAMES];
     uint32_t frames[MAX_KERNEL_FRAMES + MAX_USER_FRAMES];
     struct unwind_cache_entry rules[RULE_CACHE_SIZE];
 };
 
-struct stack_builder *stack_builder_create(struct writer *writer)
+struct stack_builder *stack_builder_create(struct writer *writer, struct namer_losses *losses)
 {
     struct stack_builder *builder = calloc(1, sizeof *builder);
 
-    if (!builder || !(builder->line_finder = line_finder_create(writer))) {
-        free(builder);
+    if (!builder || !(builder->line_namer = namer_create(writer, losses)) ||
+        !(builder->kernel_namer = namer_create(writer, losses))) {
+        stack_builder_free(builder);
         return NULL;
     }
     builder->writer = writer;
     return builder;
+}
+
+void stack_builder_begin_naming(struct stack_builder *builder)
+{
+    namer_begin(builder->line_namer);
+    namer_begin(builder->kernel_namer);
 }
 
 static uint32_t remember(struct stack_builder *builder, uint32_t identity, uint64_t address,
@@ -46,26 +50,18 @@ static uint32_t remember(struct stack_builder *builder, uint32_t identity, uint6
     return location;
 }
 
-/* One location for each function, and no address: that would give the kernel's layout away. */
+/* The address is not stored: it would give the kernel's layout away. */
 static uint32_t kernel_location(struct stack_builder *builder, uint64_t address)
 {
-    if (!builder->kernel_module) {
-        builder->kernel_module = writer_module(builder->writer, "[kernel]", NULL, NULL);
-        builder->lacks_kernel_names = !symbol_table_add_kernel(&builder->kernel_symbols);
-        symbol_table_sort(&builder->kernel_symbols);
-    }
-
-    const struct symbol *symbol = symbol_table_find(&builder->kernel_symbols, address);
-    uint64_t start = symbol ? symbol->address : 0;
-    uint32_t location = (uint32_t)map_get(&builder->locations, KERNEL_IDENTITY, start);
+    uint32_t location = (uint32_t)map_get(&builder->locations, KERNEL_IDENTITY, address);
 
     if (location)
         return location;
-    builder->name.size = 0;
-    demangle_add(&builder->name, symbol ? symbol->name : "[kernel]");
-    location = writer_location(builder->writer, builder->kernel_module, VALUE_NULL,
-                               buffer_text(&builder->name));
-    return remember(builder, KERNEL_IDENTITY, start, location);
+    if (!builder->kernel_module)
+        builder->kernel_module = writer_module(builder->writer, KERNEL_NAME, NULL, NULL);
+    location = writer_location(builder->writer, builder->kernel_module, VALUE_NULL, KERNEL_NAME);
+    namer_ask(builder->kernel_namer, NULL, address, location);
+    return remember(builder, KERNEL_IDENTITY, address, location);
 }
 
 static uint32_t module_location(struct stack_builder *builder, struct module *module,
@@ -83,7 +79,7 @@ static uint32_t module_location(struct stack_builder *builder, struct module *mo
     location = writer_location(builder->writer, module->stored_id, (int64_t)address,
                                buffer_text(&builder->name));
     if (module->has_lines)
-        line_finder_ask(builder->line_finder, module, address, location);
+        namer_ask(builder->line_namer, module, address, location);
     return remember(builder, module->unwind.identity, address, location);
 }
 
@@ -155,21 +151,13 @@ struct built_stack stack_builder_build(struct stack_builder *builder, struct add
     return built;
 }
 
-bool stack_builder_lacks_kernel_names(const struct stack_builder *builder)
-{
-    return builder->lacks_kernel_names;
-}
-
-int64_t stack_builder_free(struct stack_builder *builder)
+void stack_builder_free(struct stack_builder *builder)
 {
     if (!builder)
-        return 0;
-
-    int64_t given_up = line_finder_free(builder->line_finder);
-
+        return;
+    namer_free(builder->line_namer);
+    namer_free(builder->kernel_namer);
     map_free(&builder->locations);
-    symbol_table_free(&builder->kernel_symbols);
     buffer_free(&builder->name);
     free(builder);
-    return given_up;
 }

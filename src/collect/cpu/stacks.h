@@ -3,6 +3,7 @@
 #define KYMOPROF_COLLECT_CPU_STACKS_H
 
 #include "collect/cpu/generated.h"
+#include "collect/cpu/namer.h"
 #include "collect/cpu/records.h"
 #include "unwind/walk.h"
 
@@ -20,14 +21,13 @@ struct built_stack {
 
 struct stack_builder;
 
-struct stack_builder *stack_builder_create(struct writer *writer);
+struct stack_builder *stack_builder_create(struct writer *writer, struct namer_losses *losses);
+/* Call once the run has lasted SHORTEST_NAMED_RUN_NS. */
+void stack_builder_begin_naming(struct stack_builder *builder);
 /* With no `space`, the thread has no user stack at this moment, and the kernel's is all there is.
  */
 struct built_stack stack_builder_build(struct stack_builder *builder, struct address_space *space,
                                        const struct perf_record *sample);
-/* Whether kernel frames were met that /proc/kallsyms would not name. */
-bool stack_builder_lacks_kernel_names(const struct stack_builder *builder);
-/* Returns how many addresses were left without file and line. */
-int64_t stack_builder_free(struct stack_builder *builder);
+void stack_builder_free(struct stack_builder *builder);
 
 #endif

@@ -8,7 +8,7 @@ bool tracker_init(struct tracker *tracker, struct recording *recording,
     tasks_init(&tracker->tasks, recording, events->period_ns != 0);
     tracker->samples = (struct event_stream){.writer = recording->writer, .table = TABLE_SAMPLES};
     tracker->sample_kind = writer_string(recording->writer, "cpu");
-    tracker->stacks = stack_builder_create(recording->writer);
+    tracker->stacks = stack_builder_create(recording->writer, &tracker->counts.naming);
     return tracker->stacks != NULL;
 }
 
@@ -161,19 +161,25 @@ void tracker_handle(struct tracker *tracker, const struct perf_record *record)
     }
 }
 
+void tracker_advance(struct tracker *tracker, int64_t time_ns)
+{
+    follow_window(tracker, time_ns);
+    if (time_ns - tracker->recording->start_ns >= SHORTEST_NAMED_RUN_NS)
+        stack_builder_begin_naming(tracker->stacks);
+}
+
 void tracker_flush(struct tracker *tracker, int64_t time_ns)
 {
     struct tasks *tasks = &tracker->tasks;
     struct task_thread *thread;
 
-    follow_window(tracker, time_ns);
+    tracker_advance(tracker, time_ns);
     tasks_tidy(tasks, time_ns);
     for (size_t position = 0; (thread = map_next_pointer(&tasks->threads, &position));) {
         state_writer_announce(&tasks->states, &thread->span, time_ns - OPEN_SPAN_NS);
         if (perf_events_miss_cpus_of(tracker->events, thread->tid))
             thread->process->entry->traits |= TRAIT_OTHER_CPUS;
     }
-    tracker->counts.lacks_kernel_names = stack_builder_lacks_kernel_names(tracker->stacks);
     event_stream_flush(&tracker->samples);
     event_stream_flush(&tasks->states.rows);
 }
@@ -184,7 +190,7 @@ void tracker_finish(struct tracker *tracker, int64_t time_ns)
         return;
     tracker_flush(tracker, time_ns);
     /* First, as its lookups need the modules. */
-    tracker->counts.without_lines = stack_builder_free(tracker->stacks);
+    stack_builder_free(tracker->stacks);
     tracker->stacks = NULL;
     tasks_free(&tracker->tasks, time_ns);
 }

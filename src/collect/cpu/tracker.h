@@ -8,8 +8,8 @@
 /* Other threads may read these. */
 struct tracker_counts {
     _Atomic int64_t all_samples; /* also those outside the window */
-    _Atomic int64_t lost_records, throttles, without_lines;
-    atomic_bool lacks_kernel_names;
+    _Atomic int64_t lost_records, throttles;
+    struct namer_losses naming;
 };
 
 struct tracker {
@@ -27,7 +27,9 @@ bool tracker_init(struct tracker *tracker, struct recording *recording,
 void tracker_handle(struct tracker *tracker, const struct perf_record *record);
 /* Tells every running process that records about it may be missing. */
 void tracker_note_loss(struct tracker *tracker);
-/* Hands rows to the writer. All records up to `time_ns` have been handled. */
+/* All records up to `time_ns` have been handled. */
+void tracker_advance(struct tracker *tracker, int64_t time_ns);
+/* Likewise, and hands rows to the writer. */
 void tracker_flush(struct tracker *tracker, int64_t time_ns);
 void tracker_finish(struct tracker *tracker, int64_t time_ns);
 

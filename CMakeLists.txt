@@ -58,7 +58,8 @@ add_layer(export analysis)
 add_layer(sql analysis PkgConfig::SQLITE)
 
 # These loops handle every event; GCC vectorizes them only at -O3.
-set_source_files_properties(src/report/codec.c src/report/scan.c PROPERTIES COMPILE_OPTIONS -O3)
+set_source_files_properties(src/report/codec.c src/report/scan.c src/collect/nvtx/burst.c
+  PROPERTIES COMPILE_OPTIONS -O3)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.c)
 add_executable(kymoprof ${cli_sources})

@@ -24,6 +24,9 @@ enum {
     RESERVED_BYTES = sizeof(struct record),
 };
 
+/* Marks a thread that could get no ring. */
+#define RING_UNAVAILABLE ((void *)&agent)
+
 struct agent agent;
 
 static char area_path[PATH_MAX];
@@ -156,7 +159,7 @@ static struct ring_header *create_ring(void)
     return ring;
 }
 
-struct ring_header *ring_of_new_thread(void)
+static struct ring_header *ring_of_new_thread(void)
 {
     struct caller_state caller = save_caller();
     struct ring_header *ring = NULL;
@@ -173,10 +176,30 @@ struct ring_header *ring_of_new_thread(void)
     return ring;
 }
 
+struct ring_header *ring_find_or_create(void)
+{
+    struct ring_shortcut *shortcut = ring_shortcut();
+    void *ring = pthread_getspecific(agent.ring_key), *nobody = NULL;
+
+    if (ring)
+        return ring == RING_UNAVAILABLE ? NULL : ring;
+    ring = ring_of_new_thread();
+    if (ring &&
+        atomic_compare_exchange_strong(&shortcut->thread, &nobody, __builtin_thread_pointer()))
+        shortcut->ring = ring;
+    return ring;
+}
+
 static void close_ring(void *ring)
 {
+    struct ring_shortcut *shortcut = ring_shortcut();
+
     if (ring == RING_UNAVAILABLE)
         return;
+    if (shortcut->thread == __builtin_thread_pointer()) {
+        shortcut->ring = NULL;
+        shortcut->thread = NULL;
+    }
 
     uint32_t slot = ring_writer(ring)->slot;
 
@@ -188,6 +211,7 @@ static void close_ring(void *ring)
 static void start_afresh_in_child(void)
 {
     instance = 0;
+    memset(agent.shortcuts, 0, sizeof agent.shortcuts);
     pthread_setspecific(agent.ring_key, NULL);
 }
 

@@ -26,13 +26,22 @@ struct ring_writer {
 };
 _Static_assert(sizeof(struct ring_writer) <= 64, "fits writer_private");
 
+/* A thread's ring, found without a call. Only the thread that owns an entry reads its ring. */
+struct ring_shortcut {
+    _Atomic(void *) thread;
+    struct ring_header *ring;
+};
+
+enum { SHORTCUT_BITS = 8 };
+
 struct agent {
     struct area_header *area;
     pthread_key_t ring_key; /* not TLS: static TLS is the target's to use, and dynamic allocates */
     bool uses_cycles;
+    struct ring_shortcut shortcuts[1 << SHORTCUT_BITS];
 };
 
-extern struct agent agent;
+extern __attribute__((visibility("hidden"))) struct agent agent;
 
 /* Connects to the recorder. Any thread may call it, any number of times. */
 bool agent_start(void);
@@ -42,11 +51,8 @@ uint64_t ring_new_id(void);
 void ring_note_shortened_name(void);
 
 /* The slow halves of ring_begin. */
-struct ring_header *ring_of_new_thread(void);
+struct ring_header *ring_find_or_create(void);
 bool ring_make_room(struct ring_header *ring, uint32_t size);
-
-/* Marks a thread that could get no ring. */
-#define RING_UNAVAILABLE ((void *)&agent)
 
 static inline struct ring_writer *ring_writer(struct ring_header *ring)
 {
@@ -58,13 +64,22 @@ static inline uint64_t agent_time(void)
     return agent.uses_cycles ? record_cycles() : (uint64_t)agent_monotonic_ns();
 }
 
+static inline struct ring_shortcut *ring_shortcut(void)
+{
+    uint32_t page = (uint32_t)((uintptr_t)__builtin_thread_pointer() >> 12);
+
+    return &agent.shortcuts[page * 0x9e3779b1u >> (32 - SHORTCUT_BITS)];
+}
+
 static inline struct ring_header *ring_of_this_thread(void)
 {
-    void *ring = pthread_getspecific(agent.ring_key);
+    struct ring_shortcut *shortcut = ring_shortcut();
 
-    if (__builtin_expect(!ring, 0))
-        return ring_of_new_thread();
-    return ring == RING_UNAVAILABLE ? NULL : ring;
+    if (atomic_load_explicit(&shortcut->thread, memory_order_relaxed) ==
+            __builtin_thread_pointer() &&
+        shortcut->ring)
+        return shortcut->ring;
+    return ring_find_or_create();
 }
 
 /* Room for a record, to be followed by ring_commit. NULL where it is dropped. */

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
+#include <sched.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -83,6 +84,10 @@ static _Noreturn void run_recorder(const struct recorder_setup *setup, int chann
 
     release_streams(setup, channel);
     mapping_survive_truncation();
+    /* Our threads then wait for a free CPU when they wake, instead of pushing the target off its.
+     */
+    if (sched_getscheduler(0) == SCHED_OTHER)
+        sched_setscheduler(0, SCHED_BATCH, &(struct sched_param){0});
 
     struct recorder *recorder = recorder_start(setup, &err);
 

@@ -80,9 +80,11 @@ static bool encode(struct appender *appender, struct block *block, struct chunk_
     return appender->pending.size < WRITE_BYTES || appender_flush(appender);
 }
 
-bool appender_add(struct appender *appender, struct block *block)
+bool appender_add(struct appender *appender, struct block *block, bool hurried)
 {
     struct chunk_header header = {0};
+
+    codec_hurry(appender->codec, hurried);
 
     if (!encode(appender, block, &header))
         return false;
@@ -146,7 +148,7 @@ static bool add_schema(struct appender *appender)
         }
     }
 
-    bool ok = block && appender_add(appender, block);
+    bool ok = block && appender_add(appender, block, false);
 
     block_free(block);
     return ok;

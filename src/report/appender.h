@@ -8,7 +8,7 @@ struct appender;
 
 /* Writes the file header and the schema. Here and below, errno tells why a call failed. */
 struct appender *appender_create(int fd, uint64_t source);
-bool appender_add(struct appender *appender, struct block *block);
+bool appender_add(struct appender *appender, struct block *block, bool hurried);
 /* Lists the chunks since the last checkpoint; a final one also marks the source as complete. */
 bool appender_checkpoint(struct appender *appender, bool final);
 /* Hands the kernel what is still in memory. */

@@ -40,6 +40,7 @@ static inline void block_add(struct block *block, int64_t key, const int64_t *ro
 {
     int64_t *cells = block->values + block->rows++;
 
+#pragma GCC unroll 8
     for (int column = 0; column < column_count; column++)
         cells[(size_t)column * BLOCK_STRIDE] = row[column];
     if (key)

@@ -14,9 +14,13 @@ enum encoding {
     ENCODING_TEXT = 0x80,        /* bytes; the base is their count */
 };
 
-enum { COMPRESSION_LEVEL = 1 };
+enum {
+    USUAL_LEVEL = 1,
+    HURRIED_LEVEL = -20,
+};
 
 struct codec {
+    bool hurried;
     ZSTD_CCtx *compressor;
     ZSTD_DCtx *decompressor;
     struct buffer values, differences, planes, compressed;
@@ -40,6 +44,11 @@ void codec_free(struct codec *codec)
     free(codec);
 }
 
+void codec_hurry(struct codec *codec, bool hurried)
+{
+    codec->hurried = hurried;
+}
+
 static uint64_t zigzag(int64_t value)
 {
     return (uint64_t)value << 1 ^ (0 - ((uint64_t)value >> 63));
@@ -61,10 +70,10 @@ static void add_entry(struct codec *codec, struct buffer *payload, int column, u
         if (!codec->compressor)
             codec->compressor = ZSTD_createCCtx();
 
-        size_t packed =
-            room && codec->compressor
-                ? ZSTD_compressCCtx(codec->compressor, room, bound, bytes, size, COMPRESSION_LEVEL)
-                : size;
+        size_t packed = room && codec->compressor
+                            ? ZSTD_compressCCtx(codec->compressor, room, bound, bytes, size,
+                                                codec->hurried ? HURRIED_LEVEL : USUAL_LEVEL)
+                            : size;
 
         if (!ZSTD_isError(packed) && packed < size) {
             bytes = room;

@@ -17,6 +17,8 @@ struct codec;
 struct codec *codec_create(void);
 void codec_free(struct codec *codec);
 
+/* Trades size for speed, until it is called again. */
+void codec_hurry(struct codec *codec, bool hurried);
 /* Appends one column to `payload`, which records any failure. */
 void codec_encode_column(struct codec *codec, struct buffer *payload, int column,
                          enum column_type type, const int64_t *values, size_t rows);

@@ -12,8 +12,10 @@
 
 enum {
     MAX_QUEUED_BYTES = 12 << 20,
+    /* Further behind than this, a larger file is better than a target that waits. */
+    HURRY_BYTES = 2 << 20,
     SMALLEST_BLOCK_BYTES = 32 << 10,
-    MAX_SPARE_BLOCKS = 3,
+    MAX_SPARE_BLOCKS = 16,
     MAX_STRING_CACHE_BYTES = 12 << 20,
     MAX_CACHED_STACKS = 390000, /* fills a 12 MB table */
 };
@@ -115,13 +117,13 @@ static void unlock(struct writer *writer)
 }
 
 /* Does one step of the thread's work, without the lock. */
-static void write_step(struct writer *writer, struct block *block, bool seal)
+static void write_step(struct writer *writer, struct block *block, bool seal, bool hurried)
 {
     struct appender *appender = writer->appender;
 
     if (writer->failure)
         return;
-    if (block ? !appender_add(appender, block)
+    if (block ? !appender_add(appender, block, hurried)
               : (seal && !appender_checkpoint(appender, true)) || !appender_flush(appender))
         fail(writer, errno);
     writer->written_bytes = appender_written_bytes(appender);
@@ -144,8 +146,11 @@ static void *write_queue(void *argument)
             writer->queue_end = &writer->queue;
         writer->seal_wanted &= !seal;
         writer->busy = true;
+
+        bool hurried = writer->queued_bytes > HURRY_BYTES;
+
         pthread_mutex_unlock(&writer->mutex);
-        write_step(writer, block, seal);
+        write_step(writer, block, seal, hurried);
         pthread_mutex_lock(&writer->mutex);
         if (block) {
             writer->queued_bytes -= queue_cost(block);

@@ -3,6 +3,7 @@
 #define KYMOPROF_WIRE_RECORD_H
 
 #include <stdint.h>
+#include <string.h>
 
 enum {
     MAX_NAME_BYTES = 4096,
@@ -42,6 +43,20 @@ static inline uint32_t record_text_offset(unsigned kind)
 static inline uint32_t record_size(unsigned kind, uint32_t text_bytes)
 {
     return record_text_offset(kind) + ((text_bytes + 7) & ~UINT32_C(7));
+}
+
+static inline size_t record_text_words(const struct record *record)
+{
+    return ((size_t)record->domain_bytes + record->name_bytes + 7) / 8;
+}
+
+/* All of the header but its time, as one number. */
+static inline uint64_t record_shape(const struct record *record)
+{
+    uint64_t shape;
+
+    memcpy(&shape, record, sizeof shape);
+    return shape;
 }
 
 /* The processor's cycle counter, where AREA_CLOCK_CYCLES is possible at all. */

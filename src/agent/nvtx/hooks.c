@@ -49,6 +49,20 @@ static ALWAYS_INLINE struct message message_of(const struct nvtx_attributes *att
     }
 }
 
+/* Most names are short, and a call to memcpy would cost more than the copy. */
+static ALWAYS_INLINE void copy_text(char *to, const char *from, uint32_t size)
+{
+    if (size >= 8 && size <= 16) {
+        memcpy(to, from, 8);
+        memcpy(to + size - 8, from + size - 8, 8);
+    } else if (size >= 4 && size < 8) {
+        memcpy(to, from, 4);
+        memcpy(to + size - 4, from + size - 4, 4);
+    } else {
+        memcpy(to, from, size);
+    }
+}
+
 static ALWAYS_INLINE void emit(enum record_kind kind, const struct nvtx_name *domain,
                                uint64_t argument, struct message message)
 {
@@ -73,9 +87,9 @@ static ALWAYS_INLINE void emit(enum record_kind kind, const struct nvtx_name *do
     if (kind >= RECORD_START)
         memcpy(record + 1, &argument, sizeof argument);
     if (domain_size > 0)
-        memcpy(text, domain->text, domain_size);
+        copy_text(text, domain->text, domain_size);
     if (message.narrow)
-        memcpy(text + domain_size, message.narrow, message.size);
+        copy_text(text + domain_size, message.narrow, message.size);
     else if (message.wide)
         nvtx_wide_to_utf8(message.wide, text + domain_size, message.size);
     *record = (struct record){
@@ -134,7 +148,7 @@ static int domain_push(const struct nvtx_name *domain, const struct nvtx_attribu
     return push(domain, message_of(attributes));
 }
 
-static int domain_pop(const struct nvtx_name *domain)
+static ALWAYS_INLINE int domain_pop(const struct nvtx_name *domain)
 {
     emit(RECORD_POP, domain, 0, no_message);
     return NVTX_NO_TRACKING;

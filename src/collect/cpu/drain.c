@@ -112,7 +112,8 @@ static void ask_for_prompt_wakeups(void)
     } scheduling;
 
     if (syscall(SYS_sched_getattr, 0, &scheduling, sizeof scheduling, 0) == 0 &&
-        scheduling.policy == SCHED_OTHER) {
+        (scheduling.policy == SCHED_OTHER || scheduling.policy == SCHED_BATCH)) {
+        scheduling.policy = SCHED_OTHER;
         scheduling.runtime_ns = 200000;
         syscall(SYS_sched_setattr, 0, &scheduling, 0);
     }

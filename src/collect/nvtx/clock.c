@@ -1,5 +1,6 @@
 #include "collect/nvtx/clock.h"
 
+#include "base/array.h"
 #include "base/text.h"
 #include "os/clock.h"
 #include "wire/record.h"
@@ -38,7 +39,7 @@ void agent_clock_init(struct agent_clock *clock, bool uses_cycles)
     struct clock_pair first =
         uses_cycles ? read_pair() : (struct clock_pair){(uint64_t)now_ns, now_ns};
 
-    *clock = (struct agent_clock){uses_cycles, first, first, first, 1.0};
+    *clock = (struct agent_clock){uses_cycles, first, first, first, INT64_C(1) << 32};
 }
 
 void agent_clock_update(struct agent_clock *clock)
@@ -54,8 +55,9 @@ void agent_clock_update(struct agent_clock *clock)
         return;
     clock->latest = read_pair();
     if (clock->latest.agent > clock->older.agent)
-        clock->ns_per_tick = (double)(clock->latest.monotonic_ns - clock->older.monotonic_ns) /
-                             (double)(clock->latest.agent - clock->older.agent);
+        clock->scaled_ns_per_tick =
+            (int64_t)(0x1p32 * (double)(clock->latest.monotonic_ns - clock->older.monotonic_ns) /
+                      (double)(clock->latest.agent - clock->older.agent));
     if (clock->latest.monotonic_ns - clock->recent.monotonic_ns > NS_PER_SECOND) {
         clock->older = clock->recent;
         clock->recent = clock->latest;

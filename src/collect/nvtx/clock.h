@@ -5,8 +5,6 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "base/array.h"
-
 struct clock_pair {
     uint64_t agent;
     int64_t monotonic_ns;
@@ -19,7 +17,7 @@ struct clock_pair {
 struct agent_clock {
     bool uses_cycles;
     struct clock_pair latest, recent, older;
-    double ns_per_tick;
+    int64_t scaled_ns_per_tick; /* times 2^32 */
 };
 
 void agent_clock_init(struct agent_clock *clock, bool uses_cycles);
@@ -28,11 +26,11 @@ uint64_t agent_clock_now(const struct agent_clock *clock);
 
 static inline int64_t agent_clock_to_ns(const struct agent_clock *clock, uint64_t time)
 {
-    const int64_t farthest = INT64_C(1) << 52; /* a corrupt time must not overflow */
-    int64_t ticks = (int64_t)(time - clock->latest.agent);
+    __extension__ __int128 ticks = (int64_t)(time - clock->latest.agent);
 
-    ticks = MIN(MAX(ticks, -farthest), farthest);
-    return clock->latest.monotonic_ns + (int64_t)((double)ticks * clock->ns_per_tick);
+    /* It may wrap for a corrupt time, but never overflows. */
+    return (int64_t)((uint64_t)clock->latest.monotonic_ns +
+                     (uint64_t)(ticks * clock->scaled_ns_per_tick >> 32));
 }
 
 #endif

@@ -1,26 +1,12 @@
 #include "collect/nvtx/ranges.h"
 
+#include "collect/nvtx/burst.h"
+
 enum {
-    NAME_CACHE_SIZE = 512,
-    CACHED_NAME_WORDS = 12,
     /* A program that never ends its ranges must not fill our memory. */
     MAX_PUSHED = 1 << 16,
     MAX_STARTED = 1 << 18,
     MAX_DOMAINS = 1024,
-};
-
-/* All that follows from a range's domain and name. */
-struct label {
-    uint32_t domain, name;
-    int64_t iteration;
-    int16_t iteration_strength;
-    bool is_capture_range;
-};
-
-struct cached_label {
-    uint32_t sizes; /* 0 in an empty entry */
-    struct label label;
-    uint64_t words[CACHED_NAME_WORDS];
 };
 
 struct open_range {
@@ -44,7 +30,7 @@ struct ranges {
     struct event_stream rows, iteration_rows;
     uint32_t push_style, start_style, mark_style;
     int64_t open_capture_ranges;
-    struct cached_label cache[NAME_CACHE_SIZE];
+    struct labels labels;
 };
 
 struct ranges *ranges_create(struct recording *recording, const struct agent_clock *clock)
@@ -53,7 +39,7 @@ struct ranges *ranges_create(struct recording *recording, const struct agent_clo
 
     if (!ranges)
         return NULL;
-    ranges->recording = recording;
+    ranges->labels.recording = ranges->recording = recording;
     ranges->clock = clock;
     ranges->rows = (struct event_stream){.writer = recording->writer, .table = TABLE_RANGES};
     ranges->iteration_rows =
@@ -77,59 +63,6 @@ void ranges_free(struct ranges *ranges)
     free(ranges);
 }
 
-/* `wanted` is NAME, for any domain, or NAME@DOMAIN. */
-static bool is_capture_range(const char *wanted, const struct record *record, const char *text)
-{
-    if (!wanted || strlen(wanted) < record->name_bytes ||
-        memcmp(wanted, text + record->domain_bytes, record->name_bytes) != 0)
-        return false;
-    wanted += record->name_bytes;
-    return !*wanted || (*wanted == '@' && strlen(wanted + 1) == record->domain_bytes &&
-                        memcmp(wanted + 1, text, record->domain_bytes) == 0);
-}
-
-static struct label make_label(struct ranges *ranges, const struct record *record, const char *text)
-{
-    const struct recording *recording = ranges->recording;
-    const char *name = text + record->domain_bytes;
-    struct iteration_mark mark =
-        iteration_mark_of(name, record->name_bytes, recording->options->iteration);
-
-    return (struct label){
-        .domain =
-            record->domain_bytes ? writer_bytes(recording->writer, text, record->domain_bytes) : 0,
-        .name = writer_bytes(recording->writer, name, record->name_bytes),
-        .iteration = mark.number,
-        .iteration_strength = (int16_t)mark.strength,
-        .is_capture_range = is_capture_range(recording->options->capture_range, record, text),
-    };
-}
-
-static inline struct label find_label(struct ranges *ranges, const struct record *record,
-                                      const uint8_t *text)
-{
-    uint32_t sizes = 1u << 24 | (uint32_t)record->domain_bytes << 16 | record->name_bytes;
-    size_t word_count = ((size_t)record->domain_bytes + record->name_bytes + 7) / 8;
-    const uint64_t *words = (const void *)text;
-    uint64_t hash = sizes, difference = 0;
-
-    if (word_count > CACHED_NAME_WORDS)
-        return make_label(ranges, record, (const char *)text);
-    for (size_t i = 0; i < word_count; i++)
-        hash = (hash ^ words[i]) * 0x9e3779b97f4a7c15u;
-
-    struct cached_label *entry = &ranges->cache[(hash >> 55) % NAME_CACHE_SIZE];
-
-    for (size_t i = 0; i < word_count; i++)
-        difference |= entry->words[i] ^ words[i];
-    if (difference || entry->sizes != sizes) {
-        memcpy(entry->words, words, word_count * sizeof *words);
-        entry->sizes = sizes;
-        entry->label = make_label(ranges, record, (const char *)entry->words);
-    }
-    return entry->label;
-}
-
 static void write_iteration(struct ranges *ranges, const struct range_process *process,
                             const struct open_range *range, int64_t duration_ns)
 {
@@ -144,8 +77,8 @@ static void write_iteration(struct ranges *ranges, const struct range_process *p
         EVENT_STREAM_ADD(&ranges->iteration_rows, range->iteration_key, row);
 }
 
-static inline void write_range(struct ranges *ranges, struct range_process *process,
-                               const struct open_range *range, int64_t duration_ns)
+static void write_range(struct ranges *ranges, struct range_process *process,
+                        const struct open_range *range, int64_t duration_ns)
 {
     int64_t row[] = {
         [RANGE_THREAD] = range->thread_key,   [RANGE_START] = range->start_ns,
@@ -161,8 +94,8 @@ static inline void write_range(struct ranges *ranges, struct range_process *proc
         write_iteration(ranges, process, range, duration_ns);
 }
 
-static inline void begin_range(struct ranges *ranges, struct range_thread *thread,
-                               struct open_range *range, struct label label, uint32_t style)
+static void begin_range(struct ranges *ranges, struct range_thread *thread,
+                        struct open_range *range, struct label label, uint32_t style)
 {
     struct window *window = &ranges->recording->window;
     struct iteration_mark mark = {label.iteration, label.iteration_strength};
@@ -181,10 +114,10 @@ static inline void begin_range(struct ranges *ranges, struct range_thread *threa
     thread->process->counts.ranges += range->in_window;
 }
 
-static inline void end_range(struct ranges *ranges, struct range_process *process,
-                             const struct open_range *range, int64_t time_ns)
+static void end_range(struct ranges *ranges, struct range_process *process,
+                      const struct open_range *range, int64_t time_ns)
 {
-    write_range(ranges, process, range, MAX(time_ns - range->start_ns, 0));
+    write_range(ranges, process, range, MAX(value_subtract(time_ns, range->start_ns), 0));
     if (range->label.is_capture_range && --ranges->open_capture_ranges == 0)
         window_set_in_range(&ranges->recording->window, false, time_ns);
 }
@@ -208,7 +141,7 @@ static void announce_range(struct ranges *ranges, struct range_process *process,
 }
 
 /* Each domain has a stack of its own. */
-static inline struct range_stack *stack_of(struct range_thread *thread, uint32_t domain)
+static struct range_stack *stack_of(struct range_thread *thread, uint32_t domain)
 {
     for (size_t i = 0; i < thread->stacks.count; i++) {
         if (thread->stacks.items[i].domain == domain)
@@ -220,8 +153,8 @@ static inline struct range_stack *stack_of(struct range_thread *thread, uint32_t
     return &thread->stacks.items[thread->stacks.count - 1];
 }
 
-static inline void push(struct ranges *ranges, struct range_thread *thread, uint32_t domain,
-                        struct label label)
+static void push(struct ranges *ranges, struct range_thread *thread, uint32_t domain,
+                 struct label label)
 {
     struct range_stack *stack = stack_of(thread, domain);
 
@@ -239,7 +172,7 @@ static inline void push(struct ranges *ranges, struct range_thread *thread, uint
     range->depth = (uint32_t)stack->open.count++;
 }
 
-static inline void pop(struct ranges *ranges, struct range_thread *thread, uint32_t domain)
+static void pop(struct ranges *ranges, struct range_thread *thread, uint32_t domain)
 {
     struct range_stack *stack = stack_of(thread, domain);
 
@@ -304,40 +237,83 @@ static void name_thread(struct ranges *ranges, const struct range_thread *thread
     writer_entity(writer, TABLE_THREADS, is_own ? thread->key : writer_new_key(writer), row);
 }
 
-static void handle_rare(struct ranges *ranges, struct range_thread *thread,
-                        const struct record *record, const uint8_t *bytes)
+static void handle(struct ranges *ranges, struct range_thread *thread, const struct record *record,
+                   const uint8_t *bytes)
 {
-    const uint8_t *text = bytes + record_text_offset(record->kind);
+    const uint64_t *text = (const void *)(bytes + record_text_offset(record->kind));
     struct range_process *process = thread->process;
+    struct label label = {0};
     uint64_t argument = 0;
+    int64_t time_ns = agent_clock_to_ns(ranges->clock, record->time);
 
+    if (record->kind == RECORD_GAP) {
+        ranges_abandon_thread(ranges, thread); /* their pops may be among the dropped */
+        return;
+    }
+    /* Renewing the clock can step it back by a few nanoseconds. */
+    thread->latest_ns = MAX(thread->latest_ns, time_ns);
     if (record->kind >= RECORD_START)
         memcpy(&argument, bytes + sizeof *record, sizeof argument);
-    if (record->kind == RECORD_GAP)
-        ranges_abandon_thread(ranges, thread); /* their pops may be among the dropped */
+    if (record->kind != RECORD_POP && record->kind != RECORD_END)
+        label = labels_find(&ranges->labels, record, text);
+    if (record->kind == RECORD_PUSH)
+        push(ranges, thread, record->domain, label);
+    else if (record->kind == RECORD_POP)
+        pop(ranges, thread, record->domain);
     else if (record->kind == RECORD_MARK)
-        mark(ranges, thread, record->domain, find_label(ranges, record, text));
+        mark(ranges, thread, record->domain, label);
     else if (record->kind == RECORD_START)
-        start(ranges, thread, argument, find_label(ranges, record, text));
+        start(ranges, thread, argument, label);
     else if (record->kind == RECORD_THREAD_NAME)
-        name_thread(ranges, thread, argument, find_label(ranges, record, text).name);
+        name_thread(ranges, thread, argument, label.name);
     else if (!end(ranges, process, argument, thread->latest_ns))
         process->counts.dropped +=
             !ARRAY_PUSH(&process->late_ends, (struct late_end){argument, thread->latest_ns, false});
 }
 
+static uint32_t read_burst(struct ranges *ranges, struct range_thread *thread, uint32_t domain,
+                           const uint8_t *bytes, uint32_t size)
+{
+    const struct window *window = &ranges->recording->window;
+    const struct range_stack *stack = stack_of(thread, domain);
+    struct burst burst;
+
+    if (ranges->recording->options->capture_range || !window_is_open(window, thread->latest_ns) ||
+        !ranges->rows.plain || !stack || stack->overflow ||
+        stack->open.count + MAX_BURST_DEPTH > MAX_PUSHED)
+        return 0;
+    burst.labels = &ranges->labels;
+    burst.clock = ranges->clock;
+    burst.block = ranges->rows.plain;
+    burst.domain = domain;
+    burst.style = ranges->push_style;
+    burst.thread_key = thread->key;
+    burst.depth = (int64_t)stack->open.count;
+    burst.window_end_ns = window->latest_ns;
+    burst.latest_ns = thread->latest_ns;
+
+    size_t rows_before = burst.block->rows;
+    uint32_t used = burst_read(&burst, bytes, size);
+
+    thread->process->counts.ranges += (int64_t)(burst.block->rows - rows_before);
+    for (size_t i = 0; i < burst.open_count; i++) {
+        thread->latest_ns = burst.open[i].start_ns;
+        push(ranges, thread, domain, (struct label){burst.open[i].domain, burst.open[i].name});
+    }
+    thread->latest_ns = burst.latest_ns;
+    return used;
+}
+
 uint32_t ranges_read(struct ranges *ranges, struct range_thread *thread, const uint8_t *bytes,
                      uint32_t size, uint64_t until)
 {
-    const struct agent_clock clock = *ranges->clock;
     uint32_t used = 0;
 
     while (size - used >= sizeof(struct record)) {
-        const uint8_t *next = bytes + used;
         struct record record;
 
         /* Copied, as the target could change it between a check and a use. */
-        memcpy(&record, next, sizeof record);
+        memcpy(&record, bytes + used, sizeof record);
 
         uint32_t record_bytes =
             record_size(record.kind, (uint32_t)record.domain_bytes + record.name_bytes);
@@ -345,18 +321,15 @@ uint32_t ranges_read(struct ranges *ranges, struct range_thread *thread, const u
         if (record.kind <= RECORD_WRAP || record.kind > RECORD_THREAD_NAME ||
             record_bytes > size - used || record.time > until)
             break;
-        used += record_bytes;
 
-        int64_t time_ns = agent_clock_to_ns(&clock, record.time);
+        uint32_t burst_bytes =
+            record.kind == RECORD_PUSH
+                ? read_burst(ranges, thread, record.domain, bytes + used, size - used)
+                : 0;
 
-        /* Renewing the clock can step it back by a few nanoseconds. */
-        thread->latest_ns = MAX(thread->latest_ns, time_ns);
-        if (record.kind == RECORD_PUSH)
-            push(ranges, thread, record.domain, find_label(ranges, &record, next + sizeof record));
-        else if (record.kind == RECORD_POP)
-            pop(ranges, thread, record.domain);
-        else
-            handle_rare(ranges, thread, &record, next);
+        if (burst_bytes == 0)
+            handle(ranges, thread, &record, bytes + used);
+        used += burst_bytes > 0 ? burst_bytes : record_bytes;
     }
     return used;
 }

@@ -1,0 +1,49 @@
+#include "collect/nvtx/labels.h"
+
+#include "report/iteration.h"
+
+/* `wanted` is NAME, for any domain, or NAME@DOMAIN. */
+static bool is_capture_range(const char *wanted, const struct record *record, const char *text)
+{
+    if (!wanted || strlen(wanted) < record->name_bytes ||
+        memcmp(wanted, text + record->domain_bytes, record->name_bytes) != 0)
+        return false;
+    wanted += record->name_bytes;
+    return !*wanted || (*wanted == '@' && strlen(wanted + 1) == record->domain_bytes &&
+                        memcmp(wanted + 1, text, record->domain_bytes) == 0);
+}
+
+static struct label make_label(const struct recording *recording, const struct record *record,
+                               const char *text)
+{
+    const char *name = text + record->domain_bytes;
+    struct iteration_mark mark =
+        iteration_mark_of(name, record->name_bytes, recording->options->iteration);
+
+    return (struct label){
+        .domain =
+            record->domain_bytes ? writer_bytes(recording->writer, text, record->domain_bytes) : 0,
+        .name = writer_bytes(recording->writer, name, record->name_bytes),
+        .iteration = mark.number,
+        .iteration_strength = (int16_t)mark.strength,
+        .is_capture_range = is_capture_range(recording->options->capture_range, record, text),
+    };
+}
+
+struct label labels_find(struct labels *labels, const struct record *record, const uint64_t *text)
+{
+    size_t words = record_text_words(record);
+    uint64_t shape = record_shape(record);
+
+    if (words == 0 || words > CACHED_TEXT_WORDS)
+        return make_label(labels->recording, record, (const char *)text);
+
+    struct cached_label *slot = labels_slot(labels, shape, text, words);
+
+    if (!labels_slot_holds(slot, shape, text, words)) {
+        memcpy(slot->text, text, words * sizeof *text);
+        slot->shape = shape;
+        slot->label = make_label(labels->recording, record, (const char *)slot->text);
+    }
+    return slot->label;
+}

@@ -1,0 +1,54 @@
+# A thin front for CMake. Each target installs the packages that it lacks.
+JOBS ?= $(shell nproc)
+PYTHON ?= /usr/bin/python3
+BUILD ?= build
+CMAKE_OPTIONS ?=
+MAKEFLAGS += --no-print-directory
+
+# $(call compile,FOLDER,OPTIONS)
+compile = cmake -S . -B $(1) --log-level=WARNING $(2) $(CMAKE_OPTIONS) && cmake --build $(1) -j $(JOBS)
+# $(call run_tests,FOLDER,ARGUMENTS)
+run_tests = KYMOPROF_BUILD=$(abspath $(1)) $(PYTHON) -m pytest $(2) $(PYTEST_OPTIONS)
+STRICT = -DKYMOPROF_TESTS=ON -DKYMOPROF_WERROR=ON
+
+.PHONY: all demo test test-real test-sanitized bench lint format clean test-build
+
+all:
+	@scripts/setup.sh build
+	@$(call compile,$(BUILD))
+
+demo: all
+	$(BUILD)/bin/kymoprof record -f -o $(BUILD)/demo.kymo -- $(BUILD)/examples/heat
+	$(BUILD)/bin/kymoprof stats $(BUILD)/demo.kymo
+
+test-build:
+	@scripts/setup.sh build test
+	@$(call compile,$(BUILD),-DKYMOPROF_TESTS=ON)
+
+test: test-build
+	$(call run_tests,$(BUILD),-m "not real")
+
+# Slower tests, on other people's programs.
+test-real: test-build
+	@scripts/setup.sh real
+	$(call run_tests,$(BUILD),-m real)
+
+test-sanitized:
+	@scripts/setup.sh build test lint
+	@$(call compile,$(BUILD)/sanitized,$(STRICT) -DKYMOPROF_SANITIZE=ON -DCMAKE_C_COMPILER=clang)
+	$(call run_tests,$(BUILD)/sanitized,-m "not real and not measures")
+
+bench: test-build
+	@scripts/setup.sh real bench
+	$(PYTHON) bench/run.py --build $(BUILD) $(BENCH)
+
+lint: test-build
+	@scripts/setup.sh lint
+	scripts/lint.sh $(BUILD)
+
+format:
+	@scripts/setup.sh lint
+	scripts/lint.sh --fix
+
+clean:
+	rm -rf $(BUILD)

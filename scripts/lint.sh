@@ -1,0 +1,30 @@
+#!/usr/bin/env bash
+# Checks formatting, the direction of includes, and all that the linters know.
+#
+#   lint.sh BUILD_FOLDER    check
+#   lint.sh --fix           format in place
+set -euo pipefail
+
+cd "$(dirname "$(realpath "$0")")/.."
+PATH=$PATH:$PWD/build/tools/ruff/bin
+
+mapfile -t c_files < <(find src tests bench examples -name '*.[ch]' -o -name '*.cc')
+mapfile -t shell_files < <(find scripts tests -name '*.sh' && echo .ci/run)
+
+if [[ $1 == --fix ]]; then
+    clang-format -i "${c_files[@]}"
+    shfmt -i 4 -w "${shell_files[@]}"
+    ruff format -q
+    exit
+fi
+
+clang-format --dry-run --Werror "${c_files[@]}"
+shfmt -i 4 -d "${shell_files[@]}"
+shellcheck "${shell_files[@]}"
+ruff format -q --check
+ruff check -q
+mypy --strict --cache-dir "$1/mypy" --no-error-summary scripts bench
+python3 scripts/check_layers.py src
+# Files that this build left out, for want of NVTX's headers, have no compile command.
+sed -n 's/^ *"file": "\(.*\)",\{0,1\}$/\1/p' "$1/compile_commands.json" | grep -E '\.cc?$' | sort -u |
+    xargs -d '\n' -n 8 -P "$(nproc)" clang-tidy -p "$1" --quiet 2> >(grep -v 'warnings\? generated' >&2)

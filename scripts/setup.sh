@@ -1,0 +1,85 @@
+#!/usr/bin/env bash
+# Installs what the named groups need and this machine lacks.
+#
+#   setup.sh [build] [test] [real] [bench] [lint]
+set -euo pipefail
+
+tools=$(dirname "$(realpath "$0")")/../build/tools
+
+packages_of() {
+    case $1 in
+    build) echo gcc libc6-dev make cmake pkg-config libzstd-dev zlib1g-dev libsqlite3-dev \
+        libdw-dev libelf-dev libiberty-dev ;;
+    test) echo g++ binutils libcmocka-dev python3 python3-pytest util-linux ;;
+    real) echo sqlite3 zstd python3 nodejs tmux ;;
+    bench) if [[ -r /etc/os-release ]] && grep -q '^ID=ubuntu' /etc/os-release; then
+        echo "linux-tools-$(uname -r)"
+    else
+        echo linux-perf
+    fi ;;
+    lint) echo clang clang-format clang-tidy libclang-rt-dev shellcheck shfmt mypy ;;
+    *)
+        echo "setup.sh: there is no group '$1'" >&2
+        return 2
+        ;;
+    esac
+}
+
+is_installed() {
+    dpkg-query -W -f '${db:Status-Status}\n' "$1" 2>/dev/null | grep -qx installed
+}
+
+install_packages() {
+    local package missing=() as_root=()
+
+    # Elsewhere, CMake names whatever is absent.
+    command -v apt-get >/dev/null || return 0
+    for package in "$@"; do
+        is_installed "$package" || missing+=("$package")
+    done
+    ((${#missing[@]} > 0)) || return 0
+    echo "Installing ${missing[*]}" >&2
+    ((EUID == 0)) || as_root=(sudo)
+    # One unreachable source must not stop packages that come from the others.
+    "${as_root[@]}" apt-get update -qq || true
+    if ! "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+        apt-get install -y -qq --no-install-recommends "${missing[@]}"; then
+        echo "Could not install them. Have an administrator run: apt-get install ${missing[*]}" >&2
+        echo "If they are present under other names, run make with KYMOPROF_NO_INSTALL=1." >&2
+        return 1
+    fi
+}
+
+# install_tool FOLDER PACKAGE, for what Debian doesn't package.
+install_tool() {
+    [[ -e $tools/$1/installed ]] && return
+    command -v micromamba >/dev/null || return
+    echo "Installing $2 from conda-forge into build/tools/$1" >&2
+    micromamba create -y -q -p "$tools/$1" -c conda-forge "$2" && touch "$tools/$1/installed"
+}
+
+install_nvtx_headers() {
+    local folder
+
+    for folder in "${CUDA_HOME:-}" "${CONDA_PREFIX:-}" /usr/local/cuda /usr; do
+        [[ -r $folder/include/nvtx3/nvToolsExt.h ]] && return
+    done
+    install_tool nvtx cuda-nvtx-dev ||
+        echo "NVTX's headers need a CUDA toolkit or micromamba; its tests will be skipped." >&2
+}
+
+[[ -z ${KYMOPROF_NO_INSTALL:-} ]] || exit 0
+wanted=()
+for group in "$@"; do
+    names=$(packages_of "$group")
+    read -ra names_of_group <<<"$names"
+    wanted+=("${names_of_group[@]}")
+done
+install_packages "${wanted[@]}"
+if [[ " $* " == *" test "* ]]; then
+    install_nvtx_headers
+fi
+if [[ " $* " == *" lint "* ]] && ! command -v ruff >/dev/null && ! install_tool ruff ruff; then
+    echo "Linting needs ruff on the PATH, or micromamba to install it." >&2
+    exit 1
+fi

@@ -174,15 +174,16 @@ struct ring_header *area_map_ring(struct area *area, uint32_t slot)
     return ring == MAP_FAILED ? NULL : ring;
 }
 
-void area_free_ring(struct area *area, uint32_t slot, struct ring_header *ring)
+bool area_free_ring(struct area *area, uint32_t slot, struct ring_header *ring)
 {
     munmap(ring, SLOT_BYTES);
     /* Once stopped, the writer may be alive and in the middle of a record. */
     if (area->header->stopped)
-        return;
+        return false;
     fallocate(area->fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
               (off_t)(area_slot_offset(slot) + SLOT_FIRST_BYTES), SLOT_BYTES - SLOT_FIRST_BYTES);
     area->header->slot_states[slot] = SLOT_FREE;
+    return true;
 }
 
 void area_wait(struct area *area, uint32_t seen, int64_t timeout_ns)

@@ -26,8 +26,8 @@ void area_stop(struct area *area);
 void area_free(struct area *area);
 
 struct ring_header *area_map_ring(struct area *area, uint32_t slot);
-/* Unmaps the ring and lets another thread have its slot. */
-void area_free_ring(struct area *area, uint32_t slot, struct ring_header *ring);
+/* Unmaps the ring. True if another thread may now have its slot. */
+bool area_free_ring(struct area *area, uint32_t slot, struct ring_header *ring);
 /* Sleeps until the doorbell no longer reads `seen`. */
 void area_wait(struct area *area, uint32_t seen, int64_t timeout_ns);
 void area_ring_doorbell(struct area *area);

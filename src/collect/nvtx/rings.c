@@ -271,8 +271,7 @@ static void read_in_time_order(struct agent_rings *rings, uint64_t until)
 static void close_ring(struct agent_rings *rings, struct ring *ring)
 {
     ranges_abandon_thread(rings->ranges, &ring->ranges);
-    area_free_ring(rings->recording->area, ring->slot, ring->header);
-    rings->adopted[ring->slot] = false;
+    rings->adopted[ring->slot] = !area_free_ring(rings->recording->area, ring->slot, ring->header);
     ring->instance->ring_count--;
 }
 

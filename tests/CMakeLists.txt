@@ -1,0 +1,38 @@
+enable_language(CXX)
+pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+
+file(GLOB unit_tests CONFIGURE_DEPENDS unit/test_*.c)
+foreach(source ${unit_tests})
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(${name} ${source})
+  target_link_libraries(${name} PRIVATE collect analysis PkgConfig::CMOCKA)
+endforeach()
+
+add_executable(make_report programs/make_report.c)
+target_link_libraries(make_report PRIVATE report)
+
+# Programs to profile: optimized, without frame pointers and without sanitizers.
+function(add_target name source)
+  add_executable(${name} programs/${source})
+  target_compile_options(${name} PRIVATE -O2 -g -fomit-frame-pointer -fno-optimize-sibling-calls)
+  target_link_libraries(${name} PRIVATE Threads::Threads ${CMAKE_DL_LIBS} ${ARGN})
+endfunction()
+
+add_target(split split.c)
+add_target(split_static split.c -static)
+add_target(stacks stacks.c)
+add_target(behaviour behaviour.c)
+add_target(shapes shapes.cc)
+if(NVTX_INCLUDE_DIR)
+  add_target(annotated annotated.c)
+  use_nvtx(annotated)
+endif()
+
+foreach(name first second)
+  add_library(plugin_${name} MODULE programs/plugin.c)
+  target_compile_definitions(plugin_${name} PRIVATE PLUGIN_WORK=${name}_plugin_work)
+  target_compile_options(plugin_${name} PRIVATE -O2 -fno-optimize-sibling-calls)
+endforeach()
+
+add_library(standin_pmu MODULE programs/standin_pmu.c)
+target_link_libraries(standin_pmu PRIVATE ${CMAKE_DL_LIBS})

@@ -1,0 +1,27 @@
+import os
+import sys
+from pathlib import Path
+
+import pytest
+
+sys.path.insert(0, str(Path(__file__).parent))
+pytest.register_assert_rewrite("harness")
+
+
+@pytest.fixture(autouse=True)
+def in_empty_folder(tmp_path, monkeypatch):
+    """Each test has a folder of its own, and is not a rank of whatever job runs the tests."""
+    monkeypatch.chdir(tmp_path)
+    for name in list(os.environ):
+        if name.startswith(("SLURM_", "OMPI_", "PMI", "NVTX_")) or name in ("RANK", "LOCAL_RANK"):
+            monkeypatch.delenv(name)
+
+
+def pytest_terminal_summary(terminalreporter):
+    if tally := os.environ.get("KYMOPROF_TALLY"):
+        passed, failed, errors, skipped = (
+            len(terminalreporter.stats.get(key, []))
+            for key in ("passed", "failed", "error", "skipped")
+        )
+        with open(tally, "a") as file:
+            print(passed, failed + errors, skipped, file=file)

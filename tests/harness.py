@@ -1,0 +1,161 @@
+"""Runs the built kymoprof as a user would."""
+
+import contextlib
+import functools
+import json
+import os
+import shutil
+import signal
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+import pytest
+
+SOURCE = Path(__file__).resolve().parent.parent
+BUILD = Path(os.environ.get("KYMOPROF_BUILD", SOURCE / "build"))
+KYMOPROF = BUILD / "bin" / "kymoprof"
+REPORT = "run.kymo"
+MS = 1_000_000
+TIMEOUT_S = 120
+
+
+def program(name):
+    return BUILD / "tests" / name
+
+
+def run(*words, check=True, **options):
+    options.setdefault("stdin", None if "input" in options else subprocess.DEVNULL)
+    result = subprocess.run(
+        words,
+        capture_output=True,
+        encoding="utf-8",
+        errors="surrogateescape",
+        timeout=TIMEOUT_S,
+        **options,
+    )
+    # A sanitizer's report from the recorder process shows as its death.
+    assert "Sanitizer" not in result.stderr and "recorder died" not in result.stderr
+    assert result.returncode == 0 or not check, result.stderr
+    return result
+
+
+def kymoprof(*words, **options):
+    return run(KYMOPROF, *words, **options)
+
+
+def record(*words, **options):
+    return kymoprof("record", "-f", "-o", REPORT, *words, **options)
+
+
+def rows(query, report=REPORT):
+    return json.loads(kymoprof("sql", "--format", "json", report, query).stdout)
+
+
+def tuples(query, report=REPORT):
+    return [tuple(row.values()) for row in rows(query, report)]
+
+
+def value(query, report=REPORT):
+    [(only,)] = tuples(query, report)
+    return only
+
+
+def stats(name, *words, report=REPORT):
+    return json.loads(kymoprof("stats", "-r", name, "--format", "json", *words, report).stdout)
+
+
+def coverage(collector, report=REPORT):
+    """The row about the whole recording."""
+    [row] = rows(f"SELECT * FROM coverage WHERE collector = '{collector}' AND pid IS NULL", report)
+    return row
+
+
+def share(condition, among="1", report=REPORT):
+    """The percentage of samples that meet a condition."""
+    return value(f"SELECT 100.0 * avg({condition}) FROM samples WHERE {among}", report)
+
+
+@contextlib.contextmanager
+def started(*words, **options):
+    """A process in a group of its own, all of which is gone afterwards."""
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    with subprocess.Popen(words, text=True, start_new_session=True, **pipes | options) as process:
+        try:
+            yield process
+        finally:
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+
+
+def recording(*words, **options):
+    return started(KYMOPROF, "record", "-f", "-o", REPORT, *words, **options)
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 30
+    while not condition():
+        assert time.monotonic() < deadline, "timed out"
+        time.sleep(0.01)
+
+
+def state_of(pid):
+    """The letter that ps shows, with Z also for a process that is gone."""
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0]
+    except OSError:
+        return "Z"
+
+
+def helpers_of(parent):
+    """The pids of a recording's target, witness and recorder, in the order they were made."""
+    pids = Path(f"/proc/{parent}/task/{parent}/children").read_text().split()
+    return dict(zip(("target", "witness", "recorder"), map(int, pids), strict=True))
+
+
+@contextlib.contextmanager
+def ordinary_user(*programs):
+    """Yields a command prefix and a folder with copies of kymoprof and the programs."""
+    prefix = ["setpriv", "--reuid=54321", "--regid=54321", "--clear-groups"] if is_root else []
+    with tempfile.TemporaryDirectory(prefix="kymoprof test ", dir="/tmp") as name:
+        folder = Path(name)
+        folder.chmod(0o777)
+        for part in ("bin", "lib"):
+            shutil.copytree(BUILD / part, folder / part)
+        for path in programs:
+            shutil.copy(path, folder)
+        yield prefix, folder
+
+
+@functools.cache
+def diagnosis():
+    checks = json.loads(kymoprof("doctor", "--format", "json").stdout)
+    return {check["check"]: check for check in checks}
+
+
+def needs_check(name):
+    check = diagnosis().get(name, diagnosis()["cpu"])
+    # Only the machine's refusal is a reason to skip; a fault of ours must fail.
+    refused = any(word in check["detail"] for word in ("kernel refused", "not sampled", "kptr"))
+    return pytest.mark.skipif(refused, reason=check["detail"])
+
+
+def can_run(*words):
+    return subprocess.run(words, capture_output=True).returncode == 0
+
+
+is_root = os.geteuid() == 0
+needs_perf = needs_check("cpu")
+needs_kernel_frames = needs_check("kernel frames")
+needs_nvtx = pytest.mark.skipif(
+    not program("annotated").exists(), reason="NVTX's headers were not found at build time"
+)
+needs_namespaces = pytest.mark.skipif(
+    not (is_root and can_run("unshare", "--mount", "--pid", "--time", "--fork", "true")),
+    reason="making namespaces needs root",
+)
+needs_unprivileged_perf = pytest.mark.skipif(
+    Path("/proc/sys/kernel/perf_event_paranoid").read_text().strip() != "2",
+    reason="kernel.perf_event_paranoid is not the kernel's default of 2",
+)

@@ -1,0 +1,254 @@
+/* Uses NVTX through NVIDIA's own headers. */
+#include <errno.h>
+#include <nvtx3/nvToolsExt.h>
+#include <poll.h>
+#include <pthread.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "modes.h"
+#include "work.h"
+
+static void pairs(const char *name, long count)
+{
+    for (long i = 0; i < count; i++) {
+        nvtxRangePushA(name);
+        nvtxRangePop();
+    }
+}
+
+static nvtxEventAttributes_t attributes(nvtxMessageType_t type, const void *message)
+{
+    nvtxEventAttributes_t result = {.version = NVTX_VERSION, .size = NVTX_EVENT_ATTRIB_STRUCT_SIZE};
+
+    result.messageType = type;
+    result.message.ascii = message;
+    return result;
+}
+
+static void *end_range(void *id)
+{
+    nvtxNameOsThreadW((uint32_t)gettid(), L"끝내는 스레드");
+    nvtxRangeEnd(*(nvtxRangeId_t *)id);
+    return NULL;
+}
+
+static void every_form(char **arguments)
+{
+    nvtxDomainHandle_t library = nvtxDomainCreateA("library"), wide = nvtxDomainCreateW(L"넓은");
+    nvtxEventAttributes_t registered =
+        attributes(NVTX_MESSAGE_TYPE_REGISTERED, nvtxDomainRegisterStringA(library, "registered"));
+    nvtxEventAttributes_t registered_wide =
+        attributes(NVTX_MESSAGE_TYPE_REGISTERED, nvtxDomainRegisterStringW(wide, L"등록 🙂"));
+    nvtxEventAttributes_t narrow = attributes(NVTX_MESSAGE_TYPE_ASCII, "attributes");
+    pthread_t other;
+
+    (void)arguments;
+    nvtxNameOsThreadA((uint32_t)gettid(), "the main thread");
+    errno = EDOM;
+    printf("push gave %d\n", nvtxRangePushA("outer"));
+    printf("errno %s\n", errno == EDOM ? "kept" : "changed");
+    pairs("inner", 1000);
+    nvtxRangePushW(L"wide é");
+    nvtxMarkA("mark");
+    nvtxMarkW(L"wide mark");
+    nvtxMarkEx(&narrow);
+    nvtxDomainRangePushEx(library, &registered); /* outlives the two around it */
+    nvtxRangePop();
+    nvtxRangePop();
+    sleep_ms(50);
+    nvtxDomainRangePop(library);
+    nvtxRangePop(); /* one too many */
+    nvtxDomainMarkEx(wide, &registered_wide);
+    nvtxDomainRangeEnd(library, nvtxDomainRangeStartEx(library, &narrow));
+    nvtxRangeEnd(nvtxRangeStartW(L"wide start"));
+    nvtxRangePushEx(&narrow);
+    nvtxRangePop();
+
+    nvtxRangeId_t id = nvtxRangeStartA("across threads");
+
+    REQUIRE(pthread_create(&other, NULL, end_range, &id) == 0);
+    pthread_join(other, NULL);
+    nvtxRangeStartA("never ended");
+}
+
+static void flood(char **arguments)
+{
+    pairs("flood", strtol(arguments[0], NULL, 10));
+}
+
+static void name_each(char **names)
+{
+    for (; *names; names++)
+        pairs(*names, 1);
+}
+
+static void distinct(char **arguments)
+{
+    char name[40];
+
+    for (long i = strtol(arguments[0], NULL, 10); i > 0; i--) {
+        snprintf(name, sizeof name, "request number %ld", i);
+        pairs(name, 1);
+    }
+}
+
+static void *emit_from_thread(void *unused)
+{
+    for (int i = 0; i < 100; i++) {
+        nvtxRangePushA("round");
+        pairs("threaded", 200);
+        nvtxRangePop();
+        sleep_ms(1);
+    }
+    return unused;
+}
+
+/* Children of every kind are made while eight threads record. */
+static void family(char **arguments)
+{
+    char *child[] = {"annotated", "names", "spawned", NULL};
+    pthread_t threads[8];
+    pid_t pid;
+
+    (void)arguments;
+    nvtxRangePushA("parent");
+    for (int i = 0; i < 8; i++)
+        REQUIRE(pthread_create(&threads[i], NULL, emit_from_thread, NULL) == 0);
+    for (int i = 0; i < 10; i++) {
+        if (fork() == 0) {
+            pairs("forked", 3);
+            nvtxRangePop(); /* the parent's range is not the child's to end */
+            execl("/proc/self/exe", "annotated", "names", "execed", NULL);
+            _exit(99);
+        }
+        REQUIRE(posix_spawn(&pid, "/proc/self/exe", NULL, NULL, child, environ) == 0);
+        while (wait(NULL) > 0)
+            continue;
+    }
+    for (int i = 0; i < 8; i++)
+        pthread_join(threads[i], NULL);
+    nvtxRangePop();
+}
+
+static void *short_thread(void *unused)
+{
+    pairs("short thread", 1);
+    return unused;
+}
+
+/* More threads than there are rings, and no descriptor left to us. */
+static void churn(char **arguments)
+{
+    pairs("before closing", 1);
+    for (int fd = 3; fd < 100; fd++)
+        close(fd);
+    for (long i = strtol(arguments[0], NULL, 10); i > 0; i--) {
+        pthread_t thread;
+
+        REQUIRE(pthread_create(&thread, NULL, short_thread, NULL) == 0);
+        pthread_join(thread, NULL);
+    }
+}
+
+/* Iteration 3 is the slowest, then 7. The argument is a printf format for their names. */
+static void steps(char **arguments)
+{
+    char name[64];
+
+    for (int step = 0; step < 10; step++) {
+        snprintf(name, sizeof name, arguments[0], step);
+        nvtxRangePushA(name);
+        pairs("step 1", 1);
+        sleep_ms(step == 3 ? 200 : step == 7 ? 100 : 1);
+        nvtxRangePop();
+    }
+}
+
+KEEP static void outside(void)
+{
+    pairs("outside", 10);
+    spin_for(0.1);
+}
+
+KEEP static void *inside(void *unused)
+{
+    pairs("inside", 10);
+    spin_for(0.1);
+    return unused;
+}
+
+static void window(char **arguments)
+{
+    pthread_t thread;
+
+    (void)arguments;
+    for (int round = 0; round < 2; round++) {
+        outside();
+        nvtxRangePushA("capture me");
+        REQUIRE(pthread_create(&thread, NULL, inside, NULL) == 0);
+        pthread_join(thread, NULL);
+        nvtxRangePop();
+    }
+    outside();
+}
+
+/* Ticks inside a range that never ends, until standard input has something. */
+KEEP static void tick(char **arguments)
+{
+    struct pollfd input = {.fd = STDIN_FILENO, .events = POLLIN};
+    long ticks = 0;
+
+    nvtxRangePushA("iteration 5");
+    nvtxRangePushA("stuck here");
+    printf("%d\n", (int)getpid());
+    for (; poll(&input, 1, 0) == 0; ticks++) {
+        pairs("tick", arguments[0] ? strtol(arguments[0], NULL, 10) : 1);
+        spin_for(0.005);
+    }
+    printf("%ld\n", ticks);
+    exit(5);
+}
+
+/* A stray pointer lands in the agent's ring, between two lines of standard input. */
+static void scribble(char **arguments)
+{
+    FILE *maps;
+    char line[512];
+
+    (void)arguments;
+    pairs("first", 1);
+    puts("connected");
+    REQUIRE(fgets(line, sizeof line, stdin));
+    pairs("overwritten", 500);
+    REQUIRE((maps = fopen("/proc/self/maps", "r")));
+    while (fgets(line, sizeof line, maps)) {
+        if (strstr(line, "kymoprof-area") && !strstr(line, " 00000000 "))
+            memset((char *)strtoul(line, NULL, 16) + 256, 0x7b, 60000);
+    }
+    fclose(maps);
+    puts("scribbled");
+    REQUIRE(fgets(line, sizeof line, stdin));
+    pairs("after", 1);
+}
+
+int main(int argc, char **argv)
+{
+    static const struct mode modes[] = {
+        {"all", every_form},
+        {"flood", flood},
+        {"names", name_each},
+        {"distinct", distinct},
+        {"family", family},
+        {"churn", churn},
+        {"steps", steps},
+        {"window", window},
+        {"tick", tick},
+        {"scribble", scribble},
+        {0},
+    };
+
+    (void)argc;
+    return run_mode(modes, argv);
+}

@@ -4,6 +4,7 @@
 
 #include "collect/cpu/describe.h"
 #include "collect/cpu/drain.h"
+#include "collect/cpu/placement.h"
 #include "os/clock.h"
 
 enum {
@@ -23,6 +24,7 @@ struct cpu {
     struct pid_list refused; /* descendants that we may not attach to */
     struct tracker tracker;
     struct drain *drain;
+    struct placement placement;
     pthread_t thread;
     bool running;
     int64_t flush_due_ns, stop_ns;
@@ -138,6 +140,7 @@ static void advance(struct cpu *cpu, int64_t time_ns)
     cpu->recording->registry.settled_ns = time_ns;
     if (time_ns == INT64_MAX)
         return;
+    placement_update(&cpu->placement, time_ns);
     tracker_advance(&cpu->tracker, time_ns);
     if (time_ns < cpu->flush_due_ns)
         return;
@@ -151,6 +154,7 @@ static void *consume(void *state)
     struct cpu *cpu = state;
     int64_t discarded = 0;
 
+    placement_init(&cpu->placement);
     cpu->flush_due_ns = cpu->recording->start_ns + FLUSH_NS;
     for (int64_t until_ns = 0; until_ns != INT64_MAX; advance(cpu, until_ns)) {
         until_ns = drain_wait(cpu->drain);
@@ -161,6 +165,8 @@ static void *consume(void *state)
             tracker_note_loss(&cpu->tracker);
         }
         for (const struct perf_record *record; (record = drain_next(cpu->drain, until_ns));) {
+            if (record->type == PERF_RECORD_SAMPLE)
+                placement_note_busy(&cpu->placement, record->cpu);
             tracker_handle(&cpu->tracker, record);
             /* Working off a backlog must not put off a flush. */
             if (record->time_ns >= cpu->flush_due_ns)

@@ -1,0 +1,5 @@
+add_executable(steady_work steady_work.c)
+if(NVTX_INCLUDE_DIR)
+  add_executable(nvtx_pairs nvtx_pairs.c)
+  use_nvtx(nvtx_pairs)
+endif()

@@ -1,0 +1,229 @@
+"""Measures kymoprof beside perf, in one run. Name benchmarks to run only those."""
+
+import argparse
+import json
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+SOURCE = Path(__file__).resolve().parent.parent
+PERF_RECORD = "perf record -q -F 1000 --call-graph dwarf,32768 -N -B --no-bpf-event -o perf.data"
+# perf's quickest way to a flat table: no call graphs, and no search for inlined functions.
+PERF_REPORT = "perf report -i perf.data --stdio --no-children --no-inline -g none"
+SQLITE = ["sqlite3", ":memory:"]
+WORKLOAD = f".read '{SOURCE / 'bench/workload.sql'}'"
+
+
+@dataclass
+class Result:
+    name: str
+    ours: str
+    peer: str
+    figure: str
+    goal: str = ""
+    met: bool | None = None
+
+
+def run(words: Sequence[str]) -> str:
+    result = subprocess.run(words, stdin=subprocess.DEVNULL, capture_output=True, text=True)
+    if result.returncode != 0:
+        sys.exit(f"{' '.join(words)} failed:\n{result.stderr}")
+    return result.stdout
+
+
+def seconds(words: Sequence[str]) -> float:
+    start = time.monotonic()
+    run(words)
+    return time.monotonic() - start
+
+
+def ratio_result(name: str, ours: float, peer: float, most: float) -> Result:
+    ratio = ours / peer
+    return Result(
+        name,
+        f"{ours * 1e3:.1f} ms",
+        f"{peer * 1e3:.0f} ms",
+        f"{ratio:.3f}",
+        f"{most}",
+        ratio <= most,
+    )
+
+
+class Bench:
+    def __init__(self, build: Path) -> None:
+        self.build = build
+        self.kymoprof = str(build / "bin/kymoprof")
+        self.ours = [self.kymoprof, "record", "-q", "-f", "-o", "run.kymo", "--"]
+        self.peer = [*PERF_RECORD.split(), "--"]
+
+    def value(self, query: str) -> float:
+        [row] = json.loads(run([self.kymoprof, "sql", "--format", "json", "run.kymo", query]))
+        return float(*row.values())
+
+    def fresh(self, words: Sequence[str]) -> Sequence[str]:
+        """Neither tool pays for deleting an earlier recording."""
+        for name in ("perf.data", "perf.data.old", "run.kymo"):
+            Path(name).unlink(missing_ok=True)
+        return words
+
+    def slowdown_of(self, name: str, target: Sequence[str], rounds: int) -> Result:
+        """The tools take turns. Both pay the kernel alike for a sample, so a tie is likely."""
+        lost: list[list[float]] = [[], [], []]
+        for _ in range(rounds):
+            for prefix, results in zip(([], self.ours, self.peer), lost, strict=True):
+                output = run(self.fresh([*prefix, *target]))
+                results.append(statistics.mean(map(float, output.split())))
+        bare, ours, peer = map(statistics.median, lost)
+        differences = [a - b for a, b in zip(lost[1], lost[2], strict=True)]
+        noise = 2 * statistics.stdev(differences) / rounds**0.5 / (peer - bare)
+        ratio = (ours - bare) / (peer - bare)
+        figure = f"{ratio:.2f}±{noise:.2f}"
+        return Result(
+            name, f"{ours - bare:.2%}", f"{peer - bare:.2%}", figure, "1", ratio <= 1 + noise
+        )
+
+    def slowdown(self) -> Iterator[Result]:
+        target = str(self.build / "bench/steady_work")
+        yield self.slowdown_of("target's slowdown at 1 kHz, one thread", [target, "1"], 21)
+        script = 'for _ in $(seq "$(nproc)"); do "$0" 5 & done; wait'
+        yield self.slowdown_of(
+            "target's slowdown at 1 kHz, every CPU busy", ["sh", "-c", script, target], 5
+        )
+
+    def startup(self) -> Iterator[Result]:
+        times = []
+        for _ in range(11):
+            pair = []
+            for prefix in (self.ours, self.peer):
+                # After a second with no perf events, the kernel makes the next one wait.
+                time.sleep(1.2)
+                pair.append(seconds(self.fresh([*prefix, "true"])))
+            times.append(pair)
+        ours, peer = (statistics.median(column) for column in zip(*times, strict=True))
+        yield ratio_result("record -- true", ours, peer, 0.25)
+
+    def exit_to_table(self, prefix: Sequence[str], report: Sequence[str]) -> float:
+        script = '"$@" >/dev/null; exec date +%s.%N'
+        exited = float(run(self.fresh([*prefix, "sh", "-c", script, "-", *SQLITE, WORKLOAD])))
+        if "sqlite3VdbeExec" not in run(report):
+            sys.exit(f"{report[0]} did not name sqlite3's hot function")
+        return time.time() - exited
+
+    def table(self) -> Iterator[Result]:
+        stats = [self.kymoprof, "stats", "-r", "hotspots", "run.kymo"]
+        times = [
+            (
+                self.exit_to_table(self.ours, stats),
+                self.exit_to_table(self.peer, PERF_REPORT.split()),
+            )
+            for _ in range(3)
+        ]
+        ours, peer = (statistics.median(column) for column in zip(*times, strict=True))
+        yield ratio_result("exit to hotspot table", ours, peer, 0.25)
+
+    def bytes_per_sample(self, words: Sequence[str]) -> float:
+        run(self.fresh([*self.ours, *words]))
+        return Path("run.kymo").stat().st_size / self.value("SELECT count(*) FROM samples")
+
+    def peer_bytes_per_sample(self, words: Sequence[str]) -> str:
+        run(self.fresh([*self.peer, *words]))
+        samples = len(run("perf script -i perf.data -F tid -G".split()).split())
+        return f"{Path('perf.data').stat().st_size / samples:,.0f} B"
+
+    def size(self) -> Iterator[Result]:
+        repeats = int(66 / seconds([*SQLITE, WORKLOAD])) + 1
+        ours = self.bytes_per_sample([*SQLITE, *[WORKLOAD] * repeats])
+        duration_s = self.value("SELECT end_ns / 1e9 FROM sources")
+        peer = self.peer_bytes_per_sample([*SQLITE, WORKLOAD])
+        name = f"size per sample, {duration_s:.0f} s of sqlite3"
+        yield Result(name, f"{ours:.1f} B", peer, f"{ours:.1f} B", "20 B", ours <= 20)
+
+        run(["cmake", "-S", str(SOURCE), "-B", "tree"])
+        build = ["cmake", "--build", "tree", "--clean-first", "-j", str(os.cpu_count())]
+        ours = self.bytes_per_sample(build)
+        peer = self.peer_bytes_per_sample(build)
+        yield Result("size per sample, parallel C build", f"{ours:.1f} B", peer, f"{ours:.1f} B")
+
+    def pairs_program(self, count: int) -> list[str]:
+        path = self.build / "bench/nvtx_pairs"
+        if not path.exists():
+            sys.exit("the NVTX benchmarks need NVTX's headers: a CUDA toolkit, or micromamba")
+        return [str(path), str(count)]
+
+    def nvtx(self) -> Iterator[Result]:
+        count, runs, missing = 20_000_000, [], 0.0
+        for _ in range(7):
+            output = run(self.fresh([*self.ours, *self.pairs_program(count)]))
+            runs.append(tuple(map(float, output.split())))
+            missing += count - self.value("SELECT count(duration_ns) FROM ranges")
+        pair, clocks = sorted(runs, key=lambda times: times[0] / times[1])[len(runs) // 2]
+        yield Result(
+            f"NVTX pair, {missing:.0f} dropped (peer: 2 clock_gettime)",
+            f"{pair:.1f} ns",
+            f"{clocks:.1f} ns",
+            f"{pair / clocks:.2f}",
+            "1",
+            pair <= clocks and missing == 0,
+        )
+
+    def memory(self) -> Iterator[Result]:
+        for count in (2_000_000, 20_000_000):
+            words = self.fresh([*self.ours, *self.pairs_program(count)])
+            with subprocess.Popen(words, stdout=subprocess.DEVNULL) as process:
+                # The largest of the processes below it, which is the recorder.
+                peak_mb = os.wait4(process.pid, 0)[2].ru_maxrss * 1024 / 1e6
+            events = self.value("SELECT count(*) FROM ranges")
+            name = f"recorder's peak memory, {events:,.0f} events"
+            yield Result(
+                name, f"{peak_mb:.0f} MB", "", f"{peak_mb:.0f} MB", "100 MB", peak_mb < 100
+            )
+
+
+BENCHMARKS: dict[str, Callable[[Bench], Iterator[Result]]] = {
+    "slowdown": Bench.slowdown,
+    "startup": Bench.startup,
+    "table": Bench.table,
+    "size": Bench.size,
+    "nvtx": Bench.nvtx,
+    "memory": Bench.memory,
+}
+
+
+def print_row(*cells: str) -> None:
+    print("{:<46} {:>10} {:>10} {:>10} {:>8}  {}".format(*cells).rstrip(), flush=True)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--build", type=Path, default=SOURCE / "build")
+    parser.add_argument("names", nargs="*", metavar="|".join(BENCHMARKS))
+    arguments = parser.parse_args()
+    if unknown := set(arguments.names) - set(BENCHMARKS):
+        parser.error(f"there is no benchmark {', '.join(unknown)}")
+    if not shutil.which("perf"):
+        parser.error("perf is not installed")
+
+    bench, missed = Bench(arguments.build.resolve()), False
+    print(f"peer: {PERF_RECORD}")
+    print_row("", "kymoprof", "peer", "figure", "at most", "")
+    with tempfile.TemporaryDirectory(dir=bench.build) as folder:
+        os.chdir(folder)
+        for name in arguments.names or BENCHMARKS:
+            for result in BENCHMARKS[name](bench):
+                verdict = {True: "met", False: "MISSED", None: ""}[result.met]
+                print_row(
+                    result.name, result.ours, result.peer, result.figure, result.goal, verdict
+                )
+                missed |= result.met is False
+    return int(missed)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -65,7 +65,8 @@ class Bench:
 
     def value(self, query: str) -> float:
         [row] = json.loads(run([self.kymoprof, "sql", "--format", "json", "run.kymo", query]))
-        return float(*row.values())
+        [only] = row.values()
+        return float(only)
 
     def fresh(self, words: Sequence[str]) -> Sequence[str]:
         """Neither tool pays for deleting an earlier recording."""
@@ -75,12 +76,13 @@ class Bench:
 
     def slowdown_of(self, name: str, target: Sequence[str], rounds: int) -> Result:
         """The tools take turns. Both pay the kernel alike for a sample, so a tie is likely."""
+        prefixes: list[list[str]] = [[], self.ours, self.peer]
         lost: list[list[float]] = [[], [], []]
         for _ in range(rounds):
-            for prefix, results in zip(([], self.ours, self.peer), lost, strict=True):
+            for prefix, results in zip(prefixes, lost, strict=True):
                 output = run(self.fresh([*prefix, *target]))
                 results.append(statistics.mean(map(float, output.split())))
-        bare, ours, peer = map(statistics.median, lost)
+        bare, ours, peer = (statistics.median(results) for results in lost)
         differences = [a - b for a, b in zip(lost[1], lost[2], strict=True)]
         noise = 2 * statistics.stdev(differences) / rounds**0.5 / (peer - bare)
         ratio = (ours - bare) / (peer - bare)
@@ -134,7 +136,7 @@ class Bench:
 
     def peer_bytes_per_sample(self, words: Sequence[str]) -> str:
         run(self.fresh([*self.peer, *words]))
-        samples = len(run("perf script -i perf.data -F tid -G".split()).split())
+        samples = len(run(["perf", "script", "-i", "perf.data", "-F", "tid", "-G"]).split())
         return f"{Path('perf.data').stat().st_size / samples:,.0f} B"
 
     def size(self) -> Iterator[Result]:

@@ -35,9 +35,11 @@ static bool add_reading(struct counter_totals *all, const struct events *row)
     uint64_t second = (uint64_t)reading.device ^ (uint64_t)row->scan.source << 32;
     size_t number = map_get(&all->by_owner, first, second);
 
-    if (!number)
-        return ARRAY_PUSH(&all->totals, reading) &&
-               map_put(&all->by_owner, first, second, all->totals.count);
+    if (!number) {
+        number = all->totals.count + 1;
+        if (!ARRAY_PUSH(&all->totals, reading) || !map_put(&all->by_owner, first, second, number))
+            return false;
+    }
 
     struct counter_total *total = &all->totals.items[number - 1];
 

@@ -20,7 +20,7 @@
 
 /* These are false when memory runs out, and then leave the array as it was. */
 #define ARRAY_RESERVE(array, needed)                                                               \
-    ((needed) <= (array)->capacity ||                                                              \
+    (((array)->items && (needed) <= (array)->capacity) ||                                          \
      array_grow(&(array)->items, &(array)->capacity, (needed), sizeof *(array)->items))
 #define ARRAY_PUSH(array, ...)                                                                     \
     (ARRAY_RESERVE(array, (array)->count + 1) &&                                                   \

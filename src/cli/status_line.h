@@ -12,7 +12,7 @@ struct status_line {
     size_t row; /* where it is shown; 0 while hidden */
 };
 
-/* Shows `status` on a `struct status_line`, or with NULL removes the line. */
-void status_line_show(void *line, const struct recorder_status *status);
+/* Shows `status` on the `struct status_line` in `context`, or with NULL removes the line. */
+void status_line_show(void *context, const struct recorder_status *status);
 
 #endif

@@ -204,7 +204,8 @@ static void begin_source(struct recorder *recorder, int target_pid)
     row[SOURCE_COMMAND] = writer_string(writer, buffer_text(&command));
     row[SOURCE_RANK] = recording->job->rank;
     row[SOURCE_COLLECTED_AT] = clock_realtime_ns();
-    row[SOURCE_START] = recorder->status->start_ns = recording->start_ns = clock_monotonic_ns();
+    row[SOURCE_START] = recording->start_ns = clock_monotonic_ns();
+    recorder->status->start_ns = recording->start_ns;
     row[SOURCE_END] = row[SOURCE_EXIT_STATUS] = row[SOURCE_CLOCK_ERROR] = VALUE_NULL;
     recorder->source_key = writer_new_key(writer);
     writer_entity(writer, TABLE_SOURCES, recorder->source_key, row);

@@ -38,7 +38,7 @@ static inline uint64_t dwarf_unsigned(struct dwarf_bytes *in, unsigned size)
 
 static inline uint64_t dwarf_extend_sign(uint64_t value, unsigned bits)
 {
-    uint64_t sign = UINT64_C(1) << (bits < 64 ? bits - 1 : 63);
+    uint64_t sign = UINT64_C(1) << (bits - 1 < 63 ? bits - 1 : 63);
 
     return (value ^ sign) - sign;
 }

@@ -18,7 +18,7 @@ static void pairs(const char *name, long count)
     }
 }
 
-static nvtxEventAttributes_t attributes(nvtxMessageType_t type, const void *message)
+static nvtxEventAttributes_t attributes(int32_t type, const void *message)
 {
     nvtxEventAttributes_t result = {.version = NVTX_VERSION, .size = NVTX_EVENT_ATTRIB_STRUCT_SIZE};
 

@@ -64,14 +64,13 @@ KEEP static void load_in_turn(char **paths)
 
 KEEP static void recurse(long depth)
 {
-    volatile char frame[1000];
+    char frame[1000];
 
-    frame[0] = 0;
+    __asm__ volatile("" : : "r"(frame) : "memory");
     if (depth > 0)
         recurse(depth - 1);
     else
         spin_for(0.2);
-    frame[1] = frame[0];
 }
 
 KEEP static void deep(char **arguments)

@@ -12,7 +12,8 @@
 #define TEST(name) static void name(__attribute__((unused)) void **state)
 
 /* Unlike cmocka's assertions, this tells analyzers that a failure goes no further. */
-#define REQUIRE(condition) ((condition) ? (void)0 : (assert_true(!#condition), abort()))
+#define REQUIRE(condition)                                                                         \
+    ((condition) ? (void)0 : (_assert_true(0, #condition, __FILE__, __LINE__), abort()))
 
 /* Seeded, so that a failure can be repeated. */
 static inline uint64_t next_random(void)

@@ -162,8 +162,10 @@ struct drain *drain_start(const struct perf_events *events)
     drain->ring_bytes = events->ring_bytes;
     drain->clock_offset_ns = proc_monotonic_offset_ns();
     drain->stop_fd = eventfd(0, EFD_CLOEXEC);
-    drain->thread_count = (events->rings.count + RINGS_PER_THREAD - 1) / RINGS_PER_THREAD;
-    drain->threads = calloc(drain->thread_count, sizeof *drain->threads);
+    size_t count = (events->rings.count + RINGS_PER_THREAD - 1) / RINGS_PER_THREAD;
+
+    drain->threads = calloc(count, sizeof *drain->threads);
+    drain->thread_count = drain->threads ? count : 0;
     for (size_t i = 0; drain->stop_fd >= 0 && drain->threads && i < drain->thread_count; i++) {
         struct drain_thread *thread = &drain->threads[i];
 
@@ -175,7 +177,7 @@ struct drain *drain_start(const struct perf_events *events)
             break;
         drain->running_count++;
     }
-    if (drain->running_count == drain->thread_count)
+    if (drain->threads && drain->running_count == count)
         return drain;
 
     int cause = errno;
@@ -189,7 +191,7 @@ void drain_stop(struct drain *drain)
 {
     if (drain->running_count > 0)
         eventfd_write(drain->stop_fd, 1);
-    while (drain->running_count > 0)
+    while (drain->threads && drain->running_count > 0)
         pthread_join(drain->threads[--drain->running_count].thread, NULL);
 }
 

@@ -153,7 +153,7 @@ static size_t wanted_ring_bytes(const struct perf_events *events)
     return events->period_ns ? bytes : TRACKING_RING_BYTES;
 }
 
-static void raise_limit(int resource)
+static void raise_limit(unsigned resource)
 {
     struct rlimit limit;
 
@@ -230,7 +230,7 @@ static bool ask_for_less(struct perf_events *events)
                                                       : &events->with_build_ids;
 
     /* All events must agree, as their records are read alike. */
-    if (!feature || !*feature || events->fds.pids.count > 0)
+    if (!feature || !*feature || events->fds.count > 0)
         return false;
     *feature = false;
     return true;
@@ -250,7 +250,7 @@ bool perf_events_follow(struct perf_events *events, int tid, bool from_exec, str
         } while (fd < 0 && ask_for_less(events));
         if (fd < 0)
             return explain_refusal(tid, err);
-        if (!ARRAY_PUSH(&events->fds.pids, fd)) {
+        if (!ARRAY_PUSH(&events->fds, fd)) {
             close(fd);
             return error_no_memory(err);
         }
@@ -267,10 +267,10 @@ struct perf_totals perf_events_totals(const struct perf_events *events)
 {
     struct perf_totals totals = {0};
 
-    for (size_t i = 0; i < events->fds.pids.count; i++) {
+    for (size_t i = 0; i < events->fds.count; i++) {
         int64_t values[2] = {0};
 
-        if (read(events->fds.pids.items[i], values, sizeof values) > 0) {
+        if (read(events->fds.items[i], values, sizeof values) > 0) {
             totals.cpu_ns += values[0];
             totals.lost_records += values[1];
         }
@@ -280,8 +280,8 @@ struct perf_totals perf_events_totals(const struct perf_events *events)
 
 void perf_events_disable(const struct perf_events *events)
 {
-    for (size_t i = 0; i < events->fds.pids.count; i++)
-        ioctl(events->fds.pids.items[i], PERF_EVENT_IOC_DISABLE, 0);
+    for (size_t i = 0; i < events->fds.count; i++)
+        ioctl(events->fds.items[i], PERF_EVENT_IOC_DISABLE, 0);
 }
 
 static void add_cpus_of_thread(struct cpu_list *cpus, int tid)
@@ -315,10 +315,10 @@ bool perf_events_miss_cpus_of(const struct perf_events *events, int tid)
 
 void perf_events_close(struct perf_events *events)
 {
-    for (size_t i = 0; i < events->fds.pids.count; i++)
-        close(events->fds.pids.items[i]);
+    for (size_t i = 0; i < events->fds.count; i++)
+        close(events->fds.items[i]);
     close_rings(events);
-    free(events->fds.pids.items);
+    free(events->fds.items);
     free(events->rings.items);
     map_free(&events->tid_by_event);
     map_free(&events->attached);

@@ -35,7 +35,7 @@ struct perf_events {
     bool with_kernel;
     /* Cleared where the kernel is too old for them. */
     bool with_lost_counts, with_build_ids;
-    struct pid_list fds;
+    ARRAY(int) fds;
     struct map tid_by_event; /* the thread that each event was opened on */
     struct map attached;     /* those threads */
 };

@@ -17,12 +17,12 @@ static const struct {
     {"branch_misses", PERF_COUNT_HW_BRANCH_MISSES},
 };
 
-static void close_counter(struct pid_list *fds)
+static void close_counter(struct descriptors *fds)
 {
-    for (size_t i = 0; i < fds->pids.count; i++)
-        close(fds->pids.items[i]);
-    free(fds->pids.items);
-    *fds = (struct pid_list){0};
+    for (size_t i = 0; i < fds->open.count; i++)
+        close(fds->open.items[i]);
+    free(fds->open.items);
+    *fds = (struct descriptors){0};
 }
 
 void hardware_counters_follow(struct hardware_counters *counters, int tid, bool from_exec,
@@ -45,7 +45,7 @@ void hardware_counters_follow(struct hardware_counters *counters, int tid, bool 
 
         int fd = perf_open(&attributes, tid, -1);
 
-        if (fd >= 0 ? !ARRAY_PUSH(&counters->fds[i].pids, fd) : errno != ESRCH) {
+        if (fd >= 0 ? !ARRAY_PUSH(&counters->fds[i].open, fd) : errno != ESRCH) {
             counters->refusal = errno;
             counters->refused[i] = true;
             file_close(fd);
@@ -57,24 +57,24 @@ void hardware_counters_follow(struct hardware_counters *counters, int tid, bool 
 bool hardware_counters_work(const struct hardware_counters *counters)
 {
     for (int i = 0; i < HARDWARE_COUNTER_COUNT; i++) {
-        if (counters->fds[i].pids.count > 0)
+        if (counters->fds[i].open.count > 0)
             return true;
     }
     return false;
 }
 
 /* False if it has never been on the processor. Counters that take turns there are scaled up. */
-static bool read_total(const struct pid_list *fds, double *total)
+static bool read_total(const struct descriptors *fds, double *total)
 {
     bool counted = false;
 
     *total = 0;
-    for (size_t i = 0; i < fds->pids.count; i++) {
+    for (size_t i = 0; i < fds->open.count; i++) {
         struct {
             uint64_t value, enabled_ns, running_ns;
         } reading;
 
-        if (read(fds->pids.items[i], &reading, sizeof reading) == sizeof reading &&
+        if (read(fds->open.items[i], &reading, sizeof reading) == sizeof reading &&
             reading.running_ns > 0) {
             *total +=
                 (double)reading.value * (double)reading.enabled_ns / (double)reading.running_ns;

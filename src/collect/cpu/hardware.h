@@ -2,14 +2,17 @@
 #ifndef KYMOPROF_COLLECT_CPU_HARDWARE_H
 #define KYMOPROF_COLLECT_CPU_HARDWARE_H
 
-#include "os/proc.h"
 #include "report/writer.h"
 
 enum { HARDWARE_COUNTER_COUNT = 4 };
 
+struct descriptors {
+    ARRAY(int) open;
+};
+
 /* A zeroed one counts nothing. */
 struct hardware_counters {
-    struct pid_list fds[HARDWARE_COUNTER_COUNT];
+    struct descriptors fds[HARDWARE_COUNTER_COUNT];
     int refusal; /* the errno of the last counter that could not be opened */
     bool refused[HARDWARE_COUNTER_COUNT];
 };

@@ -20,6 +20,8 @@ enum {
     STALL_POLL_NS = 50000,
     /* A ring that is used up faster than this grows. */
     SHORTEST_LAP_NS = 200000000,
+    /* With many threads, rings stop growing sooner. */
+    ALL_RINGS_BYTES = 24 << 20,
     /* A wrap always fits after a record, and the head never catches up with the tail. */
     RESERVED_BYTES = sizeof(struct record),
 };
@@ -266,7 +268,8 @@ bool agent_start(void)
 static bool grow(struct ring_writer *writer)
 {
     uint32_t slot_bytes = writer->capacity + (uint32_t)sizeof(struct ring_header);
-    int fd = slot_bytes < SLOT_BYTES ? open_area() : -1;
+    bool is_affordable = (uint64_t)slot_bytes * 2 * agent.area->slots_used <= ALL_RINGS_BYTES;
+    int fd = slot_bytes < SLOT_BYTES && is_affordable ? open_area() : -1;
 
     if (fd < 0)
         return false;
@@ -297,7 +300,8 @@ static bool find_room(struct ring_header *ring, uint32_t tail, uint32_t size)
     if (tail <= writer->cursor && writer->cursor + size + RESERVED_BYTES > writer->capacity) {
         int64_t now_ns = agent_monotonic_ns();
 
-        if (now_ns - writer->lap_started_ns >= SHORTEST_LAP_NS || !grow(writer)) {
+        if (writer->stalled || now_ns - writer->lap_started_ns >= SHORTEST_LAP_NS ||
+            !grow(writer)) {
             if (tail == 0)
                 return false;
             add_empty_record(ring, RECORD_WRAP);
@@ -318,40 +322,40 @@ static bool find_room(struct ring_header *ring, uint32_t tail, uint32_t size)
 static bool wait_for_room(struct ring_header *ring, uint32_t size)
 {
     struct ring_writer *writer = ring_writer(ring);
-    uint32_t tail = atomic_load_explicit(&ring->tail, memory_order_acquire);
+    uint32_t progress = agent.area->progress;
+    int64_t progress_ns = 0;
 
-    if (agent.area->stopped || (writer->stalled && tail == writer->stalled_tail))
-        return false;
-    writer->stalled = false;
-    ring_doorbell();
-    for (int64_t progress_ns = agent_monotonic_ns(); !find_room(ring, tail, size);) {
-        uint32_t previous = tail;
-
-        nanosleep(&(struct timespec){.tv_nsec = STALL_POLL_NS}, NULL);
-        tail = atomic_load_explicit(&ring->tail, memory_order_acquire);
-        if (tail != previous) {
-            progress_ns = agent_monotonic_ns();
-        } else if (agent_monotonic_ns() - progress_ns >= MAX_STALL_NS) {
-            writer->stalled = true;
-            writer->stalled_tail = tail;
+    if (!writer->stalled)
+        ring_doorbell();
+    while (!find_room(ring, atomic_load_explicit(&ring->tail, memory_order_acquire), size)) {
+        if (agent.area->stopped || (writer->stalled && progress == writer->stalled_progress))
             return false;
+        if (!progress_ns || progress != agent.area->progress) {
+            progress = agent.area->progress;
+            progress_ns = agent_monotonic_ns();
         }
+        writer->stalled = agent_monotonic_ns() - progress_ns >= MAX_STALL_NS;
+        writer->stalled_progress = progress;
+        nanosleep(&(struct timespec){.tv_nsec = STALL_POLL_NS}, NULL);
     }
+    writer->stalled = false;
     return true;
 }
 
 bool ring_make_room(struct ring_header *ring, uint32_t size)
 {
     struct ring_writer *writer = ring_writer(ring);
-    struct caller_state caller = save_caller();
-
     writer->limit = 0;
+    if (agent.area->stopped)
+        return false;
+
+    struct caller_state caller = save_caller();
 
     bool has_room = wait_for_room(ring, size + (writer->gap_owed ? RESERVED_BYTES : 0));
 
-    if (!has_room)
+    if (!has_room && !agent.area->stopped)
         atomic_fetch_add_explicit(&ring->dropped_records, 1, memory_order_relaxed);
-    else if (writer->gap_owed)
+    else if (has_room && writer->gap_owed)
         add_empty_record(ring, RECORD_GAP);
     writer->gap_owed = !has_room;
     restore_caller(caller);

@@ -19,7 +19,7 @@ struct ring_writer {
     uint32_t slot;
     uint64_t last_id;
     int64_t lap_started_ns;
-    uint32_t stalled_tail;
+    uint32_t stalled_progress;
     bool stalled; /* the recorder stood still, and has not moved since */
     bool gap_owed;
     volatile bool busy; /* against a signal handler that records too */

@@ -53,9 +53,12 @@ struct area_header {
     _Atomic uint32_t slots_used; /* no slot from here on was ever claimed */
     _Atomic uint32_t threads_without_ring;
 
+    /* Raised whenever the recorder reads from any ring, to show that waiting is worthwhile. */
+    _Alignas(64) _Atomic uint32_t progress;
+
     _Alignas(64) _Atomic uint32_t slot_states[AREA_MAX_SLOTS];
 };
-_Static_assert(sizeof(struct area_header) == 128 + 4 * AREA_MAX_SLOTS, "shared between processes");
+_Static_assert(sizeof(struct area_header) == 192 + 4 * AREA_MAX_SLOTS, "shared between processes");
 
 struct ring_header {
     /* The writer's release store publishes all earlier records. */

@@ -241,6 +241,7 @@ static void read_until(struct agent_rings *rings, struct ring *ring, uint64_t un
             ranges_abandon_thread(rings->ranges, &ring->ranges);
         }
         set_tail(ring, used > 0 ? ring->tail + used : ring->head);
+        rings->recording->area->header->progress++;
     }
 }
 

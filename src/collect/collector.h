@@ -28,6 +28,7 @@ struct recording {
     int64_t user_ns, system_ns;
     /* Whether forks and exits are reported as they happen; otherwise they are polled for. */
     bool follows_processes;
+    atomic_bool has_strangers; /* agents whose process could not be told */
     struct sample_tally sample_tally;
     struct range_tally range_tally;
 };

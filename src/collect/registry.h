@@ -28,6 +28,8 @@ enum process_trait {
     TRAIT_EMBEDS_NVTX = 1 << 8,
     TRAIT_AGENT_LOADED = 1 << 9,
     TRAIT_AGENT_CONNECTED = 1 << 10,
+    TRAIT_VANISHED = 1 << 11, /* it ended, and no record said so */
+    TRAIT_UNNAMED_CODE = 1 << 12,
 };
 
 struct sample_tally {
@@ -35,7 +37,7 @@ struct sample_tally {
 };
 
 struct range_tally {
-    _Atomic int64_t ranges, dropped, shortened, malformed;
+    _Atomic int64_t ranges, iterations, outside, dropped, shortened, malformed;
 };
 
 struct process {

@@ -1,5 +1,7 @@
 #include "collect/window.h"
 
+#include <string.h>
+
 void window_init(struct window *window)
 {
     *window = (struct window){.earliest_ns = INT64_MAX, .latest_ns = INT64_MAX};
@@ -37,10 +39,14 @@ void window_set_in_range(struct window *window, bool in_range, int64_t time_ns)
 bool window_take_edge(struct window *window, int64_t until_ns, struct window_edge *edge)
 {
     pthread_mutex_lock(&window->mutex);
-    if (window->edges_taken == window->edges.count)
-        window->edges_taken = window->edges.count = 0;
+    if (window->edges_taken > window->edges.count / 2) {
+        window->edges.count -= window->edges_taken;
+        memmove(window->edges.items, window->edges.items + window->edges_taken,
+                window->edges.count * sizeof *edge);
+        window->edges_taken = 0;
+    }
 
-    bool listed = window->edges.count > 0;
+    bool listed = window->edges_taken < window->edges.count;
 
     *edge = listed ? window->edges.items[window->edges_taken]
                    : (struct window_edge){window->latest_ns, false};

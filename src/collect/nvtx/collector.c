@@ -93,7 +93,10 @@ static void describe_tally(const struct range_tally *tally, struct coverage *cov
         coverage_note(coverage, COVERAGE_COLLECTED, "%s.",
                       text_quantity(tally->ranges, "range or mark", "ranges and marks").text);
     else
-        coverage_note(coverage, COVERAGE_COLLECTED, "No NVTX ranges were made.");
+        coverage_note(coverage, COVERAGE_COLLECTED, "No ranges were recorded.");
+    if (tally->outside > 0)
+        coverage_note(coverage, COVERAGE_COLLECTED, "%s outside the capture window.",
+                      text_quantity(tally->outside, "range began", "ranges began").text);
     if (tally->dropped > 0)
         coverage_note(coverage, COVERAGE_PARTIAL,
                       "%s dropped, as the recorder stood still for 100 ms or too many ranges were "
@@ -114,6 +117,10 @@ static void describe(void *state, struct coverage *coverage)
     uint32_t without_ring = recording->area->header->threads_without_ring;
 
     describe_tally(&recording->range_tally, coverage);
+    if (recording->options->iteration && recording->range_tally.iterations == 0)
+        coverage_note(coverage, COVERAGE_PARTIAL,
+                      "There are no iterations, as no range was named \"%s\"; check --iteration.",
+                      recording->options->iteration);
     if (without_ring > 0)
         coverage_note(coverage, COVERAGE_PARTIAL,
                       "%s no ring, so their ranges are missing: /dev/shm was full or out of reach, "
@@ -149,9 +156,13 @@ static void describe_process(void *state, struct process *process, struct covera
 {
     const char *obstacle = obstacle_of(process->traits);
 
-    (void)state;
     coverage->concerns_source = obstacle != NULL;
-    if (obstacle)
+    if (obstacle && (process->traits & TRAIT_AGENT_LOADED) &&
+        ((struct nvtx *)state)->recording->has_strangers)
+        coverage_note(coverage, COVERAGE_PARTIAL,
+                      "It ended too soon to be matched with its ranges, which are probably listed "
+                      "under the pid that it had in its own PID namespace.");
+    else if (obstacle)
         coverage_note(coverage, COVERAGE_UNAVAILABLE, "%s", obstacle);
     else
         describe_tally(&process->range_tally, coverage);

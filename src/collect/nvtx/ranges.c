@@ -112,14 +112,22 @@ static void begin_range(struct ranges *ranges, struct range_thread *thread,
         .in_window = window_is_open(window, thread->latest_ns),
     };
     thread->process->counts.ranges += range->in_window;
+    thread->process->counts.outside += !range->in_window;
+    thread->process->counts.iterations += mark.strength > 0;
+}
+
+static void leave_capture_range(struct ranges *ranges, const struct open_range *range,
+                                int64_t time_ns)
+{
+    if (range->label.is_capture_range && --ranges->open_capture_ranges == 0)
+        window_set_in_range(&ranges->recording->window, false, time_ns);
 }
 
 static void end_range(struct ranges *ranges, struct range_process *process,
                       const struct open_range *range, int64_t time_ns)
 {
     write_range(ranges, process, range, MAX(value_subtract(time_ns, range->start_ns), 0));
-    if (range->label.is_capture_range && --ranges->open_capture_ranges == 0)
-        window_set_in_range(&ranges->recording->window, false, time_ns);
+    leave_capture_range(ranges, range, time_ns);
 }
 
 static void abandon_range(struct ranges *ranges, struct range_process *process,
@@ -127,6 +135,7 @@ static void abandon_range(struct ranges *ranges, struct range_process *process,
 {
     if (!range->key)
         write_range(ranges, process, range, VALUE_NULL);
+    leave_capture_range(ranges, range, MAX(ranges->clock->latest.monotonic_ns, range->start_ns));
 }
 
 static void announce_range(struct ranges *ranges, struct range_process *process,

@@ -8,7 +8,7 @@
 #include "wire/record.h"
 
 struct range_counts {
-    int64_t ranges, dropped, shortened, malformed;
+    int64_t ranges, iterations, outside, dropped, shortened, malformed;
 };
 
 struct late_end {

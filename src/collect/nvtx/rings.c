@@ -26,7 +26,7 @@ struct instance {
      * the target, so rows use a key of their own that is later joined to the process's.
      */
     struct process *process;
-    bool is_stranger; /* its pid is not one that we can watch */
+    bool is_stranger; /* it ended, in a PID namespace, before we learnt its outer pid */
     bool has_ended;
     size_t ring_count;
     struct range_process ranges;
@@ -121,8 +121,10 @@ static bool adopt(struct agent_rings *rings, uint32_t slot)
     ring.instance = instance_of(rings, ring.header, pid);
     if (!ring.instance)
         return false;
-    if (rings->instances.count > known)
-        ring.instance->is_stranger = is_stranger;
+    if (rings->instances.count > known && is_stranger) {
+        ring.instance->is_stranger = true;
+        rings->recording->has_strangers = true;
+    }
     ring.instance->ring_count++;
     ring.ranges = (struct range_thread){.process = &ring.instance->ranges,
                                         .key = writer_new_key(writer),
@@ -171,6 +173,8 @@ static void add_counts(struct range_tally *tally, const struct range_counts *cou
     tally->dropped += counts->dropped;
     tally->shortened += counts->shortened;
     tally->malformed += counts->malformed;
+    tally->outside += counts->outside;
+    tally->iterations += counts->iterations;
 }
 
 static void report_counts(struct agent_rings *rings, struct instance *instance)
@@ -296,7 +300,8 @@ static void tend_instances(struct agent_rings *rings)
             report_counts(rings, instance);
         if (instance->has_ended && instance->ring_count == 0)
             (void)ARRAY_PUSH(&done, instance);
-        instance->has_ended = instance->process && instance->process->end_ns != VALUE_NULL;
+        instance->has_ended =
+            instance->is_stranger || (instance->process && instance->process->end_ns != VALUE_NULL);
     }
     for (size_t i = 0; i < done.count; i++) {
         map_remove(&rings->instances, done.items[i]->number, 0);

@@ -122,7 +122,7 @@ bool summarize_threads(const struct summary_request *request, struct error *err)
 static bool add_peaks(struct task_time *processes, const struct summary_request *request,
                       struct error *err)
 {
-    int64_t rss = report_name(request->report, "rss");
+    int64_t rss = report_name(request->report, "peak_rss");
     struct events counters;
 
     events_begin(&counters, request->report, &request->filter, TABLE_COUNTERS,

@@ -63,6 +63,7 @@ static bool read_options(struct arguments *arguments, struct record_options *opt
     *options = (struct record_options){
         .traced = DEFAULT_COLLECTORS,
         .iteration = argument_text(arguments, "iteration"),
+        .without_thread_states = argument_text(arguments, "no-thread-states"),
         .program = arguments->operand_count > 0 ? arguments->operands : NULL,
     };
     if (!read_collectors(arguments, "trace", &options->traced, err) ||
@@ -73,6 +74,9 @@ static bool read_options(struct arguments *arguments, struct record_options *opt
     options->required_throughout = options->required;
     if (!read_window(arguments, options, err))
         return false;
+    /* Sampling is all that attaching has to offer. */
+    if (pid)
+        options->required |= options->traced & COLLECTOR_BIT(COLLECTOR_CPU);
     options->traced |= options->required;
     options->frequency_hz = (int)frequency_hz;
     options->attach_pid = (int)pid;
@@ -189,6 +193,8 @@ const struct command record_command = {
             {'f', "force", NULL, "replace the report if it exists"},
             {'t', "trace", "LIST", "the collectors to run; this version has cpu and nvtx"},
             {'F', "frequency", "HZ", "samples for each second of CPU time; 1000 by default"},
+            {0, "no-thread-states", NULL,
+             "skip context switches, which slow a program that makes very many"},
             {'p', "pid", "PID", "attach to a running process and its children, until Ctrl-C"},
             {'y', "delay", "TIME", "start recording after this long: seconds, or 200ms, 5m, ..."},
             {'d', "duration", "TIME", "stop recording after this long; the program runs on"},

@@ -15,6 +15,7 @@ static const struct {
 } counters[PROCESS_COUNTER_COUNT] = {
     [PROCESS_COUNTER_CPU] = {"cpu", "%", NULL},
     [PROCESS_COUNTER_RSS] = {"rss", "B", NULL},
+    [PROCESS_COUNTER_PEAK_RSS] = {"peak_rss", "B", NULL},
     [PROCESS_COUNTER_MINOR_FAULTS] = {"minor_faults", "count", NULL},
     [PROCESS_COUNTER_MAJOR_FAULTS] = {"major_faults", "count", NULL},
     [PROCESS_COUNTER_READ] = {"read_bytes", "B", "rchar:"},
@@ -77,6 +78,21 @@ static void poll_cpu(struct counter_poller *poller, struct process *process,
     history->system_ns = stat->system_ns;
 }
 
+/* The kernel's own mark also catches a peak that came and went between two polls. */
+static void poll_memory(struct counter_poller *poller, struct process *process,
+                        const struct proc_stat *stat, int64_t now_ns)
+{
+    int64_t peak_kb;
+
+    /* A process that is ending has given up its memory, and still has its other totals. */
+    if (stat->resident_bytes == 0)
+        return;
+    write_value(poller, process, PROCESS_COUNTER_RSS, now_ns, (double)stat->resident_bytes);
+    if (proc_read(process->pid, "status", &poller->contents) &&
+        proc_field(buffer_text(&poller->contents), "VmHWM:", &peak_kb))
+        write_value(poller, process, PROCESS_COUNTER_PEAK_RSS, now_ns, (double)peak_kb * 1024);
+}
+
 static void poll_io(struct counter_poller *poller, struct process *process, int64_t now_ns)
 {
     if (!proc_read(process->pid, "io", &poller->contents))
@@ -113,8 +129,10 @@ static void note_missing(struct registry *registry, struct process *process, int
 
     if (!history->missing_since_ns)
         history->missing_since_ns = now_ns;
-    if (registry->settled_ns > history->missing_since_ns && process->end_ns == VALUE_NULL)
+    if (registry->settled_ns > history->missing_since_ns && process->end_ns == VALUE_NULL) {
+        process->traits |= TRAIT_VANISHED;
         registry_end(registry, process, history->missing_since_ns);
+    }
 }
 
 void counter_poller_poll(struct counter_poller *poller, struct process *process)
@@ -131,9 +149,7 @@ void counter_poller_poll(struct counter_poller *poller, struct process *process)
     }
     history->start_ticks = stat.start_ticks;
     poll_cpu(poller, process, &stat, now_ns);
-    /* A process that is ending has given up its memory, and still has its totals. */
-    if (stat.resident_bytes > 0)
-        write_value(poller, process, PROCESS_COUNTER_RSS, now_ns, (double)stat.resident_bytes);
+    poll_memory(poller, process, &stat, now_ns);
     write_value(poller, process, PROCESS_COUNTER_MINOR_FAULTS, now_ns, (double)stat.minor_faults);
     write_value(poller, process, PROCESS_COUNTER_MAJOR_FAULTS, now_ns, (double)stat.major_faults);
     poll_io(poller, process, now_ns);

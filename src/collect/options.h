@@ -30,6 +30,7 @@ struct record_options {
     /* Sets of COLLECTOR_BIT. The required must work at the start; some also in every process. */
     unsigned traced, required, required_throughout;
     int frequency_hz;
+    bool without_thread_states;
     int64_t delay_ns;
     int64_t duration_ns;       /* 0 for no limit */
     const char *capture_range; /* an NVTX range's NAME or NAME@DOMAIN, or NULL */

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <malloc.h>
 #include <poll.h>
 #include <sched.h>
 #include <signal.h>
@@ -84,6 +85,8 @@ static _Noreturn void run_recorder(const struct recorder_setup *setup, int chann
 
     release_streams(setup, channel);
     mapping_survive_truncation();
+    /* A heap for each thread would reserve more than a batch system's `ulimit -v` may allow. */
+    mallopt(M_ARENA_MAX, 1);
     /* Our threads then wait for a free CPU when they wake, instead of pushing the target off its.
      */
     if (sched_getscheduler(0) == SCHED_OTHER)

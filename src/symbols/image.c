@@ -3,6 +3,7 @@
 #include <elfutils/libdwelf.h>
 #include <stdio.h>
 #include <string.h>
+#include <zlib.h>
 
 #include "base/text.h"
 #include "os/file.h"
@@ -148,11 +149,14 @@ bool image_mapping_address(const struct image *image, uint64_t file_offset, uint
     return false;
 }
 
-static bool try_debug_file(struct image *debug, const struct image *image, struct buffer *path)
+static bool try_debug_file(struct image *debug, const struct image *image, GElf_Word checksum,
+                           struct buffer *path)
 {
     bool matches =
         image_open_path(debug, buffer_text(path)) &&
         strcmp(debug->build_id.text, image->build_id.text) == 0 &&
+        (*image->build_id.text ||
+         crc32_z(0, debug->mapping.bytes, debug->mapping.size) == checksum) &&
         (image_section(debug, ".debug_info").bytes || image_section(debug, ".symtab").bytes);
 
     if (!matches)
@@ -169,13 +173,13 @@ bool image_open_debug_file(struct image *debug, const struct image *image, const
     } link_places[] = {{"", ""}, {"", ".debug/"}, {DEBUG_FOLDER, ""}};
     const char *id = image->build_id.text;
     struct buffer candidate = {0};
-    GElf_Word checksum;
+    GElf_Word checksum = 0;
     const char *link = dwelf_elf_gnu_debuglink(image->elf, &checksum);
     bool found = false;
 
     if (strlen(id) > 2) {
         buffer_printf(&candidate, "%s" DEBUG_FOLDER "/.build-id/%.2s/%s.debug", root, id, id + 2);
-        found = try_debug_file(debug, image, &candidate);
+        found = try_debug_file(debug, image, checksum, &candidate);
     }
     for (size_t i = 0; link && !found && i < COUNT_OF(link_places); i++) {
         /* A link often has the name of the file itself, and means one in another folder. */
@@ -183,7 +187,7 @@ bool image_open_debug_file(struct image *debug, const struct image *image, const
             continue;
         buffer_printf(&candidate, "%s%s%.*s%s%s", root, link_places[i].before,
                       (int)(text_base_name(path) - path), path, link_places[i].after, link);
-        found = try_debug_file(debug, image, &candidate);
+        found = try_debug_file(debug, image, checksum, &candidate);
     }
     buffer_free(&candidate);
     return found;

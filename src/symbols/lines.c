@@ -6,6 +6,7 @@
 
 #include <dwarf.h>
 #include <elfutils/libdw.h>
+#include <setjmp.h>
 
 #include "base/array.h"
 
@@ -29,7 +30,16 @@ struct scope_index {
 struct line_table {
     Dwarf *dwarf;
     struct scope_index units;
+    bool is_indexed, ran_out_of_memory;
 };
+
+/* Left alone, libdw ends the process when memory runs out. */
+static _Thread_local jmp_buf out_of_memory;
+
+static __attribute__((noreturn)) void give_up(void)
+{
+    longjmp(out_of_memory, 1);
+}
 
 static void index_add(struct scope_index *index, Dwarf_Die *entry)
 {
@@ -126,17 +136,23 @@ bool image_has_lines(const struct image *image)
 struct line_table *line_table_open(struct image *image)
 {
     struct line_table *table = calloc(1, sizeof *table);
-    Dwarf_Die entry;
-
     if (!table || !(table->dwarf = dwarf_begin_elf(image->elf, DWARF_C_READ, NULL))) {
         free(table);
         return NULL;
     }
+    dwarf_new_oom_handler(table->dwarf, give_up);
+    return table;
+}
+
+static void index_units(struct line_table *table)
+{
+    Dwarf_Die entry;
+
+    table->is_indexed = true;
     for (Dwarf_CU *unit = NULL;
          dwarf_get_units(table->dwarf, unit, &unit, NULL, NULL, &entry, NULL) == 0;)
         index_add(&table->units, &entry);
     ARRAY_SORT(&table->units.ranges, compare_ranges);
-    return table;
 }
 
 static const char *string_of(Dwarf_Die *entry, unsigned name)
@@ -185,8 +201,8 @@ static bool descend(Dwarf_Die *scope, uint64_t address)
     return false;
 }
 
-size_t line_table_find(struct line_table *table, uint64_t address,
-                       struct line_frame frames[MAX_INLINE_DEPTH])
+static size_t find_frames(struct line_table *table, uint64_t address,
+                          struct line_frame frames[MAX_INLINE_DEPTH])
 {
     struct scope *unit = index_find(&table->units, address);
     Dwarf_Line *line = unit ? dwarf_getsrc_die(&unit->entry, address) : NULL;
@@ -216,11 +232,26 @@ size_t line_table_find(struct line_table *table, uint64_t address,
     return count;
 }
 
+bool line_table_find(struct line_table *table, uint64_t address,
+                     struct line_frame frames[MAX_INLINE_DEPTH], size_t *count)
+{
+    if (setjmp(out_of_memory))
+        table->ran_out_of_memory = true;
+    if (table->ran_out_of_memory)
+        return false;
+    if (!table->is_indexed)
+        index_units(table);
+    *count = find_frames(table, address, frames);
+    return true;
+}
+
 void line_table_close(struct line_table *table)
 {
     if (!table)
         return;
     index_free(&table->units);
-    dwarf_end(table->dwarf);
+    /* After that jump, its state can't be trusted. */
+    if (!table->ran_out_of_memory)
+        dwarf_end(table->dwarf);
     free(table);
 }

@@ -18,9 +18,9 @@ struct line_table;
 bool image_has_lines(const struct image *image);
 /* NULL where the image has no usable debug information. It must outlive the table. */
 struct line_table *line_table_open(struct image *image);
-/* Stores the function at `address`, then each call inlined there. Returns how many, or 0. */
-size_t line_table_find(struct line_table *table, uint64_t address,
-                       struct line_frame frames[MAX_INLINE_DEPTH]);
+/* Stores the function at `address`, then each call inlined there. False if memory ran out. */
+bool line_table_find(struct line_table *table, uint64_t address,
+                     struct line_frame frames[MAX_INLINE_DEPTH], size_t *count);
 void line_table_close(struct line_table *table);
 
 #endif

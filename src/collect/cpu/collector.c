@@ -114,6 +114,7 @@ static void *open_cpu(struct recording *recording, struct coverage *coverage)
     cpu->events.local_ranks = recording->job->local_ranks;
     if (options->traced & COLLECTOR_BIT(COLLECTOR_CPU))
         cpu->events.period_ns = NS_PER_SECOND / options->frequency_hz;
+    cpu->events.with_switches = cpu->events.period_ns && !options->without_thread_states;
     perf_events_add_cpus_of(&cpu->events, root_pid);
     if (!perf_events_open(&cpu->events, &err) ||
         !(options->program ? follow(cpu, root_pid, true, true, &err)
@@ -184,9 +185,14 @@ static void introduce_target(struct cpu *cpu)
 
     if (recording->options->program)
         tasks_expect_exec(tasks, registry->root_pid);
-    for (size_t i = 0; i < cpu->attached.count; i++)
-        tasks_thread(tasks, cpu->attached.items[i].pid, cpu->attached.items[i].tid,
-                     recording->start_ns);
+    for (size_t i = 0; i < cpu->attached.count; i++) {
+        struct attached_thread attached = cpu->attached.items[i];
+        struct task_thread *thread =
+            tasks_thread(tasks, attached.pid, attached.tid, recording->start_ns);
+
+        if (thread)
+            thread->event_owner = attached.tid;
+    }
     for (size_t i = 0; i < cpu->refused.pids.count; i++)
         registry_release(registry,
                          registry_hold(registry, cpu->refused.pids.items[i], recording->start_ns));

@@ -2,9 +2,15 @@
 
 #include <errno.h>
 
+#define UNNAMED_CODE                                                                                \
+    "Some generated code has no names; have its runtime write a perf map (node --perf-basic-prof; " \
+    "java -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit)."
+
 enum {
     /* Below this, what is missing is stated but doesn't make a result `partial`. */
     NOTABLE_PERCENT = 1,
+    /* A busy hypervisor alone can cost nearly this much. */
+    NOTABLE_SHORTFALL_PERCENT = 25,
     SAMPLES_FOR_A_RATE = 100,
 };
 
@@ -21,14 +27,16 @@ static void describe_stacks(const struct perf_events *events, const struct sampl
 
     if (tally->too_deep > 0)
         coverage_note(
-            coverage, cut, "%s cut where the %zu KiB copy of the stack ended%s.",
+            coverage, cut,
+            "%s cut where the %zu KiB copy of the stack, or a signal stack, ended%s.",
             text_quantity(tally->too_deep, "stack was", "stacks were").text,
             events->stack_bytes / 1024,
             events->stack_bytes < AMPLE_STACK_BYTES ? "; raise `ulimit -l` for a larger one" : "");
     if (tally->without_rules > 0)
         coverage_note(
             coverage, cut,
-            "%s cut in code without unwind tables or frame pointers; build it with either.",
+            "%s cut in code without unwind tables or frame pointers; build it with either "
+            "(for Java, run with -XX:+PreserveFramePointer).",
             text_quantity(tally->without_rules, "stack was", "stacks were").text);
     if (tally->unnamed > 0)
         coverage_note(coverage, status_for(tally->unnamed, samples),
@@ -36,16 +44,36 @@ static void describe_stacks(const struct perf_events *events, const struct sampl
                       text_quantity(tally->unnamed, "sample has", "samples have").text);
 }
 
+/* Each thread's first period passes without a sample, so short ones are missed, and unevenly. */
+static void describe_shortfall(const struct tracker *tracker, int64_t cpu_ns,
+                               struct coverage *coverage)
+{
+    const struct recording *recording = tracker->recording;
+    double expected = (double)cpu_ns / (double)tracker->events->period_ns;
+
+    if (!tracker->events->with_kernel)
+        expected *=
+            (double)recording->user_ns / (double)MAX(recording->user_ns + recording->system_ns, 1);
+
+    double percent = 100 - 100 * (double)tracker->counts.all_samples / MAX(expected, 1);
+
+    if (expected >= SAMPLES_FOR_A_RATE && percent > NOTABLE_SHORTFALL_PERCENT)
+        coverage_note(coverage, COVERAGE_PARTIAL,
+                      "%.0f%% of the CPU time has no samples, as happens to threads and processes "
+                      "that run for less than %s each; raise -F, and compare with `-r threads`.",
+                      percent, text_duration(tracker->events->period_ns).text);
+}
+
 static void describe_rate(const struct tracker *tracker, int64_t cpu_ns, struct coverage *coverage)
 {
     const struct recording *recording = tracker->recording;
-    int64_t all_samples = tracker->counts.all_samples;
-    struct short_text count = text_quantity(recording->sample_tally.samples, "sample", "samples");
+    int64_t samples = recording->sample_tally.samples;
+    struct short_text count = text_quantity(samples, "sample", "samples");
 
-    if (all_samples >= SAMPLES_FOR_A_RATE && cpu_ns > 0)
+    if (samples >= SAMPLES_FOR_A_RATE && cpu_ns > 0)
         coverage_note(coverage, COVERAGE_COLLECTED, "%s; asked for %d Hz, got %.0f per CPU second.",
                       count.text, recording->options->frequency_hz,
-                      (double)all_samples * 1e9 / (double)cpu_ns);
+                      (double)tracker->counts.all_samples * 1e9 / (double)cpu_ns);
     else
         coverage_note(coverage, COVERAGE_COLLECTED, "%s at %d Hz.", count.text,
                       recording->options->frequency_hz);
@@ -91,19 +119,25 @@ void describe_sampling(const struct tracker *tracker, struct perf_totals totals,
             coverage, COVERAGE_PARTIAL,
             "The kernel paused sampling %s; keep -F under kernel.perf_event_max_sample_rate.",
             text_quantity(counts->throttles, "time", "times").text);
+    if (lost == 0 && discarded == 0 && counts->throttles == 0)
+        describe_shortfall(tracker, totals.cpu_ns, coverage);
     describe_stacks(tracker->events, &tracker->recording->sample_tally, coverage);
+    if (tracker->tasks.met_unnamed_code)
+        coverage_note(coverage, COVERAGE_PARTIAL, UNNAMED_CODE);
+    if (!tracker->events->with_switches)
+        coverage_note(coverage, COVERAGE_COLLECTED, "Thread states were turned off.");
     describe_kernel(tracker, coverage);
     if (counts->naming.run_too_short > 0)
         coverage_note(
             coverage, COVERAGE_PARTIAL,
             "Source lines and kernel names are not loaded for a run under %d ms; give it more work.",
             (int)(SHORTEST_NAMED_RUN_NS / NS_PER_MS));
-    if (counts->naming.out_of_time > 0)
+    if (counts->naming.given_up > 0)
         coverage_note(
             coverage, COVERAGE_PARTIAL,
-            "%s no file and line, as the debug information was too slow to read; record "
+            "%s no file and line, as the debug information was too slow or too large to read; record "
             "for longer.",
-            text_quantity(counts->naming.out_of_time, "address has", "addresses have").text);
+            text_quantity(counts->naming.given_up, "address has", "addresses have").text);
 }
 
 void describe_hardware_counters(const struct hardware_counters *counters, struct coverage *coverage)
@@ -127,6 +161,11 @@ void describe_sampled_process(const struct perf_events *events, const struct pro
     unsigned traits = process->traits;
     const struct sample_tally *tally = &process->sample_tally;
 
+    /* With nothing else to explain it, it ended on a CPU that has no ring. */
+    if ((traits & (TRAIT_VANISHED | TRAIT_ESCAPED | TRAIT_RECORDS_LOST)) == TRAIT_VANISHED &&
+        !perf_events_cover_all_cpus(events))
+        traits |= TRAIT_OTHER_CPUS;
+
     coverage->concerns_source =
         (traits & (TRAIT_ESCAPED | TRAIT_OTHER_CPUS | TRAIT_32_BIT)) || !(traits & TRAIT_SAMPLED);
     if (!(traits & TRAIT_SAMPLED)) {
@@ -143,6 +182,8 @@ void describe_sampled_process(const struct perf_events *events, const struct pro
             "It is a 32-bit program, of which this version records only the innermost frame.");
     else
         describe_stacks(events, tally, coverage);
+    if (traits & TRAIT_UNNAMED_CODE)
+        coverage_note(coverage, COVERAGE_PARTIAL, UNNAMED_CODE);
     if (traits & TRAIT_ESCAPED)
         coverage_note(coverage, COVERAGE_PARTIAL,
                       "It went on to run a set-uid program, which the kernel lets nobody follow; "

@@ -37,6 +37,7 @@ static bool explain_refusal(int tid, struct error *err)
     int64_t paranoia = 2;
 
     file_read_integer("/proc/sys/kernel/perf_event_paranoid", &paranoia);
+    errno = cause;
     error_from_errno(err, "The kernel refused perf_event_open");
     if (cause == EACCES && paranoia > 2)
         error_append(err,
@@ -216,7 +217,8 @@ static struct perf_event_attr target_attributes(const struct perf_events *events
     attributes.sample_type = SAMPLE_FIELDS;
     attributes.sample_regs_user = SAMPLE_REGISTERS;
     attributes.sample_stack_user = (uint32_t)events->stack_bytes;
-    attributes.context_switch = attributes.exclude_callchain_user = 1;
+    attributes.context_switch = events->with_switches;
+    attributes.exclude_callchain_user = 1;
     attributes.exclude_kernel = attributes.exclude_callchain_kernel = !events->with_kernel;
     return attributes;
 }
@@ -307,7 +309,7 @@ bool perf_events_miss_cpus_of(const struct perf_events *events, int tid)
 {
     struct cpu_list all = events->cpus;
 
-    if ((long)events->rings.count >= events->online_cpus)
+    if (perf_events_cover_all_cpus(events))
         return false;
     add_cpus_of_thread(&all, tid);
     return memcmp(&all, &events->cpus, sizeof all) != 0;

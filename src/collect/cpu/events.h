@@ -26,6 +26,7 @@ struct perf_ring {
 struct perf_events {
     /* Set by the caller. */
     int64_t period_ns; /* 0 to follow processes without sampling them */
+    bool with_switches;
     int64_t local_ranks;
     struct cpu_list cpus;
 
@@ -57,6 +58,11 @@ void perf_events_disable(const struct perf_events *events);
 /* Whether the thread may now run on a CPU that has no ring. */
 bool perf_events_miss_cpus_of(const struct perf_events *events, int tid);
 void perf_events_close(struct perf_events *events);
+
+static inline bool perf_events_cover_all_cpus(const struct perf_events *events)
+{
+    return (long)events->rings.count >= events->online_cpus;
+}
 
 int perf_open(struct perf_event_attr *attributes, int tid, int cpu);
 

@@ -24,6 +24,7 @@ struct module {
     /* The cache's. */
     uint64_t keys[2];
     bool in_use;
+    int idle_sweeps;
 
     /* The namer's. The module must stay while it has lookups waiting. */
     _Atomic int waiting_lookups;

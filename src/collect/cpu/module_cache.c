@@ -13,8 +13,9 @@
 #define DELETED_SUFFIX " (deleted)"
 
 enum {
-    /* Modules kept beyond those in use: a build runs the same few programs again and again. */
-    SPARE_MODULES = 200
+    /* A build runs the same few programs again and again, but a mapped file keeps its disk busy. */
+    MAX_IDLE_SWEEPS = 20,
+    MAX_IDLE_MODULES = 200,
 };
 
 enum route {
@@ -182,18 +183,16 @@ struct module *module_cache_get(struct module_cache *cache, const struct mapped_
     return module;
 }
 
-bool module_cache_needs_sweep(const struct module_cache *cache)
-{
-    return cache->by_key.count > cache->count_after_sweep + SPARE_MODULES;
-}
-
 void module_cache_sweep(struct module_cache *cache)
 {
     ARRAY(struct module *) unused = {0};
+    size_t idle_count = 0;
     struct module *module;
 
     for (size_t position = 0; (module = map_next_pointer(&cache->by_key, &position));) {
-        if (!module->in_use && module->waiting_lookups == 0)
+        module->idle_sweeps = module->in_use ? 0 : module->idle_sweeps + 1;
+        if (!module->in_use && module->waiting_lookups == 0 &&
+            (module->idle_sweeps > MAX_IDLE_SWEEPS || ++idle_count > MAX_IDLE_MODULES))
             (void)ARRAY_PUSH(&unused, module);
         module->in_use = false;
     }
@@ -202,7 +201,6 @@ void module_cache_sweep(struct module_cache *cache)
         module_free(unused.items[i]);
     }
     free(unused.items);
-    cache->count_after_sweep = cache->by_key.count;
 }
 
 void module_cache_free(struct module_cache *cache)

@@ -10,7 +10,6 @@
 struct module_cache {
     struct map by_key;
     uint32_t last_identity;
-    size_t count_after_sweep;
 };
 
 struct mapped_file {
@@ -23,8 +22,7 @@ struct mapped_file {
 
 /* NULL for memory that holds generated code. */
 struct module *module_cache_get(struct module_cache *cache, const struct mapped_file *file);
-bool module_cache_needs_sweep(const struct module_cache *cache);
-/* Frees the modules that the caller has not marked `in_use`. */
+/* Call at each flush, after marking the modules that are `in_use`. Frees others after a while. */
 void module_cache_sweep(struct module_cache *cache);
 void module_cache_free(struct module_cache *cache);
 

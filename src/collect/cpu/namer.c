@@ -67,7 +67,10 @@ static void find_lines(struct namer *namer, struct lookup lookup)
         module->lines = line_table_open(module->debug.elf ? &module->debug : &module->image);
     }
 
-    size_t count = module->lines ? line_table_find(module->lines, lookup.address, frames) : 0;
+    size_t count = 0;
+
+    if (module->lines && !line_table_find(module->lines, lookup.address, frames, &count))
+        namer->losses->given_up++;
 
     texts->size = 0;
     for (size_t i = 0; i < count; i++) {
@@ -91,7 +94,7 @@ static void find_lines(struct namer *namer, struct lookup lookup)
 static void answer(struct namer *namer, struct lookup lookup)
 {
     if (clock_monotonic_ns() >= namer->deadline_ns)
-        namer->losses->out_of_time++;
+        namer->losses->given_up++;
     else if (lookup.module)
         find_lines(namer, lookup);
     else

@@ -14,7 +14,7 @@
 
 /* Any thread may read these. */
 struct namer_losses {
-    _Atomic int64_t run_too_short, out_of_time; /* addresses */
+    _Atomic int64_t run_too_short, given_up; /* addresses */
     atomic_bool kernel_hides_names;
 };
 

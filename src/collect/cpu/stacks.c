@@ -140,7 +140,7 @@ struct built_stack stack_builder_build(struct stack_builder *builder, struct add
             builder->frames[depth++] = module_location(builder, module, address - mapping->value);
         else if (mapping)
             builder->frames[depth++] = generated_code_location(&space->generated, builder->writer,
-                                                               address, sample->time_ns);
+                                                               address, sample->time_ns, i == 0);
         else
             builder->frames[depth++] = unknown_location(builder);
         built.has_unreadable_file |= module && !module_is_readable(module);

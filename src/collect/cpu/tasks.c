@@ -39,6 +39,10 @@ static void free_process(struct tasks *tasks, struct task_process *process, int6
         remove_thread(tasks, thread, time_ns);
     }
     generated_code_name_late(&process->space.generated, tasks->recording->writer);
+    if (process->space.generated.unnamed_samples * 100 > process->entry->sample_tally.samples) {
+        process->entry->traits |= TRAIT_UNNAMED_CODE;
+        tasks->met_unnamed_code = true;
+    }
     generated_code_free(&process->space.generated);
     intervals_free(&process->space.mappings);
     registry_release(&tasks->recording->registry, process->entry);
@@ -220,6 +224,7 @@ void tasks_fork(struct tasks *tasks, const struct perf_record *record)
         if (!process)
             return;
         process->entry->traits |= parent->entry->traits & INHERITED_TRAITS;
+        generated_code_inherit(&process->space.generated, &parent->space.generated);
         process->maps_are_stale =
             !intervals_copy(&process->space.mappings, &parent->space.mappings) ||
             parent->maps_are_stale;
@@ -366,8 +371,7 @@ void tasks_tidy(struct tasks *tasks, int64_t time_ns)
     for (size_t i = 0; i < ended.count; i++)
         remove_process(tasks, ended.items[i], ended.items[i]->entry->end_ns);
     free(ended.items);
-    if (module_cache_needs_sweep(&tasks->modules))
-        sweep_modules(tasks);
+    sweep_modules(tasks);
 }
 
 void tasks_free(struct tasks *tasks, int64_t time_ns)

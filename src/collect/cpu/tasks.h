@@ -31,6 +31,7 @@ struct task_thread {
 struct tasks {
     struct recording *recording;
     bool with_states;
+    atomic_bool met_unnamed_code;  /* in a process that has ended */
     struct map processes, threads; /* by pid and tid */
     struct module_cache modules;
     struct state_writer states;

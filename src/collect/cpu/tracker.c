@@ -5,7 +5,7 @@ bool tracker_init(struct tracker *tracker, struct recording *recording,
 {
     tracker->recording = recording;
     tracker->events = events;
-    tasks_init(&tracker->tasks, recording, events->period_ns != 0);
+    tasks_init(&tracker->tasks, recording, events->with_switches);
     tracker->samples = (struct event_stream){.writer = recording->writer, .table = TABLE_SAMPLES};
     tracker->sample_kind = writer_string(recording->writer, "cpu");
     tracker->stacks = stack_builder_create(recording->writer, &tracker->counts.naming);
@@ -43,7 +43,7 @@ static bool is_echo(struct tracker *tracker, const struct perf_record *record)
     int owner = (int)map_get(&events->tid_by_event, record->event, 0);
 
     if (thread && !thread->event_owner)
-        thread->event_owner = map_get(&events->attached, (uint64_t)tid, 0) ? tid : owner;
+        thread->event_owner = owner;
     return thread && owner != thread->event_owner;
 }
 
@@ -78,7 +78,7 @@ static void add_sample(struct tracker *tracker, const struct perf_record *record
 
     struct task_process *process = thread->process;
 
-    if (thread->span.state != THREAD_STATE_RUNNING)
+    if (tasks->with_states && thread->span.state != THREAD_STATE_RUNNING)
         state_writer_change(&tasks->states, &thread->span, THREAD_STATE_RUNNING, record->cpu,
                             record->time_ns);
     if (process->maps_are_stale)

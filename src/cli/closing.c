@@ -19,7 +19,7 @@ bool closing_report_failures(const struct supervision *supervision)
         say("warning: %s is incomplete until the recorder has finished writing it", path);
     else if (death)
         say("warning: %s is incomplete: the recorder died (%s), and it holds the run until then",
-            path, WIFSIGNALED(death) ? strsignal(WTERMSIG(death)) : "see --log");
+            path, WIFSIGNALED(death) ? strsignal(WTERMSIG(death)) : "--log FILE would tell why");
     return !status->write_failure && !supervision->abandoned && !death;
 }
 
@@ -59,10 +59,9 @@ void closing_summarize(const struct supervision *supervision)
         buffer_printf(&counts, ", %s", text_quantity(status->ranges, "range", "ranges").text);
     buffer_add_text(&next, "kymoprof stats");
     text_add_shell_word(&next, supervision->output->path);
-    if (status->finished)
-        say("wrote %s (%s): %s, %s", supervision->output->path,
-            text_bytes((double)status->written_bytes).text,
-            text_duration(status->end_ns - status->start_ns).text, buffer_text(&counts));
+    say("wrote %s (%s): %s, %s", supervision->output->path,
+        text_bytes((double)status->written_bytes).text,
+        text_duration(status->end_ns - status->start_ns).text, buffer_text(&counts));
     say_what_is_missing(supervision);
     say("see the results with: %s", buffer_text(&next));
     buffer_free(&counts);

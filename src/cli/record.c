@@ -11,7 +11,6 @@
 #include "cli/report_file.h"
 #include "cli/status_line.h"
 #include "collect/log.h"
-#include "os/terminal.h"
 
 static const char *collector_name_at(int index)
 {
@@ -132,12 +131,12 @@ static bool requirements_were_met(const struct supervision *supervision, bool re
 
 static int record(struct supervision *supervision, bool quiet)
 {
-    struct status_line line = {.fd = quiet ? -1 : terminal_open_for_status()};
+    struct status_line *line = quiet ? NULL : status_line_create();
     struct error err;
 
-    supervision->show_progress = line.fd >= 0 ? status_line_show : NULL;
-    supervision->context = &line;
-    supervision->context_fd = line.fd;
+    supervision->show_progress = line ? status_line_show : NULL;
+    supervision->context = line;
+    supervision->context_fd = line ? line->fd : -1;
     if (!supervise(supervision, &err)) {
         say("%s", err.message);
         log_line("failed: %s", err.message);
@@ -150,7 +149,7 @@ static int record(struct supervision *supervision, bool quiet)
 
     if (supervision->misplaced)
         say("warning: %s", err.message);
-    else if (!quiet)
+    else if (!quiet && is_whole)
         closing_summarize(supervision);
     if (!requirements_were_met(supervision, is_whole))
         return EXIT_OUR_FAILURE;

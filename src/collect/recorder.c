@@ -52,11 +52,21 @@ static void write_coverage(struct recorder *recorder, struct coverage_history *h
         history->keys[id] = writer_new_key(writer);
     history->statuses[id] = coverage->status;
 
+    struct coverage shown = *coverage;
+
+    /* If this row turns out to be the last, the recording was cut short. */
+    if (now_ns != INT64_MAX && shown.status != COVERAGE_UNAVAILABLE) {
+        shown = (struct coverage){0};
+        coverage_note(&shown, COVERAGE_PARTIAL,
+                      "The recording was cut short, or is still running. As of %s: %s",
+                      text_duration(now_ns - recorder->recording.start_ns).text, coverage->detail);
+    }
+
     int64_t row[] = {
         [COVERAGE_PROCESS] = process_key,
         [COVERAGE_COLLECTOR] = writer_string(writer, collector_name(id)),
-        [COVERAGE_STATUS] = writer_string(writer, coverage_status_name(coverage->status)),
-        [COVERAGE_DETAIL] = writer_string(writer, coverage->detail),
+        [COVERAGE_STATUS] = writer_string(writer, coverage_status_name(shown.status)),
+        [COVERAGE_DETAIL] = writer_string(writer, shown.detail),
     };
 
     writer_entity(writer, TABLE_COVERAGE, history->keys[id], row);
@@ -129,7 +139,7 @@ static void cover_source(struct recorder *recorder, int64_t now_ns)
         }
         if (running->troubled > 0)
             coverage_note(coverage, COVERAGE_PARTIAL,
-                          "Data is missing for %s; `kymoprof stats -r coverage` tells why.",
+                          "Data is missing for %s; their rows in `stats -r coverage` tell why.",
                           text_quantity(running->troubled, "process", "processes").text);
         write_coverage(recorder, &recorder->coverage, 0, id, coverage, now_ns);
     }

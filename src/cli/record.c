@@ -134,9 +134,8 @@ static int record(struct supervision *supervision, bool quiet)
     struct status_line *line = quiet ? NULL : status_line_create();
     struct error err;
 
-    supervision->show_progress = line ? status_line_show : NULL;
-    supervision->context = line;
-    supervision->context_fd = line ? line->fd : -1;
+    supervision->display = line ? (struct progress_display){status_line_show, line, line->fd}
+                                : (struct progress_display){.fd = -1};
     if (!supervise(supervision, &err)) {
         say("%s", err.message);
         log_line("failed: %s", err.message);

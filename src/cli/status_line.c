@@ -1,6 +1,7 @@
 #include "cli/status_line.h"
 
 #include <string.h>
+#include <sys/mman.h>
 
 #include "base/array.h"
 #include "base/text.h"
@@ -16,6 +17,21 @@
 #define SCROLL_ALL_ROWS "\033[r"
 #define CLEAR_ROW "\033[%zu;1H\033[2K"
 #define REVERSED "\033[0;7m"
+
+struct status_line *status_line_create(void)
+{
+    int fd = terminal_open_for_status();
+    struct status_line *line = fd < 0 ? MAP_FAILED
+                                      : mmap(NULL, sizeof *line, PROT_READ | PROT_WRITE,
+                                             MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+
+    if (line == MAP_FAILED) {
+        file_close(fd);
+        return NULL;
+    }
+    line->fd = fd;
+    return line;
+}
 
 static void describe(struct buffer *out, const struct recorder_status *status)
 {
@@ -41,6 +57,9 @@ void status_line_show(void *context, const struct recorder_status *status)
     size_t row = status && size.rows > 2 && terminal_is_plain(line->fd) ? size.rows : 0;
     struct buffer out = {0}, text = {0};
 
+    if (!status && line->may_linger && terminal_is_plain(line->fd))
+        buffer_printf(&out, MAKE_ROOM SAVE_CURSOR CLEAR_ROW RESTORE_CURSOR, size.rows);
+    line->may_linger = status && !row && (line->row || line->may_linger);
     if (line->row && line->row != row)
         buffer_printf(&out, SAVE_CURSOR SCROLL_ALL_ROWS CLEAR_ROW RESTORE_CURSOR,
                       MIN(line->row, size.rows));

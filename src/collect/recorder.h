@@ -13,7 +13,8 @@ struct recorder_status {
     _Atomic int64_t start_ns, samples, ranges, processes, written_bytes;
     _Atomic int write_failure; /* an errno value */
     atomic_bool capturing, finished;
-    /* Set once collecting has stopped. */
+    atomic_bool parent_is_stopped; /* because the target is */
+                                   /* Set once collecting has stopped. */
     int64_t end_ns;
     unsigned unmet; /* collectors that missed a process altogether */
     struct coverage coverage[COLLECTOR_COUNT];

@@ -26,9 +26,9 @@ struct order {
 };
 
 /* A reader of the target's output must see its end when the target closes it, not when we do. */
-static void release_streams(const struct recorder_setup *setup, int channel)
+static void release_streams(const struct recorder_setup *setup, int channel, int display_fd)
 {
-    int kept[] = {channel, setup->output_fd, setup->area->fd, log_descriptor()};
+    int kept[] = {channel, setup->output_fd, setup->area->fd, log_descriptor(), display_fd};
     int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
 
     for (int fd = 0; fd <= STDERR_FILENO; fd++)
@@ -36,19 +36,20 @@ static void release_streams(const struct recorder_setup *setup, int channel)
     proc_close_descriptors(STDERR_FILENO + 1, kept, COUNT_OF(kept));
 }
 
-static bool is_running(int pid, uint64_t *start_ticks)
+/* The letter that ps shows, or 0 once it has ended. */
+static int state_of(int pid, uint64_t *start_ticks)
 {
     struct proc_stat stat;
 
     if (!proc_stat(pid, 0, &stat))
-        return false;
+        return 0;
     if (!*start_ticks)
         *start_ticks = stat.start_ticks;
-    return stat.start_ticks == *start_ticks && proc_stat_is_alive(&stat);
+    return stat.start_ticks == *start_ticks && proc_stat_is_alive(&stat) ? stat.state : 0;
 }
 
 static struct order record_until_told(struct recorder *recorder, const struct recorder_setup *setup,
-                                      int channel)
+                                      const struct progress_display *display, int channel)
 {
     const struct order unseen_end = {.target_ended = true, .end.exit_status = -1};
     struct pollfd parent = {.fd = channel, .events = POLLIN};
@@ -67,23 +68,30 @@ static struct order record_until_told(struct recorder *recorder, const struct re
                 return order;
             log_line("the parent is gone");
             parent.fd = -1;
+            if (display->show)
+                display->show(display->context, NULL);
             /* Nobody could stop an attached recording any more; a launched one ends by itself. */
             if (is_attached)
                 return (struct order){0};
-        } else if (!is_running(setup->target_pid, &start_ticks)) {
-            if (is_attached || parent.fd < 0)
-                return unseen_end;
-            kill(setup->own_pid,
-                 SIGCONT); /* in case it stopped with the target and was forgotten */
+            continue;
         }
+
+        int state = state_of(setup->target_pid, &start_ticks);
+
+        if (!state && (is_attached || parent.fd < 0))
+            return unseen_end;
+        /* Someone continued the target alone, and the parent must pass signals on again. */
+        if (state != 'T' && parent.fd >= 0 && setup->status->parent_is_stopped)
+            kill(setup->own_pid, SIGCONT);
     }
 }
 
-static _Noreturn void run_recorder(const struct recorder_setup *setup, int channel)
+static _Noreturn void run_recorder(const struct recorder_setup *setup,
+                                   const struct progress_display *display, int channel)
 {
     struct error err = {{0}};
 
-    release_streams(setup, channel);
+    release_streams(setup, channel, display->fd);
     mapping_survive_truncation();
     /* A heap for each thread would reserve more than a batch system's `ulimit -v` may allow. */
     mallopt(M_ARENA_MAX, 1);
@@ -96,7 +104,7 @@ static _Noreturn void run_recorder(const struct recorder_setup *setup, int chann
 
     send(channel, err.message, (recorder ? 0 : strlen(err.message)) + 1, MSG_NOSIGNAL);
     if (recorder) {
-        struct order order = record_until_told(recorder, setup, channel);
+        struct order order = record_until_told(recorder, setup, display, channel);
 
         recorder_finish(recorder, order.target_ended ? &order.end : NULL);
         recorder_free(recorder);
@@ -108,7 +116,7 @@ static _Noreturn void run_recorder(const struct recorder_setup *setup, int chann
 }
 
 bool recorder_process_start(struct recorder_process *process, const struct recorder_setup *setup,
-                            struct error *err)
+                            const struct progress_display *display, struct error *err)
 {
     int ends[2];
 
@@ -117,7 +125,7 @@ bool recorder_process_start(struct recorder_process *process, const struct recor
         return error_from_errno(err, "cannot start the recorder");
     process->pid = fork();
     if (process->pid == 0)
-        run_recorder(setup, ends[1]);
+        run_recorder(setup, display, ends[1]);
     file_close(ends[1]);
     process->fd = ends[0];
     if (process->pid < 0)

@@ -4,6 +4,14 @@
 
 #include "collect/recorder.h"
 
+/* Shows the recorder's status to the user. */
+struct progress_display {
+    /* Called a few times a second, and with NULL to take the display away. It may be NULL. */
+    void (*show)(void *context, const struct recorder_status *status);
+    void *context; /* in shared memory, as the recorder cleans up if the parent is killed */
+    int fd;        /* a descriptor that `show` needs, or -1 */
+};
+
 struct recorder_process {
     int pid;
     int fd; /* readable once the recorder has ended */
@@ -11,7 +19,7 @@ struct recorder_process {
 
 /* Returns once the target may run. All signals must be blocked. */
 bool recorder_process_start(struct recorder_process *process, const struct recorder_setup *setup,
-                            struct error *err);
+                            const struct progress_display *display, struct error *err);
 /* Asks it to complete the report. `end` is NULL where the target still runs. */
 void recorder_process_finish(struct recorder_process *process, const struct target_end *end);
 /* Waits for it to end, and returns its wait status. */

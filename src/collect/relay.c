@@ -1,12 +1,14 @@
 #include "collect/relay.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -63,9 +65,13 @@ static _Noreturn void bear_witness(int fd)
 
 void relay_start(struct relay *relay, int target_pid)
 {
+    struct stat output;
     int ends[2];
 
-    *relay = (struct relay){.target_pid = target_pid, .witness_fd = -1};
+    *relay = (struct relay){.target_pid = target_pid, .witness_fd = -1, .terminal_fd = -1};
+    /* In a pipeline, the other commands need the terminal too. */
+    if (getpgrp() == getpid() && fstat(STDOUT_FILENO, &output) == 0 && !S_ISFIFO(output.st_mode))
+        relay->terminal_fd = open("/dev/tty", O_RDONLY | O_NONBLOCK | O_CLOEXEC);
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
         return;
     relay->witness_pid = fork();
@@ -73,6 +79,17 @@ void relay_start(struct relay *relay, int target_pid)
         bear_witness(ends[1]);
     close(ends[1]);
     relay->witness_fd = ends[0];
+}
+
+static void dismiss_witness(struct relay *relay)
+{
+    file_close(relay->witness_fd);
+    if (relay->witness_pid > 0) {
+        kill(relay->witness_pid, SIGKILL);
+        waitpid(relay->witness_pid, NULL, 0);
+    }
+    relay->witness_fd = -1;
+    relay->witness_pid = 0;
 }
 
 static bool was_shared(struct relay *relay, const struct signalfd_siginfo *info)
@@ -84,7 +101,7 @@ static bool was_shared(struct relay *relay, const struct signalfd_siginfo *info)
     if (send(answer.fd, &question, sizeof question, MSG_NOSIGNAL) > 0 &&
         poll(&answer, 1, WITNESS_TIMEOUT_MS) > 0 && read(answer.fd, &got_it, sizeof got_it) > 0)
         return got_it;
-    relay_end(relay);
+    dismiss_witness(relay);
     return info->ssi_code == SI_KERNEL;
 }
 
@@ -134,13 +151,20 @@ void relay_stop(struct relay *relay, int number)
     sigprocmask(SIG_BLOCK, &only, NULL);
 }
 
+void relay_terminal(struct relay *relay)
+{
+    int pid = relay->target_pid;
+
+    /* It may have stopped in the meantime, for reading in the background. */
+    if (relay->terminal_fd >= 0 && getpgid(pid) == pid &&
+        tcgetpgrp(relay->terminal_fd) == getpgrp() && tcsetpgrp(relay->terminal_fd, pid) == 0)
+        kill(-pid, SIGCONT);
+}
+
 void relay_end(struct relay *relay)
 {
-    file_close(relay->witness_fd);
-    if (relay->witness_pid > 0) {
-        kill(relay->witness_pid, SIGKILL);
-        waitpid(relay->witness_pid, NULL, 0);
-    }
-    relay->witness_fd = -1;
-    relay->witness_pid = 0;
+    dismiss_witness(relay);
+    if (relay->terminal_fd >= 0 && tcgetpgrp(relay->terminal_fd) == relay->target_pid)
+        tcsetpgrp(relay->terminal_fd, getpgrp());
+    file_close(relay->terminal_fd);
 }

@@ -15,6 +15,7 @@
 struct relay {
     int target_pid;
     int witness_pid, witness_fd;
+    int terminal_fd; /* where the target may need the terminal handed to it; or -1 */
     bool stop_was_asked;
 };
 
@@ -23,6 +24,11 @@ void relay_start(struct relay *relay, int target_pid);
 void relay_signal(struct relay *relay, const struct signalfd_siginfo *info);
 /* The target has stopped: if that is job control, so do we, for the shell to see. */
 void relay_stop(struct relay *relay, int number);
+/*
+ * Run directly from a shell, the target leads the foreground group, and making a group of its own
+ * changes nothing. Call this now and then, to give such a target the terminal that it would have.
+ */
+void relay_terminal(struct relay *relay);
 void relay_end(struct relay *relay);
 
 #endif

@@ -11,7 +11,6 @@
 
 #include "base/text.h"
 #include "collect/log.h"
-#include "collect/recorder_process.h"
 #include "collect/relay.h"
 #include "collect/target.h"
 #include "os/clock.h"
@@ -35,8 +34,10 @@ struct supervisor {
 
 static void show_progress(struct supervisor *self, const struct recorder_status *status)
 {
-    if (self->supervision->show_progress)
-        self->supervision->show_progress(self->supervision->context, status);
+    const struct progress_display *display = &self->supervision->display;
+
+    if (display->show)
+        display->show(display->context, status);
 }
 
 static int64_t to_ns(struct timeval time)
@@ -52,7 +53,9 @@ static bool target_has_ended(struct supervisor *self, struct target_end *end)
 
     if (waitid(P_PID, (id_t)self->target.pid, &info, WSTOPPED | WNOHANG) == 0 && info.si_pid) {
         show_progress(self, NULL);
+        self->status->parent_is_stopped = true;
         relay_stop(&self->relay, info.si_status);
+        self->status->parent_is_stopped = false;
     }
     info.si_pid = 0;
     if (syscall(SYS_waitid, P_PID, self->target.pid, &info, WEXITED | WNOHANG | WNOWAIT, &usage) !=
@@ -72,7 +75,7 @@ static bool wait_for_news(struct supervisor *self, struct signalfd_siginfo *info
 {
     struct pollfd waits[] = {{self->signal_fd, POLLIN, 0}, {self->recorder.fd, POLLIN, 0}};
 
-    poll(waits, COUNT_OF(waits), self->supervision->show_progress ? PROGRESS_MS : -1);
+    poll(waits, COUNT_OF(waits), PROGRESS_MS);
     if (waits[1].revents) {
         self->supervision->recorder_wait_status = recorder_process_reap(&self->recorder);
         log_line("the recorder ended with wait status %d", self->supervision->recorder_wait_status);
@@ -87,10 +90,11 @@ static void wait_for_target(struct supervisor *self)
     struct target_end end;
 
     while (!target_has_ended(self, &end)) {
-        if (wait_for_news(self, &info))
-            relay_signal(&self->relay, &info);
-        else
+        if (!wait_for_news(self, &info))
             show_progress(self, self->recorder.pid ? self->status : NULL);
+        else if (!self->recorder.pid || (int)info.ssi_pid != self->recorder.pid)
+            relay_signal(&self->relay, &info);
+        relay_terminal(&self->relay);
     }
     log_line("the target ended with status %d", end.exit_status);
     recorder_process_finish(&self->recorder, &end);
@@ -170,7 +174,7 @@ static bool prepare(struct supervisor *self, struct error *err)
         .output_name = supervision->output->path,
     };
 
-    return recorder_process_start(&self->recorder, &setup, err);
+    return recorder_process_start(&self->recorder, &setup, &supervision->display, err);
 }
 
 static bool launch(struct supervisor *self, struct error *err)
@@ -188,8 +192,9 @@ static bool launch(struct supervisor *self, struct error *err)
     }
     supervision->misplaced = !output_commit(supervision->output, err);
 
-    int kept[] = {STDERR_FILENO,    self->signal_fd, self->recorder.fd,      self->relay.witness_fd,
-                  log_descriptor(), self->area.fd,   supervision->context_fd};
+    int kept[] = {STDERR_FILENO,           self->signal_fd,        self->recorder.fd,
+                  self->relay.witness_fd,  log_descriptor(),       self->area.fd,
+                  supervision->display.fd, self->relay.terminal_fd};
 
     proc_close_descriptors(0, kept, COUNT_OF(kept));
     return true;
@@ -202,7 +207,7 @@ bool supervise(struct supervision *supervision, struct error *err)
         .status = mmap(NULL, sizeof *self.status, PROT_READ | PROT_WRITE,
                        MAP_SHARED | MAP_ANONYMOUS, -1, 0),
         .target.gate_fd = -1,
-        .relay.witness_fd = -1,
+        .relay = {.witness_fd = -1, .terminal_fd = -1},
         .recorder.fd = -1,
     };
 
@@ -220,8 +225,8 @@ bool supervise(struct supervision *supervision, struct error *err)
     } else {
         wait_for_interrupt(&self);
     }
-    show_progress(&self, NULL);
     relay_end(&self.relay);
+    show_progress(&self, NULL);
     wait_for_recorder(&self);
     if (ran && supervision->options->program)
         waitpid(self.target.pid, &supervision->target_wait_status, 0);

@@ -5,7 +5,7 @@
 #ifndef KYMOPROF_COLLECT_SUPERVISOR_H
 #define KYMOPROF_COLLECT_SUPERVISOR_H
 
-#include "collect/recorder.h"
+#include "collect/recorder_process.h"
 #include "os/output.h"
 
 struct supervision {
@@ -13,10 +13,7 @@ struct supervision {
     const struct record_options *options;
     const struct job *job;
     struct output *output; /* committed once the target runs */
-    /* Called a few times a second, and with NULL before we stop or end. It may be NULL. */
-    void (*show_progress)(void *context, const struct recorder_status *status);
-    void *context;
-    int context_fd; /* a descriptor that `show_progress` needs, or -1 */
+    struct progress_display display;
 
     int exec_failure;         /* the errno, where the program could not be run */
     int target_wait_status;   /* 0 after attaching */

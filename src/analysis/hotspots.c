@@ -1,4 +1,5 @@
 /* Time by function, by line and by module, and by who called a function. */
+#include "analysis/function_name.h"
 #include "analysis/profile.h"
 #include "analysis/summary.h"
 #include "base/array.h"
@@ -124,7 +125,7 @@ static bool write_hotspots(const struct summary_request *request, enum grouping 
         {"total_ns", STYLE_DURATION},
         {"samples", STYLE_COUNT},
         {"module", STYLE_NAME},
-        {"function", STYLE_NAME},
+        {"function", STYLE_FUNCTION},
         {"file", STYLE_PATH},
         {"line", STYLE_PLAIN},
     };
@@ -200,21 +201,29 @@ static void add_up_callers(const struct hotspots *hotspots, const struct report 
     qsort(callers, hotspots->groups.count, sizeof *callers, compare_hotspots);
 }
 
-/* A C++ function can be named without its parameters. */
 static bool is_named(const struct hotspot *spot, const char *name)
 {
+    struct buffer plain = {0};
     size_t size = strlen(name);
 
-    return spot->function && strncmp(spot->function, name, size) == 0 &&
-           (spot->function[size] == '\0' || spot->function[size] == '(');
+    if (!spot->function)
+        return false;
+    function_name_add_plain(&plain, spot->function);
+
+    bool matches = strcmp(buffer_text(&plain), name) == 0 ||
+                   (strncmp(spot->function, name, size) == 0 && strchr("(", spot->function[size]));
+
+    buffer_free(&plain);
+    return matches;
 }
 
 static bool write_callers(const struct summary_request *request, const struct hotspots *hotspots,
                           struct hotspot *callers, struct error *err)
 {
     static const struct column columns[] = {
-        {"function", STYLE_NAME}, {"share_percent", STYLE_PERCENT}, {"total_ns", STYLE_DURATION},
-        {"samples", STYLE_COUNT}, {"caller_module", STYLE_NAME},    {"caller", STYLE_NAME},
+        {"function", STYLE_FUNCTION},  {"share_percent", STYLE_PERCENT},
+        {"total_ns", STYLE_DURATION},  {"samples", STYLE_COUNT},
+        {"caller_module", STYLE_NAME}, {"caller", STYLE_FUNCTION},
     };
     size_t callee_count = 0;
 

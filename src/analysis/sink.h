@@ -14,6 +14,7 @@ enum column_style {
     STYLE_PERCENT,  /* its name ends in _percent */
     STYLE_BYTES,    /* its name ends in _bytes */
     STYLE_NAME,     /* may be shortened to fit */
+    STYLE_FUNCTION, /* likewise, starting with its C++ trimmings */
     STYLE_PATH,     /* likewise, keeping its end */
     STYLE_PROSE,    /* may be wrapped; only for the last column */
     STYLE_DEPTH,    /* shown as the indentation of the last column */

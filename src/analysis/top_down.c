@@ -124,7 +124,7 @@ static void write_tree(const struct call_tree *tree, int64_t whole_ns, struct si
         {"total_percent", STYLE_PERCENT}, {"total_ns", STYLE_DURATION},
         {"self_percent", STYLE_PERCENT},  {"self_ns", STYLE_DURATION},
         {"module", STYLE_NAME},           {"depth", STYLE_DEPTH},
-        {"function", STYLE_NAME},
+        {"function", STYLE_FUNCTION},
     };
     const struct call *calls = tree->calls.items;
 

@@ -4,6 +4,7 @@
 #include <math.h>
 #include <stdio.h>
 
+#include "analysis/function_name.h"
 #include "base/text.h"
 #include "os/terminal.h"
 
@@ -15,6 +16,7 @@ enum {
     /* One very long name must not push the columns of every other row out of sight. */
     WIDEST_PADDING = 80,
     NARROWEST_NAME = 12,
+    LONGEST_FULL_FUNCTION = 40,
     PROSE_LINE = 120,
     DEEPEST_INDENT = 120,
 };
@@ -82,6 +84,19 @@ static void add_cell(struct buffer *out, struct cell cell, enum column_style sty
         buffer_printf(out, "%" PRId64, cell.integer);
 }
 
+static void add_fitting_cell(struct aligned_table *table, struct cell cell, enum column_style style)
+{
+    struct buffer plain = {0};
+
+    if (style == STYLE_FUNCTION && table->screen_width && cell.type == CELL_TEXT &&
+        strlen(cell.text) > LONGEST_FULL_FUNCTION) {
+        function_name_add_plain(&plain, cell.text);
+        cell.text = buffer_text(&plain);
+    }
+    add_cell(&table->text, cell, style);
+    buffer_free(&plain);
+}
+
 static void keep_text(struct aligned_table *table, size_t column)
 {
     const char *text = arena_copy(&table->texts, buffer_text(&table->text), table->text.size);
@@ -96,6 +111,7 @@ void aligned_begin(struct aligned_table *table, const struct column *columns, si
                    const char *margin)
 {
     *table = (struct aligned_table){.columns = columns, .column_count = count, .margin = margin};
+    table->screen_width = terminal_size(TERMINAL_OUTPUT).columns;
     table->layout = calloc(count, sizeof *table->layout);
     table->failed = !table->layout;
     for (size_t i = 0; !table->failed && i < count; i++) {
@@ -108,21 +124,31 @@ void aligned_begin(struct aligned_table *table, const struct column *columns, si
 
 static bool can_shrink(enum column_style style)
 {
-    return style == STYLE_NAME || style == STYLE_PATH || style == STYLE_PROSE;
+    return style == STYLE_NAME || style == STYLE_FUNCTION || style == STYLE_PATH ||
+           style == STYLE_PROSE;
+}
+
+/* A function's name is worth twice the room of any other. */
+static size_t spare_width(const struct aligned_table *table, size_t column)
+{
+    size_t width = table->layout[column].width;
+
+    return width <= NARROWEST_NAME                          ? 0
+           : table->columns[column].style == STYLE_FUNCTION ? width
+                                                            : 2 * width;
 }
 
 /* Takes from the widest column that can spare it, until a line fits. */
 static void settle_widths(struct aligned_table *table)
 {
     bool ends_in_prose = table->columns[table->column_count - 1].style == STYLE_PROSE;
-    size_t screen = terminal_size(TERMINAL_OUTPUT).columns;
+    size_t screen = table->screen_width;
     size_t line = screen          ? screen
                   : ends_in_prose ? PROSE_LINE
                                   : SIZE_MAX,
            total = strlen(table->margin);
 
     table->widths_are_final = true;
-    table->shortens = screen > 0;
     for (size_t i = 0; i < table->column_count; i++) {
         table->layout[i].width =
             MIN(table->layout[i].width, i + 1 < table->column_count ? WIDEST_PADDING : 1000);
@@ -134,7 +160,8 @@ static void settle_widths(struct aligned_table *table)
 
         for (size_t i = 0; i < table->column_count; i++) {
             if (can_shrink(table->columns[i].style) &&
-                (!widest || table->layout[i].width > widest->width))
+                (!widest ||
+                 spare_width(table, i) > spare_width(table, (size_t)(widest - table->layout))))
                 widest = &table->layout[i];
         }
         if (!widest || widest->width <= NARROWEST_NAME)
@@ -188,7 +215,7 @@ static void print_row(const struct aligned_table *table, const char *const *text
             printf("%*s", (int)(width - used), "");
         if (style == STYLE_PROSE)
             print_wrapped(texts[i], width, position);
-        else if (used > width && table->shortens && can_shrink(style))
+        else if (used > width && table->screen_width && can_shrink(style))
             used = print_shortened(texts[i], used, width, style == STYLE_PATH);
         else
             fputs(texts[i], stdout);
@@ -222,7 +249,7 @@ void aligned_add(struct aligned_table *table, const struct cell *cells)
         if (!table->widths_are_final)
             table->layout[i].is_numeric |=
                 cells[i].type == CELL_INTEGER || cells[i].type == CELL_REAL;
-        add_cell(&table->text, cells[i], table->columns[i].style);
+        add_fitting_cell(table, cells[i], table->columns[i].style);
         keep_text(table, i);
     }
     if (table->waiting.count > ROWS_FOR_WIDTHS * table->column_count)

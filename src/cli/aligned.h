@@ -18,7 +18,8 @@ struct aligned_table {
     size_t column_count;
     const char *margin;
     struct aligned_column *layout;
-    bool widths_are_final, shortens, failed;
+    size_t screen_width; /* 0 for anything but a terminal */
+    bool widths_are_final, failed;
     struct arena texts;
     ARRAY(const char *) waiting; /* row by row, from the headings on */
     struct buffer text;

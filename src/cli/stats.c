@@ -26,13 +26,17 @@ static bool add_summary(struct choice *choice, const struct summary *summary, st
     return ARRAY_PUSH(&choice->summaries, summary) || error_no_memory(err);
 }
 
-static bool choose_summaries(struct arguments *arguments, struct choice *choice, struct error *err)
+static bool choose_summaries(struct arguments *arguments, enum format format, struct choice *choice,
+                             struct error *err)
 {
     const char *list = argument_text(arguments, "report");
     int index;
 
     if (!list && argument_text(arguments, "function"))
         list = "callers";
+    /* A CSV reader expects one table. */
+    if (!list && format == FORMAT_CSV)
+        list = "hotspots";
     choice->is_default = !list;
     for (const struct summary *summary = summaries; !list && summary->name; summary++) {
         if (summary->is_default && !add_summary(choice, summary, err))
@@ -79,7 +83,7 @@ static int run(struct arguments *arguments)
     if (!printer_init(&printer, arguments, &err) ||
         !read_filter(arguments, &request.filter, &err) ||
         !argument_integer(arguments, "limit", 0, INT32_MAX, &limit, &err) ||
-        !choose_summaries(arguments, &choice, &err)) {
+        !choose_summaries(arguments, printer.format, &choice, &err)) {
         free(choice.summaries.items);
         return command_misused(arguments->command, &err);
     }

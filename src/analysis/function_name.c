@@ -1,0 +1,50 @@
+#include "analysis/function_name.h"
+
+#include <string.h>
+
+#include "base/text.h"
+
+#define ANONYMOUS "(anonymous namespace)"
+#define OPERATOR "operator"
+
+/* The length of a part whose brackets and spaces are no punctuation, or 0. */
+static size_t literal_size(const char *text)
+{
+    if (text_starts_with(text, ANONYMOUS))
+        return strlen(ANONYMOUS);
+    if (!text_starts_with(text, OPERATOR))
+        return 0;
+
+    const char *symbol = text + strlen(OPERATOR);
+
+    if (text_starts_with(symbol, "()"))
+        return strlen(OPERATOR "()");
+    return strlen(OPERATOR) + (*symbol == ' ' ? 1 : strspn(symbol, "<>=-"));
+}
+
+void function_name_add_plain(struct buffer *out, const char *name)
+{
+    size_t start = out->size, depth = 0;
+
+    /* Runtimes' names for generated code have punctuation of their own. */
+    if (!strchr(name, '(') || !strpbrk(name + strlen(name) - 1, ")t&") || strchr(name, '/')) {
+        buffer_add_text(out, name);
+        return;
+    }
+    for (const char *next = name; *next;) {
+        size_t size = literal_size(next);
+
+        if (size == 0 && strchr("<(", *next))
+            depth++;
+        else if (size == 0 && strchr(">)", *next))
+            depth -= depth > 0;
+        else if (size == 0 && *next == ' ' && text_starts_with(next, " const") && next > name &&
+                 next[-1] == ')')
+            size = strlen(" const");
+        else if (size == 0 && *next == ' ')
+            out->size = depth == 0 && !strchr("<&", next[1]) ? start : out->size;
+        else if (depth == 0)
+            buffer_add(out, next, size ? size : 1);
+        next += size ? size : 1;
+    }
+}

@@ -99,6 +99,34 @@ class Bench:
             "target's slowdown at 1 kHz, every CPU busy", ["sh", "-c", script, target], 5
         )
 
+    def switches(self) -> Iterator[Result]:
+        """The worst case for thread states: two processes that do nothing but wake each other."""
+        target = [
+            "taskset",
+            "-c",
+            "0",
+            "perf",
+            "bench",
+            "-f",
+            "simple",
+            "sched",
+            "pipe",
+            "-l",
+            "100000",
+        ]
+        without = [*self.ours[:-1], "--no-thread-states", "--"]
+        prefixes: list[list[str]] = [[], self.peer, self.ours, without]
+        rounds = [
+            [float(run(self.fresh([*words, *target]))) for words in prefixes] for _ in range(5)
+        ]
+        bare, peer, *ours = (statistics.median(column) for column in zip(*rounds, strict=True))
+        for name, time_s in zip(
+            ("only context switches", "the same, --no-thread-states"), ours, strict=True
+        ):
+            yield Result(
+                f"slowdown, {name}", f"{time_s / bare - 1:.0%}", f"{peer / bare - 1:.0%}", ""
+            )
+
     def startup(self) -> Iterator[Result]:
         times = []
         for _ in range(11):
@@ -190,6 +218,7 @@ class Bench:
 
 BENCHMARKS: dict[str, Callable[[Bench], Iterator[Result]]] = {
     "slowdown": Bench.slowdown,
+    "switches": Bench.switches,
     "startup": Bench.startup,
     "table": Bench.table,
     "size": Bench.size,

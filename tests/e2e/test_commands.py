@@ -167,6 +167,10 @@ class TestSummaries:
         text = kymoprof("stats", "run").stdout
         assert re.search(r"Overview\n.*Hotspots\n.* spin\n.*Threads\n.*Coverage\n", text, re.DOTALL)
 
+    def test_csv_has_one_table_by_default(self):
+        table = list(csv.DictReader(io.StringIO(kymoprof("stats", "--format=csv", REPORT).stdout)))
+        assert [row["function"] for row in table] == [row["function"] for row in stats("hotspots")]
+
     def test_several_tables_are_one_json_object(self):
         tables = json.loads(kymoprof("stats", "--format", "json", REPORT).stdout)
         assert tables["hotspots"] == stats("hotspots") and tables["ranges"] == []

@@ -108,6 +108,12 @@ def test_nothing_is_dropped_from_a_flood():
 
 
 @pytest.mark.measures
+def test_nothing_is_dropped_when_many_threads_outrun_the_recorder():
+    record(ANNOTATED, "crowd", "200000")
+    assert counts() == {"crowded": 48 * 200000}
+
+
+@pytest.mark.measures
 def test_millions_of_names_need_no_more_memory_than_a_hundred_megabytes():
     with recording("-q", ANNOTATED, "distinct", "3000000") as process:
         _, status, usage = os.wait4(process.pid, 0)
@@ -198,6 +204,12 @@ def test_a_capture_range_selects_samples_and_ranges_of_all_threads():
     assert value("SELECT count(*) FROM samples WHERE stack LIKE '%;inside;%'") > 150
 
 
+def test_a_capture_range_ends_with_its_thread():
+    record("--capture-range", "nvtx:capture me", ANNOTATED, "abandon")
+    assert counts() == {"capture me": 0, "inside": 10}
+    assert "10 ranges began outside" in coverage("nvtx")["detail"]
+
+
 def test_a_capture_range_that_never_begins_is_explained():
     result = record("--capture-range", "nvtx:absent", ANNOTATED, "flood", "5")
     assert 'no NVTX range named "absent" began' in result.stderr and counts() == {}
@@ -211,6 +223,7 @@ def test_ranges_outside_delay_and_duration_are_left_out():
     assert process.returncode == 5
     first, last = tuples("SELECT min(start_ns), max(start_ns) FROM ranges")[0]
     assert 300 * MS <= first < last < 600 * MS
+    assert coverage("nvtx")["status"] == "collected"
 
 
 @pytest.mark.parametrize(
@@ -230,3 +243,7 @@ def test_iterations_are_found_and_ranked(name, options):
     assert (
         row["Top Time Iteration"].startswith("3,7,") and row["Top Time Iteration"].count(",") == 4
     )
+
+
+def test_a_mistyped_iteration_name_is_explained():
+    assert "check --iteration" in record("--iteration", "typo", ANNOTATED, "flood", "5").stderr

@@ -127,7 +127,7 @@ def test_threads_have_names_and_their_running_and_waiting_time():
 def test_process_counters_follow_memory_faults_and_io():
     record(BEHAVIOUR, "consume")
     peaks = dict(tuples("SELECT name, max(value) FROM counters WHERE pid GROUP BY name"))
-    assert 100e6 < peaks["rss"] < 120e6
+    assert 100e6 < peaks["rss"] < 120e6 and 100e6 < peaks["peak_rss"] < 120e6
     assert 5e6 <= peaks["write_bytes"] < 5.1e6
     assert 40 < peaks["cpu"] < 130
     assert peaks["minor_faults"] > 50
@@ -148,6 +148,16 @@ def test_absent_hardware_counters_are_stated_and_never_zero():
     record(SPLIT, "0.1")
     cycles = value("SELECT max(value) FROM counters WHERE name = 'cycles'")
     assert cycles or (cycles is None and "ardware counters" in coverage("cpu")["detail"])
+
+
+def test_time_in_threads_too_short_to_sample_is_stated():
+    assert "of the CPU time has no samples" in record("-F", "500", BEHAVIOUR, "brief").stderr
+
+
+def test_thread_states_can_be_turned_off():
+    record("--no-thread-states", SPLIT, "0.1")
+    [thread] = stats("threads")
+    assert thread["samples"] > 50 and thread["running_ns"] is None
 
 
 @needs_kernel_frames
@@ -196,6 +206,26 @@ def test_an_attached_recording_ends_whole(ending):
     assert value("SELECT complete FROM sources") == 1
 
 
+def test_attaching_follows_an_exec_from_a_second_thread():
+    with started(BEHAVIOUR, "exec", SPLIT, "0.3") as target:
+        target.stdout.readline()
+        with recording("-p", str(target.pid)) as process:
+            wait_until(lambda: "Threads" in kymoprof("stats", REPORT, check=False).stdout)
+            target.communicate("\n")
+            assert process.wait(30) == 0
+    assert share("stack LIKE '%main;sixty%'") > 40
+
+
+@needs_unprivileged_perf
+@pytest.mark.skipif(not is_root, reason="it needs a second user")
+def test_attaching_to_another_users_process_is_refused_at_once():
+    with ordinary_user() as (user, folder), started("sleep", "60") as target:
+        result = run(
+            *user, "bin/kymoprof", "record", "-p", str(target.pid), cwd=folder, check=False
+        )
+    assert result.returncode == 125 and "Permission denied" in result.stderr
+
+
 def test_records_lost_to_a_stalled_recorder_are_counted():
     with recording(SPLIT, "2") as process:
         wait_until(has_samples)
@@ -212,6 +242,14 @@ def test_leaving_the_cpus_that_have_rings_is_reported():
     cpu = str(min(os.sched_getaffinity(0)))
     run("taskset", "-c", cpu, KYMOPROF, "record", "-o", REPORT, BEHAVIOUR, "widen")
     assert "moved to CPUs" in value("SELECT detail FROM coverage WHERE pid AND collector = 'cpu'")
+
+
+@needs_two_cpus
+def test_a_short_child_on_another_cpu_is_reported():
+    first, second = map(str, sorted(os.sched_getaffinity(0))[:2])
+    child = f"taskset -c {second} '{SPLIT}' 0.1; true"
+    result = run("taskset", "-c", first, KYMOPROF, "record", "-o", REPORT, "sh", "-c", child)
+    assert "Data is missing for 1 process" in result.stderr
 
 
 @needs_unprivileged_perf

@@ -84,10 +84,15 @@ def test_a_stack_deeper_than_the_copy_is_counted_as_cut():
     assert max(row["total_percent"] for row in stats("hotspots")) <= 100
 
 
-@pytest.mark.parametrize("when", ["early", "late"])
+@pytest.mark.parametrize("when", ["early", "late", "fork"])
 def test_generated_code_is_named_from_a_perf_map(when):
     Path(record(STACKS, "jit", when).stdout.strip()).unlink()
     assert share("rooted AND stack LIKE '%;generate;compiled loop [tier 2]'") > 80
+    assert "perf map" not in coverage("cpu")["detail"]
+
+
+def test_generated_code_without_names_gets_its_cure():
+    assert "write a perf map" in record(STACKS, "jit", "never").stderr
 
 
 def test_cxx_names_are_demangled():
@@ -151,3 +156,16 @@ def test_a_program_rebuilt_under_one_name_keeps_both_sets_of_names(build_id):
            GROUP BY function, process HAVING count(*) > 100 ORDER BY min(time_ns)"""
     )
     assert names == [{"function": "before"}, {"function": "after"}]
+
+
+def test_a_stale_debug_file_is_not_believed():
+    for name in ("stale", "fresh"):
+        flags = ("-D_GNU_SOURCE", "-O2", f"-Dsixty={name}", "-Wl,--build-id=none")
+        run("cc", *flags, "-o", name, PROGRAMS / "split.c")
+    shutil.copy("fresh", "app.debug")
+    run("objcopy", "--strip-all", "--add-gnu-debuglink=app.debug", "fresh", "app")
+    record("./app", "0.1")
+    assert share("function = 'fresh'") > 40
+    shutil.copy("stale", "app.debug")
+    record("./app", "0.1")
+    assert share("function LIKE 'app+0x%'") > 80

@@ -13,6 +13,7 @@ from harness import (
     KYMOPROF,
     MS,
     REPORT,
+    coverage,
     helpers_of,
     kymoprof,
     needs_namespaces,
@@ -69,6 +70,7 @@ def test_after_sigkill_the_target_runs_on_and_at_most_a_second_is_lost(victims):
     ]
     assert tuples("SELECT iteration, duration_ns FROM iterations") == [(5, None)]
     assert value("SELECT count(*) FROM coverage WHERE pid") == 2
+    assert ("cut short" in coverage("nvtx")["detail"]) == lost_recorder
 
 
 @needs_nvtx

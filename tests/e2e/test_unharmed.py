@@ -146,6 +146,37 @@ def test_ctrl_z_and_fg_work_in_a_shell(terminal):
         terminal.expect("status=0")
 
 
+def test_a_target_that_makes_its_own_group_keeps_the_terminal(terminal):
+    with terminal.start("bash", "--norc", "--noediting", "-i"):
+        terminal.type(f"'{KYMOPROF}' record -q -o run timeout 20 sh -c 'echo rea''dy; head -1'\n")
+        terminal.expect("ready")
+        terminal.type("for the program\necho status=$?\n")
+        terminal.expect("status=0")
+
+
+def test_the_status_line_is_removed_when_the_parent_is_killed(terminal):
+    with terminal.start(
+        "sh", "-c", '"$@"; sleep 30', "-", KYMOPROF, "record", "sleep", "30"
+    ) as shell:
+        terminal.expect("kymoprof recording")
+        os.kill(
+            int(Path(f"/proc/{shell.pid}/task/{shell.pid}/children").read_text()), signal.SIGKILL
+        )
+        terminal.expect("\x1b[r")
+
+
+def test_a_target_continued_alone_after_ctrl_z_still_gets_our_signals(terminal):
+    with terminal.start("bash", "--norc", "--noediting", "-i"):
+        terminal.type(f"'{KYMOPROF}' record -q -o run '{BEHAVIOUR}' count 15\n")
+        terminal.expect("ready")
+        parent = os.tcgetpgrp(terminal.outer)
+        terminal.type("\x1a")
+        terminal.expect("Stopped")
+        os.kill(helpers_of(parent)["target"], signal.SIGCONT)
+        os.kill(parent, signal.SIGTERM)
+        terminal.expect("received 1")
+
+
 def test_stopping_and_continuing_only_the_target_does_not_strand_us():
     with recording("sh", "-c", "echo; read line; exit 4") as process:
         process.stdout.readline()

@@ -132,6 +132,24 @@ static void family(char **arguments)
     nvtxRangePop();
 }
 
+static void *emit_many(void *count)
+{
+    pairs("crowded", *(long *)count);
+    return NULL;
+}
+
+/* Together they outrun the recorder, and each must wait its turn. */
+static void crowd(char **arguments)
+{
+    long count = strtol(arguments[0], NULL, 10);
+    pthread_t threads[48];
+
+    for (int i = 0; i < 48; i++)
+        REQUIRE(pthread_create(&threads[i], NULL, emit_many, &count) == 0);
+    for (int i = 0; i < 48; i++)
+        pthread_join(threads[i], NULL);
+}
+
 static void *short_thread(void *unused)
 {
     pairs("short thread", 1);
@@ -194,6 +212,23 @@ static void window(char **arguments)
     outside();
 }
 
+static void *leave_open(void *unused)
+{
+    nvtxRangePushA("capture me");
+    return inside(unused);
+}
+
+static void abandon(char **arguments)
+{
+    pthread_t thread;
+
+    (void)arguments;
+    REQUIRE(pthread_create(&thread, NULL, leave_open, NULL) == 0);
+    pthread_join(thread, NULL);
+    sleep_ms(500);
+    outside();
+}
+
 /* Ticks inside a range that never ends, until standard input has something. */
 KEEP static void tick(char **arguments)
 {
@@ -241,6 +276,8 @@ int main(int argc, char **argv)
         {"names", name_each},
         {"distinct", distinct},
         {"family", family},
+        {"crowd", crowd},
+        {"abandon", abandon},
         {"churn", churn},
         {"steps", steps},
         {"window", window},

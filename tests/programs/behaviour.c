@@ -34,6 +34,35 @@ static void threads(char **arguments)
     pthread_join(sleeper, NULL);
 }
 
+static void brief_threads(char **arguments)
+{
+    double seconds = 0.0003;
+
+    (void)arguments;
+    for (int i = 0; i < 1000; i++) {
+        pthread_t thread;
+
+        REQUIRE(pthread_create(&thread, NULL, work, &seconds) == 0);
+        pthread_join(thread, NULL);
+    }
+}
+
+static void *exec_when_told(void *program)
+{
+    puts("ready");
+    REQUIRE(getchar() != EOF);
+    REQUIRE(execv(*(char **)program, program) == 0);
+    return NULL;
+}
+
+static void exec_from_thread(char **program)
+{
+    pthread_t thread;
+
+    REQUIRE(pthread_create(&thread, NULL, exec_when_told, program) == 0);
+    pthread_join(thread, NULL);
+}
+
 static void consume(char **arguments)
 {
     enum { MEMORY_BYTES = 100000000, WRITTEN_BYTES = 5000000 };
@@ -46,6 +75,7 @@ static void consume(char **arguments)
     REQUIRE(write(nothing, memory, WRITTEN_BYTES) == WRITTEN_BYTES);
     spin_for(0.4);
     free(memory);
+    sleep_ms(300);
 }
 
 KEEP static void early(void)
@@ -107,8 +137,10 @@ static void widen(char **arguments)
 int main(int argc, char **argv)
 {
     static const struct mode modes[] = {
-        {"threads", threads}, {"consume", consume}, {"phases", phases},
-        {"count", count},     {"widen", widen},     {0},
+        {"threads", threads},     {"consume", consume},
+        {"brief", brief_threads}, {"exec", exec_from_thread},
+        {"phases", phases},       {"count", count},
+        {"widen", widen},         {0},
     };
 
     (void)argc;

@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <signal.h>
 #include <sys/mman.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "modes.h"
@@ -106,7 +107,7 @@ static void write_perf_map(const void *code, size_t size)
     puts(path);
 }
 
-/* The argument is "early" or "late": when the code gets its name. */
+/* The argument tells when the code gets its name: "early", "late", "never", or before a "fork". */
 KEEP static void generate(char **arguments)
 {
     /* push %rbp; mov %rsp, %rbp; 1: dec %rdi; jnz 1b; pop %rbp; ret */
@@ -120,8 +121,12 @@ KEEP static void generate(char **arguments)
     memcpy(code, loop, sizeof loop);
     REQUIRE(mprotect(code, sizeof loop, PROT_READ | PROT_EXEC) == 0);
     memcpy(&run, &code, sizeof run);
-    if (strcmp(arguments[0], "early") == 0)
+    if (strcmp(arguments[0], "early") == 0 || strcmp(arguments[0], "fork") == 0)
         write_perf_map(code, sizeof loop);
+    if (strcmp(arguments[0], "fork") == 0 && fork() > 0) {
+        wait(NULL);
+        return;
+    }
     while (cpu_seconds() < 0.2)
         run(1000000);
     if (strcmp(arguments[0], "late") == 0)

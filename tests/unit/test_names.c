@@ -1,10 +1,14 @@
 #include "unit.h"
 
+#include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
+#include "analysis/function_name.h"
 #include "base/array.h"
 #include "report/iteration.h"
 #include "symbols/demangle.h"
+#include "symbols/jit.h"
 
 TEST(symbols_become_the_names_in_the_source)
 {
@@ -27,6 +31,66 @@ TEST(symbols_become_the_names_in_the_source)
         assert_string_equal(buffer_text(&name), cases[i][1]);
         buffer_free(&name);
     }
+}
+
+TEST(cxx_names_lose_only_their_trimmings)
+{
+    static const char *const cases[][2] = {
+        {"void std::sort<int*, std::less<int> >(int*, int*)", "std::sort"},
+        {"std::enable_if<a<b>::c, void>::type std::swap<int>(int&, int&)", "std::swap"},
+        {"bool ns::Less::operator()<int>(int, int) const", "ns::Less::operator()"},
+        {"std::ostream& std::operator<< <char>(std::ostream&)", "std::operator<<"},
+        {"(anonymous namespace)::run(void (*)(int))", "(anonymous namespace)::run"},
+        {"operator new(unsigned long)", "operator new"},
+        {"main::{lambda(int)#1}::operator()(int) const", "main::{lambda#1}::operator()"},
+        {"JS:*crunch /a (b)/c.js:1:2", "JS:*crunch /a (b)/c.js:1:2"},
+        {"[generated code]", "[generated code]"},
+    };
+
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct buffer name = {0};
+
+        function_name_add_plain(&name, cases[i][0]);
+        assert_string_equal(buffer_text(&name), cases[i][1]);
+        buffer_free(&name);
+    }
+}
+
+static void refresh_with(struct jit_names *jit, const char *path, const char *mode,
+                         const char *lines)
+{
+    FILE *file = fopen(path, mode);
+
+    REQUIRE(file && fputs(lines, file) >= 0 && fclose(file) == 0);
+    assert_true(jit_names_refresh(jit, path, 0));
+}
+
+static const char *name_at(const struct jit_names *jit, uint64_t address)
+{
+    const struct interval *code = intervals_find(&jit->code, address);
+
+    return code ? code->owner : "";
+}
+
+TEST(a_perf_map_may_grow_be_rewritten_and_reuse_addresses)
+{
+    char path[] = "/tmp/kymoprof-map-XXXXXX";
+    struct jit_names jit = {0};
+
+    close(mkstemp(path));
+    refresh_with(&jit, path, "w", "300 10 third\n0x100 0x20 first one\r\nnonsense\n200 10 unfini");
+    assert_string_equal(name_at(&jit, 0x11f), "first one");
+    assert_string_equal(name_at(&jit, 0x200), "");
+    refresh_with(&jit, path, "a", "shed\nf8 10 newer\n");
+    assert_string_equal(name_at(&jit, 0x200), "unfinished");
+    assert_string_equal(name_at(&jit, 0x100), "newer");
+    refresh_with(
+        &jit, path, "w",
+        "400 10 rewritten, and longer than all that was there before it, by a good deal\n");
+    assert_non_null(strstr(name_at(&jit, 0x400), "rewritten"));
+    assert_string_equal(name_at(&jit, 0x300), "third");
+    unlink(path);
+    jit_names_free(&jit);
 }
 
 static struct iteration_mark mark_of(const char *name, const char *chosen)
@@ -73,6 +137,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(symbols_become_the_names_in_the_source),
+        cmocka_unit_test(cxx_names_lose_only_their_trimmings),
+        cmocka_unit_test(a_perf_map_may_grow_be_rewritten_and_reuse_addresses),
         cmocka_unit_test(usual_iteration_names_are_recognised),
         cmocka_unit_test(a_surer_name_displaces_a_weaker_one),
     };

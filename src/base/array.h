@@ -4,7 +4,9 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 #include <stdlib.h>
+#include <string.h>
 
 #define COUNT_OF(items) (sizeof(items) / sizeof *(items))
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
@@ -29,6 +31,28 @@
 #define ARRAY_SORT(array, compare)                                                                 \
     ((array)->count > 1 ? qsort((array)->items, (array)->count, sizeof *(array)->items, compare)   \
                         : (void)0)
+
+/* How many items of an array sorted by the uint64_t `field` have it at or below `value`. */
+#define ARRAY_COUNT_UP_TO(array, type, field, value)                                               \
+    array_count_up_to((array)->items, (array)->count, sizeof(type), offsetof(type, field), value)
+
+static inline size_t array_count_up_to(const void *items, size_t count, size_t item_size,
+                                       size_t field_offset, uint64_t value)
+{
+    size_t low = 0, high = count;
+
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        uint64_t field;
+
+        memcpy(&field, (const char *)items + middle * item_size + field_offset, sizeof field);
+        if (field <= value)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
 
 bool array_grow(void *items_pointer, size_t *capacity, size_t needed, size_t item_size);
 

@@ -4,17 +4,7 @@
 
 static size_t first_ending_after(const struct intervals *intervals, uint64_t address)
 {
-    size_t low = 0, high = intervals->sorted.count;
-
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-
-        if (intervals->sorted.items[middle].end <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return ARRAY_COUNT_UP_TO(&intervals->sorted, struct interval, end, address);
 }
 
 bool intervals_put(struct intervals *intervals, struct interval added)

@@ -15,7 +15,7 @@ enum {
     ROWS_FOR_WIDTHS = 2000,
     /* One very long name must not push the columns of every other row out of sight. */
     WIDEST_PADDING = 80,
-    NARROWEST_NAME = 12,
+    NARROWEST_NAME = 10,
     LONGEST_FULL_FUNCTION = 40,
     PROSE_LINE = 120,
     DEEPEST_INDENT = 120,
@@ -199,6 +199,12 @@ static size_t print_shortened(const char *text, size_t full_width, size_t width,
     return kept + strlen(ELLIPSIS);
 }
 
+/* A file's name or a method's; but in a tree, the indentation at the start must stay. */
+static bool ends_in_what_matters(const char *text, enum column_style style)
+{
+    return style == STYLE_PATH || (style == STYLE_FUNCTION && *text != ' ' && strstr(text, "::"));
+}
+
 static void print_row(const struct aligned_table *table, const char *const *texts)
 {
     size_t position = strlen(table->margin);
@@ -216,7 +222,7 @@ static void print_row(const struct aligned_table *table, const char *const *text
         if (style == STYLE_PROSE)
             print_wrapped(texts[i], width, position);
         else if (used > width && table->screen_width && can_shrink(style))
-            used = print_shortened(texts[i], used, width, style == STYLE_PATH);
+            used = print_shortened(texts[i], used, width, ends_in_what_matters(texts[i], style));
         else
             fputs(texts[i], stdout);
         if (!is_last)

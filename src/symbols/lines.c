@@ -64,16 +64,8 @@ static int compare_ranges(const void *a, const void *b)
 
 static struct scope *index_find(const struct scope_index *index, uint64_t address)
 {
-    size_t low = 0, high = index->ranges.count;
+    size_t low = ARRAY_COUNT_UP_TO(&index->ranges, struct scope_range, start, address);
 
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-
-        if (index->ranges.items[middle].start <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
     if (low == 0 || address >= index->ranges.items[low - 1].end)
         return NULL;
     return &index->scopes.items[index->ranges.items[low - 1].scope];

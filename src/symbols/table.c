@@ -203,17 +203,7 @@ void symbol_table_sort(struct symbol_table *table)
 
 const struct symbol *symbol_table_find(const struct symbol_table *table, uint64_t address)
 {
-    size_t low = 0, high = table->symbols.count;
-
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-
-        if (table->symbols.items[middle].address <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-
+    size_t low = ARRAY_COUNT_UP_TO(&table->symbols, struct symbol, address, address);
     const struct symbol *before = low > 0 ? &table->symbols.items[low - 1] : NULL;
 
     return before && (!before->size || address - before->address < before->size) ? before : NULL;

@@ -151,8 +151,8 @@ bool symbol_table_add_stubs(struct symbol_table *table, const struct image *imag
 bool symbol_table_add_kernel(struct symbol_table *table)
 {
     FILE *file = fopen("/proc/kallsyms", "re");
-    char line[1024];
-    bool ok = file != NULL;
+    char line[1024], buffer[1 << 16]; /* stdio would read /proc a kilobyte at a time */
+    bool ok = file && setvbuf(file, buffer, _IOFBF, sizeof buffer) == 0;
 
     while (ok && fgets(line, sizeof line, file)) {
         char *rest;
@@ -172,16 +172,27 @@ bool symbol_table_add_kernel(struct symbol_table *table)
     return ok;
 }
 
-static int compare_symbols(const void *left, const void *right)
+static bool is_better_alias(const struct symbol *a, const struct symbol *b)
 {
-    const struct symbol *a = left, *b = right;
-
-    if (a->address != b->address)
-        return COMPARE(a->address, b->address);
     if (!a->size != !b->size)
-        return a->size ? -1 : 1;
-    return a->obscurity != b->obscurity ? COMPARE(a->obscurity, b->obscurity)
-                                        : strcmp(a->name, b->name);
+        return a->size;
+    return a->obscurity != b->obscurity ? a->obscurity < b->obscurity
+                                        : strcmp(a->name, b->name) < 0;
+}
+
+/* The kernel's list is usually in order already. */
+static bool is_sorted_by_address(const struct symbol_table *table)
+{
+    for (size_t i = 1; i < table->symbols.count; i++) {
+        if (table->symbols.items[i].address < table->symbols.items[i - 1].address)
+            return false;
+    }
+    return true;
+}
+
+static int compare_addresses(const void *a, const void *b)
+{
+    return COMPARE(((const struct symbol *)a)->address, ((const struct symbol *)b)->address);
 }
 
 void symbol_table_sort(struct symbol_table *table)
@@ -189,13 +200,15 @@ void symbol_table_sort(struct symbol_table *table)
     struct symbol *symbols = table->symbols.items;
     size_t kept = 0;
 
-    ARRAY_SORT(&table->symbols, compare_symbols);
+    if (!is_sorted_by_address(table))
+        ARRAY_SORT(&table->symbols, compare_addresses);
     for (size_t i = 0; i < table->symbols.count; i++) {
-        const struct symbol *last = kept > 0 ? &symbols[kept - 1] : NULL;
+        struct symbol *last = kept > 0 ? &symbols[kept - 1] : NULL;
 
-        /* Drops aliases, and labels inside a function. */
-        if (!last || (symbols[i].address != last->address &&
-                      symbols[i].address + MAX(symbols[i].size, 1) > last->address + last->size))
+        /* Keeps one of several aliases, and no label inside a function. */
+        if (last && symbols[i].address == last->address)
+            *last = is_better_alias(&symbols[i], last) ? symbols[i] : *last;
+        else if (!last || symbols[i].address + MAX(symbols[i].size, 1) > last->address + last->size)
             symbols[kept++] = symbols[i];
     }
     table->symbols.count = kept;

@@ -13,12 +13,14 @@
 
 enum {
     RINGS_PER_THREAD = 16,
-    /* Short, because a process's command line can only be read while it lives. */
-    POLL_MS = 10,
+    /* While processes come and go we look more often: a command line dies with its process. */
+    QUICK_POLL_MS = 10,
+    CALM_POLL_MS = 25,
     MAX_BACKLOG_BYTES = 40 << 20,
     MAX_RECORD_BYTES = UINT16_MAX,
 };
 
+#define QUICK_POLLS_FOR_NS (2 * NS_PER_SECOND)
 /* A record is stamped this long, at most, before it shows in its ring. */
 #define COMMIT_DELAY_NS NS_PER_MS
 
@@ -28,6 +30,7 @@ struct drain_thread {
     const struct perf_ring *rings;
     size_t ring_count;
     int64_t complete_ns; /* under the mutex */
+    int64_t last_fork_ns;
     struct perf_record *first, **last;
     uint8_t joined[MAX_RECORD_BYTES]; /* for a record that wraps around the ring's end */
 };
@@ -72,6 +75,8 @@ static void keep(struct drain_thread *self, const uint8_t *bytes, struct perf_ev
     }
     record->cpu = cpu;
     record->time_ns += drain->clock_offset_ns;
+    if (record->type == PERF_RECORD_FORK || record->type == PERF_RECORD_COMM)
+        self->last_fork_ns = record->time_ns;
     drain->backlog_bytes += record->memory_bytes;
     *self->last = record;
     self->last = &record->next;
@@ -129,7 +134,10 @@ static void *run(void *argument)
     for (size_t i = 0; i < self->ring_count; i++)
         waits[i + 1] = (struct pollfd){.fd = self->rings[i].fd, .events = POLLIN};
     for (bool stopping = false; !stopping;) {
-        stopping = poll(waits, self->ring_count + 1, POLL_MS) > 0 && waits[0].revents;
+        bool is_calm = clock_monotonic_ns() - self->last_fork_ns > QUICK_POLLS_FOR_NS;
+
+        stopping = poll(waits, self->ring_count + 1, is_calm ? CALM_POLL_MS : QUICK_POLL_MS) > 0 &&
+                   waits[0].revents;
 
         int64_t complete_ns = stopping ? INT64_MAX : clock_monotonic_ns() - COMMIT_DELAY_NS;
 

@@ -98,8 +98,10 @@ static enum attempt open_rings(struct perf_events *events, size_t ring_bytes)
 
     close_rings(events);
     events->ring_bytes = ring_bytes;
+    /* A wake-up interrupts the target. The largest ring gets by on the drain's own timer. */
     attributes.watermark = 1;
-    attributes.wakeup_watermark = (uint32_t)(ring_bytes / 4);
+    attributes.wakeup_watermark =
+        (uint32_t)(ring_bytes / (ring_bytes == LARGEST_RING_BYTES ? 2 : 4));
     for (size_t cpu = 0; cpu < MAX_CPUS; cpu++) {
         if (!CPU_ISSET_S(cpu, sizeof events->cpus, events->cpus.sets))
             continue;

@@ -17,6 +17,18 @@ def in_empty_folder(tmp_path, monkeypatch):
             monkeypatch.delenv(name)
 
 
+@pytest.fixture(autouse=True)
+def sanitizer_reports(tmp_path_factory, monkeypatch):
+    """The recorder has no standard error, so its reports would otherwise be lost."""
+    folder = tmp_path_factory.mktemp("sanitizer")
+    for name in ("ASAN_OPTIONS", "UBSAN_OPTIONS"):
+        monkeypatch.setenv(name, f"log_path={folder}/report")
+    yield
+    reports = "".join(path.read_text() for path in folder.iterdir())
+    if reports:
+        pytest.fail(reports, pytrace=False)
+
+
 def pytest_terminal_summary(terminalreporter):
     if tally := os.environ.get("KYMOPROF_TALLY"):
         passed, failed, errors, skipped = (

@@ -17,7 +17,9 @@
 
 enum {
     MAX_STALL_NS = 100000000,
-    STALL_POLL_NS = 50000,
+    /* Pauses grow, or many waiting threads would keep the recorder from the CPU. */
+    SHORTEST_PAUSE_NS = 50000,
+    LONGEST_PAUSE_NS = 4000000,
     /* A ring that is used up faster than this grows. */
     SHORTEST_LAP_NS = 200000000,
     /* With many threads, rings stop growing sooner. */
@@ -324,6 +326,7 @@ static bool wait_for_room(struct ring_header *ring, uint32_t size)
     struct ring_writer *writer = ring_writer(ring);
     uint32_t progress = agent.area->progress;
     int64_t progress_ns = 0;
+    long pause_ns = SHORTEST_PAUSE_NS;
 
     if (!writer->stalled)
         ring_doorbell();
@@ -336,7 +339,8 @@ static bool wait_for_room(struct ring_header *ring, uint32_t size)
         }
         writer->stalled = agent_monotonic_ns() - progress_ns >= MAX_STALL_NS;
         writer->stalled_progress = progress;
-        nanosleep(&(struct timespec){.tv_nsec = STALL_POLL_NS}, NULL);
+        nanosleep(&(struct timespec){.tv_nsec = pause_ns}, NULL);
+        pause_ns += pause_ns < LONGEST_PAUSE_NS ? pause_ns / 2 : 0;
     }
     writer->stalled = false;
     return true;

@@ -1,4 +1,6 @@
 /* The extremes and last value of each counter. */
+#include <assert.h>
+
 #include "analysis/summary.h"
 #include "base/array.h"
 #include "base/map.h"
@@ -40,6 +42,8 @@ static bool add_reading(struct counter_totals *all, const struct events *row)
         if (!ARRAY_PUSH(&all->totals, reading) || !map_put(&all->by_owner, first, second, number))
             return false;
     }
+
+    assert(all->totals.items);
 
     struct counter_total *total = &all->totals.items[number - 1];
 

@@ -1,5 +1,7 @@
 #include "report/scan.h"
 
+#include <assert.h>
+
 #include "report/reader_internal.h"
 
 void scan_begin(struct scan *scan, struct report *report, enum table table, uint32_t wanted)
@@ -64,6 +66,7 @@ static bool keep_latest(struct latest_rows *latest, const struct columns *chunk,
                 !map_put(&latest->row_by_key, key, 0, number))
                 return false;
         }
+        assert(latest->cells.items);
         for (size_t column = 0, cell = (number - 1) * width; column < MAX_COLUMNS; column++) {
             if (wanted & COLUMN_BIT(column))
                 latest->cells.items[cell++] = chunk->values[column][i];

@@ -66,7 +66,7 @@ static struct scope *index_find(const struct scope_index *index, uint64_t addres
 {
     size_t low = ARRAY_COUNT_UP_TO(&index->ranges, struct scope_range, start, address);
 
-    if (low == 0 || address >= index->ranges.items[low - 1].end)
+    if (!index->ranges.items || low == 0 || address >= index->ranges.items[low - 1].end)
         return NULL;
     return &index->scopes.items[index->ranges.items[low - 1].scope];
 }

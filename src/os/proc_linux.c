@@ -108,8 +108,9 @@ bool proc_field(const char *contents, const char *label, int64_t *value)
 
     while (!text_starts_with(next, label)) {
         next = strchr(next, '\n');
-        if (!next++)
+        if (!next)
             return false;
+        next++;
     }
     for (next += strlen(label); *next != '\n';) {
         char *end;

@@ -8,6 +8,7 @@
 #include "base/intervals.h"
 #include "base/map.h"
 #include "base/text.h"
+#include "os/proc.h"
 
 TEST(map_agrees_with_an_array)
 {
@@ -121,6 +122,15 @@ TEST(words_are_quoted_for_a_shell)
     buffer_free(&out);
 }
 
+TEST(a_field_of_proc_may_be_absent)
+{
+    const char *status = "Name:\tVmHWM: 1\nNSpid:\t4000\t7\nThreads:\t1\n";
+    int64_t value;
+
+    assert_true(proc_field(status, "NSpid:", &value) && value == 7);
+    assert_false(proc_field(status, "VmHWM:", &value));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -132,6 +142,7 @@ int main(void)
         cmocka_unit_test(durations_parse_or_are_refused),
         cmocka_unit_test(text_cannot_control_a_terminal),
         cmocka_unit_test(words_are_quoted_for_a_shell),
+        cmocka_unit_test(a_field_of_proc_may_be_absent),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,5 +1,7 @@
 #include "collect/cpu/namer.h"
 
+#include <pthread.h>
+
 #include "os/clock.h"
 #include "symbols/demangle.h"
 

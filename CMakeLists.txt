@@ -24,6 +24,8 @@ pkg_check_modules(REPORT_LIBRARIES REQUIRED IMPORTED_TARGET libzstd zlib)
 pkg_check_modules(SYMBOL_LIBRARIES REQUIRED IMPORTED_TARGET libdw libelf zlib)
 pkg_check_modules(SQLITE REQUIRED IMPORTED_TARGET sqlite3)
 find_library(IBERTY_LIBRARY iberty REQUIRED)
+find_library(CIVETWEB_LIBRARY civetweb REQUIRED)
+find_program(ESBUILD esbuild REQUIRED)
 
 include(cmake/vendors.cmake)
 
@@ -54,16 +56,28 @@ target_compile_definitions(collect PRIVATE KYMOPROF_HAS_CUPTI=$<BOOL:${CUPTI_INC
   KYMOPROF_HAS_NVML=$<BOOL:${NVML_INCLUDE_DIR}> KYMOPROF_HAS_OPENCL=$<BOOL:${OPENCL_INCLUDE_DIR}>)
 add_layer(import report PkgConfig::SQLITE)
 add_layer(analysis report)
-add_layer(export analysis PkgConfig::SQLITE)
+add_layer(viewer analysis)
+add_layer(export viewer PkgConfig::SQLITE)
 add_layer(sql analysis PkgConfig::SQLITE)
+add_layer(serve viewer sql ${CIVETWEB_LIBRARY})
+
+# The page is part of the binary.
+set(bundle ${PROJECT_BINARY_DIR}/web)
+file(GLOB_RECURSE web_sources CONFIGURE_DEPENDS web/src/*)
+add_custom_command(OUTPUT ${bundle}/bundle.c DEPENDS ${web_sources} cmake/embed.cmake
+  COMMAND ${ESBUILD} script=src/main.ts style=src/style/main.css --bundle --minify --target=es2022
+    --log-level=warning --outdir=${bundle}
+  COMMAND ${CMAKE_COMMAND} -DFOLDER=${bundle} -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
+  WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}/web VERBATIM)
+target_sources(viewer PRIVATE ${bundle}/bundle.c)
 
 # These loops handle every event; GCC vectorizes them only at -O3.
-set_source_files_properties(src/report/codec.c src/report/scan.c src/collect/nvtx/burst.c
-  PROPERTIES COMPILE_OPTIONS -O3)
+set_source_files_properties(src/report/codec.c src/report/scan.c src/report/zoom/grid.c
+  src/collect/nvtx/burst.c PROPERTIES COMPILE_OPTIONS -O3)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.c)
 add_executable(kymoprof ${cli_sources})
-target_link_libraries(kymoprof PRIVATE collect import export sql)
+target_link_libraries(kymoprof PRIVATE collect import export serve)
 set_target_properties(kymoprof PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
 # The agent runs inside other programs: no sanitizer, no library but libc, and never unloaded.

@@ -18,9 +18,11 @@ BELOW: dict[str, list[str]] = {
     "collect": ["wire", "unwind", "symbols", "report"],
     "import": ["report"],
     "analysis": ["report"],
-    "export": ["analysis"],
+    "viewer": ["analysis"],
+    "export": ["viewer"],
     "sql": ["analysis"],
-    "cli": ["collect", "import", "export", "sql"],
+    "serve": ["viewer", "sql"],
+    "cli": ["collect", "import", "export", "serve"],
 }
 
 INCLUDE = re.compile(r'\s*#\s*include\s+"([^"]*)"')

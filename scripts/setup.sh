@@ -26,7 +26,7 @@ browser_package() {
 packages_of() {
     case $1 in
     build) echo gcc libc6-dev make cmake pkg-config libzstd-dev zlib1g-dev libsqlite3-dev \
-        libdw-dev libelf-dev libiberty-dev opencl-c-headers ;;
+        libdw-dev libelf-dev libiberty-dev libcivetweb-dev esbuild opencl-c-headers ;;
     demo) echo ocl-icd-opencl-dev pocl-opencl-icd ;;
     test) echo g++ binutils libcmocka-dev python3 python3-pytest util-linux \
         sqlite3 zstd protobuf-compiler time ;;

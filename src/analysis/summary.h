@@ -24,13 +24,14 @@ struct summary {
     summary_function *write;
     bool is_default;
     bool is_one_row; /* reads best with a line for each column */
+    bool is_tree;
 };
 
 /* Ends with one whose name is NULL. */
 extern const struct summary summaries[];
 
 summary_function summarize_overview, summarize_hotspots, summarize_lines, summarize_modules,
-    summarize_top_down, summarize_callers, summarize_processes, summarize_threads, summarize_ranges,
+    summarize_top_down, summarize_bottom_up, summarize_callers, summarize_processes, summarize_threads, summarize_ranges,
     summarize_iterations, summarize_counters, summarize_coverage, summarize_kinds,
     summarize_kernels, summarize_transfers, summarize_calls, summarize_metrics, summarize_devices,
     summarize_gpu_trace, summarize_launches, summarize_gpu_ranges, summarize_energy,

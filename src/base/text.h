@@ -36,6 +36,7 @@ void text_add_printable(struct buffer *out, const char *text);
 /* These two replace invalid UTF-8 with U+FFFD. */
 void text_add_valid(struct buffer *out, const char *text);
 void text_add_json_string(struct buffer *out, const char *text);
+void text_add_integer(struct buffer *out, int64_t value);
 /* With as few digits as read back the same. */
 void text_add_real(struct buffer *out, double value);
 /* Adds one word of a command line, quoted where a POSIX shell would need it. */

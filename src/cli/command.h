@@ -44,7 +44,7 @@ struct command {
     int (*run)(struct arguments *arguments);
 };
 
-extern const struct command record_command, stats_command, sql_command, query_command,
+extern const struct command record_command, stats_command, sql_command, query_command, view_command,
     import_command, merge_command, export_command, doctor_command;
 
 /* `words` are those after the command's name; operands are moved to their front. */

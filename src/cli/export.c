@@ -6,7 +6,7 @@
 #include "os/output.h"
 #include "os/terminal.h"
 
-#define TYPES "perfetto, chrome, pprof, folded or sqlite"
+#define TYPES "perfetto, chrome, pprof, folded, sqlite or html"
 
 static const struct exporter {
     const char *name, *help;
@@ -18,6 +18,7 @@ static const struct exporter {
     {"pprof", "samples by stack, for pprof", export_pprof, true},
     {"folded", "samples by stack, for flame graph tools", export_folded, false},
     {"sqlite", "every table of `kymoprof sql`", export_sqlite, true},
+    {"html", "the viewer as one file, which opens from disk", export_html, false},
     {0},
 };
 
@@ -62,7 +63,7 @@ static bool export_to_standard_output(const struct exporter *exporter,
 static int run(struct arguments *arguments)
 {
     const char *type = argument_text(arguments, "type"), *path = argument_text(arguments, "output");
-    struct export_request request = {0};
+    struct export_request request = {.path = arguments->operands[0]};
     struct plan plan = {0};
     struct error err;
 

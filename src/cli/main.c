@@ -8,7 +8,7 @@
 #include "cli/message.h"
 
 static const struct command *const commands[] = {
-    &record_command, &stats_command, &sql_command,    &query_command,
+    &record_command, &stats_command, &sql_command,    &query_command, &view_command,
     &import_command, &merge_command, &export_command, &doctor_command,
 };
 
@@ -26,7 +26,8 @@ static void print_overview(FILE *out)
         fprintf(out, "  %-8s %s\n", commands[i]->name, commands[i]->summary);
     fputs("\nExamples:\n"
           "  kymoprof record -o run -- ./app input.dat\n"
-          "  kymoprof stats run.kymo\n\n"
+          "  kymoprof stats run.kymo\n"
+          "  kymoprof view run.kymo\n\n"
           "`kymoprof help COMMAND` tells more; `kymoprof --version` prints the version.\n",
           out);
 }

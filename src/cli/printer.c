@@ -1,8 +1,6 @@
 #include "cli/printer.h"
 
-#include <inttypes.h>
-#include <math.h>
-
+#include "analysis/cell_text.h"
 #include "base/text.h"
 
 static const char *format_name_at(int index)
@@ -10,18 +8,6 @@ static const char *format_name_at(int index)
     static const char *const names[] = {"table", "csv", "json", NULL};
 
     return names[index];
-}
-
-static void add_number(struct buffer *out, struct cell cell, enum column_style style)
-{
-    if (cell.type == CELL_INTEGER)
-        buffer_printf(out, "%" PRId64, cell.integer);
-    else if (style == STYLE_PERCENT)
-        buffer_printf(out, "%.2f", cell.real);
-    else if (style == STYLE_MEASURE)
-        buffer_printf(out, "%.9g", cell.real);
-    else
-        text_add_real(out, cell.real);
 }
 
 /* A spreadsheet would run a cell that begins like a formula; an apostrophe keeps it text. */
@@ -58,7 +44,7 @@ static void add_csv_row(struct printer *printer, const struct cell *cells)
         if (cell.type == CELL_TEXT)
             add_csv_text(line, cell.text);
         else if (cell.type != CELL_NULL)
-            add_number(line, cell, printer->columns[i].style);
+            cell_add_number(line, cell, printer->columns[i].style);
         else if (printer->column_count == 1)
             add_csv_text(line, ""); /* readers skip a blank line */
     }
@@ -74,13 +60,7 @@ static void add_json_row(struct printer *printer, const struct cell *cells)
         buffer_add_text(line, i > 0 ? ", " : "");
         text_add_json_string(line, printer->columns[i].name);
         buffer_add_text(line, ": ");
-        if (cells[i].type == CELL_TEXT)
-            text_add_json_string(line, cells[i].text);
-        else if (cells[i].type == CELL_NULL ||
-                 (cells[i].type == CELL_REAL && !isfinite(cells[i].real)))
-            buffer_add_text(line, "null");
-        else
-            add_number(line, cells[i], printer->columns[i].style);
+        cell_add_json(line, cells[i], printer->columns[i].style);
     }
     buffer_add_text(line, "}");
 }

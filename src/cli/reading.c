@@ -66,17 +66,23 @@ bool refuse_terminal(const char *what, struct error *err)
                what);
 }
 
-void close_report(struct report *report)
+size_t tell_warnings(const struct report *report, size_t first)
 {
-    size_t count = 0;
+    size_t count = first;
 
     for (; report && report_warning(report, count); count++) {
         if (count < MAX_WARNINGS)
             say("warning: %s", report_warning(report, count));
     }
-    if (count > MAX_WARNINGS)
+    if (count > MAX(first, MAX_WARNINGS))
         say("warning: and %zu more; the table `sources` tells which are incomplete",
-            count - MAX_WARNINGS);
+            count - MAX(first, MAX_WARNINGS));
+    return count;
+}
+
+void close_report(struct report *report)
+{
+    tell_warnings(report, 0);
     report_close(report);
 }
 

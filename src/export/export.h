@@ -11,6 +11,7 @@
 
 struct export_request {
     struct report *report;
+    const char *path; /* that the report was opened by */
     struct filter filter;
     FILE *out;
     const char *out_path;      /* where `out` is a new, empty file; else NULL */
@@ -19,7 +20,7 @@ struct export_request {
 
 typedef bool export_function(const struct export_request *request, struct error *err);
 
-export_function export_perfetto, export_chrome, export_pprof, export_folded, export_sqlite;
+export_function export_perfetto, export_chrome, export_pprof, export_folded, export_sqlite, export_html;
 
 #define TABLE_BIT(table) (1u << (table))
 

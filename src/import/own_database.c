@@ -41,6 +41,8 @@ static void open_tables(struct export_reader *reader, struct database *database)
     for (enum table table = TABLE_SAMPLES; table < TABLE_COUNT; table++) {
         const struct table_schema *schema = schema_of(table);
 
+        if (!table_holds_events(table))
+            continue;
         names.size = 0;
         buffer_add_text(&names, "process");
         for (int column = 1; column < schema->column_count; column++)
@@ -195,8 +197,10 @@ static void read(struct database *database)
         reader.source = has_more ? reader.source : INT64_MAX;
         read_entities(&reader);
         read_stacks(&reader);
-        for (enum table table = TABLE_SAMPLES; table < TABLE_COUNT; table++)
-            read_events(&reader, table);
+        for (enum table table = TABLE_SAMPLES; table < TABLE_COUNT; table++) {
+            if (table_holds_events(table))
+                read_events(&reader, table);
+        }
         map_free(&reader.stacks);
         if (has_more)
             import_next_source(reader.importer);

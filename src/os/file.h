@@ -18,6 +18,7 @@ int file_open_discard(void);
 ptrdiff_t file_read_some(int fd, void *bytes, size_t size);
 bool file_read_at(int fd, uint64_t offset, void *bytes, size_t size);
 bool file_write_all(int fd, const void *bytes, size_t size);
+int file_duplicate(int fd);
 void file_close(int fd);
 /* Replaces the contents of `out`. For small files, and those whose size is unknown. */
 bool file_read_whole(const char *path, struct buffer *out);
@@ -31,6 +32,9 @@ bool file_is_same(const char *path, const char *other);
 /* 0 for anything but a regular file. */
 uint64_t file_size_bytes(const char *path);
 uint64_t file_size_of(int fd);
+/* Fit for a secret. */
+bool file_random_bytes(void *bytes, size_t size);
+/* Never fails, and is no secret. */
 uint64_t file_random_id(void);
 
 /*

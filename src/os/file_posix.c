@@ -98,6 +98,11 @@ bool file_write_all(int fd, const void *bytes, size_t size)
     return true;
 }
 
+int file_duplicate(int fd)
+{
+    return fcntl(fd, F_DUPFD_CLOEXEC, 0);
+}
+
 void file_close(int fd)
 {
     int cause = errno;
@@ -219,14 +224,21 @@ void file_remove(const char *path)
     unlink(path);
 }
 
+bool file_random_bytes(void *bytes, size_t size)
+{
+    int fd = open("/dev/urandom", O_RDONLY | O_CLOEXEC);
+    bool ok = fd >= 0 && read(fd, bytes, size) == (ssize_t)size;
+
+    file_close(fd);
+    return ok;
+}
+
 uint64_t file_random_id(void)
 {
     uint64_t id = 0;
-    int fd = open("/dev/urandom", O_RDONLY | O_CLOEXEC);
 
-    if (fd < 0 || read(fd, &id, sizeof id) != sizeof id)
+    if (!file_random_bytes(&id, sizeof id))
         id = hash_pair((uint64_t)clock_realtime_ns(), (uint64_t)getpid());
-    file_close(fd);
     return id;
 }
 

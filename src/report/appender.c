@@ -6,6 +6,7 @@
 #include "os/file.h"
 #include "report/codec.h"
 #include "report/format.h"
+#include "report/zoom/builder.h"
 
 /* These bound what a reader has to scan after a crash. */
 enum {
@@ -21,6 +22,8 @@ struct appender {
     struct codec *codec;
     struct buffer payload, pending;
     struct block *index;
+    struct zoom_builder *zoom;
+    uint32_t last_chunk_bytes; /* of the last that is no checkpoint */
     uint64_t unindexed_bytes, written_bytes;
 };
 
@@ -80,21 +83,32 @@ static bool encode(struct appender *appender, struct block *block, struct chunk_
     return appender->pending.size < WRITE_BYTES || appender_flush(appender);
 }
 
-bool appender_add(struct appender *appender, struct block *block, bool hurried)
+/* Lists the chunks since the last checkpoint. */
+static bool add_checkpoint(struct appender *appender, uint16_t flags)
 {
-    struct chunk_header header = {0};
+    struct chunk_header header = {.flags = flags};
+    bool ok = encode(appender, appender->index, &header);
 
-    codec_hurry(appender->codec, hurried);
+    appender->index->rows = 0;
+    appender->unindexed_bytes = 0;
+    return ok;
+}
+
+static bool add_chunk(void *context, struct block *block, uint16_t flags)
+{
+    struct appender *appender = context;
+    struct chunk_header header = {.flags = flags};
 
     if (!encode(appender, block, &header))
         return false;
+    appender->last_chunk_bytes = CHUNK_HEADER_BYTES + header.payload_bytes;
 
     int64_t entry[] = {
         [INDEX_SOURCE] = (int64_t)header.source,
         [INDEX_TABLE] = header.table,
         [INDEX_FLAGS] = header.flags,
         [INDEX_ROWS] = header.rows,
-        [INDEX_SIZE] = CHUNK_HEADER_BYTES + header.payload_bytes,
+        [INDEX_SIZE] = appender->last_chunk_bytes,
         [INDEX_LOWEST] = header.lowest,
         [INDEX_HIGHEST] = header.highest,
     };
@@ -103,17 +117,19 @@ bool appender_add(struct appender *appender, struct block *block, bool hurried)
     appender->unindexed_bytes += (uint64_t)entry[INDEX_SIZE];
     if (appender->index->rows < CHECKPOINT_CHUNKS && appender->unindexed_bytes < CHECKPOINT_BYTES)
         return true;
-    return appender_checkpoint(appender, false);
+    return add_checkpoint(appender, 0);
 }
 
-bool appender_checkpoint(struct appender *appender, bool final)
+bool appender_add(struct appender *appender, struct block *block, bool hurried)
 {
-    struct chunk_header header = {.flags = final ? CHUNK_FINAL : 0};
-    bool ok = encode(appender, appender->index, &header);
+    codec_hurry(appender->codec, hurried);
+    return zoom_builder_prepare(appender->zoom, block) && add_chunk(appender, block, 0) &&
+           zoom_builder_add(appender->zoom, block, appender->last_chunk_bytes);
+}
 
-    appender->index->rows = 0;
-    appender->unindexed_bytes = 0;
-    return ok;
+bool appender_seal(struct appender *appender)
+{
+    return zoom_builder_finish(appender->zoom) && add_checkpoint(appender, CHUNK_FINAL);
 }
 
 bool appender_flush(struct appender *appender)
@@ -164,8 +180,9 @@ struct appender *appender_create(int fd, uint64_t source)
     appender->source = source;
     appender->codec = codec_create();
     appender->index = block_create(TABLE_INDEX);
+    appender->zoom = zoom_builder_create(add_chunk, appender);
     file_header_encode(&appender->pending, (struct format_version){FORMAT_MAJOR, FORMAT_MINOR});
-    if (!appender->codec || !appender->index || !add_schema(appender) ||
+    if (!appender->codec || !appender->index || !appender->zoom || !add_schema(appender) ||
         !appender_flush(appender)) {
         appender_free(appender);
         return NULL;
@@ -184,6 +201,7 @@ void appender_free(struct appender *appender)
         return;
     codec_free(appender->codec);
     block_free(appender->index);
+    zoom_builder_free(appender->zoom);
     buffer_free(&appender->payload);
     buffer_free(&appender->pending);
     free(appender);

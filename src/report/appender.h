@@ -1,4 +1,4 @@
-/* Encodes blocks and appends them to a file, with index checkpoints. For one thread at a time. */
+/* Encodes blocks and appends them to a file, with zoom levels and checkpoints. For one thread. */
 #ifndef KYMOPROF_REPORT_APPENDER_H
 #define KYMOPROF_REPORT_APPENDER_H
 
@@ -9,8 +9,8 @@ struct appender;
 /* Writes the file header and the schema. Here and below, errno tells why a call failed. */
 struct appender *appender_create(int fd, uint64_t source);
 bool appender_add(struct appender *appender, struct block *block, bool hurried);
-/* Lists the chunks since the last checkpoint; a final one also marks the source as complete. */
-bool appender_checkpoint(struct appender *appender, bool final);
+/* Marks the source as complete. */
+bool appender_seal(struct appender *appender);
 /* Hands the kernel what is still in memory. */
 bool appender_flush(struct appender *appender);
 uint64_t appender_written_bytes(const struct appender *appender);

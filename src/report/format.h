@@ -10,19 +10,27 @@
 
 enum {
     FORMAT_MAJOR = 1,
-    FORMAT_MINOR = 1,
+    FORMAT_MINOR = 2,
     MARKER_BYTES = 8,
     FILE_HEADER_BYTES = 16,
     CHUNK_HEADER_BYTES = 52,
     MAX_CHUNK_ROWS = 1 << 16,
     /* Bounds a chunk's payload, and its text once decompressed. */
     MAX_CHUNK_BYTES = 32 << 20,
+    MAX_ZOOM_LEVEL = 5,
 };
 
 enum chunk_flags {
     CHUNK_KEYED = 1,
     CHUNK_FINAL = 2, /* its source was complete once this chunk was written */
+    CHUNK_RESTATED = 4, /* repeats all keyed rows of its table that have not ended */
 };
+
+/* The flags of a chunk of TABLE_ZOOM. */
+static inline uint16_t zoom_flags(unsigned summed_table, int level)
+{
+    return (uint16_t)(summed_table << 8 | (unsigned)level << 4);
+}
 
 extern const uint8_t file_marker[MARKER_BYTES], chunk_marker[MARKER_BYTES];
 

@@ -180,6 +180,8 @@ static bool add_file(struct report *report, size_t index, uint64_t *checked_byte
 
     if (!select_file(report, index, err))
         return false;
+    if (report->file.fd != report->last_fd)
+        report->opened_bytes += report->file.size_bytes;
     catalog.use_index = report->file.size_bytes > *checked_bytes;
     if (!catalog.use_index)
         *checked_bytes -= report->file.size_bytes;
@@ -343,6 +345,22 @@ uint64_t report_row_estimate(const struct report *report, enum table table)
 void report_watch(struct report *report, struct progress *progress)
 {
     report->progress = progress;
+}
+
+void report_cancel(struct report *report)
+{
+    report->failed = report->failed || !error_set(&report->failure, "it was cancelled");
+}
+
+bool report_goes_on(struct report *report)
+{
+    progress_advance(report->progress, 0);
+    return !report->failed;
+}
+
+uint64_t report_size_as_opened(const struct report *report)
+{
+    return report->opened_bytes;
 }
 
 const char *report_warning(const struct report *report, size_t index)

@@ -49,6 +49,14 @@ struct report_thread {
  */
 struct report *report_open(const char *path, struct path_list *files, int fd,
                            uint64_t checked_bytes, struct error *err);
+/*
+ * Opens a report's files again as they are now, with any more reports that the folder `path` has.
+ * These two may be called while another thread reads it.
+ */
+struct report *report_reopen(const struct report *report, const char *path, uint64_t checked_bytes,
+                             struct error *err);
+uint64_t report_size_on_disk(const struct report *report, const char *path);
+uint64_t report_size_as_opened(const struct report *report);
 void report_close(struct report *report);
 
 /* Sources count from 0, in the order of their files. */
@@ -68,6 +76,10 @@ uint64_t report_row_estimate(const struct report *report, enum table table);
 
 /* From now on, rows of events count towards `progress` as they are read. */
 void report_watch(struct report *report, struct progress *progress);
+/* For a watcher: makes all further reading fail. */
+void report_cancel(struct report *report);
+/* For long work that reads nothing: gives the watcher a turn. False once the report has failed. */
+bool report_goes_on(struct report *report);
 
 /* Adds a warning, unless the same is there. */
 void report_warn(struct report *report, const char *format, ...) PRINTF_LIKE(2);

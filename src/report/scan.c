@@ -31,6 +31,11 @@ void scan_limit_to_times(struct scan *scan, int64_t from_ns, int64_t to_ns, bool
     scan->overlapping = overlapping;
 }
 
+static const struct chunk_list *chunks_of(const struct scan *scan)
+{
+    return &scan->report->sources.items[scan->source].chunks[scan->table];
+}
+
 static bool is_in_span(const struct scan *scan, const struct chunk_place *place)
 {
     const struct table_schema *schema = schema_of(scan->table);
@@ -75,8 +80,9 @@ static bool keep_latest(struct latest_rows *latest, const struct columns *chunk,
     return true;
 }
 
-static bool read_keyed(struct scan *scan, const struct chunk_list *chunks)
+bool scan_keyed_from(struct scan *scan, uint64_t offset)
 {
+    const struct chunk_list *chunks = chunks_of(scan);
     uint32_t wanted = scan->wanted | COLUMN_BIT(COLUMN_KEY);
     struct latest_rows latest = {0};
     bool ok = true;
@@ -84,7 +90,7 @@ static bool read_keyed(struct scan *scan, const struct chunk_list *chunks)
     for (size_t i = 0; ok && i < chunks->places.count; i++) {
         const struct chunk_place *place = &chunks->places.items[i];
 
-        if ((place->flags & CHUNK_KEYED) && is_in_span(scan, place) &&
+        if ((place->flags & CHUNK_KEYED) && place->offset >= offset && is_in_span(scan, place) &&
             report_read_chunk(scan->report, scan->source, place, wanted, &scan->batch))
             ok = keep_latest(&latest, &scan->batch, wanted);
     }
@@ -100,7 +106,7 @@ static bool read_keyed(struct scan *scan, const struct chunk_list *chunks)
     return ok && latest.rows > 0;
 }
 
-static uint32_t resolve(struct report *report, size_t source, enum column_type type, int64_t stored)
+uint32_t report_resolve(struct report *report, size_t source, enum column_type type, int64_t stored)
 {
     const struct source_state *state = &report->sources.items[source];
 
@@ -127,7 +133,7 @@ static void translate_ids(struct scan *scan, enum column_type type, int64_t *val
 
         if (!id && values[i] != last_stored) {
             last_stored = values[i];
-            last_id = resolve(scan->report, scan->source, type, last_stored);
+            last_id = report_resolve(scan->report, scan->source, type, last_stored);
         }
         values[i] = id ? id : last_id;
     }
@@ -153,12 +159,11 @@ static void translate(struct scan *scan)
 
 static bool read_next_of_source(struct scan *scan)
 {
-    const struct chunk_list *chunks =
-        &scan->report->sources.items[scan->source].chunks[scan->table];
+    const struct chunk_list *chunks = chunks_of(scan);
 
     if (!scan->keyed_done) {
         scan->keyed_done = true;
-        if (read_keyed(scan, chunks))
+        if (scan_keyed_from(scan, 0))
             return true;
     }
     while (scan->next_chunk < chunks->places.count) {

@@ -32,6 +32,8 @@ void scan_limit_to_source(struct scan *scan, size_t source);
 void scan_limit_to_times(struct scan *scan, int64_t from_ns, int64_t to_ns, bool overlapping);
 /* False at the end, and on a failure, which report_check then tells. */
 bool scan_next(struct scan *scan);
+/* Instead reads, as stored, the last row of each key in the source's chunks from an offset on. */
+bool scan_keyed_from(struct scan *scan, uint64_t offset);
 void scan_end(struct scan *scan);
 
 #endif

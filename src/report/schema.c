@@ -200,6 +200,26 @@ static const struct column_schema syncs_columns[] = {
     [SYNC_CORRELATION] = {"correlation", TYPE_SERIAL},
 };
 
+static const struct column_schema zoom_columns[] = {
+    [ZOOM_OWNER] = {"owner", TYPE_INTEGER},
+    {"lane_1", TYPE_INTEGER},
+    {"lane_2", TYPE_INTEGER},
+    {"lane_3", TYPE_INTEGER},
+    {"unfinished", TYPE_INTEGER},
+    [ZOOM_START] = {"start_ns", TYPE_TIME},
+    [ZOOM_SPAN] = {"span_ns", TYPE_INTEGER},
+    [ZOOM_COUNT] = {"count", TYPE_INTEGER},
+    [ZOOM_TOTAL] = {"total_ns", TYPE_INTEGER},
+    [ZOOM_LEAD_OFFSET] = {"lead_offset_ns", TYPE_INTEGER},
+    [ZOOM_LEAD_DURATION] = {"lead_duration_ns", TYPE_INTEGER},
+    [ZOOM_LEAD_VALUE] = {"lead_value", TYPE_INTEGER},
+    [ZOOM_LAST] = {"last", TYPE_REAL},
+    [ZOOM_LOW] = {"low", TYPE_REAL},
+    [ZOOM_HIGH] = {"high", TYPE_REAL},
+    [ZOOM_SHIFT] = {"shift", TYPE_INTEGER},
+    [ZOOM_COVERED_BYTES] = {"covered_bytes", TYPE_INTEGER},
+};
+
 #define NAME_AND_COLUMNS(name) #name, name##_columns, (int)COUNT_OF(name##_columns)
 
 static const struct table_schema tables[TABLE_COUNT] = {
@@ -227,6 +247,7 @@ static const struct table_schema tables[TABLE_COUNT] = {
     [TABLE_ITERATIONS] = {NAME_AND_COLUMNS(iterations), ITERATION_START, ITERATION_DURATION},
     [TABLE_HEAP_SITES] = {NAME_AND_COLUMNS(heap_sites), NO_COLUMN, NO_COLUMN},
     [TABLE_SYNCS] = {NAME_AND_COLUMNS(syncs), SYNC_START, SYNC_DURATION},
+    [TABLE_ZOOM] = {NAME_AND_COLUMNS(zoom), ZOOM_START, ZOOM_SPAN},
 };
 
 const struct table_schema *schema_of(enum table table)

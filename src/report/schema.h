@@ -47,6 +47,7 @@ enum table {
     TABLE_ITERATIONS,
     TABLE_HEAP_SITES,
     TABLE_SYNCS,
+    TABLE_ZOOM, /* no events, but sums of them that the writer adds */
     TABLE_COUNT,
 };
 
@@ -172,6 +173,21 @@ enum {
     SYNC_KIND,
     SYNC_CORRELATION,
 };
+enum {
+    ZOOM_OWNER, /* it and the next four are a lane's key */
+    ZOOM_START = 5,
+    ZOOM_SPAN,
+    ZOOM_COUNT,
+    ZOOM_TOTAL,
+    ZOOM_LEAD_OFFSET,
+    ZOOM_LEAD_DURATION,
+    ZOOM_LEAD_VALUE,
+    ZOOM_LAST,
+    ZOOM_LOW,
+    ZOOM_HIGH,
+    ZOOM_SHIFT,
+    ZOOM_COVERED_BYTES,
+};
 
 enum {
     /* Any table may have this column. Of a source's rows with one key, only the last counts. */
@@ -209,6 +225,11 @@ struct table_schema {
 };
 
 const struct table_schema *schema_of(enum table table);
+
+static inline bool table_holds_events(enum table table)
+{
+    return table >= TABLE_SAMPLES && table != TABLE_ZOOM;
+}
 
 static inline int64_t value_from_real(double real)
 {

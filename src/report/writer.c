@@ -124,7 +124,7 @@ static void write_step(struct writer *writer, struct block *block, bool seal, bo
     if (writer->failure)
         return;
     if (block ? !appender_add(appender, block, hurried)
-              : (seal && !appender_checkpoint(appender, true)) || !appender_flush(appender))
+              : (seal && !appender_seal(appender)) || !appender_flush(appender))
         fail(writer, errno);
     writer->written_bytes = appender_written_bytes(appender);
 }

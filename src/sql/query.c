@@ -9,6 +9,8 @@
 #define NO_SUCH_TABLE "no such table: "
 #define NO_SUCH_COLUMN "no such column: "
 
+enum { STEPS_BETWEEN_CHECKS = 1000 };
+
 static bool explain(sqlite3 *database, struct error *err)
 {
     const char *message = sqlite3_errmsg(database);
@@ -65,7 +67,7 @@ static struct cell cell_of(sqlite3_stmt *statement, int column)
     }
 }
 
-static bool run(sqlite3_stmt *statement, struct sink *sink, struct error *err)
+static bool run(sqlite3_stmt *statement, struct sink *sink, const bool *has_enough, struct error *err)
 {
     /* The first step comes first: it can fail, and it can prepare the statement anew. */
     int result = sqlite3_step(statement), count = sqlite3_column_count(statement);
@@ -79,7 +81,7 @@ static bool run(sqlite3_stmt *statement, struct sink *sink, struct error *err)
     }
     if (ok && (result == SQLITE_ROW || result == SQLITE_DONE))
         sink->begin(sink, columns, (size_t)count);
-    for (; ok && result == SQLITE_ROW; result = sqlite3_step(statement)) {
+    for (; ok && result == SQLITE_ROW; result = has_enough && *has_enough ? SQLITE_DONE : sqlite3_step(statement)) {
         for (int i = 0; i < count; i++)
             cells[i] = cell_of(statement, i);
         sink->row(sink, cells);
@@ -90,7 +92,17 @@ static bool run(sqlite3_stmt *statement, struct sink *sink, struct error *err)
               : error_no_memory(err);
 }
 
-bool sql_query(struct report *report, const char *text, struct sink *sink, struct error *err)
+static int is_cancelled(void *report)
+{
+    return !report_goes_on(report);
+}
+
+void sql_limit_memory(int64_t size_bytes)
+{
+    sqlite3_hard_heap_limit64(size_bytes);
+}
+
+bool sql_query(struct report *report, const char *text, struct sink *sink, const bool *has_enough, struct error *err)
 {
     sqlite3 *database = NULL;
     sqlite3_stmt *statement = NULL;
@@ -101,11 +113,13 @@ bool sql_query(struct report *report, const char *text, struct sink *sink, struc
         explain(database, err);
     } else {
         sqlite3_limit(database, SQLITE_LIMIT_ATTACHED, 0);
+        sqlite3_progress_handler(database, STEPS_BETWEEN_CHECKS, is_cancelled, report);
         statement = prepare(database, text, err);
     }
 
-    bool ok = statement && run(statement, sink, err) && report_check(report, err);
+    bool ok = statement && run(statement, sink, has_enough, err);
 
+    ok = report_check(report, err) && ok;
     sqlite3_finalize(statement);
     sqlite3_close(database);
     return ok;

@@ -90,7 +90,7 @@ int main(int argc, char **argv)
         struct event_stream stream = {.writer = writer, .table = table};
         int64_t values[MAX_COLUMNS];
 
-        for (int64_t row = 0; row < rows; row++) {
+        for (int64_t row = 0; table_holds_events(table) && row < rows; row++) {
             for (int column = 0; column < schema->column_count; column++)
                 values[column] = value_for(writer, &references, schema, column, row);
             event_stream_add(&stream, 0, values, schema->column_count);

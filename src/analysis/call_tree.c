@@ -1,4 +1,4 @@
-/* The call tree, by function. */
+/* The call tree by function, from the roots down or from the running functions up. */
 #include "analysis/summary.h"
 #include "base/array.h"
 #include "base/map.h"
@@ -63,11 +63,11 @@ static bool add_stacks(struct call_tree *tree, const struct report *report,
     return ok;
 }
 
-static bool build(struct call_tree *tree, struct report *report, const struct profile *profile)
+static bool build_top_down(struct call_tree *tree, struct report *report, const struct profile *profile)
 {
     struct frame cut_frame = {.function = report_name(report, CUT_STACKS)};
 
-    if (!ARRAY_PUSH(&tree->calls, (struct call){0}) || !add_stacks(tree, report, profile, 0, false))
+    if (!add_stacks(tree, report, profile, 0, false))
         return false;
     if (profile->total.cut_amount > 0) {
         uint32_t root = call_under(tree, report, 0, &cut_frame);
@@ -82,6 +82,87 @@ static bool build(struct call_tree *tree, struct report *report, const struct pr
         parent->total = value_add(parent->total, call->total);
     }
     return true;
+}
+
+/* A stack on its way from its innermost frame outwards. */
+struct climber {
+    uint32_t stack, call;
+    const struct stack_weight *weight;
+};
+
+static int compare_descending(const void *left, const void *right)
+{
+    return COMPARE(*(const int64_t *)right, *(const int64_t *)left);
+}
+
+/* What a call needs to be among the `limit` heaviest so far. */
+static int64_t least_shown(const struct call_tree *tree, size_t limit)
+{
+    size_t count = tree->calls.count;
+    int64_t *totals = count > limit ? calloc(count, sizeof *totals) : NULL, least = 0;
+
+    if (totals) {
+        for (size_t i = 0; i < count; i++)
+            totals[i] = tree->calls.items[i].total;
+        qsort(totals, count, sizeof *totals, compare_descending);
+        least = totals[limit - 1];
+    }
+    free(totals);
+    return least;
+}
+
+static bool climb(struct call_tree *tree, const struct report *report, struct climber *climber,
+                  const struct frame *frame, int64_t amount)
+{
+    if (!(climber->call = call_under(tree, report, climber->call, frame)))
+        return false;
+
+    struct call *call = &tree->calls.items[climber->call];
+
+    call->total = value_add(call->total, amount);
+    call->self = call->depth == 0 ? call->total : 0;
+    return true;
+}
+
+/* A level at a time, giving up on what is too light to be shown: all paths would not fit. */
+static bool build_bottom_up(struct call_tree *tree, struct report *report,
+                            const struct profile *profile, size_t limit)
+{
+    struct frame cut_frame = {.function = report_name(report, CUT_STACKS)};
+    ARRAY(struct climber) climbers = {0};
+    size_t weighed_count = 0;
+    int64_t least = 0;
+    bool ok = true;
+
+    for (uint32_t stack = 1; ok && stack <= profile->stack_count; stack++)
+        ok = profile->by_stack[stack].amount == 0 ||
+             ARRAY_PUSH(&climbers, (struct climber){stack, 0, &profile->by_stack[stack]});
+    while (ok && climbers.count > 0) {
+        size_t kept = 0;
+
+        for (size_t i = 0; ok && i < climbers.count; i++) {
+            struct climber climber = climbers.items[i];
+
+            if (climber.call && tree->calls.items[climber.call].total < least)
+                continue;
+            if (!climber.stack) {
+                ok = climber.weight->cut_amount == 0 ||
+                     climb(tree, report, &climber, &cut_frame, climber.weight->cut_amount);
+                continue;
+            }
+            ok = climb(tree, report, &climber, report_stack_frame(report, climber.stack),
+                       climber.weight->amount);
+            climber.stack = report_stack_parent(report, climber.stack);
+            climbers.items[kept++] = climber;
+        }
+        climbers.count = kept;
+        if (tree->calls.count > weighed_count + weighed_count / 4) {
+            weighed_count = tree->calls.count;
+            least = least_shown(tree, limit);
+        }
+    }
+    free(climbers.items);
+    return ok;
 }
 
 /* Heaviest first, and a parent always before its children. */
@@ -153,12 +234,12 @@ static void write_tree(const struct call_tree *tree, const struct profile *profi
     }
 }
 
-bool summarize_top_down(const struct summary_request *request, struct error *err)
+static bool summarize(const struct summary_request *request, bool is_inverted, struct error *err)
 {
     struct call_tree tree = {0};
     const struct profile *profile = summary_profile(request, err);
     bool ok = profile &&
-              ((build(&tree, request->report, profile) && link_heaviest(&tree, request->limit)) ||
+              ((ARRAY_PUSH(&tree.calls, (struct call){0}) && (is_inverted ? build_bottom_up(&tree, request->report, profile, request->limit) : build_top_down(&tree, request->report, profile)) && link_heaviest(&tree, request->limit)) ||
                error_no_memory(err));
 
     if (ok) {
@@ -168,4 +249,14 @@ bool summarize_top_down(const struct summary_request *request, struct error *err
     free(tree.calls.items);
     map_free(&tree.by_content);
     return ok;
+}
+
+bool summarize_top_down(const struct summary_request *request, struct error *err)
+{
+    return summarize(request, false, err);
+}
+
+bool summarize_bottom_up(const struct summary_request *request, struct error *err)
+{
+    return summarize(request, true, err);
 }

@@ -1,0 +1,27 @@
+#include "analysis/cell_text.h"
+
+#include <math.h>
+
+#include "base/text.h"
+
+void cell_add_number(struct buffer *out, struct cell cell, enum column_style style)
+{
+    if (cell.type == CELL_INTEGER)
+        text_add_integer(out, cell.integer);
+    else if (style == STYLE_PERCENT)
+        buffer_printf(out, "%.2f", cell.real);
+    else if (style == STYLE_MEASURE)
+        buffer_printf(out, "%.9g", cell.real);
+    else
+        text_add_real(out, cell.real);
+}
+
+void cell_add_json(struct buffer *out, struct cell cell, enum column_style style)
+{
+    if (cell.type == CELL_TEXT)
+        text_add_json_string(out, cell.text);
+    else if (cell.type == CELL_NULL || (cell.type == CELL_REAL && !isfinite(cell.real)))
+        buffer_add_text(out, "null");
+    else
+        cell_add_number(out, cell, style);
+}

@@ -1,0 +1,262 @@
+#include "analysis/lanes.h"
+
+#include "base/text.h"
+
+/* Any time that far out is as good as infinite, and leaves room to add a shift. */
+#define FARTHEST_NS (INT64_MAX / 4)
+
+static bool passes(const struct lane *lane, const struct report *report,
+                   const struct filter *filter)
+{
+    uint32_t owner = (uint32_t)zoom_tree_translate(lane->tree, 0, lane->key[0]);
+
+    return schema_of(lane->kind->table)->columns[0].type == TYPE_THREAD
+               ? filter_has_thread(filter, report, owner)
+               : filter_has_process(filter, report, owner);
+}
+
+static bool add_lanes(struct lanes *lanes, struct lane lane, const struct filter *filter)
+{
+    struct zoom_grid grid = zoom_grid_empty(lane.kind, COARSEST_SHIFT);
+    bool ok = true;
+
+    zoom_tree_fill(lane.tree, &grid, (struct zoom_reading){0});
+    for (size_t i = 0; ok && !grid.failed && i < grid.lanes.count; i++) {
+        const struct zoom_cells *cells = &grid.lanes.items[i].cells;
+
+        memcpy(lane.key, grid.lanes.items[i].key, sizeof lane.key);
+        lane.order = lanes->all.count;
+        lane.whole = cells->all.items[0];
+        /* Times before 0 are a bucket of their own. */
+        if (cells->all.count > 1)
+            zoom_cell_merge(&lane.whole, &cells->all.items[1], cells->are_readings);
+        ok = !passes(&lane, lanes->report, filter) || ARRAY_PUSH(&lanes->all, lane);
+    }
+    zoom_grid_free(&grid);
+    return ok;
+}
+
+static int compare_order(const void *left, const void *right)
+{
+    return COMPARE(((const struct lane *)left)->order, ((const struct lane *)right)->order);
+}
+
+/* What never ended comes first, as it may be what the user is looking for. */
+static int compare_interest(const void *left, const void *right)
+{
+    const struct lane *a = left, *b = right;
+    int order = COMPARE(b->key[LANE_UNFINISHED], a->key[LANE_UNFINISHED]);
+
+    order = order ? order : COMPARE(b->whole.total_ns, a->whole.total_ns);
+    order = order ? order : COMPARE(b->whole.count, a->whole.count);
+    return order ? order : compare_order(a, b);
+}
+
+static void keep_busiest(struct lanes *lanes)
+{
+    report_warn(lanes->report,
+                "the timeline has only the busiest %s of %s rows; `kymoprof export --type html "
+                "--pid PID` shows all of one process",
+                text_count(MAX_LANES).text, text_count((int64_t)lanes->all.count).text);
+    ARRAY_SORT(&lanes->all, compare_interest);
+    lanes->all.count = MAX_LANES;
+    ARRAY_SORT(&lanes->all, compare_order);
+}
+
+bool lanes_load(struct lanes *lanes, struct report *report, const struct filter *filter,
+                struct error *err)
+{
+    bool ok = true;
+
+    *lanes = (struct lanes){report};
+    for (size_t source = 0; ok && source < report_source_count(report); source++) {
+        for (size_t i = 0; ok && i < ZOOM_KIND_COUNT; i++) {
+            ok = ARRAY_RESERVE(&lanes->trees, lanes->trees.count + 1);
+
+            struct zoom_tree *tree = ok ? zoom_tree_open(report, source, &zoom_kinds[i]) : NULL;
+
+            if (tree) {
+                lanes->trees.items[lanes->trees.count++] = tree;
+                ok = add_lanes(lanes, (struct lane){tree, &zoom_kinds[i], source}, filter);
+            }
+        }
+    }
+    if (lanes->all.count > MAX_LANES)
+        keep_busiest(lanes);
+    return report_check(report, err) && (ok || error_no_memory(err));
+}
+
+void lanes_free(struct lanes *lanes)
+{
+    for (size_t i = 0; i < lanes->trees.count; i++)
+        zoom_tree_close(lanes->trees.items[i]);
+    free(lanes->trees.items);
+    free(lanes->all.items);
+    *lanes = (struct lanes){0};
+}
+
+/* The lanes of one tree, of which some are wanted. */
+struct part {
+    size_t first, end;
+    uint64_t events;
+};
+
+struct viewing {
+    const struct lane *lanes;
+    struct lanes_view *view;
+    ARRAY(struct part) parts;
+};
+
+static bool is_wanted(const struct lanes_view *view, size_t lane)
+{
+    return !view->is_wanted || view->is_wanted[lane];
+}
+
+static bool list_parts(struct viewing *viewing, size_t lane_count)
+{
+    for (size_t i = 0; i < lane_count; i++) {
+        size_t count = viewing->parts.count;
+
+        if (!is_wanted(viewing->view, i))
+            continue;
+        if ((count == 0 ||
+             viewing->lanes[viewing->parts.items[count - 1].first].tree != viewing->lanes[i].tree) &&
+            !ARRAY_PUSH(&viewing->parts, (struct part){i}))
+            return false;
+
+        struct part *part = &viewing->parts.items[viewing->parts.count - 1];
+
+        part->end = i + 1;
+        part->events += (uint64_t)viewing->lanes[i].whole.count;
+    }
+    return true;
+}
+
+static int64_t raw_time(const struct lane *lane, int64_t time_ns)
+{
+    return value_subtract(MAX(MIN(time_ns, FARTHEST_NS), -FARTHEST_NS),
+                          zoom_tree_time_shift_ns(lane->tree));
+}
+
+/* Over whole buckets, so that a cell is the same in every view of one zoom. */
+static struct zoom_grid grid_for(const struct viewing *viewing, const struct part *part, int shift)
+{
+    const struct lane *lane = &viewing->lanes[part->first];
+    int64_t within = (int64_t)((UINT64_C(1) << shift) - 1);
+
+    return (struct zoom_grid){lane->kind, shift, raw_time(lane, viewing->view->from_ns) & ~within,
+                              raw_time(lane, viewing->view->to_ns) | within};
+}
+
+static uint64_t cost_at(const struct viewing *viewing, int shift)
+{
+    uint64_t rows = 0;
+
+    for (size_t i = 0; i < viewing->parts.count; i++) {
+        const struct part *part = &viewing->parts.items[i];
+        struct zoom_grid grid = grid_for(viewing, part, shift);
+
+        rows += zoom_tree_cost(viewing->lanes[part->first].tree, shift, grid.from_ns, grid.to_ns);
+    }
+    return rows;
+}
+
+/* Where no zoom level would help, as in a report that has none, the view stays as fine as asked. */
+static int choose_shift(const struct viewing *viewing, int asked)
+{
+    enum { MOST_WIDENINGS = 8 };
+    uint64_t limit = viewing->view->most_rows_read;
+    uint64_t cost = limit ? cost_at(viewing, asked) : 0;
+    int best = asked;
+
+    for (int shift = asked + 1; cost > limit && shift <= MIN(asked + MOST_WIDENINGS, COARSEST_SHIFT);
+         shift++) {
+        uint64_t coarser = cost_at(viewing, shift);
+
+        if (coarser < cost / 3 * 2) {
+            cost = coarser;
+            best = shift;
+        }
+    }
+    return best;
+}
+
+/* The cells that each part may have: small tables stay exact, and large ones share the rest. */
+static size_t share_of_cells(const struct viewing *viewing)
+{
+    size_t limit = viewing->view->most_cells, low = MIN(limit, 1), high = limit;
+
+    while (low < high) {
+        size_t middle = high - (high - low) / 2;
+        uint64_t sum = 0;
+
+        for (size_t i = 0; i < viewing->parts.count; i++)
+            sum += MIN(viewing->parts.items[i].events, middle);
+        if (sum <= limit)
+            low = middle;
+        else
+            high = middle - 1;
+    }
+    return low;
+}
+
+/* A counter's last reading and an unfinished event last into the view from however far back. */
+static bool add_earlier(struct zoom_lane *found, const struct lane *lane,
+                        const struct zoom_grid *grid)
+{
+    struct zoom_cell earlier = found->before;
+
+    if (lane->key[LANE_UNFINISHED] && lane->whole.start_ns < grid->from_ns) {
+        earlier = lane->whole;
+        earlier.end_ns = earlier.start_ns;
+        earlier.count = 1;
+    }
+    if (earlier.count == 0)
+        return true;
+    if (!ARRAY_PUSH(&found->cells.all, earlier))
+        return false;
+    zoom_cells_settle(&found->cells, grid->shift);
+    return true;
+}
+
+static bool view_part(const struct viewing *viewing, const struct part *part, int shift,
+                      size_t most_cells)
+{
+    struct lanes_view *view = viewing->view;
+    struct zoom_grid grid = grid_for(viewing, part, shift);
+
+    for (size_t i = part->first; i < part->end; i++) {
+        if (is_wanted(view, i))
+            zoom_grid_lane(&grid, viewing->lanes[i].key);
+    }
+    grid.is_closed = true;
+    zoom_tree_fill(viewing->lanes[part->first].tree, &grid,
+                   (struct zoom_reading){most_cells, view->wants_correlations});
+    view->is_coarser |= grid.shift > shift;
+
+    bool ok = !grid.failed;
+
+    for (size_t i = part->first, found = 0; ok && i < part->end; i++) {
+        struct zoom_lane *lane = is_wanted(view, i) ? &grid.lanes.items[found++] : NULL;
+
+        if (lane && (ok = add_earlier(lane, &viewing->lanes[i], &grid)))
+            view->take(view->context, i, &lane->cells, grid.shift);
+    }
+    zoom_grid_free(&grid);
+    return ok;
+}
+
+bool lanes_view(const struct lanes *lanes, struct lanes_view *view, struct error *err)
+{
+    struct viewing viewing = {lanes->all.items, view};
+    bool ok = list_parts(&viewing, lanes->all.count);
+    int asked = 63 - __builtin_clzll((uint64_t)MAX(view->bucket_ns, 1));
+    int shift = choose_shift(&viewing, asked);
+    size_t most_cells = share_of_cells(&viewing);
+
+    view->is_coarser = shift > asked;
+    for (size_t i = 0; ok && i < viewing.parts.count; i++)
+        ok = view_part(&viewing, &viewing.parts.items[i], shift, most_cells);
+    free(viewing.parts.items);
+    return report_check(lanes->report, err) && (ok || error_no_memory(err));
+}

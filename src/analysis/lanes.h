@@ -1,0 +1,49 @@
+/* The rows of a report's timeline, and what they hold at a given zoom. */
+#ifndef KYMOPROF_ANALYSIS_LANES_H
+#define KYMOPROF_ANALYSIS_LANES_H
+
+#include "analysis/filter.h"
+#include "report/zoom/tree.h"
+
+enum { MAX_LANES = 50000 };
+
+/* Its key and cell are as the file has them; `tree` translates. */
+struct lane {
+    struct zoom_tree *tree;
+    const struct zoom_kind *kind;
+    size_t source;
+    int64_t key[LANE_KEY_SIZE];
+    struct zoom_cell whole;
+    size_t order;
+};
+
+struct lanes {
+    struct report *report;
+    ARRAY(struct zoom_tree *) trees;
+    ARRAY(struct lane) all; /* those of one tree are neighbours */
+};
+
+/* Keeps those of the filter's process or thread. Free them in any case. */
+bool lanes_load(struct lanes *lanes, struct report *report, const struct filter *filter,
+                struct error *err);
+void lanes_free(struct lanes *lanes);
+
+struct lanes_view {
+    int64_t from_ns, to_ns; /* both included */
+    const bool *is_wanted;  /* by lane; NULL for all */
+    int64_t bucket_ns;      /* the widest that will do */
+    /* Limits, of which 0 is none. To keep within them, buckets are widened. */
+    uint64_t most_rows_read;
+    size_t most_cells;
+    bool wants_correlations;
+
+    /* Gets each wanted lane's cells in time order, as the file has them. It may change them. */
+    void (*take)(void *context, size_t lane, struct zoom_cells *cells, int shift);
+    void *context;
+
+    bool is_coarser; /* than `bucket_ns` asked for, because of a limit */
+};
+
+bool lanes_view(const struct lanes *lanes, struct lanes_view *view, struct error *err);
+
+#endif

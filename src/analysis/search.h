@@ -1,0 +1,26 @@
+/* Finds the nearest event of the timeline whose name holds a text, in any case. */
+#ifndef KYMOPROF_ANALYSIS_SEARCH_H
+#define KYMOPROF_ANALYSIS_SEARCH_H
+
+#include "report/zoom/grid.h"
+#include "report/reader.h"
+
+struct search {
+    const char *text;
+    /* Events are in the order of their starts, and then of their `place`. */
+    int64_t after_ns, after_place;
+    bool backwards;
+};
+
+struct match {
+    const struct zoom_kind *kind; /* NULL if there is none */
+    size_t source;
+    int64_t key[LANE_KEY_SIZE]; /* with the report's ids */
+    int64_t start_ns, duration_ns, place;
+};
+
+/* A sample matches by any function of its stack. */
+bool search_next(struct report *report, struct search search, struct match *match,
+                 struct error *err);
+
+#endif

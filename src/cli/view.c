@@ -1,0 +1,67 @@
+#include <errno.h>
+
+#include "cli/message.h"
+#include "cli/reading.h"
+#include "os/desktop.h"
+#include "serve/server.h"
+
+static void invite(const struct server *server, bool opens_browser)
+{
+    const char *browser = opens_browser ? desktop_browser() : NULL;
+    struct buffer tunnel = {0};
+
+    puts(server_url(server));
+    fflush(stdout);
+    if (desktop_add_tunnel_command(&tunnel, server_port(server)))
+        say("to open that address on your own machine, first run there: %s", buffer_text(&tunnel));
+    if (browser && !desktop_open(browser, server_single_use_url(server)))
+        say("cannot start %s: %s; open the address yourself", browser, strerror(errno));
+    say("serving until Ctrl-C");
+    buffer_free(&tunnel);
+}
+
+static int run(struct arguments *arguments)
+{
+    struct buffer scratch = {0};
+    struct error err;
+    int64_t port = 0;
+
+    if (!argument_integer(arguments, "port", 0, UINT16_MAX, &port, &err))
+        return command_misused(arguments->command, &err);
+
+    const char *path = complete_report_path(arguments->operands[0], &scratch);
+    struct report *report = open_report(path, NULL, &err);
+    size_t warnings_told = tell_warnings(report, 0);
+
+    desktop_hold_interrupts();
+
+    struct server *server = report ? server_start(report, path, (int)port, &err) : NULL;
+    bool ok = server != NULL;
+
+    if (ok) {
+        invite(server, !argument_text(arguments, "no-browser"));
+        desktop_wait_for_interrupt();
+    }
+    server_stop(server);
+    tell_warnings(report, warnings_told);
+    report_close(report);
+    buffer_free(&scratch);
+    return conclude(ok, &err);
+}
+
+const struct command view_command = {
+    .name = "view",
+    .operands = "PATH",
+    .summary = "Show a report in the browser",
+    .options =
+        (const struct option[]){
+            {0, "no-browser", NULL, "only print the address"},
+            {0, "port", "PORT", "the port on 127.0.0.1; by default a free one"},
+            {0},
+        },
+    .examples = "  kymoprof view run.kymo\n"
+                "  kymoprof view --no-browser --port 8600 trace.json.gz\n",
+    .min_operands = 1,
+    .max_operands = 1,
+    .run = run,
+};

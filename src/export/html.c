@@ -1,0 +1,109 @@
+/* The viewer, with the answers that its server would give inside it. */
+#include "export/export.h"
+
+#include "base/text.h"
+#include "viewer/cells.h"
+#include "viewer/description.h"
+#include "viewer/page.h"
+#include "viewer/table.h"
+
+/* These keep the file small enough to mail. */
+enum {
+    MOST_CELLS = 500000,
+    MOST_ROWS = 5000,
+    MOST_TREE_ROWS = 20000,
+};
+
+static bool add_summaries(struct buffer *data, const struct export_request *request, bool brief,
+                          struct profile *profile, struct error *err)
+{
+    bool ok = true;
+
+    buffer_add_text(data, "{");
+    for (const struct summary *summary = summaries; ok && summary->name; summary++) {
+        if (brief && !summary->is_default)
+            continue;
+        buffer_printf(data, "%s\"%s\":", summary == summaries ? "" : ",", summary->name);
+        ok = json_add_summary(data, summary,
+                              (struct summary_request){
+                                  .report = request->report,
+                                  .filter = request->filter,
+                                  .profile = profile,
+                                  .limit = summary->is_tree ? MOST_TREE_ROWS : MOST_ROWS,
+                                  .brief = brief,
+                              },
+                              err);
+    }
+    buffer_add_text(data, "}");
+    return ok;
+}
+
+static bool add_timeline(struct buffer *data, const struct export_request *request,
+                         const struct lanes *lanes, struct error *err)
+{
+    struct lanes_view view = {request->filter.from_ns, request->filter.to_ns - 1,
+                              .most_cells = MOST_CELLS, .wants_correlations = true};
+    bool ok = json_add_cells(data, lanes, &view, err);
+
+    if (view.is_coarser)
+        report_warn(request->report,
+                    "the page holds at most %s events, so its timeline keeps only coarser zoom "
+                    "levels; its tables count every event, and `kymoprof view` or an export with "
+                    "--from and --to shows each",
+                    text_count(MOST_CELLS).text);
+    return ok;
+}
+
+static void add_filter(struct buffer *data, const struct filter *filter)
+{
+    buffer_add_text(data, "{\"from\":");
+    json_add_cell(data, cell_integer(filter->from_ns), STYLE_PLAIN);
+    buffer_add_text(data, ",\"to\":");
+    json_add_cell(data, cell_if(filter->to_ns != INT64_MAX, cell_integer(filter->to_ns)),
+                  STYLE_PLAIN);
+    buffer_add_text(data, ",\"pid\":");
+    json_add_cell(data, cell_integer(filter->pid), STYLE_PLAIN);
+    buffer_add_text(data, ",\"tid\":");
+    json_add_cell(data, cell_integer(filter->tid), STYLE_PLAIN);
+    buffer_add_text(data, "}");
+}
+
+static bool add_answers(struct buffer *data, const struct export_request *request,
+                        const struct lanes *lanes, struct error *err)
+{
+    struct profile profile = {0};
+
+    buffer_add_text(data, "{\"filter\":");
+    add_filter(data, &request->filter);
+    buffer_add_text(data, ",\"cells\":");
+
+    bool ok = add_timeline(data, request, lanes, err);
+
+    buffer_add_text(data, ",\"description\":");
+    ok = ok && json_add_description(data, lanes, text_base_name(request->path), 1, err);
+    buffer_add_text(data, ",\"tables\":");
+    ok = ok && add_summaries(data, request, false, &profile, err);
+    buffer_add_text(data, ",\"brief_tables\":");
+    ok = ok && add_summaries(data, request, true, &profile, err);
+    buffer_add_text(data, "}");
+    profile_free(&profile);
+    return ok;
+}
+
+bool export_html(const struct export_request *request, struct error *err)
+{
+    struct buffer data = {0}, page = {0};
+    struct lanes lanes;
+
+    report_watch(request->report, request->progress);
+
+    bool ok = lanes_load(&lanes, request->report, &request->filter, err) &&
+              add_answers(&data, request, &lanes, err) && page_write(&page, &data, err);
+
+    if (ok)
+        export_drain(request, &page, true);
+    lanes_free(&lanes);
+    buffer_free(&data);
+    buffer_free(&page);
+    return ok;
+}

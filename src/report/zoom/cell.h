@@ -1,0 +1,74 @@
+/*
+ * What a timeline needs to know of the events that start in one bucket of time.
+ *
+ * A bucket is the raw times that agree once shifted right by `shift` bits. Merging cells loses
+ * nothing that a cell holds and ignores their order, so a zoom level made from a finer one equals
+ * one made from the events.
+ */
+#ifndef KYMOPROF_REPORT_ZOOM_CELL_H
+#define KYMOPROF_REPORT_ZOOM_CELL_H
+
+#include "base/array.h"
+#include "report/schema.h"
+
+enum { COARSEST_SHIFT = 63 };
+
+struct zoom_cell {
+    int64_t start_ns, end_ns; /* the first start and the last end */
+    int64_t count, total_ns;
+    /* The event that stands for all: the longest, or the earliest of those; or the last reading. */
+    int64_t lead_start_ns, lead_duration_ns, lead_value;
+    union {
+        struct {
+            double low, high; /* of readings; infinite and crossed where all are NULL */
+        };
+        int64_t lead_correlation; /* of other events; zoom levels don't keep it */
+    };
+};
+
+struct zoom_cells {
+    ARRAY(struct zoom_cell) all;
+    bool are_readings;
+};
+
+static inline void zoom_cell_merge(struct zoom_cell *cell, const struct zoom_cell *other,
+                                   bool are_readings)
+{
+    int order = are_readings ? COMPARE(other->lead_start_ns, cell->lead_start_ns)
+                             : COMPARE(other->lead_duration_ns, cell->lead_duration_ns);
+
+    cell->start_ns = MIN(cell->start_ns, other->start_ns);
+    cell->end_ns = MAX(cell->end_ns, other->end_ns);
+    cell->count = value_add(cell->count, other->count);
+    cell->total_ns = value_add(cell->total_ns, other->total_ns);
+    if (are_readings) {
+        cell->low = MIN(cell->low, other->low);
+        cell->high = MAX(cell->high, other->high);
+    }
+    if (order < 0)
+        return;
+    order = order ? order : COMPARE(cell->lead_start_ns, other->lead_start_ns);
+    if (order > 0 || (order == 0 && other->lead_value < cell->lead_value)) {
+        cell->lead_start_ns = other->lead_start_ns;
+        cell->lead_duration_ns = other->lead_duration_ns;
+        cell->lead_value = other->lead_value;
+        if (!are_readings)
+            cell->lead_correlation = other->lead_correlation;
+    }
+}
+
+/* Merges with the last cell or appends, which is all that events in time order need. */
+static inline bool zoom_cells_add(struct zoom_cells *cells, const struct zoom_cell *cell, int shift)
+{
+    struct zoom_cell *last = cells->all.count ? &cells->all.items[cells->all.count - 1] : NULL;
+
+    if (!last || last->start_ns >> shift != cell->start_ns >> shift)
+        return ARRAY_PUSH(&cells->all, *cell);
+    zoom_cell_merge(last, cell, cells->are_readings);
+    return true;
+}
+
+/* Leaves one cell for each bucket, in time order. */
+void zoom_cells_settle(struct zoom_cells *cells, int shift);
+
+#endif

@@ -1,0 +1,326 @@
+#include "report/zoom/grid.h"
+
+#include <math.h>
+
+#include "base/hash.h"
+
+#define NONE NO_COLUMN
+
+/* Part of the file format. CUPTI's record of a call replaces the one from its callbacks. */
+const struct zoom_kind zoom_kinds[ZOOM_KIND_COUNT] = {
+    {TABLE_SAMPLES, {SAMPLE_THREAD, SAMPLE_KIND, NONE, NONE}, SAMPLE_STACK, SAMPLE_WEIGHT_NS, NONE},
+    {TABLE_THREAD_STATES, {STATE_THREAD, STATE_NAME, NONE, NONE}, STATE_CPU, NONE, NONE, true},
+    {TABLE_RANGES,
+     {RANGE_THREAD, RANGE_DEPTH, RANGE_DOMAIN, RANGE_STYLE},
+     RANGE_NAME,
+     NONE,
+     NONE,
+     true},
+    {TABLE_CALLS, {CALL_THREAD, CALL_API, NONE, NONE}, CALL_NAME, NONE, CALL_CORRELATION},
+    {TABLE_KERNELS,
+     {KERNEL_PROCESS, KERNEL_DEVICE, KERNEL_STREAM, NONE},
+     KERNEL_NAME,
+     NONE,
+     KERNEL_CORRELATION,
+     true},
+    {TABLE_TRANSFERS,
+     {TRANSFER_PROCESS, TRANSFER_DEVICE, TRANSFER_STREAM, NONE},
+     TRANSFER_KIND,
+     NONE,
+     TRANSFER_CORRELATION,
+     true},
+    {TABLE_COUNTERS,
+     {COUNTER_PROCESS, COUNTER_DEVICE, COUNTER_NAME, COUNTER_UNIT},
+     COUNTER_VALUE,
+     NONE,
+     NONE},
+    {TABLE_ITERATIONS,
+     {ITERATION_PROCESS, ITERATION_DEVICE, ITERATION_MODEL, NONE},
+     ITERATION_NUMBER,
+     NONE,
+     NONE,
+     true},
+};
+
+const struct zoom_kind *zoom_kind_of(enum table table)
+{
+    for (size_t i = 0; i < ZOOM_KIND_COUNT; i++) {
+        if (zoom_kinds[i].table == table)
+            return &zoom_kinds[i];
+    }
+    return NULL;
+}
+
+static uint32_t bit_of(int column)
+{
+    return column == NO_COLUMN ? 0 : COLUMN_BIT(column);
+}
+
+uint32_t zoom_kind_columns(const struct zoom_kind *kind)
+{
+    const struct table_schema *schema = schema_of(kind->table);
+    uint32_t columns = bit_of(schema->start) | bit_of(schema->duration) | bit_of(kind->value) |
+                       bit_of(kind->weight);
+
+    for (int i = 0; i < LANE_COLUMNS; i++)
+        columns |= bit_of(kind->lane[i]);
+    return columns;
+}
+
+static bool has_readings(const struct zoom_grid *grid)
+{
+    return grid->kind->table == TABLE_COUNTERS;
+}
+
+struct zoom_grid zoom_grid_empty(const struct zoom_kind *kind, int shift)
+{
+    return (struct zoom_grid){kind, shift, INT64_MIN, INT64_MAX};
+}
+
+/* The slot that has the key's lane, or the free one where it belongs. */
+static inline uint32_t *slot_of(const struct zoom_grid *grid, const int64_t *key)
+{
+    uint64_t hash = hash_pair((uint64_t)key[0] + (uint64_t)key[2] * 0x10001u + (uint64_t)key[4],
+                              (uint64_t)key[1] + (uint64_t)key[3] * 0x100001u);
+
+    for (;; hash++) {
+        uint32_t *slot = &grid->slots[hash & (grid->slot_count - 1)];
+        const int64_t *held = *slot ? grid->lanes.items[*slot - 1].key : key;
+
+        if (((held[0] ^ key[0]) | (held[1] ^ key[1]) | (held[2] ^ key[2]) | (held[3] ^ key[3]) |
+             (held[4] ^ key[4])) == 0)
+            return slot;
+    }
+}
+
+static bool make_room_for_lane(struct zoom_grid *grid)
+{
+    if (grid->lanes.count < grid->slot_count / 4)
+        return true;
+
+    size_t count = MAX(grid->slot_count * 2, 64);
+    uint32_t *slots = calloc(count, sizeof *slots);
+
+    if (!slots)
+        return false;
+    free(grid->slots);
+    grid->slots = slots;
+    grid->slot_count = count;
+    for (size_t i = 0; i < grid->lanes.count; i++)
+        *slot_of(grid, grid->lanes.items[i].key) = (uint32_t)i + 1;
+    return true;
+}
+
+static struct zoom_lane *add_lane(struct zoom_grid *grid, const int64_t *key)
+{
+    struct zoom_lane lane = {.cells.are_readings = has_readings(grid)};
+
+    memcpy(lane.key, key, sizeof lane.key);
+    if (!make_room_for_lane(grid) || !ARRAY_PUSH(&grid->lanes, lane)) {
+        grid->failed = true;
+        return NULL;
+    }
+    *slot_of(grid, key) = (uint32_t)grid->lanes.count;
+    return &grid->lanes.items[grid->lanes.count - 1];
+}
+
+static inline struct zoom_lane *find_lane(struct zoom_grid *grid, const int64_t *key)
+{
+    uint32_t number = grid->slots ? *slot_of(grid, key) : 0;
+
+    if (number)
+        return &grid->lanes.items[number - 1];
+    return grid->is_closed ? NULL : add_lane(grid, key);
+}
+
+struct zoom_lane *zoom_grid_lane(struct zoom_grid *grid, const int64_t *key)
+{
+    return find_lane(grid, key);
+}
+
+static inline void add_cell(struct zoom_grid *grid, struct zoom_lane *lane,
+                            const struct zoom_cell *cell)
+{
+    size_t count = lane->cells.all.count;
+
+    if (cell->end_ns >= grid->from_ns)
+        grid->failed |= !zoom_cells_add(&lane->cells, cell, grid->shift);
+    else if (lane->before.count)
+        zoom_cell_merge(&lane->before, cell, true);
+    else
+        lane->before = *cell;
+    grid->cell_count += lane->cells.all.count - count;
+}
+
+static inline bool is_wanted(const struct zoom_grid *grid, int64_t start_ns, int64_t end_ns,
+                             bool are_readings)
+{
+    return start_ns != VALUE_NULL && start_ns <= grid->to_ns &&
+           (end_ns >= grid->from_ns || are_readings);
+}
+
+/* NULL and NaN, which a file may hold, give `otherwise`. */
+static double real_or(int64_t value, double otherwise)
+{
+    return value == VALUE_NULL || isnan(value_to_real(value)) ? otherwise : value_to_real(value);
+}
+
+/* A column to read with `[row & mask]`, so that an absent one needs no branch. */
+struct masked {
+    const int64_t *values;
+    size_t mask;
+};
+
+static struct masked column_or(int64_t *const *columns, int column, const int64_t *otherwise)
+{
+    return column != NO_COLUMN && columns[column] ? (struct masked){columns[column], SIZE_MAX}
+                                                  : (struct masked){otherwise, 0};
+}
+
+#define AT(column, row) (column).values[(row) & (column).mask]
+
+void zoom_grid_add_events(struct zoom_grid *grid, int64_t *const *columns, size_t rows,
+                          bool only_finished)
+{
+    static const int64_t zero = 0, null = VALUE_NULL;
+    const struct zoom_kind *kind = grid->kind;
+    const struct table_schema *schema = schema_of(kind->table);
+    const int64_t *starts = columns[schema->start], *values = columns[kind->value];
+    struct masked durations = column_or(columns, schema->duration, &zero), lanes[LANE_COLUMNS];
+    struct masked weights = kind->weight == NO_COLUMN ? durations
+                                                      : column_or(columns, kind->weight, &zero);
+    struct masked correlations = column_or(columns, kind->correlation, &null);
+    bool are_readings = has_readings(grid);
+
+    for (int i = 0; i < LANE_COLUMNS; i++)
+        lanes[i] = column_or(columns, kind->lane[i], &zero);
+    for (size_t row = 0; row < rows; row++) {
+        int64_t start_ns = starts[row], duration_ns = MAX(AT(durations, row), 0);
+        int64_t end_ns = value_add(start_ns, duration_ns);
+        int64_t key[] = {AT(lanes[0], row), AT(lanes[1], row), AT(lanes[2], row), AT(lanes[3], row),
+                         AT(durations, row) == VALUE_NULL};
+        struct zoom_lane *lane = is_wanted(grid, start_ns, end_ns, are_readings) &&
+                                         !(only_finished && key[LANE_UNFINISHED])
+                                     ? find_lane(grid, key)
+                                     : NULL;
+
+        if (!lane)
+            continue;
+
+        struct zoom_cell cell = {start_ns, end_ns,      1,           MAX(AT(weights, row), 0),
+                                 start_ns, duration_ns, values[row], .lead_correlation = AT(correlations, row)};
+
+        if (are_readings) {
+            cell.low = real_or(values[row], INFINITY);
+            cell.high = real_or(values[row], -INFINITY);
+        }
+        add_cell(grid, lane, &cell);
+    }
+}
+
+void zoom_grid_add_level(struct zoom_grid *grid, int64_t *const *columns, size_t rows)
+{
+    bool are_readings = has_readings(grid);
+
+    for (size_t row = 0; row < rows; row++) {
+        int64_t start_ns = columns[ZOOM_START][row], key[LANE_KEY_SIZE];
+        int64_t end_ns = value_add(start_ns, MAX(columns[ZOOM_SPAN][row], 0));
+
+        for (int i = 0; i < LANE_KEY_SIZE; i++)
+            key[i] = columns[ZOOM_OWNER + i][row];
+
+        struct zoom_lane *lane =
+            is_wanted(grid, start_ns, end_ns, are_readings) ? find_lane(grid, key) : NULL;
+
+        if (!lane)
+            continue;
+
+        struct zoom_cell cell = {
+            .start_ns = start_ns,
+            .end_ns = end_ns,
+            .count = MAX(columns[ZOOM_COUNT][row], 1),
+            .total_ns = columns[ZOOM_TOTAL][row],
+            .lead_start_ns = value_add(start_ns, columns[ZOOM_LEAD_OFFSET][row]),
+            .lead_duration_ns = columns[ZOOM_LEAD_DURATION][row],
+            .lead_value = columns[are_readings ? ZOOM_LAST : ZOOM_LEAD_VALUE][row],
+            .lead_correlation = VALUE_NULL,
+        };
+
+        if (are_readings) {
+            cell.low = real_or(columns[ZOOM_LOW][row], INFINITY);
+            cell.high = real_or(columns[ZOOM_HIGH][row], -INFINITY);
+        }
+        add_cell(grid, lane, &cell);
+    }
+}
+
+static void store_cell(const struct zoom_lane *lane, const struct zoom_cell *cell,
+                       int64_t *const *columns, size_t row)
+{
+    bool are_readings = lane->cells.are_readings;
+    bool has_bounds = are_readings && cell->low <= cell->high;
+
+    for (int i = 0; i < LANE_KEY_SIZE; i++)
+        columns[ZOOM_OWNER + i][row] = lane->key[i];
+    columns[ZOOM_START][row] = cell->start_ns;
+    columns[ZOOM_SPAN][row] = value_subtract(cell->end_ns, cell->start_ns);
+    columns[ZOOM_COUNT][row] = cell->count;
+    columns[ZOOM_TOTAL][row] = cell->total_ns;
+    columns[ZOOM_LEAD_OFFSET][row] = value_subtract(cell->lead_start_ns, cell->start_ns);
+    columns[ZOOM_LEAD_DURATION][row] = cell->lead_duration_ns;
+    columns[ZOOM_LEAD_VALUE][row] = are_readings ? VALUE_NULL : cell->lead_value;
+    columns[ZOOM_LAST][row] = are_readings ? cell->lead_value : VALUE_NULL;
+    columns[ZOOM_LOW][row] = has_bounds ? value_from_real(cell->low) : VALUE_NULL;
+    columns[ZOOM_HIGH][row] = has_bounds ? value_from_real(cell->high) : VALUE_NULL;
+}
+
+void zoom_grid_store(const struct zoom_grid *grid, int64_t *const *columns)
+{
+    for (size_t i = 0, row = 0; i < grid->lanes.count; i++) {
+        const struct zoom_lane *lane = &grid->lanes.items[i];
+
+        for (size_t cell = 0; cell < lane->cells.all.count; cell++)
+            store_cell(lane, &lane->cells.all.items[cell], columns, row++);
+    }
+}
+
+void zoom_grid_settle(struct zoom_grid *grid)
+{
+    grid->cell_count = 0;
+    for (size_t i = 0; i < grid->lanes.count; i++) {
+        zoom_cells_settle(&grid->lanes.items[i].cells, grid->shift);
+        grid->cell_count += grid->lanes.items[i].cells.all.count;
+    }
+}
+
+/* Two neighbours merge at the shift that drops the highest bit in which their starts differ. */
+void zoom_grid_coarsen(struct zoom_grid *grid, size_t cell_count)
+{
+    size_t merging_at[COARSEST_SHIFT + 2] = {0};
+
+    zoom_grid_settle(grid);
+    if (grid->cell_count <= cell_count)
+        return;
+    for (size_t i = 0; i < grid->lanes.count; i++) {
+        const struct zoom_cells *cells = &grid->lanes.items[i].cells;
+
+        for (size_t j = 1; j < cells->all.count; j++)
+            merging_at[64 - __builtin_clzll((uint64_t)cells->all.items[j].start_ns ^
+                                            (uint64_t)cells->all.items[j - 1].start_ns)]++;
+    }
+    for (size_t left = grid->cell_count, shift = 1; shift <= COARSEST_SHIFT && left > cell_count;
+         shift++) {
+        left -= merging_at[shift];
+        grid->shift = merging_at[shift] ? (int)shift : grid->shift;
+    }
+    zoom_grid_settle(grid);
+}
+
+void zoom_grid_free(struct zoom_grid *grid)
+{
+    for (size_t i = 0; i < grid->lanes.count; i++)
+        free(grid->lanes.items[i].cells.all.items);
+    free(grid->lanes.items);
+    free(grid->slots);
+    *grid = zoom_grid_empty(grid->kind, 0);
+}

@@ -1,0 +1,70 @@
+/*
+ * The cells of one table of one source, by lane. A lane is the events that share a row of the
+ * timeline. Ids and times are as the file has them. The writer fills a grid to make a zoom level,
+ * and the reader to answer a view.
+ */
+#ifndef KYMOPROF_REPORT_ZOOM_GRID_H
+#define KYMOPROF_REPORT_ZOOM_GRID_H
+
+#include "report/zoom/cell.h"
+
+enum {
+    LANE_COLUMNS = 4,
+    LANE_UNFINISHED = LANE_COLUMNS, /* 1 in the lanes of events with no duration */
+    LANE_KEY_SIZE,
+};
+
+/* Which columns of a table make its cells. Any but `value` may be NO_COLUMN. */
+struct zoom_kind {
+    enum table table;
+    int lane[LANE_COLUMNS];
+    int value, weight, correlation;
+    /* Whether a keyed row with a duration is the last of its key, and so can be summed up. */
+    bool ends_are_final;
+};
+
+enum { ZOOM_KIND_COUNT = 8 };
+
+extern const struct zoom_kind zoom_kinds[ZOOM_KIND_COUNT];
+
+/* NULL for a table that no timeline shows. */
+const struct zoom_kind *zoom_kind_of(enum table table);
+/* The COLUMN_BIT of each column that zoom_grid_add_events needs. */
+uint32_t zoom_kind_columns(const struct zoom_kind *kind);
+
+struct zoom_lane {
+    int64_t key[LANE_KEY_SIZE];
+    struct zoom_cells cells;
+    struct zoom_cell before; /* the readings before `from_ns`; its count may be 0 */
+};
+
+struct zoom_grid {
+    const struct zoom_kind *kind;
+    int shift;
+    int64_t from_ns, to_ns; /* what lies wholly outside these, both included, is skipped */
+    bool is_closed;         /* and so is what has no lane yet */
+
+    ARRAY(struct zoom_lane) lanes;
+    size_t cell_count;
+    bool failed; /* memory ran out */
+
+    uint32_t *slots;
+    size_t slot_count;
+};
+
+/* An open one, for all times. */
+struct zoom_grid zoom_grid_empty(const struct zoom_kind *kind, int shift);
+/* Adds the lane if need be, and gives NULL where it can't. It moves when another is added. */
+struct zoom_lane *zoom_grid_lane(struct zoom_grid *grid, const int64_t *key);
+/* `columns` are those of the grid's table; one for correlation may be NULL. */
+void zoom_grid_add_events(struct zoom_grid *grid, int64_t *const *columns, size_t rows,
+                          bool only_finished);
+/* These two take the columns of TABLE_ZOOM. */
+void zoom_grid_add_level(struct zoom_grid *grid, int64_t *const *columns, size_t rows);
+void zoom_grid_store(const struct zoom_grid *grid, int64_t *const *columns);
+void zoom_grid_settle(struct zoom_grid *grid);
+/* Settles, and widens the buckets until at most `cell_count` cells remain, or none can merge. */
+void zoom_grid_coarsen(struct zoom_grid *grid, size_t cell_count);
+void zoom_grid_free(struct zoom_grid *grid);
+
+#endif

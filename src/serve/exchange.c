@@ -1,0 +1,151 @@
+/*
+ * A client that gives up closes its connection, which shows only when we write to it. So an answer
+ * that takes long begins at once, with a space now and then, which JSON ignores. Its status is then
+ * 200 even if it turns out to be an error.
+ */
+#include "serve/exchange.h"
+
+#include <civetweb.h>
+
+#include "os/clock.h"
+
+enum {
+    MAX_FORM_BYTES = 1 << 20,
+    READ_BYTES = 16 << 10,
+};
+
+#define BEAT_NS (100 * NS_PER_MS)
+#define FIRST_BEAT_NS (500 * NS_PER_MS)
+
+static void send_headers(struct exchange *exchange, bool is_chunked)
+{
+    struct buffer head = {0};
+
+    buffer_printf(&head,
+                  "HTTP/1.1 %d %s\r\nContent-Type: %s; charset=utf-8\r\nCache-Control: no-store\r\n"
+                  "X-Content-Type-Options: nosniff\r\nX-Frame-Options: DENY\r\n",
+                  exchange->status, mg_get_response_code_text(NULL, (int)exchange->status),
+                  exchange->type);
+    if (exchange->location)
+        buffer_printf(&head, "Location: %s\r\n", exchange->location);
+    if (is_chunked)
+        buffer_add_text(&head, "Transfer-Encoding: chunked\r\n\r\n");
+    else
+        buffer_printf(&head, "Content-Length: %zu\r\n\r\n", exchange->body.size);
+    mg_write(exchange->connection, head.bytes, head.size);
+    exchange->has_sent_headers = true;
+    buffer_free(&head);
+}
+
+static void beat(struct progress *progress)
+{
+    struct exchange *exchange = (struct exchange *)progress;
+    int64_t now_ns = clock_monotonic_ns();
+
+    if (now_ns < exchange->next_beat_ns)
+        return;
+    exchange->next_beat_ns = now_ns + BEAT_NS;
+    if (!exchange->has_sent_headers)
+        send_headers(exchange, true);
+    if (*exchange->is_stopping || mg_send_chunk(exchange->connection, " ", 1) <= 0)
+        report_cancel(exchange->watched);
+}
+
+struct exchange exchange_begin(struct mg_connection *connection, const atomic_bool *is_stopping)
+{
+    return (struct exchange){
+        .progress.show = beat,
+        .connection = connection,
+        .is_stopping = is_stopping,
+        .status = HTTP_OK,
+        .type = "application/json",
+        .next_beat_ns = clock_monotonic_ns() + FIRST_BEAT_NS,
+    };
+}
+
+int exchange_end(struct exchange *exchange)
+{
+    struct buffer *body = &exchange->body;
+
+    if (body->failed)
+        exchange_fail(exchange, HTTP_BAD_REQUEST, "out of memory");
+    if (exchange->has_sent_headers) {
+        mg_send_chunk(exchange->connection, body->bytes, (unsigned)body->size);
+        mg_send_chunk(exchange->connection, "", 0);
+    } else {
+        send_headers(exchange, false);
+        if (strcmp(mg_get_request_info(exchange->connection)->request_method, "HEAD") != 0)
+            mg_write(exchange->connection, buffer_text(body), body->size);
+    }
+    buffer_free(body);
+    buffer_free(&exchange->form);
+    arena_free(&exchange->texts);
+    return (int)exchange->status;
+}
+
+bool exchange_read_form(struct exchange *exchange, struct error *err)
+{
+    const struct mg_request_info *request = mg_get_request_info(exchange->connection);
+    struct buffer *form = &exchange->form;
+    char bytes[READ_BYTES];
+    int size;
+
+    if (strcmp(request->request_method, "GET") == 0)
+        buffer_add_text(form, request->query_string ? request->query_string : "");
+    else if (strcmp(request->request_method, "POST") != 0)
+        return error_set(err, "only GET and POST are answered");
+    while ((size = mg_read(exchange->connection, bytes, sizeof bytes)) > 0) {
+        if (form->size + (size_t)size > MAX_FORM_BYTES)
+            return error_set(err, "the request is longer than %d bytes", MAX_FORM_BYTES);
+        buffer_add(form, bytes, (size_t)size);
+    }
+    return !form->failed || error_no_memory(err);
+}
+
+const char *exchange_text(struct exchange *exchange, const char *name)
+{
+    size_t size = exchange->form.size;
+    char *text = arena_allocate(&exchange->texts, size + 1);
+
+    exchange->body.failed |= !text;
+    return text && mg_get_var(buffer_text(&exchange->form), size, name, text, size + 1) >= 0 ? text
+                                                                                             : NULL;
+}
+
+bool exchange_integer(struct exchange *exchange, const char *name, int64_t *value,
+                      struct error *err)
+{
+    const char *text = exchange_text(exchange, name);
+
+    return !text || text_to_integer(text, value) ||
+           error_set(err, "%s must be a whole number", name);
+}
+
+void exchange_watch(struct exchange *exchange, struct report *report)
+{
+    exchange->watched = report;
+    report_watch(report, &exchange->progress);
+}
+
+void exchange_redirect(struct exchange *exchange, const char *path)
+{
+    exchange->location = path;
+    exchange_refuse(exchange, HTTP_SEE_OTHER, "The page is elsewhere.");
+}
+
+void exchange_refuse(struct exchange *exchange, enum http_status status, const char *message)
+{
+    exchange->status = status;
+    exchange->type = "text/plain";
+    buffer_printf(&exchange->body, "%s\n", message);
+}
+
+void exchange_fail(struct exchange *exchange, enum http_status status, const char *message)
+{
+    exchange->status = status;
+    exchange->type = "application/json";
+    buffer_free(&exchange->body);
+    buffer_add_text(&exchange->body, "{\"error\":");
+    text_add_json_string(&exchange->body, message);
+    buffer_add_text(&exchange->body, "}");
+}

@@ -1,0 +1,57 @@
+/* One request, and its answer. */
+#ifndef KYMOPROF_SERVE_EXCHANGE_H
+#define KYMOPROF_SERVE_EXCHANGE_H
+
+#include <stdatomic.h>
+
+#include "base/arena.h"
+#include "report/reader.h"
+
+enum http_status {
+    HTTP_OK = 200,
+    HTTP_SEE_OTHER = 303,
+    HTTP_BAD_REQUEST = 400,
+    HTTP_FORBIDDEN = 403,
+    HTTP_NOT_FOUND = 404,
+    HTTP_CONFLICT = 409,
+};
+
+struct exchange {
+    struct progress progress;
+    struct mg_connection *connection;
+    const atomic_bool *is_stopping;
+    struct buffer form;
+    struct arena texts;
+
+    /* The answer, which is JSON unless a route says otherwise. */
+    enum http_status status;
+    const char *type, *location;
+    struct buffer body;
+
+    struct report *watched;
+    int64_t next_beat_ns;
+    bool has_sent_headers;
+};
+
+struct exchange exchange_begin(struct mg_connection *connection, const atomic_bool *is_stopping);
+/* Sends the answer, and returns its status. */
+int exchange_end(struct exchange *exchange);
+
+/* Takes the parameters from the body of a POST, or else from the URL. */
+bool exchange_read_form(struct exchange *exchange, struct error *err);
+/* NULL for one that is absent. */
+const char *exchange_text(struct exchange *exchange, const char *name);
+/* Leaves `value` alone for one that is absent. */
+bool exchange_integer(struct exchange *exchange, const char *name, int64_t *value,
+                      struct error *err);
+
+/* Has the reading of this report fail once the client has gone, or the server stops. */
+void exchange_watch(struct exchange *exchange, struct report *report);
+
+void exchange_redirect(struct exchange *exchange, const char *path);
+/* In plain text, for a person. */
+void exchange_refuse(struct exchange *exchange, enum http_status status, const char *message);
+/* As {"error": MESSAGE}. */
+void exchange_fail(struct exchange *exchange, enum http_status status, const char *message);
+
+#endif

@@ -1,0 +1,215 @@
+#include "serve/routes.h"
+
+#include <inttypes.h>
+
+#include "base/text.h"
+#include "sql/query.h"
+#include "viewer/cells.h"
+#include "viewer/description.h"
+#include "viewer/page.h"
+#include "viewer/table.h"
+
+enum {
+    DEFAULT_ROWS = 1000,
+    MAX_ROWS = 1000000,
+    DEFAULT_BUCKETS = 1000,
+    MAX_BUCKETS = 16384,
+    MOST_CELLS = 1000000,
+    /* About 40 ms of reading. */
+    QUICK_ROWS = 2000000,
+};
+
+static bool answer_report(struct site *site, struct exchange *exchange, struct error *err)
+{
+    int64_t known = 0;
+
+    if (!exchange_integer(exchange, "version", &known, err) || !site_refresh(site, err))
+        return false;
+    if ((uint64_t)known != site->version)
+        return json_add_description(&exchange->body, &site->lanes, site->path, site->version, err);
+    buffer_printf(&exchange->body, "{\"version\":%" PRId64 "}", known);
+    return true;
+}
+
+static bool choose_lanes(const char *list, bool *is_wanted, size_t count, struct error *err)
+{
+    for (char *end; *list; list = end + (*end == ',')) {
+        unsigned long lane = strtoul(list, &end, 10);
+
+        if (end == list || lane >= count)
+            return error_set(err, "lanes must be numbers below %zu, separated by commas", count);
+        is_wanted[lane] = true;
+    }
+    return true;
+}
+
+static bool read_view(struct exchange *exchange, struct lanes_view *view, struct error *err)
+{
+    int64_t buckets = DEFAULT_BUCKETS, is_exact = 0;
+
+    if (!exchange_integer(exchange, "from", &view->from_ns, err) ||
+        !exchange_integer(exchange, "to", &view->to_ns, err) ||
+        !exchange_integer(exchange, "buckets", &buckets, err) ||
+        !exchange_integer(exchange, "exact", &is_exact, err))
+        return false;
+    if (view->from_ns >= view->to_ns || buckets < 1 || buckets > MAX_BUCKETS)
+        return error_set(err, "give from, a later to, and 1 to %d buckets", MAX_BUCKETS);
+
+    uint64_t bucket_ns = ((uint64_t)view->to_ns - (uint64_t)view->from_ns) / (uint64_t)buckets;
+
+    view->bucket_ns = (int64_t)MIN(bucket_ns, INT64_MAX);
+    view->most_rows_read = is_exact ? 0 : QUICK_ROWS;
+    view->most_cells = MOST_CELLS;
+    return true;
+}
+
+static bool answer_cells(struct site *site, struct exchange *exchange, struct error *err)
+{
+    const char *list = exchange_text(exchange, "lanes");
+    int64_t version = (int64_t)site->version;
+    struct lanes_view view = {0};
+
+    if (!read_view(exchange, &view, err) || !exchange_integer(exchange, "version", &version, err))
+        return false;
+    if ((uint64_t)version != site->version) {
+        exchange->status = HTTP_CONFLICT;
+        return error_set(err, "the report has changed; ask for its lanes again");
+    }
+
+    bool *is_wanted = calloc(site->lanes.all.count + 1, sizeof *is_wanted);
+
+    view.is_wanted = list ? is_wanted : NULL;
+
+    bool ok = (is_wanted || error_no_memory(err)) &&
+              (!list || choose_lanes(list, is_wanted, site->lanes.all.count, err)) &&
+              json_add_cells(&exchange->body, &site->lanes, &view, err);
+
+    free(is_wanted);
+    return ok;
+}
+
+static bool read_limit(struct exchange *exchange, size_t *limit, struct error *err)
+{
+    int64_t rows = DEFAULT_ROWS;
+    bool ok = exchange_integer(exchange, "limit", &rows, err);
+
+    *limit = (size_t)rows;
+    return ok && ((rows > 0 && rows <= MAX_ROWS) ||
+                  error_set(err, "limit must be from 1 to %d", MAX_ROWS));
+}
+
+static bool read_request(struct exchange *exchange, struct summary_request *request,
+                         struct error *err)
+{
+    struct filter *filter = &request->filter;
+
+    *filter = FILTER_ALL;
+    filter->kind = exchange_text(exchange, "kind");
+    request->function = exchange_text(exchange, "function");
+    request->brief = exchange_text(exchange, "brief") != NULL;
+    return read_limit(exchange, &request->limit, err) &&
+           exchange_integer(exchange, "from", &filter->from_ns, err) &&
+           exchange_integer(exchange, "to", &filter->to_ns, err) &&
+           exchange_integer(exchange, "pid", &filter->pid, err) &&
+           exchange_integer(exchange, "tid", &filter->tid, err) &&
+           (filter->from_ns < filter->to_ns || error_set(err, "to must be later than from")) &&
+           filter_check(filter, request->report, err);
+}
+
+static bool answer_stats(struct report *report, struct exchange *exchange, struct error *err)
+{
+    const char *name = exchange_text(exchange, "report");
+    const struct summary *summary = summaries;
+    struct profile profile = {0};
+    struct summary_request request = {.report = report, .profile = &profile};
+
+    while (summary->name && summary_compare_text(summary->name, name) != 0)
+        summary++;
+    if (!summary->name)
+        return error_set(err, "there is no such report; `kymoprof help stats` lists them");
+
+    bool ok = read_request(exchange, &request, err) &&
+              json_add_summary(&exchange->body, summary, request, err);
+
+    profile_free(&profile);
+    return ok;
+}
+
+static bool answer_sql(struct report *report, struct exchange *exchange, struct error *err)
+{
+    const char *query = exchange_text(exchange, "query");
+    size_t limit, first_warning = warning_count(report);
+
+    if (!read_limit(exchange, &limit, err))
+        return false;
+
+    struct json_table table = json_table_begin(&exchange->body, limit);
+    bool ok = sql_query(report, query ? query : "", &table.sink, &table.has_more, err);
+
+    json_table_end(&table, report, first_warning);
+    return ok;
+}
+
+static bool answer_search(struct report *report, struct exchange *exchange, struct error *err)
+{
+    struct search search = {exchange_text(exchange, "text"),
+                            .backwards = exchange_text(exchange, "backwards") != NULL};
+    struct match match;
+
+    search.after_place = search.backwards ? INT64_MAX : -1;
+    if (!search.text)
+        return error_set(err, "give the text to search for");
+    if (!exchange_integer(exchange, "from", &search.after_ns, err) ||
+        !exchange_integer(exchange, "place", &search.after_place, err) ||
+        !search_next(report, search, &match, err))
+        return false;
+    json_add_match(&exchange->body, report, &match);
+    return true;
+}
+
+static const struct route {
+    const char *name;
+    bool (*of_timeline)(struct site *site, struct exchange *exchange, struct error *err);
+    bool (*of_own_reader)(struct report *report, struct exchange *exchange, struct error *err);
+} routes[] = {
+    {"api/report", answer_report},     {"api/cells", answer_cells},
+    {"api/stats", NULL, answer_stats}, {"api/sql", NULL, answer_sql},
+    {"api/search", NULL, answer_search},
+};
+
+static bool follow(const struct route *route, struct site *site, struct exchange *exchange,
+                   struct error *err)
+{
+    bool ok;
+
+    if (route->of_timeline) {
+        pthread_mutex_lock(&site->lock);
+        ok = route->of_timeline(site, exchange, err);
+        pthread_mutex_unlock(&site->lock);
+        return ok;
+    }
+
+    struct report *report = site_new_reader(site, err);
+
+    if (report)
+        exchange_watch(exchange, report);
+    ok = report && route->of_own_reader(report, exchange, err);
+    report_close(report);
+    return ok;
+}
+
+void routes_answer(struct site *site, struct exchange *exchange, const char *route)
+{
+    struct error err;
+    size_t i = 0;
+
+    while (i < COUNT_OF(routes) && strcmp(routes[i].name, route) != 0)
+        i++;
+    if (!*route)
+        exchange->type = "text/html";
+    if (*route && i == COUNT_OF(routes))
+        exchange_refuse(exchange, HTTP_NOT_FOUND, "There is no such page.");
+    else if (*route ? !exchange_read_form(exchange, &err) || !follow(&routes[i], site, exchange, &err)
+                    : !page_write(&exchange->body, NULL, &err))
+        exchange_fail(exchange, MAX(exchange->status, HTTP_BAD_REQUEST), err.message);
+}

@@ -1,0 +1,11 @@
+/* What the server answers. docs/viewer.md describes each route. */
+#ifndef KYMOPROF_SERVE_ROUTES_H
+#define KYMOPROF_SERVE_ROUTES_H
+
+#include "serve/exchange.h"
+#include "serve/site.h"
+
+/* `route` is what follows the token and its slash. */
+void routes_answer(struct site *site, struct exchange *exchange, const char *route);
+
+#endif

@@ -1,0 +1,156 @@
+#include "serve/server.h"
+
+#include <civetweb.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "serve/routes.h"
+#include "sql/query.h"
+
+enum {
+    SECRET_DIGITS = 32,
+    URL_BYTES = 64,
+    SQL_MEMORY_BYTES = 256 << 20,
+};
+
+struct server {
+    struct mg_context *http;
+    struct site site;
+    int port;
+    char token[SECRET_DIGITS + 1], ticket[SECRET_DIGITS + 1];
+    atomic_bool is_ticket_used;
+    char url[URL_BYTES], single_use_url[URL_BYTES];
+};
+
+/* A page from elsewhere can reach us only under a name of its own. The port may be a tunnel's. */
+static bool is_loopback(const char *host)
+{
+    static const char *const names[] = {"127.0.0.1", "localhost", "[::1]"};
+
+    for (size_t i = 0; host && i < COUNT_OF(names); i++) {
+        if (mg_strncasecmp(host, names[i], strlen(names[i])) != 0)
+            continue;
+
+        const char *rest = host + strlen(names[i]);
+
+        return !*rest || (*rest == ':' && !rest[1 + strspn(rest + 1, "0123456789")]);
+    }
+    return false;
+}
+
+/* What follows "/SECRET", or NULL. The time that it takes tells nothing of the secret. */
+static const char *after_secret(const char *path, const char *secret)
+{
+    unsigned difference = 0;
+
+    if (!path || strlen(path) <= SECRET_DIGITS || *path++ != '/')
+        return NULL;
+    for (size_t i = 0; i < SECRET_DIGITS; i++)
+        difference |= (unsigned char)(path[i] ^ secret[i]);
+    return difference ? NULL : path + SECRET_DIGITS;
+}
+
+static int answer(struct mg_connection *connection)
+{
+    struct server *server = mg_get_user_data(mg_get_context(connection));
+    const char *path = mg_get_request_info(connection)->local_uri;
+    const char *route = after_secret(path, server->token);
+    struct exchange exchange = exchange_begin(connection, &server->site.is_stopping);
+
+    if (!is_loopback(mg_get_header(connection, "Host")))
+        exchange_refuse(&exchange, HTTP_FORBIDDEN, "This server answers only as 127.0.0.1 or localhost.");
+    else if (route && *route == '/')
+        routes_answer(&server->site, &exchange, route + 1);
+    else if ((route && !*route) || (after_secret(path, server->ticket) &&
+                                    !atomic_exchange(&server->is_ticket_used, true)))
+        exchange_redirect(&exchange, strchr(server->url + strlen("http://"), '/'));
+    else
+        exchange_refuse(&exchange, HTTP_FORBIDDEN,
+                        "Open the whole address that `kymoprof view` printed. It changes with each start.");
+    return exchange_end(&exchange);
+}
+
+static bool make_secret(char *secret)
+{
+    uint64_t halves[2];
+
+    return file_random_bytes(halves, sizeof halves) &&
+           snprintf(secret, SECRET_DIGITS + 1, "%016" PRIx64 "%016" PRIx64, halves[0], halves[1]) > 0;
+}
+
+static int ignore_message(const struct mg_connection *connection, const char *message)
+{
+    (void)connection, (void)message;
+    return 1;
+}
+
+static bool start_listening(struct server *server, int port, struct error *err)
+{
+    char address[32];
+    /* A browser keeps six connections for each tab, and each holds a thread. */
+    const char *options[] = {"listening_ports", address, "num_threads", "32", "enable_keep_alive",
+                             "yes", "tcp_nodelay", "1", NULL};
+    struct mg_callbacks callbacks = {.begin_request = answer, .log_message = ignore_message};
+    struct mg_server_port bound;
+
+    snprintf(address, sizeof address, "127.0.0.1:%d", port);
+    server->http = mg_start(&callbacks, server, options);
+    if (!server->http || mg_get_server_ports(server->http, 1, &bound) != 1) {
+        error_from_errno(err, "cannot listen on %s", address);
+        return port && error_append(err, "; choose another --port, or leave it out");
+    }
+    server->port = bound.port;
+    snprintf(server->url, URL_BYTES, "http://127.0.0.1:%d/%s/", bound.port, server->token);
+    snprintf(server->single_use_url, URL_BYTES, "http://127.0.0.1:%d/%s", bound.port,
+             server->ticket);
+    return true;
+}
+
+struct server *server_start(struct report *report, const char *path, int port, struct error *err)
+{
+    struct server *server = calloc(1, sizeof *server);
+
+    if (!server) {
+        error_no_memory(err);
+        return NULL;
+    }
+    mg_init_library(0);
+    sql_limit_memory(SQL_MEMORY_BYTES);
+
+    bool ok = site_open(&server->site, report, path, err) &&
+              ((make_secret(server->token) && make_secret(server->ticket)) ||
+               error_from_errno(err, "cannot get random bytes for the address")) &&
+              start_listening(server, port, err);
+
+    if (!ok)
+        server_stop(server);
+    return ok ? server : NULL;
+}
+
+int server_port(const struct server *server)
+{
+    return server->port;
+}
+
+const char *server_url(const struct server *server)
+{
+    return server->url;
+}
+
+const char *server_single_use_url(const struct server *server)
+{
+    return server->single_use_url;
+}
+
+void server_stop(struct server *server)
+{
+    if (!server)
+        return;
+    server->site.is_stopping = true;
+    if (server->http)
+        mg_stop(server->http);
+    mg_exit_library();
+    site_close(&server->site);
+    free(server);
+}

@@ -1,0 +1,31 @@
+/*
+ * The report that a server shows. The timeline has a reader that stays open, behind a lock. Every
+ * other request opens its own, so that a slow one holds up nothing and can be abandoned.
+ */
+#ifndef KYMOPROF_SERVE_SITE_H
+#define KYMOPROF_SERVE_SITE_H
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+#include "analysis/lanes.h"
+
+struct site {
+    const struct report *original; /* only its list of files is used without the lock */
+    const char *path;
+    uint64_t checked_bytes;
+    atomic_bool is_stopping;
+
+    pthread_mutex_t lock;
+    struct lanes lanes;
+    uint64_t version, size_bytes;
+};
+
+/* Close it in any case. */
+bool site_open(struct site *site, struct report *report, const char *path, struct error *err);
+void site_close(struct site *site);
+struct report *site_new_reader(const struct site *site, struct error *err);
+/* With the lock held: moves the timeline on to a new version, if the report has grown. */
+bool site_refresh(struct site *site, struct error *err);
+
+#endif

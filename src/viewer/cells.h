@@ -1,0 +1,10 @@
+/* A view of the timeline, with the names and stacks that it needs. docs/viewer.md has the form. */
+#ifndef KYMOPROF_VIEWER_CELLS_H
+#define KYMOPROF_VIEWER_CELLS_H
+
+#include "analysis/lanes.h"
+
+bool json_add_cells(struct buffer *out, const struct lanes *lanes, struct lanes_view *view,
+                    struct error *err);
+
+#endif

@@ -1,0 +1,143 @@
+#include "viewer/description.h"
+
+#include "analysis/rows.h"
+#include "base/text.h"
+#include "viewer/table.h"
+
+static void add_field(struct buffer *out, const char *name, struct cell cell)
+{
+    buffer_printf(out, "%s\"%s\":", out->size > 0 && out->bytes[out->size - 1] == '{' ? "" : ",",
+                  name);
+    json_add_cell(out, cell, STYLE_PLAIN);
+}
+
+static void begin_object(struct buffer *out)
+{
+    buffer_add_text(out, out->size > 0 && out->bytes[out->size - 1] == '}' ? ",{" : "{");
+}
+
+static void add_entities(struct buffer *out, struct report *report,
+                         const struct public_table *table)
+{
+    struct buffer scratch = {0};
+    struct rows rows;
+
+    buffer_printf(out, ",\"%s\":[", table->name);
+    rows_begin(&rows, report, table, UINT64_MAX, NO_ROW_LIMITS);
+    while (rows_next(&rows)) {
+        begin_object(out);
+        for (int i = 0; i < table->column_count; i++)
+            add_field(out, table->columns[i].name, rows_cell(&rows, &table->columns[i], &scratch));
+        buffer_add_text(out, "}");
+    }
+    rows_end(&rows);
+    buffer_free(&scratch);
+    buffer_add_text(out, "]");
+}
+
+static void add_reports(struct buffer *out)
+{
+    buffer_add_text(out, ",\"reports\":[");
+    for (const struct summary *summary = summaries; summary->name; summary++) {
+        begin_object(out);
+        add_field(out, "name", cell_text(summary->name));
+        add_field(out, "title", cell_text(summary->title));
+        add_field(out, "help", cell_text(summary->help));
+        buffer_add_text(out, "}");
+    }
+    buffer_add_text(out, "]");
+}
+
+static void add_tables(struct buffer *out, const struct report *report)
+{
+    buffer_add_text(out, ",\"tables\":[");
+    for (const struct public_table *table = public_tables; table->name; table++) {
+        begin_object(out);
+        add_field(out, "name", cell_text(table->name));
+        add_field(out, "is_empty", cell_integer(report_row_estimate(report, table->stored) == 0));
+        for (int i = 0; i < table->column_count; i++)
+            buffer_printf(out, "%s\"%s\"", i > 0 ? "," : ",\"columns\":[", table->columns[i].name);
+        buffer_add_text(out, "]}");
+    }
+    buffer_add_text(out, "]");
+}
+
+/* Under the names that the public table gives them. `key` has the report's ids. */
+static void add_lane_key(struct buffer *out, const struct report *report,
+                         const struct zoom_kind *kind, size_t source, const int64_t *key)
+{
+    const struct table_schema *schema = schema_of(kind->table);
+    const struct report_thread *thread =
+        schema->columns[0].type == TYPE_THREAD ? report_thread(report, (uint32_t)key[0]) : NULL;
+    int64_t process = thread ? thread->process : key[0];
+
+    add_field(out, "table", cell_text(schema->name));
+    add_field(out, "source", cell_integer((int64_t)source));
+    add_field(out, "process", cell_if(process != 0, cell_integer(process)));
+    if (thread)
+        add_field(out, "tid", cell_integer(thread->tid));
+    for (int i = 1; i < LANE_COLUMNS && kind->lane[i] != NO_COLUMN; i++) {
+        const struct column_schema *column = &schema->columns[kind->lane[i]];
+
+        add_field(out, column->name,
+                  column->type == TYPE_STRING ? cell_text(report_text(report, (uint32_t)key[i]))
+                                              : cell_integer(key[i]));
+    }
+}
+
+static void add_lane(struct buffer *out, const struct report *report, const struct lane *lane)
+{
+    int64_t key[LANE_COLUMNS] = {0}, shift_ns = zoom_tree_time_shift_ns(lane->tree);
+
+    for (int i = 0; i < LANE_COLUMNS && lane->kind->lane[i] != NO_COLUMN; i++)
+        key[i] = zoom_tree_translate(lane->tree, lane->kind->lane[i], lane->key[i]);
+    begin_object(out);
+    add_lane_key(out, report, lane->kind, lane->source, key);
+    add_field(out, "is_unfinished", cell_integer(lane->key[LANE_UNFINISHED]));
+    add_field(out, "count", cell_integer(lane->whole.count));
+    add_field(out, "start_ns", cell_integer(value_add(lane->whole.start_ns, shift_ns)));
+    add_field(out, "end_ns", cell_integer(value_add(lane->whole.end_ns, shift_ns)));
+    add_field(out, "total_ns", cell_integer(lane->whole.total_ns));
+    if (lane->kind->table == TABLE_COUNTERS) {
+        add_field(out, "low", cell_real(lane->whole.low));
+        add_field(out, "high", cell_real(lane->whole.high));
+    }
+    buffer_add_text(out, "}");
+}
+
+bool json_add_description(struct buffer *out, const struct lanes *lanes, const char *title,
+                          uint64_t version, struct error *err)
+{
+    struct report *report = lanes->report;
+
+    buffer_add_text(out, "{");
+    add_field(out, "version", cell_integer((int64_t)version));
+    add_field(out, "title", cell_text(title));
+    add_reports(out);
+    add_tables(out, report);
+    for (const struct public_table *table = public_tables; table->name; table++) {
+        if (table->stored >= TABLE_SOURCES && table->stored <= TABLE_DEVICES)
+            add_entities(out, report, table);
+    }
+    buffer_add_text(out, ",\"lanes\":[");
+    for (size_t i = 0; i < lanes->all.count; i++)
+        add_lane(out, report, &lanes->all.items[i]);
+    buffer_add_text(out, "],");
+    json_add_warnings(out, report, 0);
+    buffer_add_text(out, "}");
+    return report_check(report, err);
+}
+
+void json_add_match(struct buffer *out, const struct report *report, const struct match *match)
+{
+    if (!match->kind) {
+        buffer_add_text(out, "null");
+        return;
+    }
+    buffer_add_text(out, "{");
+    add_lane_key(out, report, match->kind, match->source, match->key);
+    add_field(out, "start_ns", cell_integer(match->start_ns));
+    add_field(out, "duration_ns", cell_integer(match->duration_ns));
+    add_field(out, "place", cell_integer(match->place));
+    buffer_add_text(out, "}");
+}

@@ -1,0 +1,13 @@
+/* What the page must know of a report before it can ask for more. docs/viewer.md has the fields. */
+#ifndef KYMOPROF_VIEWER_DESCRIPTION_H
+#define KYMOPROF_VIEWER_DESCRIPTION_H
+
+#include "analysis/lanes.h"
+#include "analysis/search.h"
+
+bool json_add_description(struct buffer *out, const struct lanes *lanes, const char *title,
+                          uint64_t version, struct error *err);
+/* An event with the fields that tell its lane, or null. */
+void json_add_match(struct buffer *out, const struct report *report, const struct match *match);
+
+#endif

@@ -1,0 +1,104 @@
+#include "viewer/table.h"
+
+#include <inttypes.h>
+
+#include "analysis/cell_text.h"
+#include "base/text.h"
+
+#define LARGEST_EXACT_DOUBLE (INT64_C(1) << 53)
+
+void json_add_cell(struct buffer *out, struct cell cell, enum column_style style)
+{
+    if (cell.type == CELL_INTEGER &&
+        (cell.integer > LARGEST_EXACT_DOUBLE || cell.integer < -LARGEST_EXACT_DOUBLE))
+        buffer_printf(out, "\"%" PRId64 "\"", cell.integer);
+    else
+        cell_add_json(out, cell, style);
+}
+
+size_t warning_count(const struct report *report)
+{
+    size_t count = 0;
+
+    while (report_warning(report, count))
+        count++;
+    return count;
+}
+
+void json_add_warnings(struct buffer *out, const struct report *report, size_t first)
+{
+    buffer_add_text(out, "\"warnings\":[");
+    for (size_t i = first; report_warning(report, i); i++) {
+        buffer_add_text(out, i > first ? "," : "");
+        text_add_json_string(out, report_warning(report, i));
+    }
+    buffer_add_text(out, "]");
+}
+
+static void begin(struct sink *sink, const struct column *columns, size_t count)
+{
+    static const char *const style_names[] = {
+        [STYLE_PLAIN] = "plain",       [STYLE_COUNT] = "count",     [STYLE_MEASURE] = "measure",
+        [STYLE_DURATION] = "duration", [STYLE_INSTANT] = "instant", [STYLE_PERCENT] = "percent",
+        [STYLE_BYTES] = "bytes",       [STYLE_NAME] = "name",       [STYLE_FUNCTION] = "function",
+        [STYLE_PATH] = "path",         [STYLE_PROSE] = "prose",     [STYLE_DEPTH] = "depth",
+    };
+    struct json_table *table = (struct json_table *)sink;
+
+    table->has_begun = true;
+    buffer_add_text(table->out, "{\"columns\":[");
+    for (size_t i = 0; i < count; i++) {
+        table->out->failed |= !ARRAY_PUSH(&table->styles, columns[i].style);
+        buffer_add_text(table->out, i > 0 ? ",{\"name\":" : "{\"name\":");
+        text_add_json_string(table->out, columns[i].name);
+        buffer_printf(table->out, ",\"style\":\"%s\"}", style_names[columns[i].style]);
+    }
+    buffer_add_text(table->out, "],\"rows\":[");
+}
+
+static void add_row(struct sink *sink, const struct cell *cells)
+{
+    struct json_table *table = (struct json_table *)sink;
+
+    table->has_more |=
+        table->row_count == table->limit || table->out->size - table->start > MAX_TABLE_BYTES;
+    if (table->has_more)
+        return;
+    buffer_add_text(table->out, table->row_count++ > 0 ? ",[" : "[");
+    for (size_t i = 0; i < table->styles.count; i++) {
+        buffer_add_text(table->out, i > 0 ? "," : "");
+        json_add_cell(table->out, cells[i], table->styles.items[i]);
+    }
+    buffer_add_text(table->out, "]");
+}
+
+struct json_table json_table_begin(struct buffer *out, size_t limit)
+{
+    return (struct json_table){{begin, add_row}, out, limit, out->size};
+}
+
+void json_table_end(struct json_table *table, const struct report *report, size_t first_warning)
+{
+    if (!table->has_begun)
+        begin(&table->sink, NULL, 0);
+    buffer_printf(table->out, "],\"has_more\":%s,", table->has_more ? "true" : "false");
+    json_add_warnings(table->out, report, first_warning);
+    buffer_add_text(table->out, "}");
+    free(table->styles.items);
+}
+
+bool json_add_summary(struct buffer *out, const struct summary *summary,
+                      struct summary_request request, struct error *err)
+{
+    struct json_table table = json_table_begin(out, request.limit);
+    size_t first_warning = warning_count(request.report);
+
+    request.sink = &table.sink;
+    request.for_people = request.brief;
+    request.limit++; /* a tree then shows that it has more */
+
+    bool ok = summary->write(&request, err);
+
+    json_table_end(&table, request.report, first_warning);
+    return ok;
+}

@@ -1,0 +1,32 @@
+/* Tables as the page takes them: {"columns": [...], "rows": [[...]], "has_more": false}. */
+#ifndef KYMOPROF_VIEWER_TABLE_H
+#define KYMOPROF_VIEWER_TABLE_H
+
+#include "analysis/summary.h"
+#include "base/array.h"
+
+/* Rows that follow so much text are left out, as are those beyond the limit. */
+enum { MAX_TABLE_BYTES = 64 << 20 };
+
+struct json_table {
+    struct sink sink;
+    struct buffer *out;
+    size_t limit, start, row_count;
+    ARRAY(enum column_style) styles;
+    bool has_begun, has_more;
+};
+
+struct json_table json_table_begin(struct buffer *out, size_t limit);
+/* Adds the report's warnings from the `first_warning` on. */
+void json_table_end(struct json_table *table, const struct report *report, size_t first_warning);
+
+/* An integer that JavaScript would round becomes a string. */
+void json_add_cell(struct buffer *out, struct cell cell, enum column_style style);
+void json_add_warnings(struct buffer *out, const struct report *report, size_t first);
+size_t warning_count(const struct report *report);
+
+/* `request.limit` bounds the rows. */
+bool json_add_summary(struct buffer *out, const struct summary *summary,
+                      struct summary_request request, struct error *err);
+
+#endif

@@ -1,4 +1,6 @@
 add_executable(steady_work steady_work.c)
+add_executable(training_report training_report.c)
+target_link_libraries(training_report PRIVATE report)
 if(NVTX_INCLUDE_DIR)
   add_executable(nvtx_pairs nvtx_pairs.c)
   use_nvtx(nvtx_pairs)

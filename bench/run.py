@@ -13,6 +13,7 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import importing
+import viewing
 from measure import Result, ratio_result, run, seconds
 
 SOURCE = Path(__file__).resolve().parent.parent
@@ -219,6 +220,7 @@ BENCHMARKS: dict[str, Callable[[Bench], Iterator[Result]]] = {
     "opencl": Bench.opencl,
     "memory": Bench.memory,
     "import": lambda bench: importing.measure(bench.build),
+    "view": lambda bench: viewing.measure(bench.build),
 }
 
 

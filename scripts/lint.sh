@@ -6,7 +6,7 @@
 set -euo pipefail
 
 cd "$(dirname "$(realpath "$0")")/.."
-PATH=$PATH:$PWD/build/tools/ruff/bin
+PATH=$PATH:$PWD/build/tools/ruff/bin:$PWD/web/node_modules/.bin
 
 mapfile -t c_files < <(find src tests bench examples -name '*.[ch]' -o -name '*.cc' -o -name '*.cu')
 mapfile -t shell_files < <(find scripts tests -name '*.sh' && echo .ci/run)
@@ -15,6 +15,7 @@ if [[ $1 == --fix ]]; then
     clang-format -i "${c_files[@]}"
     shfmt -i 4 -w "${shell_files[@]}"
     ruff format -q
+    (cd web && prettier --log-level warn --write .)
     exit
 fi
 
@@ -24,6 +25,7 @@ shellcheck "${shell_files[@]}"
 ruff format -q --check
 ruff check -q
 mypy --strict --cache-dir "$1/mypy" --no-error-summary scripts bench
+(cd web && prettier --log-level warn --check . && tsc && eslint .)
 python3 scripts/check_layers.py src
 # Files that this build left out, for want of NVTX's headers, have no compile command.
 sed -n 's/^ *"file": "\(.*\)",\{0,1\}$/\1/p' "$1/compile_commands.json" | grep -E '\.cc?$' | sort -u |

@@ -4,7 +4,8 @@
 #   setup.sh [build] [demo] [test] [real] [kit] [bench] [lint]
 set -euo pipefail
 
-tools=$(dirname "$(realpath "$0")")/../build/tools
+root=$(dirname "$(dirname "$(realpath "$0")")")
+tools=$root/build/tools
 
 is_ubuntu() {
     [[ -r /etc/os-release ]] && grep -q '^ID=ubuntu' /etc/os-release
@@ -95,6 +96,14 @@ install_vendor_headers() {
     install_header cupti.h cupti cuda-cupti-dev cuda-cudart-dev_linux-64 cuda-crt-dev_linux-64
 }
 
+# They test and lint the viewer. Building it needs none of them.
+install_web_tools() {
+    [[ $root/web/node_modules/.package-lock.json -nt $root/web/package-lock.json ]] && return
+    command -v npm >/dev/null || install_packages npm
+    echo "Installing the packages of web/package.json into web/node_modules" >&2
+    npm ci --prefix "$root/web" --silent --ignore-scripts --no-audit --no-fund
+}
+
 [[ -z ${KYMOPROF_NO_INSTALL:-} ]] || exit 0
 wanted=()
 for group in "$@"; do
@@ -105,6 +114,9 @@ done
 install_packages "${wanted[@]}"
 if [[ " $* " == *" build "* ]]; then
     install_vendor_headers
+fi
+if [[ " $* " == *" real "* || " $* " == *" lint "* ]]; then
+    install_web_tools
 fi
 # Tests check the agent against these releases of CUPTI.
 if [[ " $* " == *" real "* ]]; then

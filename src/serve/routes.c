@@ -12,8 +12,6 @@
 enum {
     DEFAULT_ROWS = 1000,
     MAX_ROWS = 1000000,
-    DEFAULT_BUCKETS = 1000,
-    MAX_BUCKETS = 16384,
     MOST_CELLS = 1000000,
     /* About 40 ms of reading. */
     QUICK_ROWS = 2000000,
@@ -45,20 +43,13 @@ static bool choose_lanes(const char *list, bool *is_wanted, size_t count, struct
 
 static bool read_view(struct exchange *exchange, struct lanes_view *view, struct error *err)
 {
-    int64_t buckets = DEFAULT_BUCKETS, is_exact = 0;
-
     if (!exchange_integer(exchange, "from", &view->from_ns, err) ||
         !exchange_integer(exchange, "to", &view->to_ns, err) ||
-        !exchange_integer(exchange, "buckets", &buckets, err) ||
-        !exchange_integer(exchange, "exact", &is_exact, err))
+        !exchange_integer(exchange, "bucket", &view->bucket_ns, err))
         return false;
-    if (view->from_ns >= view->to_ns || buckets < 1 || buckets > MAX_BUCKETS)
-        return error_set(err, "give from, a later to, and 1 to %d buckets", MAX_BUCKETS);
-
-    uint64_t bucket_ns = ((uint64_t)view->to_ns - (uint64_t)view->from_ns) / (uint64_t)buckets;
-
-    view->bucket_ns = (int64_t)MIN(bucket_ns, INT64_MAX);
-    view->most_rows_read = is_exact ? 0 : QUICK_ROWS;
+    if (view->from_ns >= view->to_ns || view->bucket_ns < 1)
+        return error_set(err, "give from, a later to, and a bucket of at least 1, in nanoseconds");
+    view->most_rows_read = exchange_text(exchange, "exact") ? 0 : QUICK_ROWS;
     view->most_cells = MOST_CELLS;
     return true;
 }
@@ -98,21 +89,27 @@ static bool read_limit(struct exchange *exchange, size_t *limit, struct error *e
                   error_set(err, "limit must be from 1 to %d", MAX_ROWS));
 }
 
+static bool read_span(struct exchange *exchange, struct filter *filter, struct error *err)
+{
+    *filter = FILTER_ALL;
+    return exchange_integer(exchange, "from", &filter->from_ns, err) &&
+           exchange_integer(exchange, "to", &filter->to_ns, err) &&
+           (filter->from_ns < filter->to_ns || error_set(err, "to must be later than from"));
+}
+
 static bool read_request(struct exchange *exchange, struct summary_request *request,
                          struct error *err)
 {
     struct filter *filter = &request->filter;
 
-    *filter = FILTER_ALL;
+    if (!read_span(exchange, filter, err))
+        return false;
     filter->kind = exchange_text(exchange, "kind");
     request->function = exchange_text(exchange, "function");
     request->brief = exchange_text(exchange, "brief") != NULL;
     return read_limit(exchange, &request->limit, err) &&
-           exchange_integer(exchange, "from", &filter->from_ns, err) &&
-           exchange_integer(exchange, "to", &filter->to_ns, err) &&
            exchange_integer(exchange, "pid", &filter->pid, err) &&
            exchange_integer(exchange, "tid", &filter->tid, err) &&
-           (filter->from_ns < filter->to_ns || error_set(err, "to must be later than from")) &&
            filter_check(filter, request->report, err);
 }
 
@@ -139,12 +136,14 @@ static bool answer_sql(struct report *report, struct exchange *exchange, struct 
 {
     const char *query = exchange_text(exchange, "query");
     size_t limit, first_warning = warning_count(report);
+    struct filter span;
 
-    if (!read_limit(exchange, &limit, err))
+    if (!read_limit(exchange, &limit, err) || !read_span(exchange, &span, err))
         return false;
 
     struct json_table table = json_table_begin(&exchange->body, limit);
-    bool ok = sql_query(report, query ? query : "", &table.sink, &table.has_more, err);
+    struct sql_limits limits = {span.from_ns, span.to_ns - (span.to_ns != INT64_MAX), &table.has_more};
+    bool ok = sql_query(report, query ? query : "", &table.sink, limits, err);
 
     json_table_end(&table, report, first_warning);
     return ok;

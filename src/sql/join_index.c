@@ -85,7 +85,7 @@ static bool link_rows(struct join_index *index)
 }
 
 struct join_index *join_index_build(struct report *report, const struct public_table *table,
-                                    uint64_t key_columns, uint64_t used_columns)
+                                    uint64_t key_columns, uint64_t used_columns, struct row_limits limits)
 {
     struct join_index *index = calloc(1, sizeof *index);
     struct buffer scratch = {0};
@@ -96,7 +96,7 @@ struct join_index *join_index_build(struct report *report, const struct public_t
         return NULL;
     index->values = public_table_values(table, used_columns);
     index->width = FIELD_COUNT + (size_t)__builtin_popcount(index->values);
-    rows_begin(&rows, report, table, used_columns | key_columns, NO_ROW_LIMITS);
+    rows_begin(&rows, report, table, used_columns | key_columns, limits);
     while (ok && rows_next(&rows))
         ok = add_row(index, &rows, key_columns, &scratch) && !scratch.failed;
     rows_end(&rows);

@@ -102,14 +102,15 @@ void sql_limit_memory(int64_t size_bytes)
     sqlite3_hard_heap_limit64(size_bytes);
 }
 
-bool sql_query(struct report *report, const char *text, struct sink *sink, const bool *has_enough, struct error *err)
+bool sql_query(struct report *report, const char *text, struct sink *sink, struct sql_limits limits, struct error *err)
 {
+    struct virtual_scope scope = {report, {limits.from_ns, limits.to_ns, VALUE_NULL}};
     sqlite3 *database = NULL;
     sqlite3_stmt *statement = NULL;
 
     if (sqlite3_open_v2(":memory:", &database, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL) !=
             SQLITE_OK ||
-        virtual_tables_create(database, report) != SQLITE_OK) {
+        virtual_tables_create(database, &scope) != SQLITE_OK) {
         explain(database, err);
     } else {
         sqlite3_limit(database, SQLITE_LIMIT_ATTACHED, 0);
@@ -117,7 +118,7 @@ bool sql_query(struct report *report, const char *text, struct sink *sink, const
         statement = prepare(database, text, err);
     }
 
-    bool ok = statement && run(statement, sink, has_enough, err);
+    bool ok = statement && run(statement, sink, limits.has_enough, err);
 
     ok = report_check(report, err) && ok;
     sqlite3_finalize(statement);

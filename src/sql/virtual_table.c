@@ -32,6 +32,7 @@ struct virtual_table {
     sqlite3_vtab base;
     struct report *report;
     const struct public_table *table;
+    struct row_limits limits;
     double row_estimate;
     ARRAY(struct lookup) lookups;
 };
@@ -46,9 +47,10 @@ struct virtual_cursor {
     struct buffer scratch;
 };
 
-static int connect_table(sqlite3 *database, void *report, int argument_count,
+static int connect_table(sqlite3 *database, void *context, int argument_count,
                          const char *const *arguments, sqlite3_vtab **connected, char **message)
 {
+    const struct virtual_scope *scope = context;
     const struct public_table *table = public_tables;
     struct buffer declaration = {0};
 
@@ -69,19 +71,20 @@ static int connect_table(sqlite3 *database, void *report, int argument_count,
     buffer_free(&declaration);
     if (!self)
         return result == SQLITE_OK ? SQLITE_NOMEM : result;
-    self->report = report;
+    self->report = scope->report;
+    self->limits = table_holds_events(table->stored) && schema_of(table->stored)->start != NO_COLUMN ? scope->limits : NO_ROW_LIMITS;
     self->table = table;
-    self->row_estimate = (double)(report_row_estimate(report, table->stored) + 1) *
+    self->row_estimate = (double)(report_row_estimate(self->report, table->stored) + 1) *
                          (table->stored == TABLE_STACKS ? TYPICAL_STACK_DEPTH : 1);
     *connected = &self->base;
     return SQLITE_OK;
 }
 
 /* A function apart from connect_table, or SQLite would also list the module as a table. */
-static int create_table(sqlite3 *database, void *report, int argument_count,
+static int create_table(sqlite3 *database, void *context, int argument_count,
                         const char *const *arguments, sqlite3_vtab **connected, char **message)
 {
-    return connect_table(database, report, argument_count, arguments, connected, message);
+    return connect_table(database, context, argument_count, arguments, connected, message);
 }
 
 static int disconnect_table(sqlite3_vtab *base)
@@ -196,7 +199,7 @@ static const struct join_index *find_index(struct virtual_table *self, uint64_t 
         (void)ARRAY_PUSH(&self->lookups, (struct lookup){key_columns, used_columns, 1, NULL});
     else if (lookup->scans <= SCANS_BEFORE_INDEX && lookup->scans++ == SCANS_BEFORE_INDEX &&
              self->row_estimate <= MAX_INDEXED_ROWS)
-        lookup->index = join_index_build(self->report, self->table, key_columns, used_columns);
+        lookup->index = join_index_build(self->report, self->table, key_columns, used_columns, self->limits);
     return lookup ? lookup->index : NULL;
 }
 
@@ -258,11 +261,13 @@ static int start_rows(sqlite3_vtab_cursor *base, int key_columns, const char *pl
             apply_limit(&limits, role, arguments[i]);
         }
     }
-    rows_end(&cursor->rows);
-    rows_begin(&cursor->rows, self->report, self->table, used_columns, limits);
     /* A span of time, or a stack, is found faster than an index could filter it. */
     is_hashed &=
         limits.stack == VALUE_NULL && (limits.from_ns == INT64_MIN || limits.to_ns == INT64_MAX);
+    limits.from_ns = MAX(limits.from_ns, self->limits.from_ns);
+    limits.to_ns = MIN(limits.to_ns, self->limits.to_ns);
+    rows_end(&cursor->rows);
+    rows_begin(&cursor->rows, self->report, self->table, used_columns, limits);
     cursor->index = is_hashed ? find_index(self, (uint64_t)key_columns, used_columns) : NULL;
     if (cursor->index)
         cursor->next_indexed = join_index_first(cursor->index, hash);
@@ -296,7 +301,7 @@ static int read_row_id(sqlite3_vtab_cursor *base, sqlite3_int64 *id)
     return SQLITE_OK;
 }
 
-int virtual_tables_create(sqlite3 *database, struct report *report)
+int virtual_tables_create(sqlite3 *database, struct virtual_scope *scope)
 {
     static const sqlite3_module module = {
         .xCreate = create_table,
@@ -312,7 +317,7 @@ int virtual_tables_create(sqlite3 *database, struct report *report)
         .xColumn = read_column,
         .xRowid = read_row_id,
     };
-    int result = sqlite3_create_module(database, "kymoprof", &module, report);
+    int result = sqlite3_create_module(database, "kymoprof", &module, scope);
 
     for (const struct public_table *table = public_tables; result == SQLITE_OK && table->name;
          table++) {

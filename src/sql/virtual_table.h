@@ -4,9 +4,14 @@
 
 #include <sqlite3.h>
 
-#include "report/reader.h"
+#include "analysis/rows.h"
 
-/* Returns an SQLite result code. The report must outlive the database. */
-int virtual_tables_create(sqlite3 *database, struct report *report);
+struct virtual_scope {
+    struct report *report;
+    struct row_limits limits; /* for the tables whose rows have times */
+};
+
+/* Returns an SQLite result code. The scope must outlive the database. */
+int virtual_tables_create(sqlite3 *database, struct virtual_scope *scope);
 
 #endif

@@ -1,0 +1,52 @@
+/** Where the page gets its answers: a server, or the data inside an exported file. */
+import type { CellsAnswer } from "./cells";
+import type { Description, EventPlace, Fields, Filter, Span, Table, Value } from "./types";
+
+export const MOST_LINKS = 200;
+
+export interface CellsRequest extends Span {
+  lanes: number[];
+  /** The widest bucket that will do, in nanoseconds. */
+  bucket: number;
+  /** Even if that takes longer than a glance. */
+  exact?: boolean;
+}
+
+export interface StatsRequest extends Filter {
+  report: string;
+  limit: number;
+  brief?: boolean;
+  function?: string | null;
+}
+
+export interface SearchRequest {
+  text: string;
+  from: number;
+  place?: number;
+  backwards: boolean;
+}
+
+export interface Link extends EventPlace {
+  label: string;
+}
+
+export interface Backend {
+  /** What an exported page was limited to. A server has none, and can filter and run SQL. */
+  readonly exportedWith: Filter | null;
+  /** Null if `known` is still the latest. */
+  describe(known: Description | null): Promise<Description | null>;
+  cells(report: Description, request: CellsRequest): Promise<CellsAnswer>;
+  stats(request: StatsRequest, signal?: AbortSignal): Promise<Table>;
+  sql(query: string, span: Span | null, limit: number, signal?: AbortSignal): Promise<Table>;
+  search(request: SearchRequest, signal: AbortSignal): Promise<EventPlace | null>;
+  /** The event's row of its table. */
+  fields(event: EventPlace, signal: AbortSignal): Promise<Fields | null>;
+  /** A call's device work, or the call of some work. */
+  links(event: EventPlace, correlation: Value, signal: AbortSignal): Promise<Link[]>;
+}
+
+export function recordsOf(table: Table): Fields[] {
+  return table.rows.map((row) =>
+    Object.fromEntries(table.columns.map((column, i) => [column.name, row[i]])),
+  );
+}

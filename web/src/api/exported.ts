@@ -1,0 +1,136 @@
+/** Answers from the data that `export --type html` put into the page. */
+import type { Backend, CellsRequest, Link, SearchRequest, StatsRequest } from "./backend";
+import { MOST_LINKS } from "./backend";
+import type { Cell, CellsAnswer, LaneCells } from "./cells";
+import { callsOf, coarsen, unpackCells } from "./cells";
+import { eventIn, isInstant, laneKey, linkedTables } from "./lanes";
+import type {
+  Description,
+  EventPlace,
+  Fields,
+  Filter,
+  LaneFacts,
+  PackedCells,
+  Table,
+  Value,
+} from "./types";
+
+interface Exported {
+  filter: Filter;
+  description: Description;
+  cells: PackedCells;
+  tables: Record<string, Table>;
+  brief_tables: Record<string, Table>;
+}
+
+function placeOf(lane: LaneFacts, cell: Cell): EventPlace {
+  return eventIn(lane, cell.leadStart, lane.is_unfinished ? null : cell.leadEnd - cell.leadStart);
+}
+
+function inView(lane: LaneFacts, cells: Cell[], { from, to }: CellsRequest): Cell[] {
+  const lastsOn = lane.is_unfinished === 1;
+  const shown = cells.filter((cell) => cell.start <= to && (cell.end >= from || lastsOn));
+  const earlier = lane.table === "counters" && cells.findLast((cell) => cell.end < from);
+  return earlier ? [earlier, ...shown] : shown;
+}
+
+export class ExportedBackend implements Backend {
+  readonly exportedWith: Filter;
+  private readonly all: CellsAnswer;
+
+  private constructor(private readonly data: Exported) {
+    this.exportedWith = data.filter;
+    this.all = unpackCells(data.cells, data.description.lanes);
+  }
+
+  static async unpack(base64: string): Promise<ExportedBackend> {
+    const bytes = Uint8Array.from(atob(base64), (character) => character.charCodeAt(0));
+    const text = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"));
+    return new ExportedBackend((await new Response(text).json()) as Exported);
+  }
+
+  private *lanesWhere(test: (lane: LaneFacts) => boolean): Generator<[LaneFacts, Cell[], number]> {
+    for (const [id, lane] of this.data.description.lanes.entries()) {
+      if (test(lane)) yield [lane, this.all.byLane.get(id)?.cells ?? [], id];
+    }
+  }
+
+  describe(known: Description | null): Promise<Description | null> {
+    return Promise.resolve(known ? null : this.data.description);
+  }
+
+  cells(report: Description, request: CellsRequest): Promise<CellsAnswer> {
+    const bucket = 2 ** Math.floor(Math.log2(request.bucket));
+    const byLane = new Map<number, LaneCells>();
+    for (const id of request.lanes) {
+      const [lane, held] = [report.lanes[id], this.all.byLane.get(id)];
+      if (!lane || !held) continue;
+      const cells = coarsen(inView(lane, held.cells, request), bucket, lane.table === "counters");
+      byLane.set(id, { bucket: Math.max(bucket, held.bucket), cells });
+    }
+    return Promise.resolve({ byLane, isCoarser: false, warnings: [] });
+  }
+
+  stats({ report, brief, limit }: StatsRequest): Promise<Table> {
+    const table = (brief ? this.data.brief_tables : this.data.tables)[report];
+    if (!table) return Promise.reject(new Error(`This page has no table ${report}.`));
+    const hasMore = table.has_more || table.rows.length > limit;
+    return Promise.resolve({ ...table, rows: table.rows.slice(0, limit), has_more: hasMore });
+  }
+
+  sql(): Promise<Table> {
+    return Promise.reject(new Error("SQL needs the report itself: run `kymoprof view` on it."));
+  }
+
+  search({ text, from, place, backwards }: SearchRequest): Promise<EventPlace | null> {
+    const [wanted, sign] = [text.toLowerCase(), backwards ? -1 : 1];
+    const holds = ({ name }: { name: string }): boolean => name.toLowerCase().includes(wanted);
+    const isSearched = ({ table }: LaneFacts): boolean =>
+      table !== "counters" && table !== "thread_states" && table !== "iterations";
+    let best: EventPlace | null = null;
+    for (const [lane, cells, id] of this.lanesWhere(isSearched)) {
+      for (const cell of cells) {
+        const isAhead = sign * (cell.leadStart - from || id - (place ?? id - sign)) > 0;
+        const isNearer: boolean =
+          !best || sign * (cell.leadStart - best.start_ns || id - (best.place ?? 0)) < 0;
+        if (isAhead && isNearer && (holds(cell) || callsOf(cell.call).some(holds))) {
+          best = { ...placeOf(lane, cell), place: id };
+        }
+      }
+    }
+    return Promise.resolve(best);
+  }
+
+  fields(event: EventPlace): Promise<Fields | null> {
+    const { table, start_ns: start, duration_ns: duration } = event;
+    const key = laneKey(event);
+    for (const [lane, cells] of this.lanesWhere((each) => laneKey(each) === key)) {
+      const cell = cells.find((each) => each.leadStart === start);
+      if (!cell) continue;
+      const stack = callsOf(cell.call).map(({ name }) => name.replaceAll(";", ":"));
+      return Promise.resolve({
+        ...eventIn(lane, start, duration),
+        duration_ns: isInstant(table) ? undefined : duration,
+        name: cell.name,
+        correlation: cell.correlation,
+        value: table === "counters" ? cell.value : null,
+        stack: stack.join(";") || null,
+      });
+    }
+    return Promise.resolve(null);
+  }
+
+  links(event: EventPlace, correlation: Value): Promise<Link[]> {
+    const tables = linkedTables(event.table);
+    const links: Link[] = [];
+    for (const [lane, cells] of this.lanesWhere(
+      ({ table, process }) => tables.includes(table) && process === event.process,
+    )) {
+      for (const cell of cells) {
+        if (cell.correlation === correlation)
+          links.push({ ...placeOf(lane, cell), label: cell.name });
+      }
+    }
+    return Promise.resolve(links.slice(0, MOST_LINKS));
+  }
+}

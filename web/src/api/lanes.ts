@@ -1,0 +1,39 @@
+import type { EventPlace, LaneIdentity, LaneTable } from "./types";
+
+type Key = Exclude<keyof LaneIdentity, "table">;
+
+const KEYS: Record<LaneTable, Key[]> = {
+  samples: ["tid", "kind"],
+  thread_states: ["tid", "state"],
+  ranges: ["tid", "depth", "domain", "style"],
+  calls: ["tid", "api"],
+  kernels: ["device", "stream"],
+  transfers: ["device", "stream"],
+  counters: ["device", "name", "unit"],
+  iterations: ["device", "model"],
+};
+
+export function keyColumns(table: LaneTable): Key[] {
+  return ["source", "process", ...KEYS[table]];
+}
+
+/** The same for a lane and for each of its events. */
+export function laneKey(lane: LaneIdentity): string {
+  return JSON.stringify([lane.table, ...keyColumns(lane.table).map((key) => lane[key] ?? null)]);
+}
+
+export function eventIn(lane: LaneIdentity, start: number, duration: number | null): EventPlace {
+  const identity = Object.fromEntries(keyColumns(lane.table).map((key) => [key, lane[key]]));
+  const { table, source, process } = lane;
+  return { ...identity, table, source, process, start_ns: start, duration_ns: duration };
+}
+
+export function isInstant(table: LaneTable): boolean {
+  return table === "samples" || table === "counters";
+}
+
+/** The tables whose rows share a correlation with those of `table`. */
+export function linkedTables(table: LaneTable): LaneTable[] {
+  if (table === "calls") return ["kernels", "transfers"];
+  return table === "kernels" || table === "transfers" ? ["calls"] : [];
+}

@@ -1,0 +1,97 @@
+import type { Backend, CellsRequest, Link, SearchRequest, StatsRequest } from "./backend";
+import { MOST_LINKS, recordsOf } from "./backend";
+import { type CellsAnswer, unpackCells } from "./cells";
+import { eventIn, isInstant, keyColumns, linkedTables } from "./lanes";
+import type {
+  Description,
+  EventPlace,
+  Fields,
+  LaneIdentity,
+  PackedCells,
+  Span,
+  Table,
+  Value,
+} from "./types";
+
+/** How far from a call its work is looked for, nearest first. */
+const LINK_WINDOWS_NS = [1e8, 3e9, 120e9];
+/** In another tool's trace, work may seem to start before its call. */
+const CLOCK_SKEW_NS = 1e8;
+
+async function ask<Answer>(route: string, form: object, signal?: AbortSignal): Promise<Answer> {
+  const body = new URLSearchParams();
+  for (const [name, value] of Object.entries(form) as [string, Value | boolean | undefined][]) {
+    if (value === true) body.set(name, "1");
+    else if (value !== null && value !== undefined && value !== false) body.set(name, `${value}`);
+  }
+  let status: number, text: string;
+  try {
+    const response = await fetch(`api/${route}`, { method: "POST", body, signal: signal ?? null });
+    [status, text] = [response.status, await response.text()];
+  } catch (cause) {
+    signal?.throwIfAborted();
+    throw new Error("The server does not answer. Is `kymoprof view` still running?", { cause });
+  }
+  if (status === 403 || status === 404) throw new Error(text.trim());
+  const answer = JSON.parse(text) as { error?: string } | null;
+  if (answer?.error) throw new Error(answer.error);
+  return answer as Answer;
+}
+
+function literal(value: Value | undefined): string {
+  return typeof value === "string" ? `'${value.replaceAll("'", "''")}'` : `${value ?? "NULL"}`;
+}
+
+export class ServerBackend implements Backend {
+  readonly exportedWith = null;
+
+  async describe(known: Description | null): Promise<Description | null> {
+    const answer = await ask<Description>("report", { version: known?.version });
+    return answer.version === known?.version ? null : answer;
+  }
+
+  async cells(report: Description, request: CellsRequest): Promise<CellsAnswer> {
+    const form = { ...request, lanes: request.lanes.join(), version: report.version };
+    return unpackCells(await ask<PackedCells>("cells", form), report.lanes);
+  }
+
+  stats(request: StatsRequest, signal?: AbortSignal): Promise<Table> {
+    return ask("stats", request, signal);
+  }
+
+  sql(query: string, span: Span | null, limit: number, signal?: AbortSignal): Promise<Table> {
+    return ask("sql", { query, limit, ...span }, signal);
+  }
+
+  search(request: SearchRequest, signal: AbortSignal): Promise<EventPlace | null> {
+    return ask("search", request, signal);
+  }
+
+  async fields(event: EventPlace, signal: AbortSignal): Promise<Fields | null> {
+    const terms = keyColumns(event.table).map((key) => `${key} IS ${literal(event[key])}`);
+    if (!isInstant(event.table)) terms.push(`max(duration_ns, 0) IS ${literal(event.duration_ns)}`);
+    const query = `SELECT * FROM ${event.table} WHERE ${terms.join(" AND ")}`;
+    const instant = { from: event.start_ns, to: event.start_ns + 1 };
+    return recordsOf(await this.sql(query, instant, 1, signal))[0] ?? null;
+  }
+
+  async links(event: EventPlace, correlation: Value, signal: AbortSignal): Promise<Link[]> {
+    const where = `process IS ${literal(event.process)} AND correlation = ${literal(correlation)}`;
+    const links: Link[] = [];
+    for (const window of LINK_WINDOWS_NS) {
+      const [before, after] =
+        event.table === "calls" ? [CLOCK_SKEW_NS, window] : [window, CLOCK_SKEW_NS];
+      const span = { from: event.start_ns - before, to: event.start_ns + after };
+      for (const table of linkedTables(event.table)) {
+        const query = `SELECT * FROM ${table} WHERE ${where} ORDER BY start_ns`;
+        for (const row of recordsOf(await this.sql(query, span, MOST_LINKS, signal))) {
+          const duration = row.duration_ns === null ? null : Number(row.duration_ns);
+          const place = eventIn({ ...row, table } as LaneIdentity, Number(row.start_ns), duration);
+          links.push({ ...place, label: `${row.name ?? row.kind ?? ""}` });
+        }
+      }
+      if (links.length > 0) break;
+    }
+    return links;
+  }
+}

@@ -1,0 +1,153 @@
+/** What the server sends. docs/viewer.md describes it. */
+
+/** An integer beyond 2^53 comes as a string. */
+export type Value = number | string | null;
+export type Fields = Record<string, Value | undefined>;
+
+export type ColumnStyle =
+  | "plain"
+  | "count"
+  | "measure"
+  | "duration"
+  | "instant"
+  | "percent"
+  | "bytes"
+  | "name"
+  | "function"
+  | "path"
+  | "prose"
+  | "depth";
+
+export interface Column {
+  name: string;
+  style: ColumnStyle;
+}
+
+export interface Table {
+  columns: Column[];
+  rows: Value[][];
+  has_more: boolean;
+  warnings: string[];
+}
+
+export interface Source {
+  source: number;
+  host: string | null;
+  rank: number | null;
+  command: string | null;
+  origin: string | null;
+  complete: number;
+  exit_status: number | null;
+  start_ns: number;
+  end_ns: number;
+}
+
+export interface Process {
+  source: number;
+  process: number;
+  pid: number | null;
+  rank: number | null;
+  command: string | null;
+  end_ns: number | null;
+}
+
+export interface Thread {
+  process: number | null;
+  pid: number | null;
+  tid: number | null;
+  name: string | null;
+}
+
+export interface Device {
+  source: number;
+  device: number | null;
+  name: string | null;
+}
+
+export type LaneTable =
+  | "samples"
+  | "thread_states"
+  | "ranges"
+  | "calls"
+  | "kernels"
+  | "transfers"
+  | "counters"
+  | "iterations";
+
+/** The columns in which all events of a lane agree. Which of them it has depends on its table. */
+export interface LaneIdentity {
+  table: LaneTable;
+  source: number;
+  process: number | null;
+  tid?: number | null;
+  device?: number | null;
+  stream?: number | null;
+  model?: number | null;
+  depth?: number | null;
+  kind?: string | null;
+  state?: string | null;
+  domain?: string | null;
+  style?: string | null;
+  api?: string | null;
+  name?: string | null;
+  unit?: string | null;
+}
+
+export interface LaneFacts extends LaneIdentity {
+  is_unfinished: number;
+  count: number;
+  start_ns: number;
+  end_ns: number;
+  total_ns: number;
+  low?: number | null;
+  high?: number | null;
+}
+
+export interface Description {
+  version: number;
+  title: string;
+  reports: { name: string; title: string; help: string }[];
+  tables: { name: string; is_empty: number; columns: string[] }[];
+  sources: Source[];
+  processes: Process[];
+  threads: Thread[];
+  devices: Device[];
+  lanes: LaneFacts[];
+  warnings: string[];
+}
+
+export interface PackedLane {
+  lane: number;
+  bucket_ns: number;
+  cells: Value[];
+  correlations?: Value[];
+}
+
+export interface PackedCells {
+  lanes: PackedLane[];
+  is_coarser: boolean;
+  calls: number[];
+  names: string[];
+  warnings: string[];
+}
+
+export interface Span {
+  from: number;
+  to: number;
+}
+
+export interface Filter {
+  from?: number | null;
+  to?: number | null;
+  pid?: number | null;
+  tid?: number | null;
+  kind?: string | null;
+}
+
+/** One event of the timeline. */
+export interface EventPlace extends LaneIdentity {
+  start_ns: number;
+  duration_ns: number | null;
+  /** Orders the matches of a search that start together. */
+  place?: number;
+}

@@ -1,0 +1,77 @@
+/** One version of a report, with what its parts are called. */
+import type { Description, Filter, LaneFacts, Process, Span, Thread } from "./api/types";
+
+export interface Lane extends LaneFacts {
+  id: number;
+  /** Where its unfinished events, or its last reading, stop being known. */
+  horizon: number;
+}
+
+/** Devices from this number on are parts of the host that have sensors. */
+const FIRST_HOST_DEVICE = 1000;
+
+export function baseName(path: string): string {
+  return path.replace(/\/+$/, "").split("/").at(-1) ?? path;
+}
+
+export class Report {
+  readonly lanes: Lane[];
+  readonly span: Span = { from: 0, to: 1 };
+  private readonly threads = new Map<string, Thread>();
+
+  constructor(
+    readonly facts: Description,
+    limits: Filter | null,
+  ) {
+    for (const thread of facts.threads) this.threads.set(`${thread.process} ${thread.tid}`, thread);
+    this.lanes = facts.lanes.map((lane, id) => {
+      const end = this.process(lane.process)?.end_ns ?? facts.sources[lane.source]?.end_ns ?? 0;
+      return { ...lane, id, horizon: Math.max(end, lane.end_ns) };
+    });
+    for (const { start_ns: start, end_ns: end } of [...facts.sources, ...facts.lanes]) {
+      this.span.from = Math.min(this.span.from, start);
+      this.span.to = Math.max(this.span.to, end);
+    }
+    this.span.from = Math.max(this.span.from, limits?.from ?? -Infinity);
+    this.span.to = Math.max(Math.min(this.span.to, limits?.to ?? Infinity), this.span.from + 1);
+  }
+
+  get isComplete(): boolean {
+    return this.facts.sources.every((source) => source.complete);
+  }
+
+  has(table: string): boolean {
+    return this.facts.tables.some(({ name, is_empty }) => name === table && !is_empty);
+  }
+
+  process(id: number | null): Process | undefined {
+    return this.facts.processes[(id ?? 0) - 1];
+  }
+
+  sourceName(id: number): string {
+    const source = this.facts.sources[id];
+    if (source && source.rank !== null) return `Rank ${source.rank}`;
+    return source?.origin ?? `Recording ${id}`;
+  }
+
+  processName(id: number | null): string {
+    const command = this.process(id)?.command;
+    if (!command) return "Process";
+    return command.includes("/") ? command.replace(/^\S+/, baseName) : command;
+  }
+
+  threadName(process: number | null, tid: number | null | undefined): string {
+    const name = this.threads.get(`${process} ${tid}`)?.name ?? "Thread";
+    // PyTorch repeats the tid, which is shown anyway.
+    return name.replace(new RegExp(`^thread ${tid} \\((.+)\\)\\s*$`), "$1");
+  }
+
+  deviceName(source: number, device: number | null | undefined): [string, string] {
+    const name = this.facts.devices.find(
+      (each) => each.source === source && each.device === device,
+    )?.name;
+    if (device === null || device === undefined) return ["Device", ""];
+    if (device >= FIRST_HOST_DEVICE) return [name ?? "Sensor", ""];
+    return [`Device ${device}`, name ?? ""];
+  }
+}

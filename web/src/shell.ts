@@ -1,0 +1,179 @@
+/** The frame around the views, which also follows a report that is still being recorded. */
+import type { Backend } from "./api/backend";
+import type { Description } from "./api/types";
+import type { App, View } from "./app";
+import { baseName, Report } from "./report";
+import { State } from "./state";
+import { TimelineView } from "./timeline/view";
+import { button, el, fill, hasModifier, isTyping } from "./ui/dom";
+import { FilterBar } from "./ui/filter-bar";
+import { helpDialog } from "./ui/help";
+import { messageOf, notes } from "./ui/panel";
+import { Strip } from "./ui/strip";
+import { hideTooltip } from "./ui/tooltip";
+import { FlameView } from "./views/flame";
+import { SqlView } from "./views/sql";
+import { SummaryView } from "./views/summary";
+import { TablesView } from "./views/tables";
+
+const POLL_MS = 1000;
+const TABLES_REFRESH_MS = 5000;
+const MOST_NOTICES = 3;
+const FIXED_TABLES =
+  "This file holds its tables ready-made, so the selection does not filter them. `kymoprof view` does.";
+
+const TABS = [
+  { name: "summary", title: "Summary", View: SummaryView },
+  { name: "timeline", title: "Timeline", View: TimelineView },
+  { name: "flame", title: "Flame graph", View: FlameView },
+  { name: "tables", title: "Tables", View: TablesView },
+  { name: "sql", title: "SQL", View: SqlView },
+] as const;
+
+export class Shell implements App {
+  readonly state = new State();
+  report: Report;
+  tablesVersion = 0;
+  private readonly views = new Map<string, View>();
+  private current: View | null = null;
+  private readonly warnings = new Set<string>();
+  private failure: string | null = null;
+  private grewAt = -Infinity;
+  private tablesRefreshedAt = 0;
+
+  private readonly prefersDark = matchMedia("(prefers-color-scheme: dark)");
+  private readonly tabs = TABS.map(({ name, title }) =>
+    button(title, () => this.state.set({ view: name })),
+  );
+  private readonly badge = el("span", { class: "badge", role: "status" });
+  private readonly notices = el("div", { class: "notices", role: "status" });
+  private readonly main = el("main");
+  private readonly help = helpDialog();
+  private readonly strip: Strip;
+  private readonly filters: FilterBar;
+
+  constructor(
+    readonly backend: Backend,
+    facts: Description,
+  ) {
+    this.report = new Report(facts, backend.exportedWith);
+    this.strip = new Strip(this);
+    this.filters = new FilterBar(this);
+    document.title = `${baseName(facts.title)} – kymoprof`;
+    fill(document.body, this.header(), this.notices, this.strip.element, this.main, this.help);
+    this.state.listen(() => this.update());
+    this.prefersDark.addEventListener("change", () => this.update());
+    addEventListener("keydown", (event) => this.onKey(event));
+    this.update();
+    this.pollLater();
+  }
+
+  warn(warnings: string[]): void {
+    const known = this.warnings.size;
+    for (const warning of warnings) this.warnings.add(warning);
+    if (this.warnings.size > known) this.showNotices();
+  }
+
+  private get isDark(): boolean {
+    const theme = this.state.text("theme");
+    return theme ? theme === "dark" : this.prefersDark.matches;
+  }
+
+  private header(): HTMLElement {
+    const { title } = this.report.facts;
+    const switchTheme = (): void => this.state.set({ theme: this.isDark ? "light" : "dark" });
+    const icon = (name: string): Record<string, string> => ({
+      class: "icon",
+      title: name,
+      "aria-label": name,
+    });
+    return el(
+      "header",
+      {},
+      el("span", { class: "brand" }, "kymoprof"),
+      el("h1", { title }, baseName(title)),
+      this.badge,
+      el("nav", { "aria-label": "Views" }, ...this.tabs),
+      this.filters.element,
+      button("◐", switchTheme, icon("Switch between light and dark")),
+      button("?", () => this.help.showModal(), icon("Keys and mouse")),
+    );
+  }
+
+  private onKey(event: KeyboardEvent): void {
+    if (isTyping(event) || hasModifier(event) || this.help.open) return;
+    const tab = TABS[Number(event.key) - 1];
+    if (tab) this.state.set({ view: tab.name });
+    else if (event.key === "?") this.help.showModal();
+    else if (event.key === "/") this.main.querySelector<HTMLElement>("[type=search]")?.focus();
+    else return;
+    event.preventDefault();
+  }
+
+  private showNotices(): void {
+    const isGrowing = performance.now() - this.grewAt < 3 * POLL_MS;
+    const isFixed = this.backend.exportedWith && this.state.selection;
+    const texts = [
+      ...(this.failure ? [this.failure] : []),
+      ...(isFixed && this.state.text("view") !== "timeline" ? [FIXED_TABLES] : []),
+      ...new Set([...this.report.facts.warnings, ...this.warnings]),
+    ].filter((text) => !(isGrowing && text.includes("still running")));
+    const rest = notes(texts.slice(MOST_NOTICES));
+    this.badge.textContent = isGrowing ? "Recording" : "Incomplete";
+    this.badge.hidden = this.report.isComplete;
+    if (this.notices.dataset.shown === texts.join()) return;
+    this.notices.dataset.shown = texts.join();
+    fill(
+      this.notices,
+      ...notes(texts.slice(0, MOST_NOTICES)),
+      rest.length > 0 && el("details", {}, el("summary", {}, `${rest.length} more`), ...rest),
+    );
+  }
+
+  private update(): void {
+    const tab = TABS.find(({ name }) => name === this.state.text("view")) ?? TABS[0];
+    const view = this.views.get(tab.name) ?? new tab.View(this);
+    document.documentElement.dataset.theme = this.isDark ? "dark" : "light";
+    this.views.set(tab.name, view);
+    if (view !== this.current) {
+      this.current?.leave();
+      this.current = view;
+      hideTooltip();
+      fill(this.main, view.element);
+    }
+    for (const [i, element] of this.tabs.entries()) {
+      element.setAttribute("aria-current", TABS[i] === tab ? "page" : "false");
+    }
+    this.showNotices();
+    view.update();
+    this.strip.update();
+    this.filters.update();
+  }
+
+  private pollLater(): void {
+    if (!this.backend.exportedWith) setTimeout(() => void this.poll(), POLL_MS);
+  }
+
+  private async poll(): Promise<void> {
+    const hadFailed = this.failure !== null;
+    let facts: Description | null = null;
+    try {
+      facts = document.hidden ? null : await this.backend.describe(this.report.facts);
+      this.failure = null;
+    } catch (error) {
+      this.failure = messageOf(error);
+    }
+    if (facts) {
+      this.report = new Report(facts, null);
+      this.grewAt = performance.now();
+      this.warnings.clear();
+    }
+    const { version } = this.report.facts;
+    const isDue = !facts || performance.now() - this.tablesRefreshedAt > TABLES_REFRESH_MS;
+    const refreshes = isDue && this.grewAt > this.tablesRefreshedAt;
+    if (refreshes) [this.tablesVersion, this.tablesRefreshedAt] = [version, performance.now()];
+    if (facts || refreshes || hadFailed) this.update();
+    else this.showNotices();
+    this.pollLater();
+  }
+}

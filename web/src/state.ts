@@ -1,0 +1,105 @@
+/** All that the user has chosen. It lives in the URL, so a link or a reload shows the same. */
+import type { Filter, Span } from "./api/types";
+
+type Key =
+  | "view"
+  | "theme"
+  | "from"
+  | "to"
+  | "pid"
+  | "tid"
+  | "kind"
+  | "left"
+  | "right"
+  | "scroll"
+  | "pinned"
+  | "toggled"
+  | "event"
+  | "find"
+  | "inverted"
+  | "focus"
+  | "report"
+  | "function"
+  | "sort"
+  | "query";
+
+/** Browsers limit how often a page may rewrite its URL. */
+const WRITE_DELAY_MS = 300;
+
+export class State {
+  private values = new URLSearchParams(location.hash.slice(1));
+  private readonly listeners: (() => void)[] = [];
+  private timer: number | undefined;
+
+  constructor() {
+    addEventListener("hashchange", () => {
+      this.values = new URLSearchParams(location.hash.slice(1));
+      this.notify();
+    });
+  }
+
+  text(key: Key): string | null {
+    return this.values.get(key);
+  }
+
+  number(key: Key): number | null {
+    const value = Number(this.text(key) ?? NaN);
+    return Number.isFinite(value) ? value : null;
+  }
+
+  list(key: Key): string[] {
+    return this.text(key)?.split(".") ?? [];
+  }
+
+  span(first: Key, second: Key): Span | null {
+    const [from, to] = [this.number(first), this.number(second)];
+    return from !== null && to !== null && from < to ? { from, to } : null;
+  }
+
+  get selection(): Span | null {
+    return this.span("from", "to");
+  }
+
+  get filter(): Filter {
+    const [pid, tid, kind] = [this.number("pid"), this.number("tid"), this.text("kind")];
+    return { ...this.selection, pid, tid, kind };
+  }
+
+  select(span: Span | null): void {
+    const from = span && Math.floor(span.from);
+    this.set({ from, to: span && Math.max(Math.ceil(span.to), (from ?? 0) + 1) });
+  }
+
+  toggle(key: Key, item: string): void {
+    const items = this.list(key);
+    const changed = items.includes(item) ? items.filter((each) => each !== item) : [...items, item];
+    this.set({ [key]: changed.join(".") });
+  }
+
+  /** Null and the empty text remove a key. Only a change of view is a step for Back. */
+  set(changes: Partial<Record<Key, string | number | null>>): void {
+    const isStep = changes.view !== undefined && changes.view !== this.text("view");
+    if (isStep) this.write();
+    for (const [key, value] of Object.entries(changes)) {
+      if (value === null || value === "") this.values.delete(key);
+      else this.values.set(key, `${value}`);
+    }
+    if (isStep) history.pushState(null, "", `#${this.values.toString()}`);
+    this.timer ??= setTimeout(() => this.write(), WRITE_DELAY_MS);
+    this.notify();
+  }
+
+  listen(listener: () => void): void {
+    this.listeners.push(listener);
+  }
+
+  private write(): void {
+    clearTimeout(this.timer);
+    this.timer = undefined;
+    history.replaceState(null, "", `#${this.values.toString()}`);
+  }
+
+  private notify(): void {
+    for (const listener of this.listeners) listener();
+  }
+}

@@ -1,0 +1,229 @@
+/** Draws one row of a track. Nothing is ever narrower than a pixel. */
+import { type Call, callsOf } from "../api/cells";
+import type { Span } from "../api/types";
+import { drawBox, fillOf, type Pen } from "../ui/canvas";
+
+import type { Scale } from "../ui/scale";
+import { FRAME_HEIGHT, type PlacedRow, SPAN_HEIGHT } from "./layout";
+import { type Entry, holdsText } from "./loader";
+
+export interface Scene extends Pen {
+  scale: Scale;
+  /** What is searched for, in lower case. */
+  wanted: string;
+}
+
+/** So that the sparsest bucket still stands out from none. */
+const FAINTEST = 0.5;
+const TRANSFER_FILLS: Record<string, number> = { h2d: 5, d2h: 3, d2d: 4, p2p: 4, set: 6 };
+
+/** Joins neighbouring bars of one look, which makes a dense row quick and free of seams. */
+class Brush {
+  private bar: [left: number, right: number, top: number, height: number] = [0, 0, 0, 0];
+  private fill = "";
+  private alpha = 1;
+
+  constructor(private readonly scene: Scene) {}
+
+  add(from: number, to: number, top: number, height: number, fill: string, alpha = 1): void {
+    const { scale, width } = this.scene;
+    const left = Math.max(Math.floor(scale.x(from)), -1);
+    const right = Math.max(Math.min(Math.round(scale.x(to)), width + 1), left + 1);
+    const [, lastRight, lastTop, lastHeight] = this.bar;
+    const isAlike =
+      fill === this.fill && alpha === this.alpha && top === lastTop && height === lastHeight;
+    if (isAlike && left <= lastRight && left >= this.bar[0]) {
+      this.bar[1] = Math.max(right, lastRight);
+      return;
+    }
+    this.finish();
+    [this.bar, this.fill, this.alpha] = [[left, right, top, height], fill, alpha];
+  }
+
+  finish(): void {
+    const { context } = this.scene;
+    const [left, right, top, height] = this.bar;
+    if (!this.fill) return;
+    context.fillStyle = this.fill;
+    context.globalAlpha = this.alpha;
+    context.fillRect(left, top, right - left, height);
+    context.globalAlpha = 1;
+    this.fill = "";
+  }
+}
+
+/** The time that an entry's events cover. A sample stands for the time before it. */
+export function extentOf({ cell, lane, end }: Entry): Span {
+  return {
+    from: lane.table === "samples" ? cell.start - cell.total / cell.count : cell.start,
+    to: end,
+  };
+}
+
+function inView({ scale }: Scene, entries: Entry[]): Entry[] {
+  return entries.filter(
+    (entry) => entry.end >= scale.span.from && extentOf(entry).from <= scale.span.to,
+  );
+}
+
+function densityOf({ cell, end }: Entry): number {
+  const busy = Math.min(cell.total / Math.max(end - cell.start, 1), 1);
+  return FAINTEST + Math.round((1 - FAINTEST) * busy * 8) / 8;
+}
+
+function fillOfEntry(scene: Scene, { cell, lane }: Entry): string {
+  const fill = fillOf(scene, cell.name, scene.wanted);
+  const fixed = lane.table === "transfers" ? TRANSFER_FILLS[cell.name] : undefined;
+  return fill === scene.colors.faded ? fill : (scene.colors.fills[fixed ?? -1] ?? fill);
+}
+
+/** Stripes say that the end is not the event's own. */
+function hatch({ context, colors, width }: Scene, right: number, left: number, top: number): void {
+  context.fillStyle = colors.surface;
+  for (let i = 1; i <= 4 && right - 7 * i > left && right <= width + 30; i++) {
+    context.fillRect(right - 7 * i + 2, top, 5 - i, SPAN_HEIGHT - 1);
+  }
+}
+
+export function paintSpans(scene: Scene, { row, top }: PlacedRow): void {
+  const { scale } = scene;
+  const brush = new Brush(scene);
+  const wide: Entry[] = [];
+  for (const entry of inView(scene, row.entries)) {
+    const { cell, end, leadEnd, tier } = entry;
+    const isWide = leadEnd - cell.leadStart > 4 * scale.nsPerPixel;
+    if (isWide) wide.push(entry);
+    if (isWide && cell.count === 1) continue;
+    const to = isWide && end === leadEnd ? cell.leadStart : end;
+    const alpha = cell.count > 1 && !isWide ? densityOf(entry) : 1;
+    brush.add(
+      cell.start,
+      to,
+      top + tier * SPAN_HEIGHT,
+      SPAN_HEIGHT - 1,
+      fillOfEntry(scene, entry),
+      alpha,
+    );
+  }
+  brush.finish();
+  for (const entry of wide) {
+    const { cell, lane, leadEnd, tier } = entry;
+    const [left, right, y] = [scale.x(cell.leadStart), scale.x(leadEnd), top + tier * SPAN_HEIGHT];
+    const name = lane.is_unfinished ? `${cell.name} (unfinished)` : cell.name;
+    drawBox(scene, [left, right], [y, SPAN_HEIGHT - 1], fillOfEntry(scene, entry), name);
+    if (lane.is_unfinished) hatch(scene, right, left, y);
+  }
+}
+
+/** Height tells the state as well as colour does. */
+export function paintStates(scene: Scene, { row, top, height }: PlacedRow): void {
+  const { fills, muted } = scene.colors;
+  const entries = inView(scene, row.entries);
+  const brush = new Brush(scene);
+  const looks: [(state: string) => boolean, number, string | undefined][] = [
+    [(state) => state !== "running" && state !== "ready", 1, muted],
+    [(state) => state === "ready", 6, fills[1]],
+    [(state) => state === "running", 12, fills[5]],
+  ];
+  for (const [isShown, thickness, fill = muted] of looks) {
+    const y = top + Math.round((height - thickness) / 2);
+    for (const entry of entries.filter(({ cell }) => isShown(cell.name))) {
+      brush.add(
+        entry.cell.start,
+        entry.end,
+        y,
+        thickness,
+        fill,
+        entry.cell.count > 1 ? densityOf(entry) : 1,
+      );
+    }
+  }
+  brush.finish();
+}
+
+interface Run extends Span {
+  call: Call | null;
+  name: string;
+  fill: string;
+}
+
+/** Samples that follow each other with no pause in the thread draw as one box. */
+function paintRuns(
+  scene: Scene,
+  entries: Entry[],
+  levelsOf: (entry: Entry) => Omit<Run, keyof Span>[],
+  box: (depth: number) => [number, number],
+): void {
+  const { scale } = scene;
+  const open: Run[] = [];
+  const close = (depth: number): void => {
+    for (const [i, run] of open.splice(depth).entries()) {
+      drawBox(scene, [scale.x(run.from), scale.x(run.to)], box(depth + i), run.fill, run.name);
+    }
+  };
+  let last = -Infinity;
+  for (const entry of entries) {
+    const { from, to } = extentOf(entry);
+    const slack = Math.max((entry.cell.start - from) * 0.75, scale.nsPerPixel);
+    const follows = from - last <= slack;
+    const levels = levelsOf(entry);
+    const differs = open.findIndex(
+      (run, i) => run.call !== levels[i]?.call || run.fill !== levels[i].fill,
+    );
+    close(follows ? (differs < 0 ? open.length : differs) : 0);
+    for (const run of open) run.to = to;
+    for (const level of levels.slice(open.length))
+      open.push({ ...level, from: follows ? last : from, to });
+    last = to;
+  }
+  close(0);
+}
+
+export function paintSamples(scene: Scene, { row, top, height }: PlacedRow, isOpen: boolean): void {
+  const { wanted, colors } = scene;
+  const depths = Math.floor(height / FRAME_HEIGHT);
+  const innermost = (entry: Entry): Omit<Run, keyof Span>[] => {
+    const { name, call } = entry.cell;
+    const isFaded = wanted !== "" && !holdsText(entry, wanted);
+    return [{ call, name, fill: isFaded ? colors.faded : fillOf(scene, name, "") }];
+  };
+  const whole = (entry: Entry): Omit<Run, keyof Span>[] =>
+    entry.cell.call
+      ? callsOf(entry.cell.call)
+          .slice(0, depths)
+          .map((call) => ({ call, name: call.name, fill: fillOf(scene, call.name, wanted) }))
+      : innermost(entry);
+  paintRuns(scene, inView(scene, row.entries), isOpen ? whole : innermost, (depth) =>
+    isOpen ? [top + depth * FRAME_HEIGHT, FRAME_HEIGHT - 1] : [top, SPAN_HEIGHT - 1],
+  );
+}
+
+/** A value holds until the next. Where a bucket has several, a bar spans them all. */
+export function paintCounter(scene: Scene, { row, top, height }: PlacedRow): void {
+  const { context, colors, scale, width } = scene;
+
+  const lanes = [...new Set(row.entries.map((entry) => entry.lane))];
+  const low = Math.min(0, ...lanes.map((each) => each.low ?? 0));
+  const high = Math.max(0, ...lanes.map((each) => each.high ?? 0));
+  const y = (value: number): number =>
+    top + 1 + (height - 2) * (1 - (value - low) / (high - low || 1));
+  const x = (time: number): number => Math.min(Math.max(scale.x(time), -2), width + 2);
+  const [area, line] = [new Path2D(), new Path2D()];
+  let isDrawing = false;
+  for (const [i, { cell, lane: own }] of row.entries.entries()) {
+    const left = x(cell.start);
+    const right = Math.max(x(row.entries[i + 1]?.cell.start ?? own.horizon), left + 1);
+    const values = cell.low <= cell.high ? [cell.high, cell.low, cell.value ?? cell.low] : [];
+    if (!isDrawing && values.length > 0) line.moveTo(left, y(cell.high));
+    for (const value of values) line.lineTo(left, y(value));
+    isDrawing = cell.value !== null;
+    if (cell.value === null) continue;
+    line.lineTo(right, y(cell.value));
+    area.rect(left, y(cell.value), right - left, y(0) - y(cell.value));
+  }
+  context.fillStyle = context.strokeStyle = colors.accent;
+  context.globalAlpha = 0.16;
+  context.fill(area);
+  context.globalAlpha = 1;
+  context.stroke(line);
+}

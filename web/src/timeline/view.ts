@@ -1,0 +1,233 @@
+/** The timeline: its tools, and the event that is chosen in it. */
+import { eventIn, laneKey } from "../api/lanes";
+import type { EventPlace, Span } from "../api/types";
+import type { App, View } from "../app";
+import { hashOf } from "../ui/canvas";
+import { button, el, fill, hasModifier, isTyping, searchBox } from "../ui/dom";
+import { duration } from "../ui/format";
+import { emptyState, messageOf } from "../ui/panel";
+import { Details } from "./details";
+import { listenToMoveKeys } from "./keys";
+import { SPAN_HEIGHT } from "./layout";
+import type { Entry } from "./loader";
+import { Pointer } from "./pointer";
+import { eventOf, Stage } from "./stage";
+import { Viewport } from "./viewport";
+
+const HINT = "Wheel zooms · drag pans · Shift+drag selects · ? lists the keys";
+
+function laneHash(event: Parameters<typeof laneKey>[0]): string {
+  return hashOf(laneKey(event)).toString(36);
+}
+
+export class TimelineView implements View {
+  readonly element = el("div", { class: "content timeline" });
+  private readonly viewport: Viewport;
+  private readonly stage: Stage;
+  private readonly details: Details;
+  private readonly search = searchBox("Find an event", (find) => this.app.state.set({ find }));
+  private readonly status = el("span", { class: "muted title", role: "status" });
+  private readonly length = el("span", { class: "muted" });
+  private readonly empty = emptyState(
+    "Nothing in this report has a time",
+    "Profiles that hold only totals have a flame graph and tables, but no timeline.",
+  );
+  private chosen: EventPlace | null = null;
+  private chosenText: string | null = null;
+  private searching: AbortController | null = null;
+  private searched = "";
+
+  constructor(private readonly app: App) {
+    this.viewport = new Viewport(app);
+    this.details = new Details(app, {
+      zoom: () => this.zoomToChosen(),
+      select: () => app.state.select(this.chosenSpan),
+      close: () => this.choose(null),
+      follow: (link) => this.goTo(link),
+      redraw: () => this.stage.surface.redraw(),
+    });
+    this.stage = new Stage(app, {
+      viewport: () => this.viewport.span,
+      chosen: () => this.chosen,
+      links: () => this.details.links,
+    });
+    const pointer = new Pointer(app, this.stage, this.viewport, (hit) =>
+      this.choose(hit && eventOf(hit.entry)),
+    );
+    const { canvas } = this.stage.surface;
+    const isActive = (): boolean =>
+      this.element.isConnected && !document.querySelector("dialog[open]");
+    canvas.tabIndex = 0;
+    canvas.setAttribute("role", "application");
+    canvas.setAttribute("aria-label", "Timeline; the arrow keys move from event to event");
+    canvas.addEventListener("dblclick", () => {
+      if (this.chosen) this.zoomToChosen();
+    });
+    listenToMoveKeys(this.viewport, () => pointer.anchor, isActive);
+    addEventListener("keydown", (event) => {
+      if (isActive() && !isTyping(event) && !hasModifier(event)) this.onKey(event);
+    });
+    this.search.addEventListener("keydown", (event) => {
+      if (event.key === "Enter") void this.find(event.shiftKey);
+      else if (event.key === "Escape") canvas.focus();
+    });
+    fill(this.element, this.toolbar(), this.empty, this.stage.element, this.details.element);
+  }
+
+  private toolbar(): HTMLElement {
+    const tool = (sign: string, name: string, action: () => void): HTMLElement =>
+      button(sign, action, { title: name, "aria-label": name });
+    const finders = el(
+      "span",
+      { class: "segments" },
+      tool("‹", "Previous match", () => void this.find(true)),
+      tool("›", "Next match", () => void this.find(false)),
+    );
+    const zoomers = el(
+      "span",
+      { class: "segments" },
+      tool("−", "Zoom out", () => this.viewport.zoom(2, 0.5)),
+      tool("+", "Zoom in", () => this.viewport.zoom(0.5, 0.5)),
+      button("Whole run", () => this.viewport.showAll(), { title: "0" }),
+    );
+    return el("div", { class: "toolbar" }, this.search, finders, this.status, this.length, zoomers);
+  }
+
+  private spanOf(event: EventPlace): Span {
+    const horizon = this.stage.tracks.byLaneKey.get(laneKey(event))?.lane.horizon ?? event.start_ns;
+    const { start_ns: from, duration_ns: length } = event;
+    return { from, to: length === null ? horizon : from + length };
+  }
+
+  private get chosenSpan(): Span | null {
+    return this.chosen && this.spanOf(this.chosen);
+  }
+
+  private choose(event: EventPlace | null): void {
+    this.chosen = event;
+    this.chosenText = event && [laneHash(event), event.start_ns, event.duration_ns ?? ""].join(".");
+    this.app.state.set({ event: this.chosenText });
+  }
+
+  /** From a link, or after Back. */
+  private readChosen(): void {
+    const [hash, start, length] = this.app.state.list("event");
+    const lane = hash && this.app.report.lanes.find((each) => laneHash(each) === hash);
+    const [from, lasted] = [Number(start), length ? Number(length) : null];
+    const isSound = lane && Number.isSafeInteger(from) && Number.isSafeInteger(lasted ?? 0);
+    this.chosen = isSound ? eventIn(lane, from, lasted) : null;
+    this.chosenText = this.app.state.text("event");
+  }
+
+  private goTo(event: EventPlace): void {
+    const { start_ns: start, duration_ns: length, place } = event;
+    this.choose({
+      ...eventIn(event, start, length === null ? null : Math.max(length, 0)),
+      ...(place !== undefined && { place }),
+    });
+    this.viewport.bringIn(this.spanOf(event));
+    this.stage.reveal(event);
+  }
+
+  private zoomToChosen(): void {
+    const span = this.chosenSpan ?? this.app.state.selection;
+    if (span) this.viewport.fit(span);
+  }
+
+  /** Goes on from the last match, or from the edge of the view, and wraps around once. */
+  private async find(backwards: boolean): Promise<void> {
+    const { backend, report } = this.app;
+    const text = this.search.value;
+    const edge = (span: Span): number => (backwards ? span.to : span.from);
+    const { start_ns: from = edge(this.viewport.span), place } = this.chosen ?? {};
+    this.searching?.abort();
+    if (!text) return;
+    const { signal } = (this.searching = new AbortController());
+    this.status.textContent = "Searching…";
+    try {
+      const ahead = await backend.search(
+        { text, from, backwards, ...(place !== undefined && { place }) },
+        signal,
+      );
+      const hasSeenAll = place === undefined && from === edge(report.span);
+      const match =
+        ahead ??
+        (hasSeenAll
+          ? null
+          : await backend.search({ text, from: edge(report.span), backwards }, signal));
+      if (match) this.goTo(match);
+      this.status.textContent = ahead
+        ? ""
+        : match
+          ? "Continued from the other end"
+          : "No event matches";
+    } catch (error) {
+      if (!signal.aborted) this.status.textContent = messageOf(error);
+    }
+  }
+
+  /** Sideways within the chosen event's row; up and down to the nearest event of the next row. */
+  private step(across: number, down: number): void {
+    const { chosen, viewport } = this;
+    const rows = this.stage.rowsInView().filter(({ row }) => row.entries.length > 0);
+    const key = chosen && laneKey(chosen);
+    const at = rows.findIndex(({ slot, index }) =>
+      slot.track.rows[index]?.some((lane) => laneKey(lane) === key),
+    );
+    const target = at < 0 ? rows[0] : rows[at + down];
+    if (!target) return this.stage.scrollBy(down * 4 * SPAN_HEIGHT);
+    const { entries } = target.row;
+    const { from, to } =
+      at < 0 || !chosen ? { from: viewport.span.from, to: 0 } : this.spanOf(chosen);
+    const time = Math.min(Math.max(from, viewport.span.from), viewport.span.to, Math.max(to, from));
+    const distance = ({ cell, leadEnd }: Entry): number =>
+      Math.max(cell.leadStart - time, time - leadEnd + 1, 0);
+    let entry: Entry | undefined;
+    if (at < 0 || across === 0)
+      entry = entries.reduce((a, b) => (distance(b) < distance(a) ? b : a));
+    else if (across > 0) entry = entries.find(({ cell }) => cell.leadStart > from);
+    else entry = entries.findLast(({ cell }) => cell.leadStart < from);
+    if (entry) this.goTo(eventOf(entry));
+    else viewport.pan(across / 2);
+  }
+
+  private onKey(event: KeyboardEvent): void {
+    const { state } = this.app;
+    const actions: Record<string, () => void> = {
+      f: () => this.zoomToChosen(),
+      m: () => state.select(this.chosenSpan ?? this.viewport.span),
+      0: () => this.viewport.showAll(),
+      escape: () => (this.chosen ? this.choose(null) : state.select(null)),
+      arrowleft: () => this.step(-1, 0),
+      arrowright: () => this.step(1, 0),
+      arrowup: () => this.step(0, -1),
+      arrowdown: () => this.step(0, 1),
+      pageup: () => this.stage.scrollBy(-0.8 * this.stage.element.clientHeight),
+      pagedown: () => this.stage.scrollBy(0.8 * this.stage.element.clientHeight),
+    };
+    const action = actions[event.key.toLowerCase()];
+    if (!action) return;
+    event.preventDefault();
+    action();
+  }
+
+  update(): void {
+    const { state, report } = this.app;
+    const find = state.text("find") ?? "";
+    if (state.text("event") !== this.chosenText) this.readChosen();
+    if (find !== this.searched || !this.status.firstChild) {
+      this.searching?.abort();
+      this.status.textContent = find ? "Enter finds the next match" : HINT;
+    }
+    this.search.value = this.searched = find;
+    this.length.textContent = `${duration(this.viewport.length)} in view`;
+    this.empty.hidden = !(this.stage.element.hidden = report.lanes.length === 0);
+    this.details.show(this.chosen);
+    this.stage.update();
+  }
+
+  leave(): void {
+    this.searching?.abort();
+    this.status.textContent = "";
+  }
+}

@@ -1,0 +1,132 @@
+/** What all drawings share: a sharp canvas, the theme's colours, and labels that fit. */
+import { el } from "./dom";
+import { shortName } from "./format";
+
+const TONES = [
+  "surface",
+  "band",
+  "line",
+  "text",
+  "muted",
+  "accent",
+  "warm",
+  "ink",
+  "faded",
+] as const;
+
+export type Colors = Record<(typeof TONES)[number], string> & { fills: string[] };
+
+const FILL_COUNT = 7;
+export const FONT = '11px system-ui, -apple-system, "Segoe UI", sans-serif';
+
+function readColors(): Colors {
+  const style = getComputedStyle(document.documentElement);
+  const read = (name: string): string => style.getPropertyValue(`--${name}`).trim();
+  const tones = Object.fromEntries(TONES.map((tone) => [tone, read(tone)]));
+  const fills = Array.from({ length: FILL_COUNT }, (_, i) => read(`fill-${i}`));
+  return { ...tones, fills } as Colors;
+}
+
+export function hashOf(text: string): number {
+  let hash = 0x811c9dc5;
+  for (let i = 0; i < text.length; i++) hash = Math.imul(hash ^ text.charCodeAt(i), 0x01000193);
+  return (hash ^ (hash >>> 15)) >>> 0;
+}
+
+interface Look {
+  fill: number;
+  label: string;
+  lowerCase: string;
+}
+
+const MOST_LOOKS = 50_000;
+const looks = new Map<string, Look>();
+
+/** Names that differ only in a final number have one colour. */
+export function lookOf(name: string): Look {
+  let look = looks.get(name);
+  if (!look) {
+    if (looks.size > MOST_LOOKS) looks.clear();
+    const fill = hashOf(name.replace(/[ #]\d+$/, "")) % FILL_COUNT;
+    look = { fill, label: shortName(name).slice(0, 400), lowerCase: name.toLowerCase() };
+    looks.set(name, look);
+  }
+  return look;
+}
+
+export interface Pen {
+  context: CanvasRenderingContext2D;
+  colors: Colors;
+  width: number;
+  height: number;
+}
+
+/** The fill for a name, which fades unless it holds the lower-case text that is searched for. */
+export function fillOf({ colors }: Pen, name: string, wanted: string): string {
+  const look = lookOf(name);
+  return (look.lowerCase.includes(wanted) ? colors.fills[look.fill] : null) ?? colors.faded;
+}
+
+/** A box with as much of its name as fits, kept in view. */
+export function drawBox(
+  pen: Pen,
+  [left, right]: [number, number],
+  [top, height]: [number, number],
+  fill: string,
+  name: string,
+): void {
+  const { context, colors } = pen;
+  const x = Math.max(left, -2);
+  const width = Math.min(right, pen.width + 2) - x;
+  context.fillStyle = fill;
+  context.fillRect(x, top, width > 4 ? width - 1 : Math.max(width, 1), height);
+  const room = Math.min(right, pen.width) - Math.max(left, 0) - 7;
+  if (room < 14 || height < 11) return;
+  let { label } = lookOf(name);
+  // The end of a qualified or numbered name tells more than its start.
+  if (context.measureText(label).width > room)
+    label = label.replace(/^[\w:]*::(?=\w)|^\w+[ #](?=\d+$)/, "");
+  const full = context.measureText(label).width;
+  if (full > room) {
+    label = label.slice(0, Math.floor((label.length * room) / full));
+    while (label && context.measureText(`${label}…`).width > room) label = label.slice(0, -1);
+    label = label.length < 3 ? "" : `${label}…`;
+  }
+  context.fillStyle = fill === colors.faded ? colors.muted : colors.ink;
+  context.fillText(label, Math.max(left, 0) + 4, top + height / 2 + 0.5);
+}
+
+/** A canvas that CSS sizes, and that paints at most once a frame. */
+export class Surface {
+  readonly canvas = el("canvas");
+  private isScheduled = false;
+
+  constructor(private readonly paint: (pen: Pen) => void) {
+    new ResizeObserver(() => this.redraw()).observe(this.canvas);
+  }
+
+  get width(): number {
+    return this.canvas.clientWidth;
+  }
+
+  redraw(): void {
+    if (this.isScheduled) return;
+    this.isScheduled = true;
+    requestAnimationFrame(() => {
+      this.isScheduled = false;
+      this.paintNow();
+    });
+  }
+
+  private paintNow(): void {
+    const { clientWidth: width, clientHeight: height } = this.canvas;
+    const context = this.canvas.getContext("2d");
+    if (!context || width === 0 || height === 0) return;
+    this.canvas.width = Math.round(width * devicePixelRatio);
+    this.canvas.height = Math.round(height * devicePixelRatio);
+    context.scale(devicePixelRatio, devicePixelRatio);
+    context.font = FONT;
+    context.textBaseline = "middle";
+    this.paint({ context, colors: readColors(), width, height });
+  }
+}

@@ -1,0 +1,124 @@
+/** A table that sorts by any column, and makes elements only for the rows that are asked for. */
+import type { Column, ColumnStyle, Table, Value } from "../api/types";
+import { button, type Child, el, fill } from "./dom";
+import { cellText, count, heading, shortName } from "./format";
+
+const ROWS_AT_ONCE = 200;
+const DEEPEST_INDENT = 60;
+const NUMERIC: ColumnStyle[] = ["count", "measure", "duration", "instant", "percent", "bytes"];
+const collator = new Intl.Collator("en", { numeric: true });
+
+export interface TableOptions {
+  /** A column's name, after a minus for descending order. */
+  sort?: string | null;
+  onSort?: (sort: string | null) => void;
+  /** Shows the columns' names as SQL has them. */
+  isRaw?: boolean;
+  /** Makes a cell a button, by returning what it does. */
+  actionOf?: (column: Column, row: Value[]) => (() => void) | null;
+}
+
+function compare(a: Value | undefined, b: Value | undefined, sign: number): number {
+  if (a === null || b === null) return Number(a === null) - Number(b === null);
+  if (typeof a === "number" && typeof b === "number") return sign * (a - b);
+  return sign * collator.compare(`${a}`, `${b}`);
+}
+
+export class TableView {
+  readonly element = el("div", { class: "table" });
+  private sort: string | null;
+  private wanted = "";
+  private shownCount = ROWS_AT_ONCE;
+  private readonly headings = new Map<Column, HTMLElement>();
+  private readonly body = el("tbody");
+  private readonly foot = el("div", { class: "table-foot" });
+
+  constructor(
+    private readonly table: Table,
+    private readonly options: TableOptions = {},
+  ) {
+    this.sort = options.sort ?? null;
+    for (const column of table.columns.filter(({ style }) => style !== "depth")) {
+      const label = options.isRaw ? column.name : heading(column);
+      const sorter = button(label, () => this.sortBy(column));
+      this.headings.set(column, el("th", { scope: "col", class: this.classOf(column) }, sorter));
+    }
+    const head = el("thead", {}, el("tr", {}, ...this.headings.values()));
+    fill(this.element, el("table", {}, head, this.body), this.foot);
+    this.render();
+  }
+
+  /** Keeps the rows in which some text holds this one. */
+  narrow(text: string): void {
+    this.wanted = text.toLowerCase();
+    this.render();
+  }
+
+  private isNumeric(column: Column): boolean {
+    const index = this.table.columns.indexOf(column);
+    const first = this.table.rows.find((row) => row[index] !== null)?.[index];
+    return NUMERIC.includes(column.style) || typeof first === "number";
+  }
+
+  private classOf(column: Column): string {
+    return this.isNumeric(column) ? `${column.style} numeric` : column.style;
+  }
+
+  /** The likelier order first, then the other, then the table's own. */
+  private sortBy(column: Column): void {
+    const orders = [column.name, `-${column.name}`];
+    if (NUMERIC.includes(column.style) && column.style !== "instant") orders.reverse();
+    this.sort = orders[orders.indexOf(this.sort ?? "") + 1] ?? null;
+    this.options.onSort?.(this.sort);
+    this.render();
+  }
+
+  private cell(column: Column, row: Value[], kind: string | null, indent: number): HTMLElement {
+    const value = row[this.table.columns.indexOf(column)];
+    const full = cellText(value, column.style);
+    const text = column.style === "function" ? shortName(full) : full;
+    const action = this.options.actionOf?.(column, row);
+    const content: Child = action ? button(text, action, { class: "link" }) : text;
+    const title = value === null ? "Not known" : `${value}`;
+    const cell = el("td", { class: kind, title }, el("div", {}, content));
+    cell.classList.toggle("unknown", value === null);
+    if (column.style === "percent") cell.style.setProperty("--share", `${Number(value)}%`);
+    if (indent) cell.style.paddingLeft = `${10 + 12 * Math.min(indent, DEEPEST_INDENT)}px`;
+    return cell;
+  }
+
+  private render(): void {
+    const { columns } = this.table;
+    const sign = this.sort?.startsWith("-") ? -1 : 1;
+    const by = columns.findIndex(({ name }) => name === this.sort?.slice(sign < 0 ? 1 : 0));
+    const holds = (value: Value): boolean =>
+      typeof value === "string" && value.toLowerCase().includes(this.wanted);
+    const rows = this.table.rows.filter((row) => !this.wanted || row.some(holds));
+    if (by >= 0) rows.sort((a, b) => compare(a[by], b[by], sign));
+    for (const [column, cell] of this.headings) {
+      const order = sign < 0 ? "descending" : "ascending";
+      cell.setAttribute("aria-sort", column === columns[by] ? order : "none");
+    }
+
+    const depthAt = by < 0 ? columns.findIndex(({ style }) => style === "depth") : -1;
+    const line = (row: Value[]): HTMLElement => {
+      const cells = [...this.headings].map(([column, head]) => {
+        const indent = column === columns.at(-1) ? Number(row[depthAt] ?? 0) : 0;
+        return this.cell(column, row, head.className, indent);
+      });
+      return el("tr", {}, ...cells);
+    };
+    fill(this.body, ...rows.slice(0, this.shownCount).map(line));
+
+    const showMore = (): void => {
+      this.shownCount *= 4;
+      this.render();
+    };
+    fill(
+      this.foot,
+      rows.length > this.shownCount &&
+        button(`Show more (${count(this.shownCount)} of ${count(rows.length)} rows)`, showMore),
+      rows.length === 0 && this.wanted !== "" && "No row holds that text.",
+    );
+  }
+}

@@ -1,0 +1,71 @@
+/** What was not collected, first and unfolded; the rest behind a click. */
+import { recordsOf } from "../api/backend";
+import type { Table } from "../api/types";
+import type { Report } from "../report";
+import { type Child, el, prose } from "../ui/dom";
+import { quantity } from "../ui/format";
+
+const MOST_LINES = 8;
+const MOST_NAMED_SOURCES = 4;
+const STATUS_WORDS: Record<string, string> = {
+  unavailable: "not collected",
+  partial: "partly collected",
+};
+
+interface Finding {
+  collectors: string;
+  status: string;
+  detail: string;
+  sources: number[];
+}
+
+/** Ranks that say the same are one finding. */
+function findingsOf(table: Table): Finding[] {
+  const findings = new Map<string, Finding>();
+  for (const row of recordsOf(table)) {
+    const collectors = `${row.collector ?? ""}`.replaceAll(",", ", ");
+    const [status, detail] = [`${row.status}`, `${row.detail ?? ""}`];
+    const key = JSON.stringify([collectors, status, detail]);
+    const finding = findings.get(key) ?? { collectors, status, detail, sources: [] };
+    finding.sources.push(Number(row.source ?? 0));
+    findings.set(key, finding);
+  }
+  return [...findings.values()];
+}
+
+function whereOf({ sources }: Finding, report: Report): string {
+  if (sources.length === report.facts.sources.length) return "";
+  if (sources.length > MOST_NAMED_SOURCES) return `${quantity(sources.length, "source")}: `;
+  return `${sources.map((source) => report.sourceName(source)).join(", ")}: `;
+}
+
+function listOf(findings: Finding[], report: Report): HTMLElement {
+  const lines = findings.flatMap((finding) => [
+    el("dt", {}, finding.collectors),
+    el("dd", { class: `status ${finding.status}` }, STATUS_WORDS[finding.status] ?? finding.status),
+    el("dd", {}, whereOf(finding, report), ...prose(finding.detail)),
+  ]);
+  return el("dl", { class: "coverage" }, ...lines);
+}
+
+function folded(title: string, findings: Finding[], report: Report): Child {
+  return (
+    findings.length > 0 && el("details", {}, el("summary", {}, title), listOf(findings, report))
+  );
+}
+
+export function coverageOf(table: Table, report: Report): Child[] {
+  const findings = findingsOf(table);
+  const lacking = findings.filter(({ status }) => status !== "collected");
+  const whole = findings.filter(({ status }) => status === "collected");
+  const names = [...new Set(whole.flatMap(({ collectors }) => collectors.split(", ")))].join(", ");
+  const allWell = findings.length > 0 ? "Nothing is missing" : "The report tells of no collector";
+  return [
+    lacking.length > 0
+      ? el("h2", { class: "lacking" }, "Missing from this report")
+      : el("h2", {}, allWell),
+    listOf(lacking.slice(0, MOST_LINES), report),
+    folded(`${lacking.length - MOST_LINES} more`, lacking.slice(MOST_LINES), report),
+    folded(`Collected: ${names}`, whole, report),
+  ];
+}

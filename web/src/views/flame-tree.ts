@@ -1,0 +1,66 @@
+/** The rows of `top-down` or `bottom-up`, laid out side by side. */
+import type { Table } from "../api/types";
+import { hashOf } from "../ui/canvas";
+
+export interface Frame {
+  name: string;
+  module: string;
+  /** The same for a path of calls in any view of the report. */
+  id: string;
+  depth: number;
+  offset: number;
+  total: number;
+  self: number;
+  parent: Frame | null;
+  children: Frame[];
+}
+
+export interface FlameTree {
+  root: Frame;
+  frames: Frame[];
+  isTime: boolean;
+}
+
+export function buildTree({ columns, rows }: Table): FlameTree {
+  const at = (pattern: RegExp): number => columns.findIndex(({ name }) => pattern.test(name));
+  const [totalAt, selfAt] = [at(/^total_(ns|weight)/), at(/^self_(ns|weight)/)];
+  const [depthAt, nameAt, moduleAt] = [at(/^depth/), at(/^function/), at(/^module/)];
+  const blank = { module: "", id: "", depth: 0, offset: 0, total: 0, self: 0, parent: null };
+  const root: Frame = { ...blank, name: "All samples", children: [] };
+  const frames = [root];
+  const path = [root];
+  for (const row of rows) {
+    const depth = Number(row[depthAt]) + 1;
+    const parent = path[depth - 1] ?? root;
+    const before = parent.children.at(-1);
+    const [name, module] = [`${row[nameAt] ?? "[unknown]"}`, `${row[moduleAt] ?? ""}`];
+    const frame: Frame = {
+      name,
+      module,
+      id: hashOf(`${parent.id} ${name} ${module}`).toString(36),
+      depth,
+      offset: before ? before.offset + before.total : parent.offset,
+      total: Number(row[totalAt]),
+      self: Number(row[selfAt]),
+      parent,
+      children: [],
+    };
+    if (parent === root) root.total += frame.total;
+    parent.children.push(frame);
+    frames.push(frame);
+    path[depth] = frame;
+  }
+  return { root, frames, isTime: columns[totalAt]?.style === "duration" };
+}
+
+/** The weight of the stacks that hold a matching name, each counted once. */
+export function matchingTotal({ frames }: FlameTree, wanted: string): number {
+  let [total, matchedDepth] = [0, Infinity];
+  for (const frame of frames.slice(1)) {
+    if (frame.depth > matchedDepth) continue;
+    const matches = frame.name.toLowerCase().includes(wanted);
+    matchedDepth = matches ? frame.depth : Infinity;
+    if (matches) total += frame.total;
+  }
+  return total;
+}

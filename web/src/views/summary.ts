@@ -1,0 +1,159 @@
+/** What ran, what is missing, and where the time went. */
+import { recordsOf } from "../api/backend";
+import type { Table } from "../api/types";
+import type { App, View } from "../app";
+import { button, type Child, el, fill } from "../ui/dom";
+import { cellText, heading } from "../ui/format";
+import { emptyState, notes, Panel } from "../ui/panel";
+import { TableView } from "../ui/table";
+import { coverageOf } from "./coverage";
+import { IterationChart } from "./iteration-chart";
+
+const TOP_ROWS = 10;
+const MOST_COVERAGE_ROWS = 100_000;
+/** A browser has few connections, and the timeline must find one free. */
+const AT_ONCE = 2;
+
+interface Card {
+  report: string;
+  title: string;
+  /** It is left out unless one of these tables has rows. */
+  needs: string[];
+  columns?: RegExp;
+}
+
+const CARDS: Card[] = [
+  {
+    report: "hotspots",
+    title: "Top functions",
+    needs: ["samples"],
+    columns: /^(self_|total_percent|module|function)/,
+  },
+  {
+    report: "kernels",
+    title: "Top kernels",
+    needs: ["kernels"],
+    columns: /^(share|total|count|mean|unfinished|name)/,
+  },
+  { report: "devices", title: "Devices", needs: ["kernels", "transfers"] },
+  { report: "energy", title: "Energy", needs: ["counters"] },
+  { report: "ranges", title: "Ranges", needs: ["ranges"], columns: /^(?!min_|domain)/ },
+  { report: "calls", title: "Calls", needs: ["calls"], columns: /^(?!min_|max_|api)/ },
+  { report: "transfers", title: "Transfers", needs: ["transfers"] },
+  { report: "threads", title: "Threads", needs: ["thread_states"] },
+  { report: "metrics", title: "Kernel metrics", needs: ["kernel_metrics"] },
+];
+
+/** Keeps the wanted columns that tell something. */
+function narrowed(table: Table, wanted: RegExp | undefined): Table {
+  const keeps = table.columns.map(
+    ({ name }, i) =>
+      (wanted?.test(name) ?? true) &&
+      table.rows.some((row) => row[i] !== null && !(name === "unfinished" && row[i] === 0)),
+  );
+  const kept = <Item>(items: Item[]): Item[] => items.filter((_, i) => keeps[i]);
+  return { ...table, columns: kept(table.columns), rows: table.rows.map(kept) };
+}
+
+function overviewOf(table: Table): Child[] {
+  const facts = recordsOf(table)[0] ?? {};
+  const inHeadline = ["command", "origin", "host", "collected_at"];
+  const when = `${facts.collected_at ?? ""}`.replace("T", " ").replace("Z", " UTC");
+  const place = [
+    facts.host && `on ${facts.host}`,
+    when && `at ${when}`,
+    facts.origin && facts.command && `imported from ${facts.origin}`,
+  ].filter(Boolean);
+  const tiles = table.columns
+    .filter(({ name }) => facts[name] !== null && !inHeadline.includes(name))
+    .filter(({ name }) => !(name === "sources" && facts[name] === 1))
+    .filter(({ name, style }) => !(style === "count" && facts[name] === 0))
+    .map((column) => {
+      const value = facts[column.name];
+      const isBad = value === "incomplete" || (column.name === "exit_status" && value !== 0);
+      const label = el("dt", {}, heading(column).replace(" %", "").replace("cpu", "CPU"));
+      return el(
+        "div",
+        { class: isBad && "bad" },
+        label,
+        el("dd", {}, cellText(value, column.style)),
+      );
+    });
+  return [
+    el("h2", { class: "command" }, `${facts.command ?? facts.origin ?? "Several sources"}`),
+    place.length > 0 && el("p", { class: "muted" }, place.join(", ")),
+    el("dl", { class: "tiles" }, ...tiles),
+  ];
+}
+
+export class SummaryView implements View {
+  readonly element = el("div", { class: "summary" });
+  private readonly overview = new Panel();
+  private readonly coverage = new Panel();
+  private readonly chart: IterationChart;
+  private readonly cards = CARDS.map((card) => ({ card, ...this.frame(card) }));
+  private readonly queues: Promise<unknown>[] = [];
+  private turn = 0;
+
+  constructor(private readonly app: App) {
+    this.chart = new IterationChart(app);
+    fill(
+      this.element,
+      el("section", { class: "card wide", "aria-label": "Overview" }, this.overview.element),
+      el("section", { class: "card wide", "aria-label": "Coverage" }, this.coverage.element),
+      this.chart.element,
+      ...this.cards.map(({ section }) => section),
+    );
+  }
+
+  private frame({ report, title }: Card): { section: HTMLElement; panel: Panel } {
+    const panel = new Panel();
+    const open = (): void => this.app.state.set({ view: "tables", report, sort: null });
+    const more = button("Full table", open, {
+      class: "link",
+      "aria-label": `${title}: full table`,
+    });
+    const head = el("div", { class: "card-head" }, el("h2", {}, title), more);
+    return {
+      section: el("section", { class: "card", "aria-label": title }, head, panel.element),
+      panel,
+    };
+  }
+
+  private load(panel: Panel, report: string, limit: number, show: (table: Table) => Child[]): void {
+    const { backend, state, tablesVersion } = this.app;
+    const request = { report, limit, brief: true, ...state.filter };
+    panel.show(request, tablesVersion, async (signal) => {
+      const queue = this.turn++ % AT_ONCE;
+      const answer = Promise.resolve(this.queues[queue]).then(() => backend.stats(request, signal));
+      this.queues[queue] = answer.catch(() => undefined);
+      return show(await answer);
+    });
+  }
+
+  update(): void {
+    const { report, state } = this.app;
+    this.load(this.coverage, "coverage", MOST_COVERAGE_ROWS, (table) => coverageOf(table, report));
+    this.load(this.overview, "overview", 1, overviewOf);
+    this.chart.update();
+    for (const { card, section, panel } of this.cards) {
+      const hasEnergy = report.lanes.some(({ name }) => name === "energy" || name === "power");
+      section.hidden =
+        !card.needs.some((table) => report.has(table)) || (card.report === "energy" && !hasEnergy);
+      if (section.hidden) continue;
+      this.load(panel, card.report, TOP_ROWS, (table) => [
+        table.rows.length > 0
+          ? new TableView(narrowed(table, card.columns)).element
+          : table.warnings.length === 0 &&
+            emptyState(state.selection ? "None in the selection" : "None"),
+        ...notes(table.warnings),
+      ]);
+    }
+  }
+
+  leave(): void {
+    for (const panel of [this.overview, this.coverage, ...this.cards.map((each) => each.panel)]) {
+      panel.stop();
+    }
+  }
+}

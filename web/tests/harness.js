@@ -1,0 +1,48 @@
+/** Runs the built kymoprof and Chromium as a user would. */
+import { execFileSync, spawn } from "node:child_process";
+import { once } from "node:events";
+import { existsSync } from "node:fs";
+import { delimiter, join, resolve } from "node:path";
+import { fileURLToPath } from "node:url";
+import { chromium } from "playwright-core";
+
+export const SOURCE = fileURLToPath(new URL("../..", import.meta.url));
+export const BUILD = resolve(process.env.KYMOPROF_BUILD ?? join(SOURCE, "build"));
+export const KYMOPROF = join(BUILD, "bin/kymoprof");
+
+export const CHROMIUM = process.env.PATH.split(delimiter)
+  .flatMap((folder) => ["chromium", "google-chrome"].map((name) => join(folder, name)))
+  .find(existsSync);
+
+export function launchBrowser() {
+  return chromium.launch({ executablePath: CHROMIUM, args: ["--disable-background-networking"] });
+}
+
+export function kymoprof(...words) {
+  return execFileSync(KYMOPROF, words, { encoding: "utf8", stdio: "pipe", maxBuffer: 1 << 28 });
+}
+
+export async function serve(path) {
+  const child = spawn(KYMOPROF, ["view", "--no-browser", path], {
+    stdio: ["ignore", "pipe", "ignore"],
+  });
+  const exited = once(child, "exit");
+  const [line] = await Promise.race([once(child.stdout, "data"), exited]);
+  if (child.exitCode !== null) throw new Error(`kymoprof view ${path} ended with ${line}`);
+  const stop = async () => {
+    child.kill();
+    return (await exited)[0];
+  };
+  return { url: `${line}`.trim(), pid: child.pid, stop };
+}
+
+/** Until nothing is loading, and what was loaded is drawn. */
+export function settled(page) {
+  return page.evaluate(async () => {
+    const frame = () => new Promise(requestAnimationFrame);
+    const isBusy = () =>
+      !document.querySelector("main") ||
+      [...document.querySelectorAll('[aria-busy="true"]')].some((each) => each.checkVisibility());
+    for (let calm = 0; calm < 2; calm = isBusy() ? 0 : calm + 1) await frame();
+  });
+}

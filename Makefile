@@ -9,9 +9,10 @@ MAKEFLAGS += --no-print-directory
 compile = cmake -S . -B $(1) --log-level=WARNING $(2) $(CMAKE_OPTIONS) && cmake --build $(1) -j $(JOBS)
 # $(call run_tests,FOLDER,ARGUMENTS)
 run_tests = KYMOPROF_BUILD=$(abspath $(1)) $(PYTHON) -m pytest $(2) $(PYTEST_OPTIONS)
+REPORTERS = $(foreach name,spec ./tests/tally.js,--test-reporter=$(name) --test-reporter-destination=stdout)
 STRICT = -DKYMOPROF_TESTS=ON -DKYMOPROF_WERROR=ON
 
-.PHONY: all demo test test-real test-sanitized bench gpu-kit lint format clean test-build
+.PHONY: all demo test test-real test-viewer test-sanitized bench gpu-kit lint format clean test-build
 
 all:
 	@scripts/setup.sh build
@@ -25,6 +26,7 @@ demo:
 	$(BUILD)/bin/kymoprof record -f -o $(BUILD)/demo-device.kymo -- $(BUILD)/examples/waves
 	$(BUILD)/bin/kymoprof stats $(BUILD)/demo-device.kymo
 	$(BUILD)/bin/kymoprof stats -r gpu-trace -n 20 $(BUILD)/demo-device.kymo
+	@echo "See them in a browser: $(BUILD)/bin/kymoprof view $(BUILD)/demo-device.kymo"
 
 test-build:
 	@scripts/setup.sh build demo test
@@ -37,6 +39,10 @@ test: test-build
 test-real: test-build
 	@scripts/setup.sh real kit
 	$(call run_tests,$(BUILD),-m real)
+
+test-viewer: test-build
+	@scripts/setup.sh real
+	cd web && KYMOPROF_BUILD=$(abspath $(BUILD)) node --test $(REPORTERS) $(NODE_TEST_OPTIONS) tests/*.test.js
 
 test-sanitized:
 	@scripts/setup.sh build demo test lint

@@ -60,7 +60,8 @@ static void define(int64_t rank)
         snprintf(text, sizeof text, "op::step_%d", i);
         operations[i] = writer_string(writer, text);
         locations[i] = writer_location(writer, module, i, text);
-        snprintf(text, sizeof text, "void train::kernel_%d<float, 128>(float const*, float*, int)", i);
+        snprintf(text, sizeof text, "void train::kernel_%d<float, 128>(float const*, float*, int)",
+                 i);
         kernels[i] = writer_string(writer, text);
     }
     for (int i = 0; i < STACKS; i++) {
@@ -77,8 +78,9 @@ static void define(int64_t rank)
                   (int64_t[]){100, 0, 0, rank, name("train"), now_ns, VALUE_NULL, VALUE_NULL});
     for (int i = 0; i < THREADS; i++) {
         running_since_ns[i] = now_ns;
-        writer_entity(writer, TABLE_THREADS, threads[i] = writer_new_key(writer),
-                      (int64_t[]){process, 100 + i, name(i < LAUNCHING_THREADS ? "train" : "load"), 0});
+        writer_entity(
+            writer, TABLE_THREADS, threads[i] = writer_new_key(writer),
+            (int64_t[]){process, 100 + i, name(i < LAUNCHING_THREADS ? "train" : "load"), 0});
     }
 }
 
@@ -122,7 +124,8 @@ static void catch_up(void)
                 NS_PER_MS, VALUE_NULL, 0, stacks[random_below(STACKS)], 1);
             ADD(TABLE_THREAD_STATES, 0, threads[i], since_ns, MAX(sampled_ns - since_ns, 0),
                 name("running"), i);
-            ADD(TABLE_THREAD_STATES, 0, threads[i], sampled_ns, wait_ns, name("waiting"), VALUE_NULL);
+            ADD(TABLE_THREAD_STATES, 0, threads[i], sampled_ns, wait_ns, name("waiting"),
+                VALUE_NULL);
             running_since_ns[i] = sampled_ns + wait_ns;
         }
     }

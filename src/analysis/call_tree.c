@@ -63,7 +63,8 @@ static bool add_stacks(struct call_tree *tree, const struct report *report,
     return ok;
 }
 
-static bool build_top_down(struct call_tree *tree, struct report *report, const struct profile *profile)
+static bool build_top_down(struct call_tree *tree, struct report *report,
+                           const struct profile *profile)
 {
     struct frame cut_frame = {.function = report_name(report, CUT_STACKS)};
 
@@ -238,9 +239,12 @@ static bool summarize(const struct summary_request *request, bool is_inverted, s
 {
     struct call_tree tree = {0};
     const struct profile *profile = summary_profile(request, err);
-    bool ok = profile &&
-              ((ARRAY_PUSH(&tree.calls, (struct call){0}) && (is_inverted ? build_bottom_up(&tree, request->report, profile, request->limit) : build_top_down(&tree, request->report, profile)) && link_heaviest(&tree, request->limit)) ||
-               error_no_memory(err));
+    bool ok =
+        profile && ((ARRAY_PUSH(&tree.calls, (struct call){0}) &&
+                     (is_inverted ? build_bottom_up(&tree, request->report, profile, request->limit)
+                                  : build_top_down(&tree, request->report, profile)) &&
+                     link_heaviest(&tree, request->limit)) ||
+                    error_no_memory(err));
 
     if (ok) {
         profile_warn_of_others(profile, request->report, &request->filter);

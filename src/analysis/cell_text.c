@@ -6,8 +6,10 @@
 
 void cell_add_number(struct buffer *out, struct cell cell, enum column_style style)
 {
+    char digits[MAX_INTEGER_BYTES];
+
     if (cell.type == CELL_INTEGER)
-        text_add_integer(out, cell.integer);
+        buffer_add(out, digits, (size_t)(text_put_integer(digits, cell.integer) - digits));
     else if (style == STYLE_PERCENT)
         buffer_printf(out, "%.2f", cell.real);
     else if (style == STYLE_MEASURE)

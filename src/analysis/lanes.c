@@ -119,8 +119,8 @@ static bool list_parts(struct viewing *viewing, size_t lane_count)
 
         if (!is_wanted(viewing->view, i))
             continue;
-        if ((count == 0 ||
-             viewing->lanes[viewing->parts.items[count - 1].first].tree != viewing->lanes[i].tree) &&
+        if ((count == 0 || viewing->lanes[viewing->parts.items[count - 1].first].tree !=
+                               viewing->lanes[i].tree) &&
             !ARRAY_PUSH(&viewing->parts, (struct part){i}))
             return false;
 
@@ -169,8 +169,8 @@ static int choose_shift(const struct viewing *viewing, int asked)
     uint64_t cost = limit ? cost_at(viewing, asked) : 0;
     int best = asked;
 
-    for (int shift = asked + 1; cost > limit && shift <= MIN(asked + MOST_WIDENINGS, COARSEST_SHIFT);
-         shift++) {
+    for (int shift = asked + 1;
+         cost > limit && shift <= MIN(asked + MOST_WIDENINGS, COARSEST_SHIFT); shift++) {
         uint64_t coarser = cost_at(viewing, shift);
 
         if (coarser < cost / 3 * 2) {

@@ -37,8 +37,8 @@ struct lanes_view {
     size_t most_cells;
     bool wants_correlations;
 
-    /* Gets each wanted lane's cells in time order, as the file has them. It may change them. */
-    void (*take)(void *context, size_t lane, struct zoom_cells *cells, int shift);
+    /* Gets each wanted lane's cells in time order, as the file has them. */
+    void (*take)(void *context, size_t lane, const struct zoom_cells *cells, int shift);
     void *context;
 
     bool is_coarser; /* than `bucket_ns` asked for, because of a limit */

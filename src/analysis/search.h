@@ -2,8 +2,8 @@
 #ifndef KYMOPROF_ANALYSIS_SEARCH_H
 #define KYMOPROF_ANALYSIS_SEARCH_H
 
-#include "report/zoom/grid.h"
 #include "report/reader.h"
+#include "report/zoom/grid.h"
 
 struct search {
     const char *text;

@@ -31,11 +31,11 @@ struct summary {
 extern const struct summary summaries[];
 
 summary_function summarize_overview, summarize_hotspots, summarize_lines, summarize_modules,
-    summarize_top_down, summarize_bottom_up, summarize_callers, summarize_processes, summarize_threads, summarize_ranges,
-    summarize_iterations, summarize_counters, summarize_coverage, summarize_kinds,
-    summarize_kernels, summarize_transfers, summarize_calls, summarize_metrics, summarize_devices,
-    summarize_gpu_trace, summarize_launches, summarize_gpu_ranges, summarize_energy,
-    summarize_iteration_energy, summarize_kernel_energy;
+    summarize_top_down, summarize_bottom_up, summarize_callers, summarize_processes,
+    summarize_threads, summarize_ranges, summarize_iterations, summarize_counters,
+    summarize_coverage, summarize_kinds, summarize_kernels, summarize_transfers, summarize_calls,
+    summarize_metrics, summarize_devices, summarize_gpu_trace, summarize_launches,
+    summarize_gpu_ranges, summarize_energy, summarize_iteration_energy, summarize_kernel_energy;
 
 /* The request's samples, added up once for all the tables that need them. NULL on a failure. */
 const struct profile *summary_profile(const struct summary_request *request, struct error *err);

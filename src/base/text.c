@@ -215,17 +215,21 @@ void text_add_json_string(struct buffer *out, const char *text)
 }
 
 /* Not by printf, which would take longer over a timeline's cells than reading them does. */
-void text_add_integer(struct buffer *out, int64_t value)
+char *text_put_integer(char *out, int64_t value)
 {
-    char digits[24], *end = digits + sizeof digits, *first = end;
     uint64_t rest = value < 0 ? 0 - (uint64_t)value : (uint64_t)value;
 
-    do
-        *--first = (char)('0' + rest % 10);
-    while (rest /= 10);
     if (value < 0)
-        *--first = '-';
-    buffer_add(out, first, (size_t)(end - first));
+        *out++ = '-';
+    for (uint64_t power = 10; power <= rest; power *= 10)
+        out++;
+
+    char *end = ++out;
+
+    do
+        *--out = (char)('0' + rest % 10);
+    while (rest /= 10);
+    return end;
 }
 
 void text_add_real(struct buffer *out, double value)

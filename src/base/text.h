@@ -8,6 +8,8 @@
 #define NS_PER_MS INT64_C(1000000)
 #define NS_PER_SECOND INT64_C(1000000000)
 
+enum { MAX_INTEGER_BYTES = 20 };
+
 /* Returned by value, so that `text_count(n).text` can be an argument of printf. */
 struct short_text {
     char text[40];
@@ -36,7 +38,8 @@ void text_add_printable(struct buffer *out, const char *text);
 /* These two replace invalid UTF-8 with U+FFFD. */
 void text_add_valid(struct buffer *out, const char *text);
 void text_add_json_string(struct buffer *out, const char *text);
-void text_add_integer(struct buffer *out, int64_t value);
+/* Writes at most MAX_INTEGER_BYTES and no NUL, and returns their end. */
+char *text_put_integer(char *out, int64_t value);
 /* With as few digits as read back the same. */
 void text_add_real(struct buffer *out, double value);
 /* Adds one word of a command line, quoted where a POSIX shell would need it. */

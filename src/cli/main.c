@@ -8,7 +8,7 @@
 #include "cli/message.h"
 
 static const struct command *const commands[] = {
-    &record_command, &stats_command, &sql_command,    &query_command, &view_command,
+    &record_command, &stats_command, &sql_command,    &query_command,  &view_command,
     &import_command, &merge_command, &export_command, &doctor_command,
 };
 

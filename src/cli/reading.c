@@ -66,23 +66,22 @@ bool refuse_terminal(const char *what, struct error *err)
                what);
 }
 
-size_t tell_warnings(const struct report *report, size_t first)
+void tell_warnings(const struct report *report)
 {
-    size_t count = first;
+    size_t count = 0;
 
     for (; report && report_warning(report, count); count++) {
         if (count < MAX_WARNINGS)
             say("warning: %s", report_warning(report, count));
     }
-    if (count > MAX(first, MAX_WARNINGS))
+    if (count > MAX_WARNINGS)
         say("warning: and %zu more; the table `sources` tells which are incomplete",
-            count - MAX(first, MAX_WARNINGS));
-    return count;
+            count - MAX_WARNINGS);
 }
 
 void close_report(struct report *report)
 {
-    tell_warnings(report, 0);
+    tell_warnings(report);
     report_close(report);
 }
 

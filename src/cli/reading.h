@@ -25,9 +25,8 @@ struct import_listener listen_to_import(void);
 struct report *open_report(const char *path, struct plan *plan, struct error *err);
 /* False, with a message, if standard output is a terminal. */
 bool refuse_terminal(const char *what, struct error *err);
-/* Prints its warnings from the `first` on, and returns how many it has. It may be NULL. */
-size_t tell_warnings(const struct report *report, size_t first);
-/* Prints the report's warnings and closes it. It may be NULL. */
+/* These two print the report's warnings. It may be NULL. */
+void tell_warnings(const struct report *report);
 void close_report(struct report *report);
 /* Prints the error unless `ok`, and returns the exit code. */
 int conclude(bool ok, const struct error *err);

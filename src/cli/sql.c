@@ -17,7 +17,8 @@ static int run(struct arguments *arguments)
         return command_misused(arguments->command, &err);
 
     struct report *report = open_report(arguments->operands[0], NULL, &err);
-    bool ok = report && sql_query(report, arguments->operands[1], &printer.sink, NO_SQL_LIMITS, &err);
+    bool ok =
+        report && sql_query(report, arguments->operands[1], &printer.sink, NO_SQL_LIMITS, &err);
 
     ok = printer_finish(&printer, ok, &err);
     close_report(report);

@@ -31,22 +31,20 @@ static int run(struct arguments *arguments)
 
     const char *path = complete_report_path(arguments->operands[0], &scratch);
     struct report *report = open_report(path, NULL, &err);
-    size_t warnings_told = tell_warnings(report, 0);
 
+    tell_warnings(report);
     desktop_hold_interrupts();
 
     struct server *server = report ? server_start(report, path, (int)port, &err) : NULL;
-    bool ok = server != NULL;
 
-    if (ok) {
+    if (server) {
         invite(server, !argument_text(arguments, "no-browser"));
         desktop_wait_for_interrupt();
+        exit(EXIT_OK);
     }
-    server_stop(server);
-    tell_warnings(report, warnings_told);
     report_close(report);
     buffer_free(&scratch);
-    return conclude(ok, &err);
+    return conclude(false, &err);
 }
 
 const struct command view_command = {

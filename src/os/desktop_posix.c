@@ -70,9 +70,9 @@ bool desktop_add_tunnel_command(struct buffer *out, int port)
     for (int word = 0; word < 4; word++)
         ssh_port = slice_take_word(&connection);
     gethostname(host, sizeof host - 1);
-    buffer_printf(out, "ssh -N -L %d:127.0.0.1:%d ", port, port);
+    buffer_printf(out, "ssh -N -L %d:127.0.0.1:%d", port, port);
     if (slice_is_digits(ssh_port) && !slice_is(ssh_port, "22"))
-        buffer_printf(out, "-p %.*s ", SLICE_SHOWN(ssh_port));
+        buffer_printf(out, " -p %.*s", SLICE_SHOWN(ssh_port));
     buffer_printf(&destination, "%s%s%s", user ? user->pw_name : "", user ? "@" : "", host);
     text_add_shell_word(out, buffer_text(&destination));
     buffer_free(&destination);
@@ -102,12 +102,10 @@ void desktop_hold_interrupts(void)
     pthread_sigmask(SIG_BLOCK, &signals, NULL);
 }
 
-/* A second one then ends the process at once. */
 void desktop_wait_for_interrupt(void)
 {
     sigset_t signals = interrupts();
     int number;
 
     sigwait(&signals, &number);
-    pthread_sigmask(SIG_UNBLOCK, &signals, NULL);
 }

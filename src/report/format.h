@@ -22,7 +22,7 @@ enum {
 
 enum chunk_flags {
     CHUNK_KEYED = 1,
-    CHUNK_FINAL = 2, /* its source was complete once this chunk was written */
+    CHUNK_FINAL = 2,    /* its source was complete once this chunk was written */
     CHUNK_RESTATED = 4, /* repeats all keyed rows of its table that have not ended */
 };
 

@@ -58,7 +58,8 @@ bool report_size_id_table(struct report *report, size_t source, enum table table
 uint32_t report_resolve_name(struct report *report, size_t source, int64_t stored);
 uint32_t report_resolve_stack(struct report *report, size_t source, int64_t stored);
 /* For any type from TYPE_STRING on. */
-uint32_t report_resolve(struct report *report, size_t source, enum column_type type, int64_t stored);
+uint32_t report_resolve(struct report *report, size_t source, enum column_type type,
+                        int64_t stored);
 void report_load_entities(struct report *report);
 void stack_tree_free(struct stack_tree *tree);
 

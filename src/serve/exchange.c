@@ -47,16 +47,16 @@ static void beat(struct progress *progress)
     exchange->next_beat_ns = now_ns + BEAT_NS;
     if (!exchange->has_sent_headers)
         send_headers(exchange, true);
-    if (*exchange->is_stopping || mg_send_chunk(exchange->connection, " ", 1) <= 0)
+    if (mg_send_chunk(exchange->connection, " ", 1) <= 0)
         report_cancel(exchange->watched);
 }
 
-struct exchange exchange_begin(struct mg_connection *connection, const atomic_bool *is_stopping)
+struct exchange exchange_begin(struct mg_connection *connection)
 {
     return (struct exchange){
         .progress.show = beat,
         .connection = connection,
-        .is_stopping = is_stopping,
+
         .status = HTTP_OK,
         .type = "application/json",
         .next_beat_ns = clock_monotonic_ns() + FIRST_BEAT_NS,

@@ -2,8 +2,6 @@
 #ifndef KYMOPROF_SERVE_EXCHANGE_H
 #define KYMOPROF_SERVE_EXCHANGE_H
 
-#include <stdatomic.h>
-
 #include "base/arena.h"
 #include "report/reader.h"
 
@@ -19,7 +17,7 @@ enum http_status {
 struct exchange {
     struct progress progress;
     struct mg_connection *connection;
-    const atomic_bool *is_stopping;
+
     struct buffer form;
     struct arena texts;
 
@@ -33,7 +31,7 @@ struct exchange {
     bool has_sent_headers;
 };
 
-struct exchange exchange_begin(struct mg_connection *connection, const atomic_bool *is_stopping);
+struct exchange exchange_begin(struct mg_connection *connection);
 /* Sends the answer, and returns its status. */
 int exchange_end(struct exchange *exchange);
 
@@ -45,7 +43,7 @@ const char *exchange_text(struct exchange *exchange, const char *name);
 bool exchange_integer(struct exchange *exchange, const char *name, int64_t *value,
                       struct error *err);
 
-/* Has the reading of this report fail once the client has gone, or the server stops. */
+/* Has the reading of this report fail once the client has gone. */
 void exchange_watch(struct exchange *exchange, struct report *report);
 
 void exchange_redirect(struct exchange *exchange, const char *path);

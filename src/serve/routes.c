@@ -13,8 +13,8 @@ enum {
     DEFAULT_ROWS = 1000,
     MAX_ROWS = 1000000,
     MOST_CELLS = 1000000,
-    /* About 40 ms of reading. */
-    QUICK_ROWS = 2000000,
+    /* About 25 ms of reading. */
+    QUICK_ROWS = 1200000,
 };
 
 static bool answer_report(struct site *site, struct exchange *exchange, struct error *err)
@@ -142,7 +142,8 @@ static bool answer_sql(struct report *report, struct exchange *exchange, struct 
         return false;
 
     struct json_table table = json_table_begin(&exchange->body, limit);
-    struct sql_limits limits = {span.from_ns, span.to_ns - (span.to_ns != INT64_MAX), &table.has_more};
+    struct sql_limits limits = {span.from_ns, span.to_ns - (span.to_ns != INT64_MAX),
+                                &table.has_more};
     bool ok = sql_query(report, query ? query : "", &table.sink, limits, err);
 
     json_table_end(&table, report, first_warning);
@@ -171,8 +172,8 @@ static const struct route {
     bool (*of_timeline)(struct site *site, struct exchange *exchange, struct error *err);
     bool (*of_own_reader)(struct report *report, struct exchange *exchange, struct error *err);
 } routes[] = {
-    {"api/report", answer_report},     {"api/cells", answer_cells},
-    {"api/stats", NULL, answer_stats}, {"api/sql", NULL, answer_sql},
+    {"api/report", answer_report},       {"api/cells", answer_cells},
+    {"api/stats", NULL, answer_stats},   {"api/sql", NULL, answer_sql},
     {"api/search", NULL, answer_search},
 };
 
@@ -208,7 +209,8 @@ void routes_answer(struct site *site, struct exchange *exchange, const char *rou
         exchange->type = "text/html";
     if (*route && i == COUNT_OF(routes))
         exchange_refuse(exchange, HTTP_NOT_FOUND, "There is no such page.");
-    else if (*route ? !exchange_read_form(exchange, &err) || !follow(&routes[i], site, exchange, &err)
-                    : !page_write(&exchange->body, NULL, &err))
+    else if (*route
+                 ? !exchange_read_form(exchange, &err) || !follow(&routes[i], site, exchange, &err)
+                 : !page_write(&exchange->body, NULL, &err))
         exchange_fail(exchange, MAX(exchange->status, HTTP_BAD_REQUEST), err.message);
 }

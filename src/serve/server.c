@@ -3,6 +3,7 @@
 #include <civetweb.h>
 #include <errno.h>
 #include <inttypes.h>
+#include <stdatomic.h>
 #include <stdio.h>
 
 #include "serve/routes.h"
@@ -56,18 +57,20 @@ static int answer(struct mg_connection *connection)
     struct server *server = mg_get_user_data(mg_get_context(connection));
     const char *path = mg_get_request_info(connection)->local_uri;
     const char *route = after_secret(path, server->token);
-    struct exchange exchange = exchange_begin(connection, &server->site.is_stopping);
+    struct exchange exchange = exchange_begin(connection);
 
     if (!is_loopback(mg_get_header(connection, "Host")))
-        exchange_refuse(&exchange, HTTP_FORBIDDEN, "This server answers only as 127.0.0.1 or localhost.");
+        exchange_refuse(&exchange, HTTP_FORBIDDEN,
+                        "This server answers only as 127.0.0.1 or localhost.");
     else if (route && *route == '/')
         routes_answer(&server->site, &exchange, route + 1);
     else if ((route && !*route) || (after_secret(path, server->ticket) &&
                                     !atomic_exchange(&server->is_ticket_used, true)))
         exchange_redirect(&exchange, strchr(server->url + strlen("http://"), '/'));
     else
-        exchange_refuse(&exchange, HTTP_FORBIDDEN,
-                        "Open the whole address that `kymoprof view` printed. It changes with each start.");
+        exchange_refuse(
+            &exchange, HTTP_FORBIDDEN,
+            "Open the whole address that `kymoprof view` printed. It changes with each start.");
     return exchange_end(&exchange);
 }
 
@@ -76,7 +79,8 @@ static bool make_secret(char *secret)
     uint64_t halves[2];
 
     return file_random_bytes(halves, sizeof halves) &&
-           snprintf(secret, SECRET_DIGITS + 1, "%016" PRIx64 "%016" PRIx64, halves[0], halves[1]) > 0;
+           snprintf(secret, SECRET_DIGITS + 1, "%016" PRIx64 "%016" PRIx64, halves[0], halves[1]) >
+               0;
 }
 
 static int ignore_message(const struct mg_connection *connection, const char *message)
@@ -89,17 +93,19 @@ static bool start_listening(struct server *server, int port, struct error *err)
 {
     char address[32];
     /* A browser keeps six connections for each tab, and each holds a thread. */
-    const char *options[] = {"listening_ports", address, "num_threads", "32", "enable_keep_alive",
-                             "yes", "tcp_nodelay", "1", NULL};
+    const char *options[] = {
+        "listening_ports", address, "num_threads", "32", "enable_keep_alive", "yes",
+        "tcp_nodelay",     "1",     NULL};
     struct mg_callbacks callbacks = {.begin_request = answer, .log_message = ignore_message};
-    struct mg_server_port bound;
+    struct mg_server_port bound = {0};
 
     snprintf(address, sizeof address, "127.0.0.1:%d", port);
     server->http = mg_start(&callbacks, server, options);
-    if (!server->http || mg_get_server_ports(server->http, 1, &bound) != 1) {
+    if (!server->http) {
         error_from_errno(err, "cannot listen on %s", address);
         return port && error_append(err, "; choose another --port, or leave it out");
     }
+    mg_get_server_ports(server->http, 1, &bound);
     server->port = bound.port;
     snprintf(server->url, URL_BYTES, "http://127.0.0.1:%d/%s/", bound.port, server->token);
     snprintf(server->single_use_url, URL_BYTES, "http://127.0.0.1:%d/%s", bound.port,
@@ -123,9 +129,11 @@ struct server *server_start(struct report *report, const char *path, int port, s
                error_from_errno(err, "cannot get random bytes for the address")) &&
               start_listening(server, port, err);
 
-    if (!ok)
-        server_stop(server);
-    return ok ? server : NULL;
+    if (ok)
+        return server;
+    site_close(&server->site);
+    free(server);
+    return NULL;
 }
 
 int server_port(const struct server *server)
@@ -141,16 +149,4 @@ const char *server_url(const struct server *server)
 const char *server_single_use_url(const struct server *server)
 {
     return server->single_use_url;
-}
-
-void server_stop(struct server *server)
-{
-    if (!server)
-        return;
-    server->site.is_stopping = true;
-    if (server->http)
-        mg_stop(server->http);
-    mg_exit_library();
-    site_close(&server->site);
-    free(server);
 }

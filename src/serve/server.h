@@ -6,12 +6,14 @@
 
 struct server;
 
-/* Port 0 takes a free one. The report, opened from `path`, is the server's to use until it stops. */
+/*
+ * Port 0 takes a free one. The server keeps the report and `path`, and runs until the process ends:
+ * it writes nothing, and stopping the library's threads would delay Ctrl-C by seconds.
+ */
 struct server *server_start(struct report *report, const char *path, int port, struct error *err);
 int server_port(const struct server *server);
 const char *server_url(const struct server *server);
 /* Leads to the URL once, as other users of the machine can read a browser's command line. */
 const char *server_single_use_url(const struct server *server);
-void server_stop(struct server *server);
 
 #endif

@@ -6,7 +6,6 @@
 #define KYMOPROF_SERVE_SITE_H
 
 #include <pthread.h>
-#include <stdatomic.h>
 
 #include "analysis/lanes.h"
 
@@ -14,7 +13,6 @@ struct site {
     const struct report *original; /* only its list of files is used without the lock */
     const char *path;
     uint64_t checked_bytes;
-    atomic_bool is_stopping;
 
     pthread_mutex_t lock;
     struct lanes lanes;

@@ -85,7 +85,8 @@ static bool link_rows(struct join_index *index)
 }
 
 struct join_index *join_index_build(struct report *report, const struct public_table *table,
-                                    uint64_t key_columns, uint64_t used_columns, struct row_limits limits)
+                                    uint64_t key_columns, uint64_t used_columns,
+                                    struct row_limits limits)
 {
     struct join_index *index = calloc(1, sizeof *index);
     struct buffer scratch = {0};

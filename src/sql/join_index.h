@@ -13,7 +13,8 @@ struct join_index;
 
 /* Both sets have a bit for each public column. NULL if memory runs out. */
 struct join_index *join_index_build(struct report *report, const struct public_table *table,
-                                    uint64_t key_columns, uint64_t used_columns, struct row_limits limits);
+                                    uint64_t key_columns, uint64_t used_columns,
+                                    struct row_limits limits);
 void join_index_free(struct join_index *index);
 
 /* Folds the key's cells together in column order, starting from 0. */

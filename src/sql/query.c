@@ -67,7 +67,8 @@ static struct cell cell_of(sqlite3_stmt *statement, int column)
     }
 }
 
-static bool run(sqlite3_stmt *statement, struct sink *sink, const bool *has_enough, struct error *err)
+static bool run(sqlite3_stmt *statement, struct sink *sink, const bool *has_enough,
+                struct error *err)
 {
     /* The first step comes first: it can fail, and it can prepare the statement anew. */
     int result = sqlite3_step(statement), count = sqlite3_column_count(statement);
@@ -81,7 +82,8 @@ static bool run(sqlite3_stmt *statement, struct sink *sink, const bool *has_enou
     }
     if (ok && (result == SQLITE_ROW || result == SQLITE_DONE))
         sink->begin(sink, columns, (size_t)count);
-    for (; ok && result == SQLITE_ROW; result = has_enough && *has_enough ? SQLITE_DONE : sqlite3_step(statement)) {
+    for (; ok && result == SQLITE_ROW;
+         result = has_enough && *has_enough ? SQLITE_DONE : sqlite3_step(statement)) {
         for (int i = 0; i < count; i++)
             cells[i] = cell_of(statement, i);
         sink->row(sink, cells);
@@ -102,7 +104,8 @@ void sql_limit_memory(int64_t size_bytes)
     sqlite3_hard_heap_limit64(size_bytes);
 }
 
-bool sql_query(struct report *report, const char *text, struct sink *sink, struct sql_limits limits, struct error *err)
+bool sql_query(struct report *report, const char *text, struct sink *sink, struct sql_limits limits,
+               struct error *err)
 {
     struct virtual_scope scope = {report, {limits.from_ns, limits.to_ns, VALUE_NULL}};
     sqlite3 *database = NULL;

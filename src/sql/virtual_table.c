@@ -72,7 +72,9 @@ static int connect_table(sqlite3 *database, void *context, int argument_count,
     if (!self)
         return result == SQLITE_OK ? SQLITE_NOMEM : result;
     self->report = scope->report;
-    self->limits = table_holds_events(table->stored) && schema_of(table->stored)->start != NO_COLUMN ? scope->limits : NO_ROW_LIMITS;
+    self->limits = table_holds_events(table->stored) && schema_of(table->stored)->start != NO_COLUMN
+                       ? scope->limits
+                       : NO_ROW_LIMITS;
     self->table = table;
     self->row_estimate = (double)(report_row_estimate(self->report, table->stored) + 1) *
                          (table->stored == TABLE_STACKS ? TYPICAL_STACK_DEPTH : 1);
@@ -199,7 +201,8 @@ static const struct join_index *find_index(struct virtual_table *self, uint64_t 
         (void)ARRAY_PUSH(&self->lookups, (struct lookup){key_columns, used_columns, 1, NULL});
     else if (lookup->scans <= SCANS_BEFORE_INDEX && lookup->scans++ == SCANS_BEFORE_INDEX &&
              self->row_estimate <= MAX_INDEXED_ROWS)
-        lookup->index = join_index_build(self->report, self->table, key_columns, used_columns, self->limits);
+        lookup->index =
+            join_index_build(self->report, self->table, key_columns, used_columns, self->limits);
     return lookup ? lookup->index : NULL;
 }
 

@@ -44,7 +44,7 @@ export class State {
 
   number(key: Key): number | null {
     const value = Number(this.text(key) ?? NaN);
-    return Number.isFinite(value) ? value : null;
+    return Math.abs(value) < 2 ** 62 ? Math.round(value) : null;
   }
 
   list(key: Key): string[] {

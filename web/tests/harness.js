@@ -43,6 +43,10 @@ export function settled(page) {
     const isBusy = () =>
       !document.querySelector("main") ||
       [...document.querySelectorAll('[aria-busy="true"]')].some((each) => each.checkVisibility());
-    for (let calm = 0; calm < 2; calm = isBusy() ? 0 : calm + 1) await frame();
+    const deadline = performance.now() + 30_000;
+    for (let calm = 0; calm < 2; calm = isBusy() ? 0 : calm + 1) {
+      if (performance.now() > deadline) throw new Error("the page is still loading");
+      await frame();
+    }
   });
 }

@@ -12,8 +12,6 @@ enum {
     CELLS_PER_LANE = 64,
     FEWEST_CELLS = 4096,
     MOST_LANES = 4096,
-    /* Reading a chunk at all costs as much as this many rows. */
-    CHUNK_COST_ROWS = 256,
     FEWEST_ROWS_AT_END = 4096,
 };
 

@@ -187,8 +187,8 @@ void zoom_grid_add_events(struct zoom_grid *grid, int64_t *const *columns, size_
     const struct table_schema *schema = schema_of(kind->table);
     const int64_t *starts = columns[schema->start], *values = columns[kind->value];
     struct masked durations = column_or(columns, schema->duration, &zero), lanes[LANE_COLUMNS];
-    struct masked weights = kind->weight == NO_COLUMN ? durations
-                                                      : column_or(columns, kind->weight, &zero);
+    struct masked weights =
+        kind->weight == NO_COLUMN ? durations : column_or(columns, kind->weight, &zero);
     struct masked correlations = column_or(columns, kind->correlation, &null);
     bool are_readings = has_readings(grid);
 
@@ -207,8 +207,9 @@ void zoom_grid_add_events(struct zoom_grid *grid, int64_t *const *columns, size_
         if (!lane)
             continue;
 
-        struct zoom_cell cell = {start_ns, end_ns,      1,           MAX(AT(weights, row), 0),
-                                 start_ns, duration_ns, values[row], .lead_correlation = AT(correlations, row)};
+        struct zoom_cell cell = {
+            start_ns, end_ns,      1,           MAX(AT(weights, row), 0),
+            start_ns, duration_ns, values[row], .lead_correlation = AT(correlations, row)};
 
         if (are_readings) {
             cell.low = real_or(values[row], INFINITY);

@@ -23,7 +23,10 @@ struct zoom_kind {
     bool ends_are_final;
 };
 
-enum { ZOOM_KIND_COUNT = 8 };
+enum {
+    ZOOM_KIND_COUNT = 8,
+    CHUNK_COST_ROWS = 64, /* reading any chunk costs as much as this many rows */
+};
 
 extern const struct zoom_kind zoom_kinds[ZOOM_KIND_COUNT];
 

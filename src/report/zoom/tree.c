@@ -149,11 +149,11 @@ static int shift_of(struct walk *walk, struct node *node)
     int64_t *const *values = walk->columns.values;
 
     if (node->shift == SHIFT_UNREAD) {
-        bool is_sound =
-            node->place->rows > 0 &&
-            read_chunk(walk, node->place, COLUMN_BIT(ZOOM_SHIFT) | COLUMN_BIT(ZOOM_COVERED_BYTES)) &&
-            values[ZOOM_COVERED_BYTES][0] == node->covered_bytes &&
-            (uint64_t)values[ZOOM_SHIFT][0] <= COARSEST_SHIFT;
+        bool is_sound = node->place->rows > 0 &&
+                        read_chunk(walk, node->place,
+                                   COLUMN_BIT(ZOOM_SHIFT) | COLUMN_BIT(ZOOM_COVERED_BYTES)) &&
+                        values[ZOOM_COVERED_BYTES][0] == node->covered_bytes &&
+                        (uint64_t)values[ZOOM_SHIFT][0] <= COARSEST_SHIFT;
 
         node->shift = is_sound ? (int)values[ZOOM_SHIFT][0] : SHIFT_UNUSABLE;
     }
@@ -168,7 +168,8 @@ static bool take(struct walk *walk, int level, const struct chunk_place *place)
                                   ~(grid->kind->table == TABLE_COUNTERS ? 0 : of_readings)
                             : event_columns(grid->kind, walk->reading.wants_correlations);
 
-    walk->rows += place->rows;
+    /* A cell has twice the columns of an event. */
+    walk->rows += MAX((level ? 2 : 1) * place->rows, CHUNK_COST_ROWS);
     if (walk->only_counts)
         return true;
     if (!read_chunk(walk, place, wanted))

@@ -6,7 +6,7 @@ import type { Lane, Report } from "../report";
 import type { Scale } from "../ui/scale";
 
 /** A bucket is a power of two, so from half of this to all of it. */
-const PIXELS_PER_BUCKET = 2;
+const PIXELS_PER_BUCKET = 3;
 /** Of the view's width, on either side, so that a small pan needs no request. */
 const MARGIN = 0.25;
 const MOST_KEPT_LANES = 300;

@@ -31,7 +31,7 @@ export class Scale {
     const digits = instant(this.span.to, this.nsPerPixel * 100).length;
     const step = Math.max(roundStep(this.nsPerPixel * (36 + 7 * digits)), 1);
     const first = Math.ceil(this.span.from / step);
-    const length = Math.max(Math.floor(this.span.to / step) - first + 1, 0);
+    const length = Math.min(Math.floor(this.span.to / step) - first + 1, this.width);
     return Array.from({ length }, (_, i) => (first + i) * step).map((time) => ({
       x: Math.round(this.x(time)),
       label: instant(time, step),

@@ -1,0 +1,66 @@
+/** The reports that the tests look at. Each is made when first needed. */
+import { execFileSync } from "node:child_process";
+import { existsSync, mkdirSync } from "node:fs";
+import { join } from "node:path";
+import { BUILD, KYMOPROF, kymoprof, SOURCE } from "./harness.js";
+import { once, span, writeTrace } from "./viewer.js";
+
+const doctor = JSON.parse(kymoprof("doctor", "--format", "json"));
+const cpu = doctor.find(({ check }) => check === "cpu");
+const corpus = process.env.KYMOPROF_CORPUS ?? join(SOURCE, "../shared/corpus");
+
+function record(name, program, variables = {}) {
+  const words = ["record", "-q", "-f", "-o", name, "--", join(BUILD, program)];
+  execFileSync(KYMOPROF, words, { env: { ...process.env, ...variables }, stdio: "pipe" });
+  return name;
+}
+
+/** Three steps of two kernels each. Every second launch is slow. */
+function torchEvents(rank) {
+  return [0, 1, 2].flatMap((step) => {
+    const [ts, dur] = [1000 + step * 10_000, 8000 + 500 * step + 100 * rank];
+    const work = ["gemm", "softmax"].flatMap((kernel, i) => {
+      const [at, correlation] = [ts + 100 + 4000 * i, 2 * step + i + 1];
+      const args = { device: 0, stream: 7, correlation, grid: [8, 2, 1], block: [128, 1, 1] };
+      return [
+        span(`aten::op${i}`, at, 900, "cpu_op"),
+        span("cudaLaunchKernel", at + 100, 300 + 200 * i, "cuda_runtime", { correlation }),
+        span(kernel, at + 1000, 2000 - 700 * i + 10 * step, "kernel", args, 7),
+      ];
+    });
+    return [span(`ProfilerStep#${step}`, ts, dur, "user_annotation"), ...work];
+  });
+}
+
+export const needsNvtx =
+  !existsSync(join(BUILD, "tests/annotated")) && "NVTX's headers were not found";
+export const needsPerf = needsNvtx || (cpu.status === "unavailable" && cpu.detail);
+export const needsPocl =
+  needsPerf || (!existsSync("/etc/OpenCL/vendors/pocl.icd") && "PoCL is not installed");
+export const needsCorpus =
+  !existsSync(corpus) && "KYMOPROF_CORPUS names no folder of real profiles";
+
+export const heat = once(() => record("heat.kymo", "examples/heat"));
+
+export const waves = once(() =>
+  record("waves.kymo", "examples/waves", {
+    OCL_ICD_VENDORS: "pocl.icd",
+    POCL_CACHE_DIR: join(BUILD, "pocl-cache"),
+  }),
+);
+
+export const twoRanks = once(() => {
+  mkdirSync("ranks");
+  for (const rank of [0, 1]) {
+    writeTrace(`ranks/${rank}.json`, torchEvents(rank), { distributedInfo: { rank } });
+  }
+  return "ranks";
+});
+
+export const realRanks = () => join(corpus, "kineto/two-ranks");
+
+export function training(events, ending = "complete") {
+  const name = `training-${events}-${ending}.kymo`;
+  execFileSync(join(BUILD, "bench/training_report"), [name, `${events}`, "0", ending]);
+  return name;
+}

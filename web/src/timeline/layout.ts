@@ -7,7 +7,7 @@ export const RULER_HEIGHT = 22;
 export const SPAN_HEIGHT = 18;
 export const FRAME_HEIGHT = 15;
 const HEADER_HEIGHT = 24;
-const COUNTER_HEIGHT = 34;
+const COUNTER_HEIGHT = 28;
 const PADDING = 3;
 
 export interface Slot {

@@ -3,6 +3,7 @@ import { type Call, callsOf } from "../api/cells";
 import type { Span } from "../api/types";
 import { drawBox, fillOf, type Pen } from "../ui/canvas";
 
+import { reading } from "../ui/format";
 import type { Scale } from "../ui/scale";
 import { FRAME_HEIGHT, type PlacedRow, SPAN_HEIGHT } from "./layout";
 import { type Entry, holdsText } from "./loader";
@@ -15,6 +16,7 @@ export interface Scene extends Pen {
 
 /** So that the sparsest bucket still stands out from none. */
 const FAINTEST = 0.5;
+const ROOM_FOR_A_READING = 70;
 const TRANSFER_FILLS: Record<string, number> = { h2d: 5, d2h: 3, d2d: 4, p2p: 4, set: 6 };
 
 /** Joins neighbouring bars of one look, which makes a dense row quick and free of seams. */
@@ -209,6 +211,7 @@ export function paintCounter(scene: Scene, { row, top, height }: PlacedRow): voi
     top + 1 + (height - 2) * (1 - (value - low) / (high - low || 1));
   const x = (time: number): number => Math.min(Math.max(scale.x(time), -2), width + 2);
   const [area, line] = [new Path2D(), new Path2D()];
+  const texts: [string, number, number][] = [];
   let isDrawing = false;
   for (const [i, { cell, lane: own }] of row.entries.entries()) {
     const left = x(cell.start);
@@ -220,10 +223,20 @@ export function paintCounter(scene: Scene, { row, top, height }: PlacedRow): voi
     if (cell.value === null) continue;
     line.lineTo(right, y(cell.value));
     area.rect(left, y(cell.value), right - left, y(0) - y(cell.value));
+    if (right - left > ROOM_FOR_A_READING) {
+      const isHigh = y(cell.value) < top + height / 2;
+      texts.push([
+        reading(cell.value, own.unit),
+        Math.max(left, 0) + 4,
+        y(cell.value) + (isHigh ? 8 : -6),
+      ]);
+    }
   }
   context.fillStyle = context.strokeStyle = colors.accent;
   context.globalAlpha = 0.16;
   context.fill(area);
   context.globalAlpha = 1;
   context.stroke(line);
+  context.fillStyle = colors.muted;
+  for (const text of texts) context.fillText(...text);
 }

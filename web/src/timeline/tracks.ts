@@ -41,7 +41,6 @@ const MAIN_COUNTERS = [
   "cpu_clock",
   "temperature",
   "device_memory",
-  "memory_used",
 ];
 const MOST_PLAIN_COUNTERS = 3;
 const COUNTER_TITLES: Record<string, string> = { cpu: "CPU", rss: "Memory", sm_clock: "SM clock" };
@@ -231,7 +230,7 @@ class Builder {
           ["calls", lane.api],
           "spans",
           ["Calls", lane.api ?? ""],
-          [Place.Calls],
+          [Place.Calls, lane.api === "cuda_driver" ? 1 : 0],
         );
       case "counters":
         return this.counter(lane);
@@ -286,6 +285,8 @@ function arrange(siblings: Track[]): void {
     for (const [i, track] of byWork.entries()) {
       const isBusy = i < MOST_OPEN_SIBLINGS && (track.work >= most / 1000 || byWork.length <= 2);
       track.isOpenAtFirst = isBusy;
+      // Threads go by their work, but roughly, so that a growing report doesn't shuffle them.
+      if (place === Place.Thread) track.order.splice(2, 0, -Math.floor(Math.log10(track.work + 1)));
       track.order.splice(1, 0, isBusy ? 0 : 1);
     }
   }

@@ -1,6 +1,6 @@
 /** What all drawings share: a sharp canvas, the theme's colours, and labels that fit. */
 import { el } from "./dom";
-import { shortName } from "./format";
+import { splitName } from "./format";
 
 const TONES = [
   "surface",
@@ -35,10 +35,13 @@ export function hashOf(text: string): number {
 
 interface Look {
   fill: number;
-  label: string;
+  /** Ever shorter. Template arguments and parameters follow in what room is left. */
+  labels: string[];
+  rest: string;
   lowerCase: string;
 }
 
+const LONGEST_LABEL = 400;
 const MOST_LOOKS = 50_000;
 const looks = new Map<string, Look>();
 
@@ -48,7 +51,13 @@ export function lookOf(name: string): Look {
   if (!look) {
     if (looks.size > MOST_LOOKS) looks.clear();
     const fill = hashOf(name.replace(/[ #]\d+$/, "")) % FILL_COUNT;
-    look = { fill, label: shortName(name).slice(0, 400), lowerCase: name.toLowerCase() };
+    const [head, rest] = splitName(name);
+    // The end of a qualified or numbered name tells more than its start.
+    const shorter = [/^.*::(?=\w+::[^:]+$)/, /^[\w:]*::(?=\w)|^\w+[ #](?=\d+$)/].map((start) =>
+      head.replace(start, ""),
+    );
+    const labels = [head, ...shorter].map((label) => label.slice(0, LONGEST_LABEL));
+    look = { fill, labels, rest: rest.slice(0, LONGEST_LABEL), lowerCase: name.toLowerCase() };
     looks.set(name, look);
   }
   return look;
@@ -82,10 +91,10 @@ export function drawBox(
   context.fillRect(x, top, width > 4 ? width - 1 : Math.max(width, 1), height);
   const room = Math.min(right, pen.width) - Math.max(left, 0) - 7;
   if (room < 14 || height < 11) return;
-  let { label } = lookOf(name);
-  // The end of a qualified or numbered name tells more than its start.
-  if (context.measureText(label).width > room)
-    label = label.replace(/^[\w:]*::(?=\w)|^\w+[ #](?=\d+$)/, "");
+  const { labels, rest } = lookOf(name);
+  const fitting = labels.find((each) => context.measureText(each).width <= room);
+  let label = fitting ?? labels.at(-1) ?? "";
+  if (rest.startsWith("<") && context.measureText(label).width + 40 < room) label += rest;
   const full = context.measureText(label).width;
   if (full > room) {
     label = label.slice(0, Math.floor((label.length * room) / full));

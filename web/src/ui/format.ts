@@ -47,7 +47,8 @@ export function duration(ns: number): string {
 
 /** Seconds from the start, with enough digits to tell times `step` apart. */
 export function instant(ns: number, step: number): string {
-  const digits = Math.min(Math.max(9 - Math.floor(Math.log10(step) + 1e-9), 0), 9);
+  const needed = Math.min(Math.max(9 - Math.floor(Math.log10(step) + 1e-9), 0), 9);
+  const digits = needed > 3 ? Math.ceil(needed / 3) * 3 : needed;
   const [whole, fraction] = (ns / 1e9).toFixed(digits).split(".");
   return `${whole}${fraction ? "." : ""}${fraction?.replace(/\d{3}(?=\d)/g, "$&\u202f") ?? ""} s`;
 }
@@ -89,22 +90,20 @@ export function heading({ name, style }: Column): string {
   return (hasUnit ? name.replace(UNIT_SUFFIX, "") : name).replaceAll("_", " ");
 }
 
-/** A long C++ name without its return type, template arguments and parameters. */
-export function shortName(name: string): string {
+/** A long C++ name without its return type, split before its template arguments or parameters. */
+export function splitName(name: string): [head: string, rest: string] {
   const longestKept = 48;
-  const isSignature = /^[\w(:].*(\)( const)?|>)$/.test(name) && !/\/|operator/.test(name);
-  if (name.length <= longestKept || !isSignature) return name;
-  let [plain, depth] = ["", 0];
-  for (const character of name.replaceAll("(anonymous namespace)::", "")) {
-    if ("<(".includes(character)) depth++;
-    else if (">)".includes(character)) depth = Math.max(depth - 1, 0);
-    else if (depth === 0) plain += character;
+  const isSignature = /^[\w(:].*(\)( const)?|>)$/.test(name) && !name.includes("/");
+  if (name.length <= longestKept || !isSignature) return [name, ""];
+  const text = name.replaceAll("(anonymous namespace)::", "").replace(/ const$/, "");
+  let [head, restAt, depth] = ["", text.length, 0];
+  for (const { 0: token, index } of text.matchAll(/operator(?:\(\)|[<>=-]+| )|[<>()]|[^<>()]/g)) {
+    const isInert =
+      depth === 0 && token === " " && /^ (<|const\b)/.test(text.slice(index, index + 7));
+    if (isInert) continue;
+    if (token === "<" || token === "(") restAt = depth++ === 0 ? Math.min(restAt, index) : restAt;
+    else if (token === ">" || token === ")") depth = Math.max(depth - 1, 0);
+    else if (depth === 0) [head, restAt] = [token === " " ? "" : head + token, text.length];
   }
-  return (
-    plain
-      .replace(/ const$/, "")
-      .trim()
-      .split(" ")
-      .at(-1) ?? name
-  );
+  return head ? [head, text.slice(restAt)] : [name, ""];
 }

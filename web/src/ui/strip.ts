@@ -145,11 +145,14 @@ export class Strip {
     const room = (height - LABEL_HEIGHT) / Math.max(this.series.length, 1);
     drawTicks(pen, scale, 0, height);
     for (const [i, { bins }] of this.series.entries()) {
-      const [floor, peak] = [LABEL_HEIGHT + room * (i + 1), Math.max(...bins)];
+      const floor = LABEL_HEIGHT + room * (i + 1);
+      const sorted = bins.filter((busy) => busy > 0).sort();
+      // One burst on every core would flatten all the rest.
+      const peak = sorted[Math.floor(sorted.length * 0.95)] ?? 1;
       context.fillStyle = colors.fills[i] ?? colors.accent;
       for (const [bin, busy] of bins.entries()) {
         const [left, right] = [bin, bin + 1].map((edge) => Math.round((edge * width) / BINS));
-        const bar = busy > 0 ? Math.max(((room - 2) * busy) / peak, 1) : 0;
+        const bar = busy > 0 ? Math.max((room - 2) * Math.min(busy / peak, 1), 1) : 0;
         context.fillRect(left ?? 0, floor - bar, (right ?? 0) - (left ?? 0), bar);
       }
     }

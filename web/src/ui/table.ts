@@ -1,7 +1,7 @@
 /** A table that sorts by any column, and makes elements only for the rows that are asked for. */
 import type { Column, ColumnStyle, Table, Value } from "../api/types";
 import { button, type Child, el, fill } from "./dom";
-import { cellText, count, heading, shortName } from "./format";
+import { cellText, count, heading, splitName } from "./format";
 
 const ROWS_AT_ONCE = 200;
 const DEEPEST_INDENT = 60;
@@ -76,7 +76,8 @@ export class TableView {
   private cell(column: Column, row: Value[], kind: string | null, indent: number): HTMLElement {
     const value = row[this.table.columns.indexOf(column)];
     const full = cellText(value, column.style);
-    const text = column.style === "function" ? shortName(full) : full;
+    const [head, rest] = column.style === "function" ? splitName(full) : [full, ""];
+    const text = el("span", {}, head, rest && el("span", { class: "muted" }, rest));
     const action = this.options.actionOf?.(column, row);
     const content: Child = action ? button(text, action, { class: "link" }) : text;
     const title = value === null ? "Not known" : `${value}`;

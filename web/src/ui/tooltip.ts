@@ -1,12 +1,15 @@
 import { type Child, el, fill } from "./dom";
+import { splitName } from "./format";
 
 const GAP = 14;
+const LONGEST_TITLE = 300;
 const tip = el("div", { class: "tooltip", role: "tooltip", hidden: true });
 
 export function showTooltip(event: MouseEvent, title: string, ...lines: Child[]): void {
-  const longestTitle = 400;
-  const name = title.length > longestTitle ? `${title.slice(0, longestTitle)}…` : title;
-  fill(tip, el("strong", {}, name), ...lines.map((line) => line && el("div", {}, line)));
+  const [head, rest] = splitName(title);
+  const name = head.length > LONGEST_TITLE ? `${head.slice(0, LONGEST_TITLE)}…` : head;
+  const below = [rest, ...lines].map((line) => line && el("div", {}, line));
+  fill(tip, el("strong", {}, name), ...below);
   if (!tip.isConnected) document.body.append(tip);
   tip.hidden = false;
   const { width, height } = tip.getBoundingClientRect();

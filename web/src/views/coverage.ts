@@ -59,7 +59,12 @@ export function coverageOf(table: Table, report: Report): Child[] {
   const lacking = findings.filter(({ status }) => status !== "collected");
   const whole = findings.filter(({ status }) => status === "collected");
   const names = [...new Set(whole.flatMap(({ collectors }) => collectors.split(", ")))].join(", ");
-  const allWell = findings.length > 0 ? "Nothing is missing" : "The report tells of no collector";
+  const allWell =
+    names === "import"
+      ? "All of the input was imported"
+      : names
+        ? "Every collector worked"
+        : "The report tells of no collector";
   return [
     lacking.length > 0
       ? el("h2", { class: "lacking" }, "Missing from this report")

@@ -4,7 +4,7 @@ import type { Span } from "../api/types";
 import type { App } from "../app";
 import type { Lane } from "../report";
 import { type Pen, Surface } from "../ui/canvas";
-import { el, pointIn } from "../ui/dom";
+import { el, fill, pointIn } from "../ui/dom";
 import { duration, quantity } from "../ui/format";
 import { emptyState, Panel } from "../ui/panel";
 import { drawTicks, roundStep, Scale } from "../ui/scale";
@@ -22,6 +22,7 @@ interface Bar {
 
 export class IterationChart {
   readonly element: HTMLElement;
+  private readonly caption = el("span", { class: "muted" });
   private readonly panel = new Panel();
   private readonly surface = new Surface((pen) => this.paint(pen));
   private bars: Bar[] = [];
@@ -30,8 +31,8 @@ export class IterationChart {
 
   constructor(private readonly app: App) {
     const { canvas } = this.surface;
-    const hint = el("span", { class: "muted" }, "Click one to select its span");
-    const head = el("div", { class: "card-head" }, el("h2", {}, "Iterations"), hint);
+
+    const head = el("div", { class: "card-head" }, el("h2", {}, "Iterations"), this.caption);
     this.element = el(
       "section",
       { class: "card wide chart", "aria-label": "Iterations" },
@@ -73,9 +74,11 @@ export class IterationChart {
         .map((bar) => ({ ...bar, length: bar.cell.leadEnd - bar.cell.leadStart }))
         .sort((a, b) => b.length - a.length);
       const [slowest] = this.bars;
+      fill(this.caption);
       if (!slowest) return [emptyState("None in the selection")];
       const label = `The slowest is ${slowest.cell.name}, at ${duration(slowest.length)}`;
       this.surface.canvas.setAttribute("aria-label", label);
+      fill(this.caption, el("span", { class: "slowest" }, label), " · a click selects one's span");
       this.surface.redraw();
       const rest = `Only the ${MOST_LANES} slowest of ${lanes.length} processes are drawn.`;
       return [this.surface.canvas, lanes.length > MOST_LANES && el("p", { class: "note" }, rest)];
@@ -129,7 +132,7 @@ export class IterationChart {
       const isSlowest = bar === this.bars[0];
       // Ranks run at the same time, so each bar's top edge must show through the others.
       context.fillStyle = colors.fills[isSlowest ? 1 : 0] ?? colors.accent;
-      context.globalAlpha = bar === this.hovered ? 1 : 0.65;
+      context.globalAlpha = bar === this.hovered || isSlowest ? 1 : 0.65;
       context.fillRect(...box, bar.length * pixels);
       context.globalAlpha = 1;
       context.fillStyle = isSlowest ? colors.warm : colors.accent;

@@ -20,6 +20,7 @@ interface Card {
   /** It is left out unless one of these tables has rows. */
   needs: string[];
   columns?: RegExp;
+  isWide?: boolean;
 }
 
 const CARDS: Card[] = [
@@ -35,13 +36,13 @@ const CARDS: Card[] = [
     needs: ["kernels"],
     columns: /^(share|total|count|mean|unfinished|name)/,
   },
-  { report: "devices", title: "Devices", needs: ["kernels", "transfers"] },
-  { report: "energy", title: "Energy", needs: ["counters"] },
+  { report: "devices", title: "Devices", needs: ["kernels", "transfers"], isWide: true },
+  { report: "energy", title: "Energy", needs: ["counters"], isWide: true },
   { report: "ranges", title: "Ranges", needs: ["ranges"], columns: /^(?!min_|domain)/ },
   { report: "calls", title: "Calls", needs: ["calls"], columns: /^(?!min_|max_|api)/ },
   { report: "transfers", title: "Transfers", needs: ["transfers"] },
   { report: "threads", title: "Threads", needs: ["thread_states"] },
-  { report: "metrics", title: "Kernel metrics", needs: ["kernel_metrics"] },
+  { report: "metrics", title: "Kernel metrics", needs: ["kernel_metrics"], isWide: true },
 ];
 
 /** Keeps the wanted columns that tell something. */
@@ -106,7 +107,7 @@ export class SummaryView implements View {
     );
   }
 
-  private frame({ report, title }: Card): { section: HTMLElement; panel: Panel } {
+  private frame({ report, title, isWide }: Card): { section: HTMLElement; panel: Panel } {
     const panel = new Panel();
     const open = (): void => this.app.state.set({ view: "tables", report, sort: null });
     const more = button("Full table", open, {
@@ -115,7 +116,12 @@ export class SummaryView implements View {
     });
     const head = el("div", { class: "card-head" }, el("h2", {}, title), more);
     return {
-      section: el("section", { class: "card", "aria-label": title }, head, panel.element),
+      section: el(
+        "section",
+        { class: isWide ? "card wide" : "card", "aria-label": title },
+        head,
+        panel.element,
+      ),
       panel,
     };
   }

@@ -4,8 +4,14 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/cursor.h"
 #include "base/text.h"
 #include "os/file.h"
+
+enum {
+    REST_OF_HEADER_BYTES = 24,
+    REST_OF_ENTRY_BYTES = 12,
+};
 
 /* The loader passes over a 32-bit library of the same name. */
 static bool try_file(struct buffer *path, const char *folder, size_t folder_size, const char *name)
@@ -34,23 +40,30 @@ static bool try_folders(struct buffer *path, const char *list, const char *name)
     return false;
 }
 
-/* Every version of the cache ends with the paths, as plain strings. */
+/* Where two folders have the library, the loader takes the first entry of its cache. */
 static bool try_cache(struct buffer *path, const char *name)
 {
+    static const char magic[] = "glibc-ld.so.cache1.1";
     struct buffer cache = {0};
     bool is_found = false;
 
     file_read_whole("/etc/ld.so.cache", &cache);
 
-    const char *start = buffer_text(&cache), *end = start + cache.size;
+    /* An older form of the same table may come before it. */
+    const char *table = memmem(buffer_text(&cache), cache.size, magic, strlen(magic));
+    size_t size = table ? cache.size - (size_t)(table - cache.bytes) : 0;
+    struct cursor entries = cursor_over(table, size);
 
-    for (const char *next = start;
-         !is_found && (next = memmem(next, (size_t)(end - next), name, strlen(name) + 1)); next++) {
-        const char *file = next;
+    cursor_bytes(&entries, strlen(magic));
 
-        while (file > start && file[-1])
-            file--;
-        is_found = *file == '/' && next[-1] == '/' && try_file(path, "", 0, file);
+    uint64_t count = cursor_unsigned(&entries, 4);
+
+    cursor_bytes(&entries, REST_OF_HEADER_BYTES);
+    for (; table && !is_found && count > 0 && cursor_bytes(&entries, 4); count--) {
+        uint64_t key = cursor_unsigned(&entries, 4), file = cursor_unsigned(&entries, 4);
+
+        is_found = cursor_bytes(&entries, REST_OF_ENTRY_BYTES) && key < size && file < size &&
+                   strcmp(table + key, name) == 0 && try_file(path, "", 0, table + file);
     }
     buffer_free(&cache);
     return is_found;

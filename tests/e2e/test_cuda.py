@@ -1,5 +1,6 @@
 """The real agent, driven by the stand-ins for the driver and CUPTI. Nothing here ran on a GPU."""
 
+import gzip
 import os
 import shutil
 import signal
@@ -22,6 +23,7 @@ from gpu import (
 )
 from harness import (
     MS,
+    SOURCE,
     coverage,
     helpers_of,
     needs_namespaces,
@@ -500,3 +502,37 @@ def test_the_real_nccl_has_its_ranges_in_its_own_domain():
     nccl = f"ctypes.CDLL('{TOOLKIT}/lib64/libnccl.so.2')"
     record(sys.executable, "-c", f"import ctypes; {nccl}.ncclAllReduce(*[None] * 7)")
     assert ("NCCL", "ncclAllReduce") in tuples("SELECT domain, name FROM ranges WHERE duration_ns")
+
+
+def test_the_records_of_an_h100_are_read_exactly():
+    """Those of the kit's `known everything`, from CUPTI 13.0 Update 1."""
+    saved = SOURCE / "tests/fixtures/h100-cupti-13.0.txt.gz"
+    Path("raw.txt").write_bytes(gzip.decompress(saved.read_bytes()))
+    record(STANDIN / "replay", "raw.txt", env=cuda())
+    assert coverage("cuda")["status"] == "collected"
+    assert tuples(
+        """SELECT kernels.name, count(*), count(DISTINCT correlation), count(DISTINCT graph_node),
+                  min(kernels.duration_ns) / 10000 FROM kernels
+           JOIN calls USING (process, correlation) WHERE kernels.start_ns > calls.start_ns GROUP BY 1"""
+    ) == [
+        ("first", 100, 100, 0, 20),
+        ("node", 30, 10, 3, 1),
+        ("second", 50, 50, 0, 40),
+        ("timed", 20, 20, 0, 100),
+    ]
+    geometry = "grid_x, grid_y, grid_z, block_x, block_y, block_z, dynamic_shared_bytes"
+    first = tuples(f"SELECT DISTINCT {geometry} FROM kernels WHERE name = 'first'")
+    assert first == [(4, 2, 1, 32, 2, 1, 256)]
+    assert tuples("SELECT kind, bytes, count(duration_ns) FROM transfers GROUP BY 1, 2") == [
+        (kind, 16 << 20, count) for count, kind in enumerate(("d2d", "d2h", "h2d", "set"), 1)
+    ]
+    assert tuples("SELECT kind, count(device) FROM syncs GROUP BY 1") == [
+        ("device", 4),
+        ("event", 10),
+    ]
+    assert tuples(
+        "SELECT name, max(value) FROM counters WHERE name LIKE '%_memory' GROUP BY 1"
+    ) == [
+        ("device_memory", 32 << 20),
+        ("pinned_memory", 16 << 20),
+    ]

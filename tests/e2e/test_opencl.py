@@ -10,10 +10,12 @@ import pytest
 from gpu import AGENT, OPENCL_PROGRAM, needs_pocl, pocl, read_pocl_log
 from harness import (
     BUILD,
+    KYMOPROF,
     REPORT,
     coverage,
     helpers_of,
     kymoprof,
+    needs_namespaces,
     needs_nvtx,
     needs_perf,
     record,
@@ -228,6 +230,22 @@ def test_doctor_finds_a_driver_whose_library_is_gone():
     Path("gone.icd").write_text("libgone.so\n")
     result = kymoprof("doctor", env=pocl(OCL_ICD_VENDORS=str(Path.cwd())))
     assert "gone.icd names was not found" in " ".join(result.stdout.split())
+
+
+@needs_namespaces
+def test_doctor_names_the_loader_that_programs_get():
+    """A CUDA toolkit puts a second loader into the system's cache."""
+    loader = run("cc", "-print-file-name=libOpenCL.so.1").stdout.strip()
+    folders = [Path(name).resolve() for name in ("a", "z")]
+    script = 'mount --bind cache /etc/ld.so.cache && ldd "$1" && "$2" doctor --format csv'
+    for folder in folders:
+        folder.mkdir()
+        shutil.copy(loader, folder)
+    for order in (folders, folders[::-1]):
+        Path("folders").write_text("".join(f"{folder}\n" for folder in order))
+        run("ldconfig", "-X", "-i", "-C", Path("cache").resolve(), "-f", "folders")
+        words = ("unshare", "--mount", "sh", "-c", script, "-", OPENCL_PROGRAM, KYMOPROF)
+        assert run(*words, env=pocl()).stdout.count(f"{order[0]}/libOpenCL.so.1") == 2
 
 
 def test_other_layers_stay_in_the_list():

@@ -100,6 +100,14 @@ def known_work(kit):
         check_times(kit, runtime, [int(line) for line in output.split()])
 
 
+def graphs(kit):
+    ran = int(kit.record("graphs", known_program(kit), "graphs"))
+    kit.expect(
+        "graphs, kernels", kit.value("graphs", "SELECT count(duration_ns) FROM kernels"), ran
+    )
+    kit.expect_complete("graphs")
+
+
 def endings(kit):
     for way in ("return", "_exit", "kill", "busy-kill", "slow-kill", "reset", "fork"):
         report, status = f"end-{way}", -signal.SIGKILL if "kill" in way else 0

@@ -2,6 +2,7 @@
  * CUDA work whose true counts and times are known:
  *
  *   known everything        kernels on two streams, copies, a graph; prints times by CUDA events
+ *   known graphs            launches graphs of many sizes; prints how many kernels ran
  *   known end WAY           prints how many kernels a report must have, and ends in that way
  *   known launches COUNT    prints the nanoseconds for each empty launch
  *   known load SECONDS      keeps the GPU busy
@@ -138,6 +139,37 @@ static long launch(long count, long long duration_ns)
     return count;
 }
 
+/* So many of every size that CUPTI's buffers fill at each point of a graph's launch. */
+static void run_many_graphs()
+{
+    static const int sizes[] = {1, 3, 7, 50, 3, 600, 3};
+    cudaStream_t stream;
+    void *cell;
+    long count = 0;
+
+    check(cudaStreamCreate(&stream));
+    check(cudaMalloc(&cell, 8));
+    for (int round = 0; round < 70; round++) {
+        cudaGraph_t graph;
+        cudaGraphExec_t runnable;
+
+        count += launch(round % 5, 0);
+        check(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+        for (int i = 0; i < sizes[round % 7]; i++)
+            node<<<1, 32, 0, stream>>>(US);
+        if (round % 3 == 0)
+            check(cudaMemsetAsync(cell, 0, 8, stream));
+        check(cudaStreamEndCapture(stream, &graph));
+        check(cudaGraphInstantiate(&runnable, graph, 0));
+        for (int i = 0; i < 4; i++, count += sizes[round % 7])
+            check(cudaGraphLaunch(runnable, stream));
+        finish();
+        if (round % 8 == 0) /* a pause makes the next buffers small */
+            usleep(250000);
+    }
+    printf("%ld\n", count);
+}
+
 static void fork_and_exit()
 {
     int status;
@@ -213,6 +245,8 @@ int main(int argc, char **argv)
     check(cudaFree(nullptr)); /* the call that starts CUDA begins before any tool is there */
     if (argc == 2 && strcmp(argv[1], "everything") == 0)
         do_everything();
+    else if (argc == 2 && strcmp(argv[1], "graphs") == 0)
+        run_many_graphs();
     else if (argc == 3 && strcmp(argv[1], "end") == 0)
         end(argv[2]);
     else if (argc == 3 && strcmp(argv[1], "launches") == 0)

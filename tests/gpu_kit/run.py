@@ -13,6 +13,7 @@ import time
 import traceback
 from pathlib import Path
 
+import counter_steps
 import cuda_steps
 import nvml_steps
 import torch_steps
@@ -39,10 +40,12 @@ def machine(kit):
 STEPS = {
     "machine": (machine, 30),
     "known": (cuda_steps.known_work, 90),
+    "graphs": (cuda_steps.graphs, 30),
     "endings": (cuda_steps.endings, 60),
     "launches": (cuda_steps.launch_cost, 45),
     "power": (nvml_steps.power, 45),
     "raw": (cuda_steps.raw_records, 30),
+    "counters": (counter_steps.counters, 45),
     "torch": (torch_steps.training, 300),
     "torch-cost": (torch_steps.torch_cost, 300),
 }

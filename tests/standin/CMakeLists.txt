@@ -16,6 +16,9 @@ if(CUPTI_INCLUDE_DIRS)
     target_link_libraries(standin_cupti_${major} PRIVATE standin_driver)
   endforeach()
 
+  add_executable(replay replay.c)
+  target_link_libraries(replay PRIVATE standin_driver)
+
   add_executable(cuda_program program.c)
   target_link_libraries(cuda_program PRIVATE standin_driver Threads::Threads ${CMAKE_DL_LIBS})
   if(NVTX_INCLUDE_DIR)

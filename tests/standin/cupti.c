@@ -40,7 +40,7 @@ struct pending_record {
 struct buffer {
     struct buffer *next;
     uint8_t *bytes;
-    size_t size, used, count, max_count;
+    size_t size, used;
     struct pending_record *records;
     bool is_full, is_returned;
 };
@@ -90,11 +90,13 @@ __attribute__((constructor)) static void load(void)
 static struct buffer *new_buffer(void)
 {
     struct buffer *buffer = calloc(1, sizeof *buffer);
+    size_t max_count = 0;
 
     is_in_buffer_callback = true;
-    request_buffer(&buffer->bytes, &buffer->size, &buffer->max_count);
+    request_buffer(&buffer->bytes, &buffer->size, &max_count);
     is_in_buffer_callback = false;
-    FORBID(!buffer->bytes || buffer->size < 4096 || (uintptr_t)buffer->bytes % 8 != 0);
+    FORBID(!buffer->bytes || buffer->size < 1024 || (uintptr_t)buffer->bytes % 8 != 0);
+    FORBID(max_count != 0); /* the real one takes it, and then faults the GPU in a graph's launch */
     buffer->next = buffers;
     return buffers = buffer;
 }
@@ -121,7 +123,6 @@ static struct pending_record *append(const union activity *record, int64_t start
                                          start_ns, end_ns};
         current->records = added;
         current->used += size;
-        current->is_full = ++current->count == current->max_count;
     }
     pthread_mutex_unlock(&mutex);
     return added;

@@ -11,7 +11,7 @@
 
 #include "tracing.h"
 
-enum { DEVICE_COUNT = 2, MAX_STREAMS = 64, MAX_KERNELS = 32, MAX_NODES = 16, COPY_NS = 20000 };
+enum { DEVICE_COUNT = 2, MAX_STREAMS = 64, MAX_KERNELS = 32, MAX_NODES = 1024, COPY_NS = 20000 };
 
 struct work {
     union activity record;

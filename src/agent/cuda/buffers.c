@@ -8,10 +8,9 @@
 #include "agent/ticker.h"
 
 enum {
-    FEWEST_RECORDS = 16,
-    MOST_RECORDS = 1 << 14,
-    ROOM_FOR_A_RECORD = 256,
-    SMALLEST_BYTES = 64 << 10,
+    SMALLEST_BYTES = 2 << 10, /* eight launches */
+    LARGEST_BYTES = 4 << 20,
+    LEAST_ALLOCATED_BYTES = 64 << 10,
     FASTEST_GROWTH = 4,
     PACE_BITS = 8,
     /* From CUPTI 13, each thread that calls CUDA has one. */
@@ -26,7 +25,7 @@ static struct buffer {
 
 /* The last buffer that a thread asked for. Threads that share a slot only get larger ones. */
 static struct pace {
-    _Atomic int64_t asked_ns, records;
+    _Atomic int64_t asked_ns, size_bytes;
 } paces[1 << PACE_BITS];
 
 static _Atomic uint32_t buffers_used;
@@ -68,19 +67,19 @@ static struct buffer *claim(void)
  * One unfinished kernel holds back its whole buffer, and a busy GPU always has one. Such a buffer
  * comes back only once it is full, so each takes what its thread writes in about half a tick.
  */
-static size_t choose_record_count(void)
+static size_t choose_size(void)
 {
     struct pace *pace = &paces[agent_thread_slot(PACE_BITS)];
     int64_t now_ns = agent_monotonic_ns(), lasted_ns = now_ns - pace->asked_ns;
-    int64_t records = lasted_ns > TICK_NS / 2 / FASTEST_GROWTH
-                          ? pace->records * (TICK_NS / 2) / lasted_ns
-                          : pace->records * FASTEST_GROWTH;
+    int64_t size = lasted_ns > TICK_NS / 2 / FASTEST_GROWTH
+                       ? pace->size_bytes * (TICK_NS / 2) / lasted_ns
+                       : pace->size_bytes * FASTEST_GROWTH;
 
-    records = records < FEWEST_RECORDS ? FEWEST_RECORDS : records;
-    records = records > MOST_RECORDS ? MOST_RECORDS : records;
+    size = size < SMALLEST_BYTES ? SMALLEST_BYTES : size;
+    size = size > LARGEST_BYTES ? LARGEST_BYTES : size / 8 * 8;
     pace->asked_ns = now_ns;
-    pace->records = records;
-    return (size_t)records;
+    pace->size_bytes = size;
+    return (size_t)size;
 }
 
 /* From malloc, because a client that takes CUPTI over is handed our buffer, and may free it. */
@@ -98,16 +97,17 @@ void buffers_lend(uint8_t **bytes, size_t *size, size_t *max_records)
 {
     struct caller_state caller = agent_save_caller();
     struct buffer *buffer = claim();
-    size_t records = choose_record_count(), wanted = SMALLEST_BYTES;
+    size_t wanted = choose_size(), allocated = LEAST_ALLOCATED_BYTES;
 
-    while (wanted < records * ROOM_FOR_A_RECORD)
-        wanted *= 2;
+    while (allocated < wanted)
+        allocated *= 2;
     if (buffer)
-        make_room(buffer, wanted);
+        make_room(buffer, allocated);
     /* CUPTI counts the records that a refusal costs. */
     *bytes = buffer ? buffer->bytes : NULL;
     *size = !*bytes ? 0 : wanted < buffer->capacity ? wanted : buffer->capacity;
-    *max_records = records;
+    /* Never a limit: where one is reached within a graph's launch, the GPU faults (error 719). */
+    *max_records = 0;
     if (*bytes) {
         memset(*bytes, 0, sizeof(CUpti_Activity));
         report(0);

@@ -225,6 +225,7 @@ static bool view_part(const struct viewing *viewing, const struct part *part, in
     struct lanes_view *view = viewing->view;
     struct zoom_grid grid = grid_for(viewing, part, shift);
 
+    grid.keeps_overlaps = true;
     for (size_t i = part->first; i < part->end; i++) {
         if (is_wanted(view, i))
             zoom_grid_lane(&grid, viewing->lanes[i].key);

@@ -76,6 +76,9 @@ static void consider(struct searcher *searcher, const struct zoom_kind *kind,
         if (schema->columns[kind->lane[i]].type != TYPE_STRING)
             hash = hash_pair(hash, (uint64_t)match.key[i]);
     }
+    if (kind->table != TABLE_SAMPLES)
+        match.name = report_text(searcher->report, (uint32_t)events_value(row, kind->value));
+    hash ^= match.name ? hash_bytes(match.name, strlen(match.name)) : 0;
     match.place = (int64_t)(hash_pair(hash, (uint64_t)match.duration_ns) >> 32);
     if (compare_places(search, match.start_ns, match.place, search->after_ns, search->after_place) >
             0 &&
@@ -100,6 +103,13 @@ static bool search_table(struct searcher *searcher, const struct zoom_kind *kind
             consider(searcher, kind, &rows);
     }
     return events_end(&rows, err);
+}
+
+static bool finish(struct searcher *searcher, struct error *err)
+{
+    free(searcher->of_names.items);
+    free(searcher->of_stacks);
+    return !searcher->failed || error_no_memory(err);
 }
 
 static int64_t saturated(int64_t time_ns, int64_t step_ns)
@@ -131,7 +141,18 @@ bool search_next(struct report *report, struct search search, struct match *matc
         edge_ns = far_ns;
         width_ns = width_ns < INT64_MAX / WINDOW_GROWTH ? width_ns * WINDOW_GROWTH : INT64_MAX;
     }
-    free(searcher.of_names.items);
-    free(searcher.of_stacks);
-    return ok && (!searcher.failed || error_no_memory(err));
+    return finish(&searcher, err) && ok;
+}
+
+bool search_weigh(struct report *report, const struct profile *profile, const char *text,
+                  int64_t *amount, struct error *err)
+{
+    struct searcher searcher = {report, {text}};
+
+    searcher.failed |= !judge_stacks(&searcher);
+    *amount = 0;
+    for (uint32_t stack = 1; !searcher.failed && stack <= profile->stack_count; stack++)
+        *amount =
+            value_add(*amount, searcher.of_stacks[stack] ? profile->by_stack[stack].amount : 0);
+    return finish(&searcher, err);
 }

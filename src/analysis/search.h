@@ -2,7 +2,7 @@
 #ifndef KYMOPROF_ANALYSIS_SEARCH_H
 #define KYMOPROF_ANALYSIS_SEARCH_H
 
-#include "report/reader.h"
+#include "analysis/profile.h"
 #include "report/zoom/grid.h"
 
 struct search {
@@ -17,10 +17,15 @@ struct match {
     size_t source;
     int64_t key[LANE_KEY_SIZE]; /* with the report's ids */
     int64_t start_ns, duration_ns, place;
+    const char *name; /* NULL for a sample */
 };
 
 /* A sample matches by any function of its stack. */
 bool search_next(struct report *report, struct search search, struct match *match,
                  struct error *err);
+
+/* The amount of the samples that match. */
+bool search_weigh(struct report *report, const struct profile *profile, const char *text,
+                  int64_t *amount, struct error *err);
 
 #endif

@@ -20,7 +20,8 @@ struct export_request {
 
 typedef bool export_function(const struct export_request *request, struct error *err);
 
-export_function export_perfetto, export_chrome, export_pprof, export_folded, export_sqlite, export_html;
+export_function export_perfetto, export_chrome, export_pprof, export_folded, export_sqlite,
+    export_html;
 
 #define TABLE_BIT(table) (1u << (table))
 

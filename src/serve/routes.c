@@ -132,6 +132,21 @@ static bool answer_stats(struct report *report, struct exchange *exchange, struc
     return ok;
 }
 
+static bool answer_share(struct report *report, struct exchange *exchange, struct error *err)
+{
+    const char *text = exchange_text(exchange, "text");
+    struct summary_request request = {.report = report};
+    struct profile profile = {0};
+    int64_t amount = 0;
+    bool ok = read_request(exchange, &request, err) &&
+              profile_load(&profile, report, &request.filter, err) &&
+              search_weigh(report, &profile, text ? text : "", &amount, err);
+
+    json_add_cell(&exchange->body, cell_integer(amount), STYLE_PLAIN);
+    profile_free(&profile);
+    return ok;
+}
+
 static bool answer_sql(struct report *report, struct exchange *exchange, struct error *err)
 {
     const char *query = exchange_text(exchange, "query");
@@ -174,7 +189,7 @@ static const struct route {
 } routes[] = {
     {"api/report", answer_report},       {"api/cells", answer_cells},
     {"api/stats", NULL, answer_stats},   {"api/sql", NULL, answer_sql},
-    {"api/search", NULL, answer_search},
+    {"api/search", NULL, answer_search}, {"api/share", NULL, answer_share},
 };
 
 static bool follow(const struct route *route, struct site *site, struct exchange *exchange,

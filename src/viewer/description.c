@@ -138,6 +138,7 @@ void json_add_match(struct buffer *out, const struct report *report, const struc
     add_lane_key(out, report, match->kind, match->source, match->key);
     add_field(out, "start_ns", cell_integer(match->start_ns));
     add_field(out, "duration_ns", cell_integer(match->duration_ns));
+    add_field(out, "label", cell_text(match->name));
     add_field(out, "place", cell_integer(match->place));
     buffer_add_text(out, "}");
 }

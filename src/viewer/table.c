@@ -82,6 +82,8 @@ void json_table_end(struct json_table *table, const struct report *report, size_
     if (!table->has_begun)
         begin(&table->sink, NULL, 0);
     buffer_printf(table->out, "],\"has_more\":%s,", table->has_more ? "true" : "false");
+    if (table->profile)
+        buffer_printf(table->out, "\"total\":%" PRId64 ",", table->profile->total.amount);
     json_add_warnings(table->out, report, first_warning);
     buffer_add_text(table->out, "}");
     free(table->styles.items);
@@ -93,6 +95,7 @@ bool json_add_summary(struct buffer *out, const struct summary *summary,
     struct json_table table = json_table_begin(out, request.limit);
     size_t first_warning = warning_count(request.report);
 
+    table.profile = summary->is_tree ? request.profile : NULL;
     request.sink = &table.sink;
     request.for_people = request.brief;
     request.limit++; /* a tree then shows that it has more */

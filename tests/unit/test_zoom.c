@@ -230,14 +230,19 @@ static void check_lane(void *context, size_t number, const struct zoom_cells *ce
     if (!edge)
         expect_earlier(cells, first, next, from_ns);
     for (size_t i = 0; i < cells->all.count; i++) {
-        int64_t bucket = cells->all.items[i].start_ns >> shift;
+        struct zoom_cell cell = cells->all.items[i];
+        int64_t bucket = cell.start_ns >> shift;
+
+        /* Events that overlap may have a cell each. */
+        while (i + 1 < cells->all.count && cells->all.items[i + 1].start_ns >> shift == bucket)
+            zoom_cell_merge(&cell, &cells->all.items[++i], cells->are_readings);
 
         if (bucket < (from_ns >> shift) + edge || bucket > (to_ns >> shift) - edge)
             continue;
         for (first = next; next < end && next->start_ns >> shift <= bucket;)
             next++;
         REQUIRE(next > first);
-        expect_cell(&cells->all.items[i], first, next, cells->are_readings);
+        expect_cell(&cell, first, next, cells->are_readings);
         truth->checked_events += (size_t)(next - first);
     }
     assert_true(next == end || next->start_ns >> shift > (to_ns >> shift) - edge);

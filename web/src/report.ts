@@ -5,18 +5,29 @@ export interface Lane extends LaneFacts {
   id: number;
   /** Where its unfinished events, or its last reading, stop being known. */
   horizon: number;
+  /** How much earlier than its time a reading begins to hold. */
+  lag: number;
 }
 
 /** Devices from this number on are parts of the host that have sensors. */
 const FIRST_HOST_DEVICE = 1000;
+/** The recorder's counter `cpu` is the mean since the poll before. */
+const POLL_NS = 1e8;
 
 export function baseName(path: string): string {
   return path.replace(/\/+$/, "").split("/").at(-1) ?? path;
 }
 
+function extentOf(parts: { start_ns: number; end_ns: number }[]): Span {
+  return {
+    from: parts.reduce((least, part) => Math.min(least, part.start_ns), Infinity),
+    to: parts.reduce((most, part) => Math.max(most, part.end_ns), -Infinity),
+  };
+}
+
 export class Report {
   readonly lanes: Lane[];
-  readonly span: Span = { from: 0, to: 1 };
+  readonly span: Span;
   private readonly threads = new Map<string, Thread>();
 
   constructor(
@@ -26,12 +37,16 @@ export class Report {
     for (const thread of facts.threads) this.threads.set(`${thread.process} ${thread.tid}`, thread);
     this.lanes = facts.lanes.map((lane, id) => {
       const end = this.process(lane.process)?.end_ns ?? facts.sources[lane.source]?.end_ns ?? 0;
-      return { ...lane, id, horizon: Math.max(end, lane.end_ns) };
+      const lags = lane.name === "cpu" && !facts.sources[lane.source]?.origin;
+      return { ...lane, id, horizon: Math.max(end, lane.end_ns), lag: lags ? POLL_NS : 0 };
     });
-    for (const { start_ns: start, end_ns: end } of [...facts.sources, ...facts.lanes]) {
-      this.span.from = Math.min(this.span.from, start);
-      this.span.to = Math.max(this.span.to, end);
-    }
+    const whole = extentOf([...facts.sources, ...facts.lanes]);
+    const busy = extentOf(
+      this.lanes.map((lane) => (lane.is_unfinished ? { ...lane, end_ns: lane.horizon } : lane)),
+    );
+    // A capture of one moment in a long run would otherwise be a sliver.
+    this.span =
+      busy.to - busy.from > 0 && busy.to - busy.from < (whole.to - whole.from) / 2 ? busy : whole;
     this.span.from = Math.max(this.span.from, limits?.from ?? -Infinity);
     this.span.to = Math.max(Math.min(this.span.to, limits?.to ?? Infinity), this.span.from + 1);
   }

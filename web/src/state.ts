@@ -16,6 +16,8 @@ type Key =
   | "toggled"
   | "event"
   | "find"
+  | "at"
+  | "match"
   | "inverted"
   | "focus"
   | "report"
@@ -76,9 +78,11 @@ export class State {
     this.set({ [key]: changed.join(".") });
   }
 
-  /** Null and the empty text remove a key. Only a change of view is a step for Back. */
+  /** Null and the empty text remove a key. Only another view or table is a step for Back. */
   set(changes: Partial<Record<Key, string | number | null>>): void {
-    const isStep = changes.view !== undefined && changes.view !== this.text("view");
+    const isStep = (["view", "report", "function"] as const).some(
+      (key) => changes[key] !== undefined && changes[key] !== this.text(key),
+    );
     if (isStep) this.write();
     for (const [key, value] of Object.entries(changes)) {
       if (value === null || value === "") this.values.delete(key);

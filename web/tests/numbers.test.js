@@ -1,8 +1,9 @@
 /** What each view shows, against `stats` and `sql` on the same report. */
 import assert from "node:assert/strict";
+import { mkdirSync } from "node:fs";
 import { kymoprof, settled } from "./harness.js";
 import * as reports from "./reports.js";
-import { exportHtml, sql, stats, viewerTest } from "./viewer.js";
+import { exportHtml, span, sql, stats, viewerTest, writeTrace } from "./viewer.js";
 
 const UNITS = { ns: 1, µs: 1e3, ms: 1e6, s: 1e9 };
 
@@ -264,7 +265,7 @@ viewerTest(
   "the flame graph finds and zooms",
   reports.heat,
   async (viewer, report) => {
-    await viewer.open({ view: "flame", find: "MEDIAN" });
+    await viewer.open({ view: "flame", match: "MEDIAN" });
     const median = stats(report, "hotspots").find((row) => row.function.startsWith("median"));
     assertShows(await viewer.text(".toolbar [role=status]"), median.total_ns);
     await viewer.page.locator(".flame canvas").click({ position: { x: 20, y: 4 * 20 + 10 } });
@@ -275,4 +276,51 @@ viewerTest(
     assert.equal((await viewer.state()).focus, undefined);
   },
   { skip: reports.needsPerf },
+);
+
+viewerTest(
+  "a flame graph with too many calls to draw still has true shares",
+  () => reports.training(1_500_000),
+  async (viewer, report) => {
+    const { total_ns: total } = stats(report, "hotspots").find(
+      (row) => row.function === "op::step_177",
+    );
+    for (const inverted of [{}, { inverted: 1 }]) {
+      await viewer.open({ view: "flame", match: "step_177", ...inverted });
+      assert.match(await viewer.text(".flame .note"), /heaviest calls/);
+      assertShows(
+        await viewer.text(".status-line span"),
+        stats(report, "overview")[0].sampled_cpu_ns,
+      );
+      assertShows(await viewer.text(".toolbar [role=status]"), total);
+    }
+  },
+);
+
+viewerTest(
+  "an iteration is selected for all ranks, also by keys",
+  () => {
+    mkdirSync("skewed");
+    for (const rank of [0, 1]) {
+      const steps = [0, 1, 2].map((step) =>
+        span(`ProfilerStep#${step}`, 1000 * step + 30 * rank, 1000),
+      );
+      writeTrace(`skewed/${rank}.json`, steps, {
+        distributedInfo: { rank },
+        baseTimeNanoseconds: 17e17,
+      });
+    }
+    return "skewed";
+  },
+  async (viewer, report) => {
+    await viewer.open();
+    await viewer.card("Iterations").getByRole("img").focus();
+    await viewer.press(...Array(4).fill("ArrowRight"), "Enter");
+    const { from, to } = await viewer.state();
+    const rows = stats(report, "iterations", "--from", `${from}ns`, "--to", `${to}ns`);
+    assert.deepEqual(
+      rows.map(({ iteration }) => iteration),
+      [1, 1],
+    );
+  },
 );

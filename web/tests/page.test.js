@@ -51,7 +51,7 @@ for (const [form, report] of Object.entries({
     const { x, y } = await viewer.pointOn("Ranges", 0.05);
     await page.mouse.move(x, y);
     assert.equal(await viewer.text(".tooltip strong"), NAMES[0]);
-    await viewer.open({ view: "flame", inverted: 1, find: NAMES[0] });
+    await viewer.open({ view: "flame", inverted: 1, match: NAMES[0] });
     assert.match(await viewer.text(".toolbar [role=status]"), /^1 \(20.0%\)/);
     await page.locator(".flame canvas").hover({ position: { x: 5, y: 30 } });
     assert.ok(NAMES.includes(await viewer.text(".tooltip strong")));

@@ -62,8 +62,8 @@ viewerTest("the URL keeps the view", reports.twoRanks, async (viewer) => {
   };
   await viewer.open(TIMELINE);
   await viewer.click("Pin Stream 7");
-  await viewer.track("Rank 1").getByRole("button").click();
   await viewer.find("softmax");
+  await viewer.track("Rank 1").getByRole("button").click();
   await viewer.click("Zoom to it");
   await viewer.click("Select its span");
   await viewer.page.waitForSelector(".related button");
@@ -177,26 +177,67 @@ for (const [form, report] of Object.entries({
   });
 }
 
-viewerTest(
-  "events that overlap are all in view",
-  () => {
-    const free = (ph, id, ts) => ({ ph, id, ts, name: `job ${id}`, cat: "jobs", pid: 1, tid: 1 });
-    return writeTrace("overlap.json", [
-      free("b", 1, 0),
-      free("b", 2, 10),
-      free("e", 1, 90),
-      free("e", 2, 100),
-    ]);
-  },
-  async (viewer) => {
+function overlapping() {
+  const event = (ph, id, ts, name = `job ${id}`) => ({
+    ph,
+    id,
+    ts,
+    name,
+    cat: "jobs",
+    pid: 1,
+    tid: 1,
+  });
+  const jobs = [0, 0, 10].flatMap((ts, id) => [event("b", id, ts), event("e", id, 1e6 - id)]);
+  return writeTrace("overlap.json", [
+    ...jobs,
+    event("i", 0, 5, "mark A"),
+    event("i", 0, 5, "mark B"),
+  ]);
+}
+
+for (const [form, report] of Object.entries({
+  served: overlapping,
+  exported: () => exportHtml(overlapping()),
+})) {
+  viewerTest(`events that start together are all there, ${form}`, report, async (viewer) => {
     await viewer.open(TIMELINE);
     const { x, y } = await viewer.pointOn("Free ranges", 0.5);
-    for (const tier of [0, 1]) {
+    const names = [];
+    for (const tier of [0, 1, 2]) {
       await viewer.page.mouse.move(x, y + 18 * tier);
-      assert.match(await viewer.text(".tooltip"), new RegExp(`job ${tier + 1}`));
+      names.push(await viewer.text(".tooltip strong"));
     }
+    for (let i = 0; i < 2; i++) {
+      await viewer.find("mark");
+      names.push(await viewer.text(".event-name"));
+    }
+    assert.deepEqual(names.sort(), ["job 0", "job 1", "job 2", "mark A", "mark B"]);
+  });
+}
+
+viewerTest(
+  "the strip counts every thread",
+  () => {
+    const turns = Array.from({ length: 200 }, (_, i) => span("turn", 100 * i, 100, "", {}, i + 1));
+    return writeTrace("threads.json", turns);
+  },
+  async (viewer) => {
+    await viewer.open();
+    await viewer.page.locator(".strip-legend span").waitFor();
+    await settled(viewer.page);
+    const filled = await viewer.page.locator(".strip canvas").evaluate((canvas) => {
+      const { data } = canvas.getContext("2d").getImageData(0, 40, canvas.width, 1);
+      return data.filter((alpha, i) => i % 4 === 3 && alpha > 0).length / canvas.width;
+    });
+    assert.ok(filled > 0.99, `${filled}`);
   },
 );
+
+viewerTest("a start in a table leads to its event", reports.twoRanks, async (viewer) => {
+  await viewer.open({ view: "tables", report: "gpu-trace" });
+  await viewer.page.locator("tbody tr", { hasText: "softmax" }).first().getByRole("button").click();
+  assert.equal(await viewer.text(".event-name"), "softmax");
+});
 
 viewerTest(
   "a killed report shows its counters and what never ended",

@@ -24,7 +24,7 @@ void zoom_cells_settle(struct zoom_cells *cells, int shift)
     if (!are_in_order(cells))
         ARRAY_SORT(&cells->all, compare_starts);
     for (size_t i = 0; i < cells->all.count; i++) {
-        if (kept > 0 && items[kept - 1].start_ns >> shift == items[i].start_ns >> shift)
+        if (zoom_cells_absorb(cells, kept, &items[i], shift))
             zoom_cell_merge(&items[kept - 1], &items[i], cells->are_readings);
         else
             items[kept++] = items[i];

@@ -11,7 +11,10 @@
 #include "base/array.h"
 #include "report/schema.h"
 
-enum { COARSEST_SHIFT = 63 };
+enum {
+    COARSEST_SHIFT = 63,
+    MOST_CELLS_IN_A_BUCKET = 64,
+};
 
 struct zoom_cell {
     int64_t start_ns, end_ns; /* the first start and the last end */
@@ -29,6 +32,9 @@ struct zoom_cell {
 struct zoom_cells {
     ARRAY(struct zoom_cell) all;
     bool are_readings;
+    /* For a view: events that outlast their bucket, and so overlap, get a cell each. */
+    bool keeps_overlaps;
+    bool never_end;
 };
 
 static inline void zoom_cell_merge(struct zoom_cell *cell, const struct zoom_cell *other,
@@ -57,18 +63,37 @@ static inline void zoom_cell_merge(struct zoom_cell *cell, const struct zoom_cel
     }
 }
 
+static inline bool zoom_cell_outlasts(const struct zoom_cells *cells, const struct zoom_cell *cell,
+                                      int shift)
+{
+    return cells->never_end || shift == 0 || cell->lead_duration_ns >> shift > 0;
+}
+
+/* Whether `cell` belongs in the last of the first `count` cells. */
+static inline bool zoom_cells_absorb(const struct zoom_cells *cells, size_t count,
+                                     const struct zoom_cell *cell, int shift)
+{
+    const struct zoom_cell *items = cells->all.items;
+    int64_t bucket = cell->start_ns >> shift;
+
+    if (count == 0 || items[count - 1].start_ns >> shift != bucket)
+        return false;
+    return !cells->keeps_overlaps || !zoom_cell_outlasts(cells, cell, shift) ||
+           !zoom_cell_outlasts(cells, &items[count - 1], shift) ||
+           (count >= MOST_CELLS_IN_A_BUCKET &&
+            items[count - MOST_CELLS_IN_A_BUCKET].start_ns >> shift == bucket);
+}
+
 /* Merges with the last cell or appends, which is all that events in time order need. */
 static inline bool zoom_cells_add(struct zoom_cells *cells, const struct zoom_cell *cell, int shift)
 {
-    struct zoom_cell *last = cells->all.count ? &cells->all.items[cells->all.count - 1] : NULL;
-
-    if (!last || last->start_ns >> shift != cell->start_ns >> shift)
+    if (!zoom_cells_absorb(cells, cells->all.count, cell, shift))
         return ARRAY_PUSH(&cells->all, *cell);
-    zoom_cell_merge(last, cell, cells->are_readings);
+    zoom_cell_merge(&cells->all.items[cells->all.count - 1], cell, cells->are_readings);
     return true;
 }
 
-/* Leaves one cell for each bucket, in time order. */
+/* Puts them in time order, and merges those of each bucket. */
 void zoom_cells_settle(struct zoom_cells *cells, int shift);
 
 #endif

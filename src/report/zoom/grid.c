@@ -113,7 +113,10 @@ static bool make_room_for_lane(struct zoom_grid *grid)
 
 static struct zoom_lane *add_lane(struct zoom_grid *grid, const int64_t *key)
 {
-    struct zoom_lane lane = {.cells.are_readings = has_readings(grid)};
+    struct zoom_lane lane = {
+        .cells = {.are_readings = has_readings(grid),
+                  .keeps_overlaps = grid->keeps_overlaps && !has_readings(grid),
+                  .never_end = key[LANE_UNFINISHED]}};
 
     memcpy(lane.key, key, sizeof lane.key);
     if (!make_room_for_lane(grid) || !ARRAY_PUSH(&grid->lanes, lane)) {
@@ -294,27 +297,39 @@ void zoom_grid_settle(struct zoom_grid *grid)
     }
 }
 
-/* Two neighbours merge at the shift that drops the highest bit in which their starts differ. */
-void zoom_grid_coarsen(struct zoom_grid *grid, size_t cell_count)
+/* Two neighbours share a bucket from the shift that drops the highest bit in which they differ. */
+static int shift_that_leaves(const struct zoom_grid *grid, size_t cell_count)
 {
-    size_t merging_at[COARSEST_SHIFT + 2] = {0};
+    size_t joining_at[COARSEST_SHIFT + 2] = {0}, left = grid->cell_count;
+    int chosen = grid->shift;
 
-    zoom_grid_settle(grid);
-    if (grid->cell_count <= cell_count)
-        return;
     for (size_t i = 0; i < grid->lanes.count; i++) {
         const struct zoom_cells *cells = &grid->lanes.items[i].cells;
 
-        for (size_t j = 1; j < cells->all.count; j++)
-            merging_at[64 - __builtin_clzll((uint64_t)cells->all.items[j].start_ns ^
-                                            (uint64_t)cells->all.items[j - 1].start_ns)]++;
+        for (size_t j = 1; j < cells->all.count; j++) {
+            int64_t difference = cells->all.items[j].start_ns ^ cells->all.items[j - 1].start_ns;
+
+            joining_at[MAX(64 - __builtin_clzll((uint64_t)difference | 1), grid->shift + 1)]++;
+        }
     }
-    for (size_t left = grid->cell_count, shift = 1; shift <= COARSEST_SHIFT && left > cell_count;
-         shift++) {
-        left -= merging_at[shift];
-        grid->shift = merging_at[shift] ? (int)shift : grid->shift;
+    for (int shift = grid->shift + 1; shift <= COARSEST_SHIFT && left > cell_count; shift++) {
+        left -= joining_at[shift];
+        chosen = joining_at[shift] ? shift : chosen;
     }
+    return chosen;
+}
+
+void zoom_grid_coarsen(struct zoom_grid *grid, size_t cell_count)
+{
+    int shift;
+
     zoom_grid_settle(grid);
+    /* Only overlaps that are kept take more than one round. */
+    while (grid->cell_count > cell_count &&
+           (shift = shift_that_leaves(grid, cell_count)) > grid->shift) {
+        grid->shift = shift;
+        zoom_grid_settle(grid);
+    }
 }
 
 void zoom_grid_free(struct zoom_grid *grid)

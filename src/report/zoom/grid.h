@@ -47,6 +47,8 @@ struct zoom_grid {
     int64_t from_ns, to_ns; /* what lies wholly outside these, both included, is skipped */
     bool is_closed;         /* and so is what has no lane yet */
 
+    bool keeps_overlaps; /* for the cells of each lane */
+
     ARRAY(struct zoom_lane) lanes;
     size_t cell_count;
     bool failed; /* memory ran out */

@@ -26,10 +26,6 @@ export interface SearchRequest {
   backwards: boolean;
 }
 
-export interface Link extends EventPlace {
-  label: string;
-}
-
 export interface Backend {
   /** What an exported page was limited to. A server has none, and can filter and run SQL. */
   readonly exportedWith: Filter | null;
@@ -39,10 +35,12 @@ export interface Backend {
   stats(request: StatsRequest, signal?: AbortSignal): Promise<Table>;
   sql(query: string, span: Span | null, limit: number, signal?: AbortSignal): Promise<Table>;
   search(request: SearchRequest, signal: AbortSignal): Promise<EventPlace | null>;
+  /** The weight of the stacks that hold a name with this text, or null if that can't be known. */
+  share(text: string, filter: Filter, signal: AbortSignal): Promise<Value>;
   /** The event's row of its table. */
   fields(event: EventPlace, signal: AbortSignal): Promise<Fields | null>;
   /** A call's device work, or the call of some work. */
-  links(event: EventPlace, correlation: Value, signal: AbortSignal): Promise<Link[]>;
+  links(event: EventPlace, correlation: Value, signal: AbortSignal): Promise<EventPlace[]>;
 }
 
 export function recordsOf(table: Table): Fields[] {

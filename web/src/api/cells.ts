@@ -111,11 +111,16 @@ export function unpackCells(packed: PackedCells, lanes: LaneFacts[]): CellsAnswe
 }
 
 /** What the server does for a view, for the cells that an exported page holds. */
-export function coarsen(cells: Cell[], bucket: number, areReadings: boolean): Cell[] {
+export function coarsen(cells: Cell[], bucket: number, lane: LaneFacts): Cell[] {
+  const areReadings = lane.table === "counters";
+  const outlasts = ({ leadStart, leadEnd }: Cell): boolean =>
+    !areReadings && (lane.is_unfinished === 1 || bucket === 1 || leadEnd - leadStart >= bucket);
   const merged: Cell[] = [];
   for (const cell of cells) {
     const last = merged.at(-1);
-    if (!last || Math.floor(last.start / bucket) !== Math.floor(cell.start / bucket)) {
+    const sharesBucket =
+      last && Math.floor(last.start / bucket) === Math.floor(cell.start / bucket);
+    if (!sharesBucket || (outlasts(last) && outlasts(cell))) {
       merged.push({ ...cell });
       continue;
     }

@@ -1,9 +1,9 @@
 /** Answers from the data that `export --type html` put into the page. */
-import type { Backend, CellsRequest, Link, SearchRequest, StatsRequest } from "./backend";
+import type { Backend, CellsRequest, SearchRequest, StatsRequest } from "./backend";
 import { MOST_LINKS } from "./backend";
 import type { Cell, CellsAnswer, LaneCells } from "./cells";
 import { callsOf, coarsen, unpackCells } from "./cells";
-import { eventIn, isInstant, laneKey, linkedTables } from "./lanes";
+import { eventIn, isInstant, laneKey, leadOf, linkedTables } from "./lanes";
 import type {
   Description,
   EventPlace,
@@ -21,10 +21,6 @@ interface Exported {
   cells: PackedCells;
   tables: Record<string, Table>;
   brief_tables: Record<string, Table>;
-}
-
-function placeOf(lane: LaneFacts, cell: Cell): EventPlace {
-  return eventIn(lane, cell.leadStart, lane.is_unfinished ? null : cell.leadEnd - cell.leadStart);
 }
 
 function inView(lane: LaneFacts, cells: Cell[], { from, to }: CellsRequest): Cell[] {
@@ -49,9 +45,9 @@ export class ExportedBackend implements Backend {
     return new ExportedBackend((await new Response(text).json()) as Exported);
   }
 
-  private *lanesWhere(test: (lane: LaneFacts) => boolean): Generator<[LaneFacts, Cell[], number]> {
+  private *lanesWhere(test: (lane: LaneFacts) => boolean): Generator<[LaneFacts, Cell[]]> {
     for (const [id, lane] of this.data.description.lanes.entries()) {
-      if (test(lane)) yield [lane, this.all.byLane.get(id)?.cells ?? [], id];
+      if (test(lane)) yield [lane, this.all.byLane.get(id)?.cells ?? []];
     }
   }
 
@@ -65,7 +61,7 @@ export class ExportedBackend implements Backend {
     for (const id of request.lanes) {
       const [lane, held] = [report.lanes[id], this.all.byLane.get(id)];
       if (!lane || !held) continue;
-      const cells = coarsen(inView(lane, held.cells, request), bucket, lane.table === "counters");
+      const cells = coarsen(inView(lane, held.cells, request), bucket, lane);
       byLane.set(id, { bucket: Math.max(bucket, held.bucket), cells });
     }
     return Promise.resolve({ byLane, isCoarser: false, warnings: [] });
@@ -88,24 +84,33 @@ export class ExportedBackend implements Backend {
     const isSearched = ({ table }: LaneFacts): boolean =>
       table !== "counters" && table !== "thread_states" && table !== "iterations";
     let best: EventPlace | null = null;
-    for (const [lane, cells, id] of this.lanesWhere(isSearched)) {
+    let id = 0;
+    for (const [lane, cells] of this.lanesWhere(isSearched)) {
       for (const cell of cells) {
+        id++;
         const isAhead = sign * (cell.leadStart - from || id - (place ?? id - sign)) > 0;
         const isNearer: boolean =
           !best || sign * (cell.leadStart - best.start_ns || id - (best.place ?? 0)) < 0;
         if (isAhead && isNearer && (holds(cell) || callsOf(cell.call).some(holds))) {
-          best = { ...placeOf(lane, cell), place: id };
+          best = { ...leadOf(lane, cell), place: id };
         }
       }
     }
     return Promise.resolve(best);
   }
 
+  share(): Promise<Value> {
+    return Promise.resolve(null);
+  }
+
   fields(event: EventPlace): Promise<Fields | null> {
     const { table, start_ns: start, duration_ns: duration } = event;
     const key = laneKey(event);
     for (const [lane, cells] of this.lanesWhere((each) => laneKey(each) === key)) {
-      const cell = cells.find((each) => each.leadStart === start);
+      const alike = cells.filter(
+        ({ leadStart, leadEnd }) => leadStart === start && leadEnd === start + (duration ?? 0),
+      );
+      const cell = alike.find(({ name }) => name === event.label) ?? alike[0];
       if (!cell) continue;
       const stack = callsOf(cell.call).map(({ name }) => name.replaceAll(";", ":"));
       return Promise.resolve({
@@ -120,15 +125,14 @@ export class ExportedBackend implements Backend {
     return Promise.resolve(null);
   }
 
-  links(event: EventPlace, correlation: Value): Promise<Link[]> {
+  links(event: EventPlace, correlation: Value): Promise<EventPlace[]> {
     const tables = linkedTables(event.table);
-    const links: Link[] = [];
+    const links: EventPlace[] = [];
     for (const [lane, cells] of this.lanesWhere(
       ({ table, process }) => tables.includes(table) && process === event.process,
     )) {
       for (const cell of cells) {
-        if (cell.correlation === correlation)
-          links.push({ ...placeOf(lane, cell), label: cell.name });
+        if (cell.correlation === correlation) links.push(leadOf(lane, cell));
       }
     }
     return Promise.resolve(links.slice(0, MOST_LINKS));

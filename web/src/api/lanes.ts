@@ -1,4 +1,5 @@
-import type { EventPlace, LaneIdentity, LaneTable } from "./types";
+import type { Cell } from "./cells";
+import type { EventPlace, LaneFacts, LaneIdentity, LaneTable } from "./types";
 
 type Key = Exclude<keyof LaneIdentity, "table">;
 
@@ -26,6 +27,14 @@ export function eventIn(lane: LaneIdentity, start: number, duration: number | nu
   const identity = Object.fromEntries(keyColumns(lane.table).map((key) => [key, lane[key]]));
   const { table, source, process } = lane;
   return { ...identity, table, source, process, start_ns: start, duration_ns: duration };
+}
+
+/** The event that stands for a cell. */
+export function leadOf(lane: LaneFacts, { leadStart, leadEnd, name }: Cell): EventPlace {
+  return {
+    ...eventIn(lane, leadStart, lane.is_unfinished ? null : leadEnd - leadStart),
+    label: name,
+  };
 }
 
 export function isInstant(table: LaneTable): boolean {

@@ -1,4 +1,4 @@
-import type { Backend, CellsRequest, Link, SearchRequest, StatsRequest } from "./backend";
+import type { Backend, CellsRequest, SearchRequest, StatsRequest } from "./backend";
 import { MOST_LINKS, recordsOf } from "./backend";
 import { type CellsAnswer, unpackCells } from "./cells";
 import { eventIn, isInstant, keyColumns, linkedTables } from "./lanes";
@@ -6,6 +6,7 @@ import type {
   Description,
   EventPlace,
   Fields,
+  Filter,
   LaneIdentity,
   PackedCells,
   Span,
@@ -67,17 +68,22 @@ export class ServerBackend implements Backend {
     return ask("search", request, signal);
   }
 
+  share(text: string, filter: Filter, signal: AbortSignal): Promise<Value> {
+    return ask("share", { text, ...filter }, signal);
+  }
+
   async fields(event: EventPlace, signal: AbortSignal): Promise<Fields | null> {
     const terms = keyColumns(event.table).map((key) => `${key} IS ${literal(event[key])}`);
     if (!isInstant(event.table)) terms.push(`max(duration_ns, 0) IS ${literal(event.duration_ns)}`);
     const query = `SELECT * FROM ${event.table} WHERE ${terms.join(" AND ")}`;
     const instant = { from: event.start_ns, to: event.start_ns + 1 };
-    return recordsOf(await this.sql(query, instant, 1, signal))[0] ?? null;
+    const rows = recordsOf(await this.sql(query, instant, MOST_LINKS, signal));
+    return rows.find(({ name }) => name === event.label) ?? rows[0] ?? null;
   }
 
-  async links(event: EventPlace, correlation: Value, signal: AbortSignal): Promise<Link[]> {
+  async links(event: EventPlace, correlation: Value, signal: AbortSignal): Promise<EventPlace[]> {
     const where = `process IS ${literal(event.process)} AND correlation = ${literal(correlation)}`;
-    const links: Link[] = [];
+    const links: EventPlace[] = [];
     for (const window of LINK_WINDOWS_NS) {
       const [before, after] =
         event.table === "calls" ? [CLOCK_SKEW_NS, window] : [window, CLOCK_SKEW_NS];

@@ -27,6 +27,8 @@ export interface Table {
   columns: Column[];
   rows: Value[][];
   has_more: boolean;
+  /** Of a call tree: all samples, whether or not the rows have them. */
+  total?: number;
   warnings: string[];
 }
 
@@ -148,6 +150,8 @@ export interface Filter {
 export interface EventPlace extends LaneIdentity {
   start_ns: number;
   duration_ns: number | null;
+  /** Its name, which tells it from others of its lane with the same times. */
+  label?: string | null;
   /** Orders the matches of a search that start together. */
   place?: number;
 }

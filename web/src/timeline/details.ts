@@ -1,5 +1,5 @@
 /** All that is known of the chosen event. */
-import { type Link, MOST_LINKS } from "../api/backend";
+import { MOST_LINKS } from "../api/backend";
 import { isInstant, linkedTables } from "../api/lanes";
 import type { EventPlace, Fields, LaneTable } from "../api/types";
 import type { App } from "../app";
@@ -25,7 +25,7 @@ export interface DetailActions {
   zoom(): void;
   select(): void;
   close(): void;
-  follow(link: Link): void;
+  follow(link: EventPlace): void;
   /** The event's links are known, and can be drawn. */
   redraw(): void;
 }
@@ -62,7 +62,7 @@ function factsOf(event: EventPlace, fields: Fields): HTMLElement {
 
 export class Details {
   readonly element = el("aside", { class: "details", "aria-label": "Event", hidden: true });
-  links: Link[] = [];
+  links: EventPlace[] = [];
   private readonly kind = el("h2");
   private readonly spanButtons: HTMLElement;
   private readonly panel = new Panel();
@@ -138,7 +138,7 @@ export class Details {
     const lines = links.map((link) => {
       const gap = link.start_ns - event.start_ns;
       const when = `${duration(Math.abs(gap))} ${gap < 0 ? "earlier" : "later"}`;
-      const follow = button(link.label, () => this.actions.follow(link), { class: "link" });
+      const follow = button(link.label ?? "", () => this.actions.follow(link), { class: "link" });
       return el("div", {}, el("span", { class: "muted" }, `${when} `), follow);
     });
     const title = event.table === "calls" ? "It launched" : "Launched by";

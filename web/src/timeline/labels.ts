@@ -48,7 +48,7 @@ export class Labels {
     this.shown = new Map();
     for (const slot of slots) {
       const { track, isPinned, isOpen, level, height } = slot;
-      const isToggle = canToggle(track) && !(isPinned && track.children.length > 0);
+      const isToggle = canToggle(track) && !isPinned;
       const key = JSON.stringify([
         track.id,
         isPinned,

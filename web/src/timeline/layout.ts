@@ -64,14 +64,15 @@ export class Layout {
     const toggled = new Set(state.list("toggled"));
     const pinned = new Set(state.list("pinned").flatMap((id) => tracks.byId.get(id) ?? []));
     const add = (slots: Slot[], track: Track, level: number): void => {
-      const isOpen = track.isOpenAtFirst !== toggled.has(track.id);
+      const isPinned = slots === this.pinned;
+      // Pinned tracks don't scroll, so they must stay low.
+      const isOpen = !isPinned && track.isOpenAtFirst !== toggled.has(track.id);
       const rows = this.rowHeights({ track, isOpen }).reduce((sum, height) => sum + height, 0);
       const height = Math.max(rows + 2 * PADDING, HEADER_HEIGHT);
-      const isPinned = slots === this.pinned;
       const slot = { track, level, isOpen, isPinned, offset: Layout.endOf(slots), height };
       slots.push(slot);
       this.slots.set(track, slot);
-      for (const child of isOpen && !isPinned ? track.children : []) add(slots, child, level + 1);
+      for (const child of isOpen ? track.children : []) add(slots, child, level + 1);
     };
     [this.pinned, this.scrolled] = [[], []];
     this.slots.clear();

@@ -46,9 +46,10 @@ function stackTiers(entries: Entry[]): number {
 
 function packTiers(entries: Entry[]): number {
   const ends: number[] = [];
-  for (const entry of entries) {
+  for (const entry of entries.toSorted((a, b) => a.cell.leadStart - b.cell.leadStart)) {
     // Only a cell's lead is known exactly, and an overlap of less than a bucket would not show.
-    const free = ends.findIndex((end) => end <= entry.cell.leadStart + entry.bucket);
+    const slack = entry.bucket > 1 ? entry.bucket : 0;
+    const free = ends.findIndex((end) => end <= entry.cell.leadStart + slack);
     entry.tier = free >= 0 ? free : Math.min(ends.length, MOST_TIERS - 1);
     ends[entry.tier] = Math.max(ends[entry.tier] ?? -Infinity, entry.leadEnd);
   }
@@ -128,7 +129,7 @@ export class Loader {
     // A sample stands for the time before it, so one after the view may reach into it.
     const reach = Math.max(
       0,
-      ...lanes.map((lane) => (lane.table === "samples" ? lane.total_ns / lane.count : 0)),
+      ...lanes.map((lane) => (lane.table === "samples" ? lane.total_ns / lane.count : lane.lag)),
     );
     const margin = (span.to - span.from) * MARGIN;
     const from = Math.floor(span.from - margin);

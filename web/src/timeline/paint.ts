@@ -15,7 +15,9 @@ export interface Scene extends Pen {
 }
 
 /** So that the sparsest bucket still stands out from none. */
-const FAINTEST = 0.5;
+const FAINTEST = 0.45;
+/** So that the busiest is not taken for one long event. */
+const DENSEST = 0.7;
 const ROOM_FOR_A_READING = 70;
 const TRANSFER_FILLS: Record<string, number> = { h2d: 5, d2h: 3, d2d: 4, p2p: 4, set: 6 };
 
@@ -68,9 +70,9 @@ function inView({ scale }: Scene, entries: Entry[]): Entry[] {
   );
 }
 
-function densityOf({ cell, end }: Entry): number {
+function densityOf({ cell, end }: Entry, densest: number): number {
   const busy = Math.min(cell.total / Math.max(end - cell.start, 1), 1);
-  return FAINTEST + Math.round((1 - FAINTEST) * busy * 8) / 8;
+  return FAINTEST + ((densest - FAINTEST) * Math.round(busy * 4)) / 4;
 }
 
 function fillOfEntry(scene: Scene, { cell, lane }: Entry): string {
@@ -93,11 +95,11 @@ export function paintSpans(scene: Scene, { row, top }: PlacedRow): void {
   const wide: Entry[] = [];
   for (const entry of inView(scene, row.entries)) {
     const { cell, end, leadEnd, tier } = entry;
-    const isWide = leadEnd - cell.leadStart > 4 * scale.nsPerPixel;
+    const isWide = leadEnd - cell.leadStart > (cell.count > 1 ? 4 : 1.8) * scale.nsPerPixel;
     if (isWide) wide.push(entry);
     if (isWide && cell.count === 1) continue;
     const to = isWide && end === leadEnd ? cell.leadStart : end;
-    const alpha = cell.count > 1 && !isWide ? densityOf(entry) : 1;
+    const alpha = cell.count > 1 && !isWide ? densityOf(entry, DENSEST) : 1;
     brush.add(
       cell.start,
       to,
@@ -136,7 +138,7 @@ export function paintStates(scene: Scene, { row, top, height }: PlacedRow): void
         y,
         thickness,
         fill,
-        entry.cell.count > 1 ? densityOf(entry) : 1,
+        entry.cell.count > 1 ? densityOf(entry, 1) : 1,
       );
     }
   }
@@ -214,8 +216,8 @@ export function paintCounter(scene: Scene, { row, top, height }: PlacedRow): voi
   const texts: [string, number, number][] = [];
   let isDrawing = false;
   for (const [i, { cell, lane: own }] of row.entries.entries()) {
-    const left = x(cell.start);
-    const right = Math.max(x(row.entries[i + 1]?.cell.start ?? own.horizon), left + 1);
+    const [left, next] = [x(cell.start - own.lag), row.entries[i + 1]];
+    const right = Math.max(x(next ? next.cell.start - own.lag : own.horizon), left + 1);
     const values = cell.low <= cell.high ? [cell.high, cell.low, cell.value ?? cell.low] : [];
     if (!isDrawing && values.length > 0) line.moveTo(left, y(cell.high));
     for (const value of values) line.lineTo(left, y(value));

@@ -1,6 +1,6 @@
 /** The tracks on the screen: draws them, and tells what lies where. */
 import { callsOf } from "../api/cells";
-import { eventIn, laneKey } from "../api/lanes";
+import { laneKey } from "../api/lanes";
 import type { EventPlace, Span } from "../api/types";
 import type { App } from "../app";
 import type { Report } from "../report";
@@ -33,10 +33,6 @@ export interface Marks {
   viewport(): Span;
   chosen(): EventPlace | null;
   links(): EventPlace[];
-}
-
-export function eventOf({ lane, cell }: Entry): EventPlace {
-  return eventIn(lane, cell.leadStart, lane.is_unfinished ? null : cell.leadEnd - cell.leadStart);
 }
 
 export class Stage {
@@ -84,7 +80,8 @@ export class Stage {
   update(): void {
     const { report, state } = this.app;
     const arrangement = [report.facts.version, state.text("toggled"), state.text("pinned")].join();
-    if (report !== this.builtFor) [this.tracks, this.builtFor] = [buildTracks(report), report];
+    if (report !== this.builtFor)
+      [this.tracks, this.builtFor] = [buildTracks(report, this.tracks), report];
     if (arrangement !== this.arranged) this.layout.arrange(this.tracks, state);
     this.arranged = arrangement;
     this.element.setAttribute("aria-busy", "true");
@@ -136,7 +133,9 @@ export class Stage {
     const { row, top, slot } = placed;
     const time = scale.time(x);
     if (slot.track.kind === "counter") {
-      const entry = row.entries.findLast(({ cell }) => cell.start <= time + scale.nsPerPixel);
+      const entry = row.entries.findLast(
+        ({ cell, lane }) => cell.start - lane.lag <= time + scale.nsPerPixel,
+      );
       return entry && time <= entry.lane.horizon ? { entry, name: entry.cell.name } : null;
     }
     const tier = slot.track.kind === "spans" ? Math.floor((y - top) / SPAN_HEIGHT) : 0;
@@ -163,7 +162,8 @@ export class Stage {
     if (!track || !lane || !slot) return null;
     const index = track.rows.findIndex((lanes) => lanes.includes(lane));
     const placed = slot.track === track ? this.layout.rowsOf(slot, this.scroll)[index] : undefined;
-    const entry = placed?.row.entries.find(({ cell }) => cell.leadStart === event.start_ns);
+    const alike = placed?.row.entries.filter(({ cell }) => cell.leadStart === event.start_ns);
+    const entry = alike?.find(({ cell }) => cell.name === event.label) ?? alike?.[0];
     const end = event.duration_ns === null ? lane.horizon : event.start_ns + event.duration_ns;
     const start = track.kind === "samples" && entry ? extentOf(entry).from : event.start_ns;
     const [left, right] = [start, end].map((time) =>
@@ -187,7 +187,8 @@ export class Stage {
     if (isHeader) context.fillRect(0, top, width, 1);
     if (track.rows.length === 0 && !isOpen) {
       const left = Math.max(scale.x(track.start), 0);
-      context.fillStyle = colors.faded;
+      context.fillStyle = colors.muted;
+      context.globalAlpha = 0.4;
       if (track.end >= scale.span.from) {
         context.fillRect(
           left,
@@ -196,6 +197,7 @@ export class Stage {
           5,
         );
       }
+      context.globalAlpha = 1;
     }
     for (const row of this.layout.rowsOf(slot, this.scroll)) {
       if (row.top > scene.height || row.top + row.height < 0) continue;

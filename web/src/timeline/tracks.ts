@@ -190,7 +190,9 @@ class Builder {
       parent.isOpenAtFirst = false;
     }
     const title: [string, string] = [
-      COUNTER_TITLES[name] ?? sentenceCase(name),
+      this.report.facts.sources[lane.source]?.origin
+        ? name
+        : (COUNTER_TITLES[name] ?? sentenceCase(name)),
       this.ownerOn(lane),
     ];
     const key = [name, lane.unit, this.report.process(lane.process)?.pid];
@@ -285,15 +287,15 @@ function arrange(siblings: Track[]): void {
     for (const [i, track] of byWork.entries()) {
       const isBusy = i < MOST_OPEN_SIBLINGS && (track.work >= most / 1000 || byWork.length <= 2);
       track.isOpenAtFirst = isBusy;
-      // Threads go by their work, but roughly, so that a growing report doesn't shuffle them.
+      // Threads go by their work, but roughly, so that those of a pool keep their order.
       if (place === Place.Thread) track.order.splice(2, 0, -Math.floor(Math.log10(track.work + 1)));
       track.order.splice(1, 0, isBusy ? 0 : 1);
     }
   }
-  siblings.sort(compareOrder);
 }
 
-export function buildTracks(report: Report): Tracks {
+/** What `earlier` has stays open or closed, so that a growing report does not jump about. */
+export function buildTracks(report: Report, earlier?: Tracks): Tracks {
   const builder = new Builder(report);
   for (const lane of report.lanes) builder.add(lane);
   const all = [...builder.tracks.byId.values()];
@@ -308,6 +310,13 @@ export function buildTracks(report: Report): Tracks {
   const sampled = all.filter(({ kind }) => kind === "samples").sort((a, b) => b.work - a.work);
   for (const [i, track] of sampled.entries())
     track.isOpenAtFirst = !hasDevices && i < MOST_OPEN_STACKS;
+  for (const track of all) {
+    const { isOpenAtFirst, order } = earlier?.byId.get(track.id) ?? track;
+    Object.assign(track, { isOpenAtFirst, order });
+  }
+  for (const siblings of [builder.tracks.roots, ...all.map(({ children }) => children)]) {
+    siblings.sort(compareOrder);
+  }
   return builder.tracks;
 }
 

@@ -1,5 +1,5 @@
 /** The timeline: its tools, and the event that is chosen in it. */
-import { eventIn, laneKey } from "../api/lanes";
+import { eventIn, isInstant, laneKey, leadOf } from "../api/lanes";
 import type { EventPlace, Span } from "../api/types";
 import type { App, View } from "../app";
 import { hashOf } from "../ui/canvas";
@@ -11,9 +11,10 @@ import { listenToMoveKeys } from "./keys";
 import { SPAN_HEIGHT } from "./layout";
 import type { Entry } from "./loader";
 import { Pointer } from "./pointer";
-import { eventOf, Stage } from "./stage";
+import { type Hit, Stage } from "./stage";
 import { Viewport } from "./viewport";
 
+const DOUBLE_CLICK_MS = 500;
 const HINT = "Wheel zooms · drag pans · Shift+drag selects · ? lists the keys";
 
 function laneHash(event: Parameters<typeof laneKey>[0]): string {
@@ -36,6 +37,8 @@ export class TimelineView implements View {
   private chosenText: string | null = null;
   private searching: AbortController | null = null;
   private searched = "";
+  private scrolledAt = -Infinity;
+  private clickedAt = -Infinity;
 
   constructor(private readonly app: App) {
     this.viewport = new Viewport(app);
@@ -51,17 +54,16 @@ export class TimelineView implements View {
       chosen: () => this.chosen,
       links: () => this.details.links,
     });
-    const pointer = new Pointer(app, this.stage, this.viewport, (hit) =>
-      this.choose(hit && eventOf(hit.entry)),
-    );
+    const pointer = new Pointer(app, this.stage, this.viewport, (hit) => this.onClick(hit));
     const { canvas } = this.stage.surface;
     const isActive = (): boolean =>
       this.element.isConnected && !document.querySelector("dialog[open]");
     canvas.tabIndex = 0;
     canvas.setAttribute("role", "application");
     canvas.setAttribute("aria-label", "Timeline; the arrow keys move from event to event");
-    canvas.addEventListener("dblclick", () => {
-      if (this.chosen) this.zoomToChosen();
+    // Not on the canvas: the first click may have opened the details under the pointer.
+    this.element.addEventListener("dblclick", () => {
+      if (this.isDoubleClick && this.chosen) this.zoomToChosen();
     });
     listenToMoveKeys(this.viewport, () => pointer.anchor, isActive);
     addEventListener("keydown", (event) => {
@@ -109,6 +111,28 @@ export class TimelineView implements View {
     this.app.state.set({ event: this.chosenText });
   }
 
+  private get isDoubleClick(): boolean {
+    return performance.now() - this.clickedAt < DOUBLE_CLICK_MS;
+  }
+
+  private onClick(hit: Hit | null): void {
+    const event = hit && leadOf(hit.entry.lane, hit.entry.cell);
+    // The tracks may have scrolled to make room for the details.
+    if (performance.now() - this.scrolledAt < DOUBLE_CLICK_MS) return;
+    this.clickedAt = performance.now();
+    const { scrollTop } = this.stage.element;
+    this.choose(event);
+    if (event && event.table !== "samples") this.stage.reveal(event);
+    if ((this.app.state.number("scroll") ?? 0) > scrollTop + 1) this.scrolledAt = this.clickedAt;
+  }
+
+  /** A table's link knows only when its event starts. */
+  private async chooseAt(from: number): Promise<void> {
+    const { signal } = (this.searching = new AbortController());
+    const event = await this.app.backend.search({ text: "", from, backwards: false }, signal);
+    if (event?.start_ns === from) this.goTo(event);
+  }
+
   /** From a link, or after Back. */
   private readChosen(): void {
     const [hash, start, length] = this.app.state.list("event");
@@ -120,9 +144,10 @@ export class TimelineView implements View {
   }
 
   private goTo(event: EventPlace): void {
-    const { start_ns: start, duration_ns: length, place } = event;
+    const { start_ns: start, duration_ns: length, place, label = null } = event;
     this.choose({
       ...eventIn(event, start, length === null ? null : Math.max(length, 0)),
+      label,
       ...(place !== undefined && { place }),
     });
     this.viewport.bringIn(this.spanOf(event));
@@ -169,7 +194,12 @@ export class TimelineView implements View {
   /** Sideways within the chosen event's row; up and down to the nearest event of the next row. */
   private step(across: number, down: number): void {
     const { chosen, viewport } = this;
-    const rows = this.stage.rowsInView().filter(({ row }) => row.entries.length > 0);
+    const rows = this.stage
+      .rowsInView()
+      .filter(
+        ({ row, slot }) =>
+          row.entries.length > 0 && (slot.track.kind !== "counter" || chosen?.table === "counters"),
+      );
     const key = chosen && laneKey(chosen);
     const at = rows.findIndex(({ slot, index }) =>
       slot.track.rows[index]?.some((lane) => laneKey(lane) === key),
@@ -177,9 +207,8 @@ export class TimelineView implements View {
     const target = at < 0 ? rows[0] : rows[at + down];
     if (!target) return this.stage.scrollBy(down * 4 * SPAN_HEIGHT);
     const { entries } = target.row;
-    const { from, to } =
-      at < 0 || !chosen ? { from: viewport.span.from, to: 0 } : this.spanOf(chosen);
-    const time = Math.min(Math.max(from, viewport.span.from), viewport.span.to, Math.max(to, from));
+    const from = chosen?.start_ns ?? viewport.span.from;
+    const time = Math.min(Math.max(from, viewport.span.from), viewport.span.to);
     const distance = ({ cell, leadEnd }: Entry): number =>
       Math.max(cell.leadStart - time, time - leadEnd + 1, 0);
     let entry: Entry | undefined;
@@ -187,15 +216,21 @@ export class TimelineView implements View {
       entry = entries.reduce((a, b) => (distance(b) < distance(a) ? b : a));
     else if (across > 0) entry = entries.find(({ cell }) => cell.leadStart > from);
     else entry = entries.findLast(({ cell }) => cell.leadStart < from);
-    if (entry) this.goTo(eventOf(entry));
-    else viewport.pan(across / 2);
+    if (!entry) return viewport.pan(across / 2);
+    const event = leadOf(entry.lane, entry.cell);
+    this.choose(event);
+    this.stage.reveal(event);
+    if (across !== 0) viewport.bringIn(this.spanOf(event));
   }
 
   private onKey(event: KeyboardEvent): void {
     const { state } = this.app;
     const actions: Record<string, () => void> = {
       f: () => this.zoomToChosen(),
-      m: () => state.select(this.chosenSpan ?? this.viewport.span),
+      m: () =>
+        state.select(
+          this.chosen && !isInstant(this.chosen.table) ? this.chosenSpan : this.viewport.span,
+        ),
       0: () => this.viewport.showAll(),
       escape: () => (this.chosen ? this.choose(null) : state.select(null)),
       arrowleft: () => this.step(-1, 0),
@@ -206,7 +241,9 @@ export class TimelineView implements View {
       pagedown: () => this.stage.scrollBy(0.8 * this.stage.element.clientHeight),
     };
     const action = actions[event.key.toLowerCase()];
-    if (!action) return;
+    const scrollsDetails =
+      /^(Arrow|Page)/.test(event.key) && this.details.element.matches(":focus-within");
+    if (!action || scrollsDetails) return;
     event.preventDefault();
     action();
   }
@@ -224,6 +261,11 @@ export class TimelineView implements View {
     this.empty.hidden = !(this.stage.element.hidden = report.lanes.length === 0);
     this.details.show(this.chosen);
     this.stage.update();
+    const at = state.number("at");
+    if (at === null) return;
+    state.set({ at: null });
+    // Without it the view is still in the right place.
+    this.chooseAt(at).catch(() => undefined);
   }
 
   leave(): void {

@@ -88,7 +88,7 @@ export function drawBox(
   const x = Math.max(left, -2);
   const width = Math.min(right, pen.width + 2) - x;
   context.fillStyle = fill;
-  context.fillRect(x, top, width > 4 ? width - 1 : Math.max(width, 1), height);
+  context.fillRect(x, top, Math.max(width - Math.min(width / 4, 1), 1), height);
   const room = Math.min(right, pen.width) - Math.max(left, 0) - 7;
   if (room < 14 || height < 11) return;
   const { labels, rest } = lookOf(name);

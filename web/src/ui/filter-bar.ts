@@ -6,26 +6,36 @@ import { button, el, fill } from "./dom";
 import { duration, instant } from "./format";
 
 const MOST_CHOICES = 2000;
+const LONGEST_LABEL = 60;
 
 function option(value: string, label: string): HTMLOptionElement {
-  const element = el("option", {}, label.slice(0, 70));
+  const element = el("option", {}, label);
   element.value = value;
   return element;
 }
 
+/** Of the programs that one pid ran, the last names it. */
 function taskOptions(report: Report): HTMLOptionElement[] {
-  const { processes, threads } = report.facts;
-  const labels = new Map<string, string>();
-  // Of the programs that one pid ran, the last names it.
-  for (const { pid, process } of processes) {
-    if (pid !== null) labels.set(`${pid} `, `${report.processName(process)} (${pid})`);
+  const { processes, threads, sources } = report.facts;
+  const tasks = new Map<number | null, { label: string; threads: Map<number | null, string> }>();
+  for (const { pid, process, source } of processes) {
+    const place = sources.length > 1 ? `${report.sourceName(source)}: ` : "";
+    tasks.set(pid, { label: place + report.processName(process), threads: new Map() });
   }
+  for (const { pid, tid, process } of threads) {
+    if (tid !== null) tasks.get(pid)?.threads.set(tid, report.threadName(process, tid));
+  }
+  tasks.delete(null);
   const options = [option(" ", "All processes")];
-  for (const [value, label] of [...labels].slice(0, MOST_CHOICES)) {
-    const own = threads.filter(({ pid, tid }) => `${pid} ` === value && tid !== null);
-    options.push(option(value, label));
-    for (const { tid, name } of own.length > 1 ? own.slice(0, MOST_CHOICES) : []) {
-      options.push(option(`${value}${tid}`, `\u2003${name ?? "Thread"} (${tid})`));
+  for (const [pid, task] of tasks) {
+    if (options.length > MOST_CHOICES) {
+      return [...options, el("option", { disabled: true }, "For more, add &pid=N to the address")];
+    }
+    options.push(option(`${pid} `, `${task.label.slice(0, LONGEST_LABEL)} (${pid})`));
+    for (const [tid, name] of task.threads.size > 1
+      ? [...task.threads].slice(0, MOST_CHOICES)
+      : []) {
+      options.push(option(`${pid} ${tid}`, `\u2003${name.slice(0, LONGEST_LABEL)} (${tid})`));
     }
   }
   return options;
@@ -72,8 +82,10 @@ export class FilterBar {
       fill(this.span, el("b", {}, duration(length)), ` selected, ${from} to ${to}`, clear);
     }
     const listed = `${report.facts.processes.length} ${report.facts.threads.length}`;
-    if (listed !== this.listed) fill(this.tasks, ...taskOptions(report));
-    this.listed = listed;
+    if (listed !== this.listed && isFiltered && document.activeElement !== this.tasks) {
+      fill(this.tasks, ...taskOptions(report));
+      this.listed = listed;
+    }
     this.tasks.value = `${state.text("pid") ?? ""} ${state.text("tid") ?? ""}`;
     this.tasks.hidden = !isFiltered || this.tasks.length < 3;
     this.kinds.value = state.text("kind") ?? "";

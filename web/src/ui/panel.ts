@@ -44,7 +44,8 @@ export class Panel {
     const work = new AbortController();
     [this.key, this.version, this.work, this.isWorking] = [key, version, work, true];
     if (!isRefresh) this.element.setAttribute("aria-busy", "true");
-    if (!this.element.firstChild) fill(this.element, loadingState());
+    if (!this.element.firstChild && this.element.matches(".panel"))
+      fill(this.element, loadingState());
     const retry = (): void => {
       this.key = null;
       this.show(request, version, make);
@@ -55,8 +56,18 @@ export class Panel {
         if (work.signal.aborted) return;
         this.isWorking = false;
         this.element.removeAttribute("aria-busy");
-        fill(this.element, ...children);
+        this.replace(children, isRefresh);
       });
+  }
+
+  /** A report that grows must not take the place or the focus from a reader. */
+  private replace(children: Child[], isRefresh: boolean): void {
+    const { scrollTop, scrollLeft } = this.element;
+    const focused = document.activeElement;
+    fill(this.element, ...children);
+    if (focused instanceof HTMLElement && this.element.contains(focused))
+      focused.focus({ preventScroll: true });
+    this.element.scrollTo(isRefresh ? scrollLeft : 0, isRefresh ? scrollTop : 0);
   }
 
   stop(): void {

@@ -8,7 +8,7 @@ import { type Drag, el, fill, onDrag } from "./dom";
 import { drawSelection, drawTicks, Scale } from "./scale";
 
 const BINS = 500;
-const MOST_LANES = 32;
+const MOST_CELLS = 60_000;
 const LABEL_HEIGHT = 17;
 
 interface Series {
@@ -21,9 +21,9 @@ interface Series {
 function chooseSeries({ lanes }: Report): Series[] {
   const first = (...choices: [string, (lane: Lane) => boolean][]): Series[] => {
     for (const [name, test] of choices) {
-      const found = lanes.filter(test).sort((a, b) => b.total_ns - a.total_ns);
+      const found = lanes.filter(test);
       if (found.length === 0) continue;
-      return [{ name, lanes: found.slice(0, MOST_LANES), bins: new Float64Array(BINS) }];
+      return [{ name, lanes: found, bins: new Float64Array(BINS) }];
     }
     return [];
   };
@@ -38,6 +38,18 @@ function chooseSeries({ lanes }: Report): Series[] {
   ];
 }
 
+/** A bin's width, or more where that would be too many cells. */
+function chooseBucket(lanes: Lane[], span: Span): number {
+  const cellsAt = (bucket: number): number =>
+    lanes.reduce(
+      (sum, lane) => sum + Math.min(lane.count, (lane.end_ns - lane.start_ns) / bucket),
+      0,
+    );
+  let bucket = Math.ceil(new Scale(span, BINS).nsPerPixel);
+  while (cellsAt(bucket) > MOST_CELLS) bucket *= 2;
+  return bucket;
+}
+
 function spread(bins: Float64Array, scale: Scale, { from, to }: Span, amount: number): void {
   const [left, right] = [scale.x(from), scale.x(Math.max(to, from + 1))];
   for (let bin = Math.max(Math.floor(left), 0); bin < Math.min(right, BINS); bin++) {
@@ -49,15 +61,15 @@ function spread(bins: Float64Array, scale: Scale, { from, to }: Span, amount: nu
 function addUp({ lanes, bins }: Series, answer: CellsAnswer, span: Span): void {
   const scale = new Scale(span, BINS);
   for (const lane of lanes) {
-    const { cells = [], bucket = 0 } = answer.byLane.get(lane.id) ?? {};
-    for (const { start, end, total } of cells) {
+    const { cells = [] } = answer.byLane.get(lane.id) ?? {};
+    for (const { start, end, total, count } of cells) {
       const to = lane.is_unfinished ? lane.horizon : end;
       const amount = lane.is_unfinished ? to - start : Math.max(total, 1);
-      // Samples are instants, and would otherwise pile up in some bins.
+      // A sample stands for the time before it.
       spread(
         bins,
         scale,
-        { from: start, to: Math.max(to, start + Math.min(amount, bucket)) },
+        { from: lane.table === "samples" ? start - total / count : start, to },
         amount,
       );
     }
@@ -96,10 +108,10 @@ export class Strip {
 
   private async load(report: Report): Promise<void> {
     const series = chooseSeries(report);
-    const lanes = series.flatMap((each) => each.lanes.map(({ id }) => id));
+    const lanes = series.flatMap((each) => each.lanes);
     if (lanes.length === 0) return;
-    const bucket = Math.ceil(new Scale(report.span, BINS).nsPerPixel);
-    const request = { ...report.span, lanes, bucket };
+    const bucket = chooseBucket(lanes, report.span);
+    const request = { ...report.span, lanes: lanes.map(({ id }) => id), bucket };
     const answer = await this.app.backend.cells(report.facts, request);
     for (const each of series) addUp(each, answer, report.span);
     this.series = series;

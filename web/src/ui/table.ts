@@ -9,6 +9,7 @@ const NUMERIC: ColumnStyle[] = ["count", "measure", "duration", "instant", "perc
 const collator = new Intl.Collator("en", { numeric: true });
 
 export interface TableOptions {
+  shownCount?: number | undefined;
   /** A column's name, after a minus for descending order. */
   sort?: string | null;
   onSort?: (sort: string | null) => void;
@@ -28,7 +29,7 @@ export class TableView {
   readonly element = el("div", { class: "table" });
   private sort: string | null;
   private wanted = "";
-  private shownCount = ROWS_AT_ONCE;
+  shownCount: number;
   private readonly headings = new Map<Column, HTMLElement>();
   private readonly body = el("tbody");
   private readonly foot = el("div", { class: "table-foot" });
@@ -38,6 +39,7 @@ export class TableView {
     private readonly options: TableOptions = {},
   ) {
     this.sort = options.sort ?? null;
+    this.shownCount = options.shownCount ?? ROWS_AT_ONCE;
     for (const column of table.columns.filter(({ style }) => style !== "depth")) {
       const label = options.isRaw ? column.name : heading(column);
       const sorter = button(label, () => this.sortBy(column));

@@ -19,14 +19,16 @@ export interface FlameTree {
   root: Frame;
   frames: Frame[];
   isTime: boolean;
+  /** Whether light calls were left out. */
+  isCut: boolean;
 }
 
-export function buildTree({ columns, rows }: Table): FlameTree {
+export function buildTree({ columns, rows, total = 0, has_more: isCut }: Table): FlameTree {
   const at = (pattern: RegExp): number => columns.findIndex(({ name }) => pattern.test(name));
   const [totalAt, selfAt] = [at(/^total_(ns|weight)/), at(/^self_(ns|weight)/)];
   const [depthAt, nameAt, moduleAt] = [at(/^depth/), at(/^function/), at(/^module/)];
   const blank = { module: "", id: "", depth: 0, offset: 0, total: 0, self: 0, parent: null };
-  const root: Frame = { ...blank, name: "All samples", children: [] };
+  const root: Frame = { ...blank, name: "All samples", total, children: [] };
   const frames = [root];
   const path = [root];
   for (const row of rows) {
@@ -45,15 +47,15 @@ export function buildTree({ columns, rows }: Table): FlameTree {
       parent,
       children: [],
     };
-    if (parent === root) root.total += frame.total;
+
     parent.children.push(frame);
     frames.push(frame);
     path[depth] = frame;
   }
-  return { root, frames, isTime: columns[totalAt]?.style === "duration" };
+  return { root, frames, isCut, isTime: columns[totalAt]?.style === "duration" };
 }
 
-/** The weight of the stacks that hold a matching name, each counted once. */
+/** The weight of the stacks that hold a matching name, as far as the tree has them. */
 export function matchingTotal({ frames }: FlameTree, wanted: string): number {
   let [total, matchedDepth] = [0, Infinity];
   for (const frame of frames.slice(1)) {

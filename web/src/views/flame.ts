@@ -24,21 +24,31 @@ export class FlameView implements View {
   readonly element = el("div", { class: "content flame" });
   private readonly panel = new Panel();
   private readonly surface = new Surface((pen) => this.paint(pen));
-  private readonly search = searchBox("Find a function", (find) => this.app.state.set({ find }));
-  private readonly matches = el("span", { class: "muted title", role: "status" });
+  private readonly search = searchBox("Find a function", (match) => this.app.state.set({ match }));
+  private readonly matches = new Panel();
   private readonly line = el("div", { class: "status-line", "aria-live": "polite" });
   private readonly zoomOut = button("Zoom out", () => this.app.state.set({ focus: null }));
   private readonly directions = ["Top-down", "Inverted"].map((label, inverted) =>
     button(label, () => this.app.state.set({ inverted: inverted || null, focus: null })),
   );
   private tree: FlameTree | null = null;
+  private treesBuilt = 0;
   private boxes: Box[] = [];
   private cursor: Frame | null = null;
 
   constructor(private readonly app: App) {
     const { canvas } = this.surface;
     const choice = el("div", { class: "segments" }, ...this.directions);
-    const bar = el("div", { class: "toolbar" }, choice, this.search, this.matches, this.zoomOut);
+    const bar = el(
+      "div",
+      { class: "toolbar" },
+      choice,
+      this.search,
+      this.matches.element,
+      this.zoomOut,
+    );
+    this.matches.element.className = "muted title";
+    this.matches.element.setAttribute("role", "status");
     fill(this.element, bar, this.panel.element, this.line);
     canvas.tabIndex = 0;
     canvas.setAttribute("role", "application");
@@ -58,7 +68,7 @@ export class FlameView implements View {
   }
 
   private get wanted(): string {
-    return this.app.state.text("find")?.toLowerCase() ?? "";
+    return this.app.state.text("match")?.toLowerCase() ?? "";
   }
 
   private get focus(): Frame | undefined {
@@ -149,12 +159,24 @@ export class FlameView implements View {
     context.strokeRect(marked.left + 1, marked.top + 1, marked.right - marked.left - 2, ROW - 3);
   }
 
+  private async describeMatches(
+    tree: FlameTree,
+    wanted: string,
+    signal: AbortSignal,
+  ): Promise<string> {
+    const { backend, state } = this.app;
+    const exact = tree.isCut ? await backend.share(wanted, state.filter, signal) : null;
+    const weight = Number(exact ?? matchingTotal(tree, wanted));
+    if (tree.isCut && exact === null) return `At least ${this.share(weight)} matches`;
+    return weight ? `${this.share(weight)} matches` : "No function matches";
+  }
+
   private show(): void {
     const { tree, wanted, focus } = this;
     const frame = this.cursor ?? focus;
-    const matched = tree && wanted ? matchingTotal(tree, wanted) : null;
-    this.matches.textContent =
-      matched === null ? "" : matched ? `${this.share(matched)} matches` : "No function matches";
+    this.matches.show([wanted, this.treesBuilt], 0, async (signal) => [
+      tree && wanted && (await this.describeMatches(tree, wanted, signal)),
+    ]);
     this.zoomOut.disabled = focus === tree?.root;
     if (frame)
       fill(this.line, el("b", {}, frame.name), el("span", {}, this.factsOf(frame).join(" · ")));
@@ -169,13 +191,14 @@ export class FlameView implements View {
     for (const [i, element] of this.directions.entries()) {
       element.setAttribute("aria-pressed", `${i === Number(this.isInverted)}`);
     }
-    this.search.value = state.text("find") ?? "";
+    this.search.value = state.text("match") ?? "";
     this.show();
     this.panel.show(request, tablesVersion, async (signal) => {
       const table = await backend.stats(request, signal);
-      const cut = `Only the ${count(MOST_FRAMES)} heaviest calls are drawn and searched.`;
+      const cut = `Only the ${count(MOST_FRAMES)} heaviest calls are drawn. A shorter span shows more.`;
       this.tree = table.rows.length > 0 ? buildTree(table) : null;
-      this.cursor = null;
+      this.treesBuilt++;
+      this.cursor = this.tree?.frames.find(({ id }) => id === this.cursor?.id) ?? null;
       this.show();
       if (this.tree) {
         return [
@@ -190,6 +213,7 @@ export class FlameView implements View {
   }
 
   leave(): void {
+    this.matches.stop();
     this.panel.stop();
   }
 }

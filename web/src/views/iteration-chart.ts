@@ -22,7 +22,7 @@ interface Bar {
 
 export class IterationChart {
   readonly element: HTMLElement;
-  private readonly caption = el("span", { class: "muted" });
+  private readonly caption = el("span", { class: "muted", role: "status" });
   private readonly panel = new Panel();
   private readonly surface = new Surface((pen) => this.paint(pen));
   private bars: Bar[] = [];
@@ -42,10 +42,9 @@ export class IterationChart {
     canvas.setAttribute("role", "img");
     canvas.addEventListener("pointermove", (event) => this.hover(event));
     canvas.addEventListener("pointerleave", () => this.hover(null));
-    canvas.addEventListener("click", () => {
-      const cell = this.hovered?.cell;
-      if (cell) app.state.select({ from: cell.leadStart, to: cell.leadEnd });
-    });
+    canvas.addEventListener("click", () => this.select());
+    canvas.addEventListener("keydown", (event) => this.onKey(event));
+    canvas.tabIndex = 0;
   }
 
   update(): void {
@@ -67,12 +66,16 @@ export class IterationChart {
       const bucket = Math.ceil(new Scale(span, BUCKETS).nsPerPixel);
       const request = { ...span, lanes: shown.map(({ id }) => id), bucket };
       const { byLane } = await backend.cells(report.facts, request);
-      this.span = span;
+
       this.bars = shown
         .flatMap((lane) => (byLane.get(lane.id)?.cells ?? []).map((cell) => ({ cell, lane })))
-        .filter(({ cell }) => cell.leadEnd > span.from && cell.leadStart < span.to)
+        .filter(({ cell }) => cell.leadStart >= span.from && cell.leadStart < span.to)
         .map((bar) => ({ ...bar, length: bar.cell.leadEnd - bar.cell.leadStart }))
         .sort((a, b) => b.length - a.length);
+      this.span = {
+        ...span,
+        to: this.bars.reduce((end, { cell }) => Math.max(end, cell.end), span.to),
+      };
       const [slowest] = this.bars;
       fill(this.caption);
       if (!slowest) return [emptyState("None in the selection")];
@@ -87,6 +90,37 @@ export class IterationChart {
 
   private get scale(): Scale {
     return new Scale(this.span, this.surface.width - AXIS.left);
+  }
+
+  /** Ranks start an iteration at different times. The span has each one's start, and not the next. */
+  private select(): void {
+    const chosen = this.hovered?.cell;
+    if (!chosen) return;
+    const near = this.bars
+      .map(({ cell }) => cell)
+      .filter((cell) => cell.leadStart <= chosen.leadEnd && cell.leadEnd >= chosen.leadStart);
+    const same = near.filter(({ value }) => value === chosen.value);
+    const starts = same.map((cell) => cell.leadStart);
+    const next = near.filter(
+      (cell) => !same.includes(cell) && cell.leadStart > Math.max(...starts),
+    );
+    const to = Math.min(
+      Math.max(...same.map((cell) => cell.leadEnd)),
+      ...next.map((cell) => cell.leadStart),
+    );
+    this.app.state.select({ from: Math.min(...starts), to });
+  }
+
+  private onKey(event: KeyboardEvent): void {
+    const step = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
+    if (event.key === "Enter") this.select();
+    if (!step) return;
+    const bars = this.bars.toSorted((a, b) => a.cell.leadStart - b.cell.leadStart);
+    const bar = bars[bars.findIndex((each) => each === this.hovered) + step] ?? this.hovered;
+    this.hovered = bar;
+    if (bar)
+      fill(this.caption, `${bar.cell.name}, ${duration(bar.length)} · Enter selects its span`);
+    this.surface.redraw();
   }
 
   private hover(event: PointerEvent | null): void {

@@ -17,6 +17,7 @@ export class TablesView implements View {
   private readonly search = searchBox("Filter rows", (text) => this.table?.narrow(text));
   private readonly panel = new Panel();
   private table: TableView | null = null;
+  private tableKey = "";
 
   constructor(private readonly app: App) {
     const { state, backend, report } = app;
@@ -47,7 +48,7 @@ export class TablesView implements View {
     return {
       ...state.filter,
       report: this.entries.has(chosen) ? chosen : likeliest,
-      function: state.text("function"),
+      function: chosen === "callers" ? state.text("function") : null,
       limit: MOST_ROWS,
     };
   }
@@ -62,24 +63,34 @@ export class TablesView implements View {
       const length = Math.max(Number(valueOf("duration_ns") ?? 0), 1000);
       const margin = Math.ceil(length / 4);
       return () =>
-        state.set({ view: "timeline", left: value - margin, right: value + length + margin });
+        state.set({
+          view: "timeline",
+          at: value,
+          left: value - margin,
+          right: value + length + margin,
+        });
     }
     const isFunction = ["function", "caller"].includes(column.name) && typeof value === "string";
     if (!isFunction || backend.exportedWith) return null;
-    return () => state.set({ report: "callers", function: value, sort: null });
+    return () => {
+      this.search.value = "";
+      state.set({ report: "callers", function: value, sort: null });
+    };
   }
 
-  private contentsOf(table: Table): Child[] {
+  private contentsOf(table: Table, key: string): Child[] {
     const { state } = this.app;
     const { from, pid } = state.filter;
     const advice = from !== undefined || pid !== null ? "Try without the filters above." : "";
     this.table = new TableView(table, {
+      shownCount: key === this.tableKey ? this.table?.shownCount : undefined,
       sort: state.text("sort"),
       onSort: (sort) => state.set({ sort }),
       actionOf: (column, row) => this.actionOf(table, column, row),
     });
+    this.tableKey = key;
     if (this.search.value) this.table.narrow(this.search.value);
-    const cut = `These are the first ${count(table.rows.length)} rows; sorting looks only at them.`;
+    const cut = `These are the first ${count(table.rows.length)} rows; sorting and filtering look only at them.`;
     return [
       ...notes([...table.warnings, ...(table.has_more ? [cut] : [])]),
       table.rows.length > 0 ? this.table.element : emptyState("This table has no rows", advice),
@@ -96,7 +107,7 @@ export class TablesView implements View {
     const about = request.function ? `of ${request.function}` : entry?.help;
     fill(this.title, el("h2", {}, entry?.title), el("span", { class: "muted" }, about));
     this.panel.show(request, tablesVersion, async (signal) =>
-      this.contentsOf(await backend.stats(request, signal)),
+      this.contentsOf(await backend.stats(request, signal), JSON.stringify(request)),
     );
   }
 

@@ -5,6 +5,11 @@
 /* Any time that far out is as good as infinite, and leaves room to add a shift. */
 #define FARTHEST_NS (INT64_MAX / 4)
 
+enum {
+    FEWEST_BUCKETS = 64,
+    COUNTING_BUCKETS = 256,
+};
+
 static bool passes(const struct lane *lane, const struct report *report,
                    const struct filter *filter)
 {
@@ -20,6 +25,7 @@ static bool add_lanes(struct lanes *lanes, struct lane lane, const struct filter
     struct zoom_grid grid = zoom_grid_empty(lane.kind, COARSEST_SHIFT);
     bool ok = true;
 
+    grid.keeps_overlaps = true;
     zoom_tree_fill(lane.tree, &grid, (struct zoom_reading){0});
     for (size_t i = 0; ok && !grid.failed && i < grid.lanes.count; i++) {
         const struct zoom_cells *cells = &grid.lanes.items[i].cells;
@@ -27,10 +33,15 @@ static bool add_lanes(struct lanes *lanes, struct lane lane, const struct filter
         memcpy(lane.key, grid.lanes.items[i].key, sizeof lane.key);
         lane.order = lanes->all.count;
         lane.whole = cells->all.items[0];
-        /* Times before 0 are a bucket of their own. */
-        if (cells->all.count > 1)
-            zoom_cell_merge(&lane.whole, &cells->all.items[1], cells->are_readings);
-        ok = !passes(&lane, lanes->report, filter) || ARRAY_PUSH(&lanes->all, lane);
+        for (size_t j = 1; j < cells->all.count; j++)
+            zoom_cell_merge(&lane.whole, &cells->all.items[j], cells->are_readings);
+        lane.unfinished_count = cells->never_end ? cells->all.count : 0;
+        if (cells->never_end &&
+            !(lane.unfinished = (const void *)arena_copy(&lanes->arena, cells->all.items,
+                                                         cells->all.count * sizeof lane.whole)))
+            ok = false;
+        else
+            ok = !passes(&lane, lanes->report, filter) || ARRAY_PUSH(&lanes->all, lane);
     }
     zoom_grid_free(&grid);
     return ok;
@@ -92,6 +103,7 @@ void lanes_free(struct lanes *lanes)
         zoom_tree_close(lanes->trees.items[i]);
     free(lanes->trees.items);
     free(lanes->all.items);
+    arena_free(&lanes->arena);
     *lanes = (struct lanes){0};
 }
 
@@ -148,6 +160,30 @@ static struct zoom_grid grid_for(const struct viewing *viewing, const struct par
                               raw_time(lane, viewing->view->to_ns) | within};
 }
 
+static int shift_below(uint64_t bucket_ns)
+{
+    return 63 - __builtin_clzll(bucket_ns | 1);
+}
+
+static int shift_for(const struct lanes_view *view, uint64_t buckets)
+{
+    return shift_below(((uint64_t)view->to_ns - (uint64_t)view->from_ns) / buckets);
+}
+
+static void count_within_view(const struct viewing *viewing, struct part *part)
+{
+    struct zoom_grid grid = grid_for(viewing, part, shift_for(viewing->view, COUNTING_BUCKETS));
+    uint64_t events = 0;
+
+    zoom_tree_fill(viewing->lanes[part->first].tree, &grid, (struct zoom_reading){0});
+    for (size_t i = 0; i < grid.lanes.count; i++) {
+        for (size_t j = 0; j < grid.lanes.items[i].cells.all.count; j++)
+            events += (uint64_t)grid.lanes.items[i].cells.all.items[j].count;
+    }
+    part->events = MIN(part->events, events);
+    zoom_grid_free(&grid);
+}
+
 static uint64_t cost_at(const struct viewing *viewing, int shift)
 {
     uint64_t rows = 0;
@@ -164,13 +200,12 @@ static uint64_t cost_at(const struct viewing *viewing, int shift)
 /* Where no zoom level would help, as in a report that has none, the view stays as fine as asked. */
 static int choose_shift(const struct viewing *viewing, int asked)
 {
-    enum { MOST_WIDENINGS = 8 };
+    int widest = shift_for(viewing->view, FEWEST_BUCKETS);
     uint64_t limit = viewing->view->most_rows_read;
     uint64_t cost = limit ? cost_at(viewing, asked) : 0;
     int best = asked;
 
-    for (int shift = asked + 1;
-         cost > limit && shift <= MIN(asked + MOST_WIDENINGS, COARSEST_SHIFT); shift++) {
+    for (int shift = asked + 1; cost > limit && shift <= widest; shift++) {
         uint64_t coarser = cost_at(viewing, shift);
 
         if (coarser < cost / 3 * 2) {
@@ -204,19 +239,19 @@ static size_t share_of_cells(const struct viewing *viewing)
 static bool add_earlier(struct zoom_lane *found, const struct lane *lane,
                         const struct zoom_grid *grid)
 {
-    struct zoom_cell earlier = found->before;
+    bool ok = found->before.count == 0 || ARRAY_PUSH(&found->cells.all, found->before);
 
-    if (lane->key[LANE_UNFINISHED] && lane->whole.start_ns < grid->from_ns) {
-        earlier = lane->whole;
-        earlier.end_ns = earlier.start_ns;
-        earlier.count = 1;
+    for (size_t i = 0; ok && i < lane->unfinished_count; i++) {
+        struct zoom_cell earlier = lane->unfinished[i];
+
+        if (earlier.end_ns >= grid->from_ns) { /* the view has its later ones */
+            earlier.end_ns = earlier.start_ns;
+            earlier.count = 1;
+        }
+        ok = earlier.start_ns >= grid->from_ns || ARRAY_PUSH(&found->cells.all, earlier);
     }
-    if (earlier.count == 0)
-        return true;
-    if (!ARRAY_PUSH(&found->cells.all, earlier))
-        return false;
     zoom_cells_settle(&found->cells, grid->shift);
-    return true;
+    return ok;
 }
 
 static bool view_part(const struct viewing *viewing, const struct part *part, int shift,
@@ -251,7 +286,10 @@ bool lanes_view(const struct lanes *lanes, struct lanes_view *view, struct error
 {
     struct viewing viewing = {lanes->all.items, view};
     bool ok = list_parts(&viewing, lanes->all.count);
-    int asked = 63 - __builtin_clzll((uint64_t)MAX(view->bucket_ns, 1));
+    for (size_t i = 0; view->counts_first && i < viewing.parts.count; i++)
+        count_within_view(&viewing, &viewing.parts.items[i]);
+
+    int asked = shift_below((uint64_t)MAX(view->bucket_ns, 1));
     int shift = choose_shift(&viewing, asked);
     size_t most_cells = share_of_cells(&viewing);
 

@@ -3,6 +3,7 @@
 #define KYMOPROF_ANALYSIS_LANES_H
 
 #include "analysis/filter.h"
+#include "base/arena.h"
 #include "report/zoom/tree.h"
 
 enum { MAX_LANES = 50000 };
@@ -14,11 +15,13 @@ struct lane {
     size_t source;
     int64_t key[LANE_KEY_SIZE];
     struct zoom_cell whole;
-    size_t order;
+    const struct zoom_cell *unfinished; /* the first of its events, if they are */
+    size_t unfinished_count, order;
 };
 
 struct lanes {
     struct report *report;
+    struct arena arena;
     ARRAY(struct zoom_tree *) trees;
     ARRAY(struct lane) all; /* those of one tree are neighbours */
 };
@@ -35,6 +38,7 @@ struct lanes_view {
     /* Limits, of which 0 is none. To keep within them, buckets are widened. */
     uint64_t most_rows_read;
     size_t most_cells;
+    bool counts_first; /* shares those cells out by what the span holds, and not the whole run */
     bool wants_correlations;
 
     /* Gets each wanted lane's cells in time order, as the file has them. */

@@ -40,7 +40,7 @@ static int run(struct arguments *arguments)
     if (server) {
         invite(server, !argument_text(arguments, "no-browser"));
         desktop_wait_for_interrupt();
-        exit(EXIT_OK);
+        _Exit(EXIT_OK); /* exit() would run handlers under the server's threads */
     }
     report_close(report);
     buffer_free(&scratch);

@@ -42,7 +42,8 @@ static bool add_timeline(struct buffer *data, const struct export_request *reque
                          const struct lanes *lanes, struct error *err)
 {
     struct lanes_view view = {request->filter.from_ns, request->filter.to_ns - 1,
-                              .most_cells = MOST_CELLS, .wants_correlations = true};
+                              .most_cells = MOST_CELLS, .counts_first = true,
+                              .wants_correlations = true};
     bool ok = json_add_cells(data, lanes, &view, err);
 
     if (view.is_coarser)

@@ -21,7 +21,7 @@ static bool answer_report(struct site *site, struct exchange *exchange, struct e
 {
     int64_t known = 0;
 
-    if (!exchange_integer(exchange, "version", &known, err) || !site_refresh(site, err))
+    if (!exchange_integer(exchange, "version", &known, err))
         return false;
     if ((uint64_t)known != site->version)
         return json_add_description(&exchange->body, &site->lanes, site->path, site->version, err);
@@ -197,6 +197,8 @@ static bool follow(const struct route *route, struct site *site, struct exchange
 {
     bool ok;
 
+    if (route->of_timeline == answer_report && !site_refresh(site, err))
+        return false;
     if (route->of_timeline) {
         pthread_mutex_lock(&site->lock);
         ok = route->of_timeline(site, exchange, err);

@@ -1,5 +1,11 @@
 #include "serve/site.h"
 
+#include "os/clock.h"
+#include "report/stacks.h"
+
+/* A job of hundreds of ranks is read again less often, to leave the CPU to its viewer. */
+#define SLOW_REFRESH_NS (300 * NS_PER_MS)
+
 static bool load_lanes(struct lanes *lanes, struct report *report, struct error *err)
 {
     const struct filter everything = FILTER_ALL;
@@ -27,6 +33,7 @@ bool site_open(struct site *site, struct report *report, const char *path, struc
     site->version = 1;
     site->size_bytes = report_size_as_opened(report);
     pthread_mutex_init(&site->lock, NULL);
+    pthread_mutex_init(&site->refresh_lock, NULL);
     return load_lanes(&site->lanes, report, err);
 }
 
@@ -34,6 +41,7 @@ void site_close(struct site *site)
 {
     close_lanes(site, &site->lanes);
     pthread_mutex_destroy(&site->lock);
+    pthread_mutex_destroy(&site->refresh_lock);
 }
 
 struct report *site_new_reader(const struct site *site, struct error *err)
@@ -41,23 +49,44 @@ struct report *site_new_reader(const struct site *site, struct error *err)
     return report_reopen(site->original, site->path, site->checked_bytes, err);
 }
 
+static bool replace_lanes(struct site *site, struct error *err)
+{
+    struct report *report = site_new_reader(site, err);
+    struct lanes lanes = {0};
+    bool ok = report && load_lanes(&lanes, report, err);
+
+    if (ok) {
+        report_stack_count(report); /* loads them now, rather than under the lock */
+        pthread_mutex_lock(&site->lock);
+
+        struct lanes older = site->lanes;
+
+        site->lanes = lanes;
+        site->version++;
+        pthread_mutex_unlock(&site->lock);
+        lanes = older;
+    }
+    close_lanes(site, &lanes);
+    return ok;
+}
+
 bool site_refresh(struct site *site, struct error *err)
 {
-    uint64_t size_bytes = report_size_on_disk(site->original, site->path);
-    struct lanes newer = {0};
-
-    if (size_bytes == site->size_bytes && report_check(site->lanes.report, err))
+    if (pthread_mutex_trylock(&site->refresh_lock) != 0)
         return true;
 
-    struct report *report = site_new_reader(site, err);
+    int64_t start_ns = clock_monotonic_ns();
+    uint64_t size_bytes = report_size_on_disk(site->original, site->path);
+    bool ok = true;
 
-    if (!report || !load_lanes(&newer, report, err)) {
-        close_lanes(site, &newer);
-        return false;
+    if (size_bytes != site->size_bytes && start_ns >= site->next_refresh_ns) {
+        ok = replace_lanes(site, err);
+        site->size_bytes = ok ? size_bytes : site->size_bytes;
+
+        int64_t took_ns = clock_monotonic_ns() - start_ns;
+
+        site->next_refresh_ns = took_ns > SLOW_REFRESH_NS ? start_ns + 4 * took_ns : 0;
     }
-    close_lanes(site, &site->lanes);
-    site->lanes = newer;
-    site->size_bytes = size_bytes;
-    site->version++;
-    return true;
+    pthread_mutex_unlock(&site->refresh_lock);
+    return ok;
 }

@@ -16,14 +16,18 @@ struct site {
 
     pthread_mutex_t lock;
     struct lanes lanes;
-    uint64_t version, size_bytes;
+    uint64_t version;
+
+    pthread_mutex_t refresh_lock;
+    uint64_t size_bytes;
+    int64_t next_refresh_ns;
 };
 
 /* Close it in any case. */
 bool site_open(struct site *site, struct report *report, const char *path, struct error *err);
 void site_close(struct site *site);
 struct report *site_new_reader(const struct site *site, struct error *err);
-/* With the lock held: moves the timeline on to a new version, if the report has grown. */
+/* Without the lock: moves the timeline on to a new version, if the report has grown. */
 bool site_refresh(struct site *site, struct error *err);
 
 #endif

@@ -86,7 +86,7 @@ static bool link_rows(struct join_index *index)
 
 struct join_index *join_index_build(struct report *report, const struct public_table *table,
                                     uint64_t key_columns, uint64_t used_columns,
-                                    struct row_limits limits)
+                                    struct row_limits limits, size_t most_bytes)
 {
     struct join_index *index = calloc(1, sizeof *index);
     struct buffer scratch = {0};
@@ -98,8 +98,8 @@ struct join_index *join_index_build(struct report *report, const struct public_t
     index->values = public_table_values(table, used_columns);
     index->width = FIELD_COUNT + (size_t)__builtin_popcount(index->values);
     rows_begin(&rows, report, table, used_columns | key_columns, limits);
-    while (ok && rows_next(&rows))
-        ok = add_row(index, &rows, key_columns, &scratch) && !scratch.failed;
+    for (size_t size = 0; ok && rows_next(&rows); size += index->width * sizeof(int64_t))
+        ok = size < most_bytes && add_row(index, &rows, key_columns, &scratch) && !scratch.failed;
     rows_end(&rows);
     buffer_free(&scratch);
     if (ok && link_rows(index))

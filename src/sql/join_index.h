@@ -11,10 +11,10 @@
 
 struct join_index;
 
-/* Both sets have a bit for each public column. NULL if memory runs out. */
+/* Both sets have a bit for each public column. NULL if it needs more memory than there is. */
 struct join_index *join_index_build(struct report *report, const struct public_table *table,
                                     uint64_t key_columns, uint64_t used_columns,
-                                    struct row_limits limits);
+                                    struct row_limits limits, size_t most_bytes);
 void join_index_free(struct join_index *index);
 
 /* Folds the key's cells together in column order, starting from 0. */

@@ -17,6 +17,9 @@ static bool explain(sqlite3 *database, struct error *err)
     bool lacks_table = text_starts_with(message, NO_SUCH_TABLE);
 
     error_set(err, "the query failed: %s", message);
+    if (sqlite3_errcode(database) == SQLITE_NOMEM && sqlite3_hard_heap_limit64(-1) > 0)
+        return error_append(err,
+                            "; select a shorter span, or use `kymoprof sql`, which has no limit");
     if (!lacks_table && !text_starts_with(message, NO_SUCH_COLUMN))
         return false;
 
@@ -94,6 +97,18 @@ static bool run(sqlite3_stmt *statement, struct sink *sink, const bool *has_enou
               : error_no_memory(err);
 }
 
+/* Some pragmas outlast their query: they change the whole process. */
+static int authorize(void *unused, int action, const char *name, const char *value,
+                     const char *database, const char *trigger)
+{
+    (void)unused, (void)database, (void)trigger;
+    return action == SQLITE_PRAGMA && value &&
+                   (sqlite3_strlike("%heap_limit", name, 0) == 0 ||
+                    sqlite3_strlike("%directory", name, 0) == 0)
+               ? SQLITE_DENY
+               : SQLITE_OK;
+}
+
 static int is_cancelled(void *report)
 {
     return !report_goes_on(report);
@@ -117,6 +132,7 @@ bool sql_query(struct report *report, const char *text, struct sink *sink, struc
         explain(database, err);
     } else {
         sqlite3_limit(database, SQLITE_LIMIT_ATTACHED, 0);
+        sqlite3_set_authorizer(database, authorize, NULL);
         sqlite3_progress_handler(database, STEPS_BETWEEN_CHECKS, is_cancelled, report);
         statement = prepare(database, text, err);
     }

@@ -34,6 +34,7 @@ struct virtual_table {
     const struct public_table *table;
     struct row_limits limits;
     double row_estimate;
+    bool is_over_limit; /* an index was; scanning in its place would never end */
     ARRAY(struct lookup) lookups;
 };
 
@@ -200,9 +201,13 @@ static const struct join_index *find_index(struct virtual_table *self, uint64_t 
     if (!lookup)
         (void)ARRAY_PUSH(&self->lookups, (struct lookup){key_columns, used_columns, 1, NULL});
     else if (lookup->scans <= SCANS_BEFORE_INDEX && lookup->scans++ == SCANS_BEFORE_INDEX &&
-             self->row_estimate <= MAX_INDEXED_ROWS)
-        lookup->index =
-            join_index_build(self->report, self->table, key_columns, used_columns, self->limits);
+             self->row_estimate <= MAX_INDEXED_ROWS) {
+        size_t limit_bytes = (size_t)sqlite3_hard_heap_limit64(-1);
+
+        lookup->index = join_index_build(self->report, self->table, key_columns, used_columns,
+                                         self->limits, limit_bytes ? limit_bytes / 2 : SIZE_MAX);
+        self->is_over_limit = !lookup->index && limit_bytes;
+    }
     return lookup ? lookup->index : NULL;
 }
 
@@ -272,6 +277,8 @@ static int start_rows(sqlite3_vtab_cursor *base, int key_columns, const char *pl
     rows_end(&cursor->rows);
     rows_begin(&cursor->rows, self->report, self->table, used_columns, limits);
     cursor->index = is_hashed ? find_index(self, (uint64_t)key_columns, used_columns) : NULL;
+    if (self->is_over_limit)
+        return SQLITE_NOMEM;
     if (cursor->index)
         cursor->next_indexed = join_index_first(cursor->index, hash);
     return step(base);

@@ -15,7 +15,7 @@ from pathlib import Path
 from urllib.parse import urlencode, urlsplit
 
 import pytest
-from foreign import FOLDED, span, torch_trace, trace, write
+from foreign import FOLDED, event, span, torch_trace, trace, write
 from harness import (
     BUILD,
     KYMOPROF,
@@ -247,6 +247,25 @@ def test_search_visits_each_match_in_either_direction():
         assert sorted(orders[0]) == [(1, 4000), (1, 9 * 10**11 - 1000), (2, 4000)]
 
 
+def test_all_that_never_ended_shows_in_a_later_view():
+    begun = [event("b", f"job {i}", 10 * i, id=i, cat="jobs") for i in range(3)]
+    with viewing(trace("hung.json", [*begun, span("late", 10**6, 1)])) as viewer:
+        cells = viewer.ask("cells", bucket=10**5, to=6 * 10**8, **{"from": 5 * 10**8})
+    assert cells["names"] == ["job 0", "job 1", "job 2"]
+
+
+@pytest.mark.measures
+def test_a_join_keeps_to_the_memory_limit():
+    query = (
+        "SELECT count(*) FROM kernels AS a JOIN (SELECT * FROM kernels) AS b USING (correlation)"
+    )
+    columns = "start_ns duration_ns stream device grid_x grid_y block_x block_y graph_node".split()
+    query += " WHERE " + " OR ".join(f"a.{name} = b.{name}" for name in columns)
+    with viewing(training_report(REPORT, 5_000_000)) as viewer:
+        assert "select a shorter span" in viewer.ask("sql", query=query)["error"]
+        assert viewer.ask("sql", query=query, to=10**8, **{"from": 0})["rows"][0][0] > 1000
+
+
 def test_sql_only_reads_and_keeps_to_a_span():
     with viewing(torch_trace()) as viewer:
         for query in (
@@ -257,6 +276,7 @@ def test_sql_only_reads_and_keeps_to_a_span():
         ):
             assert "error" in viewer.ask("sql", query=query), query
         assert not Path("x.db").exists()
+        assert "not authorized" in viewer.ask("sql", query="PRAGMA hard_heap_limit=1000")["error"]
         joined = "SELECT count(*) FROM calls JOIN kernels USING (correlation), sources"
         assert viewer.ask("sql", query=joined)["rows"] == [[3]]
         assert viewer.ask("sql", query=joined, **{"from": 30_000, "to": 80_000})["rows"] == [[1]]
@@ -367,6 +387,8 @@ def test_a_large_export_keeps_coarser_levels_and_says_so():
         lane for lane in data["cells"]["lanes"] if lanes[lane["lane"]]["table"] == "iterations"
     ]
     assert [lane["bucket_ns"] for lane in small] == [1]
+    part = kymoprof("export", "--type", "html", "--from", "1", "--to", "2.6", REPORT)
+    assert not exported(part.stdout)["cells"]["is_coarser"]
 
 
 def test_an_export_keeps_to_its_filter():

@@ -356,6 +356,17 @@ TEST(more_lanes_than_a_chunk_holds_match)
     check_shape((struct shape){TABLE_RANGES, 70000, 19000, 45000});
 }
 
+TEST(levels_that_would_save_nothing_are_left_out)
+{
+    int few = write_report((struct shape){TABLE_RANGES, 300000, 16384, 5000});
+    int many = write_report((struct shape){TABLE_RANGES, 300000, 16384, 20000});
+
+    assert_in_range(check_report(few, TABLE_RANGES), 1, 100);
+    assert_true(file_size_of(many) < file_size_of(few) * 5 / 4);
+    close(few);
+    close(many);
+}
+
 TEST(more_open_rows_than_a_chunk_holds_match)
 {
     check_shape((struct shape){TABLE_RANGES, 200000, 1000, 3, 50, 60});
@@ -369,6 +380,7 @@ int main(void)
         cmocka_unit_test(a_report_cut_anywhere_matches),
         cmocka_unit_test(a_damaged_report_matches),
         cmocka_unit_test(more_lanes_than_a_chunk_holds_match),
+        cmocka_unit_test(levels_that_would_save_nothing_are_left_out),
         cmocka_unit_test(more_open_rows_than_a_chunk_holds_match),
     };
 

@@ -11,7 +11,7 @@ enum {
     /* A chunk grows with its lanes, so that each has enough cells to draw. */
     CELLS_PER_LANE = 64,
     FEWEST_CELLS = 4096,
-    MOST_LANES = 4096,
+    MOST_LANES = BLOCK_ROWS * 3 / 4,
     FEWEST_ROWS_AT_END = 4096,
 };
 
@@ -85,8 +85,8 @@ static bool write_level(struct zoom_builder *builder, struct pyramid *pyramid, i
 
     zoom_grid_coarsen(grid, MIN(level->rows / REDUCTION, BLOCK_ROWS));
     list_columns(stored, columns);
-    /* With too many lanes for a chunk, an empty one sends the reader to the level below. */
-    stored->rows = grid->cell_count <= BLOCK_ROWS ? grid->cell_count : 0;
+    /* Where lanes are too many to gain anything, an empty chunk sends the reader a level down. */
+    stored->rows = grid->cell_count <= MIN(level->rows / 4, BLOCK_ROWS) ? grid->cell_count : 0;
     if (stored->rows > 0)
         zoom_grid_store(grid, columns);
     for (size_t row = 0; row < stored->rows; row++) {
@@ -144,6 +144,8 @@ static bool track_open_rows(struct pyramid *pyramid, struct block *block)
 
         open->keyed = true;
         if (durations[row] == VALUE_NULL) {
+            if (!number && open->rows == BLOCK_ROWS)
+                return allocated(false); /* only if a key ended twice, against the format */
             number = number ? number : ++open->rows;
             copy_row(open, number - 1, block, row);
             ok = map_put(by_key, (uint64_t)keys[row], 0, number);
@@ -168,12 +170,27 @@ static struct pyramid *pyramid_of(struct zoom_builder *builder, const struct blo
                : pyramid;
 }
 
+static bool might_overflow(const struct pyramid *pyramid, struct block *block)
+{
+    const int64_t *keys = block_column(block, block->column_count);
+    const int64_t *durations = block_column(block, schema_of(block->table)->duration);
+    size_t count = pyramid->open_by_key.count;
+
+    for (size_t row = 0; row < block->rows && count <= BLOCK_ROWS; row++) {
+        if (durations[row] == VALUE_NULL)
+            count++;
+        else if (map_get(&pyramid->open_by_key, (uint64_t)keys[row], 0))
+            count--;
+    }
+    return count > BLOCK_ROWS;
+}
+
 /* Once the open rows might outgrow a chunk, keyed rows are left to the reader. */
-bool zoom_builder_prepare(struct zoom_builder *builder, const struct block *block)
+bool zoom_builder_prepare(struct zoom_builder *builder, struct block *block)
 {
     struct pyramid *pyramid = block->keyed ? pyramid_of(builder, block) : NULL;
 
-    if (!pyramid || !pyramid->open || pyramid->open->rows + block->rows <= BLOCK_ROWS)
+    if (!pyramid || !might_overflow(pyramid, block))
         return true;
     pyramid->has_too_many_keys = true;
     return write_levels(builder, pyramid, 1);

@@ -17,7 +17,7 @@ typedef bool zoom_output(void *context, struct block *block, uint16_t flags);
 
 struct zoom_builder *zoom_builder_create(zoom_output *output, void *context);
 /* Call these two around the appending of every block. */
-bool zoom_builder_prepare(struct zoom_builder *builder, const struct block *block);
+bool zoom_builder_prepare(struct zoom_builder *builder, struct block *block);
 bool zoom_builder_add(struct zoom_builder *builder, struct block *block, uint32_t chunk_bytes);
 /* Sums up what is left, where that is worth a chunk. More may follow. */
 bool zoom_builder_finish(struct zoom_builder *builder);

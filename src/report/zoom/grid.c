@@ -6,6 +6,8 @@
 
 #define NONE NO_COLUMN
 
+enum { REMEMBERED_BITS = 7 };
+
 /* Part of the file format. CUPTI's record of a call replaces the one from its callbacks. */
 const struct zoom_kind zoom_kinds[ZOOM_KIND_COUNT] = {
     {TABLE_SAMPLES, {SAMPLE_THREAD, SAMPLE_KIND, NONE, NONE}, SAMPLE_STACK, SAMPLE_WEIGHT_NS, NONE},
@@ -182,6 +184,80 @@ static struct masked column_or(int64_t *const *columns, int column, const int64_
 
 #define AT(column, row) (column).values[(row) & (column).mask]
 
+/*
+ * Finds the lanes of one chunk's rows. The writer pays this for every event, so it looks only at
+ * the columns that vary, and remembers a row of each lane to compare with.
+ */
+struct lane_finder {
+    struct zoom_grid *grid;
+    struct masked columns[LANE_COLUMNS];
+    const int64_t *varying[LANE_COLUMNS];
+    int varying_count;
+    struct remembered {
+        size_t row;
+        size_t number; /* 0 for none yet, and SIZE_MAX for a lane that is not wanted */
+    } known[1 << REMEMBERED_BITS];
+};
+
+static void finder_begin(struct lane_finder *finder, int64_t *const *columns, size_t rows)
+{
+    static const int64_t zero = 0;
+
+    for (int i = 0; i < LANE_COLUMNS; i++) {
+        struct masked column = column_or(columns, finder->grid->kind->lane[i], &zero);
+
+        finder->columns[i] = column;
+        if (column.mask && memcmp(column.values, column.values + 1, (rows - 1) * sizeof zero) != 0)
+            finder->varying[finder->varying_count++] = column.values;
+    }
+}
+
+static struct zoom_lane *look_up(const struct lane_finder *finder, size_t row, bool is_unfinished)
+{
+    int64_t key[LANE_KEY_SIZE] = {[LANE_UNFINISHED] = is_unfinished};
+
+    for (int i = 0; i < LANE_COLUMNS; i++)
+        key[i] = AT(finder->columns[i], row);
+    return find_lane(finder->grid, key);
+}
+
+static inline struct zoom_lane *finished_lane_of(struct lane_finder *finder, size_t row)
+{
+    uint64_t hash = 0;
+    int64_t difference = 0;
+
+    for (int i = 0; i < finder->varying_count; i++)
+        hash = (hash + (uint64_t)finder->varying[i][row]) * 0x9e3779b97f4a7c15u;
+
+    struct remembered *known = &finder->known[hash >> (64 - REMEMBERED_BITS)];
+
+    for (int i = 0; i < finder->varying_count; i++)
+        difference |= finder->varying[i][row] ^ finder->varying[i][known->row];
+    if (difference || !known->number) {
+        const struct zoom_lane *lane = look_up(finder, row, false);
+
+        *known = (struct remembered){row, lane ? (size_t)(lane - finder->grid->lanes.items) + 1
+                                               : SIZE_MAX};
+    }
+    return known->number == SIZE_MAX ? NULL : &finder->grid->lanes.items[known->number - 1];
+}
+
+/* The usual case of zoom_cells_add: a later event in the last bucket, which doesn't lead it. */
+static inline bool count_in_last(struct zoom_cells *cells, int shift, int64_t start_ns,
+                                 int64_t duration_ns, int64_t weight_ns)
+{
+    struct zoom_cell *last = cells->all.count ? &cells->all.items[cells->all.count - 1] : NULL;
+
+    if (!last || cells->are_readings || (start_ns ^ last->start_ns) >> shift != 0 ||
+        start_ns <= last->lead_start_ns || duration_ns > last->lead_duration_ns ||
+        (cells->keeps_overlaps && duration_ns >> shift > 0))
+        return false;
+    last->count++;
+    last->total_ns = value_add(last->total_ns, weight_ns);
+    last->end_ns = MAX(last->end_ns, value_add(start_ns, duration_ns));
+    return true;
+}
+
 void zoom_grid_add_events(struct zoom_grid *grid, int64_t *const *columns, size_t rows,
                           bool only_finished)
 {
@@ -189,29 +265,32 @@ void zoom_grid_add_events(struct zoom_grid *grid, int64_t *const *columns, size_
     const struct zoom_kind *kind = grid->kind;
     const struct table_schema *schema = schema_of(kind->table);
     const int64_t *starts = columns[schema->start], *values = columns[kind->value];
-    struct masked durations = column_or(columns, schema->duration, &zero), lanes[LANE_COLUMNS];
+    struct masked durations = column_or(columns, schema->duration, &zero);
     struct masked weights =
         kind->weight == NO_COLUMN ? durations : column_or(columns, kind->weight, &zero);
     struct masked correlations = column_or(columns, kind->correlation, &null);
+    struct lane_finder finder = {grid};
     bool are_readings = has_readings(grid);
 
-    for (int i = 0; i < LANE_COLUMNS; i++)
-        lanes[i] = column_or(columns, kind->lane[i], &zero);
+    if (rows > 0)
+        finder_begin(&finder, columns, rows);
     for (size_t row = 0; row < rows; row++) {
         int64_t start_ns = starts[row], duration_ns = MAX(AT(durations, row), 0);
-        int64_t end_ns = value_add(start_ns, duration_ns);
-        int64_t key[] = {AT(lanes[0], row), AT(lanes[1], row), AT(lanes[2], row), AT(lanes[3], row),
-                         AT(durations, row) == VALUE_NULL};
-        struct zoom_lane *lane = is_wanted(grid, start_ns, end_ns, are_readings) &&
-                                         !(only_finished && key[LANE_UNFINISHED])
-                                     ? find_lane(grid, key)
-                                     : NULL;
+        int64_t end_ns = value_add(start_ns, duration_ns), weight_ns = MAX(AT(weights, row), 0);
+        bool is_unfinished = AT(durations, row) == VALUE_NULL;
 
-        if (!lane)
+        if (!is_wanted(grid, start_ns, end_ns, are_readings) || (is_unfinished && only_finished))
+            continue;
+
+        struct zoom_lane *lane =
+            is_unfinished ? look_up(&finder, row, true) : finished_lane_of(&finder, row);
+
+        if (!lane || (!is_unfinished &&
+                      count_in_last(&lane->cells, grid->shift, start_ns, duration_ns, weight_ns)))
             continue;
 
         struct zoom_cell cell = {
-            start_ns, end_ns,      1,           MAX(AT(weights, row), 0),
+            start_ns, end_ns,      1,           weight_ns,
             start_ns, duration_ns, values[row], .lead_correlation = AT(correlations, row)};
 
         if (are_readings) {

@@ -42,7 +42,7 @@ test-real: test-build
 
 test-viewer: test-build
 	@scripts/setup.sh real
-	cd web && KYMOPROF_BUILD=$(abspath $(BUILD)) node --test $(REPORTERS) $(NODE_TEST_OPTIONS) tests/*.test.js
+	cd web && KYMOPROF_BUILD=$(abspath $(BUILD)) node --test --test-concurrency=2 $(REPORTERS) $(NODE_TEST_OPTIONS) tests/*.test.js
 
 test-sanitized:
 	@scripts/setup.sh build demo test lint

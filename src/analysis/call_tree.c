@@ -100,7 +100,8 @@ static int compare_descending(const void *left, const void *right)
 static int64_t least_shown(const struct call_tree *tree, size_t limit)
 {
     size_t count = tree->calls.count;
-    int64_t *totals = count > limit ? calloc(count, sizeof *totals) : NULL, least = 0;
+    int64_t *totals = count > limit && limit > 0 ? calloc(count + 1, sizeof *totals) : NULL,
+            least = 0;
 
     if (totals) {
         for (size_t i = 0; i < count; i++)

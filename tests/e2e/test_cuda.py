@@ -513,7 +513,8 @@ def test_the_records_of_an_h100_are_read_exactly():
     assert tuples(
         """SELECT kernels.name, count(*), count(DISTINCT correlation), count(DISTINCT graph_node),
                   min(kernels.duration_ns) / 10000 FROM kernels
-           JOIN calls USING (process, correlation) WHERE kernels.start_ns > calls.start_ns GROUP BY 1"""
+           JOIN calls USING (process, correlation)
+           WHERE kernels.start_ns > calls.start_ns GROUP BY 1"""
     ) == [
         ("first", 100, 100, 0, 20),
         ("node", 30, 10, 3, 1),

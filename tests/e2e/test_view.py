@@ -35,7 +35,7 @@ from harness import (
 
 ENDLESS = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) "
 EVERYTHING = {"from": -(10**12), "to": 2 * 10**18}
-TIMELINE_TABLES = "samples thread_states ranges calls kernels transfers counters iterations".split()
+SPAN_TABLES = ("thread_states", "ranges", "calls", "kernels", "transfers", "iterations")
 
 
 class Viewer:
@@ -99,10 +99,10 @@ def sums_by_table(lanes, cells):
 
 
 def true_sums(report):
-    times = {"samples": "weight_ns", "counters": "0"}
+    times = dict.fromkeys(SPAN_TABLES, "duration_ns") | {"samples": "weight_ns", "counters": "0"}
     parts = (
-        f"SELECT '{table}', count(*), coalesce(sum({times.get(table, 'duration_ns')}), 0) FROM {table}"
-        for table in TIMELINE_TABLES
+        f"SELECT '{table}', count(*), coalesce(sum({times[table]}), 0) FROM {table}"
+        for table in times
     )
     return {table: (n, total) for table, n, total in tuples(" UNION ".join(parts), report) if n}
 
@@ -259,7 +259,8 @@ def test_a_join_keeps_to_the_memory_limit():
     query = (
         "SELECT count(*) FROM kernels AS a JOIN (SELECT * FROM kernels) AS b USING (correlation)"
     )
-    columns = "start_ns duration_ns stream device grid_x grid_y block_x block_y graph_node".split()
+    columns = ["start_ns", "duration_ns", "stream", "device", "graph_node"]
+    columns += ["grid_x", "grid_y", "block_x", "block_y"]
     query += " WHERE " + " OR ".join(f"a.{name} = b.{name}" for name in columns)
     with viewing(training_report(REPORT, 5_000_000)) as viewer:
         assert "select a shorter span" in viewer.ask("sql", query=query)["error"]

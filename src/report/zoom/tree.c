@@ -103,8 +103,10 @@ struct zoom_tree *zoom_tree_open(struct report *report, size_t source, const str
     struct zoom_tree *tree = events->places.count > 0 ? calloc(1, sizeof *tree) : NULL;
     struct scan scan;
 
-    if (events->places.count == 0 || !report_allocated(report, tree != NULL) || !tree)
+    if (!tree) {
+        report_allocated(report, events->places.count == 0);
         return NULL;
+    }
     *tree = (struct zoom_tree){report, source, kind, events};
     for (size_t i = 0; i < events->places.count; i++) {
         if (events->places.items[i].flags & CHUNK_RESTATED)

@@ -81,7 +81,11 @@ export class IterationChart {
       if (!slowest) return [emptyState("None in the selection")];
       const label = `The slowest is ${slowest.cell.name}, at ${duration(slowest.length)}`;
       this.surface.canvas.setAttribute("aria-label", label);
-      fill(this.caption, el("span", { class: "slowest" }, label), " · a click selects one's span");
+      fill(
+        this.caption,
+        el("span", { class: "slowest" }, label),
+        " · click an iteration to select it",
+      );
       this.surface.redraw();
       const rest = `Only the ${MOST_LANES} slowest of ${lanes.length} processes are drawn.`;
       return [this.surface.canvas, lanes.length > MOST_LANES && el("p", { class: "note" }, rest)];

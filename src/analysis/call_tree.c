@@ -1,4 +1,6 @@
 /* The call tree by function, from the roots down or from the running functions up. */
+#include <assert.h>
+
 #include "analysis/summary.h"
 #include "base/array.h"
 #include "base/map.h"
@@ -100,8 +102,7 @@ static int compare_descending(const void *left, const void *right)
 static int64_t least_shown(const struct call_tree *tree, size_t limit)
 {
     size_t count = tree->calls.count;
-    int64_t *totals = count > limit && limit > 0 ? calloc(count + 1, sizeof *totals) : NULL,
-            least = 0;
+    int64_t *totals = count > limit ? calloc(count, sizeof *totals) : NULL, least = 0;
 
     if (totals) {
         for (size_t i = 0; i < count; i++)
@@ -181,6 +182,8 @@ static int compare_calls(const void *left, const void *right)
 /* Links the `limit` heaviest calls to their parents. */
 static bool link_heaviest(struct call_tree *tree, size_t limit)
 {
+    assert(tree->calls.count > 0);
+
     size_t count = tree->calls.count - 1;
     struct call *sorted = calloc(count + 1, sizeof *sorted);
 

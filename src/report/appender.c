@@ -63,11 +63,10 @@ static bool encode(struct appender *appender, struct block *block, struct chunk_
         if (type == TYPE_TEXT)
             codec_encode_text(appender->codec, payload, column, &block->text);
     }
-    if (block->keyed) {
-        header->flags |= CHUNK_KEYED;
+    header->flags |= block->keyed ? CHUNK_KEYED : 0;
+    if (block->keyed && block->rows > 0)
         codec_encode_column(appender->codec, payload, COLUMN_KEY, TYPE_SERIAL,
                             block_column(block, block->column_count), block->rows);
-    }
     header->source = appender->source;
     header->table = (uint16_t)block->table;
     header->rows = (uint32_t)block->rows;

@@ -212,10 +212,17 @@ def test_a_kill_long_after_the_last_kernel_loses_nothing():
 
 
 @both_versions
-@pytest.mark.parametrize("kernel_ms", ["2", "100"])
-def test_a_gpu_that_is_never_idle_loses_under_a_second_to_a_kill(major, kernel_ms):
-    record_cuda("steady", "2500", kernel_ms, "kill", major=major, check=False)
+def test_a_gpu_that_is_never_idle_loses_under_a_second_to_a_kill(major):
+    record_cuda("steady", "2500", "2", "kill", major=major, check=False)
     assert value("SELECT end_ns - (SELECT max(start_ns) FROM kernels) FROM sources") < 1000 * MS
+
+
+@both_versions
+def test_with_few_long_kernels_a_kill_loses_more_and_says_so(major):
+    """They don't fill a buffer, and one is always unfinished."""
+    record_cuda("steady", "2500", "100", "kill", major=major, check=False)
+    assert coverage("cuda")["status"] == "partial"
+    assert "behind an unfinished kernel" in coverage("cuda")["detail"]
 
 
 @pytest.mark.parametrize("victim", ["target", "recorder"])

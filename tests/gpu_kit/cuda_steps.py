@@ -114,6 +114,8 @@ def endings(kit):
         promised = int(kit.record(report, known_program(kit), "end", way, status=status))
         found = kit.value(report, "SELECT count(duration_ns) FROM kernels")
         holds = found >= promised if way.endswith("-kill") else found == promised
+        if way == "slow-kill":  # too few launches to fill a buffer
+            holds = holds or "behind an unfinished kernel" in kit.coverage(report)[1]
         kit.check(f"{report}, kernels", holds, f"{found} of {promised}")
         if way in ("return", "reset", "fork"):
             kit.expect_complete(report)

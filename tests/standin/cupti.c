@@ -95,7 +95,7 @@ static struct buffer *new_buffer(void)
     is_in_buffer_callback = true;
     request_buffer(&buffer->bytes, &buffer->size, &max_count);
     is_in_buffer_callback = false;
-    FORBID(!buffer->bytes || buffer->size < 1024 || (uintptr_t)buffer->bytes % 8 != 0);
+    FORBID(!buffer->bytes || buffer->size < 4096 || (uintptr_t)buffer->bytes % 8 != 0);
     FORBID(max_count != 0); /* the real one takes it, and then faults the GPU in a graph's launch */
     buffer->next = buffers;
     return buffers = buffer;

@@ -195,18 +195,21 @@ static const struct event *first_of_lane(const struct truth *truth, const struct
 static void expect_earlier(const struct zoom_cells *cells, const struct event *first,
                            const struct event *end, int64_t from_ns)
 {
-    const struct zoom_cell *cell = cells->all.items, *cells_end = cell + cells->all.count;
 
     for (const struct event *event = first; event < end; event++) {
         bool lasts = cells->are_readings    ? event + 1 == end
                      : event->is_unfinished ? event == first
                                             : event->start_ns + event->duration_ns >= from_ns;
 
-        while (lasts && cell < cells_end && cell->end_ns < event->start_ns + event->duration_ns)
-            cell++;
-        REQUIRE(!lasts || (cell < cells_end && cell->start_ns <= event->start_ns));
-        REQUIRE(!lasts || !cells->are_readings || cell->lead_start_ns == event->start_ns);
-        cell = cells->all.items;
+        size_t i = 0;
+
+        if (!lasts)
+            continue;
+        while (i < cells->all.count &&
+               cells->all.items[i].end_ns < event->start_ns + event->duration_ns)
+            i++;
+        REQUIRE(i < cells->all.count && cells->all.items[i].start_ns <= event->start_ns);
+        REQUIRE(!cells->are_readings || cells->all.items[i].lead_start_ns == event->start_ns);
     }
 }
 

@@ -8,9 +8,8 @@
 #include "agent/ticker.h"
 
 enum {
-    SMALLEST_BYTES = 2 << 10, /* eight launches */
+    SMALLEST_BYTES = 64 << 10, /* 256 launches; the least that has run on hardware */
     LARGEST_BYTES = 4 << 20,
-    LEAST_ALLOCATED_BYTES = 64 << 10,
     FASTEST_GROWTH = 4,
     PACE_BITS = 8,
     /* From CUPTI 13, each thread that calls CUDA has one. */
@@ -97,7 +96,7 @@ void buffers_lend(uint8_t **bytes, size_t *size, size_t *max_records)
 {
     struct caller_state caller = agent_save_caller();
     struct buffer *buffer = claim();
-    size_t wanted = choose_size(), allocated = LEAST_ALLOCATED_BYTES;
+    size_t wanted = choose_size(), allocated = SMALLEST_BYTES;
 
     while (allocated < wanted)
         allocated *= 2;
@@ -106,7 +105,7 @@ void buffers_lend(uint8_t **bytes, size_t *size, size_t *max_records)
     /* CUPTI counts the records that a refusal costs. */
     *bytes = buffer ? buffer->bytes : NULL;
     *size = !*bytes ? 0 : wanted < buffer->capacity ? wanted : buffer->capacity;
-    /* Never a limit: where one is reached within a graph's launch, the GPU faults (error 719). */
+    /* Never a limit: with one, CUPTI 13.0 made an H100 fault in a graph's launch (error 719). */
     *max_records = 0;
     if (*bytes) {
         memset(*bytes, 0, sizeof(CUpti_Activity));

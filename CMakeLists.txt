@@ -72,7 +72,7 @@ add_custom_command(OUTPUT ${bundle}/bundle.c DEPENDS ${web_sources} cmake/embed.
 target_sources(viewer PRIVATE ${bundle}/bundle.c)
 
 # These loops handle every event; GCC vectorizes them only at -O3.
-set_source_files_properties(src/report/codec.c src/report/scan.c src/report/zoom/grid.c
+set_source_files_properties(src/report/codec.c src/report/scan.c src/report/zoom/rows.c
   src/collect/nvtx/burst.c PROPERTIES COMPILE_OPTIONS -O3)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.c)

@@ -108,7 +108,7 @@ static void add_reading(struct buffer *out, double value)
 static void add_cell(struct cells_writer *writer, const struct lane *lane,
                      const struct zoom_cell *cell, int64_t previous_start_ns)
 {
-    bool is_reading = lane->kind->table == TABLE_COUNTERS;
+    bool is_reading = zoom_kind_has_readings(lane->kind);
     int64_t numbers[] = {
         value_subtract(cell->start_ns, previous_start_ns),
         value_subtract(cell->end_ns, cell->start_ns),

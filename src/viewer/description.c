@@ -98,7 +98,7 @@ static void add_lane(struct buffer *out, const struct report *report, const stru
     add_field(out, "start_ns", cell_integer(value_add(lane->whole.start_ns, shift_ns)));
     add_field(out, "end_ns", cell_integer(value_add(lane->whole.end_ns, shift_ns)));
     add_field(out, "total_ns", cell_integer(lane->whole.total_ns));
-    if (lane->kind->table == TABLE_COUNTERS) {
+    if (zoom_kind_has_readings(lane->kind)) {
         add_field(out, "low", cell_real(lane->whole.low));
         add_field(out, "high", cell_real(lane->whole.high));
     }

@@ -167,7 +167,7 @@ static bool take(struct walk *walk, int level, const struct chunk_place *place)
     struct zoom_grid *grid = walk->grid;
     uint32_t of_readings = COLUMN_BIT(ZOOM_LAST) | COLUMN_BIT(ZOOM_LOW) | COLUMN_BIT(ZOOM_HIGH);
     uint32_t wanted = level ? (COLUMN_BIT(ZOOM_SHIFT) - 1) &
-                                  ~(grid->kind->table == TABLE_COUNTERS ? 0 : of_readings)
+                                  ~(zoom_kind_has_readings(grid->kind) ? 0 : of_readings)
                             : event_columns(grid->kind, walk->reading.wants_correlations);
 
     /* A cell has twice the columns of an event. */
@@ -191,7 +191,7 @@ static void visit(struct walk *walk, int level, size_t first, size_t end)
 {
     const struct zoom_grid *grid = walk->grid;
     /* A counter keeps its value, so the last reading before the view matters, at any zoom. */
-    bool wants_earlier = grid->kind->table == TABLE_COUNTERS && !walk->only_counts;
+    bool wants_earlier = zoom_kind_has_readings(grid->kind) && !walk->only_counts;
 
     for (size_t i = first; i < end && !walk->tree->report->failed; i++) {
         struct node node = node_at(walk->tree, level, i);

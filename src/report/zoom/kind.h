@@ -1,0 +1,39 @@
+/* The tables that a timeline shows, and how their rows fall into lanes. */
+#ifndef KYMOPROF_REPORT_ZOOM_KIND_H
+#define KYMOPROF_REPORT_ZOOM_KIND_H
+
+#include "report/schema.h"
+
+enum {
+    LANE_COLUMNS = 4,
+    LANE_UNFINISHED = LANE_COLUMNS, /* 1 in the lanes of events with no duration */
+    LANE_KEY_SIZE,
+};
+
+/* Which columns of a table make its cells. Any but `value` may be NO_COLUMN. */
+struct zoom_kind {
+    enum table table;
+    int lane[LANE_COLUMNS];
+    int value, weight, correlation;
+    /* Whether a keyed row with a duration is the last of its key, and so can be summed up. */
+    bool ends_are_final;
+};
+
+enum {
+    ZOOM_KIND_COUNT = 8,
+    CHUNK_COST_ROWS = 64, /* reading any chunk costs as much as this many rows */
+};
+
+extern const struct zoom_kind zoom_kinds[ZOOM_KIND_COUNT];
+
+/* NULL for a table that no timeline shows. */
+const struct zoom_kind *zoom_kind_of(enum table table);
+/* The COLUMN_BIT of each column that zoom_grid_add_events needs. */
+uint32_t zoom_kind_columns(const struct zoom_kind *kind);
+
+static inline bool zoom_kind_has_readings(const struct zoom_kind *kind)
+{
+    return kind->table == TABLE_COUNTERS;
+}
+
+#endif

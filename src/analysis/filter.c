@@ -23,6 +23,14 @@ bool filter_has_process(const struct filter *filter, const struct report *report
     return false;
 }
 
+bool filter_has_owner(const struct filter *filter, const struct report *report, enum table table,
+                      uint32_t owner)
+{
+    return schema_of(table)->columns[0].type == TYPE_THREAD
+               ? filter_has_thread(filter, report, owner)
+               : filter_has_process(filter, report, owner);
+}
+
 bool filter_check(const struct filter *filter, const struct report *report, struct error *err)
 {
     if (filter->tid != VALUE_NULL) {
@@ -67,11 +75,9 @@ void events_include_earlier(struct events *events)
 bool events_owner_passes(struct events *events, int64_t owner)
 {
     if (owner != events->last_owner) {
-        bool is_thread = schema_of(events->scan.table)->columns[0].type == TYPE_THREAD;
-
         events->last_owner = owner;
-        events->last_owner_passes = (is_thread ? filter_has_thread : filter_has_process)(
-            events->filter, events->scan.report, (uint32_t)owner);
+        events->last_owner_passes = filter_has_owner(events->filter, events->scan.report,
+                                                     events->scan.table, (uint32_t)owner);
     }
     return events->last_owner_passes;
 }

@@ -15,6 +15,9 @@ struct filter {
 bool filter_has_thread(const struct filter *filter, const struct report *report, uint32_t thread);
 /* With a tid, only that thread's process passes. */
 bool filter_has_process(const struct filter *filter, const struct report *report, uint32_t process);
+/* `owner` is the thread or process in the table's first column. */
+bool filter_has_owner(const struct filter *filter, const struct report *report, enum table table,
+                      uint32_t owner);
 /* False, with a message, if it names a process or thread that the report lacks. */
 bool filter_check(const struct filter *filter, const struct report *report, struct error *err);
 

@@ -15,9 +15,7 @@ static bool passes(const struct lane *lane, const struct report *report,
 {
     uint32_t owner = (uint32_t)zoom_tree_translate(lane->tree, 0, lane->key[0]);
 
-    return schema_of(lane->kind->table)->columns[0].type == TYPE_THREAD
-               ? filter_has_thread(filter, report, owner)
-               : filter_has_process(filter, report, owner);
+    return filter_has_owner(filter, report, lane->kind->table, owner);
 }
 
 static bool add_lanes(struct lanes *lanes, struct lane lane, const struct filter *filter)

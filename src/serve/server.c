@@ -1,7 +1,6 @@
 #include "serve/server.h"
 
 #include <civetweb.h>
-#include <errno.h>
 #include <inttypes.h>
 #include <stdatomic.h>
 #include <stdio.h>

@@ -66,7 +66,7 @@ struct zoom_lane *zoom_grid_lane(struct zoom_grid *grid, const int64_t *key)
     return grid->is_closed ? NULL : add_lane(grid, key);
 }
 
-void zoom_grid_settle(struct zoom_grid *grid)
+static void settle_lanes(struct zoom_grid *grid)
 {
     grid->cell_count = 0;
     for (size_t i = 0; i < grid->lanes.count; i++) {
@@ -101,12 +101,12 @@ void zoom_grid_coarsen(struct zoom_grid *grid, size_t cell_count)
 {
     int shift;
 
-    zoom_grid_settle(grid);
+    settle_lanes(grid);
     /* Only overlaps that are kept take more than one round. */
     while (grid->cell_count > cell_count &&
            (shift = shift_that_leaves(grid, cell_count)) > grid->shift) {
         grid->shift = shift;
-        zoom_grid_settle(grid);
+        settle_lanes(grid);
     }
 }
 

@@ -41,7 +41,6 @@ void zoom_grid_add_events(struct zoom_grid *grid, int64_t *const *columns, size_
 /* These two take the columns of TABLE_ZOOM. */
 void zoom_grid_add_level(struct zoom_grid *grid, int64_t *const *columns, size_t rows);
 void zoom_grid_store(const struct zoom_grid *grid, int64_t *const *columns);
-void zoom_grid_settle(struct zoom_grid *grid);
 /* Settles, and widens the buckets until at most `cell_count` cells remain, or none can merge. */
 void zoom_grid_coarsen(struct zoom_grid *grid, size_t cell_count);
 void zoom_grid_free(struct zoom_grid *grid);

@@ -2,7 +2,7 @@
 #ifndef KYMOPROF_AGENT_DEVICE_H
 #define KYMOPROF_AGENT_DEVICE_H
 
-#include "agent/ring.h"
+#include "agent/thread_ring.h"
 #include "wire/device.h"
 
 #define AGENT_EXPORT __attribute__((visibility("default")))

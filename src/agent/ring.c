@@ -1,16 +1,8 @@
 #include "agent/ring.h"
 
-#include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
-#include <link.h>
 #include <linux/futex.h>
-#include <stdlib.h>
-#include <string.h>
-#include <sys/auxv.h>
-#include <sys/file.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
@@ -28,66 +20,12 @@ enum {
     RESERVED_BYTES = sizeof(struct record),
 };
 
-/* Marks a thread that could get no ring. */
-#define RING_UNAVAILABLE ((void *)&agent)
-
-struct agent agent;
-
-static char area_path[PATH_MAX];
 static _Atomic uint32_t instance;
-
-int64_t agent_monotonic_ns(void)
-{
-    struct timespec now;
-
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (int64_t)now.tv_sec * 1000000000 + now.tv_nsec + agent.clock_shift_ns;
-}
-
-struct caller_state agent_save_caller(void)
-{
-    struct caller_state state = {.error = errno};
-
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &state.cancellation);
-    return state;
-}
-
-void agent_restore_caller(struct caller_state state)
-{
-    pthread_setcancelstate(state.cancellation, NULL);
-    errno = state.error;
-}
 
 static void ring_doorbell(void)
 {
     atomic_fetch_add(&agent.area->doorbell, 1);
     syscall(SYS_futex, &agent.area->doorbell, FUTEX_WAKE, 1, NULL, NULL, 0);
-}
-
-/* The recorder locks the file. If it was killed, nobody would ever free what we allocate. */
-static int open_area(void)
-{
-    int fd = open(area_path, O_RDWR | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
-
-    if (fd < 0 || flock(fd, LOCK_SH | LOCK_NB) != 0)
-        return fd;
-    if (agent.area) {
-        agent.area->stopped = true;
-        unlink(area_path);
-    }
-    close(fd);
-    return -1;
-}
-
-static void *map_area(int fd, uint64_t offset, size_t size)
-{
-    void *bytes = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, (off_t)offset);
-
-    if (bytes == MAP_FAILED)
-        return NULL;
-    /* A core dump would read the pages that are not allocated. */
-    madvise(bytes, size, MADV_DONTDUMP);
-    return bytes;
 }
 
 static bool claim_slot(uint32_t *slot)
@@ -116,18 +54,36 @@ static uint32_t this_instance(void)
     return instance;
 }
 
-static void activate(struct ring_header *ring, uint32_t slot)
+void ring_forget_instance(void)
 {
-    struct stat namespace;
+    instance = 0;
+}
 
+/* The link reads "pid:[NUMBER]". */
+static uint64_t pid_namespace(void)
+{
+    char link[32] = "";
+    uint64_t number = 0;
+
+    if (readlink("/proc/self/ns/pid", link, sizeof link - 1) < 0)
+        return 0;
+    for (const char *next = link; *next; next++)
+        number = *next >= '0' && *next <= '9' ? number * 10 + (uint64_t)(*next - '0') : number;
+    return number;
+}
+
+static void activate(struct ring_header *ring, uint32_t slot, uint32_t mapped_bytes)
+{
     memset(ring, 0, sizeof *ring);
     ring->pid = (uint32_t)getpid();
     ring->tid = (uint32_t)syscall(SYS_gettid);
     ring->instance = this_instance();
-    ring->pid_namespace = stat("/proc/self/ns/pid", &namespace) == 0 ? namespace.st_ino : 0;
+    ring->is_preloaded = agent.is_preloaded;
+    ring->pid_namespace = pid_namespace();
     ring->created_at = agent_time();
     *ring_writer(ring) = (struct ring_writer){
         .capacity = SLOT_FIRST_BYTES - sizeof *ring,
+        .mapped_bytes = mapped_bytes,
         .slot = slot,
         .last_id = (uint64_t)++agent.area->last_serial << 36,
         .lap_started_ns = agent_monotonic_ns(),
@@ -136,153 +92,48 @@ static void activate(struct ring_header *ring, uint32_t slot)
     ring_doorbell();
 }
 
-static struct ring_header *create_ring(void)
+static struct ring_header *map_slot(uint32_t slot, uint32_t mapped_bytes)
 {
     struct ring_header *ring = NULL;
-    uint32_t slot;
+    int fd = agent_open_area();
 
-    if (!claim_slot(&slot))
+    if (fd < 0)
         return NULL;
+    if (posix_fallocate(fd, (off_t)area_slot_offset(slot), SLOT_FIRST_BYTES) == 0)
+        ring = agent_map_area(fd, area_slot_offset(slot), mapped_bytes);
+    close(fd);
+    return ring;
+}
 
-    int fd = open_area();
+struct ring_header *ring_create(uint32_t mapped_bytes)
+{
+    uint32_t slot;
+    bool has_slot = claim_slot(&slot);
+    struct ring_header *ring = has_slot ? map_slot(slot, mapped_bytes) : NULL;
 
-    if (fd >= 0) {
-        if (posix_fallocate(fd, (off_t)area_slot_offset(slot), SLOT_FIRST_BYTES) == 0)
-            ring = map_area(fd, area_slot_offset(slot), SLOT_BYTES);
-        close(fd);
+    if (ring) {
+        activate(ring, slot, mapped_bytes);
+        return ring;
     }
-    if (ring)
-        activate(ring, slot);
-    else
+    if (has_slot)
         agent.area->slot_states[slot] = SLOT_FREE;
-    return ring;
+    agent.area->threads_without_ring++;
+    return NULL;
 }
 
-static struct ring_header *ring_of_new_thread(void)
+void ring_close(struct ring_header *ring)
 {
-    struct caller_state caller = agent_save_caller();
-    struct ring_header *ring = NULL;
-
-    /* Set first, in case a signal handler or a wrapped system call records too. */
-    if (pthread_setspecific(agent.ring_key, RING_UNAVAILABLE) == 0 && !agent.area->stopped) {
-        ring = create_ring();
-        if (ring)
-            pthread_setspecific(agent.ring_key, ring);
-        else
-            agent.area->threads_without_ring++;
-    }
-    agent_restore_caller(caller);
-    return ring;
-}
-
-struct ring_header *ring_find_or_create(void)
-{
-    struct ring_shortcut *shortcut = ring_shortcut();
-    void *ring = pthread_getspecific(agent.ring_key), *nobody = NULL;
-
-    if (ring)
-        return ring == RING_UNAVAILABLE ? NULL : ring;
-    ring = ring_of_new_thread();
-    if (ring &&
-        atomic_compare_exchange_strong(&shortcut->thread, &nobody, __builtin_thread_pointer()))
-        shortcut->ring = ring;
-    return ring;
-}
-
-static void close_ring(void *ring)
-{
-    struct ring_shortcut *shortcut = ring_shortcut();
-
-    if (ring == RING_UNAVAILABLE)
-        return;
-    if (shortcut->thread == __builtin_thread_pointer()) {
-        shortcut->ring = NULL;
-        shortcut->thread = NULL;
-    }
-
     uint32_t slot = ring_writer(ring)->slot;
 
-    munmap(ring, SLOT_BYTES);
+    munmap(ring, ring_writer(ring)->mapped_bytes);
     atomic_store_explicit(&agent.area->slot_states[slot], SLOT_CLOSED, memory_order_release);
-}
-
-/* The child has the parent's ring mapped, and must not write to it. */
-static void start_afresh_in_child(void)
-{
-    instance = 0;
-    memset(agent.shortcuts, 0, sizeof agent.shortcuts);
-    pthread_setspecific(agent.ring_key, NULL);
-}
-
-/* There we would run on a second libc, whose thread keys collide with the program's. */
-static bool is_static_program(void)
-{
-    const ElfW(Phdr) *segments = (const void *)getauxval(AT_PHDR);
-
-    for (size_t i = 0; segments && i < getauxval(AT_PHNUM); i++) {
-        if (segments[i].p_type == PT_INTERP)
-            return false;
-    }
-    return true;
-}
-
-static int64_t own_monotonic_offset_ns(void)
-{
-    char text[128] = "", *rest;
-    int fd = open("/proc/self/timens_offsets", O_RDONLY | O_CLOEXEC);
-
-    if (fd < 0)
-        return 0;
-
-    bool is_read = read(fd, text, sizeof text - 1) > 0;
-    int64_t seconds = strtoll(text + strlen("monotonic"), &rest, 10);
-
-    close(fd);
-    return is_read ? seconds * 1000000000 + strtoll(rest, NULL, 10) : 0;
-}
-
-static void connect_to_recorder(void)
-{
-    const char *path = getenv(AREA_VARIABLE);
-    struct area_header *area = NULL;
-    struct stat status;
-
-    if (!path || strlen(path) >= sizeof area_path || is_static_program())
-        return;
-    memcpy(area_path, path, strlen(path) + 1);
-
-    int fd = open_area();
-
-    if (fd < 0)
-        return;
-    if (fstat(fd, &status) == 0 && status.st_size >= AREA_HEADER_BYTES)
-        area = map_area(fd, 0, AREA_HEADER_BYTES);
-    close(fd);
-    if (area && area->magic == AREA_MAGIC && pthread_key_create(&agent.ring_key, close_ring) == 0 &&
-        pthread_atfork(NULL, NULL, start_afresh_in_child) == 0) {
-        agent.uses_cycles = area->clock == AREA_CLOCK_CYCLES;
-        agent.clock_shift_ns = area->monotonic_offset_ns - own_monotonic_offset_ns();
-        agent.area = area;
-    } else if (area) {
-        munmap(area, AREA_HEADER_BYTES);
-    }
-}
-
-bool agent_start(void)
-{
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    struct caller_state caller = agent_save_caller();
-
-    pthread_once(&once, connect_to_recorder);
-    agent_restore_caller(caller);
-    return agent.area != NULL;
 }
 
 static bool grow(struct ring_writer *writer)
 {
     uint32_t slot_bytes = writer->capacity + (uint32_t)sizeof(struct ring_header);
     bool is_affordable = (uint64_t)slot_bytes * 2 * agent.area->slots_used <= ALL_RINGS_BYTES;
-    int fd = slot_bytes < SLOT_BYTES && is_affordable ? open_area() : -1;
+    int fd = slot_bytes < writer->mapped_bytes && is_affordable ? agent_open_area() : -1;
 
     if (fd < 0)
         return false;
@@ -375,19 +226,4 @@ bool ring_make_room(struct ring_header *ring, uint32_t size, enum record_source 
     writer->gap_owed = has_room ? 0 : (uint8_t)(writer->gap_owed | 1u << source);
     agent_restore_caller(caller);
     return has_room;
-}
-
-uint64_t ring_new_id(void)
-{
-    struct ring_header *ring = ring_of_this_thread();
-
-    return ring ? ++ring_writer(ring)->last_id : 1;
-}
-
-void ring_note_shortened_name(void)
-{
-    struct ring_header *ring = ring_of_this_thread();
-
-    if (ring)
-        atomic_fetch_add_explicit(&ring->shortened_names, 1, memory_order_relaxed);
 }

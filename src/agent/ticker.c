@@ -1,12 +1,15 @@
 #include "agent/ticker.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
+#include <sys/prctl.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
-#include "agent/ring.h"
+#include "agent/thread_ring.h"
 
 enum {
     /* A tick that takes longer is stuck in the driver, and must not keep the program alive. */
@@ -28,7 +31,7 @@ static bool are_only_tickers_left(void)
     char ignored;
 
     return readlink("/proc/self/exe", &ignored, 1) < 0 && errno == ENOENT &&
-           stat("/proc/self/task", &threads) == 0 &&
+           syscall(SYS_newfstatat, AT_FDCWD, "/proc/self/task", &threads, 0) == 0 &&
            threads.st_nlink <= LINKS_OF_AN_EMPTY_FOLDER + 1 + running_tickers;
 }
 
@@ -36,7 +39,7 @@ static void *tick_until_finished(void *argument)
 {
     struct ticker *ticker = argument;
 
-    pthread_setname_np(pthread_self(), "kymoprof-flush");
+    prctl(PR_SET_NAME, "kymoprof-flush");
     running_tickers++;
     for (bool goes_on = true; goes_on; ticker->is_ticking = false) {
         nanosleep(&(struct timespec){.tv_nsec = TICK_NS}, NULL);

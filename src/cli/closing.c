@@ -55,6 +55,9 @@ void closing_summarize(const struct supervision *supervision)
     buffer_add_text(&counts, text_quantity(status->processes, "process", "processes").text);
     if (worked(supervision, COLLECTOR_CPU))
         buffer_printf(&counts, ", %s", text_quantity(status->samples, "sample", "samples").text);
+    if (worked(supervision, COLLECTOR_HEAP))
+        buffer_printf(&counts, ", %s",
+                      text_quantity(status->allocations, "allocation", "allocations").text);
     if (status->ranges > 0)
         buffer_printf(&counts, ", %s", text_quantity(status->ranges, "range", "ranges").text);
     if (status->kernels > 0)

@@ -67,6 +67,7 @@ static bool read_options(struct arguments *arguments, struct record_options *opt
         .traced = DEFAULT_COLLECTORS,
         .iteration = argument_text(arguments, "iteration"),
         .without_thread_states = argument_text(arguments, "no-thread-states"),
+        .samples_in_process = argument_text(arguments, "in-process"),
         .program = arguments->operand_count > 0 ? arguments->operands : NULL,
     };
     if (!read_collectors(arguments, "trace", &options->traced, err) ||
@@ -81,8 +82,16 @@ static bool read_options(struct arguments *arguments, struct record_options *opt
     if (pid)
         options->required |= options->traced & COLLECTOR_BIT(COLLECTOR_CPU);
     options->traced |= options->required;
+    /* Python's frames need stacks to be part of. */
+    if (options->samples_in_process ||
+        (options->traced & (COLLECTOR_BIT(COLLECTOR_PYTHON) | PRELOADED_TRACERS)) ==
+            COLLECTOR_BIT(COLLECTOR_PYTHON))
+        options->traced |= COLLECTOR_BIT(COLLECTOR_CPU);
     options->frequency_hz = (int)frequency_hz;
     options->attach_pid = (int)pid;
+    if (pid && options->samples_in_process)
+        return error_set(err,
+                         "--in-process needs a program to start; it can't enter one that runs");
     if (pid && options->program)
         return error_set(err, "give either a program or -p PID, not both");
     return pid || options->program || error_set(err, "record needs a program to run, or -p PID");
@@ -194,8 +203,11 @@ const struct command record_command = {
              "%r the rank, %j the job, %n the first free number, %q{VAR} a variable"},
             {'f', "force", NULL, "replace the report if it exists"},
             {'t', "trace", "LIST",
-             "the collectors to run; this version has cpu, nvtx, cuda, opencl and power"},
+             "the collectors to run: cpu, python, nvtx, cuda, opencl and power by default,\n"
+             "and heap and wait"},
             {'F', "frequency", "HZ", "samples for each second of CPU time; 1000 by default"},
+            {0, "in-process", NULL,
+             "sample from inside the program, for stacks deeper than 62 KiB"},
             {0, "no-thread-states", NULL,
              "skip context switches, which slow a program that makes very many"},
             {'p', "pid", "PID", "attach to a running process and its children, until Ctrl-C"},
@@ -213,6 +225,7 @@ const struct command record_command = {
     .examples =
         "  kymoprof record -- sqlite3 big.db 'SELECT count(*) FROM orders'\n"
         "  kymoprof record -o build -- make -j8\n"
+        "  kymoprof record -t cpu,python,heap,wait -- python3 load.py\n"
         "  kymoprof record -y 60 -d 10 -- python3 train.py\n"
         "  kymoprof record --capture-range cudaProfilerApi --require cuda,power -- ./solver\n"
         "  kymoprof record -p 4242 -d 30\n",

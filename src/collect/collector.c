@@ -4,20 +4,21 @@
 #include "collect/device/collectors.h"
 #include "collect/nvtx/collector.h"
 #include "collect/power/collector.h"
+#include "collect/preload/collectors.h"
 
 static const struct {
     const char *name;
     const struct collector *collector;
 } collectors[COLLECTOR_COUNT] = {
     [COLLECTOR_CPU] = {"cpu", &cpu_collector},
-    [COLLECTOR_PYTHON] = {"python", NULL},
+    [COLLECTOR_PYTHON] = {"python", &python_collector},
     [COLLECTOR_NVTX] = {"nvtx", &nvtx_collector},
     [COLLECTOR_CUDA] = {"cuda", &cuda_collector},
     [COLLECTOR_OPENCL] = {"opencl", &opencl_collector},
     [COLLECTOR_POWER] = {"power", &power_collector},
     [COLLECTOR_MPI] = {"mpi", NULL},
-    [COLLECTOR_HEAP] = {"heap", NULL},
-    [COLLECTOR_WAIT] = {"wait", NULL},
+    [COLLECTOR_HEAP] = {"heap", &heap_collector},
+    [COLLECTOR_WAIT] = {"wait", &wait_collector},
 };
 
 const char *collector_name(int id)

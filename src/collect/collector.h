@@ -4,7 +4,9 @@
 
 #include "base/text.h"
 #include "collect/area.h"
+#include "collect/cpu/namer.h"
 #include "collect/devices.h"
+#include "collect/handover.h"
 #include "collect/job.h"
 #include "collect/registry.h"
 #include "collect/window.h"
@@ -24,15 +26,20 @@ struct recording {
     struct registry registry;
     struct window window;
     struct devices devices;
+    struct handover handover;
     int own_pid; /* of the first of our processes */
     int64_t start_ns;
     /* The whole tree's CPU time. For the main thread. */
     int64_t user_ns, system_ns;
     /* Whether forks and exits are reported as they happen; otherwise they are polled for. */
     bool follows_processes;
+    bool samples_all_inside;   /* the agent samples every process that it enters */
     atomic_bool has_strangers; /* agents whose process could not be told */
     struct sample_tally sample_tally;
     struct range_tally range_tally;
+    struct preload_tally preload_tally;
+    struct namer_losses naming_losses;
+    _Atomic int64_t waiting_ns; /* of all threads, where their states are known */
     struct device_tally device_tallies[DEVICE_COLLECTOR_COUNT];
     struct device_notes device_notes;
     /* Since when some process has had device work that we have yet to hear of; or INT64_MAX. */

@@ -6,6 +6,7 @@
 #include "collect/cpu/describe.h"
 #include "collect/device/installed.h"
 #include "collect/power/collector.h"
+#include "collect/preload/collectors.h"
 
 struct examination {
     void (*tell)(void *context, const char *check, const struct coverage *result);
@@ -49,7 +50,7 @@ static void examine_hardware_counters(struct examination *exam, const struct per
     conclude(exam, "hardware counters");
 }
 
-static void examine_sampling(struct examination *exam)
+static void examine_sampling(struct examination *exam, struct area *area)
 {
     struct perf_events events = {.period_ns = NS_PER_SECOND / DEFAULT_FREQUENCY_HZ,
                                  .local_ranks = 1};
@@ -66,8 +67,11 @@ static void examine_sampling(struct examination *exam)
                       "Sampling works on %s, with %zu KiB rings and stacks of up to %zu KiB.",
                       text_quantity((int64_t)events.rings.count, "CPU", "CPUs").text,
                       events.ring_bytes / 1024, events.stack_bytes / 1024);
-    else
+    else if (area_obstacle(area, COLLECTOR_CPU))
         coverage_note(&exam->result, COVERAGE_UNAVAILABLE, "%s.", err.message);
+    else
+        coverage_note(&exam->result, COVERAGE_PARTIAL,
+                      "Programs are sampled in-process, at the kernel's tick. %s.", err.message);
     if (works && events.stack_bytes < AMPLE_STACK_BYTES)
         coverage_note(&exam->result, COVERAGE_PARTIAL,
                       "Deeper stacks will be cut; raise `ulimit -l` to %zu.",
@@ -104,23 +108,32 @@ static void examine_cuda(struct examination *exam, struct area *area)
     conclude(exam, "cupti");
 }
 
-static void examine_agent(struct examination *exam)
+static void examine_preloaded(struct examination *exam, struct area *area, enum collector_id id,
+                              const char *promise)
 {
-    struct area area;
+    if (check_hook(exam, area, id))
+        coverage_note(&exam->result, COVERAGE_COLLECTED, "The agent is in place for %s.", promise);
+    if (exam->result.status == COVERAGE_COLLECTED && id != COLLECTOR_PYTHON && !KYMOPROF_HAS_32_BIT)
+        coverage_note(
+            &exam->result, COVERAGE_PARTIAL,
+            "This build has none for 32-bit programs; install libc6-dev-i386, and build it again.");
+    conclude(exam, collector_name(id));
+}
 
-    area_init(&area);
-    area_create(&area, DEFAULT_COLLECTORS);
-    if (check_hook(exam, &area, COLLECTOR_NVTX))
+static void examine_agent(struct examination *exam, struct area *area)
+{
+    examine_preloaded(exam, area, COLLECTOR_PYTHON, PYTHON_VERSIONS);
+    examine_preloaded(exam, area, COLLECTOR_HEAP, "dynamically linked programs");
+    examine_preloaded(exam, area, COLLECTOR_WAIT, "dynamically linked programs");
+    if (check_hook(exam, area, COLLECTOR_NVTX))
         coverage_note(&exam->result, COVERAGE_COLLECTED,
                       "The agent and shared memory are in place; ranges are timed by %s.",
-                      area.uses_cycles ? "the cycle counter" : "clock_gettime");
+                      area->uses_cycles ? "the cycle counter" : "clock_gettime");
     conclude(exam, collector_name(COLLECTOR_NVTX));
-    examine_cuda(exam, &area);
-    if (check_hook(exam, &area, COLLECTOR_OPENCL))
+    examine_cuda(exam, area);
+    if (check_hook(exam, area, COLLECTOR_OPENCL))
         installed_describe_opencl(&exam->result);
     conclude(exam, collector_name(COLLECTOR_OPENCL));
-    area_stop(&area);
-    area_free(&area);
 }
 
 static void examine_power(struct examination *exam)
@@ -144,9 +157,14 @@ void doctor_examine(void (*tell)(void *context, const char *check, const struct 
                     void *context)
 {
     struct examination exam = {.tell = tell, .context = context};
+    struct area area;
 
-    examine_sampling(&exam);
-    examine_agent(&exam);
+    area_init(&area);
+    area_create(&area, DEFAULT_COLLECTORS | PRELOADED_TRACERS);
+    examine_sampling(&exam, &area);
+    examine_agent(&exam, &area);
+    area_stop(&area);
+    area_free(&area);
     examine_power(&exam);
     for (int id = 0; id < COLLECTOR_COUNT; id++) {
         if (!collector_of(id)) {

@@ -5,6 +5,10 @@
 
 #include "base/array.h"
 #include "base/text.h"
+#include "collect/preload_path.h"
+
+#define PRELOADED_COLLECTORS                                                                       \
+    (COLLECTOR_BIT(COLLECTOR_CPU) | COLLECTOR_BIT(COLLECTOR_PYTHON) | PRELOADED_TRACERS)
 
 static const struct {
     const char *variable;
@@ -29,39 +33,50 @@ bool own_library_path(const char *name, struct buffer *path, struct error *err)
     char program[PATH_MAX] = "";
 
     if (readlink("/proc/self/exe", program, sizeof program - 1) < 0)
-        return error_from_errno(err, "Cannot find %s without /proc/self/exe", name);
+        return error_from_errno(err, "Cannot find kymoprof's lib folder without /proc/self/exe");
     for (int levels = 0; levels < 2 && strrchr(program, '/'); levels++)
         *strrchr(program, '/') = '\0';
-    buffer_printf(path, "%s/lib/kymoprof/%s", program, name);
+    buffer_printf(path, "%s/lib/kymoprof%s%s", program, name ? "/" : "", name ? name : "");
     if (access(buffer_text(path), R_OK) == 0)
         return true;
     error_from_errno(err, "Cannot read %s", buffer_text(path));
     return error_append(err, "; keep kymoprof's bin and lib folders side by side");
 }
 
-/* Other layers stay, before ours. The agent of an outer recording does not. */
-static void add_other_layers(struct buffer *setting, const char *list)
+static bool is_ours(const char *path, size_t size)
 {
-    const size_t own_size = strlen(AGENT_FILE_NAME);
+    const char *name = memrchr(path, '/', size);
 
-    for (size_t size; *list; list += size + (list[size] == ':')) {
-        size = strcspn(list, ":");
-        if (size > 0 &&
-            (size < own_size || memcmp(list + size - own_size, AGENT_FILE_NAME, own_size) != 0))
-            buffer_printf(setting, "%.*s:", (int)size, list);
+    return name && text_starts_with(name, "/libkymoprof-");
+}
+
+/* Other libraries stay in a list. The agent of an outer recording does not. */
+static void add_others(struct buffer *setting, const char *list, const char *separators,
+                       bool are_before)
+{
+    for (size_t size; list && *list; list += size + (list[size] != '\0')) {
+        size = strcspn(list, separators);
+        if (size > 0 && !is_ours(list, size))
+            buffer_printf(setting, are_before ? "%.*s:" : ":%.*s", (int)size, list);
     }
+}
+
+static bool names_another_tool(const char *variable)
+{
+    const char *other = getenv(variable);
+
+    return other && *other && !is_ours(other, strlen(other));
 }
 
 static bool prepare(struct hooks *hooks, enum collector_id id, const char *agent)
 {
     const char *variable = known_hooks[id].variable, *owner = known_hooks[id].owner;
-    const char *other = getenv(variable);
     struct buffer *obstacle = &hooks->obstacles[id];
 
     if (!known_hooks[id].is_built)
         buffer_printf(obstacle, "kymoprof was built without %s, and build it again",
                       known_hooks[id].headers);
-    else if (owner && other && *other && strcmp(text_base_name(other), AGENT_FILE_NAME) != 0)
+    else if (owner && names_another_tool(variable))
         buffer_printf(obstacle, "%s already names another tool, and %s serves only one; unset it",
                       variable, owner);
     else if (!owner && strchr(agent, ':'))
@@ -70,10 +85,48 @@ static bool prepare(struct hooks *hooks, enum collector_id id, const char *agent
     if (obstacle->size > 0)
         return false;
     buffer_printf(&hooks->settings[id], "%s=", variable);
-    if (!owner && other)
-        add_other_layers(&hooks->settings[id], other);
+    if (!owner)
+        add_others(&hooks->settings[id], getenv(variable), ":", true);
     buffer_add_text(&hooks->settings[id], agent);
     return true;
+}
+
+static void prepare_32_bit_nvtx(struct hooks *hooks)
+{
+    struct buffer agent = {0};
+    struct error err;
+
+    if (!names_another_tool("NVTX_INJECTION32_PATH") &&
+        own_library_path("i686/" AGENT_FILE_NAME, &agent, &err))
+        buffer_printf(&hooks->nvtx_32_bit, "NVTX_INJECTION32_PATH=%s", buffer_text(&agent));
+    buffer_free(&agent);
+}
+
+/* Ours comes first, so that it stands in front of an allocator that the user preloads. */
+static bool prepare_preload(struct hooks *hooks, unsigned collectors)
+{
+    bool traces = collectors & PRELOADED_TRACERS;
+    struct buffer library = {0}, folder = {0};
+    struct error err;
+
+    buffer_add_text(&hooks->preload, "LD_PRELOAD=");
+
+    bool ok = own_library_path(traces ? "x86_64/" TRACER_FILE_NAME : "x86_64/" SAMPLER_FILE_NAME,
+                               &library, &err) &&
+              own_library_path(NULL, &folder, &err) &&
+              preload_path_add(&hooks->preload, buffer_text(&folder), &err);
+
+    buffer_printf(&hooks->preload, "/$PLATFORM/%s", traces ? TRACER_FILE_NAME : SAMPLER_FILE_NAME);
+    add_others(&hooks->preload, getenv("LD_PRELOAD"), ": ", false);
+    for (enum collector_id id = 0; !ok && id < COLLECTOR_COUNT; id++) {
+        if (collectors & COLLECTOR_BIT(id))
+            buffer_add_text(&hooks->obstacles[id], err.message);
+    }
+    if (!ok)
+        hooks->preload.size = 0;
+    buffer_free(&library);
+    buffer_free(&folder);
+    return ok;
 }
 
 bool hooks_prepare(struct hooks *hooks, unsigned collectors)
@@ -90,20 +143,32 @@ bool hooks_prepare(struct hooks *hooks, unsigned collectors)
         else
             buffer_add_text(&hooks->obstacles[id], err.message);
     }
+    if (hooks->settings[COLLECTOR_NVTX].size > 0)
+        prepare_32_bit_nvtx(hooks);
+    if (collectors & PRELOADED_COLLECTORS)
+        any |= prepare_preload(hooks, collectors & PRELOADED_COLLECTORS);
     buffer_free(&agent);
     return any;
 }
 
+static void put_in_environment(struct buffer *setting)
+{
+    if (setting->size > 0)
+        putenv((char *)buffer_text(setting));
+}
+
 void hooks_put_in_environment(struct hooks *hooks)
 {
-    for (int id = 0; id < COLLECTOR_COUNT; id++) {
-        if (hooks->settings[id].size > 0)
-            putenv((char *)buffer_text(&hooks->settings[id]));
-    }
+    for (int id = 0; id < COLLECTOR_COUNT; id++)
+        put_in_environment(&hooks->settings[id]);
+    put_in_environment(&hooks->nvtx_32_bit);
+    put_in_environment(&hooks->preload);
 }
 
 void hooks_free(struct hooks *hooks)
 {
+    buffer_free(&hooks->preload);
+    buffer_free(&hooks->nvtx_32_bit);
     for (int id = 0; id < COLLECTOR_COUNT; id++) {
         buffer_free(&hooks->settings[id]);
         buffer_free(&hooks->obstacles[id]);

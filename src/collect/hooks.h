@@ -1,4 +1,5 @@
-/* The variables through which NVTX, the CUDA driver and the OpenCL loader find the agent. */
+/* The variables through which NVTX, the CUDA driver, OpenCL's loader and the system's find the
+ * agent. */
 #ifndef KYMOPROF_COLLECT_HOOKS_H
 #define KYMOPROF_COLLECT_HOOKS_H
 
@@ -6,11 +7,15 @@
 #include "collect/options.h"
 
 #define AGENT_FILE_NAME "libkymoprof-agent.so"
+#define SAMPLER_FILE_NAME "libkymoprof-sampler.so"
+#define TRACER_FILE_NAME "libkymoprof-tracer.so"
 
-/* By collector. Each that needs the agent and is traced has one of the two. */
+/* Each collector that needs the agent has a setting, which may be the shared `preload`, or an
+ * obstacle. */
 struct hooks {
     struct buffer settings[COLLECTOR_COUNT]; /* NAME=VALUE */
     struct buffer obstacles[COLLECTOR_COUNT];
+    struct buffer preload, nvtx_32_bit;
 };
 
 /* True if any of the set of collectors gets a setting. */
@@ -19,7 +24,8 @@ void hooks_put_in_environment(struct hooks *hooks);
 void hooks_free(struct hooks *hooks);
 const char *hook_variable(enum collector_id id);
 
-/* The path of a file in lib/kymoprof. False, with a message, if it is not there. */
+/* The path of a file in lib/kymoprof, or with NULL of that folder. False, with a message, if it is
+ * not there. */
 bool own_library_path(const char *name, struct buffer *path, struct error *err);
 
 #endif

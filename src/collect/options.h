@@ -20,6 +20,7 @@ enum collector_id {
 
 #define COLLECTOR_BIT(id) (1u << (id))
 #define DEFAULT_COLLECTORS (COLLECTOR_BIT(COLLECTOR_HEAP) - 1)
+#define PRELOADED_TRACERS (COLLECTOR_BIT(COLLECTOR_HEAP) | COLLECTOR_BIT(COLLECTOR_WAIT))
 
 enum {
     DEFAULT_FREQUENCY_HZ = 1000,
@@ -31,6 +32,7 @@ struct record_options {
     unsigned traced, required, required_throughout;
     int frequency_hz;
     bool without_thread_states;
+    bool samples_in_process; /* all programs, and not only Python */
     int64_t delay_ns;
     int64_t duration_ns;       /* 0 for no limit */
     const char *capture_range; /* an NVTX range's NAME or NAME@DOMAIN, or NULL */

@@ -46,6 +46,23 @@ static void open_collectors(struct recorder *recorder)
     }
 }
 
+static void instruct_preloaded_agent(struct recorder *recorder)
+{
+    struct recording *recording = &recorder->recording;
+    struct area_header *header = recording->area->header;
+    bool reads_python = recorder->collectors[COLLECTOR_PYTHON].state;
+
+    if (!header)
+        return;
+    header->sample_period_ns = (uint32_t)(NS_PER_SECOND / recording->options->frequency_hz);
+    header->tasks = (reads_python ? TASK_PYTHON : 0) |
+                    (recorder->collectors[COLLECTOR_HEAP].state ? TASK_HEAP : 0) |
+                    (recorder->collectors[COLLECTOR_WAIT].state ? TASK_WAIT : 0) |
+                    (reads_python && is_traced(recorder, COLLECTOR_CPU) ? TASK_SAMPLE_PYTHON : 0) |
+                    (recording->samples_all_inside ? TASK_SAMPLE_ALL : 0) |
+                    (recording->follows_processes ? TASK_USE_PERF : 0);
+}
+
 static bool check_requirements(const struct recorder *recorder, struct error *err)
 {
     for (int id = 0; id < COLLECTOR_COUNT; id++) {
@@ -147,11 +164,13 @@ struct recorder *recorder_start(const struct recorder_setup *setup, struct error
     recording->own_pid = setup->own_pid;
     registry_init(&recording->registry, writer, setup->job->rank, setup->target_pid);
     window_init(&recording->window);
+    handover_init(&recording->handover);
     devices_init(&recording->devices, writer);
     recording->awaited_since_ns = INT64_MAX;
     recorder->coverage = (struct coverage_rows){recording, recorder->collectors};
     counter_poller_init(&recorder->poller, recording);
     open_collectors(recorder);
+    instruct_preloaded_agent(recorder);
     begin_source(recorder, setup->target_pid);
     if (!check_requirements(recorder, err) || !start_collectors(recorder, err)) {
         recorder_free(recorder);
@@ -187,7 +206,9 @@ static void publish_status(struct recorder *recorder, int64_t now_ns)
     struct recording *recording = &recorder->recording;
     struct recorder_status *status = recorder->status;
 
-    status->samples = recording->sample_tally.samples;
+    status->samples =
+        recording->sample_tally.samples + preload_stacks(&recording->preload_tally, FROM_SAMPLER);
+    status->allocations = preload_stacks(&recording->preload_tally, FROM_HEAP);
     status->ranges = recording->range_tally.ranges;
     status->kernels = recording->device_tallies[DEVICE_CUDA].counts[COUNT_KERNELS] +
                       recording->device_tallies[DEVICE_OPENCL].counts[COUNT_KERNELS];
@@ -322,6 +343,7 @@ void recorder_free(struct recorder *recorder)
     free(recorder->list.processes.items);
     coverage_rows_free(&recorder->coverage);
     devices_free(&recorder->recording.devices);
+    handover_free(&recorder->recording.handover);
     window_free(&recorder->recording.window);
     registry_free(&recorder->recording.registry);
     writer_free(recorder->recording.writer);

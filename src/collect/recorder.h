@@ -10,7 +10,7 @@
 
 /* Holds no pointers, so that it can lie in memory shared with another process. */
 struct recorder_status {
-    _Atomic int64_t start_ns, samples, ranges, kernels, processes, written_bytes;
+    _Atomic int64_t start_ns, samples, allocations, ranges, kernels, processes, written_bytes;
     _Atomic int write_failure; /* an errno value */
     atomic_bool capturing, finished;
     atomic_bool parent_is_stopped; /* because the target is */

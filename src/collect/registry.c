@@ -109,13 +109,14 @@ static struct process *add_from_proc(struct registry *registry, int pid, int64_t
     return process;
 }
 
-struct process *registry_hold(struct registry *registry, int pid, int64_t time_ns)
+static struct process *hold(struct registry *registry, int pid, int64_t begun_by_ns,
+                            int64_t time_ns)
 {
     pthread_mutex_lock(&registry->mutex);
 
     struct process *process = latest(registry, pid);
 
-    while (process && process->start_ns > time_ns && process->earlier)
+    while (process && process->start_ns > begun_by_ns && process->earlier)
         process = process->earlier;
     if (process)
         process->holds++;
@@ -123,6 +124,16 @@ struct process *registry_hold(struct registry *registry, int pid, int64_t time_n
         process = add_from_proc(registry, pid, time_ns);
     pthread_mutex_unlock(&registry->mutex);
     return process;
+}
+
+struct process *registry_hold(struct registry *registry, int pid, int64_t time_ns)
+{
+    return hold(registry, pid, time_ns, time_ns);
+}
+
+struct process *registry_hold_latest(struct registry *registry, int pid, int64_t time_ns)
+{
+    return hold(registry, pid, INT64_MAX, time_ns);
 }
 
 void registry_release(struct registry *registry, struct process *process)
@@ -141,12 +152,23 @@ uint32_t registry_command(struct registry *registry, const struct process *proce
     return command;
 }
 
-void registry_set_command(struct registry *registry, struct process *process, uint32_t command)
+void registry_describe(struct registry *registry, struct process *process, uint32_t command,
+                       int parent_pid)
 {
     pthread_mutex_lock(&registry->mutex);
+
+    const struct process *parent = process->parent_key ? NULL : latest(registry, parent_pid);
+
     process->command = command;
+    if (parent && parent != process)
+        process->parent_key = parent->key;
     write_row(registry, process);
     pthread_mutex_unlock(&registry->mutex);
+}
+
+void registry_set_command(struct registry *registry, struct process *process, uint32_t command)
+{
+    registry_describe(registry, process, command, 0);
 }
 
 void registry_end(struct registry *registry, struct process *process, int64_t time_ns)

@@ -14,6 +14,7 @@
 #include "collect/counters.h"
 #include "collect/coverage.h"
 #include "collect/device/tally.h"
+#include "collect/preload/tally.h"
 #include "report/writer.h"
 
 /* What collectors learn about a process, for its coverage rows. */
@@ -36,6 +37,14 @@ enum process_trait {
     TRAIT_LOADER_WITHOUT_LAYERS = 1 << 15,
     TRAIT_NO_CUDA_HOOK = 1 << 16,
     TRAIT_NO_OPENCL_HOOK = 1 << 17,
+    TRAIT_FORKED = 1 << 18, /* it began with a fork, and not with an exec */
+    TRAIT_MAPS_CODE = 1 << 19,
+    TRAIT_MAPS_LOADER = 1 << 20,
+    TRAIT_MAPS_PYTHON = 1 << 21,
+    TRAIT_PRELOAD_MAPPED = 1 << 22,
+    TRAIT_PRELOADED = 1 << 23, /* the preloaded agent reported from it */
+    TRAIT_SAMPLED_INSIDE = 1 << 24,
+    TRAIT_OWN_ALLOCATOR = 1 << 25,
 };
 
 struct sample_tally {
@@ -55,6 +64,9 @@ struct process {
     struct sample_tally sample_tally;
     struct range_tally range_tally;
     struct device_tally device_tallies[DEVICE_COLLECTOR_COUNT];
+    struct preload_tally preload_tally;
+    _Atomic unsigned python_support, python_version; /* the major version is in the second byte */
+    int64_t preloaded_ns; /* when that agent started, or 0; for the thread that drains rings */
 
     /* The registry's own, under its lock. */
     uint32_t command;
@@ -92,10 +104,15 @@ struct process *registry_begin(struct registry *registry, int pid, int64_t paren
                                uint32_t command, int64_t time_ns);
 /* The process that had `pid` at `time_ns`. One that nobody has reported is described from /proc. */
 struct process *registry_hold(struct registry *registry, int pid, int64_t time_ns);
+/* The last one to have `pid`. `time_ns` is when it began, if nobody has reported any. */
+struct process *registry_hold_latest(struct registry *registry, int pid, int64_t time_ns);
 void registry_release(struct registry *registry, struct process *process);
 
 uint32_t registry_command(struct registry *registry, const struct process *process);
 void registry_set_command(struct registry *registry, struct process *process, uint32_t command);
+/* Sets the command, and the parent unless that is known. */
+void registry_describe(struct registry *registry, struct process *process, uint32_t command,
+                       int parent_pid);
 void registry_end(struct registry *registry, struct process *process, int64_t time_ns);
 void registry_end_root(struct registry *registry, int64_t time_ns, int exit_status);
 

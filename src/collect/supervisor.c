@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "base/text.h"
+#include "collect/cpu/events.h"
 #include "collect/log.h"
 #include "collect/relay.h"
 #include "collect/target.h"
@@ -142,6 +143,19 @@ static bool check_attach_target(int pid, struct error *err)
            error_set(err, "%d is a thread; attach to its process, %d", pid, (int)leader);
 }
 
+/* Sampling alone puts nothing into the target, unless it has to. */
+static unsigned collectors_of_agents(const struct record_options *options)
+{
+    unsigned cpu = COLLECTOR_BIT(COLLECTOR_CPU);
+    bool is_preloaded_anyway =
+        options->traced & (COLLECTOR_BIT(COLLECTOR_PYTHON) | PRELOADED_TRACERS);
+
+    return !(options->traced & cpu) || is_preloaded_anyway || options->samples_in_process ||
+                   !perf_events_are_allowed()
+               ? options->traced
+               : options->traced & ~cpu;
+}
+
 static bool prepare(struct supervisor *self, struct error *err)
 {
     struct supervision *supervision = self->supervision;
@@ -155,7 +169,7 @@ static bool prepare(struct supervisor *self, struct error *err)
     if (self->signal_fd < 0)
         return error_from_errno(err, "cannot watch for signals");
     if (options->program)
-        area_create(&self->area, options->traced);
+        area_create(&self->area, collectors_of_agents(options));
     if (!(options->program
               ? target_create(&self->target, options->program, &self->area, &inherited, err)
               : check_attach_target(options->attach_pid, err)))

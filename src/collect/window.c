@@ -82,6 +82,15 @@ int64_t window_first_open_from(const struct window *window, int64_t time_ns)
     return from_ns < window->latest_ns ? from_ns : INT64_MAX;
 }
 
+int64_t window_closing_after(const struct window *window, int64_t time_ns)
+{
+    size_t count =
+        ARRAY_COUNT_UP_TO(&window->history, struct window_span, start_ns, (uint64_t)time_ns);
+    int64_t latest_ns = window->latest_ns;
+
+    return count > 0 ? MIN((int64_t)window->history.items[count - 1].end_ns, latest_ns) : latest_ns;
+}
+
 bool window_take_edge(struct window *window, int64_t until_ns, struct window_edge *edge)
 {
     pthread_mutex_lock(&window->mutex);

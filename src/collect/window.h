@@ -45,6 +45,8 @@ void window_leave_range(struct window *window, int64_t time_ns);
 int64_t window_opening_before(const struct window *window, int64_t time_ns);
 /* Also for that thread: the first time from `time_ns` on that the window was open, or INT64_MAX. */
 int64_t window_first_open_from(const struct window *window, int64_t time_ns);
+/* Also for that thread, and a time when the window was open: when it closed, or INT64_MAX. */
+int64_t window_closing_after(const struct window *window, int64_t time_ns);
 /* For the one collector that follows the edges, after setting `keeps_edges`. */
 bool window_take_edge(struct window *window, int64_t until_ns, struct window_edge *edge);
 void window_free(struct window *window);

@@ -399,34 +399,47 @@ void writer_lines(struct writer *writer, uint32_t location, const struct source_
     unlock(writer);
 }
 
-uint32_t writer_stack(struct writer *writer, const uint32_t *locations_innermost_first,
-                      size_t depth)
+static uint32_t define_call(struct writer *writer, uint32_t parent, uint32_t location)
 {
-    uint32_t stack = 0;
+    uint32_t stack = (uint32_t)map_get(&writer->stacks, parent, location);
 
+    if (stack)
+        return stack;
+    stack = next_id(writer, &writer->last_stack);
+
+    int64_t row[] = {
+        [STACK_ID] = stack,
+        [STACK_PARENT_DISTANCE] = parent ? stack - parent : 0,
+        [STACK_LOCATION] = location,
+    };
+
+    add_shared(writer, TABLE_STACKS, 0, row, COUNT_OF(row));
+    /* Failing to cache it only costs a repeat. */
+    map_put(&writer->stacks, parent, location, stack);
+    return stack;
+}
+
+static uint32_t extend_stack(struct writer *writer, uint32_t stack,
+                             const uint32_t *locations_innermost_first, size_t depth)
+{
     lock(writer);
     if (writer->stacks.count + depth > MAX_CACHED_STACKS)
         map_free(&writer->stacks);
-    while (depth > 0) {
-        uint32_t parent = stack, location = locations_innermost_first[--depth];
-
-        stack = (uint32_t)map_get(&writer->stacks, parent, location);
-        if (stack)
-            continue;
-        stack = next_id(writer, &writer->last_stack);
-
-        int64_t row[] = {
-            [STACK_ID] = stack,
-            [STACK_PARENT_DISTANCE] = parent ? stack - parent : 0,
-            [STACK_LOCATION] = location,
-        };
-
-        add_shared(writer, TABLE_STACKS, 0, row, COUNT_OF(row));
-        /* Failing to cache it only costs a repeat. */
-        map_put(&writer->stacks, parent, location, stack);
-    }
+    while (depth > 0)
+        stack = define_call(writer, stack, locations_innermost_first[--depth]);
     unlock(writer);
     return stack;
+}
+
+uint32_t writer_stack(struct writer *writer, const uint32_t *locations_innermost_first,
+                      size_t depth)
+{
+    return extend_stack(writer, 0, locations_innermost_first, depth);
+}
+
+uint32_t writer_call(struct writer *writer, uint32_t stack, uint32_t location)
+{
+    return extend_stack(writer, stack, &location, 1);
 }
 
 int64_t writer_new_key(struct writer *writer)

@@ -44,6 +44,8 @@ uint32_t writer_location(struct writer *writer, uint32_t module, int64_t address
                          const char *function);
 uint32_t writer_stack(struct writer *writer, const uint32_t *locations_innermost_first,
                       size_t depth);
+/* The stack that has one frame more than `stack`, which may be 0. */
+uint32_t writer_call(struct writer *writer, uint32_t stack, uint32_t location);
 
 struct source_line {
     const char *function; /* NULL keeps the location's */

@@ -93,10 +93,10 @@ static void run_operation(struct evaluator *state, const struct unwind_stack *st
 {
     struct dwarf_bytes *in = &state->in;
     unsigned operation = (unsigned)dwarf_unsigned(in, 1);
-    uint64_t value = 0;
+    uint64_t value = 0, number = unwind_register_number(operation - OP_BREG0, stack->is_32_bit);
 
-    if (operation >= OP_BREG0 && operation < OP_BREG0 + UNWIND_REGISTER_COUNT) {
-        value = registers->values[operation - OP_BREG0] + dwarf_sleb(in);
+    if (number < UNWIND_REGISTER_COUNT) {
+        value = registers->values[number] + dwarf_sleb(in);
     } else if (operation >= OP_LIT0 && operation <= OP_LIT31) {
         value = operation - OP_LIT0;
     } else if (operation >= OP_CONST1U && operation <= OP_CONST8S) {

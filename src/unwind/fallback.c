@@ -79,7 +79,7 @@ static bool search_stack(const struct unwinder *unwinder, const struct unwind_pl
          words--) {
         enum evidence evidence = weigh(unwinder, here, candidate);
 
-        slot += UNWIND_WORD_BYTES;
+        slot += unwind_word_bytes(stack);
         if (evidence > best) {
             best = evidence;
             registers->values[UNWIND_PROGRAM_COUNTER] = candidate;
@@ -93,15 +93,16 @@ static bool follow_frame_pointer(const struct unwinder *unwinder, const struct u
                                  struct unwind_registers *registers)
 {
     uint64_t frame = registers->values[UNWIND_FRAME_POINTER], saved_frame, return_address;
+    uint64_t word_bytes = unwind_word_bytes(stack);
     struct unwind_place place;
 
-    if (frame < registers->values[UNWIND_STACK_POINTER] || frame % UNWIND_WORD_BYTES != 0 ||
+    if (frame < registers->values[UNWIND_STACK_POINTER] || (frame & (word_bytes - 1)) != 0 ||
         !unwind_stack_read(stack, frame, &saved_frame) ||
-        !unwind_stack_read(stack, frame + UNWIND_WORD_BYTES, &return_address) ||
+        !unwind_stack_read(stack, frame + word_bytes, &return_address) ||
         !unwinder->locate(unwinder->context, return_address, &place))
         return false;
     registers->values[UNWIND_FRAME_POINTER] = saved_frame;
-    registers->values[UNWIND_STACK_POINTER] = frame + UNWIND_WORD_BYTES + UNWIND_WORD_BYTES;
+    registers->values[UNWIND_STACK_POINTER] = frame + 2 * word_bytes;
     registers->values[UNWIND_PROGRAM_COUNTER] = return_address;
     return true;
 }

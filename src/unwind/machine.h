@@ -1,4 +1,5 @@
-/* The state of a stopped x86-64 thread: its registers, by DWARF number, and part of its stack. */
+/* The state of a stopped x86 thread: its registers, by x86-64's DWARF numbers, and part of its
+ * stack. */
 #ifndef KYMOPROF_UNWIND_MACHINE_H
 #define KYMOPROF_UNWIND_MACHINE_H
 
@@ -12,8 +13,17 @@ enum {
     UNWIND_STACK_POINTER = 7,
     UNWIND_PROGRAM_COUNTER = 16,
     UNWIND_REGISTER_COUNT = 17,
-    UNWIND_WORD_BYTES = 8,
 };
+
+/* Gives a 32-bit program's register the number of its 64-bit self. */
+static inline uint64_t unwind_register_number(uint64_t number, bool is_32_bit)
+{
+    static const uint8_t wide_numbers[] = {0, 2, 1, 3, 7, 6, 4, 5, 16};
+
+    if (!is_32_bit)
+        return number;
+    return number < sizeof wide_numbers ? wide_numbers[number] : UNWIND_REGISTER_COUNT;
+}
 
 struct unwind_registers {
     uint64_t values[UNWIND_REGISTER_COUNT];
@@ -23,17 +33,29 @@ struct unwind_stack {
     uint64_t address; /* of the first byte */
     const uint8_t *bytes;
     size_t size;
+    bool is_32_bit;
 };
+
+static inline unsigned unwind_word_bytes(const struct unwind_stack *stack)
+{
+    return stack->is_32_bit ? 4 : 8;
+}
 
 /* Leaves `value` alone where the word is not in the copy. */
 static inline bool unwind_stack_read(const struct unwind_stack *stack, uint64_t address,
                                      uint64_t *value)
 {
     uint64_t offset = address - stack->address;
+    uint32_t narrow;
 
-    if (offset >= stack->size || stack->size - offset < sizeof *value)
+    if (offset >= stack->size || stack->size - offset < unwind_word_bytes(stack))
         return false;
-    memcpy(value, stack->bytes + offset, sizeof *value);
+    if (stack->is_32_bit) {
+        memcpy(&narrow, stack->bytes + offset, sizeof narrow);
+        *value = narrow;
+    } else {
+        memcpy(value, stack->bytes + offset, sizeof *value);
+    }
     return true;
 }
 

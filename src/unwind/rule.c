@@ -50,6 +50,11 @@ struct interpreter {
     unsigned remembered_count;
 };
 
+static uint64_t register_number(const struct interpreter *state, uint64_t number)
+{
+    return unwind_register_number(number, state->table->is_32_bit);
+}
+
 static void set_register(struct interpreter *state, uint64_t number, enum recovery_kind kind,
                          uint64_t operand)
 {
@@ -82,7 +87,8 @@ static uint64_t skip_expression(struct dwarf_bytes *in)
 static bool run_for_register(struct interpreter *state, unsigned instruction)
 {
     struct dwarf_bytes *in = &state->in;
-    uint64_t number = dwarf_uleb(in), scale = state->function->data_alignment, source;
+    uint64_t number = register_number(state, dwarf_uleb(in));
+    uint64_t scale = state->function->data_alignment, source;
 
     switch (instruction) {
     case CFA_OFFSET_EXTENDED:
@@ -105,7 +111,7 @@ static bool run_for_register(struct interpreter *state, unsigned instruction)
         set_register(state, number, RECOVER_UNCHANGED, 0);
         return true;
     case CFA_REGISTER:
-        source = dwarf_uleb(in);
+        source = register_number(state, dwarf_uleb(in));
         set_register(state, number, RECOVER_REGISTER, 0);
         if (number < UNWIND_REGISTER_COUNT)
             set_source(&state->row.registers[number], source);
@@ -152,14 +158,14 @@ static bool run_instruction(struct interpreter *state)
             dwarf_unsigned(in, 1u << (instruction - CFA_ADVANCE_LOC1)) * function->code_alignment;
         return true;
     case CFA_SET_LOC:
-        state->address =
-            unwind_read_pointer(in, function->address_encoding, state->table->frames_address);
+        state->address = unwind_read_pointer(state->table, in, function->address_encoding);
         return true;
     case CFA_OFFSET:
-        set_register(state, low_bits, RECOVER_AT_OFFSET, dwarf_uleb(in) * function->data_alignment);
+        set_register(state, register_number(state, low_bits), RECOVER_AT_OFFSET,
+                     dwarf_uleb(in) * function->data_alignment);
         return true;
     case CFA_RESTORE:
-        restore_register(state, low_bits);
+        restore_register(state, register_number(state, low_bits));
         return true;
     case CFA_REMEMBER_STATE:
         if (state->remembered_count == MAX_REMEMBERED_ROWS)

@@ -1,5 +1,7 @@
 #include "unwind/table.h"
 
+#include "unwind/machine.h"
+
 enum pointer_encoding {
     POINTER_NATIVE = 0x00,
     POINTER_ULEB = 0x01,
@@ -16,13 +18,16 @@ enum pointer_encoding {
     POINTER_RELATION = 0x70,
 };
 
-uint64_t unwind_read_pointer(struct dwarf_bytes *in, uint8_t encoding, uint64_t base_address)
+/* The bytes begin at `base_address`. */
+static uint64_t read_pointer(struct dwarf_bytes *in, uint8_t encoding, uint64_t base_address,
+                             bool is_32_bit)
 {
     uint64_t base =
         (encoding & POINTER_RELATION) == POINTER_FROM_HERE ? base_address + in->position : 0;
 
     switch (encoding & POINTER_FORMAT) {
     case POINTER_NATIVE:
+        return base + dwarf_unsigned(in, is_32_bit ? 4 : 8);
     case POINTER_U64:
     case POINTER_S64:
         return base + dwarf_unsigned(in, 8);
@@ -44,6 +49,12 @@ uint64_t unwind_read_pointer(struct dwarf_bytes *in, uint8_t encoding, uint64_t 
     }
 }
 
+uint64_t unwind_read_pointer(const struct unwind_table *table, struct dwarf_bytes *in,
+                             uint8_t encoding)
+{
+    return read_pointer(in, encoding, table->frames_address, table->is_32_bit);
+}
+
 bool unwind_table_read_header(struct unwind_table *table, const uint8_t *header, size_t size,
                               uint64_t address)
 {
@@ -52,8 +63,8 @@ bool unwind_table_read_header(struct unwind_table *table, const uint8_t *header,
     uint8_t frames_encoding = (uint8_t)dwarf_unsigned(&in, 1);
     uint8_t count_encoding = (uint8_t)dwarf_unsigned(&in, 1);
     uint8_t entry_encoding = (uint8_t)dwarf_unsigned(&in, 1);
-    uint64_t frames_address = unwind_read_pointer(&in, frames_encoding, address);
-    uint64_t count = unwind_read_pointer(&in, count_encoding, address);
+    uint64_t frames_address = read_pointer(&in, frames_encoding, address, table->is_32_bit);
+    uint64_t count = read_pointer(&in, count_encoding, address, table->is_32_bit);
     const void *entries = header + in.position;
 
     if (in.failed || version != 1 || entry_encoding != (POINTER_FROM_HEADER | POINTER_S32) ||
@@ -82,8 +93,8 @@ static struct dwarf_bytes open_record(const struct unwind_table *table, uint64_t
     return in;
 }
 
-static void read_augmentation(struct dwarf_bytes *in, struct dwarf_bytes letters,
-                              struct unwind_function *function)
+static void read_augmentation(const struct unwind_table *table, struct dwarf_bytes *in,
+                              struct dwarf_bytes letters, struct unwind_function *function)
 {
     uint64_t size = dwarf_uleb(in);
     struct dwarf_bytes data = *in;
@@ -95,7 +106,7 @@ static void read_augmentation(struct dwarf_bytes *in, struct dwarf_bytes letters
         else if (letter == 'L')
             dwarf_skip(&data, 1);
         else if (letter == 'P')
-            unwind_read_pointer(&data, (uint8_t)dwarf_unsigned(&data, 1), 0);
+            unwind_read_pointer(table, &data, (uint8_t)dwarf_unsigned(&data, 1));
         else if (letter == 'S')
             function->is_signal_frame = true;
     }
@@ -114,7 +125,8 @@ static bool read_common_part(const struct unwind_table *table, uint64_t offset,
         dwarf_skip(&in, 2); /* address and segment sizes */
     function->code_alignment = dwarf_uleb(&in);
     function->data_alignment = dwarf_sleb(&in);
-    function->return_register = version == 1 ? dwarf_unsigned(&in, 1) : dwarf_uleb(&in);
+    function->return_register = unwind_register_number(
+        version == 1 ? dwarf_unsigned(&in, 1) : dwarf_uleb(&in), table->is_32_bit);
     function->address_encoding = POINTER_NATIVE;
     function->is_signal_frame = false;
 
@@ -122,7 +134,7 @@ static bool read_common_part(const struct unwind_table *table, uint64_t offset,
 
     *is_augmented = first_letter == 'z';
     if (*is_augmented)
-        read_augmentation(&in, letters, function);
+        read_augmentation(table, &in, letters, function);
     function->initial_instructions = in;
     return !in.failed && id == 0 && (*is_augmented || first_letter == 0);
 }
@@ -136,9 +148,9 @@ static bool read_function(const struct unwind_table *table, uint64_t offset,
 
     if (back == 0 || back > here || !read_common_part(table, here - back, function, &is_augmented))
         return false;
-    function->start = unwind_read_pointer(&in, function->address_encoding, table->frames_address);
-    function->end =
-        function->start + unwind_read_pointer(&in, function->address_encoding & POINTER_FORMAT, 0);
+    function->start = unwind_read_pointer(table, &in, function->address_encoding);
+    function->end = function->start +
+                    unwind_read_pointer(table, &in, function->address_encoding & POINTER_FORMAT);
     if (is_augmented)
         dwarf_skip(&in, dwarf_uleb(&in));
     function->instructions = in;

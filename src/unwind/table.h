@@ -21,6 +21,7 @@ struct unwind_table {
     const struct unwind_entry *entries; /* sorted by start */
     size_t entry_count;
     uint64_t entries_base;
+    bool is_32_bit; /* set this first */
 };
 
 /* Sets the entries and `frames_address` from an .eh_frame_hdr. The caller then sets `frames`. */
@@ -46,7 +47,8 @@ struct unwind_function {
 bool unwind_table_find(const struct unwind_table *table, uint64_t address,
                        struct unwind_function *function);
 
-/* Reads a pointer in one of the DW_EH_PE encodings, from bytes that begin at `base_address`. */
-uint64_t unwind_read_pointer(struct dwarf_bytes *in, uint8_t encoding, uint64_t base_address);
+/* Reads a pointer in one of the DW_EH_PE encodings, from the table's frames. */
+uint64_t unwind_read_pointer(const struct unwind_table *table, struct dwarf_bytes *in,
+                             uint8_t encoding);
 
 #endif

@@ -7,8 +7,15 @@ enum {
     ENTRY_CODE_BYTES = 128
 };
 
-static const struct unwind_rule *find_rule(const struct unwinder *unwinder,
-                                           const struct unwind_place *place)
+bool unwind_locate(const struct unwinder *unwinder, uint64_t address, struct unwind_place *place)
+{
+    return unwinder->locate(unwinder->context, address, place) ||
+           (unwinder->discover && unwinder->discover(unwinder->context, address) &&
+            unwinder->locate(unwinder->context, address, place));
+}
+
+const struct unwind_rule *unwind_cached_rule(const struct unwinder *unwinder,
+                                             const struct unwind_place *place)
 {
     const struct unwind_module *module = place->module;
 
@@ -45,20 +52,23 @@ enum unwind_outcome unwind_walk(const struct unwinder *unwinder, struct unwind_r
                                 size_t *count)
 {
     size_t capacity = *count;
+    struct unwind_stack other_stack;
     bool interrupted = true, by_frame_pointer = false, has_guessed = false;
 
     for (*count = 0; *count < capacity;) {
         uint64_t address = registers.values[UNWIND_PROGRAM_COUNTER] - !interrupted;
         uint64_t stack_pointer = registers.values[UNWIND_STACK_POINTER];
         struct unwind_place place;
-        bool located = unwinder->locate(unwinder->context, address, &place);
+        bool located = unwind_locate(unwinder, address, &place);
 
+        if (unwinder->stack_pointers)
+            unwinder->stack_pointers[*count] = stack_pointer;
         if (located || *count == 0)
             addresses[(*count)++] = address;
         if (!located)
             return UNWIND_NO_RULE;
 
-        const struct unwind_rule *rule = find_rule(unwinder, &place);
+        const struct unwind_rule *rule = unwind_cached_rule(unwinder, &place);
 
         if (rule ? rule->is_outermost : is_entry_code(&place))
             return UNWIND_ROOTED;
@@ -84,6 +94,11 @@ enum unwind_outcome unwind_walk(const struct unwinder *unwinder, struct unwind_r
             return UNWIND_ROOTED;
         interrupted = rule->is_signal_frame;
         by_frame_pointer = false;
+        if (interrupted && unwinder->find_stack) {
+            other_stack =
+                unwinder->find_stack(unwinder->context, registers.values[UNWIND_STACK_POINTER]);
+            stack = &other_stack;
+        }
     }
     return UNWIND_TOO_DEEP;
 }

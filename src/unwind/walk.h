@@ -1,5 +1,5 @@
 /*
- * Walks a stack from a copy of it.
+ * Walks a stack, or a copy of one.
  *
  * libunwind and libdw allocate, lock, and interpret a function's rules again for every frame. This
  * does neither, and a rule that it has seen costs one cache lookup.
@@ -38,6 +38,11 @@ struct unwinder {
     void *context;
     struct unwind_cache_entry *cache;
     size_t cache_size; /* a power of two */
+    /* The rest may be NULL. This looks for new code where `locate` failed on more than a guess. */
+    bool (*discover)(void *context, uint64_t address);
+    /* Finds the stack that a signal interrupted. */
+    struct unwind_stack (*find_stack)(void *context, uint64_t stack_pointer);
+    uint64_t *stack_pointers; /* gets one for each address */
 };
 
 enum unwind_outcome {
@@ -46,6 +51,11 @@ enum unwind_outcome {
     UNWIND_NO_RULE,
 };
 
+/* For an address that is known to be code. */
+bool unwind_locate(const struct unwinder *unwinder, uint64_t address, struct unwind_place *place);
+/* NULL where there is none. It lasts until the cache is next used. */
+const struct unwind_rule *unwind_cached_rule(const struct unwinder *unwinder,
+                                             const struct unwind_place *place);
 /*
  * Stores one address for each frame, innermost first: the first as it is, and each caller's inside
  * its call instruction. `count` holds the capacity on entry.

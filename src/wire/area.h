@@ -20,7 +20,7 @@
 #include "wire/record.h"
 
 #define AREA_VARIABLE "KYMOPROF_AREA"
-#define AREA_MAGIC UINT64_C(0x3261657261796b6b) /* changes whenever a layout does */
+#define AREA_MAGIC UINT64_C(0x3361657261796b6b) /* changes whenever a layout does */
 
 enum {
     AREA_HEADER_BYTES = 64 << 10,
@@ -41,12 +41,24 @@ enum area_clock {
     AREA_CLOCK_CYCLES,
 };
 
+/* What the preloaded agent is to do. */
+enum area_task {
+    TASK_PYTHON = 1 << 0,
+    TASK_HEAP = 1 << 1,
+    TASK_WAIT = 1 << 2,
+    TASK_SAMPLE_PYTHON = 1 << 3, /* the processes whose Python frames it can read */
+    TASK_SAMPLE_ALL = 1 << 4,
+    TASK_USE_PERF = 1 << 5,
+};
+
 struct area_header {
     /* Written by the recorder before the target starts. */
     uint64_t magic;
     uint32_t slot_count;
     uint32_t clock;
     int64_t monotonic_offset_ns; /* what its time namespace adds to the kernel's clock */
+    uint32_t tasks;
+    uint32_t sample_period_ns;
     /* Set by the recorder when it wants no more records. */
     _Atomic uint32_t stopped;
 
@@ -72,7 +84,8 @@ struct ring_header {
     /* Written before the slot becomes active. */
     _Alignas(64) uint32_t pid;
     uint32_t tid;
-    uint32_t instance; /* the same for all threads of one process, until it forks or execs */
+    uint32_t instance;     /* the same for all threads of one process, until it forks or execs */
+    uint32_t is_preloaded; /* its records are those of wire/preload.h */
     uint64_t pid_namespace;
     uint64_t created_at;
     /* Written by the writer, at any time. */

@@ -11,7 +11,16 @@ enum {
 };
 
 /* The collector that a record is for. */
-enum record_source { FROM_NVTX, FROM_CUDA, FROM_OPENCL, RECORD_SOURCE_COUNT };
+enum record_source {
+    FROM_NVTX,
+    FROM_CUDA,
+    FROM_OPENCL,
+    RECORD_SOURCE_COUNT,
+    /* In a ring of the preloaded agent. */
+    FROM_SAMPLER = 0,
+    FROM_HEAP,
+    FROM_WAIT,
+};
 
 /* NVTX's, and the ring's own. wire/device.h has more. */
 enum record_kind {

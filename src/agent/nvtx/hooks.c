@@ -3,9 +3,7 @@
 
 #include "agent/nvtx/abi.h"
 #include "agent/nvtx/names.h"
-#include "agent/ring.h"
-
-#define ALWAYS_INLINE inline __attribute__((always_inline))
+#include "agent/thread_ring.h"
 
 struct message {
     const char *narrow;

@@ -4,7 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "agent/ring.h"
+#include "agent/thread_ring.h"
+#include "agent/utf8.h"
 
 enum { BUCKET_COUNT = 4096 };
 
@@ -25,26 +26,19 @@ uint32_t nvtx_narrow_size(const char *text, uint32_t limit)
 
 uint32_t nvtx_wide_to_utf8(const wchar_t *text, char *out, uint32_t limit)
 {
-    static const uint8_t first_bits[] = {0, 0, 0xc0, 0xe0, 0xf0};
     uint32_t used = 0;
 
     for (; text && *text; text++) {
-        uint32_t code = (uint32_t)*text;
-
-        if (code > 0x10ffff || (code >= 0xd800 && code <= 0xdfff))
-            code = 0xfffd;
-
-        uint32_t size = code < 0x80 ? 1 : code < 0x800 ? 2 : code < 0x10000 ? 3 : 4;
+        char bytes[MAX_UTF8_BYTES];
+        uint32_t size = utf8_encode((uint32_t)*text, bytes);
 
         if (used + size > limit) {
             if (!out)
                 ring_note_shortened_name();
             break;
         }
-        for (uint32_t i = size - 1; out && i > 0; i--, code >>= 6)
-            out[used + i] = (char)(0x80 | (code & 0x3f));
         if (out)
-            out[used] = (char)(first_bits[size] | code);
+            memcpy(out + used, bytes, size);
         used += size;
     }
     return used;

@@ -2,17 +2,14 @@
 
 #include <unistd.h>
 
+#include "collect/agent/cursor.h"
 #include "collect/device/reader.h"
 #include "collect/log.h"
 #include "collect/nvtx/ranges.h"
+#include "collect/preload/reader.h"
 #include "os/clock.h"
 #include "os/proc.h"
 #include "wire/device.h"
-
-enum {
-    /* The tail is published this often, so that a waiting writer sees progress. */
-    READ_STEP_BYTES = 64 << 10,
-};
 
 /* A record that is stamped but not yet published is at most this old, unless its thread is
  * preempted. */
@@ -33,15 +30,16 @@ struct instance {
     size_t ring_count;
     struct range_process ranges;
     struct device_process devices;
+    struct preload_process *preloaded; /* which then reads its rings; or NULL */
 };
 
 struct ring {
-    struct ring_header *header;
-    uint32_t slot, head, tail;
+    struct ring_cursor cursor;
+    uint32_t slot;
     struct instance *instance;
     struct range_thread ranges;
     struct device_thread calls;
-    uint64_t dropped_seen[RECORD_SOURCE_COUNT], shortened_seen;
+    uint64_t shortened_seen;
     bool is_finished; /* its writer was gone before `head` was read */
 };
 
@@ -50,7 +48,9 @@ struct agent_rings {
     struct agent_clock clock;
     struct ranges *ranges;
     struct device_reader *devices;
+    struct preload_reader *preload;
     uint64_t pid_namespace;
+    int64_t drained_ns;
     ARRAY(struct ring) rings;
     struct map instances; /* by number */
     bool adopted[AREA_MAX_SLOTS];
@@ -67,7 +67,8 @@ struct agent_rings *agent_rings_create(struct recording *recording)
     agent_clock_init(&rings->clock, recording->area->uses_cycles);
     rings->ranges = ranges_create(recording, &rings->clock);
     rings->devices = device_reader_create(recording, &rings->clock);
-    if (!rings->ranges || !rings->devices) {
+    rings->preload = preload_reader_create(recording, &rings->clock);
+    if (!rings->ranges || !rings->devices || !rings->preload) {
         agent_rings_free(rings);
         return NULL;
     }
@@ -113,6 +114,14 @@ static struct instance *instance_of(struct agent_rings *rings, const struct ring
             header->pid_namespace == rings->pid_namespace ? 0 : header->pid_namespace,
     };
     write_process(rings, instance);
+    if (header->is_preloaded) {
+        instance->preloaded = preload_process_create(
+            rings->preload,
+            (struct preload_identity){instance->ranges.key, instance->created_ns, pid,
+                                      (int)header->pid, instance->devices.foreign_namespace});
+        if (!instance->preloaded)
+            writer_fail_no_memory(rings->recording->writer);
+    }
     return instance;
 }
 
@@ -122,34 +131,37 @@ static bool adopt(struct agent_rings *rings, uint32_t slot)
     struct ring ring = {.slot = slot};
 
     if (!ARRAY_RESERVE(&rings->rings, rings->rings.count + 1) ||
-        !(ring.header = area_map_ring(rings->recording->area, slot)))
+        !(ring.cursor.header = area_map_ring(rings->recording->area, slot)))
         return false;
 
-    int pid = (int)ring.header->pid, tid = (int)ring.header->tid;
-    uint64_t namespace = ring.header->pid_namespace;
+    int pid = (int)ring.cursor.header->pid, tid = (int)ring.cursor.header->tid;
+    uint64_t namespace = ring.cursor.header->pid_namespace;
     bool is_stranger =
         namespace && namespace != rings->pid_namespace && !proc_outer_ids(namespace, &pid, &tid);
     size_t known = rings->instances.count;
 
-    ring.instance = instance_of(rings, ring.header, pid);
+    ring.instance = instance_of(rings, ring.cursor.header, pid);
     if (!ring.instance)
         return false;
     if (rings->instances.count > known && is_stranger) {
         ring.instance->is_stranger = true;
         rings->recording->has_strangers = true;
     }
+    if (ring.instance->preloaded && !preload_add_ring(ring.instance->preloaded, ring.cursor.header))
+        return false;
     ring.instance->ring_count++;
     ring.ranges = (struct range_thread){.process = &ring.instance->ranges,
                                         .key = writer_new_key(writer),
                                         .tid = tid,
-                                        .inner_tid = ring.header->tid};
+                                        .inner_tid = ring.cursor.header->tid};
     ring.calls = (struct device_thread){&ring.instance->devices, ring.ranges.key};
-    device_learn_thread(&ring.calls, ring.header->tid);
+    device_learn_thread(&ring.calls, ring.cursor.header->tid);
 
     int64_t row[THREAD_LABEL + 1] = {
         [THREAD_PROCESS] = ring.instance->ranges.key, [THREAD_TID] = tid};
 
-    writer_entity(writer, TABLE_THREADS, ring.ranges.key, row);
+    if (!ring.instance->preloaded)
+        writer_entity(writer, TABLE_THREADS, ring.ranges.key, row);
     rings->rings.items[rings->rings.count++] = ring;
     return true;
 }
@@ -174,12 +186,36 @@ static void join_process(struct agent_rings *rings, struct instance *instance)
 
     if (instance->process || instance->is_stranger || registry->settled_ns < instance->created_ns)
         return;
-    instance->process = registry_hold(registry, instance->pid, instance->created_ns);
+    instance->process = instance->preloaded
+                            ? preload_join(rings->preload, instance->preloaded)
+                            : registry_hold(registry, instance->pid, instance->created_ns);
     if (!instance->process)
         return;
-    instance->process->traits |= TRAIT_AGENT_CONNECTED;
+    if (!instance->preloaded)
+        instance->process->traits |= TRAIT_AGENT_CONNECTED;
     write_process(rings, instance);
     log_line("the agent connected from process %d", instance->pid);
+}
+
+static int compare_numbers(const void *a, const void *b)
+{
+    return COMPARE((*(struct instance *const *)a)->number, (*(struct instance *const *)b)->number);
+}
+
+/* In the order they began, as without perf each fork and exec is learnt of here. */
+static void join_processes(struct agent_rings *rings)
+{
+    ARRAY(struct instance *) waiting = {0};
+    struct instance *instance;
+
+    for (size_t position = 0; (instance = map_next_pointer(&rings->instances, &position));) {
+        if (!instance->process)
+            (void)ARRAY_PUSH(&waiting, instance);
+    }
+    ARRAY_SORT(&waiting, compare_numbers);
+    for (size_t i = 0; i < waiting.count; i++)
+        join_process(rings, waiting.items[i]);
+    free(waiting.items);
 }
 
 static void add_counts(struct range_tally *tally, const struct range_counts *counts)
@@ -199,19 +235,8 @@ static void report_counts(struct agent_rings *rings, struct instance *instance)
     add_counts(&rings->recording->range_tally, &instance->ranges.counts);
     instance->ranges.counts = (struct range_counts){0};
     device_report(rings->devices, &instance->devices, instance->process);
-}
-
-static int64_t take_increase(uint64_t value, uint64_t *seen)
-{
-    uint64_t increase = value > *seen ? value - *seen : 0;
-
-    *seen = value;
-    return (int64_t)MIN(increase, UINT32_MAX);
-}
-
-static int64_t take_dropped(struct ring *ring, enum record_source source)
-{
-    return take_increase(ring->header->dropped_records[source], &ring->dropped_seen[source]);
+    if (instance->preloaded)
+        preload_report(rings->preload, instance->preloaded, instance->process);
 }
 
 /* Whose records were skipped can't be told. */
@@ -226,40 +251,19 @@ static void look_at(struct agent_rings *rings, struct ring *ring)
 {
     struct range_counts *counts = &ring->instance->ranges.counts;
 
-    ring->is_finished = ring->instance->has_ended ||
-                        rings->recording->area->header->slot_states[ring->slot] == SLOT_CLOSED;
-    ring->head = atomic_load_explicit(&ring->header->head, memory_order_acquire);
-    counts->dropped += take_dropped(ring, FROM_NVTX);
-    device_count(rings->devices, ring->calls.process, DEVICE_CUDA, COUNT_DROPPED,
-                 take_dropped(ring, FROM_CUDA));
-    device_count(rings->devices, ring->calls.process, DEVICE_OPENCL, COUNT_DROPPED,
-                 take_dropped(ring, FROM_OPENCL));
-    counts->shortened += take_increase(ring->header->shortened_names, &ring->shortened_seen);
-    if (ring->head > RING_MAX_BYTES || ring->head % 8 != 0) {
+    ring->is_finished = ring->instance->has_ended;
+    /* Those rings have a reader of their own, and so look empty here. */
+    if (ring->instance->preloaded)
+        return;
+    ring->is_finished |= rings->recording->area->header->slot_states[ring->slot] == SLOT_CLOSED;
+    if (!cursor_load_head(&ring->cursor))
         count_malformed(rings, ring->instance);
-        ring->head = ring->tail;
-    }
-}
-
-static void set_tail(struct ring *ring, uint32_t tail)
-{
-    ring->tail = tail;
-    atomic_store_explicit(&ring->header->tail, tail, memory_order_release);
-}
-
-/* The next record's header, after any wrap. False at the head. */
-static bool peek(struct ring *ring, struct record *record)
-{
-    while (ring->tail != ring->head) {
-        bool fits = ring->tail <= RING_MAX_BYTES - sizeof *record;
-
-        if (fits)
-            memcpy(record, ring_bytes(ring->header) + ring->tail, sizeof *record);
-        if (fits && (record->kind != RECORD_WRAP || ring->tail < ring->head))
-            return true;
-        set_tail(ring, 0);
-    }
-    return false;
+    counts->dropped += cursor_take_dropped(&ring->cursor, FROM_NVTX);
+    device_count(rings->devices, ring->calls.process, DEVICE_CUDA, COUNT_DROPPED,
+                 cursor_take_dropped(&ring->cursor, FROM_CUDA));
+    device_count(rings->devices, ring->calls.process, DEVICE_OPENCL, COUNT_DROPPED,
+                 cursor_take_dropped(&ring->cursor, FROM_OPENCL));
+    counts->shortened += take_increase(ring->cursor.header->shortened_names, &ring->shortened_seen);
 }
 
 /* The ends of what is open may be among the records that these sources lost. */
@@ -275,9 +279,8 @@ static void abandon_thread(struct agent_rings *rings, struct ring *ring, uint32_
 static uint32_t read_run(struct agent_rings *rings, struct ring *ring, const struct record *next,
                          uint64_t until)
 {
-    const uint8_t *bytes = ring_bytes(ring->header) + ring->tail;
-    uint32_t end = ring->head > ring->tail ? ring->head : RING_MAX_BYTES;
-    uint32_t size = MIN(end - ring->tail, READ_STEP_BYTES);
+    const uint8_t *bytes = ring_bytes(ring->cursor.header) + ring->cursor.tail;
+    uint32_t size = MIN(cursor_run_bytes(&ring->cursor), READ_STEP_BYTES);
 
     if (next->kind >= RECORD_CALL_BEGIN)
         return device_read(rings->devices, &ring->calls, bytes, size, until);
@@ -291,7 +294,7 @@ static void read_until(struct agent_rings *rings, struct ring *ring, uint64_t un
 {
     struct record next;
 
-    while (peek(ring, &next) && next.time <= until) {
+    while (cursor_peek(&ring->cursor, &next) && next.time <= until) {
         uint32_t used = read_run(rings, ring, &next, until);
 
         if (used == 0) {
@@ -299,7 +302,7 @@ static void read_until(struct agent_rings *rings, struct ring *ring, uint64_t un
             count_malformed(rings, ring->instance);
             abandon_thread(rings, ring, UINT32_MAX);
         }
-        set_tail(ring, used > 0 ? ring->tail + used : ring->head);
+        cursor_set_tail(&ring->cursor, used > 0 ? ring->cursor.tail + used : ring->cursor.head);
         rings->recording->area->header->progress++;
     }
 }
@@ -314,7 +317,7 @@ static void read_in_time_order(struct agent_rings *rings, uint64_t until)
         for (size_t i = 0; i < rings->rings.count; i++) {
             struct record next;
 
-            if (!peek(&rings->rings.items[i], &next) || next.time > second)
+            if (!cursor_peek(&rings->rings.items[i].cursor, &next) || next.time > second)
                 continue;
             second = MAX(first, next.time);
             if (next.time <= first) {
@@ -331,7 +334,8 @@ static void read_in_time_order(struct agent_rings *rings, uint64_t until)
 static void close_ring(struct agent_rings *rings, struct ring *ring)
 {
     abandon_thread(rings, ring, UINT32_MAX);
-    rings->adopted[ring->slot] = !area_free_ring(rings->recording->area, ring->slot, ring->header);
+    rings->adopted[ring->slot] =
+        !area_free_ring(rings->recording->area, ring->slot, ring->cursor.header);
     ring->instance->ring_count--;
 }
 
@@ -339,10 +343,12 @@ static void close_instance(struct agent_rings *rings, struct instance *instance)
 {
     int64_t end_ns = instance->process ? instance->process->end_ns : VALUE_NULL;
 
+    end_ns = end_ns == VALUE_NULL ? clock_monotonic_ns() : end_ns;
     ranges_abandon_process(rings->ranges, &instance->ranges);
-    device_abandon_process(&instance->devices,
-                           end_ns == VALUE_NULL ? clock_monotonic_ns() : end_ns);
+    device_abandon_process(&instance->devices, end_ns);
     report_counts(rings, instance);
+    if (instance->preloaded)
+        preload_process_end(rings->preload, instance->preloaded, instance->process, end_ns);
     device_process_free(&instance->devices);
     registry_release(&rings->recording->registry, instance->process);
     free(instance);
@@ -354,9 +360,9 @@ static void tend_instances(struct agent_rings *rings)
     int64_t awaited_since_ns = INT64_MAX;
     struct instance *instance;
 
+    join_processes(rings);
     for (size_t position = 0; (instance = map_next_pointer(&rings->instances, &position));) {
         ranges_match_late_ends(rings->ranges, &instance->ranges);
-        join_process(rings, instance);
         awaited_since_ns = MIN(awaited_since_ns, device_awaited_since(&instance->devices));
         if (instance->process || instance->is_stranger)
             report_counts(rings, instance);
@@ -378,6 +384,7 @@ void agent_rings_drain(struct agent_rings *rings)
     struct recording *recording = rings->recording;
     bool needs_order = options_have_capture_range(recording->options);
     uint64_t now = agent_clock_now(&rings->clock);
+    struct instance *instance;
     size_t kept = 0;
 
     agent_clock_update(&rings->clock);
@@ -387,6 +394,11 @@ void agent_rings_drain(struct agent_rings *rings)
     if (needs_order) {
         read_in_time_order(rings, now);
         recording->window.settled_ns = agent_clock_to_ns(&rings->clock, now) - PUBLISH_DELAY_NS;
+    }
+    for (size_t position = 0; (instance = map_next_pointer(&rings->instances, &position));) {
+        if (instance->preloaded)
+            preload_read(rings->preload, instance->preloaded,
+                         instance->has_ended ? UINT64_MAX : now);
     }
     for (size_t i = 0; i < rings->rings.count; i++) {
         struct ring *ring = &rings->rings.items[i];
@@ -400,6 +412,8 @@ void agent_rings_drain(struct agent_rings *rings)
     }
     rings->rings.count = kept;
     tend_instances(rings);
+    rings->drained_ns = agent_clock_to_ns(&rings->clock, now);
+    preload_reader_submit(rings->preload, false);
 }
 
 void agent_rings_flush(struct agent_rings *rings)
@@ -412,13 +426,16 @@ void agent_rings_flush(struct agent_rings *rings)
 
         ranges_announce_thread(rings->ranges, &ring->ranges, before_ns);
         /* A call whose end is still unread may have come from CUPTI already. */
-        if (ring->header->head == ring->tail)
+        if (ring->cursor.header->head == ring->cursor.tail)
             device_announce_thread(&ring->calls, before_ns);
     }
     for (size_t position = 0; (instance = map_next_pointer(&rings->instances, &position));) {
         ranges_announce_process(rings->ranges, &instance->ranges, before_ns);
         device_announce_process(&instance->devices, before_ns);
+        if (instance->preloaded && !instance->has_ended)
+            preload_flush(rings->preload, instance->preloaded, rings->drained_ns);
     }
+    preload_reader_submit(rings->preload, true);
     ranges_flush(rings->ranges);
     device_reader_flush(rings->devices);
 }
@@ -431,10 +448,10 @@ void agent_rings_free(struct agent_rings *rings)
         return;
     for (size_t i = 0; i < rings->rings.count; i++)
         close_ring(rings, &rings->rings.items[i]);
-    for (size_t position = 0; (instance = map_next_pointer(&rings->instances, &position));) {
-        join_process(rings, instance);
+    join_processes(rings);
+    for (size_t position = 0; (instance = map_next_pointer(&rings->instances, &position));)
         close_instance(rings, instance);
-    }
+    preload_reader_free(rings->preload);
     map_free(&rings->instances);
     free(rings->rings.items);
     ranges_free(rings->ranges);

@@ -5,6 +5,7 @@
 #include "collect/cpu/describe.h"
 #include "collect/cpu/drain.h"
 #include "collect/cpu/placement.h"
+#include "collect/preload/collectors.h"
 #include "os/clock.h"
 
 enum {
@@ -30,6 +31,7 @@ struct cpu {
     int64_t flush_due_ns, stop_ns;
     struct perf_totals totals;
     int64_t discarded;
+    struct error refusal; /* where the agent samples in perf's place */
 };
 
 static bool follow(struct cpu *cpu, int tid, bool from_exec, bool with_counters, struct error *err)
@@ -99,6 +101,38 @@ static void close_cpu(void *state)
     free(cpu);
 }
 
+static bool can_sample_inside(const struct recording *recording)
+{
+    return (recording->options->traced & COLLECTOR_BIT(COLLECTOR_CPU)) && recording->area->header &&
+           recording->area->hooks.preload.size > 0;
+}
+
+static struct cpu *do_without_perf(struct cpu *failed, const struct error *err,
+                                   struct coverage *coverage)
+{
+    struct recording *recording = failed->recording;
+    struct cpu *cpu = can_sample_inside(recording) ? calloc(1, sizeof *cpu) : NULL;
+    const char *obstacle = area_obstacle(recording->area, COLLECTOR_CPU);
+
+    close_cpu(failed);
+    if (cpu) {
+        cpu->recording = recording;
+        cpu->refusal = *err;
+        recording->samples_all_inside = true;
+        return cpu;
+    }
+    coverage_note(coverage, COVERAGE_UNAVAILABLE, "%s.", err->message);
+    if (obstacle && *obstacle)
+        coverage_note(coverage, COVERAGE_UNAVAILABLE, "Nor can it be sampled in-process. %s.",
+                      obstacle);
+    return NULL;
+}
+
+static bool has_perf(const struct cpu *cpu)
+{
+    return cpu->recording->follows_processes;
+}
+
 static void *open_cpu(struct recording *recording, struct coverage *coverage)
 {
     const struct record_options *options = recording->options;
@@ -120,10 +154,9 @@ static void *open_cpu(struct recording *recording, struct coverage *coverage)
         !(options->program ? follow(cpu, root_pid, true, true, &err)
                            : attach_tree(cpu, root_pid, &err)) ||
         !(tracker_init(&cpu->tracker, recording, &cpu->events) || error_no_memory(&err))) {
-        coverage_note(coverage, COVERAGE_UNAVAILABLE, "%s.", err.message);
-        close_cpu(cpu);
-        return NULL;
+        return do_without_perf(cpu, &err, coverage);
     }
+    recording->samples_all_inside = options->samples_in_process && can_sample_inside(recording);
     recording->follows_processes = recording->window.keeps_edges = true;
     recording->registry.settled_ns = 0;
     return cpu;
@@ -202,6 +235,8 @@ static bool start(void *state)
 {
     struct cpu *cpu = state;
 
+    if (!has_perf(cpu))
+        return true;
     cpu->drain = drain_start(&cpu->events);
     if (!cpu->drain)
         return false;
@@ -236,6 +271,8 @@ static void settle(void *state)
 {
     struct cpu *cpu = state;
 
+    if (!has_perf(cpu))
+        return;
     if (cpu->totals.lost_records > cpu->tracker.counts.lost_records)
         tracker_note_loss(&cpu->tracker);
     write_hardware_counters(cpu, MIN(cpu->stop_ns, cpu->recording->window.latest_ns - 1));
@@ -246,6 +283,10 @@ static void describe(void *state, struct coverage *coverage)
 {
     struct cpu *cpu = state;
 
+    if (!has_perf(cpu)) {
+        describe_sampling_without_perf(cpu->recording, cpu->refusal.message, coverage);
+        return;
+    }
     update_totals(cpu);
     describe_sampling(&cpu->tracker, cpu->totals, cpu->discarded, coverage);
     describe_hardware_counters(&cpu->hardware, coverage);
@@ -253,7 +294,12 @@ static void describe(void *state, struct coverage *coverage)
 
 static void describe_process(void *state, struct process *process, struct coverage *coverage)
 {
-    describe_sampled_process(&((struct cpu *)state)->events, process, coverage);
+    const struct cpu *cpu = state;
+
+    if (has_perf(cpu))
+        describe_sampled_process(cpu->recording, &cpu->events, process, coverage);
+    else if (preload_describe_entry(cpu->recording, process, coverage))
+        preload_describe_samples(cpu->recording, &process->preload_tally, coverage);
 }
 
 const struct collector cpu_collector = {

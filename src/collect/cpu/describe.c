@@ -2,6 +2,9 @@
 
 #include <errno.h>
 
+#include "collect/agent/words.h"
+#include "collect/preload/collectors.h"
+
 #define UNNAMED_CODE                                                                                \
     "Some generated code has no names; have its runtime write a perf map (node --perf-basic-prof; " \
     "java -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit)."
@@ -11,10 +14,9 @@ enum {
     NOTABLE_PERCENT = 1,
     /* A busy hypervisor alone can cost nearly this much. */
     NOTABLE_SHORTFALL_PERCENT = 25,
-    SAMPLES_FOR_A_RATE = 100,
 };
 
-static enum coverage_status status_for(int64_t part, int64_t whole)
+enum coverage_status status_for_share(int64_t part, int64_t whole)
 {
     return part * 100 > whole * NOTABLE_PERCENT ? COVERAGE_PARTIAL : COVERAGE_COLLECTED;
 }
@@ -23,15 +25,16 @@ static void describe_stacks(const struct perf_events *events, const struct sampl
                             struct coverage *coverage)
 {
     int64_t samples = tally->samples;
-    enum coverage_status cut = status_for(tally->too_deep + tally->without_rules, samples);
+    enum coverage_status cut = status_for_share(tally->too_deep + tally->without_rules, samples);
 
     if (tally->too_deep > 0)
         coverage_note(
             coverage, cut,
-            "%s cut where the %zu KiB copy of the stack, or a signal stack, ended%s.",
+            "%s cut where the %zu KiB copy of the stack, or a signal stack, ended; %suse --in-process.",
             text_quantity(tally->too_deep, "stack was", "stacks were").text,
             events->stack_bytes / 1024,
-            events->stack_bytes < AMPLE_STACK_BYTES ? "; raise `ulimit -l` for a larger one" : "");
+            events->stack_bytes < AMPLE_STACK_BYTES ? "raise `ulimit -l` for a larger one, or "
+                                                    : "");
     if (tally->without_rules > 0)
         coverage_note(
             coverage, cut,
@@ -39,7 +42,7 @@ static void describe_stacks(const struct perf_events *events, const struct sampl
             "(for Java, run with -XX:+PreserveFramePointer).",
             text_quantity(tally->without_rules, "stack was", "stacks were").text);
     if (tally->unnamed > 0)
-        coverage_note(coverage, status_for(tally->unnamed, samples),
+        coverage_note(coverage, status_for_share(tally->unnamed, samples),
                       "%s code from a file that was unreadable, or gone before we could open it.",
                       text_quantity(tally->unnamed, "sample has", "samples have").text);
 }
@@ -64,6 +67,20 @@ static void describe_shortfall(const struct tracker *tracker, int64_t cpu_ns,
                       percent, text_duration(tracker->events->period_ns).text);
 }
 
+/* CPU time that the agent's samples should have stood for. */
+static void describe_agent_shortfall(const struct recording *recording, int64_t cpu_ns,
+                                     struct coverage *coverage)
+{
+    const struct preload_tally *tally = &recording->preload_tally;
+    double percent = 100 - 100 * (double)tally->counts[COUNT_SAMPLED_NS] / (double)MAX(cpu_ns, 1);
+
+    if (cpu_ns >= SAMPLES_FOR_A_RATE * NS_PER_MS && percent > NOTABLE_SHORTFALL_PERCENT)
+        coverage_note(coverage, COVERAGE_PARTIAL,
+                      "%.0f%% of the CPU time that was left to the agent has no samples: threads "
+                      "were too short, or kept SIGURG from it.",
+                      percent);
+}
+
 static void describe_rate(const struct tracker *tracker, int64_t cpu_ns, struct coverage *coverage)
 {
     const struct recording *recording = tracker->recording;
@@ -84,12 +101,17 @@ static void describe_kernel(const struct tracker *tracker, struct coverage *cove
     int64_t system_ns = tracker->recording->system_ns;
     int64_t cpu_ns = tracker->recording->user_ns + system_ns;
 
-    if (tracker->counts.naming.kernel_hides_names)
+    if (tracker->recording->naming_losses.kernel_hides_names)
         coverage_note(coverage, COVERAGE_PARTIAL, KERNEL_NAMES_HIDDEN);
     if (tracker->events->with_kernel)
         return;
-    if (cpu_ns > 0)
-        coverage_note(coverage, status_for(system_ns, cpu_ns),
+    /* The agent's samples do account for kernel time. */
+    if (tracker->counts.left_to_agent * 2 > tracker->counts.all_samples &&
+        tracker->recording->preload_tally.counts[COUNT_BLIND_TO_KERNEL] == 0)
+        coverage_note(coverage, COVERAGE_COLLECTED,
+                      "Only those taken in-process cover kernel time; " KERNEL_CURE ".");
+    else if (cpu_ns > 0)
+        coverage_note(coverage, status_for_share(system_ns, cpu_ns),
                       "Kernel time, %.1f%% of the CPU time, was not sampled; " KERNEL_CURE ".",
                       100.0 * (double)system_ns / (double)cpu_ns);
     else
@@ -99,10 +121,16 @@ static void describe_kernel(const struct tracker *tracker, struct coverage *cove
 void describe_sampling(const struct tracker *tracker, struct perf_totals totals, int64_t discarded,
                        struct coverage *coverage)
 {
+    const struct recording *recording = tracker->recording;
     const struct tracker_counts *counts = &tracker->counts;
     int64_t lost = MAX(totals.lost_records, counts->lost_records);
 
     describe_rate(tracker, totals.cpu_ns, coverage);
+    if (counts->left_to_agent > 0 || recording->preload_tally.counts[COUNT_SAMPLES_TAKEN] > 0) {
+        preload_describe_samples(recording, &recording->preload_tally, coverage);
+        describe_agent_shortfall(recording, counts->left_to_agent * tracker->events->period_ns,
+                                 coverage);
+    }
     if (lost > 0)
         coverage_note(coverage, COVERAGE_PARTIAL,
                       "%s lost, as the kernel's %zu KiB rings were full; lower -F, or raise "
@@ -127,17 +155,33 @@ void describe_sampling(const struct tracker *tracker, struct perf_totals totals,
     if (!tracker->events->with_switches)
         coverage_note(coverage, COVERAGE_COLLECTED, "Thread states were turned off.");
     describe_kernel(tracker, coverage);
-    if (counts->naming.run_too_short > 0)
+    describe_naming(&tracker->recording->naming_losses, coverage);
+}
+
+void describe_naming(const struct namer_losses *losses, struct coverage *coverage)
+{
+    if (losses->run_too_short > 0)
         coverage_note(
             coverage, COVERAGE_PARTIAL,
             "Source lines and kernel names are not loaded for a run under %d ms; give it more work.",
             (int)(SHORTEST_NAMED_RUN_NS / NS_PER_MS));
-    if (counts->naming.given_up > 0)
+    if (losses->given_up > 0)
         coverage_note(
             coverage, COVERAGE_PARTIAL,
             "%s no file and line, as the debug information was too slow or too large to read; record "
             "for longer.",
-            text_quantity(counts->naming.given_up, "address has", "addresses have").text);
+            text_quantity(losses->given_up, "address has", "addresses have").text);
+}
+
+void describe_sampling_without_perf(const struct recording *recording, const char *refusal,
+                                    struct coverage *coverage)
+{
+    preload_describe_samples(recording, &recording->preload_tally, coverage);
+    describe_agent_shortfall(recording, recording->user_ns + recording->system_ns, coverage);
+    agent_describe_ringless(recording, coverage);
+    describe_naming(&recording->naming_losses, coverage);
+    coverage_note(coverage, COVERAGE_PARTIAL, "There are no thread states or kernel frames. %s.",
+                  refusal);
 }
 
 void describe_hardware_counters(const struct hardware_counters *counters, struct coverage *coverage)
@@ -155,8 +199,8 @@ void describe_hardware_counters(const struct hardware_counters *counters, struct
                       strerror(refusal));
 }
 
-void describe_sampled_process(const struct perf_events *events, const struct process *process,
-                              struct coverage *coverage)
+void describe_sampled_process(const struct recording *recording, const struct perf_events *events,
+                              const struct process *process, struct coverage *coverage)
 {
     unsigned traits = process->traits;
     const struct sample_tally *tally = &process->sample_tally;
@@ -167,7 +211,7 @@ void describe_sampled_process(const struct perf_events *events, const struct pro
         traits |= TRAIT_OTHER_CPUS;
 
     coverage->concerns_source =
-        (traits & (TRAIT_ESCAPED | TRAIT_OTHER_CPUS | TRAIT_32_BIT)) || !(traits & TRAIT_SAMPLED);
+        (traits & (TRAIT_ESCAPED | TRAIT_OTHER_CPUS)) || !(traits & TRAIT_SAMPLED);
     if (!(traits & TRAIT_SAMPLED)) {
         coverage_note(coverage, COVERAGE_UNAVAILABLE,
                       "Perf events did not reach it: it belongs to another user, or a set-uid "
@@ -176,12 +220,9 @@ void describe_sampled_process(const struct perf_events *events, const struct pro
     }
     coverage_note(coverage, COVERAGE_COLLECTED, "%s.",
                   text_quantity(tally->samples, "sample", "samples").text);
-    if (traits & TRAIT_32_BIT)
-        coverage_note(
-            coverage, COVERAGE_PARTIAL,
-            "It is a 32-bit program, of which this version records only the innermost frame.");
-    else
-        describe_stacks(events, tally, coverage);
+    describe_stacks(events, tally, coverage);
+    if (traits & TRAIT_SAMPLED_INSIDE)
+        preload_describe_samples(recording, &process->preload_tally, coverage);
     if (traits & TRAIT_UNNAMED_CODE)
         coverage_note(coverage, COVERAGE_PARTIAL, UNNAMED_CODE);
     if (traits & TRAIT_ESCAPED)

@@ -71,6 +71,15 @@ static struct perf_event_attr common_attributes(void)
     };
 }
 
+bool perf_events_are_allowed(void)
+{
+    struct perf_event_attr attributes = common_attributes();
+    int fd = perf_open(&attributes, 0, -1);
+
+    file_close(fd);
+    return fd >= 0;
+}
+
 static size_t mapped_bytes(size_t ring_bytes)
 {
     return ring_bytes + (size_t)sysconf(_SC_PAGESIZE);

@@ -41,6 +41,7 @@ struct perf_events {
     struct map attached;     /* those threads */
 };
 
+bool perf_events_are_allowed(void);
 /* Adds the CPUs that we, or any thread of the process, may run on. */
 void perf_events_add_cpus_of(struct perf_events *events, int pid);
 /* Opens a ring on each of the CPUs, as large as the limits on locked memory allow. */

@@ -28,20 +28,46 @@ static bool embeds_nvtx(struct module *module)
     return module->embeds_nvtx;
 }
 
+/* python, python3.12, libpython3.12.so.1.0 or pypy3, and not python-language-server. */
+static bool is_interpreter(const char *name)
+{
+    name += text_starts_with(name, "lib") ? strlen("lib") : 0;
+
+    size_t stem = text_starts_with(name, "python") ? strlen("python")
+                  : text_starts_with(name, "pypy") ? strlen("pypy")
+                                                   : 0;
+
+    return stem > 0 && strchr("23", name[stem]);
+}
+
+unsigned evidence_in_name(const char *name)
+{
+    if (strcmp(name, AGENT_FILE_NAME) == 0)
+        return TRAIT_AGENT_LOADED;
+    if (strcmp(name, SAMPLER_FILE_NAME) == 0 || strcmp(name, TRACER_FILE_NAME) == 0)
+        return TRAIT_PRELOAD_MAPPED;
+    if (text_starts_with(name, "ld-") && strstr(name, ".so"))
+        return TRAIT_MAPS_LOADER;
+    if (text_starts_with(name, "libcuda.so"))
+        return TRAIT_MAPS_CUDA;
+    return is_interpreter(name) ? TRAIT_MAPS_PYTHON : 0;
+}
+
 unsigned evidence_in_module(struct module *module, unsigned known_traits)
 {
     const char *name = text_base_name(module->path);
+    unsigned traits = evidence_in_name(name);
 
-    if (strcmp(name, AGENT_FILE_NAME) == 0)
-        return TRAIT_AGENT_LOADED;
-    if (text_starts_with(name, "libcuda.so"))
-        return TRAIT_MAPS_CUDA;
+    if (traits)
+        return traits;
     /* Python's wheels carry a loader of their own, with a hash in its name. */
     if (text_starts_with(name, "libOpenCL.so") || text_starts_with(name, "libOpenCL-"))
         return TRAIT_MAPS_OPENCL | (may_hold_text(module, hook_variable(COLLECTOR_OPENCL))
                                         ? 0
                                         : TRAIT_LOADER_WITHOUT_LAYERS);
-    if ((known_traits & (TRAIT_INJECTED | TRAIT_32_BIT)) != TRAIT_INJECTED && embeds_nvtx(module))
+    if ((!(known_traits & TRAIT_INJECTED) ||
+         ((known_traits & TRAIT_32_BIT) && !KYMOPROF_HAS_32_BIT)) &&
+        embeds_nvtx(module))
         return TRAIT_EMBEDS_NVTX;
     return 0;
 }

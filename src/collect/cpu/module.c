@@ -23,6 +23,7 @@ static void build_entries(struct module *module)
         .frames_size = frames.size,
         .frames_address = frames.address,
         .entries_base = frames.address,
+        .is_32_bit = table->is_32_bit,
     };
 
     size_t count = unwind_table_list(table, NULL, 0);
@@ -42,6 +43,7 @@ static void prepare_unwinding(struct module *module)
     struct image_span header = image_segment(&module->image, PT_GNU_EH_FRAME, 0);
     struct image_span code = image_segment(&module->image, PT_LOAD, PF_X);
 
+    unwind->table.is_32_bit = module->image.header.e_ident[EI_CLASS] == ELFCLASS32;
     unwind->entry_address = module->image.header.e_entry;
     unwind->code = code.bytes;
     unwind->code_address = code.address;
@@ -108,6 +110,13 @@ static const struct symbol *find_symbol(struct module *module, uint64_t address)
         symbol_table_sort(&module->symbols);
     }
     return symbol_table_find(&module->symbols, address);
+}
+
+const char *module_symbol_name(struct module *module, uint64_t address)
+{
+    const struct symbol *symbol = module_is_readable(module) ? find_symbol(module, address) : NULL;
+
+    return symbol ? symbol->name : NULL;
 }
 
 void module_add_function_name(struct module *module, uint64_t address, struct buffer *out)

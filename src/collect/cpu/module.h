@@ -41,6 +41,9 @@ void module_free(struct module *module);
  */
 void module_add_function_name(struct module *module, uint64_t address, struct buffer *out);
 
+/* As the file has it, not demangled; or NULL. */
+const char *module_symbol_name(struct module *module, uint64_t address);
+
 static inline bool module_is_readable(const struct module *module)
 {
     return module->image.elf != NULL;

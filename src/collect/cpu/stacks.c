@@ -1,7 +1,5 @@
 #include "collect/cpu/stacks.h"
 
-#define KERNEL_NAME "[kernel]"
-
 enum {
     RULE_CACHE_SIZE = 1 << 14,
     MAX_KERNEL_FRAMES = 256,
@@ -90,6 +88,12 @@ static uint32_t unknown_location(struct stack_builder *builder)
     return builder->unknown_location;
 }
 
+uint32_t stack_builder_location(struct stack_builder *builder, struct module *module,
+                                uint64_t address)
+{
+    return module ? module_location(builder, module, address) : unknown_location(builder);
+}
+
 static bool locate(void *space, uint64_t address, struct unwind_place *place)
 {
     const struct interval *mapping =
@@ -110,14 +114,10 @@ static size_t unwind(struct stack_builder *builder, struct address_space *space,
         .address = sample->registers.values[UNWIND_STACK_POINTER],
         .bytes = (const uint8_t *)(record->data + sample->kernel_depth),
         .size = sample->stack_bytes,
+        .is_32_bit = sample->abi == PERF_SAMPLE_REGS_ABI_32,
     };
     size_t count = MAX_USER_FRAMES;
 
-    if (sample->abi != PERF_SAMPLE_REGS_ABI_64) {
-        builder->addresses[0] = sample->registers.values[UNWIND_PROGRAM_COUNTER];
-        *outcome = UNWIND_NO_RULE;
-        return 1;
-    }
     *outcome = unwind_walk(&unwinder, sample->registers, &stack, builder->addresses, &count);
     return count;
 }

@@ -7,6 +7,8 @@
 #include "collect/cpu/records.h"
 #include "unwind/walk.h"
 
+#define KERNEL_NAME "[kernel]"
+
 /* A process's code. Each mapping's owner is its module or NULL, and its value is the load bias. */
 struct address_space {
     struct intervals mappings;
@@ -28,6 +30,9 @@ void stack_builder_begin_naming(struct stack_builder *builder);
  */
 struct built_stack stack_builder_build(struct stack_builder *builder, struct address_space *space,
                                        const struct perf_record *sample);
+/* `address` is the file's own. With no module, the location is unknown. */
+uint32_t stack_builder_location(struct stack_builder *builder, struct module *module,
+                                uint64_t address);
 void stack_builder_free(struct stack_builder *builder);
 
 #endif

@@ -25,6 +25,8 @@ static void write_span(struct state_writer *states, const struct state_span *spa
             span->state == THREAD_STATE_RUNNING && span->cpu >= 0 ? span->cpu : VALUE_NULL,
     };
 
+    if (span->state == THREAD_STATE_WAITING && duration_ns != VALUE_NULL)
+        states->waiting_ns += duration_ns;
     EVENT_STREAM_ADD(&states->rows, span->key, row);
 }
 

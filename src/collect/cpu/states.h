@@ -24,6 +24,7 @@ struct state_span {
 struct state_writer {
     struct event_stream rows;
     uint32_t names[THREAD_STATE_COUNT];
+    int64_t waiting_ns; /* in the spans that have ended */
     bool window_is_open;
 };
 

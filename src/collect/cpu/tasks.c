@@ -130,6 +130,7 @@ static void add_mapping(struct tasks *tasks, struct task_process *process,
     struct module *module = module_cache_get(&tasks->modules, &file);
     uint64_t file_address = map->file_offset;
 
+    process->entry->traits |= TRAIT_MAPS_CODE;
     if (module && module_is_readable(module)) {
         if (!image_mapping_address(&module->image, map->file_offset, map->size, &file_address))
             return;
@@ -213,7 +214,7 @@ void tasks_fork(struct tasks *tasks, const struct perf_record *record)
                         record->parent.pid);
         if (!process)
             return;
-        process->entry->traits |= parent->entry->traits & INHERITED_TRAITS;
+        process->entry->traits |= (parent->entry->traits & INHERITED_TRAITS) | TRAIT_FORKED;
         generated_code_inherit(&process->space.generated, &parent->space.generated);
         process->maps_are_stale =
             !intervals_copy(&process->space.mappings, &parent->space.mappings) ||

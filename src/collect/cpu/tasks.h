@@ -25,6 +25,7 @@ struct task_thread {
     int tid;
     uint32_t name;
     int event_owner; /* after attaching, the thread whose events we listen to for this one */
+    bool is_sampled_inside;
     struct state_span span;
 };
 

@@ -8,7 +8,7 @@ bool tracker_init(struct tracker *tracker, struct recording *recording,
     tasks_init(&tracker->tasks, recording, events->with_switches);
     tracker->samples = (struct event_stream){.writer = recording->writer, .table = TABLE_SAMPLES};
     tracker->sample_kind = writer_string(recording->writer, "cpu");
-    tracker->stacks = stack_builder_create(recording->writer, &tracker->counts.naming);
+    tracker->stacks = stack_builder_create(recording->writer, &recording->naming_losses);
     return tracker->stacks != NULL;
 }
 
@@ -67,12 +67,28 @@ static bool has_user_stack(struct task_process *process, const struct perf_sampl
     return !process->is_loading && sample->abi != PERF_SAMPLE_REGS_ABI_NONE;
 }
 
+/* A claim that is older than the thread's program came from before an exec. */
+static void follow_handover(struct tracker *tracker, int64_t time_ns)
+{
+    struct thread_claim claim;
+
+    while (handover_take(&tracker->recording->handover, time_ns, &claim)) {
+        struct task_thread *thread =
+            map_get_pointer(&tracker->tasks.threads, (uint64_t)claim.tid, 0);
+
+        if (thread && thread->process->entry->start_ns <= claim.time_ns)
+            thread->is_sampled_inside = true;
+    }
+}
+
 static void add_sample(struct tracker *tracker, const struct perf_record *record)
 {
     struct tasks *tasks = &tracker->tasks;
     struct task_thread *thread = tasks_thread(tasks, record->pid, record->tid, record->time_ns);
 
+    follow_handover(tracker, record->time_ns);
     tracker->counts.all_samples++;
+    tracker->counts.left_to_agent += thread && thread->is_sampled_inside;
     if (!thread || !tasks->states.window_is_open)
         return;
 
@@ -81,6 +97,8 @@ static void add_sample(struct tracker *tracker, const struct perf_record *record
     if (tasks->with_states && thread->span.state != THREAD_STATE_RUNNING)
         state_writer_change(&tasks->states, &thread->span, THREAD_STATE_RUNNING, record->cpu,
                             record->time_ns);
+    if (thread->is_sampled_inside)
+        return;
     if (process->maps_are_stale)
         tasks_read_maps(tasks, process);
 
@@ -164,6 +182,7 @@ void tracker_handle(struct tracker *tracker, const struct perf_record *record)
 void tracker_advance(struct tracker *tracker, int64_t time_ns)
 {
     follow_window(tracker, time_ns);
+    follow_handover(tracker, time_ns);
     if (time_ns - tracker->recording->start_ns >= SHORTEST_NAMED_RUN_NS)
         stack_builder_begin_naming(tracker->stacks);
 }
@@ -193,4 +212,5 @@ void tracker_finish(struct tracker *tracker, int64_t time_ns)
     stack_builder_free(tracker->stacks);
     tracker->stacks = NULL;
     tasks_free(&tracker->tasks, time_ns);
+    tracker->recording->waiting_ns = tracker->tasks.states.waiting_ns;
 }

@@ -9,7 +9,7 @@
 struct tracker_counts {
     _Atomic int64_t all_samples; /* also those outside the window */
     _Atomic int64_t lost_records, throttles;
-    struct namer_losses naming;
+    _Atomic int64_t left_to_agent;
 };
 
 struct tracker {

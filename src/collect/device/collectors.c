@@ -165,7 +165,8 @@ static void describe_obstacle(const struct device_api_facts *api, unsigned trait
     if (!(traits & api->mapping_trait))
         return;
     if (traits & TRAIT_32_BIT)
-        coverage_note(coverage, COVERAGE_UNAVAILABLE, AGENT_IS_64_BIT);
+        coverage_note(coverage, COVERAGE_UNAVAILABLE,
+                      "It is a 32-bit program, and devices are traced only in 64-bit ones.");
     else if (api == &opencl && (traits & TRAIT_LOADER_WITHOUT_LAYERS))
         coverage_note(coverage, COVERAGE_UNAVAILABLE, LOADER_HAS_NO_LAYERS);
     else if (traits & api->no_hook_trait)

@@ -54,7 +54,7 @@ static const char *obstacle_of(unsigned traits)
         return AGENT_COULD_NOT_CONNECT;
     if (traits & TRAIT_ESCAPED)
         return "It ran a set-uid program, which we can't look into; record as root.";
-    if (may_use_nvtx && (traits & TRAIT_32_BIT))
+    if (may_use_nvtx && (traits & TRAIT_32_BIT) && !KYMOPROF_HAS_32_BIT)
         return AGENT_IS_64_BIT;
     if (may_use_nvtx && (traits & TRAIT_NOT_INJECTED))
         return "Its environment was cleared; pass NVTX_INJECTION64_PATH and " AREA_VARIABLE " on.";

@@ -1,0 +1,47 @@
+/*
+ * The connection to the recorder. All code in this layer runs inside the target: it keeps errno,
+ * never prints or aborts, and keeps no descriptor open.
+ */
+#ifndef KYMOPROF_AGENT_AGENT_H
+#define KYMOPROF_AGENT_AGENT_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "wire/area.h"
+
+#define HIDDEN __attribute__((visibility("hidden")))
+#define ALWAYS_INLINE inline __attribute__((always_inline))
+
+struct agent {
+    struct area_header *area;
+    bool uses_cycles, is_preloaded;
+    int64_t clock_shift_ns; /* from our time namespace to the recorder's */
+};
+
+extern HIDDEN struct agent agent;
+
+/* The calls that we make could otherwise change errno, or act on a pending cancellation. */
+struct caller_state {
+    int error, cancellation;
+};
+
+struct caller_state agent_save_caller(void);
+void agent_restore_caller(struct caller_state state);
+
+/* Sets `agent.area`. Call it once. */
+bool agent_connect(void);
+/* A descriptor to close at once, or -1. */
+int agent_open_area(void);
+void *agent_map_area(int fd, uint64_t offset, size_t size);
+
+int64_t agent_clock_ns(int clock);
+/* The recorder's monotonic clock. */
+int64_t agent_monotonic_ns(void);
+
+static inline uint64_t agent_time(void)
+{
+    return agent.uses_cycles ? record_cycles() : (uint64_t)agent_monotonic_ns();
+}
+
+#endif

@@ -1,0 +1,251 @@
+#include "agent/preload/channel.h"
+
+#include <sys/mman.h>
+
+#include "agent/preload/memory.h"
+#include "agent/preload/next.h"
+
+enum {
+    FIRST_CAPACITY = 1024,
+    GROWTH_FACTOR = 8,
+};
+
+void channel_open(struct channel *channel, uint32_t ring_bytes, uint32_t max_nodes)
+{
+    channel->max_capacity = 2 * max_nodes;
+    channel->generation = code_map_generation;
+    channel->ring = ring_create(ring_bytes);
+}
+
+void channel_adopt(struct channel *channel, uintptr_t stack_top)
+{
+    channel->native.top = stack_top;
+    channel->native.readable_from = channel->native.foreign_below = 0;
+    channel->native.reusable = 0;
+    if (channel->ring)
+        ring_writer(channel->ring)->busy = false;
+}
+
+bool channel_send(struct channel *channel, enum record_source source, struct preload_record header,
+                  const void *payload, const char *text)
+{
+    uint32_t size = preload_record_size(header.kind, header.text_bytes);
+    uint32_t payload_size = preload_payload_size(header.kind);
+    struct record *record = ring_begin(channel->ring, size, source);
+
+    if (!record)
+        return false;
+    memset((char *)record + size - sizeof(uint64_t), 0, sizeof(uint64_t));
+    memcpy(record, &header, sizeof header);
+    if (payload)
+        memcpy(record + 1, payload, payload_size);
+    if (text)
+        memcpy((char *)(record + 1) + payload_size, text, header.text_bytes);
+    ring_commit(channel->ring, record, size);
+    return true;
+}
+
+static __attribute__((noinline)) bool start_tree_again(struct channel *channel, uint32_t capacity,
+                                                       enum record_source source)
+{
+    if (!channel_send(channel, source, (struct preload_record){PRELOAD_FORGET}, NULL, NULL))
+        return false;
+
+    struct caller_state caller = agent_save_caller();
+
+    if (channel->nodes)
+        munmap(channel->nodes, channel->capacity * sizeof *channel->nodes);
+    channel->nodes = memory_reserve(capacity * sizeof *channel->nodes);
+    channel->capacity = channel->nodes ? capacity : 0;
+    channel->node_count = channel->path_count = 0;
+    if (!channel->nodes)
+        channel->ring->dropped_records[source]++;
+    agent_restore_caller(caller);
+    return channel->nodes != NULL;
+}
+
+static __attribute__((noinline)) bool enlarge_tree(struct channel *channel, uint32_t depth,
+                                                   enum record_source source)
+{
+    uint32_t capacity = channel->capacity ? channel->capacity * GROWTH_FACTOR : FIRST_CAPACITY;
+
+    capacity = capacity < channel->max_capacity ? capacity : channel->max_capacity;
+    while (capacity / 4 < depth)
+        capacity *= 2;
+    return start_tree_again(channel, capacity, source);
+}
+
+static bool announce_mapping(struct channel *channel, uint32_t slot, enum record_source source)
+{
+    if (slot == NO_MAPPING || channel->announced_serials[slot] == code_map_at(slot)->wire.serial)
+        return true;
+
+    const char *path = code_map_path(slot);
+    struct preload_record header = {PRELOAD_MAPPING, 0, (uint16_t)strlen(path), slot};
+
+    if (!channel_send(channel, source, header, &code_map_at(slot)->wire, path))
+        return false;
+    channel->announced_serials[slot] = code_map_at(slot)->wire.serial;
+    return true;
+}
+
+/* Fills the empty `entry`, and returns its node; or 0. `python` is NULL for a native frame. */
+static __attribute__((noinline)) uint32_t
+define_node(struct channel *channel, struct tree_node *entry, uint32_t parent, uint64_t frame,
+            const struct python_frame *python, enum record_source source)
+{
+    struct preload_record header = {python ? PRELOAD_PYTHON_NODE : PRELOAD_NODE, .node = parent};
+    uint64_t words[2] = {frame};
+
+    if (python) {
+        struct python_source described = python_describe(&channel->python, python, channel->text);
+
+        words[0] = described.line;
+        words[1] = described.name_bytes;
+        header.text_bytes = (uint16_t)described.text_bytes;
+    } else {
+        words[1] = native_mapping_of(&channel->native, frame);
+    }
+    if ((!python && !announce_mapping(channel, (uint32_t)words[1], source)) ||
+        !channel_send(channel, source, header, words, channel->text))
+        return 0;
+    *entry = (struct tree_node){frame, parent, ++channel->node_count};
+    return entry->node;
+}
+
+/* Follows a stack down the tree. While it matches the last one, that needs no lookup. */
+struct descent {
+    struct channel *channel;
+    enum record_source source;
+    uint32_t depth, known_depth, node;
+};
+
+static ALWAYS_INLINE bool descend(struct descent *descent, uint64_t frame,
+                                  const struct python_frame *python)
+{
+    struct channel *channel = descent->channel;
+    struct tree_node *step = &channel->path[descent->depth];
+
+    if (descent->depth >= descent->known_depth || step->frame != frame) {
+        uint32_t mask = channel->capacity - 1, parent = descent->node;
+        uint32_t place = (uint32_t)mix(frame, (uint64_t)parent << 40) & mask;
+        struct tree_node *entry;
+
+        while ((entry = &channel->nodes[place])->node &&
+               (entry->frame != frame || entry->parent != parent))
+            place = (place + 1) & mask;
+        descent->known_depth = 0;
+        if (UNLIKELY(!entry->node) &&
+            !define_node(channel, entry, parent, frame, python, descent->source))
+            return false;
+        *step = *entry;
+    }
+    descent->node = step->node;
+    descent->depth++;
+    return true;
+}
+
+/* Python frames take the place of the evaluation loop that runs them. */
+static ALWAYS_INLINE bool descend_mixed(struct descent *descent)
+{
+    const struct native_stack *native = &descent->channel->native;
+    const struct python_stack *python = &descent->channel->python;
+    const struct python_frame *next = python->frames + python->count;
+
+    for (uint32_t i = 0; i < native->count; i++) {
+        const struct call_site *at = &native->frames[i].at;
+        bool is_loop = false;
+
+        while (next != python->frames && next[-1].anchor >= at->stack_pointer) {
+            next--;
+            if (!descend(descent, next->identity, next))
+                return false;
+            is_loop = i > 0;
+        }
+        if (!is_loop && !descend(descent, at->address, NULL))
+            return false;
+    }
+    while (next != python->frames) {
+        next--;
+        if (!descend(descent, next->identity, next))
+            return false;
+    }
+    return true;
+}
+
+static ALWAYS_INLINE bool descend_native(struct descent *descent)
+{
+    const struct channel *channel = descent->channel;
+    const struct native_stack *native = &channel->native;
+
+    if (!channel->path_has_python)
+        descent->depth = native->kept < descent->known_depth ? native->kept : descent->known_depth;
+    descent->node = descent->depth ? channel->path[descent->depth - 1].node : 0;
+    while (descent->depth < native->count) {
+        if (!descend(descent, native->frames[descent->depth].at.address, NULL))
+            return false;
+    }
+    return true;
+}
+
+static ALWAYS_INLINE struct captured_stack name_stack(struct channel *channel,
+                                                      enum record_source source)
+{
+    struct python_stack *python = &channel->python;
+
+    if (channel->reads_python)
+        python_walk(python, !channel->native.was_quick);
+
+    uint32_t depth = channel->native.count + python->count;
+
+    if (UNLIKELY(channel->node_count + depth > channel->capacity / 2) &&
+        !enlarge_tree(channel, depth, source)) {
+        channel->path_count = 0;
+        return NO_STACK;
+    }
+
+    struct descent descent = {channel, source, .known_depth = channel->path_count};
+    bool is_named = python->count ? descend_mixed(&descent) : descend_native(&descent);
+    unsigned outcome = python->is_cut ? UNWIND_TOO_DEEP : channel->native.outcome;
+
+    channel->path_count = descent.depth;
+    channel->path_has_python = python->count > 0;
+    return (struct captured_stack){is_named ? descent.node : 0,
+                                   (uint8_t)(outcome | (python->count ? STACK_HAS_PYTHON : 0))};
+}
+
+static __attribute__((noinline)) bool forget_addresses(struct channel *channel,
+                                                       enum record_source source)
+{
+    uint32_t generation = code_map_generation;
+
+    native_forget(&channel->native);
+    if (channel->node_count > 0 && !start_tree_again(channel, channel->capacity, source))
+        return false;
+    channel->generation = generation;
+    return true;
+}
+
+static ALWAYS_INLINE bool is_up_to_date(struct channel *channel, enum record_source source)
+{
+    return channel->generation ==
+               atomic_load_explicit(&code_map_generation, memory_order_relaxed) ||
+           forget_addresses(channel, source);
+}
+
+struct captured_stack channel_capture_call(struct channel *channel, const struct call_site *site,
+                                           enum record_source source)
+{
+    if (!is_up_to_date(channel, source))
+        return NO_STACK;
+    native_walk_from_hook(&channel->native, site);
+    return name_stack(channel, source);
+}
+
+/* The walk itself may find that code has gone away. */
+struct captured_stack channel_capture_sample(struct channel *channel,
+                                             const struct unwind_registers *registers)
+{
+    native_walk(&channel->native, registers);
+    return is_up_to_date(channel, FROM_SAMPLER) ? name_stack(channel, FROM_SAMPLER) : NO_STACK;
+}

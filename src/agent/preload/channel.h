@@ -1,0 +1,71 @@
+/* A ring, and what has been said in it of stacks. For one thread, and never for two calls at once.
+ */
+#ifndef KYMOPROF_AGENT_PRELOAD_CHANNEL_H
+#define KYMOPROF_AGENT_PRELOAD_CHANNEL_H
+
+#include "agent/preload/python.h"
+#include "agent/ring.h"
+
+/* A frame is known by its address, or by its identity if it is Python's. */
+struct tree_node {
+    uint64_t frame;
+    uint32_t parent, node;
+};
+
+struct channel {
+    struct ring_header *ring; /* NULL until it is opened, and where that failed */
+    bool reads_python;
+    uint32_t generation; /* of the code map */
+    /* A hash table of the nodes that the recorder knows. When full it starts again, larger. */
+    struct tree_node *nodes;
+    uint32_t node_count, capacity, max_capacity;
+    /* The last stack, outermost first. */
+    uint32_t path_count;
+    bool path_has_python;
+    struct native_stack native;
+    struct python_stack python;
+    struct tree_node path[2 * MAX_FRAMES];
+    uint32_t announced_serials[MAX_CODE_MAPPINGS];
+    char text[MAX_PRELOAD_TEXT_BYTES];
+};
+
+struct captured_stack {
+    uint32_t node; /* 0 if the ring was full, and the loss has been counted */
+    uint8_t flags;
+};
+
+/* Leaves `ring` NULL on a failure. `max_nodes` is a power of two. */
+void channel_open(struct channel *channel, uint32_t ring_bytes, uint32_t max_nodes);
+/* For the thread that uses it from now on. */
+void channel_adopt(struct channel *channel, uintptr_t stack_top);
+
+struct captured_stack channel_capture_call(struct channel *channel, const struct call_site *site,
+                                           enum record_source source);
+struct captured_stack channel_capture_sample(struct channel *channel,
+                                             const struct unwind_registers *registers);
+/* `payload` has as many bytes as the record's kind takes. False if it was dropped. */
+bool channel_send(struct channel *channel, enum record_source source, struct preload_record header,
+                  const void *payload, const char *text);
+
+/* The same for a record with no text, and without a call. */
+static ALWAYS_INLINE void channel_send_event(struct channel *channel, enum record_source source,
+                                             enum preload_kind kind, struct captured_stack stack,
+                                             uint64_t time, uint64_t first, uint64_t second)
+{
+    uint32_t size = preload_record_size(kind, 0);
+    struct record *record = ring_begin(channel->ring, size, source);
+    struct preload_event *event = (void *)record;
+
+    if (!record)
+        return;
+    event->header = (struct preload_record){(uint8_t)kind, stack.flags, 0, stack.node, time};
+    if (size > offsetof(struct preload_event, first))
+        event->first = first;
+    if (size > offsetof(struct preload_event, second))
+        event->second = second;
+    ring_commit(channel->ring, record, size);
+}
+
+#define NO_STACK ((struct captured_stack){0})
+
+#endif

@@ -1,0 +1,46 @@
+/*
+ * The process's executable mappings, from /proc, as dl_iterate_phdr takes a lock that a signal
+ * handler or a forked child could find held. Readers take no lock.
+ */
+#ifndef KYMOPROF_AGENT_PRELOAD_CODE_MAP_H
+#define KYMOPROF_AGENT_PRELOAD_CODE_MAP_H
+
+#include "agent/agent.h"
+#include "unwind/walk.h"
+#include "wire/preload.h"
+
+enum { MAX_PATH_BYTES = 1024 };
+
+struct code_mapping {
+    atomic_bool is_live; /* its release store publishes the rest */
+    bool is_listed;
+    struct wire_mapping wire;
+    uintptr_t header;     /* where its file's ELF header is; 0 for generated code */
+    uint64_t fingerprint; /* of that header */
+    /* Read from the file when a stack first passes through. */
+    atomic_bool is_prepared;
+    uintptr_t bias;
+    struct unwind_module module;
+};
+
+/* Rises when code goes away, and so what was remembered about addresses no longer holds. */
+extern HIDDEN _Atomic uint32_t code_map_generation;
+
+bool code_map_create(void);
+void code_map_reset_in_child(void);
+/* The slot of the mapping that holds `address`, or NO_MAPPING. */
+uint32_t code_map_find(uint64_t address);
+const struct code_mapping *code_map_at(uint32_t slot);
+const char *code_map_path(uint32_t slot);
+/* Whether it is still mapped. Its unwind tables may be read only after this. */
+bool code_map_check(uint32_t slot);
+/* Rereads /proc. True if `address` is then known. */
+bool code_map_discover(uint64_t address);
+
+static inline bool code_mapping_holds(const struct code_mapping *mapping, uint64_t address)
+{
+    return atomic_load_explicit(&mapping->is_live, memory_order_acquire) &&
+           address - mapping->wire.start < mapping->wire.size;
+}
+
+#endif

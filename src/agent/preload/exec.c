@@ -1,0 +1,105 @@
+/*
+ * Tells the recorder which program is about to start. Nothing else would tell it of one that the
+ * agent can't enter, where perf events are denied or the program is set-uid.
+ */
+#include <errno.h>
+#include <spawn.h>
+#include <unistd.h>
+
+#include "agent/preload/signals.h"
+#include "agent/preload/thread.h"
+
+NEXT(execve);
+NEXT(execv);
+NEXT(execvp);
+NEXT(execvpe);
+/* Programs that were built for older versions of these keep them, and bypass us. */
+NEXT_SYMBOL(posix_spawn, posix_spawn, "posix_spawn", "GLIBC_2.15");
+NEXT_SYMBOL(posix_spawnp, posix_spawnp, "posix_spawnp", "GLIBC_2.15");
+
+/* A child of vfork writes to its parent's ring, while the parent stands still. */
+static void tell(enum preload_kind kind, int pid, const char *path, uint64_t time)
+{
+    struct thread *thread = this_thread.thread;
+
+    if (!thread || this_thread.is_inside || !process_is_current() ||
+        !(process.tasks & (TASK_HEAP | TASK_WAIT | TASK_SAMPLE_ALL)))
+        return;
+
+    struct channel *channel = thread->calls.ring ? &thread->calls : &thread->samples;
+    struct preload_record header = {(uint8_t)kind, .time = time};
+    int error = errno;
+    uint64_t blocked = signals_block_all();
+
+    this_thread.is_inside = true;
+    header.text_bytes = path ? (uint16_t)strnlen(path, MAX_PATH_BYTES) : 0;
+    if (channel->ring)
+        channel_send(channel, FROM_SAMPLER, header, &(uint64_t){(uint64_t)(pid ? pid : getpid())},
+                     path);
+    thread_leave();
+    signals_set_blocked(blocked);
+    errno = error;
+}
+
+static bool begin_exec(const char *path)
+{
+    tell(PRELOAD_EXEC, 0, path, agent_time());
+    return next_ready();
+}
+
+static int fail_exec(int result)
+{
+    tell(PRELOAD_EXEC_FAILED, 0, NULL, agent_time());
+    return result;
+}
+
+EXPORTED int execve(const char *path, char *const argv[], char *const envp[])
+{
+    return fail_exec(begin_exec(path) ? next_execve(path, argv, envp) : -1);
+}
+
+EXPORTED int execv(const char *path, char *const argv[])
+{
+    return fail_exec(begin_exec(path) ? next_execv(path, argv) : -1);
+}
+
+EXPORTED int execvp(const char *file, char *const argv[])
+{
+    return fail_exec(begin_exec(file) ? next_execvp(file, argv) : -1);
+}
+
+EXPORTED int execvpe(const char *file, char *const argv[], char *const envp[])
+{
+    return fail_exec(begin_exec(file) && next_execvpe ? next_execvpe(file, argv, envp) : -1);
+}
+
+static int spawn(__typeof__(posix_spawn) *const *next, pid_t *result, const char *path,
+                 const posix_spawn_file_actions_t *actions, const posix_spawnattr_t *attributes,
+                 char *const *arguments, char *const *environment)
+{
+    uint64_t time = agent_time();
+    pid_t pid;
+    int failure =
+        next_ready() ? (*next)(&pid, path, actions, attributes, arguments, environment) : EAGAIN;
+
+    if (!failure)
+        tell(PRELOAD_EXEC, pid, path, time);
+    if (!failure && result)
+        *result = pid;
+    return failure;
+}
+
+EXPORTED int posix_spawn(pid_t *restrict pid, const char *restrict path,
+                         const posix_spawn_file_actions_t *restrict file_actions,
+                         const posix_spawnattr_t *restrict attrp, char *const argv[restrict],
+                         char *const envp[restrict])
+{
+    return spawn(&next_posix_spawn, pid, path, file_actions, attrp, argv, envp);
+}
+
+EXPORTED int posix_spawnp(pid_t *pid, const char *file,
+                          const posix_spawn_file_actions_t *file_actions,
+                          const posix_spawnattr_t *attrp, char *const argv[], char *const envp[])
+{
+    return spawn(&next_posix_spawnp, pid, file, file_actions, attrp, argv, envp);
+}

@@ -1,0 +1,64 @@
+#include "agent/preload/maps_file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
+
+/* Holds any line: a path is at most 4,096 bytes, and a newline in it takes four. */
+static char text[20 << 10];
+
+/* Also steps over the separator that follows. */
+static uint64_t take_number(const char **next, unsigned base)
+{
+    uint64_t number = 0;
+
+    for (; (**next >= '0' && **next <= '9') || (**next >= 'a' && **next <= 'f'); ++*next)
+        number = number * base + (uint64_t)(**next <= '9' ? **next - '0' : **next - 'a' + 10);
+    *next += **next != '\0';
+    return number;
+}
+
+/* "START-END rwxp OFFSET MAJOR:MINOR INODE PATH" */
+static struct maps_line parse(const char *next)
+{
+    struct maps_line line = {.wire.start = take_number(&next, 16)};
+
+    line.wire.size = take_number(&next, 16) - line.wire.start;
+    line.is_code = strnlen(next, 5) == 5 && next[2] == 'x';
+    next += strnlen(next, 5);
+    line.wire.file_offset = take_number(&next, 16);
+    take_number(&next, 16);
+    take_number(&next, 16);
+    line.wire.inode = take_number(&next, 10);
+    line.path = next + strspn(next, " ");
+    return line;
+}
+
+bool maps_file_read(void (*visit)(const struct maps_line *line))
+{
+    /* The process's own file is empty once its first thread has ended. */
+    int fd = open("/proc/thread-self/maps", O_RDONLY | O_CLOEXEC);
+    size_t kept = 0;
+    ssize_t size;
+
+    fd = fd >= 0 ? fd : open("/proc/self/maps", O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return false;
+    while ((size = read(fd, text + kept, sizeof text - kept)) > 0 || (size < 0 && errno == EINTR)) {
+        char *start = text, *end = text + kept + (size > 0 ? size : 0);
+
+        for (char *newline; (newline = memchr(start, '\n', (size_t)(end - start)));
+             start = newline + 1) {
+            *newline = '\0';
+
+            struct maps_line line = parse(start);
+
+            visit(&line);
+        }
+        kept = (size_t)(end - start);
+        memmove(text, start, kept);
+    }
+    close(fd);
+    return size == 0 && kept == 0;
+}

@@ -1,0 +1,288 @@
+#include "agent/preload/native.h"
+
+#include "agent/preload/memory.h"
+#include "agent/preload/next.h"
+
+enum {
+    WORD_BYTES = sizeof(uintptr_t),
+    /* How much of a coroutine's or a signal handler's stack is looked at. */
+    FOREIGN_STACK_BYTES = 256 << 10,
+    LARGEST_STACK_BYTES = 1 << 30,
+};
+
+enum quick_kind {
+    QUICK_NONE,
+    QUICK_FROM_STACK_POINTER,
+    QUICK_FROM_FRAME_POINTER,
+    QUICK_OUTERMOST,
+};
+
+static uintptr_t first_unreadable(uintptr_t from, uintptr_t limit)
+{
+    while (from < limit && memory_is_readable(from))
+        from += PAGE_BYTES;
+    return from < limit ? from : limit;
+}
+
+/* Pages are tried upwards: touching one below the main thread's stack would make that grow. */
+static bool extend_own_stack(struct native_stack *stack, uintptr_t stack_pointer)
+{
+    uintptr_t known = stack->readable_from ? stack->readable_from : stack->top;
+
+    if (stack_pointer >= stack->top || stack_pointer < stack->foreign_below ||
+        stack->top - stack_pointer > LARGEST_STACK_BYTES)
+        return false;
+
+    uintptr_t gap = first_unreadable(page_of(stack_pointer), known);
+
+    if (gap < known)
+        stack->foreign_below = gap;
+    else
+        stack->readable_from = page_of(stack_pointer);
+    return gap == known;
+}
+
+static ALWAYS_INLINE bool is_on_own_stack(struct native_stack *stack, uintptr_t stack_pointer)
+{
+    return (stack->readable_from && stack_pointer >= stack->readable_from &&
+            stack_pointer < stack->top) ||
+           extend_own_stack(stack, stack_pointer);
+}
+
+static struct unwind_stack find_stack(void *context, uint64_t address)
+{
+    struct native_stack *stack = context;
+    uintptr_t start = (uintptr_t)address, end = stack->top;
+
+    if (!is_on_own_stack(stack, start))
+        end = first_unreadable(page_of(start), page_of(start) + FOREIGN_STACK_BYTES);
+    return (struct unwind_stack){start, (const uint8_t *)start, end > start ? end - start : 0,
+                                 WORD_BYTES == 4};
+}
+
+static struct mapping_hint *hint_for(struct native_stack *stack, uint64_t address)
+{
+    struct mapping_hint *hint = &stack->hints[mix(address >> 20, 0) % MAPPING_HINT_COUNT];
+
+    if (hint->slot == NO_MAPPING || !code_mapping_holds(code_map_at(hint->slot), address))
+        *hint = (struct mapping_hint){code_map_find(address), stack->walk - 1};
+    return hint;
+}
+
+uint32_t native_mapping_of(struct native_stack *stack, uint64_t address)
+{
+    return hint_for(stack, address)->slot;
+}
+
+static bool locate(void *context, uint64_t address, struct unwind_place *place)
+{
+    struct native_stack *stack = context;
+    struct mapping_hint *hint = hint_for(stack, address);
+
+    if (hint->slot == NO_MAPPING ||
+        (hint->checked_in_walk != stack->walk && !code_map_check(hint->slot)))
+        return false;
+
+    const struct code_mapping *mapping = code_map_at(hint->slot);
+
+    hint->checked_in_walk = stack->walk;
+    place->module = mapping->header ? &mapping->module : NULL;
+    place->file_address = address - mapping->bias;
+    return true;
+}
+
+static bool discover(void *context, uint64_t address)
+{
+    (void)context;
+    return code_map_discover(address);
+}
+
+static struct unwinder begin_walk(struct native_stack *stack)
+{
+    stack->walk++;
+    return (struct unwinder){
+        .locate = locate,
+        .context = stack,
+        .cache = stack->full_rules,
+        .cache_size = FULL_RULE_COUNT,
+        .discover = discover,
+        .find_stack = find_stack,
+        .stack_pointers = stack->stack_pointers,
+    };
+}
+
+void native_walk(struct native_stack *stack, const struct unwind_registers *registers)
+{
+    struct unwinder unwinder = begin_walk(stack);
+    struct unwind_stack bytes = find_stack(stack, registers->values[UNWIND_STACK_POINTER]);
+    size_t count = MAX_FRAMES;
+
+    stack->outcome = unwind_walk(&unwinder, *registers, &bytes, stack->addresses, &count);
+    for (size_t i = 0; i < count; i++)
+        stack->frames[count - 1 - i].at =
+            (struct call_site){(uintptr_t)stack->addresses[i], (uintptr_t)stack->stack_pointers[i]};
+    stack->count = (uint32_t)count;
+    stack->kept = stack->reusable = 0;
+    stack->was_quick = false;
+}
+
+static void simplify(const struct unwind_rule *rule, struct quick_rule *quick)
+{
+    const struct recovery *base = &rule->frame_address;
+
+    if (rule->is_signal_frame || base->kind != RECOVER_REGISTER || base->operand < 0 ||
+        (base->source != UNWIND_STACK_POINTER && base->source != UNWIND_FRAME_POINTER))
+        return;
+    for (unsigned i = 0; i < rule->count; i++) {
+        const struct recovery *saved = &rule->registers[i];
+        bool is_plain =
+            saved->kind == RECOVER_AT_OFFSET && saved->operand < 0 && saved->operand >= INT16_MIN;
+
+        if (saved->target == UNWIND_STACK_POINTER ||
+            (saved->target == UNWIND_FRAME_POINTER && !is_plain) ||
+            (saved->target == UNWIND_PROGRAM_COUNTER &&
+             !(is_plain && saved->operand == -WORD_BYTES)))
+            return;
+        if (saved->target == UNWIND_FRAME_POINTER)
+            quick->frame_pointer_depth = (uint16_t)-saved->operand;
+    }
+    quick->frame_offset = (uint32_t)base->operand;
+    quick->kind =
+        base->source == UNWIND_STACK_POINTER ? QUICK_FROM_STACK_POINTER : QUICK_FROM_FRAME_POINTER;
+}
+
+static __attribute__((noinline)) void learn(struct native_stack *stack, uintptr_t address,
+                                            struct quick_rule *quick)
+{
+    struct unwinder unwinder = begin_walk(stack);
+    struct unwind_place place;
+    bool is_located = unwind_locate(&unwinder, address, &place);
+    const struct unwind_rule *rule = is_located ? unwind_cached_rule(&unwinder, &place) : NULL;
+
+    *quick = (struct quick_rule){.address = rule ? address : 0};
+    if (rule && rule->is_outermost)
+        quick->kind = QUICK_OUTERMOST;
+    else if (rule)
+        simplify(rule, quick);
+}
+
+static ALWAYS_INLINE uintptr_t word_at(uintptr_t address)
+{
+    return *(const uintptr_t *)address;
+}
+
+/* How many of the last stack's outermost `count` frames are still linked as they were. */
+static ALWAYS_INLINE uint32_t count_unchanged(const struct native_frame *frames, uint32_t count)
+{
+    for (uint32_t i = 1; i < count; i++) {
+        const struct call_site *caller = &frames[i - 1].at;
+
+        if (word_at(caller->stack_pointer - WORD_BYTES) - 1 != caller->address ||
+            (frames[i].saved_frame_pointer &&
+             word_at(frames[i].saved_frame_pointer) != caller->frame_pointer))
+            return i;
+    }
+    return count;
+}
+
+static ALWAYS_INLINE bool is_same_frame(const struct native_frame *known, struct call_site at)
+{
+    return known->at.stack_pointer == at.stack_pointer && known->at.address == at.address &&
+           (!known->needs_frame_pointer || known->at.frame_pointer == at.frame_pointer);
+}
+
+static ALWAYS_INLINE void join(struct native_stack *stack, uint32_t kept, uint32_t found_count)
+{
+    bool outer_needs = kept > 0 && stack->frames[kept - 1].needs_frame_pointer;
+
+    stack->kept = kept;
+    stack->count = stack->reusable = kept + found_count;
+    for (struct native_frame *frame = &stack->frames[kept]; found_count > 0; frame++) {
+        const struct native_frame *found = &stack->found[--found_count];
+
+        frame->at = found->at;
+        frame->saved_frame_pointer = outer_needs ? found->saved_frame_pointer : 0;
+        frame->needs_frame_pointer = outer_needs =
+            found->is_found_by_frame_pointer || (outer_needs && found->keeps_frame_pointer);
+    }
+    stack->outcome = UNWIND_ROOTED;
+    stack->was_quick = true;
+}
+
+/* False at anything unusual, which is the full walk's to deal with. */
+static ALWAYS_INLINE bool walk_quickly(struct native_stack *stack, struct call_site at)
+{
+    uint32_t known = stack->reusable, found_count = 0;
+    bool is_verified = false;
+
+    for (;;) {
+        while (known > 0 && stack->frames[known - 1].at.stack_pointer < at.stack_pointer)
+            known--;
+        if (known > 0 && is_same_frame(&stack->frames[known - 1], at)) {
+            uint32_t unchanged = is_verified ? known : count_unchanged(stack->frames, known);
+
+            if (unchanged == known)
+                break;
+            known = unchanged;
+            is_verified = true;
+        }
+
+        struct quick_rule *rule =
+            &stack->quick_rules[(uint32_t)at.address * 0x9e3779b1u >> (32 - QUICK_RULE_BITS)];
+
+        if (UNLIKELY(rule->address != at.address))
+            learn(stack, at.address, rule);
+        if (UNLIKELY(rule->kind == QUICK_NONE || known + found_count >= MAX_FRAMES))
+            return false;
+
+        struct native_frame *found = &stack->found[found_count++];
+        bool by_frame_pointer = rule->kind == QUICK_FROM_FRAME_POINTER;
+        uintptr_t above =
+            (by_frame_pointer ? at.frame_pointer : at.stack_pointer) + rule->frame_offset;
+        uintptr_t saved = above - rule->frame_pointer_depth;
+
+        found->at = at;
+        found->is_found_by_frame_pointer = by_frame_pointer;
+        found->keeps_frame_pointer = saved == above;
+        found->saved_frame_pointer = saved == above ? 0 : saved;
+        if (UNLIKELY(rule->kind == QUICK_OUTERMOST)) {
+            known = 0;
+            break;
+        }
+        if (UNLIKELY(above > stack->top || above < at.stack_pointer + WORD_BYTES ||
+                     saved < at.stack_pointer))
+            return false;
+        at = (struct call_site){word_at(above - WORD_BYTES) - 1, above,
+                                saved == above ? at.frame_pointer : word_at(saved)};
+    }
+    join(stack, known, found_count);
+    return true;
+}
+
+static __attribute__((noinline)) void walk_in_full(struct native_stack *stack,
+                                                   const struct call_site *site)
+{
+    struct unwind_registers registers = {{
+        [UNWIND_FRAME_POINTER] = site->frame_pointer,
+        [UNWIND_STACK_POINTER] = site->stack_pointer,
+        [UNWIND_PROGRAM_COUNTER] = site->address,
+    }};
+
+    native_walk(stack, &registers);
+}
+
+void native_walk_from_hook(struct native_stack *stack, const struct call_site *site)
+{
+    if (!is_on_own_stack(stack, site->stack_pointer) || !walk_quickly(stack, *site))
+        walk_in_full(stack, site);
+}
+
+void native_forget(struct native_stack *stack)
+{
+    stack->reusable = 0;
+    /* Writing only what was used leaves the other pages untouched. */
+    for (size_t i = 0; i < 1 << QUICK_RULE_BITS; i++) {
+        if (stack->quick_rules[i].address)
+            stack->quick_rules[i] = (struct quick_rule){0};
+    }
+}

@@ -1,0 +1,84 @@
+/*
+ * Unwinds the calling thread's own stack.
+ *
+ * A sample goes through the shared unwinder. A hook, which may run millions of times a second,
+ * takes two short cuts. Rules of the usual form are cached by return address. And the walk ends at
+ * a frame that the last stack had too, once every saved address beyond that frame is seen to be
+ * unchanged.
+ */
+#ifndef KYMOPROF_AGENT_PRELOAD_NATIVE_H
+#define KYMOPROF_AGENT_PRELOAD_NATIVE_H
+
+#include "agent/preload/code_map.h"
+
+enum {
+    /* A 32-bit program is short of address space. */
+    MAX_FRAMES = sizeof(void *) == 8 ? 16384 : 2048,
+    QUICK_RULE_BITS = 12,
+    FULL_RULE_COUNT = 512,
+    MAPPING_HINT_COUNT = 256,
+};
+
+/* A hook's caller. */
+struct call_site {
+    uintptr_t address; /* inside the call instruction */
+    uintptr_t stack_pointer, frame_pointer;
+};
+
+/* For use in the exported function itself, which it gives a frame pointer. */
+#define CALL_SITE() call_site_above(__builtin_frame_address(0))
+
+static ALWAYS_INLINE struct call_site call_site_above(const uintptr_t *frame)
+{
+    return (struct call_site){frame[1] - 1, (uintptr_t)(frame + 2), frame[0]};
+}
+
+struct native_frame {
+    struct call_site at;
+    uintptr_t saved_frame_pointer; /* where its caller's is, if that matters; or 0 */
+    bool is_found_by_frame_pointer, keeps_frame_pointer;
+    bool needs_frame_pointer; /* to find its caller, or any frame further out */
+};
+
+struct quick_rule {
+    uintptr_t address;
+    uint32_t frame_offset;
+    uint16_t frame_pointer_depth; /* below the caller's stack pointer; 0 where it is not saved */
+    uint8_t kind;
+};
+
+struct mapping_hint {
+    uint32_t slot;
+    uint32_t checked_in_walk;
+};
+
+/* One thread's, and for either its hooks or its signal handler. Set `top`, and zero the rest. */
+struct native_stack {
+    uintptr_t top;            /* of the thread's own stack */
+    uintptr_t readable_from;  /* up to `top`; 0 at first */
+    uintptr_t foreign_below;  /* what lies lower is on some other stack */
+    uint32_t count, reusable; /* frames, and those that the next walk may take over */
+    uint32_t kept;            /* the outermost frames that are the same as last time */
+    uint32_t walk;
+    enum unwind_outcome outcome;
+    bool was_quick; /* and so it passed through no signal handler */
+    struct mapping_hint hints[MAPPING_HINT_COUNT];
+    struct quick_rule quick_rules[1 << QUICK_RULE_BITS];
+    struct unwind_cache_entry full_rules[FULL_RULE_COUNT];
+    struct native_frame frames[MAX_FRAMES]; /* outermost first */
+    union {
+        struct native_frame found[MAX_FRAMES]; /* innermost first */
+        struct {
+            uint64_t addresses[MAX_FRAMES], stack_pointers[MAX_FRAMES];
+        };
+    };
+};
+
+void native_walk_from_hook(struct native_stack *stack, const struct call_site *site);
+void native_walk(struct native_stack *stack, const struct unwind_registers *registers);
+/* The slot of the mapping that holds `address`, or NO_MAPPING. */
+uint32_t native_mapping_of(struct native_stack *stack, uint64_t address);
+/* For when code has gone away. */
+void native_forget(struct native_stack *stack);
+
+#endif

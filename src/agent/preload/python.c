@@ -1,0 +1,262 @@
+#include "agent/preload/python.h"
+
+#include <stdlib.h>
+
+#include "agent/preload/memory.h"
+#include "agent/preload/python_layout.h"
+#include "agent/preload/python_lines.h"
+#include "agent/utf8.h"
+
+#define WEAK extern __attribute__((weak, visibility("default")))
+
+enum { MAX_NAME_TEXT_BYTES = 1024 };
+
+/* NULL unless the program, or a library that it starts with, is an interpreter. */
+WEAK const char PyCode_Type[];
+WEAK const char *Py_GetVersion(void);
+WEAK void *PyGILState_GetThisThreadState(void);
+WEAK int _Py_IsFinalizing(void), Py_IsFinalizing(void);
+WEAK void _Py_DecRefShared(void *object); /* only without the GIL */
+
+static const struct python_layout *layout;
+static int (*is_finalizing)(void);
+
+static ALWAYS_INLINE uintptr_t word_at(uintptr_t address)
+{
+    uintptr_t word;
+
+    memcpy(&word, (const void *)address, sizeof word);
+    return word;
+}
+
+static ALWAYS_INLINE int32_t int_at(uintptr_t address)
+{
+    int32_t number;
+
+    memcpy(&number, (const void *)address, sizeof number);
+    return number;
+}
+
+void python_find(struct wire_process *process)
+{
+    char *rest;
+
+    if (!Py_GetVersion || !PyCode_Type || !PyGILState_GetThisThreadState)
+        return;
+    process->python_major = (uint32_t)strtol(Py_GetVersion(), &rest, 10);
+    process->python_minor = *rest == '.' ? (uint32_t)strtol(rest + 1, NULL, 10) : 0;
+    for (size_t i = 0; i < sizeof python_layouts / sizeof *python_layouts; i++) {
+        if (process->python_major == 3 && process->python_minor == python_layouts[i].minor)
+            layout = &python_layouts[i];
+    }
+    is_finalizing = Py_IsFinalizing ? Py_IsFinalizing : _Py_IsFinalizing;
+    if (!layout)
+        process->python_support = PYTHON_UNKNOWN_VERSION;
+    else if (sizeof(void *) != 8 || _Py_DecRefShared || !is_finalizing ||
+             word_at((uintptr_t)PyCode_Type + TYPE_BASIC_SIZE) != layout->code_size)
+        process->python_support = PYTHON_UNKNOWN_BUILD;
+    else
+        process->python_support = PYTHON_READABLE;
+}
+
+static bool is_readable(struct python_stack *stack, uintptr_t address, size_t size)
+{
+    if (address < PAGE_BYTES || address + size < address)
+        return false;
+    for (uintptr_t page = page_of(address); page < address + size; page += PAGE_BYTES) {
+        uintptr_t *known = &stack->readable_pages[page / PAGE_BYTES % READABLE_PAGE_COUNT];
+
+        if (*known != page && !memory_is_readable(page))
+            return false;
+        *known = page;
+    }
+    return true;
+}
+
+/* A walk is compiled for each version, so that the offsets are constants. */
+struct walk {
+    struct python_stack *stack;
+    const struct python_layout *layout;
+    bool is_checked;
+};
+
+static ALWAYS_INLINE bool can_read(struct walk walk, uintptr_t address, size_t size)
+{
+    return walk.is_checked ? is_readable(walk.stack, address, size) : address != 0;
+}
+
+/* Code that is freed, as a module's is, often leaves its address to other code. */
+static ALWAYS_INLINE uint64_t identity_of_code(struct walk walk, uintptr_t code)
+{
+    const struct python_layout *at = walk.layout;
+
+    if (at->code_version)
+        return (uint64_t)int_at(code + at->code_version) << 32;
+
+    uintptr_t name = word_at(code + at->code_name), file = word_at(code + at->code_file);
+
+    if (!can_read(walk, name, STRING_STATE) || !can_read(walk, file, STRING_STATE))
+        return 0;
+    return word_at(name + STRING_HASH) + ((uint64_t)int_at(code + at->code_first_line) << 40) +
+           ((uint64_t)word_at(file + OBJECT_LENGTH) << 54) + (uint64_t)file * 0x9e3779b97f4a7c15u +
+           ((uint64_t)word_at(code + at->code_lines) << 20);
+}
+
+static ALWAYS_INLINE uintptr_t innermost_frame(struct walk walk, uintptr_t thread)
+{
+    const struct python_layout *at = walk.layout;
+
+    if (at->thread_frame)
+        return word_at(thread + at->thread_frame);
+
+    uintptr_t c_frame = word_at(thread + at->thread_c_frame);
+
+    return can_read(walk, c_frame, at->c_frame_frame + sizeof(uintptr_t))
+               ? word_at(c_frame + at->c_frame_frame)
+               : 0;
+}
+
+static ALWAYS_INLINE bool add_frame(struct walk walk, uintptr_t frame, struct python_frame *added)
+{
+    const struct python_layout *at = walk.layout;
+    /* From 3.14 the lowest bit tells whether the reference is counted. */
+    uintptr_t code = word_at(frame + at->frame_code) & ~(uintptr_t)1;
+
+    /* Where the name is the file, it is the interpreter's own trampoline for __init__. */
+    if (!can_read(walk, code, at->code_size) ||
+        word_at(code + OBJECT_TYPE) != (uintptr_t)PyCode_Type ||
+        (at->minor >= 13 && word_at(code + at->code_name) == word_at(code + at->code_file)))
+        return false;
+    added->code = code;
+    added->instruction = at->minor == 10
+                             ? 2 * (uintptr_t)(intptr_t)int_at(frame + at->frame_instruction)
+                             : word_at(frame + at->frame_instruction) - code - at->code_size;
+    added->identity =
+        (identity_of_code(walk, code) + (uint64_t)code * 0xd6e8feb86659fd93u + added->instruction) |
+        PYTHON_IDENTITY;
+    return true;
+}
+
+/* Leaves in each frame's `anchor` the number of its loop, from the innermost. Returns their count.
+ */
+static ALWAYS_INLINE uint32_t read_frames(struct walk walk, uintptr_t frame)
+{
+    const struct python_layout *at = walk.layout;
+    struct python_stack *stack = walk.stack;
+    size_t frame_size = (at->frame_origin ? at->frame_origin : at->frame_instruction) + sizeof(int);
+    uint32_t count = 0, loops = 0;
+
+    for (uint32_t steps = 0; steps < MAX_FRAMES && can_read(walk, frame, frame_size); steps++) {
+        uint8_t origin = at->frame_origin ? *(const uint8_t *)(frame + at->frame_origin) : 1;
+
+        if (at->minor >= 12 && origin >= FIRST_SHIM_OWNER)
+            stack->anchors[loops++] = frame;
+        else if (add_frame(walk, frame, &stack->frames[count]))
+            stack->frames[count++].anchor = loops;
+        loops += at->minor < 12 && origin;
+        frame = word_at(frame + at->frame_previous);
+    }
+    stack->count = count;
+    stack->is_cut = frame != 0;
+    return loops;
+}
+
+/* The last in the chain is part of the thread's state, and stands for no loop. */
+static ALWAYS_INLINE uint32_t read_c_frames(struct walk walk, uintptr_t c_frame)
+{
+    size_t previous = walk.layout->c_frame_previous;
+    uint32_t count = 0;
+
+    for (; count < MAX_FRAMES && can_read(walk, c_frame, previous + sizeof(uintptr_t)) &&
+           word_at(c_frame + previous);
+         c_frame = word_at(c_frame + previous))
+        walk.stack->anchors[count++] = c_frame;
+    return count;
+}
+
+static ALWAYS_INLINE void walk_thread(struct walk walk, uintptr_t thread)
+{
+    struct python_stack *stack = walk.stack;
+    uint32_t loops = read_frames(walk, innermost_frame(walk, thread));
+    uint32_t anchors = walk.layout->minor >= 12
+                           ? loops
+                           : read_c_frames(walk, word_at(thread + walk.layout->thread_c_frame));
+    /* A loop that is starting or ending has no frame, so they pair up from the outermost. */
+    uint32_t unpaired = stack->is_cut ? 0 : anchors - loops;
+
+    for (uint32_t i = 0; i < stack->count; i++) {
+        uint32_t loop = (uint32_t)stack->frames[i].anchor + unpaired;
+
+        stack->frames[i].anchor = loop < anchors ? stack->anchors[loop] : 0;
+    }
+}
+
+void python_walk(struct python_stack *stack, bool may_be_torn)
+{
+    /* By then the states of other threads are being freed under them. */
+    uintptr_t thread = is_finalizing() ? 0 : (uintptr_t)PyGILState_GetThisThreadState();
+
+    stack->count = 0;
+    stack->is_cut = false;
+    if (!thread)
+        return;
+    if (may_be_torn) {
+        memset(stack->readable_pages, 0, sizeof stack->readable_pages);
+        walk_thread((struct walk){stack, layout, true}, thread);
+    } else if (layout->minor == 11) {
+        walk_thread((struct walk){stack, &python_layouts[1]}, thread);
+    } else {
+        walk_thread((struct walk){stack, layout}, thread);
+    }
+}
+
+static uint32_t copy_string(struct python_stack *stack, uintptr_t string, char *text,
+                            uint32_t limit)
+{
+    if (!is_readable(stack, string, layout->ascii_size))
+        return 0;
+
+    uint32_t state = (uint32_t)int_at(string + STRING_STATE), used = 0;
+    size_t width = state >> STRING_WIDTH_SHIFT & 7, length = word_at(string + OBJECT_LENGTH);
+    uintptr_t data = string + (state & STRING_IS_ASCII ? layout->ascii_size : layout->compact_size);
+
+    length = length < limit ? length : limit;
+    if (!(state & STRING_IS_COMPACT) || width > 4 || !is_readable(stack, data, length * width))
+        return 0;
+    for (size_t i = 0; i < length && used + MAX_UTF8_BYTES <= limit; i++) {
+        uint32_t character = width == 1 ? *(const uint8_t *)(data + i) : 0;
+
+        if (width > 1)
+            memcpy(&character, (const void *)(data + i * width), width);
+        used += utf8_encode(character, text + used);
+    }
+    return used;
+}
+
+static uint32_t line_of(struct python_stack *stack, const struct python_frame *frame)
+{
+    uintptr_t table = word_at(frame->code + layout->code_lines);
+    size_t size = is_readable(stack, table, BYTES_DATA) ? word_at(table + OBJECT_LENGTH) : SIZE_MAX;
+    int32_t first_line = int_at(frame->code + layout->code_first_line);
+
+    if (size > INT32_MAX || !is_readable(stack, table + BYTES_DATA, size))
+        return 0;
+    return (layout->minor == 10 ? python_line_in_pairs : python_line_in_locations)(
+        (const uint8_t *)(table + BYTES_DATA), size, first_line, (intptr_t)frame->instruction);
+}
+
+struct python_source python_describe(struct python_stack *stack, const struct python_frame *frame,
+                                     char *text)
+{
+    struct python_source source;
+
+    memset(stack->readable_pages, 0, sizeof stack->readable_pages);
+    source.line = line_of(stack, frame);
+    source.name_bytes = copy_string(stack, word_at(frame->code + layout->code_qualified_name), text,
+                                    MAX_NAME_TEXT_BYTES);
+    source.text_bytes =
+        source.name_bytes + copy_string(stack, word_at(frame->code + layout->code_file),
+                                        text + source.name_bytes,
+                                        MAX_PRELOAD_TEXT_BYTES - source.name_bytes);
+    return source;
+}

@@ -1,0 +1,41 @@
+/*
+ * Reads the calling thread's Python frames. It needs no GIL: a thread's own frames, and the code
+ * that they hold, stand still while it is in a hook or a signal handler.
+ */
+#ifndef KYMOPROF_AGENT_PRELOAD_PYTHON_H
+#define KYMOPROF_AGENT_PRELOAD_PYTHON_H
+
+#include "agent/preload/native.h"
+
+enum { READABLE_PAGE_COUNT = 64 };
+
+/* Set in the identity of a Python frame, and in no address. */
+#define PYTHON_IDENTITY (UINT64_C(1) << 63)
+
+struct python_frame {
+    uint64_t identity; /* of its code and instruction */
+    uintptr_t code, instruction;
+    uintptr_t anchor; /* an address in the native frame that runs it */
+};
+
+struct python_stack {
+    uint32_t count;
+    bool is_cut;
+    uintptr_t readable_pages[READABLE_PAGE_COUNT];
+    struct python_frame frames[MAX_FRAMES]; /* innermost first */
+    uintptr_t anchors[MAX_FRAMES];
+};
+
+/* Looks for an interpreter in the process, and says what it found. */
+void python_find(struct wire_process *process);
+/*
+ * Only after python_find found one that is readable. With `may_be_torn` it checks every read, as a
+ * signal can come while the interpreter is changing its chain of frames.
+ */
+void python_walk(struct python_stack *stack, bool may_be_torn);
+/* Writes a frame's name and file into `text`, which has MAX_PRELOAD_TEXT_BYTES. */
+struct python_source {
+    uint32_t line, name_bytes, text_bytes;
+} python_describe(struct python_stack *stack, const struct python_frame *frame, char *text);
+
+#endif

@@ -1,0 +1,241 @@
+#include "agent/preload/signals.h"
+
+#include <errno.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "agent/preload/thread.h"
+
+#define BIT_OF(number) (UINT64_C(1) << ((number)-1))
+
+/* Two, so that the handler never reads one that is half written. */
+static struct sigaction program_actions[2];
+static _Atomic unsigned program_action_number;
+/* The signals whose handlers we made block ours. */
+static _Atomic uint64_t widened_handlers;
+
+NEXT(sigaction);
+NEXT(signal);
+NEXT(__sysv_signal);
+NEXT(sigprocmask);
+NEXT(pthread_sigmask);
+
+static uint64_t change_mask(int how, uint64_t mask)
+{
+    uint64_t before = 0;
+
+    syscall(SYS_rt_sigprocmask, how, &mask, &before, sizeof mask);
+    return before;
+}
+
+uint64_t signals_block_all(void)
+{
+    return change_mask(SIG_BLOCK, UINT64_MAX);
+}
+
+void signals_set_blocked(uint64_t mask)
+{
+    change_mask(SIG_SETMASK, mask);
+}
+
+static uint64_t bits_of(const sigset_t *set)
+{
+    uint64_t bits;
+
+    memcpy(&bits, set, sizeof bits);
+    return bits;
+}
+
+static struct sigaction *program_action(void)
+{
+    return &program_actions[program_action_number % 2];
+}
+
+static bool has_handler(const struct sigaction *action)
+{
+    return action->sa_handler != SIG_DFL && action->sa_handler != SIG_IGN;
+}
+
+void signals_unblock_sampling(void)
+{
+    if (!has_handler(program_action()))
+        this_thread.blocks_sampling_signal |=
+            (change_mask(SIG_UNBLOCK, BIT_OF(SAMPLING_SIGNAL)) & BIT_OF(SAMPLING_SIGNAL)) != 0;
+}
+
+/* The program waits for it with sigwait or signalfd, so this thread gives up being sampled. */
+static void leave_pending(ucontext_t *context)
+{
+    bool was_inside = this_thread.is_inside;
+
+    this_thread.is_inside = true;
+    if (this_thread.thread && process_is_current())
+        sampler_stop(&this_thread.thread->sampler);
+    this_thread.is_inside = was_inside;
+    this_thread.blocks_sampling_signal = false;
+    sigaddset(&context->uc_sigmask, SAMPLING_SIGNAL);
+    kill(getpid(), SAMPLING_SIGNAL);
+}
+
+static void handle(int number, siginfo_t *info, void *context)
+{
+    int error = errno;
+    bool is_ours = sampler_take_signal(info, context);
+    bool is_blocked = !is_ours && this_thread.blocks_sampling_signal;
+
+    if (is_blocked)
+        leave_pending(context);
+    errno = error;
+    if (is_ours || is_blocked || !has_handler(program_action()))
+        return;
+
+    struct sigaction action = *program_action();
+
+    if ((unsigned)action.sa_flags & SA_RESETHAND)
+        program_action()->sa_handler = SIG_DFL;
+    signals_set_blocked(bits_of(&((ucontext_t *)context)->uc_sigmask) | bits_of(&action.sa_mask) |
+                        (action.sa_flags & SA_NODEFER ? 0 : BIT_OF(number)));
+    if (action.sa_flags & SA_SIGINFO)
+        action.sa_sigaction(number, info, context);
+    else
+        action.sa_handler(number);
+}
+
+static bool install_handler(void)
+{
+    const struct sigaction *theirs = program_action();
+    struct sigaction ours = {
+        .sa_sigaction = handle,
+        .sa_flags = SA_SIGINFO | (has_handler(theirs) ? theirs->sa_flags & (SA_RESTART | SA_ONSTACK)
+                                                      : SA_RESTART),
+    };
+
+    /* Unlike sigfillset, this also holds off the signal that cancels threads. */
+    memset(&ours.sa_mask, 0xff, sizeof ours.sa_mask);
+    return next_sigaction(SAMPLING_SIGNAL, &ours, NULL) == 0;
+}
+
+bool signals_take_over(void)
+{
+    return next_sigaction(SAMPLING_SIGNAL, NULL, program_action()) == 0 && install_handler();
+}
+
+static int change_program_action(const struct sigaction *action, struct sigaction *before)
+{
+    struct sigaction earlier = *program_action();
+    int result = 0;
+
+    /* A child of vfork has our memory, but actions of its own, and is not sampled. */
+    if (action && getpid() != process.pid && process_is_current()) {
+        result = next_sigaction(SAMPLING_SIGNAL, action, NULL);
+    } else if (action) {
+        program_actions[(program_action_number + 1) % 2] = *action;
+        program_action_number++;
+        install_handler();
+        if (has_handler(action) && this_thread.blocks_sampling_signal) {
+            change_mask(SIG_BLOCK, BIT_OF(SAMPLING_SIGNAL));
+            this_thread.blocks_sampling_signal = false;
+        }
+    }
+    if (before)
+        *before = earlier;
+    return result;
+}
+
+/* A signal stack may have no room for a second frame, so we stay out of handlers that use one. */
+static int change_other_action(int number, const struct sigaction *action, struct sigaction *before)
+{
+    bool was_widened = widened_handlers & BIT_OF(number);
+    bool widens = action && (action->sa_flags & SA_ONSTACK) &&
+                  !sigismember(&action->sa_mask, SAMPLING_SIGNAL);
+    struct sigaction wider;
+
+    if (widens) {
+        wider = *action;
+        sigaddset(&wider.sa_mask, SAMPLING_SIGNAL);
+    }
+    if (next_sigaction(number, widens ? &wider : action, before) != 0)
+        return -1;
+    if (widens)
+        widened_handlers |= BIT_OF(number);
+    else if (action)
+        widened_handlers &= ~BIT_OF(number);
+    if (before && was_widened)
+        sigdelset(&before->sa_mask, SAMPLING_SIGNAL);
+    return 0;
+}
+
+EXPORTED int sigaction(int sig, const struct sigaction *restrict act,
+                       struct sigaction *restrict oact)
+{
+    if (!next_ready())
+        return -1;
+    if (!process.is_sampled || sig < 1 || sig > 64)
+        return next_sigaction(sig, act, oact);
+    return sig == SAMPLING_SIGNAL ? change_program_action(act, oact)
+                                  : change_other_action(sig, act, oact);
+}
+
+static sighandler_t change_handler(sighandler_t (*const *next)(int, sighandler_t), int number,
+                                   sighandler_t handler, unsigned flags)
+{
+    struct sigaction action = {.sa_handler = handler, .sa_flags = (int)flags}, before;
+
+    if (!next_ready())
+        return SIG_ERR;
+    if (!process.is_sampled || number != SAMPLING_SIGNAL || handler == SIG_ERR)
+        return (*next)(number, handler);
+    return change_program_action(&action, &before) == 0 ? before.sa_handler : SIG_ERR;
+}
+
+EXPORTED sighandler_t signal(int sig, sighandler_t handler)
+{
+    return change_handler(&next_signal, sig, handler, SA_RESTART);
+}
+
+/* What `signal` is in a program that is compiled as strict ISO C. */
+EXPORTED sighandler_t __sysv_signal(int sig, sighandler_t handler)
+{
+    return change_handler(&next___sysv_signal, sig, handler, SA_RESETHAND | SA_NODEFER);
+}
+
+/* Threads often block every signal. Ours stays open, unless the program has a handler for it. */
+static int change_program_mask(__typeof__(sigprocmask) *const *next, int how, const sigset_t *set,
+                               sigset_t *before)
+{
+    if (!next_ready())
+        return -1;
+    if (!process.is_sampled)
+        return (*next)(how, set, before);
+
+    bool was_blocked = this_thread.blocks_sampling_signal;
+    bool is_named = set && sigismember(set, SAMPLING_SIGNAL);
+    bool is_withheld = is_named && how != SIG_UNBLOCK && !has_handler(program_action());
+    sigset_t narrower;
+
+    if (is_withheld) {
+        narrower = *set;
+        sigdelset(&narrower, SAMPLING_SIGNAL);
+    }
+    /* First, as the call itself delivers what it unblocks. */
+    if (set && (is_named || how == SIG_SETMASK))
+        this_thread.blocks_sampling_signal = is_withheld;
+
+    int failure = (*next)(how, is_withheld ? &narrower : set, before);
+
+    if (failure)
+        this_thread.blocks_sampling_signal = was_blocked;
+    else if (before && was_blocked)
+        sigaddset(before, SAMPLING_SIGNAL);
+    return failure;
+}
+
+EXPORTED int sigprocmask(int how, const sigset_t *restrict set, sigset_t *restrict oset)
+{
+    return change_program_mask(&next_sigprocmask, how, set, oset);
+}
+
+EXPORTED int pthread_sigmask(int how, const sigset_t *restrict newmask, sigset_t *restrict oldmask)
+{
+    return change_program_mask(&next_pthread_sigmask, how, newmask, oldmask);
+}

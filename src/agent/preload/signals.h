@@ -1,0 +1,24 @@
+/*
+ * Shares the sampler's signal with the program, which sees its own action and mask as it set them.
+ *
+ * SIGURG is ignored by default, so one that outlives our handler, as across an exec, does no harm.
+ * It also leaves SIGPROF and the real-time signals to the program.
+ */
+#ifndef KYMOPROF_AGENT_PRELOAD_SIGNALS_H
+#define KYMOPROF_AGENT_PRELOAD_SIGNALS_H
+
+#include <signal.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#define SAMPLING_SIGNAL SIGURG
+
+/* Installs the handler. */
+bool signals_take_over(void);
+/* For a thread that may have started with every signal blocked. */
+void signals_unblock_sampling(void);
+/* These go straight to the kernel. The first returns the mask that there was. */
+uint64_t signals_block_all(void);
+void signals_set_blocked(uint64_t mask);
+
+#endif

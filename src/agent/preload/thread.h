@@ -1,0 +1,80 @@
+/*
+ * What the preloaded agent keeps for each thread.
+ *
+ * A thread still frees memory after its last destructor, so its state is never taken down. It
+ * passes to a new thread, rings and all, once the kernel says that the old one is gone.
+ */
+#ifndef KYMOPROF_AGENT_PRELOAD_THREAD_H
+#define KYMOPROF_AGENT_PRELOAD_THREAD_H
+
+#include "agent/preload/channel.h"
+#include "agent/preload/process.h"
+#include "agent/preload/sampler.h"
+
+enum { THREAD_NAME_BYTES = 16 };
+
+struct thread {
+    struct thread *next;
+    atomic_bool has_ended;
+    int tid;
+    char name[THREAD_NAME_BYTES];
+    /* From pthread_create to the new thread. */
+    void *(*start)(void *);
+    void *argument;
+    bool starts_with_signal_blocked;
+
+    struct sampler sampler;
+    bool is_waiting;
+    int64_t wait_began_ns;
+    int64_t clocks_read_ns, cpu_ns; /* a recent reading of both, for waits */
+    /* A signal handler can interrupt a hook, so each has its own. */
+    struct channel calls, samples;
+};
+
+struct thread_local_state {
+    struct thread *thread;
+    /* Inside the agent or the allocator, where hooks only pass calls on. */
+    volatile bool is_inside;
+    bool has_no_thread;
+    bool blocks_sampling_signal; /* as far as the program knows, though it is open */
+};
+
+/* A preloaded library's static TLS takes nothing from what dlopen has to spare. */
+extern HIDDEN _Thread_local struct thread_local_state this_thread
+    __attribute__((tls_model("initial-exec")));
+
+bool threads_init(void);
+void threads_reset_in_child(void);
+/* The calling thread's state, which is made if need be; or NULL. Call it while inside. */
+struct thread *thread_attach(void);
+/* Says whose ring `channel` is. `flags` are those of PRELOAD_THREAD. */
+void thread_introduce(struct thread *thread, struct channel *channel, uint8_t flags);
+/* Ends a wait that a jump or a cancellation has left. */
+void thread_abandon_wait(struct thread *thread);
+/* The slow half of thread_enter. */
+struct thread *thread_enter_first(uint32_t task);
+
+/* Begins a hook's work for one of the tasks. NULL where it should only pass the call on. */
+static ALWAYS_INLINE struct thread *thread_enter(uint32_t tasks)
+{
+    struct thread *thread = this_thread.thread;
+
+    if (this_thread.is_inside)
+        return NULL;
+    if (UNLIKELY(!thread || !process_is_current()))
+        return thread_enter_first(tasks);
+    if (!(process.tasks & tasks) || !thread->calls.ring ||
+        atomic_load_explicit(&agent.area->stopped, memory_order_relaxed))
+        return NULL;
+    this_thread.is_inside = true;
+    atomic_signal_fence(memory_order_seq_cst);
+    return thread;
+}
+
+static ALWAYS_INLINE void thread_leave(void)
+{
+    atomic_signal_fence(memory_order_seq_cst);
+    this_thread.is_inside = false;
+}
+
+#endif

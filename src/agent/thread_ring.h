@@ -1,0 +1,51 @@
+/* The calling thread's ring, for the agent that vendors' libraries load. */
+#ifndef KYMOPROF_AGENT_THREAD_RING_H
+#define KYMOPROF_AGENT_THREAD_RING_H
+
+#include <pthread.h>
+
+#include "agent/ring.h"
+
+/* A thread's ring, found without a call. Only the thread that owns an entry reads its ring. */
+struct ring_shortcut {
+    _Atomic(void *) thread;
+    struct ring_header *ring;
+};
+
+enum { SHORTCUT_BITS = 8 };
+
+extern HIDDEN struct ring_shortcut ring_shortcuts[1 << SHORTCUT_BITS];
+
+/* Connects to the recorder. Any thread may call it, any number of times. */
+bool agent_start(void);
+/* A new id that no other thread or process of this recording has; never 0. */
+uint64_t ring_new_id(void);
+void ring_note_shortened_name(void);
+/* The slow half of ring_of_this_thread. */
+struct ring_header *ring_find_or_create(void);
+
+/* The calling thread's place in a table of 2 to the `bits` entries. Threads may share one. */
+static inline uint32_t agent_thread_slot(unsigned bits)
+{
+    uint32_t page = (uint32_t)((uintptr_t)__builtin_thread_pointer() >> 12);
+
+    return page * 0x9e3779b1u >> (32 - bits);
+}
+
+static inline struct ring_shortcut *ring_shortcut(void)
+{
+    return &ring_shortcuts[agent_thread_slot(SHORTCUT_BITS)];
+}
+
+static inline struct ring_header *ring_of_this_thread(void)
+{
+    struct ring_shortcut *shortcut = ring_shortcut();
+
+    if (atomic_load_explicit(&shortcut->thread, memory_order_relaxed) ==
+            __builtin_thread_pointer() &&
+        shortcut->ring)
+        return shortcut->ring;
+    return ring_find_or_create();
+}
+
+#endif

@@ -1,0 +1,87 @@
+#include "agent/wait/wait.h"
+
+#include <errno.h>
+#include <time.h>
+
+/* Reading the CPU clock takes a system call, so a reading serves for this long. */
+enum { SHORTEST_WAIT_NS = 10000 };
+
+bool wait_begin(const char *name, const struct call_site *site)
+{
+    struct thread *thread = thread_enter(TASK_WAIT);
+
+    if (!thread)
+        return false;
+    thread_abandon_wait(thread);
+
+    struct captured_stack stack = channel_capture_call(&thread->calls, site, FROM_WAIT);
+    int64_t now_ns = agent_monotonic_ns();
+
+    if (now_ns - thread->clocks_read_ns > SHORTEST_WAIT_NS) {
+        thread->clocks_read_ns = now_ns;
+        thread->cpu_ns = agent_clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    }
+
+    struct preload_record header = {PRELOAD_WAIT_BEGIN, stack.flags, (uint16_t)strlen(name),
+                                    stack.node, agent_time()};
+    bool is_begun = stack.node && channel_send(&thread->calls, FROM_WAIT, header, NULL, name);
+
+    thread->is_waiting = is_begun;
+    thread->wait_began_ns = now_ns;
+    thread_leave();
+    return is_begun;
+}
+
+/* Time on the CPU, as in a read from the page cache, is the sampler's to explain. */
+static int64_t blocked_ns(struct thread *thread)
+{
+    int64_t now_ns = agent_monotonic_ns();
+
+    if (now_ns - thread->wait_began_ns < SHORTEST_WAIT_NS)
+        return 0;
+
+    int64_t cpu_ns = agent_clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    int64_t off_cpu_ns = now_ns - thread->clocks_read_ns - (cpu_ns - thread->cpu_ns);
+
+    thread->clocks_read_ns = now_ns;
+    thread->cpu_ns = cpu_ns;
+    return off_cpu_ns < SHORTEST_WAIT_NS ? 0 : off_cpu_ns;
+}
+
+void wait_end(void)
+{
+    struct thread *thread = thread_enter(TASK_WAIT);
+
+    if (!thread)
+        return;
+    if (thread->is_waiting)
+        channel_send_event(&thread->calls, FROM_WAIT, PRELOAD_WAIT_END, NO_STACK, agent_time(),
+                           (uint64_t)blocked_ns(thread), 0);
+    thread->is_waiting = false;
+    thread_leave();
+}
+
+long wait_lack_function(void)
+{
+    errno = ENOSYS;
+    return -1;
+}
+
+/* A handler that jumps out of a call, as for a timeout, ends the wait. */
+#define JUMP_HOOK(name)                                                                            \
+    NEXT_SYMBOL(jump_function, name, #name, NULL);                                                 \
+    EXPORTED jump_function hook_##name __asm__(#name);                                             \
+    void hook_##name(void *place, int value)                                                       \
+    {                                                                                              \
+        if (this_thread.thread && this_thread.thread->is_waiting)                                  \
+            wait_end();                                                                            \
+        if (next_ready())                                                                          \
+            next_##name(place, value);                                                             \
+    }
+
+typedef void jump_function(void *place, int value);
+
+JUMP_HOOK(longjmp)
+JUMP_HOOK(_longjmp)
+JUMP_HOOK(siglongjmp)
+JUMP_HOOK(__longjmp_chk)

@@ -1,0 +1,113 @@
+/*
+ * The records of the preloaded agent.
+ *
+ * A stack travels as one number. Each ring defines a tree of frames, a node at a time and numbered
+ * from 1, and an event names the node of its innermost frame. A ring depends on no other, and may
+ * pass from a thread that has ended to a new one.
+ *
+ * Heap events are timed so that time order is an order in which they could have happened: a block's
+ * release is published before the allocator gets it back, and its allocation is timed afterwards.
+ */
+#ifndef KYMOPROF_WIRE_PRELOAD_H
+#define KYMOPROF_WIRE_PRELOAD_H
+
+#include <stdint.h>
+
+enum {
+    MAX_CODE_MAPPINGS = 4096,
+    MAX_RING_NODES = 1 << 18,
+    MAX_PRELOAD_TEXT_BYTES = 4096,
+    NO_MAPPING = MAX_CODE_MAPPINGS,
+};
+
+enum preload_kind {
+    /* Each of these has two words after the header: `first` and `second`. */
+    PRELOAD_ALLOCATE = 32, /* a block's address and size */
+    PRELOAD_MAP,           /* likewise, for anonymous memory */
+    PRELOAD_UNMAP,         /* likewise */
+    PRELOAD_REMAP_FROM,    /* likewise; PRELOAD_REMAP_TO or PRELOAD_MOVE_FAILED follows */
+    PRELOAD_REMAP_TO,      /* likewise, and counts only if what it came from did */
+    PRELOAD_NODE,          /* an address and its mapping's slot; `node` is the parent */
+    PRELOAD_PYTHON_NODE,   /* a line, and the bytes of the text that are a name and not a file */
+    /* These have only `first`. */
+    PRELOAD_FREE,         /* a block's address */
+    PRELOAD_REALLOC_FROM, /* likewise; PRELOAD_MOVE_FAILED may take it back */
+    PRELOAD_SAMPLE,       /* its weight in nanoseconds */
+    PRELOAD_WAIT_END,     /* nanoseconds off the CPU */
+    PRELOAD_THREAD,       /* the tid of the ring's thread; the text is its name */
+    PRELOAD_EXEC,         /* the pid that is to run the program in the text */
+    PRELOAD_EXEC_FAILED,  /* that pid */
+    /* These have none. */
+    PRELOAD_MOVE_FAILED,
+    PRELOAD_WAIT_BEGIN, /* the text is the function's name */
+    PRELOAD_FORGET,     /* nodes count from 1 again */
+    /* These have a struct. */
+    PRELOAD_PROCESS, /* the text is its arguments, each ended by a zero */
+    PRELOAD_MAPPING, /* the text is the path; `node` is the slot */
+    PRELOAD_KIND_LIMIT,
+};
+
+/* The `flags` of an event with a stack. The lowest bits are an `enum unwind_outcome`. */
+enum {
+    STACK_OUTCOME_BITS = 3,
+    STACK_HAS_PYTHON = 1 << 2,
+    SAMPLE_IN_KERNEL = 1 << 3,
+    SAMPLE_AT_TICK = 1 << 4, /* its thread is sampled at the kernel's tick, and no faster */
+};
+
+/* The `flags` of PRELOAD_THREAD. */
+enum { THREAD_BEGINS_SAMPLING = 1 << 0, THREAD_LACKS_TIMER = 1 << 1 };
+
+/* Laid out like `struct record`. Definitions have no time. */
+struct preload_record {
+    uint8_t kind, flags;
+    uint16_t text_bytes;
+    uint32_t node;
+    uint64_t time;
+};
+
+struct preload_event {
+    struct preload_record header;
+    uint64_t first, second;
+};
+
+enum python_support {
+    PYTHON_ABSENT,
+    PYTHON_READABLE,
+    PYTHON_UNKNOWN_VERSION,
+    PYTHON_UNKNOWN_BUILD,
+};
+
+struct wire_process {
+    uint32_t parent_pid;
+    uint8_t is_fork, has_own_allocator, is_blind_to_kernel;
+    uint8_t python_support;
+    uint32_t python_major, python_minor;
+};
+
+struct wire_mapping {
+    uint64_t start, size, file_offset, inode;
+    uint32_t serial; /* tells apart the mappings that one slot has had */
+    uint32_t unused;
+};
+
+static inline uint32_t preload_payload_size(unsigned kind)
+{
+    return kind < PRELOAD_FREE          ? 2 * sizeof(uint64_t)
+           : kind < PRELOAD_MOVE_FAILED ? sizeof(uint64_t)
+           : kind < PRELOAD_PROCESS     ? 0
+           : kind == PRELOAD_PROCESS    ? sizeof(struct wire_process)
+                                        : sizeof(struct wire_mapping);
+}
+
+static inline uint32_t preload_record_size(unsigned kind, uint32_t text_bytes)
+{
+    return (uint32_t)sizeof(struct preload_record) + preload_payload_size(kind) +
+           ((text_bytes + 7) & ~UINT32_C(7));
+}
+
+_Static_assert(sizeof(struct preload_event) == 32 && sizeof(struct wire_process) == 16 &&
+                   sizeof(struct wire_mapping) == 40,
+               "shared between processes");
+
+#endif

@@ -12,7 +12,7 @@ run_tests = KYMOPROF_BUILD=$(abspath $(1)) $(PYTHON) -m pytest $(2) $(PYTEST_OPT
 REPORTERS = $(foreach name,spec ./tests/tally.js,--test-reporter=$(name) --test-reporter-destination=stdout)
 STRICT = -DKYMOPROF_TESTS=ON -DKYMOPROF_WERROR=ON
 
-.PHONY: all demo test test-real test-viewer test-sanitized bench gpu-kit lint format clean test-build
+.PHONY: all demo test test-real test-pytorch test-viewer test-sanitized bench gpu-kit lint format clean test-build
 
 all:
 	@scripts/setup.sh build
@@ -33,12 +33,17 @@ test-build:
 	@$(call compile,$(BUILD),-DKYMOPROF_TESTS=ON)
 
 test: test-build
-	$(call run_tests,$(BUILD),-m "not real")
+	$(call run_tests,$(BUILD),-m "not real and not pytorch")
 
 # Slower tests, on other people's programs.
 test-real: test-build
 	@scripts/setup.sh real kit
 	$(call run_tests,$(BUILD),-m real)
+
+# Not part of CI, as PyTorch takes 2 GB.
+test-pytorch: test-build
+	@scripts/setup.sh pytorch
+	$(call run_tests,$(BUILD),-m pytorch)
 
 test-viewer: test-build
 	@scripts/setup.sh real
@@ -47,7 +52,7 @@ test-viewer: test-build
 test-sanitized:
 	@scripts/setup.sh build demo test lint
 	@$(call compile,$(BUILD)/sanitized,$(STRICT) -DKYMOPROF_SANITIZE=ON -DCMAKE_C_COMPILER=clang)
-	$(call run_tests,$(BUILD)/sanitized,-m "not real and not measures")
+	$(call run_tests,$(BUILD)/sanitized,-m "not real and not pytorch and not measures")
 
 bench:
 	@scripts/setup.sh real bench

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Installs what the named groups need and this machine lacks.
 #
-#   setup.sh [build] [demo] [test] [real] [kit] [bench] [lint]
+#   setup.sh [build] [demo] [test] [real] [kit] [bench] [pytorch] [lint]
 set -euo pipefail
 
 root=$(dirname "$(dirname "$(realpath "$0")")")
@@ -24,16 +24,27 @@ browser_package() {
     is_ubuntu || echo chromium
 }
 
+# gcc-multilib would do too, but it can't be installed beside a cross compiler.
+packages_for_32_bit() {
+    local version
+
+    [[ $(uname -m) == x86_64 ]] || return 0
+    version=$(apt-cache depends gcc 2>/dev/null | sed -n 's/^ *Depends: gcc-\([0-9]*\)$/\1/p')
+    echo libc6-dev-i386 "${version:+lib32gcc-$version-dev}"
+}
+
 packages_of() {
     case $1 in
     build) echo gcc libc6-dev make cmake pkg-config libzstd-dev zlib1g-dev libsqlite3-dev \
-        libdw-dev libelf-dev libiberty-dev libcivetweb-dev esbuild opencl-c-headers ;;
+        libdw-dev libelf-dev libiberty-dev libcivetweb-dev esbuild opencl-c-headers \
+        "$(packages_for_32_bit)" ;;
     demo) echo ocl-icd-opencl-dev pocl-opencl-icd ;;
     test) echo g++ binutils libcmocka-dev python3 python3-pytest util-linux \
-        sqlite3 zstd protobuf-compiler time ;;
-    real) echo nodejs tmux clang "$(browser_package)" golang-go clpeak "$(perf_package)" ;;
+        sqlite3 zstd protobuf-compiler time libjemalloc2 libtcmalloc-minimal4 libunwind8 ;;
+    real) echo nodejs tmux clang "$(browser_package)" golang-go clpeak valgrind "$(perf_package)" ;;
     kit) echo patchelf ;;
-    bench) echo libyajl-dev ;;
+    pytorch) ;;
+    bench) echo libyajl-dev heaptrack ;;
     lint) echo clang clang-format clang-tidy libclang-rt-dev shellcheck shfmt mypy ;;
     *)
         echo "setup.sh: there is no group '$1'" >&2
@@ -118,11 +129,21 @@ fi
 if [[ " $* " == *" real "* || " $* " == *" lint "* ]]; then
     install_web_tools
 fi
-# Tests check the agent against these releases of CUPTI.
+# Tests check the agent against these releases of CUPTI and Python.
 if [[ " $* " == *" real "* ]]; then
     for version in 12.1 13.0 13.2; do
         install_tool "cupti-$version" "cuda-cupti=$version" || true
     done
+    for version in 3.9 3.10 3.11 3.12 3.13 3.14; do
+        install_tool "python-$version" "python=$version" || true
+    done
+    install_tool python-free-threaded python-freethreading || true
+fi
+if [[ " $* " == *" bench "* ]]; then
+    install_tool py-spy py-spy || true
+fi
+if [[ " $* " == *" pytorch "* ]]; then
+    install_tool pytorch pytorch-cpu
 fi
 if [[ " $* " == *" lint "* ]] && ! command -v ruff >/dev/null && ! install_tool ruff ruff; then
     echo "Linting needs ruff on the PATH, or micromamba to install it." >&2

@@ -18,7 +18,9 @@ BUILD = Path(os.environ.get("KYMOPROF_BUILD", SOURCE / "build"))
 KYMOPROF = BUILD / "bin" / "kymoprof"
 CORPUS = Path(os.environ.get("KYMOPROF_CORPUS", SOURCE.parent / "shared" / "corpus")).resolve()
 REPORT = "run.kymo"
-COLLECTORS = ("cpu", "nvtx", "cuda", "opencl", "power")
+COLLECTORS = ("cpu", "python", "nvtx", "cuda", "opencl", "power")
+ALL_COLLECTORS = ",".join((*COLLECTORS, "heap", "wait"))
+TOOLS = SOURCE / "build" / "tools"
 MS = 1_000_000
 TIMEOUT_S = 120
 
@@ -74,6 +76,45 @@ def coverage(collector, report=REPORT):
     """The row about the whole recording."""
     [row] = rows(f"SELECT * FROM coverage WHERE collector = '{collector}' AND pid IS NULL", report)
     return row
+
+
+def coverage_of_processes(collector, report=REPORT):
+    """Each process's command, status and detail, in the order they began."""
+    return tuples(
+        f"""SELECT command, status, detail FROM coverage JOIN processes USING (process)
+            WHERE collector = '{collector}' ORDER BY start_ns""",
+        report,
+    )
+
+
+def heap_sites(condition="1", report=REPORT):
+    """Allocations, bytes, peak and leak by function."""
+    found = tuples(
+        f"""SELECT function, sum(allocations), sum(allocated_bytes), sum(peak_bytes),
+                   sum(leaked_bytes) FROM heap_sites WHERE {condition} GROUP BY function""",
+        report,
+    )
+    return {function: tuple(sums) for function, *sums in found}
+
+
+@functools.cache
+def without_perf():
+    """A command prefix under which perf events are denied."""
+    folder = BUILD / "tests" / "noperf"
+    run("bash", SOURCE / "tests/rigs/noperf.sh", "start", folder)
+    return (folder / "run",)
+
+
+def record_under(prefix, *words, **options):
+    return run(*prefix, KYMOPROF, "record", "-f", "-o", REPORT, *words, **options)
+
+
+def library(name):
+    """The path of one of the system's libraries, or a skip."""
+    path = Path("/usr/lib/x86_64-linux-gnu") / name
+    if not path.exists():
+        pytest.skip(f"{name} is not installed")
+    return str(path)
 
 
 def totals(report, kind=None):
@@ -175,6 +216,10 @@ needs_perf = needs_check("cpu")
 needs_kernel_frames = needs_check("kernel frames")
 needs_nvtx = pytest.mark.skipif(
     not program("annotated").exists(), reason="NVTX's headers were not found at build time"
+)
+needs_32_bit = pytest.mark.skipif(
+    not (program("split_32").exists() and can_run(program("split_32"), "0")),
+    reason="32-bit programs can't be built or run here",
 )
 needs_corpus = pytest.mark.skipif(
     not (CORPUS / "EXPECTED.tsv").exists(),

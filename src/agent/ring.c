@@ -22,7 +22,7 @@ enum {
 
 static _Atomic uint32_t instance;
 
-static void ring_doorbell(void)
+void ring_doorbell(void)
 {
     atomic_fetch_add(&agent.area->doorbell, 1);
     syscall(SYS_futex, &agent.area->doorbell, FUTEX_WAKE, 1, NULL, NULL, 0);

@@ -25,6 +25,8 @@ struct ring_header *ring_create(uint32_t mapped_bytes);
 void ring_close(struct ring_header *ring);
 /* For a forked child, whose rings are not its parent's. */
 void ring_forget_instance(void);
+/* Has the recorder look at the rings now. */
+void ring_doorbell(void);
 /* The slow half of ring_begin. */
 bool ring_make_room(struct ring_header *ring, uint32_t size, enum record_source source);
 

@@ -102,7 +102,9 @@ static bool find_hotspots(struct hotspots *hotspots, const struct summary_reques
     *hotspots = (struct hotspots){0};
     if (!(hotspots->profile = summary_profile(request, err)))
         return false;
-    profile_warn_of_others(hotspots->profile, request->report, &request->filter);
+    /* The default tables list the kinds, and show the heap and waits. */
+    if (!request->brief || report_source(request->report, 0)->origin)
+        profile_warn_of_others(hotspots->profile, request->report, &request->filter);
     hotspots->group_of_stack = calloc((size_t)hotspots->profile->stack_count + 1, sizeof(uint32_t));
     if (!hotspots->group_of_stack || !group_stacks(hotspots, request->report, grouping))
         return error_no_memory(err);
@@ -152,6 +154,9 @@ static bool write_hotspots(const struct summary_request *request, enum grouping 
             cell_if(spot->line > 0, cell_integer(spot->line)),
         };
 
+        /* The heap has tables of its own. */
+        if (request->brief && hotspots.profile->is_of_heap && !request->filter.kind)
+            break;
         if (spot->samples > 0 || (spot->total > 0 && !request->brief))
             request->sink->row(request->sink, cells);
     }

@@ -2,6 +2,7 @@
 
 #include <assert.h>
 
+#include "analysis/heap_kinds.h"
 #include "base/map.h"
 #include "base/text.h"
 
@@ -11,14 +12,21 @@ struct pass {
     struct profile *profile;
     struct map kind_by_name;
     int64_t samples_unit;
+    bool lists_kinds;
 };
 
-static bool note_kind(struct pass *pass, const struct events *row, uint32_t name)
+/* A row of `samples`, or one figure of a heap site. */
+struct sample {
+    uint32_t kind, unit, stack;
+    int64_t samples, time_ns, weight, rooted;
+    bool has_time;
+};
+
+static bool note_kind(struct pass *pass, const struct sample *sample)
 {
     struct profile *profile = pass->profile;
-    uint32_t unit = (uint32_t)events_value(row, SAMPLE_UNIT);
-    int64_t time_ns = events_value(row, SAMPLE_WEIGHT_NS),
-            weight = events_value(row, SAMPLE_WEIGHT);
+    uint32_t name = sample->kind, unit = sample->unit;
+    int64_t time_ns = sample->time_ns, weight = sample->weight;
     size_t number = profile->kinds.count == 1 && profile->kinds.items->name == name
                         ? 1
                         : map_get(&pass->kind_by_name, name, 0);
@@ -35,7 +43,7 @@ static bool note_kind(struct pass *pass, const struct events *row, uint32_t name
     struct sample_kind *kind = &profile->kinds.items[number - 1];
 
     kind->rows++;
-    kind->samples = value_add(kind->samples, samples_in_row(row, pass->samples_unit));
+    kind->samples = value_add(kind->samples, sample->samples);
     kind->time_ns = value_add(kind->time_ns, MAX(time_ns, 0));
     kind->weight = value_add(kind->weight, weight == VALUE_NULL ? 0 : weight);
     kind->lacks_time |= time_ns == VALUE_NULL;
@@ -43,8 +51,7 @@ static bool note_kind(struct pass *pass, const struct events *row, uint32_t name
     kind->measure = !kind->lacks_time     ? MEASURE_TIME
                     : !kind->lacks_weight ? MEASURE_WEIGHT
                                           : MEASURE_SAMPLES;
-    kind->counts_samples &=
-        unit == pass->samples_unit || events_value(row, SAMPLE_TIME) != VALUE_NULL;
+    kind->counts_samples &= unit == pass->samples_unit || sample->has_time;
     return true;
 }
 
@@ -55,46 +62,97 @@ static void add_to(struct stack_weight *weight, int64_t samples, int64_t amount,
     weight->cut_amount = value_add(weight->cut_amount, is_cut ? amount : 0);
 }
 
-static void add_sample(struct pass *pass, const struct events *row)
+static inline bool add_sample(struct pass *pass, const struct sample *sample)
 {
     struct profile *profile = pass->profile;
     enum measure measure = profile->kind.measure;
-    int64_t samples = samples_in_row(row, pass->samples_unit),
-            rooted = events_value(row, SAMPLE_ROOTED);
-    int64_t amount = measure == MEASURE_TIME     ? MAX(events_value(row, SAMPLE_WEIGHT_NS), 0)
-                     : measure == MEASURE_WEIGHT ? events_value(row, SAMPLE_WEIGHT)
-                                                 : samples;
+    int64_t amount = measure == MEASURE_TIME     ? MAX(sample->time_ns, 0)
+                     : measure == MEASURE_WEIGHT ? sample->weight
+                                                 : sample->samples;
 
-    add_to(&profile->by_stack[events_value(row, SAMPLE_STACK)], samples, amount, rooted == 0);
-    add_to(&profile->total, samples, amount, rooted == 0);
-    profile->whole_samples += rooted == 1;
-    profile->judged_samples += rooted != VALUE_NULL;
+    if (sample->kind == profile->kind.name) {
+        add_to(&profile->by_stack[sample->stack], sample->samples, amount, sample->rooted == 0);
+        add_to(&profile->total, sample->samples, amount, sample->rooted == 0);
+        profile->whole_samples += sample->rooted == 1;
+        profile->judged_samples += sample->rooted != VALUE_NULL;
+    }
+    return !pass->lists_kinds || note_kind(pass, sample);
+}
+
+static bool add_samples(struct pass *pass, struct report *report, const struct filter *filter,
+                        struct error *err)
+{
+    uint32_t cpu = report_name(report, "cpu"), lost = report_name(report, LOST_NAME);
+    struct events row;
+    bool ok = true;
+
+    events_begin(&row, report, filter, TABLE_SAMPLES,
+                 ~(COLUMN_BIT(SAMPLE_THREAD) | COLUMN_BIT(COLUMN_KEY)));
+    while (ok && events_next(&row)) {
+        uint32_t kind = (uint32_t)events_value(&row, SAMPLE_KIND);
+        struct sample sample = {
+            /* One damaged chunk of strings must not hide every sample. */
+            .kind = kind == lost ? cpu : kind,
+            .unit = (uint32_t)events_value(&row, SAMPLE_UNIT),
+            .stack = (uint32_t)events_value(&row, SAMPLE_STACK),
+            .samples = samples_in_row(&row, pass->samples_unit),
+            .time_ns = events_value(&row, SAMPLE_WEIGHT_NS),
+            .weight = events_value(&row, SAMPLE_WEIGHT),
+            .rooted = events_value(&row, SAMPLE_ROOTED),
+            .has_time = events_value(&row, SAMPLE_TIME) != VALUE_NULL,
+        };
+
+        ok = add_sample(pass, &sample);
+    }
+    return events_end(&row, err) && (ok || error_no_memory(err));
+}
+
+static bool add_heap_sites(struct pass *pass, struct report *report, const struct filter *filter,
+                           struct error *err)
+{
+    struct sample figures[HEAP_KIND_COUNT];
+    struct events row;
+    bool ok = true, is_shown = false;
+
+    for (int i = 0; i < HEAP_KIND_COUNT; i++) {
+        figures[i] = (struct sample){report_name(report, heap_kinds[i].name),
+                                     report_name(report, heap_kinds[i].unit), .time_ns = VALUE_NULL,
+                                     .rooted = VALUE_NULL};
+        is_shown |= figures[i].kind == pass->profile->kind.name;
+    }
+    pass->profile->is_of_heap = is_shown;
+    if (is_shown)
+        heap_warn_of_filter(report, filter);
+    else if (!pass->lists_kinds)
+        return true;
+    events_begin(&row, report, filter, TABLE_HEAP_SITES, ALL_COLUMNS);
+    while (ok && events_next(&row)) {
+        for (int i = 0; ok && i < HEAP_KIND_COUNT; i++) {
+            figures[i].stack = (uint32_t)events_value(&row, HEAP_STACK);
+            figures[i].weight = MAX(events_value(&row, heap_kinds[i].column), 0);
+            figures[i].samples = figures[i].weight > 0;
+            ok = add_sample(pass, &figures[i]);
+        }
+    }
+    return events_end(&row, err) && (ok || error_no_memory(err));
 }
 
 static bool add_up(struct profile *profile, struct report *report, const struct filter *filter,
                    bool lists_kinds, struct error *err)
 {
-    struct pass pass = {profile, .samples_unit = report_name(report, UNIT_SAMPLES)};
-    uint32_t cpu = report_name(report, "cpu"), lost = report_name(report, LOST_NAME);
-    struct events samples;
-    bool ok = true;
+    struct pass pass = {profile, .samples_unit = report_name(report, UNIT_SAMPLES),
+                        .lists_kinds = lists_kinds};
 
     memset(profile->by_stack, 0, ((size_t)profile->stack_count + 1) * sizeof *profile->by_stack);
     profile->total = (struct stack_weight){0};
     profile->whole_samples = profile->judged_samples = 0;
-    events_begin(&samples, report, filter, TABLE_SAMPLES,
-                 ~(COLUMN_BIT(SAMPLE_THREAD) | COLUMN_BIT(COLUMN_KEY)));
-    while (ok && events_next(&samples)) {
-        uint32_t kind = (uint32_t)events_value(&samples, SAMPLE_KIND);
 
-        /* One damaged chunk of strings must not hide every sample. */
-        kind = kind == lost ? cpu : kind;
-        ok = !lists_kinds || note_kind(&pass, &samples, kind);
-        if (kind == profile->kind.name)
-            add_sample(&pass, &samples);
-    }
+    bool ok = add_samples(&pass, report, filter, err) &&
+              (report_row_estimate(report, TABLE_HEAP_SITES) == 0 ||
+               add_heap_sites(&pass, report, filter, err));
+
     map_free(&pass.kind_by_name);
-    return events_end(&samples, err) && (ok || error_no_memory(err));
+    return ok;
 }
 
 static bool is_named(const struct report *report, uint32_t name, const char *text)
@@ -104,11 +162,12 @@ static bool is_named(const struct report *report, uint32_t name, const char *tex
 
 static int interest_in(const struct sample_kind *kind, const struct report *report)
 {
-    return is_named(report, kind->name, "cpu")           ? 5
-           : kind->measure == MEASURE_TIME               ? 4
-           : is_named(report, kind->name, "inuse_space") ? 3
-           : is_named(report, kind->unit, "bytes")       ? 2
-                                                         : kind->measure == MEASURE_WEIGHT;
+    return is_named(report, kind->name, "cpu")            ? 6
+           : kind->measure == MEASURE_TIME                ? 5
+           : is_named(report, kind->name, HEAP_PEAK_KIND) ? 4
+           : is_named(report, kind->name, "inuse_space")  ? 3
+           : is_named(report, kind->unit, UNIT_BYTES)     ? 2
+                                                          : kind->measure == MEASURE_WEIGHT;
 }
 
 static void add_kind_names(struct buffer *out, const struct profile *profile,
@@ -157,6 +216,8 @@ bool profile_load(struct profile *profile, struct report *report, const struct f
 
     if (chosen) {
         profile->kind = *chosen;
+        profile->is_in_bytes =
+            chosen->measure == MEASURE_WEIGHT && is_named(report, chosen->unit, UNIT_BYTES);
         return (chosen->name == guess.name && chosen->measure == guess.measure) ||
                add_up(profile, report, filter, false, err);
     }
@@ -204,7 +265,7 @@ void profile_begin_table(const struct profile *profile, struct sink *sink,
         if (columns[i].style == STYLE_DURATION && profile->kind.measure != MEASURE_TIME)
             shown[i] = (struct column){text_starts_with(columns[i].name, "self") ? "self_weight"
                                                                                  : "total_weight",
-                                       STYLE_COUNT};
+                                       profile->is_in_bytes ? STYLE_BYTES : STYLE_COUNT};
     }
     sink->begin(sink, shown, count);
 }

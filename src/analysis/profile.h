@@ -33,6 +33,8 @@ struct profile {
     struct stack_weight total;
     int64_t whole_samples, judged_samples; /* of those for which it is known */
     struct sample_kind kind;
+    bool is_in_bytes;
+    bool is_of_heap;                 /* it was made from heap sites */
     ARRAY(struct sample_kind) kinds; /* all that pass the filter */
 };
 

@@ -14,7 +14,7 @@ enum column_style {
     STYLE_DURATION, /* its name ends in _ns */
     STYLE_INSTANT,  /* likewise, and it is shown to the microsecond */
     STYLE_PERCENT,  /* its name ends in _percent */
-    STYLE_BYTES,    /* its name ends in _bytes */
+    STYLE_BYTES,    /* its name ends in _bytes, or in _weight */
     STYLE_NAME,     /* may be shortened to fit */
     STYLE_FUNCTION, /* likewise, starting with its C++ trimmings */
     STYLE_PATH,     /* likewise, keeping its end */

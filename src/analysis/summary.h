@@ -35,7 +35,8 @@ summary_function summarize_overview, summarize_hotspots, summarize_lines, summar
     summarize_threads, summarize_ranges, summarize_iterations, summarize_counters,
     summarize_coverage, summarize_kinds, summarize_kernels, summarize_transfers, summarize_calls,
     summarize_metrics, summarize_devices, summarize_gpu_trace, summarize_launches,
-    summarize_gpu_ranges, summarize_energy, summarize_iteration_energy, summarize_kernel_energy;
+    summarize_gpu_ranges, summarize_energy, summarize_iteration_energy, summarize_kernel_energy,
+    summarize_heap, summarize_peak, summarize_leaks, summarize_churn, summarize_waits;
 
 /* The request's samples, added up once for all the tables that need them. NULL on a failure. */
 const struct profile *summary_profile(const struct summary_request *request, struct error *err);

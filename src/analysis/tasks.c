@@ -14,14 +14,17 @@ static bool add_samples(struct task_time *threads, const struct summary_request 
                         struct error *err)
 {
     int64_t samples_unit = report_name(request->report, UNIT_SAMPLES);
+    int64_t wait = report_name(request->report, KIND_WAIT);
     struct events samples;
 
     events_begin(&samples, request->report, &request->filter, TABLE_SAMPLES,
                  COLUMN_BIT(SAMPLE_THREAD) | COLUMN_BIT(SAMPLE_WEIGHT_NS) |
-                     COLUMN_BIT(SAMPLE_WEIGHT) | COLUMN_BIT(SAMPLE_UNIT));
+                     COLUMN_BIT(SAMPLE_WEIGHT) | COLUMN_BIT(SAMPLE_UNIT) | COLUMN_BIT(SAMPLE_KIND));
     while (events_next(&samples)) {
         struct task_time *thread = &threads[events_value(&samples, SAMPLE_THREAD)];
 
+        if (events_value(&samples, SAMPLE_KIND) == wait)
+            continue;
         thread->samples = value_add(thread->samples, samples_in_row(&samples, samples_unit));
         thread->sampled_ns =
             value_add(thread->sampled_ns, MAX(events_value(&samples, SAMPLE_WEIGHT_NS), 0));

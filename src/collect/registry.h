@@ -45,6 +45,7 @@ enum process_trait {
     TRAIT_PRELOADED = 1 << 23, /* the preloaded agent reported from it */
     TRAIT_SAMPLED_INSIDE = 1 << 24,
     TRAIT_OWN_ALLOCATOR = 1 << 25,
+    TRAIT_LACKS_ARGUMENTS = 1 << 26, /* it was gone before its command could be read */
 };
 
 struct sample_tally {

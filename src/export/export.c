@@ -29,10 +29,11 @@ void export_warn_of_left_out(const struct export_request *request, const char *t
 bool export_load_profile(const struct export_request *request, struct profile *profile,
                          const char *type, struct error *err)
 {
-    export_expect(request, TABLE_BIT(TABLE_SAMPLES));
+    export_expect(request, TABLE_BIT(TABLE_SAMPLES) | TABLE_BIT(TABLE_HEAP_SITES));
     if (!profile_load(profile, request->report, &request->filter, err))
         return false;
-    if (report_row_estimate(request->report, TABLE_SAMPLES) == 0)
+    if (report_row_estimate(request->report, TABLE_SAMPLES) == 0 &&
+        report_row_estimate(request->report, TABLE_HEAP_SITES) == 0)
         report_warn(
             request->report,
             "there are no samples, which is all that %s holds; a timeline needs --type perfetto or chrome",

@@ -12,18 +12,22 @@ enum {
     MOST_CELLS = 500000,
     MOST_ROWS = 5000,
     MOST_TREE_ROWS = 20000,
+    MOST_KINDS = 8,
 };
 
-static bool add_summaries(struct buffer *data, const struct export_request *request, bool brief,
-                          struct profile *profile, struct error *err)
+enum selection { ALL_TABLES, BRIEF_TABLES, TREES };
+
+static bool add_summaries(struct buffer *data, const struct export_request *request,
+                          enum selection selection, struct profile *profile, struct error *err)
 {
-    bool ok = true;
+    bool ok = true, brief = selection == BRIEF_TABLES;
+    size_t added = 0;
 
     buffer_add_text(data, "{");
     for (const struct summary *summary = summaries; ok && summary->name; summary++) {
-        if (brief && !summary->is_default)
+        if ((brief && !summary->is_default) || (selection == TREES && !summary->is_tree))
             continue;
-        buffer_printf(data, "%s\"%s\":", summary == summaries ? "" : ",", summary->name);
+        buffer_printf(data, "%s\"%s\":", added++ > 0 ? "," : "", summary->name);
         ok = json_add_summary(data, summary,
                               (struct summary_request){
                                   .report = request->report,
@@ -33,6 +37,31 @@ static bool add_summaries(struct buffer *data, const struct export_request *requ
                                   .brief = brief,
                               },
                               err);
+    }
+    buffer_add_text(data, "}");
+    return ok;
+}
+
+/* The flame graphs of the kinds that the tables don't show, by kind. */
+static bool add_other_trees(struct buffer *data, const struct export_request *request,
+                            const struct profile *shown, struct error *err)
+{
+    struct export_request other = *request;
+    size_t count = request->filter.kind ? 0 : MIN(shown->kinds.count, MOST_KINDS), added = 0;
+    bool ok = true;
+
+    buffer_add_text(data, "{");
+    for (size_t i = 0; ok && i < count; i++) {
+        struct profile profile = {0};
+
+        other.filter.kind = report_text(request->report, shown->kinds.items[i].name);
+        if (!other.filter.kind || shown->kinds.items[i].name == shown->kind.name)
+            continue;
+        buffer_add_text(data, added++ > 0 ? "," : "");
+        text_add_json_string(data, other.filter.kind);
+        buffer_add_text(data, ":");
+        ok = add_summaries(data, &other, TREES, &profile, err);
+        profile_free(&profile);
     }
     buffer_add_text(data, "}");
     return ok;
@@ -83,9 +112,11 @@ static bool add_answers(struct buffer *data, const struct export_request *reques
     buffer_add_text(data, ",\"description\":");
     ok = ok && json_add_description(data, lanes, text_base_name(request->path), 1, err);
     buffer_add_text(data, ",\"tables\":");
-    ok = ok && add_summaries(data, request, false, &profile, err);
+    ok = ok && add_summaries(data, request, ALL_TABLES, &profile, err);
     buffer_add_text(data, ",\"brief_tables\":");
-    ok = ok && add_summaries(data, request, true, &profile, err);
+    ok = ok && add_summaries(data, request, BRIEF_TABLES, &profile, err);
+    buffer_add_text(data, ",\"other_trees\":");
+    ok = ok && add_other_trees(data, request, &profile, err);
     buffer_add_text(data, "}");
     profile_free(&profile);
     return ok;

@@ -9,6 +9,8 @@
 
 /* Reads /proc/PID/NAME. */
 bool proc_read(int pid, const char *name, struct buffer *out);
+/* It needs the right to trace the process. */
+bool proc_read_memory(int pid, uint64_t address, void *bytes, size_t size);
 
 struct proc_stat {
     char name[64];

@@ -1,6 +1,7 @@
 #include "os/proc.h"
 
 #include <dirent.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -73,6 +74,19 @@ static bool parse_stat(const char *contents, struct proc_stat *stat)
     };
     snprintf(stat->name, sizeof stat->name, "%.*s", (int)(close - open - 1), open + 1);
     return true;
+}
+
+bool proc_read_memory(int pid, uint64_t address, void *bytes, size_t size)
+{
+    char path[32];
+
+    snprintf(path, sizeof path, "/proc/%d/mem", pid);
+
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    bool ok = fd >= 0 && file_read_at(fd, address, bytes, size);
+
+    file_close(fd);
+    return ok;
 }
 
 bool proc_stat(int pid, int tid, struct proc_stat *stat)

@@ -16,6 +16,8 @@
 
 /* The unit of a sample's weight that says how many samples its row stands for. */
 #define UNIT_SAMPLES "samples"
+/* The kind of samples of time off the CPU, and the API of the calls that blocked. */
+#define KIND_WAIT "wait"
 /* Devices from this number on are parts of the host that have sensors, such as a CPU package. */
 #define FIRST_HOST_DEVICE 1000
 /* The state of a thread that was either ready or waiting. */

@@ -35,6 +35,17 @@ const struct unwind_rule *unwind_cached_rule(const struct unwinder *unwinder,
     return entry->identity ? &entry->rule : NULL;
 }
 
+/* A handler returns to a trampoline that it was not called from, so no call may precede that. */
+static const struct unwind_rule *trampoline_rule(const struct unwinder *unwinder,
+                                                 struct unwind_place before)
+{
+    before.file_address++;
+
+    const struct unwind_rule *rule = unwind_cached_rule(unwinder, &before);
+
+    return rule && rule->is_signal_frame ? rule : NULL;
+}
+
 static bool is_entry_code(const struct unwind_place *place)
 {
     return place->module && place->module->entry_address &&
@@ -69,6 +80,9 @@ enum unwind_outcome unwind_walk(const struct unwinder *unwinder, struct unwind_r
             return UNWIND_NO_RULE;
 
         const struct unwind_rule *rule = unwind_cached_rule(unwinder, &place);
+
+        if (!rule && !interrupted && (rule = trampoline_rule(unwinder, place)))
+            addresses[*count - 1]++;
 
         if (rule ? rule->is_outermost : is_entry_code(&place))
             return UNWIND_ROOTED;

@@ -84,6 +84,11 @@ void json_table_end(struct json_table *table, const struct report *report, size_
     buffer_printf(table->out, "],\"has_more\":%s,", table->has_more ? "true" : "false");
     if (table->profile)
         buffer_printf(table->out, "\"total\":%" PRId64 ",", table->profile->total.amount);
+    if (table->profile && table->profile->kind.name) {
+        buffer_add_text(table->out, "\"kind\":");
+        text_add_json_string(table->out, report_text(report, table->profile->kind.name));
+        buffer_add_text(table->out, ",");
+    }
     json_add_warnings(table->out, report, first_warning);
     buffer_add_text(table->out, "}");
     free(table->styles.items);

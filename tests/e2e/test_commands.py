@@ -126,9 +126,9 @@ def test_ranks_write_a_folder_that_opens_as_one_report():
 
 
 def test_a_collector_that_is_off_or_absent_is_never_shown_as_zero():
-    record("-t", "nvtx,heap", "true")
+    record("-t", "nvtx,mpi", "true")
     assert stats("overview")[0]["samples"] is None
-    assert coverage("heap")["status"] == "unavailable"
+    assert coverage("mpi")["status"] == "unavailable"
     assert value("SELECT count(*) FROM coverage WHERE collector = 'cpu'") == 0
 
 

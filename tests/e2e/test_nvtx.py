@@ -10,7 +10,6 @@ from harness import (
     KYMOPROF,
     MS,
     REPORT,
-    SOURCE,
     coverage,
     helpers_of,
     kymoprof,
@@ -20,12 +19,14 @@ from harness import (
     ordinary_user,
     program,
     record,
+    record_under,
     recording,
     run,
     share,
     stats,
     tuples,
     value,
+    without_perf,
 )
 
 pytestmark = needs_nvtx
@@ -86,8 +87,7 @@ def test_every_child_is_recorded_under_its_own_process():
 
 
 def test_ranges_need_no_perf_events():
-    run("bash", SOURCE / "tests/rigs/noperf.sh", "start", "rig")
-    run("rig/run", KYMOPROF, "record", "-o", REPORT, "sh", "-c", f"'{ANNOTATED}' flood 100; true")
+    record_under(without_perf(), "sh", "-c", f"'{ANNOTATED}' flood 100; true")
     assert counts() == {"flood": 100}
 
 

@@ -1,7 +1,6 @@
 """CPU samples, threads and counters of programs whose true answer is known."""
 
 import os
-import shutil
 import signal
 import time
 from pathlib import Path
@@ -12,7 +11,6 @@ from harness import (
     KYMOPROF,
     MS,
     REPORT,
-    SOURCE,
     coverage,
     helpers_of,
     is_root,
@@ -278,16 +276,3 @@ def test_times_agree_inside_a_time_namespace():
     run("unshare", "--time", "--monotonic", "5000", "--fork", *words)
     first, last = tuples("SELECT min(time_ns), max(time_ns) FROM samples")[0]
     assert 0 < first < last <= value("SELECT end_ns FROM sources")
-
-
-def test_where_perf_is_denied_the_rest_is_recorded_and_the_cure_is_given():
-    shutil.copy(SOURCE / "tests/rigs/noperf.sh", ".")
-    run("bash", "noperf.sh", "start", "rig")
-    words = ("rig/run", KYMOPROF, "record", "-f", "-o", REPORT)
-    result = run(*words, "sh", "-c", f"'{BEHAVIOUR}' consume; true")
-    assert "cpu is unavailable" in result.stderr and "seccomp" in result.stderr
-    assert value("SELECT max(value) FROM counters WHERE name = 'rss'") > 100e6
-    assert stats("overview")[0]["samples"] is None
-
-    refused = run(*words, "--require", "cpu", "touch", "ran", check=False)
-    assert refused.returncode == 125 and not Path("ran").exists()

@@ -1,4 +1,8 @@
+#include <stdlib.h>
+
 #include "work.h"
+
+static void *volatile last;
 
 KEEP static void PLUGIN_WORK(void)
 {
@@ -8,4 +12,14 @@ KEEP static void PLUGIN_WORK(void)
 void plugin_run(void)
 {
     PLUGIN_WORK();
+}
+
+KEEP static void PLUGIN_ALLOCATION(void)
+{
+    last = malloc(1000);
+}
+
+void allocate(void)
+{
+    PLUGIN_ALLOCATION();
 }

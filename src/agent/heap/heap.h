@@ -5,8 +5,6 @@
 
 #include "agent/preload/thread.h"
 
-/* Whether the program has a malloc of its own, which comes before ours. Call it while inside. */
-HIDDEN bool heap_is_bypassed(void);
 /* Whether the address is in the library that allocates, where that is not libc. */
 bool heap_is_allocator_code(uintptr_t address);
 

@@ -1,6 +1,5 @@
 /* Anonymous mappings that the program asks for. Those behind malloc's blocks don't count twice. */
 #undef _FILE_OFFSET_BITS /* so that mmap and mmap64 are two functions */
-#include <errno.h>
 #include <stdarg.h>
 #include <sys/mman.h>
 
@@ -28,12 +27,6 @@ static struct thread *enter_from(struct call_site site)
     return NULL;
 }
 
-static void *fail(void)
-{
-    errno = ENOMEM;
-    return MAP_FAILED;
-}
-
 static void *leave_with_mapping(struct thread *thread, struct call_site site, void *start,
                                 size_t size, int protection, int flags)
 {
@@ -49,8 +42,7 @@ static void *leave_with_mapping(struct thread *thread, struct call_site site, vo
 }
 
 #define RETURN_MAPPED(next)                                                                        \
-    if (!next_ready())                                                                             \
-        return fail();                                                                             \
+    next_prepare();                                                                                \
     struct thread *thread = enter_from(CALL_SITE());                                               \
     return leave_with_mapping(thread, CALL_SITE(), (next)(addr, len, prot, flags, fd, offset),     \
                               len, prot, flags)
@@ -67,8 +59,7 @@ EXPORTED void *mmap64(void *addr, size_t len, int prot, int flags, int fd, off64
 
 EXPORTED int munmap(void *addr, size_t len)
 {
-    if (!next_ready())
-        return -1;
+    next_prepare();
 
     struct thread *thread = enter_from(CALL_SITE());
 
@@ -95,8 +86,7 @@ EXPORTED void *mremap(void *addr, size_t old_len, size_t new_len, int flags, ...
     void *place = flags & (MREMAP_FIXED | KEEPS_OLD_RANGE) ? va_arg(more, void *) : NULL;
 
     va_end(more);
-    if (!next_ready())
-        return fail();
+    next_prepare();
 
     struct thread *thread = enter_from(site);
 

@@ -49,7 +49,10 @@ static ALWAYS_INLINE void *allocate(const struct new_form *form, struct call_sit
                                     size_t second, size_t third)
 {
     static const char nothrow;
-    new_function *next = next_ready() ? *form->next : NULL;
+
+    next_prepare();
+
+    new_function *next = *form->next;
     struct thread *thread = NULL;
     void *block = NULL;
 
@@ -85,7 +88,7 @@ static void release(delete_function *next, void *block, size_t second, size_t th
 }
 
 #define NEW_FORM(name, symbol, nothrow_name, is_aligned)                                           \
-    NEXT_SYMBOL(new_function, name, symbol, NULL);                                                 \
+    NEXT_SYMBOL(new_function, name, symbol);                                                       \
     EXPORTED new_function name __asm__(symbol);                                                    \
     void *name(size_t size, size_t second, size_t third)                                           \
     {                                                                                              \
@@ -100,11 +103,12 @@ static void release(delete_function *next, void *block, size_t second, size_t th
     NEW_FORM(name, symbol, name##_nothrow, is_aligned)
 
 #define DELETE_FORM(name, symbol)                                                                  \
-    NEXT_SYMBOL(delete_function, name, symbol, NULL);                                              \
+    NEXT_SYMBOL(delete_function, name, symbol);                                                    \
     EXPORTED delete_function name __asm__(symbol);                                                 \
     void name(void *block, size_t second, size_t third)                                            \
     {                                                                                              \
-        release(next_ready() ? next_##name : NULL, block, second, third);                          \
+        next_prepare();                                                                            \
+        release(next_##name, block, second, third);                                                \
     }
 
 #define DELETE(name, symbol, alignment)                                                            \

@@ -267,7 +267,9 @@ bool code_map_check(uint32_t slot)
 /* Another library may be loaded where this one was, and must not get its rules and names. */
 EXPORTED int dlclose(void *handle)
 {
-    int result = next_ready() ? next_dlclose(handle) : -1;
+    next_prepare();
+
+    int result = next_dlclose(handle);
 
     for (uint32_t slot = 0; map && slot < map->count; slot++) {
         if (map->mappings[slot].is_live)

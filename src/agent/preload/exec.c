@@ -14,8 +14,8 @@ NEXT(execv);
 NEXT(execvp);
 NEXT(execvpe);
 /* Programs that were built for older versions of these keep them, and bypass us. */
-NEXT_SYMBOL(posix_spawn, posix_spawn, "posix_spawn", "GLIBC_2.15");
-NEXT_SYMBOL(posix_spawnp, posix_spawnp, "posix_spawnp", "GLIBC_2.15");
+NEXT(posix_spawn);
+NEXT(posix_spawnp);
 
 /* A child of vfork writes to its parent's ring, while the parent stands still. */
 static void tell(enum preload_kind kind, int pid, const char *path, uint64_t time)
@@ -41,10 +41,10 @@ static void tell(enum preload_kind kind, int pid, const char *path, uint64_t tim
     errno = error;
 }
 
-static bool begin_exec(const char *path)
+static void begin_exec(const char *path)
 {
+    next_prepare();
     tell(PRELOAD_EXEC, 0, path, agent_time());
-    return next_ready();
 }
 
 static int fail_exec(int result)
@@ -55,22 +55,26 @@ static int fail_exec(int result)
 
 EXPORTED int execve(const char *path, char *const argv[], char *const envp[])
 {
-    return fail_exec(begin_exec(path) ? next_execve(path, argv, envp) : -1);
+    begin_exec(path);
+    return fail_exec(next_execve(path, argv, envp));
 }
 
 EXPORTED int execv(const char *path, char *const argv[])
 {
-    return fail_exec(begin_exec(path) ? next_execv(path, argv) : -1);
+    begin_exec(path);
+    return fail_exec(next_execv(path, argv));
 }
 
 EXPORTED int execvp(const char *file, char *const argv[])
 {
-    return fail_exec(begin_exec(file) ? next_execvp(file, argv) : -1);
+    begin_exec(file);
+    return fail_exec(next_execvp(file, argv));
 }
 
 EXPORTED int execvpe(const char *file, char *const argv[], char *const envp[])
 {
-    return fail_exec(begin_exec(file) && next_execvpe ? next_execvpe(file, argv, envp) : -1);
+    begin_exec(file);
+    return fail_exec(next_execvpe(file, argv, envp));
 }
 
 static int spawn(__typeof__(posix_spawn) *const *next, pid_t *result, const char *path,
@@ -79,8 +83,10 @@ static int spawn(__typeof__(posix_spawn) *const *next, pid_t *result, const char
 {
     uint64_t time = agent_time();
     pid_t pid;
-    int failure =
-        next_ready() ? (*next)(&pid, path, actions, attributes, arguments, environment) : EAGAIN;
+
+    next_prepare();
+
+    int failure = (*next)(&pid, path, actions, attributes, arguments, environment);
 
     if (!failure)
         tell(PRELOAD_EXEC, pid, path, time);

@@ -1,33 +1,152 @@
+/*
+ * Looks symbols up as dlsym(RTLD_NEXT) would. dlsym itself won't do: it allocates, and the first
+ * hook to run may have been called by an allocator that is still starting, with its lock held.
+ */
 #include "agent/preload/next.h"
 
-#include <dlfcn.h>
-#include <errno.h>
+#include <link.h>
+
+/* The loader's. */
+#pragma weak _r_debug
+
+enum { HIDDEN_VERSION = 0x8000 };
 
 /* The linker makes these for the section. */
 extern HIDDEN const struct next_function __start_next_functions[], __stop_next_functions[];
 
+struct symbol_table {
+    uintptr_t bias;
+    const ElfW(Sym) * symbols;
+    const char *names;
+    const uint16_t *versions;
+    const uint32_t *gnu_hash, *old_hash;
+};
+
 atomic_bool next_are_found;
 
-/* The first hook runs before there is a second thread, as starting one is a hook. */
-bool next_find_all(void)
+/* The loader adds the bias to these entries, unless they are read-only. */
+static const void *entry_of(const struct link_map *library, long tag)
 {
-    static volatile bool is_searching;
-    int error = errno;
+    for (const ElfW(Dyn) *entry = library->l_ld; entry && entry->d_tag != DT_NULL; entry++) {
+        if (entry->d_tag == tag)
+            return (const void *)(entry->d_un.d_ptr +
+                                  (entry->d_un.d_ptr < library->l_addr ? library->l_addr : 0));
+    }
+    return NULL;
+}
 
-    if (is_searching)
-        return false;
-    is_searching = true;
+/* No strcmp, which a sanitizer that is still starting would intercept. */
+static bool defines(const struct symbol_table *table, uint32_t index, const char *name)
+{
+    const char *own = table->names + table->symbols[index].st_name;
+
+    for (; *own && *own == *name; own++)
+        name++;
+    return *own == *name && table->symbols[index].st_shndx != SHN_UNDEF &&
+           !(table->versions && (table->versions[index] & HIDDEN_VERSION));
+}
+
+static uint32_t find_by_gnu_hash(const struct symbol_table *table, const char *name)
+{
+    uint32_t bucket_count = table->gnu_hash[0], first = table->gnu_hash[1], hash = 5381;
+    const uint32_t *buckets = table->gnu_hash + 4 + table->gnu_hash[2] * (sizeof(uintptr_t) / 4);
+
+    for (const char *next = name; *next; next++)
+        hash = hash * 33 + (uint8_t)*next;
+    for (uint32_t index = bucket_count ? buckets[hash % bucket_count] : 0; index; index++) {
+        uint32_t chained = buckets[bucket_count + index - first];
+
+        if ((chained | 1) == (hash | 1) && defines(table, index, name))
+            return index;
+        if (chained & 1)
+            break;
+    }
+    return 0;
+}
+
+static uint32_t find_by_old_hash(const struct symbol_table *table, const char *name)
+{
+    uint32_t bucket_count = table->old_hash[0], hash = 0;
+    const uint32_t *buckets = table->old_hash + 2;
+
+    for (const char *next = name; *next; next++) {
+        hash = (hash << 4) + (uint8_t)*next;
+        hash = (hash ^ (hash >> 24 & 0xf0)) & 0x0fffffff;
+    }
+
+    uint32_t index = bucket_count ? buckets[hash % bucket_count] : 0;
+
+    while (index && !defines(table, index, name))
+        index = buckets[bucket_count + index];
+    return index;
+}
+
+static uintptr_t address_of(const struct symbol_table *table, const char *name)
+{
+    if (!table->symbols || !table->names)
+        return 0;
+
+    uint32_t index = table->gnu_hash   ? find_by_gnu_hash(table, name)
+                     : table->old_hash ? find_by_old_hash(table, name)
+                                       : 0;
+
+    if (!index)
+        return 0;
+
+    uintptr_t address = table->bias + table->symbols[index].st_value;
+
+    return ELF64_ST_TYPE(table->symbols[index].st_info) == STT_GNU_IFUNC
+               ? ((uintptr_t(*)(void))address)()
+               : address;
+}
+
+static struct symbol_table table_of(const struct link_map *library)
+{
+    return (struct symbol_table){
+        library->l_addr,
+        entry_of(library, DT_SYMTAB),
+        entry_of(library, DT_STRTAB),
+        entry_of(library, DT_VERSYM),
+        entry_of(library, DT_GNU_HASH),
+        entry_of(library, DT_HASH),
+    };
+}
+
+static void search(const struct link_map *library)
+{
+    struct symbol_table table = table_of(library);
+
     for (const struct next_function *entry = __start_next_functions; entry != __stop_next_functions;
          entry++) {
-        void *address = entry->version ? dlvsym(RTLD_NEXT, entry->name, entry->version) : NULL;
+        uintptr_t address;
 
-        address = address ? address : dlsym(RTLD_NEXT, entry->name);
+        memcpy(&address, entry->pointer, sizeof address);
+        address = address ? address : address_of(&table, entry->name);
         memcpy(entry->pointer, &address, sizeof address);
     }
-    /* The program must not hear of our failures. The second call frees the message. */
-    dlerror();
-    dlerror();
+}
+
+/* The first hook runs before there is a second thread, as starting one is a hook. */
+void next_find_all(void)
+{
+    bool is_after_us = false;
+
+    for (const struct link_map *library = _r_debug.r_map; library; library = library->l_next) {
+        if (is_after_us)
+            search(library);
+        is_after_us |= library->l_ld == _DYNAMIC;
+    }
     next_are_found = true;
-    errno = error;
-    return true;
+}
+
+bool next_is_bypassed(const char *name)
+{
+    for (const struct link_map *library = _r_debug.r_map; library && library->l_ld != _DYNAMIC;
+         library = library->l_next) {
+        struct symbol_table table = table_of(library);
+
+        if (address_of(&table, name))
+            return true;
+    }
+    return false;
 }

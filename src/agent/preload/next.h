@@ -8,31 +8,29 @@
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 
 struct next_function {
-    const char *name, *version;
+    const char *name;
     void *pointer; /* to the variable that gets its address */
 };
 
-/*
- * Declares `next_NAME`, which next_find_all sets; it stays NULL where no library has the symbol.
- * `version` is for those whose oldest version dlsym would find.
- */
-#define NEXT_SYMBOL(type, name, symbol, version)                                                   \
+/* Declares `next_NAME`, which next_find_all sets. It stays NULL where no library has the symbol. */
+#define NEXT_SYMBOL(type, name, symbol)                                                            \
     static __typeof__(type) *next_##name;                                                          \
     static const struct next_function entry_##name                                                 \
-        __attribute__((used, aligned(sizeof(void *)), section("next_functions"))) = {              \
-            symbol, version, &next_##name}
-#define NEXT(name) NEXT_SYMBOL(name, name, #name, NULL)
+        __attribute__((used, aligned(sizeof(void *)), section("next_functions"))) = {symbol,       \
+                                                                                     &next_##name}
+#define NEXT(name) NEXT_SYMBOL(name, name, #name)
 
 extern HIDDEN atomic_bool next_are_found;
 
-/* False for a call from inside the search itself, as when dlsym allocates. */
-bool next_find_all(void);
+void next_find_all(void);
+/* Whether the program defines the function itself, so that our hook is never called. */
+bool next_is_bypassed(const char *name);
 
-/* Other libraries' constructors call hooks before ours has run, so every hook asks. */
-static inline bool next_ready(void)
+/* Other libraries' constructors call hooks before ours has run, so every hook begins with this. */
+static inline void next_prepare(void)
 {
-    return __builtin_expect(atomic_load_explicit(&next_are_found, memory_order_acquire), 1) ||
-           next_find_all();
+    if (UNLIKELY(!atomic_load_explicit(&next_are_found, memory_order_acquire)))
+        next_find_all();
 }
 
 #endif

@@ -5,13 +5,9 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "agent/heap/heap.h"
 #include "agent/preload/memory.h"
 #include "agent/preload/signals.h"
 #include "agent/preload/thread.h"
-
-/* The library that only samples has no heap hooks. */
-#pragma weak heap_is_bypassed
 
 struct preloaded_process process;
 
@@ -95,6 +91,9 @@ static void connect_to_recorder(void)
     enum { WIPE_ON_FORK = 18 }; /* MADV_WIPEONFORK, of Linux 4.14 */
 
     agent.is_preloaded = true;
+    /* A sanitizer that is linked in would see us run on threads that it has not set up yet. */
+    if (next_is_bypassed("pthread_create"))
+        return;
 
     uint32_t tasks = agent_connect() && !agent.area->stopped ? choose_tasks() : 0;
     void *page = tasks ? memory_reserve(PAGE_BYTES) : NULL;
@@ -112,8 +111,8 @@ static void connect_to_recorder(void)
 
 bool process_begin(void)
 {
-    /* The loader can allocate before libc has its environment. */
-    if (!process.has_looked && environ && next_ready()) {
+    if (!process.has_looked) {
+        next_prepare();
         connect_to_recorder();
         process.has_looked = true;
     }
@@ -132,8 +131,7 @@ static __attribute__((constructor)) void start(int count, char **words)
     this_thread.is_inside = true;
     if (process_begin()) {
         pthread_atfork(NULL, NULL, after_fork_in_child);
-        description.has_own_allocator =
-            (process.tasks & TASK_HEAP) && heap_is_bypassed && heap_is_bypassed();
+        description.has_own_allocator = next_is_bypassed("malloc");
         start_this_thread();
     }
     thread_leave();

@@ -95,11 +95,19 @@ static ALWAYS_INLINE uint64_t identity_of_code(struct walk walk, uintptr_t code)
 
     uintptr_t name = word_at(code + at->code_name), file = word_at(code + at->code_file);
 
-    if (!can_read(walk, name, STRING_STATE) || !can_read(walk, file, STRING_STATE))
+    if (!can_read(walk, name, STRING_STATE) || !can_read(walk, file, at->ascii_size))
         return 0;
+
+    /* The end of a path tells most, as names of one length also take over each other's addresses.
+     */
+    uintptr_t ending = file + at->ascii_size + word_at(file + OBJECT_LENGTH) - sizeof ending;
+
+    ending =
+        (int_at(file + STRING_STATE) & STRING_IS_COMPACT) && can_read(walk, ending, sizeof ending)
+            ? word_at(ending)
+            : 0;
     return word_at(name + STRING_HASH) + ((uint64_t)int_at(code + at->code_first_line) << 40) +
-           ((uint64_t)word_at(file + OBJECT_LENGTH) << 54) + (uint64_t)file * 0x9e3779b97f4a7c15u +
-           ((uint64_t)word_at(code + at->code_lines) << 20);
+           mix(file, ending) + ((uint64_t)word_at(code + at->code_lines) << 20);
 }
 
 static ALWAYS_INLINE uintptr_t innermost_frame(struct walk walk, uintptr_t thread)
@@ -161,14 +169,16 @@ static ALWAYS_INLINE uint32_t read_frames(struct walk walk, uintptr_t frame)
     return loops;
 }
 
-/* The last in the chain is part of the thread's state, and stands for no loop. */
-static ALWAYS_INLINE uint32_t read_c_frames(struct walk walk, uintptr_t c_frame)
+/* The last in the chain is part of the thread's state. It stands for no loop, and 3.10 leaves its
+ * link unset. */
+static ALWAYS_INLINE uint32_t read_c_frames(struct walk walk, uintptr_t thread)
 {
+    uintptr_t c_frame = word_at(thread + walk.layout->thread_c_frame);
     size_t previous = walk.layout->c_frame_previous;
     uint32_t count = 0;
 
-    for (; count < MAX_FRAMES && can_read(walk, c_frame, previous + sizeof(uintptr_t)) &&
-           word_at(c_frame + previous);
+    for (; count < MAX_FRAMES && c_frame - thread >= THREAD_STATE_BYTES &&
+           can_read(walk, c_frame, previous + sizeof(uintptr_t));
          c_frame = word_at(c_frame + previous))
         walk.stack->anchors[count++] = c_frame;
     return count;
@@ -178,9 +188,7 @@ static ALWAYS_INLINE void walk_thread(struct walk walk, uintptr_t thread)
 {
     struct python_stack *stack = walk.stack;
     uint32_t loops = read_frames(walk, innermost_frame(walk, thread));
-    uint32_t anchors = walk.layout->minor >= 12
-                           ? loops
-                           : read_c_frames(walk, word_at(thread + walk.layout->thread_c_frame));
+    uint32_t anchors = walk.layout->minor >= 12 ? loops : read_c_frames(walk, thread);
     /* A loop that is starting or ending has no frame, so they pair up from the outermost. */
     uint32_t unpaired = stack->is_cut ? 0 : anchors - loops;
 

@@ -15,7 +15,8 @@ enum {
     STRING_IS_COMPACT = 1 << 5,
     STRING_IS_ASCII = 1 << 6,
     BYTES_DATA = 32,
-    FIRST_SHIM_OWNER = 3, /* frames with this owner or a later one stand for a call from C */
+    THREAD_STATE_BYTES = 512, /* at most, where there are C frames */
+    FIRST_SHIM_OWNER = 3,     /* frames with this owner or a later one stand for a call from C */
 };
 
 /*

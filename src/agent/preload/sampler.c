@@ -108,6 +108,8 @@ void sampler_start(struct thread *thread)
     bool works = sampler->event_page || sampler->has_timer;
 
     thread_introduce(thread, &thread->samples, works ? THREAD_BEGINS_SAMPLING : THREAD_LACKS_TIMER);
+    /* Until it has read that, it takes perf's samples of this thread instead. */
+    ring_doorbell();
     signals_unblock_sampling();
     sampler->is_running = works;
 }

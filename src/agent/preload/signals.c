@@ -63,6 +63,14 @@ void signals_unblock_sampling(void)
             (change_mask(SIG_UNBLOCK, BIT_OF(SAMPLING_SIGNAL)) & BIT_OF(SAMPLING_SIGNAL)) != 0;
 }
 
+bool signals_are_on_small_stack(void)
+{
+    stack_t stack;
+
+    return widened_handlers && syscall(SYS_sigaltstack, NULL, &stack) == 0 &&
+           (stack.ss_flags & SS_ONSTACK) && stack.ss_size < SPARE_STACK_BYTES;
+}
+
 /* The program waits for it with sigwait or signalfd, so this thread gives up being sampled. */
 static void leave_pending(ucontext_t *context)
 {
@@ -168,8 +176,7 @@ static int change_other_action(int number, const struct sigaction *action, struc
 EXPORTED int sigaction(int sig, const struct sigaction *restrict act,
                        struct sigaction *restrict oact)
 {
-    if (!next_ready())
-        return -1;
+    next_prepare();
     if (!process.is_sampled || sig < 1 || sig > 64)
         return next_sigaction(sig, act, oact);
     return sig == SAMPLING_SIGNAL ? change_program_action(act, oact)
@@ -181,8 +188,7 @@ static sighandler_t change_handler(sighandler_t (*const *next)(int, sighandler_t
 {
     struct sigaction action = {.sa_handler = handler, .sa_flags = (int)flags}, before;
 
-    if (!next_ready())
-        return SIG_ERR;
+    next_prepare();
     if (!process.is_sampled || number != SAMPLING_SIGNAL || handler == SIG_ERR)
         return (*next)(number, handler);
     return change_program_action(&action, &before) == 0 ? before.sa_handler : SIG_ERR;
@@ -203,25 +209,29 @@ EXPORTED sighandler_t __sysv_signal(int sig, sighandler_t handler)
 static int change_program_mask(__typeof__(sigprocmask) *const *next, int how, const sigset_t *set,
                                sigset_t *before)
 {
-    if (!next_ready())
-        return -1;
+    next_prepare();
     if (!process.is_sampled)
         return (*next)(how, set, before);
 
     bool was_blocked = this_thread.blocks_sampling_signal;
     bool is_named = set && sigismember(set, SAMPLING_SIGNAL);
     bool is_withheld = is_named && how != SIG_UNBLOCK && !has_handler(program_action());
-    sigset_t narrower;
+    sigset_t changed;
 
     if (is_withheld) {
-        narrower = *set;
-        sigdelset(&narrower, SAMPLING_SIGNAL);
+        changed = *set;
+        sigdelset(&changed, SAMPLING_SIGNAL);
+    }
+    if (set && how != SIG_BLOCK && signals_are_on_small_stack()) {
+        changed = *set;
+        (how == SIG_UNBLOCK ? sigdelset : sigaddset)(&changed, SAMPLING_SIGNAL);
+        return (*next)(how, &changed, before);
     }
     /* First, as the call itself delivers what it unblocks. */
     if (set && (is_named || how == SIG_SETMASK))
         this_thread.blocks_sampling_signal = is_withheld;
 
-    int failure = (*next)(how, is_withheld ? &narrower : set, before);
+    int failure = (*next)(how, is_withheld ? &changed : set, before);
 
     if (failure)
         this_thread.blocks_sampling_signal = was_blocked;

@@ -17,6 +17,8 @@
 bool signals_take_over(void);
 /* For a thread that may have started with every signal blocked. */
 void signals_unblock_sampling(void);
+/* Whether this is a handler on a signal stack that may have no room for our signal too. */
+bool signals_are_on_small_stack(void);
 /* These go straight to the kernel. The first returns the mask that there was. */
 uint64_t signals_block_all(void);
 void signals_set_blocked(uint64_t mask);

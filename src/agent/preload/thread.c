@@ -21,7 +21,7 @@ enum {
 extern void *__libc_stack_end; /* the loader's */
 #pragma weak __libc_stack_end
 
-_Thread_local struct thread_local_state this_thread;
+_Thread_local struct thread_local_state this_thread __attribute__((tls_model("initial-exec")));
 
 static _Atomic(struct thread *) all_threads;
 static pthread_key_t ending_key;
@@ -146,7 +146,8 @@ struct thread *thread_attach(void)
 
 struct thread *thread_enter_first(uint32_t tasks)
 {
-    if (process.has_looked && !(process.tasks & tasks))
+    /* Before libc has its environment, a sanitizer's versions of its functions don't work yet. */
+    if (process.has_looked ? !(process.tasks & tasks) : !environ)
         return NULL;
 
     struct caller_state caller = agent_save_caller();
@@ -226,8 +227,7 @@ EXPORTED int pthread_create(pthread_t *restrict newthread, const pthread_attr_t 
 {
     pthread_attr_t larger;
 
-    if (!next_ready())
-        return EAGAIN;
+    next_prepare();
 
     struct thread *thread = prepare_start(start_routine, arg);
 
@@ -240,7 +240,8 @@ EXPORTED int pthread_create(pthread_t *restrict newthread, const pthread_attr_t 
 /* C11's threads return an int, which travels in the same register as a pointer. */
 int thrd_create(pthread_t *created, void *(*start)(void *), void *argument)
 {
-    if (!next_ready() || !next_thrd_create)
+    next_prepare();
+    if (!next_thrd_create)
         return EAGAIN;
 
     struct thread *thread = prepare_start(start, argument);

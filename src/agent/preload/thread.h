@@ -11,7 +11,10 @@
 #include "agent/preload/process.h"
 #include "agent/preload/sampler.h"
 
-enum { THREAD_NAME_BYTES = 16 };
+enum {
+    THREAD_NAME_BYTES = 16,
+    SPARE_STACK_BYTES = 32 << 10, /* enough for the largest signal frame, and our handler */
+};
 
 struct thread {
     struct thread *next;
@@ -29,6 +32,7 @@ struct thread {
     int64_t clocks_read_ns, cpu_ns; /* a recent reading of both, for waits */
     /* A signal handler can interrupt a hook, so each has its own. */
     struct channel calls, samples;
+    _Alignas(16) char spare_stack[SPARE_STACK_BYTES];
 };
 
 struct thread_local_state {

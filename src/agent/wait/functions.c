@@ -14,7 +14,7 @@ NEXT(pthread_rwlock_trywrlock);
 
 /* A free lock costs no more than before. Any answer but EBUSY is what locking would have given. */
 #define LOCKING(name, attempt)                                                                     \
-    BLOCKING_HOOK(name, #name, NULL, #name, int tried = next_##attempt((void *)a);                 \
+    BLOCKING_HOOK(name, #name, int tried = next_##attempt((void *)a);                              \
                   if (tried != EBUSY) return tried)
 
 LOCKING(pthread_mutex_lock, pthread_mutex_trylock)
@@ -26,14 +26,13 @@ BLOCKING(pthread_rwlock_timedrdlock)
 BLOCKING(pthread_rwlock_timedwrlock)
 BLOCKING(pthread_rwlock_clockrdlock)
 BLOCKING(pthread_rwlock_clockwrlock)
-BLOCKING_HOOK(pthread_cond_wait, "pthread_cond_wait", "GLIBC_2.3.2", "pthread_cond_wait", (void)0)
-BLOCKING_HOOK(pthread_cond_timedwait, "pthread_cond_timedwait", "GLIBC_2.3.2",
-              "pthread_cond_timedwait", (void)0)
+BLOCKING(pthread_cond_wait)
+BLOCKING(pthread_cond_timedwait)
 BLOCKING(pthread_cond_clockwait)
 BLOCKING(pthread_barrier_wait)
 BLOCKING(pthread_join)
 BLOCKING(pthread_timedjoin_np)
-BLOCKING_HOOK(sem_wait, "sem_wait", "GLIBC_2.1", "sem_wait", (void)0)
+BLOCKING(sem_wait)
 BLOCKING(sem_timedwait)
 BLOCKING(sem_clockwait)
 BLOCKING(cnd_wait)
@@ -148,4 +147,4 @@ BLOCKING_AS(__getdelim, getdelim)
 BLOCKING_UNLESS(fwrite, fwrite, has_room(d, b *c))
 BLOCKING_UNLESS(fwrite_unlocked, fwrite, has_room(d, b *c))
 BLOCKING(fflush)
-BLOCKING_HOOK(pclose, "pclose", "GLIBC_2.1", "pclose", (void)0)
+BLOCKING(pclose)

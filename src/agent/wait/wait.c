@@ -66,22 +66,3 @@ long wait_lack_function(void)
     errno = ENOSYS;
     return -1;
 }
-
-/* A handler that jumps out of a call, as for a timeout, ends the wait. */
-#define JUMP_HOOK(name)                                                                            \
-    NEXT_SYMBOL(jump_function, name, #name, NULL);                                                 \
-    EXPORTED jump_function hook_##name __asm__(#name);                                             \
-    void hook_##name(void *place, int value)                                                       \
-    {                                                                                              \
-        if (this_thread.thread && this_thread.thread->is_waiting)                                  \
-            wait_end();                                                                            \
-        if (next_ready())                                                                          \
-            next_##name(place, value);                                                             \
-    }
-
-typedef void jump_function(void *place, int value);
-
-JUMP_HOOK(longjmp)
-JUMP_HOOK(_longjmp)
-JUMP_HOOK(siglongjmp)
-JUMP_HOOK(__longjmp_chk)

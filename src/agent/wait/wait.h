@@ -24,17 +24,18 @@ void wait_end(void);
 long wait_lack_function(void);
 
 /*
- * Defines the hook for `symbol`. `shortcut` is a statement on the words, which may return without
+ * Defines the hook for `name`. `shortcut` is a statement on the words, which may return without
  * timing a call that is known not to block.
  */
-#define BLOCKING_HOOK(name, symbol, version, shown_name, shortcut)                                 \
-    NEXT_SYMBOL(blocking_function, name, symbol, version);                                         \
-    EXPORTED blocking_function hook_##name __asm__(symbol);                                        \
+#define BLOCKING_HOOK(name, shown_name, shortcut)                                                  \
+    NEXT_SYMBOL(blocking_function, name, #name);                                                   \
+    EXPORTED blocking_function hook_##name __asm__(#name);                                         \
     long hook_##name(WORDS)                                                                        \
     {                                                                                              \
         struct call_site site = CALL_SITE();                                                       \
                                                                                                    \
-        if (!next_ready() || !next_##name)                                                         \
+        next_prepare();                                                                            \
+        if (!next_##name)                                                                          \
             return wait_lack_function();                                                           \
         if (process.has_looked && !(process.tasks & TASK_WAIT))                                    \
             return next_##name(PASS_WORDS);                                                        \
@@ -48,10 +49,10 @@ long wait_lack_function(void);
         return result;                                                                             \
     }
 
-#define BLOCKING(name) BLOCKING_HOOK(name, #name, NULL, #name, (void)0)
+#define BLOCKING(name) BLOCKING_HOOK(name, #name, (void)0)
 /* For another symbol of the same function. */
-#define BLOCKING_AS(name, shown) BLOCKING_HOOK(name, #name, NULL, #shown, (void)0)
+#define BLOCKING_AS(name, shown) BLOCKING_HOOK(name, #shown, (void)0)
 #define BLOCKING_UNLESS(name, shown, condition)                                                    \
-    BLOCKING_HOOK(name, #name, NULL, #shown, if (condition) return next_##name(PASS_WORDS))
+    BLOCKING_HOOK(name, #shown, if (condition) return next_##name(PASS_WORDS))
 
 #endif

@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "os/clock.h"
 #include "os/file.h"
+#include "os/proc.h"
 
 #define DELETED_SUFFIX " (deleted)"
 
@@ -16,6 +17,7 @@ enum {
     /* A build runs the same few programs again and again, but a mapped file keeps its disk busy. */
     MAX_IDLE_SWEEPS = 20,
     MAX_IDLE_MODULES = 200,
+    MAX_VDSO_BYTES = 32 << 10,
 };
 
 enum route {
@@ -134,6 +136,24 @@ static struct module *find_vdso(struct search *search)
     return NULL;
 }
 
+/* A 32-bit process has another, which only its own memory shows. */
+static struct module *find_narrow_vdso(struct search *search)
+{
+    const struct mapped_file *file = search->file;
+    struct module *module = cached(search, 2);
+    uint8_t bytes[MAX_VDSO_BYTES];
+    size_t size = (size_t)MIN(file->map->size, sizeof bytes);
+    struct image image = {0};
+
+    if (module)
+        return module;
+    if (proc_read_memory(file->pid, file->map->start, bytes, size) &&
+        image_open_copy(&image, bytes, size) && image.header.e_machine == EM_386)
+        return add_module(search, &image);
+    image_close(&image);
+    return NULL;
+}
+
 static struct module *find_file(struct search *search)
 {
     const char *id = search->build_id.text;
@@ -171,8 +191,8 @@ struct module *module_cache_get(struct module_cache *cache, const struct mapped_
     search.keys[0] = hash_bytes(file->path, path_size);
     if (!is_vdso)
         module = find_file(&search);
-    else if (map->start > UINT32_MAX)
-        module = find_vdso(&search);
+    else
+        module = (map->start > UINT32_MAX ? find_vdso : find_narrow_vdso)(&search);
     if (!module && !may_be_generated(file->path) && !(module = cached(&search, 0)))
         module = add_module(&search, &(struct image){0});
     buffer_free(&search.path);

@@ -241,6 +241,8 @@ static void describe_new_program(struct tasks *tasks, struct task_process *proce
         registry_set_command(&recording->registry, entry,
                              writer_string(recording->writer, buffer_text(&command)));
         entry->traits |= evidence;
+    } else {
+        entry->traits |= TRAIT_LACKS_ARGUMENTS;
     }
     buffer_free(&command);
 }

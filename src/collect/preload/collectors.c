@@ -41,7 +41,7 @@ static const char *obstacle_of(const struct recording *recording, unsigned trait
                "is not glibc. Pass LD_PRELOAD and " AREA_VARIABLE " on.";
     if ((traits & TRAIT_32_BIT) && !KYMOPROF_HAS_32_BIT)
         return AGENT_IS_64_BIT;
-    return "The agent was loaded but sent nothing: the program ended just then, runs as another "
+    return "The agent was loaded but sent nothing: the program ended just then, has a sanitizer linked in, runs as another "
            "user, or has another /dev/shm or no " AREA_VARIABLE ". Run kymoprof where it runs.";
 }
 

@@ -23,7 +23,7 @@ struct preload_reader *preload_reader_create(struct recording *recording,
         .calls = {.writer = writer, .table = TABLE_CALLS},
         .has_capture_range = options_have_capture_range(recording->options),
         .cpu_kind = writer_string(writer, "cpu"),
-        .wait_kind = writer_string(writer, "wait"),
+        .wait_kind = writer_string(writer, KIND_WAIT),
         .kernel_name = writer_string(writer, KERNEL_NAME),
         .heap_name = writer_string(writer, "heap"),
         .byte_unit = writer_string(writer, "B"),
@@ -116,7 +116,7 @@ static void pass_on_description(struct preload_reader *reader, struct preload_pr
     entry->python_support = description->python_support;
     if (description->has_own_allocator)
         entry->traits |= TRAIT_OWN_ALLOCATOR;
-    if (!reader->recording->follows_processes)
+    if (!reader->recording->follows_processes || (entry->traits & TRAIT_LACKS_ARGUMENTS))
         registry_describe(&reader->recording->registry, entry, process->command,
                           process->identity.foreign_namespace ? 0 : (int)description->parent_pid);
 }

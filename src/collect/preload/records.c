@@ -118,8 +118,6 @@ static void take_description(struct reading at, struct message *message)
     process->has_description = true;
     process->counts[COUNT_PYTHON_PROCESSES] += message->process.python_support == PYTHON_READABLE;
     process->counts[COUNT_BLIND_TO_KERNEL] += message->process.is_blind_to_kernel;
-    if (at.reader->recording->follows_processes)
-        return;
     for (; word < end; word += strlen(word) + 1)
         text_add_shell_word(&command, word);
     process->command = writer_string(at.reader->recording->writer, buffer_text(&command));

@@ -238,14 +238,16 @@ uint32_t stack_trees_stack(struct stack_trees *trees, struct frame_names *names,
     return stack;
 }
 
-static bool is_operator_new(const struct stack_trees *trees, const struct stack_node *node)
+static bool is_part_of_allocator(const struct stack_trees *trees, const struct stack_node *node)
 {
     const struct known_mapping *mapping = mapping_of(trees, node);
     const char *symbol = mapping && mapping->module
                              ? module_symbol_name(mapping->module, node->address - mapping->bias)
                              : NULL;
 
-    return symbol && (text_starts_with(symbol, "_Znw") || text_starts_with(symbol, "_Zna"));
+    return symbol &&
+           (text_starts_with(symbol, "_Znw") || text_starts_with(symbol, "_Zna") ||
+            strcmp(symbol, "reallocarray") == 0 || text_ends_with(symbol, "__libc_reallocarray"));
 }
 
 uint32_t stack_trees_allocating_stack(struct stack_trees *trees, struct frame_names *names,
@@ -254,7 +256,7 @@ uint32_t stack_trees_allocating_stack(struct stack_trees *trees, struct frame_na
     const struct stack_node *innermost;
 
     while ((innermost = node_at(trees, ring, node)) && innermost->parent &&
-           is_operator_new(trees, innermost))
+           is_part_of_allocator(trees, innermost))
         node = innermost->parent;
     return stack_trees_stack(trees, names, ring, node);
 }

@@ -57,7 +57,7 @@ void stack_trees_define(struct stack_trees *trees, struct frame_names *names, ui
                         const struct preload_record *header, const uint8_t *rest);
 uint32_t stack_trees_stack(struct stack_trees *trees, struct frame_names *names, uint32_t ring,
                            uint32_t node);
-/* The same, but ending at whoever called C++'s operator new. */
+/* The same, but ending at whoever called C++'s operator new, or reallocarray. */
 uint32_t stack_trees_allocating_stack(struct stack_trees *trees, struct frame_names *names,
                                       uint32_t ring, uint32_t node);
 void stack_trees_free(struct stack_trees *trees, struct frame_names *names);

@@ -21,6 +21,8 @@ interface Exported {
   cells: PackedCells;
   tables: Record<string, Table>;
   brief_tables: Record<string, Table>;
+  /** By the kind of their samples. */
+  other_trees: Record<string, Record<string, Table>>;
 }
 
 function inView(lane: LaneFacts, cells: Cell[], { from, to }: CellsRequest): Cell[] {
@@ -67,8 +69,9 @@ export class ExportedBackend implements Backend {
     return Promise.resolve({ byLane, isCoarser: false, warnings: [] });
   }
 
-  stats({ report, brief, limit }: StatsRequest): Promise<Table> {
-    const table = (brief ? this.data.brief_tables : this.data.tables)[report];
+  stats({ report, brief, limit, kind }: StatsRequest): Promise<Table> {
+    const { tables, brief_tables: briefTables, other_trees: otherTrees } = this.data;
+    const table = otherTrees[kind ?? ""]?.[report] ?? (brief ? briefTables : tables)[report];
     if (!table) return Promise.reject(new Error(`This page has no table ${report}.`));
     const hasMore = table.has_more || table.rows.length > limit;
     return Promise.resolve({ ...table, rows: table.rows.slice(0, limit), has_more: hasMore });

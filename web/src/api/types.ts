@@ -29,6 +29,8 @@ export interface Table {
   has_more: boolean;
   /** Of a call tree: all samples, whether or not the rows have them. */
   total?: number;
+  /** Of a tree's samples. */
+  kind?: string;
   warnings: string[];
 }
 

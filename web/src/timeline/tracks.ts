@@ -36,6 +36,7 @@ const MOST_OPEN_STACKS = 2;
 const MAIN_COUNTERS = [
   "cpu",
   "rss",
+  "heap",
   "power",
   "sm_clock",
   "cpu_clock",

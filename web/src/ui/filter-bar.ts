@@ -3,7 +3,7 @@ import { recordsOf } from "../api/backend";
 import type { App } from "../app";
 import type { Report } from "../report";
 import { button, el, fill } from "./dom";
-import { duration, instant } from "./format";
+import { duration, instant, kindTitle } from "./format";
 
 const MOST_CHOICES = 2000;
 const LONGEST_LABEL = 60;
@@ -62,9 +62,9 @@ export class FilterBar {
   private async listKinds(): Promise<void> {
     const { backend, report } = this.app;
     const timed = new Set(report.lanes.map(({ kind }) => kind).filter(Boolean));
-    if (backend.exportedWith || !report.has("samples") || timed.size === 1) return;
+    if (!report.has("heap_sites") && (!report.has("samples") || timed.size === 1)) return;
     const kinds = recordsOf(await backend.stats({ report: "kinds", limit: MOST_CHOICES }));
-    const options = kinds.map(({ kind }) => option(`${kind}`, `${kind}`));
+    const options = kinds.map(({ kind }) => option(`${kind}`, kindTitle(`${kind}`)));
     fill(this.kinds, option("", "Default kind of samples"), ...options);
     this.update();
   }
@@ -89,6 +89,7 @@ export class FilterBar {
     this.tasks.value = `${state.text("pid") ?? ""} ${state.text("tid") ?? ""}`;
     this.tasks.hidden = !isFiltered || this.tasks.length < 3;
     this.kinds.value = state.text("kind") ?? "";
-    this.kinds.hidden = !isFiltered || this.kinds.length < 3;
+    // An exported page holds only the flame graphs of other kinds.
+    this.kinds.hidden = !(isFiltered || view === "flame") || this.kinds.length < 3;
   }
 }

@@ -14,7 +14,7 @@ const BYTE_UNITS: [number, string][] = [
   [1e3, "kB"],
   [1, "B"],
 ];
-const UNIT_SUFFIX = /_(ns|percent|bytes)$/;
+const UNIT_SUFFIX = /_(ns|percent|bytes|weight)$/;
 const COUNT_FORMAT = new Intl.NumberFormat("en-US", { maximumFractionDigits: 2 });
 
 export function count(value: number): string {
@@ -62,6 +62,19 @@ export function reading(value: number, unit: string | null | undefined): string 
   if (unit === "%") return `${measure(value)}%`;
   if (unit === "C") return `${measure(value)} °C`;
   return unit && unit !== "count" ? `${measure(value)} ${unit}` : measure(value);
+}
+
+const KIND_TITLES: Record<string, string> = {
+  cpu: "CPU time",
+  wait: "Waiting time",
+  peak_space: "Heap at its peak",
+  inuse_space: "Heap at the end",
+  alloc_space: "Bytes allocated",
+  alloc_objects: "Allocations",
+};
+
+export function kindTitle(kind: string): string {
+  return Object.hasOwn(KIND_TITLES, kind) ? (KIND_TITLES[kind] ?? kind) : kind;
 }
 
 export function cellText(value: Value | undefined, style: ColumnStyle): string {

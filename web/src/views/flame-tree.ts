@@ -1,6 +1,7 @@
 /** The rows of `top-down` or `bottom-up`, laid out side by side. */
-import type { Table } from "../api/types";
+import type { ColumnStyle, Table } from "../api/types";
 import { hashOf } from "../ui/canvas";
+import { kindTitle } from "../ui/format";
 
 export interface Frame {
   name: string;
@@ -18,17 +19,20 @@ export interface Frame {
 export interface FlameTree {
   root: Frame;
   frames: Frame[];
-  isTime: boolean;
+  /** Of its amounts. */
+  style: ColumnStyle;
   /** Whether light calls were left out. */
   isCut: boolean;
 }
 
-export function buildTree({ columns, rows, total = 0, has_more: isCut }: Table): FlameTree {
+export function buildTree(table: Table): FlameTree {
+  const { columns, rows, total = 0, kind = "cpu", has_more: isCut } = table;
   const at = (pattern: RegExp): number => columns.findIndex(({ name }) => pattern.test(name));
   const [totalAt, selfAt] = [at(/^total_(ns|weight)/), at(/^self_(ns|weight)/)];
   const [depthAt, nameAt, moduleAt] = [at(/^depth/), at(/^function/), at(/^module/)];
   const blank = { module: "", id: "", depth: 0, offset: 0, total: 0, self: 0, parent: null };
-  const root: Frame = { ...blank, name: "All samples", total, children: [] };
+  const title = kind === "cpu" ? "All samples" : kindTitle(kind);
+  const root: Frame = { ...blank, name: title, total, children: [] };
   const frames = [root];
   const path = [root];
   for (const row of rows) {
@@ -52,7 +56,7 @@ export function buildTree({ columns, rows, total = 0, has_more: isCut }: Table):
     frames.push(frame);
     path[depth] = frame;
   }
-  return { root, frames, isCut, isTime: columns[totalAt]?.style === "duration" };
+  return { root, frames, isCut, style: columns[totalAt]?.style ?? "count" };
 }
 
 /** The weight of the stacks that hold a matching name, as far as the tree has them. */

@@ -2,7 +2,7 @@
 import type { App, View } from "../app";
 import { drawBox, fillOf, type Pen, Surface } from "../ui/canvas";
 import { button, el, fill, pointIn, searchBox } from "../ui/dom";
-import { count, duration, percent } from "../ui/format";
+import { cellText, count, percent } from "../ui/format";
 import { emptyState, notes, Panel } from "../ui/panel";
 import { hideTooltip, showTooltip } from "../ui/tooltip";
 import { buildTree, type FlameTree, type Frame, matchingTotal } from "./flame-tree";
@@ -77,7 +77,7 @@ export class FlameView implements View {
   }
 
   private share(weight: number): string {
-    const amount = this.tree?.isTime ? duration(weight) : count(weight);
+    const amount = cellText(weight, this.tree?.style ?? "count");
     return `${amount} (${percent((100 * weight) / (this.tree?.root.total ?? 1))})`;
   }
 
@@ -206,7 +206,7 @@ export class FlameView implements View {
           this.surface.canvas,
         ];
       }
-      return report.has("samples")
+      return report.has("samples") || report.has("heap_sites")
         ? [emptyState("No samples here", "Try without the filters above.")]
         : [emptyState("This report has no samples", "The summary tells what was collected.")];
     });

@@ -1,6 +1,6 @@
 /** What ran, what is missing, and where the time went. */
 import { recordsOf } from "../api/backend";
-import type { Table } from "../api/types";
+import type { LaneFacts, Table } from "../api/types";
 import type { App, View } from "../app";
 import { button, type Child, el, fill } from "../ui/dom";
 import { cellText, heading } from "../ui/format";
@@ -19,6 +19,7 @@ interface Card {
   title: string;
   /** It is left out unless one of these tables has rows. */
   needs: string[];
+  needsLane?: (lane: LaneFacts) => boolean;
   columns?: RegExp;
   isWide?: boolean;
 }
@@ -31,13 +32,33 @@ const CARDS: Card[] = [
     columns: /^(self_|total_percent|module|function)/,
   },
   {
+    report: "waits",
+    title: "Waits",
+    needs: ["samples"],
+    needsLane: ({ kind }) => kind === "wait",
+    columns: /^(?!file)/,
+  },
+  { report: "heap", title: "Heap", needs: ["heap_sites"] },
+  {
+    report: "peak",
+    title: "Held at the peak",
+    needs: ["heap_sites"],
+    columns: /^(peak|allocations|function|origin|line)/,
+  },
+  {
     report: "kernels",
     title: "Top kernels",
     needs: ["kernels"],
     columns: /^(share|total|count|mean|unfinished|name)/,
   },
   { report: "devices", title: "Devices", needs: ["kernels", "transfers"], isWide: true },
-  { report: "energy", title: "Energy", needs: ["counters"], isWide: true },
+  {
+    report: "energy",
+    title: "Energy",
+    needs: ["counters"],
+    needsLane: ({ name }) => name === "energy" || name === "power",
+    isWide: true,
+  },
   { report: "ranges", title: "Ranges", needs: ["ranges"], columns: /^(?!min_|domain)/ },
   { report: "calls", title: "Calls", needs: ["calls"], columns: /^(?!min_|max_|api)/ },
   { report: "transfers", title: "Transfers", needs: ["transfers"] },
@@ -143,9 +164,9 @@ export class SummaryView implements View {
     this.load(this.overview, "overview", 1, overviewOf);
     this.chart.update();
     for (const { card, section, panel } of this.cards) {
-      const hasEnergy = report.lanes.some(({ name }) => name === "energy" || name === "power");
       section.hidden =
-        !card.needs.some((table) => report.has(table)) || (card.report === "energy" && !hasEnergy);
+        !card.needs.some((table) => report.has(table)) ||
+        (card.needsLane !== undefined && !report.lanes.some(card.needsLane));
       if (section.hidden) continue;
       this.load(panel, card.report, TOP_ROWS, (table) => [
         table.rows.length > 0

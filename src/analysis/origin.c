@@ -1,0 +1,78 @@
+#include "analysis/origin.h"
+
+#include "analysis/function_name.h"
+#include "base/map.h"
+#include "base/text.h"
+
+enum rank {
+    RANK_LANGUAGE = 1,
+    RANK_NATIVE,
+    RANK_PYTHON_LIBRARY,
+    RANK_PYTHON,
+};
+
+static bool starts_with_any(const char *text, const char *const *prefixes)
+{
+    while (text && *prefixes && !text_starts_with(text, *prefixes))
+        prefixes++;
+    return text && *prefixes;
+}
+
+static enum rank rank_of_python(const char *file)
+{
+    bool is_standard = text_starts_with(file, "<frozen ") ||
+                       (strstr(file, "/lib/python3") && !strstr(file, "-packages/"));
+
+    return is_standard ? RANK_PYTHON_LIBRARY : RANK_PYTHON;
+}
+
+static enum rank rank_of(const struct report *report, const struct frame *frame)
+{
+    static const char *const modules[] = {"libc.so",   "libc-2.",      "libpthread",
+                                          "libstdc++", "libc++",       "ld-linux",
+                                          "[wait]",    "libkymoprof-", NULL};
+    static const char *const scopes[] = {"std::",        "__gnu_cxx::", "__gthread",
+                                         "operator new", "alloc::",     "<alloc::",
+                                         "core::",       "__rust_",     NULL};
+    const char *file = report_text(report, frame->file);
+    struct buffer function = {0};
+
+    if (file && (text_ends_with(file, ".py") ||
+                 (file[0] == '<' && text_ends_with(file, ">") && frame->file == frame->module)))
+        return rank_of_python(file);
+    if (frame->function)
+        function_name_add_plain(&function, report_text(report, frame->function));
+
+    bool is_language = starts_with_any(report_text(report, frame->module), modules) ||
+                       starts_with_any(buffer_text(&function), scopes);
+
+    buffer_free(&function);
+    return is_language ? RANK_LANGUAGE : RANK_NATIVE;
+}
+
+uint32_t *origins_find(struct report *report)
+{
+    size_t count = (size_t)report_stack_count(report) + 1;
+    uint32_t *origins = calloc(count, sizeof *origins);
+    uint8_t *ranks = calloc(count, sizeof *ranks); /* of each stack's origin */
+    struct map known = {0};
+
+    for (uint32_t stack = 1; origins && ranks && stack < count; stack++) {
+        const struct frame *frame = report_stack_frame(report, stack);
+        uint32_t parent = report_stack_parent(report, stack);
+        uint64_t code = (uint64_t)frame->function << 32 | frame->module;
+        uint64_t rank = map_get(&known, code, frame->file);
+
+        if (!rank)
+            map_put(&known, code, frame->file, rank = rank_of(report, frame));
+        origins[stack] = rank >= ranks[parent] ? stack : origins[parent];
+        ranks[stack] = (uint8_t)MAX(rank, ranks[parent]);
+    }
+    if (!ranks) {
+        free(origins);
+        origins = NULL;
+    }
+    map_free(&known);
+    free(ranks);
+    return origins;
+}

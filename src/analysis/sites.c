@@ -1,0 +1,60 @@
+#include "analysis/sites.h"
+
+#include "analysis/origin.h"
+
+bool sites_init(struct sites *sites, struct report *report, struct error *err)
+{
+    *sites = (struct sites){report, origins_find(report)};
+    return sites->origins || error_no_memory(err);
+}
+
+struct site *sites_get(struct sites *sites, uint32_t stack)
+{
+    const struct report *report = sites->report;
+    const struct frame *origin = report_stack_frame(report, sites->origins[stack]);
+    uint32_t function = report_stack_frame(report, stack)->function;
+    uint64_t first = (uint64_t)function << 32 | origin->function;
+    uint64_t second = (uint64_t)origin->file << 32 | origin->line;
+    size_t number = map_get(&sites->by_place, first, second);
+
+    if (!number) {
+        struct site added = {
+            .function = report_text(report, function),
+            .origin = report_text(report, origin->function),
+            .file = report_text(report, origin->file),
+            .line = origin->line,
+        };
+
+        number = sites->all.count + 1;
+        if (!ARRAY_PUSH(&sites->all, added) || !map_put(&sites->by_place, first, second, number))
+            return NULL;
+    }
+    return &sites->all.items[number - 1];
+}
+
+static int compare_sites(const void *left, const void *right)
+{
+    const struct site *a = left, *b = right;
+    int order = COMPARE(b->sorted_by, a->sorted_by);
+
+    for (int sum = 0; !order && sum < SITE_SUM_COUNT; sum++)
+        order = COMPARE(b->sums[sum], a->sums[sum]);
+    order = order ? order : summary_compare_text(a->origin, b->origin);
+    order = order ? order : summary_compare_text(a->function, b->function);
+    order = order ? order : summary_compare_text(a->file, b->file);
+    return order ? order : COMPARE(a->line, b->line);
+}
+
+void sites_sort(struct sites *sites, int sum)
+{
+    for (size_t i = 0; i < sites->all.count; i++)
+        sites->all.items[i].sorted_by = sites->all.items[i].sums[sum];
+    ARRAY_SORT(&sites->all, compare_sites);
+}
+
+void sites_free(struct sites *sites)
+{
+    free(sites->origins);
+    map_free(&sites->by_place);
+    free(sites->all.items);
+}

@@ -1,0 +1,138 @@
+"""Programs that have broken other profilers run as they do alone, with every collector on."""
+
+import os
+import sys
+
+import pytest
+from harness import (
+    ALL_COLLECTORS,
+    MS,
+    REPORT,
+    SOURCE,
+    coverage,
+    heap_sites,
+    library,
+    needs_nvtx,
+    program,
+    record,
+    record_under,
+    run,
+    share,
+    tuples,
+    value,
+    without_perf,
+)
+
+pytestmark = needs_nvtx
+AWKWARD = program("awkward")
+LIBRARY = program("libawkward_library.so")
+EVERYTHING = ("-q", "-t", ALL_COLLECTORS, "--in-process")
+
+
+@pytest.fixture(params=["perf", "no perf"])
+def check(request):
+    """Compares a recorded run with a bare one, and returns its output."""
+    prefix = without_perf() if request.param == "no perf" else ()
+
+    def compare(*words, options=(), **settings):
+        bare = run(*words, check=False, **settings)
+        recorded = record_under(prefix, *EVERYTHING, *options, *words, check=False, **settings)
+        assert bare.returncode in (0, 7), bare.stderr
+        assert (recorded.returncode, recorded.stdout, recorded.stderr) == (
+            bare.returncode,
+            bare.stdout,
+            bare.stderr,
+        )
+        assert value("SELECT complete FROM sources") == 1
+        return recorded.stdout
+
+    return compare
+
+
+def check_all_saw(function):
+    """It was not left unharmed by being left alone."""
+    assert value(f"SELECT count(*) FROM samples WHERE stack LIKE '%{function};keep_busy%'") > 10
+    assert heap_sites(f"stack LIKE '%{function};keep_busy'")["keep_busy"][0] > 100
+    assert value("SELECT count(*) FROM ranges") > 100
+
+
+def test_dlsym_and_dlvsym_from_a_constructor_and_a_thread(check):
+    assert check(AWKWARD, "symbols") == "20 found\n"
+
+
+def test_ranges_from_a_constructor_while_another_thread_forks(check):
+    script = 'for i in $(seq 200); do "$@" || exit; done'
+    assert check("sh", "-c", script, "-", AWKWARD, "load", LIBRARY) == "loaded\n" * 200
+    assert value("SELECT count(duration_ns) FROM ranges WHERE name = 'loading'") == 200
+
+
+def test_every_child_is_reported_while_eight_threads_emit(check):
+    check(AWKWARD, "spawn", "20")
+    assert value("SELECT count(DISTINCT pid) FROM processes") == 1 + 3 * 20
+    assert value("SELECT count(DISTINCT pid) FROM heap_sites WHERE leaked_bytes = 4321") == 20
+    assert value("SELECT count(DISTINCT tid) FROM ranges") == 8
+    assert coverage("heap")["status"] == "collected"
+
+
+def test_a_thread_that_fills_the_smallest_stack(check):
+    check(AWKWARD, "small-stacks")
+    check_all_saw("work_on_full_stack")
+
+
+def test_own_handlers_a_small_signal_stack_and_longjmp(check):
+    assert check(AWKWARD, "handlers") == "50 faults, mask 0, profiled 1\n"
+    check_all_saw("own_handlers")
+
+
+def test_the_program_can_use_the_samplers_signal(check):
+    assert check(AWKWARD, "urgent") == "blocked 1, default 1, handled 1\nwaited for 23\n"
+    check_all_saw("work_with_all_blocked")
+    check_all_saw("urgent")
+
+
+def test_no_system_call_is_interrupted(check):
+    assert check(AWKWARD, "interruptions") == "0 interrupted\n"
+    assert share("function = '[kernel]'", "kind = 'cpu'") > 20
+
+
+def test_closing_every_descriptor_and_reusing_the_numbers(check):
+    assert check(AWKWARD, "descriptors") == "0 misplaced, then 64\n"
+    check_all_saw("work_a_while")
+
+
+@pytest.mark.parametrize(
+    "own", [None, "libunwind.so.8", "libzstd.so.1", "libjemalloc.so.2", "libtcmalloc_minimal.so.4"]
+)
+def test_exceptions_with_the_programs_own_unwinder_compressor_or_allocator(check, own):
+    env = os.environ | ({"LD_PRELOAD": library(own)} if own else {})
+    assert check(AWKWARD, "library", LIBRARY, env=env) == "0\n"
+    assert share("rooted", "stack LIKE '%fail_at%'") > 70
+
+
+def test_the_program_goes_on_after_the_window(check):
+    assert check(AWKWARD, "outlast", options=["-d", "0.2"]) == "from a child\n"
+    assert value("SELECT max(time_ns) FROM samples") < 200 * MS
+    check_all_saw("outlast_window")
+
+
+def test_a_capture_range_bounds_the_heap_and_waits(check):
+    check(AWKWARD, "capture", options=["--capture-range", "nvtx:wanted"])
+    assert tuples("SELECT function, leaked_bytes FROM heap_sites") == [("capture", 2222)]
+    assert value("SELECT sum(weight_ns) FROM samples") == pytest.approx(100 * MS, rel=0.2)
+
+
+@pytest.mark.parametrize("linking", ["", "-static-lib{}san"])
+@pytest.mark.parametrize("sanitizer", ["address", "thread"])
+def test_a_program_built_with_a_sanitizer(check, sanitizer, linking):
+    options = (f"-fsanitize={sanitizer}", *linking.format(sanitizer[0]).split(), "-D_GNU_SOURCE")
+    run("gcc", *options, SOURCE / "tests/programs/behaviour.c", "-o", "sanitized")
+    if run("./sanitized", "threads", "0", check=False).returncode != 0:
+        pytest.skip("the sanitizer can't run on this kernel")
+    assert check("./sanitized", "threads", "0.1") == "started\n"
+
+
+def test_a_recording_inside_a_recording():
+    inner = (program("../bin/kymoprof"), "record", "-q", "-o", "inner", "-t", "heap")
+    record(*EVERYTHING, *inner, sys.executable, "-c", "bytearray(10**7)")
+    assert value("SELECT max(peak_bytes) FROM heap_sites", "inner.kymo") > 10**7
+    assert value("SELECT complete FROM sources", REPORT) == 1

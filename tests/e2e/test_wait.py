@@ -1,0 +1,95 @@
+"""--trace wait on threads that block for known times."""
+
+import os
+import signal
+import time
+
+import pytest
+from harness import (
+    MS,
+    coverage,
+    helpers_of,
+    needs_32_bit,
+    needs_perf,
+    program,
+    record,
+    recording,
+    state_of,
+    stats,
+    tuples,
+    value,
+    wait_until,
+)
+
+WAITING = program("waiting")
+TURN = pytest.approx(100 * MS, rel=0.3)
+
+
+def waits():
+    return {(row["origin"], row["function"]): row["waited_ns"] for row in stats("waits")}
+
+
+@pytest.mark.parametrize("path", [WAITING, pytest.param(program("waiting_32"), marks=needs_32_bit)])
+def test_each_kind_of_wait_has_its_time_and_its_stack(path):
+    record("-t", "wait", path, "kinds")
+    found = {place: time_ns for place, time_ns in waits().items() if place[0] != "never_blocked"}
+    assert found == {
+        ("on_mutex", "pthread_mutex_lock"): TURN,
+        ("on_condition", "pthread_cond_wait"): TURN,
+        ("on_semaphore", "sem_wait"): TURN,
+        ("on_pipe", "read"): TURN,
+        ("on_stream", "fgets"): TURN,
+        ("on_poll", "poll"): TURN,
+        ("on_futex", "futex"): TURN,
+        ("sleep_ms", "nanosleep"): pytest.approx(500 * MS, rel=0.1),
+        ("kinds", "pthread_join"): pytest.approx(200 * MS, rel=0.2),
+        # Waking a thread can cost the waker its turn.
+        **{place: found[place] for place in found if place[1] == "write"},
+    }
+    assert value("SELECT min(rooted) FROM samples") == 1
+    assert tuples("SELECT api, count(*) FROM calls WHERE name = 'pthread_mutex_lock'") == [
+        ("wait", 1)
+    ]
+
+
+@needs_perf
+@pytest.mark.measures
+def test_samples_and_waits_together_explain_each_threads_time():
+    record("-t", "cpu,wait", "--in-process", WAITING, "kinds")
+    explained = dict(tuples("SELECT tid, sum(weight_ns) FROM samples GROUP BY tid"))
+    for thread in stats("threads"):
+        lived_ns = thread["running_ns"] + thread["ready_ns"] + thread["waiting_ns"]
+        assert explained[thread["tid"]] == pytest.approx(lived_ns, rel=0.08)
+    assert {row["name"]: row["samples"] for row in stats("threads")}["waiter"] < 10
+    assert coverage("wait")["status"] == "collected"
+
+
+@pytest.mark.parametrize("victims", [["target"], ["target", "recorder"]])
+def test_a_hung_thread_shows_its_call_and_stack_after_a_kill(victims):
+    with recording("-t", "wait", WAITING, "deadlock") as process:
+        process.stdout.readline()
+        pids = helpers_of(process.pid)
+        time.sleep(1.3)
+        for victim in reversed(victims):
+            os.kill(pids[victim], signal.SIGKILL)
+        wait_until(lambda: state_of(pids["recorder"]) == "Z")
+    assert tuples("SELECT name FROM calls WHERE duration_ns IS NULL") == [("pthread_mutex_lock",)]
+    least_ms = 300 if "recorder" in victims else 1300
+    assert least_ms * MS < waits()["on_mutex", "pthread_mutex_lock"] < 1700 * MS
+
+
+def test_a_jump_or_a_cancellation_ends_a_wait():
+    record("-t", "wait", WAITING, "abandon")
+    assert tuples("SELECT duration_ns FROM calls WHERE name = 'read'") == [(TURN,), (TURN,)]
+
+
+def test_a_long_wait_counts_only_inside_the_window():
+    record("-t", "wait", "-y", "0.2", "-d", "0.3", "sleep", "0.9")
+    assert sum(waits().values()) == 300 * MS
+
+
+@needs_perf
+def test_waiting_that_no_hook_sees_is_stated():
+    record("-t", "cpu,wait", WAITING, "unhooked")
+    assert coverage("wait")["status"] == "partial"
+    assert "Threads waited for 40" in coverage("wait")["detail"]

@@ -1,4 +1,7 @@
 add_executable(steady_work steady_work.c)
+add_executable(malloc_pairs malloc_pairs.c)
+target_compile_options(malloc_pairs PRIVATE -fno-optimize-sibling-calls)
+target_link_libraries(malloc_pairs PRIVATE Threads::Threads)
 add_executable(training_report training_report.c)
 target_link_libraries(training_report PRIVATE report)
 if(NVTX_INCLUDE_DIR)

@@ -13,6 +13,7 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import importing
+import inside
 import viewing
 from measure import Result, ratio_result, run, seconds
 
@@ -219,6 +220,8 @@ BENCHMARKS: dict[str, Callable[[Bench], Iterator[Result]]] = {
     "nvtx": Bench.nvtx,
     "opencl": Bench.opencl,
     "memory": Bench.memory,
+    "heap": lambda bench: inside.heap(bench.build),
+    "python": lambda bench: inside.python(bench.build),
     "import": lambda bench: importing.measure(bench.build),
     "view": lambda bench: viewing.measure(bench.build),
 }

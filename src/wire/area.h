@@ -51,6 +51,12 @@ enum area_task {
     TASK_USE_PERF = 1 << 5,
 };
 
+enum perf_state {
+    PERF_SAMPLING,
+    PERF_PAUSED, /* set by the recorder */
+    PERF_WANTED, /* by an agent that starts in a program that it won't sample */
+};
+
 struct area_header {
     /* Written by the recorder before the target starts. */
     uint64_t magic;
@@ -67,6 +73,7 @@ struct area_header {
     _Atomic uint32_t last_instance, last_serial;
     _Atomic uint32_t slots_used; /* no slot from here on was ever claimed */
     _Atomic uint32_t threads_without_ring;
+    _Atomic uint32_t perf_state;
 
     /* Raised whenever the recorder reads from any ring, to show that waiting is worthwhile. */
     _Alignas(64) _Atomic uint32_t progress;

@@ -21,7 +21,7 @@ void channel_adopt(struct channel *channel, uintptr_t stack_top)
 {
     channel->native.top = stack_top;
     channel->native.readable_from = channel->native.foreign_below = 0;
-    channel->native.reusable = 0;
+    channel->native.reusable = channel->python.link_count = 0;
     if (channel->ring)
         ring_writer(channel->ring)->busy = false;
 }
@@ -58,6 +58,7 @@ static __attribute__((noinline)) bool start_tree_again(struct channel *channel, 
     channel->nodes = memory_reserve(capacity * sizeof *channel->nodes);
     channel->capacity = channel->nodes ? capacity : 0;
     channel->node_count = channel->path_count = 0;
+    channel->epoch++;
     if (!channel->nodes)
         channel->ring->dropped_records[source]++;
     agent_restore_caller(caller);
@@ -173,28 +174,12 @@ static ALWAYS_INLINE bool descend_mixed(struct descent *descent)
     return true;
 }
 
-static ALWAYS_INLINE bool descend_native(struct descent *descent)
-{
-    const struct channel *channel = descent->channel;
-    const struct native_stack *native = &channel->native;
-
-    if (!channel->path_has_python)
-        descent->depth = native->kept < descent->known_depth ? native->kept : descent->known_depth;
-    descent->node = descent->depth ? channel->path[descent->depth - 1].node : 0;
-    while (descent->depth < native->count) {
-        if (!descend(descent, native->frames[descent->depth].at.address, NULL))
-            return false;
-    }
-    return true;
-}
-
-static ALWAYS_INLINE struct captured_stack name_stack(struct channel *channel,
-                                                      enum record_source source)
+static __attribute__((noinline)) struct captured_stack name_stack(struct channel *channel, enum record_source source, bool may_be_torn)
 {
     struct python_stack *python = &channel->python;
 
     if (channel->reads_python)
-        python_walk(python, !channel->native.was_quick);
+        python_walk(python, may_be_torn);
 
     uint32_t depth = channel->native.count + python->count;
 
@@ -205,11 +190,10 @@ static ALWAYS_INLINE struct captured_stack name_stack(struct channel *channel,
     }
 
     struct descent descent = {channel, source, .known_depth = channel->path_count};
-    bool is_named = python->count ? descend_mixed(&descent) : descend_native(&descent);
+    bool is_named = descend_mixed(&descent);
     unsigned outcome = python->is_cut ? UNWIND_TOO_DEEP : channel->native.outcome;
 
     channel->path_count = descent.depth;
-    channel->path_has_python = python->count > 0;
     return (struct captured_stack){is_named ? descent.node : 0,
                                    (uint8_t)(outcome | (python->count ? STACK_HAS_PYTHON : 0))};
 }
@@ -238,8 +222,21 @@ struct captured_stack channel_capture_call(struct channel *channel, const struct
 {
     if (!is_up_to_date(channel, source))
         return NO_STACK;
-    native_walk_from_hook(&channel->native, site);
-    return name_stack(channel, source);
+    
+    uint64_t hash = native_walk_from_hook(&channel->native, site);
+
+    if (UNLIKELY(!hash))
+        return name_stack(channel, source, true);
+    if (channel->reads_python)
+        hash = mix(hash, python_hash(&channel->python) << 1);
+
+    struct recent_stack *recent = &channel->recent[hash >> 32 & (RECENT_STACK_COUNT - 1)];
+
+    if (UNLIKELY(recent->hash != hash + channel->epoch || !recent->stack.node)) {
+        recent->stack = name_stack(channel, source, false);
+        recent->hash = hash + channel->epoch;
+    }
+    return recent->stack;
 }
 
 /* The walk itself may find that code has gone away. */
@@ -247,5 +244,5 @@ struct captured_stack channel_capture_sample(struct channel *channel,
                                              const struct unwind_registers *registers)
 {
     native_walk(&channel->native, registers);
-    return is_up_to_date(channel, FROM_SAMPLER) ? name_stack(channel, FROM_SAMPLER) : NO_STACK;
+    return is_up_to_date(channel, FROM_SAMPLER) ? name_stack(channel, FROM_SAMPLER, true) : NO_STACK;
 }

@@ -12,6 +12,18 @@ struct tree_node {
     uint32_t parent, node;
 };
 
+struct captured_stack {
+    uint32_t node; /* 0 if the ring was full, and the loss has been counted */
+    uint8_t flags;
+};
+
+enum { RECENT_STACK_COUNT = 8192 };
+
+struct recent_stack {
+    uint64_t hash;
+    struct captured_stack stack;
+};
+
 struct channel {
     struct ring_header *ring; /* NULL until it is opened, and where that failed */
     bool reads_python;
@@ -21,17 +33,13 @@ struct channel {
     uint32_t node_count, capacity, max_capacity;
     /* The last stack, outermost first. */
     uint32_t path_count;
-    bool path_has_python;
+    uint64_t epoch; /* changes the hash of every stack when the tree starts again */
+    struct recent_stack recent[RECENT_STACK_COUNT];
     struct native_stack native;
     struct python_stack python;
     struct tree_node path[2 * MAX_FRAMES];
     uint32_t announced_serials[MAX_CODE_MAPPINGS];
     char text[MAX_PRELOAD_TEXT_BYTES];
-};
-
-struct captured_stack {
-    uint32_t node; /* 0 if the ring was full, and the loss has been counted */
-    uint8_t flags;
 };
 
 /* Leaves `ring` NULL on a failure. `max_nodes` is a power of two. */

@@ -122,8 +122,7 @@ void native_walk(struct native_stack *stack, const struct unwind_registers *regi
         stack->frames[count - 1 - i].at =
             (struct call_site){(uintptr_t)stack->addresses[i], (uintptr_t)stack->stack_pointers[i]};
     stack->count = (uint32_t)count;
-    stack->kept = stack->reusable = 0;
-    stack->was_quick = false;
+    stack->reusable = 0;
 }
 
 static void simplify(const struct unwind_rule *rule, struct quick_rule *quick)
@@ -172,16 +171,21 @@ static ALWAYS_INLINE uintptr_t word_at(uintptr_t address)
 }
 
 /* How many of the last stack's outermost `count` frames are still linked as they were. */
-static ALWAYS_INLINE uint32_t count_unchanged(const struct native_frame *frames, uint32_t count)
+static ALWAYS_INLINE uint32_t count_unchanged(const struct native_stack *stack, uint32_t count)
 {
-    for (uint32_t i = 1; i < count; i++) {
-        const struct call_site *caller = &frames[i - 1].at;
+    const struct stack_check *checks = stack->checks;
+    uint32_t check_count = stack->frames[count - 1].check_count, passed = 0;
+    uintptr_t differences = 0;
 
-        if (word_at(caller->stack_pointer - WORD_BYTES) - 1 != caller->address ||
-            (frames[i].saved_frame_pointer &&
-             word_at(frames[i].saved_frame_pointer) != caller->frame_pointer))
-            return i;
-    }
+#pragma GCC unroll 4
+    for (uint32_t i = 0; i < check_count; i++)
+        differences |= *checks[i].place ^ checks[i].value;
+    if (!differences)
+        return count;
+    while (passed < check_count && *checks[passed].place == checks[passed].value)
+        passed++;
+    while (stack->frames[count - 1].check_count > passed)
+        count--;
     return count;
 }
 
@@ -193,20 +197,27 @@ static ALWAYS_INLINE bool is_same_frame(const struct native_frame *known, struct
 
 static ALWAYS_INLINE void join(struct native_stack *stack, uint32_t kept, uint32_t found_count)
 {
-    bool outer_needs = kept > 0 && stack->frames[kept - 1].needs_frame_pointer;
+    struct native_frame *frame = &stack->frames[kept];
+    struct native_frame outer = kept > 0 ? frame[-1] : (struct native_frame){0};
 
-    stack->kept = kept;
     stack->count = stack->reusable = kept + found_count;
-    for (struct native_frame *frame = &stack->frames[kept]; found_count > 0; frame++) {
-        const struct native_frame *found = &stack->found[--found_count];
+    for (; found_count > 0; outer = *frame++) {
+        const struct found_frame *found = &stack->found[--found_count];
+        uint32_t checks = outer.check_count;
 
+        if (outer.at.stack_pointer)
+            stack->checks[checks++] = (struct stack_check){
+                (const uintptr_t *)outer.at.stack_pointer - 1, outer.at.address + 1};
+        if (outer.needs_frame_pointer && found->saved_frame_pointer)
+            stack->checks[checks++] = (struct stack_check){
+                (const uintptr_t *)found->saved_frame_pointer, outer.at.frame_pointer};
         frame->at = found->at;
-        frame->saved_frame_pointer = outer_needs ? found->saved_frame_pointer : 0;
-        frame->needs_frame_pointer = outer_needs =
-            found->is_found_by_frame_pointer || (outer_needs && found->keeps_frame_pointer);
+        frame->hash = mix(outer.hash, found->at.address);
+        frame->check_count = checks;
+        frame->needs_frame_pointer = found->is_found_by_frame_pointer |
+                                     (outer.needs_frame_pointer & !found->saved_frame_pointer);
     }
     stack->outcome = UNWIND_ROOTED;
-    stack->was_quick = true;
 }
 
 /* False at anything unusual, which is the full walk's to deal with. */
@@ -219,7 +230,7 @@ static ALWAYS_INLINE bool walk_quickly(struct native_stack *stack, struct call_s
         while (known > 0 && stack->frames[known - 1].at.stack_pointer < at.stack_pointer)
             known--;
         if (known > 0 && is_same_frame(&stack->frames[known - 1], at)) {
-            uint32_t unchanged = is_verified ? known : count_unchanged(stack->frames, known);
+            uint32_t unchanged = is_verified ? known : count_unchanged(stack, known);
 
             if (unchanged == known)
                 break;
@@ -235,7 +246,7 @@ static ALWAYS_INLINE bool walk_quickly(struct native_stack *stack, struct call_s
         if (UNLIKELY(rule->kind == QUICK_NONE || known + found_count >= MAX_FRAMES))
             return false;
 
-        struct native_frame *found = &stack->found[found_count++];
+        struct found_frame *found = &stack->found[found_count++];
         bool by_frame_pointer = rule->kind == QUICK_FROM_FRAME_POINTER;
         uintptr_t above =
             (by_frame_pointer ? at.frame_pointer : at.stack_pointer) + rule->frame_offset;
@@ -243,7 +254,6 @@ static ALWAYS_INLINE bool walk_quickly(struct native_stack *stack, struct call_s
 
         found->at = at;
         found->is_found_by_frame_pointer = by_frame_pointer;
-        found->keeps_frame_pointer = saved == above;
         found->saved_frame_pointer = saved == above ? 0 : saved;
         if (UNLIKELY(rule->kind == QUICK_OUTERMOST)) {
             known = 0;
@@ -271,10 +281,12 @@ static __attribute__((noinline)) void walk_in_full(struct native_stack *stack,
     native_walk(stack, &registers);
 }
 
-void native_walk_from_hook(struct native_stack *stack, const struct call_site *site)
+uint64_t native_walk_from_hook(struct native_stack *stack, const struct call_site *site)
 {
-    if (!is_on_own_stack(stack, site->stack_pointer) || !walk_quickly(stack, *site))
-        walk_in_full(stack, site);
+    if (is_on_own_stack(stack, site->stack_pointer) && walk_quickly(stack, *site))
+        return stack->frames[stack->count - 1].hash | 1;
+    walk_in_full(stack, site);
+    return 0;
 }
 
 void native_forget(struct native_stack *stack)

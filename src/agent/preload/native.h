@@ -35,9 +35,23 @@ static ALWAYS_INLINE struct call_site call_site_above(const uintptr_t *frame)
 
 struct native_frame {
     struct call_site at;
-    uintptr_t saved_frame_pointer; /* where its caller's is, if that matters; or 0 */
-    bool is_found_by_frame_pointer, keeps_frame_pointer;
+    /* The rest is for the quick walk. */
+    uint64_t hash;            /* of the stack up to here */
+    uint32_t check_count;     /* how many of the checks it takes to know that stack again */
     bool needs_frame_pointer; /* to find its caller, or any frame further out */
+};
+
+/* A frame that the quick walk has found, before the frames further out are known. */
+struct found_frame {
+    struct call_site at;
+    uintptr_t saved_frame_pointer; /* where its caller's is; 0 where it is unchanged */
+    bool is_found_by_frame_pointer;
+};
+
+/* A word on the stack that unwinding depended on. */
+struct stack_check {
+    const uintptr_t *place;
+    uintptr_t value;
 };
 
 struct quick_rule {
@@ -58,23 +72,23 @@ struct native_stack {
     uintptr_t readable_from;  /* up to `top`; 0 at first */
     uintptr_t foreign_below;  /* what lies lower is on some other stack */
     uint32_t count, reusable; /* frames, and those that the next walk may take over */
-    uint32_t kept;            /* the outermost frames that are the same as last time */
     uint32_t walk;
     enum unwind_outcome outcome;
-    bool was_quick; /* and so it passed through no signal handler */
     struct mapping_hint hints[MAPPING_HINT_COUNT];
     struct quick_rule quick_rules[1 << QUICK_RULE_BITS];
     struct unwind_cache_entry full_rules[FULL_RULE_COUNT];
     struct native_frame frames[MAX_FRAMES]; /* outermost first */
+    struct stack_check checks[2 * MAX_FRAMES];
     union {
-        struct native_frame found[MAX_FRAMES]; /* innermost first */
+        struct found_frame found[MAX_FRAMES]; /* innermost first */
         struct {
             uint64_t addresses[MAX_FRAMES], stack_pointers[MAX_FRAMES];
         };
     };
 };
 
-void native_walk_from_hook(struct native_stack *stack, const struct call_site *site);
+/* Returns a hash of the stack; or 0 where it took the full walk, as inside a signal handler. */
+uint64_t native_walk_from_hook(struct native_stack *stack, const struct call_site *site);
 void native_walk(struct native_stack *stack, const struct unwind_registers *registers);
 /* The slot of the mapping that holds `address`, or NO_MAPPING. */
 uint32_t native_mapping_of(struct native_stack *stack, uint64_t address);

@@ -80,6 +80,12 @@ static uint32_t choose_tasks(void)
     process.reads_python = (tasks & TASK_PYTHON) && description.python_support == PYTHON_READABLE;
     process.is_sampled =
         (tasks & TASK_SAMPLE_ALL) || ((tasks & TASK_SAMPLE_PYTHON) && process.reads_python);
+
+    uint32_t paused = PERF_PAUSED;
+
+    if (!process.is_sampled &&
+        atomic_compare_exchange_strong(&agent.area->perf_state, &paused, PERF_WANTED))
+        ring_doorbell();
     return process.is_sampled || (tasks & (TASK_HEAP | TASK_WAIT)) ||
                    description.python_support != PYTHON_ABSENT
                ? tasks

@@ -73,7 +73,6 @@ static bool is_readable(struct python_stack *stack, uintptr_t address, size_t si
     return true;
 }
 
-/* A walk is compiled for each version, so that the offsets are constants. */
 struct walk {
     struct python_stack *stack;
     const struct python_layout *layout;
@@ -199,22 +198,115 @@ static ALWAYS_INLINE void walk_thread(struct walk walk, uintptr_t thread)
     }
 }
 
+/* Once finalizing has begun, the states of other threads are being freed under them. */
+static ALWAYS_INLINE uintptr_t thread_state(void)
+{
+    return is_finalizing() ? 0 : (uintptr_t)PyGILState_GetThisThreadState();
+}
+
 void python_walk(struct python_stack *stack, bool may_be_torn)
 {
-    /* By then the states of other threads are being freed under them. */
-    uintptr_t thread = is_finalizing() ? 0 : (uintptr_t)PyGILState_GetThisThreadState();
+    uintptr_t thread = thread_state();
 
     stack->count = 0;
     stack->is_cut = false;
-    if (!thread)
-        return;
-    if (may_be_torn) {
-        memset(stack->readable_pages, 0, sizeof stack->readable_pages);
-        walk_thread((struct walk){stack, layout, true}, thread);
-    } else if (layout->minor == 11) {
-        walk_thread((struct walk){stack, &python_layouts[1]}, thread);
-    } else {
-        walk_thread((struct walk){stack, layout}, thread);
+    memset(stack->readable_pages, 0, sizeof stack->readable_pages);
+    if (thread)
+        walk_thread((struct walk){stack, layout, may_be_torn}, thread);
+}
+
+/* Of a shim, only its place counts: the rest may be unset. */
+static ALWAYS_INLINE struct python_link link_of(const struct python_layout *at, uintptr_t frame)
+{
+    if (at->minor >= 12 && *(const uint8_t *)(frame + at->frame_origin) >= FIRST_SHIM_OWNER)
+        return (struct python_link){frame};
+
+    uintptr_t code = word_at(frame + at->frame_code) & ~(uintptr_t)1;
+
+    return (struct python_link){
+        .frame = frame,
+        .code = code,
+        .stamp = at->code_version ? (uintptr_t)int_at(code + at->code_version)
+                                  : word_at(code + at->code_lines),
+        .instruction = at->minor == 10 ? (uintptr_t)int_at(frame + at->frame_instruction)
+                                       : word_at(frame + at->frame_instruction),
+    };
+}
+
+/* A known frame is read only once the live one inside it is seen to lead there. */
+static ALWAYS_INLINE uint32_t first_changed_link(const struct python_layout *at,
+                                                 const struct python_link *links, uint32_t count)
+{
+    for (; count > 0; count--) {
+        const struct python_link *known = &links[count - 1];
+        struct python_link live = link_of(at, known->frame);
+
+        if ((live.code ^ known->code) | (live.stamp ^ known->stamp) |
+            (live.instruction ^ known->instruction) |
+            (word_at(known->frame + at->frame_previous) ^ (count > 1 ? known[-1].frame : 0)))
+            break;
+    }
+    return count;
+}
+
+static ALWAYS_INLINE uint64_t hash_chain(struct walk walk, uintptr_t frame)
+{
+    enum { SEARCHED_LINKS = 4 };
+    const struct python_layout *at = walk.layout;
+    struct python_stack *stack = walk.stack;
+    struct python_link *links = stack->links;
+    uint32_t known = stack->link_count, kept = 0, found = 0;
+
+    for (; frame && found < MAX_FRAMES; frame = word_at(frame + at->frame_previous)) {
+        uint32_t place = known;
+
+        while (place > 0 && place + SEARCHED_LINKS > known && links[place - 1].frame != frame)
+            place--;
+        if (place > 0 && links[place - 1].frame == frame) {
+            uint32_t changed = first_changed_link(at, links, place);
+
+            if (!changed && place + found <= MAX_FRAMES) {
+                kept = place;
+                break;
+            }
+            known = changed ? changed - 1 : 0;
+        }
+        stack->anchors[found++] = frame;
+    }
+
+    uint64_t hash = kept ? links[kept - 1].hash : 0;
+
+    stack->link_count = kept + found;
+    for (struct python_link *link = &links[kept]; found > 0; link++) {
+        struct python_frame added;
+
+        *link = link_of(at, stack->anchors[--found]);
+        /* Where each loop begins decides the order among native frames. */
+        hash += at->minor == 11 ? *(const uint8_t *)(link->frame + at->frame_origin) : 0;
+        link->hash = hash =
+            mix(hash, link->code && add_frame(walk, link->frame, &added) ? added.identity : 1);
+    }
+    return hash;
+}
+
+/* Compiled for each version, so that the offsets are constants. */
+uint64_t python_hash(struct python_stack *stack)
+{
+#define FOR_VERSION(number)                                                                        \
+    case number: {                                                                                 \
+        struct walk walk = {stack, &python_layouts[(number)-10]};                                  \
+        return hash_chain(walk, innermost_frame(walk, thread));                                    \
+    }
+    uintptr_t thread = thread_state();
+
+    switch (thread ? layout->minor : 0) {
+        FOR_VERSION(10)
+        FOR_VERSION(11)
+        FOR_VERSION(12)
+        FOR_VERSION(13)
+        FOR_VERSION(14)
+    default:
+        return 0;
     }
 }
 

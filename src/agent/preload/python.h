@@ -18,12 +18,20 @@ struct python_frame {
     uintptr_t anchor; /* an address in the native frame that runs it */
 };
 
+/* A frame of the chain, as it was at the last python_hash. */
+struct python_link {
+    uintptr_t frame, code, stamp, instruction;
+    uint64_t hash; /* of the chain up to here */
+};
+
 struct python_stack {
+    uint32_t link_count;
     uint32_t count;
     bool is_cut;
     uintptr_t readable_pages[READABLE_PAGE_COUNT];
     struct python_frame frames[MAX_FRAMES]; /* innermost first */
     uintptr_t anchors[MAX_FRAMES];
+    struct python_link links[MAX_FRAMES]; /* outermost first */
 };
 
 /* Looks for an interpreter in the process, and says what it found. */
@@ -33,6 +41,11 @@ void python_find(struct wire_process *process);
  * signal can come while the interpreter is changing its chain of frames.
  */
 void python_walk(struct python_stack *stack, bool may_be_torn);
+/*
+ * A hash of what python_walk would find, for much less: only frames that have changed since the last
+ * call are looked into. Not for a signal handler.
+ */
+uint64_t python_hash(struct python_stack *stack);
 /* Writes a frame's name and file into `text`, which has MAX_PRELOAD_TEXT_BYTES. */
 struct python_source {
     uint32_t line, name_bytes, text_bytes;

@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "collect/agent/rings.h"
+#include "collect/cpu/pause.h"
 #include "os/clock.h"
 
 /* Busy agents ring the doorbell long before this. */
@@ -24,6 +25,7 @@ static void *drain_until_stopped(void *state)
     for (uint32_t doorbell = 0; !drain->stopping;) {
         area_wait(area, doorbell, MAX(MIN(IDLE_WAIT_NS, flush_due_ns - clock_monotonic_ns()), 0));
         doorbell = area->header->doorbell;
+        pause_heed_agents(drain->recording->pause);
         agent_rings_drain(drain->rings);
         if (clock_monotonic_ns() >= flush_due_ns) {
             agent_rings_flush(drain->rings);

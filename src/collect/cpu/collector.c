@@ -4,6 +4,7 @@
 
 #include "collect/cpu/describe.h"
 #include "collect/cpu/drain.h"
+#include "collect/cpu/pause.h"
 #include "collect/cpu/placement.h"
 #include "collect/preload/collectors.h"
 #include "os/clock.h"
@@ -24,6 +25,7 @@ struct cpu {
     ARRAY(struct attached_thread) attached;
     struct pid_list refused; /* descendants that we may not attach to */
     struct tracker tracker;
+    struct sampling_pause pause;
     struct drain *drain;
     struct placement placement;
     pthread_t thread;
@@ -94,6 +96,8 @@ static void close_cpu(void *state)
     struct cpu *cpu = state;
 
     drain_free(cpu->drain);
+    if (cpu->recording->pause)
+        pause_free(&cpu->pause);
     hardware_counters_close(&cpu->hardware);
     perf_events_close(&cpu->events);
     free(cpu->attached.items);
@@ -128,6 +132,19 @@ static struct cpu *do_without_perf(struct cpu *failed, const struct error *err,
     return NULL;
 }
 
+/* A wrong guess costs only time. "py" is in python, pytest and train.py. */
+static bool expects_agent_to_sample(const struct recording *recording)
+{
+    const struct record_options *options = recording->options;
+    bool names_python = false;
+
+    for (char *const *word = options->program; word && *word; word++)
+        names_python |= strstr(text_base_name(*word), "py") || strstr(*word, "torchrun");
+    return can_sample_inside(recording) &&
+           (options->samples_in_process ||
+            (names_python && (options->traced & COLLECTOR_BIT(COLLECTOR_PYTHON))));
+}
+
 static bool has_perf(const struct cpu *cpu)
 {
     return cpu->recording->follows_processes;
@@ -149,6 +166,7 @@ static void *open_cpu(struct recording *recording, struct coverage *coverage)
     if (options->traced & COLLECTOR_BIT(COLLECTOR_CPU))
         cpu->events.period_ns = NS_PER_SECOND / options->frequency_hz;
     cpu->events.with_switches = cpu->events.period_ns && !options->without_thread_states;
+    cpu->events.has_separate_timers = cpu->events.with_switches && expects_agent_to_sample(recording);
     perf_events_add_cpus_of(&cpu->events, root_pid);
     if (!perf_events_open(&cpu->events, &err) ||
         !(options->program ? follow(cpu, root_pid, true, true, &err)
@@ -157,6 +175,10 @@ static void *open_cpu(struct recording *recording, struct coverage *coverage)
         return do_without_perf(cpu, &err, coverage);
     }
     recording->samples_all_inside = options->samples_in_process && can_sample_inside(recording);
+    if (cpu->events.has_separate_timers) {
+        pause_init(&cpu->pause, &cpu->events, recording->area->header);
+        recording->pause = &cpu->pause;
+    }
     recording->follows_processes = recording->window.keeps_edges = true;
     recording->registry.settled_ns = 0;
     return cpu;
@@ -259,6 +281,8 @@ static void stop(void *state)
     struct cpu *cpu = state;
 
     cpu->stop_ns = clock_monotonic_ns();
+    if (cpu->recording->pause)
+        pause_forbid(&cpu->pause);
     perf_events_disable(&cpu->events);
     if (cpu->drain)
         drain_stop(cpu->drain);

@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "collect/agent/words.h"
+#include "collect/cpu/pause.h"
 #include "collect/preload/collectors.h"
 
 #define UNNAMED_CODE                                                                                \
@@ -106,7 +107,7 @@ static void describe_kernel(const struct tracker *tracker, struct coverage *cove
     if (tracker->events->with_kernel)
         return;
     /* The agent's samples do account for kernel time. */
-    if (tracker->counts.left_to_agent * 2 > tracker->counts.all_samples &&
+    if (tracker->recording->preload_tally.counts[COUNT_SAMPLED_NS] * 2 > cpu_ns &&
         tracker->recording->preload_tally.counts[COUNT_BLIND_TO_KERNEL] == 0)
         coverage_note(coverage, COVERAGE_COLLECTED,
                       "Only those taken in-process cover kernel time; " KERNEL_CURE ".");
@@ -126,11 +127,16 @@ void describe_sampling(const struct tracker *tracker, struct perf_totals totals,
     int64_t lost = MAX(totals.lost_records, counts->lost_records);
 
     describe_rate(tracker, totals.cpu_ns, coverage);
-    if (counts->left_to_agent > 0 || recording->preload_tally.counts[COUNT_SAMPLES_TAKEN] > 0) {
+    if (counts->left_to_agent_ns > 0 || recording->preload_tally.counts[COUNT_SAMPLES_TAKEN] > 0) {
         preload_describe_samples(recording, &recording->preload_tally, coverage);
-        describe_agent_shortfall(recording, counts->left_to_agent * tracker->events->period_ns,
-                                 coverage);
+        describe_agent_shortfall(recording, counts->left_to_agent_ns, coverage);
     }
+    if (recording->pause && recording->pause->missed_ns > 0)
+        coverage_note(coverage, status_for_share(recording->pause->missed_ns,
+                                                 totals.cpu_ns + counts->left_to_agent_ns),
+                      "Other threads ran for %s before perf took up sampling again; "
+                      "--no-thread-states keeps it on.",
+                      text_duration(recording->pause->missed_ns).text);
     if (lost > 0)
         coverage_note(coverage, COVERAGE_PARTIAL,
                       "%s lost, as the kernel's %zu KiB rings were full; lower -F, or raise "

@@ -210,17 +210,27 @@ bool perf_events_open(struct perf_events *events, struct error *err)
     return true;
 }
 
-static struct perf_event_attr target_attributes(const struct perf_events *events, bool from_exec)
+enum duty {
+    DUTY_FOLLOW = 1 << 0,
+    DUTY_SAMPLE = 1 << 1,
+};
+
+static struct perf_event_attr target_attributes(const struct perf_events *events, bool from_exec,
+                                                unsigned duties)
 {
     struct perf_event_attr attributes = common_attributes();
 
     attributes.disabled = attributes.enable_on_exec = from_exec;
-    attributes.inherit = attributes.task = attributes.comm = attributes.comm_exec = 1;
-    attributes.mmap = attributes.mmap2 = attributes.sample_id_all = 1;
-    attributes.build_id = events->with_build_ids;
+    attributes.inherit = attributes.sample_id_all = 1;
     attributes.read_format = events->with_lost_counts ? FORMAT_LOST : 0;
     attributes.sample_type = IDENTITY_FIELDS;
-    if (!events->period_ns)
+    if (duties & DUTY_FOLLOW) {
+        attributes.task = attributes.comm = attributes.comm_exec = 1;
+        attributes.mmap = attributes.mmap2 = 1;
+        attributes.build_id = events->with_build_ids;
+        attributes.context_switch = events->with_switches;
+    }
+    if (!events->period_ns || !(duties & DUTY_SAMPLE))
         return attributes;
     /* A timer rather than cycles: it works in virtual machines, and each sample is a known time. */
     attributes.config = PERF_COUNT_SW_CPU_CLOCK;
@@ -228,7 +238,6 @@ static struct perf_event_attr target_attributes(const struct perf_events *events
     attributes.sample_type = SAMPLE_FIELDS;
     attributes.sample_regs_user = SAMPLE_REGISTERS;
     attributes.sample_stack_user = (uint32_t)events->stack_bytes;
-    attributes.context_switch = events->with_switches;
     attributes.exclude_callchain_user = 1;
     attributes.exclude_kernel = attributes.exclude_callchain_kernel = !events->with_kernel;
     return attributes;
@@ -242,38 +251,53 @@ static bool ask_for_less(struct perf_events *events)
                     : events->with_lost_counts        ? &events->with_lost_counts
                                                       : &events->with_build_ids;
 
-    /* All events must agree, as their records are read alike. */
-    if (!feature || !*feature || events->fds.count > 0)
+    /* All of a duty's events must agree, as their records are read alike. */
+    if (!feature || !*feature || events->fds.count > (feature == &events->with_kernel && events->has_separate_timers))
         return false;
     *feature = false;
     return true;
+}
+
+static bool add_event(struct perf_events *events, const struct perf_ring *ring, int tid,
+                      bool from_exec, unsigned duties, struct error *err)
+{
+    uint64_t id;
+    int fd;
+
+    do {
+        struct perf_event_attr attributes = target_attributes(events, from_exec, duties);
+
+        fd = perf_open(&attributes, tid, ring->cpu);
+    } while (fd < 0 && ask_for_less(events));
+    if (fd < 0)
+        return explain_refusal(tid, err);
+    if (!ARRAY_PUSH(&events->fds, fd)) {
+        close(fd);
+        return error_no_memory(err);
+    }
+    if (ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) != 0 || ioctl(fd, PERF_EVENT_IOC_ID, &id) != 0)
+        return error_from_errno(err, "Cannot connect a perf event to its ring");
+    return map_put(&events->tid_by_event, id, 0, (uint64_t)tid) || error_no_memory(err);
 }
 
 bool perf_events_follow(struct perf_events *events, int tid, bool from_exec, struct error *err)
 {
     for (size_t i = 0; i < events->rings.count; i++) {
         const struct perf_ring *ring = &events->rings.items[i];
-        uint64_t id;
-        int fd;
 
-        do {
-            struct perf_event_attr attributes = target_attributes(events, from_exec);
-
-            fd = perf_open(&attributes, tid, ring->cpu);
-        } while (fd < 0 && ask_for_less(events));
-        if (fd < 0)
-            return explain_refusal(tid, err);
-        if (!ARRAY_PUSH(&events->fds, fd)) {
-            close(fd);
-            return error_no_memory(err);
-        }
-        if (ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) != 0 ||
-            ioctl(fd, PERF_EVENT_IOC_ID, &id) != 0)
-            return error_from_errno(err, "Cannot connect a perf event to its ring");
-        if (!map_put(&events->tid_by_event, id, 0, (uint64_t)tid))
-            return error_no_memory(err);
+        if (events->has_separate_timers
+                ? !add_event(events, ring, tid, from_exec, DUTY_FOLLOW, err) ||
+                      !add_event(events, ring, tid, from_exec, DUTY_SAMPLE, err)
+                : !add_event(events, ring, tid, from_exec, DUTY_FOLLOW | DUTY_SAMPLE, err))
+            return false;
     }
     return map_put(&events->attached, (uint64_t)tid, 0, 1) || error_no_memory(err);
+}
+
+void perf_events_switch_timers(const struct perf_events *events, bool are_on)
+{
+    for (size_t i = 1; i < events->fds.count; i += 2)
+        ioctl(events->fds.items[i], are_on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
 }
 
 struct perf_totals perf_events_totals(const struct perf_events *events)

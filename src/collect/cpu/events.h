@@ -27,6 +27,7 @@ struct perf_events {
     /* Set by the caller. */
     int64_t period_ns; /* 0 to follow processes without sampling them */
     bool with_switches;
+    bool has_separate_timers; /* which can be turned off; it doubles the events of each thread */
     int64_t local_ranks;
     struct cpu_list cpus;
 
@@ -36,7 +37,7 @@ struct perf_events {
     bool with_kernel;
     /* Cleared where the kernel is too old for them. */
     bool with_lost_counts, with_build_ids;
-    ARRAY(int) fds;
+    ARRAY(int) fds; /* with separate timers, each follows its CPU's other event */
     struct map tid_by_event; /* the thread that each event was opened on */
     struct map attached;     /* those threads */
 };
@@ -55,6 +56,8 @@ struct perf_totals {
 };
 
 struct perf_totals perf_events_totals(const struct perf_events *events);
+/* Only where they are separate. */
+void perf_events_switch_timers(const struct perf_events *events, bool are_on);
 void perf_events_disable(const struct perf_events *events);
 /* Whether the thread may now run on a CPU that has no ring. */
 bool perf_events_miss_cpus_of(const struct perf_events *events, int tid);

@@ -1,5 +1,7 @@
 #include "collect/cpu/tracker.h"
 
+#include "collect/cpu/pause.h"
+
 bool tracker_init(struct tracker *tracker, struct recording *recording,
                   const struct perf_events *events)
 {
@@ -67,6 +69,32 @@ static bool has_user_stack(struct task_process *process, const struct perf_sampl
     return !process->is_loading && sample->abi != PERF_SAMPLE_REGS_ABI_NONE;
 }
 
+/* Accounts for the time that a thread has been running, to whichever sampler has it. */
+static void charge(struct tracker *tracker, struct task_thread *thread, int64_t time_ns)
+{
+    int64_t from_ns = MAX(thread->charged_ns, thread->span.start_ns);
+
+    thread->charged_ns = time_ns;
+    if (thread->span.state != THREAD_STATE_RUNNING || from_ns >= time_ns)
+        return;
+    if (thread->is_sampled_inside)
+        tracker->counts.left_to_agent_ns += time_ns - from_ns;
+    else if (tracker->recording->pause)
+        pause_note_run(tracker->recording->pause, thread, from_ns, time_ns);
+}
+
+static void review_pause(struct tracker *tracker, int64_t time_ns)
+{
+    struct task_thread *thread;
+    bool agent_samples = false;
+
+    for (size_t position = 0; (thread = map_next_pointer(&tracker->tasks.threads, &position));) {
+        charge(tracker, thread, time_ns);
+        agent_samples |= thread->is_sampled_inside;
+    }
+    pause_review(tracker->recording->pause, agent_samples, time_ns);
+}
+
 /* A claim that is older than the thread's program came from before an exec. */
 static void follow_handover(struct tracker *tracker, int64_t time_ns)
 {
@@ -86,9 +114,9 @@ static void add_sample(struct tracker *tracker, const struct perf_record *record
     struct tasks *tasks = &tracker->tasks;
     struct task_thread *thread = tasks_thread(tasks, record->pid, record->tid, record->time_ns);
 
-    follow_handover(tracker, record->time_ns);
     tracker->counts.all_samples++;
-    tracker->counts.left_to_agent += thread && thread->is_sampled_inside;
+    if (thread && thread->is_sampled_inside && !tasks->with_states)
+        tracker->counts.left_to_agent_ns += tracker->events->period_ns;
     if (!thread || !tasks->states.window_is_open)
         return;
 
@@ -128,8 +156,10 @@ static void switch_thread(struct tracker *tracker, const struct perf_record *rec
                                   ? THREAD_STATE_READY
                                   : THREAD_STATE_WAITING;
 
-    if (thread)
-        state_writer_change(&tasks->states, &thread->span, state, record->cpu, record->time_ns);
+    if (!thread)
+        return;
+    charge(tracker, thread, record->time_ns);
+    state_writer_change(&tasks->states, &thread->span, state, record->cpu, record->time_ns);
 }
 
 void tracker_note_loss(struct tracker *tracker)
@@ -145,8 +175,10 @@ void tracker_note_loss(struct tracker *tracker)
 void tracker_handle(struct tracker *tracker, const struct perf_record *record)
 {
     struct tasks *tasks = &tracker->tasks;
+    struct task_thread *ending;
 
     follow_window(tracker, record->time_ns);
+    follow_handover(tracker, record->time_ns);
     if (record->type == PERF_RECORD_LOST) {
         tracker->counts.lost_records += record->lost;
         tracker_note_loss(tracker);
@@ -172,6 +204,8 @@ void tracker_handle(struct tracker *tracker, const struct perf_record *record)
         tasks_fork(tasks, record);
         break;
     case PERF_RECORD_EXIT:
+        if ((ending = map_get_pointer(&tasks->threads, (uint64_t)record->tid, 0)))
+            charge(tracker, ending, record->time_ns);
         tasks_exit(tasks, record);
         break;
     default:
@@ -183,6 +217,8 @@ void tracker_advance(struct tracker *tracker, int64_t time_ns)
 {
     follow_window(tracker, time_ns);
     follow_handover(tracker, time_ns);
+    if (tracker->recording->pause)
+        review_pause(tracker, time_ns);
     if (time_ns - tracker->recording->start_ns >= SHORTEST_NAMED_RUN_NS)
         stack_builder_begin_naming(tracker->stacks);
 }

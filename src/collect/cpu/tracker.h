@@ -9,7 +9,7 @@
 struct tracker_counts {
     _Atomic int64_t all_samples; /* also those outside the window */
     _Atomic int64_t lost_records, throttles;
-    _Atomic int64_t left_to_agent;
+    _Atomic int64_t left_to_agent_ns; /* CPU time */
 };
 
 struct tracker {

@@ -20,6 +20,7 @@ struct heap_block {
 struct heap_blocks {
     struct heap_block *slots;
     size_t count, mask;
+    unsigned shift; /* leaves as many bits of a hash as the mask has */
 };
 
 /* A large table takes seconds to grow, and meanwhile raises `progress` for the waiting agents. */
@@ -31,11 +32,10 @@ static inline bool heap_blocks_have_room(const struct heap_blocks *blocks)
     return blocks->count < blocks->mask / 2;
 }
 
-/* Neighbours stay together, as they tend to be allocated and freed together. */
+/* Keeping neighbouring blocks together would save cache misses, but makes runs that cost more. */
 static inline size_t heap_blocks_home(const struct heap_blocks *blocks, uint64_t address)
 {
-    return (size_t)(((address >> 8) * 0x9e3779b97f4a7c15u >> 28) + (address >> 4 & 15)) &
-           blocks->mask;
+    return (size_t)(address * 0x9e3779b97f4a7c15u >> blocks->shift);
 }
 
 /* The block's slot, or the free one where it would go. The table must have slots. */

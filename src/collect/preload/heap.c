@@ -13,44 +13,6 @@ enum {
     MAX_BUSY_SITES = 2048,
 };
 
-uint32_t heap_find_site(struct preload_reader *reader, struct preload_process *process,
-                        struct preload_ring *ring, uint32_t node)
-{
-    struct hashed_node *known = &ring->nodes.items[node - 1];
-    bool is_new;
-
-    known->site = ledger_site(&process->ledger, known->hash, &is_new);
-    if (is_new)
-        scribe_add_site(reader->scribe, preload_node(process, ring, node));
-    return known->site;
-}
-
-void heap_take_unusual(struct preload_reader *reader, struct preload_process *process,
-                       struct preload_ring *ring, struct preload_event event, int64_t time_ns)
-{
-    struct ledger *ledger = &process->ledger;
-    struct released released = ring->released;
-    unsigned kind = event.header.kind;
-    bool ok = true;
-
-    ring->released = (struct released){0};
-    if (kind == PRELOAD_REALLOC_FROM) {
-        ring->released = ledger_release(ledger, event.first);
-    } else if (kind == PRELOAD_MOVE_FAILED) {
-        ok = ledger_restore(ledger, released);
-    } else if (kind == PRELOAD_UNMAP || kind == PRELOAD_REMAP_FROM) {
-        ok = ledger_unmap(ledger, event.first, event.second, &ring->released);
-    } else {
-        uint32_t site = kind == PRELOAD_MAP || released.site
-                            ? heap_admit(reader, process, ring, &event, time_ns)
-                            : 0;
-
-        ok = site ? ledger_map(ledger, event.first, event.second, site)
-                  : ledger_unmap(ledger, event.first, event.second, &released);
-    }
-    process->counts[COUNT_BLOCKS_LEFT_OUT] += !ok;
-}
-
 static void write_point(struct preload_reader *reader, struct preload_process *process,
                         int64_t time_ns, int64_t bytes)
 {
@@ -68,7 +30,7 @@ static void write_point(struct preload_reader *reader, struct preload_process *p
     EVENT_STREAM_ADD(&reader->counters, 0, row);
 }
 
-void heap_end_interval(struct preload_reader *reader, struct preload_process *process,
+static void end_interval(struct preload_reader *reader, struct preload_process *process,
                        int64_t now_ns)
 {
     struct heap_curve *curve = &process->curve;
@@ -85,13 +47,133 @@ void heap_end_interval(struct preload_reader *reader, struct preload_process *pr
         value_add(now_ns, MIN(MAX(interval_ns, SHORTEST_INTERVAL_NS), LONGEST_INTERVAL_NS));
 }
 
+/* Call it before the ledger changes. */
+static void advance(struct preload_reader *reader, struct preload_process *process, int64_t time_ns)
+{
+    if (time_ns >= process->curve.due_ns)
+        end_interval(reader, process, time_ns);
+    process->curve.last_ns = time_ns;
+    process->has_heap_changed = true;
+}
+
+static inline void note_height(const struct preload_reader *reader, struct preload_process *process,
+                               uint64_t time)
+{
+    if (process->ledger.held_bytes > process->curve.high_bytes) {
+        process->curve.high_bytes = process->ledger.held_bytes;
+        process->curve.high_ns = agent_clock_to_ns(reader->clock, time);
+    }
+}
+
+static inline void enter_block(struct preload_reader *reader, struct preload_process *process,
+                               const struct queued_block *block, bool is_captured)
+{
+    struct ledger *ledger = &process->ledger;
+
+    if (!block->site) {
+        ledger_release(ledger, block->address);
+    } else if (is_captured) {
+        ledger_count(ledger, block->site, block->size_bytes);
+        preload_count_stack(process, FROM_HEAP, block->flags);
+        if (!ledger_hold(ledger, block->address, block->size_bytes, block->site))
+            process->counts[COUNT_BLOCKS_LEFT_OUT]++;
+        note_height(reader, process, block->time);
+    }
+}
+
+void heap_enter_queued(struct preload_reader *reader, struct preload_process *process)
+{
+    const struct queued_block *block = reader->queue, *end = block + reader->queue_count;
+
+    if (block == end)
+        return;
+    reader->queue_count = 0;
+
+    int64_t last_ns = agent_clock_to_ns(reader->clock, end[-1].time);
+
+    /* Usually no interval ends and no window opens or closes within a batch. */
+    if (last_ns < process->curve.due_ns && !reader->has_capture_range &&
+        preload_is_captured(reader, agent_clock_to_ns(reader->clock, block->time)) &&
+        preload_is_captured(reader, last_ns)) {
+        advance(reader, process, last_ns);
+        while (block != end)
+            enter_block(reader, process, block++, true);
+    }
+    for (; block != end; block++) {
+        int64_t time_ns = agent_clock_to_ns(reader->clock, block->time);
+
+        advance(reader, process, time_ns);
+        enter_block(reader, process, block, preload_is_captured(reader, time_ns));
+    }
+}
+
+/* The site that new memory counts for; 0 if it is not to be counted. */
+static uint32_t admit(struct preload_reader *reader, struct preload_process *process,
+                      struct preload_ring *ring, const struct preload_event *event)
+{
+    struct hashed_node *node = &ring->nodes.items[event->header.node - 1];
+    bool is_new = false;
+
+    if (!preload_is_captured(reader, process->curve.last_ns))
+        return 0;
+    if (!node->site)
+        node->site = ledger_site(&process->ledger, node->hash, &is_new);
+    if (is_new)
+        scribe_add_site(reader->scribe, preload_node(process, ring, event->header.node));
+    if (!node->site || !event->first || event->second > MAX_BLOCK_BYTES) {
+        process->counts[COUNT_BLOCKS_LEFT_OUT]++;
+        return 0;
+    }
+    ledger_count(&process->ledger, node->site, event->second);
+    preload_count_stack(process, FROM_HEAP, event->header.flags);
+    return node->site;
+}
+
+static bool enter_event(struct preload_reader *reader, struct preload_process *process,
+                        struct preload_ring *ring, const struct preload_event *event)
+{
+    struct ledger *ledger = &process->ledger;
+    struct released released = ring->released;
+    uint32_t site;
+
+    ring->released = (struct released){0};
+    switch (event->header.kind) {
+    case PRELOAD_ALLOCATE:
+        site = admit(reader, process, ring, event);
+        return !site || ledger_hold(ledger, event->first, event->second, site);
+    case PRELOAD_FREE:
+    case PRELOAD_REALLOC_FROM:
+        ring->released = ledger_release(ledger, event->first);
+        return true;
+    case PRELOAD_MOVE_FAILED:
+        return ledger_restore(ledger, released);
+    case PRELOAD_UNMAP:
+    case PRELOAD_REMAP_FROM:
+        return ledger_unmap(ledger, event->first, event->second, &ring->released);
+    default:
+        site = event->header.kind == PRELOAD_MAP || released.site
+                   ? admit(reader, process, ring, event)
+                   : 0;
+        return site ? ledger_map(ledger, event->first, event->second, site)
+                    : ledger_unmap(ledger, event->first, event->second, &released);
+    }
+}
+
+void heap_take(struct preload_reader *reader, struct preload_process *process,
+               struct preload_ring *ring, const struct preload_event *event)
+{
+    advance(reader, process, agent_clock_to_ns(reader->clock, event->header.time));
+    process->counts[COUNT_BLOCKS_LEFT_OUT] += !enter_event(reader, process, ring, event);
+    note_height(reader, process, event->header.time);
+}
+
 void heap_flush(struct preload_reader *reader, struct preload_process *process, bool is_last)
 {
     size_t count = process->ledger.sites.count, first = process->next_busy_site, busy_count = 0;
 
     if (!process->has_heap_changed)
         return;
-    heap_end_interval(reader, process, process->curve.last_ns);
+    end_interval(reader, process, process->curve.last_ns);
     while (process->written_sites.count < count) {
         if (!ARRAY_PUSH(&process->written_sites, (struct site_totals){0})) {
             writer_fail_no_memory(reader->recording->writer);

@@ -4,66 +4,28 @@
 
 #include "collect/preload/state.h"
 
-/* The slow halves of heap_take. */
-uint32_t heap_find_site(struct preload_reader *reader, struct preload_process *process,
-                        struct preload_ring *ring, uint32_t node);
-void heap_end_interval(struct preload_reader *reader, struct preload_process *process,
-                       int64_t now_ns);
-void heap_take_unusual(struct preload_reader *reader, struct preload_process *process,
-                       struct preload_ring *ring, struct preload_event event, int64_t time_ns);
+/* Enters what is queued. Call it before anything else is read, and before the process changes. */
+void heap_enter_queued(struct preload_reader *reader, struct preload_process *process);
+/* Any event. Its node, if it needs one, has been checked. */
+void heap_take(struct preload_reader *reader, struct preload_process *process,
+               struct preload_ring *ring, const struct preload_event *event);
 /* Writes what has changed. */
 void heap_flush(struct preload_reader *reader, struct preload_process *process, bool is_last);
 
-/* The site that a new block counts for; 0 if it is not to be counted. */
-static inline uint32_t heap_admit(struct preload_reader *reader, struct preload_process *process,
-                                  struct preload_ring *ring, const struct preload_event *event,
-                                  int64_t time_ns)
+/*
+ * The quick way, for a free, or an allocation at a known site. Looking a block up mostly waits for
+ * memory, so its slot is fetched now and used a batch later.
+ */
+static inline void heap_queue(struct preload_reader *reader, struct preload_process *process,
+                              struct queued_block block)
 {
-    if (!preload_is_captured(reader, time_ns))
-        return 0;
+    const struct heap_blocks *blocks = &process->ledger.blocks;
 
-    uint32_t site = ring->nodes.items[event->header.node - 1].site;
-
-    site = site ? site : heap_find_site(reader, process, ring, event->header.node);
-    if (!site || !event->first || event->second > MAX_BLOCK_BYTES) {
-        process->counts[COUNT_BLOCKS_LEFT_OUT]++;
-        return 0;
-    }
-    ledger_count(&process->ledger, site, event->second);
-    preload_count_stack(process, FROM_HEAP, event->header.flags);
-    return site;
-}
-
-/* Its node, if it needs one, has been checked. */
-static inline __attribute__((always_inline)) void heap_take(struct preload_reader *reader,
-                                                            struct preload_process *process,
-                                                            struct preload_ring *ring,
-                                                            const struct preload_event *event)
-{
-    struct heap_curve *curve = &process->curve;
-    struct ledger *ledger = &process->ledger;
-    int64_t time_ns = agent_clock_to_ns(reader->clock, event->header.time);
-
-    if (time_ns >= curve->due_ns)
-        heap_end_interval(reader, process, time_ns);
-    curve->last_ns = time_ns;
-    process->has_heap_changed = true;
-    if (event->header.kind == PRELOAD_FREE) {
-        ledger_release(ledger, event->first);
-        return;
-    }
-    if (event->header.kind == PRELOAD_ALLOCATE) {
-        uint32_t site = heap_admit(reader, process, ring, event, time_ns);
-
-        if (site && !ledger_hold(ledger, event->first, event->second, site))
-            process->counts[COUNT_BLOCKS_LEFT_OUT]++;
-    } else {
-        heap_take_unusual(reader, process, ring, *event, time_ns);
-    }
-    if (ledger->held_bytes > curve->high_bytes) {
-        curve->high_bytes = ledger->held_bytes;
-        curve->high_ns = time_ns;
-    }
+    if (blocks->slots)
+        __builtin_prefetch(&blocks->slots[heap_blocks_home(blocks, block.address)], 1);
+    reader->queue[reader->queue_count] = block;
+    if (++reader->queue_count == HEAP_QUEUE_SIZE)
+        heap_enter_queued(reader, process);
 }
 
 #endif

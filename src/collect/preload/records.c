@@ -177,7 +177,7 @@ static bool take_definition(struct reading at, struct message *message)
     return true;
 }
 
-static __attribute__((noinline)) bool take_message(struct reading at, struct preload_record header,
+static bool take_message(struct reading at, struct preload_record header,
                                                    const uint8_t *bytes, uint32_t size)
 {
     int64_t time_ns = agent_clock_to_ns(at.reader->clock, header.time);
@@ -224,11 +224,12 @@ static bool is_among(unsigned kind, uint32_t kinds)
     (KIND(FREE) | KIND(REALLOC_FROM) | KIND(UNMAP) | KIND(REMAP_FROM) | KIND(MOVE_FAILED))
 
 /* Returns the record's size; 0 if it is malformed. `available` covers at least its header. */
-static inline __attribute__((always_inline)) uint32_t take_record(struct reading at,
+static __attribute__((noinline)) uint32_t take_record(struct reading at,
                                                                   struct preload_record header,
                                                                   const uint8_t *bytes,
                                                                   uint32_t available)
 {
+    heap_enter_queued(at.reader, at.process);
     if (header.kind == RECORD_GAP) {
         /* The end of a wait may be among what was lost. */
         at.ring->wait.node = 0;
@@ -260,8 +261,37 @@ static void publish_tail(struct preload_reader *reader, struct preload_ring *rin
     reader->recording->area->header->progress++;
 }
 
+/* Nearly all records are these. Stops at any other, and at one after `until`. */
+static inline uint32_t queue_blocks(struct reading at, const uint8_t *bytes, uint32_t available,
+                                    uint64_t until)
+{
+    const struct hashed_node *nodes = at.ring->nodes.items;
+    size_t node_count = at.ring->nodes.count;
+    struct preload_event event;
+    uint32_t used = 0;
+
+    while (used + sizeof event <= available) {
+        memcpy(&event, bytes + used, sizeof event);
+        __builtin_prefetch(bytes + used + 1024);
+
+        bool is_free = event.header.kind == PRELOAD_FREE;
+        uint32_t site = event.header.kind == PRELOAD_ALLOCATE && event.header.node - 1 < node_count &&
+                                event.first && event.second <= MAX_BLOCK_BYTES
+                            ? nodes[event.header.node - 1].site
+                            : 0;
+
+        if (event.header.time > until || !(is_free || site))
+            break;
+        heap_queue(at.reader, at.process,
+                   (struct queued_block){event.header.time, event.first, event.second, site,
+                                         event.header.flags});
+        used += preload_record_size(is_free ? PRELOAD_FREE : PRELOAD_ALLOCATE, 0);
+    }
+    return used;
+}
+
 /* Reads up to the first record after `until`, and leaves its time in `next_time`. False if none. */
-static inline __attribute__((always_inline)) bool read_until(struct reading at, uint64_t until)
+static inline bool read_until(struct reading at, uint64_t until)
 {
     struct ring_cursor *cursor = &at.ring->cursor;
     struct preload_record header;
@@ -270,13 +300,15 @@ static inline __attribute__((always_inline)) bool read_until(struct reading at, 
     while (cursor_peek(cursor, &next)) {
         if ((at.ring->next_time = next.time) > until)
             return true;
-        memcpy(&header, &next, sizeof header);
 
         const uint8_t *bytes = ring_bytes(cursor->header) + cursor->tail;
-        uint32_t available = cursor_run_bytes(cursor);
-        uint32_t size = available >= sizeof header ? take_record(at, header, bytes, available) : 0;
+        uint32_t available = MIN(cursor_run_bytes(cursor), READ_STEP_BYTES);
+        uint32_t size = queue_blocks(at, bytes, available, until);
 
-        __builtin_prefetch(bytes + 1024);
+        if (size == 0 && available >= sizeof header) {
+            memcpy(&header, &next, sizeof header);
+            size = take_record(at, header, bytes, available);
+        }
         /* The target wrote over its ring. Skip to a place that is known to begin a record. */
         if (size == 0)
             at.process->counts[COUNT_OVERWRITTEN]++;
@@ -348,4 +380,5 @@ void preload_read(struct preload_reader *reader, struct preload_process *process
         }
         sink(heap, count, 0);
     }
+    heap_enter_queued(reader, process);
 }

@@ -7,6 +7,14 @@
 #include "collect/preload/reader.h"
 #include "collect/preload/scribe.h"
 
+enum { HEAP_QUEUE_SIZE = 64 };
+
+struct queued_block {
+    uint64_t time, address, size_bytes;
+    uint32_t site; /* 0 for a free */
+    uint32_t flags;
+};
+
 struct preload_reader {
     struct recording *recording;
     const struct agent_clock *clock;
@@ -16,6 +24,8 @@ struct preload_reader {
     uint32_t cpu_kind, wait_kind, kernel_name, heap_name, byte_unit;
     struct expected_execs execs;
     ARRAY(struct preload_ring *) by_next_time; /* a binary heap */
+    struct queued_block queue[HEAP_QUEUE_SIZE];
+    size_t queue_count;
 };
 
 struct hashed_node {

@@ -45,7 +45,9 @@ def added_by_each(build: Path, target: Sequence[str], prefix: Sequence[str] = ()
 
 def heap_result(name: str, ours_ns: float, peer_ns: float) -> Result:
     ratio = ours_ns / peer_ns
-    return Result(name, f"{ours_ns:.0f} ns", f"{peer_ns:.0f} ns", f"{ratio:.2f}", "0.2", ratio <= 0.2)
+    return Result(
+        name, f"{ours_ns:.0f} ns", f"{peer_ns:.0f} ns", f"{ratio:.2f}", "0.2", ratio <= 0.2
+    )
 
 
 def heap(build: Path) -> Iterator[Result]:
@@ -69,7 +71,18 @@ def python(build: Path) -> Iterator[Result]:
             lost.append(figure_of([*prefix, *recorder(build), *WORK, "steady"]) - bare)
             rates.append(value(build, rate))
         ours, rate_hz = statistics.median(lost), statistics.median(rates)
-        spying = [spy, "record", "--native", "-r", f"{rate_hz:.0f}", "-f", "raw", "-o", "peer", "--"]
+        spying = [
+            spy,
+            "record",
+            "--native",
+            "-r",
+            f"{rate_hz:.0f}",
+            "-f",
+            "raw",
+            "-o",
+            "peer",
+            "--",
+        ]
         # py-spy fails if the program ends in the middle of a sample.
         peer = figure_of(["sh", "-c", '"$@"; true', "-", *spying, *WORK, "steady"]) - bare
         is_at_rate = bool(prefix) or rate_hz >= 950

@@ -174,7 +174,8 @@ static ALWAYS_INLINE bool descend_mixed(struct descent *descent)
     return true;
 }
 
-static __attribute__((noinline)) struct captured_stack name_stack(struct channel *channel, enum record_source source, bool may_be_torn)
+static __attribute__((noinline)) struct captured_stack
+name_stack(struct channel *channel, enum record_source source, bool may_be_torn)
 {
     struct python_stack *python = &channel->python;
 
@@ -222,7 +223,7 @@ struct captured_stack channel_capture_call(struct channel *channel, const struct
 {
     if (!is_up_to_date(channel, source))
         return NO_STACK;
-    
+
     uint64_t hash = native_walk_from_hook(&channel->native, site);
 
     if (UNLIKELY(!hash))
@@ -244,5 +245,6 @@ struct captured_stack channel_capture_sample(struct channel *channel,
                                              const struct unwind_registers *registers)
 {
     native_walk(&channel->native, registers);
-    return is_up_to_date(channel, FROM_SAMPLER) ? name_stack(channel, FROM_SAMPLER, true) : NO_STACK;
+    return is_up_to_date(channel, FROM_SAMPLER) ? name_stack(channel, FROM_SAMPLER, true)
+                                                : NO_STACK;
 }

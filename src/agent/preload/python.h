@@ -42,8 +42,8 @@ void python_find(struct wire_process *process);
  */
 void python_walk(struct python_stack *stack, bool may_be_torn);
 /*
- * A hash of what python_walk would find, for much less: only frames that have changed since the last
- * call are looked into. Not for a signal handler.
+ * A hash of what python_walk would find, for much less: only frames that have changed since the
+ * last call are looked into. Not for a signal handler.
  */
 uint64_t python_hash(struct python_stack *stack);
 /* Writes a frame's name and file into `text`, which has MAX_PRELOAD_TEXT_BYTES. */

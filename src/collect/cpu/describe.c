@@ -132,11 +132,12 @@ void describe_sampling(const struct tracker *tracker, struct perf_totals totals,
         describe_agent_shortfall(recording, counts->left_to_agent_ns, coverage);
     }
     if (recording->pause && recording->pause->missed_ns > 0)
-        coverage_note(coverage, status_for_share(recording->pause->missed_ns,
-                                                 totals.cpu_ns + counts->left_to_agent_ns),
-                      "Other threads ran for %s before perf took up sampling again; "
-                      "--no-thread-states keeps it on.",
-                      text_duration(recording->pause->missed_ns).text);
+        coverage_note(
+            coverage,
+            status_for_share(recording->pause->missed_ns, totals.cpu_ns + counts->left_to_agent_ns),
+            "Other threads ran for %s before perf took up sampling again; "
+            "--no-thread-states keeps it on.",
+            text_duration(recording->pause->missed_ns).text);
     if (lost > 0)
         coverage_note(coverage, COVERAGE_PARTIAL,
                       "%s lost, as the kernel's %zu KiB rings were full; lower -F, or raise "

@@ -252,7 +252,8 @@ static bool ask_for_less(struct perf_events *events)
                                                       : &events->with_build_ids;
 
     /* All of a duty's events must agree, as their records are read alike. */
-    if (!feature || !*feature || events->fds.count > (feature == &events->with_kernel && events->has_separate_timers))
+    if (!feature || !*feature ||
+        events->fds.count > (feature == &events->with_kernel && events->has_separate_timers))
         return false;
     *feature = false;
     return true;
@@ -275,7 +276,8 @@ static bool add_event(struct perf_events *events, const struct perf_ring *ring, 
         close(fd);
         return error_no_memory(err);
     }
-    if (ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) != 0 || ioctl(fd, PERF_EVENT_IOC_ID, &id) != 0)
+    if (ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) != 0 ||
+        ioctl(fd, PERF_EVENT_IOC_ID, &id) != 0)
         return error_from_errno(err, "Cannot connect a perf event to its ring");
     return map_put(&events->tid_by_event, id, 0, (uint64_t)tid) || error_no_memory(err);
 }

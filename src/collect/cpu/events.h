@@ -37,7 +37,7 @@ struct perf_events {
     bool with_kernel;
     /* Cleared where the kernel is too old for them. */
     bool with_lost_counts, with_build_ids;
-    ARRAY(int) fds; /* with separate timers, each follows its CPU's other event */
+    ARRAY(int) fds;          /* with separate timers, each follows its CPU's other event */
     struct map tid_by_event; /* the thread that each event was opened on */
     struct map attached;     /* those threads */
 };

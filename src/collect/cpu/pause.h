@@ -1,9 +1,11 @@
 /*
- * Turns perf's timers off while the agent samples every thread that runs, as each of their interrupts
- * would cost the target as much as the agent's own. The kernel can do that only for the whole tree.
+ * Turns perf's timers off while the agent samples every thread that runs, as each of their
+ * interrupts would cost the target as much as the agent's own. The kernel can do that only for the
+ * whole tree.
  *
- * A program that the agent doesn't sample has them turned on as it starts. Any other thread that needs
- * them is noticed some milliseconds late; so its time is counted, and each pause is harder to earn.
+ * A program that the agent doesn't sample has them turned on as it starts. Any other thread that
+ * needs them is noticed some milliseconds late; so its time is counted, and each pause is harder to
+ * earn.
  */
 #ifndef KYMOPROF_COLLECT_CPU_PAUSE_H
 #define KYMOPROF_COLLECT_CPU_PAUSE_H

@@ -26,7 +26,7 @@ struct task_thread {
     uint32_t name;
     int event_owner; /* after attaching, the thread whose events we listen to for this one */
     bool is_sampled_inside;
-    int64_t charged_ns; /* its running is accounted for up to here */
+    int64_t charged_ns;                 /* its running is accounted for up to here */
     int64_t unclaimed_ns, unsampled_ns; /* the pause's */
     struct state_span span;
 };

@@ -20,7 +20,8 @@ bool heap_blocks_grow(struct heap_blocks *blocks, _Atomic uint32_t *progress)
 {
     size_t old_count = blocks->slots ? blocks->mask + 1 : 0;
     size_t new_count = old_count ? 2 * old_count : FIRST_SLOTS;
-    struct heap_blocks larger = {allocate_slots(new_count), blocks->count, new_count - 1, (unsigned)__builtin_clzll(new_count - 1)};
+    struct heap_blocks larger = {allocate_slots(new_count), blocks->count, new_count - 1,
+                                 (unsigned)__builtin_clzll(new_count - 1)};
 
     if (!larger.slots)
         return false;

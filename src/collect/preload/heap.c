@@ -31,7 +31,7 @@ static void write_point(struct preload_reader *reader, struct preload_process *p
 }
 
 static void end_interval(struct preload_reader *reader, struct preload_process *process,
-                       int64_t now_ns)
+                         int64_t now_ns)
 {
     struct heap_curve *curve = &process->curve;
     int64_t held_bytes = process->ledger.held_bytes;

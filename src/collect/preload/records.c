@@ -177,8 +177,8 @@ static bool take_definition(struct reading at, struct message *message)
     return true;
 }
 
-static bool take_message(struct reading at, struct preload_record header,
-                                                   const uint8_t *bytes, uint32_t size)
+static bool take_message(struct reading at, struct preload_record header, const uint8_t *bytes,
+                         uint32_t size)
 {
     int64_t time_ns = agent_clock_to_ns(at.reader->clock, header.time);
     struct message message;
@@ -225,9 +225,8 @@ static bool is_among(unsigned kind, uint32_t kinds)
 
 /* Returns the record's size; 0 if it is malformed. `available` covers at least its header. */
 static __attribute__((noinline)) uint32_t take_record(struct reading at,
-                                                                  struct preload_record header,
-                                                                  const uint8_t *bytes,
-                                                                  uint32_t available)
+                                                      struct preload_record header,
+                                                      const uint8_t *bytes, uint32_t available)
 {
     heap_enter_queued(at.reader, at.process);
     if (header.kind == RECORD_GAP) {
@@ -275,8 +274,9 @@ static inline uint32_t queue_blocks(struct reading at, const uint8_t *bytes, uin
         __builtin_prefetch(bytes + used + 1024);
 
         bool is_free = event.header.kind == PRELOAD_FREE;
-        uint32_t site = event.header.kind == PRELOAD_ALLOCATE && event.header.node - 1 < node_count &&
-                                event.first && event.second <= MAX_BLOCK_BYTES
+        uint32_t site = event.header.kind == PRELOAD_ALLOCATE &&
+                                event.header.node - 1 < node_count && event.first &&
+                                event.second <= MAX_BLOCK_BYTES
                             ? nodes[event.header.node - 1].site
                             : 0;
 

@@ -14,6 +14,7 @@ file(CREATE_LINK i686 ${agent_folder}/i586 SYMBOLIC)
 
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS cmake/glibc.txt)
 file(STRINGS cmake/glibc.txt glibc_lines REGEX "^lib")
+set(glibc_libraries libpthread.so.0 libdl.so.2 libc.so.6)
 
 function(add_glibc_stub bits library)
   set(stem ${PROJECT_BINARY_DIR}/glibc/${bits}/${library})
@@ -58,15 +59,18 @@ function(add_agent name bits folder)
   list(TRANSFORM ARGN REPLACE "(.+)" "$<TARGET_OBJECTS:\\1${bits}>")
   add_library(${name}${bits} MODULE ${ARGN})
   add_dependencies(${name}${bits} glibc${bits})
-  target_link_libraries(${name}${bits} PRIVATE ${glibc_${bits}} gcc)
+  # Given the path of a library that isn't built yet, CMake would link the system's of that name.
+  list(TRANSFORM glibc_libraries PREPEND -l: OUTPUT_VARIABLE stubs)
+  target_link_libraries(${name}${bits} PRIVATE ${stubs} gcc)
   target_link_options(${name}${bits} PRIVATE -m${bits} -nostdlib -Wl,--hash-style=both
+    -L${PROJECT_BINARY_DIR}/glibc/${bits}
     -Wl,-z,defs,-z,now,-z,nodelete,-z,noexecstack,-Bsymbolic-functions)
   set_target_properties(${name}${bits} PROPERTIES OUTPUT_NAME ${name} LINKER_LANGUAGE C
-    LIBRARY_OUTPUT_DIRECTORY ${agent_folder}/${folder})
+    LIBRARY_OUTPUT_DIRECTORY ${agent_folder}/${folder} LINK_DEPENDS "${glibc_${bits}}")
 endfunction()
 
 macro(add_agents bits folder)
-  foreach(library libpthread.so.0 libdl.so.2 libc.so.6)
+  foreach(library ${glibc_libraries})
     add_glibc_stub(${bits} ${library})
   endforeach()
   add_custom_target(glibc${bits} DEPENDS ${glibc_${bits}})
@@ -98,8 +102,9 @@ target_include_directories(agent_devices64 SYSTEM PRIVATE ${CUPTI_INCLUDE_DIRS}
 add_agent(kymoprof-agent 64 "" agent_core agent_nvtx agent_devices)
 
 # Without gcc-multilib, the kernel's headers are only in the 64-bit folder. Old code keeps its stack
-# aligned to just four bytes.
-set(options_32 "SHELL:-idirafter /usr/include/${CMAKE_LIBRARY_ARCHITECTURE}" -mstackrealign)
+# aligned to just four bytes. The layouts that gcc warns of are asserted.
+set(options_32 "SHELL:-idirafter /usr/include/${CMAKE_LIBRARY_ARCHITECTURE}" -mstackrealign
+  -Wno-psabi)
 set(CMAKE_REQUIRED_FLAGS "-m32 -idirafter /usr/include/${CMAKE_LIBRARY_ARCHITECTURE}")
 if(NOT HAS_32_BIT)
   unset(HAS_32_BIT CACHE)

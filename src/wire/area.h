@@ -101,8 +101,9 @@ struct ring_header {
 
     _Alignas(64) uint8_t writer_private[64];
 };
-_Static_assert(sizeof(struct ring_header) == 256 && offsetof(struct ring_header, dropped_records) == 160,
- "shared between processes of both widths");
+_Static_assert(sizeof(struct ring_header) == 256 &&
+                   offsetof(struct ring_header, dropped_records) == 160,
+               "shared between processes of both widths");
 
 enum { RING_MAX_BYTES = SLOT_BYTES - sizeof(struct ring_header) };
 

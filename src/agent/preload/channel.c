@@ -180,7 +180,7 @@ name_stack(struct channel *channel, enum record_source source, bool may_be_torn)
     struct python_stack *python = &channel->python;
 
     if (channel->reads_python)
-        python_walk(python, may_be_torn);
+        python_walk(python, may_be_torn, channel->native.readable_from, channel->native.top);
 
     uint32_t depth = channel->native.count + python->count;
 
@@ -240,11 +240,13 @@ struct captured_stack channel_capture_call(struct channel *channel, const struct
     return recent->stack;
 }
 
-/* The walk itself may find that code has gone away. */
 struct captured_stack channel_capture_sample(struct channel *channel,
                                              const struct unwind_registers *registers)
 {
-    native_walk(&channel->native, registers);
+    if (!is_up_to_date(channel, FROM_SAMPLER))
+        return NO_STACK;
+    native_walk_from_signal(&channel->native, registers);
+    /* The walk itself may find that code has gone away. */
     return is_up_to_date(channel, FROM_SAMPLER) ? name_stack(channel, FROM_SAMPLER, true)
                                                 : NO_STACK;
 }

@@ -111,7 +111,7 @@ static struct unwinder begin_walk(struct native_stack *stack)
     };
 }
 
-void native_walk(struct native_stack *stack, const struct unwind_registers *registers)
+static void walk_all(struct native_stack *stack, const struct unwind_registers *registers)
 {
     struct unwinder unwinder = begin_walk(stack);
     struct unwind_stack bytes = find_stack(stack, registers->values[UNWIND_STACK_POINTER]);
@@ -278,7 +278,7 @@ static __attribute__((noinline)) void walk_in_full(struct native_stack *stack,
         [UNWIND_PROGRAM_COUNTER] = site->address,
     }};
 
-    native_walk(stack, &registers);
+    walk_all(stack, &registers);
 }
 
 uint64_t native_walk_from_hook(struct native_stack *stack, const struct call_site *site)
@@ -287,6 +287,41 @@ uint64_t native_walk_from_hook(struct native_stack *stack, const struct call_sit
         return stack->frames[stack->count - 1].hash | 1;
     walk_in_full(stack, site);
     return 0;
+}
+
+/* A signal can come at any instruction, so the first step needs the whole rule. */
+static bool find_caller(struct native_stack *stack, struct unwind_registers registers,
+                        struct call_site *caller)
+{
+    struct unwinder unwinder = begin_walk(stack);
+    uintptr_t stack_pointer = (uintptr_t)registers.values[UNWIND_STACK_POINTER];
+    struct unwind_stack bytes = find_stack(stack, stack_pointer);
+    struct unwind_place place;
+    const struct unwind_rule *rule =
+        unwind_locate(&unwinder, registers.values[UNWIND_PROGRAM_COUNTER], &place)
+            ? unwind_cached_rule(&unwinder, &place)
+            : NULL;
+
+    if (!rule || rule->is_outermost || rule->is_signal_frame ||
+        !unwind_rule_apply(rule, &place.module->table, &bytes, &registers))
+        return false;
+    *caller = (struct call_site){(uintptr_t)registers.values[UNWIND_PROGRAM_COUNTER] - 1,
+                                 (uintptr_t)registers.values[UNWIND_STACK_POINTER],
+                                 (uintptr_t)registers.values[UNWIND_FRAME_POINTER]};
+    return caller->stack_pointer > stack_pointer && caller->stack_pointer < stack->top;
+}
+
+void native_walk_from_signal(struct native_stack *stack, const struct unwind_registers *registers)
+{
+    struct call_site caller, interrupted = {(uintptr_t)registers->values[UNWIND_PROGRAM_COUNTER],
+                                            (uintptr_t)registers->values[UNWIND_STACK_POINTER]};
+
+    if (is_on_own_stack(stack, interrupted.stack_pointer) &&
+        find_caller(stack, *registers, &caller) && walk_quickly(stack, caller) &&
+        stack->count < MAX_FRAMES)
+        stack->frames[stack->count++].at = interrupted;
+    else
+        walk_all(stack, registers);
 }
 
 void native_forget(struct native_stack *stack)

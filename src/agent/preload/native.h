@@ -1,10 +1,10 @@
 /*
  * Unwinds the calling thread's own stack.
  *
- * A sample goes through the shared unwinder. A hook, which may run millions of times a second,
- * takes two short cuts. Rules of the usual form are cached by return address. And the walk ends at
- * a frame that the last stack had too, once every saved address beyond that frame is seen to be
- * unchanged.
+ * A hook may run millions of times a second, and a signal handler finds the caches cold, so both
+ * take two short cuts past the shared unwinder. Rules of the usual form are cached by return
+ * address. And the walk ends at a frame that the last stack had too, once every saved address
+ * beyond that frame is seen to be unchanged.
  */
 #ifndef KYMOPROF_AGENT_PRELOAD_NATIVE_H
 #define KYMOPROF_AGENT_PRELOAD_NATIVE_H
@@ -89,7 +89,7 @@ struct native_stack {
 
 /* Returns a hash of the stack; or 0 where it took the full walk, as inside a signal handler. */
 uint64_t native_walk_from_hook(struct native_stack *stack, const struct call_site *site);
-void native_walk(struct native_stack *stack, const struct unwind_registers *registers);
+void native_walk_from_signal(struct native_stack *stack, const struct unwind_registers *registers);
 /* The slot of the mapping that holds `address`, or NO_MAPPING. */
 uint32_t native_mapping_of(struct native_stack *stack, uint64_t address);
 /* For when code has gone away. */

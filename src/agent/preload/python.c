@@ -9,7 +9,7 @@
 
 #define WEAK extern __attribute__((weak, visibility("default")))
 
-enum { MAX_NAME_TEXT_BYTES = 1024 };
+enum { MAX_NAME_TEXT_BYTES = 1024, TRUSTED_WALKS = 16 };
 
 /* NULL unless the program, or a library that it starts with, is an interpreter. */
 WEAK const char PyCode_Type[];
@@ -63,6 +63,9 @@ static bool is_readable(struct python_stack *stack, uintptr_t address, size_t si
 {
     if (address < PAGE_BYTES || address + size < address)
         return false;
+    if (stack->c_stack_from && address >= stack->c_stack_from &&
+        address + size <= stack->c_stack_top)
+        return true;
     for (uintptr_t page = page_of(address); page < address + size; page += PAGE_BYTES) {
         uintptr_t *known = &stack->readable_pages[page / PAGE_BYTES % READABLE_PAGE_COUNT];
 
@@ -97,8 +100,7 @@ static ALWAYS_INLINE uint64_t identity_of_code(struct walk walk, uintptr_t code)
     if (!can_read(walk, name, STRING_STATE) || !can_read(walk, file, at->ascii_size))
         return 0;
 
-    /* The end of a path tells most, as names of one length also take over each other's addresses.
-     */
+    /* The end of a path tells most, as names of one length take over each other's addresses. */
     uintptr_t ending = file + at->ascii_size + word_at(file + OBJECT_LENGTH) - sizeof ending;
 
     ending =
@@ -123,29 +125,60 @@ static ALWAYS_INLINE uintptr_t innermost_frame(struct walk walk, uintptr_t threa
                : 0;
 }
 
+static ALWAYS_INLINE struct python_frame place_of(const struct python_layout *at, uintptr_t frame)
+{
+    /* From 3.14 the lowest bit tells whether the reference is counted. */
+    uintptr_t code = word_at(frame + at->frame_code) & ~(uintptr_t)1;
+
+    return (struct python_frame){
+        .code = code,
+        .instruction = at->minor == 10
+                           ? 2 * (uintptr_t)(intptr_t)int_at(frame + at->frame_instruction)
+                           : word_at(frame + at->frame_instruction) - code - at->code_size,
+    };
+}
+
 static ALWAYS_INLINE bool add_frame(struct walk walk, uintptr_t frame, struct python_frame *added)
 {
     const struct python_layout *at = walk.layout;
-    /* From 3.14 the lowest bit tells whether the reference is counted. */
-    uintptr_t code = word_at(frame + at->frame_code) & ~(uintptr_t)1;
+
+    *added = place_of(at, frame);
+
+    uintptr_t code = added->code;
 
     /* Where the name is the file, it is the interpreter's own trampoline for __init__. */
     if (!can_read(walk, code, at->code_size) ||
         word_at(code + OBJECT_TYPE) != (uintptr_t)PyCode_Type ||
         (at->minor >= 13 && word_at(code + at->code_name) == word_at(code + at->code_file)))
         return false;
-    added->code = code;
-    added->instruction = at->minor == 10
-                             ? 2 * (uintptr_t)(intptr_t)int_at(frame + at->frame_instruction)
-                             : word_at(frame + at->frame_instruction) - code - at->code_size;
     added->identity =
         (identity_of_code(walk, code) + (uint64_t)code * 0xd6e8feb86659fd93u + added->instruction) |
         PYTHON_IDENTITY;
     return true;
 }
 
-/* Leaves in each frame's `anchor` the number of its loop, from the innermost. Returns their count.
+/*
+ * Checking that code can be read takes system calls, so a frame that stands where it stood is taken
+ * for the same. Only for a few walks, as other code could have taken over both addresses.
  */
+static bool recall_frame(struct walk walk, uintptr_t frame, struct python_frame *added)
+{
+    struct seen_frame *seen = &walk.stack->seen[frame / 64 % SEEN_FRAME_COUNT];
+
+    *added = place_of(walk.layout, frame);
+    if (seen->frame == frame && seen->code == added->code &&
+        seen->instruction == added->instruction && walk.stack->walk - seen->walk < TRUSTED_WALKS) {
+        added->identity = seen->identity;
+        return true;
+    }
+    if (!add_frame(walk, frame, added))
+        return false;
+    *seen = (struct seen_frame){frame, added->code, added->instruction, added->identity,
+                                walk.stack->walk};
+    return true;
+}
+
+/* Leaves in each frame's `anchor` its loop's number, from the innermost. Returns their count. */
 static ALWAYS_INLINE uint32_t read_frames(struct walk walk, uintptr_t frame)
 {
     const struct python_layout *at = walk.layout;
@@ -158,7 +191,8 @@ static ALWAYS_INLINE uint32_t read_frames(struct walk walk, uintptr_t frame)
 
         if (at->minor >= 12 && origin >= FIRST_SHIM_OWNER)
             stack->anchors[loops++] = frame;
-        else if (add_frame(walk, frame, &stack->frames[count]))
+        else if (walk.is_checked && count > 0 ? recall_frame(walk, frame, &stack->frames[count])
+                                              : add_frame(walk, frame, &stack->frames[count]))
             stack->frames[count++].anchor = loops;
         loops += at->minor < 12 && origin;
         frame = word_at(frame + at->frame_previous);
@@ -204,12 +238,15 @@ static ALWAYS_INLINE uintptr_t thread_state(void)
     return is_finalizing() ? 0 : (uintptr_t)PyGILState_GetThisThreadState();
 }
 
-void python_walk(struct python_stack *stack, bool may_be_torn)
+void python_walk(struct python_stack *stack, bool may_be_torn, uintptr_t from, uintptr_t top)
 {
     uintptr_t thread = thread_state();
 
     stack->count = 0;
     stack->is_cut = false;
+    stack->walk++;
+    stack->c_stack_from = from;
+    stack->c_stack_top = top;
     memset(stack->readable_pages, 0, sizeof stack->readable_pages);
     if (thread)
         walk_thread((struct walk){stack, layout, may_be_torn}, thread);
@@ -351,6 +388,8 @@ struct python_source python_describe(struct python_stack *stack, const struct py
     struct python_source source;
 
     memset(stack->readable_pages, 0, sizeof stack->readable_pages);
+    if (!is_readable(stack, frame->code, layout->code_size))
+        return (struct python_source){0};
     source.line = line_of(stack, frame);
     source.name_bytes = copy_string(stack, word_at(frame->code + layout->code_qualified_name), text,
                                     MAX_NAME_TEXT_BYTES);

@@ -7,7 +7,7 @@
 
 #include "agent/preload/native.h"
 
-enum { READABLE_PAGE_COUNT = 64 };
+enum { READABLE_PAGE_COUNT = 16, SEEN_FRAME_COUNT = 256 };
 
 /* Set in the identity of a Python frame, and in no address. */
 #define PYTHON_IDENTITY (UINT64_C(1) << 63)
@@ -24,11 +24,20 @@ struct python_link {
     uint64_t hash; /* of the chain up to here */
 };
 
+/* What a checked walk found in a frame. */
+struct seen_frame {
+    uintptr_t frame, code, instruction;
+    uint64_t identity, walk;
+};
+
 struct python_stack {
     uint32_t link_count;
     uint32_t count;
     bool is_cut;
+    uint64_t walk;
+    uintptr_t c_stack_from, c_stack_top;
     uintptr_t readable_pages[READABLE_PAGE_COUNT];
+    struct seen_frame seen[SEEN_FRAME_COUNT];
     struct python_frame frames[MAX_FRAMES]; /* innermost first */
     uintptr_t anchors[MAX_FRAMES];
     struct python_link links[MAX_FRAMES]; /* outermost first */
@@ -38,9 +47,10 @@ struct python_stack {
 void python_find(struct wire_process *process);
 /*
  * Only after python_find found one that is readable. With `may_be_torn` it checks every read, as a
- * signal can come while the interpreter is changing its chain of frames.
+ * signal can come while the interpreter is changing its chain of frames. The part of the thread's
+ * stack that is given needs no check; `from` may be 0 for none.
  */
-void python_walk(struct python_stack *stack, bool may_be_torn);
+void python_walk(struct python_stack *stack, bool may_be_torn, uintptr_t from, uintptr_t top);
 /*
  * A hash of what python_walk would find, for much less: only frames that have changed since the
  * last call are looked into. Not for a signal handler.

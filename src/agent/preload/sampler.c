@@ -161,13 +161,15 @@ static bool count_tick(struct sampler *sampler)
     int64_t ticked_user_ns = agent_clock_ns(CLOCK_OF_USER_TICKS);
     int64_t user_ns = ticked_user_ns - sampler->ticked_user_ns;
     int64_t kernel_ns = ticked_ns - sampler->ticked_ns - user_ns;
-    int64_t unaccounted_ns = agent_clock_ns(CLOCK_OF_CPU_TIME) - sampler->accounted_ns;
     /* Over several ticks, the clocks don't tell where the last one came. */
     bool in_kernel = kernel_ns > user_ns && sampler_sees_kernel_time();
+    int64_t unaccounted_ns = sampler->event_page && !in_kernel
+                                 ? 0
+                                 : agent_clock_ns(CLOCK_OF_CPU_TIME) - sampler->accounted_ns;
     int64_t counted_ns = sampler_sees_kernel_time() ? unaccounted_ns : user_ns;
 
     if (sampler->event_page)
-        counted_ns = !in_kernel ? 0 : kernel_ns < unaccounted_ns ? kernel_ns : unaccounted_ns;
+        counted_ns = kernel_ns < unaccounted_ns ? kernel_ns : unaccounted_ns;
     if (counted_ns > 0) {
         *(in_kernel && sampler->event_page ? &sampler->owed_kernel_ns : &sampler->owed_ns) +=
             counted_ns;

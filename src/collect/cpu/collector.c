@@ -5,7 +5,6 @@
 #include "collect/cpu/describe.h"
 #include "collect/cpu/drain.h"
 #include "collect/cpu/pause.h"
-#include "collect/cpu/placement.h"
 #include "collect/preload/collectors.h"
 #include "os/clock.h"
 
@@ -27,7 +26,6 @@ struct cpu {
     struct tracker tracker;
     struct sampling_pause pause;
     struct drain *drain;
-    struct placement placement;
     pthread_t thread;
     bool running;
     int64_t flush_due_ns, stop_ns;
@@ -197,8 +195,8 @@ static void advance(struct cpu *cpu, int64_t time_ns)
     cpu->recording->registry.settled_ns = time_ns;
     if (time_ns == INT64_MAX)
         return;
-    placement_update(&cpu->placement, time_ns);
     tracker_advance(&cpu->tracker, time_ns);
+    placement_update(&cpu->tracker.placement, time_ns);
     if (time_ns < cpu->flush_due_ns)
         return;
     tracker_flush(&cpu->tracker, time_ns);
@@ -211,7 +209,7 @@ static void *consume(void *state)
     struct cpu *cpu = state;
     int64_t discarded = 0;
 
-    placement_init(&cpu->placement);
+    placement_init(&cpu->tracker.placement);
     cpu->flush_due_ns = cpu->recording->start_ns + FLUSH_NS;
     for (int64_t until_ns = 0; until_ns != INT64_MAX; advance(cpu, until_ns)) {
         until_ns = drain_wait(cpu->drain);
@@ -222,8 +220,6 @@ static void *consume(void *state)
             tracker_note_loss(&cpu->tracker);
         }
         for (const struct perf_record *record; (record = drain_next(cpu->drain, until_ns));) {
-            if (record->type == PERF_RECORD_SAMPLE)
-                placement_note_busy(&cpu->placement, record->cpu);
             tracker_handle(&cpu->tracker, record);
             /* Working off a backlog must not put off a flush. */
             if (record->time_ns >= cpu->flush_due_ns)

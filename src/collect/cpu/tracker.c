@@ -77,10 +77,14 @@ static void charge(struct tracker *tracker, struct task_thread *thread, int64_t 
     thread->charged_ns = time_ns;
     if (thread->span.state != THREAD_STATE_RUNNING || from_ns >= time_ns)
         return;
-    if (thread->is_sampled_inside)
+    if (thread->is_sampled_inside) {
         tracker->counts.left_to_agent_ns += time_ns - from_ns;
-    else if (tracker->recording->pause)
+        /* During a pause no sample tells of it. */
+        if (time_ns - from_ns >= tracker->events->period_ns)
+            placement_note_busy(&tracker->placement, thread->span.cpu);
+    } else if (tracker->recording->pause) {
         pause_note_run(tracker->recording->pause, thread, from_ns, time_ns);
+    }
 }
 
 static void review_pause(struct tracker *tracker, int64_t time_ns)
@@ -115,6 +119,7 @@ static void add_sample(struct tracker *tracker, const struct perf_record *record
     struct task_thread *thread = tasks_thread(tasks, record->pid, record->tid, record->time_ns);
 
     tracker->counts.all_samples++;
+    placement_note_busy(&tracker->placement, record->cpu);
     if (thread && thread->is_sampled_inside && !tasks->with_states)
         tracker->counts.left_to_agent_ns += tracker->events->period_ns;
     if (!thread || !tasks->states.window_is_open)

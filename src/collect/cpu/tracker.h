@@ -3,6 +3,7 @@
 #define KYMOPROF_COLLECT_CPU_TRACKER_H
 
 #include "collect/cpu/events.h"
+#include "collect/cpu/placement.h"
 #include "collect/cpu/tasks.h"
 
 /* Other threads may read these. */
@@ -16,6 +17,7 @@ struct tracker {
     struct recording *recording;
     const struct perf_events *events;
     struct tasks tasks;
+    struct placement placement;
     struct stack_builder *stacks;
     struct event_stream samples;
     uint32_t sample_kind;

@@ -33,7 +33,7 @@ def value(build: Path, query: str) -> float:
 
 def added_by_each(build: Path, target: Sequence[str], prefix: Sequence[str] = ()) -> list[float]:
     """What kymoprof and heaptrack add to the program's figure, and its allocations."""
-    tools = [[], recorder(build, "-t", "heap,python"), ["heaptrack", "-o", "peer"]]
+    tools: list[list[str]] = [[], recorder(build, "-t", "heap,python"), ["heaptrack", "-o", "peer"]]
     rounds = []
     for _ in range(7):
         rounds.append([figure_of([*prefix, *tool, *target]) for tool in tools])
@@ -64,25 +64,15 @@ def python(build: Path) -> Iterator[Result]:
     run(["bash", str(SOURCE / "tests/rigs/noperf.sh"), "start", "rig"])
     rate = """SELECT count(*) * 1e9 / (max(time_ns) - min(time_ns)) FROM samples
               WHERE stack LIKE '%descend;steady%'"""
-    for name, prefix in (("Python", []), ("the same, perf denied", ["rig/run"])):
+    prefixes: dict[str, list[str]] = {"Python": [], "the same, perf denied": ["rig/run"]}
+    for name, prefix in prefixes.items():
         lost, rates = [], []
         for _ in range(11):
             bare = figure_of([*WORK, "steady"])
             lost.append(figure_of([*prefix, *recorder(build), *WORK, "steady"]) - bare)
             rates.append(value(build, rate))
         ours, rate_hz = statistics.median(lost), statistics.median(rates)
-        spying = [
-            spy,
-            "record",
-            "--native",
-            "-r",
-            f"{rate_hz:.0f}",
-            "-f",
-            "raw",
-            "-o",
-            "peer",
-            "--",
-        ]
+        spying = [spy, *f"record --native -r {rate_hz:.0f} -f raw -o peer --".split()]
         # py-spy fails if the program ends in the middle of a sample.
         peer = figure_of(["sh", "-c", '"$@"; true', "-", *spying, *WORK, "steady"]) - bare
         is_at_rate = bool(prefix) or rate_hz >= 950

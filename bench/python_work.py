@@ -1,4 +1,4 @@
-"""python_work.py allocate|steady: Python to profile, under a dozen frames. Each prints one figure."""
+"""python_work.py allocate|steady: Python to profile, a dozen frames deep. Prints one figure."""
 
 import json
 import sys

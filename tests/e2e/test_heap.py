@@ -337,8 +337,8 @@ def test_stats_and_exports_show_the_peak_leaks_and_churn():
 def test_the_heap_of_a_real_program_agrees_with_valgrind():
     if not shutil.which("valgrind"):
         pytest.skip("valgrind is not installed")
-    query = """CREATE TABLE t AS WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n LIMIT 20000)
-               SELECT i, hex(i * i) AS text FROM n; CREATE INDEX by_text ON t(text); SELECT count(*) FROM t"""
+    query = """CREATE TABLE t AS SELECT hex(value * value) AS text FROM generate_series(1, 20000);
+               CREATE INDEX by_text ON t(text); SELECT count(*) FROM t"""
     words = ("sqlite3", ":memory:", query)
     record("-t", "heap", *words)
     [ours] = stats("heap")

@@ -234,7 +234,8 @@ def test_heap_waits_nvtx_and_samples_work_on_glibc_2_12():
     )
     # The rig's root has only the current folder, as /mnt.
     shutil.copytree(BUILD / "lib/kymoprof", "agents", symlinks=True)
-    script = """exec env -u LD_PRELOAD "$0" 'LD_PRELOAD=/mnt/agents/$PLATFORM/libkymoprof-tracer.so' \
+    script = """exec env -u LD_PRELOAD "$0" \
+                'LD_PRELOAD=/mnt/agents/$PLATFORM/libkymoprof-tracer.so' \
                 NVTX_INJECTION64_PATH=/mnt/agents/libkymoprof-agent.so ./old"""
     result = record("-q", "-t", "nvtx,heap,wait", "--in-process", "sh", "-c", script, rig / "run")
     assert (result.stdout, result.stderr) == ("2.12\n", "")

@@ -47,7 +47,7 @@ async def serve():
 
 
 def compress():
-    data = os.urandom(1 << 20)
+    data = os.urandom(1 << 16)
     end = time.thread_time() + 0.1
     while time.thread_time() < end:
         zlib.compress(data)

@@ -11,6 +11,8 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "agent/descriptors.h"
+
 /* Before glibc 2.17 it is in librt, which the program may not have loaded. */
 #pragma weak clock_gettime
 
@@ -51,7 +53,7 @@ void agent_restore_caller(struct caller_state state)
 /* The recorder locks the file. If it was killed, nobody would ever free what we allocate. */
 int agent_open_area(void)
 {
-    int fd = open(area_path, O_RDWR | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
+    int fd = descriptor_open(area_path, O_RDWR | O_NOFOLLOW | O_NONBLOCK);
 
     if (fd < 0 || flock(fd, LOCK_SH | LOCK_NB) != 0)
         return fd;
@@ -77,7 +79,7 @@ void *agent_map_area(int fd, uint64_t offset, size_t size)
 static int64_t own_monotonic_offset_ns(void)
 {
     char text[128] = "", *rest;
-    int fd = open("/proc/self/timens_offsets", O_RDONLY | O_CLOEXEC);
+    int fd = descriptor_open("/proc/self/timens_offsets", O_RDONLY);
 
     if (fd < 0)
         return 0;

@@ -1,5 +1,7 @@
 #include "analysis/origin.h"
 
+#include <strings.h>
+
 #include "analysis/function_name.h"
 #include "base/map.h"
 #include "base/text.h"
@@ -16,6 +18,25 @@ static bool starts_with_any(const char *text, const char *const *prefixes)
     while (text && *prefixes && !text_starts_with(text, *prefixes))
         prefixes++;
     return text && *prefixes;
+}
+
+/* Such as xmalloc, PyObject_Malloc and sqlite3_realloc64. */
+static bool is_allocator_wrapper(const char *function)
+{
+    static const char *const endings[] = {"malloc",   "calloc",    "realloc", "zalloc", "malloc0",
+                                          "malloc64", "realloc64", "strdup",  NULL};
+    size_t size = strlen(function);
+
+    for (const char *const *ending = endings; *ending; ending++) {
+        if (size >= strlen(*ending) && strcasecmp(function + size - strlen(*ending), *ending) == 0)
+            return true;
+    }
+    return false;
+}
+
+static bool is_unnamed(const struct report *report, const struct frame *frame)
+{
+    return !frame->function || strstr(report_text(report, frame->function), "+0x");
 }
 
 static enum rank rank_of_python(const char *file)
@@ -44,7 +65,8 @@ static enum rank rank_of(const struct report *report, const struct frame *frame)
         function_name_add_plain(&function, report_text(report, frame->function));
 
     bool is_language = starts_with_any(report_text(report, frame->module), modules) ||
-                       starts_with_any(buffer_text(&function), scopes);
+                       starts_with_any(buffer_text(&function), scopes) ||
+                       is_allocator_wrapper(buffer_text(&function));
 
     buffer_free(&function);
     return is_language ? RANK_LANGUAGE : RANK_NATIVE;
@@ -65,7 +87,13 @@ uint32_t *origins_find(struct report *report)
 
         if (!rank)
             map_put(&known, code, frame->file, rank = rank_of(report, frame));
-        origins[stack] = rank >= ranks[parent] ? stack : origins[parent];
+
+        /* In a library without symbols, the function through which it was entered says more. */
+        const struct frame *outer = parent ? report_stack_frame(report, origins[parent]) : NULL;
+        bool says_less = outer && outer->module == frame->module && is_unnamed(report, frame) &&
+                         !is_unnamed(report, outer);
+
+        origins[stack] = rank >= ranks[parent] && !says_less ? stack : origins[parent];
         ranks[stack] = (uint8_t)MAX(rank, ranks[parent]);
     }
     if (!ranks) {

@@ -13,6 +13,7 @@ struct summary_request {
     const char *function;    /* for callers; NULL for the hottest functions */
     size_t limit;            /* rows that will be shown; only a tree has to know */
     bool brief;              /* one of the default tables: keep to what stands out, or to nothing */
+    bool is_unasked;         /* one of all the tables, so its being empty needs no excuse */
     bool for_people;         /* and not for programs, which need the same columns every time */
 };
 
@@ -22,6 +23,7 @@ struct summary {
     const char *name, *help;
     const char *title, *brief_title; /* the second may be NULL */
     summary_function *write;
+    const char *collector; /* that it needs, where that is not on by default */
     bool is_default;
     bool is_one_row; /* reads best with a line for each column */
     bool is_tree;

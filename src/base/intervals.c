@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-size_t intervals_first_ending_after(const struct intervals *intervals, uint64_t address)
+static size_t first_ending_after(const struct intervals *intervals, uint64_t address)
 {
     return ARRAY_COUNT_UP_TO(&intervals->sorted, struct interval, end, address);
 }
@@ -17,8 +17,7 @@ bool intervals_put(struct intervals *intervals, struct interval added)
         return false;
 
     struct interval *items = intervals->sorted.items, pieces[3];
-    size_t first = intervals_first_ending_after(intervals, added.start), past = first,
-           piece_count = 0;
+    size_t first = first_ending_after(intervals, added.start), past = first, piece_count = 0;
 
     while (past < count && items[past].start < added.end)
         past++;
@@ -37,20 +36,6 @@ bool intervals_put(struct intervals *intervals, struct interval added)
     return true;
 }
 
-bool intervals_remove(struct intervals *intervals, uint64_t start, uint64_t end)
-{
-    if (start >= end)
-        return true;
-    if (!intervals_put(intervals, (struct interval){start, end}))
-        return false;
-
-    struct interval *filler = intervals_find(intervals, start);
-    size_t later = --intervals->sorted.count - (size_t)(filler - intervals->sorted.items);
-
-    memmove(filler, filler + 1, later * sizeof *filler);
-    return true;
-}
-
 bool intervals_copy(struct intervals *to, const struct intervals *from)
 {
     if (!ARRAY_RESERVE(&to->sorted, from->sorted.count))
@@ -63,7 +48,7 @@ bool intervals_copy(struct intervals *to, const struct intervals *from)
 
 struct interval *intervals_find(const struct intervals *intervals, uint64_t address)
 {
-    size_t i = intervals_first_ending_after(intervals, address);
+    size_t i = first_ending_after(intervals, address);
 
     if (i == intervals->sorted.count || intervals->sorted.items[i].start > address)
         return NULL;

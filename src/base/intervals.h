@@ -17,13 +17,10 @@ struct intervals {
     ARRAY(struct interval) sorted;
 };
 
-/* Replaces whatever `added` overlaps. These three are false when memory runs out. */
+/* Replaces whatever `added` overlaps. These two are false when memory runs out. */
 bool intervals_put(struct intervals *intervals, struct interval added);
-bool intervals_remove(struct intervals *intervals, uint64_t start, uint64_t end);
 bool intervals_copy(struct intervals *to, const struct intervals *from);
 struct interval *intervals_find(const struct intervals *intervals, uint64_t address);
-/* A place in `sorted`; its count where there is none. */
-size_t intervals_first_ending_after(const struct intervals *intervals, uint64_t address);
 void intervals_free(struct intervals *intervals);
 
 #endif

@@ -67,6 +67,10 @@ static bool print_summaries(struct summary_request *request, const struct choice
                                                                   : summary->title;
         printer->is_one_row = summary->is_one_row;
         ok = summary->write(request, err);
+        if (ok && !choice->is_default && summary->collector && printer->row_count == 0 &&
+            !collector_worked(request->report, summary->collector))
+            report_warn(request->report, "the %s collector did not run; record with --trace %s",
+                        summary->collector, summary->collector);
         if (ok)
             printer_end_table(printer);
     }

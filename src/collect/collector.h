@@ -28,6 +28,7 @@ struct recording {
     struct devices devices;
     struct handover handover;
     struct sampling_pause *pause; /* or NULL */
+    struct pulse *pulse;          /* or NULL */
     int own_pid;                  /* of the first of our processes */
     int64_t start_ns;
     /* The whole tree's CPU time. For the main thread. */

@@ -117,7 +117,7 @@ static void examine_preloaded(struct examination *exam, struct area *area, enum 
         coverage_note(
             &exam->result, COVERAGE_PARTIAL,
             "This build has none for 32-bit programs; install libc6-dev-i386, and build it again.");
-    conclude(exam, collector_name(id));
+    conclude(exam, collector_name((int)id));
 }
 
 static void examine_agent(struct examination *exam, struct area *area)

@@ -12,13 +12,12 @@ void handover_free(struct handover *handover)
     pthread_mutex_destroy(&handover->mutex);
 }
 
-int64_t handover_claim(struct handover *handover, int tid, int64_t time_ns)
+int64_t handover_claim(struct handover *handover, struct thread_claim claim)
 {
     pthread_mutex_lock(&handover->mutex);
 
-    int64_t from_ns = ARRAY_PUSH(&handover->claims, (struct thread_claim){tid, time_ns})
-                          ? MAX(time_ns, handover->handled_ns)
-                          : INT64_MAX;
+    int64_t from_ns =
+        ARRAY_PUSH(&handover->claims, claim) ? MAX(claim.time_ns, handover->handled_ns) : INT64_MAX;
 
     pthread_mutex_unlock(&handover->mutex);
     return from_ns;
@@ -36,8 +35,10 @@ bool handover_take(struct handover *handover, int64_t time_ns, struct thread_cla
     bool is_found = i < handover->claims.count;
 
     if (is_found) {
-        *claim = handover->claims.items[i];
-        handover->claims.items[i] = handover->claims.items[--handover->claims.count];
+        struct thread_claim *found = &handover->claims.items[i];
+
+        *claim = *found;
+        memmove(found, found + 1, (--handover->claims.count - i) * sizeof *found);
     }
     pthread_mutex_unlock(&handover->mutex);
     return is_found;

@@ -12,6 +12,7 @@
 struct thread_claim {
     int tid;
     int64_t time_ns;
+    bool is_given_up;
 };
 
 struct handover {
@@ -22,8 +23,8 @@ struct handover {
 
 void handover_init(struct handover *handover);
 void handover_free(struct handover *handover);
-/* The agent has sampled the thread since `time_ns`. Returns the time from which that counts. */
-int64_t handover_claim(struct handover *handover, int tid, int64_t time_ns);
+/* The agent has begun or ceased to sample a thread. Returns the time from which that counts. */
+int64_t handover_claim(struct handover *handover, struct thread_claim claim);
 /* For perf's reader, before it deals with `time_ns`: the next claim that holds by then. */
 bool handover_take(struct handover *handover, int64_t time_ns, struct thread_claim *claim);
 

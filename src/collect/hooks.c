@@ -102,6 +102,15 @@ static void prepare_32_bit_nvtx(struct hooks *hooks)
     buffer_free(&agent);
 }
 
+/* AddressSanitizer's library would otherwise end the program for not having been loaded first. */
+static void prepare_sanitizer(struct hooks *hooks)
+{
+    const char *given = getenv("ASAN_OPTIONS");
+
+    buffer_printf(&hooks->sanitizer, "ASAN_OPTIONS=verify_asan_link_order=0%s%s", given ? ":" : "",
+                  given ? given : "");
+}
+
 /* Ours comes first, so that it stands in front of an allocator that the user preloads. */
 static bool prepare_preload(struct hooks *hooks, unsigned collectors)
 {
@@ -122,7 +131,9 @@ static bool prepare_preload(struct hooks *hooks, unsigned collectors)
         if (collectors & COLLECTOR_BIT(id))
             buffer_add_text(&hooks->obstacles[id], err.message);
     }
-    if (!ok)
+    if (ok)
+        prepare_sanitizer(hooks);
+    else
         hooks->preload.size = 0;
     buffer_free(&library);
     buffer_free(&folder);
@@ -163,11 +174,13 @@ void hooks_put_in_environment(struct hooks *hooks)
         put_in_environment(&hooks->settings[id]);
     put_in_environment(&hooks->nvtx_32_bit);
     put_in_environment(&hooks->preload);
+    put_in_environment(&hooks->sanitizer);
 }
 
 void hooks_free(struct hooks *hooks)
 {
     buffer_free(&hooks->preload);
+    buffer_free(&hooks->sanitizer);
     buffer_free(&hooks->nvtx_32_bit);
     for (int id = 0; id < COLLECTOR_COUNT; id++) {
         buffer_free(&hooks->settings[id]);

@@ -15,7 +15,7 @@
 struct hooks {
     struct buffer settings[COLLECTOR_COUNT]; /* NAME=VALUE */
     struct buffer obstacles[COLLECTOR_COUNT];
-    struct buffer preload, nvtx_32_bit;
+    struct buffer preload, sanitizer, nvtx_32_bit;
 };
 
 /* True if any of the set of collectors gets a setting. */

@@ -1,5 +1,7 @@
 #include "collect/recorder.h"
 
+#include <sys/prctl.h>
+
 #include "collect/agent/drain.h"
 #include "collect/coverage_rows.h"
 #include "collect/log.h"
@@ -60,7 +62,8 @@ static void instruct_preloaded_agent(struct recorder *recorder)
                     (recorder->collectors[COLLECTOR_WAIT].state ? TASK_WAIT : 0) |
                     (reads_python && is_traced(recorder, COLLECTOR_CPU) ? TASK_SAMPLE_PYTHON : 0) |
                     (recording->samples_all_inside ? TASK_SAMPLE_ALL : 0) |
-                    (recording->follows_processes ? TASK_USE_PERF : 0);
+                    (recording->follows_processes ? TASK_USE_PERF : 0) |
+                    (prctl(PR_GET_SECCOMP, 0, 0, 0, 0) > 0 ? TASK_TRUST_FILTER : 0);
 }
 
 static bool check_requirements(const struct recorder *recorder, struct error *err)

@@ -46,6 +46,7 @@ enum process_trait {
     TRAIT_SAMPLED_INSIDE = 1 << 24,
     TRAIT_OWN_ALLOCATOR = 1 << 25,
     TRAIT_LACKS_ARGUMENTS = 1 << 26, /* it was gone before its command could be read */
+    TRAIT_REPLACED = 1 << 27,        /* it ended in an exec */
 };
 
 struct sample_tally {

@@ -1,4 +1,7 @@
-/* Folded stacks. A count is of samples, or where rows are sums without one, their amount. */
+/*
+ * Folded stacks. A count is of samples; or of microseconds, where samples stand for unequal times;
+ * or where rows are sums without samples, their amount.
+ */
 
 #include <inttypes.h>
 
@@ -16,12 +19,32 @@ struct fold {
 
 struct folds {
     ARRAY(struct fold) all; /* fold 0 is the empty stack */
+    bool counts_time;
 };
 
-static int64_t count_of(const struct profile *profile, uint32_t stack)
+static bool has_unequal_times(const struct profile *profile)
 {
-    return profile->kind.counts_samples ? profile->by_stack[stack].samples
-                                        : profile->by_stack[stack].amount;
+    if (!profile->kind.counts_samples || profile->kind.measure != MEASURE_TIME)
+        return false;
+
+    int64_t each_ns = profile->total.amount / MAX(profile->total.samples, 1);
+
+    for (uint32_t stack = 0; stack <= profile->stack_count; stack++) {
+        const struct stack_weight *weight = &profile->by_stack[stack];
+
+        if (weight->samples > 0 && weight->amount / weight->samples != each_ns)
+            return true;
+    }
+    return false;
+}
+
+static int64_t count_of(const struct folds *folds, const struct profile *profile, uint32_t stack)
+{
+    const struct stack_weight *weight = &profile->by_stack[stack];
+
+    if (folds->counts_time)
+        return value_add(weight->amount, 500) / 1000;
+    return profile->kind.counts_samples ? weight->samples : weight->amount;
 }
 
 static bool fold_stacks(struct folds *folds, const struct report *report,
@@ -29,7 +52,11 @@ static bool fold_stacks(struct folds *folds, const struct report *report,
 {
     uint32_t *fold_of_stack = calloc((size_t)profile->stack_count + 1, sizeof *fold_of_stack);
     struct map known = {0};
-    bool ok = fold_of_stack && ARRAY_PUSH(&folds->all, (struct fold){0, count_of(profile, 0)});
+
+    folds->counts_time = has_unequal_times(profile);
+
+    bool ok =
+        fold_of_stack && ARRAY_PUSH(&folds->all, (struct fold){0, count_of(folds, profile, 0)});
 
     for (uint32_t stack = 1; ok && stack <= profile->stack_count; stack++) {
         uint32_t parent = fold_of_stack[report_stack_parent(report, stack)];
@@ -43,7 +70,7 @@ static bool fold_stacks(struct folds *folds, const struct report *report,
         }
         if (ok)
             folds->all.items[fold].count =
-                value_add(folds->all.items[fold].count, count_of(profile, stack));
+                value_add(folds->all.items[fold].count, count_of(folds, profile, stack));
         fold_of_stack[stack] = (uint32_t)fold;
     }
     map_free(&known);
@@ -62,6 +89,8 @@ bool export_folded(const struct export_request *request, struct error *err)
 
     if (ok)
         profile_warn_of_others(&profile, report, &request->filter);
+    if (ok && folds.counts_time)
+        report_warn(report, "the counts are microseconds, as the samples stand for unequal times");
     for (size_t i = 0; ok && i < folds.all.count; i++) {
         if (folds.all.items[i].count <= 0)
             continue;

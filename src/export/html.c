@@ -35,6 +35,7 @@ static bool add_summaries(struct buffer *data, const struct export_request *requ
                                   .profile = profile,
                                   .limit = summary->is_tree ? MOST_TREE_ROWS : MOST_ROWS,
                                   .brief = brief,
+                                  .is_unasked = true,
                               },
                               err);
     }

@@ -29,6 +29,7 @@ bool proc_stat(int pid, int tid, struct proc_stat *stat);
 /* False for a process whose threads have all ended, even if nobody has reaped it yet. */
 bool proc_stat_is_alive(const struct proc_stat *stat);
 bool proc_cpu_time(int pid, int64_t *cpu_ns);
+bool proc_thread_cpu_time(int pid, int tid, int64_t *cpu_ns);
 /* The number after `label` at the start of a line; with several on that line, the last. */
 bool proc_field(const char *contents, const char *label, int64_t *value);
 /* The arguments, quoted as for a shell. */

@@ -116,6 +116,20 @@ bool proc_cpu_time(int pid, int64_t *cpu_ns)
     return true;
 }
 
+bool proc_thread_cpu_time(int pid, int tid, int64_t *cpu_ns)
+{
+    struct buffer contents = {0};
+    char name[40];
+
+    snprintf(name, sizeof name, "task/%d/schedstat", tid);
+
+    bool ok = proc_read(pid, name, &contents);
+
+    *cpu_ns = ok ? strtoll(buffer_text(&contents), NULL, 10) : 0;
+    buffer_free(&contents);
+    return ok;
+}
+
 bool proc_field(const char *contents, const char *label, int64_t *value)
 {
     const char *next = contents;

@@ -49,6 +49,7 @@ enum area_task {
     TASK_SAMPLE_PYTHON = 1 << 3, /* the processes whose Python frames it can read */
     TASK_SAMPLE_ALL = 1 << 4,
     TASK_USE_PERF = 1 << 5,
+    TASK_TRUST_FILTER = 1 << 6, /* the recorder opened perf events under seccomp too */
 };
 
 enum perf_state {

@@ -25,6 +25,9 @@ enum preload_kind {
     PRELOAD_ALLOCATE = 32, /* a block's address and size */
     PRELOAD_MAP,           /* likewise, for anonymous memory */
     PRELOAD_UNMAP,         /* likewise */
+    PRELOAD_RESERVE,       /* likewise, for anonymous memory that can't be touched */
+    PRELOAD_OPEN,          /* likewise: any that was reserved here now can */
+    PRELOAD_CLOSE,         /* likewise: any here is now only reserved */
     PRELOAD_REMAP_FROM,    /* likewise; PRELOAD_REMAP_TO or PRELOAD_MOVE_FAILED follows */
     PRELOAD_REMAP_TO,      /* likewise, and counts only if what it came from did */
     PRELOAD_NODE,          /* an address and its mapping's slot; `node` is the parent */
@@ -33,14 +36,14 @@ enum preload_kind {
     PRELOAD_FREE,         /* a block's address */
     PRELOAD_REALLOC_FROM, /* likewise; PRELOAD_MOVE_FAILED may take it back */
     PRELOAD_SAMPLE,       /* its weight in nanoseconds */
+    PRELOAD_WAIT_BEGIN,   /* the thread's CPU time; the text is the function's name */
     PRELOAD_WAIT_END,     /* nanoseconds off the CPU */
     PRELOAD_THREAD,       /* the tid of the ring's thread; the text is its name */
     PRELOAD_EXEC,         /* the pid that is to run the program in the text */
     PRELOAD_EXEC_FAILED,  /* that pid */
     /* These have none. */
     PRELOAD_MOVE_FAILED,
-    PRELOAD_WAIT_BEGIN, /* the text is the function's name */
-    PRELOAD_FORGET,     /* nodes count from 1 again */
+    PRELOAD_FORGET, /* nodes count from 1 again */
     /* These have a struct. */
     PRELOAD_PROCESS, /* the text is its arguments, each ended by a zero */
     PRELOAD_MAPPING, /* the text is the path; `node` is the slot */
@@ -56,7 +59,11 @@ enum {
 };
 
 /* The `flags` of PRELOAD_THREAD. */
-enum { THREAD_BEGINS_SAMPLING = 1 << 0, THREAD_LACKS_TIMER = 1 << 1 };
+enum {
+    THREAD_BEGINS_SAMPLING = 1 << 0,
+    THREAD_LACKS_TIMER = 1 << 1,
+    THREAD_ENDS_SAMPLING = 1 << 2, /* and runs on */
+};
 
 /* Laid out like `struct record`. Definitions have no time. */
 struct preload_record {

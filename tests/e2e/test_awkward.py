@@ -2,6 +2,7 @@
 
 import os
 import sys
+from pathlib import Path
 
 import pytest
 from harness import (
@@ -13,6 +14,7 @@ from harness import (
     heap_sites,
     library,
     needs_nvtx,
+    needs_perf,
     program,
     record,
     record_under,
@@ -100,6 +102,62 @@ def test_closing_every_descriptor_and_reusing_the_numbers(check):
     check_all_saw("work_a_while")
 
 
+def test_a_file_that_is_put_at_the_lowest_number_while_threads_start_is_left_alone(check):
+    assert check(program("racing"), "place") == "0 bytes, flag 0\n"
+
+
+def test_two_threads_unload_libraries_at_once(check):
+    plugins = [program(f"libplugin_{name}.so") for name in ("first", "second")]
+    assert check(program("racing"), "unload", *plugins) == "unloaded\n"
+
+
+def test_a_thread_that_is_cancelled_at_once_still_starts(check):
+    assert check(program("racing"), "cancel") == "100 ran, then 3\n"
+
+
+def test_a_robust_mutex_that_cannot_be_recovered(check):
+    assert check(program("racing"), "robust") == "130\n131\n131\n"
+
+
+def test_a_filter_that_kills_for_perf_event_open(check):
+    if "Seccomp:\t0" not in Path("/proc/self/status").read_text():
+        pytest.skip("the tests run under a filter, so a second one can't be told")
+    assert check(program("racing"), "filter") == "1 ran\n"
+
+
+def time_in(function):
+    return value(f"SELECT total(weight_ns) FROM samples WHERE stack LIKE '%{function};work_for%'")
+
+
+@pytest.mark.parametrize(
+    ("mode", "output"),
+    [
+        ("handler", "blocked 1, poll 0\nhandled 0\n"),
+        ("return", "blocked 0, poll 0\nhandled 1\n"),
+        ("jump", "blocked 0, poll 0\n"),
+    ],
+)
+def test_the_mask_is_the_programs_and_sampling_goes_on(check, mode, output):
+    assert check(program("masks"), mode) == output
+    assert time_in("afterwards") == pytest.approx(100 * MS, rel=0.3)
+
+
+@needs_perf
+def test_perf_samples_a_thread_that_keeps_the_signal_from_the_agent():
+    record("--in-process", program("masks"), "handler")
+    assert time_in("meanwhile") == pytest.approx(100 * MS, rel=0.3)
+
+
+def test_a_handler_that_jumps_out_of_a_hook_does_not_end_the_tracing(check):
+    check(program("masks"), "hooks")
+    assert heap_sites()["jump_out_of_hooks"][:2] == (1000, 10_000)
+    assert coverage("heap")["status"] == "collected"
+
+
+def test_a_library_that_a_c_program_loads_keeps_its_own_operators(check):
+    assert check(program("allocating"), "plugins", program("libown_operators.so")) == "2 calls\n"
+
+
 @pytest.mark.parametrize(
     "own", [None, "libunwind.so.8", "libzstd.so.1", "libjemalloc.so.2", "libtcmalloc_minimal.so.4"]
 )
@@ -129,6 +187,16 @@ def test_a_program_built_with_a_sanitizer(check, sanitizer, linking):
     if run("./sanitized", "threads", "0", check=False).returncode != 0:
         pytest.skip("the sanitizer can't run on this kernel")
     assert check("./sanitized", "threads", "0.1") == "started\n"
+
+
+def test_a_sanitized_program_with_default_options_of_its_own(check):
+    Path("own.c").write_text(
+        'const char *__asan_default_options(void) { return "detect_leaks=0"; } int main(void) {}'
+    )
+    run("gcc", "-fsanitize=address", "own.c", "-o", "sanitized")
+    if run("./sanitized", check=False).returncode != 0:
+        pytest.skip("the sanitizer can't run on this kernel")
+    check("./sanitized")
 
 
 def test_a_recording_inside_a_recording():

@@ -122,6 +122,7 @@ def test_anonymous_mappings_count_by_the_page(path):
     for function, expected in [
         ("map_and_punch", (1, 10, 7)),
         ("reserve_and_commit", (1, 5, 3)),
+        ("reserve_and_open", (2, 6, 5)),
         ("map_and_move", (2, 101, 100)),
     ]:
         assert tuples(f"SELECT {sums} FROM heap_sites WHERE stack LIKE '%;{function}%'") == [
@@ -305,6 +306,36 @@ def test_memory_does_not_grow_with_the_number_of_allocations():
     assert peaks_kb(20_000_000) < peaks_kb(1_000_000) + 10_000
 
 
+def test_very_many_mappings_are_all_counted():
+    record_heap(ALLOCATING, "many-mappings", "200000")
+    assert tuples("SELECT allocations, peak_bytes FROM heap_sites") == [(200_000, 200_000 * 4096)]
+
+
+# No known kind, and times that never come.
+@pytest.mark.parametrize("byte", [0x00, 0x20, 0xFF])
+def test_a_ring_that_the_program_overwrites_never_stops_it(byte):
+    with recording("-t", "heap", ALLOCATING, "scribble", str(byte)) as process:
+        process.stdout.readline()
+        recorder = helpers_of(process.pid)["recorder"]
+        os.kill(recorder, signal.SIGSTOP)
+        print(file=process.stdin, flush=True)
+        process.stdout.readline()
+        os.kill(recorder, signal.SIGCONT)
+        assert "wrote over the agent's memory" in process.communicate(timeout=20)[1]
+    assert process.returncode == 0
+
+
+def test_the_origin_is_the_caller_of_a_wrapper():
+    record_heap(ALLOCATING, "wrapper")
+    [row] = stats("leaks")
+    assert (row["function"], row["origin"]) == ("xmalloc", "through_wrapper")
+
+
+def test_asking_for_a_table_that_was_not_recorded_tells_how_to_get_it():
+    record("-t", "cpu", "true")
+    assert "record with --trace heap" in kymoprof("stats", "-r", "leaks", REPORT).stderr
+
+
 def test_stats_and_exports_show_the_peak_leaks_and_churn():
     record_heap(ALLOCATING, "known")
     [whole] = stats("heap")
@@ -317,7 +348,7 @@ def test_stats_and_exports_show_the_peak_leaks_and_churn():
     assert stats("hotspots", "--kind", "inuse_space")[0]["self_weight"] == 50_000
     assert stats("top-down")[0]["total_weight"] == whole["peak_bytes"]
     text = kymoprof("stats", REPORT)
-    assert "Held at the peak" in text.stdout and "Hotspots" not in text.stdout and not text.stderr
+    assert "process's peak" in text.stdout and "Hotspots" not in text.stdout and not text.stderr
     assert "whole run" in kymoprof("stats", "--from", "0.001", REPORT).stderr
 
     assert kymoprof("export", "--type", "pprof", "-o", "heap.pb.gz", REPORT).stderr == ""

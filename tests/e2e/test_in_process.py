@@ -191,6 +191,16 @@ def test_the_agent_loads_from_a_path_with_spaces(has_home):
         assert heap_sites(report=folder / REPORT)["churn"][0] == 1000
 
 
+@needs_perf
+@needs_namespaces
+def test_children_that_end_unmatched_in_a_pid_namespace_are_not_shown_as_empty():
+    script = "for i in $(seq 20); do (:); done"
+    record("-t", "cpu,heap", "unshare", "-Urpf", "bash", "-c", script)
+    rows = coverage_of_processes("heap")
+    assert len(rows) > 20
+    assert not [row for row in rows[2:] if row[1:] == ("collected", "0 allocations.")]
+
+
 @pytest.mark.parametrize("path", AGENTS, ids=lambda path: f"{path.parent.name}/{path.name}")
 def test_the_agent_needs_no_symbol_newer_than_glibc_2_5(path):
     needed = [line for line in run("objdump", "-T", path).stdout.splitlines() if "*UND*" in line]
@@ -204,6 +214,7 @@ def test_the_agent_needs_no_symbol_newer_than_glibc_2_5(path):
         "libdl.so.2",
         "libpthread.so.0",
     }
+    assert "RPATH" not in header and "RUNPATH" not in header
     # Its loader knows only the older hash table.
     assert "(HASH)" in header or not strong
 

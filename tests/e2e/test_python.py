@@ -1,7 +1,9 @@
 """Python frames, in each version of CPython."""
 
 import os
+import re
 import sys
+from pathlib import Path
 
 import pytest
 from harness import (
@@ -12,6 +14,7 @@ from harness import (
     coverage,
     coverage_of_processes,
     needs_perf,
+    program,
     record,
     record_under,
     run,
@@ -116,6 +119,15 @@ def test_sampling_at_any_moment_harms_nothing(python):
     result = record("-q", "-F", "20000", "-t", ALL_COLLECTORS, python, SCRIPT, "stress", env=env)
     assert (result.stdout, result.stderr) == ("True\n", "")
     assert value("SELECT count(*) FROM samples WHERE kind = 'cpu' AND function = 'tumble'") > 50
+
+
+@needs_perf
+def test_perf_rests_while_only_python_runs_and_samples_a_native_child_in_full():
+    child = (program("masks"), "handler")
+    record("--log", "log", sys.executable, SCRIPT, "delegate", *child)
+    assert re.search("leaves sampling to the agent.*samples again", Path("log").read_text(), re.S)
+    assert time_in("*;delegate;*spin*") == pytest.approx(300 * MS, rel=0.15)
+    assert time_in("*;main;*work_for*") == pytest.approx(200 * MS, rel=0.15)
 
 
 @needs_perf

@@ -75,6 +75,16 @@ def test_gos_pprof_finds_the_same_time_in_each_function(go):
     )
 
 
+def test_gos_pprof_finds_the_same_leaks(go):
+    record("-t", "heap", program("allocating"), "known")
+    kymoprof("export", "--type", "pprof", "-o", "heap.pprof", "run.kymo")
+    assert flat_by_pprof(go, "heap.pprof", "B", "-sample_index=inuse_space") == {
+        "leak_after_peak": 50_000,
+        "leak": 7000,
+        "resize": 3000,
+    }
+
+
 def test_gos_own_profiles_read_as_its_pprof_reads_them(go):
     go("run", write("main.go", GO_PROGRAM))
     for path, kind, unit, weight in [

@@ -7,8 +7,10 @@ import time
 import pytest
 from harness import (
     MS,
+    REPORT,
     coverage,
     helpers_of,
+    kymoprof,
     needs_32_bit,
     needs_perf,
     program,
@@ -81,6 +83,19 @@ def test_a_hung_thread_shows_its_call_and_stack_after_a_kill(victims):
 def test_a_jump_or_a_cancellation_ends_a_wait():
     record("-t", "wait", WAITING, "abandon")
     assert tuples("SELECT duration_ns FROM calls WHERE name = 'read'") == [(TURN,), (TURN,)]
+
+
+def test_time_on_the_cpu_in_a_long_call_is_not_waiting():
+    record("-t", "wait", WAITING, "busy")
+    off_cpu_ns = value("SELECT duration_ns FROM calls") - 1200 * MS
+    assert sum(waits().values()) == pytest.approx(off_cpu_ns, abs=60 * MS)
+
+
+def test_folded_stacks_of_waits_count_their_time():
+    record("-t", "wait", WAITING, "kinds")
+    result = kymoprof("export", "--type", "folded", REPORT)
+    [line] = [line for line in result.stdout.splitlines() if "on_poll" in line]
+    assert int(line.split()[-1]) * 1000 == TURN and "microseconds" in result.stderr
 
 
 def test_a_long_wait_counts_only_inside_the_window():

@@ -116,6 +116,16 @@ KEEP static void reserve_and_commit(void)
     map(start, 2 * PAGE, PROT_NONE);
 }
 
+/* Only what was reserved counts when it is opened. */
+KEEP static void reserve_and_open(void)
+{
+    char *start = map(NULL, 1000 * PAGE, PROT_NONE);
+
+    REQUIRE(mprotect(start, 4 * PAGE, PROT_READ) == 0 &&
+            mprotect(start, 6 * PAGE, PROT_READ | PROT_WRITE) == 0 &&
+            mprotect(start + PAGE, PAGE, PROT_NONE) == 0);
+}
+
 KEEP static void map_and_move(void)
 {
     char *start = mremap(map(NULL, PAGE, PROT_READ), PAGE, 100 * PAGE, MREMAP_MAYMOVE);
@@ -136,6 +146,7 @@ static void mappings(char **arguments)
     (void)arguments;
     map_and_punch();
     reserve_and_commit();
+    reserve_and_open();
     map_and_move();
     map_file();
 }
@@ -350,6 +361,40 @@ static void phases(char **arguments)
     exit(7);
 }
 
+static void many_mappings(char **arguments)
+{
+    for (long i = 0; i < number(arguments[0]); i++)
+        map(NULL, PAGE, PROT_READ);
+}
+
+/* Fills its ring with one byte while the recorder is stopped, and goes on for several laps. */
+static void scribble(char **arguments)
+{
+    FILE *maps = fopen("/proc/self/maps", "r");
+    char line[512];
+
+    puts("connected");
+    REQUIRE(maps && fgets(line, sizeof line, stdin));
+    churn(100);
+    while (fgets(line, sizeof line, maps)) {
+        if (strstr(line, "kymoprof-area") && !strstr(line, " 00000000 "))
+            memset((char *)strtoul(line, NULL, 16) + 256, (int)number(arguments[0]), 60000);
+    }
+    puts("scribbled");
+    churn(300000);
+}
+
+KEEP static void *xmalloc(size_t size)
+{
+    return KEPT(malloc(size));
+}
+
+KEEP static void through_wrapper(char **arguments)
+{
+    (void)arguments;
+    xmalloc(1000);
+}
+
 static void pairs(char **arguments)
 {
     churn(number(arguments[0]));
@@ -358,13 +403,23 @@ static void pairs(char **arguments)
 int main(int argc, char **argv)
 {
     static const struct mode modes[] = {
-        {"known", known},     {"mappings", mappings},
-        {"threads", threads}, {"brief", brief_threads},
-        {"family", family},   {"lookalikes", lookalikes},
-        {"deep", deep},       {"many", many_stacks},
-        {"plugins", plugins}, {"other-stacks", other_stacks},
-        {"grow", grow},       {"phases", phases},
-        {"pairs", pairs},     {0},
+        {"known", known},
+        {"mappings", mappings},
+        {"threads", threads},
+        {"brief", brief_threads},
+        {"family", family},
+        {"lookalikes", lookalikes},
+        {"deep", deep},
+        {"many", many_stacks},
+        {"plugins", plugins},
+        {"other-stacks", other_stacks},
+        {"grow", grow},
+        {"phases", phases},
+        {"pairs", pairs},
+        {"many-mappings", many_mappings},
+        {"scribble", scribble},
+        {"wrapper", through_wrapper},
+        {0},
     };
 
     (void)argc;

@@ -4,6 +4,7 @@ import asyncio
 import multiprocessing
 import os
 import signal
+import subprocess
 import sys
 import threading
 import time
@@ -111,6 +112,12 @@ def stress():
         assert tumble(8) == 256
         eval("(lambda: 1)()")
     print(signal.getsignal(signal.SIGURG) == signal.SIG_DFL)
+
+
+def delegate():
+    """Works for long enough to have perf's timers paused, and then starts a native program."""
+    spin(0.3)
+    subprocess.run(sys.argv[2:], check=True)
 
 
 if __name__ == "__main__":

@@ -151,6 +151,21 @@ static void abandon(char **arguments)
     spin_for(0.3);
 }
 
+static void work_in_handler(int number)
+{
+    (void)number;
+    spin_for(1.2);
+}
+
+/* The call lasts long enough to be written while it is open, but mostly on the CPU. */
+static void busy_call(char **arguments)
+{
+    (void)arguments;
+    signal(SIGALRM, work_in_handler);
+    setitimer(ITIMER_REAL, &(struct itimerval){.it_value.tv_usec = TURN_MS * 1000}, NULL);
+    pause();
+}
+
 /* No hook sees this sleep. */
 static void unhooked(char **arguments)
 {
@@ -161,7 +176,8 @@ static void unhooked(char **arguments)
 int main(int argc, char **argv)
 {
     static const struct mode modes[] = {
-        {"kinds", kinds}, {"deadlock", deadlock}, {"abandon", abandon}, {"unhooked", unhooked}, {0},
+        {"kinds", kinds},       {"deadlock", deadlock}, {"abandon", abandon},
+        {"unhooked", unhooked}, {"busy", busy_call},    {0},
     };
 
     (void)argc;

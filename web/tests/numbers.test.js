@@ -324,3 +324,24 @@ viewerTest(
     );
   },
 );
+
+for (const [title, page] of [
+  ["served", reports.heap],
+  ["exported", () => exportHtml(reports.heap())],
+]) {
+  viewerTest(
+    `the heap has its cards, track and flame graphs when ${title}`,
+    page,
+    async (viewer) => {
+      const [whole] = stats(reports.heap(), "heap");
+      await viewer.open();
+      assert.deepEqual(await viewer.rows(viewer.card("Heap")), cellsOf([whole]));
+      await viewer.click("Timeline");
+      assert.ok(await viewer.track("Heap").isVisible());
+      await viewer.click("Flame graph");
+      await viewer.page.locator("select:visible").last().selectOption({ label: "Allocations" });
+      await settled(viewer.page);
+      assert.match(await viewer.text(".status-line span"), new RegExp(`^Total ${whole.allocations} `));
+    },
+  );
+}

@@ -9,8 +9,8 @@ const doctor = JSON.parse(kymoprof("doctor", "--format", "json"));
 const cpu = doctor.find(({ check }) => check === "cpu");
 const corpus = process.env.KYMOPROF_CORPUS ?? join(SOURCE, "../shared/corpus");
 
-function record(name, program, variables = {}) {
-  const words = ["record", "-q", "-f", "-o", name, "--", join(BUILD, program)];
+function record(name, program, variables = {}, options = []) {
+  const words = ["record", "-q", "-f", "-o", name, ...options, "--", join(BUILD, program)];
   execFileSync(KYMOPROF, words, { env: { ...process.env, ...variables }, stdio: "pipe" });
   return name;
 }
@@ -41,6 +41,8 @@ export const needsCorpus =
   !existsSync(corpus) && "KYMOPROF_CORPUS names no folder of real profiles";
 
 export const heat = once(() => record("heat.kymo", "examples/heat"));
+
+export const heap = once(() => record("heap.kymo", "tests/operators", {}, ["-t", "heap"]));
 
 export const waves = once(() =>
   record("waves.kymo", "examples/waves", {

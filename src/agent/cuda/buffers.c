@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "agent/cuda/activity.h"
+#include "agent/descriptors.h"
 #include "agent/ticker.h"
 
 enum {
@@ -158,7 +159,7 @@ bool buffers_were_lent_since(int64_t time_ns)
 /* It may have been freed by now, so the kernel reads it for us. */
 static bool was_written(const uint8_t *bytes)
 {
-    int memory = open("/proc/self/mem", O_RDONLY | O_CLOEXEC);
+    int memory = descriptor_open("/proc/self/mem", O_RDONLY);
     CUpti_ActivityKind first;
 
     if (memory < 0)

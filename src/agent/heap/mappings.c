@@ -10,6 +10,7 @@ NEXT(mmap);
 NEXT(mmap64);
 NEXT(munmap);
 NEXT(mremap);
+NEXT(mprotect);
 
 static size_t whole_pages(size_t size)
 {
@@ -32,9 +33,10 @@ static void *leave_with_mapping(struct thread *thread, struct call_site site, vo
 {
     if (!thread)
         return start;
-    /* What can't be touched is only address space. */
     if (start != MAP_FAILED && (flags & MAP_ANONYMOUS) && protection != PROT_NONE)
         heap_note_gain(thread, PRELOAD_MAP, &site, start, whole_pages(size));
+    else if (start != MAP_FAILED && (flags & MAP_ANONYMOUS))
+        heap_note_loss(thread, PRELOAD_RESERVE, start, whole_pages(size));
     else if (start != MAP_FAILED && (flags & MAP_FIXED))
         heap_note_loss(thread, PRELOAD_UNMAP, start, whole_pages(size));
     thread_leave();
@@ -60,6 +62,8 @@ EXPORTED void *mmap64(void *addr, size_t len, int prot, int flags, int fd, off64
 EXPORTED int munmap(void *addr, size_t len)
 {
     next_prepare();
+    if (process.reads_python && python_is_finalizing())
+        threads_await_python_walks();
 
     struct thread *thread = enter_from(CALL_SITE());
 
@@ -102,4 +106,24 @@ EXPORTED void *mremap(void *addr, size_t old_len, size_t new_len, int flags, ...
         heap_note_gain(thread, PRELOAD_REMAP_TO, &site, moved, whole_pages(new_len));
     thread_leave();
     return moved;
+}
+
+/* Runtimes such as V8 reserve their heap, and open it piece by piece. */
+EXPORTED int mprotect(void *addr, size_t len, int prot)
+{
+    struct call_site site = CALL_SITE();
+
+    next_prepare();
+
+    struct thread *thread = enter_from(site);
+    int result = next_mprotect(addr, len, prot);
+
+    if (!thread)
+        return result;
+    if (result == 0 && prot == PROT_NONE)
+        heap_note_loss(thread, PRELOAD_CLOSE, addr, whole_pages(len));
+    else if (result == 0)
+        heap_note_gain(thread, PRELOAD_OPEN, &site, addr, whole_pages(len));
+    thread_leave();
+    return result;
 }

@@ -2,8 +2,8 @@
  * C++'s new and delete. The standard library's call malloc and free, and are left to do so. Those
  * of jemalloc and tcmalloc go straight to the allocator, and are counted here.
  *
- * A program that loads C++ only later, as Python does, has no next operator to find. Its libraries
- * still get ours, which then do what the standard library's would.
+ * A program that loads C++ only later, as Python does, has no next operator, so ours are withdrawn.
+ * Where the system forbids that, they do what the standard library's would.
  */
 #include <dlfcn.h>
 #include <malloc.h>

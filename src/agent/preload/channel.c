@@ -4,6 +4,7 @@
 
 #include "agent/preload/memory.h"
 #include "agent/preload/next.h"
+#include "agent/preload/signals.h"
 
 enum {
     FIRST_CAPACITY = 1024,
@@ -17,13 +18,27 @@ void channel_open(struct channel *channel, uint32_t ring_bytes, uint32_t max_nod
     channel->ring = ring_create(ring_bytes);
 }
 
-void channel_adopt(struct channel *channel, uintptr_t stack_top)
+static void forget_last_stack(struct channel *channel)
 {
+    channel->native.reusable = channel->python.link_count = channel->path_count = 0;
+    channel->is_in_python = ring_writer(channel->ring)->busy = false;
+}
+
+void channel_adopt(struct channel *channel, uintptr_t stack_top, bool reads_python)
+{
+    if (!channel->ring)
+        return;
+    channel->reads_python = reads_python;
     channel->native.top = stack_top;
     channel->native.readable_from = channel->native.foreign_below = 0;
-    channel->native.reusable = channel->python.link_count = 0;
-    if (channel->ring)
-        ring_writer(channel->ring)->busy = false;
+    forget_last_stack(channel);
+}
+
+void channel_recover(struct channel *channel)
+{
+    forget_last_stack(channel);
+    /* A node may have been sent and not counted, so the tree starts again. */
+    channel->generation--;
 }
 
 bool channel_send(struct channel *channel, enum record_source source, struct preload_record header,
@@ -53,6 +68,8 @@ static __attribute__((noinline)) bool start_tree_again(struct channel *channel, 
 
     struct caller_state caller = agent_save_caller();
 
+    uint64_t blocked = signals_block_all();
+
     if (channel->nodes)
         munmap(channel->nodes, channel->capacity * sizeof *channel->nodes);
     channel->nodes = memory_reserve(capacity * sizeof *channel->nodes);
@@ -61,6 +78,7 @@ static __attribute__((noinline)) bool start_tree_again(struct channel *channel, 
     channel->epoch++;
     if (!channel->nodes)
         channel->ring->dropped_records[source]++;
+    signals_set_blocked(blocked);
     agent_restore_caller(caller);
     return channel->nodes != NULL;
 }
@@ -205,7 +223,7 @@ static __attribute__((noinline)) bool forget_addresses(struct channel *channel,
     uint32_t generation = code_map_generation;
 
     native_forget(&channel->native);
-    if (channel->node_count > 0 && !start_tree_again(channel, channel->capacity, source))
+    if (channel->capacity > 0 && !start_tree_again(channel, channel->capacity, source))
         return false;
     channel->generation = generation;
     return true;
@@ -218,14 +236,9 @@ static ALWAYS_INLINE bool is_up_to_date(struct channel *channel, enum record_sou
            forget_addresses(channel, source);
 }
 
-struct captured_stack channel_capture_call(struct channel *channel, const struct call_site *site,
-                                           enum record_source source)
+static ALWAYS_INLINE struct captured_stack recall_stack(struct channel *channel, uint64_t hash,
+                                                        enum record_source source)
 {
-    if (!is_up_to_date(channel, source))
-        return NO_STACK;
-
-    uint64_t hash = native_walk_from_hook(&channel->native, site);
-
     if (UNLIKELY(!hash))
         return name_stack(channel, source, true);
     if (channel->reads_python)
@@ -238,6 +251,22 @@ struct captured_stack channel_capture_call(struct channel *channel, const struct
         recent->hash = hash + channel->epoch;
     }
     return recent->stack;
+}
+
+struct captured_stack channel_capture_call(struct channel *channel, const struct call_site *site,
+                                           enum record_source source)
+{
+    if (!is_up_to_date(channel, source))
+        return NO_STACK;
+
+    uint64_t hash = native_walk_from_hook(&channel->native, site);
+
+    channel->is_in_python = channel->reads_python;
+
+    struct captured_stack stack = recall_stack(channel, hash, source);
+
+    channel->is_in_python = false;
+    return stack;
 }
 
 struct captured_stack channel_capture_sample(struct channel *channel,

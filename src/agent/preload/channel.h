@@ -27,13 +27,15 @@ struct recent_stack {
 struct channel {
     struct ring_header *ring; /* NULL until it is opened, and where that failed */
     bool reads_python;
-    uint32_t generation; /* of the code map */
+    volatile bool is_in_python; /* while a hook reads its frames */
+    uint32_t generation;        /* of the code map */
     /* A hash table of the nodes that the recorder knows. When full it starts again, larger. */
     struct tree_node *nodes;
     uint32_t node_count, capacity, max_capacity;
     /* The last stack, outermost first. */
     uint32_t path_count;
     uint64_t epoch; /* changes the hash of every stack when the tree starts again */
+    /* The rest is not touched before it is opened. */
     struct recent_stack recent[RECENT_STACK_COUNT];
     struct native_stack native;
     struct python_stack python;
@@ -45,7 +47,9 @@ struct channel {
 /* Leaves `ring` NULL on a failure. `max_nodes` is a power of two. */
 void channel_open(struct channel *channel, uint32_t ring_bytes, uint32_t max_nodes);
 /* For the thread that uses it from now on. */
-void channel_adopt(struct channel *channel, uintptr_t stack_top);
+void channel_adopt(struct channel *channel, uintptr_t stack_top, bool reads_python);
+/* After a call on it was left halfway. */
+void channel_recover(struct channel *channel);
 
 struct captured_stack channel_capture_call(struct channel *channel, const struct call_site *site,
                                            enum record_source source);

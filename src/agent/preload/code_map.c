@@ -14,6 +14,7 @@ enum {
     LONGEST_LOCK_WAIT_NS = 100000000,
     /* After a search that found nothing, none is made for this many times as long. */
     SEARCH_REST_FACTOR = 50,
+    FRESH_LISTING_NS = 5000000,
     /* Generated code can be unmapped without our hearing of it. */
     GENERATED_CODE_LIFE_NS = 1000000000,
 };
@@ -89,7 +90,7 @@ static void retire(struct code_mapping *mapping)
 
 static bool is_still_mapped(struct code_mapping *mapping)
 {
-    if (mapping->header && fingerprint_of(mapping->header) != mapping->fingerprint)
+    if (mapping->is_prepared && fingerprint_of(mapping->header) != mapping->fingerprint)
         retire(mapping);
     return mapping->is_live;
 }
@@ -135,6 +136,12 @@ static struct unwind_table table_of(const struct code_mapping *mapping, const El
 static void prepare(struct code_mapping *mapping)
 {
     const ElfW(Ehdr) *file = (const void *)mapping->header;
+
+    if (!(mapping->fingerprint = fingerprint_of((uintptr_t)file))) {
+        mapping->header = 0;
+        return;
+    }
+
     const ElfW(Phdr) *first = file->e_phoff + file->e_phnum * sizeof *first <= PAGE_BYTES
                                   ? segment_holding(file, PT_LOAD, UINT64_MAX)
                                   : NULL;
@@ -177,12 +184,18 @@ static void add_mapping(const struct maps_line *line)
 
     *mapping = (struct code_mapping){.is_listed = true, .wire = line->wire};
     mapping->wire.serial = ++map->last_serial;
-    mapping->fingerprint = has_file ? fingerprint_of((uintptr_t)map->file_start.start) : 0;
-    mapping->header = mapping->fingerprint ? (uintptr_t)map->file_start.start : 0;
+    /* Only code that is on our stack is safe to look at: another thread may unload the rest. */
+    mapping->header = has_file ? (uintptr_t)map->file_start.start : 0;
     memcpy(map->paths[slot], line->path, path_size);
     map->paths[slot][path_size] = '\0';
     mapping->is_live = true;
     map->count += slot == map->count;
+}
+
+static bool is_same(const struct wire_mapping *a, const struct wire_mapping *b)
+{
+    return a->start == b->start && a->size == b->size && a->inode == b->inode &&
+           a->file_offset == b->file_offset;
 }
 
 static void take_line(const struct maps_line *line)
@@ -198,11 +211,9 @@ static void take_line(const struct maps_line *line)
         return;
 
     uint32_t slot = code_map_find(wire->start);
-    struct code_mapping *known = slot == NO_MAPPING ? NULL : &map->mappings[slot];
 
-    if (known && known->wire.start == wire->start && known->wire.size == wire->size &&
-        known->wire.inode == wire->inode && known->wire.file_offset == wire->file_offset)
-        known->is_listed = true;
+    if (slot != NO_MAPPING && is_same(&map->mappings[slot].wire, wire))
+        map->mappings[slot].is_listed = true;
     else
         add_mapping(line);
 }
@@ -255,7 +266,9 @@ bool code_map_check(uint32_t slot)
 {
     struct code_mapping *mapping = &map->mappings[slot];
 
-    if (!mapping->header && agent_monotonic_ns() - map->read_ns > GENERATED_CODE_LIFE_NS)
+    /* Without a fingerprint, only /proc tells whether it has gone since it was listed. */
+    if (!mapping->is_prepared && agent_monotonic_ns() - map->read_ns >
+                                     (mapping->header ? FRESH_LISTING_NS : GENERATED_CODE_LIFE_NS))
         search(mapping->wire.start, true);
     if (!is_still_mapped(mapping))
         return false;
@@ -264,16 +277,43 @@ bool code_map_check(uint32_t slot)
     return true;
 }
 
+struct roll_call {
+    uint32_t count;
+    uint8_t present[MAX_CODE_MAPPINGS / 8];
+};
+
+/* The loader unmaps nothing while it calls this. */
+static int mark_present(struct dl_phdr_info *library, size_t size, void *context)
+{
+    struct roll_call *call = context;
+    const ElfW(Phdr) *first = library->dlpi_phdr, *end = first + library->dlpi_phnum;
+
+    (void)size;
+    while (first != end && first->p_type != PT_LOAD)
+        first++;
+    for (uint32_t slot = 0; first != end && slot < call->count; slot++) {
+        struct code_mapping *mapping = &map->mappings[slot];
+
+        if (mapping->is_live && mapping->header == library->dlpi_addr + page_of(first->p_vaddr) &&
+            is_still_mapped(mapping))
+            call->present[slot / 8] |= (uint8_t)(1 << slot % 8);
+    }
+    return 0;
+}
+
 /* Another library may be loaded where this one was, and must not get its rules and names. */
 EXPORTED int dlclose(void *handle)
 {
     next_prepare();
 
     int result = next_dlclose(handle);
+    struct roll_call call = {map ? map->count : 0};
 
-    for (uint32_t slot = 0; map && slot < map->count; slot++) {
-        if (map->mappings[slot].is_live)
-            is_still_mapped(&map->mappings[slot]);
+    if (call.count > 0)
+        dl_iterate_phdr(mark_present, &call);
+    for (uint32_t slot = 0; slot < call.count; slot++) {
+        if (map->mappings[slot].header && !(call.present[slot / 8] >> slot % 8 & 1))
+            retire(&map->mappings[slot]);
     }
     return result;
 }

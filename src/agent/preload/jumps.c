@@ -1,5 +1,4 @@
-/* longjmp and its kin, which handlers use to leave a call that timed out, or to recover from a
- * fault. */
+/* longjmp and its kin, with which handlers leave a call that timed out, or a fault. */
 #include <setjmp.h>
 
 #include "agent/preload/signals.h"
@@ -9,17 +8,32 @@ typedef void jump_function(struct __jmp_buf_tag *place, int value);
 
 NEXT_SYMBOL(jump_function, siglongjmp, "siglongjmp");
 
+static void unblock_and_jump(struct __jmp_buf_tag *place, int value)
+{
+    if (!place->__mask_was_saved)
+        signals_undo_widening();
+    next_siglongjmp(place, value);
+}
+
 static void jump_from_stack(void *top, struct __jmp_buf_tag *place, long value)
 {
 #ifdef __x86_64__
-    __asm__ volatile("mov %0, %%rsp; call *%1" ::"r"(top), "r"(next_siglongjmp), "D"(place),
+    __asm__ volatile("mov %0, %%rsp; call *%1" ::"r"(top), "r"(unblock_and_jump), "D"(place),
                      "S"(value)
                      : "memory");
 #else
     __asm__ volatile("lea -8(%0), %%esp; push %3; push %2; call *%1" ::"r"(top),
-                     "r"(next_siglongjmp), "r"(place), "r"(value)
+                     "r"(unblock_and_jump), "r"(place), "r"(value)
                      : "memory");
 #endif
+}
+
+/* A handler that interrupted a hook may also jump within itself, to a place on its own frames. */
+static bool leaves_hook(const struct thread *thread, const struct __jmp_buf_tag *place)
+{
+    return this_thread.is_inside && thread->calls.ring &&
+           !((uintptr_t)place > (uintptr_t)__builtin_frame_address(0) &&
+             (uintptr_t)place < thread->hook_frame);
 }
 
 static void prepare_jump(struct __jmp_buf_tag *place, int value)
@@ -27,14 +41,21 @@ static void prepare_jump(struct __jmp_buf_tag *place, int value)
     struct thread *thread = this_thread.thread;
 
     next_prepare();
-    if (thread && thread->is_waiting && (thread = thread_enter(TASK_WAIT))) {
+    if (!thread || !process_is_current())
+        return;
+    if (leaves_hook(thread, place))
+        thread_abandon_hook(thread);
+    if (thread->is_waiting && thread_enter(TASK_WAIT)) {
         thread_abandon_wait(thread);
         thread_leave();
     }
-    /* The jump restores the mask before it leaves this stack, which would let our signal onto it.
-     */
-    if ((thread = this_thread.thread) && place->__mask_was_saved && signals_are_on_small_stack())
+    if (!thread->sampler.is_running || !signals_may_be_widened())
+        return;
+    /* Our signal is open again before the jump has left this stack. */
+    if (signals_are_on_small_stack())
         jump_from_stack(thread->spare_stack + sizeof thread->spare_stack, place, value);
+    else if (!place->__mask_was_saved)
+        signals_undo_widening();
 }
 
 #define JUMP_HOOK(name)                                                                            \

@@ -5,6 +5,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "agent/descriptors.h"
+
 /* Holds any line: a path is at most 4,096 bytes, and a newline in it takes four. */
 static char text[20 << 10];
 
@@ -38,11 +40,11 @@ static struct maps_line parse(const char *next)
 bool maps_file_read(void (*visit)(const struct maps_line *line))
 {
     /* The process's own file is empty once its first thread has ended. */
-    int fd = open("/proc/thread-self/maps", O_RDONLY | O_CLOEXEC);
+    int fd = descriptor_open("/proc/thread-self/maps", O_RDONLY);
     size_t kept = 0;
     ssize_t size;
 
-    fd = fd >= 0 ? fd : open("/proc/self/maps", O_RDONLY | O_CLOEXEC);
+    fd = fd >= 0 ? fd : descriptor_open("/proc/self/maps", O_RDONLY);
     if (fd < 0)
         return false;
     while ((size = read(fd, text + kept, sizeof text - kept)) > 0 || (size < 0 && errno == EINTR)) {

@@ -5,14 +5,18 @@
 #include "agent/preload/next.h"
 
 #include <link.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 /* The loader's. */
 #pragma weak _r_debug
 
 enum { HIDDEN_VERSION = 0x8000 };
 
-/* The linker makes these for the section. */
+/* The linker makes these. */
 extern HIDDEN const struct next_function __start_next_functions[], __stop_next_functions[];
+extern HIDDEN const ElfW(Ehdr) __ehdr_start;
 
 struct symbol_table {
     uintptr_t bias;
@@ -81,14 +85,18 @@ static uint32_t find_by_old_hash(const struct symbol_table *table, const char *n
     return index;
 }
 
-static uintptr_t address_of(const struct symbol_table *table, const char *name)
+static uint32_t index_of(const struct symbol_table *table, const char *name)
 {
     if (!table->symbols || !table->names)
         return 0;
+    return table->gnu_hash   ? find_by_gnu_hash(table, name)
+           : table->old_hash ? find_by_old_hash(table, name)
+                             : 0;
+}
 
-    uint32_t index = table->gnu_hash   ? find_by_gnu_hash(table, name)
-                     : table->old_hash ? find_by_old_hash(table, name)
-                                       : 0;
+static uintptr_t address_of(const struct symbol_table *table, const char *name)
+{
+    uint32_t index = index_of(table, name);
 
     if (!index)
         return 0;
@@ -112,31 +120,71 @@ static struct symbol_table table_of(const struct link_map *library)
     };
 }
 
+static uintptr_t found_address(const struct next_function *entry)
+{
+    uintptr_t address;
+
+    memcpy(&address, entry->pointer, sizeof address);
+    return address;
+}
+
 static void search(const struct link_map *library)
 {
     struct symbol_table table = table_of(library);
 
     for (const struct next_function *entry = __start_next_functions; entry != __stop_next_functions;
          entry++) {
-        uintptr_t address;
+        uintptr_t address = found_address(entry);
 
-        memcpy(&address, entry->pointer, sizeof address);
         address = address ? address : address_of(&table, entry->name);
         memcpy(entry->pointer, &address, sizeof address);
     }
 }
 
+static bool protect_own_symbols(int extra)
+{
+    const ElfW(Phdr) *first = (const void *)((const char *)&__ehdr_start + __ehdr_start.e_phoff);
+
+    while (first->p_type != PT_LOAD)
+        first++;
+    return syscall(SYS_mprotect, &__ehdr_start, (size_t)first->p_memsz,
+                   PROT_READ | (first->p_flags & PF_X ? PROT_EXEC : 0) | extra) == 0;
+}
+
+/*
+ * A hook with nothing behind it would hide what a library brings later, such as its own operator
+ * new. The loader passes over a symbol whose value is 0.
+ */
+static void withdraw_idle_hooks(const struct link_map *own)
+{
+    struct symbol_table table = table_of(own);
+    bool is_writable = false;
+
+    for (const struct next_function *entry = __start_next_functions; entry != __stop_next_functions;
+         entry++) {
+        uint32_t index = found_address(entry) ? 0 : index_of(&table, entry->name);
+
+        if (index && (is_writable || (is_writable = protect_own_symbols(PROT_WRITE))))
+            ((ElfW(Sym) *)table.symbols)[index].st_value = 0;
+    }
+    if (is_writable)
+        protect_own_symbols(0);
+}
+
 /* The first hook runs before there is a second thread, as starting one is a hook. */
 void next_find_all(void)
 {
-    bool is_after_us = false;
+    const struct link_map *own = NULL;
 
     for (const struct link_map *library = _r_debug.r_map; library; library = library->l_next) {
-        if (is_after_us)
+        if (own)
             search(library);
-        is_after_us |= library->l_ld == _DYNAMIC;
+        else if (library->l_ld == _DYNAMIC)
+            own = library;
     }
     next_are_found = true;
+    if (own)
+        withdraw_idle_hooks(own);
 }
 
 bool next_is_bypassed(const char *name)

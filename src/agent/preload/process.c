@@ -144,7 +144,7 @@ static __attribute__((constructor)) void start(int count, char **words)
     agent_restore_caller(caller);
 }
 
-/* AddressSanitizer's library would otherwise end the program for not having been loaded first. */
+/* The recorder says the same in ASAN_OPTIONS, but test scripts often replace that. */
 EXPORTED const char *__asan_default_options(void);
 
 const char *__asan_default_options(void)

@@ -232,6 +232,11 @@ static ALWAYS_INLINE void walk_thread(struct walk walk, uintptr_t thread)
     }
 }
 
+bool python_is_finalizing(void)
+{
+    return is_finalizing();
+}
+
 /* Once finalizing has begun, the states of other threads are being freed under them. */
 static ALWAYS_INLINE uintptr_t thread_state(void)
 {

@@ -45,8 +45,10 @@ struct python_stack {
 
 /* Looks for an interpreter in the process, and says what it found. */
 void python_find(struct wire_process *process);
+/* The rest is only for one that is readable. */
+bool python_is_finalizing(void);
 /*
- * Only after python_find found one that is readable. With `may_be_torn` it checks every read, as a
+ * With `may_be_torn` it checks every read, as a
  * signal can come while the interpreter is changing its chain of frames. The part of the thread's
  * stack that is given needs no check; `from` may be 0 for none.
  */

@@ -1,8 +1,10 @@
 #include "agent/preload/sampler.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <linux/perf_event.h>
 #include <stdlib.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
@@ -10,6 +12,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "agent/descriptors.h"
 #include "agent/preload/memory.h"
 #include "agent/preload/signals.h"
 #include "agent/preload/thread.h"
@@ -23,6 +26,8 @@ enum {
     REST_FACTOR = 9,
     LONGEST_REST_NS = 20000000,
     SHORTEST_TICK_NS = 1000000,
+    /* A thread that keeps blocking the signal would spend its time on starting again. */
+    MAX_STARTS = 1000,
     /* In the signals of our timers, and unlikely in the program's. */
     TIMER_MARK = 0x6b796d6f,
 };
@@ -58,6 +63,19 @@ static bool start_timer(struct thread *thread, int64_t period_ns)
                    NULL) == 0;
 }
 
+static bool enable_event(int fd, const void *unused)
+{
+    (void)unused;
+    return syscall(SYS_ioctl, fd, PERF_EVENT_IOC_ENABLE, 0) == 0 || errno == EPERM;
+}
+
+/* A filter that the recorder did not have may kill the caller of perf_event_open. */
+static bool may_open_event(void)
+{
+    return (process.tasks & TASK_USE_PERF) &&
+           ((process.tasks & TASK_TRUST_FILTER) || prctl(PR_GET_SECCOMP, 0, 0, 0, 0) <= 0);
+}
+
 static void *start_event(struct thread *thread)
 {
     struct perf_event_attr attributes = {
@@ -68,7 +86,9 @@ static void *start_event(struct thread *thread)
         .exclude_kernel = 1,
         .exclude_hv = 1,
     };
-    int fd = (int)syscall(SYS_perf_event_open, &attributes, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
+    int fd = descriptor_secure(
+        (int)syscall(SYS_perf_event_open, &attributes, 0, -1, -1, PERF_FLAG_FD_CLOEXEC),
+        enable_event, NULL);
 
     if (fd < 0)
         return NULL;
@@ -92,15 +112,17 @@ void sampler_start(struct thread *thread)
     struct sampler *sampler = &thread->sampler;
     int64_t period_ns = agent.area->sample_period_ns;
 
-    if (!process.is_sampled || !thread->samples.ring || sampler->is_running)
+    if (!process.is_sampled || !thread->samples.ring || sampler->is_running ||
+        sampler->starts >= MAX_STARTS || agent.area->stopped || !signals_unblock_sampling())
         return;
     *sampler = (struct sampler){
+        .starts = sampler->starts + 1,
         .event_fd = -1,
         .ticked_ns = agent_clock_ns(CLOCK_OF_TICKS),
         .ticked_user_ns = agent_clock_ns(CLOCK_OF_USER_TICKS),
         .accounted_ns = agent_clock_ns(CLOCK_OF_CPU_TIME),
     };
-    sampler->event_page = process.tasks & TASK_USE_PERF ? start_event(thread) : NULL;
+    sampler->event_page = may_open_event() ? start_event(thread) : NULL;
     if (!sampler->event_page || sampler_sees_kernel_time())
         sampler->has_timer =
             start_timer(thread, sampler->event_page ? SHORTEST_TICK_NS : period_ns);
@@ -110,7 +132,7 @@ void sampler_start(struct thread *thread)
     thread_introduce(thread, &thread->samples, works ? THREAD_BEGINS_SAMPLING : THREAD_LACKS_TIMER);
     /* Until it has read that, it takes perf's samples of this thread instead. */
     ring_doorbell();
-    signals_unblock_sampling();
+    sampler->starts = works ? sampler->starts : MAX_STARTS;
     sampler->is_running = works;
 }
 
@@ -124,6 +146,13 @@ void sampler_stop(struct sampler *sampler)
         munmap(sampler->event_page, PAGE_BYTES);
     sampler->has_timer = false;
     sampler->event_page = NULL;
+}
+
+void sampler_hand_back(struct thread *thread)
+{
+    sampler_stop(&thread->sampler);
+    thread_introduce(thread, &thread->samples, THREAD_ENDS_SAMPLING);
+    ring_doorbell();
 }
 
 static struct unwind_registers registers_of(const ucontext_t *context)

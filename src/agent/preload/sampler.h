@@ -20,6 +20,7 @@ struct thread;
 struct sampler {
     volatile bool is_running;
     bool has_timer;
+    unsigned starts; /* set it to 0 for a new thread */
     int timer;
     void *event_page; /* keeps the perf event alive without a descriptor; or NULL */
     int event_fd;     /* the number that it had, which its signals carry */
@@ -33,6 +34,8 @@ bool sampler_sees_kernel_time(void);
 /* These are for the thread itself, while it is inside. Both may be called to no effect. */
 void sampler_start(struct thread *thread);
 void sampler_stop(struct sampler *sampler);
+/* Stops, and leaves the thread to perf. */
+void sampler_hand_back(struct thread *thread);
 /* From the handler. False if the signal is not one of ours. */
 bool sampler_take_signal(const siginfo_t *info, const ucontext_t *context);
 

@@ -15,8 +15,6 @@ static _Atomic unsigned program_action_number;
 static _Atomic uint64_t widened_handlers;
 
 NEXT(sigaction);
-NEXT(signal);
-NEXT(__sysv_signal);
 NEXT(sigprocmask);
 NEXT(pthread_sigmask);
 
@@ -56,11 +54,57 @@ static bool has_handler(const struct sigaction *action)
     return action->sa_handler != SIG_DFL && action->sa_handler != SIG_IGN;
 }
 
-void signals_unblock_sampling(void)
+/* A handler's return or a jump restores the mask unseen, and the signals blocked with ours tell. */
+static bool seems_blocked_under(uint64_t mask)
 {
-    if (!has_handler(program_action()))
-        this_thread.blocks_sampling_signal |=
-            (change_mask(SIG_UNBLOCK, BIT_OF(SAMPLING_SIGNAL)) & BIT_OF(SAMPLING_SIGNAL)) != 0;
+    return this_thread.blocks_sampling_signal &&
+           (!this_thread.blocked_with || (mask & this_thread.blocked_with));
+}
+
+bool signals_seem_blocked(void)
+{
+    return this_thread.blocks_sampling_signal && seems_blocked_under(change_mask(SIG_BLOCK, 0));
+}
+
+bool signals_unblock_sampling(void)
+{
+    uint64_t ours = BIT_OF(SAMPLING_SIGNAL);
+
+    if (has_handler(program_action()))
+        return !(change_mask(SIG_BLOCK, 0) & ours);
+    this_thread.blocks_sampling_signal |= (change_mask(SIG_UNBLOCK, ours) & ours) != 0;
+    return true;
+}
+
+bool signals_may_be_widened(void)
+{
+    return widened_handlers != 0;
+}
+
+void signals_undo_widening(void)
+{
+    change_mask(SIG_UNBLOCK, BIT_OF(SAMPLING_SIGNAL));
+}
+
+/* Ours must not be raised while it is truly blocked: it would end a later wait for signals. */
+static void switch_sampling(bool is_on)
+{
+    struct thread *thread = this_thread.thread;
+    bool was_inside = this_thread.is_inside;
+
+    if (!thread || !process_is_current() || thread->sampler.is_running == is_on ||
+        (is_on && was_inside) || getpid() != process.pid)
+        return;
+
+    struct caller_state caller = agent_save_caller();
+
+    this_thread.is_inside = true;
+    if (is_on)
+        sampler_start(thread);
+    else
+        sampler_hand_back(thread);
+    this_thread.is_inside = was_inside;
+    agent_restore_caller(caller);
 }
 
 bool signals_are_on_small_stack(void)
@@ -71,15 +115,10 @@ bool signals_are_on_small_stack(void)
            (stack.ss_flags & SS_ONSTACK) && stack.ss_size < SPARE_STACK_BYTES;
 }
 
-/* The program waits for it with sigwait or signalfd, so this thread gives up being sampled. */
+/* The program waits for it with sigwait or signalfd, so it must be blocked in earnest. */
 static void leave_pending(ucontext_t *context)
 {
-    bool was_inside = this_thread.is_inside;
-
-    this_thread.is_inside = true;
-    if (this_thread.thread && process_is_current())
-        sampler_stop(&this_thread.thread->sampler);
-    this_thread.is_inside = was_inside;
+    switch_sampling(false);
     this_thread.blocks_sampling_signal = false;
     sigaddset(&context->uc_sigmask, SAMPLING_SIGNAL);
     kill(getpid(), SAMPLING_SIGNAL);
@@ -89,7 +128,8 @@ static void handle(int number, siginfo_t *info, void *context)
 {
     int error = errno;
     bool is_ours = sampler_take_signal(info, context);
-    bool is_blocked = !is_ours && this_thread.blocks_sampling_signal;
+    uint64_t mask = bits_of(&((ucontext_t *)context)->uc_sigmask);
+    bool is_blocked = !is_ours && seems_blocked_under(mask);
 
     if (is_blocked)
         leave_pending(context);
@@ -101,7 +141,7 @@ static void handle(int number, siginfo_t *info, void *context)
 
     if ((unsigned)action.sa_flags & SA_RESETHAND)
         program_action()->sa_handler = SIG_DFL;
-    signals_set_blocked(bits_of(&((ucontext_t *)context)->uc_sigmask) | bits_of(&action.sa_mask) |
+    signals_set_blocked(mask | bits_of(&action.sa_mask) |
                         (action.sa_flags & SA_NODEFER ? 0 : BIT_OF(number)));
     if (action.sa_flags & SA_SIGINFO)
         action.sa_sigaction(number, info, context);
@@ -128,19 +168,25 @@ bool signals_take_over(void)
     return next_sigaction(SAMPLING_SIGNAL, NULL, program_action()) == 0 && install_handler();
 }
 
+/* It has our memory, but actions of its own, and is not sampled. */
+static bool is_child_of_vfork(void)
+{
+    return process_is_current() && getpid() != process.pid;
+}
+
 static int change_program_action(const struct sigaction *action, struct sigaction *before)
 {
     struct sigaction earlier = *program_action();
     int result = 0;
 
-    /* A child of vfork has our memory, but actions of its own, and is not sampled. */
-    if (action && getpid() != process.pid && process_is_current()) {
+    if (action && is_child_of_vfork()) {
         result = next_sigaction(SAMPLING_SIGNAL, action, NULL);
     } else if (action) {
         program_actions[(program_action_number + 1) % 2] = *action;
         program_action_number++;
         install_handler();
-        if (has_handler(action) && this_thread.blocks_sampling_signal) {
+        if (has_handler(action) && signals_seem_blocked()) {
+            switch_sampling(false);
             change_mask(SIG_BLOCK, BIT_OF(SAMPLING_SIGNAL));
             this_thread.blocks_sampling_signal = false;
         }
@@ -154,7 +200,8 @@ static int change_program_action(const struct sigaction *action, struct sigactio
 static int change_other_action(int number, const struct sigaction *action, struct sigaction *before)
 {
     bool was_widened = widened_handlers & BIT_OF(number);
-    bool widens = action && (action->sa_flags & SA_ONSTACK) &&
+    bool is_noted = action && !is_child_of_vfork();
+    bool widens = is_noted && (action->sa_flags & SA_ONSTACK) &&
                   !sigismember(&action->sa_mask, SAMPLING_SIGNAL);
     struct sigaction wider;
 
@@ -166,7 +213,7 @@ static int change_other_action(int number, const struct sigaction *action, struc
         return -1;
     if (widens)
         widened_handlers |= BIT_OF(number);
-    else if (action)
+    else if (is_noted)
         widened_handlers &= ~BIT_OF(number);
     if (before && was_widened)
         sigdelset(&before->sa_mask, SAMPLING_SIGNAL);
@@ -189,20 +236,38 @@ static sighandler_t change_handler(sighandler_t (*const *next)(int, sighandler_t
     struct sigaction action = {.sa_handler = handler, .sa_flags = (int)flags}, before;
 
     next_prepare();
-    if (!process.is_sampled || number != SAMPLING_SIGNAL || handler == SIG_ERR)
+    if (!process.is_sampled || number != SAMPLING_SIGNAL || handler == SIG_ERR ||
+        handler == SIG_HOLD)
         return (*next)(number, handler);
     return change_program_action(&action, &before) == 0 ? before.sa_handler : SIG_ERR;
 }
 
-EXPORTED sighandler_t signal(int sig, sighandler_t handler)
-{
-    return change_handler(&next_signal, sig, handler, SA_RESTART);
-}
+#define HANDLER_HOOK(name, flags)                                                                  \
+    NEXT_SYMBOL(signal, name, #name);                                                              \
+    EXPORTED sighandler_t hook_##name(int number, sighandler_t handler) __asm__(#name);            \
+    sighandler_t hook_##name(int number, sighandler_t handler)                                     \
+    {                                                                                              \
+        return change_handler(&next_##name, number, handler, flags);                               \
+    }
 
+HANDLER_HOOK(signal, SA_RESTART)
+HANDLER_HOOK(bsd_signal, SA_RESTART)
+HANDLER_HOOK(sigset, 0)
+HANDLER_HOOK(sysv_signal, SA_RESETHAND | SA_NODEFER)
 /* What `signal` is in a program that is compiled as strict ISO C. */
-EXPORTED sighandler_t __sysv_signal(int sig, sighandler_t handler)
+HANDLER_HOOK(__sysv_signal, SA_RESETHAND | SA_NODEFER)
+
+/* `old` is the kernel's mask before the change. */
+static void note_blocked_with(int how, uint64_t set, uint64_t old, bool was_blocked)
 {
-    return change_handler(&next___sysv_signal, sig, handler, SA_RESETHAND | SA_NODEFER);
+    uint64_t others = set & ~(BIT_OF(SAMPLING_SIGNAL) | BIT_OF(SIGKILL) | BIT_OF(SIGSTOP));
+
+    if (how == SIG_UNBLOCK)
+        this_thread.blocked_with &= ~set;
+    else if (!was_blocked)
+        this_thread.blocked_with = others & ~old;
+    else if (how == SIG_SETMASK)
+        this_thread.blocked_with &= set;
 }
 
 /* Threads often block every signal. Ours stays open, unless the program has a handler for it. */
@@ -210,33 +275,37 @@ static int change_program_mask(__typeof__(sigprocmask) *const *next, int how, co
                                sigset_t *before)
 {
     next_prepare();
-    if (!process.is_sampled)
+    if (!process.is_sampled ||
+        (set && how != SIG_BLOCK && how != SIG_UNBLOCK && how != SIG_SETMASK))
         return (*next)(how, set, before);
 
-    bool was_blocked = this_thread.blocks_sampling_signal;
     bool is_named = set && sigismember(set, SAMPLING_SIGNAL);
-    bool is_withheld = is_named && how != SIG_UNBLOCK && !has_handler(program_action());
-    sigset_t changed;
+    bool blocks = is_named && how != SIG_UNBLOCK;
+    bool is_withheld = blocks && !has_handler(program_action());
+    bool is_decided = is_named || (set && how == SIG_SETMASK);
+    uint64_t old = this_thread.blocks_sampling_signal ? change_mask(SIG_BLOCK, 0) : 0;
+    bool was_blocked = seems_blocked_under(old);
+    sigset_t changed = set ? *set : (sigset_t){0}, seen;
 
-    if (is_withheld) {
-        changed = *set;
-        sigdelset(&changed, SAMPLING_SIGNAL);
-    }
     if (set && how != SIG_BLOCK && signals_are_on_small_stack()) {
-        changed = *set;
         (how == SIG_UNBLOCK ? sigdelset : sigaddset)(&changed, SAMPLING_SIGNAL);
         return (*next)(how, &changed, before);
     }
+    if (is_withheld)
+        sigdelset(&changed, SAMPLING_SIGNAL);
+    else if (blocks)
+        switch_sampling(false);
     /* First, as the call itself delivers what it unblocks. */
-    if (set && (is_named || how == SIG_SETMASK))
-        this_thread.blocks_sampling_signal = is_withheld;
+    this_thread.blocks_sampling_signal = is_decided ? is_withheld : was_blocked;
 
-    int failure = (*next)(how, is_withheld ? &changed : set, before);
+    int failure = (*next)(how, set ? &changed : NULL, before ? before : &seen);
 
-    if (failure)
-        this_thread.blocks_sampling_signal = was_blocked;
-    else if (before && was_blocked)
+    if (!failure && set)
+        note_blocked_with(how, bits_of(&changed), bits_of(before ? before : &seen), was_blocked);
+    if (!failure && before && was_blocked)
         sigaddset(before, SAMPLING_SIGNAL);
+    if (is_decided && !blocks)
+        switch_sampling(true);
     return failure;
 }
 

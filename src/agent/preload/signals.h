@@ -15,8 +15,13 @@
 
 /* Installs the handler. */
 bool signals_take_over(void);
-/* For a thread that may have started with every signal blocked. */
-void signals_unblock_sampling(void);
+/* For a thread that may have started with every signal blocked. False if it must stay blocked. */
+bool signals_unblock_sampling(void);
+/* Whether the program takes our signal for blocked in this thread, though it is open. */
+bool signals_seem_blocked(void);
+/* Whether some handlers block our signal only because we made them. A jump out would keep that. */
+bool signals_may_be_widened(void);
+void signals_undo_widening(void);
 /* Whether this is a handler on a signal stack that may have no room for our signal too. */
 bool signals_are_on_small_stack(void);
 /* These go straight to the kernel. The first returns the mask that there was. */

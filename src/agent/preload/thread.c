@@ -1,6 +1,8 @@
 #include "agent/preload/thread.h"
 
 #include <errno.h>
+#include <limits.h>
+#include <linux/futex.h>
 #include <pthread.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
@@ -16,6 +18,8 @@ enum {
     /* A signal's frame and our handler need room that a small stack may not have. */
     SMALL_STACK_BYTES = 128 << 10,
     STACK_ALLOWANCE_BYTES = 32 << 10,
+    LONGEST_START_NS = 20000000,
+    LONGEST_WALK_NS = 100000000,
 };
 
 extern void *__libc_stack_end; /* the loader's */
@@ -57,6 +61,7 @@ static void end_thread(void *state)
         return;
     this_thread.is_inside = true;
     sampler_stop(&thread->sampler);
+    thread->sampler.starts = UINT_MAX;
     thread_abandon_wait(thread);
     prctl(PR_GET_NAME, thread->name);
     thread_introduce(thread, &thread->calls, 0);
@@ -94,7 +99,11 @@ static struct thread *claim_state(void)
             return thread;
         thread->has_ended = true;
     }
-    if (!(thread = memory_reserve(sizeof *thread))) {
+    /* Address space counts against `ulimit -v`, so a channel that stays closed gets none. */
+    thread = memory_reserve(process.tasks & (TASK_HEAP | TASK_WAIT)
+                                ? sizeof *thread
+                                : offsetof(struct thread, calls.recent));
+    if (!thread) {
         agent.area->threads_without_ring++;
         return NULL;
     }
@@ -118,14 +127,14 @@ static void take_over(struct thread *thread)
     process.has_threads |= thread->tid != process.pid;
     thread->is_waiting = false;
     thread->clocks_read_ns = 0;
+    thread->sampler.starts = 0;
     prctl(PR_GET_NAME, thread->name);
     if (!thread->calls.ring && (process.tasks & (TASK_HEAP | TASK_WAIT)))
         channel_open(&thread->calls, CALLS_RING_BYTES, MAX_RING_NODES);
     if (!thread->samples.ring && process.is_sampled)
         channel_open(&thread->samples, SAMPLES_RING_BYTES, MAX_SAMPLE_NODES);
-    thread->calls.reads_python = thread->samples.reads_python = process.reads_python;
-    channel_adopt(&thread->calls, stack_top());
-    channel_adopt(&thread->samples, stack_top());
+    channel_adopt(&thread->calls, stack_top(), process.reads_python);
+    channel_adopt(&thread->samples, stack_top(), process.reads_python);
     thread_introduce(thread, &thread->calls, 0);
     pthread_setspecific(ending_key, thread);
     this_thread.thread = thread;
@@ -162,16 +171,38 @@ struct thread *thread_enter_first(uint32_t tasks)
     return thread;
 }
 
+void thread_abandon_hook(struct thread *thread)
+{
+    channel_recover(&thread->calls);
+    if (thread->hook_task == TASK_HEAP)
+        thread->calls.ring->dropped_records[FROM_HEAP]++;
+    thread_leave();
+}
+
+void threads_await_python_walks(void)
+{
+    int64_t start_ns = agent_monotonic_ns();
+
+    for (const struct thread *thread = all_threads; thread; thread = thread->next) {
+        while (thread != this_thread.thread && thread->calls.is_in_python &&
+               agent_monotonic_ns() - start_ns < LONGEST_WALK_NS)
+            sched_yield();
+    }
+}
+
 /* It ends in a jump, and so leaves no frame of ours on the thread's stacks. */
 static void *run_thread(void *state)
 {
     struct thread *thread = state;
+    struct caller_state caller = agent_save_caller();
 
     this_thread.is_inside = true;
     this_thread.blocks_sampling_signal = thread->starts_with_signal_blocked;
     take_over(thread);
     sampler_start(thread);
-    errno = 0;
+    thread->is_starting = false;
+    syscall(SYS_futex, &thread->is_starting, FUTEX_WAKE, 1, NULL, NULL, 0);
+    agent_restore_caller(caller);
     thread_leave();
     return thread->start(thread->argument);
 }
@@ -206,19 +237,28 @@ static struct thread *prepare_start(void *(*start)(void *), void *argument)
     if (thread) {
         thread->start = start;
         thread->argument = argument;
-        thread->starts_with_signal_blocked = this_thread.blocks_sampling_signal;
+        thread->starts_with_signal_blocked = signals_seem_blocked();
+        thread->is_starting = process.is_sampled ||
+                              (!thread->calls.ring && (process.tasks & (TASK_HEAP | TASK_WAIT)));
     }
     this_thread.is_inside = was_inside;
     agent_restore_caller(caller);
     return thread;
 }
 
+/* The new thread holds descriptors for a moment, and its creator may count on their numbers. */
 static int conclude_start(struct thread *thread, int failure)
 {
+    const struct timespec longest = {.tv_nsec = LONGEST_START_NS};
+    int error = errno;
+
     if (failure) {
         thread->tid = 0;
         thread->has_ended = true;
+    } else if (thread->is_starting) {
+        syscall(SYS_futex, &thread->is_starting, FUTEX_WAIT, true, &longest, NULL, 0);
     }
+    errno = error;
     return failure;
 }
 

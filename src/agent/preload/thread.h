@@ -25,14 +25,17 @@ struct thread {
     void *(*start)(void *);
     void *argument;
     bool starts_with_signal_blocked;
+    _Atomic uint32_t is_starting; /* a futex */
 
     struct sampler sampler;
     bool is_waiting;
     int64_t wait_began_ns;
     int64_t clocks_read_ns, cpu_ns; /* a recent reading of both, for waits */
-    /* A signal handler can interrupt a hook, so each has its own. */
-    struct channel calls, samples;
+    uint32_t hook_task;             /* of the hook that was entered last */
+    uintptr_t hook_frame;
     _Alignas(16) char spare_stack[SPARE_STACK_BYTES];
+    /* A signal handler can interrupt a hook, so each has its own. */
+    struct channel samples, calls;
 };
 
 struct thread_local_state {
@@ -41,6 +44,7 @@ struct thread_local_state {
     volatile bool is_inside;
     bool has_no_thread;
     bool blocks_sampling_signal; /* as far as the program knows, though it is open */
+    uint64_t blocked_with;       /* the other signals that the same call blocked */
 };
 
 /* A preloaded library's static TLS takes nothing from what dlopen has to spare. */
@@ -55,6 +59,10 @@ struct thread *thread_attach(void);
 void thread_introduce(struct thread *thread, struct channel *channel, uint8_t flags);
 /* Ends a wait that a jump or a cancellation has left. */
 void thread_abandon_wait(struct thread *thread);
+/* For a signal handler that jumps out of a hook. */
+void thread_abandon_hook(struct thread *thread);
+/* Lets other threads' hooks finish reading Python's frames, which are about to be unmapped. */
+void threads_await_python_walks(void);
 /* The slow half of thread_enter. */
 struct thread *thread_enter_first(uint32_t task);
 
@@ -70,6 +78,8 @@ static ALWAYS_INLINE struct thread *thread_enter(uint32_t tasks)
     if (!(process.tasks & tasks) || !thread->calls.ring ||
         atomic_load_explicit(&agent.area->stopped, memory_order_relaxed))
         return NULL;
+    thread->hook_task = tasks;
+    thread->hook_frame = (uintptr_t)__builtin_frame_address(0);
     this_thread.is_inside = true;
     atomic_signal_fence(memory_order_seq_cst);
     return thread;

@@ -14,13 +14,20 @@ NEXT(pthread_rwlock_trywrlock);
 
 /* A free lock costs no more than before. Any answer but EBUSY is what locking would have given. */
 #define LOCKING(name, attempt)                                                                     \
-    BLOCKING_HOOK(name, #name, int tried = next_##attempt((void *)a);                              \
-                  if (tried != EBUSY) return tried)
+    BLOCKING_HOOK(name, #name, int tried = attempt((void *)a); if (tried != EBUSY) return tried)
 
-LOCKING(pthread_mutex_lock, pthread_mutex_trylock)
-LOCKING(pthread_mutex_timedlock, pthread_mutex_trylock)
-LOCKING(pthread_rwlock_rdlock, pthread_rwlock_tryrdlock)
-LOCKING(pthread_rwlock_wrlock, pthread_rwlock_trywrlock)
+/* Trying a robust mutex that can't be recovered leaves it locked. */
+static int try_mutex(pthread_mutex_t *mutex)
+{
+    enum { ROBUST = 16 };
+
+    return mutex->__data.__kind & ROBUST ? EBUSY : next_pthread_mutex_trylock(mutex);
+}
+
+LOCKING(pthread_mutex_lock, try_mutex)
+LOCKING(pthread_mutex_timedlock, try_mutex)
+LOCKING(pthread_rwlock_rdlock, next_pthread_rwlock_tryrdlock)
+LOCKING(pthread_rwlock_wrlock, next_pthread_rwlock_trywrlock)
 BLOCKING(pthread_mutex_clocklock)
 BLOCKING(pthread_rwlock_timedrdlock)
 BLOCKING(pthread_rwlock_timedwrlock)

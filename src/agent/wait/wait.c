@@ -24,7 +24,8 @@ bool wait_begin(const char *name, const struct call_site *site)
 
     struct preload_record header = {PRELOAD_WAIT_BEGIN, stack.flags, (uint16_t)strlen(name),
                                     stack.node, agent_time()};
-    bool is_begun = stack.node && channel_send(&thread->calls, FROM_WAIT, header, NULL, name);
+    bool is_begun =
+        stack.node && channel_send(&thread->calls, FROM_WAIT, header, &thread->cpu_ns, name);
 
     thread->is_waiting = is_begun;
     thread->wait_began_ns = now_ns;

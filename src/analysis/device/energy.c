@@ -34,7 +34,7 @@ static void describe(struct cell *cells, const struct energy *energy, int64_t du
 /* An empty table must not read as no energy spent. */
 static void explain_absence(const struct summary_request *request, const char *cause)
 {
-    if (!request->brief)
+    if (!request->brief && !request->is_unasked)
         report_warn(request->report, "%s; `stats -r coverage` tells what was collected", cause);
 }
 

@@ -5,6 +5,7 @@
 #include <stdbool.h>
 
 #include "base/array.h"
+#include "collect/agent/clock.h"
 #include "wire/area.h"
 
 /* The tail is published this often, so that a waiting writer sees progress. */
@@ -45,6 +46,18 @@ static inline bool cursor_peek(struct ring_cursor *cursor, struct record *record
         cursor_set_tail(cursor, 0);
     }
     return false;
+}
+
+/* True where it skipped to the head, as the next record's turn in time would never have come. */
+static inline bool cursor_skip_future(struct ring_cursor *cursor, const struct agent_clock *clock)
+{
+    enum { LEEWAY_TICKS = 1 << 29 };
+    struct record next;
+
+    if (!cursor_peek(cursor, &next) || next.time <= agent_clock_now(clock) + LEEWAY_TICKS)
+        return false;
+    cursor_set_tail(cursor, cursor->head);
+    return true;
 }
 
 /* The bytes from the tail to the head, or to the end of the ring. */

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "collect/agent/pulse.h"
 #include "collect/agent/rings.h"
 #include "collect/cpu/pause.h"
 #include "os/clock.h"
@@ -22,6 +23,7 @@ static void *drain_until_stopped(void *state)
     struct area *area = drain->recording->area;
     int64_t flush_due_ns = drain->recording->start_ns + FLUSH_NS;
 
+    pulse_watch(drain->recording->pulse);
     for (uint32_t doorbell = 0; !drain->stopping;) {
         area_wait(area, doorbell, MAX(MIN(IDLE_WAIT_NS, flush_due_ns - clock_monotonic_ns()), 0));
         doorbell = area->header->doorbell;
@@ -42,6 +44,8 @@ struct agent_drain *agent_drain_start(struct recording *recording)
 
     if (drain && (drain->rings = agent_rings_create(recording))) {
         drain->recording = recording;
+        if (recording->options->traced & COLLECTOR_BIT(COLLECTOR_HEAP))
+            recording->pulse = pulse_start(&recording->area->header->progress);
         failure = pthread_create(&drain->thread, NULL, drain_until_stopped, drain);
     }
     if (!failure)
@@ -64,7 +68,10 @@ void agent_drain_stop(struct agent_drain *drain)
 
 void agent_drain_free(struct agent_drain *drain)
 {
-    if (drain)
+    if (drain && drain->rings) {
         agent_rings_free(drain->rings);
+        pulse_free(drain->recording->pulse);
+        drain->recording->pulse = NULL;
+    }
     free(drain);
 }

@@ -116,7 +116,6 @@ static struct instance *instance_of(struct agent_rings *rings, const struct ring
     write_process(rings, instance);
     if (header->is_preloaded) {
         instance->preloaded = preload_process_create(
-            rings->preload,
             (struct preload_identity){instance->ranges.key, instance->created_ns, pid,
                                       (int)header->pid, instance->devices.foreign_namespace});
         if (!instance->preloaded)
@@ -256,7 +255,9 @@ static void look_at(struct agent_rings *rings, struct ring *ring)
     if (ring->instance->preloaded)
         return;
     ring->is_finished |= rings->recording->area->header->slot_states[ring->slot] == SLOT_CLOSED;
-    if (!cursor_load_head(&ring->cursor))
+    if (!cursor_load_head(&ring->cursor) ||
+        (options_have_capture_range(rings->recording->options) &&
+         cursor_skip_future(&ring->cursor, &rings->clock)))
         count_malformed(rings, ring->instance);
     counts->dropped += cursor_take_dropped(&ring->cursor, FROM_NVTX);
     device_count(rings->devices, ring->calls.process, DEVICE_CUDA, COUNT_DROPPED,

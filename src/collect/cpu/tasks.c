@@ -259,6 +259,8 @@ void tasks_exec(struct tasks *tasks, const struct perf_record *record)
         int parent_pid = process ? process->parent_pid : 0;
         int64_t parent_key = process ? process->entry->parent_key : 0;
 
+        if (process)
+            process->entry->traits |= TRAIT_REPLACED;
         process = add_process(
             tasks, registry_begin(registry, record->pid, parent_key, name, record->time_ns),
             parent_pid);

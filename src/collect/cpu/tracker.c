@@ -109,7 +109,7 @@ static void follow_handover(struct tracker *tracker, int64_t time_ns)
             map_get_pointer(&tracker->tasks.threads, (uint64_t)claim.tid, 0);
 
         if (thread && thread->process->entry->start_ns <= claim.time_ns)
-            thread->is_sampled_inside = true;
+            thread->is_sampled_inside = !claim.is_given_up;
     }
 }
 

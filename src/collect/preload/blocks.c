@@ -2,7 +2,7 @@
 
 #include <sys/mman.h>
 
-enum { FIRST_SLOTS = 1024, SLOTS_BETWEEN_SIGNS_OF_LIFE = 4096 };
+enum { FIRST_SLOTS = 1024 };
 
 /* Slots are visited at random, so with small pages most visits would miss the TLB. */
 static struct heap_block *allocate_slots(size_t count)
@@ -16,7 +16,7 @@ static struct heap_block *allocate_slots(size_t count)
     return slots;
 }
 
-bool heap_blocks_grow(struct heap_blocks *blocks, _Atomic uint32_t *progress)
+bool heap_blocks_grow(struct heap_blocks *blocks)
 {
     size_t old_count = blocks->slots ? blocks->mask + 1 : 0;
     size_t new_count = old_count ? 2 * old_count : FIRST_SLOTS;
@@ -28,8 +28,6 @@ bool heap_blocks_grow(struct heap_blocks *blocks, _Atomic uint32_t *progress)
     for (size_t i = 0; i < old_count; i++) {
         if (blocks->slots[i].address)
             *heap_blocks_find(&larger, blocks->slots[i].address) = blocks->slots[i];
-        if (i % SLOTS_BETWEEN_SIGNS_OF_LIFE == 0)
-            ++*progress;
     }
     heap_blocks_free(blocks);
     *blocks = larger;

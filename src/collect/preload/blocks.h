@@ -2,7 +2,6 @@
 #ifndef KYMOPROF_COLLECT_PRELOAD_BLOCKS_H
 #define KYMOPROF_COLLECT_PRELOAD_BLOCKS_H
 
-#include <stdatomic.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -23,8 +22,7 @@ struct heap_blocks {
     unsigned shift; /* leaves as many bits of a hash as the mask has */
 };
 
-/* A large table takes seconds to grow, and meanwhile raises `progress` for the waiting agents. */
-bool heap_blocks_grow(struct heap_blocks *blocks, _Atomic uint32_t *progress);
+bool heap_blocks_grow(struct heap_blocks *blocks);
 void heap_blocks_free(struct heap_blocks *blocks);
 
 static inline bool heap_blocks_have_room(const struct heap_blocks *blocks)

@@ -129,6 +129,17 @@ static uint32_t admit(struct preload_reader *reader, struct preload_process *pro
     return node->site;
 }
 
+static bool open_reserved(struct preload_reader *reader, struct preload_process *process,
+                          struct preload_ring *ring, const struct preload_event *event)
+{
+    struct ledger *ledger = &process->ledger;
+    struct preload_event gain = {event->header, event->first,
+                                 ledger_reserved_bytes(ledger, event->first, event->second)};
+    uint32_t site = gain.second > 0 ? admit(reader, process, ring, &gain) : 0;
+
+    return !site || ledger_protect(ledger, event->first, event->second, site);
+}
+
 static bool enter_event(struct preload_reader *reader, struct preload_process *process,
                         struct preload_ring *ring, const struct preload_event *event)
 {
@@ -150,6 +161,12 @@ static bool enter_event(struct preload_reader *reader, struct preload_process *p
     case PRELOAD_UNMAP:
     case PRELOAD_REMAP_FROM:
         return ledger_unmap(ledger, event->first, event->second, &ring->released);
+    case PRELOAD_RESERVE:
+        return ledger_map(ledger, event->first, event->second, 0);
+    case PRELOAD_OPEN:
+        return open_reserved(reader, process, ring, event);
+    case PRELOAD_CLOSE:
+        return ledger_protect(ledger, event->first, event->second, 0);
     default:
         site = event->header.kind == PRELOAD_MAP || released.site
                    ? admit(reader, process, ring, event)

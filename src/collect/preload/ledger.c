@@ -27,27 +27,32 @@ struct site_totals ledger_totals(const struct ledger *ledger, uint32_t number)
     return totals;
 }
 
+static void change_site(struct ledger *ledger, struct region *region, uint32_t site)
+{
+    int64_t size_bytes = (int64_t)(region->end - region->start);
+
+    if (region->site)
+        ledger_change(ledger, region->site, -size_bytes);
+    if (site)
+        ledger_change(ledger, site, size_bytes);
+    region->site = site;
+}
+
 bool ledger_unmap(struct ledger *ledger, uint64_t address, uint64_t size_bytes,
                   struct released *released)
 {
-    struct intervals *mappings = &ledger->mappings;
     uint64_t end = address + size_bytes;
+    struct region *region;
 
     *released = (struct released){address, size_bytes, .is_mapping = true};
-    if (end <= address)
-        return true;
-    /* Room first, so that the totals never change without the mappings. */
-    if (!ARRAY_RESERVE(&mappings->sorted, mappings->sorted.count + 2))
-        return false;
-    for (size_t i = intervals_first_ending_after(mappings, address);
-         i < mappings->sorted.count && mappings->sorted.items[i].start < end; i++) {
-        const struct interval *mapping = &mappings->sorted.items[i];
-
-        released->site = (uint32_t)mapping->value;
-        ledger_change(ledger, released->site,
-                      -(int64_t)(MIN(mapping->end, end) - MAX(mapping->start, address)));
+    while ((region = regions_first(&ledger->mappings, address, end))) {
+        if (!regions_narrow(&ledger->mappings, region, address, end))
+            return false;
+        released->site = region->site ? region->site : released->site;
+        change_site(ledger, region, 0);
+        regions_remove(&ledger->mappings, region);
     }
-    return !released->site || intervals_remove(mappings, address, end);
+    return true;
 }
 
 bool ledger_map(struct ledger *ledger, uint64_t address, uint64_t size_bytes, uint32_t site)
@@ -55,10 +60,35 @@ bool ledger_map(struct ledger *ledger, uint64_t address, uint64_t size_bytes, ui
     struct released replaced;
 
     if (address + size_bytes <= address || !ledger_unmap(ledger, address, size_bytes, &replaced) ||
-        !intervals_put(&ledger->mappings,
-                       (struct interval){address, address + size_bytes, NULL, site}))
+        !regions_add(&ledger->mappings, (struct region){address, address + size_bytes, site}))
         return false;
-    ledger_change(ledger, site, (int64_t)size_bytes);
+    if (site)
+        ledger_change(ledger, site, (int64_t)size_bytes);
+    return true;
+}
+
+uint64_t ledger_reserved_bytes(const struct ledger *ledger, uint64_t address, uint64_t size_bytes)
+{
+    uint64_t end = address + size_bytes, sum = 0;
+
+    for (const struct region *region; (region = regions_first(&ledger->mappings, address, end));
+         address = region->end)
+        sum += region->site ? 0 : MIN(region->end, end) - MAX(region->start, address);
+    return sum;
+}
+
+bool ledger_protect(struct ledger *ledger, uint64_t address, uint64_t size_bytes, uint32_t site)
+{
+    uint64_t end = address + size_bytes;
+
+    for (struct region *region; (region = regions_first(&ledger->mappings, address, end));
+         address = region->end) {
+        if (!region->site == !site)
+            continue;
+        if (!regions_narrow(&ledger->mappings, region, address, end))
+            return false;
+        change_site(ledger, region, site);
+    }
     return true;
 }
 
@@ -71,7 +101,7 @@ bool ledger_restore(struct ledger *ledger, struct released released)
 void ledger_free(struct ledger *ledger)
 {
     heap_blocks_free(&ledger->blocks);
-    intervals_free(&ledger->mappings);
+    regions_free(&ledger->mappings);
     free(ledger->sites.items);
     map_free(&ledger->site_by_stack);
 }

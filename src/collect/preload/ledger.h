@@ -7,9 +7,10 @@
 #ifndef KYMOPROF_COLLECT_PRELOAD_LEDGER_H
 #define KYMOPROF_COLLECT_PRELOAD_LEDGER_H
 
-#include "base/intervals.h"
+#include "base/array.h"
 #include "base/map.h"
 #include "collect/preload/blocks.h"
+#include "collect/preload/regions.h"
 
 struct site_totals {
     int64_t allocations, allocated_bytes, peak_bytes, held_bytes;
@@ -27,11 +28,10 @@ struct released {
     bool is_mapping;
 };
 
-/* Set `progress`, and zero the rest. */
+/* A zeroed one is empty. */
 struct ledger {
-    _Atomic uint32_t *progress;
     struct heap_blocks blocks;
-    struct intervals mappings;     /* each one's value is its site */
+    struct regions mappings;
     ARRAY(struct heap_site) sites; /* from 1 */
     struct map site_by_stack;
     int64_t held_bytes, peak_bytes;
@@ -40,8 +40,12 @@ struct ledger {
 
 /* The site of the stack with this hash. 0 beyond MAX_SITES, or when memory runs out. */
 uint32_t ledger_site(struct ledger *ledger, uint64_t stack_hash, bool *is_new);
-struct site_totals ledger_totals(const struct ledger *ledger, uint32_t site);
-/* Replaces whatever the range overlaps. These are false when memory runs out. */
+struct site_totals ledger_totals(const struct ledger *ledger, uint32_t number);
+uint64_t ledger_reserved_bytes(const struct ledger *ledger, uint64_t address, uint64_t size_bytes);
+/* The rest are false when memory runs out. */
+/* Gives what is reserved in the range to `site`; or with 0, makes all there only reserved. */
+bool ledger_protect(struct ledger *ledger, uint64_t address, uint64_t size_bytes, uint32_t site);
+/* Replaces whatever the range overlaps. With site 0 it is only reserved. */
 bool ledger_map(struct ledger *ledger, uint64_t address, uint64_t size_bytes, uint32_t site);
 bool ledger_unmap(struct ledger *ledger, uint64_t address, uint64_t size_bytes,
                   struct released *released);
@@ -76,8 +80,7 @@ static inline void ledger_count(struct ledger *ledger, uint32_t site, uint64_t s
 static inline bool ledger_hold(struct ledger *ledger, uint64_t address, uint64_t size_bytes,
                                uint32_t site)
 {
-    if (!heap_blocks_have_room(&ledger->blocks) &&
-        !heap_blocks_grow(&ledger->blocks, ledger->progress))
+    if (!heap_blocks_have_room(&ledger->blocks) && !heap_blocks_grow(&ledger->blocks))
         return false;
 
     struct heap_block *block = heap_blocks_find(&ledger->blocks, address);

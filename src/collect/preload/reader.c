@@ -53,8 +53,7 @@ void preload_reader_free(struct preload_reader *reader)
     free(reader);
 }
 
-struct preload_process *preload_process_create(struct preload_reader *reader,
-                                               struct preload_identity identity)
+struct preload_process *preload_process_create(struct preload_identity identity)
 {
     struct preload_process *process = calloc(1, sizeof *process);
 
@@ -63,7 +62,6 @@ struct preload_process *preload_process_create(struct preload_reader *reader,
         return NULL;
     }
     process->identity = identity;
-    process->ledger.progress = &reader->recording->area->header->progress;
     process->trees->process_key = identity.key;
     process->trees->generated = (struct generated_code){.pid = identity.pid};
     return process;

@@ -20,8 +20,7 @@ struct preload_reader *preload_reader_create(struct recording *recording,
 void preload_reader_submit(struct preload_reader *reader, bool flushes);
 void preload_reader_free(struct preload_reader *reader);
 
-struct preload_process *preload_process_create(struct preload_reader *reader,
-                                               struct preload_identity identity);
+struct preload_process *preload_process_create(struct preload_identity identity);
 /* The ring must stay mapped for as long as the process is read. */
 bool preload_add_ring(struct preload_process *process, struct ring_header *ring);
 /* Reads all its rings, in time order. `until` was read from the agents' clock before this call. */

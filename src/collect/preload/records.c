@@ -3,6 +3,7 @@
 #include "collect/cpu/evidence.h"
 #include "collect/preload/heap.h"
 #include "collect/preload/waits.h"
+#include "os/clock.h"
 #include "os/proc.h"
 
 /* Growing the tree to fit one very deep stack may take it past its usual limit. */
@@ -82,6 +83,7 @@ static void take_thread(struct reading at, struct message *message, int64_t time
     const struct preload_identity *identity = &at.process->identity;
     struct preload_ring *ring = at.ring;
     int inner_tid = (int)message->words[0], pid = identity->inner_pid;
+    unsigned flags = message->header.flags;
 
     if (inner_tid != ring->inner_tid) {
         ring->inner_tid = ring->tid = inner_tid;
@@ -100,11 +102,13 @@ static void take_thread(struct reading at, struct message *message, int64_t time
     };
 
     writer_entity(recording->writer, TABLE_THREADS, ring->thread_key, row);
-    if ((message->header.flags & THREAD_BEGINS_SAMPLING) && recording->follows_processes)
-        ring->sampled_from_ns = handover_claim(&recording->handover, ring->tid, time_ns);
-    if (message->header.flags & THREAD_BEGINS_SAMPLING)
+    if ((flags & (THREAD_BEGINS_SAMPLING | THREAD_ENDS_SAMPLING)) && recording->follows_processes)
+        ring->sampled_from_ns =
+            handover_claim(&recording->handover,
+                           (struct thread_claim){ring->tid, time_ns, flags & THREAD_ENDS_SAMPLING});
+    if (flags & THREAD_BEGINS_SAMPLING)
         at.process->traits |= TRAIT_SAMPLED_INSIDE;
-    if (message->header.flags & THREAD_LACKS_TIMER)
+    if (flags & THREAD_LACKS_TIMER)
         at.process->counts[COUNT_THREADS_WITHOUT_TIMER]++;
 }
 
@@ -160,7 +164,7 @@ static void take_exec(struct reading at, struct message *message, int64_t time_n
     else
         execs_expect(
             &at.reader->execs,
-            (struct expected_exec){pid, time_ns,
+            (struct expected_exec){pid, MIN(time_ns, clock_monotonic_ns()),
                                    writer_string(at.reader->recording->writer, text_of(message))});
 }
 
@@ -193,7 +197,7 @@ static bool take_message(struct reading at, struct preload_record header, const 
         take_sample(at, &message, time_ns);
         return true;
     case PRELOAD_WAIT_BEGIN:
-        waits_begin(at.reader, at.ring, &header, message.rest);
+        waits_begin(at.reader, at.ring, &header, (int64_t)message.words[0], text_of(&message));
         return true;
     case PRELOAD_WAIT_END:
         waits_end(at.reader, at.process, at.ring, time_ns, (int64_t)message.words[0]);
@@ -219,9 +223,10 @@ static bool is_among(unsigned kind, uint32_t kinds)
 }
 
 #define KIND(name) (UINT32_C(1) << (PRELOAD_##name - PRELOAD_ALLOCATE))
-#define GAINS (KIND(ALLOCATE) | KIND(MAP) | KIND(REMAP_TO))
+#define GAINS (KIND(ALLOCATE) | KIND(MAP) | KIND(REMAP_TO) | KIND(OPEN))
 #define LOSSES                                                                                     \
-    (KIND(FREE) | KIND(REALLOC_FROM) | KIND(UNMAP) | KIND(REMAP_FROM) | KIND(MOVE_FAILED))
+    (KIND(FREE) | KIND(REALLOC_FROM) | KIND(UNMAP) | KIND(REMAP_FROM) | KIND(MOVE_FAILED) |        \
+     KIND(RESERVE) | KIND(CLOSE))
 
 /* Returns the record's size; 0 if it is malformed. `available` covers at least its header. */
 static __attribute__((noinline)) uint32_t take_record(struct reading at,
@@ -255,9 +260,9 @@ static __attribute__((noinline)) uint32_t take_record(struct reading at,
 
 static void publish_tail(struct preload_reader *reader, struct preload_ring *ring)
 {
+    reader->recording->area->header->progress += ring->published_tail != ring->cursor.tail;
     ring->published_tail = ring->cursor.tail;
     cursor_set_tail(&ring->cursor, ring->cursor.tail);
-    reader->recording->area->header->progress++;
 }
 
 /* Nearly all records are these. Stops at any other, and at one after `until`. */
@@ -344,7 +349,8 @@ static size_t gather_busy_rings(struct preload_reader *reader, struct preload_pr
         struct preload_ring *ring = process->rings.items[i];
         struct record next;
 
-        process->counts[COUNT_OVERWRITTEN] += !cursor_load_head(&ring->cursor);
+        process->counts[COUNT_OVERWRITTEN] +=
+            !cursor_load_head(&ring->cursor) || cursor_skip_future(&ring->cursor, reader->clock);
         for (unsigned source = 0; source < RECORD_SOURCE_COUNT; source++)
             process->counts[stack_count_of(source, STACKS_DROPPED)] +=
                 cursor_take_dropped(&ring->cursor, source);

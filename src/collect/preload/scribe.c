@@ -1,5 +1,7 @@
 #include "collect/preload/scribe.h"
 
+#include "collect/agent/pulse.h"
+
 enum {
     BATCH_BYTES = 256 << 10,
     MAX_QUEUED_BYTES = 128 << 20,
@@ -158,6 +160,7 @@ static void *work(void *state)
 {
     struct scribe *scribe = state;
 
+    pulse_watch(scribe->recording->pulse);
     pthread_mutex_lock(&scribe->mutex);
     while (scribe->queue || !scribe->is_closing) {
         struct batch *batch = scribe->queue;

@@ -39,7 +39,8 @@ struct open_wait {
     uint32_t node; /* 0 while the thread is not waiting */
     uint8_t flags, name_bytes;
     char name[MAX_WAIT_NAME_BYTES];
-    int64_t start_ns;
+    int64_t start_ns, start_cpu_ns;
+    int64_t ran_ns;           /* on a CPU since then, as last seen */
     int64_t written_until_ns; /* samples stand for its time up to here */
     int64_t call_key;         /* once it is in the report as an unfinished call */
 };

@@ -1,7 +1,12 @@
 #include "collect/preload/waits.h"
 
+#include "os/proc.h"
+
+/* A running thread's CPU time is told only as of its last tick. */
+#define LONGEST_TICK_NS (10 * NS_PER_MS)
+
 void waits_begin(struct preload_reader *reader, struct preload_ring *ring,
-                 const struct preload_record *header, const uint8_t *name)
+                 const struct preload_record *header, int64_t cpu_ns, const char *name)
 {
     struct open_wait *wait = &ring->wait;
 
@@ -10,7 +15,8 @@ void waits_begin(struct preload_reader *reader, struct preload_ring *ring,
     wait->name_bytes = (uint8_t)MIN(header->text_bytes, sizeof wait->name);
     memcpy(wait->name, name, wait->name_bytes);
     wait->start_ns = wait->written_until_ns = agent_clock_to_ns(reader->clock, header->time);
-    wait->call_key = 0;
+    wait->call_key = wait->ran_ns = 0;
+    wait->start_cpu_ns = cpu_ns;
 }
 
 static uint32_t name_of(struct preload_reader *reader, const struct open_wait *wait)
@@ -78,12 +84,25 @@ void waits_end(struct preload_reader *reader, struct preload_process *process,
     wait->node = 0;
 }
 
+/* A long call may be working and not waiting, as in a large read from the page cache. */
+static int64_t time_run(const struct preload_process *process, struct preload_ring *ring)
+{
+    struct open_wait *wait = &ring->wait;
+    int64_t cpu_ns;
+
+    if (proc_thread_cpu_time(process->identity.pid, ring->tid, &cpu_ns))
+        wait->ran_ns = MAX(value_subtract(cpu_ns, wait->start_cpu_ns), 0);
+    return wait->ran_ns < LONGEST_TICK_NS ? wait->ran_ns : value_add(wait->ran_ns, LONGEST_TICK_NS);
+}
+
 void waits_announce(struct preload_reader *reader, struct preload_process *process,
                     struct preload_ring *ring, int64_t until_ns)
 {
     struct open_wait *wait = &ring->wait;
 
-    if (!wait->node || !write_sample(reader, process, ring, until_ns) || wait->call_key)
+    if (!wait->node ||
+        !write_sample(reader, process, ring, value_subtract(until_ns, time_run(process, ring))) ||
+        wait->call_key)
         return;
     wait->call_key = writer_new_key(reader->recording->writer);
     process->counts[COUNT_WAITS]++;

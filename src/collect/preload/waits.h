@@ -9,7 +9,7 @@
 #include "unwind/walk.h"
 
 void waits_begin(struct preload_reader *reader, struct preload_ring *ring,
-                 const struct preload_record *header, const uint8_t *name);
+                 const struct preload_record *header, int64_t cpu_ns, const char *name);
 void waits_end(struct preload_reader *reader, struct preload_process *process,
                struct preload_ring *ring, int64_t time_ns, int64_t blocked_ns);
 /* Writes the ring's wait, if it has one, as unfinished and lasting until `until_ns` so far. */

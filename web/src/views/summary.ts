@@ -41,7 +41,7 @@ const CARDS: Card[] = [
   { report: "heap", title: "Heap", needs: ["heap_sites"] },
   {
     report: "peak",
-    title: "Held at the peak",
+    title: "Held at each process's peak",
     needs: ["heap_sites"],
     columns: /^(peak|allocations|function|origin|line)/,
   },

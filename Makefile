@@ -63,9 +63,11 @@ gpu-kit: test-build
 	@scripts/setup.sh kit
 	@scripts/gpu_kit.sh $(BUILD) $(BUILD)/gpu-kit
 
-lint: test-build
-	@scripts/setup.sh lint
-	scripts/lint.sh $(BUILD)
+# The linter needs only the compile commands.
+lint:
+	@scripts/setup.sh build demo test lint
+	@cmake -S . -B $(BUILD)/lint --log-level=WARNING -DKYMOPROF_TESTS=ON
+	scripts/lint.sh $(BUILD)/lint
 
 format:
 	@scripts/setup.sh lint

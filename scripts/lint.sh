@@ -29,4 +29,6 @@ mypy --strict --cache-dir "$1/mypy" --no-error-summary scripts bench
 python3 scripts/check_layers.py src
 # Files that this build left out, for want of NVTX's headers, have no compile command.
 sed -n 's/^ *"file": "\(.*\)",\{0,1\}$/\1/p' "$1/compile_commands.json" | grep -E '\.cc?$' | sort -u |
-    xargs -d '\n' -n 8 -P "$(nproc)" clang-tidy -p "$1" --quiet 2> >(grep -v 'warnings\? generated' >&2)
+    grep -v "^$(realpath "$1")/" |
+    xargs -d '\n' -n 8 -P "$(nproc)" nice clang-tidy -p "$1" --quiet \
+        2> >(grep -v 'warnings\? generated' >&2)

@@ -115,37 +115,49 @@ install_web_tools() {
     npm ci --prefix "$root/web" --silent --ignore-scripts --no-audit --no-fund
 }
 
+is_wanted() {
+    [[ $groups == *" $1 "* ]]
+}
+
+install_tools() {
+    local version
+
+    if is_wanted build; then
+        install_vendor_headers
+    fi
+    # Tests check the agent against these releases of CUPTI and Python.
+    if is_wanted real; then
+        for version in 12.1 13.0 13.2; do
+            install_tool "cupti-$version" "cuda-cupti=$version" || true
+        done
+        for version in 3.9 3.10 3.11 3.12 3.13 3.14; do
+            install_tool "python-$version" "python=$version" || true
+        done
+        install_tool python-free-threaded python-freethreading || true
+    fi
+    if is_wanted bench; then
+        install_tool py-spy py-spy || true
+    fi
+    if is_wanted pytorch; then
+        install_tool pytorch pytorch-cpu
+    fi
+    if is_wanted lint && ! command -v ruff >/dev/null && ! install_tool ruff ruff; then
+        echo "Linting needs ruff on the PATH, or micromamba to install it." >&2
+        return 1
+    fi
+}
+
 [[ -z ${KYMOPROF_NO_INSTALL:-} ]] || exit 0
+groups=" $* "
 wanted=()
 for group in "$@"; do
     names=$(packages_of "$group")
     read -ra names_of_group <<<"$names"
     wanted+=("${names_of_group[@]}")
 done
+install_tools &
 install_packages "${wanted[@]}"
-if [[ " $* " == *" build "* ]]; then
-    install_vendor_headers
-fi
-if [[ " $* " == *" real "* || " $* " == *" lint "* ]]; then
+if is_wanted real || is_wanted lint; then
     install_web_tools
 fi
-# Tests check the agent against these releases of CUPTI and Python.
-if [[ " $* " == *" real "* ]]; then
-    for version in 12.1 13.0 13.2; do
-        install_tool "cupti-$version" "cuda-cupti=$version" || true
-    done
-    for version in 3.9 3.10 3.11 3.12 3.13 3.14; do
-        install_tool "python-$version" "python=$version" || true
-    done
-    install_tool python-free-threaded python-freethreading || true
-fi
-if [[ " $* " == *" bench "* ]]; then
-    install_tool py-spy py-spy || true
-fi
-if [[ " $* " == *" pytorch "* ]]; then
-    install_tool pytorch pytorch-cpu
-fi
-if [[ " $* " == *" lint "* ]] && ! command -v ruff >/dev/null && ! install_tool ruff ruff; then
-    echo "Linting needs ruff on the PATH, or micromamba to install it." >&2
-    exit 1
-fi
+wait $!

@@ -341,7 +341,10 @@ for (const [title, page] of [
       await viewer.click("Flame graph");
       await viewer.page.locator("select:visible").last().selectOption({ label: "Allocations" });
       await settled(viewer.page);
-      assert.match(await viewer.text(".status-line span"), new RegExp(`^Total ${whole.allocations} `));
+      assert.match(
+        await viewer.text(".status-line span"),
+        new RegExp(`^Total ${whole.allocations} `),
+      );
     },
   );
 }

@@ -18,6 +18,32 @@ add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wvla -Wno-missing-field
   "$<$<COMPILE_LANGUAGE:C>:-Wpedantic;-Wstrict-prototypes>"
   "$<$<BOOL:${KYMOPROF_WERROR}>:-Werror>")
 
+include(cmake/vendors.cmake)
+include(cmake/agent.cmake)
+
+set(project_definitions KYMOPROF_VERSION="${PROJECT_VERSION}"
+  KYMOPROF_PROCESSOR="${CMAKE_SYSTEM_PROCESSOR}" KYMOPROF_HAS_32_BIT=$<BOOL:${HAS_32_BIT}>
+  KYMOPROF_HAS_CUPTI=$<BOOL:${CUPTI_INCLUDE_DIRS}> KYMOPROF_HAS_NVML=$<BOOL:${NVML_INCLUDE_DIR}>
+  KYMOPROF_HAS_OPENCL=$<BOOL:${OPENCL_INCLUDE_DIR}>)
+
+# These loops handle every event; GCC vectorizes them only at -O3.
+set_source_files_properties(src/report/codec.c src/report/scan.c src/report/zoom/rows.c
+  src/collect/nvtx/burst.c PROPERTIES COMPILE_OPTIONS -O3)
+
+add_custom_command(OUTPUT install_script.c DEPENDS src/remote/install.sh cmake/embed.cmake
+  COMMAND ${CMAKE_COMMAND} -DOUTPUT=${PROJECT_BINARY_DIR}/install_script.c
+    -DPARTS=remote_install,src/remote/install.sh -P cmake/embed.cmake
+  WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} VERBATIM)
+add_custom_target(install_script DEPENDS install_script.c)
+
+if(NOT KYMOPROF_SANITIZE)
+  include(cmake/collector.cmake)
+endif()
+# Another processor gets only what an ssh target needs.
+if(CMAKE_CROSSCOMPILING)
+  return()
+endif()
+
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(REPORT_LIBRARIES REQUIRED IMPORTED_TARGET libzstd zlib)
@@ -27,11 +53,9 @@ find_library(IBERTY_LIBRARY iberty REQUIRED)
 find_library(CIVETWEB_LIBRARY civetweb REQUIRED)
 find_program(ESBUILD esbuild REQUIRED)
 
-include(cmake/vendors.cmake)
-
 add_library(project_options INTERFACE)
 target_include_directories(project_options INTERFACE src)
-target_compile_definitions(project_options INTERFACE KYMOPROF_VERSION="${PROJECT_VERSION}")
+target_compile_definitions(project_options INTERFACE ${project_definitions})
 target_compile_options(project_options INTERFACE -Wmissing-prototypes)
 if(KYMOPROF_SANITIZE)
   set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
@@ -51,9 +75,10 @@ add_layer(os base Threads::Threads)
 add_layer(unwind)
 add_layer(symbols os PkgConfig::SYMBOL_LIBRARIES)
 add_layer(report os PkgConfig::REPORT_LIBRARIES)
-add_layer(collect unwind symbols report)
-target_compile_definitions(collect PRIVATE KYMOPROF_HAS_CUPTI=$<BOOL:${CUPTI_INCLUDE_DIRS}>
-  KYMOPROF_HAS_NVML=$<BOOL:${NVML_INCLUDE_DIR}> KYMOPROF_HAS_OPENCL=$<BOOL:${OPENCL_INCLUDE_DIR}>)
+add_layer(remote report)
+add_dependencies(remote install_script)
+target_sources(remote PRIVATE install_script.c)
+add_layer(collect unwind symbols remote)
 add_layer(import report PkgConfig::SQLITE)
 add_layer(analysis report)
 add_layer(viewer analysis)
@@ -67,29 +92,15 @@ file(GLOB_RECURSE web_sources CONFIGURE_DEPENDS web/src/*)
 add_custom_command(OUTPUT ${bundle}/bundle.c DEPENDS ${web_sources} cmake/embed.cmake
   COMMAND ${ESBUILD} script=src/main.ts style=src/style/main.css --bundle --minify --target=es2022
     --log-level=warning --outdir=${bundle}
-  COMMAND ${CMAKE_COMMAND} -DFOLDER=${bundle} -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
+  COMMAND ${CMAKE_COMMAND} -E chdir ${bundle} ${CMAKE_COMMAND} -DOUTPUT=bundle.c
+    -DPARTS=viewer_script,script.js,viewer_style,style.css -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
   WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}/web VERBATIM)
 target_sources(viewer PRIVATE ${bundle}/bundle.c)
 
-# These loops handle every event; GCC vectorizes them only at -O3.
-set_source_files_properties(src/report/codec.c src/report/scan.c src/report/zoom/rows.c
-  src/collect/nvtx/burst.c PROPERTIES COMPILE_OPTIONS -O3)
-
-file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.c)
+file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.c src/cli/record/*.c)
 add_executable(kymoprof ${cli_sources})
 target_link_libraries(kymoprof PRIVATE collect import export serve)
 set_target_properties(kymoprof PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
-
-include(cmake/agent.cmake)
-target_compile_definitions(collect PRIVATE KYMOPROF_HAS_32_BIT=$<BOOL:${HAS_32_BIT}>)
-
-if(NVML_INCLUDE_DIR)
-  add_executable(kymoprof-nvml src/nvml/main.c src/nvml/library.c)
-  target_include_directories(kymoprof-nvml SYSTEM PRIVATE ${NVML_INCLUDE_DIR})
-  target_link_libraries(kymoprof-nvml PRIVATE project_options ${CMAKE_DL_LIBS})
-  set_target_properties(kymoprof-nvml PROPERTIES
-    RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/kymoprof)
-endif()
 
 add_subdirectory(examples)
 if(KYMOPROF_TESTS)

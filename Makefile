@@ -10,13 +10,22 @@ compile = cmake -S . -B $(1) --log-level=WARNING $(2) $(CMAKE_OPTIONS) && cmake 
 # $(call run_tests,FOLDER,ARGUMENTS)
 run_tests = KYMOPROF_BUILD=$(abspath $(1)) $(PYTHON) -m pytest $(2) $(PYTEST_OPTIONS)
 REPORTERS = $(foreach name,spec ./tests/tally.js,--test-reporter=$(name) --test-reporter-destination=stdout)
+FOR_AARCH64 = -DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR=aarch64 \
+	-DCMAKE_C_COMPILER=aarch64-linux-gnu-gcc -DKYMOPROF_SYSROOT=$(abspath build/tools/aarch64) \
+	-DOPENCL_INCLUDE_DIR=$(abspath build/tools/aarch64/opencl) \
+	-DKYMOPROF_TARGETS=$(abspath $(BUILD))/lib/kymoprof/targets
 STRICT = -DKYMOPROF_TESTS=ON -DKYMOPROF_WERROR=ON
 
-.PHONY: all demo test test-real test-pytorch test-viewer test-sanitized bench gpu-kit lint format clean test-build
+.PHONY: all aarch64 demo test test-real test-pytorch test-viewer test-sanitized bench gpu-kit lint format clean test-build
 
 all:
 	@scripts/setup.sh build
 	@$(call compile,$(BUILD))
+
+# Adds the collector for ssh targets with that processor.
+aarch64:
+	@scripts/setup.sh build aarch64
+	@$(call compile,$(BUILD)/aarch64,$(FOR_AARCH64))
 
 demo:
 	@scripts/setup.sh demo
@@ -36,8 +45,9 @@ test: test-build
 	$(call run_tests,$(BUILD),-m "not real and not pytorch")
 
 # Slower tests, on other people's programs.
-test-real: test-build
+test-real:
 	@scripts/setup.sh real kit
+	@$(MAKE) test-build aarch64
 	$(call run_tests,$(BUILD),-m real)
 
 # Not part of CI, as PyTorch takes 2 GB.

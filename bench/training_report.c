@@ -73,7 +73,7 @@ static void define(int64_t rank)
     }
     writer_entity(writer, TABLE_SOURCES, writer_new_key(writer),
                   (int64_t[MAX_COLUMNS]){name("1"), name("node"), rank, name("train"), 0, now_ns,
-                                         VALUE_NULL, 0, VALUE_NULL});
+                                         VALUE_NULL, 0, VALUE_NULL, [SOURCE_TASK] = VALUE_NULL});
     writer_entity(writer, TABLE_PROCESSES, process = writer_new_key(writer),
                   (int64_t[]){100, 0, 0, rank, name("train"), now_ns, VALUE_NULL, VALUE_NULL});
     for (int i = 0; i < THREADS; i++) {
@@ -102,7 +102,8 @@ static void launch(int thread, int which)
     api = api ? api : name("cuda_runtime");
     call = call ? call : name("cudaLaunchKernel");
     now_ns += 2000 + random_below(6000);
-    ADD(TABLE_CALLS, 0, threads[thread], now_ns, call_ns, api, call, ++correlation);
+    ADD(TABLE_CALLS, 0, threads[thread], now_ns, call_ns, api, call, ++correlation, VALUE_NULL,
+        VALUE_NULL, VALUE_NULL, VALUE_NULL);
     now_ns += call_ns + 1000;
     stream_free_ns[stream] = MAX(stream_free_ns[stream], now_ns) + 1000 + run_ns;
     ADD(TABLE_KERNELS, 0, process, 0, stream, stream_free_ns[stream] - run_ns, run_ns,

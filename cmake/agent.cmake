@@ -4,13 +4,29 @@
 #   lib/kymoprof/i686/libkymoprof-agent.so    the same for NVTX in 32-bit programs
 #   lib/kymoprof/*/libkymoprof-sampler.so     preloaded, for samples
 #   lib/kymoprof/*/libkymoprof-tracer.so      preloaded in its place, for the heap and waits too
+#   lib/kymoprof/*/libkymoprof-mpi.so         preloaded, for MPI
 #
 # The folders have the names that the loader gives $PLATFORM, so one LD_PRELOAD serves both widths.
 set(agent_folder ${PROJECT_BINARY_DIR}/lib/kymoprof)
 file(MAKE_DIRECTORY ${agent_folder})
-file(CREATE_LINK x86_64 ${agent_folder}/haswell SYMBOLIC)
-file(CREATE_LINK x86_64 ${agent_folder}/xeon_phi SYMBOLIC)
-file(CREATE_LINK i686 ${agent_folder}/i586 SYMBOLIC)
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  set(width_64 -m64)
+  set(width_32 -m32)
+  set(platform_links haswell=x86_64 xeon_phi=x86_64 i586=i686)
+else()
+  # These would need the loader's and a newer libc's symbols.
+  set(options_64 -mno-outline-atomics -fno-stack-protector)
+endif()
+
+function(link_platforms folder)
+  foreach(link ${platform_links})
+    string(REPLACE "=" ";" link ${link})
+    list(POP_FRONT link name target)
+    file(CREATE_LINK ${target} ${folder}/${name} SYMBOLIC)
+  endforeach()
+endfunction()
+
+link_platforms(${agent_folder})
 
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS cmake/glibc.txt)
 file(STRINGS cmake/glibc.txt glibc_lines REGEX "^lib")
@@ -21,6 +37,10 @@ function(add_glibc_stub bits library)
   foreach(line ${glibc_lines})
     string(REPLACE " " ";" symbols ${line})
     list(POP_FRONT symbols owner version_64 version_32)
+    if(NOT width_64)
+      set(version_64 2.17)
+      string(REGEX REPLACE "librt.*" libc.so.6 owner ${owner})
+    endif()
     if(owner STREQUAL library)
       list(APPEND versions ${version_${bits}})
       foreach(symbol ${symbols})
@@ -36,7 +56,7 @@ function(add_glibc_stub bits library)
   file(GENERATE OUTPUT ${stem}.c CONTENT "${source}")
   file(GENERATE OUTPUT ${stem}.map CONTENT "${script}")
   add_custom_command(OUTPUT ${stem} DEPENDS ${stem}.c ${stem}.map VERBATIM
-    COMMAND ${CMAKE_C_COMPILER} -m${bits} -w -fno-builtin -fPIC -shared -nostdlib -o ${stem} ${stem}.c
+    COMMAND ${CMAKE_C_COMPILER} ${width_${bits}} -w -fno-builtin -fPIC -shared -nostdlib -o ${stem} ${stem}.c
       -Wl,-soname,${library} -Wl,--version-script=${stem}.map)
   set(glibc_${bits} ${glibc_${bits}} ${stem} PARENT_SCOPE)
 endfunction()
@@ -46,7 +66,7 @@ function(add_agent_objects name bits)
   file(GLOB sources CONFIGURE_DEPENDS ${ARGN})
   add_library(${name} OBJECT ${sources})
   target_include_directories(${name} PRIVATE src)
-  target_compile_options(${name} PRIVATE -m${bits} -O2 -fno-plt -fasynchronous-unwind-tables
+  target_compile_options(${name} PRIVATE ${width_${bits}} -O2 -fno-plt -fasynchronous-unwind-tables
     -U_FORTIFY_SOURCE -Wmissing-prototypes ${options_${bits}})
   set_target_properties(${name} PROPERTIES C_VISIBILITY_PRESET hidden POSITION_INDEPENDENT_CODE ON)
   # The linter reads each file once.
@@ -62,11 +82,12 @@ function(add_agent name bits folder)
   # Given the path of a library that isn't built yet, CMake would link the system's of that name.
   list(TRANSFORM glibc_libraries PREPEND -l: OUTPUT_VARIABLE stubs)
   target_link_libraries(${name}${bits} PRIVATE ${stubs} gcc)
-  target_link_options(${name}${bits} PRIVATE -m${bits} -nostdlib -Wl,--hash-style=both
+  target_link_options(${name}${bits} PRIVATE ${width_${bits}} -nostdlib -Wl,--hash-style=both
     -L${PROJECT_BINARY_DIR}/glibc/${bits}
-    -Wl,-z,defs,-z,now,-z,nodelete,-z,noexecstack,-Bsymbolic-functions)
+    -Wl,-z,defs,-z,now,-z,nodelete,-z,noexecstack,-z,separate-code,-Bsymbolic-functions)
   set_target_properties(${name}${bits} PROPERTIES OUTPUT_NAME ${name} LINKER_LANGUAGE C
     LIBRARY_OUTPUT_DIRECTORY ${agent_folder}/${folder} LINK_DEPENDS "${glibc_${bits}}")
+  set_property(GLOBAL APPEND PROPERTY agents ${name}${bits})
 endfunction()
 
 macro(add_agents bits folder)
@@ -76,20 +97,25 @@ macro(add_agents bits folder)
   add_custom_target(glibc${bits} DEPENDS ${glibc_${bits}})
   add_agent_objects(agent_core${bits} ${bits} agent/agent.c agent/descriptors.c agent/ring.c
     agent/libc.c)
-  add_agent_objects(agent_nvtx${bits} ${bits} agent/thread_ring.c agent/nvtx/*.c)
+  add_agent_objects(agent_ring${bits} ${bits} agent/thread_ring.c)
+  add_agent_objects(agent_nvtx${bits} ${bits} agent/nvtx/*.c)
+  add_agent_objects(agent_mpi${bits} ${bits} agent/mpi/*.c agent/preload/next.c)
   add_agent_objects(agent_preload${bits} ${bits} agent/preload/*.c)
   add_agent_objects(agent_unwind${bits} ${bits} unwind/*.c)
   set_target_properties(agent_unwind${bits} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
   add_agent_objects(agent_hooks${bits} ${bits} agent/heap/*.c agent/wait/*.c)
   add_agent(kymoprof-sampler ${bits} ${folder} agent_core agent_preload agent_unwind)
   add_agent(kymoprof-tracer ${bits} ${folder} agent_core agent_preload agent_unwind agent_hooks)
+  add_agent(kymoprof-mpi ${bits} ${folder} agent_core agent_ring agent_mpi)
   foreach(name sampler tracer)
-    target_link_options(kymoprof-${name}${bits} PRIVATE -Wl,--undefined-version
-      -Wl,--version-script=${PROJECT_SOURCE_DIR}/src/agent/preload/versions.map)
+    if(width_${bits})
+      target_link_options(kymoprof-${name}${bits} PRIVATE -Wl,--undefined-version
+        -Wl,--version-script=${PROJECT_SOURCE_DIR}/src/agent/preload/versions.map)
+    endif()
   endforeach()
 endmacro()
 
-add_agents(64 x86_64)
+add_agents(64 ${CMAKE_SYSTEM_PROCESSOR})
 set(device_sources agent/device.c agent/ticker.c)
 if(CUPTI_INCLUDE_DIRS)
   list(APPEND device_sources agent/cuda/*.c)
@@ -100,7 +126,31 @@ endif()
 add_agent_objects(agent_devices64 64 ${device_sources})
 target_include_directories(agent_devices64 SYSTEM PRIVATE ${CUPTI_INCLUDE_DIRS}
   $<$<BOOL:${OPENCL_INCLUDE_DIR}>:${OPENCL_INCLUDE_DIR}>)
-add_agent(kymoprof-agent 64 "" agent_core agent_nvtx agent_devices)
+add_agent(kymoprof-agent 64 "" agent_core agent_ring agent_nvtx agent_devices)
+
+if(NVML_INCLUDE_DIR)
+  add_executable(kymoprof-nvml src/nvml/main.c src/nvml/library.c)
+  target_include_directories(kymoprof-nvml PRIVATE src)
+  target_include_directories(kymoprof-nvml SYSTEM PRIVATE ${NVML_INCLUDE_DIR})
+  target_compile_options(kymoprof-nvml PRIVATE -U_FORTIFY_SOURCE -Wmissing-prototypes ${options_64})
+  if(width_64)
+    add_glibc_stub(64 librt.so.1)
+    target_link_libraries(kymoprof-nvml PRIVATE -l:librt.so.1)
+  endif()
+  add_custom_target(helper_glibc DEPENDS ${glibc_64})
+  add_dependencies(helper_glibc glibc64)
+  add_dependencies(kymoprof-nvml helper_glibc)
+  target_link_libraries(kymoprof-nvml PRIVATE -l:libdl.so.2 -l:libc.so.6)
+  target_link_options(kymoprof-nvml PRIVATE -nodefaultlibs -Wl,--hash-style=both
+    -L${PROJECT_BINARY_DIR}/glibc/64)
+  set_target_properties(kymoprof-nvml PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${agent_folder}
+    LINK_DEPENDS "${glibc_64}")
+  set_property(GLOBAL APPEND PROPERTY agents kymoprof-nvml)
+endif()
+
+if(NOT width_32)
+  return()
+endif()
 
 # Without gcc-multilib, the kernel's headers are only in the 64-bit folder. Old code keeps its stack
 # aligned to just four bytes. The layouts that gcc warns of are asserted.
@@ -114,12 +164,13 @@ check_c_source_compiles("#include <errno.h>\nint main(void) { return errno; }" H
 unset(CMAKE_REQUIRED_FLAGS)
 if(HAS_32_BIT)
   add_agents(32 i686)
-  add_agent(kymoprof-agent 32 i686 agent_core agent_nvtx)
+  add_agent(kymoprof-agent 32 i686 agent_core agent_ring agent_nvtx)
 else()
   message(WARNING "The compiler can't build 32-bit programs, so the agent won't enter them.")
   # Empty libraries keep the loader from complaining on their standard error.
   file(GENERATE OUTPUT ${PROJECT_BINARY_DIR}/glibc/empty.c CONTENT "typedef int nothing;\n")
-  foreach(name sampler tracer)
+  foreach(name sampler tracer mpi)
+    set_property(GLOBAL APPEND PROPERTY agents kymoprof-${name}32)
     add_library(kymoprof-${name}32 MODULE ${PROJECT_BINARY_DIR}/glibc/empty.c)
     target_compile_options(kymoprof-${name}32 PRIVATE -m32 -ffreestanding)
     target_link_options(kymoprof-${name}32 PRIVATE -m32 -nostdlib)

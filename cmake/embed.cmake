@@ -1,9 +1,10 @@
-# cmake -DFOLDER=... -P embed.cmake: turns the bundled script and style into C strings.
+# cmake -DOUTPUT=FILE.c -DPARTS=NAME,PATH,... -P embed.cmake: turns files into C strings.
+string(REPLACE "," ";" parts "${PARTS}")
 set(source "")
-foreach(part script.js style.css)
-  file(READ "${FOLDER}/${part}" bytes HEX)
+while(parts)
+  list(POP_FRONT parts name path)
+  file(READ "${path}" bytes HEX)
   string(REGEX REPLACE "(..)" "0x\\1," bytes "${bytes}")
-  get_filename_component(name ${part} NAME_WE)
-  string(APPEND source "const unsigned char viewer_${name}[] = {${bytes}0};\n")
-endforeach()
-file(WRITE "${FOLDER}/bundle.c" "${source}")
+  string(APPEND source "const unsigned char ${name}[] = {${bytes}0};\n")
+endwhile()
+file(WRITE "${OUTPUT}" "${source}")

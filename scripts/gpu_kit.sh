@@ -20,6 +20,7 @@ rm -rf "${kit:?}/bin" "${kit:?}/lib"
 mkdir -p "$kit/bin" "$kit/lib"
 cp "$build/bin/kymoprof" "$kit/bin"
 cp -r "$build/lib/kymoprof" "$build/tests/libraw_records.so" "$kit/lib"
+rm -rf "$kit/lib/kymoprof/targets"
 cp "$source"/tests/gpu_kit/*.{py,cu} "$source/LICENSE" "$kit"
 
 # The C library stays the machine's own. LD_LIBRARY_PATH would reach the targets too.

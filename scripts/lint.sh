@@ -9,7 +9,7 @@ cd "$(dirname "$(realpath "$0")")/.."
 PATH=$PATH:$PWD/build/tools/ruff/bin:$PWD/web/node_modules/.bin
 
 mapfile -t c_files < <(find src tests bench examples -name '*.[ch]' -o -name '*.cc' -o -name '*.cu')
-mapfile -t shell_files < <(find scripts tests -name '*.sh' && echo .ci/run)
+mapfile -t shell_files < <(find scripts src tests -name '*.sh' && echo .ci/run)
 
 if [[ $1 == --fix ]]; then
     clang-format -i "${c_files[@]}"

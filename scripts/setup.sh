@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Installs what the named groups need and this machine lacks.
 #
-#   setup.sh [build] [demo] [test] [real] [kit] [bench] [pytorch] [lint]
+#   setup.sh [build] [aarch64] [demo] [test] [real] [kit] [bench] [pytorch] [lint]
 set -euo pipefail
 
 root=$(dirname "$(dirname "$(realpath "$0")")")
@@ -36,12 +36,15 @@ packages_for_32_bit() {
 packages_of() {
     case $1 in
     build) echo gcc libc6-dev make cmake pkg-config libzstd-dev zlib1g-dev libsqlite3-dev \
-        libdw-dev libelf-dev libiberty-dev libcivetweb-dev esbuild opencl-c-headers \
+        libdw-dev libelf-dev libiberty-dev libcivetweb-dev esbuild opencl-c-headers musl-dev liblzma-dev libbz2-dev \
         "$(packages_for_32_bit)" ;;
+    aarch64) echo gcc-aarch64-linux-gnu libc6-dev-arm64-cross ;;
     demo) echo ocl-icd-opencl-dev pocl-opencl-icd ;;
     test) echo g++ binutils libcmocka-dev python3 python3-pytest util-linux \
         sqlite3 zstd protobuf-compiler time libjemalloc2 libtcmalloc-minimal4 libunwind8 ;;
-    real) echo nodejs tmux clang "$(browser_package)" golang-go clpeak valgrind "$(perf_package)" ;;
+    real) echo nodejs tmux clang "$(browser_package)" golang-go clpeak valgrind "$(perf_package)" \
+        openssh-server openssh-client slurmctld slurmd slurm-client munge iproute2 libopenmpi-dev \
+        openmpi-bin libmpich-dev mpich qemu-user ;;
     kit) echo patchelf ;;
     pytorch) ;;
     bench) echo libyajl-dev heaptrack ;;
@@ -107,6 +110,30 @@ install_vendor_headers() {
     install_header cupti.h cupti cuda-cupti-dev cuda-cudart-dev_linux-64 cuda-crt-dev_linux-64
 }
 
+# Unpacked, and not installed, so that the machine needs no second architecture.
+unpack_arm_libraries() {
+    local folder=$tools/aarch64 package
+
+    [[ -e $folder/installed ]] && return
+    echo "Unpacking the libraries for aarch64 into build/tools/aarch64" >&2
+    mkdir -p "$folder"/apt/{lists,archives}/partial
+    local apt=(apt-get -qq -o APT::Architecture=arm64 -o APT::Architectures=arm64
+        -o "APT::Sandbox::User=$(id -un)" -o Dir::State::status=/dev/null
+        -o "Dir::State::Lists=$folder/apt/lists" -o "Dir::Cache=$folder/apt")
+
+    "${apt[@]}" update || true
+    (cd "$folder/apt" && "${apt[@]}" download musl-dev linux-libc-dev libzstd-dev zlib1g-dev \
+        libdw-dev libelf-dev liblzma-dev libbz2-dev libiberty-dev opencl-c-headers)
+    for package in "$folder"/apt/*.deb; do
+        dpkg -x "$package" "$folder"
+    done
+    # Apart, or their folder would bring the C library's headers along.
+    mkdir -p "$folder/opencl"
+    mv "$folder/usr/include/CL" "$folder/opencl"
+    rm -r "$folder/apt"
+    touch "$folder/installed"
+}
+
 # They test and lint the viewer. Building it needs none of them.
 install_web_tools() {
     [[ $root/web/node_modules/.package-lock.json -nt $root/web/package-lock.json ]] && return
@@ -124,6 +151,9 @@ install_tools() {
 
     if is_wanted build; then
         install_vendor_headers
+    fi
+    if is_wanted aarch64; then
+        unpack_arm_libraries
     fi
     # Tests check the agent against these releases of CUPTI and Python.
     if is_wanted real; then

@@ -15,7 +15,8 @@
 
 struct agent {
     struct area_header *area;
-    bool uses_cycles, is_preloaded;
+    bool uses_cycles;
+    enum ring_kind ring_kind;
     int64_t clock_shift_ns; /* from our time namespace to the recorder's */
 };
 

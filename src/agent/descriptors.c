@@ -7,11 +7,11 @@
 #include <unistd.h>
 
 /* Old versions of glibc have these only under other names. */
-#ifndef __x86_64__
-#undef SYS_stat
+#ifdef __i386__
+#undef SYS_newfstatat
 #undef SYS_fstat
 #undef SYS_fcntl
-#define SYS_stat SYS_stat64
+#define SYS_newfstatat SYS_fstatat64
 #define SYS_fstat SYS_fstat64
 #define SYS_fcntl SYS_fcntl64
 #endif
@@ -43,7 +43,7 @@ static bool is_file_at(int fd, const void *path)
     /* Where it can't be told, it is taken for ours, which must not stay open. */
     if (syscall(SYS_fstat, fd, &opened) != 0)
         return errno != EBADF;
-    return syscall(SYS_stat, path, &named) != 0 ||
+    return syscall(SYS_newfstatat, AT_FDCWD, path, &named, 0) != 0 ||
            (opened.st_dev == named.st_dev && opened.st_ino == named.st_ino);
 }
 

@@ -1,5 +1,6 @@
 #include "agent/ring.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <linux/futex.h>
 #include <sys/mman.h>
@@ -78,7 +79,7 @@ static void activate(struct ring_header *ring, uint32_t slot, uint32_t mapped_by
     ring->pid = (uint32_t)getpid();
     ring->tid = (uint32_t)syscall(SYS_gettid);
     ring->instance = this_instance();
-    ring->is_preloaded = agent.is_preloaded;
+    ring->kind = agent.ring_kind;
     ring->pid_namespace = pid_namespace();
     ring->created_at = agent_time();
     *ring_writer(ring) = (struct ring_writer){
@@ -92,6 +93,21 @@ static void activate(struct ring_header *ring, uint32_t slot, uint32_t mapped_by
     ring_doorbell();
 }
 
+/* For bytes that are not in use. Before Linux 2.6.23 only writing allocates. */
+static bool allocate(int fd, uint64_t offset, uint32_t size)
+{
+    static char zeros[SLOT_FIRST_BYTES];
+    int failure = posix_fallocate(fd, (off_t)offset, size);
+
+    if (failure != ENOSYS)
+        return failure == 0;
+    for (; size > 0; size -= (uint32_t)sizeof zeros, offset += sizeof zeros) {
+        if (pwrite(fd, zeros, sizeof zeros, (off_t)offset) != sizeof zeros)
+            return false;
+    }
+    return true;
+}
+
 static struct ring_header *map_slot(uint32_t slot, uint32_t mapped_bytes)
 {
     struct ring_header *ring = NULL;
@@ -99,7 +115,7 @@ static struct ring_header *map_slot(uint32_t slot, uint32_t mapped_bytes)
 
     if (fd < 0)
         return NULL;
-    if (posix_fallocate(fd, (off_t)area_slot_offset(slot), SLOT_FIRST_BYTES) == 0)
+    if (allocate(fd, area_slot_offset(slot), SLOT_FIRST_BYTES))
         ring = agent_map_area(fd, area_slot_offset(slot), mapped_bytes);
     close(fd);
     return ring;
@@ -138,8 +154,7 @@ static bool grow(struct ring_writer *writer)
     if (fd < 0)
         return false;
 
-    bool grown =
-        posix_fallocate(fd, (off_t)(area_slot_offset(writer->slot) + slot_bytes), slot_bytes) == 0;
+    bool grown = allocate(fd, area_slot_offset(writer->slot) + slot_bytes, slot_bytes);
 
     close(fd);
     writer->capacity += grown ? slot_bytes : 0;

@@ -2,6 +2,7 @@
 #include "analysis/summary.h"
 #include "base/array.h"
 #include "base/buffer.h"
+#include "base/map.h"
 
 struct coverage_row {
     size_t source, order;
@@ -90,6 +91,20 @@ static void join_alike(const struct coverage_rows *all, size_t first, struct buf
     }
 }
 
+/* Of many sources, people are shown only what went wrong, and each thing once. */
+static bool is_worth_telling(struct map *told, struct report *report,
+                             const struct coverage_row *row, const char *collectors)
+{
+    uint64_t names = report_name(report, collectors), detail = (uintptr_t)row->detail;
+
+    if (has_status(row, "collected"))
+        return row->source == 0;
+    if (map_get(told, names, detail))
+        return false;
+    map_put(told, names, detail, 1);
+    return true;
+}
+
 bool summarize_coverage(const struct summary_request *request, struct error *err)
 {
     static const struct column columns[] = {
@@ -100,6 +115,8 @@ bool summarize_coverage(const struct summary_request *request, struct error *err
     size_t skipped = request->brief && report_source_count(request->report) == 1 ? 2 : 0;
     struct coverage_rows all = {0};
     struct buffer names = {0};
+    struct map told = {0};
+    bool is_condensed = request->brief && !request->for_viewer;
     bool ok = load(&all, request->report, err);
 
     if (ok) {
@@ -121,12 +138,15 @@ bool summarize_coverage(const struct summary_request *request, struct error *err
             cell_text(row->detail),
         };
 
-        if (request->brief ? names.size > 0
-                           : !row->process || filter_has_process(&request->filter, request->report,
-                                                                 row->process))
+        if (request->brief
+                ? names.size > 0 && (!is_condensed || is_worth_telling(&told, request->report, row,
+                                                                       buffer_text(&names)))
+                : !row->process ||
+                      filter_has_process(&request->filter, request->report, row->process))
             request->sink->row(request->sink, cells + skipped);
     }
     buffer_free(&names);
+    map_free(&told);
     free(all.rows.items);
     return ok;
 }

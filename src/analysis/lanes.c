@@ -144,8 +144,7 @@ static bool list_parts(struct viewing *viewing, size_t lane_count)
 
 static int64_t raw_time(const struct lane *lane, int64_t time_ns)
 {
-    return value_subtract(MAX(MIN(time_ns, FARTHEST_NS), -FARTHEST_NS),
-                          zoom_tree_time_shift_ns(lane->tree));
+    return zoom_tree_raw_time(lane->tree, MAX(MIN(time_ns, FARTHEST_NS), -FARTHEST_NS));
 }
 
 /* Over whole buckets, so that a cell is the same in every view of one zoom. */

@@ -69,6 +69,7 @@ static bool next_source(struct rows *rows, const struct report *report)
         [SOURCE_CLOCK_ERROR] = source->clock_error_ns,
         [SOURCE_ORIGIN] = source->origin,
         [SOURCE_COMPLETE] = source->complete,
+        [SOURCE_CLOCK_METHOD] = source->clock_method,
     };
 
     memcpy(rows->values, values, sizeof values);

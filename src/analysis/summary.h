@@ -15,6 +15,7 @@ struct summary_request {
     bool brief;              /* one of the default tables: keep to what stands out, or to nothing */
     bool is_unasked;         /* one of all the tables, so its being empty needs no excuse */
     bool for_people;         /* and not for programs, which need the same columns every time */
+    bool for_viewer;         /* which draws what a terminal gets as text */
 };
 
 typedef bool summary_function(const struct summary_request *request, struct error *err);
@@ -38,7 +39,9 @@ summary_function summarize_overview, summarize_hotspots, summarize_lines, summar
     summarize_coverage, summarize_kinds, summarize_kernels, summarize_transfers, summarize_calls,
     summarize_metrics, summarize_devices, summarize_gpu_trace, summarize_launches,
     summarize_gpu_ranges, summarize_energy, summarize_iteration_energy, summarize_kernel_energy,
-    summarize_heap, summarize_peak, summarize_leaks, summarize_churn, summarize_waits;
+    summarize_heap, summarize_peak, summarize_leaks, summarize_churn, summarize_waits,
+    summarize_ranks, summarize_stragglers, summarize_collectives, summarize_imbalance,
+    summarize_heat_map;
 
 /* The request's samples, added up once for all the tables that need them. NULL on a failure. */
 const struct profile *summary_profile(const struct summary_request *request, struct error *err);

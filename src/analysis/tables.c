@@ -17,6 +17,7 @@ static const struct public_column sources[] = {
     {"start_ns", AS_INTEGER, SOURCE_START},
     {"end_ns", AS_INTEGER, SOURCE_END},
     {"origin", AS_NAME, SOURCE_ORIGIN},
+    {"clock_method", AS_NAME, SOURCE_CLOCK_METHOD},
 };
 
 static const struct public_column processes[] = {
@@ -116,6 +117,18 @@ static const struct public_column calls[] = {
     {"name", AS_NAME, CALL_NAME},
     {"correlation", AS_INTEGER, CALL_CORRELATION},
     {"process", AS_THREAD_PROCESS, CALL_THREAD},
+    {"bytes", AS_INTEGER, CALL_BYTES},
+    {"peer", AS_INTEGER, CALL_PEER},
+    {"communicator", AS_INTEGER, CALL_COMMUNICATOR},
+    {"collective", AS_INTEGER, CALL_COLLECTIVE},
+};
+
+static const struct public_column messages[] = {
+    {"source", AS_SOURCE, NO_COLUMN},          {"pid", AS_THREAD_PID, MESSAGE_THREAD},
+    {"tid", AS_THREAD_TID, MESSAGE_THREAD},    {"time_ns", AS_INTEGER, MESSAGE_TIME},
+    {"direction", AS_NAME, MESSAGE_DIRECTION}, {"peer", AS_INTEGER, MESSAGE_PEER},
+    {"tag", AS_INTEGER, MESSAGE_TAG},          {"communicator", AS_INTEGER, MESSAGE_COMMUNICATOR},
+    {"bytes", AS_INTEGER, MESSAGE_BYTES},      {"process", AS_THREAD_PROCESS, MESSAGE_THREAD},
 };
 
 static const struct public_column kernels[] = {
@@ -221,6 +234,7 @@ const struct public_table public_tables[] = {
     {PUBLIC_TABLE(counters, TABLE_COUNTERS)},
     {PUBLIC_TABLE(iterations, TABLE_ITERATIONS)},
     {PUBLIC_TABLE(heap_sites, TABLE_HEAP_SITES)},
+    {PUBLIC_TABLE(messages, TABLE_MESSAGES)},
     {0},
 };
 

@@ -31,7 +31,7 @@ struct public_column {
 
 /* The values of the tables that are not read straight from chunks. Others keep their stored order.
  */
-enum { SOURCE_COMPLETE = SOURCE_DEFECT };
+enum { SOURCE_COMPLETE = SOURCE_DEFECT, SOURCE_CLOCK_METHOD };
 enum { PROCESS_ID = PROCESS_SAME_AS };
 enum {
     FRAME_STACK,

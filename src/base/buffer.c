@@ -65,6 +65,13 @@ void buffer_add_varint(struct buffer *buffer, uint64_t value)
     buffer_add_unsigned(buffer, value, 1);
 }
 
+void buffer_remove_start(struct buffer *buffer, size_t size)
+{
+    buffer->size -= size;
+    if (size > 0)
+        memmove(buffer->bytes, buffer->bytes + size, buffer->size);
+}
+
 const char *buffer_text(struct buffer *buffer)
 {
     if (!buffer->bytes)

@@ -112,6 +112,25 @@ bool text_to_utc(const char *text, int64_t *since_1970_ns)
     return true;
 }
 
+bool text_to_bytes(const char *text, int64_t *size_bytes)
+{
+    static const char prefixes[] = "kmgt";
+    char *suffix;
+    double value = strtod(text, &suffix);
+    const char *unit = suffix + (*suffix == ' ');
+    const char *prefix = *unit ? strchr(prefixes, *unit | 0x20) : NULL;
+    bool is_binary = prefix && unit[1] == 'i';
+
+    if (prefix)
+        value *= pow(is_binary ? 1024 : 1000, (double)(prefix - prefixes + 1));
+    unit += (prefix != NULL) + is_binary;
+    unit += *unit == 'B' || *unit == 'b';
+    if (suffix == text || *unit || !(value >= 0 && value < 1e18))
+        return false;
+    *size_bytes = llround(value);
+    return true;
+}
+
 bool text_to_duration(const char *text, int64_t *span_ns)
 {
     static const struct {

@@ -30,6 +30,9 @@ bool text_to_integer(const char *text, int64_t *value);
 bool text_to_utc(const char *text, int64_t *since_1970_ns);
 /* Seconds, or a number followed by ns, us, ms, s, m or h. Never negative. */
 bool text_to_duration(const char *text, int64_t *span_ns);
+/* Bytes, or a number followed by k, M, G or T in any case, and maybe B; with iB, powers of 1,024.
+ */
+bool text_to_bytes(const char *text, int64_t *size_bytes);
 
 /* The length of the character at `text`, which is not at its end; 0 where it isn't valid UTF-8. */
 size_t text_decode_utf8(const char *text, uint32_t *code_point);

@@ -28,7 +28,7 @@ static bool refuse_option(const struct command *command, const char *word, struc
 
     snprintf(name, sizeof name, "%.*s", size - dashes, word + dashes);
     suggestion_offer(&suggestion, "help");
-    for (const struct option *option = command->options; option->name; option++)
+    for (const struct option *option = command->options; option->help; option++)
         suggestion_offer(&suggestion, option->name);
     error_set(err, "%s has no option %.*s", command->name, size, word);
     return suggestion.best && error_append(err, "; did you mean --%s?", suggestion.best);
@@ -195,7 +195,7 @@ void command_print_help(const struct command *command, FILE *out)
 {
     fprintf(out, "%s.\n\nUsage: kymoprof %s [OPTIONS]%s%s\n\nOptions:\n", command->summary,
             command->name, *command->operands ? " " : "", command->operands);
-    for (const struct option *option = command->options; option->name; option++) {
+    for (const struct option *option = command->options; option->help; option++) {
         int used =
             option->letter ? fprintf(out, "  -%c, ", option->letter) : fprintf(out, "      ");
 

@@ -14,15 +14,16 @@ enum exit_code {
     EXIT_OUR_FAILURE = 125,
     EXIT_CANNOT_RUN = 126,
     EXIT_NOT_FOUND = 127,
+    EXIT_CONNECTION_LOST = 255, /* as ssh's */
 };
 
-enum { MAX_OPTIONS = 24 };
+enum { MAX_OPTIONS = 32 };
 
 struct option {
     char letter;       /* or 0 */
     const char *name;  /* NULL ends a table */
     const char *value; /* its name in the help, or NULL for a switch; a LIST may be repeated */
-    const char *help;
+    const char *help;  /* NULL for the last ones, which only kymoprof itself gives */
 };
 
 struct arguments {
@@ -45,7 +46,13 @@ struct command {
 };
 
 extern const struct command record_command, stats_command, sql_command, query_command, view_command,
-    import_command, merge_command, export_command, doctor_command;
+    import_command, merge_command, export_command, doctor_command, control_command;
+/* Those that this program has. NULL ends the list. */
+extern const struct command *const commands[];
+
+/* What an ssh target runs, in place of a command. */
+#define COURIER_WORD "courier"
+int run_courier(void);
 
 /* `words` are those after the command's name; operands are moved to their front. */
 bool arguments_parse(struct arguments *arguments, const struct command *command, char **words,

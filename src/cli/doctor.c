@@ -1,6 +1,9 @@
 #include "collect/doctor.h"
+#include "cli/connecting.h"
 #include "cli/printer.h"
 #include "cli/reading.h"
+#include "cli/record/news.h"
+#include "remote/session.h"
 
 static void print_check(void *sink, const char *check, const struct coverage *result)
 {
@@ -11,26 +14,76 @@ static void print_check(void *sink, const char *check, const struct coverage *re
     ((struct sink *)sink)->row(sink, cells);
 }
 
+static void print_step(void *sink, const char *step, const char *detail)
+{
+    struct coverage result = {0};
+
+    coverage_note(&result, COVERAGE_COLLECTED, "%s", detail);
+    print_check(sink, step, &result);
+}
+
+static void print_news(void *sink, const char *bytes, size_t size)
+{
+    struct check_news news;
+
+    if (size != sizeof news)
+        return;
+    memcpy(&news, bytes, size);
+    news.check[sizeof news.check - 1] = '\0';
+    coverage_make_sound(&news.result);
+    print_check(sink, news.check, &news.result);
+}
+
+/* A step that fails is the last row. */
+static bool examine_over_ssh(struct arguments *arguments, struct sink *sink, struct error *err)
+{
+    struct installation installation = {.tell = print_step, .context = sink};
+    struct session session = {(char *[]){"doctor", NULL}, NULL, -1, print_news, sink};
+    struct coverage result = {0};
+    struct ssh ssh;
+
+    if (connect_by_ssh(arguments, &installation, &ssh, err)) {
+        session_run(&session, &ssh);
+        if (session.has_ended && session.wait_status == 0)
+            return true;
+        error_set(err, "the collector did not finish its checks on %s", installation.host);
+    }
+    coverage_note(&result, COVERAGE_UNAVAILABLE, "%s.", err->message);
+    print_check(sink, installation.step, &result);
+    return error_set(err, "the step '%s' failed", installation.step);
+}
+
 static int run(struct arguments *arguments)
 {
     static const struct column columns[] = {
         {"check", STYLE_PLAIN}, {"status", STYLE_PLAIN}, {"detail", STYLE_PROSE}};
     struct printer printer;
     struct error err;
+    bool is_remote = argument_text(arguments, "ssh"), is_reached = true;
 
-    if (!printer_init(&printer, arguments, &err))
+    if (!printer_init(&printer, arguments, &err) ||
+        (!is_remote && argument_text(arguments, "ssh-command") &&
+         !error_set(&err, "--ssh-command needs --ssh HOST")))
         return command_misused(arguments->command, &err);
     printer.sink.begin(&printer.sink, columns, COUNT_OF(columns));
-    doctor_examine(print_check, &printer.sink);
-    return conclude(printer_finish(&printer, true, &err), &err);
+    if (is_remote)
+        is_reached = examine_over_ssh(arguments, &printer.sink, &err);
+    else
+        doctor_examine(print_check, &printer.sink);
+    return conclude(printer_finish(&printer, true, &err) && is_reached, &err);
 }
 
 const struct command doctor_command = {
     .name = "doctor",
     .operands = "",
     .summary = "Show what can be recorded here, and the cure for what can't",
-    .options = (const struct option[]){FORMAT_OPTION, {0}},
+    .options = (const struct option[]){{0, "ssh", "[USER@]HOST",
+                                        "check that host instead, and the way there"},
+                                       SSH_COMMAND_OPTION,
+                                       FORMAT_OPTION,
+                                       {0}},
     .examples = "  kymoprof doctor\n"
+                "  kymoprof doctor --ssh me@server\n"
                 "  srun kymoprof doctor --format json\n",
     .run = run,
 };

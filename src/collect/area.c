@@ -67,6 +67,8 @@ static uint32_t allowed_slots(void)
 
 static bool create_in(struct area *area, const char *folder)
 {
+    static char zeros[AREA_HEADER_BYTES]; /* old kernels have no other way to allocate */
+
     remove_abandoned(folder);
     area->path_setting.size = 0;
     buffer_printf(&area->path_setting, AREA_VARIABLE "=%s/" FILE_PREFIX "%016" PRIx64, folder,
@@ -78,7 +80,7 @@ static bool create_in(struct area *area, const char *folder)
 
     if (fd >= 0 && flock(fd, LOCK_EX) == 0 &&
         ftruncate(fd, (off_t)area_slot_offset(area->slot_count)) == 0 &&
-        fallocate(fd, 0, 0, AREA_HEADER_BYTES) == 0)
+        file_write_all(fd, zeros, sizeof zeros))
         header = mmap(NULL, AREA_HEADER_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
     if (header != MAP_FAILED) {
         area->fd = fd;

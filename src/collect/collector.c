@@ -2,6 +2,7 @@
 
 #include "collect/cpu/collector.h"
 #include "collect/device/collectors.h"
+#include "collect/mpi/collector.h"
 #include "collect/nvtx/collector.h"
 #include "collect/power/collector.h"
 #include "collect/preload/collectors.h"
@@ -16,7 +17,7 @@ static const struct {
     [COLLECTOR_CUDA] = {"cuda", &cuda_collector},
     [COLLECTOR_OPENCL] = {"opencl", &opencl_collector},
     [COLLECTOR_POWER] = {"power", &power_collector},
-    [COLLECTOR_MPI] = {"mpi", NULL},
+    [COLLECTOR_MPI] = {"mpi", &mpi_collector},
     [COLLECTOR_HEAP] = {"heap", &heap_collector},
     [COLLECTOR_WAIT] = {"wait", &wait_collector},
 };

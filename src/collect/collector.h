@@ -40,6 +40,8 @@ struct recording {
     struct sample_tally sample_tally;
     struct range_tally range_tally;
     struct preload_tally preload_tally;
+    struct mpi_tally mpi_tally;
+    bool is_at_limit; /* of --max-size */
     struct namer_losses naming_losses;
     _Atomic int64_t waiting_ns; /* of all threads, where their states are known */
     struct device_tally device_tallies[DEVICE_COLLECTOR_COUNT];
@@ -69,7 +71,6 @@ struct running_collector {
     struct coverage refusal; /* why not */
 };
 
-/* NULL for one that this build lacks. */
 const struct collector *collector_of(int id);
 
 #endif

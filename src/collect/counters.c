@@ -148,6 +148,12 @@ void counter_poller_poll(struct counter_poller *poller, struct process *process)
         return;
     }
     history->start_ticks = stat.start_ticks;
+    /* A value that never changes must not age out of the report. */
+    if (recording->options->limits.keep_ns &&
+        now_ns - history->restated_ns > recording->options->limits.keep_ns / 2) {
+        history->restated_ns = now_ns;
+        history->written_set = 0;
+    }
     poll_cpu(poller, process, &stat, now_ns);
     poll_memory(poller, process, &stat, now_ns);
     write_value(poller, process, PROCESS_COUNTER_MINOR_FAULTS, now_ns, (double)stat.minor_faults);

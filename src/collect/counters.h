@@ -22,6 +22,7 @@ enum process_counter {
 
 /* A zeroed one belongs to a process that was never polled. */
 struct counter_history {
+    int64_t restated_ns;
     int64_t polled_ns, cpu_ns, user_ns, system_ns;
     uint64_t start_ticks;
     int64_t missing_since_ns;

@@ -25,3 +25,10 @@ void coverage_note(struct coverage *coverage, enum coverage_status status, const
     vsnprintf(coverage->detail + used, sizeof coverage->detail - used, format, arguments);
     va_end(arguments);
 }
+
+void coverage_make_sound(struct coverage *coverage)
+{
+    if ((unsigned)coverage->status > COVERAGE_UNAVAILABLE)
+        coverage->status = COVERAGE_UNAVAILABLE;
+    coverage->detail[sizeof coverage->detail - 1] = '\0';
+}

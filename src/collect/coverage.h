@@ -7,8 +7,6 @@
 #include "base/error.h"
 #include "collect/options.h"
 
-#define COLLECTOR_NOT_BUILT "This version of kymoprof has no such collector."
-
 /* From best to worst. */
 enum coverage_status {
     COVERAGE_COLLECTED,
@@ -35,6 +33,9 @@ const char *coverage_status_name(enum coverage_status status);
 /* Adds a sentence, and lowers the status to `status`. */
 void coverage_note(struct coverage *coverage, enum coverage_status status, const char *format, ...)
     PRINTF_LIKE(3);
+
+/* For one that came from another process. */
+void coverage_make_sound(struct coverage *coverage);
 
 /* What was last written, so that rows are renewed at once on a change and otherwise ever less
  * often. */

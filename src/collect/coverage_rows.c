@@ -64,7 +64,7 @@ static void cover_process(struct coverage_rows *rows, struct process *process, b
         const struct running_collector *running = &rows->collectors[id];
         struct coverage coverage = running->refusal;
 
-        if (!collector || !is_traced(rows, id))
+        if (!is_traced(rows, id))
             continue;
         if (running->state)
             collector->describe_process(running->state, process, &coverage);
@@ -92,7 +92,11 @@ static void describe_window(const struct recording *recording, struct coverage *
 {
     const struct record_options *options = recording->options;
 
-    if (options->capture_range && !recording->window.ever_in_range)
+    if (recording->window.is_paused && !recording->window.ever_in_range)
+        coverage_note(coverage, COVERAGE_PARTIAL,
+                      "Nothing was captured, as the recording stayed paused; open it with "
+                      "`kymoprof control PID start`.");
+    else if (options->capture_range && !recording->window.ever_in_range)
         coverage_note(coverage, COVERAGE_PARTIAL,
                       "Nothing was captured, as no NVTX range named \"%s\" began; check "
                       "--capture-range.",
@@ -105,8 +109,44 @@ static void describe_window(const struct recording *recording, struct coverage *
         coverage_note(coverage, COVERAGE_PARTIAL,
                       "Nothing was captured, as the delay of %s had not passed; shorten --delay.",
                       text_duration(options->delay_ns).text);
-    else if (options_have_capture_range(options) || options->delay_ns || options->duration_ns)
+    else if (recording->window.has_gaps || options->delay_ns || options->duration_ns)
         coverage_note(coverage, COVERAGE_COLLECTED, "Only the capture window was recorded.");
+}
+
+static void describe_limits(const struct recording *recording, struct coverage *coverage)
+{
+    struct store_limits limits = recording->options->limits;
+
+    if (recording->is_at_limit)
+        coverage_note(coverage, COVERAGE_PARTIAL,
+                      "Recording ended early, at the limit of %s; raise --max-size%s.",
+                      text_bytes((double)limits.max_bytes).text,
+                      limits.keep_ns ? "" : ", or keep the end instead with --keep-last");
+    else if (limits.keep_ns)
+        coverage_note(coverage, COVERAGE_COLLECTED,
+                      "Those counts are of the whole run, and only about its last %s are kept%s.",
+                      text_duration(limits.keep_ns).text,
+                      limits.max_bytes ? ", or as much as fits --max-size" : "");
+}
+
+/* One recorder around a launcher sees only this host. */
+static void describe_ranks_elsewhere(const struct recording *recording, struct coverage *coverage)
+{
+    const struct registry *registry = &recording->registry;
+    char *const *program = recording->options->program;
+
+    if (registry->own_rank.number != VALUE_NULL)
+        return;
+    if (program && strcmp(text_base_name(program[0]), "srun") == 0)
+        coverage_note(coverage, COVERAGE_PARTIAL,
+                      "Slurm starts the tasks out of our sight, so only srun itself was recorded; "
+                      "use `kymoprof record --launcher 'srun ...' -- PROGRAM`.");
+    else if (registry->inner_ranks < registry->inner_rank_count)
+        coverage_note(coverage, COVERAGE_PARTIAL,
+                      "Only %s of %s ranks were seen; the others ran on other hosts, or ended at "
+                      "once. To reach other hosts, give the launcher to --launcher.",
+                      text_count(registry->inner_ranks).text,
+                      text_count(registry->inner_rank_count).text);
 }
 
 static void describe_troubles(const struct troubles *troubles, struct coverage *coverage)
@@ -127,8 +167,12 @@ static void cover_source(struct coverage_rows *rows, int id, struct coverage *co
     *coverage = running->refusal;
     if (running->state)
         collector_of(id)->describe(running->state, coverage);
-    if (coverage->status != COVERAGE_UNAVAILABLE && !coverage->is_idle)
+    if (coverage->status != COVERAGE_UNAVAILABLE && !coverage->is_idle) {
         describe_window(rows->recording, coverage);
+        describe_limits(rows->recording, coverage);
+    }
+    if (id == __builtin_ctz(rows->recording->options->traced))
+        describe_ranks_elsewhere(rows->recording, coverage);
     describe_troubles(&rows->of_all[id], coverage);
     if (rows->is_last && (coverage->status == COVERAGE_UNAVAILABLE || coverage->has_broken_off))
         rows->unmet |= COLLECTOR_BIT(id);

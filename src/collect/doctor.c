@@ -125,6 +125,7 @@ static void examine_agent(struct examination *exam, struct area *area)
     examine_preloaded(exam, area, COLLECTOR_PYTHON, PYTHON_VERSIONS);
     examine_preloaded(exam, area, COLLECTOR_HEAP, "dynamically linked programs");
     examine_preloaded(exam, area, COLLECTOR_WAIT, "dynamically linked programs");
+    examine_preloaded(exam, area, COLLECTOR_MPI, "programs that load Open MPI or MPICH");
     if (check_hook(exam, area, COLLECTOR_NVTX))
         coverage_note(&exam->result, COVERAGE_COLLECTED,
                       "The agent and shared memory are in place; ranges are timed by %s.",
@@ -166,10 +167,4 @@ void doctor_examine(void (*tell)(void *context, const char *check, const struct 
     area_stop(&area);
     area_free(&area);
     examine_power(&exam);
-    for (int id = 0; id < COLLECTOR_COUNT; id++) {
-        if (!collector_of(id)) {
-            coverage_note(&exam.result, COVERAGE_UNAVAILABLE, COLLECTOR_NOT_BUILT);
-            conclude(&exam, collector_name(id));
-        }
-    }
 }

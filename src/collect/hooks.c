@@ -111,33 +111,41 @@ static void prepare_sanitizer(struct hooks *hooks)
                   given ? given : "");
 }
 
-/* Ours comes first, so that it stands in front of an allocator that the user preloads. */
-static bool prepare_preload(struct hooks *hooks, unsigned collectors)
+static void add_preloaded(struct hooks *hooks, const char *name, unsigned collectors)
 {
-    bool traces = collectors & PRELOADED_TRACERS;
-    struct buffer library = {0}, folder = {0};
+    struct buffer own = {0}, library = {0}, folder = {0}, entry = {0};
     struct error err;
 
-    buffer_add_text(&hooks->preload, "LD_PRELOAD=");
+    buffer_printf(&own, KYMOPROF_PROCESSOR "/%s", name);
 
-    bool ok = own_library_path(traces ? "x86_64/" TRACER_FILE_NAME : "x86_64/" SAMPLER_FILE_NAME,
-                               &library, &err) &&
+    bool ok = collectors && own_library_path(buffer_text(&own), &library, &err) &&
               own_library_path(NULL, &folder, &err) &&
-              preload_path_add(&hooks->preload, buffer_text(&folder), &err);
+              preload_path_add(&entry, buffer_text(&folder), &err);
 
-    buffer_printf(&hooks->preload, "/$PLATFORM/%s", traces ? TRACER_FILE_NAME : SAMPLER_FILE_NAME);
-    add_others(&hooks->preload, getenv("LD_PRELOAD"), ": ", false);
+    if (ok)
+        buffer_printf(&hooks->preload, "%s%s/$PLATFORM/%s",
+                      hooks->preload.size > 0 ? ":" : "LD_PRELOAD=", buffer_text(&entry), name);
     for (enum collector_id id = 0; !ok && id < COLLECTOR_COUNT; id++) {
         if (collectors & COLLECTOR_BIT(id))
             buffer_add_text(&hooks->obstacles[id], err.message);
     }
-    if (ok)
-        prepare_sanitizer(hooks);
-    else
-        hooks->preload.size = 0;
+    buffer_free(&own);
     buffer_free(&library);
     buffer_free(&folder);
-    return ok;
+    buffer_free(&entry);
+}
+
+/* Ours come first, so that they stand in front of an allocator that the user preloads. */
+static bool prepare_preload(struct hooks *hooks, unsigned collectors)
+{
+    add_preloaded(hooks, collectors & PRELOADED_TRACERS ? TRACER_FILE_NAME : SAMPLER_FILE_NAME,
+                  collectors & PRELOADED_COLLECTORS);
+    add_preloaded(hooks, MPI_AGENT_FILE_NAME, collectors & COLLECTOR_BIT(COLLECTOR_MPI));
+    if (hooks->preload.size == 0)
+        return false;
+    add_others(&hooks->preload, getenv("LD_PRELOAD"), ": ", false);
+    prepare_sanitizer(hooks);
+    return true;
 }
 
 bool hooks_prepare(struct hooks *hooks, unsigned collectors)
@@ -156,8 +164,7 @@ bool hooks_prepare(struct hooks *hooks, unsigned collectors)
     }
     if (hooks->settings[COLLECTOR_NVTX].size > 0)
         prepare_32_bit_nvtx(hooks);
-    if (collectors & PRELOADED_COLLECTORS)
-        any |= prepare_preload(hooks, collectors & PRELOADED_COLLECTORS);
+    any |= prepare_preload(hooks, collectors);
     buffer_free(&agent);
     return any;
 }

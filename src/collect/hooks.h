@@ -9,6 +9,7 @@
 #define AGENT_FILE_NAME "libkymoprof-agent.so"
 #define SAMPLER_FILE_NAME "libkymoprof-sampler.so"
 #define TRACER_FILE_NAME "libkymoprof-tracer.so"
+#define MPI_AGENT_FILE_NAME "libkymoprof-mpi.so"
 
 /* Each collector that needs the agent has a setting, which may be the shared `preload`, or an
  * obstacle. */

@@ -6,14 +6,21 @@
 
 #include "base/buffer.h"
 
+struct rank {
+    int64_t number, count; /* VALUE_NULL where unknown */
+};
+
 struct job {
     char host[256];
     const char *id;      /* or NULL */
-    int64_t rank;        /* VALUE_NULL outside a launcher */
+    struct rank rank;    /* unknown outside a launcher */
+    int64_t run;         /* the same for the ranks of one launch; VALUE_NULL if it can't be told */
     int64_t local_ranks; /* on this host; at least 1 */
 };
 
 struct job job_from_environment(void);
+/* As the variables that another process started with tell. */
+struct rank job_rank_of_process(int pid);
 
 /* Expands %h, %p, %r, %j, %n, %q{VAR} and %%. Sets `*numbered` if %n, which is `number`, was used.
  */

@@ -1,7 +1,6 @@
 #include "collect/log.h"
 
 #include <fcntl.h>
-#include <gnu/libc-version.h>
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -26,14 +25,15 @@ static void log_machine(void)
     };
     struct utsname system = {0};
     struct rlimit locked = {0}, files = {0};
+    char libc[32] = "static";
 
+    confstr(_CS_GNU_LIBC_VERSION, libc, sizeof libc);
     uname(&system);
     getrlimit(RLIMIT_MEMLOCK, &locked);
     getrlimit(RLIMIT_NOFILE, &files);
     log_line("kymoprof " KYMOPROF_VERSION " at %s", text_utc(clock_realtime_ns()).text);
-    log_line("%s %s %s, glibc %s, %ld CPUs, user %u", system.sysname, system.release,
-             system.machine, gnu_get_libc_version(), sysconf(_SC_NPROCESSORS_ONLN),
-             (unsigned)geteuid());
+    log_line("%s %s %s, %s, %ld CPUs, user %u", system.sysname, system.release, system.machine,
+             libc, sysconf(_SC_NPROCESSORS_ONLN), (unsigned)geteuid());
     log_line("limits: %" PRId64 " locked bytes, %" PRId64 " descriptors", (int64_t)locked.rlim_cur,
              (int64_t)files.rlim_cur);
     for (size_t i = 0; i < COUNT_OF(settings); i++) {
@@ -44,13 +44,20 @@ static void log_machine(void)
     }
 }
 
-bool log_open(const char *path, struct error *err)
+void log_open_descriptor(int fd)
 {
-    log_fd = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | O_NOCTTY, 0600);
-    if (log_fd < 0)
-        return error_from_errno(err, "cannot write the log %s", path);
+    log_fd = fd;
     opened_ns = clock_monotonic_ns();
     log_machine();
+}
+
+bool log_open(const char *path, struct error *err)
+{
+    int fd = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | O_NOCTTY, 0600);
+
+    if (fd < 0)
+        return error_from_errno(err, "cannot write the log %s", path);
+    log_open_descriptor(fd);
     return true;
 }
 

@@ -6,6 +6,8 @@
 
 /* Appends to `path`, beginning with what a bug report needs to know about this machine. */
 bool log_open(const char *path, struct error *err);
+/* The same for a descriptor, which becomes the log's. */
+void log_open_descriptor(int fd);
 /* -1 where there is no log. */
 int log_descriptor(void);
 void log_line(const char *format, ...) PRINTF_LIKE(1);

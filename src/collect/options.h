@@ -4,6 +4,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "report/store.h"
+
 enum collector_id {
     COLLECTOR_CPU,
     COLLECTOR_PYTHON,
@@ -38,7 +40,11 @@ struct record_options {
     const char *capture_range; /* an NVTX range's NAME or NAME@DOMAIN, or NULL */
     bool captures_by_cuda;     /* from cudaProfilerStart to cudaProfilerStop */
     const char *iteration;     /* or NULL */
-    char *const *program;      /* NULL when attaching */
+    bool starts_paused;
+    struct store_limits limits;
+    const char *ranks;    /* a number_list of those to record; NULL for all */
+    const char *launcher; /* or NULL */
+    char *const *program; /* NULL when attaching */
     int attach_pid;
 };
 

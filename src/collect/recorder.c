@@ -1,11 +1,14 @@
 #include "collect/recorder.h"
 
+#include <poll.h>
 #include <sys/prctl.h>
 
 #include "collect/agent/drain.h"
+#include "collect/clock_sync.h"
 #include "collect/coverage_rows.h"
 #include "collect/log.h"
 #include "os/clock.h"
+#include "os/output.h"
 #include "os/proc.h"
 
 #define POLL_NS (100 * NS_PER_MS)
@@ -21,6 +24,7 @@ struct recorder {
     struct recorder_status *status;
     struct running_collector collectors[COLLECTOR_COUNT];
     struct agent_drain *agents; /* NULL where no collector uses them */
+    struct clock_sync *clock;   /* or NULL */
     struct counter_poller poller;
     struct process_list list;
     struct coverage_rows coverage;
@@ -37,14 +41,11 @@ static bool is_traced(const struct recorder *recorder, int id)
 static void open_collectors(struct recorder *recorder)
 {
     for (int id = 0; id < COLLECTOR_COUNT; id++) {
-        const struct collector *collector = collector_of(id);
         struct running_collector *running = &recorder->collectors[id];
 
         /* The CPU collector also follows forks and exits, which every recording needs. */
-        if (collector && (is_traced(recorder, id) || id == COLLECTOR_CPU))
-            running->state = collector->open(&recorder->recording, &running->refusal);
-        else
-            coverage_note(&running->refusal, COVERAGE_UNAVAILABLE, COLLECTOR_NOT_BUILT);
+        if (is_traced(recorder, id) || id == COLLECTOR_CPU)
+            running->state = collector_of(id)->open(&recorder->recording, &running->refusal);
     }
 }
 
@@ -89,9 +90,37 @@ static void write_clocks(struct recorder *recorder)
     int64_t row[] = {
         [CLOCK_SNAPSHOT_TIME] = clock_monotonic_ns(),
         [CLOCK_SNAPSHOT_REALTIME] = clock_realtime_ns(),
+        [CLOCK_SNAPSHOT_REFERENCE] = VALUE_NULL,
+        [CLOCK_SNAPSHOT_REFERENCE_TIME] = VALUE_NULL,
+        [CLOCK_SNAPSHOT_ERROR] = VALUE_NULL,
     };
 
     writer_entity(writer, TABLE_CLOCKS, writer_new_key(writer), row);
+}
+
+static void describe_task(struct recorder *recorder, const struct recorder_setup *setup)
+{
+    int64_t *row = recorder->source_row;
+
+    row[SOURCE_RANK] = row[SOURCE_TASK] = setup->job->rank.number;
+    row[SOURCE_TASK_COUNT] = setup->job->rank.count;
+    row[SOURCE_HOST_TASKS] = setup->job->local_ranks;
+    row[SOURCE_CHOSEN_TASKS] = writer_string(recorder->recording.writer, setup->options->ranks);
+    row[SOURCE_RUN] = setup->job->run;
+    row[SOURCE_IS_GATHERED] = setup->delivery.gatherer != NULL;
+}
+
+/* Where a launcher under us starts ranks, those are the ones that count. True on a change. */
+static bool update_rank(struct recorder *recorder)
+{
+    const struct registry *registry = &recorder->recording.registry;
+    int64_t *rank = &recorder->source_row[SOURCE_RANK], earlier = *rank;
+
+    if (registry->inner_ranks > 0)
+        *rank = registry->inner_ranks == 1 && registry->own_rank.number != VALUE_NULL
+                    ? registry->first_inner_rank
+                    : VALUE_NULL;
+    return *rank != earlier;
 }
 
 static void begin_source(struct recorder *recorder, int target_pid)
@@ -109,7 +138,6 @@ static void begin_source(struct recorder *recorder, int target_pid)
     row[SOURCE_JOB] = writer_string(writer, recording->job->id);
     row[SOURCE_HOST] = writer_string(writer, recording->job->host);
     row[SOURCE_COMMAND] = writer_string(writer, buffer_text(&command));
-    row[SOURCE_RANK] = recording->job->rank;
     row[SOURCE_COLLECTED_AT] = clock_realtime_ns();
     row[SOURCE_START] = recording->start_ns = clock_monotonic_ns();
     recorder->status->start_ns = recording->start_ns;
@@ -147,8 +175,9 @@ static bool start_collectors(struct recorder *recorder, struct error *err)
 struct recorder *recorder_start(const struct recorder_setup *setup, struct error *err)
 {
     struct recorder *recorder = calloc(1, sizeof *recorder);
-    struct writer *writer =
-        recorder ? writer_create(setup->output_fd, setup->output_name, err) : NULL;
+    struct writer *writer = recorder ? writer_create_limited(setup->output_fd, setup->output_name,
+                                                             recorder_own_limits(setup), err)
+                                     : NULL;
 
     if (!writer) {
         if (!recorder)
@@ -174,11 +203,16 @@ struct recorder *recorder_start(const struct recorder_setup *setup, struct error
     counter_poller_init(&recorder->poller, recording);
     open_collectors(recorder);
     instruct_preloaded_agent(recorder);
+    describe_task(recorder, setup);
     begin_source(recorder, setup->target_pid);
     if (!check_requirements(recorder, err) || !start_collectors(recorder, err)) {
         recorder_free(recorder);
         return NULL;
     }
+    recorder->clock = clock_sync_start(
+        recording, setup->delivery.gatherer,
+        setup->delivery.is_connection || output_is_stream(setup->output_name) ? NULL
+                                                                              : setup->output_name);
     coverage_rows_write(&recorder->coverage, recording->start_ns, false,
                         recorder->status->coverage);
     writer_flush(writer);
@@ -219,6 +253,7 @@ static void publish_status(struct recorder *recorder, int64_t now_ns)
     status->written_bytes = (int64_t)writer_written_bytes(recording->writer);
     status->write_failure = writer_failure(recording->writer);
     status->finished = recorder->stopped;
+    status->is_at_limit = recording->is_at_limit;
     status->capturing = !recorder->stopped && window_is_open(&recording->window, now_ns);
 }
 
@@ -249,6 +284,10 @@ static void stop_collecting(struct recorder *recorder, const struct target_end *
     recorder->source_row[SOURCE_END] = recorder->status->end_ns =
         MIN(now_ns, recording->window.latest_ns);
     stop_collectors(recorder);
+    if (recording->options->limits.max_bytes) {
+        writer_sync(recording->writer);
+        recording->is_at_limit |= writer_is_full(recording->writer);
+    }
     poll_processes(recorder, end != NULL);
     if (end && end->user_ns + end->system_ns > 0) {
         recording->user_ns = end->user_ns;
@@ -280,6 +319,9 @@ void recorder_finish(struct recorder *recorder, const struct target_end *end)
 
     if (!recorder->stopped)
         stop_collecting(recorder, end);
+    clock_sync_stop(recorder->clock);
+    recorder->clock = NULL;
+    update_rank(recorder);
     if (end) {
         registry_end_root(&recording->registry, now_ns, end->exit_status);
         recorder->source_row[SOURCE_EXIT_STATUS] =
@@ -291,6 +333,26 @@ void recorder_finish(struct recorder *recorder, const struct target_end *end)
     log_line("report sealed at %s, error %d",
              text_bytes((double)recorder->status->written_bytes).text,
              recorder->status->write_failure);
+}
+
+void recorder_obey(struct recorder *recorder, enum order order)
+{
+    enum { PATIENCE_MS = 5000 };
+    struct window *window = &recorder->recording.window;
+
+    log_line("order %c", order);
+    if (order == ORDER_END_AT_LIMIT)
+        recorder->recording.is_at_limit = true;
+    if (order == ORDER_END_AT_LIMIT || recorder->stopped)
+        return;
+    window->wants_pause = order == ORDER_STOP;
+    if (recorder->agents)
+        area_ring_doorbell(recorder->recording.area);
+    else
+        window_heed_pause(window);
+    for (int waited_ms = 0; window->is_paused != window->wants_pause && waited_ms < PATIENCE_MS;
+         waited_ms++)
+        poll(NULL, 0, 1);
 }
 
 /* When --duration is over, or INT64_MAX. */
@@ -308,8 +370,10 @@ int64_t recorder_tick(struct recorder *recorder)
     struct recording *recording = &recorder->recording;
     int64_t now_ns = clock_monotonic_ns();
 
+    recording->is_at_limit |= writer_is_full(recording->writer);
     /* With a full disk there is no point in slowing the target any further. */
-    if (!recorder->stopped && (now_ns >= ending_ns(recording) || writer_failure(recording->writer)))
+    if (!recorder->stopped && (now_ns >= ending_ns(recording) || recording->is_at_limit ||
+                               writer_failure(recording->writer)))
         recorder_finish(recorder, NULL);
     if (recorder->stopped)
         return INT64_MAX;
@@ -324,6 +388,9 @@ int64_t recorder_tick(struct recorder *recorder)
     if (now_ns >= recorder->flush_due_ns) {
         if (now_ns >= recorder->coverage.history.renew_ns)
             write_clocks(recorder);
+        if (update_rank(recorder))
+            writer_entity(recording->writer, TABLE_SOURCES, recorder->source_key,
+                          recorder->source_row);
         coverage_rows_write(&recorder->coverage, now_ns, false, recorder->status->coverage);
         event_stream_flush(&recorder->poller.rows);
         writer_flush(recording->writer);
@@ -337,6 +404,7 @@ void recorder_free(struct recorder *recorder)
 {
     if (!recorder)
         return;
+    clock_sync_stop(recorder->clock);
     stop_collectors(recorder);
     for (int id = 0; id < COLLECTOR_COUNT; id++) {
         if (recorder->collectors[id].state && collector_of(id)->close)

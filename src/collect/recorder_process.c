@@ -8,19 +8,24 @@
 #include <signal.h>
 #include <string.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/text.h"
 #include "collect/log.h"
+#include "collect/worker.h"
 #include "os/clock.h"
 #include "os/file.h"
 #include "os/mapping.h"
 #include "os/proc.h"
+#include "remote/handshake.h"
 
 enum { WATCH_MS = 100 };
 
-struct order {
+enum { WAIT_PARENT, WAIT_WORK, WAIT_CONTROL, WAIT_FAR_END, WAIT_COUNT };
+
+struct ending {
     bool target_ended;
     struct target_end end;
 };
@@ -28,7 +33,14 @@ struct order {
 /* A reader of the target's output must see its end when the target closes it, not when we do. */
 static void release_streams(const struct recorder_setup *setup, int channel, int display_fd)
 {
-    int kept[] = {channel, setup->output_fd, setup->area->fd, log_descriptor(), display_fd};
+    const struct gatherer_ports *ports = setup->delivery.gathering;
+    int kept[] = {channel,
+                  setup->output_fd,
+                  setup->area->fd,
+                  log_descriptor(),
+                  display_fd,
+                  ports ? ports->listener : -1,
+                  ports ? ports->clock.fd : -1};
     int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
 
     for (int fd = 0; fd <= STDERR_FILENO; fd++)
@@ -48,40 +60,61 @@ static int state_of(int pid, uint64_t *start_ticks)
     return stat.start_ticks == *start_ticks && proc_stat_is_alive(&stat) ? stat.state : 0;
 }
 
-static struct order record_until_told(struct recorder *recorder, const struct recorder_setup *setup,
-                                      const struct progress_display *display, int channel)
+static void take_orders(const struct worker *worker, struct pollfd *control, struct pollfd *far_end)
 {
-    const struct order unseen_end = {.target_ended = true, .end.exit_status = -1};
-    struct pollfd parent = {.fd = channel, .events = POLLIN};
+    struct order_taker taker = {worker->obey, worker->state};
+
+    if (control->revents)
+        orders_answer(control->fd, taker);
+    if (far_end->revents && !orders_read(far_end->fd, taker))
+        far_end->fd = -1;
+}
+
+static struct ending work_until_told(const struct worker *worker,
+                                     const struct recorder_setup *setup,
+                                     const struct progress_display *display, struct pollfd *waits)
+{
+    const struct ending unseen_end = {.target_ended = true, .end.exit_status = -1};
+    struct pollfd *parent = &waits[WAIT_PARENT];
     bool is_attached = !setup->options->program;
     uint64_t start_ticks = 0;
-    struct order order;
+    struct ending ending;
 
-    for (;;) {
-        int64_t due_ns = recorder_tick(recorder);
+    for (int64_t looked_ns = 0;;) {
+        int64_t due_ns = worker->tick(worker->state);
         int64_t wait_ms = (due_ns - clock_monotonic_ns()) / NS_PER_MS + 1;
 
-        if (due_ns == INT64_MAX && (is_attached || parent.fd < 0))
-            return (struct order){0};
-        if (poll(&parent, 1, (int)MIN(MAX(wait_ms, 0), WATCH_MS)) > 0) {
-            if (read(channel, &order, sizeof order) == sizeof order)
-                return order;
+        if (due_ns == INT64_MAX && (is_attached || parent->fd < 0))
+            return (struct ending){0};
+        if (due_ns == INT64_MAX) {
+            file_close(waits[WAIT_CONTROL].fd);
+            waits[WAIT_CONTROL].fd = -1;
+        }
+
+        bool has_news = poll(waits, WAIT_COUNT, (int)MIN(MAX(wait_ms, 0), WATCH_MS)) > 0;
+
+        take_orders(worker, &waits[WAIT_CONTROL], &waits[WAIT_FAR_END]);
+        if (parent->revents) {
+            if (read(parent->fd, &ending, sizeof ending) == sizeof ending)
+                return ending;
             log_line("the parent is gone");
-            parent.fd = -1;
+            parent->fd = -1;
             if (display->show)
                 display->show(display->context, NULL);
             /* Nobody could stop an attached recording any more; a launched one ends by itself. */
             if (is_attached)
-                return (struct order){0};
-            continue;
+                return (struct ending){0};
         }
+        if (has_news && clock_monotonic_ns() - looked_ns < WATCH_MS * NS_PER_MS)
+            continue;
+        looked_ns = clock_monotonic_ns();
 
         int state = state_of(setup->target_pid, &start_ticks);
 
-        if (!state && (is_attached || parent.fd < 0))
+        if (!state && (is_attached || parent->fd < 0))
             return unseen_end;
         /* Someone continued the target alone, and the parent must pass signals on again. */
-        if (state != 'T' && parent.fd >= 0 && setup->status->parent_is_stopped)
+        if (state != 'T' && parent->fd >= 0 && setup->status->parent_is_stopped)
             kill(setup->own_pid, SIGCONT);
     }
 }
@@ -93,22 +126,33 @@ static _Noreturn void run_recorder(const struct recorder_setup *setup,
 
     release_streams(setup, channel, display->fd);
     mapping_survive_truncation();
+#ifdef M_ARENA_MAX
     /* A heap for each thread would reserve more than a batch system's `ulimit -v` may allow. */
     mallopt(M_ARENA_MAX, 1);
+#endif
     /* Our threads then wait for a free CPU when they wake, instead of pushing the target off its.
      */
-    if (sched_getscheduler(0) == SCHED_OTHER)
-        sched_setscheduler(0, SCHED_BATCH, &(struct sched_param){0});
+    if (syscall(SYS_sched_getscheduler, 0) == SCHED_OTHER)
+        syscall(SYS_sched_setscheduler, 0, SCHED_BATCH, &(struct sched_param){0});
 
-    struct recorder *recorder = recorder_start(setup, &err);
+    struct worker worker = worker_start(setup, &err);
+    struct pollfd waits[WAIT_COUNT] = {
+        [WAIT_PARENT] = {channel, POLLIN, 0},
+        [WAIT_WORK] = {worker.fd, POLLIN, 0},
+        [WAIT_CONTROL] = {orders_listen(setup->own_pid), POLLIN, 0},
+        [WAIT_FAR_END] = {setup->delivery.is_connection ? setup->output_fd : -1, POLLIN, 0},
+    };
 
-    send(channel, err.message, (recorder ? 0 : strlen(err.message)) + 1, MSG_NOSIGNAL);
-    if (recorder) {
-        struct order order = record_until_told(recorder, setup, display, channel);
+    send(channel, err.message, (worker.state ? 0 : strlen(err.message)) + 1, MSG_NOSIGNAL);
+    if (worker.state) {
+        struct ending ending = work_until_told(&worker, setup, display, waits);
 
-        recorder_finish(recorder, order.target_ended ? &order.end : NULL);
-        recorder_free(recorder);
+        file_close(waits[WAIT_CONTROL].fd);
+        worker.finish(worker.state, ending.target_ended ? &ending.end : NULL);
     }
+    if (setup->delivery.gatherer && !setup->status->write_failure &&
+        !handshake_part(setup->output_fd))
+        setup->status->write_failure = errno;
     /* Network file systems tell of a full disk only now. */
     if (close(setup->output_fd) != 0 && !setup->status->write_failure)
         setup->status->write_failure = errno;
@@ -142,11 +186,11 @@ bool recorder_process_start(struct recorder_process *process, const struct recor
 
 void recorder_process_finish(struct recorder_process *process, const struct target_end *end)
 {
-    struct order order = {.target_ended = end != NULL};
+    struct ending ending = {.target_ended = end != NULL};
 
     if (end)
-        order.end = *end;
-    send(process->fd, &order, sizeof order, MSG_NOSIGNAL);
+        ending.end = *end;
+    send(process->fd, &ending, sizeof ending, MSG_NOSIGNAL);
     if (process->pid > 0)
         kill(process->pid, SIGCONT);
 }

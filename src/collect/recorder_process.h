@@ -8,8 +8,9 @@
 struct progress_display {
     /* Called a few times a second, and with NULL to take the display away. It may be NULL. */
     void (*show)(void *context, const struct recorder_status *status);
-    void *context; /* in shared memory, as the recorder cleans up if the parent is killed */
-    int fd;        /* a descriptor that `show` needs, or -1 */
+    void *context;    /* in shared memory, as the recorder cleans up if the parent is killed */
+    int fd;           /* a descriptor that `show` needs, or -1 */
+    bool is_lifeline; /* when it hangs up, recording ends and the target is left to itself */
 };
 
 struct recorder_process {

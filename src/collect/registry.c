@@ -7,11 +7,12 @@
 /* Long enough for every collector to have met a short-lived process. */
 #define REMEMBER_NS (2 * NS_PER_SECOND)
 
-void registry_init(struct registry *registry, struct writer *writer, int64_t rank, int root_pid)
+void registry_init(struct registry *registry, struct writer *writer, struct rank own_rank,
+                   int root_pid)
 {
     *registry = (struct registry){
         .writer = writer,
-        .rank = rank,
+        .own_rank = own_rank,
         .root_pid = root_pid,
         .settled_ns = INT64_MAX,
     };
@@ -24,6 +25,7 @@ void registry_free(struct registry *registry)
         free(registry->all.processes.items[i]);
     free(registry->all.processes.items);
     map_free(&registry->latest_by_pid);
+    map_free(&registry->seen_ranks);
     pthread_mutex_destroy(&registry->mutex);
 }
 
@@ -32,7 +34,7 @@ static void write_row(struct registry *registry, const struct process *process)
     int64_t row[] = {
         [PROCESS_PID] = process->pid,
         [PROCESS_PARENT] = process->parent_key,
-        [PROCESS_RANK] = registry->rank,
+        [PROCESS_RANK] = process->rank,
         [PROCESS_COMMAND] = process->command,
         [PROCESS_START] = process->start_ns,
         [PROCESS_END] = process->end_ns,
@@ -73,6 +75,7 @@ static struct process *add(struct registry *registry, int pid, int64_t parent_ke
         .end_ns = VALUE_NULL,
         .command = command,
         .exit_status = VALUE_NULL,
+        .rank = earlier && earlier->end_ns == VALUE_NULL ? earlier->rank : VALUE_NULL,
         .holds = 1,
         .earlier = earlier,
     };
@@ -93,6 +96,32 @@ struct process *registry_begin(struct registry *registry, int pid, int64_t paren
     return process;
 }
 
+/* False where the process's row stays as it is. */
+static bool take_rank(struct registry *registry, struct process *process, struct rank rank)
+{
+    struct rank own = registry->own_rank;
+    bool is_own = rank.number == own.number &&
+                  (rank.count == own.count || rank.count == VALUE_NULL || own.count == VALUE_NULL);
+
+    if (rank.number == VALUE_NULL || is_own)
+        return false;
+    if (registry->seen_ranks.count == 0)
+        registry->first_inner_rank = rank.number;
+    map_put(&registry->seen_ranks, (uint64_t)rank.number, 0, 1);
+    registry->inner_ranks = (int64_t)registry->seen_ranks.count;
+    if (rank.count > registry->inner_rank_count)
+        registry->inner_rank_count = rank.count;
+    return atomic_exchange(&process->rank, rank.number) != rank.number;
+}
+
+void registry_set_rank(struct registry *registry, struct process *process, struct rank rank)
+{
+    pthread_mutex_lock(&registry->mutex);
+    if (take_rank(registry, process, rank))
+        write_row(registry, process);
+    pthread_mutex_unlock(&registry->mutex);
+}
+
 static struct process *add_from_proc(struct registry *registry, int pid, int64_t time_ns)
 {
     struct buffer command = {0};
@@ -105,6 +134,8 @@ static struct process *add_from_proc(struct registry *registry, int pid, int64_t
     struct process *process = add(registry, pid, parent ? parent->key : 0,
                                   writer_string(registry->writer, buffer_text(&command)), time_ns);
 
+    if (process && take_rank(registry, process, job_rank_of_process(pid)))
+        write_row(registry, process);
     buffer_free(&command);
     return process;
 }
@@ -155,11 +186,14 @@ uint32_t registry_command(struct registry *registry, const struct process *proce
 void registry_describe(struct registry *registry, struct process *process, uint32_t command,
                        int parent_pid)
 {
+    struct rank rank = job_rank_of_process(process->pid);
+
     pthread_mutex_lock(&registry->mutex);
 
     const struct process *parent = process->parent_key ? NULL : latest(registry, parent_pid);
 
     process->command = command;
+    take_rank(registry, process, rank);
     if (parent && parent != process)
         process->parent_key = parent->key;
     write_row(registry, process);

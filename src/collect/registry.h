@@ -14,6 +14,8 @@
 #include "collect/counters.h"
 #include "collect/coverage.h"
 #include "collect/device/tally.h"
+#include "collect/job.h"
+#include "collect/mpi/tally.h"
 #include "collect/preload/tally.h"
 #include "report/writer.h"
 
@@ -47,6 +49,8 @@ enum process_trait {
     TRAIT_OWN_ALLOCATOR = 1 << 25,
     TRAIT_LACKS_ARGUMENTS = 1 << 26, /* it was gone before its command could be read */
     TRAIT_REPLACED = 1 << 27,        /* it ended in an exec */
+    TRAIT_MAPS_MPI = 1 << 28,
+    TRAIT_MPI_AGENT_MAPPED = 1 << 29,
 };
 
 struct sample_tally {
@@ -67,6 +71,8 @@ struct process {
     struct range_tally range_tally;
     struct device_tally device_tallies[DEVICE_COLLECTOR_COUNT];
     struct preload_tally preload_tally;
+    struct mpi_tally mpi_tally;
+    _Atomic int64_t rank; /* VALUE_NULL unless it has one other than the recorder's */
     _Atomic unsigned python_support, python_version; /* the major version is in the second byte */
     int64_t preloaded_ns; /* when that agent started, or 0; for the thread that drains rings */
 
@@ -87,18 +93,21 @@ struct process_list {
 
 struct registry {
     struct writer *writer;
-    int64_t rank;
+    struct rank own_rank;
     int root_pid;
+    /* The ranks that a launcher under us started. */
+    _Atomic int64_t inner_ranks, first_inner_rank, inner_rank_count;
     /* Every fork and exec before this is registered. */
     _Atomic int64_t settled_ns;
     _Atomic int64_t total;
 
     pthread_mutex_t mutex;
-    struct map latest_by_pid;
+    struct map latest_by_pid, seen_ranks;
     struct process_list all;
 };
 
-void registry_init(struct registry *registry, struct writer *writer, int64_t rank, int root_pid);
+void registry_init(struct registry *registry, struct writer *writer, struct rank own_rank,
+                   int root_pid);
 void registry_free(struct registry *registry);
 
 /* These return a held process, or NULL when memory runs out. */
@@ -115,6 +124,8 @@ void registry_set_command(struct registry *registry, struct process *process, ui
 /* Sets the command, and the parent unless that is known. */
 void registry_describe(struct registry *registry, struct process *process, uint32_t command,
                        int parent_pid);
+/* Does nothing for an unknown rank, or the recorder's own. */
+void registry_set_rank(struct registry *registry, struct process *process, struct rank rank);
 void registry_end(struct registry *registry, struct process *process, int64_t time_ns);
 void registry_end_root(struct registry *registry, int64_t time_ns, int exit_status);
 

@@ -92,9 +92,9 @@ static void dismiss_witness(struct relay *relay)
     relay->witness_pid = 0;
 }
 
-static bool was_shared(struct relay *relay, const struct signalfd_siginfo *info)
+static bool was_shared(struct relay *relay, const siginfo_t *info)
 {
-    struct question question = {(int)info->ssi_signo, (int)info->ssi_pid};
+    struct question question = {info->si_signo, info->si_pid};
     struct pollfd answer = {.fd = relay->witness_fd, .events = POLLIN};
     bool got_it;
 
@@ -102,7 +102,7 @@ static bool was_shared(struct relay *relay, const struct signalfd_siginfo *info)
         poll(&answer, 1, WITNESS_TIMEOUT_MS) > 0 && read(answer.fd, &got_it, sizeof got_it) > 0)
         return got_it;
     dismiss_witness(relay);
-    return info->ssi_code == SI_KERNEL;
+    return info->si_code == SI_KERNEL;
 }
 
 static bool is_job_control_stop(int number)
@@ -110,11 +110,11 @@ static bool is_job_control_stop(int number)
     return number == SIGTSTP || number == SIGTTIN || number == SIGTTOU;
 }
 
-void relay_signal(struct relay *relay, const struct signalfd_siginfo *info)
+void relay_signal(struct relay *relay, const siginfo_t *info)
 {
-    int number = (int)info->ssi_signo, sender = (int)info->ssi_pid;
+    int number = info->si_signo, sender = info->si_pid;
 
-    if ((number == SIGCHLD && info->ssi_code > 0) || sender == getpid())
+    if ((number == SIGCHLD && info->si_code > 0) || sender == getpid())
         return;
     if (is_job_control_stop(number) || number == SIGCONT)
         relay->stop_was_asked = number != SIGCONT;
@@ -129,9 +129,8 @@ void relay_signal(struct relay *relay, const struct signalfd_siginfo *info)
             kill(getppid(), number);
     } else if (shared && getpgid(relay->target_pid) == getpgrp()) {
         return;
-    } else if (info->ssi_code == SI_QUEUE) {
-        sigqueue(relay->target_pid, number,
-                 (union sigval){.sival_ptr = (void *)(uintptr_t)info->ssi_ptr});
+    } else if (info->si_code == SI_QUEUE) {
+        sigqueue(relay->target_pid, number, info->si_value);
     } else {
         kill(relay->target_pid, number);
     }

@@ -9,8 +9,8 @@
 #ifndef KYMOPROF_COLLECT_RELAY_H
 #define KYMOPROF_COLLECT_RELAY_H
 
+#include <signal.h>
 #include <stdbool.h>
-#include <sys/signalfd.h>
 
 struct relay {
     int target_pid;
@@ -21,7 +21,7 @@ struct relay {
 
 /* All signals must be blocked. Without a witness, only the terminal's are known to be shared. */
 void relay_start(struct relay *relay, int target_pid);
-void relay_signal(struct relay *relay, const struct signalfd_siginfo *info);
+void relay_signal(struct relay *relay, const siginfo_t *info);
 /* The target has stopped: if that is job control, so do we, for the shell to see. */
 void relay_stop(struct relay *relay, int number);
 /*

@@ -30,7 +30,7 @@ struct supervisor {
     struct target target;
     struct relay relay;
     struct recorder_process recorder;
-    int signal_fd;
+    bool is_cut_off;
 };
 
 static void show_progress(struct supervisor *self, const struct recorder_status *status)
@@ -72,46 +72,61 @@ static bool target_has_ended(struct supervisor *self, struct target_end *end)
 }
 
 /* Waits a while. Reaps the recorder if it has ended; true if a signal came. */
-static bool wait_for_news(struct supervisor *self, struct signalfd_siginfo *info)
+static bool wait_for_news(struct supervisor *self, siginfo_t *info)
 {
-    struct pollfd waits[] = {{self->signal_fd, POLLIN, 0}, {self->recorder.fd, POLLIN, 0}};
+    const struct progress_display *display = &self->supervision->display;
+    struct pollfd ends[] = {{self->recorder.fd, POLLIN, 0},
+                            {display->is_lifeline ? display->fd : -1, POLLIN, 0}};
+    sigset_t all;
 
-    poll(waits, COUNT_OF(waits), PROGRESS_MS);
-    if (waits[1].revents) {
+    /* A child's end is a signal too. Linux 2.6.18 has no descriptor for them. */
+    sigfillset(&all);
+
+    bool has_signal =
+        sigtimedwait(&all, info, &(struct timespec){.tv_nsec = PROGRESS_MS * NS_PER_MS}) > 0;
+
+    poll(ends, COUNT_OF(ends), 0);
+    if (ends[0].revents) {
         self->supervision->recorder_wait_status = recorder_process_reap(&self->recorder);
         log_line("the recorder ended with wait status %d", self->supervision->recorder_wait_status);
         area_stop(&self->area);
     }
-    return waits[0].revents && read(self->signal_fd, info, sizeof *info) == sizeof *info;
+    self->is_cut_off = ends[1].revents;
+    return has_signal;
 }
 
 static void wait_for_target(struct supervisor *self)
 {
-    struct signalfd_siginfo info;
     struct target_end end;
+    siginfo_t info;
 
     while (!target_has_ended(self, &end)) {
         if (!wait_for_news(self, &info))
             show_progress(self, self->recorder.pid ? self->status : NULL);
-        else if (!self->recorder.pid || (int)info.ssi_pid != self->recorder.pid)
+        else if (!self->recorder.pid || info.si_pid != self->recorder.pid)
             relay_signal(&self->relay, &info);
         relay_terminal(&self->relay);
+        if (self->is_cut_off) {
+            recorder_process_finish(&self->recorder, NULL);
+            return;
+        }
     }
     log_line("the target ended with status %d", end.exit_status);
     recorder_process_finish(&self->recorder, &end);
 }
 
-static bool asks_to_end(const struct signalfd_siginfo *info)
+static bool asks_to_end(const siginfo_t *info)
 {
-    return info->ssi_signo == SIGINT || info->ssi_signo == SIGTERM || info->ssi_signo == SIGHUP ||
-           info->ssi_signo == SIGQUIT;
+    return info->si_signo == SIGINT || info->si_signo == SIGTERM || info->si_signo == SIGHUP ||
+           info->si_signo == SIGQUIT;
 }
 
 static void wait_for_interrupt(struct supervisor *self)
 {
-    struct signalfd_siginfo info;
+    siginfo_t info;
 
-    while (self->recorder.pid && !(wait_for_news(self, &info) && asks_to_end(&info)))
+    while (self->recorder.pid && !self->is_cut_off &&
+           !(wait_for_news(self, &info) && asks_to_end(&info)))
         show_progress(self, self->status);
     recorder_process_finish(&self->recorder, NULL);
 }
@@ -120,7 +135,7 @@ static void wait_for_interrupt(struct supervisor *self)
 static void wait_for_recorder(struct supervisor *self)
 {
     int64_t patient_until_ns = clock_monotonic_ns() + NS_PER_SECOND;
-    struct signalfd_siginfo info;
+    siginfo_t info;
 
     while (self->recorder.pid && !self->supervision->abandoned)
         self->supervision->abandoned = wait_for_news(self, &info) && asks_to_end(&info) &&
@@ -161,14 +176,9 @@ static bool prepare(struct supervisor *self, struct error *err)
     struct supervision *supervision = self->supervision;
     const struct record_options *options = supervision->options;
     struct inherited_signals inherited;
-    sigset_t all;
 
     signals_take_over(&inherited);
-    sigfillset(&all);
-    self->signal_fd = signalfd(-1, &all, SFD_CLOEXEC);
-    if (self->signal_fd < 0)
-        return error_from_errno(err, "cannot watch for signals");
-    if (options->program)
+    if (options->program && !supervision->delivery.gathering)
         area_create(&self->area, collectors_of_agents(options));
     if (!(options->program
               ? target_create(&self->target, options->program, &self->area, &inherited, err)
@@ -186,6 +196,7 @@ static bool prepare(struct supervisor *self, struct error *err)
         .target_pid = options->program ? self->target.pid : options->attach_pid,
         .output_fd = supervision->output->fd,
         .output_name = supervision->output->path,
+        .delivery = supervision->delivery,
     };
 
     return recorder_process_start(&self->recorder, &setup, &supervision->display, err);
@@ -206,11 +217,12 @@ static bool launch(struct supervisor *self, struct error *err)
     }
     supervision->misplaced = !output_commit(supervision->output, err);
 
-    int kept[] = {STDERR_FILENO,           self->signal_fd,        self->recorder.fd,
-                  self->relay.witness_fd,  log_descriptor(),       self->area.fd,
-                  supervision->display.fd, self->relay.terminal_fd};
+    int kept[] = {STDERR_FILENO, self->recorder.fd,       self->relay.witness_fd, log_descriptor(),
+                  self->area.fd, supervision->display.fd, self->relay.terminal_fd};
 
     proc_close_descriptors(0, kept, COUNT_OF(kept));
+    if (supervision->display.is_lifeline)
+        show_progress(self, self->status);
     return true;
 }
 
@@ -242,12 +254,11 @@ bool supervise(struct supervision *supervision, struct error *err)
     relay_end(&self.relay);
     show_progress(&self, NULL);
     wait_for_recorder(&self);
-    if (ran && supervision->options->program)
+    if (ran && supervision->options->program && !self.is_cut_off)
         waitpid(self.target.pid, &supervision->target_wait_status, 0);
     memcpy(&supervision->status, self.status, sizeof *self.status);
     munmap(self.status, sizeof *self.status);
     area_stop(&self.area);
     area_free(&self.area);
-    file_close(self.signal_fd);
     return ran;
 }

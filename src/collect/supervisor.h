@@ -13,6 +13,7 @@ struct supervision {
     const struct record_options *options;
     const struct job *job;
     struct output *output; /* committed once the target runs */
+    struct delivery delivery;
     struct progress_display display;
 
     int exec_failure;         /* the errno, where the program could not be run */

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "os/clock.h"
+
 enum { REMEMBERED_SPANS = 1 << 16 };
 
 void window_init(struct window *window)
@@ -25,34 +27,55 @@ void window_begin(struct window *window, const struct record_options *options, i
     window->earliest_ns = start_ns + options->delay_ns;
     if (options->duration_ns > 0)
         window->latest_ns = window->earliest_ns + options->duration_ns;
+    window->is_paused = window->wants_pause = options->starts_paused;
+    window->has_gaps = options->starts_paused || options_have_capture_range(options);
     if (!options_have_capture_range(options)) {
         window_enter_range(window, start_ns);
         window->settled_ns = INT64_MAX;
     }
 }
 
-void window_enter_range(struct window *window, int64_t time_ns)
+static void update(struct window *window, int64_t time_ns)
 {
-    if (window->open_ranges++ > 0)
+    bool opens = window->open_ranges > 0 && !window->is_paused;
+
+    if (opens == window->in_range)
         return;
+    /* A range's record may be read just after a pause that it came before. */
+    time_ns = window->last_edge_ns = MAX(time_ns, window->last_edge_ns);
     if (window->history.count == 2 * REMEMBERED_SPANS) {
         window->history.count = REMEMBERED_SPANS;
         memcpy(window->history.items, window->history.items + REMEMBERED_SPANS,
                REMEMBERED_SPANS * sizeof *window->history.items);
     }
-    (void)ARRAY_PUSH(&window->history, (struct window_span){(uint64_t)time_ns, INT64_MAX});
-    window->in_range = window->ever_in_range = true;
-    add_edge(window, true, time_ns);
+    if (opens)
+        (void)ARRAY_PUSH(&window->history, (struct window_span){(uint64_t)time_ns, INT64_MAX});
+    else if (window->history.count > 0)
+        window->history.items[window->history.count - 1].end_ns = (uint64_t)time_ns;
+    window->in_range = opens;
+    window->ever_in_range = true;
+    add_edge(window, opens, time_ns);
+}
+
+void window_enter_range(struct window *window, int64_t time_ns)
+{
+    window->open_ranges++;
+    update(window, time_ns);
 }
 
 void window_leave_range(struct window *window, int64_t time_ns)
 {
-    if (--window->open_ranges > 0)
+    window->open_ranges--;
+    update(window, time_ns);
+}
+
+void window_heed_pause(struct window *window)
+{
+    if (window->is_paused == window->wants_pause)
         return;
-    if (window->history.count > 0)
-        window->history.items[window->history.count - 1].end_ns = (uint64_t)time_ns;
-    window->in_range = false;
-    add_edge(window, false, time_ns);
+    window->has_gaps = true;
+    window->is_paused = window->wants_pause;
+    update(window, clock_monotonic_ns());
 }
 
 int64_t window_opening_before(const struct window *window, int64_t time_ns)

@@ -23,11 +23,14 @@ struct window_span {
 struct window {
     /* From --delay and --duration. A capture range can only narrow this. */
     _Atomic int64_t earliest_ns, latest_ns;
+    /* Whether it is in the capture range and not paused. */
     atomic_bool in_range, ever_in_range;
+    atomic_bool is_paused, wants_pause;
+    atomic_bool has_gaps;       /* only `history` tells when it was open */
     _Atomic int64_t settled_ns; /* every edge before this is known */
 
     /* For the thread that tracks the capture range. */
-    int64_t open_ranges;
+    int64_t open_ranges, last_edge_ns;
     ARRAY(struct window_span) history;
 
     pthread_mutex_t mutex;
@@ -41,6 +44,8 @@ void window_begin(struct window *window, const struct record_options *options, i
 /* A capture range began or ended. Calls come in time order. */
 void window_enter_range(struct window *window, int64_t time_ns);
 void window_leave_range(struct window *window, int64_t time_ns);
+/* For that thread: follows `wants_pause`, from now on. */
+void window_heed_pause(struct window *window);
 /* For that thread, and events that come late: when the window around `time_ns` opened, or 0. */
 int64_t window_opening_before(const struct window *window, int64_t time_ns);
 /* Also for that thread: the first time from `time_ns` on that the window was open, or INT64_MAX. */

@@ -12,7 +12,7 @@ enum { MAX_ARGUMENTS = 16 };
      TABLE_BIT(TABLE_TRANSFERS) | TABLE_BIT(TABLE_ITERATIONS))
 #define LEFT_OUT_TABLES                                                                            \
     (TABLE_BIT(TABLE_THREAD_STATES) | TABLE_BIT(TABLE_KERNEL_METRICS) |                            \
-     TABLE_BIT(TABLE_HEAP_SITES) | TABLE_BIT(TABLE_SYNCS))
+     TABLE_BIT(TABLE_HEAP_SITES) | TABLE_BIT(TABLE_SYNCS) | TABLE_BIT(TABLE_MESSAGES))
 
 /* A row of any table of spans, or a sample with its stack as `id` and its weight as `size`. */
 struct timeline_span {

@@ -19,6 +19,11 @@ ptrdiff_t file_read_some(int fd, void *bytes, size_t size);
 bool file_read_at(int fd, uint64_t offset, void *bytes, size_t size);
 bool file_write_all(int fd, const void *bytes, size_t size);
 int file_duplicate(int fd);
+/* The first end is for reading. No program that is started later inherits either. */
+bool file_make_pipe(int ends[2]);
+void file_never_block(int fd);
+/* Waits until it can be read, or has ended. A negative time is for ever. */
+bool file_await(int fd, int timeout_ms);
 void file_close(int fd);
 /* Replaces the contents of `out`. For small files, and those whose size is unknown. */
 bool file_read_whole(const char *path, struct buffer *out);

@@ -98,6 +98,21 @@ bool file_write_all(int fd, const void *bytes, size_t size)
     return true;
 }
 
+bool file_make_pipe(int ends[2])
+{
+    return pipe2(ends, O_CLOEXEC) == 0;
+}
+
+void file_never_block(int fd)
+{
+    fcntl(fd, F_SETFL, fcntl(fd, F_GETFL) | O_NONBLOCK);
+}
+
+bool file_await(int fd, int timeout_ms)
+{
+    return poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, timeout_ms) > 0;
+}
+
 int file_duplicate(int fd)
 {
     return fcntl(fd, F_DUPFD_CLOEXEC, 0);

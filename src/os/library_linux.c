@@ -74,5 +74,5 @@ bool library_find(const char *name, struct buffer *path)
     if (strchr(name, '/'))
         return try_file(path, "", 0, name);
     return try_folders(path, getenv("LD_LIBRARY_PATH"), name) || try_cache(path, name) ||
-           try_folders(path, "/usr/lib/x86_64-linux-gnu:/usr/lib64:/usr/lib", name);
+           try_folders(path, "/usr/lib/" KYMOPROF_PROCESSOR "-linux-gnu:/usr/lib64:/usr/lib", name);
 }

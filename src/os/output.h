@@ -16,6 +16,10 @@ struct output {
 /* On failure errno is EEXIST if the file's being there was the reason. */
 bool output_create(struct output *output, const char *path, bool overwrite, struct error *err);
 bool output_commit(struct output *output, struct error *err);
+/* A hidden file beside `path`, to take its place later. These two leave the cause in errno. */
+bool output_create_successor(struct output *output, const char *path);
+/* Commits it, and makes `fd` one more descriptor for it. */
+bool output_take_over(struct output *output, int fd);
 /* Removes the file unless it was committed. */
 void output_free(struct output *output);
 

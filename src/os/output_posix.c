@@ -118,6 +118,19 @@ bool output_create(struct output *output, const char *path, bool overwrite, stru
     return false;
 }
 
+bool output_create_successor(struct output *output, const char *path)
+{
+    *output = (struct output){.fd = -1, .path = strdup(path)};
+    return output->path && create_replacement(output);
+}
+
+bool output_take_over(struct output *output, int fd)
+{
+    struct error ignored;
+
+    return output_commit(output, &ignored) && dup2(output->fd, fd) == fd;
+}
+
 bool output_commit(struct output *output, struct error *err)
 {
     unfinished_path = NULL;

@@ -39,6 +39,8 @@ bool proc_command_line(int pid, struct buffer *out);
 bool proc_environment(int pid, struct buffer *out);
 /* `assignment` is NAME=VALUE. */
 bool proc_environment_has(struct buffer *environment, const char *assignment);
+/* NULL where it is not set. */
+const char *proc_environment_value(struct buffer *environment, const char *name);
 
 struct pid_list {
     ARRAY(int) pids;

@@ -175,6 +175,18 @@ bool proc_environment(int pid, struct buffer *out)
     return proc_read(pid, "environ", out) && out->size > 0;
 }
 
+const char *proc_environment_value(struct buffer *environment, const char *name)
+{
+    const char *next = buffer_text(environment), *end = next + environment->size;
+    size_t size = strlen(name);
+
+    for (; next < end; next += strlen(next) + 1) {
+        if (strncmp(next, name, size) == 0 && next[size] == '=')
+            return next + size + 1;
+    }
+    return NULL;
+}
+
 bool proc_environment_has(struct buffer *environment, const char *assignment)
 {
     const char *text = buffer_text(environment);

@@ -23,11 +23,6 @@ static bool read_stored(struct scan *scan, struct report *report, size_t source,
     return scan_next(scan);
 }
 
-static int64_t shifted(const struct source_state *state, int64_t raw_ns)
-{
-    return raw_ns == VALUE_NULL ? VALUE_NULL : value_add(raw_ns, state->time_shift_ns);
-}
-
 /* What the chunks' headers tell of when a source ran, for one that never got to say. */
 static void widen_to_events(struct source_state *state)
 {
@@ -68,7 +63,12 @@ static void load_source(struct report *report, size_t source)
     facts->rank = row[SOURCE_RANK];
     facts->collected_at_ns = row[SOURCE_COLLECTED_AT];
     facts->exit_status = row[SOURCE_EXIT_STATUS];
-    facts->clock_error_ns = row[SOURCE_CLOCK_ERROR];
+    facts->task = row[SOURCE_TASK];
+    facts->task_count = row[SOURCE_TASK_COUNT];
+    facts->host_tasks = row[SOURCE_HOST_TASKS];
+    facts->chosen_tasks = report_resolve_name(report, source, row[SOURCE_CHOSEN_TASKS]);
+    facts->run = row[SOURCE_RUN];
+    facts->is_gathered = row[SOURCE_IS_GATHERED] > 0;
     facts->start_ns = row[SOURCE_START];
     facts->end_ns = row[SOURCE_END];
     widen_to_events(&report->sources.items[source]);
@@ -79,28 +79,6 @@ static void load_source(struct report *report, size_t source)
     }
 }
 
-/* Sources are placed by what their wall clocks read when they started. */
-static void align_sources(struct report *report)
-{
-    int64_t origin_ns = INT64_MAX;
-
-    for (size_t i = 0; i < report->sources.count; i++) {
-        if (report_source(report, i)->collected_at_ns != VALUE_NULL)
-            origin_ns = MIN(origin_ns, report_source(report, i)->collected_at_ns);
-    }
-    for (size_t i = 0; i < report->sources.count; i++) {
-        struct source_state *state = &report->sources.items[i];
-        struct report_source *facts = &state->facts;
-        int64_t start_ns = facts->collected_at_ns == VALUE_NULL
-                               ? 0
-                               : value_subtract(facts->collected_at_ns, origin_ns);
-
-        state->time_shift_ns = value_subtract(start_ns, facts->start_ns);
-        facts->start_ns = start_ns;
-        facts->end_ns = shifted(state, facts->end_ns);
-    }
-}
-
 static bool add_process(struct report *report, size_t source, int64_t *const *values, size_t row)
 {
     struct source_state *state = &report->sources.items[source];
@@ -108,9 +86,10 @@ static bool add_process(struct report *report, size_t source, int64_t *const *va
         .source = source,
         .command = report_resolve_name(report, source, values[PROCESS_COMMAND][row]),
         .pid = values[PROCESS_PID][row],
-        .rank = values[PROCESS_RANK][row],
-        .start_ns = shifted(state, values[PROCESS_START][row]),
-        .end_ns = shifted(state, values[PROCESS_END][row]),
+        .rank =
+            values[PROCESS_RANK][row] == VALUE_NULL ? state->facts.rank : values[PROCESS_RANK][row],
+        .start_ns = time_map_apply(&state->times, values[PROCESS_START][row]),
+        .end_ns = time_map_apply(&state->times, values[PROCESS_END][row]),
         .exit_status = values[PROCESS_EXIT_STATUS][row],
     };
 
@@ -185,7 +164,7 @@ void report_load_entities(struct report *report)
 
     for (size_t source = 0; source < report->sources.count; source++)
         load_source(report, source);
-    align_sources(report);
+    report_align_sources(report);
     for (size_t source = 0; ok && source < report->sources.count; source++) {
         struct scan scan;
 

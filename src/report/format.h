@@ -10,7 +10,7 @@
 
 enum {
     FORMAT_MAJOR = 1,
-    FORMAT_MINOR = 2,
+    FORMAT_MINOR = 3,
     MARKER_BYTES = 8,
     FILE_HEADER_BYTES = 16,
     CHUNK_HEADER_BYTES = 52,

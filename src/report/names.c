@@ -37,9 +37,25 @@ static const struct chunk_place *find_chunk(const struct chunk_list *chunks, int
     return &chunks->places.items[low];
 }
 
+static uint32_t recall(const struct source_state *state, int64_t stored)
+{
+    return id_table_holds(&state->names, stored)
+               ? state->names.ids[stored]
+               : (uint32_t)map_get(&state->far_names, (uint64_t)stored, 0);
+}
+
+static void remember(struct report *report, struct source_state *state, int64_t stored,
+                     uint32_t name)
+{
+    if (id_table_holds(&state->names, stored))
+        state->names.ids[stored] = name;
+    else if (name)
+        report_allocated(report, map_put(&state->far_names, (uint64_t)stored, 0, name));
+}
+
 static void load_chunk(struct report *report, size_t source, const struct chunk_place *place)
 {
-    struct id_table *names = &report->sources.items[source].names;
+    struct source_state *state = &report->sources.items[source];
     struct columns *strings = &report->string_columns;
     size_t offset = 0;
 
@@ -55,8 +71,7 @@ static void load_chunk(struct report *report, size_t source, const struct chunk_
 
         if (size > strings->text.size - offset)
             return;
-        if (id_table_holds(names, stored))
-            names->ids[stored] = intern(report, text + offset, size);
+        remember(report, state, stored, intern(report, text + offset, size));
         offset += size;
     }
 }
@@ -68,15 +83,13 @@ uint32_t report_resolve_name(struct report *report, size_t source, int64_t store
     if (stored <= 0 ||
         (!state->names.ids && !report_size_id_table(report, source, TABLE_STRINGS, &state->names)))
         return 0;
-    if (!id_table_holds(&state->names, stored))
-        return report_name(report, LOST_NAME);
-    if (!state->names.ids[stored]) {
+    if (!recall(state, stored)) {
         const struct chunk_place *place = find_chunk(&state->chunks[TABLE_STRINGS], stored);
 
         if (place)
             load_chunk(report, source, place);
     }
-    if (!state->names.ids[stored])
-        state->names.ids[stored] = report_name(report, LOST_NAME);
-    return state->names.ids[stored];
+    if (!recall(state, stored))
+        remember(report, state, stored, report_name(report, LOST_NAME));
+    return recall(state, stored);
 }

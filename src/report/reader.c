@@ -5,9 +5,12 @@
 #include <stdio.h>
 
 #include "base/text.h"
+#include "report/roster.h"
 
 /* Ids lost to damage leave gaps. Beyond this many, the file is making them up. */
 #define MAX_ID_GAP (INT64_C(1) << 24)
+/* A limited report leaves out strings, and those past such a gap go to a map. */
+#define MAX_STRING_GAP (INT64_C(1) << 16)
 
 void report_warn(struct report *report, const char *format, ...)
 {
@@ -101,7 +104,8 @@ bool report_size_id_table(struct report *report, size_t source, enum table table
         rows += chunks->places.items[i].rows;
     }
 
-    size_t size = (size_t)MIN(highest, rows + MAX_ID_GAP) + 1;
+    size_t size =
+        (size_t)MIN(highest, rows + (table == TABLE_STRINGS ? MAX_STRING_GAP : MAX_ID_GAP)) + 1;
 
     ids->ids = calloc(size, sizeof *ids->ids);
     ids->size = ids->ids ? size : 0;
@@ -235,27 +239,6 @@ static void warn_of_unknown_columns(struct report *report, size_t source)
     columns_free(&schema);
 }
 
-/* Ranks of one job differ in rank and agree on the job. */
-static void warn_of_separate_runs(struct report *report, const char *path)
-{
-    struct map ranks = {0};
-    bool one_job = true;
-
-    for (size_t i = 0; one_job && i < report->sources.count; i++) {
-        const struct report_source *source = report_source(report, i);
-
-        one_job = source->rank != VALUE_NULL && source->job == report_source(report, 0)->job &&
-                  !map_get(&ranks, (uint64_t)source->rank, 0);
-        report_allocated(report, map_put(&ranks, (uint64_t)source->rank, 0, 1));
-    }
-    if (!one_job && report->sources.count > 1)
-        report_warn(report,
-                    "%s holds %zu recordings that are not the ranks of one job; they are "
-                    "shown together",
-                    path, report->sources.count);
-    map_free(&ranks);
-}
-
 struct report *report_open(const char *path, struct path_list *files, int fd,
                            uint64_t checked_bytes, struct error *err)
 {
@@ -280,7 +263,7 @@ struct report *report_open(const char *path, struct path_list *files, int fd,
         for (size_t source = 0; source < report->sources.count; source++)
             warn_of_unknown_columns(report, source);
         report_load_entities(report);
-        warn_of_separate_runs(report, path);
+        roster_warn(report, path);
     }
     if (!ok || !report_check(report, err)) {
         report_close(report);
@@ -300,6 +283,8 @@ void report_close(struct report *report)
             free(state->chunks[table].places.items);
         free(state->names.ids);
         free(state->stacks.ids);
+        free(state->times.points.items);
+        map_free(&state->far_names);
         map_free(&state->processes);
         map_free(&state->threads);
     }

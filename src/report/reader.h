@@ -24,6 +24,9 @@ struct report_source {
     uint32_t origin; /* the file that it was imported from */
     int64_t rank, collected_at_ns, exit_status, clock_error_ns;
     int64_t start_ns, end_ns;
+    int64_t task, task_count, host_tasks, run; /* as its launcher told */
+    uint32_t chosen_tasks, clock_method;
+    bool is_gathered;
     bool complete;
     const char *path;
 };

@@ -7,6 +7,7 @@
 #include "os/file.h"
 #include "report/catalog.h"
 #include "report/reader.h"
+#include "report/time_map.h"
 
 struct chunk_list {
     ARRAY(struct chunk_place) places;
@@ -21,10 +22,12 @@ struct id_table {
 struct source_state {
     struct report_source facts;
     size_t file;
-    bool repeated;         /* met a second time: further chunks are copies */
-    int64_t time_shift_ns; /* from raw times to the report's */
+    bool repeated; /* met a second time: further chunks are copies */
+    bool is_dated;
+    struct time_map times;
     struct chunk_list chunks[TABLE_COUNT];
     struct id_table names, stacks;
+    struct map far_names;          /* those beyond `names` */
     struct map processes, threads; /* by key */
 };
 
@@ -60,6 +63,8 @@ uint32_t report_resolve_stack(struct report *report, size_t source, int64_t stor
 /* For any type from TYPE_STRING on. */
 uint32_t report_resolve(struct report *report, size_t source, enum column_type type,
                         int64_t stored);
+/* Turns the sources' own times, which are raw until then, into the report's. */
+void report_align_sources(struct report *report);
 void report_load_entities(struct report *report);
 void stack_tree_free(struct stack_tree *tree);
 

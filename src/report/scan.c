@@ -1,7 +1,6 @@
 #include "report/scan.h"
 
-#include <assert.h>
-
+#include "report/latest.h"
 #include "report/reader_internal.h"
 
 void scan_begin(struct scan *scan, struct report *report, enum table table, uint32_t wanted)
@@ -36,74 +35,50 @@ static const struct chunk_list *chunks_of(const struct scan *scan)
     return &scan->report->sources.items[scan->source].chunks[scan->table];
 }
 
+static const struct time_map *times_of(const struct scan *scan)
+{
+    return &scan->report->sources.items[scan->source].times;
+}
+
 static bool is_in_span(const struct scan *scan, const struct chunk_place *place)
 {
     const struct table_schema *schema = schema_of(scan->table);
-    int64_t shift = scan->report->sources.items[scan->source].time_shift_ns;
 
     if (schema->start == NO_COLUMN || schema->columns[schema->start].type != TYPE_TIME ||
         place->lowest == VALUE_NULL)
         return true;
     /* A keyed row may be unfinished, and so reach past its chunk's bounds. */
-    return value_add(place->lowest, shift) <= scan->to_ns &&
-           (value_add(place->highest, shift) >= scan->from_ns ||
+    return time_map_apply(times_of(scan), place->lowest) <= scan->to_ns &&
+           (time_map_apply(times_of(scan), place->highest) >= scan->from_ns ||
             (scan->overlapping && (place->flags & CHUNK_KEYED)));
 }
 
-/* The last row of each key, in the order in which the keys first came. */
-struct latest_rows {
-    struct map row_by_key;
-    ARRAY(int64_t) cells; /* row by row */
-    size_t rows;
-};
-
-static bool keep_latest(struct latest_rows *latest, const struct columns *chunk, uint32_t wanted)
+/* Where the clock drifted, a duration depends on its start. */
+static uint32_t needed_columns(const struct scan *scan)
 {
-    size_t width = (size_t)__builtin_popcount(wanted);
+    const struct table_schema *schema = schema_of(scan->table);
+    bool needs_start = schema->duration != NO_COLUMN &&
+                       (scan->wanted & COLUMN_BIT(schema->duration)) &&
+                       time_map_stretches(times_of(scan));
 
-    for (size_t i = 0; i < chunk->rows; i++) {
-        uint64_t key = (uint64_t)chunk->values[COLUMN_KEY][i];
-        size_t number = map_get(&latest->row_by_key, key, 0);
-
-        if (!number) {
-            number = ++latest->rows;
-            if (!ARRAY_RESERVE(&latest->cells, number * width) ||
-                !map_put(&latest->row_by_key, key, 0, number))
-                return false;
-        }
-        assert(latest->cells.items);
-        for (size_t column = 0, cell = (number - 1) * width; column < MAX_COLUMNS; column++) {
-            if (wanted & COLUMN_BIT(column))
-                latest->cells.items[cell++] = chunk->values[column][i];
-        }
-    }
-    return true;
+    return scan->wanted | (needs_start ? COLUMN_BIT(schema->start) : 0);
 }
 
 bool scan_keyed_from(struct scan *scan, uint64_t offset)
 {
     const struct chunk_list *chunks = chunks_of(scan);
-    uint32_t wanted = scan->wanted | COLUMN_BIT(COLUMN_KEY);
-    struct latest_rows latest = {0};
+    struct latest_rows latest = {.wanted = needed_columns(scan) | COLUMN_BIT(COLUMN_KEY)};
     bool ok = true;
 
     for (size_t i = 0; ok && i < chunks->places.count; i++) {
         const struct chunk_place *place = &chunks->places.items[i];
 
         if ((place->flags & CHUNK_KEYED) && place->offset >= offset && is_in_span(scan, place) &&
-            report_read_chunk(scan->report, scan->source, place, wanted, &scan->batch))
-            ok = keep_latest(&latest, &scan->batch, wanted);
+            report_read_chunk(scan->report, scan->source, place, latest.wanted, &scan->batch))
+            ok = latest_rows_add(&latest, &scan->batch);
     }
-    ok = report_allocated(scan->report, ok && columns_allocate(&scan->batch, latest.rows, wanted));
-    for (size_t row = 0, cell = 0; ok && row < latest.rows; row++) {
-        for (int column = 0; column < MAX_COLUMNS; column++) {
-            if (wanted & COLUMN_BIT(column))
-                scan->batch.values[column][row] = latest.cells.items[cell++];
-        }
-    }
-    map_free(&latest.row_by_key);
-    free(latest.cells.items);
-    return ok && latest.rows > 0;
+    ok = latest_rows_finish(&latest, &scan->batch) && ok;
+    return report_allocated(scan->report, ok) && scan->batch.rows > 0;
 }
 
 uint32_t report_resolve(struct report *report, size_t source, enum column_type type, int64_t stored)
@@ -142,18 +117,17 @@ static void translate_ids(struct scan *scan, enum column_type type, int64_t *val
 static void translate(struct scan *scan)
 {
     const struct table_schema *schema = schema_of(scan->table);
-    int64_t shift = scan->report->sources.items[scan->source].time_shift_ns;
+    int64_t *durations =
+        schema->duration == NO_COLUMN ? NULL : scan->batch.values[schema->duration];
 
     for (int column = 0; column < schema->column_count; column++) {
         enum column_type type = schema->columns[column].type;
         int64_t *values = scan->batch.values[column];
 
-        if (values && type == TYPE_TIME) {
-            for (size_t i = 0, rows = scan->batch.rows; i < rows; i++)
-                values[i] = values[i] == VALUE_NULL ? VALUE_NULL : value_add(values[i], shift);
-        } else if (values && type >= TYPE_STRING) {
+        if (values && type == TYPE_TIME)
+            time_map_apply_all(times_of(scan), values, durations, scan->batch.rows);
+        else if (values && type >= TYPE_STRING)
             translate_ids(scan, type, values);
-        }
     }
 }
 
@@ -170,7 +144,8 @@ static bool read_next_of_source(struct scan *scan)
         const struct chunk_place *place = &chunks->places.items[scan->next_chunk++];
 
         if (!(place->flags & CHUNK_KEYED) && place->rows > 0 && is_in_span(scan, place) &&
-            report_read_chunk(scan->report, scan->source, place, scan->wanted, &scan->batch))
+            report_read_chunk(scan->report, scan->source, place, needed_columns(scan),
+                              &scan->batch))
             return true;
     }
     return false;

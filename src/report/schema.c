@@ -19,6 +19,7 @@ static const struct column_schema index_columns[] = {
 static const struct column_schema strings_columns[] = {
     [STRING_ID] = {"id", TYPE_SERIAL},
     [STRING_TEXT] = {"text", TYPE_TEXT},
+    [STRING_EXPIRES] = {"expires_ns", TYPE_SERIAL},
 };
 
 static const struct column_schema modules_columns[] = {
@@ -59,11 +60,20 @@ static const struct column_schema sources_columns[] = {
     [SOURCE_CLOCK_ERROR] = {"clock_error_ns", TYPE_INTEGER},
     [SOURCE_ORIGIN] = {"origin", TYPE_STRING},
     [SOURCE_DEFECT] = {"defect", TYPE_STRING},
+    [SOURCE_TASK] = {"task", TYPE_INTEGER},
+    [SOURCE_TASK_COUNT] = {"task_count", TYPE_INTEGER},
+    [SOURCE_HOST_TASKS] = {"host_tasks", TYPE_INTEGER},
+    [SOURCE_CHOSEN_TASKS] = {"chosen_tasks", TYPE_STRING},
+    [SOURCE_RUN] = {"run", TYPE_INTEGER},
+    [SOURCE_IS_GATHERED] = {"gathered", TYPE_INTEGER},
 };
 
 static const struct column_schema clocks_columns[] = {
     [CLOCK_SNAPSHOT_TIME] = {"time_ns", TYPE_TIME},
     [CLOCK_SNAPSHOT_REALTIME] = {"realtime_ns", TYPE_SERIAL},
+    [CLOCK_SNAPSHOT_REFERENCE] = {"reference", TYPE_INTEGER},
+    [CLOCK_SNAPSHOT_REFERENCE_TIME] = {"reference_ns", TYPE_SERIAL},
+    [CLOCK_SNAPSHOT_ERROR] = {"error_ns", TYPE_INTEGER},
 };
 
 static const struct column_schema processes_columns[] = {
@@ -126,6 +136,20 @@ static const struct column_schema calls_columns[] = {
     [CALL_API] = {"api", TYPE_STRING},
     [CALL_NAME] = {"name", TYPE_STRING},
     [CALL_CORRELATION] = {"correlation", TYPE_SERIAL},
+    [CALL_BYTES] = {"bytes", TYPE_INTEGER},
+    [CALL_PEER] = {"peer", TYPE_INTEGER},
+    [CALL_COMMUNICATOR] = {"communicator", TYPE_INTEGER},
+    [CALL_COLLECTIVE] = {"collective", TYPE_SERIAL},
+};
+
+static const struct column_schema messages_columns[] = {
+    [MESSAGE_THREAD] = {"thread", TYPE_THREAD},
+    [MESSAGE_TIME] = {"time_ns", TYPE_TIME},
+    [MESSAGE_DIRECTION] = {"direction", TYPE_STRING},
+    [MESSAGE_PEER] = {"peer", TYPE_INTEGER},
+    [MESSAGE_TAG] = {"tag", TYPE_INTEGER},
+    [MESSAGE_COMMUNICATOR] = {"communicator", TYPE_INTEGER},
+    [MESSAGE_BYTES] = {"bytes", TYPE_INTEGER},
 };
 
 static const struct column_schema kernels_columns[] = {
@@ -248,6 +272,7 @@ static const struct table_schema tables[TABLE_COUNT] = {
     [TABLE_HEAP_SITES] = {NAME_AND_COLUMNS(heap_sites), NO_COLUMN, NO_COLUMN},
     [TABLE_SYNCS] = {NAME_AND_COLUMNS(syncs), SYNC_START, SYNC_DURATION},
     [TABLE_ZOOM] = {NAME_AND_COLUMNS(zoom), ZOOM_START, ZOOM_SPAN},
+    [TABLE_MESSAGES] = {NAME_AND_COLUMNS(messages), MESSAGE_TIME, NO_COLUMN},
 };
 
 const struct table_schema *schema_of(enum table table)

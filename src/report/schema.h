@@ -20,6 +20,7 @@
 #define KIND_WAIT "wait"
 /* Devices from this number on are parts of the host that have sensors, such as a CPU package. */
 #define FIRST_HOST_DEVICE 1000
+#define API_MPI "mpi"
 /* The state of a thread that was either ready or waiting. */
 #define STATE_OFF_CPU "off_cpu"
 
@@ -50,6 +51,7 @@ enum table {
     TABLE_HEAP_SITES,
     TABLE_SYNCS,
     TABLE_ZOOM, /* no events, but sums of them that the writer adds */
+    TABLE_MESSAGES,
     TABLE_COUNT,
 };
 
@@ -63,7 +65,7 @@ enum {
     INDEX_LOWEST,
     INDEX_HIGHEST
 };
-enum { STRING_ID, STRING_TEXT };
+enum { STRING_ID, STRING_TEXT, STRING_EXPIRES };
 enum { MODULE_ID, MODULE_NAME, MODULE_PATH, MODULE_BUILD_ID };
 enum { LOCATION_ID, LOCATION_MODULE, LOCATION_ADDRESS, LOCATION_FUNCTION };
 enum { LINE_LOCATION, LINE_DEPTH, LINE_FUNCTION, LINE_FILE, LINE_NUMBER };
@@ -80,8 +82,21 @@ enum {
     SOURCE_CLOCK_ERROR,
     SOURCE_ORIGIN,
     SOURCE_DEFECT, /* why an imported source is incomplete */
+    /* The launcher's view. A task is a rank, unless it starts ranks of its own. */
+    SOURCE_TASK,
+    SOURCE_TASK_COUNT,
+    SOURCE_HOST_TASKS,
+    SOURCE_CHOSEN_TASKS, /* --ranks */
+    SOURCE_RUN,          /* tells apart two launches */
+    SOURCE_IS_GATHERED,  /* by --launcher */
 };
-enum { CLOCK_SNAPSHOT_TIME, CLOCK_SNAPSHOT_REALTIME };
+enum {
+    CLOCK_SNAPSHOT_TIME,
+    CLOCK_SNAPSHOT_REALTIME,
+    CLOCK_SNAPSHOT_REFERENCE, /* another clock, by a number of its own */
+    CLOCK_SNAPSHOT_REFERENCE_TIME,
+    CLOCK_SNAPSHOT_ERROR,
+};
 enum {
     PROCESS_PID,
     PROCESS_PARENT,
@@ -116,7 +131,29 @@ enum {
     RANGE_STYLE,
     RANGE_DETAIL,
 };
-enum { CALL_THREAD, CALL_START, CALL_DURATION, CALL_API, CALL_NAME, CALL_CORRELATION };
+enum {
+    CALL_THREAD,
+    CALL_START,
+    CALL_DURATION,
+    CALL_API,
+    CALL_NAME,
+    CALL_CORRELATION,
+    CALL_BYTES,
+    CALL_PEER,
+    CALL_COMMUNICATOR,
+    CALL_COLLECTIVE,
+};
+/* How many of the last columns only MPI's calls have. */
+enum { CALL_MPI_COLUMNS = CALL_COLLECTIVE + 1 - CALL_BYTES };
+enum {
+    MESSAGE_THREAD,
+    MESSAGE_TIME,
+    MESSAGE_DIRECTION,
+    MESSAGE_PEER,
+    MESSAGE_TAG,
+    MESSAGE_COMMUNICATOR,
+    MESSAGE_BYTES,
+};
 enum {
     KERNEL_PROCESS,
     KERNEL_DEVICE,

@@ -5,8 +5,8 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
-#include "base/interner.h"
 #include "base/map.h"
+#include "base/name_cache.h"
 #include "os/file.h"
 #include "report/appender.h"
 
@@ -16,17 +16,19 @@ enum {
     HURRY_BYTES = 2 << 20,
     SMALLEST_BLOCK_BYTES = 32 << 10,
     MAX_SPARE_BLOCKS = 16,
-    MAX_STRING_CACHE_BYTES = 12 << 20,
     MAX_CACHED_STACKS = 390000, /* fills a 12 MB table */
 };
 
 struct writer {
-    struct appender *appender; /* belongs to `thread` */
+    /* These two belong to `thread`. */
+    struct store *store;
+    struct appender *appender;
     pthread_t thread;
     bool thread_started;
     _Atomic int64_t last_key;
     _Atomic int failure;
     _Atomic uint64_t written_bytes;
+    atomic_bool is_full;
 
     /* `mutex` guards all that follows. */
     pthread_mutex_t mutex;
@@ -39,10 +41,9 @@ struct writer {
     int spare_count[TABLE_COUNT];
     /* Definitions and entities that are not yet queued. */
     struct block *shared[TABLE_COVERAGE + 1];
-    struct interner strings;
-    uint32_t strings_forgotten;
+    struct name_cache strings;
     struct map stacks;
-    uint32_t last_module, last_location, last_stack;
+    uint32_t last_string, last_module, last_location, last_stack;
 };
 
 static void fail(struct writer *writer, int cause)
@@ -124,9 +125,10 @@ static void write_step(struct writer *writer, struct block *block, bool seal, bo
     if (writer->failure)
         return;
     if (block ? !appender_add(appender, block, hurried)
-              : (seal && !appender_seal(appender)) || !appender_flush(appender))
+              : (seal && !appender_seal(appender)) || !store_flush(writer->store))
         fail(writer, errno);
-    writer->written_bytes = appender_written_bytes(appender);
+    writer->written_bytes = store_written_bytes(writer->store);
+    writer->is_full = store_is_full(writer->store);
 }
 
 static void *write_queue(void *argument)
@@ -165,6 +167,12 @@ static void *write_queue(void *argument)
 
 struct writer *writer_create(int fd, const char *name, struct error *err)
 {
+    return writer_create_limited(fd, name, (struct store_limits){0}, err);
+}
+
+struct writer *writer_create_limited(int fd, const char *path, struct store_limits limits,
+                                     struct error *err)
+{
     struct writer *writer = calloc(1, sizeof *writer);
 
     if (!writer) {
@@ -175,13 +183,14 @@ struct writer *writer_create(int fd, const char *name, struct error *err)
     pthread_cond_init(&writer->has_work, NULL);
     pthread_cond_init(&writer->has_progress, NULL);
     writer->queue_end = &writer->queue;
-    writer->appender = appender_create(fd, file_random_id());
+    writer->store = store_create(fd, path, limits);
+    writer->appender = writer->store ? appender_create(writer->store, file_random_id()) : NULL;
     if (writer->appender) {
         errno = pthread_create(&writer->thread, NULL, write_queue, writer);
         writer->thread_started = errno == 0;
     }
     if (!writer->thread_started) {
-        error_from_errno(err, "cannot write %s", name);
+        error_from_errno(err, "cannot write %s", path);
         writer_free(writer);
         return NULL;
     }
@@ -230,6 +239,11 @@ int writer_failure(struct writer *writer)
     return writer->failure;
 }
 
+bool writer_is_full(struct writer *writer)
+{
+    return writer->is_full;
+}
+
 uint64_t writer_written_bytes(struct writer *writer)
 {
     return writer->written_bytes;
@@ -252,7 +266,8 @@ void writer_free(struct writer *writer)
             block_free(take_block(writer, (enum table)table, false));
     }
     appender_free(writer->appender);
-    interner_free(&writer->strings);
+    store_free(writer->store);
+    name_cache_free(&writer->strings);
     map_free(&writer->stacks);
     pthread_cond_destroy(&writer->has_work);
     pthread_cond_destroy(&writer->has_progress);
@@ -275,34 +290,50 @@ static struct block *add_shared(struct writer *writer, enum table table, int64_t
     return *block;
 }
 
+static uint32_t next_id(struct writer *writer, uint32_t *last)
+{
+    if (*last == UINT32_MAX)
+        fail(writer, EOVERFLOW);
+    return ++*last;
+}
+
+static uint32_t add_string(struct writer *writer, const char *bytes, size_t size,
+                           int64_t expires_ns)
+{
+    int64_t row[] = {
+        [STRING_ID] = next_id(writer, &writer->last_string),
+        [STRING_TEXT] = (int64_t)size,
+        [STRING_EXPIRES] = expires_ns,
+    };
+    struct block *block = add_shared(writer, TABLE_STRINGS, 0, row, COUNT_OF(row));
+
+    if (block)
+        buffer_add(&block->text, bytes, size);
+    return (uint32_t)row[STRING_ID];
+}
+
 static uint32_t define_string(struct writer *writer, const char *bytes, size_t size)
 {
-    struct interner *strings = &writer->strings;
-
     if (size == 0)
         return 0;
     size = MIN(size, MAX_STRING_BYTES);
-    if (interner_memory_bytes(strings) > MAX_STRING_CACHE_BYTES) {
-        writer->strings_forgotten += (uint32_t)strings->entries.count;
-        interner_free(strings);
-    }
 
-    size_t known = strings->entries.count;
-    uint32_t id = interner_add(strings, bytes, size);
+    uint32_t *id = name_cache_find(&writer->strings, bytes, size);
 
-    if (!id || id > UINT32_MAX - writer->strings_forgotten) {
-        fail(writer, id ? EOVERFLOW : ENOMEM);
-        return 0;
-    }
-    if (id > known) {
-        int64_t row[] = {
-            [STRING_ID] = writer->strings_forgotten + id, [STRING_TEXT] = (int64_t)size};
-        struct block *block = add_shared(writer, TABLE_STRINGS, 0, row, COUNT_OF(row));
+    if (!id)
+        fail(writer, ENOMEM);
+    else if (!*id)
+        *id = add_string(writer, bytes, size, VALUE_NULL);
+    return id ? *id : 0;
+}
 
-        if (block)
-            buffer_add(&block->text, bytes, size);
-    }
-    return writer->strings_forgotten + id;
+uint32_t writer_passing_bytes(struct writer *writer, const char *bytes, size_t size,
+                              int64_t expires_ns)
+{
+    lock(writer);
+    uint32_t id = size > 0 ? add_string(writer, bytes, MIN(size, MAX_STRING_BYTES), expires_ns) : 0;
+    unlock(writer);
+    return id;
 }
 
 static uint32_t define_text(struct writer *writer, const char *text)
@@ -321,13 +352,6 @@ uint32_t writer_bytes(struct writer *writer, const char *bytes, size_t size)
 uint32_t writer_string(struct writer *writer, const char *text)
 {
     return text ? writer_bytes(writer, text, strlen(text)) : 0;
-}
-
-static uint32_t next_id(struct writer *writer, uint32_t *last)
-{
-    if (*last == UINT32_MAX)
-        fail(writer, EOVERFLOW);
-    return ++*last;
 }
 
 uint32_t writer_module(struct writer *writer, const char *name, const char *path,

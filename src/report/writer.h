@@ -11,7 +11,7 @@
 #define KYMOPROF_REPORT_WRITER_H
 
 #include "base/array.h"
-#include "report/block.h"
+#include "report/store.h"
 
 enum { MAX_STRING_BYTES = 1 << 20 };
 
@@ -19,6 +19,11 @@ struct writer;
 
 /* `name` is for messages. The descriptor stays the caller's. */
 struct writer *writer_create(int fd, const char *name, struct error *err);
+/* Here `path` is the file's, as for a store. */
+struct writer *writer_create_limited(int fd, const char *path, struct store_limits limits,
+                                     struct error *err);
+/* Whether the limit on size is reached, so that more events would be discarded. */
+bool writer_is_full(struct writer *writer);
 /* For a producer that can wait: compresses as usual however far behind it is. Call it first. */
 void writer_never_hurry(struct writer *writer);
 /* Hands over definitions and entities that no event has yet pulled along. */
@@ -37,6 +42,12 @@ void writer_free(struct writer *writer);
 /* Ids for definitions. NULL and the empty string are 0. */
 uint32_t writer_bytes(struct writer *writer, const char *bytes, size_t size);
 uint32_t writer_string(struct writer *writer, const char *text);
+/*
+ * Always a new id, for a name that may never come again. After `expires_ns` only keyed rows may use
+ * it, so that a limited report can let it go.
+ */
+uint32_t writer_passing_bytes(struct writer *writer, const char *bytes, size_t size,
+                              int64_t expires_ns);
 uint32_t writer_module(struct writer *writer, const char *name, const char *path,
                        const char *build_id);
 /* Each call makes a new location; callers remember theirs. */

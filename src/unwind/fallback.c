@@ -1,5 +1,54 @@
 #include "unwind/fallback.h"
 
+static bool follow_frame_pointer(const struct unwinder *unwinder, const struct unwind_stack *stack,
+                                 struct unwind_registers *registers)
+{
+    uint64_t frame = registers->values[UNWIND_FRAME_POINTER], saved_frame, return_address;
+    uint64_t word_bytes = unwind_word_bytes(stack);
+    struct unwind_place place;
+
+    if (frame < registers->values[UNWIND_STACK_POINTER] || (frame & (word_bytes - 1)) != 0 ||
+        !unwind_stack_read(stack, frame, &saved_frame) ||
+        !unwind_stack_read(stack, frame + word_bytes, &return_address) ||
+        !unwinder->locate(unwinder->context, unwind_plain_address(return_address), &place))
+        return false;
+    registers->values[UNWIND_FRAME_POINTER] = saved_frame;
+    registers->values[UNWIND_STACK_POINTER] = frame + 2 * word_bytes;
+    registers->values[UNWIND_PROGRAM_COUNTER] = unwind_plain_address(return_address);
+    return true;
+}
+
+#ifdef __aarch64__
+enum { INSTRUCTION_BYTES = 4, LONGEST_STUB_BYTES = 20 };
+
+/* A stub of the PLT ends in `br x17`. */
+static bool is_in_stub(const struct unwind_place *place)
+{
+    static const uint8_t jump[INSTRUCTION_BYTES] = {0x20, 0x02, 0x1f, 0xd6};
+    uint64_t start = place->file_address - place->module->code_address;
+
+    for (uint64_t offset = start;
+         offset - start < LONGEST_STUB_BYTES && offset < place->module->code_size &&
+         place->module->code_size - offset >= sizeof jump;
+         offset += sizeof jump) {
+        if (memcmp(place->module->code + offset, jump, sizeof jump) == 0)
+            return true;
+    }
+    return false;
+}
+
+/* Elsewhere the link register may be stale, but frame pointers are the rule. */
+bool unwind_without_rule(const struct unwinder *unwinder, const struct unwind_place *place,
+                         bool interrupted, const struct unwind_stack *stack,
+                         struct unwind_registers *registers, bool *by_frame_pointer)
+{
+    *by_frame_pointer = !(interrupted && place->module && is_in_stub(place));
+    if (*by_frame_pointer)
+        return follow_frame_pointer(unwinder, stack, registers);
+    registers->values[UNWIND_PROGRAM_COUNTER] = registers->values[UNWIND_LINK_REGISTER];
+    return true;
+}
+#else
 enum {
     MAX_SEARCHED_WORDS = 128,
     DIRECT_CALL = 0xe8,
@@ -89,24 +138,6 @@ static bool search_stack(const struct unwinder *unwinder, const struct unwind_pl
     return best != NOT_A_RETURN_ADDRESS;
 }
 
-static bool follow_frame_pointer(const struct unwinder *unwinder, const struct unwind_stack *stack,
-                                 struct unwind_registers *registers)
-{
-    uint64_t frame = registers->values[UNWIND_FRAME_POINTER], saved_frame, return_address;
-    uint64_t word_bytes = unwind_word_bytes(stack);
-    struct unwind_place place;
-
-    if (frame < registers->values[UNWIND_STACK_POINTER] || (frame & (word_bytes - 1)) != 0 ||
-        !unwind_stack_read(stack, frame, &saved_frame) ||
-        !unwind_stack_read(stack, frame + word_bytes, &return_address) ||
-        !unwinder->locate(unwinder->context, return_address, &place))
-        return false;
-    registers->values[UNWIND_FRAME_POINTER] = saved_frame;
-    registers->values[UNWIND_STACK_POINTER] = frame + 2 * word_bytes;
-    registers->values[UNWIND_PROGRAM_COUNTER] = return_address;
-    return true;
-}
-
 /* From the most certain to the least: a function with no frame, a frame pointer, a search. */
 bool unwind_without_rule(const struct unwinder *unwinder, const struct unwind_place *place,
                          bool interrupted, const struct unwind_stack *stack,
@@ -118,3 +149,4 @@ bool unwind_without_rule(const struct unwinder *unwinder, const struct unwind_pl
     *by_frame_pointer = follow_frame_pointer(unwinder, stack, registers);
     return *by_frame_pointer || search_stack(unwinder, place, MAX_SEARCHED_WORDS, stack, registers);
 }
+#endif

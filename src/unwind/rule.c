@@ -26,6 +26,7 @@ enum instruction {
     CFA_VAL_OFFSET = 0x14,
     CFA_VAL_OFFSET_SF = 0x15,
     CFA_VAL_EXPRESSION = 0x16,
+    CFA_AARCH64_NEGATE_RA_STATE = 0x2d,
     CFA_GNU_ARGS_SIZE = 0x2e,
     /* These three carry an operand in their low bits. */
     CFA_ADVANCE_LOC = 0x40,
@@ -147,6 +148,7 @@ static bool run_instruction(struct interpreter *state)
 
     switch (instruction) {
     case CFA_NOP:
+    case CFA_AARCH64_NEGATE_RA_STATE:
         return true;
     case CFA_ADVANCE_LOC:
         state->address += low_bits * function->code_alignment;
@@ -210,7 +212,7 @@ bool unwind_rule_find(const struct unwind_table *table, uint64_t address, struct
     struct unwind_function function;
 
     if (!unwind_table_find(table, address, &function) ||
-        function.return_register != UNWIND_PROGRAM_COUNTER)
+        function.return_register != UNWIND_LINK_REGISTER)
         return false;
 
     struct interpreter state = {.table = table, .function = &function, .address = function.start};
@@ -221,7 +223,7 @@ bool unwind_rule_find(const struct unwind_table *table, uint64_t address, struct
     if (!run_until(&state, function.instructions, address))
         return false;
 
-    uint8_t return_kind = state.row.registers[UNWIND_PROGRAM_COUNTER].kind;
+    uint8_t return_kind = state.row.registers[UNWIND_LINK_REGISTER].kind;
 
     rule->frame_address = state.row.frame_address;
     rule->is_outermost = return_kind == RECOVER_NOTHING;
@@ -233,8 +235,8 @@ bool unwind_rule_find(const struct unwind_table *table, uint64_t address, struct
             rule->registers[rule->count++].target = (uint8_t)number;
         }
     }
-    return rule->is_outermost ||
-           (rule->frame_address.kind > RECOVER_NOTHING && return_kind != RECOVER_UNCHANGED);
+    return rule->is_outermost || (rule->frame_address.kind > RECOVER_NOTHING &&
+                                  (return_kind != RECOVER_UNCHANGED || UNWIND_HAS_LINK_REGISTER));
 }
 
 /* `frame_address` is NULL while that itself is being recovered. */
@@ -279,9 +281,11 @@ bool unwind_rule_apply(const struct unwind_rule *rule, const struct unwind_table
          */
         if (!recover(recovery, table, stack, registers, &frame_address,
                      &caller.values[recovery->target]) &&
-            recovery->target == UNWIND_PROGRAM_COUNTER)
+            recovery->target == UNWIND_LINK_REGISTER)
             return false;
     }
+    caller.values[UNWIND_PROGRAM_COUNTER] =
+        unwind_plain_address(caller.values[UNWIND_LINK_REGISTER]);
     *registers = caller;
     return true;
 }

@@ -58,6 +58,22 @@ static bool needs_only_stack_pointer(const struct unwind_rule *rule)
            rule->frame_address.source == UNWIND_STACK_POINTER;
 }
 
+/*
+ * On aarch64 the saved frame pointer lies anywhere in its frame, so following one leaves the stack
+ * pointer unknown. The next rule tells where its own lies.
+ */
+static void find_stack_pointer(const struct unwind_rule *rule, struct unwind_registers *registers)
+{
+    for (unsigned i = 0; needs_only_stack_pointer(rule) && i < rule->count; i++) {
+        const struct recovery *saved = &rule->registers[i];
+
+        if (saved->target == UNWIND_FRAME_POINTER && saved->kind == RECOVER_AT_OFFSET)
+            registers->values[UNWIND_STACK_POINTER] =
+                registers->values[UNWIND_FRAME_POINTER] -
+                (uint64_t)((int64_t)saved->operand + rule->frame_address.operand);
+    }
+}
+
 enum unwind_outcome unwind_walk(const struct unwinder *unwinder, struct unwind_registers registers,
                                 const struct unwind_stack *stack, uint64_t *addresses,
                                 size_t *count)
@@ -96,6 +112,8 @@ enum unwind_outcome unwind_walk(const struct unwinder *unwinder, struct unwind_r
             has_guessed |= !by_frame_pointer;
             continue;
         }
+        if (UNWIND_HAS_LINK_REGISTER && by_frame_pointer)
+            find_stack_pointer(rule, &registers);
         /* A guess restores only the stack pointer, so a rule that needs more fails at any depth. */
         if (!unwind_rule_apply(rule, &place.module->table, stack, &registers))
             return has_guessed && !needs_only_stack_pointer(rule) ? UNWIND_NO_RULE

@@ -137,12 +137,16 @@ static void add_lane(void *context, size_t number, const struct zoom_cells *cell
     struct cells_writer *writer = context;
     const struct lane *lane = &writer->lanes->all.items[number];
     const struct zoom_cell *items = cells->all.items;
-    int64_t origin_ns = value_subtract(0, zoom_tree_time_shift_ns(lane->tree));
+    int64_t previous_start_ns = 0;
     struct buffer *out = writer->out;
 
     buffer_printf(out, "{\"lane\":%zu,\"bucket_ns\":%llu,\"cells\":[", number, 1ull << shift);
-    for (size_t i = 0; i < cells->all.count; i++)
-        add_cell(writer, lane, &items[i], i > 0 ? items[i - 1].start_ns : origin_ns);
+    for (size_t i = 0; i < cells->all.count; i++) {
+        struct zoom_cell cell = zoom_tree_place(lane->tree, items[i]);
+
+        add_cell(writer, lane, &cell, previous_start_ns);
+        previous_start_ns = cell.start_ns;
+    }
     end_list(out);
     if (writer->wants_correlations && lane->kind->correlation != NO_COLUMN) {
         buffer_add_text(out, ",\"correlations\":[");

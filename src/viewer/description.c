@@ -87,7 +87,8 @@ static void add_lane_key(struct buffer *out, const struct report *report,
 
 static void add_lane(struct buffer *out, const struct report *report, const struct lane *lane)
 {
-    int64_t key[LANE_COLUMNS] = {0}, shift_ns = zoom_tree_time_shift_ns(lane->tree);
+    int64_t key[LANE_COLUMNS] = {0};
+    struct zoom_cell whole = zoom_tree_place(lane->tree, lane->whole);
 
     for (int i = 0; i < LANE_COLUMNS && lane->kind->lane[i] != NO_COLUMN; i++)
         key[i] = zoom_tree_translate(lane->tree, lane->kind->lane[i], lane->key[i]);
@@ -95,8 +96,8 @@ static void add_lane(struct buffer *out, const struct report *report, const stru
     add_lane_key(out, report, lane->kind, lane->source, key);
     add_field(out, "is_unfinished", cell_integer(lane->key[LANE_UNFINISHED]));
     add_field(out, "count", cell_integer(lane->whole.count));
-    add_field(out, "start_ns", cell_integer(value_add(lane->whole.start_ns, shift_ns)));
-    add_field(out, "end_ns", cell_integer(value_add(lane->whole.end_ns, shift_ns)));
+    add_field(out, "start_ns", cell_integer(whole.start_ns));
+    add_field(out, "end_ns", cell_integer(whole.end_ns));
     add_field(out, "total_ns", cell_integer(lane->whole.total_ns));
     if (zoom_kind_has_readings(lane->kind)) {
         add_field(out, "low", cell_real(lane->whole.low));

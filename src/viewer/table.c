@@ -103,6 +103,7 @@ bool json_add_summary(struct buffer *out, const struct summary *summary,
     table.profile = summary->is_tree ? request.profile : NULL;
     request.sink = &table.sink;
     request.for_people = request.brief;
+    request.for_viewer = true;
     request.limit++; /* a tree then shows that it has more */
 
     bool ok = summary->write(&request, err);

@@ -20,7 +20,7 @@
 #include "wire/record.h"
 
 #define AREA_VARIABLE "KYMOPROF_AREA"
-#define AREA_MAGIC UINT64_C(0x3361657261796b6b) /* changes whenever a layout does */
+#define AREA_MAGIC UINT64_C(0x3461657261796b6b) /* changes whenever a layout does */
 
 enum {
     AREA_HEADER_BYTES = 64 << 10,
@@ -83,6 +83,13 @@ struct area_header {
 };
 _Static_assert(sizeof(struct area_header) == 192 + 4 * AREA_MAX_SLOTS, "shared between processes");
 
+/* Which header of this folder describes a ring's records. */
+enum ring_kind {
+    RING_OF_VENDORS, /* record.h and device.h */
+    RING_PRELOADED,
+    RING_OF_MPI,
+};
+
 struct ring_header {
     /* The writer's release store publishes all earlier records. */
     _Alignas(64) _Atomic uint32_t head;
@@ -92,8 +99,8 @@ struct ring_header {
     /* Written before the slot becomes active. */
     _Alignas(64) uint32_t pid;
     uint32_t tid;
-    uint32_t instance;     /* the same for all threads of one process, until it forks or execs */
-    uint32_t is_preloaded; /* its records are those of wire/preload.h */
+    uint32_t instance; /* the same for all threads of one process, until it forks or execs */
+    uint32_t kind;
     uint64_t pid_namespace;
     uint64_t created_at;
     /* Written by the writer, at any time. */

@@ -20,6 +20,8 @@ enum record_source {
     FROM_SAMPLER = 0,
     FROM_HEAP,
     FROM_WAIT,
+    /* In one of the MPI agent. */
+    FROM_MPI = 0,
 };
 
 /* NVTX's, and the ring's own. wire/device.h has more. */

@@ -78,6 +78,7 @@ def test_shortcuts_give_what_plain_sqlite_gives():
         plain.execute(f"CREATE TABLE {table} ({', '.join(map(' '.join, columns))})")
         marks = ",".join("?" * len(columns))
         plain.executemany(f"INSERT INTO {table} VALUES ({marks})", tuples(f"SELECT * FROM {table}"))
+    plain.execute("CREATE INDEX by_correlation ON kernels (correlation)")
     for rest in (
         "calls WHERE start_ns >= 16383000000 AND start_ns < 16386000000",
         "calls WHERE start_ns > 4999999.5 AND start_ns <= 9e6",

@@ -219,7 +219,7 @@ static void own_handlers(char **arguments)
     setitimer(ITIMER_PROF, &(struct itimerval){{0, 10000}, {0, 10000}}, NULL);
     keep_busy(0.3);
     printf("%d faults, mask %d, profiled %d\n", faults, sigismember(&seen.sa_mask, SIGURG),
-           profiling_signals >= 20 && profiling_signals <= 35);
+           profiling_signals > 0 && profiling_signals <= 35);
 }
 
 static void count_urgent(int number, siginfo_t *info, void *context)

@@ -58,7 +58,8 @@ static struct references write_entities(struct writer *writer)
                                    START_NS,
                                    VALUE_NULL,
                                    0,
-                                   VALUE_NULL};
+                                   VALUE_NULL,
+                                   [SOURCE_TASK] = VALUE_NULL};
     int64_t process[] = {PID, 0, 0, 3, source[SOURCE_COMMAND], START_NS, VALUE_NULL, VALUE_NULL};
     int64_t thread[] = {references.process, PID + 1, writer_string(writer, "worker"), 0};
     int64_t device[] = {0, writer_string(writer, "GPU-1"), writer_string(writer, "accelerator")};

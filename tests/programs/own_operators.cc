@@ -14,7 +14,9 @@ int *volatile last;
 __attribute__((noinline)) void *operator new(std::size_t size)
 {
     calls++;
-    return static_cast<char *>(std::malloc(size + header_bytes)) + header_bytes;
+    char *block = static_cast<char *>(std::malloc(size + header_bytes));
+
+    return block + header_bytes;
 }
 
 __attribute__((noinline)) void operator delete(void *block) noexcept

@@ -221,8 +221,8 @@ static void check_lane(void *context, size_t number, const struct zoom_cells *ce
     const struct event *first = first_of_lane(truth, &key), *next = first;
     const struct event *end =
         first_of_lane(truth, &(struct event){key.lane, key.is_unfinished + 1});
-    int64_t from_ns = truth->view.from_ns - zoom_tree_time_shift_ns(lane->tree);
-    int64_t to_ns = truth->view.to_ns - zoom_tree_time_shift_ns(lane->tree);
+    int64_t from_ns = zoom_tree_raw_time(lane->tree, truth->view.from_ns);
+    int64_t to_ns = zoom_tree_raw_time(lane->tree, truth->view.to_ns);
     /* A view that had to be coarsened on the way has part of a bucket at either end. */
     int64_t edge = truth->view.most_cells > 0;
 

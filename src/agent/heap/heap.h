@@ -11,8 +11,10 @@ bool heap_is_allocator_code(uintptr_t address);
 /* The counter must not be read before the loads that brought a block from another thread. */
 static ALWAYS_INLINE uint64_t heap_time(void)
 {
+#ifndef __aarch64__
     if (process.has_threads)
         __asm__ volatile("lfence" ::: "memory");
+#endif
     return agent_time();
 }
 

@@ -2,6 +2,7 @@
 #undef _FILE_OFFSET_BITS /* so that mmap and mmap64 are two functions */
 #include <stdarg.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include "agent/heap/heap.h"
 #include "agent/preload/memory.h"
@@ -14,7 +15,9 @@ NEXT(mprotect);
 
 static size_t whole_pages(size_t size)
 {
-    return page_of(size + PAGE_BYTES - 1);
+    size_t page_bytes = (size_t)getpagesize();
+
+    return (size + page_bytes - 1) & ~(page_bytes - 1);
 }
 
 /* An allocator also maps memory outside its calls, as from a thread of its own. */

@@ -11,7 +11,7 @@
 
 #include "agent/heap/heap.h"
 
-#ifdef __x86_64__
+#ifdef __LP64__
 #define SIZE "m"
 #else
 #define SIZE "j"

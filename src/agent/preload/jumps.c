@@ -21,6 +21,10 @@ static void jump_from_stack(void *top, struct __jmp_buf_tag *place, long value)
     __asm__ volatile("mov %0, %%rsp; call *%1" ::"r"(top), "r"(unblock_and_jump), "D"(place),
                      "S"(value)
                      : "memory");
+#elif defined __aarch64__
+    __asm__ volatile("mov sp, %0; mov x0, %2; mov x1, %3; blr %1" ::"r"(top), "r"(unblock_and_jump),
+                     "r"(place), "r"(value)
+                     : "x0", "x1", "memory");
 #else
     __asm__ volatile("lea -8(%0), %%esp; push %3; push %2; call *%1" ::"r"(top),
                      "r"(unblock_and_jump), "r"(place), "r"(value)

@@ -129,7 +129,9 @@ static void simplify(const struct unwind_rule *rule, struct quick_rule *quick)
 {
     const struct recovery *base = &rule->frame_address;
 
-    if (rule->is_signal_frame || base->kind != RECOVER_REGISTER || base->operand < 0 ||
+    /* The quick walk expects the return address at the top of a frame. */
+    if (UNWIND_HAS_LINK_REGISTER || rule->is_signal_frame || base->kind != RECOVER_REGISTER ||
+        base->operand < 0 ||
         (base->source != UNWIND_STACK_POINTER && base->source != UNWIND_FRAME_POINTER))
         return;
     for (unsigned i = 0; i < rule->count; i++) {

@@ -26,7 +26,14 @@ struct call_site {
 };
 
 /* For use in the exported function itself, which it gives a frame pointer. */
+#ifdef __aarch64__
+#define CALL_SITE()                                                                                \
+    ((struct call_site){(uintptr_t)__builtin_return_address(0) - 1,                                \
+                        (uintptr_t)__builtin_dwarf_cfa(),                                          \
+                        *(const uintptr_t *)__builtin_frame_address(0)})
+#else
 #define CALL_SITE() call_site_above(__builtin_frame_address(0))
+#endif
 
 static ALWAYS_INLINE struct call_site call_site_above(const uintptr_t *frame)
 {

@@ -96,7 +96,7 @@ static void connect_to_recorder(void)
 {
     enum { WIPE_ON_FORK = 18 }; /* MADV_WIPEONFORK, of Linux 4.14 */
 
-    agent.is_preloaded = true;
+    agent.ring_kind = RING_PRELOADED;
     /* A sanitizer that is linked in would see us run on threads that it has not set up yet. */
     if (next_is_bypassed("pthread_create"))
         return;

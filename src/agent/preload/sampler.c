@@ -155,6 +155,18 @@ void sampler_hand_back(struct thread *thread)
     ring_doorbell();
 }
 
+#ifdef __aarch64__
+static struct unwind_registers registers_of(const ucontext_t *context)
+{
+    const mcontext_t *machine = &context->uc_mcontext;
+    struct unwind_registers registers = {
+        {[UNWIND_STACK_POINTER] = machine->sp, [UNWIND_PROGRAM_COUNTER] = machine->pc}};
+
+    for (unsigned i = 19; i <= 30; i++)
+        registers.values[unwind_register_number(i, false)] = machine->regs[i];
+    return registers;
+}
+#else
 static struct unwind_registers registers_of(const ucontext_t *context)
 {
 #ifdef __x86_64__
@@ -172,6 +184,7 @@ static struct unwind_registers registers_of(const ucontext_t *context)
             (uintptr_t)context->uc_mcontext.gregs[places[i]];
     return registers;
 }
+#endif
 
 static void notice_new_name(struct thread *thread)
 {

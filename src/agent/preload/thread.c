@@ -256,7 +256,11 @@ static int conclude_start(struct thread *thread, int failure)
         thread->tid = 0;
         thread->has_ended = true;
     } else if (thread->is_starting) {
+        bool was_inside = this_thread.is_inside;
+
+        this_thread.is_inside = true; /* this wait is not the program's */
         syscall(SYS_futex, &thread->is_starting, FUTEX_WAIT, true, &longest, NULL, 0);
+        this_thread.is_inside = was_inside;
     }
     errno = error;
     return failure;

@@ -21,6 +21,7 @@ static void *drain_until_stopped(void *state)
 {
     struct agent_drain *drain = state;
     struct area *area = drain->recording->area;
+    struct window *window = &drain->recording->window;
     int64_t flush_due_ns = drain->recording->start_ns + FLUSH_NS;
 
     pulse_watch(drain->recording->pulse);
@@ -28,7 +29,13 @@ static void *drain_until_stopped(void *state)
         area_wait(area, doorbell, MAX(MIN(IDLE_WAIT_NS, flush_due_ns - clock_monotonic_ns()), 0));
         doorbell = area->header->doorbell;
         pause_heed_agents(drain->recording->pause);
+
+        /* What came before an order is read before it takes effect. */
+        bool has_order = window->wants_pause != window->is_paused;
+
         agent_rings_drain(drain->rings);
+        if (has_order)
+            window_heed_pause(window);
         if (clock_monotonic_ns() >= flush_due_ns) {
             agent_rings_flush(drain->rings);
             flush_due_ns = clock_monotonic_ns() + FLUSH_NS;

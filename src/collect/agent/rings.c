@@ -5,6 +5,7 @@
 #include "collect/agent/cursor.h"
 #include "collect/device/reader.h"
 #include "collect/log.h"
+#include "collect/mpi/reader.h"
 #include "collect/nvtx/ranges.h"
 #include "collect/preload/reader.h"
 #include "os/clock.h"
@@ -30,6 +31,8 @@ struct instance {
     size_t ring_count;
     struct range_process ranges;
     struct device_process devices;
+    bool is_of_mpi;
+    struct mpi_process mpi;
     struct preload_process *preloaded; /* which then reads its rings; or NULL */
 };
 
@@ -39,6 +42,7 @@ struct ring {
     struct instance *instance;
     struct range_thread ranges;
     struct device_thread calls;
+    struct mpi_thread mpi;
     uint64_t shortened_seen;
     bool is_finished; /* its writer was gone before `head` was read */
 };
@@ -49,6 +53,7 @@ struct agent_rings {
     struct ranges *ranges;
     struct device_reader *devices;
     struct preload_reader *preload;
+    struct mpi_reader mpi;
     uint64_t pid_namespace;
     int64_t drained_ns;
     ARRAY(struct ring) rings;
@@ -68,6 +73,7 @@ struct agent_rings *agent_rings_create(struct recording *recording)
     rings->ranges = ranges_create(recording, &rings->clock);
     rings->devices = device_reader_create(recording, &rings->clock);
     rings->preload = preload_reader_create(recording, &rings->clock);
+    rings->mpi = (struct mpi_reader){recording, &rings->clock};
     if (!rings->ranges || !rings->devices || !rings->preload) {
         agent_rings_free(rings);
         return NULL;
@@ -80,7 +86,7 @@ static void write_process(struct agent_rings *rings, const struct instance *inst
     int64_t row[] = {
         [PROCESS_PID] = instance->pid,
         [PROCESS_SAME_AS] = instance->process ? instance->process->key : 0,
-        [PROCESS_RANK] = rings->recording->job->rank,
+        [PROCESS_RANK] = VALUE_NULL,
         [PROCESS_START] = instance->created_ns,
         [PROCESS_END] = VALUE_NULL,
         [PROCESS_EXIT_STATUS] = VALUE_NULL,
@@ -114,7 +120,8 @@ static struct instance *instance_of(struct agent_rings *rings, const struct ring
             header->pid_namespace == rings->pid_namespace ? 0 : header->pid_namespace,
     };
     write_process(rings, instance);
-    if (header->is_preloaded) {
+    instance->is_of_mpi = header->kind == RING_OF_MPI;
+    if (header->kind == RING_PRELOADED) {
         instance->preloaded = preload_process_create(
             (struct preload_identity){instance->ranges.key, instance->created_ns, pid,
                                       (int)header->pid, instance->devices.foreign_namespace});
@@ -154,6 +161,7 @@ static bool adopt(struct agent_rings *rings, uint32_t slot)
                                         .tid = tid,
                                         .inner_tid = ring.cursor.header->tid};
     ring.calls = (struct device_thread){&ring.instance->devices, ring.ranges.key};
+    ring.mpi = (struct mpi_thread){&ring.instance->mpi, ring.ranges.key};
     device_learn_thread(&ring.calls, ring.cursor.header->tid);
 
     int64_t row[THREAD_LABEL + 1] = {
@@ -190,7 +198,7 @@ static void join_process(struct agent_rings *rings, struct instance *instance)
                             : registry_hold(registry, instance->pid, instance->created_ns);
     if (!instance->process)
         return;
-    if (!instance->preloaded)
+    if (!instance->preloaded && !instance->is_of_mpi)
         instance->process->traits |= TRAIT_AGENT_CONNECTED;
     write_process(rings, instance);
     log_line("the agent connected from process %d", instance->pid);
@@ -234,6 +242,8 @@ static void report_counts(struct agent_rings *rings, struct instance *instance)
     add_counts(&rings->recording->range_tally, &instance->ranges.counts);
     instance->ranges.counts = (struct range_counts){0};
     device_report(rings->devices, &instance->devices, instance->process);
+    if (instance->is_of_mpi)
+        mpi_report(&rings->mpi, &instance->mpi, instance->process);
     if (instance->preloaded)
         preload_report(rings->preload, instance->preloaded, instance->process);
 }
@@ -241,7 +251,8 @@ static void report_counts(struct agent_rings *rings, struct instance *instance)
 /* Whose records were skipped can't be told. */
 static void count_malformed(struct agent_rings *rings, struct instance *instance)
 {
-    instance->ranges.counts.malformed++;
+    instance->mpi.counts[MPI_COUNT_MALFORMED]++;
+    instance->ranges.counts.malformed += !instance->is_of_mpi;
     for (enum device_collector collector = 0; collector < DEVICE_COLLECTOR_COUNT; collector++)
         device_count(rings->devices, &instance->devices, collector, COUNT_MALFORMED, 1);
 }
@@ -259,6 +270,9 @@ static void look_at(struct agent_rings *rings, struct ring *ring)
         (options_have_capture_range(rings->recording->options) &&
          cursor_skip_future(&ring->cursor, &rings->clock)))
         count_malformed(rings, ring->instance);
+    if (ring->instance->is_of_mpi)
+        ring->instance->mpi.counts[MPI_COUNT_DROPPED] +=
+            cursor_take_dropped(&ring->cursor, FROM_MPI);
     counts->dropped += cursor_take_dropped(&ring->cursor, FROM_NVTX);
     device_count(rings->devices, ring->calls.process, DEVICE_CUDA, COUNT_DROPPED,
                  cursor_take_dropped(&ring->cursor, FROM_CUDA));
@@ -270,6 +284,7 @@ static void look_at(struct agent_rings *rings, struct ring *ring)
 /* The ends of what is open may be among the records that these sources lost. */
 static void abandon_thread(struct agent_rings *rings, struct ring *ring, uint32_t sources)
 {
+    mpi_abandon_thread(&rings->mpi, &ring->mpi);
     if (sources & 1u << FROM_NVTX)
         ranges_abandon_thread(rings->ranges, &ring->ranges);
     if (sources & ~(1u << FROM_NVTX))
@@ -283,6 +298,8 @@ static uint32_t read_run(struct agent_rings *rings, struct ring *ring, const str
     const uint8_t *bytes = ring_bytes(ring->cursor.header) + ring->cursor.tail;
     uint32_t size = MIN(cursor_run_bytes(&ring->cursor), READ_STEP_BYTES);
 
+    if (ring->instance->is_of_mpi && next->kind != RECORD_GAP)
+        return mpi_read(&rings->mpi, &ring->mpi, bytes, size, until);
     if (next->kind >= RECORD_CALL_BEGIN)
         return device_read(rings->devices, &ring->calls, bytes, size, until);
     if (next->kind != RECORD_GAP)
@@ -426,6 +443,7 @@ void agent_rings_flush(struct agent_rings *rings)
         struct ring *ring = &rings->rings.items[i];
 
         ranges_announce_thread(rings->ranges, &ring->ranges, before_ns);
+        mpi_announce_thread(&rings->mpi, &ring->mpi, before_ns);
         /* A call whose end is still unread may have come from CUPTI already. */
         if (ring->cursor.header->head == ring->cursor.tail)
             device_announce_thread(&ring->calls, before_ns);
@@ -439,6 +457,7 @@ void agent_rings_flush(struct agent_rings *rings)
     preload_reader_submit(rings->preload, true);
     ranges_flush(rings->ranges);
     device_reader_flush(rings->devices);
+    mpi_reader_flush(&rings->mpi);
 }
 
 void agent_rings_free(struct agent_rings *rings)
@@ -457,5 +476,6 @@ void agent_rings_free(struct agent_rings *rings)
     free(rings->rings.items);
     ranges_free(rings->ranges);
     device_reader_free(rings->devices);
+    mpi_reader_flush(&rings->mpi);
     free(rings);
 }

@@ -46,6 +46,11 @@ unsigned evidence_in_name(const char *name)
         return TRAIT_AGENT_LOADED;
     if (strcmp(name, SAMPLER_FILE_NAME) == 0 || strcmp(name, TRACER_FILE_NAME) == 0)
         return TRAIT_PRELOAD_MAPPED;
+    if (strcmp(name, MPI_AGENT_FILE_NAME) == 0)
+        return TRAIT_MPI_AGENT_MAPPED;
+    if (text_starts_with(name, "libmpi.so") || text_starts_with(name, "libmpich.so") ||
+        text_starts_with(name, "libmpi_"))
+        return TRAIT_MAPS_MPI;
     if (text_starts_with(name, "ld-") && strstr(name, ".so"))
         return TRAIT_MAPS_LOADER;
     if (text_starts_with(name, "libcuda.so"))

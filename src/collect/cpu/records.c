@@ -5,9 +5,12 @@
 
 enum { IDENTITY_BYTES = 24 };
 
+#ifdef __aarch64__
+static const uint8_t dwarf_numbers[] = {19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31, 32};
+#else
 /* The kernel's order is ax, bx, cx, dx, si, di, bp, sp, ip, then r8 to r15. */
-static const uint8_t dwarf_numbers[UNWIND_REGISTER_COUNT] = {0, 3, 2,  1,  4,  5,  6,  7, 16,
-                                                             8, 9, 10, 11, 12, 13, 14, 15};
+static const uint8_t dwarf_numbers[] = {0, 3, 2, 1, 4, 5, 6, 7, 16, 8, 9, 10, 11, 12, 13, 14, 15};
+#endif
 
 static struct perf_record *allocate(const struct perf_record *fields, size_t data_bytes)
 {
@@ -45,7 +48,8 @@ static struct perf_record *decode_sample(struct cursor *in, struct perf_record *
     cursor_bytes(in, chain.remaining);
     sample->abi = cursor_unsigned(in, 8);
     for (size_t i = 0; sample->abi != PERF_SAMPLE_REGS_ABI_NONE && i < COUNT_OF(dwarf_numbers); i++)
-        sample->registers.values[dwarf_numbers[i]] = cursor_unsigned(in, 8);
+        sample->registers.values[unwind_register_number(dwarf_numbers[i], false)] =
+            cursor_unsigned(in, 8);
 
     uint64_t reserved = cursor_unsigned(in, 8);
     const uint8_t *stack = cursor_bytes(in, reserved);

@@ -6,15 +6,17 @@
 
 #include "unwind/machine.h"
 
-#ifndef __x86_64__
-#error "the CPU collector knows only x86-64's registers"
-#endif
-
 /* What events must ask for, so that perf_record_decode understands them. */
 #define IDENTITY_FIELDS (PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID)
 #define SAMPLE_FIELDS                                                                              \
     (IDENTITY_FIELDS | PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER)
+#if defined __x86_64__
 #define SAMPLE_REGISTERS 0xff01ff /* ax to ip, and r8 to r15 */
+#elif defined __aarch64__
+#define SAMPLE_REGISTERS 0x1fff80000 /* x19 to x30, sp and pc */
+#else
+#error "the CPU collector knows the registers of x86-64 and aarch64 only"
+#endif
 
 struct perf_sample {
     uint64_t abi; /* a PERF_SAMPLE_REGS_ABI value */

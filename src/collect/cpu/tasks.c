@@ -215,6 +215,8 @@ void tasks_fork(struct tasks *tasks, const struct perf_record *record)
         if (!process)
             return;
         process->entry->traits |= (parent->entry->traits & INHERITED_TRAITS) | TRAIT_FORKED;
+        registry_set_rank(registry, process->entry,
+                          (struct rank){parent->entry->rank, registry->inner_rank_count});
         generated_code_inherit(&process->space.generated, &parent->space.generated);
         process->maps_are_stale =
             !intervals_copy(&process->space.mappings, &parent->space.mappings) ||

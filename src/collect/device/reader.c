@@ -6,10 +6,7 @@
 /* How long work waits for the record that says what its device is. */
 #define DEVICE_PATIENCE_NS (2 * NS_PER_SECOND)
 
-enum {
-    MAX_NAME_CACHE_BYTES = 8 << 20,
-    MAX_WAITING_EVENTS = 1 << 16,
-};
+enum { MAX_WAITING_EVENTS = 1 << 16 };
 
 struct device_reader *device_reader_create(struct recording *recording,
                                            const struct agent_clock *clock)
@@ -26,7 +23,7 @@ struct device_reader *device_reader_create(struct recording *recording,
     *reader = (struct device_reader){
         .recording = recording,
         .clock = clock,
-        .calls = {writer, TABLE_CALLS},
+        .calls = {writer, TABLE_CALLS, CALL_MPI_COLUMNS},
         .kernels = {writer, TABLE_KERNELS, schema_of(TABLE_KERNELS)->column_count - KERNEL_TYPE},
         .transfers = {writer, TABLE_TRANSFERS},
         .syncs = {writer, TABLE_SYNCS},
@@ -55,36 +52,25 @@ void device_reader_free(struct device_reader *reader)
     if (!reader)
         return;
     device_reader_flush(reader);
-    interner_free(&reader->names);
-    free(reader->name_ids.items);
+    name_cache_free(&reader->names);
     free(reader);
 }
 
 static uint32_t name_id(struct device_reader *reader, const char *text, size_t size)
 {
     struct writer *writer = reader->recording->writer;
-    struct buffer readable = {0};
+    uint32_t *known = size > 0 ? name_cache_find(&reader->names, text, size) : NULL;
+    struct buffer mangled = {0}, readable = {0};
 
-    if (size == 0)
-        return 0;
-
-    uint32_t number = interner_add(&reader->names, text, size);
-
-    if (number && number <= reader->name_ids.count)
-        return reader->name_ids.items[number - 1];
-    if (number)
-        demangle_add(&readable, interner_get(&reader->names, number)->bytes);
-
-    uint32_t id = readable.size ? writer_string(writer, buffer_text(&readable))
-                                : writer_bytes(writer, text, size);
-
-    if (!number || !ARRAY_PUSH(&reader->name_ids, id) ||
-        interner_memory_bytes(&reader->names) > MAX_NAME_CACHE_BYTES) {
-        interner_free(&reader->names);
-        reader->name_ids.count = 0;
-    }
+    if (!known || *known)
+        return known ? *known : writer_bytes(writer, text, size);
+    buffer_add(&mangled, text, size);
+    demangle_add(&readable, buffer_text(&mangled));
+    *known = readable.size ? writer_string(writer, buffer_text(&readable))
+                           : writer_bytes(writer, text, size);
+    buffer_free(&mangled);
     buffer_free(&readable);
-    return id;
+    return *known;
 }
 
 static struct device_user *user_of(struct device_reader *reader, struct device_process *process,

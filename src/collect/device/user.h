@@ -2,7 +2,7 @@
 #ifndef KYMOPROF_COLLECT_DEVICE_USER_H
 #define KYMOPROF_COLLECT_DEVICE_USER_H
 
-#include "base/interner.h"
+#include "base/name_cache.h"
 #include "collect/device/reader.h"
 #include "wire/device.h"
 
@@ -17,9 +17,7 @@ struct device_reader {
     const struct agent_clock *clock;
     struct event_stream calls, kernels, transfers, syncs, counters;
     uint32_t api_names[API_COUNT], work_names[WORK_KIND_COUNT], wait_names[WAIT_KIND_COUNT];
-    /* Names as they came, and the id of each once demangled. */
-    struct interner names;
-    ARRAY(uint32_t) name_ids;
+    struct name_cache names; /* as they came, with the id of each once demangled */
 };
 
 /* A record, checked and copied out of its ring. */

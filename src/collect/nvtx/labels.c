@@ -13,9 +13,33 @@ static bool is_capture_range(const char *wanted, const struct record *record, co
                         memcmp(wanted + 1, text, record->domain_bytes) == 0);
 }
 
-static struct label make_label(const struct recording *recording, const struct record *record,
-                               const char *text)
+void labels_expire(struct labels *labels, int64_t now_ns)
 {
+    struct store_limits limits = labels->recording->options->limits;
+
+    if (now_ns < labels->expires_ns || !(limits.keep_ns || limits.max_bytes))
+        return;
+    memset(labels->cache, 0, sizeof labels->cache);
+    name_cache_free(&labels->passing_names);
+    labels->expires_ns =
+        now_ns + (limits.keep_ns && !limits.max_bytes ? limits.keep_ns / 2 : NS_PER_SECOND);
+    if (!limits.keep_ns)
+        labels->expires_ns = INT64_MAX;
+}
+
+static uint32_t name_id(struct labels *labels, const char *name, size_t size)
+{
+    struct writer *writer = labels->recording->writer;
+    uint32_t *id = labels->expires_ns ? name_cache_find(&labels->passing_names, name, size) : NULL;
+
+    if (id && !*id)
+        *id = writer_passing_bytes(writer, name, size, labels->expires_ns);
+    return id ? *id : writer_bytes(writer, name, size);
+}
+
+static struct label make_label(struct labels *labels, const struct record *record, const char *text)
+{
+    const struct recording *recording = labels->recording;
     const char *name = text + record->domain_bytes;
     struct iteration_mark mark =
         iteration_mark_of(name, record->name_bytes, recording->options->iteration);
@@ -23,7 +47,7 @@ static struct label make_label(const struct recording *recording, const struct r
     return (struct label){
         .domain =
             record->domain_bytes ? writer_bytes(recording->writer, text, record->domain_bytes) : 0,
-        .name = writer_bytes(recording->writer, name, record->name_bytes),
+        .name = name_id(labels, name, record->name_bytes),
         .iteration = mark.number,
         .iteration_strength = (int16_t)mark.strength,
         .is_capture_range = is_capture_range(recording->options->capture_range, record, text),
@@ -36,14 +60,14 @@ struct label labels_find(struct labels *labels, const struct record *record, con
     uint64_t shape = record_shape(record);
 
     if (words == 0 || words > CACHED_TEXT_WORDS)
-        return make_label(labels->recording, record, (const char *)text);
+        return make_label(labels, record, (const char *)text);
 
     struct cached_label *slot = labels_slot(labels, shape, text, words);
 
     if (!labels_slot_holds(slot, shape, text, words)) {
         memcpy(slot->text, text, words * sizeof *text);
         slot->shape = shape;
-        slot->label = make_label(labels->recording, record, (const char *)slot->text);
+        slot->label = make_label(labels, record, (const char *)slot->text);
     }
     return slot->label;
 }

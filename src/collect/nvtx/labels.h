@@ -2,6 +2,7 @@
 #ifndef KYMOPROF_COLLECT_NVTX_LABELS_H
 #define KYMOPROF_COLLECT_NVTX_LABELS_H
 
+#include "base/name_cache.h"
 #include "collect/collector.h"
 #include "wire/record.h"
 
@@ -27,7 +28,13 @@ struct cached_label {
 struct labels {
     const struct recording *recording;
     struct cached_label cache[1 << LABEL_CACHE_BITS];
+    /* A limited report lets go of old names, so they are defined anew now and then. */
+    struct name_cache passing_names;
+    int64_t expires_ns;
 };
+
+/* Call it first, and then about twice a second. */
+void labels_expire(struct labels *labels, int64_t now_ns);
 
 struct label labels_find(struct labels *labels, const struct record *record, const uint64_t *text);
 

@@ -1,6 +1,7 @@
 #include "collect/nvtx/ranges.h"
 
 #include "collect/nvtx/burst.h"
+#include "os/clock.h"
 
 enum {
     /* A program that never ends its ranges must not fill our memory. */
@@ -40,6 +41,7 @@ struct ranges *ranges_create(struct recording *recording, const struct agent_clo
     if (!ranges)
         return NULL;
     ranges->labels.recording = ranges->recording = recording;
+    labels_expire(&ranges->labels, clock_monotonic_ns());
     ranges->clock = clock;
     ranges->rows = (struct event_stream){.writer = recording->writer,
                                          .table = TABLE_RANGES,
@@ -57,12 +59,15 @@ void ranges_flush(struct ranges *ranges)
 {
     event_stream_flush(&ranges->rows);
     event_stream_flush(&ranges->iteration_rows);
+    labels_expire(&ranges->labels, clock_monotonic_ns());
 }
 
 void ranges_free(struct ranges *ranges)
 {
-    if (ranges)
-        ranges_flush(ranges);
+    if (!ranges)
+        return;
+    ranges_flush(ranges);
+    name_cache_free(&ranges->labels.passing_names);
     free(ranges);
 }
 

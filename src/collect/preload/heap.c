@@ -92,7 +92,7 @@ void heap_enter_queued(struct preload_reader *reader, struct preload_process *pr
     int64_t last_ns = agent_clock_to_ns(reader->clock, end[-1].time);
 
     /* Usually no interval ends and no window opens or closes within a batch. */
-    if (last_ns < process->curve.due_ns && !reader->has_capture_range &&
+    if (last_ns < process->curve.due_ns && !reader->recording->window.has_gaps &&
         preload_is_captured(reader, agent_clock_to_ns(reader->clock, block->time)) &&
         preload_is_captured(reader, last_ns)) {
         advance(reader, process, last_ns);

@@ -20,7 +20,6 @@ struct preload_reader {
     const struct agent_clock *clock;
     struct scribe *scribe;
     struct event_stream counters, calls;
-    bool has_capture_range;
     uint32_t cpu_kind, wait_kind, kernel_name, heap_name, byte_unit;
     struct expected_execs execs;
     ARRAY(struct preload_ring *) by_next_time; /* a binary heap */
@@ -85,7 +84,7 @@ static inline bool preload_is_captured(const struct preload_reader *reader, int6
 {
     const struct window *window = &reader->recording->window;
 
-    return reader->has_capture_range
+    return atomic_load_explicit(&window->has_gaps, memory_order_relaxed)
                ? window_opening_before(window, time_ns) != 0
                : time_ns >= atomic_load_explicit(&window->earliest_ns, memory_order_relaxed) &&
                      time_ns < atomic_load_explicit(&window->latest_ns, memory_order_relaxed);

@@ -232,9 +232,21 @@ void zoom_tree_fill(struct zoom_tree *tree, struct zoom_grid *grid, struct zoom_
     report_allocated(tree->report, !grid->failed);
 }
 
-int64_t zoom_tree_time_shift_ns(const struct zoom_tree *tree)
+int64_t zoom_tree_raw_time(const struct zoom_tree *tree, int64_t time_ns)
 {
-    return tree->report->sources.items[tree->source].time_shift_ns;
+    return time_map_invert(&tree->report->sources.items[tree->source].times, time_ns);
+}
+
+struct zoom_cell zoom_tree_place(const struct zoom_tree *tree, struct zoom_cell cell)
+{
+    const struct time_map *times = &tree->report->sources.items[tree->source].times;
+    bool is_one_span = cell.total_ns == cell.lead_duration_ns;
+
+    cell.start_ns = time_map_apply(times, cell.start_ns);
+    cell.end_ns = time_map_apply(times, cell.end_ns);
+    time_map_apply_all(times, &cell.lead_start_ns, &cell.lead_duration_ns, 1);
+    cell.total_ns = is_one_span ? cell.lead_duration_ns : cell.total_ns;
+    return cell;
 }
 
 int64_t zoom_tree_translate(const struct zoom_tree *tree, int column, int64_t stored)

@@ -23,8 +23,9 @@ struct zoom_reading {
 /* Adds all that the grid's times and lanes let in, and settles it. */
 void zoom_tree_fill(struct zoom_tree *tree, struct zoom_grid *grid, struct zoom_reading reading);
 
+int64_t zoom_tree_raw_time(const struct zoom_tree *tree, int64_t time_ns);
 /* From the source's raw times and stored values, to the report's. */
-int64_t zoom_tree_time_shift_ns(const struct zoom_tree *tree);
+struct zoom_cell zoom_tree_place(const struct zoom_tree *tree, struct zoom_cell cell);
 int64_t zoom_tree_translate(const struct zoom_tree *tree, int column, int64_t stored);
 
 #endif

@@ -7,9 +7,11 @@ import { cellText, heading } from "../ui/format";
 import { emptyState, notes, Panel } from "../ui/panel";
 import { TableView } from "../ui/table";
 import { coverageOf } from "./coverage";
+import { HeatMap } from "./heat-map";
 import { IterationChart } from "./iteration-chart";
 
 const TOP_ROWS = 10;
+const MOST_HEAT_CELLS = 5000;
 const MOST_COVERAGE_ROWS = 100_000;
 /** A browser has few connections, and the timeline must find one free. */
 const AT_ONCE = 2;
@@ -20,11 +22,28 @@ interface Card {
   /** It is left out unless one of these tables has rows. */
   needs: string[];
   needsLane?: (lane: LaneFacts) => boolean;
+  needsRanks?: boolean;
   columns?: RegExp;
   isWide?: boolean;
 }
 
 const CARDS: Card[] = [
+  {
+    report: "heat-map",
+    title: "Busy time by rank and iteration",
+    needs: ["iterations"],
+    needsRanks: true,
+    isWide: true,
+  },
+  { report: "ranks", title: "Ranks", needs: ["processes"], needsRanks: true },
+  { report: "stragglers", title: "Stragglers", needs: ["calls", "kernels"], needsRanks: true },
+  { report: "imbalance", title: "Imbalance", needs: ["samples", "kernels"], needsRanks: true },
+  {
+    report: "collectives",
+    title: "Longest waits in collectives",
+    needs: ["calls", "kernels"],
+    needsRanks: true,
+  },
   {
     report: "hotspots",
     title: "Top functions",
@@ -113,12 +132,14 @@ export class SummaryView implements View {
   private readonly overview = new Panel();
   private readonly coverage = new Panel();
   private readonly chart: IterationChart;
+  private readonly heatMap: HeatMap;
   private readonly cards = CARDS.map((card) => ({ card, ...this.frame(card) }));
   private readonly queues: Promise<unknown>[] = [];
   private turn = 0;
 
   constructor(private readonly app: App) {
     this.chart = new IterationChart(app);
+    this.heatMap = new HeatMap(app);
     fill(
       this.element,
       el("section", { class: "card wide", "aria-label": "Overview" }, this.overview.element),
@@ -163,11 +184,17 @@ export class SummaryView implements View {
     this.load(this.coverage, "coverage", MOST_COVERAGE_ROWS, (table) => coverageOf(table, report));
     this.load(this.overview, "overview", 1, overviewOf);
     this.chart.update();
+    const ranks = new Set(report.facts.processes.flatMap(({ rank }) => rank ?? []));
     for (const { card, section, panel } of this.cards) {
       section.hidden =
         !card.needs.some((table) => report.has(table)) ||
+        (card.needsRanks === true && ranks.size < 2) ||
         (card.needsLane !== undefined && !report.lanes.some(card.needsLane));
       if (section.hidden) continue;
+      if (card.report === "heat-map") {
+        this.load(panel, card.report, MOST_HEAT_CELLS, (table) => this.heatMap.show(table));
+        continue;
+      }
       this.load(panel, card.report, TOP_ROWS, (table) => [
         table.rows.length > 0
           ? new TableView(narrowed(table, card.columns)).element

@@ -2,8 +2,8 @@
  * The live line at the bottom of the terminal while recording. The target's output scrolls above
  * it, so neither overwrites the other.
  */
-#ifndef KYMOPROF_CLI_STATUS_LINE_H
-#define KYMOPROF_CLI_STATUS_LINE_H
+#ifndef KYMOPROF_CLI_RECORD_STATUS_LINE_H
+#define KYMOPROF_CLI_RECORD_STATUS_LINE_H
 
 #include "collect/recorder.h"
 

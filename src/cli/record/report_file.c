@@ -1,4 +1,4 @@
-#include "cli/report_file.h"
+#include "cli/record/report_file.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -20,7 +20,7 @@ static bool create_in_job_folder(struct output *output, const char *folder, cons
         error_from_errno(err, "cannot create the folder %s, for a report of each rank", folder);
         return error_append(err, "; choose another name with -o");
     }
-    buffer_printf(&path, "%s/rank-%" PRId64 REPORT_SUFFIX, folder, job->rank);
+    buffer_printf(&path, "%s/rank-%" PRId64 REPORT_SUFFIX, folder, job->rank.number);
 
     bool created = path.failed ? error_no_memory(err)
                                : output_create(output, buffer_text(&path), overwrite, err);
@@ -56,7 +56,7 @@ static bool create_from_pattern(struct output *output, const char *pattern, cons
 bool report_file_create(struct output *output, const char *pattern, const struct job *job,
                         bool overwrite, struct error *err)
 {
-    bool is_rank = job->rank != VALUE_NULL;
+    bool is_rank = job->rank.number != VALUE_NULL;
 
     if (!pattern)
         pattern = is_rank ? "report" : "report%n";

@@ -1,6 +1,6 @@
 /* Chooses and creates the file that `record` writes. */
-#ifndef KYMOPROF_CLI_REPORT_FILE_H
-#define KYMOPROF_CLI_REPORT_FILE_H
+#ifndef KYMOPROF_CLI_RECORD_REPORT_FILE_H
+#define KYMOPROF_CLI_RECORD_REPORT_FILE_H
 
 #include "collect/job.h"
 #include "os/output.h"

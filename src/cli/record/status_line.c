@@ -1,4 +1,4 @@
-#include "cli/status_line.h"
+#include "cli/record/status_line.h"
 
 #include <string.h>
 #include <sys/mman.h>
@@ -41,9 +41,14 @@ static void describe(struct buffer *out, const struct recorder_status *status)
                         : status->finished    ? "finished"
                                               : "waiting";
 
-    buffer_printf(out, " kymoprof %s %d:%02d:%02d | %s", state, (int)(seconds / 3600),
-                  (int)(seconds / 60 % 60), (int)(seconds % 60),
-                  text_quantity(status->samples, "sample", "samples").text);
+    buffer_printf(out, " kymoprof %s %d:%02d:%02d", state, (int)(seconds / 3600),
+                  (int)(seconds / 60 % 60), (int)(seconds % 60));
+    if (status->processes == 0) {
+        buffer_printf(out, " | %s | %s ", text_quantity(status->ranks, "rank", "ranks").text,
+                      text_bytes((double)status->written_bytes).text);
+        return;
+    }
+    buffer_printf(out, " | %s", text_quantity(status->samples, "sample", "samples").text);
     if (status->ranges > 0)
         buffer_printf(out, " | %s", text_quantity(status->ranges, "range", "ranges").text);
     if (status->kernels > 0)

@@ -1,0 +1,54 @@
+#include "agent/mpi/communicators.h"
+
+#include "agent/preload/memory.h"
+
+enum {
+    NUMBER_BITS = 48, /* so that JSON keeps it exact */
+    RANK_MASK = (1 << 24) - 1,
+    REMEMBERED_RANKS = 1 << 14,
+};
+
+bool communicator_add(uintptr_t communicator, bool is_new)
+{
+    struct group group = library_group(communicator);
+    struct handle members = {mix(group.fingerprint, is_new), HANDLE_MEMBERS};
+
+    if (!handles_advance(HANDLE_MEMBERS, members.key, &members) &&
+        !(handles_add(&members) && handles_advance(HANDLE_MEMBERS, members.key, &members)))
+        return false;
+
+    uint64_t number = mix(members.key, (uint64_t)members.facts.collective) >> (64 - NUMBER_BITS);
+
+    handles_remove(HANDLE_COMMUNICATOR, communicator);
+    return handles_add(&(struct handle){
+        .key = communicator,
+        .kind = HANDLE_COMMUNICATOR,
+        .has_two_sides = group.has_two_sides,
+        .facts.communicator = communicator == library.world ? 0 : (int64_t)number,
+        .size = group.size,
+        .own_rank = group.own_rank,
+    });
+}
+
+int communicator_world_rank(const struct handle *communicator, int peer, bool may_ask)
+{
+    /* Each holds a rank under the upper bits of its question's hash. */
+    static _Atomic uint64_t remembered[REMEMBERED_RANKS];
+
+    if (peer < 0 || communicator->facts.communicator == 0)
+        return peer;
+
+    uint64_t hash = mix((uint64_t)communicator->facts.communicator, mix((uint64_t)peer, 0));
+    _Atomic uint64_t *slot = &remembered[hash % REMEMBERED_RANKS];
+    uint64_t answer = atomic_load_explicit(slot, memory_order_relaxed);
+
+    if ((answer ^ hash) <= RANK_MASK)
+        return (int)(answer & RANK_MASK);
+
+    int rank = may_ask ? library_world_rank((uintptr_t)communicator->key, peer) : -1;
+
+    if (rank >= 0 && rank <= RANK_MASK)
+        atomic_store_explicit(slot, (hash & ~(uint64_t)RANK_MASK) | (uint64_t)rank,
+                              memory_order_relaxed);
+    return rank;
+}

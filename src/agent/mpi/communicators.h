@@ -1,0 +1,15 @@
+/*
+ * Gives a communicator the same number on all of its ranks without sending anything, as other ranks
+ * may be unrecorded: the number is made of its members, and of how many with those came before.
+ */
+#ifndef KYMOPROF_AGENT_MPI_COMMUNICATORS_H
+#define KYMOPROF_AGENT_MPI_COMMUNICATORS_H
+
+#include "agent/mpi/handles.h"
+
+/* One that is first seen in use is counted apart, as not all ranks need ever use it. */
+bool communicator_add(uintptr_t communicator, bool is_new);
+/* Negative where it is unknown. Unless `may_ask`, only an earlier answer is used. */
+int communicator_world_rank(const struct handle *communicator, int peer, bool may_ask);
+
+#endif

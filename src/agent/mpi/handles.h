@@ -1,0 +1,32 @@
+/* What is known of the program's communicators and requests. Any thread may call these. */
+#ifndef KYMOPROF_AGENT_MPI_HANDLES_H
+#define KYMOPROF_AGENT_MPI_HANDLES_H
+
+#include "agent/mpi/library.h"
+
+enum handle_kind {
+    HANDLE_COMMUNICATOR = 1,
+    HANDLE_REQUEST,
+    HANDLE_MEMBERS, /* counts the communicators that have had one fingerprint */
+};
+
+struct handle {
+    uint64_t key;
+    uint8_t kind;
+    bool is_send, is_persistent, has_two_sides;
+    struct mpi_facts facts; /* `collective` is the count that handles_advance keeps */
+    uintptr_t communicator; /* of a request */
+    int size, own_rank;     /* of a communicator */
+};
+
+/*
+ * False where there is no room. MPI may give a request's handle to another thread before we have
+ * heard of its end, so a key may be there twice; the older is found first.
+ */
+bool handles_add(const struct handle *handle);
+bool handles_find(enum handle_kind kind, uint64_t key, struct handle *found);
+/* Finds it, and then adds one to its count. */
+bool handles_advance(enum handle_kind kind, uint64_t key, struct handle *found);
+void handles_remove(enum handle_kind kind, uint64_t key);
+
+#endif

@@ -1,0 +1,15 @@
+/* A message is sent when its call begins, and received when the call that completes it ends. */
+#ifndef KYMOPROF_AGENT_MPI_MESSAGES_H
+#define KYMOPROF_AGENT_MPI_MESSAGES_H
+
+#include "agent/mpi/call.h"
+
+/* Before the call: copies its requests, and supplies statuses where the program wants none. */
+void messages_prepare(struct call *call);
+/* Whether a poll found something. */
+bool messages_have_moved(const struct call *call, int result);
+/* After it has succeeded. */
+void messages_note(struct call *call);
+void messages_release(struct call *call, int result);
+
+#endif

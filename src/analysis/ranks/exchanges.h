@@ -1,0 +1,21 @@
+/* Steps through the time that ranks spend on each other: MPI's calls, then NCCL's kernels. */
+#ifndef KYMOPROF_ANALYSIS_RANKS_EXCHANGES_H
+#define KYMOPROF_ANALYSIS_RANKS_EXCHANGES_H
+
+#include "analysis/ranks/members.h"
+
+struct exchange {
+    uint32_t member, name;
+    bool is_kernel, is_rooted;
+    bool is_unfinished; /* and then it lasts until its source's end */
+    int64_t start_ns, duration_ns;
+    int64_t communicator, collective; /* VALUE_NULL unless it is a collective of MPI */
+};
+
+/* False stops the steps, and means that memory ran out. */
+typedef bool exchange_taker(void *context, const struct exchange *exchange);
+
+bool exchanges_visit(const struct summary_request *request, const struct members *members,
+                     exchange_taker *take, void *context, struct error *err);
+
+#endif

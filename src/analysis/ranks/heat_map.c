@@ -1,0 +1,260 @@
+/*
+ * Each rank's busy time in each iteration: its length, less the time in MPI and NCCL. Lengths alone
+ * would hide a slow rank, as the others' waiting evens them out.
+ */
+#include <inttypes.h>
+
+#include "analysis/ranks/exchanges.h"
+#include "base/number_list.h"
+
+enum {
+    TEXT_ROWS = 12,
+    TEXT_COLUMNS = 48,
+    DRAWN_ROWS = 32,
+    DRAWN_COLUMNS = 150,
+};
+
+struct step {
+    uint32_t member;
+    int64_t number, start_ns, duration_ns, busy_ns;
+};
+
+struct heat {
+    const struct summary_request *request;
+    struct members members;
+    ARRAY(struct step) steps; /* by member, then by start */
+    size_t *first_steps;      /* of each member, and one past the last */
+    int64_t median_ns, lowest_number;
+    uint64_t number_span;
+    /* A cell stands for a block of ranks and iterations, and shows the worst of them. */
+    size_t rows, columns, members_per_row;
+    uint64_t numbers_per_column;
+    const struct step *cells[DRAWN_ROWS * DRAWN_COLUMNS];
+};
+
+static int compare_steps(const void *left, const void *right)
+{
+    const struct step *a = left, *b = right;
+
+    return a->member != b->member ? COMPARE(a->member, b->member)
+                                  : COMPARE(a->start_ns, b->start_ns);
+}
+
+static bool load_steps(struct heat *heat, struct error *err)
+{
+    struct events rows;
+    bool ok = true;
+
+    events_begin(&rows, heat->request->report, &heat->request->filter, TABLE_ITERATIONS,
+                 ~COLUMN_BIT(COLUMN_KEY));
+    while (ok && heat->members.all.count > 1 && events_next(&rows)) {
+        int64_t duration_ns = events_value(&rows, ITERATION_DURATION);
+        struct step step = {member_of_event(&heat->members, &rows),
+                            events_value(&rows, ITERATION_NUMBER),
+                            events_value(&rows, ITERATION_START), duration_ns, duration_ns};
+
+        ok = step.member == NO_MEMBER || step.number < 0 || ARRAY_PUSH(&heat->steps, step);
+    }
+    ARRAY_SORT(&heat->steps, compare_steps);
+    heat->first_steps = ok ? calloc(heat->members.all.count + 1, sizeof(size_t)) : NULL;
+    for (size_t member = 0, i = 0; heat->first_steps && member <= heat->members.all.count;
+         member++) {
+        while (i < heat->steps.count && heat->steps.items[i].member < member)
+            i++;
+        heat->first_steps[member] = i;
+    }
+    return events_end(&rows, err) && (heat->first_steps || error_no_memory(err));
+}
+
+static bool subtract_exchange(void *context, const struct exchange *exchange)
+{
+    struct heat *heat = context;
+    size_t first = heat->first_steps[exchange->member], low = first;
+
+    for (size_t high = heat->first_steps[exchange->member + 1]; low < high;) {
+        size_t middle = low + (high - low) / 2;
+
+        if (heat->steps.items[middle].start_ns <= exchange->start_ns)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+
+    struct step *step = low > first ? &heat->steps.items[low - 1] : NULL;
+
+    if (step && step->busy_ns > 0) {
+        int64_t left_ns =
+            value_subtract(step->duration_ns, value_subtract(exchange->start_ns, step->start_ns));
+
+        step->busy_ns = MAX(step->busy_ns - MIN(exchange->duration_ns, MAX(left_ns, 0)), 0);
+    }
+    return true;
+}
+
+static int compare_times(const void *left, const void *right)
+{
+    return COMPARE(*(const int64_t *)left, *(const int64_t *)right);
+}
+
+static bool measure(struct heat *heat, struct error *err)
+{
+    ARRAY(int64_t) times = {0};
+    int64_t highest = 0;
+
+    if (!ARRAY_RESERVE(&times, heat->steps.count + 1))
+        return error_no_memory(err);
+    heat->lowest_number = INT64_MAX;
+    for (size_t i = 0; i < heat->steps.count; i++) {
+        const struct step *step = &heat->steps.items[i];
+
+        if (step->busy_ns != VALUE_NULL)
+            times.items[times.count++] = step->busy_ns;
+        heat->lowest_number = MIN(heat->lowest_number, step->number);
+        highest = MAX(highest, step->number);
+    }
+    ARRAY_SORT(&times, compare_times);
+    heat->median_ns = times.count > 0 ? times.items[(times.count - 1) / 2] : 0;
+    heat->number_span = (uint64_t)(highest - heat->lowest_number);
+    free(times.items);
+    return true;
+}
+
+static void fill_cells(struct heat *heat, size_t most_rows, size_t most_columns)
+{
+    if (heat->steps.count == 0)
+        return;
+    heat->members_per_row = (heat->members.all.count - 1) / most_rows + 1;
+    heat->rows = (heat->members.all.count - 1) / heat->members_per_row + 1;
+    heat->numbers_per_column = heat->number_span / most_columns + 1;
+    heat->columns = heat->number_span / heat->numbers_per_column + 1;
+    for (size_t i = 0; i < heat->steps.count; i++) {
+        const struct step *step = &heat->steps.items[i];
+        const struct step **cell =
+            &heat->cells[step->member / heat->members_per_row * heat->columns +
+                         (uint64_t)(step->number - heat->lowest_number) / heat->numbers_per_column];
+
+        /* One that never ended is the worst, and its VALUE_NULL the largest without a sign. */
+        if (!*cell || (uint64_t)step->busy_ns > (uint64_t)(*cell)->busy_ns)
+            *cell = step;
+    }
+}
+
+/* Free its text. */
+static struct number_list ranks_of_row(const struct heat *heat, size_t row)
+{
+    struct number_list list = {0};
+
+    for (size_t i = row * heat->members_per_row;
+         i < MIN((row + 1) * heat->members_per_row, heat->members.all.count); i++)
+        number_list_add(&list, heat->members.all.items[i].rank);
+    number_list_finish(&list);
+    return list;
+}
+
+static char shade_of(const struct heat *heat, const struct step *step)
+{
+    if (!step || step->busy_ns == VALUE_NULL)
+        return step ? '?' : '_';
+
+    double times = (double)step->busy_ns / (double)MAX(heat->median_ns, 1);
+
+    return ".:o#"[(times > 1.1) + (times > 1.5) + (times > 2)];
+}
+
+static void write_strips(struct heat *heat)
+{
+    struct sink *sink = heat->request->sink;
+    struct error heading;
+
+    fill_cells(heat, heat->request->brief ? TEXT_ROWS : DRAWN_ROWS, TEXT_COLUMNS);
+    error_set(&heading, "iterations %" PRId64 "-%" PRIu64, heat->lowest_number,
+              (uint64_t)heat->lowest_number + heat->number_span);
+    sink->begin(sink,
+                (struct column[]){{"ranks", STYLE_NAME},
+                                  {"worst_ns", STYLE_DURATION},
+                                  {heat->rows > 0 ? heading.message : "iterations", STYLE_PLAIN}},
+                3);
+    for (size_t row = 0; row < heat->rows; row++) {
+        struct number_list ranks = ranks_of_row(heat, row);
+        char strip[TEXT_COLUMNS + 1] = "";
+        int64_t worst_ns = VALUE_NULL;
+
+        for (size_t column = 0; column < heat->columns; column++) {
+            const struct step *step = heat->cells[row * heat->columns + column];
+
+            strip[column] = shade_of(heat, step);
+            worst_ns = MAX(worst_ns, step ? step->busy_ns : VALUE_NULL);
+        }
+        sink->row(sink, (struct cell[]){cell_text(buffer_text(&ranks.text)), cell_integer(worst_ns),
+                                        cell_text(strip)});
+        buffer_free(&ranks.text);
+    }
+    if (heat->rows > 0)
+        sink->row(sink,
+                  (struct cell[]){cell_text("median"), cell_integer(heat->median_ns),
+                                  cell_text("over it by 10% is :  50% o  100% #  unfinished ?")});
+}
+
+static void write_step(const struct heat *heat, const struct step *step, size_t cell,
+                       const char *ranks)
+{
+    struct cell cells[] = {
+        cell_integer(heat->members.all.items[step->member].rank),
+        cell_integer(step->number),
+        cell_integer(step->start_ns),
+        cell_integer(step->duration_ns),
+        cell_integer(step->busy_ns),
+        cell_if(step->busy_ns != VALUE_NULL, cell_percent(step->busy_ns, MAX(heat->median_ns, 1))),
+        cell_integer((int64_t)(cell / MAX(heat->columns, 1))),
+        cell_integer((int64_t)(cell % MAX(heat->columns, 1))),
+        cell_text(ranks),
+    };
+
+    heat->request->sink->row(heat->request->sink, cells);
+}
+
+static void write_steps(struct heat *heat, bool is_drawn)
+{
+    enum { DRAWING_COLUMNS = 3 };
+    static const struct column columns[] = {
+        {"rank", STYLE_PLAIN},       {"iteration", STYLE_PLAIN},
+        {"start_ns", STYLE_INSTANT}, {"duration_ns", STYLE_DURATION},
+        {"busy_ns", STYLE_DURATION}, {"of_median_percent", STYLE_PERCENT},
+        {"row", STYLE_PLAIN},        {"column", STYLE_PLAIN},
+        {"ranks", STYLE_NAME},
+    };
+
+    heat->request->sink->begin(heat->request->sink, columns,
+                               COUNT_OF(columns) - (is_drawn ? 0 : DRAWING_COLUMNS));
+    if (is_drawn)
+        fill_cells(heat, DRAWN_ROWS, DRAWN_COLUMNS);
+    for (size_t i = 0; !is_drawn && i < heat->steps.count; i++)
+        write_step(heat, &heat->steps.items[i], 0, NULL);
+    for (size_t row = 0; row < heat->rows; row++) {
+        struct number_list ranks = ranks_of_row(heat, row);
+
+        for (size_t cell = row * heat->columns; cell < (row + 1) * heat->columns; cell++) {
+            if (heat->cells[cell])
+                write_step(heat, heat->cells[cell], cell, buffer_text(&ranks.text));
+        }
+        buffer_free(&ranks.text);
+    }
+}
+
+bool summarize_heat_map(const struct summary_request *request, struct error *err)
+{
+    struct heat heat = {request};
+    bool ok = members_load(&heat.members, request->report, err) && load_steps(&heat, err) &&
+              (heat.steps.count == 0 ||
+               (exchanges_visit(request, &heat.members, subtract_exchange, &heat, err) &&
+                measure(&heat, err)));
+
+    if (ok && request->for_people && !request->for_viewer)
+        write_strips(&heat);
+    else if (ok)
+        write_steps(&heat, request->for_people);
+    members_free(&heat.members);
+    free(heat.steps.items);
+    free(heat.first_steps);
+    return ok;
+}

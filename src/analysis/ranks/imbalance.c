@@ -1,0 +1,219 @@
+/* The functions and kernels on which some rank spends more time than the others. */
+#include "analysis/function_name.h"
+#include "analysis/ranks/members.h"
+#include "base/text.h"
+
+enum {
+    BRIEF_ROWS = 8,
+    /* In brief, smaller parts of a rank's time are noise. */
+    LEAST_PART = 100,
+};
+
+struct spread {
+    const char *name;
+    bool is_kernel;
+    int64_t total_ns, min_ns, max_ns, excess_ns;
+    uint32_t member_count, max_member;
+};
+
+struct share {
+    size_t spread;
+    uint32_t member;
+    int64_t time_ns;
+};
+
+struct balance {
+    const struct summary_request *request;
+    struct members members;
+    ARRAY(struct spread) spreads;
+    struct map spread_by_name;
+    /* Only the current source's, so that memory does not grow with the ranks. */
+    ARRAY(struct share) shares;
+    struct map share_by_name;
+    size_t source;
+    int64_t total_ns[2];      /* of functions, and of kernels */
+    uint32_t active_count[2]; /* the members that have any of these */
+    uint8_t *is_active;       /* a bit for each of the two */
+};
+
+static void fold_shares(struct balance *balance)
+{
+    for (size_t i = 0; i < balance->shares.count; i++) {
+        const struct share *share = &balance->shares.items[i];
+        struct spread *spread = &balance->spreads.items[share->spread];
+        unsigned bit = 1u << spread->is_kernel;
+
+        spread->member_count++;
+        spread->total_ns = value_add(spread->total_ns, share->time_ns);
+        spread->min_ns = MIN(spread->min_ns, share->time_ns);
+        if (share->time_ns > spread->max_ns) {
+            spread->max_ns = share->time_ns;
+            spread->max_member = share->member;
+        }
+        balance->total_ns[spread->is_kernel] =
+            value_add(balance->total_ns[spread->is_kernel], share->time_ns);
+        balance->active_count[spread->is_kernel] += !(balance->is_active[share->member] & bit);
+        balance->is_active[share->member] |= (uint8_t)bit;
+    }
+    balance->shares.count = 0;
+    map_free(&balance->share_by_name);
+}
+
+static bool add_time(struct balance *balance, const struct events *events, uint32_t name,
+                     int64_t time_ns)
+{
+    uint32_t member = member_of_event(&balance->members, events);
+    bool is_kernel = events->scan.table == TABLE_KERNELS;
+
+    if (member == NO_MEMBER || time_ns <= 0)
+        return true;
+    if (events->scan.source != balance->source && !balance->members.spans_sources)
+        fold_shares(balance);
+    balance->source = events->scan.source;
+
+    size_t share = map_get(&balance->share_by_name, name, member);
+
+    if (!share) {
+        size_t spread = map_get(&balance->spread_by_name, name, is_kernel);
+        struct spread added = {report_text(balance->request->report, name), is_kernel,
+                               .min_ns = INT64_MAX};
+
+        if (!spread &&
+            (!ARRAY_PUSH(&balance->spreads, added) ||
+             !map_put(&balance->spread_by_name, name, is_kernel, spread = balance->spreads.count)))
+            return false;
+        if (!ARRAY_PUSH(&balance->shares, (struct share){spread - 1, member}) ||
+            !map_put(&balance->share_by_name, name, member, share = balance->shares.count))
+            return false;
+    }
+    balance->shares.items[share - 1].time_ns =
+        value_add(balance->shares.items[share - 1].time_ns, time_ns);
+    return true;
+}
+
+/* The name of the call of MPI that a function is, or 0. */
+static uint32_t mpi_call_of(struct report *report, uint32_t function)
+{
+    const char *name = report_text(report, function);
+
+    if (name && text_starts_with(name, "PMPI_"))
+        return report_name(report, name + 1);
+    return name && text_starts_with(name, "MPI_") ? function : 0;
+}
+
+static bool add_functions(struct balance *balance, struct error *err)
+{
+    struct report *report = balance->request->report;
+    uint32_t stack_count = report_stack_count(report), cpu = report_name(report, "cpu");
+    /* All that runs inside a call of MPI is that call's, as its insides tell only how it waits. */
+    uint32_t *calls = calloc((size_t)stack_count + 1, sizeof *calls);
+    struct events samples;
+    bool ok = calls != NULL;
+
+    for (uint32_t stack = 1; ok && stack <= stack_count; stack++) {
+        uint32_t outer = calls[report_stack_parent(report, stack)];
+
+        calls[stack] =
+            outer ? outer : mpi_call_of(report, report_stack_frame(report, stack)->function);
+    }
+    events_begin(&samples, report, &balance->request->filter, TABLE_SAMPLES,
+                 COLUMN_BIT(SAMPLE_THREAD) | COLUMN_BIT(SAMPLE_KIND) |
+                     COLUMN_BIT(SAMPLE_WEIGHT_NS) | COLUMN_BIT(SAMPLE_STACK));
+    while (ok && events_next(&samples)) {
+        uint32_t stack = (uint32_t)events_value(&samples, SAMPLE_STACK);
+
+        ok = events_value(&samples, SAMPLE_KIND) != cpu ||
+             add_time(balance, &samples,
+                      calls[stack] ? calls[stack] : report_stack_frame(report, stack)->function,
+                      events_value(&samples, SAMPLE_WEIGHT_NS));
+    }
+    fold_shares(balance);
+    free(calls);
+    return events_end(&samples, err) && (ok || error_no_memory(err));
+}
+
+static bool add_kernels(struct balance *balance, struct error *err)
+{
+    struct report *report = balance->request->report;
+    struct map names = {0};
+    struct events kernels;
+    bool ok = true;
+
+    events_begin(&kernels, report, &balance->request->filter, TABLE_KERNELS,
+                 COLUMN_BIT(KERNEL_PROCESS) | COLUMN_BIT(KERNEL_DURATION) |
+                     COLUMN_BIT(KERNEL_NAME));
+    while (ok && events_next(&kernels))
+        ok = add_time(
+            balance, &kernels,
+            function_name_remembered(report, &names, (uint32_t)events_value(&kernels, KERNEL_NAME)),
+            events_value(&kernels, KERNEL_DURATION));
+    fold_shares(balance);
+    map_free(&names);
+    return events_end(&kernels, err) && (ok || error_no_memory(err));
+}
+
+static int compare_spreads(const void *left, const void *right)
+{
+    const struct spread *a = left, *b = right;
+
+    return a->excess_ns != b->excess_ns ? COMPARE(b->excess_ns, a->excess_ns)
+                                        : summary_compare_text(a->name, b->name);
+}
+
+static void write_spreads(struct balance *balance)
+{
+    static const struct column columns[] = {
+        {"excess_ns", STYLE_DURATION}, {"max_rank", STYLE_PLAIN},  {"max_ns", STYLE_DURATION},
+        {"mean_ns", STYLE_DURATION},   {"min_ns", STYLE_DURATION}, {"kind", STYLE_PLAIN},
+        {"name", STYLE_FUNCTION},
+    };
+    const struct summary_request *request = balance->request;
+    size_t shown = 0;
+
+    for (size_t i = 0; i < balance->spreads.count; i++) {
+        struct spread *spread = &balance->spreads.items[i];
+
+        spread->excess_ns = value_subtract(
+            spread->max_ns, spread->total_ns / balance->active_count[spread->is_kernel]);
+    }
+    ARRAY_SORT(&balance->spreads, compare_spreads);
+    request->sink->begin(request->sink, columns, COUNT_OF(columns));
+    for (size_t i = 0; i < balance->spreads.count; i++) {
+        const struct spread *spread = &balance->spreads.items[i];
+        uint32_t count = balance->active_count[spread->is_kernel];
+        struct cell cells[] = {
+            cell_integer(spread->excess_ns),
+            cell_integer(balance->members.all.items[spread->max_member].rank),
+            cell_integer(spread->max_ns),
+            cell_integer(spread->total_ns / count),
+            cell_integer(spread->member_count < count ? 0 : spread->min_ns),
+            cell_text(spread->is_kernel ? "kernel" : "function"),
+            cell_text(spread->name),
+        };
+
+        if (!request->brief ||
+            (spread->excess_ns > balance->total_ns[spread->is_kernel] / count / LEAST_PART &&
+             shown++ < BRIEF_ROWS))
+            request->sink->row(request->sink, cells);
+    }
+}
+
+bool summarize_imbalance(const struct summary_request *request, struct error *err)
+{
+    struct balance balance = {request};
+    bool ok = members_load(&balance.members, request->report, err);
+
+    if (ok && balance.members.all.count > 1) {
+        balance.is_active = calloc(balance.members.all.count, 1);
+        ok = balance.is_active ? add_functions(&balance, err) && add_kernels(&balance, err)
+                               : error_no_memory(err);
+    }
+    if (ok)
+        write_spreads(&balance);
+    members_free(&balance.members);
+    free(balance.spreads.items);
+    free(balance.shares.items);
+    free(balance.is_active);
+    map_free(&balance.spread_by_name);
+    return ok;
+}

@@ -1,0 +1,230 @@
+#include "analysis/ranks/meetings.h"
+
+#include "analysis/ranks/exchanges.h"
+
+struct matching {
+    struct meetings *meetings;
+    struct report *report;
+    struct map by_number;
+    ARRAY(struct exchange) kernels;
+    bool has_one_clock;
+    int64_t clock_error_ns;
+};
+
+static void judge_clocks(struct matching *matching)
+{
+    size_t count = report_source_count(matching->report);
+
+    matching->has_one_clock = true;
+    for (size_t i = 0; count > 1 && i < count; i++) {
+        int64_t error_ns = report_source(matching->report, i)->clock_error_ns;
+
+        matching->has_one_clock &= error_ns != VALUE_NULL;
+        matching->clock_error_ns = MAX(matching->clock_error_ns, error_ns);
+    }
+}
+
+static int64_t mark_of(const struct matching *matching, const struct exchange *part)
+{
+    return matching->has_one_clock ? part->start_ns : -part->duration_ns;
+}
+
+static struct meeting *meeting_of(struct matching *matching, const struct exchange *part)
+{
+    size_t place =
+        map_get(&matching->by_number, (uint64_t)part->communicator, (uint64_t)part->collective);
+
+    return place ? &matching->meetings->all.items[place - 1] : NULL;
+}
+
+static bool add_part(struct matching *matching, const struct exchange *part)
+{
+    struct meetings *meetings = matching->meetings;
+    uint64_t communicator = (uint64_t)part->communicator, number = (uint64_t)part->collective;
+    struct meeting *meeting = meeting_of(matching, part);
+
+    if (!meeting) {
+        if (!ARRAY_PUSH(&meetings->all,
+                        (struct meeting){part->communicator, part->collective, INT64_MAX, INT64_MIN,
+                                         .name = part->name}) ||
+            !map_put(&matching->by_number, communicator, number, meetings->all.count))
+            return false;
+        meeting = &meetings->all.items[meetings->all.count - 1];
+    }
+    meeting->member_count++;
+    meeting->unfinished_count += part->is_unfinished;
+    meeting->start_ns = MIN(meeting->start_ns, part->start_ns);
+    if (mark_of(matching, part) >= meeting->last_mark_ns) {
+        meeting->last_mark_ns = mark_of(matching, part);
+        meeting->last_member = part->member;
+    }
+    return map_get(&meetings->reached, communicator, part->member) > number ||
+           map_put(&meetings->reached, communicator, part->member, number + 1);
+}
+
+static bool is_numbered(const struct exchange *exchange)
+{
+    return exchange->collective >= 0 && (exchange->is_kernel || exchange->communicator >= 0);
+}
+
+static bool gather(void *context, const struct exchange *exchange)
+{
+    struct matching *matching = context;
+
+    if (!exchange->is_kernel)
+        return !is_numbered(exchange) || add_part(matching, exchange);
+    return strstr(report_text(matching->report, exchange->name), "SendRecv") ||
+           ARRAY_PUSH(&matching->kernels, *exchange);
+}
+
+static int compare_kernels(const void *left, const void *right)
+{
+    const struct exchange *a = left, *b = right;
+    int order = a->name != b->name ? COMPARE(a->name, b->name) : COMPARE(a->member, b->member);
+
+    return order ? order : COMPARE(a->start_ns, b->start_ns);
+}
+
+/* Numbers the kernels of one name, and returns how many those are. */
+static size_t number_kernels(struct matching *matching, struct exchange *kernels, size_t available)
+{
+    int64_t fewest = INT64_MAX, most = 0;
+    size_t count = 0;
+
+    for (; count < available && kernels[count].name == kernels[0].name; count++) {
+        struct exchange *kernel = &kernels[count];
+
+        kernel->communicator = -1 - (int64_t)kernel->name;
+        kernel->collective =
+            count > 0 && kernel[-1].member == kernel->member ? kernel[-1].collective + 1 : 0;
+        if (count + 1 == available || kernel[1].name != kernel->name ||
+            kernel[1].member != kernel->member) {
+            fewest = MIN(fewest, kernel->collective);
+            most = MAX(most, kernel->collective);
+        }
+    }
+    if (fewest != most)
+        report_warn(matching->report,
+                    "the ranks ran different numbers of some NCCL kernels, which are matched by "
+                    "their order; %s",
+                    matching->has_one_clock ? "waits may be missed" : "those are left out");
+    for (size_t i = 0; fewest != most && !matching->has_one_clock && i < count; i++)
+        kernels[i].collective = VALUE_NULL;
+    return count;
+}
+
+static bool match_kernels(struct matching *matching)
+{
+    struct exchange *kernels = matching->kernels.items;
+    size_t count = matching->kernels.count;
+    bool ok = true;
+
+    ARRAY_SORT(&matching->kernels, compare_kernels);
+    for (size_t i = 0; i < count;)
+        i += number_kernels(matching, kernels + i, count - i);
+    for (size_t i = 0; ok && i < count; i++)
+        ok = !is_numbered(&kernels[i]) || add_part(matching, &kernels[i]);
+    return ok;
+}
+
+uint32_t meetings_next_absent(const struct meetings *meetings, const struct meeting *meeting,
+                              uint32_t from)
+{
+    for (uint32_t member = from;
+         meeting->unfinished_count > 0 && member < meetings->members.all.count; member++) {
+        uint64_t reached = map_get(&meetings->reached, (uint64_t)meeting->communicator, member);
+
+        if (reached <= (uint64_t)meeting->number && (reached > 0 || meeting->communicator == 0))
+            return member;
+    }
+    return NO_MEMBER;
+}
+
+static void blame_the_absent(struct matching *matching)
+{
+    for (size_t i = 0; i < matching->meetings->all.count; i++) {
+        struct meeting *meeting = &matching->meetings->all.items[i];
+        uint32_t absent = meetings_next_absent(matching->meetings, meeting, 0);
+
+        if (absent != NO_MEMBER) {
+            meeting->last_member = absent;
+            meeting->last_mark_ns = INT64_MAX;
+        }
+    }
+}
+
+/* One that left before the last came, as from a broadcast, did not wait for it. */
+static int64_t wait_of(const struct matching *matching, const struct meeting *meeting,
+                       const struct exchange *part)
+{
+    if (meeting->last_mark_ns == INT64_MAX)
+        return part->is_unfinished ? part->duration_ns : 0;
+
+    int64_t lead_ns = value_subtract(meeting->last_mark_ns, mark_of(matching, part));
+
+    if (!matching->has_one_clock)
+        return part->is_rooted ? 0 : lead_ns;
+    return value_subtract(lead_ns, part->duration_ns) <= matching->clock_error_ns
+               ? MIN(lead_ns, part->duration_ns)
+               : 0;
+}
+
+static bool add_wait(void *context, const struct exchange *part)
+{
+    struct matching *matching = context;
+    struct meeting *meeting = is_numbered(part) ? meeting_of(matching, part) : NULL;
+
+    if (meeting) {
+        int64_t wait_ns = wait_of(matching, meeting, part);
+        int64_t *own_ns = &matching->meetings->waited_ns[part->member];
+
+        meeting->waited_ns = value_add(meeting->waited_ns, wait_ns);
+        *own_ns = value_add(*own_ns, wait_ns);
+    }
+    return true;
+}
+
+static int compare_meetings(const void *left, const void *right)
+{
+    const struct meeting *a = left, *b = right;
+    int order = COMPARE(b->unfinished_count > 0, a->unfinished_count > 0);
+
+    order = order ? order : COMPARE(b->waited_ns, a->waited_ns);
+    return order ? order : COMPARE(a->start_ns, b->start_ns);
+}
+
+bool meetings_load(struct meetings *meetings, const struct summary_request *request,
+                   struct error *err)
+{
+    struct matching matching = {meetings, request->report};
+
+    *meetings = (struct meetings){0};
+    if (!members_load(&meetings->members, request->report, err))
+        return false;
+    if (!(meetings->waited_ns = calloc(meetings->members.all.count + 1, sizeof(int64_t))))
+        return error_no_memory(err);
+    if (meetings->members.all.count < 2)
+        return true;
+    judge_clocks(&matching);
+
+    bool ok = exchanges_visit(request, &meetings->members, gather, &matching, err) &&
+              (match_kernels(&matching) || error_no_memory(err));
+
+    blame_the_absent(&matching);
+    ok = ok && (meetings->all.count == 0 ||
+                exchanges_visit(request, &meetings->members, add_wait, &matching, err));
+    for (size_t i = 0; ok && i < matching.kernels.count; i++)
+        add_wait(&matching, &matching.kernels.items[i]);
+    ARRAY_SORT(&meetings->all, compare_meetings);
+    map_free(&matching.by_number);
+    free(matching.kernels.items);
+    return ok;
+}
+
+void meetings_free(struct meetings *meetings)
+{
+    members_free(&meetings->members);
+    free(meetings->all.items);
+    free(meetings->waited_ns);
+    map_free(&meetings->reached);
+}

@@ -1,0 +1,184 @@
+/* Each rank's fate and time, and the ranks that should be there and are not. */
+#include "analysis/columns.h"
+#include "analysis/ranks/exchanges.h"
+#include "base/number_list.h"
+#include "report/roster.h"
+
+enum fact {
+    RANK,
+    HOST,
+    STATE,
+    EXIT_STATUS,
+    DURATION,
+    CPU,
+    MPI,
+    NCCL,
+    CLOCK_ERROR,
+    DETAIL,
+    FACT_COUNT
+};
+
+struct rank_total {
+    int64_t cpu_ns, mpi_ns, nccl_ns;
+    int64_t start_ns, end_ns, exit_status;
+};
+
+struct ranking {
+    const struct summary_request *request;
+    struct members members;
+    struct rank_total *totals;
+    struct roster roster;
+    uint32_t measured; /* a COLUMN_BIT for each fact that any rank has */
+    struct shown_columns shown;
+};
+
+static bool add_exchange(void *context, const struct exchange *exchange)
+{
+    struct ranking *ranking = context;
+    struct rank_total *total = &ranking->totals[exchange->member];
+    int64_t *sum_ns = exchange->is_kernel ? &total->nccl_ns : &total->mpi_ns;
+
+    *sum_ns = value_add(MAX(*sum_ns, 0), exchange->duration_ns);
+    ranking->measured |= COLUMN_BIT(exchange->is_kernel ? NCCL : MPI);
+    return true;
+}
+
+static bool add_samples(struct ranking *ranking, struct error *err)
+{
+    uint32_t cpu = report_name(ranking->request->report, "cpu");
+    struct events samples;
+
+    events_begin(&samples, ranking->request->report, &ranking->request->filter, TABLE_SAMPLES,
+                 COLUMN_BIT(SAMPLE_THREAD) | COLUMN_BIT(SAMPLE_KIND) |
+                     COLUMN_BIT(SAMPLE_WEIGHT_NS));
+    while (ranking->members.all.count > 0 && events_next(&samples)) {
+        uint32_t member = member_of_event(&ranking->members, &samples);
+        int64_t weight_ns = events_value(&samples, SAMPLE_WEIGHT_NS);
+
+        if (member == NO_MEMBER || events_value(&samples, SAMPLE_KIND) != cpu || weight_ns < 0)
+            continue;
+        ranking->totals[member].cpu_ns =
+            value_add(MAX(ranking->totals[member].cpu_ns, 0), weight_ns);
+        ranking->measured |= COLUMN_BIT(CPU);
+    }
+    return events_end(&samples, err);
+}
+
+/* A rank that is all of its source has that source's life; any other, that of its first process. */
+static void add_lives(struct ranking *ranking)
+{
+    const struct report *report = ranking->request->report;
+
+    for (size_t i = 0; i < ranking->members.all.count; i++) {
+        const struct member *member = &ranking->members.all.items[i];
+        const struct report_source *source = report_source(report, member->source);
+        const struct report_process *process = report_process(report, member->process);
+        struct rank_total *total = &ranking->totals[i];
+
+        *total = (struct rank_total){VALUE_NULL,       VALUE_NULL,     VALUE_NULL,
+                                     source->start_ns, source->end_ns, source->exit_status};
+        if (source->rank != member->rank) {
+            total->start_ns = MAX(process->start_ns, source->start_ns);
+            total->end_ns = process->end_ns == VALUE_NULL ? source->end_ns : process->end_ns;
+            total->exit_status = process->exit_status;
+        }
+        ranking->measured |= source->clock_error_ns != VALUE_NULL ? COLUMN_BIT(CLOCK_ERROR) : 0;
+    }
+}
+
+/* For people, all in one row. */
+static void write_missing(const struct ranking *ranking)
+{
+    const struct roster *roster = &ranking->roster;
+    struct cell cells[FACT_COUNT] = {
+        [STATE] = cell_text("missing"), [DETAIL] = cell_text(roster->cause.message)};
+    struct number_list list = {0};
+
+    for (int64_t task = -1; (task = roster_next_missing(roster, task + 1)) >= 0;) {
+        cells[RANK] = cell_integer(task);
+        if (ranking->request->for_people)
+            number_list_add(&list, task);
+        else
+            columns_row(&ranking->shown, cells);
+    }
+    if (list.count > 0) {
+        cells[RANK] = cell_text(number_list_finish(&list));
+        columns_row(&ranking->shown, cells);
+    }
+    buffer_free(&list.text);
+}
+
+static void write_present(const struct ranking *ranking, bool are_troubled)
+{
+    for (size_t i = 0; i < ranking->members.all.count; i++) {
+        const struct member *member = &ranking->members.all.items[i];
+        const struct report_source *source =
+            report_source(ranking->request->report, member->source);
+        const struct rank_total *total = &ranking->totals[i];
+        struct cell cells[FACT_COUNT] = {
+            [RANK] = cell_integer(member->rank),
+            [HOST] = summary_name(ranking->request, source->host),
+            [STATE] = cell_text(source->complete ? "complete" : "incomplete"),
+            [EXIT_STATUS] = cell_integer(total->exit_status),
+            [DURATION] = cell_integer(value_subtract(total->end_ns, total->start_ns)),
+            [CPU] = cell_integer(total->cpu_ns),
+            [MPI] = cell_integer(total->mpi_ns),
+            [NCCL] = cell_integer(total->nccl_ns),
+            [CLOCK_ERROR] = cell_integer(source->clock_error_ns),
+        };
+
+        if (are_troubled == (!source->complete || total->exit_status > 0))
+            columns_row(&ranking->shown, cells);
+    }
+}
+
+static void write_ranks(struct ranking *ranking)
+{
+    static const struct column columns[FACT_COUNT] = {
+        [RANK] = {"rank", STYLE_PLAIN},
+        [HOST] = {"host", STYLE_NAME},
+        [STATE] = {"state", STYLE_PLAIN},
+        [EXIT_STATUS] = {"exit_status", STYLE_PLAIN},
+        [DURATION] = {"duration_ns", STYLE_DURATION},
+        [CPU] = {"cpu_ns", STYLE_DURATION},
+        [MPI] = {"mpi_ns", STYLE_DURATION},
+        [NCCL] = {"nccl_ns", STYLE_DURATION},
+        [CLOCK_ERROR] = {"clock_error_ns", STYLE_DURATION},
+        [DETAIL] = {"detail", STYLE_PROSE},
+    };
+    const uint32_t optional = COLUMN_BIT(CPU) | COLUMN_BIT(MPI) | COLUMN_BIT(NCCL) |
+                              COLUMN_BIT(CLOCK_ERROR) | COLUMN_BIT(DETAIL);
+    bool lacks_some = roster_next_missing(&ranking->roster, 0) >= 0;
+
+    /* In brief, a warning has told the cause. */
+    ranking->measured |= lacks_some && !ranking->request->brief ? COLUMN_BIT(DETAIL) : 0;
+    ranking->shown =
+        columns_begin(ranking->request, columns, FACT_COUNT, optional & ~ranking->measured);
+    if (ranking->request->brief && ranking->members.all.count < 2 &&
+        !(lacks_some && report_source(ranking->request->report, 0)->is_gathered))
+        return;
+    write_missing(ranking);
+    write_present(ranking, true);
+    write_present(ranking, false);
+}
+
+bool summarize_ranks(const struct summary_request *request, struct error *err)
+{
+    struct ranking ranking = {request};
+    bool ok = members_load(&ranking.members, request->report, err);
+
+    ranking.totals = ok ? calloc(ranking.members.all.count + 1, sizeof *ranking.totals) : NULL;
+    if (ok && ranking.totals && roster_load(&ranking.roster, request->report)) {
+        add_lives(&ranking);
+        ok = add_samples(&ranking, err) &&
+             exchanges_visit(request, &ranking.members, add_exchange, &ranking, err);
+    } else {
+        ok = error_no_memory(err);
+    }
+    if (ok)
+        write_ranks(&ranking);
+    map_free(&ranking.roster.present);
+    free(ranking.totals);
+    members_free(&ranking.members);
+    return ok;
+}

@@ -1,0 +1,26 @@
+/* Sets of whole numbers, written as "0-3,8,16-63:8", where the last is every eighth. */
+#ifndef KYMOPROF_BASE_NUMBER_LIST_H
+#define KYMOPROF_BASE_NUMBER_LIST_H
+
+#include "base/buffer.h"
+
+bool number_list_is_valid(const char *list);
+/* The lowest that is at least `from`, or INT64_MAX. */
+int64_t number_list_next(const char *list, int64_t from);
+
+static inline bool number_list_has(const char *list, int64_t number)
+{
+    return number_list_next(list, number) == number;
+}
+
+/* Writes ascending numbers as such a list, of limited length. A zeroed one is empty. */
+struct number_list {
+    struct buffer text;
+    int64_t count, first, last; /* those two of the run that is not yet written */
+};
+
+void number_list_add(struct number_list *list, int64_t number);
+/* Call it once, and free `text` afterwards. */
+const char *number_list_finish(struct number_list *list);
+
+#endif

@@ -1,0 +1,21 @@
+/* A command line that is being put together. A zeroed one is empty. */
+#ifndef KYMOPROF_BASE_WORDS_H
+#define KYMOPROF_BASE_WORDS_H
+
+#include "base/array.h"
+#include "base/buffer.h"
+
+struct words {
+    ARRAY(char *) all; /* a NULL follows the last */
+    bool failed;       /* memory ran out */
+};
+
+void words_add(struct words *words, const char *word);
+/* `list` ends with NULL, or is NULL. */
+void words_add_all(struct words *words, char *const *list);
+/* Splits at spaces and heeds quotes as a shell does, but expands nothing. False at an open quote.
+ */
+bool words_add_split(struct words *words, const char *line);
+void words_free(struct words *words);
+
+#endif

@@ -1,0 +1,193 @@
+#include "cli/record/closing.h"
+
+#include <signal.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+
+#include "base/text.h"
+#include "cli/command.h"
+#include "cli/message.h"
+#include "collect/log.h"
+#include "os/file.h"
+#include "report/scan.h"
+
+int closing_fail(const struct error *err)
+{
+    say("%s", err->message);
+    log_line("failed: %s", err->message);
+    return EXIT_OUR_FAILURE;
+}
+
+/* True if the report is whole. */
+static bool tell_of_failures(const struct supervision *supervision)
+{
+    const struct recorder_status *status = &supervision->status;
+    const char *path = supervision->output->path;
+    int death = supervision->recorder_wait_status;
+
+    if (status->write_failure)
+        say("warning: %s is incomplete: writing failed after %s (%s), and the rest of the run was lost",
+            path, text_bytes((double)status->written_bytes).text, strerror(status->write_failure));
+    else if (supervision->abandoned)
+        say("warning: %s is incomplete until the recorder has finished writing it", path);
+    else if (death)
+        say("warning: %s is incomplete: the recorder died (%s), and it holds the run until then",
+            path, WIFSIGNALED(death) ? strsignal(WTERMSIG(death)) : "--log FILE would tell why");
+    return !status->write_failure && !supervision->abandoned && !death;
+}
+
+static void say_what_is_missing(const struct supervision *supervision)
+{
+    for (int id = 0; id < COLLECTOR_COUNT; id++) {
+        const struct coverage *coverage = &supervision->status.coverage[id];
+
+        if (coverage->status != COVERAGE_COLLECTED)
+            say("%s is %s: %s", collector_name(id), coverage_status_name(coverage->status),
+                coverage->detail);
+    }
+}
+
+static bool worked(const struct supervision *supervision, int id)
+{
+    return (supervision->options->traced & COLLECTOR_BIT(id)) && !supervision->options->launcher &&
+           supervision->status.coverage[id].status != COVERAGE_UNAVAILABLE;
+}
+
+static void summarize(const struct supervision *supervision)
+{
+    const struct recorder_status *status = &supervision->status;
+    struct buffer counts = {0};
+
+    buffer_add_text(&counts, supervision->options->launcher
+                                 ? text_quantity(status->ranks, "rank", "ranks").text
+                                 : text_quantity(status->processes, "process", "processes").text);
+    if (worked(supervision, COLLECTOR_CPU))
+        buffer_printf(&counts, ", %s", text_quantity(status->samples, "sample", "samples").text);
+    if (worked(supervision, COLLECTOR_HEAP))
+        buffer_printf(&counts, ", %s",
+                      text_quantity(status->allocations, "allocation", "allocations").text);
+    if (status->ranges > 0)
+        buffer_printf(&counts, ", %s", text_quantity(status->ranges, "range", "ranges").text);
+    if (status->kernels > 0)
+        buffer_printf(&counts, ", %s", text_quantity(status->kernels, "kernel", "kernels").text);
+    say("wrote %s (%s): %s, %s", supervision->output->path,
+        text_bytes((double)status->written_bytes).text,
+        text_duration(status->end_ns - status->start_ns).text, buffer_text(&counts));
+    say_what_is_missing(supervision);
+    buffer_free(&counts);
+}
+
+static void say_what_is_next(const char *path)
+{
+    struct buffer next = {0};
+
+    buffer_add_text(&next, "kymoprof stats");
+    text_add_shell_word(&next, path);
+    say("see the results with: %s", buffer_text(&next));
+    buffer_free(&next);
+}
+
+/* For each collector, how many ranks lack something, and the first one's word on it. */
+static void say_what_ranks_miss(struct report *report)
+{
+    struct {
+        int64_t count;
+        uint32_t status, detail;
+    } lacks[COLLECTOR_COUNT] = {0};
+    uint32_t collected = report_name(report, coverage_status_name(COVERAGE_COLLECTED));
+    struct scan scan;
+
+    scan_begin(&scan, report, TABLE_COVERAGE, ALL_COLUMNS);
+    while (scan_next(&scan)) {
+        int64_t *const *values = scan.batch.values;
+
+        for (int id = 0; id < COLLECTOR_COUNT; id++) {
+            for (size_t i = 0, name = report_name(report, collector_name(id)); i < scan.batch.rows;
+                 i++) {
+                if (values[COVERAGE_PROCESS][i] || (size_t)values[COVERAGE_COLLECTOR][i] != name ||
+                    values[COVERAGE_STATUS][i] == collected || lacks[id].count++ > 0)
+                    continue;
+                lacks[id].status = (uint32_t)values[COVERAGE_STATUS][i];
+                lacks[id].detail = (uint32_t)values[COVERAGE_DETAIL][i];
+            }
+        }
+    }
+    scan_end(&scan);
+    for (int id = 0; id < COLLECTOR_COUNT; id++) {
+        if (lacks[id].status && lacks[id].detail)
+            say("%s is %s in %s: %s", collector_name(id), report_text(report, lacks[id].status),
+                text_quantity(lacks[id].count, "rank", "ranks").text,
+                report_text(report, lacks[id].detail));
+    }
+}
+
+/* Only the report itself knows which ranks are missing. */
+static void tell_of_ranks(const char *path, bool is_quiet)
+{
+    struct path_list files = {0};
+    struct error err;
+    struct report *report = !output_is_stream(path) && path_list_add(&files, path, &err)
+                                ? report_open(path, &files, -1, 0, &err)
+                                : NULL;
+
+    if (report && !is_quiet)
+        say_what_ranks_miss(report);
+    for (size_t i = 0; report && report_warning(report, i); i++)
+        say("warning: %s", report_warning(report, i));
+    report_close(report);
+}
+
+int closing_end_as(int wait_status)
+{
+    sigset_t only;
+
+    if (!WIFSIGNALED(wait_status))
+        return WEXITSTATUS(wait_status);
+    /* Our core dump would replace the target's. */
+    prctl(PR_SET_DUMPABLE, 0);
+    signal(WTERMSIG(wait_status), SIG_DFL);
+    sigemptyset(&only);
+    sigaddset(&only, WTERMSIG(wait_status));
+    raise(WTERMSIG(wait_status));
+    sigprocmask(SIG_UNBLOCK, &only, NULL);
+    return 128 + WTERMSIG(wait_status); /* the first process of a container can't signal itself */
+}
+
+static bool requirements_were_met(const struct supervision *supervision, bool report_is_whole)
+{
+    unsigned unmet = report_is_whole ? supervision->status.unmet : ~0u;
+
+    unmet &= supervision->options->required_throughout;
+    for (int id = 0; id < COLLECTOR_COUNT; id++) {
+        if (unmet & COLLECTOR_BIT(id))
+            say("%s is required, but did not work throughout; see `kymoprof stats -r coverage`",
+                collector_name(id));
+    }
+    return unmet == 0;
+}
+
+int closing_conclude(const struct supervision *supervision, bool is_quiet)
+{
+    const char *path = supervision->output->path;
+    bool is_gathered = supervision->options->launcher, is_whole = tell_of_failures(supervision);
+
+    if (is_gathered && supervision->status.ranks == 0) {
+        say("no rank reported, so there is no report; see above for the launcher's reason, and "
+            "check that it waits for its job");
+        if (file_size_bytes(path) == 0 && !output_is_stream(path))
+            file_remove(path);
+        return supervision->target_wait_status ? closing_end_as(supervision->target_wait_status)
+                                               : EXIT_OUR_FAILURE;
+    }
+    is_quiet |= supervision->misplaced || !is_whole;
+    if (!is_quiet)
+        summarize(supervision);
+    if (is_gathered)
+        tell_of_ranks(path, is_quiet);
+    if (!is_quiet)
+        say_what_is_next(path);
+    if (!is_gathered && !requirements_were_met(supervision, is_whole))
+        return EXIT_OUR_FAILURE;
+    return closing_end_as(supervision->target_wait_status);
+}

@@ -1,0 +1,136 @@
+#include "base/number_list.h"
+#include "cli/connecting.h"
+#include "cli/record/closing.h"
+#include "cli/record/places.h"
+#include "cli/record/report_file.h"
+#include "collect/log.h"
+
+static bool open_log(struct arguments *arguments, const struct job *job, struct error *err)
+{
+    const char *pattern = argument_text(arguments, "log");
+    struct buffer path = {0};
+    bool numbered;
+    bool ok = !pattern || (job_expand_name(job, pattern, 1, &path, &numbered, err) &&
+                           log_open(buffer_text(&path), err));
+
+    for (const struct option *option = arguments->command->options; option->name; option++) {
+        if (argument_text(arguments, option->name))
+            log_line("option --%s %s", option->name, argument_text(arguments, option->name));
+    }
+    buffer_free(&path);
+    return ok;
+}
+
+static bool create_report(struct output *output, struct arguments *arguments,
+                          const struct supervision *supervision, struct error *err)
+{
+    struct job job = *supervision->job;
+
+    /* Then the report is of all that we start, whatever started us. */
+    if (supervision->options->launcher || argument_text(arguments, "ssh"))
+        job.rank.number = VALUE_NULL;
+    if (!report_file_create(output, argument_text(arguments, "output"), &job,
+                            argument_text(arguments, "force"), err))
+        return false;
+    return output->draft_path || !supervision->options->limits.keep_ns ||
+           error_set(err,
+                     "--keep-last has to replace the report now and then, and %s is no file; "
+                     "give -o one",
+                     output->path);
+}
+
+static int record_to_file(struct arguments *arguments, struct supervision *supervision)
+{
+    struct error err;
+
+    if (!create_report(supervision->output, arguments, supervision, &err))
+        return closing_fail(&err);
+    if (argument_text(arguments, "ssh"))
+        return record_over_ssh(arguments, supervision);
+    return record_on_this_host(arguments, supervision);
+}
+
+static int run(struct arguments *arguments)
+{
+    struct job job = job_from_environment();
+    struct record_options options;
+    struct output output = {.fd = -1};
+    struct supervision supervision = {.options = &options, .job = &job, .output = &output};
+    struct error err;
+
+    if (!record_options_read(arguments, &options, &err))
+        return command_misused(arguments->command, &err);
+    if (options.ranks && !options.launcher) {
+        if (job.rank.number == VALUE_NULL || argument_text(arguments, "ssh") || !options.program) {
+            error_set(&err, "--ranks chooses among a launcher's ranks; run `kymoprof record` under "
+                            "srun or mpirun, or give those to --launcher");
+            return command_misused(arguments->command, &err);
+        }
+        if (!number_list_has(options.ranks, job.rank.number))
+            return run_unrecorded(options.program);
+    }
+    if (!open_log(arguments, &job, &err))
+        return closing_fail(&err);
+
+    int code = argument_text(arguments, GATHERED_OPTION) ? record_as_rank(arguments, &supervision)
+                                                         : record_to_file(arguments, &supervision);
+
+    output_free(&output);
+    return code;
+}
+
+const struct command record_command = {
+    .name = "record",
+    .operands = "[--] PROGRAM [ARGS]",
+    .summary = "Run a program, or attach to one, and write a report",
+    .options =
+        (const struct option[]){
+            {'o', "output", "PATH",
+             "the report; report%n.kymo by default. %h is the host, %p our pid,\n"
+             "%r the rank, %j the job, %n the first free number, %q{VAR} a variable"},
+            {'f', "force", NULL, "replace the report if it exists"},
+            {'t', "trace", "LIST",
+             "the collectors to run: cpu, python, nvtx, cuda, opencl, power and mpi by\n"
+             "default, and heap and wait"},
+            {'F', "frequency", "HZ", "samples for each second of CPU time; 1000 by default"},
+            {0, "in-process", NULL,
+             "sample from inside the program, for stacks deeper than 62 KiB"},
+            {0, "no-thread-states", NULL,
+             "skip context switches, which slow a program that makes very many"},
+            {'p', "pid", "PID", "attach to a running process and its children, until Ctrl-C"},
+            {'y', "delay", "TIME", "start recording after this long: seconds, or 200ms, 5m, ..."},
+            {'d', "duration", "TIME", "stop recording after this long; the program runs on"},
+            {0, "capture-range", "RANGE",
+             "record only inside nvtx:NAME, nvtx:NAME@DOMAIN or cudaProfilerApi"},
+            {0, "paused", NULL, "record nothing until `kymoprof control PID start`"},
+            {0, "max-size", "BYTES",
+             "stop recording before the report passes this: 500M, 2GiB, ..."},
+            {0, "keep-last", "TIME",
+             "keep only the end of the run: this long, and up to twice that"},
+            {0, "ssh", "[USER@]HOST", "run the program there, and write the report here"},
+            SSH_COMMAND_OPTION,
+            {0, "launcher", "COMMAND",
+             "start the program with srun, mpirun or the like, as in 'srun -N2',\n"
+             "and gather all ranks in one report here"},
+            {0, "ranks", "LIST", "record only these ranks: 0,4-7, or 0-1023:64 for every 64th"},
+            {0, "iteration", "NAME",
+             "the range that marks an iteration, where it isn't recognised"},
+            {0, "require", "LIST", "exit with 125 unless these collectors work"},
+            {0, "log", "FILE", "append what a bug report needs"},
+            {'q', "quiet", NULL, "no status line and no summary"},
+            {0, GATHERED_OPTION},
+            {0},
+        },
+    .examples =
+        "  kymoprof record -- sqlite3 big.db 'SELECT count(*) FROM orders'\n"
+        "  kymoprof record -o build -- make -j8\n"
+        "  kymoprof record -t cpu,python,heap,wait -- python3 load.py\n"
+        "  kymoprof record -y 60 -d 10 -- python3 train.py\n"
+        "  kymoprof record --capture-range cudaProfilerApi --require cuda,power -- ./solver\n"
+        "  kymoprof record -p 4242 -d 30\n"
+        "  kymoprof record --ssh me@server -t heap -- ./app\n"
+        "  srun -N2 -n4 kymoprof record -o job -- ./solver\n"
+        "  kymoprof record --launcher 'mpirun -n 4' --keep-last 10m -o job.kymo -- ./solver\n",
+    .runs_a_program = true,
+    .run = run,
+};

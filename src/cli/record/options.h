@@ -1,0 +1,15 @@
+/* The options of `record`. */
+#ifndef KYMOPROF_CLI_RECORD_OPTIONS_H
+#define KYMOPROF_CLI_RECORD_OPTIONS_H
+
+#include "base/words.h"
+#include "cli/command.h"
+#include "collect/options.h"
+
+bool record_options_read(struct arguments *arguments, struct record_options *options,
+                         struct error *err);
+/* Adds them for another kymoprof, but for the names in `withheld`, which ends with NULL. */
+void record_options_pass_on(struct arguments *arguments, const char *const *withheld,
+                            struct words *words);
+
+#endif

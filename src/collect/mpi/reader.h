@@ -1,0 +1,44 @@
+/* Turns the records of wire/mpi.h into calls and messages. For the agents' one thread. */
+#ifndef KYMOPROF_COLLECT_MPI_READER_H
+#define KYMOPROF_COLLECT_MPI_READER_H
+
+#include "collect/agent/clock.h"
+#include "collect/collector.h"
+#include "wire/mpi.h"
+
+/* Set the first two fields, and zero the rest. */
+struct mpi_reader {
+    struct recording *recording;
+    const struct agent_clock *clock;
+    struct event_stream calls, messages;
+    uint32_t api, sent, received, names[MPI_FUNCTION_COUNT];
+};
+
+/* A zeroed one has seen nothing. */
+struct mpi_process {
+    int64_t counts[MPI_COUNT_KINDS];
+    bool has_new_rank;
+    struct rank rank;
+};
+
+/* Set the first two fields, and zero the rest. */
+struct mpi_thread {
+    struct mpi_process *process;
+    int64_t key;
+    bool is_in_call, is_in_window;
+    struct mpi_record call;
+    int64_t start_ns, call_key; /* the second once it is announced */
+};
+
+/* As device_read. */
+uint32_t mpi_read(struct mpi_reader *reader, struct mpi_thread *thread, const uint8_t *bytes,
+                  uint32_t size, uint64_t until);
+/* Writes a call that began before `before_ns` as unfinished, in case we are killed. */
+void mpi_announce_thread(struct mpi_reader *reader, struct mpi_thread *thread, int64_t before_ns);
+/* Writes it so for good. */
+void mpi_abandon_thread(struct mpi_reader *reader, struct mpi_thread *thread);
+/* Adds what was learnt since the last time to the source, and to `entry`, which may be NULL. */
+void mpi_report(struct mpi_reader *reader, struct mpi_process *process, struct process *entry);
+void mpi_reader_flush(struct mpi_reader *reader);
+
+#endif

@@ -1,0 +1,24 @@
+/* The files that an ssh target of one processor needs. */
+#ifndef KYMOPROF_REMOTE_BUNDLE_H
+#define KYMOPROF_REMOTE_BUNDLE_H
+
+#include "base/array.h"
+#include "base/buffer.h"
+
+struct bundle_file {
+    char *name; /* within the folder */
+    bool is_link;
+    struct buffer contents; /* or where the link leads */
+};
+
+struct bundle {
+    ARRAY(struct bundle_file) files;
+    uint64_t size_bytes;
+    int64_t hash; /* of all names and contents */
+};
+
+/* Free it in any case. */
+bool bundle_load(struct bundle *bundle, const char *folder, struct error *err);
+void bundle_free(struct bundle *bundle);
+
+#endif

@@ -1,0 +1,43 @@
+/*
+ * Compares this host's monotonic clock with a reference on another, as NTP does: the reference read
+ * its clock between our sending and our receiving, which bounds the offset from both sides.
+ *
+ * Arrivals are timed by the kernel, so the bound holds up while a busy job keeps us from the CPU.
+ * Both ends ignore a datagram that lacks the key's signature.
+ */
+#ifndef KYMOPROF_REMOTE_CLOCK_EXCHANGE_H
+#define KYMOPROF_REMOTE_CLOCK_EXCHANGE_H
+
+#include "remote/rendezvous.h"
+
+struct clock_reading {
+    int64_t own_ns, reference_ns, error_ns;
+    int64_t reference; /* tells it from any other; never 0 */
+};
+
+struct clock_reference {
+    int fd;
+    uint8_t key[KEY_BYTES];
+    int64_t number;
+    int64_t epoch_ns; /* its clock is the monotonic one plus this, and so near the wall clock */
+};
+
+/* Sets the rendezvous's port for it. False, with errno, on a failure. */
+bool clock_reference_open(struct clock_reference *reference, struct rendezvous *rendezvous);
+/* Answers what has come. Call it when `fd` is readable. */
+void clock_reference_answer(const struct clock_reference *reference);
+
+/* Set the rendezvous, and zero the rest. */
+struct clock_asker {
+    struct rendezvous rendezvous;
+    int fd;           /* 0 until it is needed */
+    size_t answering; /* 1 more than the index of the address that answers; 0 while unknown */
+    int64_t usual_error_ns;
+    int poor_readings;
+};
+
+/* False where there was no answer, or only an unusually vague one. */
+bool clock_asker_read(struct clock_asker *asker, int patience_ms, struct clock_reading *reading);
+void clock_asker_close(struct clock_asker *asker);
+
+#endif

@@ -1,0 +1,24 @@
+/*
+ * The far end of an ssh connection. It runs one command in a child, and carries that child's
+ * streams. If the connection is cut it just leaves, so that their pipes close as sshd's would have.
+ */
+#ifndef KYMOPROF_REMOTE_COURIER_H
+#define KYMOPROF_REMOTE_COURIER_H
+
+#include "base/error.h"
+
+enum { MAX_NEWS_BYTES = 32 << 10 };
+
+/* The child's, beside its standard streams. No program that it starts inherits them. */
+struct courier_ends {
+    int report_fd; /* orders come back on it */
+    int log_fd;
+    int news_fd; /* a datagram for each; it hangs up when the courier is gone */
+};
+
+typedef int courier_command(char **words, const struct courier_ends *ends);
+
+/* Returns the command's exit code in the child, and 0 in the courier; or -1, with a message. */
+int courier_serve(courier_command *command, struct error *err);
+
+#endif

@@ -1,0 +1,34 @@
+/* Takes the reports of a launcher's ranks into one file, and is their clock. For one thread. */
+#ifndef KYMOPROF_REMOTE_GATHERER_H
+#define KYMOPROF_REMOTE_GATHERER_H
+
+#include "remote/clock_exchange.h"
+#include "remote/orders.h"
+#include "report/store.h"
+
+/* Opened before the launcher starts, which has to pass the rendezvous on. */
+struct gatherer_ports {
+    struct rendezvous rendezvous;
+    int listener;
+    struct clock_reference clock;
+};
+
+struct gatherer_counts {
+    int64_t ranks, connected; /* so far, and now */
+    int failure;              /* the errno with which the store failed */
+};
+
+struct gatherer;
+
+bool gatherer_ports_open(struct gatherer_ports *ports, struct error *err);
+
+/* NULL, with errno, on a failure. */
+struct gatherer *gatherer_create(const struct gatherer_ports *ports, struct store *store);
+/* Readable when gatherer_work has something to do. */
+int gatherer_descriptor(const struct gatherer *gatherer);
+struct gatherer_counts gatherer_work(struct gatherer *gatherer);
+/* For every rank, also those that come later. */
+void gatherer_order(struct gatherer *gatherer, enum order order);
+void gatherer_free(struct gatherer *gatherer);
+
+#endif

@@ -1,0 +1,54 @@
+/*
+ * Several streams and short notes over the two pipes of one ssh connection. Both ends are alike.
+ *
+ * A frame is a kind and a subject, of one byte each, the size in four bytes, and the payload. A
+ * stream's sender stays within a window of what the other end has passed on, so a program that
+ * doesn't read its input, or a pager that doesn't read its output, holds up nothing else.
+ */
+#ifndef KYMOPROF_REMOTE_LINK_H
+#define KYMOPROF_REMOTE_LINK_H
+
+#include <poll.h>
+
+#include "base/buffer.h"
+
+enum link_stream { STREAM_INPUT, STREAM_OUTPUT, STREAM_REPORT, STREAM_LOG, STREAM_COUNT };
+
+enum link_note {
+    /* To the target. */
+    NOTE_COMMAND, /* kymoprof's arguments, each ended by a zero */
+    NOTE_SIGNAL,  /* one byte */
+    NOTE_ORDER,   /* likewise */
+    /* From it. */
+    NOTE_SIGNAL_SENT,
+    NOTE_NEWS, /* the command's own */
+    NOTE_EXIT, /* its wait status, in four bytes */
+};
+
+struct link_end {
+    enum { END_CLOSED, END_SOURCE, END_SINK } role;
+    int fd; /* closed with the stream; -1 for a sink that the owner empties, with link_took */
+    size_t in_flight_bytes;
+    struct buffer waiting;
+    bool has_ended;
+};
+
+struct link {
+    int in_fd, out_fd; /* they never block */
+    struct buffer received, unsent;
+    struct link_end ends[STREAM_COUNT];
+    void (*take_note)(void *context, enum link_note note, const char *bytes, size_t size);
+    void *context;
+    bool is_cut;
+};
+
+void link_send_note(struct link *link, enum link_note note, const void *bytes, size_t size);
+/* Waits for the link's descriptors and the caller's few, and moves what can be moved. */
+void link_step(struct link *link, struct pollfd *others, size_t other_count, int timeout_ms);
+/* Removes that much from what waits at a sink. */
+void link_took(struct link *link, enum link_stream stream, size_t size);
+/* Tells the other end, which closes its side too. */
+void link_close_stream(struct link *link, enum link_stream stream);
+void link_free(struct link *link);
+
+#endif

@@ -1,0 +1,29 @@
+/* What a running recording can be told: by `kymoprof control`, or by whoever takes its report. */
+#ifndef KYMOPROF_REMOTE_ORDERS_H
+#define KYMOPROF_REMOTE_ORDERS_H
+
+#include "base/error.h"
+
+/* Each travels as one byte. */
+enum order {
+    ORDER_START = '+',
+    ORDER_STOP = '-',
+    ORDER_END_AT_LIMIT = '!',
+};
+
+struct order_taker {
+    void (*obey)(void *context, enum order order);
+    void *context;
+};
+
+/* A socket with no file, under the pid's name, that serves only our user and root. Or -1. */
+int orders_listen(int pid);
+/* Call these when the descriptor is readable. The second is false at the stream's end. */
+void orders_answer(int listener, struct order_taker taker);
+bool orders_read(int fd, struct order_taker taker);
+void orders_write(int fd, enum order order);
+
+/* Returns once it was obeyed. `pid` is the recording's, or that of a program under it. */
+bool orders_give(int pid, enum order order, struct error *err);
+
+#endif

@@ -1,0 +1,37 @@
+/* Where the processes of one job find each other, and the key by which they know each other. */
+#ifndef KYMOPROF_REMOTE_RENDEZVOUS_H
+#define KYMOPROF_REMOTE_RENDEZVOUS_H
+
+#include <netinet/in.h>
+
+#include "base/buffer.h"
+#include "base/digest.h"
+
+enum { MAX_ADDRESSES = 16 };
+
+struct rendezvous {
+    uint8_t key[KEY_BYTES];
+    int report_port, clock_port; /* TCP and UDP; 0 for none */
+    size_t address_count;
+    struct in6_addr addresses[MAX_ADDRESSES]; /* IPv4's are mapped */
+};
+
+struct socket_address {
+    struct sockaddr_storage bytes;
+    socklen_t size;
+};
+
+/* With a new key, and this host's addresses; or for one host, only that of its loopback. */
+bool rendezvous_create(struct rendezvous *rendezvous, bool is_one_host);
+/* The text holds the key, so it must stay off command lines. */
+void rendezvous_add_text(struct buffer *out, const struct rendezvous *rendezvous);
+bool rendezvous_parse(struct rendezvous *rendezvous, const char *text);
+
+/* A socket for IPv6 and IPv4, or for the latter where that is all there is. It never blocks. */
+int rendezvous_socket(int type);
+/* Such a socket, on a free port of the rendezvous's addresses. Or -1. */
+int rendezvous_bind(const struct rendezvous *rendezvous, int type, int *port);
+/* In the form that `fd` takes. */
+struct socket_address rendezvous_address(int fd, struct in6_addr address, int port);
+
+#endif

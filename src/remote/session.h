@@ -1,0 +1,24 @@
+/* Runs one of kymoprof's commands through a courier, as if it ran here. */
+#ifndef KYMOPROF_REMOTE_SESSION_H
+#define KYMOPROF_REMOTE_SESSION_H
+
+#include "remote/ssh.h"
+#include "report/store.h"
+
+struct session {
+    /* Set by the caller. */
+    char *const *words;
+    struct store *store; /* for the report; NULL where there is none, and then no input either */
+    int log_fd;          /* or -1 */
+    void (*take_news)(void *context, const char *bytes, size_t size);
+    void *context;
+
+    bool has_ended; /* or else the connection was lost */
+    int wait_status;
+    int write_failure; /* an errno value */
+};
+
+/* It closes our standard input and output as the far ones end, and closes `ssh`. */
+void session_run(struct session *session, struct ssh *ssh);
+
+#endif

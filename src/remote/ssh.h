@@ -1,0 +1,39 @@
+/*
+ * The user's own ssh, as a child whose pipes we hold. All goes over one connection, so that a
+ * password or a second factor is asked for once.
+ */
+#ifndef KYMOPROF_REMOTE_SSH_H
+#define KYMOPROF_REMOTE_SSH_H
+
+#include "base/progress.h"
+#include "remote/link.h"
+
+struct ssh {
+    const char *host;
+    int pid;
+    int errors_fd;    /* its standard error, and so the far program's; -1 after its end */
+    int signals_fd;   /* ours */
+    int interruption; /* the signal that ended a wait, or 0 */
+    struct link link;
+    /* What it says while connecting is held back, to become part of one message if that fails. */
+    struct buffer said;
+    size_t shown_bytes;
+    int64_t said_ns;
+};
+
+/* `command` is the program and its options, as one line. Close it in any case. */
+bool ssh_start(struct ssh *ssh, const char *command, const char *host, const char *remote_command,
+               struct error *err);
+/*
+ * Before the link carries frames: sends `link.unsent`, and waits for a line that begins with
+ * `mark`, whose rest it gives. Other output is dropped. `progress` counts what is sent, and may be
+ * NULL.
+ */
+bool ssh_await_line(struct ssh *ssh, const char *mark, struct buffer *line,
+                    struct progress *progress, struct error *err);
+/* Copies to our standard error all that it has said, and anything that is readable. */
+void ssh_pass_errors_on(struct ssh *ssh);
+/* With patience, lets it end by itself. */
+void ssh_close(struct ssh *ssh, bool has_patience);
+
+#endif

@@ -1,0 +1,192 @@
+#include "report/store.h"
+
+#include <errno.h>
+
+#include "os/clock.h"
+#include "os/file.h"
+#include "os/output.h"
+#include "report/carryover.h"
+#include "report/journal.h"
+
+enum { LEAST_RESERVE_BYTES = 32000 };
+
+struct store {
+    struct store_limits limits;
+    struct journal current;
+    /* For `keep_ns`. */
+    const char *path;
+    struct output next_file;
+    struct journal next;
+    struct carryover *state;
+    int64_t turned_ns;
+    uint64_t seed_bytes;
+    /* For `max_bytes`. */
+    struct carryover *tail; /* NULL until it is full */
+    bool has_overflowed;    /* even the reserve is used up */
+};
+
+struct store *store_create(int fd, const char *path, struct store_limits limits)
+{
+    struct store *store = calloc(1, sizeof *store);
+
+    if (!store)
+        return NULL;
+    *store =
+        (struct store){limits, .path = path, .next_file.fd = -1, .turned_ns = clock_monotonic_ns()};
+    if (journal_begin(&store->current, fd) &&
+        (!limits.keep_ns || (store->state = carryover_create(CARRY_TO_NEW_FILE))))
+        return store;
+    store_free(store);
+    return NULL;
+}
+
+static bool has_next(const struct store *store)
+{
+    return store->next_file.fd >= 0;
+}
+
+static void drop_next(struct store *store)
+{
+    file_close(store->next_file.fd);
+    output_free(&store->next_file);
+    journal_free(&store->next);
+}
+
+static bool write_to(void *journal, const struct chunk *chunk)
+{
+    return chunk->header.flags & CHUNK_FINAL ? journal_seal(journal, chunk->header.source)
+                                             : journal_add(journal, chunk);
+}
+
+/* What events may fill. The rest is for the rows that end a recording. */
+static uint64_t budget_bytes(const struct store *store)
+{
+    int64_t max_bytes = store->limits.max_bytes;
+
+    return max_bytes ? (uint64_t)(max_bytes - MAX(max_bytes / 10, LEAST_RESERVE_BYTES))
+                     : UINT64_MAX;
+}
+
+static bool is_time_to_turn(const struct store *store)
+{
+    const struct journal *youngest = has_next(store) ? &store->next : &store->current;
+    uint64_t budget = budget_bytes(store), spare = budget - MIN(2 * store->seed_bytes, budget);
+
+    /* The two files have a seed each, and three such shares of events between them. */
+    return clock_monotonic_ns() - store->turned_ns >= store->limits.keep_ns ||
+           journal_sealed_size(youngest) > store->seed_bytes + MAX(spare / 4, budget / 32);
+}
+
+static bool turn(struct store *store)
+{
+    if (has_next(store)) {
+        struct journal older = store->current;
+
+        if (!journal_flush(&store->next) || !output_take_over(&store->next_file, older.fd))
+            return false;
+        store->current = store->next;
+        store->current.fd = older.fd;
+        store->next = older;
+        drop_next(store);
+    }
+    store->turned_ns = clock_monotonic_ns();
+    if (journal_sealed_size(&store->current) + store->seed_bytes > budget_bytes(store))
+        return true;
+    if (!output_create_successor(&store->next_file, store->path) ||
+        !journal_begin(&store->next, store->next_file.fd) ||
+        !carryover_write_all(store->state, write_to, &store->next))
+        return false;
+    store->seed_bytes = journal_sealed_size(&store->next);
+    return true;
+}
+
+static bool fits(const struct store *store, const struct chunk *chunk)
+{
+    uint64_t size = journal_sealed_size(&store->current) + chunk_size(chunk);
+
+    if (has_next(store))
+        size += journal_sealed_size(&store->next) + chunk_size(chunk);
+    return size <= budget_bytes(store);
+}
+
+/* After one chunk is left out so are all, as they may need it. */
+static bool write_into_reserve(void *context, const struct chunk *chunk)
+{
+    struct store *store = context;
+
+    store->has_overflowed |= journal_sealed_size(&store->current) + chunk_size(chunk) >
+                             (uint64_t)store->limits.max_bytes;
+    return store->has_overflowed || write_to(&store->current, chunk);
+}
+
+bool store_add(struct store *store, const struct chunk *chunk)
+{
+    bool is_final = chunk->header.flags & CHUNK_FINAL;
+
+    if (chunk->header.table == TABLE_INDEX && !is_final)
+        return true;
+    if (store->state && !store->tail && is_time_to_turn(store) && !turn(store))
+        return false;
+    if (!store->tail && !fits(store, chunk)) {
+        drop_next(store);
+        if (!(store->tail = carryover_create(CARRY_TO_END_OF_FILE)))
+            return false;
+    }
+    if (store->tail)
+        return carryover_add(store->tail, chunk) &&
+               (!is_final ||
+                carryover_move(store->tail, chunk->header.source, write_into_reserve, store));
+    return write_to(&store->current, chunk) &&
+           (!has_next(store) || write_to(&store->next, chunk)) &&
+           (!store->state || carryover_add(store->state, chunk));
+}
+
+bool store_add_stream(struct store *store, struct buffer *stream)
+{
+    size_t used = 0;
+    bool ok = true;
+
+    while (ok && stream->size - used >= CHUNK_HEADER_BYTES) {
+        const uint8_t *bytes = (const uint8_t *)stream->bytes + used;
+        struct chunk chunk = {.payload = bytes + CHUNK_HEADER_BYTES};
+        struct format_version version;
+
+        errno = EBADMSG;
+        if (file_header_decode(bytes, &version))
+            used += FILE_HEADER_BYTES;
+        else if (!chunk_header_decode(bytes, &chunk.header))
+            ok = false;
+        else if (chunk_size(&chunk) > stream->size - used)
+            break;
+        else if ((ok = store_add(store, &chunk)))
+            used += chunk_size(&chunk);
+    }
+    buffer_remove_start(stream, used);
+    return ok;
+}
+
+bool store_flush(struct store *store)
+{
+    return journal_flush(&store->current);
+}
+
+bool store_is_full(const struct store *store)
+{
+    return store->tail != NULL;
+}
+
+uint64_t store_written_bytes(const struct store *store)
+{
+    return store->current.written_bytes;
+}
+
+void store_free(struct store *store)
+{
+    if (!store)
+        return;
+    drop_next(store);
+    journal_free(&store->current);
+    carryover_free(store->state);
+    carryover_free(store->tail);
+    free(store);
+}

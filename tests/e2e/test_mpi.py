@@ -1,0 +1,131 @@
+"""MPI's calls and messages, with real Open MPI and MPICH on this host."""
+
+import os
+import shlex
+import signal
+import sys
+
+import pytest
+from harness import (
+    ALL_COLLECTORS,
+    KYMOPROF,
+    MS,
+    REPORT,
+    coverage,
+    kymoprof,
+    program,
+    record,
+    recording,
+    run,
+    stats,
+    tuples,
+    value,
+    wait_until,
+)
+from ranks import OPEN_MPI, POLITE, RANKED, flights, needs_mpich, needs_open_mpi
+
+pytestmark = pytest.mark.real
+FAMILIES = [
+    pytest.param(OPEN_MPI, RANKED, marks=needs_open_mpi, id="Open MPI"),
+    pytest.param(("mpirun.mpich",), program("ranked_mpich"), marks=needs_mpich, id="MPICH"),
+]
+CALLS = "calls JOIN processes USING (process)"
+
+
+def expected_messages(rank):
+    ring = [(1, 1), (2, 1), (3, 1), (4, 3), (5, 20)]
+    return sorted(
+        (direction, tag, peer, count, 100 * tag * count)
+        for direction, step in (("sent", 1), ("received", -1))
+        for tag, count, peer in (
+            *((tag, count, (rank + step) % 4) for tag, count in ring),
+            (6, 1, rank ^ 2),
+            (7, 1, rank ^ 1),
+        )
+    )
+
+
+def by_rank(name, column):
+    query = f"SELECT {column} FROM {CALLS} WHERE name = 'MPI_{name}' ORDER BY rank, calls.start_ns"
+    return [cell for (cell,) in tuples(query)]
+
+
+@pytest.mark.parametrize(("launcher", "ranked"), FAMILIES)
+def test_bytes_and_peers_are_exact(launcher, ranked):
+    result = record("-q", "-t", ALL_COLLECTORS, *launcher, "-n", "4", ranked, "known", env=POLITE)
+    assert (result.stdout, result.stderr) == ("sum 6\n", "")
+    assert coverage("mpi")["status"] == "collected"
+    for rank in range(4):
+        assert tuples(
+            f"""SELECT direction, tag, peer, count(*), sum(bytes) FROM messages
+                JOIN processes USING (process) WHERE rank = {rank} AND tag < 99 GROUP BY 1, 2, 3"""
+        ) == expected_messages(rank)
+    assert by_rank("Bcast", "peer") == [2, 3, 2, 3]
+    assert by_rank("Gather", "bytes") == [20] * 4
+    assert by_rank("Allgatherv", "bytes") == [8, 16, 24, 32]
+    assert by_rank("Alltoall", "bytes") == [48] * 4
+    assert by_rank("Testany", "bytes") == [300] * 4
+    assert by_rank("Send", "bytes") == [200, 1, None] * 4
+    halves, copies = by_rank("Barrier", "communicator"), by_rank("Bcast", "communicator")
+    assert halves[:2] == halves[2:] and copies[:2] == copies[2:]
+    assert len({0, *halves, *copies}) == 5
+    assert len(set(by_rank("Allreduce", "communicator || ' ' || collective"))) == 1
+    assert value("SELECT count(*) - count(duration_ns) FROM calls WHERE api = 'mpi'") == 0
+
+
+@pytest.mark.parametrize(("launcher", "ranked"), FAMILIES)
+@pytest.mark.parametrize("form", ["inside", "around"])
+def test_each_form_under_mpirun_has_all_ranks_on_one_clock(launcher, ranked, form):
+    words = (ranked, "steps", "5", "-1")
+    if form == "inside":
+        run(*launcher, "-n", "2", KYMOPROF, "record", "-o", REPORT, *words, env=POLITE)
+    else:
+        record("--launcher", shlex.join((*launcher, "-n", "2")), *words, env=POLITE)
+    assert tuples("SELECT rank, complete, clock_method FROM sources ORDER BY 1") == [
+        (0, 1, "exchange"),
+        (1, 1, "exchange"),
+    ]
+    times = flights()
+    assert len(times) == 100 and all(flight >= -bound for flight, bound in times)
+
+
+@needs_open_mpi
+def test_a_hung_job_names_the_rank_that_never_came():
+    def absent():
+        result = kymoprof("stats", "-r", "collectives", "--format", "csv", REPORT, check=False)
+        return ",2,2,1,0," in result.stdout
+
+    with recording("-t", "mpi", *OPEN_MPI, "-n", "3", RANKED, "hang", env=POLITE) as job:
+        assert job.stdout.readline() == "hanging\n"
+        wait_until(absent)
+        job.send_signal(signal.SIGTERM)
+        job.wait()
+    worst = stats("collectives")[0]
+    assert (worst["name"], worst["unfinished"], worst["absent"]) == ("MPI_Allreduce", 2, "1")
+    assert stats("stragglers")[0]["rank"] == 1
+    assert stats("stragglers")[0]["others_waited_ns"] > 100 * MS
+
+
+@needs_open_mpi
+def test_a_library_that_is_loaded_late_and_privately_is_traced():
+    source = "#include <mpi.h>\nint go(void) { MPI_Init(0, 0); MPI_Barrier(MPI_COMM_WORLD);"
+    source += " return MPI_Finalize() + 1; }"
+    run("mpicc.openmpi", "-shared", "-fPIC", "-x", "c", "-", "-o", "late.so", input=source)
+    script = "import ctypes; assert ctypes.CDLL('./late.so').go() == 1"
+    record("-t", "mpi", *OPEN_MPI, "-n", "2", sys.executable, "-c", script, env=POLITE)
+    assert by_rank("Barrier", "communicator") == [0, 0]
+
+
+def test_a_program_without_mpi_finds_none_of_its_names():
+    script = "import ctypes; print(hasattr(ctypes.CDLL(None), 'MPI_Init'))"
+    assert record(sys.executable, "-c", script).stdout == "False\n"
+    assert "libkymoprof-mpi.so" in record("cat", "/proc/self/maps").stdout
+
+
+def test_a_library_of_another_family_gives_names_and_says_what_it_lacks():
+    run("cc", "-shared", "-fPIC", "-xc", "-", "-o", "libmpi.so", input="int MPI_Barrier() {return 0;}")
+    source = "int MPI_Barrier(); int main() { return MPI_Barrier(7) + MPI_Barrier(7); }"
+    run("cc", "-xc", "-", "-o", "other", "-L.", "-lmpi", input=source)
+    record("./other", env=os.environ | {"LD_LIBRARY_PATH": "."})
+    assert tuples("SELECT name, bytes FROM calls") == [("MPI_Barrier", None)] * 2
+    assert "neither Open MPI's family nor MPICH's" in coverage("mpi")["detail"]

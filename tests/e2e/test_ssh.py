@@ -1,0 +1,258 @@
+"""record --ssh and doctor --ssh, through a real sshd with a banner and a talkative shell."""
+
+import json
+import os
+import re
+import shlex
+import shutil
+import signal
+import socket
+import sys
+import time
+from pathlib import Path
+
+import pytest
+from gpu import STANDIN, needs_nvml_standin
+from harness import (
+    BUILD,
+    REPORT,
+    SOURCE,
+    coverage,
+    heap_sites,
+    kymoprof,
+    needs_namespaces,
+    needs_perf,
+    program,
+    record,
+    recording,
+    run,
+    tuples,
+    value,
+    wait_until,
+)
+
+TARGETS = BUILD / "lib/kymoprof/targets"
+pytestmark = [
+    pytest.mark.real,
+    pytest.mark.skipif(not Path("/usr/sbin/sshd").exists(), reason="sshd is not installed"),
+    pytest.mark.skipif(not TARGETS.exists(), reason="this build has no static collector"),
+]
+
+
+class Host:
+    def __init__(self, folder):
+        self.folder, self.home = folder, folder / "home"
+        self.ssh = ["ssh", "-F", str(folder / "ssh_config")]
+        self.login = (self.home / ".bashrc").read_text()
+
+    def options(self, *more):
+        return "--ssh", "rig", "--ssh-command", shlex.join([*self.ssh, *more])
+
+    def at_login(self, lines):
+        (self.home / ".bashrc").write_text(f"{self.login}{lines}\n")
+
+    def under(self, prefix):
+        """The whole command of each login runs under this one."""
+        self.at_login(f'exec {prefix} sh -c "$BASH_EXECUTION_STRING"')
+
+    def pretend(self, system, processor, release):
+        facts = f"-s) echo {system};; -m) echo {processor};; -r) echo {release};;"
+        Path("uname").write_text(f"#!/bin/sh\ncase $1 in {facts} esac\n")
+        Path("uname").chmod(0o755)
+        self.at_login(f"PATH={Path.cwd()}:$PATH")
+
+    def collectors(self):
+        found = []
+        for link in Path("/proc").glob("[0-9]*/exe"):
+            try:
+                found += [link] if os.readlink(link).startswith(str(self.home)) else []
+            except OSError:
+                continue
+        return found
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("sshd")
+    run("bash", SOURCE / "tests/rigs/sshd.sh", "start", folder)
+    yield Host(folder)
+    run("bash", SOURCE / "tests/rigs/sshd.sh", "stop", folder)
+
+
+@pytest.fixture
+def host(server):
+    yield server
+    server.at_login("")
+
+
+def with_mounts(*mounts):
+    """A prefix that gives folders a tmpfs each. The rig's own files stay in reach."""
+    script = "".join(f"mount -t tmpfs -o {how} rig {where} && " for where, how in mounts)
+    return shlex.join(["unshare", "--mount", "sh", "-c", script + 'exec "$@"', "sh"])
+
+
+def fails_with(cause, *options):
+    began = time.monotonic()
+    result = record(*options, "true", check=False)
+    assert (result.returncode, result.stdout) == (125, "")
+    [message] = result.stderr.splitlines()
+    assert re.search(cause, message) and time.monotonic() - began < 15
+    assert not list(Path().glob("*.kymo*"))
+
+
+@pytest.mark.parametrize("kernel", ["this one", "2.6.18"])
+def test_the_heap_is_the_same_as_here(host, kernel):
+    words = ("-t", "heap", program("allocating"), "known")
+    record(*words)
+    here = heap_sites("stack LIKE '%;main;%'")
+    if kernel == "2.6.18":
+        host.under(program("old_kernel"))
+    result = record(*host.options(), *words)
+    assert "AUTHORISED" in result.stderr and "Quota" not in result.stdout + result.stderr
+    assert here["leak"] == (7, 7000, 7000, 7000)
+    assert heap_sites("stack LIKE '%;main;%'") == here
+    assert (coverage("heap")["status"], value("SELECT complete FROM sources")) == ("collected", 1)
+
+
+@needs_perf
+def test_samples_have_their_names_and_lines(host):
+    record(*host.options(), program("split"), "0.3")
+    assert value("SELECT avg(rooted AND stack LIKE '%;main;%') FROM samples") > 0.9
+    assert value("SELECT count(*) FROM frames WHERE file LIKE '%/split.c' AND line > 0") > 0
+
+
+def test_arguments_streams_and_status_pass_through(host):
+    words = ["two words", "it's", '"', "$(touch made)", "`touch made`", "", "\\", "\n", "한글", "-x"]
+    script = """import json, sys
+print(json.dumps([sys.argv[1:], sys.stdin.read()])); print("aside", file=sys.stderr); sys.exit(7)"""
+    text = "line\0~.\n" * 500_000
+    result = record("-q", *host.options(), sys.executable, "-c", script, *words, input=text, check=False)
+    assert json.loads(result.stdout) == [words, text]
+    assert result.returncode == 7 and result.stderr.endswith("aside\n")
+    assert not (host.home / "made").exists()
+    assert value("SELECT exit_status FROM sources") == 7
+
+
+def test_a_missing_program_ends_as_it_does_here(host):
+    result = record(*host.options(), "no-such-program", check=False)
+    assert result.returncode == 127 and "no-such-program" in result.stderr
+    assert not Path(REPORT).exists()
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_to_our_group_ends_the_program_and_the_report_is_whole(host, number):
+    with recording(*host.options(), "sh", "-c", "echo ready; exec sleep 100") as job:
+        assert job.stdout.readline() == "ready\n"
+        os.killpg(job.pid, number)
+        assert job.wait() == -number
+    assert value("SELECT complete FROM sources") == 1
+
+
+@needs_nvml_standin
+def test_power_arrives_from_the_standin(host):
+    host.at_login(f"export LD_LIBRARY_PATH={STANDIN / 'nvml-new'}")
+    record(*host.options(), "sleep", "0.5")
+    query = """SELECT DISTINCT devices.name, unit FROM counters JOIN devices USING (device)
+               WHERE counters.name = 'power' AND value > 0 AND devices.name LIKE 'Stand-in%'"""
+    assert sorted(tuples(query)) == [("Stand-in GPU 0", "W"), ("Stand-in GPU 1", "W")]
+
+
+def steps_of_doctor(*options):
+    result = kymoprof("doctor", "--format", "json", *options, check=False)
+    return result.returncode, {row["check"]: row for row in json.loads(result.stdout)}
+
+
+def test_the_collector_is_uploaded_once_into_a_private_folder(host):
+    cache = host.home / ".cache/kymoprof"
+    shutil.rmtree(cache, ignore_errors=True)
+    code, first = steps_of_doctor(*host.options())
+    assert code == 0 and first["collector"]["detail"].startswith(f"Uploaded to {cache}/")
+    assert cache.stat().st_mode & 0o777 == 0o700 and "cpu" in first
+    assert steps_of_doctor(*host.options())[1]["collector"]["detail"].startswith("Already in")
+    next(cache.glob("*/lib/kymoprof/libkymoprof-agent.so")).unlink()
+    assert steps_of_doctor(*host.options())[1]["collector"]["detail"].startswith("Uploaded")
+
+
+@needs_namespaces
+@pytest.mark.parametrize(("how", "cause"), [("size=1m", "No space left"), ("noexec", "noexec")])
+def test_another_folder_serves_where_home_is_unfit(host, how, cause):
+    host.under(f"env TMPDIR={Path.cwd()} {with_mounts((host.home, how))}")
+    detail = steps_of_doctor(*host.options())[1]["collector"]["detail"]
+    assert detail.startswith(f"Uploaded to {Path.cwd()}/kymoprof-") and cause in detail
+    assert record("-t", "heap", *host.options(), "echo", "ran").stdout == "ran\n"
+    assert coverage("heap")["status"] == "collected"
+
+
+@needs_namespaces
+def test_no_disk_space_is_one_message(host):
+    host.under(with_mounts(*((where, "size=64k") for where in (host.home, "/tmp", "/var/tmp", "/dev/shm"))))
+    fails_with("no place for the collector.*No space left on device.*make room", *host.options())
+
+
+def test_an_unreachable_host_is_one_message(host):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        options = host.options("-p", str(closed.getsockname()[1]))
+        fails_with("Connection refused", *options)
+        code, steps = steps_of_doctor(*options)
+    assert (code, list(steps), steps["ssh"]["status"]) == (1, ["ssh"], "unavailable")
+
+
+def test_a_host_that_never_answers_is_one_message():
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        command = f"ssh -F /dev/null -p {silent.getsockname()[1]}"
+        fails_with("timed out", "--ssh", "127.0.0.1", "--ssh-command", command)
+
+
+def test_a_refused_key_and_an_unknown_host_key_are_one_message_each(host):
+    fails_with("Permission denied.*authorized_keys", *host.options("-oPubkeyAuthentication=no"))
+    fails_with("Host key verification failed", *host.options("-oUserKnownHostsFile=/dev/null"))
+
+
+@pytest.mark.parametrize(
+    ("facts", "cause"),
+    [
+        (("Linux", "ppc64le", "5.14.0"), "unsupported processor, ppc64le"),
+        (("Linux", "x86_64", "2.6.9-89.EL"), "Linux 2.6.9-89.EL.*2.6.18 or later"),
+        (("Darwin", "arm64", "23.1.0"), "runs Darwin"),
+    ],
+)
+def test_an_unfit_system_is_one_message(host, facts, cause):
+    host.pretend(*facts)
+    fails_with(cause, *host.options())
+    code, steps = steps_of_doctor(*host.options())
+    assert (code, [step["status"] == "unavailable" for step in steps.values()]) == (1, [False, True])
+
+
+def test_a_cut_connection_leaves_a_report_and_no_collector(host):
+    """As under plain ssh, the program gets no signal, and sees its streams close."""
+    script = f"""import sys, time
+print("ready", flush=True)
+sys.stdin.read()
+time.sleep(0.5)
+try:
+    print("lost", flush=True)
+except BrokenPipeError:
+    open({str(Path.cwd() / "outlived")!r}, "w")"""
+    with recording("-t", "heap", *host.options(), sys.executable, "-c", script) as job:
+        assert job.stdout.readline() == "ready\n"
+        query = "SELECT count(*) > 0 AS any FROM heap_sites"
+        wait_until(lambda: kymoprof("sql", "--format", "csv", REPORT, query, check=False).stdout.endswith("1\n"))
+        assert host.collectors()
+        [ssh] = Path(f"/proc/{job.pid}/task/{job.pid}/children").read_text().split()
+        os.kill(int(ssh), signal.SIGKILL)
+        assert job.wait() == 255
+        assert "was lost" in job.stderr.read()
+    wait_until(lambda: Path("outlived").exists() and not host.collectors())
+    assert value("SELECT complete FROM sources") == 0
+    assert value("SELECT sum(leaked_bytes) FROM heap_sites") > 100_000
+
+
+@needs_perf
+def test_limits_and_control_work_from_here(host):
+    words = ("--paused", "--max-size", "200k", "sh", "-c", f"echo ready; read a; {program('split')} 0.2")
+    with recording(*host.options(), *words) as job:
+        assert job.stdout.readline() == "ready\n"
+        kymoprof("control", str(job.pid), "start")
+        job.communicate("\n")
+    assert job.returncode == 0 and value("SELECT count(*) FROM samples") > 50

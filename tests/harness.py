@@ -159,11 +159,11 @@ def recording(*words, **options):
     return started(KYMOPROF, "record", "-f", "-o", REPORT, *words, **options)
 
 
-def wait_until(condition):
-    deadline = time.monotonic() + 30
+def wait_until(condition, patience_s=30, pause_s=0.01):
+    deadline = time.monotonic() + patience_s
     while not condition():
         assert time.monotonic() < deadline, "timed out"
-        time.sleep(0.01)
+        time.sleep(pause_s)
 
 
 def state_of(pid):

@@ -43,7 +43,8 @@ static bool is_file_at(int fd, const void *path)
     /* Where it can't be told, it is taken for ours, which must not stay open. */
     if (syscall(SYS_fstat, fd, &opened) != 0)
         return errno != EBADF;
-    return syscall(SYS_newfstatat, AT_FDCWD, path, &named, 0) != 0 ||
+    /* An emulator answers for /proc with a file that has no name. */
+    return opened.st_nlink == 0 || syscall(SYS_newfstatat, AT_FDCWD, path, &named, 0) != 0 ||
            (opened.st_dev == named.st_dev && opened.st_ino == named.st_ino);
 }
 

@@ -117,7 +117,8 @@ static const struct public_column calls[] = {
     {"name", AS_NAME, CALL_NAME},
     {"correlation", AS_INTEGER, CALL_CORRELATION},
     {"process", AS_THREAD_PROCESS, CALL_THREAD},
-    {"bytes", AS_INTEGER, CALL_BYTES},
+    /* Not `bytes`, which queries that join calls with transfers use unqualified. */
+    {"message_bytes", AS_INTEGER, CALL_BYTES},
     {"peer", AS_INTEGER, CALL_PEER},
     {"communicator", AS_INTEGER, CALL_COMMUNICATOR},
     {"collective", AS_INTEGER, CALL_COLLECTIVE},

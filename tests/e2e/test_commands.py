@@ -73,7 +73,14 @@ def test_help_has_examples_and_every_option_is_documented(command):
         (["record", "-F", "0", "true"], 125, "whole number"),
         (["record", "-d", "soon", "true"], 125, "takes seconds"),
         (["record", "-p", "2147483647"], 125, "no running process"),
-        (["record", "--require", "mpi", "true"], 125, "mpi is required"),
+        (["record", "--max-size", "big", "true"], 125, "a size such as 500M"),
+        (["record", "--ranks", "0", "true"], 125, "among a launcher's ranks"),
+        (["record", "--launcher", "srun", "--ranks", "3-1", "true"], 125, "a list such as"),
+        (["record", "--launcher", "srun '", "true"], 125, "every quote closed"),
+        (["record", "--launcher", "true", "true"], 125, "no rank reported"),
+        (["record", "--ssh", "-oProxyCommand=x", "true"], 125, "go in --ssh-command"),
+        (["control", "1", "begin"], 2, "begin"),
+        (["control", "2147483647", "start"], 1, "2147483647"),
     ],
 )
 def test_a_mistake_gets_a_message_and_its_exit_code(words, code, message):
@@ -126,9 +133,9 @@ def test_ranks_write_a_folder_that_opens_as_one_report():
 
 
 def test_a_collector_that_is_off_or_absent_is_never_shown_as_zero():
-    record("-t", "nvtx,mpi", "true")
+    record("-t", "nvtx,cuda", "true", env=os.environ | {"CUDA_INJECTION64_PATH": "/other.so"})
     assert stats("overview")[0]["samples"] is None
-    assert coverage("mpi")["status"] == "unavailable"
+    assert coverage("cuda")["status"] == "unavailable"
     assert value("SELECT count(*) FROM coverage WHERE collector = 'cpu'") == 0
 
 

@@ -197,7 +197,7 @@ def test_sqlite_has_what_sql_shows():
     path = export("sqlite", "run.kymo")
     assert run("sqlite3", path, "PRAGMA integrity_check").stdout == "ok\n"
     tables = run("sqlite3", path, ".tables").stdout.split()
-    assert len(tables) == 18
+    assert len(tables) == 19
     for table in tables:
         assert json.loads(
             run("sqlite3", "-json", path, f"SELECT * FROM {table}").stdout or "[]"

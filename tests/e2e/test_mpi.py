@@ -61,11 +61,11 @@ def test_bytes_and_peers_are_exact(launcher, ranked):
                 JOIN processes USING (process) WHERE rank = {rank} AND tag < 99 GROUP BY 1, 2, 3"""
         ) == expected_messages(rank)
     assert by_rank("Bcast", "peer") == [2, 3, 2, 3]
-    assert by_rank("Gather", "bytes") == [20] * 4
-    assert by_rank("Allgatherv", "bytes") == [8, 16, 24, 32]
-    assert by_rank("Alltoall", "bytes") == [48] * 4
-    assert by_rank("Testany", "bytes") == [300] * 4
-    assert by_rank("Send", "bytes") == [200, 1, None] * 4
+    assert by_rank("Gather", "message_bytes") == [20] * 4
+    assert by_rank("Allgatherv", "message_bytes") == [8, 16, 24, 32]
+    assert by_rank("Alltoall", "message_bytes") == [48] * 4
+    assert by_rank("Testany", "message_bytes") == [300] * 4
+    assert by_rank("Send", "message_bytes") == [200, 1, None] * 4
     halves, copies = by_rank("Barrier", "communicator"), by_rank("Bcast", "communicator")
     assert halves[:2] == halves[2:] and copies[:2] == copies[2:]
     assert len({0, *halves, *copies}) == 5
@@ -127,5 +127,5 @@ def test_a_library_of_another_family_gives_names_and_says_what_it_lacks():
     source = "int MPI_Barrier(); int main() { return MPI_Barrier(7) + MPI_Barrier(7); }"
     run("cc", "-xc", "-", "-o", "other", "-L.", "-lmpi", input=source)
     record("./other", env=os.environ | {"LD_LIBRARY_PATH": "."})
-    assert tuples("SELECT name, bytes FROM calls") == [("MPI_Barrier", None)] * 2
+    assert tuples("SELECT name, message_bytes FROM calls") == [("MPI_Barrier", None)] * 2
     assert "neither Open MPI's family nor MPICH's" in coverage("mpi")["detail"]

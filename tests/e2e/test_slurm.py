@@ -33,6 +33,10 @@ ALL_FOUR = [(0, "node1"), (1, "node1"), (2, "node2"), (3, "node2")]
 both_forms = pytest.mark.parametrize("form", ["inside", "around"])
 
 
+def shell_line(words):
+    return shlex.join(map(str, words))
+
+
 class Cluster:
     def __init__(self, folder):
         self.folder = folder
@@ -40,15 +44,12 @@ class Cluster:
     def run(self, *words, env=POLITE, **options):
         return run(self.folder / "run", *words, env=env, **options)
 
-    def submit(self, words, *options):
-        Path("job.sh").write_text(f"#!/bin/sh\n{shlex.join(map(str, words))}\n")
-        return self.run("sbatch", "--parsable", "-N2", "-n4", "-o", "out", *options, "job.sh").stdout.strip()
-
-    def reach_time_limit(self, job):
-        self.run("scontrol", "update", f"jobid={job}", "EndTime=now+1")
+    def submit(self, words):
+        Path("job.sh").write_text(f"#!/bin/sh\n{shell_line(words)}\n")
+        return self.run("sbatch", "--parsable", "-N2", "-n4", "-o", "out", "job.sh").stdout.strip()
 
     def wait(self):
-        wait_until(lambda: not self.run("squeue", "-h").stdout)
+        wait_until(lambda: not self.run("squeue", "-h").stdout, patience_s=60, pause_s=0.1)
 
 
 @pytest.fixture(scope="module")
@@ -112,21 +113,26 @@ def test_ranks_that_wrote_to_another_node_are_listed_with_the_cause(cluster):
     assert hosts() == ALL_FOUR and kymoprof("stats", JOB).stderr == ""
 
 
-@both_forms
 @pytest.mark.parametrize("ending", ["scancel", "kill", "time limit"])
-def test_every_rank_opens_after_the_job_is_ended(cluster, form, ending):
-    def iterations():
-        query = "SELECT count(DISTINCT source) FROM iterations WHERE iteration = 5"
-        return kymoprof("sql", "--format", "csv", JOB, query, check=False).stdout.endswith("4\n")
+def test_every_rank_of_both_forms_opens_after_the_job_is_ended(cluster, ending):
+    """The forms share one job, as Slurm looks at time limits only twice a minute."""
 
-    job = cluster.submit(command(form, RANKED, "steps", "100000", "-1"), "-t", "10")
-    wait_until(iterations)
+    def is_under_way(report):
+        query = "SELECT count(DISTINCT source) FROM iterations WHERE iteration = 5"
+        return kymoprof("sql", "--format", "csv", report, query, check=False).stdout.endswith("4\n")
+
+    reports = {form: f"{form}.kymo" for form in ("inside", "around")}
+    words = ("-t", "mpi,nvtx", RANKED, "steps", "100000", "-1")
+    steps = [shell_line(command(form, *words, output=path)) for form, path in reports.items()]
+    job = cluster.submit(("env", "SLURM_OVERLAP=1", "sh", "-c", " & ".join([*steps, "wait"])))
+    wait_until(lambda: all(map(is_under_way, reports.values())))
     if ending == "time limit":
-        cluster.reach_time_limit(job)
+        cluster.run("scontrol", "update", f"jobid={job}", "TimeLimit=1")
+        cluster.run("scontrol", "update", f"jobid={job}", "EndTime=now+1")
     else:
         cluster.run("scancel", *(["-f", "-s", "KILL"] if ending == "kill" else []), job)
     cluster.wait()
-    assert hosts() == ALL_FOUR and iterations()
+    assert all(hosts(path) == ALL_FOUR and is_under_way(path) for path in reports.values())
     assert ("DUE TO TIME LIMIT" in Path("out").read_text()) == (ending == "time limit")
 
 

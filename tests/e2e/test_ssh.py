@@ -83,6 +83,7 @@ def server(tmp_path_factory):
 def host(server):
     yield server
     server.at_login("")
+    shutil.rmtree(server.home / ".cache", ignore_errors=True)
 
 
 def with_mounts(*mounts):
@@ -106,12 +107,19 @@ def test_the_heap_is_the_same_as_here(host, kernel):
     record(*words)
     here = heap_sites("stack LIKE '%;main;%'")
     if kernel == "2.6.18":
-        host.under(program("old_kernel"))
+        # Only from the collector on, as this machine's shell could not do without the new calls.
+        record(*host.options(), "true")
+        [collector] = host.home.glob(".cache/kymoprof/*/bin/kymoprof")
+        real = collector.rename(collector.with_name("real"))
+        collector.write_text(f'#!/bin/sh\nexec {program("old_kernel")} {real} "$@"\n')
+        collector.chmod(0o700)
     result = record(*host.options(), *words)
     assert "AUTHORISED" in result.stderr and "Quota" not in result.stdout + result.stderr
     assert here["leak"] == (7, 7000, 7000, 7000)
     assert heap_sites("stack LIKE '%;main;%'") == here
     assert (coverage("heap")["status"], value("SELECT complete FROM sources")) == ("collected", 1)
+    if kernel == "2.6.18":
+        assert "Function not implemented" in record(*host.options(), "true").stderr
 
 
 @needs_perf
@@ -164,7 +172,6 @@ def steps_of_doctor(*options):
 
 def test_the_collector_is_uploaded_once_into_a_private_folder(host):
     cache = host.home / ".cache/kymoprof"
-    shutil.rmtree(cache, ignore_errors=True)
     code, first = steps_of_doctor(*host.options())
     assert code == 0 and first["collector"]["detail"].startswith(f"Uploaded to {cache}/")
     assert cache.stat().st_mode & 0o777 == 0o700 and "cpu" in first

@@ -207,7 +207,7 @@ static void family(char **program)
 
     if (fork() == 0)
         in_child(inherited);
-    if (syscall(SYS_fork) == 0)
+    if (syscall(SYS_clone, SIGCHLD, NULL, NULL, NULL, NULL) == 0)
         in_child(inherited);
     while (wait(NULL) > 0)
         continue;

@@ -246,6 +246,26 @@ KEEP static void tick(char **arguments)
     exit(5);
 }
 
+/* Numbered ranges that never repeat, one a millisecond, inside one that lasts. */
+KEEP static void march(char **arguments)
+{
+    struct pollfd input = {.fd = STDIN_FILENO, .events = POLLIN};
+    char name[64];
+    long step = 0;
+
+    nvtxRangePushA("whole run");
+    puts("marching");
+    for (; poll(&input, 1, 0) == 0; step++) {
+        snprintf(name, sizeof name, "stride number %ld", step);
+        nvtxRangePushA(name);
+        pairs("tick", strtol(arguments[0], NULL, 10));
+        spin_for(0.001);
+        nvtxRangePop();
+    }
+    nvtxRangePop();
+    printf("%ld\n", step);
+}
+
 /* A stray pointer lands in the agent's ring, between two lines of standard input. */
 static void scribble(char **arguments)
 {
@@ -282,6 +302,7 @@ int main(int argc, char **argv)
         {"steps", steps},
         {"window", window},
         {"tick", tick},
+        {"march", march},
         {"scribble", scribble},
         {0},
     };

@@ -6,7 +6,9 @@
 #include "base/cursor.h"
 #include "base/interner.h"
 #include "base/intervals.h"
+#include "base/digest.h"
 #include "base/map.h"
+#include "base/number_list.h"
 #include "base/text.h"
 #include "os/proc.h"
 
@@ -131,6 +133,39 @@ TEST(a_field_of_proc_may_be_absent)
     assert_false(proc_field(status, "VmHWM:", &value));
 }
 
+TEST(a_signature_is_that_of_rfc_2202)
+{
+    uint8_t key[KEY_BYTES] = "Jefe";
+    const char text[] = "what do ya want for nothing?";
+
+    assert_memory_equal(digest_sign(key, text, sizeof text - 1).bytes,
+                        "\xef\xfc\xdf\x6a\xe5\xeb\x2f\xa2\xd2\x74\x16\xd5\xf1\x84\xdf\x9c\x25\x9a\x7c\x79",
+                        DIGEST_BYTES);
+}
+
+TEST(a_list_of_numbers_reads_back_as_it_was_written)
+{
+    for (int round = 0; round < 200; round++) {
+        uint64_t members = (next_random() & 0xffff) | 1u << round % 16;
+        struct number_list list = {0};
+
+        for (int number = 0; number < 16; number++) {
+            if (members >> number & 1)
+                number_list_add(&list, number);
+        }
+
+        const char *text = number_list_finish(&list);
+
+        for (int number = 0; number < 20; number++)
+            assert_int_equal(number_list_has(text, number), members >> number & 1);
+        buffer_free(&list.text);
+    }
+    assert_int_equal(number_list_next("40,16-63:8", 17), 24);
+    assert_int_equal(number_list_next("16-63:8", 57), INT64_MAX);
+    for (const char *const *bad = (const char *[]){"", "1,", "-1", "3-1", "1-5:0", "1 2", "x", NULL}; *bad; bad++)
+        assert_false(number_list_is_valid(*bad));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -142,6 +177,8 @@ int main(void)
         cmocka_unit_test(durations_parse_or_are_refused),
         cmocka_unit_test(text_cannot_control_a_terminal),
         cmocka_unit_test(words_are_quoted_for_a_shell),
+        cmocka_unit_test(a_signature_is_that_of_rfc_2202),
+        cmocka_unit_test(a_list_of_numbers_reads_back_as_it_was_written),
         cmocka_unit_test(a_field_of_proc_may_be_absent),
     };
 

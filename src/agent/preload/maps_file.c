@@ -37,14 +37,13 @@ static struct maps_line parse(const char *next)
     return line;
 }
 
-bool maps_file_read(void (*visit)(const struct maps_line *line))
+static bool read_file(const char *path, void (*visit)(const struct maps_line *line))
 {
-    /* The process's own file is empty once its first thread has ended. */
-    int fd = descriptor_open("/proc/thread-self/maps", O_RDONLY);
+    int fd = descriptor_open(path, O_RDONLY);
     size_t kept = 0;
     ssize_t size;
+    bool has_lines = false;
 
-    fd = fd >= 0 ? fd : descriptor_open("/proc/self/maps", O_RDONLY);
     if (fd < 0)
         return false;
     while ((size = read(fd, text + kept, sizeof text - kept)) > 0 || (size < 0 && errno == EINTR)) {
@@ -57,10 +56,17 @@ bool maps_file_read(void (*visit)(const struct maps_line *line))
             struct maps_line line = parse(start);
 
             visit(&line);
+            has_lines = true;
         }
         kept = (size_t)(end - start);
         memmove(text, start, kept);
     }
     close(fd);
-    return size == 0 && kept == 0;
+    return has_lines && size == 0 && kept == 0;
+}
+
+/* The first is empty once the first thread has ended; but it is the one that emulators keep true. */
+bool maps_file_read(void (*visit)(const struct maps_line *line))
+{
+    return read_file("/proc/self/maps", visit) || read_file("/proc/thread-self/maps", visit);
 }

@@ -1,0 +1,114 @@
+"""--max-size, --keep-last, and --paused with `control`."""
+
+import contextlib
+import os
+import signal
+import time
+from pathlib import Path
+
+import pytest
+from harness import (
+    MS,
+    REPORT,
+    coverage,
+    heap_sites,
+    kymoprof,
+    needs_nvtx,
+    needs_perf,
+    program,
+    recording,
+    share,
+    tuples,
+    value,
+)
+
+pytestmark = needs_nvtx
+MARCH = (program("annotated"), "march")
+STRIDES = "ranges WHERE depth = 1"
+# The launcher is `env`, so there is one rank, whose report travels as any rank's does.
+both_ways = pytest.mark.parametrize("way", [(), ("--launcher", "env PMI_RANK=0 PMI_SIZE=1")], ids=["here", "gathered"])
+
+
+def disk_used():
+    """Of the report and of any hidden file beside it."""
+    sizes = {}
+    for path in Path().iterdir():
+        with contextlib.suppress(FileNotFoundError):
+            facts = path.stat()
+            sizes[facts.st_ino] = facts.st_size
+    return sum(sizes.values())
+
+
+def march(seconds, *options, ticks="100", ending=None):
+    """Returns the disk used, every 20 ms, and the program's count of its strides."""
+    with recording(*options, *MARCH, ticks) as job:
+        assert job.stdout.readline() == "marching\n"
+        sizes, end = [], time.monotonic() + seconds
+        while time.monotonic() < end:
+            sizes.append(disk_used())
+            time.sleep(0.02)
+        if ending:
+            os.killpg(job.pid, ending)
+        output, _ = job.communicate("\n")
+    return [*sizes, disk_used()], int(output or 0)
+
+
+def stride_numbers():
+    names = tuples(f"SELECT name FROM {STRIDES} AND duration_ns IS NOT NULL ORDER BY start_ns")
+    return [int(name.removeprefix("stride number ")) for (name,) in names]
+
+
+@both_ways
+@needs_perf
+def test_max_size_keeps_the_start_and_says_so(way):
+    sizes, strides = march(3, *way, "--max-size", "200k")
+    kept = stride_numbers()
+    assert 100_000 < max(sizes) <= 200_000
+    assert kept == list(range(len(kept))) and 10 < len(kept) < strides / 2
+    assert tuples("SELECT complete, exit_status FROM sources") == [(1, 0)]
+    assert coverage("nvtx")["status"] == "partial" and "--max-size" in coverage("nvtx")["detail"]
+    assert share("stack LIKE '%;march%'") > 50
+
+
+@both_ways
+@needs_perf
+def test_keep_last_keeps_the_end_with_its_names(way):
+    sizes, strides = march(7, *way, "-t", "cpu,nvtx,heap", "--keep-last", "1")
+    kept = stride_numbers()
+    assert kept[0] > strides / 3 and kept == list(range(kept[0], strides))
+    assert 1000 * MS <= value(f"SELECT max(start_ns) - min(start_ns) FROM {STRIDES}") < 4000 * MS
+    half = len(sizes) // 2
+    assert max(sizes[half:]) < 2 * max(sizes[:half])
+    assert value("SELECT duration_ns FROM ranges WHERE name = 'whole run'") > 6900 * MS
+    assert share("rooted AND stack LIKE '%;march%'") > 90
+    assert heap_sites() and os.listdir() == [REPORT]
+    assert "only about its last 1.00 s" in coverage("cpu")["detail"]
+    assert kymoprof("stats", REPORT).stderr == ""
+
+
+def test_keep_last_survives_a_kill_with_what_was_open():
+    march(3.5, "--keep-last", "0.5", ending=signal.SIGKILL)
+    kept = stride_numbers()
+    assert kept[0] > 100 and len(kept) > 100
+    assert tuples("SELECT name, duration_ns FROM ranges WHERE depth = 0") == [("whole run", None)]
+
+
+def test_both_limits_together_keep_the_end_within_the_size():
+    sizes, strides = march(4, "-t", "nvtx", "--keep-last", "1h", "--max-size", "600k")
+    kept = stride_numbers()
+    assert max(sizes) <= 600_000 and kept[0] > 0 and kept[-1] == strides - 1
+
+
+@both_ways
+@needs_perf
+def test_control_opens_and_closes_the_window(way):
+    with recording(*way, "--paused", *MARCH, "1") as job:
+        assert job.stdout.readline() == "marching\n"
+        for order in ("stop", "start", "stop", "start", "stop"):
+            kymoprof("control", str(job.pid), order)
+            time.sleep(0.3)
+        strides = int(job.communicate("\n")[0])
+    kept = stride_numbers()
+    gaps = [later - earlier for earlier, later in zip(kept, kept[1:], strict=False) if later > earlier + 1]
+    assert kept[0] > 20 and len(gaps) == 1 and gaps[0] > 20 and kept[-1] < strides - 20
+    assert value("SELECT count(*) FROM samples") == pytest.approx(len(kept), rel=0.5)

@@ -1,0 +1,125 @@
+"""Reports of several ranks, and the tables that compare them."""
+
+import json
+import os
+import socket
+from pathlib import Path
+
+import pytest
+from harness import BUILD, MS, REPORT, kymoprof, record, recording, run, stats, tuples
+from pytest import approx
+
+JOB = "job"
+
+
+def generate(ranks, iterations, slow_rank):
+    Path(JOB).mkdir()
+    run(BUILD / "bench/job_reports", JOB, *map(str, (ranks, iterations, slow_rank)))
+
+
+def as_rank(rank, count, *words, step="0"):
+    names = ("SLURM_PROCID", "SLURM_STEP_NUM_TASKS", "SLURM_STEP_ID", "SLURM_JOB_ID")
+    told = dict(zip(names, (str(rank), str(count), step, "7"), strict=True))
+    return kymoprof("record", "-t", "nvtx", "-o", JOB, *words, "true", env=os.environ | told, check=False)
+
+
+@pytest.mark.parametrize("is_merged", [False, True])
+def test_the_tables_agree_with_plain_arithmetic(is_merged):
+    generate(20, 30, 13)
+    report = "merged.kymo" if is_merged else JOB
+    if is_merged:
+        kymoprof("merge", "-o", report, JOB)
+    calls = tuples("SELECT rank, calls.start_ns, duration_ns, collective FROM calls JOIN processes USING (process)", report)
+    waits = [(rank, (20 * number + 18) * MS - start_ns) for rank, start_ns, _, number in calls]
+    first, *others = stats("stragglers", report=report)
+    assert (first["rank"], first["host"], first["times_last"], first["share_percent"]) == (13, "node1", 30, 100)
+    assert first["others_waited_ns"] == sum(wait for _, wait in waits)
+    for row in others:
+        assert row["itself_waited_ns"] == sum(wait for rank, wait in waits if rank == row["rank"])
+    assert {(row["last_rank"], row["ranks"]) for row in stats("collectives", report=report)} == {(13, 20)}
+    busy = {(row["rank"], row["iteration"]): row["busy_ns"] for row in stats("heat-map", report=report)}
+    assert busy == {(rank, number): 20 * MS - length for rank, _, length, number in calls}
+    top = stats("imbalance", report=report)[0]
+    times = tuples("SELECT sum(weight_ns) FROM samples WHERE function = 'stencil_0' GROUP BY source", report)
+    assert (top["name"], top["max_rank"], top["max_ns"]) == ("stencil_0", 13, max(times)[0])
+    assert top["mean_ns"] == sum(time for (time,) in times) // 20
+    assert [(row["rank"], row["cpu_ns"], row["clock_error_ns"] >= 40_000) for row in stats("ranks", report=report)] == [
+        (rank, 600 * MS, True) for rank in range(20)
+    ]
+
+
+def test_a_large_job_fits_a_screen_and_shows_its_slow_and_missing_ranks():
+    generate(100, 100, 77)
+    for rank in (3, 4, 5, 98):
+        Path(f"{JOB}/rank-{rank}.kymo").unlink()
+    result = kymoprof("stats", JOB)
+    assert "missing ranks 3-5,98 of 100" in result.stderr
+    lines = result.stdout.splitlines()
+    assert len(lines) < 140 and max(map(len, lines)) <= 100
+    [warm] = [line for line in lines if "oooo" in line]
+    assert warm.split()[0] == "75-82"
+
+
+def test_nccl_kernels_of_imported_ranks_are_matched_by_order():
+    Path(JOB).mkdir()
+    for rank in range(3):
+        events = [
+            {
+                "ph": "X", "cat": "kernel", "name": name, "pid": 0, "tid": 7,
+                # The hosts' clocks disagree, and rank 1 comes 400 us late.
+                "ts": 1000 * step + 5000 * rank + (400 if rank == 1 else 0),
+                "dur": 100 if rank == 1 else 500,
+                "args": {"device": 0, "stream": 7, "correlation": step},
+            }
+            for step in range(4)
+            for name in ("ncclDevKernel_AllReduce_Sum_f32_RING_LL", "ncclDevKernel_SendRecv")
+        ]
+        trace = {"schemaVersion": 1, "distributedInfo": {"rank": rank}, "traceEvents": events}
+        Path(f"{JOB}/{rank}.json").write_text(json.dumps(trace))
+    first = stats("stragglers", report=JOB)[0]
+    assert (first["rank"], first["times_last"], first["others_waited_ns"]) == (1, 4, 4 * 2 * 400_000)
+    assert [row["nccl_ns"] for row in stats("ranks", report=JOB)] == [4 * MS, 800_000, 4 * MS]
+    assert stats("imbalance", report=JOB)[0]["excess_ns"] == approx(2 * MS - 4.4 * MS / 3, abs=1)
+
+
+def test_force_replaces_one_rank_and_two_runs_never_merge_silently():
+    for rank in range(2):
+        assert as_rank(rank, 2).returncode == 0
+    assert kymoprof("stats", JOB).stderr == ""
+    other = Path(f"{JOB}/rank-0.kymo").read_bytes()
+    assert as_rank(1, 2, step="1").returncode == 125
+    assert as_rank(1, 2, "-f", step="1").returncode == 0
+    assert Path(f"{JOB}/rank-0.kymo").read_bytes() == other
+    assert "not the ranks of one job" in kymoprof("stats", JOB).stderr
+
+
+def test_one_record_around_a_launcher_labels_the_children():
+    worker = "RANK=$rank LOCAL_RANK=$rank WORLD_SIZE=2 sh -c 'sleep 0.5; :' &"
+    record("sh", "-c", f"for rank in 0 1; do {worker} done; wait")
+    assert tuples("SELECT rank FROM processes WHERE command = 'sleep 0.5' ORDER BY 1") == [(0,), (1,)]
+    assert tuples("SELECT rank FROM sources") == [(None,)]
+
+
+def test_the_listener_takes_nothing_without_the_key_and_ends_with_the_job():
+    launcher = """sh -c 'echo $OMPI_KYMOPROF_RENDEZVOUS; read go; exec "$@"' sh"""
+    record("true")
+    stranger = Path(REPORT).read_bytes()
+    with recording("--launcher", launcher, "echo", "ours") as job:
+        key, port, _, address, *_ = job.stdout.readline().strip().split(",")
+        assert key not in Path(f"/proc/{job.pid}/cmdline").read_text()
+        place = (address.removeprefix("::ffff:"), int(port))
+        with socket.create_connection(place) as connection:
+            connection.sendall(stranger)
+        forged = os.environ | {"OMPI_KYMOPROF_RENDEZVOUS": f"{'0' * 32},{port},0,{address}"}
+        result = kymoprof("record", "--gathered", "echo", "runs anyway", env=forged)
+        assert result.stdout == "runs anyway\n" and "is not recorded" in result.stderr
+        job.communicate("\n")
+    assert tuples("SELECT command FROM sources") == [("echo ours",)]
+    assert key.encode() not in Path(REPORT).read_bytes()
+    with pytest.raises(ConnectionRefusedError):
+        socket.create_connection(place)
+
+
+def test_a_rank_that_never_reports_is_named_at_once():
+    launcher = """sh -c 'for PMI_RANK in 0 2; do export PMI_RANK PMI_SIZE=3; "$@"; done' sh"""
+    assert "missing rank 1 of 3" in record("-q", "--launcher", launcher, "true").stderr

@@ -46,7 +46,7 @@ endif()
 
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(REPORT_LIBRARIES REQUIRED IMPORTED_TARGET libzstd zlib)
+pkg_check_modules(REPORT_LIBRARIES REQUIRED IMPORTED_TARGET libzstd zlib libdeflate)
 pkg_check_modules(SYMBOL_LIBRARIES REQUIRED IMPORTED_TARGET libdw libelf zlib)
 pkg_check_modules(SQLITE REQUIRED IMPORTED_TARGET sqlite3)
 find_library(IBERTY_LIBRARY iberty REQUIRED)

@@ -14,6 +14,7 @@ from pathlib import Path
 
 import importing
 import inside
+import merging
 import viewing
 from measure import Result, ratio_result, run, seconds
 
@@ -223,6 +224,7 @@ BENCHMARKS: dict[str, Callable[[Bench], Iterator[Result]]] = {
     "heap": lambda bench: inside.heap(bench.build),
     "python": lambda bench: inside.python(bench.build),
     "import": lambda bench: importing.measure(bench.build),
+    "ranks": lambda bench: merging.measure(bench.build),
     "view": lambda bench: viewing.measure(bench.build),
 }
 

@@ -35,7 +35,7 @@ packages_for_32_bit() {
 
 packages_of() {
     case $1 in
-    build) echo gcc libc6-dev make cmake pkg-config libzstd-dev zlib1g-dev libsqlite3-dev \
+    build) echo gcc libc6-dev make cmake pkg-config libzstd-dev zlib1g-dev libdeflate-dev libsqlite3-dev \
         libdw-dev libelf-dev libiberty-dev libcivetweb-dev esbuild opencl-c-headers musl-dev liblzma-dev libbz2-dev \
         "$(packages_for_32_bit)" ;;
     aarch64) echo gcc-aarch64-linux-gnu libc6-dev-arm64-cross ;;
@@ -123,7 +123,7 @@ unpack_arm_libraries() {
 
     "${apt[@]}" update || true
     (cd "$folder/apt" && "${apt[@]}" download musl-dev linux-libc-dev libzstd-dev zlib1g-dev \
-        libdw-dev libelf-dev liblzma-dev libbz2-dev libiberty-dev opencl-c-headers)
+        libdw-dev libelf-dev liblzma-dev libbz2-dev libdeflate-dev libiberty-dev opencl-c-headers)
     for package in "$folder"/apt/*.deb; do
         dpkg -x "$package" "$folder"
     done

@@ -2,7 +2,9 @@
 #include "analysis/summary.h"
 #include "base/array.h"
 #include "base/buffer.h"
+#include "base/hash.h"
 #include "base/map.h"
+#include "base/number_list.h"
 
 struct coverage_row {
     size_t source, order;
@@ -91,44 +93,94 @@ static void join_alike(const struct coverage_rows *all, size_t first, struct buf
     }
 }
 
-/* Of many sources, people are shown only what went wrong, and each thing once. */
-static bool is_worth_telling(struct map *told, struct report *report,
-                             const struct coverage_row *row, const char *collectors)
-{
-    uint64_t names = report_name(report, collectors), detail = (uintptr_t)row->detail;
+static const struct column columns[] = {
+    {"source", STYLE_PLAIN}, {"pid", STYLE_PLAIN},    {"collector", STYLE_PLAIN},
+    {"status", STYLE_PLAIN}, {"detail", STYLE_PROSE},
+};
 
-    if (has_status(row, "collected"))
-        return row->source == 0;
-    if (map_get(told, names, detail))
-        return false;
-    map_put(told, names, detail, 1);
-    return true;
+struct finding {
+    const struct coverage_row *row; /* the first source's */
+    uint32_t collectors;
+    struct number_list sources;
+};
+
+/* Ranks mostly say the same with other counts. */
+static uint64_t gist_of(const struct coverage_row *row)
+{
+    uint64_t gist = (uintptr_t)row->status;
+
+    for (const char *next = has_status(row, "collected") ? NULL : row->detail; next && *next;
+         next++)
+        gist = strchr("0123456789,.", *next) ? gist : hash_pair(gist, (uint8_t)*next);
+    return gist;
 }
 
-bool summarize_coverage(const struct summary_request *request, struct error *err)
+static int compare_findings(const void *left, const void *right)
 {
-    static const struct column columns[] = {
-        {"source", STYLE_PLAIN}, {"pid", STYLE_PLAIN},    {"collector", STYLE_PLAIN},
-        {"status", STYLE_PLAIN}, {"detail", STYLE_PROSE},
-    };
+    const struct coverage_row *a = ((const struct finding *)left)->row;
+    const struct coverage_row *b = ((const struct finding *)right)->row;
+    int order = COMPARE(has_status(a, "collected"), has_status(b, "collected"));
+
+    return order ? order : COMPARE(a, b);
+}
+
+/* Each thing once, with the sources that say it, and what went wrong first. */
+static bool write_findings(const struct summary_request *request, const struct coverage_rows *all)
+{
+    ARRAY(struct finding) findings = {0};
+    struct buffer names = {0};
+    struct map known = {0};
+    bool ok = true;
+
+    for (size_t i = 0; ok && i < all->rows.count && !all->rows.items[i].process; i++) {
+        names.size = 0;
+        join_alike(all, i, &names);
+        if (names.size == 0)
+            continue;
+
+        struct finding found = {&all->rows.items[i],
+                                report_name(request->report, buffer_text(&names))};
+        uint64_t gist = gist_of(found.row);
+        size_t place = map_get(&known, found.collectors, gist);
+
+        ok = place || (ARRAY_PUSH(&findings, found) &&
+                       map_put(&known, found.collectors, gist, place = findings.count));
+        if (ok && findings.items)
+            number_list_add(&findings.items[place - 1].sources, (int64_t)found.row->source);
+    }
+    ARRAY_SORT(&findings, compare_findings);
+    request->sink->begin(
+        request->sink,
+        (struct column[]){{"sources", STYLE_NAME}, columns[2], columns[3], columns[4]}, 4);
+    for (size_t i = 0; i < findings.count; i++) {
+        struct finding *finding = &findings.items[i];
+
+        request->sink->row(request->sink,
+                           (struct cell[]){cell_text(number_list_finish(&finding->sources)),
+                                           summary_name(request, finding->collectors),
+                                           cell_text(finding->row->status),
+                                           cell_text(finding->row->detail)});
+        buffer_free(&finding->sources.text);
+    }
+    free(findings.items);
+    buffer_free(&names);
+    map_free(&known);
+    return ok;
+}
+
+static void write_rows(const struct summary_request *request, const struct coverage_rows *all)
+{
     /* In brief there are only rows about whole sources, and one source needs no number. */
     size_t skipped = request->brief && report_source_count(request->report) == 1 ? 2 : 0;
-    struct coverage_rows all = {0};
     struct buffer names = {0};
-    struct map told = {0};
-    bool is_condensed = request->brief && !request->for_viewer;
-    bool ok = load(&all, request->report, err);
 
-    if (ok) {
-        ARRAY_SORT(&all.rows, compare_rows);
-        request->sink->begin(request->sink, columns + skipped, COUNT_OF(columns) - skipped);
-    }
-    for (size_t i = 0; ok && i < all.rows.count; i++) {
-        const struct coverage_row *row = &all.rows.items[i];
+    request->sink->begin(request->sink, columns + skipped, COUNT_OF(columns) - skipped);
+    for (size_t i = 0; i < all->rows.count; i++) {
+        const struct coverage_row *row = &all->rows.items[i];
 
         names.size = 0;
         if (request->brief && !row->process)
-            join_alike(&all, i, &names);
+            join_alike(all, i, &names);
 
         struct cell cells[] = {
             cell_integer((int64_t)row->source),
@@ -138,15 +190,24 @@ bool summarize_coverage(const struct summary_request *request, struct error *err
             cell_text(row->detail),
         };
 
-        if (request->brief
-                ? names.size > 0 && (!is_condensed || is_worth_telling(&told, request->report, row,
-                                                                       buffer_text(&names)))
-                : !row->process ||
-                      filter_has_process(&request->filter, request->report, row->process))
+        if (request->brief ? names.size > 0
+                           : !row->process || filter_has_process(&request->filter, request->report,
+                                                                 row->process))
             request->sink->row(request->sink, cells + skipped);
     }
     buffer_free(&names);
-    map_free(&told);
+}
+
+bool summarize_coverage(const struct summary_request *request, struct error *err)
+{
+    struct coverage_rows all = {0};
+    bool ok = load(&all, request->report, err);
+
+    ARRAY_SORT(&all.rows, compare_rows);
+    if (ok && request->brief && !request->for_viewer && report_source_count(request->report) > 1)
+        ok = write_findings(request, &all) || error_no_memory(err);
+    else if (ok)
+        write_rows(request, &all);
     free(all.rows.items);
     return ok;
 }

@@ -23,35 +23,43 @@ static bool add_operands(struct plan *plan, struct arguments *arguments,
     return ok;
 }
 
-static void add_count(struct buffer *out, const struct report *report, enum table table,
-                      const char *one)
+static void add_count(struct buffer *out, uint64_t rows, const char *one)
 {
-    uint64_t rows = report_row_estimate(report, table);
-
     if (rows > 0)
         buffer_printf(out, ", %s %s%s", text_count((int64_t)rows).text, one, rows == 1 ? "" : "s");
 }
 
 /* Opening the new report also brings out its warnings. */
-static bool tell_of_report(const char *path, struct error *err)
+static bool count_by_opening(const char *path, struct census *census, struct error *err)
 {
-    struct buffer contents = {0};
     struct path_list files = {0};
     struct report *report =
         path_list_add(&files, path, err) ? report_open(path, &files, -1, 0, err) : NULL;
 
     if (!report)
         return false;
-    buffer_add_text(&contents,
-                    text_quantity((int64_t)report_source_count(report), "source", "sources").text);
-    add_count(&contents, report, TABLE_KERNELS, "kernel");
-    add_count(&contents, report, TABLE_TRANSFERS, "transfer");
-    add_count(&contents, report, TABLE_CALLS, "call");
-    add_count(&contents, report, TABLE_RANGES, "range");
-    add_count(&contents, report, TABLE_SAMPLES, "sample row");
-    add_count(&contents, report, TABLE_KERNEL_METRICS, "metric");
-    add_count(&contents, report, TABLE_ITERATIONS, "iteration");
+    census->source_count = report_source_count(report);
+    for (enum table table = TABLE_SAMPLES; table < TABLE_COUNT; table++)
+        census->rows[table] = report_row_estimate(report, table);
     close_report(report);
+    return true;
+}
+
+static bool tell_of_report(const char *path, struct census *census, struct error *err)
+{
+    struct buffer contents = {0};
+
+    if (!census_is_one_whole_job(census) && !count_by_opening(path, census, err))
+        return false;
+    buffer_add_text(&contents,
+                    text_quantity((int64_t)census->source_count, "source", "sources").text);
+    add_count(&contents, census->rows[TABLE_KERNELS], "kernel");
+    add_count(&contents, census->rows[TABLE_TRANSFERS], "transfer");
+    add_count(&contents, census->rows[TABLE_CALLS], "call");
+    add_count(&contents, census->rows[TABLE_RANGES], "range");
+    add_count(&contents, census->rows[TABLE_SAMPLES], "sample row");
+    add_count(&contents, census->rows[TABLE_KERNEL_METRICS], "metric");
+    add_count(&contents, census->rows[TABLE_ITERATIONS], "iteration");
     say("wrote %s (%s): %s", path, text_bytes((double)file_size_bytes(path)).text,
         buffer_text(&contents));
     buffer_free(&contents);
@@ -59,7 +67,8 @@ static bool tell_of_report(const char *path, struct error *err)
 }
 
 static bool import_to_file(const struct plan *plan, const char *path, bool overwrite,
-                           const struct import_listener *listener, struct error *err)
+                           const struct import_listener *listener, struct census *census,
+                           struct error *err)
 {
     struct output output;
 
@@ -71,13 +80,14 @@ static bool import_to_file(const struct plan *plan, const char *path, bool overw
 
     output_remove_if_interrupted(output.draft_path);
 
-    bool ok = job_write(plan->items.items, plan->items.count, output.fd, path, listener, err);
+    bool ok =
+        job_write(plan->items.items, plan->items.count, output.fd, path, listener, census, err);
 
     if (close(output.fd) != 0 && ok)
         ok = error_from_errno(err, "cannot write %s", path);
     ok = ok && output_commit(&output, err);
     output_free(&output);
-    return ok && (output_is_stream(path) || tell_of_report(path, err));
+    return ok && (output_is_stream(path) || tell_of_report(path, census, err));
 }
 
 static int run(struct arguments *arguments)
@@ -86,6 +96,7 @@ static int run(struct arguments *arguments)
     struct import_listener listener = listen_to_import();
     struct buffer path = {0};
     struct plan plan = {0};
+    struct census census = {0};
     struct error err;
 
     if (!name || !*text_base_name(name)) {
@@ -102,12 +113,13 @@ static int run(struct arguments *arguments)
     if (ok && strcmp(name, "-") == 0)
         ok = refuse_terminal("a report", &err) &&
              job_write(plan.items.items, plan.items.count, STDOUT_FILENO, "standard output",
-                       &listener, &err);
+                       &listener, &census, &err);
     else if (ok)
         ok = import_to_file(&plan, buffer_text(&path), argument_text(arguments, "force"), &listener,
-                            &err);
+                            &census, &err);
     progress_bar_hide();
     plan_free(&plan);
+    census_free(&census);
     buffer_free(&path);
     return conclude(ok, &err);
 }

@@ -12,7 +12,8 @@ struct supervision {
     /* Set by the caller. */
     const struct record_options *options;
     const struct job *job;
-    struct output *output; /* committed once the target runs */
+    const char *job_folder; /* that the output is one rank's part of; or NULL */
+    struct output *output;  /* committed once the target runs */
     struct delivery delivery;
     struct progress_display display;
 

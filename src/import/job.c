@@ -15,6 +15,7 @@ struct job {
     int fd;
     const char *name;
     const struct import_listener *listener;
+    struct census *census;
     struct error *err;
     bool has_several;
     size_t readable_count;
@@ -52,7 +53,8 @@ static enum outcome copy_report(struct job *job, const struct plan_item *item, i
                                .path = path,
                                .to = job->fd,
                                .name = job->name,
-                               .progress = job->listener->progress};
+                               .progress = job->listener->progress,
+                               .census = job->census};
 
     if (!report_copy(&copy, job->err))
         return copy.cannot_write || item->is_named ? OUTCOME_FATAL : OUTCOME_FAULTY;
@@ -94,6 +96,7 @@ static enum outcome add_source(struct job *job, const struct plan_item *item, st
         importer_create(job->fd, job->name, text_base_name(input ? input->path : item->path),
                         job->listener->progress, job->err);
 
+    job->census->is_unusual = true;
     if (!importer)
         return OUTCOME_FATAL;
 
@@ -173,15 +176,16 @@ static bool add_items(struct job *job, const struct plan_item *items, size_t cou
 }
 
 bool job_write(const struct plan_item *items, size_t count, int fd, const char *name,
-               const struct import_listener *listener, struct error *err)
+               const struct import_listener *listener, struct census *census, struct error *err)
 {
-    return add_items(&(struct job){fd, name, listener, err}, items, count, true);
+    return add_items(&(struct job){fd, name, listener, census, err}, items, count, true);
 }
 
 struct report *job_open(const struct plan_item *items, size_t count, const char *name,
                         const struct import_listener *listener, struct error *err)
 {
-    struct job job = {-1, TEMPORARY, listener, err};
+    struct census unused = {0};
+    struct job job = {-1, TEMPORARY, listener, &unused, err};
     struct path_list reports = {0};
     bool ok = true;
 
@@ -193,6 +197,7 @@ struct report *job_open(const struct plan_item *items, size_t count, const char 
         job.fd = file_create_temporary(NULL);
         ok = job.fd >= 0 ? add_items(&job, items, count, false) : file_temporary_failed(err);
     }
+    census_free(&unused);
     if (ok)
         return report_open(name, &reports, job.fd, REPORT_CHECKED_BYTES, err);
     path_list_free(&reports);

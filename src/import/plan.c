@@ -148,8 +148,8 @@ static bool add_folder(const struct planner *planner, const char *folder)
     struct path_list entries = {0};
     bool ok = path_list_add_folder(&entries, folder, "", planner->err), has_reports = false;
 
-    for (size_t i = 0; i < entries.paths.count; i++)
-        has_reports |= has_report_name(entries.paths.items[i]);
+    for (size_t i = 0; !has_reports && i < entries.paths.count; i++)
+        has_reports = has_report_name(entries.paths.items[i]);
     if (ok && !has_reports && ascend_is_capture(folder))
         ok = add_item(planner, folder, ITEM_CAPTURE, true);
     else if (ok)

@@ -240,10 +240,10 @@ static bool walk_index(struct catalog *catalog, struct chunk_file *file, struct 
     return ok && scan(catalog, file, offset, file->size_bytes);
 }
 
-static bool looks_like_report(struct chunk_file *file)
+static bool looks_like_report(struct chunk_file *file, size_t ahead)
 {
     size_t size = (size_t)MIN(file->size_bytes, FILE_HEADER_BYTES + MARKER_BYTES);
-    const uint8_t *start = view(file, 0, size, 0);
+    const uint8_t *start = view(file, 0, size, ahead);
 
     return start && format_starts_report(start, size);
 }
@@ -253,7 +253,7 @@ bool catalog_build(struct catalog *catalog, struct chunk_file *file, struct code
 {
     if (file->size_bytes == 0)
         return error_set(err, "%s is empty; copy it again, or record again", path);
-    if (!looks_like_report(file) && !file->failure)
+    if (!looks_like_report(file, catalog->use_index ? 0 : READ_AHEAD_BYTES) && !file->failure)
         return error_set(err, "%s is not a kymoprof report; `kymoprof record` makes one", path);
     if (!(catalog->use_index ? walk_index(catalog, file, codec)
                              : scan(catalog, file, 0, file->size_bytes)))

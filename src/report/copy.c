@@ -19,6 +19,7 @@ static bool add_place(void *context, uint64_t source, const struct chunk_place *
 
 static bool write_out(struct report_copy *copy, const struct buffer *bytes, struct error *err)
 {
+    progress_advance(copy->progress, bytes->size);
     copy->cannot_write = !file_write_all(copy->to, bytes->bytes, bytes->size);
     return !copy->cannot_write || error_from_errno(err, "cannot write %s", copy->name);
 }
@@ -37,7 +38,6 @@ static bool copy_span(struct report_copy *copy, uint64_t offset, uint64_t size,
         scratch->size = wanted;
         if (!write_out(copy, scratch, err))
             return false;
-        progress_advance(copy->progress, wanted);
     }
     return true;
 }
@@ -73,8 +73,17 @@ bool report_copy(struct report_copy *copy, struct error *err)
     copy->is_damaged = catalog.damaged_bytes > 0 || catalog.ends_inside_chunk;
     if (catalog.version.major == 0)
         catalog.version = (struct format_version){FORMAT_MAJOR, FORMAT_MINOR};
-    ok = ok && (copy->is_damaged ? copy_intact(copy, &places, catalog.version, &scratch, err)
-                                 : copy_span(copy, 0, file.size_bytes, &scratch, err));
+    copy->census->is_unusual |= !ok || copy->is_damaged || catalog.version.minor > FORMAT_MINOR;
+    if (ok && copy->is_damaged) {
+        ok = copy_intact(copy, &places, catalog.version, &scratch, err);
+    } else if (ok) {
+        /* A small file is still in memory. */
+        bool is_read = file.window_offset == 0 && file.window.size == file.size_bytes;
+
+        ok = is_read ? write_out(copy, &file.window, err)
+                     : copy_span(copy, 0, file.size_bytes, &scratch, err);
+        census_add_file(copy->census, &file, places.all.items, places.all.count);
+    }
     buffer_free(&scratch);
     buffer_free(&file.window);
     free(places.all.items);

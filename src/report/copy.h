@@ -2,13 +2,14 @@
 #ifndef KYMOPROF_REPORT_COPY_H
 #define KYMOPROF_REPORT_COPY_H
 
-#include "base/error.h"
 #include "base/progress.h"
+#include "report/census.h"
 
 struct report_copy {
     int from, to;
     const char *path, *name; /* of the two, for messages */
     struct progress *progress;
+    struct census *census;
 
     /* Then only its intact chunks were copied, and its sources read as incomplete. */
     bool is_damaged;

@@ -1,7 +1,7 @@
 #include "report/format.h"
 
+#include <libdeflate.h>
 #include <string.h>
-#include <zlib.h>
 
 #include "base/cursor.h"
 
@@ -20,7 +20,7 @@ bool format_starts_report(const void *bytes, size_t size)
 
 uint32_t format_checksum(const void *bytes, size_t size)
 {
-    return (uint32_t)crc32_z(0, bytes, size);
+    return libdeflate_crc32(0, bytes, size);
 }
 
 static void seal(struct buffer *out, size_t header_bytes)

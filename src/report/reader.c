@@ -12,6 +12,9 @@
 /* A limited report leaves out strings, and those past such a gap go to a map. */
 #define MAX_STRING_GAP (INT64_C(1) << 16)
 
+/* A quiet rank's chunks are tiny, and one read then serves many. */
+#define LEAST_READ_BYTES (UINT32_C(8) << 10)
+
 void report_warn(struct report *report, const char *format, ...)
 {
     struct error warning;
@@ -73,8 +76,8 @@ bool report_read_chunk(struct report *report, size_t source, const struct chunk_
     if (report->failed)
         return false;
 
-    const uint8_t *payload =
-        chunk_file_read(&report->file, place->offset, place->size_bytes, &header);
+    const uint8_t *payload = chunk_file_read(&report->file, place->offset,
+                                             MAX(place->size_bytes, LEAST_READ_BYTES), &header);
     enum decode_result result = DECODE_MALFORMED;
 
     if (place->table >= TABLE_SAMPLES)

@@ -4,9 +4,6 @@
 #include "base/text.h"
 #include "report/reader_internal.h"
 
-/* Ranks that start this long after another has ended are of a later launch. */
-#define LONGEST_PAUSE_NS (60 * NS_PER_SECOND)
-
 static void find_cause(struct roster *roster, const struct report *report)
 {
     const struct report_source *first = report_source(report, 0);

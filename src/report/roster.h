@@ -3,7 +3,11 @@
 #define KYMOPROF_REPORT_ROSTER_H
 
 #include "base/map.h"
+#include "base/text.h"
 #include "report/reader.h"
+
+/* Ranks that start this long after another has ended are of a later launch. */
+#define LONGEST_PAUSE_NS (60 * NS_PER_SECOND)
 
 /* A larger count in a file is not believed. */
 enum { MAX_TASKS = 1 << 24 };

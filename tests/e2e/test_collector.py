@@ -64,7 +64,9 @@ def test_it_records_on_glibc_2_12(prefix):
     shutil.copy(program("old_kernel"), ".")
     words = ("own/bin/kymoprof", "record", "-o", REPORT, "-t", "cpu,heap,nvtx,power", old)
     assert run(rig / "run", "LD_LIBRARY_PATH=/mnt", *prefix, *words).stdout == "2.12\n"
-    assert heap_sites("stack LIKE '%start_thread;in_thread'") == {"in_thread": (1000, 100_000, 100_000, 100_000)}
+    assert heap_sites("stack LIKE '%start_thread;in_thread'") == {
+        "in_thread": (1000, 100_000, 100_000, 100_000)
+    }
     assert tuples("SELECT name, count(duration_ns) FROM ranges GROUP BY 1") == [("step", 1000)]
     assert share("rooted AND stack LIKE '%in_thread;spin%'") > 80
     assert value("SELECT count(*) FROM devices WHERE name LIKE 'Stand-in%'") == 2
@@ -105,7 +107,9 @@ def test_the_heap_on_aarch64_is_the_same_as_here():
 @needs_nvtx
 @pytest.mark.parametrize("option", ["-fomit-frame-pointer", "-mbranch-protection=standard"])
 def test_stacks_on_aarch64_are_whole(option):
-    record_on_arm("-t", "cpu,nvtx", "--in-process", compile_with(ARM_COMPILER, "old_host", option), [])
+    record_on_arm(
+        "-t", "cpu,nvtx", "--in-process", compile_with(ARM_COMPILER, "old_host", option), []
+    )
     assert value("SELECT count(*) FROM samples") > 30
     assert share("rooted") > 95 and share("stack LIKE '%;in_thread;spin%'") > 70
     assert tuples("SELECT name, count(duration_ns) FROM ranges GROUP BY 1") == [("step", 1000)]

@@ -35,7 +35,13 @@ from harness import (
 
 SPLIT = program("split")
 STACKS = program("stacks")
-AGENTS = sorted({path.resolve() for path in (BUILD / "lib/kymoprof").glob("**/*.so") if "targets" not in path.parts})
+AGENTS = sorted(
+    {
+        path.resolve()
+        for path in (BUILD / "lib/kymoprof").glob("**/*.so")
+        if "targets" not in path.parts
+    }
+)
 
 
 def check_split(seconds):

@@ -26,7 +26,9 @@ pytestmark = needs_nvtx
 MARCH = (program("annotated"), "march")
 STRIDES = "ranges WHERE depth = 1"
 # The launcher is `env`, so there is one rank, whose report travels as any rank's does.
-both_ways = pytest.mark.parametrize("way", [(), ("--launcher", "env PMI_RANK=0 PMI_SIZE=1")], ids=["here", "gathered"])
+both_ways = pytest.mark.parametrize(
+    "way", [(), ("--launcher", "env PMI_RANK=0 PMI_SIZE=1")], ids=["here", "gathered"]
+)
 
 
 def disk_used():
@@ -109,6 +111,10 @@ def test_control_opens_and_closes_the_window(way):
             time.sleep(0.3)
         strides = int(job.communicate("\n")[0])
     kept = stride_numbers()
-    gaps = [later - earlier for earlier, later in zip(kept, kept[1:], strict=False) if later > earlier + 1]
+    gaps = [
+        later - earlier
+        for earlier, later in zip(kept, kept[1:], strict=False)
+        if later > earlier + 1
+    ]
     assert kept[0] > 20 and len(gaps) == 1 and gaps[0] > 20 and kept[-1] < strides - 20
     assert value("SELECT count(*) FROM samples") == pytest.approx(len(kept), rel=0.5)

@@ -123,7 +123,16 @@ def test_a_program_without_mpi_finds_none_of_its_names():
 
 
 def test_a_library_of_another_family_gives_names_and_says_what_it_lacks():
-    run("cc", "-shared", "-fPIC", "-xc", "-", "-o", "libmpi.so", input="int MPI_Barrier() {return 0;}")
+    run(
+        "cc",
+        "-shared",
+        "-fPIC",
+        "-xc",
+        "-",
+        "-o",
+        "libmpi.so",
+        input="int MPI_Barrier() {return 0;}",
+    )
     source = "int MPI_Barrier(); int main() { return MPI_Barrier(7) + MPI_Barrier(7); }"
     run("cc", "-xc", "-", "-o", "other", "-L.", "-lmpi", input=source)
     record("./other", env=os.environ | {"LD_LIBRARY_PATH": "."})

@@ -20,7 +20,9 @@ def generate(ranks, iterations, slow_rank):
 def as_rank(rank, count, *words, step="0"):
     names = ("SLURM_PROCID", "SLURM_STEP_NUM_TASKS", "SLURM_STEP_ID", "SLURM_JOB_ID")
     told = dict(zip(names, (str(rank), str(count), step, "7"), strict=True))
-    return kymoprof("record", "-t", "nvtx", "-o", JOB, *words, "true", env=os.environ | told, check=False)
+    return kymoprof(
+        "record", "-t", "nvtx", "-o", JOB, *words, "true", env=os.environ | told, check=False
+    )
 
 
 @pytest.mark.parametrize("is_merged", [False, True])
@@ -29,23 +31,38 @@ def test_the_tables_agree_with_plain_arithmetic(is_merged):
     report = "merged.kymo" if is_merged else JOB
     if is_merged:
         kymoprof("merge", "-o", report, JOB)
-    calls = tuples("SELECT rank, calls.start_ns, duration_ns, collective FROM calls JOIN processes USING (process)", report)
+    calls = tuples(
+        "SELECT rank, calls.start_ns, duration_ns, collective FROM calls JOIN processes USING (process)",
+        report,
+    )
     waits = [(rank, (20 * number + 18) * MS - start_ns) for rank, start_ns, _, number in calls]
     first, *others = stats("stragglers", report=report)
-    assert (first["rank"], first["host"], first["times_last"], first["share_percent"]) == (13, "node1", 30, 100)
+    assert (first["rank"], first["host"], first["times_last"], first["share_percent"]) == (
+        13,
+        "node1",
+        30,
+        100,
+    )
     assert first["others_waited_ns"] == sum(wait for _, wait in waits)
     for row in others:
         assert row["itself_waited_ns"] == sum(wait for rank, wait in waits if rank == row["rank"])
-    assert {(row["last_rank"], row["ranks"]) for row in stats("collectives", report=report)} == {(13, 20)}
-    busy = {(row["rank"], row["iteration"]): row["busy_ns"] for row in stats("heat-map", report=report)}
+    assert {(row["last_rank"], row["ranks"]) for row in stats("collectives", report=report)} == {
+        (13, 20)
+    }
+    busy = {
+        (row["rank"], row["iteration"]): row["busy_ns"] for row in stats("heat-map", report=report)
+    }
     assert busy == {(rank, number): 20 * MS - length for rank, _, length, number in calls}
     top = stats("imbalance", report=report)[0]
-    times = tuples("SELECT sum(weight_ns) FROM samples WHERE function = 'stencil_0' GROUP BY source", report)
+    times = tuples(
+        "SELECT sum(weight_ns) FROM samples WHERE function = 'stencil_0' GROUP BY source", report
+    )
     assert (top["name"], top["max_rank"], top["max_ns"]) == ("stencil_0", 13, max(times)[0])
     assert top["mean_ns"] == sum(time for (time,) in times) // 20
-    assert [(row["rank"], row["cpu_ns"], row["clock_error_ns"] >= 40_000) for row in stats("ranks", report=report)] == [
-        (rank, 600 * MS, True) for rank in range(20)
-    ]
+    assert [
+        (row["rank"], row["cpu_ns"], row["clock_error_ns"] >= 40_000)
+        for row in stats("ranks", report=report)
+    ] == [(rank, 600 * MS, True) for rank in range(20)]
 
 
 def test_a_large_job_fits_a_screen_and_shows_its_slow_and_missing_ranks():
@@ -60,12 +77,33 @@ def test_a_large_job_fits_a_screen_and_shows_its_slow_and_missing_ranks():
     assert warm.split()[0] == "75-82"
 
 
+def test_merging_counts_a_whole_job_and_warns_of_any_other():
+    def merge(*paths):
+        return kymoprof("merge", "-f", "-o", "merged", *paths).stderr
+
+    generate(3, 2, 0)
+    files = [Path(f"{JOB}/rank-{rank}.kymo") for rank in range(3)]
+    assert merge(JOB).endswith(": 3 sources, 6 calls, 120 sample rows, 6 iterations\n")
+    assert "warning" not in merge(JOB)
+    assert "missing rank 2" in merge(*files[:2])
+    assert "counted once" in merge(*files[:2], files[0])
+    files[2].unlink()
+    as_rank(2, 3)
+    assert "not the ranks of one job" in merge(JOB)
+    files[1].write_bytes(files[1].read_bytes()[:-10])
+    assert "incomplete" in merge(files[1])
+
+
 def test_nccl_kernels_of_imported_ranks_are_matched_by_order():
     Path(JOB).mkdir()
     for rank in range(3):
         events = [
             {
-                "ph": "X", "cat": "kernel", "name": name, "pid": 0, "tid": 7,
+                "ph": "X",
+                "cat": "kernel",
+                "name": name,
+                "pid": 0,
+                "tid": 7,
                 # The hosts' clocks disagree, and rank 1 comes 400 us late.
                 "ts": 1000 * step + 5000 * rank + (400 if rank == 1 else 0),
                 "dur": 100 if rank == 1 else 500,
@@ -77,14 +115,17 @@ def test_nccl_kernels_of_imported_ranks_are_matched_by_order():
         trace = {"schemaVersion": 1, "distributedInfo": {"rank": rank}, "traceEvents": events}
         Path(f"{JOB}/{rank}.json").write_text(json.dumps(trace))
     first = stats("stragglers", report=JOB)[0]
-    assert (first["rank"], first["times_last"], first["others_waited_ns"]) == (1, 4, 4 * 2 * 400_000)
+    assert (first["rank"], first["times_last"], first["others_waited_ns"]) == (
+        1,
+        4,
+        4 * 2 * 400_000,
+    )
     assert [row["nccl_ns"] for row in stats("ranks", report=JOB)] == [4 * MS, 800_000, 4 * MS]
     assert stats("imbalance", report=JOB)[0]["excess_ns"] == approx(2 * MS - 4.4 * MS / 3, abs=1)
 
 
 def test_force_replaces_one_rank_and_two_runs_never_merge_silently():
-    for rank in range(2):
-        assert as_rank(rank, 2).returncode == 0
+    assert as_rank(0, 2).stderr.endswith("kymoprof stats job\n") and as_rank(1, 2).stderr == ""
     assert kymoprof("stats", JOB).stderr == ""
     other = Path(f"{JOB}/rank-0.kymo").read_bytes()
     assert as_rank(1, 2, step="1").returncode == 125
@@ -93,10 +134,22 @@ def test_force_replaces_one_rank_and_two_runs_never_merge_silently():
     assert "not the ranks of one job" in kymoprof("stats", JOB).stderr
 
 
+def test_the_default_coverage_tells_each_thing_once_and_hides_no_rank(monkeypatch):
+    for rank in range(20):
+        monkeypatch.setenv("NVTX_INJECTION64_PATH", "/other.so" if rank == 18 else "")
+        as_rank(rank, 20)
+    lines = kymoprof("stats", JOB).stdout.partition("Coverage\n")[2].splitlines()
+    told = [line.split()[:3] for line in lines if " nvtx " in line]
+    assert told == [["18", "nvtx", "unavailable"], ["0-17,19", "nvtx", "collected"]]
+
+
 def test_one_record_around_a_launcher_labels_the_children():
     worker = "RANK=$rank LOCAL_RANK=$rank WORLD_SIZE=2 sh -c 'sleep 0.5; :' &"
     record("sh", "-c", f"for rank in 0 1; do {worker} done; wait")
-    assert tuples("SELECT rank FROM processes WHERE command = 'sleep 0.5' ORDER BY 1") == [(0,), (1,)]
+    assert tuples("SELECT rank FROM processes WHERE command = 'sleep 0.5' ORDER BY 1") == [
+        (0,),
+        (1,),
+    ]
     assert tuples("SELECT rank FROM sources") == [(None,)]
 
 

@@ -25,7 +25,9 @@ from ranks import POLITE, RANKED, flights, needs_open_mpi
 pytestmark = [
     pytest.mark.real,
     needs_open_mpi,
-    pytest.mark.skipif(not (is_root and shutil.which("slurmctld")), reason="Slurm's rig needs root"),
+    pytest.mark.skipif(
+        not (is_root and shutil.which("slurmctld")), reason="Slurm's rig needs root"
+    ),
 ]
 SRUN = ("srun", "-N2", "-n4", "--mpi=pmix")
 JOB = "job.kymo"
@@ -76,9 +78,15 @@ def test_srun_gives_all_ranks_and_names_the_slow_one(cluster, form):
     assert hosts() == ALL_FOUR
     assert Path(JOB).is_dir() == (form == "inside")
     assert kymoprof("stats", JOB).stderr == ""
-    assert {(row["state"], row["exit_status"]) for row in stats("ranks", report=JOB)} == {("complete", 0)}
+    assert {(row["state"], row["exit_status"]) for row in stats("ranks", report=JOB)} == {
+        ("complete", 0)
+    }
     straggler = stats("stragglers", report=JOB)[0]
-    assert (straggler["rank"], straggler["host"], straggler["worst_in"]) == (2, "node2", "MPI_Allreduce")
+    assert (straggler["rank"], straggler["host"], straggler["worst_in"]) == (
+        2,
+        "node2",
+        "MPI_Allreduce",
+    )
     assert straggler["others_waited_ns"] > 3 * 30 * 15 * MS
     cells = stats("heat-map", report=JOB)
     assert len(cells) == 4 * 30

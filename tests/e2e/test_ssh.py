@@ -113,6 +113,8 @@ def test_the_heap_is_the_same_as_here(host, kernel):
         real = collector.rename(collector.with_name("real"))
         collector.write_text(f'#!/bin/sh\nexec {program("old_kernel")} {real} "$@"\n')
         collector.chmod(0o700)
+        # This glibc's first malloc then sets errno, so it must come before the program looks.
+        host.at_login("export LD_PRELOAD=libstdc++.so.6")
     result = record(*host.options(), *words)
     assert "AUTHORISED" in result.stderr and "Quota" not in result.stdout + result.stderr
     assert here["leak"] == (7, 7000, 7000, 7000)
@@ -130,11 +132,24 @@ def test_samples_have_their_names_and_lines(host):
 
 
 def test_arguments_streams_and_status_pass_through(host):
-    words = ["two words", "it's", '"', "$(touch made)", "`touch made`", "", "\\", "\n", "한글", "-x"]
+    words = [
+        "two words",
+        "it's",
+        '"',
+        "$(touch made)",
+        "`touch made`",
+        "",
+        "\\",
+        "\n",
+        "한글",
+        "-x",
+    ]
     script = """import json, sys
 print(json.dumps([sys.argv[1:], sys.stdin.read()])); print("aside", file=sys.stderr); sys.exit(7)"""
     text = "line\0~.\n" * 500_000
-    result = record("-q", *host.options(), sys.executable, "-c", script, *words, input=text, check=False)
+    result = record(
+        "-q", *host.options(), sys.executable, "-c", script, *words, input=text, check=False
+    )
     assert json.loads(result.stdout) == [words, text]
     assert result.returncode == 7 and result.stderr.endswith("aside\n")
     assert not (host.home / "made").exists()
@@ -192,7 +207,9 @@ def test_another_folder_serves_where_home_is_unfit(host, how, cause):
 
 @needs_namespaces
 def test_no_disk_space_is_one_message(host):
-    host.under(with_mounts(*((where, "size=64k") for where in (host.home, "/tmp", "/var/tmp", "/dev/shm"))))
+    host.under(
+        with_mounts(*((where, "size=64k") for where in (host.home, "/tmp", "/var/tmp", "/dev/shm")))
+    )
     fails_with("no place for the collector.*No space left on device.*make room", *host.options())
 
 
@@ -228,7 +245,10 @@ def test_an_unfit_system_is_one_message(host, facts, cause):
     host.pretend(*facts)
     fails_with(cause, *host.options())
     code, steps = steps_of_doctor(*host.options())
-    assert (code, [step["status"] == "unavailable" for step in steps.values()]) == (1, [False, True])
+    assert (code, [step["status"] == "unavailable" for step in steps.values()]) == (
+        1,
+        [False, True],
+    )
 
 
 def test_a_cut_connection_leaves_a_report_and_no_collector(host):
@@ -244,7 +264,11 @@ except BrokenPipeError:
     with recording("-t", "heap", *host.options(), sys.executable, "-c", script) as job:
         assert job.stdout.readline() == "ready\n"
         query = "SELECT count(*) > 0 AS any FROM heap_sites"
-        wait_until(lambda: kymoprof("sql", "--format", "csv", REPORT, query, check=False).stdout.endswith("1\n"))
+        wait_until(
+            lambda: kymoprof("sql", "--format", "csv", REPORT, query, check=False).stdout.endswith(
+                "1\n"
+            )
+        )
         assert host.collectors()
         [ssh] = Path(f"/proc/{job.pid}/task/{job.pid}/children").read_text().split()
         os.kill(int(ssh), signal.SIGKILL)
@@ -257,7 +281,14 @@ except BrokenPipeError:
 
 @needs_perf
 def test_limits_and_control_work_from_here(host):
-    words = ("--paused", "--max-size", "200k", "sh", "-c", f"echo ready; read a; {program('split')} 0.2")
+    words = (
+        "--paused",
+        "--max-size",
+        "200k",
+        "sh",
+        "-c",
+        f"echo ready; read a; {program('split')} 0.2",
+    )
     with recording(*host.options(), *words) as job:
         assert job.stdout.readline() == "ready\n"
         kymoprof("control", str(job.pid), "start")

@@ -291,20 +291,13 @@ static void scribble(char **arguments)
 int main(int argc, char **argv)
 {
     static const struct mode modes[] = {
-        {"all", every_form},
-        {"flood", flood},
-        {"names", name_each},
-        {"distinct", distinct},
-        {"family", family},
-        {"crowd", crowd},
-        {"abandon", abandon},
-        {"churn", churn},
-        {"steps", steps},
-        {"window", window},
-        {"tick", tick},
-        {"march", march},
-        {"scribble", scribble},
-        {0},
+        {"all", every_form},    {"flood", flood},
+        {"names", name_each},   {"distinct", distinct},
+        {"family", family},     {"crowd", crowd},
+        {"abandon", abandon},   {"churn", churn},
+        {"steps", steps},       {"window", window},
+        {"tick", tick},         {"march", march},
+        {"scribble", scribble}, {0},
     };
 
     (void)argc;

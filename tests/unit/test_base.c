@@ -4,9 +4,9 @@
 #include <string.h>
 
 #include "base/cursor.h"
+#include "base/digest.h"
 #include "base/interner.h"
 #include "base/intervals.h"
-#include "base/digest.h"
 #include "base/map.h"
 #include "base/number_list.h"
 #include "base/text.h"
@@ -138,9 +138,10 @@ TEST(a_signature_is_that_of_rfc_2202)
     uint8_t key[KEY_BYTES] = "Jefe";
     const char text[] = "what do ya want for nothing?";
 
-    assert_memory_equal(digest_sign(key, text, sizeof text - 1).bytes,
-                        "\xef\xfc\xdf\x6a\xe5\xeb\x2f\xa2\xd2\x74\x16\xd5\xf1\x84\xdf\x9c\x25\x9a\x7c\x79",
-                        DIGEST_BYTES);
+    assert_memory_equal(
+        digest_sign(key, text, sizeof text - 1).bytes,
+        "\xef\xfc\xdf\x6a\xe5\xeb\x2f\xa2\xd2\x74\x16\xd5\xf1\x84\xdf\x9c\x25\x9a\x7c\x79",
+        DIGEST_BYTES);
 }
 
 TEST(a_list_of_numbers_reads_back_as_it_was_written)
@@ -162,7 +163,9 @@ TEST(a_list_of_numbers_reads_back_as_it_was_written)
     }
     assert_int_equal(number_list_next("40,16-63:8", 17), 24);
     assert_int_equal(number_list_next("16-63:8", 57), INT64_MAX);
-    for (const char *const *bad = (const char *[]){"", "1,", "-1", "3-1", "1-5:0", "1 2", "x", NULL}; *bad; bad++)
+    for (const char *const *bad =
+             (const char *[]){"", "1,", "-1", "3-1", "1-5:0", "1 2", "x", NULL};
+         *bad; bad++)
         assert_false(number_list_is_valid(*bad));
 }
 

@@ -26,7 +26,8 @@ static struct time_map read_clocks(struct truth truth)
 
     for (int64_t i = 0; i < count; i++) {
         int64_t raw_ns = random_below(truth.length_ns), error_ns = 1000 + random_below(50000);
-        int64_t offset_ns = true_time(truth, raw_ns) - raw_ns + random_below(2 * error_ns) - error_ns;
+        int64_t offset_ns =
+            true_time(truth, raw_ns) - raw_ns + random_below(2 * error_ns) - error_ns;
 
         REQUIRE(ARRAY_PUSH(&map.points, (struct time_point){raw_ns, offset_ns, error_ns + 1}));
     }

@@ -65,7 +65,8 @@ static bool read_file(const char *path, void (*visit)(const struct maps_line *li
     return has_lines && size == 0 && kept == 0;
 }
 
-/* The first is empty once the first thread has ended; but it is the one that emulators keep true. */
+/* The first is empty once the first thread has ended; but it is the one that emulators keep true.
+ */
 bool maps_file_read(void (*visit)(const struct maps_line *line))
 {
     return read_file("/proc/self/maps", visit) || read_file("/proc/thread-self/maps", visit);

@@ -29,7 +29,7 @@ struct heat {
     /* A cell stands for a block of ranks and iterations, and shows the worst of them. */
     size_t rows, columns, members_per_row;
     uint64_t numbers_per_column;
-    const struct step *cells[DRAWN_ROWS * DRAWN_COLUMNS];
+    const struct step **cells;
 };
 
 static int compare_steps(const void *left, const void *right)
@@ -243,8 +243,10 @@ static void write_steps(struct heat *heat, bool is_drawn)
 
 bool summarize_heat_map(const struct summary_request *request, struct error *err)
 {
-    struct heat heat = {request};
-    bool ok = members_load(&heat.members, request->report, err) && load_steps(&heat, err) &&
+    struct heat heat = {request,
+                        .cells = calloc((size_t)DRAWN_ROWS * DRAWN_COLUMNS, sizeof(struct step *))};
+    bool ok = (heat.cells || error_no_memory(err)) &&
+              members_load(&heat.members, request->report, err) && load_steps(&heat, err) &&
               (heat.steps.count == 0 ||
                (exchanges_visit(request, &heat.members, subtract_exchange, &heat, err) &&
                 measure(&heat, err)));
@@ -256,5 +258,6 @@ bool summarize_heat_map(const struct summary_request *request, struct error *err
     members_free(&heat.members);
     free(heat.steps.items);
     free(heat.first_steps);
+    free(heat.cells);
     return ok;
 }

@@ -5,6 +5,7 @@
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
+#include "base/number_list.h"
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/message.h"
@@ -167,6 +168,17 @@ static bool requirements_were_met(const struct supervision *supervision, bool re
     return unmet == 0;
 }
 
+/* Thousands of ranks would say the same, so the first speaks for its folder. */
+static void conclude_as_rank(const struct supervision *supervision)
+{
+    const char *chosen = supervision->options->ranks;
+
+    if (supervision->job->rank.number != (chosen ? number_list_next(chosen, 0) : 0))
+        return;
+    summarize(supervision);
+    say_what_is_next(supervision->job_folder);
+}
+
 int closing_conclude(const struct supervision *supervision, bool is_quiet)
 {
     const char *path = supervision->output->path;
@@ -181,6 +193,9 @@ int closing_conclude(const struct supervision *supervision, bool is_quiet)
                                                : EXIT_OUR_FAILURE;
     }
     is_quiet |= supervision->misplaced || !is_whole;
+    if (!is_quiet && supervision->job_folder)
+        conclude_as_rank(supervision);
+    is_quiet |= supervision->job_folder != NULL;
     if (!is_quiet)
         summarize(supervision);
     if (is_gathered)

@@ -22,13 +22,14 @@ static bool open_log(struct arguments *arguments, const struct job *job, struct 
 }
 
 static bool create_report(struct output *output, struct arguments *arguments,
-                          const struct supervision *supervision, struct error *err)
+                          struct supervision *supervision, struct error *err)
 {
     struct job job = *supervision->job;
 
     /* Then the report is of all that we start, whatever started us. */
     if (supervision->options->launcher || argument_text(arguments, "ssh"))
         job.rank.number = VALUE_NULL;
+    supervision->job_folder = report_file_job_folder(argument_text(arguments, "output"), &job);
     if (!report_file_create(output, argument_text(arguments, "output"), &job,
                             argument_text(arguments, "force"), err))
         return false;

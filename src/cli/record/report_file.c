@@ -53,16 +53,23 @@ static bool create_from_pattern(struct output *output, const char *pattern, cons
     return created;
 }
 
+const char *report_file_job_folder(const char *pattern, const struct job *job)
+{
+    const char *name = pattern ? pattern : "report";
+
+    return job->rank.number != VALUE_NULL && !strchr(name, '%') && !output_is_stream(name) ? name
+                                                                                           : NULL;
+}
+
 bool report_file_create(struct output *output, const char *pattern, const struct job *job,
                         bool overwrite, struct error *err)
 {
-    bool is_rank = job->rank.number != VALUE_NULL;
+    const char *folder = report_file_job_folder(pattern, job);
 
-    if (!pattern)
-        pattern = is_rank ? "report" : "report%n";
+    pattern = pattern ? pattern : "report%n";
     if (strcmp(pattern, "-") == 0)
         return error_set(err, "standard output belongs to the program; give -o the name of a file");
-    if (is_rank && !strchr(pattern, '%') && !output_is_stream(pattern))
-        return create_in_job_folder(output, pattern, job, overwrite, err);
+    if (folder)
+        return create_in_job_folder(output, folder, job, overwrite, err);
     return create_from_pattern(output, pattern, job, overwrite, err);
 }

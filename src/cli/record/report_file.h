@@ -8,5 +8,7 @@
 /* `pattern` is what -o gave, or NULL. */
 bool report_file_create(struct output *output, const char *pattern, const struct job *job,
                         bool overwrite, struct error *err);
+/* The folder in which this rank gets a file; or NULL. */
+const char *report_file_job_folder(const char *pattern, const struct job *job);
 
 #endif

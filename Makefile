@@ -3,6 +3,7 @@ JOBS ?= $(shell nproc)
 PYTHON ?= /usr/bin/python3
 BUILD ?= build
 CMAKE_OPTIONS ?=
+UNSANITIZED ?= measures
 MAKEFLAGS += --no-print-directory
 
 # $(call compile,FOLDER,OPTIONS)
@@ -16,7 +17,7 @@ FOR_AARCH64 = -DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR=aarch64 \
 	-DKYMOPROF_TARGETS=$(abspath $(BUILD))/lib/kymoprof/targets
 STRICT = -DKYMOPROF_TESTS=ON -DKYMOPROF_WERROR=ON
 
-.PHONY: all aarch64 demo test test-real test-pytorch test-viewer test-sanitized bench gpu-kit lint format clean test-build
+.PHONY: all aarch64 demo test test-real test-pytorch test-viewer test-sanitized bench gpu-kit lint format clean test-build sanitized-build
 
 all:
 	@scripts/setup.sh build
@@ -59,10 +60,12 @@ test-viewer: test-build
 	@scripts/setup.sh real
 	cd web && KYMOPROF_BUILD=$(abspath $(BUILD)) node --test --test-concurrency=2 $(REPORTERS) $(NODE_TEST_OPTIONS) tests/*.test.js
 
-test-sanitized:
+sanitized-build:
 	@scripts/setup.sh build demo test lint
 	@$(call compile,$(BUILD)/sanitized,$(STRICT) -DKYMOPROF_SANITIZE=ON -DCMAKE_C_COMPILER=clang)
-	$(call run_tests,$(BUILD)/sanitized,-m "not real and not pytorch and not measures")
+
+test-sanitized: sanitized-build
+	$(call run_tests,$(BUILD)/sanitized,-m "not (real or pytorch or $(UNSANITIZED))")
 
 bench:
 	@scripts/setup.sh real bench

@@ -32,7 +32,8 @@ def test_the_tables_agree_with_plain_arithmetic(is_merged):
     if is_merged:
         kymoprof("merge", "-o", report, JOB)
     calls = tuples(
-        "SELECT rank, calls.start_ns, duration_ns, collective FROM calls JOIN processes USING (process)",
+        """SELECT rank, calls.start_ns, duration_ns, collective
+           FROM calls JOIN processes USING (process)""",
         report,
     )
     waits = [(rank, (20 * number + 18) * MS - start_ns) for rank, start_ns, _, number in calls]

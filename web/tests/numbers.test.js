@@ -348,3 +348,23 @@ for (const [title, page] of [
     },
   );
 }
+
+viewerTest(
+  "a slow rank is named, and its cell selects its iteration",
+  reports.slowRank,
+  async (viewer, report) => {
+    await viewer.open();
+    const [straggler] = stats(report, "stragglers");
+    const [shown] = await viewer.rows(viewer.card("Stragglers"));
+    assert.deepEqual([shown[0], shown[3]], ["4", `${straggler.others_waited_ns}`]);
+    assert.equal((await viewer.rows(viewer.card("Ranks"))).length, 6);
+
+    const map = viewer.card("Busy time by rank and iteration").getByRole("img");
+    assert.match(await map.getAttribute("aria-label"), /^Rank 4, iteration \d+: busy for 18\.0 ms/);
+    const { width } = await map.boundingBox();
+    await map.click({ position: { x: width - 3, y: 4.5 * 16 } });
+    await settled(viewer.page);
+    const [longest, ...others] = await viewer.rows(viewer.card("Longest waits in collectives"));
+    assert.deepEqual([longest[1], longest[4], others.length], ["4", "19", 0]);
+  },
+);

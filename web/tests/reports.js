@@ -66,3 +66,9 @@ export function training(events, ending = "complete") {
   execFileSync(join(BUILD, "bench/training_report"), [name, `${events}`, "0", ending]);
   return name;
 }
+
+export const slowRank = once(() => {
+  mkdirSync("job");
+  execFileSync(join(BUILD, "bench/job_reports"), ["job", "6", "20", "4"]);
+  return "job";
+});

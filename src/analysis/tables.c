@@ -122,6 +122,7 @@ static const struct public_column calls[] = {
     {"peer", AS_INTEGER, CALL_PEER},
     {"communicator", AS_INTEGER, CALL_COMMUNICATOR},
     {"collective", AS_INTEGER, CALL_COLLECTIVE},
+    {"collective_ranks", AS_INTEGER, CALL_COLLECTIVE_RANKS},
 };
 
 static const struct public_column messages[] = {

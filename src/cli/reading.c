@@ -66,17 +66,21 @@ bool refuse_terminal(const char *what, struct error *err)
                what);
 }
 
+/* Those about single files come first, and must not push out those about the whole job. */
 void tell_warnings(const struct report *report)
 {
+    enum { LAST_WARNINGS = 4 };
     size_t count = 0;
 
-    for (; report && report_warning(report, count); count++) {
-        if (count < MAX_WARNINGS)
-            say("warning: %s", report_warning(report, count));
+    while (report && report_warning(report, count))
+        count++;
+    for (size_t i = 0; i < count; i++) {
+        if (i < MAX_WARNINGS || i + LAST_WARNINGS >= count)
+            say("warning: %s", report_warning(report, i));
+        else if (i == MAX_WARNINGS)
+            say("warning: and %zu more; the table `sources` tells which are incomplete",
+                count - MAX_WARNINGS - LAST_WARNINGS);
     }
-    if (count > MAX_WARNINGS)
-        say("warning: and %zu more; the table `sources` tells which are incomplete",
-            count - MAX_WARNINGS);
 }
 
 void close_report(struct report *report)

@@ -124,6 +124,7 @@ struct job job_from_environment(void)
     };
 
     job.run = job.rank.number == VALUE_NULL ? VALUE_NULL : find_run(launcher, job.rank);
+    job.restarts = launcher == TORCHRUN ? number_in(NULL, "TORCHELASTIC_RESTART_COUNT") : 0;
     job.local_ranks = MAX(job.local_ranks, 1);
     gethostname(job.host, sizeof job.host - 1);
     return job;

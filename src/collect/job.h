@@ -16,6 +16,7 @@ struct job {
     struct rank rank;    /* unknown outside a launcher */
     int64_t run;         /* the same for the ranks of one launch; VALUE_NULL if it can't be told */
     int64_t local_ranks; /* on this host; at least 1 */
+    int64_t restarts;    /* of torchrun's workers */
 };
 
 struct job job_from_environment(void);

@@ -47,7 +47,7 @@ static void take_note(void *context, enum link_note note, const char *bytes, siz
 static bool make_pairs(int pairs[PAIR_COUNT][2])
 {
     return file_make_pipe(pairs[STREAM_INPUT]) && file_make_pipe(pairs[STREAM_OUTPUT]) &&
-           file_make_pipe(pairs[STREAM_LOG]) &&
+           file_make_pipe(pairs[STREAM_ERRORS]) && file_make_pipe(pairs[STREAM_LOG]) &&
            socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pairs[STREAM_REPORT]) == 0 &&
            socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pairs[NEWS]) == 0;
 }
@@ -59,10 +59,10 @@ static int side_of_child(int pair)
 
 static struct courier_ends become_child(int pairs[PAIR_COUNT][2])
 {
-    dup2(pairs[STREAM_INPUT][0], STDIN_FILENO);
-    dup2(pairs[STREAM_OUTPUT][1], STDOUT_FILENO);
-    close(pairs[STREAM_INPUT][0]);
-    close(pairs[STREAM_OUTPUT][1]);
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++) {
+        dup2(pairs[fd][side_of_child(fd)], fd);
+        close(pairs[fd][side_of_child(fd)]);
+    }
     for (int i = 0; i < PAIR_COUNT; i++)
         close(pairs[i][!side_of_child(i)]);
     return (struct courier_ends){pairs[STREAM_REPORT][1], pairs[STREAM_LOG][1], pairs[NEWS][1]};

@@ -163,7 +163,7 @@ static void write_sink(struct link *link, enum link_stream stream)
 
 static struct pollfd wait_of(const struct link_end *end)
 {
-    if (end->role == END_SOURCE && end->in_flight_bytes < WINDOW_BYTES)
+    if (end->role == END_SOURCE && end->in_flight_bytes < WINDOW_BYTES && !end->is_held)
         return (struct pollfd){end->fd, POLLIN, 0};
     return (struct pollfd){end->role == END_SINK && end->waiting.size > 0 ? end->fd : -1, POLLOUT,
                            0};

@@ -12,7 +12,15 @@
 
 #include "base/buffer.h"
 
-enum link_stream { STREAM_INPUT, STREAM_OUTPUT, STREAM_REPORT, STREAM_LOG, STREAM_COUNT };
+/* The first three have the numbers of their descriptors. */
+enum link_stream {
+    STREAM_INPUT,
+    STREAM_OUTPUT,
+    STREAM_ERRORS,
+    STREAM_REPORT,
+    STREAM_LOG,
+    STREAM_COUNT
+};
 
 enum link_note {
     /* To the target. */
@@ -31,6 +39,7 @@ struct link_end {
     size_t in_flight_bytes;
     struct buffer waiting;
     bool has_ended;
+    bool is_held; /* a source that is not to be read for now */
 };
 
 struct link {

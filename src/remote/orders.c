@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <poll.h>
 #include <stdio.h>
 #include <sys/socket.h>
 #include <sys/un.h>
@@ -13,6 +14,8 @@
 enum {
     CALLER_PATIENCE_MS = 10000,
     LISTENER_PATIENCE_MS = 200,
+    STARTING_MS = 2000,
+    RETRY_MS = 10,
 };
 
 /* Containers that share a network may have equal pids. */
@@ -80,20 +83,34 @@ static int connect_to(int pid)
     return -1;
 }
 
-bool orders_give(int pid, enum order order, struct error *err)
+static int connect_at_or_above(int pid)
 {
     struct proc_stat stat = {.parent_pid = pid};
     int fd;
-    char answer;
 
     while ((fd = connect_to(stat.parent_pid)) < 0 && proc_stat(stat.parent_pid, 0, &stat) &&
            stat.parent_pid > 0)
         continue;
+    return fd;
+}
+
+bool orders_give(int pid, enum order order, struct error *err)
+{
+    struct proc_stat stat;
+    int fd;
+    char answer;
+
+    /* A recording that has just been started needs a moment. */
+    for (int waited_ms = 0;
+         (fd = connect_at_or_above(pid)) < 0 && waited_ms < STARTING_MS && proc_stat(pid, 0, &stat);
+         waited_ms += RETRY_MS)
+        poll(NULL, 0, RETRY_MS);
     if (fd < 0)
-        return error_set(err,
-                         "process %d is not being recorded here, or no longer; give the pid of "
-                         "`kymoprof record` or of its program, on the host where that runs",
-                         pid);
+        return error_set(
+            err,
+            "process %d is not being recorded here, or no longer; give the pid of "
+            "`kymoprof record` or of a program that it started, on the host where that runs",
+            pid);
 
     bool is_allowed = geteuid() == 0 || user_of_peer(fd) == geteuid();
 

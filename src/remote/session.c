@@ -13,6 +13,8 @@
 /* A second signal ends the wait for a host that has not confirmed the first for this long. */
 #define CONFIRMATION_NS (2 * NS_PER_SECOND)
 
+enum { FOREGROUND_CHECK_MS = 250 };
+
 struct run {
     struct session *session;
     struct link *link;
@@ -102,23 +104,39 @@ static void send_command(struct link *link, char *const *words)
     buffer_free(&command);
 }
 
+/* Reading a terminal from the background would stop us. True where the input is one. */
+static bool hold_input(struct link *link)
+{
+    struct link_end *input = &link->ends[STREAM_INPUT];
+    int foreground = input->role == END_SOURCE ? tcgetpgrp(input->fd) : -1;
+
+    input->is_held = foreground > 0 && foreground != getpgrp();
+    return foreground > 0;
+}
+
+static bool has_output(const struct link *link)
+{
+    return link->ends[STREAM_OUTPUT].waiting.size > 0 ||
+           link->ends[STREAM_ERRORS].waiting.size > 0 || link->ends[STREAM_LOG].waiting.size > 0;
+}
+
 void session_run(struct session *session, struct ssh *ssh)
 {
     struct link *link = &ssh->link;
     struct run run = {session, link};
-    int listener = session->store ? orders_listen(getpid()) : -1;
+    int listener = session->store ? session->orders_fd : -1;
 
     link->take_note = take_note;
     link->context = &run;
     send_command(link, session->words);
+    link->ends[STREAM_ERRORS] = (struct link_end){END_SINK, file_duplicate(STDERR_FILENO)};
     if (session->store)
         open_streams(session, link);
-    while (!run.is_given_up && (!link->is_cut || link->ends[STREAM_OUTPUT].waiting.size > 0 ||
-                                link->ends[STREAM_LOG].waiting.size > 0)) {
+    while (!run.is_given_up && (!link->is_cut || has_output(link))) {
         struct pollfd others[] = {
             {ssh->errors_fd, POLLIN, 0}, {ssh->signals_fd, POLLIN, 0}, {listener, POLLIN, 0}};
 
-        link_step(link, others, COUNT_OF(others), -1);
+        link_step(link, others, COUNT_OF(others), hold_input(link) ? FOREGROUND_CHECK_MS : -1);
         store_report(&run);
         if (others[0].revents || ssh->said.size > 0)
             ssh_pass_errors_on(ssh);
@@ -128,7 +146,6 @@ void session_run(struct session *session, struct ssh *ssh)
             orders_answer(listener, (struct order_taker){pass_order_on, &run});
     }
     link->context = NULL;
-    file_close(listener);
     buffer_free(&run.report);
     ssh_close(ssh, !run.is_given_up && session->has_ended);
 }

@@ -12,6 +12,7 @@ struct session {
     int log_fd;          /* or -1 */
     void (*take_news)(void *context, const char *bytes, size_t size);
     void *context;
+    int orders_fd; /* from orders_listen, where there is a report */
 
     bool has_ended; /* or else the connection was lost */
     int wait_status;

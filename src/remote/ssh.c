@@ -24,6 +24,13 @@ enum {
 
 static const int relayed_signals[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, 0};
 
+static bool signal_is_ignored(int number)
+{
+    struct sigaction action;
+
+    return sigaction(number, NULL, &action) == 0 && action.sa_handler == SIG_IGN;
+}
+
 /* A signal to our whole group must reach the program and not end ssh. SIGHUP is left to end it. */
 static int spawn(char *const *words, const int streams[3])
 {
@@ -38,7 +45,7 @@ static int spawn(char *const *words, const int streams[3])
         for (int fd = 0; fd <= STDERR_FILENO; fd++)
             dup2(streams[fd], fd);
         for (const int *number = relayed_signals; *number; number++)
-            signal(*number, *number == SIGHUP ? SIG_DFL : SIG_IGN);
+            signal(*number, *number == SIGHUP && !signal_is_ignored(SIGHUP) ? SIG_DFL : SIG_IGN);
         execvp(words[0], words);
         file_write_all(verdict[1], &errno, sizeof errno);
         _exit(EXIT_FAILURE);
@@ -204,7 +211,7 @@ static bool explain_end(struct ssh *ssh, struct error *err)
 static bool take_line(struct buffer *received, const char *mark, struct buffer *line)
 {
     for (const char *end;
-         received->size > 0 && (end = memchr(received->bytes, '\n', received->size));) {
+         received->bytes && (end = memchr(received->bytes, '\n', received->size));) {
         size_t size = (size_t)(end - received->bytes), skipped = strlen(mark) + 1;
         bool is_ours = size >= skipped && memcmp(received->bytes, mark, skipped - 1) == 0;
 

@@ -40,6 +40,7 @@ bool roster_load(struct roster *roster, const struct report *report)
             roster->task_count = source->task_count;
             roster->chosen = report_text(report, source->chosen_tasks);
         }
+        roster->has_inner_ranks |= source->task != VALUE_NULL && source->rank != source->task;
         ok = source->task == VALUE_NULL || map_put(&roster->present, (uint64_t)source->task, 0, 1);
     }
     find_cause(roster, report);
@@ -66,8 +67,9 @@ static void warn_of_missing(struct report *report, const char *path)
     for (int64_t task = -1; (task = roster_next_missing(&roster, task + 1)) >= 0;)
         number_list_add(&missing, task);
     if (missing.count > 0)
-        report_warn(report, "%s is missing %s %s of %s: %s %s", path,
-                    missing.count > 1 ? "ranks" : "rank", number_list_finish(&missing),
+        report_warn(report, "%s is missing %s%s %s of %s: %s %s", path,
+                    roster.has_inner_ranks ? "the ranks of task" : "rank",
+                    missing.count > 1 ? "s" : "", number_list_finish(&missing),
                     text_count(roster.task_count).text, missing.count > 1 ? "they" : "it",
                     roster.cause.message);
     buffer_free(&missing.text);

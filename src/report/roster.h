@@ -13,8 +13,9 @@
 enum { MAX_TASKS = 1 << 24 };
 
 struct roster {
-    int64_t task_count; /* 0 where no launcher told it */
-    const char *chosen; /* a number_list; NULL for all */
+    int64_t task_count;   /* 0 where no launcher told it */
+    const char *chosen;   /* a number_list; NULL for all */
+    bool has_inner_ranks; /* a task is then no rank, but the launcher of some */
     struct map present;
     struct error cause; /* the likely one, of any that are missing */
 };

@@ -8,6 +8,9 @@
 #include "report/carryover.h"
 #include "report/journal.h"
 
+/* A longer silence is a closed window, which must not push out what was captured before it. */
+#define LONGEST_SILENCE_NS NS_PER_SECOND
+
 enum { LEAST_RESERVE_BYTES = 32000 };
 
 struct store {
@@ -18,8 +21,9 @@ struct store {
     struct output next_file;
     struct journal next;
     struct carryover *state;
-    int64_t turned_ns;
+    int64_t held_ns, last_event_ns; /* how long events have come since the last turn */
     uint64_t seed_bytes;
+    bool cannot_turn; /* two files would not fit */
     /* For `max_bytes`. */
     struct carryover *tail; /* NULL until it is full */
     bool has_overflowed;    /* even the reserve is used up */
@@ -31,8 +35,8 @@ struct store *store_create(int fd, const char *path, struct store_limits limits)
 
     if (!store)
         return NULL;
-    *store =
-        (struct store){limits, .path = path, .next_file.fd = -1, .turned_ns = clock_monotonic_ns()};
+    *store = (struct store){limits, .path = path, .next_file.fd = -1,
+                            .last_event_ns = clock_monotonic_ns()};
     if (journal_begin(&store->current, fd) &&
         (!limits.keep_ns || (store->state = carryover_create(CARRY_TO_NEW_FILE))))
         return store;
@@ -67,35 +71,61 @@ static uint64_t budget_bytes(const struct store *store)
                      : UINT64_MAX;
 }
 
-static bool is_time_to_turn(const struct store *store)
+static bool is_time_to_turn(struct store *store, const struct chunk_header *header)
 {
     const struct journal *youngest = has_next(store) ? &store->next : &store->current;
     uint64_t budget = budget_bytes(store), spare = budget - MIN(2 * store->seed_bytes, budget);
+    int64_t now_ns = clock_monotonic_ns();
 
+    if (header->table < TABLE_SAMPLES || header->table == TABLE_ZOOM ||
+        header->table == TABLE_HEAP_SITES || (header->flags & CHUNK_KEYED))
+        return false;
+    store->held_ns += MIN(now_ns - store->last_event_ns, LONGEST_SILENCE_NS);
+    store->last_event_ns = now_ns;
     /* The two files have a seed each, and three such shares of events between them. */
-    return clock_monotonic_ns() - store->turned_ns >= store->limits.keep_ns ||
-           journal_sealed_size(youngest) > store->seed_bytes + MAX(spare / 4, budget / 32);
+    return store->held_ns >= store->limits.keep_ns ||
+           journal_sealed_size(youngest) > store->seed_bytes + spare / 4;
+}
+
+static bool promote_next(struct store *store)
+{
+    struct journal older = store->current;
+
+    if (!journal_flush(&store->next) || !output_take_over(&store->next_file, older.fd))
+        return false;
+    store->current = store->next;
+    store->current.fd = older.fd;
+    store->next = older;
+    drop_next(store);
+    return true;
+}
+
+static bool add_size(void *size_bytes, const struct chunk *chunk)
+{
+    *(uint64_t *)size_bytes += chunk_size(chunk);
+    return true;
 }
 
 static bool turn(struct store *store)
 {
-    if (has_next(store)) {
-        struct journal older = store->current;
+    uint64_t seed_bytes = 0, budget = budget_bytes(store);
 
-        if (!journal_flush(&store->next) || !output_take_over(&store->next_file, older.fd))
-            return false;
-        store->current = store->next;
-        store->current.fd = older.fd;
-        store->next = older;
+    if (!carryover_write_all(store->state, add_size, &seed_bytes))
+        return false;
+    /* Then the older events stay too, and recording goes on until the one file is full. */
+    store->cannot_turn = seed_bytes > budget / 3;
+    if (store->cannot_turn)
         drop_next(store);
-    }
-    store->turned_ns = clock_monotonic_ns();
-    if (journal_sealed_size(&store->current) + store->seed_bytes > budget_bytes(store))
+    if (has_next(store) && !promote_next(store))
+        return false;
+    store->cannot_turn |= journal_sealed_size(&store->current) + seed_bytes > budget - budget / 8;
+    if (store->cannot_turn)
         return true;
     if (!output_create_successor(&store->next_file, store->path) ||
         !journal_begin(&store->next, store->next_file.fd) ||
         !carryover_write_all(store->state, write_to, &store->next))
         return false;
+    store->held_ns = 0;
     store->seed_bytes = journal_sealed_size(&store->next);
     return true;
 }
@@ -119,23 +149,32 @@ static bool write_into_reserve(void *context, const struct chunk *chunk)
     return store->has_overflowed || write_to(&store->current, chunk);
 }
 
+static bool close_source(struct store *store, uint64_t source)
+{
+    if (!carryover_move(store->tail, source, write_into_reserve, store) || !store_flush(store))
+        return false;
+    errno = EFBIG;
+    return !store->has_overflowed;
+}
+
 bool store_add(struct store *store, const struct chunk *chunk)
 {
     bool is_final = chunk->header.flags & CHUNK_FINAL;
 
     if (chunk->header.table == TABLE_INDEX && !is_final)
         return true;
-    if (store->state && !store->tail && is_time_to_turn(store) && !turn(store))
+    if (store->state && !store->tail && !store->cannot_turn &&
+        (is_time_to_turn(store, &chunk->header) || (has_next(store) && !fits(store, chunk))) &&
+        !turn(store))
         return false;
-    if (!store->tail && !fits(store, chunk)) {
+    if (has_next(store) && !fits(store, chunk))
         drop_next(store);
-        if (!(store->tail = carryover_create(CARRY_TO_END_OF_FILE)))
-            return false;
-    }
+    if (!store->tail && !fits(store, chunk) &&
+        !(store->tail = carryover_create(CARRY_TO_END_OF_FILE)))
+        return false;
     if (store->tail)
         return carryover_add(store->tail, chunk) &&
-               (!is_final ||
-                carryover_move(store->tail, chunk->header.source, write_into_reserve, store));
+               (!is_final || close_source(store, chunk->header.source));
     return write_to(&store->current, chunk) &&
            (!has_next(store) || write_to(&store->next, chunk)) &&
            (!store->state || carryover_add(store->state, chunk));

@@ -12,7 +12,8 @@
  *   d s r  a destination, source and root      g    the tag of a message that is sent
  *   q u    requests and statuses               k    the number of requests
  *   f      a flag that says whether it ended   i    which request did
- *   o I    how many did, and which             C    where a new communicator goes
+ *   o I    how many did, and which             C W  where a new communicator, or window or file,
+ * goes w x    a window or file; where one to close is
  */
 #define MPI_FUNCTIONS(X)                                                                           \
     X(Init, MPI_STARTS, "")                                                                        \
@@ -82,26 +83,56 @@
     X(Iscatter, MPI_PLAIN, ".NTbntrc")                                                             \
     X(Iallgather, MPI_PLAIN, "bnt.NTc")                                                            \
     X(Ialltoall, MPI_PLAIN, "......c")                                                             \
+    X(Iallgatherv, MPI_PLAIN, "bnt.V.Tc")                                                          \
+    X(Ialltoallv, MPI_PLAIN, "........c")                                                          \
+    X(Ireduce_scatter, MPI_PLAIN, ".....c")                                                        \
+    X(Neighbor_allgather, MPI_PLAIN, ".nt...c")                                                    \
+    X(Neighbor_allgatherv, MPI_PLAIN, ".nt....c")                                                  \
+    X(Neighbor_alltoall, MPI_PLAIN, "......c")                                                     \
+    X(Neighbor_alltoallv, MPI_PLAIN, "........c")                                                  \
+    X(Neighbor_alltoallw, MPI_PLAIN, "........c")                                                  \
+    X(Dist_graph_create_adjacent, MPI_MEETS, "c........C")                                         \
+    X(Comm_create_group, MPI_PLAIN, "c..C")                                                        \
+    X(Intercomm_create, MPI_MEETS, "c....C")                                                       \
+    X(Intercomm_merge, MPI_MEETS, "c.C")                                                           \
     X(Put, MPI_PLAIN, ".nt")                                                                       \
     X(Get, MPI_PLAIN, ".nt")                                                                       \
     X(Accumulate, MPI_PLAIN, ".nt")                                                                \
-    X(Win_fence, MPI_PLAIN, "")                                                                    \
+    X(Win_create, MPI_MEETS, "....cW")                                                             \
+    X(Win_allocate, MPI_MEETS, "...c.W")                                                           \
+    X(Win_allocate_shared, MPI_MEETS, "...c.W")                                                    \
+    X(Win_create_dynamic, MPI_MEETS, ".cW")                                                        \
+    X(Win_free, MPI_MEETS, "x")                                                                    \
+    X(Win_fence, MPI_MEETS, ".w")                                                                  \
     X(Win_lock, MPI_PLAIN, "")                                                                     \
     X(Win_unlock, MPI_PLAIN, "")                                                                   \
     X(Win_flush, MPI_PLAIN, "")                                                                    \
-    X(File_open, MPI_MEETS, "c")                                                                   \
-    X(File_close, MPI_PLAIN, "")                                                                   \
+    X(Win_lock_all, MPI_PLAIN, "")                                                                 \
+    X(Win_unlock_all, MPI_PLAIN, "")                                                               \
+    X(Win_flush_all, MPI_PLAIN, "")                                                                \
+    X(Win_start, MPI_PLAIN, "")                                                                    \
+    X(Win_complete, MPI_PLAIN, "")                                                                 \
+    X(Win_wait, MPI_PLAIN, "")                                                                     \
+    X(File_open, MPI_MEETS, "c...W")                                                               \
+    X(File_close, MPI_MEETS, "x")                                                                  \
+    X(File_set_view, MPI_MEETS, "w")                                                               \
+    X(File_set_size, MPI_MEETS, "w")                                                               \
+    X(File_sync, MPI_MEETS, "w")                                                                   \
     X(File_read, MPI_PLAIN, "..nt")                                                                \
-    X(File_read_all, MPI_PLAIN, "..nt")                                                            \
+    X(File_read_all, MPI_MEETS, "w.nt")                                                            \
     X(File_write, MPI_PLAIN, "..nt")                                                               \
-    X(File_write_all, MPI_PLAIN, "..nt")                                                           \
-    X(File_read_at, MPI_PLAIN, AFTER_OFFSET)                                                       \
-    X(File_read_at_all, MPI_PLAIN, AFTER_OFFSET)                                                   \
-    X(File_write_at, MPI_PLAIN, AFTER_OFFSET)                                                      \
-    X(File_write_at_all, MPI_PLAIN, AFTER_OFFSET)
+    X(File_write_all, MPI_MEETS, "w.nt")                                                           \
+    X(File_read_at, MPI_PLAIN, "." OFFSET ".nt")                                                   \
+    X(File_read_at_all, MPI_MEETS, "w" OFFSET ".nt")                                               \
+    X(File_write_at, MPI_PLAIN, "." OFFSET ".nt")                                                  \
+    X(File_write_at_all, MPI_MEETS, "w" OFFSET ".nt")
 
 /* A file's offset takes two words in a 32-bit program. */
-#define AFTER_OFFSET (sizeof(long) == 8 ? "...nt" : "....nt")
+#ifdef __LP64__
+#define OFFSET "."
+#else
+#define OFFSET ".."
+#endif
 
 enum mpi_role {
     MPI_PLAIN,
@@ -134,7 +165,8 @@ struct mpi_facts {
     int64_t bytes;
     int64_t communicator; /* the same on all of its ranks, and 0 for MPI_COMM_WORLD */
     int64_t collective;   /* how many the communicator had before */
-    int32_t peer, tag;
+    int32_t peer;
+    int32_t tag; /* of a message; for a collective, the number of its ranks */
 };
 
 #define MPI_NO_FACTS ((struct mpi_facts){-1, -1, -1, -1, -1})

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import signal
+import sys
 import time
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from harness import (
     needs_nvtx,
     needs_perf,
     program,
+    record,
     recording,
     share,
     tuples,
@@ -118,3 +120,23 @@ def test_control_opens_and_closes_the_window(way):
     ]
     assert kept[0] > 20 and len(gaps) == 1 and gaps[0] > 20 and kept[-1] < strides - 20
     assert value("SELECT count(*) FROM samples") == pytest.approx(len(kept), rel=0.5)
+
+
+@needs_perf
+def test_keep_last_keeps_a_capture_however_long_ago_it_was():
+    with recording("--paused", "--keep-last", "0.6", *MARCH, "1") as job:
+        kymoprof("control", str(job.pid), "start")
+        time.sleep(0.4)
+        kymoprof("control", str(job.pid), "stop")
+        time.sleep(2.5)
+        job.communicate("\n")
+    assert len(stride_numbers()) > 50 and value("SELECT count(*) FROM samples") > 50
+
+
+def test_a_size_too_small_for_the_closing_rows_is_said():
+    script = "import asyncio, decimal, email.mime.text, http.server, unittest, xml.dom.minidom"
+    words = ("-q", "-t", "python,heap", "--max-size", "100k", sys.executable, "-c", script)
+    result = record(*words, env=os.environ | {"PYTHONMALLOC": "malloc"})
+    assert disk_used() <= 100_000
+    assert ("raise --max-size" in result.stderr) == (value("SELECT complete FROM sources") == 0)
+    assert coverage("heap")["status"] == "partial"

@@ -1,16 +1,18 @@
 """MPI's calls and messages, with real Open MPI and MPICH on this host."""
 
 import os
+import re
 import shlex
 import signal
 import sys
+import time
 
 import pytest
 from harness import (
     ALL_COLLECTORS,
     KYMOPROF,
-    MS,
     REPORT,
+    SOURCE,
     coverage,
     kymoprof,
     program,
@@ -65,7 +67,7 @@ def test_bytes_and_peers_are_exact(launcher, ranked):
     assert by_rank("Allgatherv", "message_bytes") == [8, 16, 24, 32]
     assert by_rank("Alltoall", "message_bytes") == [48] * 4
     assert by_rank("Testany", "message_bytes") == [300] * 4
-    assert by_rank("Send", "message_bytes") == [200, 1, None] * 4
+    assert by_rank("Send", "message_bytes") == [200, 0, None] * 4
     halves, copies = by_rank("Barrier", "communicator"), by_rank("Bcast", "communicator")
     assert halves[:2] == halves[2:] and copies[:2] == copies[2:]
     assert len({0, *halves, *copies}) == 5
@@ -89,21 +91,58 @@ def test_each_form_under_mpirun_has_all_ranks_on_one_clock(launcher, ranked, for
     assert len(times) == 100 and all(flight >= -bound for flight, bound in times)
 
 
-@needs_open_mpi
-def test_a_hung_job_names_the_rank_that_never_came():
-    def absent():
-        result = kymoprof("stats", "-r", "collectives", "--format", "csv", REPORT, check=False)
-        return ",2,2,1,0," in result.stdout
+@pytest.mark.parametrize(("launcher", "ranked"), FAMILIES)
+def test_collectives_of_windows_and_files_are_matched(launcher, ranked):
+    record("-t", "mpi", *launcher, "-n", "4", ranked, "share", env=POLITE)
+    last = {row["name"]: row["last_rank"] for row in stats("collectives") if row["ranks"] == 4}
+    assert (last["MPI_Win_fence"], last["MPI_File_write_at_all"]) == (3, 1)
+    assert len(last) == 7 and value("SELECT count(*) FROM calls") == 4 * (7 + 2)
+    assert by_rank("File_write_at_all", "message_bytes") == [12] * 4
 
-    with recording("-t", "mpi", *OPEN_MPI, "-n", "3", RANKED, "hang", env=POLITE) as job:
+
+@needs_mpich
+def test_each_letter_stands_at_an_argument_of_its_type():
+    types = {
+        "bu": "void *|MPI_Status *", "nNdsrgk": "int", "tT": "MPI_Datatype", "vVfioI": "int *",
+        "c": "MPI_Comm|MPI_Comm *", "C": "MPI_Comm *", "q": "MPI_Request *",
+        "w": "MPI_Win|MPI_File", "Wx": "MPI_Win *|MPI_File *",
+    }  # fmt: skip
+    header = run("mpicc.mpich", "-E", "-xc", "-", input="#include <mpi.h>").stdout
+    table = (SOURCE / "src/wire/mpi.h").read_text().replace('" OFFSET "', ".")
+    functions = re.findall(r'X\((\w+), MPI_\w+, "(.*)"\)', table)
+    assert len(functions) > 100
+    for name, letters in functions:
+        arguments = re.search(rf"\bMPI_{name}\(([^)]*)\)", header)[1].split(",")
+        assert len(letters) <= len(arguments) <= 12, name
+        for letter, argument in zip(letters, arguments, strict=False):
+            base = argument.replace("const", "").split()[0] + " *" * bool(
+                re.search(r"[*[]", argument)
+            )
+            allowed = [kinds.split("|") for group, kinds in types.items() if letter in group]
+            assert letter == "." or base in allowed[0], (name, letter)
+
+
+@needs_open_mpi
+@pytest.mark.parametrize(
+    ("scope", "absent", "blamed"), [("world", "1", 1), ("copy", "unknown", None)]
+)
+@pytest.mark.parametrize("window", [(), ("--paused",)])
+def test_a_hung_job_blames_only_a_rank_that_never_came(scope, absent, blamed, window):
+    def is_seen():
+        result = kymoprof("stats", "-r", "collectives", "--format", "csv", REPORT, check=False)
+        return f",2,2,{absent}," in result.stdout
+
+    with recording(
+        "-t", "mpi", *window, *OPEN_MPI, "-n", "3", RANKED, "hang", scope, env=POLITE
+    ) as job:
         assert job.stdout.readline() == "hanging\n"
-        wait_until(absent)
+        time.sleep(0.1)
+        kymoprof("control", str(job.pid), "start")
+        wait_until(is_seen)
+        worst = stats("collectives")[0]
         job.send_signal(signal.SIGTERM)
         job.wait()
-    worst = stats("collectives")[0]
-    assert (worst["name"], worst["unfinished"], worst["absent"]) == ("MPI_Allreduce", 2, "1")
-    assert stats("stragglers")[0]["rank"] == 1
-    assert stats("stragglers")[0]["others_waited_ns"] > 100 * MS
+    assert (worst["name"], worst["last_rank"]) == ("MPI_Allreduce", blamed)
 
 
 @needs_open_mpi
@@ -120,6 +159,14 @@ def test_a_program_without_mpi_finds_none_of_its_names():
     script = "import ctypes; print(hasattr(ctypes.CDLL(None), 'MPI_Init'))"
     assert record(sys.executable, "-c", script).stdout == "False\n"
     assert "libkymoprof-mpi.so" in record("cat", "/proc/self/maps").stdout
+
+
+@pytest.mark.parametrize("variables", [{}, {"PMI_RANK": "0"}])
+@pytest.mark.parametrize("linking", ["-Wl,-z,relro,-z,now", "-Wl,-z,norelro"])
+def test_a_weak_reference_finds_no_mpi_either(variables, linking):
+    source = "int MPI_Init() __attribute__((weak)); int main() { return MPI_Init ? 9 : 0; }"
+    run("cc", "-xc", "-", "-fPIE", "-pie", linking, "-o", "serial", input=source)
+    record("./serial", env=os.environ | variables)
 
 
 def test_a_library_of_another_family_gives_names_and_says_what_it_lacks():

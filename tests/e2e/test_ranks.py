@@ -177,3 +177,31 @@ def test_the_listener_takes_nothing_without_the_key_and_ends_with_the_job():
 def test_a_rank_that_never_reports_is_named_at_once():
     launcher = """sh -c 'for PMI_RANK in 0 2; do export PMI_RANK PMI_SIZE=3; "$@"; done' sh"""
     assert "missing rank 1 of 3" in record("-q", "--launcher", launcher, "true").stderr
+
+
+def test_a_restart_by_torchrun_gets_a_folder_of_its_own():
+    for restarts in "01":
+        told = {"RANK": "0", "LOCAL_RANK": "0", "TORCHELASTIC_RESTART_COUNT": restarts}
+        kymoprof("record", "-o", JOB, "true", env=os.environ | told)
+    assert sorted(map(str, Path().glob("*/*"))) == ["job-restart-1/rank-0.kymo", "job/rank-0.kymo"]
+
+
+def test_no_rank_is_blamed_silently_from_a_part_of_a_collective():
+    generate(4, 10, 1)
+    cut = stats("stragglers", "--to", "55ms", report=JOB)
+    assert [(row["rank"], row["times_last"]) for row in cut if row["times_last"]] == [(1, 2)]
+    Path(f"{JOB}/rank-1.kymo").unlink()
+    assert "only the last of the rest" in kymoprof("stats", "-r", "stragglers", JOB).stderr
+
+
+def test_choosing_no_rank_of_the_job_is_said():
+    assert "names none of the job's 2 ranks" in as_rank(0, 2, "--ranks", "9").stderr
+
+
+def test_many_killed_ranks_do_not_hide_a_missing_one():
+    generate(40, 1, 0)
+    for path in Path(JOB).iterdir():
+        path.write_bytes(path.read_bytes()[:-1])
+    Path(f"{JOB}/rank-7.kymo").unlink()
+    warnings = kymoprof("stats", JOB).stderr
+    assert "missing rank 7 of 40" in warnings and warnings.count("\n") < 30

@@ -15,6 +15,7 @@ import pytest
 from gpu import STANDIN, needs_nvml_standin
 from harness import (
     BUILD,
+    KYMOPROF,
     REPORT,
     SOURCE,
     coverage,
@@ -26,6 +27,7 @@ from harness import (
     record,
     recording,
     run,
+    started,
     tuples,
     value,
     wait_until,
@@ -294,3 +296,25 @@ def test_limits_and_control_work_from_here(host):
         kymoprof("control", str(job.pid), "start")
         job.communicate("\n")
     assert job.returncode == 0 and value("SELECT count(*) FROM samples") > 50
+
+
+def test_under_nohup_a_hangup_ends_nothing(host):
+    words = ("nohup", KYMOPROF, "record", "-o", REPORT, *host.options())
+    with started(*words, "sh", "-c", "echo ready; read a; echo done") as job:
+        assert job.stdout.readline() == "ready\n"
+        os.killpg(job.pid, signal.SIGHUP)
+        time.sleep(0.2)
+        assert (job.communicate("\n")[0], job.returncode) == ("done\n", 0)
+
+
+def test_unread_output_holds_up_neither_the_report_nor_a_signal(host):
+    script = "yes & yes >&2 & sleep 0.5; sleep 0.6; exec sleep 100"
+    query = "SELECT count(*) FROM processes WHERE command = 'sleep 100'"
+    with recording(*host.options(), "sh", "-c", script) as job:
+        wait_until(
+            lambda: kymoprof("sql", "--format", "csv", REPORT, query, check=False).stdout.endswith(
+                "1\n"
+            )
+        )
+        job.send_signal(signal.SIGINT)
+        wait_until(lambda: value("SELECT complete FROM sources"))

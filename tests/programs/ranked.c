@@ -107,6 +107,27 @@ static void meet(void)
     MPI_Alltoall(bytes, 3, MPI_INT, received, 3, MPI_INT, MPI_COMM_WORLD);
 }
 
+/* Rank 3 is 300 ms late for the fence, and rank 1 for the writing. */
+static void share(char **arguments)
+{
+    MPI_Win window;
+    MPI_File file;
+    char *memory;
+
+    (void)arguments;
+    start();
+    MPI_Win_allocate(64, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &memory, &window);
+    sleep_ms(rank == 3 ? 300 : 0);
+    MPI_Win_fence(0, window);
+    MPI_Win_free(&window);
+    MPI_File_open(MPI_COMM_WORLD, "shared", MPI_MODE_CREATE | MPI_MODE_RDWR, MPI_INFO_NULL, &file);
+    MPI_File_set_view(file, 0, MPI_INT, MPI_INT, "native", MPI_INFO_NULL);
+    sleep_ms(rank == 1 ? 300 : 0);
+    MPI_File_write_at_all(file, 3 * rank, bytes, 3, MPI_INT, MPI_STATUS_IGNORE);
+    MPI_File_close(&file);
+    MPI_Finalize();
+}
+
 static void known(char **arguments)
 {
     int sum;
@@ -155,21 +176,25 @@ static void steps(char **arguments)
     MPI_Finalize();
 }
 
+/* hang world|copy */
 static void hang(char **arguments)
 {
-    (void)arguments;
+    MPI_Comm copy;
+
     start();
-    MPI_Barrier(MPI_COMM_WORLD);
+    MPI_Comm_dup(MPI_COMM_WORLD, &copy);
     if (rank == 1) {
         puts("hanging");
         pause();
     }
-    MPI_Allreduce(MPI_IN_PLACE, bytes, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
+    MPI_Allreduce(MPI_IN_PLACE, bytes, 1, MPI_INT, MPI_SUM,
+                  strcmp(arguments[0], "copy") ? MPI_COMM_WORLD : copy);
 }
 
 int main(int argc, char **argv)
 {
-    static const struct mode modes[] = {{"known", known}, {"steps", steps}, {"hang", hang}, {0}};
+    static const struct mode modes[] = {
+        {"known", known}, {"steps", steps}, {"hang", hang}, {"share", share}, {0}};
 
     (void)argc;
     return run_mode(modes, argv);

@@ -48,16 +48,27 @@ static bool is_collective(const struct call *call)
     return call->signature->role == MPI_MEETS || call->signature->role == MPI_EXCHANGES;
 }
 
-static bool find_communicator(struct call *call)
+static bool find_scope(struct call *call, enum handle_kind kind, uintptr_t handle)
 {
-    uintptr_t handle = library_handle(*call_word(call, 'c'));
+    struct handle *scope = &call->communicator;
 
-    if (!(is_collective(call) ? handles_advance : handles_find)(HANDLE_COMMUNICATOR, handle,
-                                                                &call->communicator))
+    if (!(is_collective(call) ? handles_advance : handles_find)(kind, handle, scope))
         return false;
-    call->facts.communicator = call->communicator.facts.communicator;
-    call->facts.collective = is_collective(call) ? call->communicator.facts.collective : -1;
+    call->facts.communicator = scope->facts.communicator;
+    if (is_collective(call)) {
+        call->facts.collective = scope->facts.collective;
+        call->facts.tag = scope->has_two_sides ? -1 : scope->size;
+    }
     return true;
+}
+
+static void find_shared(struct call *call)
+{
+    if (call_has(call, 'w'))
+        find_scope(call, HANDLE_SHARED, library_handle(*call_word(call, 'w')));
+    else if (call_has(call, 'x') && call_pointer(call, 'x') &&
+             find_scope(call, HANDLE_SHARED, library_handle_at(call_pointer(call, 'x'), 0)))
+        handles_remove(HANDLE_SHARED, call->communicator.key);
 }
 
 /* Without `may_ask`, that is what a call that never returns is known by. */
@@ -65,9 +76,11 @@ static void find_parties(struct call *call, bool may_ask)
 {
     if (!call_has(call, 'c'))
         return;
-    if (!call->communicator.kind && !find_communicator(call) && may_ask &&
-        !(communicator_add(library_handle(*call_word(call, 'c')), false) &&
-          find_communicator(call)))
+
+    uintptr_t handle = library_handle(*call_word(call, 'c'));
+
+    if (!call->communicator.kind && !find_scope(call, HANDLE_COMMUNICATOR, handle) && may_ask &&
+        !(communicator_add(handle, false) && find_scope(call, HANDLE_COMMUNICATOR, handle)))
         call_note_loss(call);
     for (const char *letter = "dsr"; call->communicator.kind && *letter; letter++) {
         if (call_has(call, *letter)) {
@@ -91,6 +104,8 @@ static int64_t count_bytes(const struct call *call)
     if (!call_has(call, type) || (call_has(call, 'c') && !call_has(call, 'd') &&
                                   (!communicator->kind || communicator->has_two_sides)))
         return -1;
+    if (call_has(call, 'd') && call_integer(call, 'd') < 0)
+        return 0;
     if (call_has(call, count)) {
         items = (int64_t)call_integer(call, count) * (is_for_each ? communicator->size : 1);
     } else {
@@ -111,6 +126,10 @@ static void note_success(struct call *call)
     uintptr_t made = call_has(call, 'C') ? library_handle_at(call_pointer(call, 'C'), 0) : 0;
 
     if (made && made != library.no_communicator && !communicator_add(made, true))
+        call_note_loss(call);
+    if (call_has(call, 'W') && call->communicator.kind &&
+        !communicator_add_shared(&call->communicator,
+                                 library_handle_at(call_pointer(call, 'W'), 0)))
         call_note_loss(call);
 }
 
@@ -148,6 +167,7 @@ int call_trace(enum mpi_function function, mpi_function *real, uintptr_t words[M
     if (call.signature->role == MPI_FORGETS || !(call.ring = ring_of_this_thread()))
         return call_through(real, words);
     if (is_known) {
+        find_shared(&call);
         find_parties(&call, false);
         messages_prepare(&call);
     }

@@ -27,7 +27,7 @@ struct call {
     /* The requests as they were, since MPI overwrites those that end. */
     size_t request_count;
     void *requests;
-    size_t mapped_bytes;
+    struct scratch *scratch; /* or NULL, where `room` is enough */
     uint64_t room[FEW_REQUESTS * (1 + LARGEST_STATUS_BYTES / sizeof(uint64_t))];
 };
 

@@ -30,6 +30,20 @@ bool communicator_add(uintptr_t communicator, bool is_new)
     });
 }
 
+bool communicator_add_shared(const struct handle *communicator, uintptr_t shared)
+{
+    uint64_t number = mix(mix((uint64_t)communicator->facts.communicator, HANDLE_SHARED),
+                          (uint64_t)communicator->facts.collective);
+
+    handles_remove(HANDLE_SHARED, shared);
+    return handles_add(&(struct handle){
+        .key = shared,
+        .kind = HANDLE_SHARED,
+        .facts.communicator = (int64_t)(number >> (64 - NUMBER_BITS)),
+        .size = communicator->size,
+    });
+}
+
 int communicator_world_rank(const struct handle *communicator, int peer, bool may_ask)
 {
     /* Each holds a rank under the upper bits of its question's hash. */

@@ -9,6 +9,8 @@
 
 /* One that is first seen in use is counted apart, as not all ranks need ever use it. */
 bool communicator_add(uintptr_t communicator, bool is_new);
+/* For a window or file that the communicator's latest collective has made. */
+bool communicator_add_shared(const struct handle *communicator, uintptr_t shared);
 /* Negative where it is unknown. Unless `may_ask`, only an earlier answer is used. */
 int communicator_world_rank(const struct handle *communicator, int peer, bool may_ask);
 

@@ -7,6 +7,7 @@
 enum handle_kind {
     HANDLE_COMMUNICATOR = 1,
     HANDLE_REQUEST,
+    HANDLE_SHARED,  /* a window or file, which has collectives of its own */
     HANDLE_MEMBERS, /* counts the communicators that have had one fingerprint */
 };
 

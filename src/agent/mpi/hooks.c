@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "agent/mpi/call.h"
+#include "agent/mpi/weak.h"
 #include "agent/preload/next.h"
 #include "agent/thread_ring.h"
 
@@ -22,6 +23,7 @@ static __attribute__((constructor)) void start(void)
     if (!getenv("PMIX_RANK") && !getenv("PMI_RANK") && !getenv("OMPI_COMM_WORLD_RANK") &&
         !getenv("PMI_ID"))
         next_find_all();
+    weak_references_undo();
 }
 
 static int dispatch(enum mpi_function function, mpi_function **real, const char *name,

@@ -9,6 +9,14 @@
 #define SYS_mmap SYS_mmap2
 #endif
 
+struct scratch {
+    size_t size_bytes;
+    uint64_t words[];
+};
+
+/* Kept between calls, as a program may poll many requests in a tight loop. */
+static _Atomic(struct scratch *) spare_scratch;
+
 static bool ends_requests(const struct call *call)
 {
     return call->signature->role == MPI_COMPLETES || call->signature->role == MPI_POLLS;
@@ -21,6 +29,12 @@ static size_t count_requests(const struct call *call)
     return count > 0 && call_pointer(call, 'q') ? (size_t)count : 0;
 }
 
+static void free_scratch(struct scratch *scratch)
+{
+    if (scratch)
+        syscall(SYS_munmap, scratch, scratch->size_bytes);
+}
+
 /* By system call, as the heap's hooks would count a mapping as the program's. */
 static bool make_room(struct call *call)
 {
@@ -29,22 +43,29 @@ static bool make_room(struct call *call)
     if (size <= sizeof call->room)
         return true;
 
-    struct caller_state caller = agent_save_caller();
-    long address =
-        syscall(SYS_mmap, NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0L);
+    struct scratch *scratch = atomic_exchange(&spare_scratch, NULL);
 
-    agent_restore_caller(caller);
-    if (address == -1)
-        return false;
-    call->requests = (void *)address;
-    call->mapped_bytes = size;
+    if (!scratch || scratch->size_bytes < sizeof *scratch + size) {
+        struct caller_state caller = agent_save_caller();
+        long address = syscall(SYS_mmap, NULL, 2 * size, PROT_READ | PROT_WRITE,
+                               MAP_PRIVATE | MAP_ANONYMOUS, -1, 0L);
+
+        free_scratch(scratch);
+        agent_restore_caller(caller);
+        if (address == -1)
+            return false;
+        scratch = (struct scratch *)address;
+        scratch->size_bytes = 2 * size;
+    }
+    call->scratch = scratch;
+    call->requests = scratch->words;
     return true;
 }
 
 void messages_prepare(struct call *call)
 {
     call->requests = call->room;
-    call->mapped_bytes = 0;
+    call->scratch = NULL;
     call->request_count = ends_requests(call) ? count_requests(call) : 0;
     if (!make_room(call)) {
         call->request_count = 0;
@@ -206,6 +227,6 @@ void messages_release(struct call *call, int result)
         if (has_vanished(call, i))
             handles_remove(HANDLE_REQUEST, library_handle_at(call->requests, i));
     }
-    if (call->mapped_bytes > 0)
-        syscall(SYS_munmap, call->requests, call->mapped_bytes);
+    if (call->scratch)
+        free_scratch(atomic_exchange(&spare_scratch, call->scratch));
 }

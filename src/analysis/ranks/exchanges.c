@@ -16,8 +16,8 @@ static void read_times(struct exchange *exchange, const struct events *events, i
             0);
 }
 
-static bool visit_calls(const struct summary_request *request, const struct members *members,
-                        exchange_taker *take, void *context, struct error *err)
+bool exchanges_visit_calls(const struct summary_request *request, const struct members *members,
+                           exchange_taker *take, void *context, struct error *err)
 {
     uint32_t mpi = report_name(request->report, API_MPI);
     struct events calls;
@@ -29,8 +29,13 @@ static bool visit_calls(const struct summary_request *request, const struct memb
         if (events_value(&calls, CALL_API) != mpi)
             continue;
 
+        const struct report_thread *thread =
+            report_thread(request->report, (uint32_t)events_value(&calls, CALL_THREAD));
         struct exchange exchange = {
-            .member = member_of_event(members, &calls),
+            .member = members->of_process[thread->process],
+            .is_of_main_thread =
+                thread->tid == report_process(request->report, thread->process)->pid,
+            .rank_count = events_value(&calls, CALL_COLLECTIVE_RANKS),
             .name = (uint32_t)events_value(&calls, CALL_NAME),
             .is_rooted = events_value(&calls, CALL_PEER) != VALUE_NULL,
             .communicator = events_value(&calls, CALL_COMMUNICATOR),
@@ -43,8 +48,8 @@ static bool visit_calls(const struct summary_request *request, const struct memb
     return events_end(&calls, err) && (ok || error_no_memory(err));
 }
 
-static bool visit_kernels(const struct summary_request *request, const struct members *members,
-                          exchange_taker *take, void *context, struct error *err)
+bool exchanges_visit_kernels(const struct summary_request *request, const struct members *members,
+                             exchange_taker *take, void *context, struct error *err)
 {
     struct map names = {0};
     struct events kernels;
@@ -61,6 +66,7 @@ static bool visit_kernels(const struct summary_request *request, const struct me
             .is_kernel = true,
             .communicator = VALUE_NULL,
             .collective = VALUE_NULL,
+            .rank_count = VALUE_NULL,
         };
         const char *name = report_text(request->report, exchange.name);
 
@@ -77,6 +83,7 @@ static bool visit_kernels(const struct summary_request *request, const struct me
 bool exchanges_visit(const struct summary_request *request, const struct members *members,
                      exchange_taker *take, void *context, struct error *err)
 {
-    return members->all.count == 0 || (visit_calls(request, members, take, context, err) &&
-                                       visit_kernels(request, members, take, context, err));
+    return members->all.count == 0 ||
+           (exchanges_visit_calls(request, members, take, context, err) &&
+            exchanges_visit_kernels(request, members, take, context, err));
 }

@@ -6,16 +6,18 @@
 
 struct exchange {
     uint32_t member, name;
-    bool is_kernel, is_rooted;
+    bool is_kernel, is_rooted, is_of_main_thread;
     bool is_unfinished; /* and then it lasts until its source's end */
     int64_t start_ns, duration_ns;
-    int64_t communicator, collective; /* VALUE_NULL unless it is a collective of MPI */
+    int64_t communicator, collective, rank_count; /* VALUE_NULL unless it is a collective of MPI */
 };
 
 /* False stops the steps, and means that memory ran out. */
 typedef bool exchange_taker(void *context, const struct exchange *exchange);
 
-bool exchanges_visit(const struct summary_request *request, const struct members *members,
-                     exchange_taker *take, void *context, struct error *err);
+typedef bool exchange_visitor(const struct summary_request *request, const struct members *members,
+                              exchange_taker *take, void *context, struct error *err);
+
+exchange_visitor exchanges_visit_calls, exchanges_visit_kernels, exchanges_visit;
 
 #endif

@@ -82,7 +82,8 @@ static bool subtract_exchange(void *context, const struct exchange *exchange)
 
     struct step *step = low > first ? &heat->steps.items[low - 1] : NULL;
 
-    if (step && step->busy_ns > 0) {
+    /* Another thread may listen all the time, while this one works. */
+    if (step && step->busy_ns > 0 && (exchange->is_kernel || exchange->is_of_main_thread)) {
         int64_t left_ns =
             value_subtract(step->duration_ns, value_subtract(exchange->start_ns, step->start_ns));
 

@@ -1,11 +1,15 @@
 #include "analysis/ranks/meetings.h"
 
+#include <inttypes.h>
+
 #include "analysis/ranks/exchanges.h"
 
 struct matching {
     struct meetings *meetings;
     struct report *report;
     struct map by_number;
+    struct map member_counts; /* by communicator */
+    bool has_mismatch;
     ARRAY(struct exchange) kernels;
     bool has_one_clock;
     int64_t clock_error_ns;
@@ -37,6 +41,11 @@ static struct meeting *meeting_of(struct matching *matching, const struct exchan
     return place ? &matching->meetings->all.items[place - 1] : NULL;
 }
 
+static const char *name_of(const struct matching *matching, uint32_t name)
+{
+    return name ? report_text(matching->report, name) : LOST_NAME;
+}
+
 static bool add_part(struct matching *matching, const struct exchange *part)
 {
     struct meetings *meetings = matching->meetings;
@@ -51,6 +60,15 @@ static bool add_part(struct matching *matching, const struct exchange *part)
             return false;
         meeting = &meetings->all.items[meetings->all.count - 1];
     }
+    if (meeting->name != part->name && !matching->has_mismatch) {
+        matching->has_mismatch = true;
+        report_warn(matching->report,
+                    "ranks disagree on a collective: rank %" PRId64
+                    " called %s where another called %s",
+                    meetings->members.all.items[part->member].rank, name_of(matching, part->name),
+                    name_of(matching, meeting->name));
+    }
+    meeting->rank_count = (uint32_t)MIN(MAX(part->rank_count, 0), INT32_MAX);
     meeting->member_count++;
     meeting->unfinished_count += part->is_unfinished;
     meeting->start_ns = MIN(meeting->start_ns, part->start_ns);
@@ -58,8 +76,13 @@ static bool add_part(struct matching *matching, const struct exchange *part)
         meeting->last_mark_ns = mark_of(matching, part);
         meeting->last_member = part->member;
     }
-    return map_get(&meetings->reached, communicator, part->member) > number ||
-           map_put(&meetings->reached, communicator, part->member, number + 1);
+
+    uint64_t reached = map_get(&meetings->reached, communicator, part->member);
+
+    return (reached > 0 || map_put(&matching->member_counts, communicator, 0,
+                                   map_get(&matching->member_counts, communicator, 0) + 1)) &&
+           (reached > number ||
+            map_put(&meetings->reached, communicator, part->member, number + 1));
 }
 
 static bool is_numbered(const struct exchange *exchange)
@@ -113,7 +136,8 @@ static size_t number_kernels(struct matching *matching, struct exchange *kernels
     return count;
 }
 
-static bool match_kernels(struct matching *matching)
+/* They are numbered before they are filtered, as a span could begin in the middle of a meeting. */
+static bool match_kernels(struct matching *matching, const struct filter *filter)
 {
     struct exchange *kernels = matching->kernels.items;
     size_t count = matching->kernels.count;
@@ -122,8 +146,11 @@ static bool match_kernels(struct matching *matching)
     ARRAY_SORT(&matching->kernels, compare_kernels);
     for (size_t i = 0; i < count;)
         i += number_kernels(matching, kernels + i, count - i);
-    for (size_t i = 0; ok && i < count; i++)
+    for (size_t i = 0; ok && i < count; i++) {
+        if (kernels[i].start_ns < filter->from_ns || kernels[i].start_ns >= filter->to_ns)
+            kernels[i].collective = VALUE_NULL;
         ok = !is_numbered(&kernels[i]) || add_part(matching, &kernels[i]);
+    }
     return ok;
 }
 
@@ -140,17 +167,34 @@ uint32_t meetings_next_absent(const struct meetings *meetings, const struct meet
     return NO_MEMBER;
 }
 
-static void blame_the_absent(struct matching *matching)
+/* The last of some parts need not be the last of all. */
+static void judge_lacking_parts(struct matching *matching)
 {
-    for (size_t i = 0; i < matching->meetings->all.count; i++) {
-        struct meeting *meeting = &matching->meetings->all.items[i];
-        uint32_t absent = meetings_next_absent(matching->meetings, meeting, 0);
+    struct meetings *meetings = matching->meetings;
+    bool lacks_ranks = false;
+
+    for (size_t i = 0; i < meetings->all.count; i++) {
+        struct meeting *meeting = &meetings->all.items[i];
+        uint32_t absent = meetings_next_absent(meetings, meeting, 0);
+        uint64_t recorded =
+            meeting->communicator == 0
+                ? MIN(meetings->members.all.count, meeting->rank_count)
+                : map_get(&matching->member_counts, (uint64_t)meeting->communicator, 0);
 
         if (absent != NO_MEMBER) {
             meeting->last_member = absent;
             meeting->last_mark_ns = INT64_MAX;
+        } else if (meeting->member_count <
+                   (meeting->unfinished_count > 0 ? meeting->rank_count : recorded)) {
+            meeting->last_member = NO_MEMBER;
+        } else {
+            lacks_ranks |= meeting->member_count < meeting->rank_count;
         }
     }
+    if (lacks_ranks)
+        report_warn(matching->report,
+                    "some ranks of the collectives are not in the report, or not in this span; "
+                    "the one named as last is only the last of the rest");
 }
 
 /* One that left before the last came, as from a broadcast, did not wait for it. */
@@ -174,7 +218,7 @@ static bool add_wait(void *context, const struct exchange *part)
     struct matching *matching = context;
     struct meeting *meeting = is_numbered(part) ? meeting_of(matching, part) : NULL;
 
-    if (meeting) {
+    if (meeting && meeting->last_member != NO_MEMBER) {
         int64_t wait_ns = wait_of(matching, meeting, part);
         int64_t *own_ns = &matching->meetings->waited_ns[part->member];
 
@@ -207,16 +251,25 @@ bool meetings_load(struct meetings *meetings, const struct summary_request *requ
         return true;
     judge_clocks(&matching);
 
-    bool ok = exchanges_visit(request, &meetings->members, gather, &matching, err) &&
-              (match_kernels(&matching) || error_no_memory(err));
+    /* It takes all ranks to judge one. */
+    struct summary_request whole = *request, span = *request;
 
-    blame_the_absent(&matching);
-    ok = ok && (meetings->all.count == 0 ||
-                exchanges_visit(request, &meetings->members, add_wait, &matching, err));
+    whole.filter = FILTER_ALL;
+    span.filter.pid = span.filter.tid = VALUE_NULL;
+
+    bool ok = exchanges_visit_calls(&span, &meetings->members, gather, &matching, err);
+    bool has_calls = meetings->all.count > 0;
+
+    ok = ok && exchanges_visit_kernels(&whole, &meetings->members, gather, &matching, err) &&
+         (match_kernels(&matching, &request->filter) || error_no_memory(err));
+    judge_lacking_parts(&matching);
+    ok = ok &&
+         (!has_calls || exchanges_visit_calls(&span, &meetings->members, add_wait, &matching, err));
     for (size_t i = 0; ok && i < matching.kernels.count; i++)
         add_wait(&matching, &matching.kernels.items[i]);
     ARRAY_SORT(&meetings->all, compare_meetings);
     map_free(&matching.by_number);
+    map_free(&matching.member_counts);
     free(matching.kernels.items);
     return ok;
 }

@@ -16,8 +16,9 @@ struct meeting {
     int64_t start_ns;             /* of the first to come */
     int64_t last_mark_ns;         /* the last one's start, or its duration negated */
     int64_t waited_ns;            /* by all the others together */
-    uint32_t name, last_member;
-    uint32_t member_count, unfinished_count;
+    uint32_t name;
+    uint32_t last_member; /* NO_MEMBER where parts are lacking, and it can't be told */
+    uint32_t member_count, unfinished_count, rank_count; /* the last is 0 where it is unknown */
 };
 
 struct meetings {

@@ -91,7 +91,8 @@ static void write_missing(const struct ranking *ranking)
 {
     const struct roster *roster = &ranking->roster;
     struct cell cells[FACT_COUNT] = {
-        [STATE] = cell_text("missing"), [DETAIL] = cell_text(roster->cause.message)};
+        [STATE] = cell_text(roster->has_inner_ranks ? "missing task" : "missing"),
+        [DETAIL] = cell_text(roster->cause.message)};
     struct number_list list = {0};
 
     for (int64_t task = -1; (task = roster_next_missing(roster, task + 1)) >= 0;) {

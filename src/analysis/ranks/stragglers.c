@@ -21,14 +21,19 @@ static void write_meeting(const struct summary_request *request, const struct sh
          (member = meetings_next_absent(meetings, meeting, member + 1)) != NO_MEMBER;)
         number_list_add(&absent, members[member].rank);
 
+    bool is_judged = meeting->last_member != NO_MEMBER;
+    bool has_unnamed = meeting->unfinished_count > 0 && meeting->member_count < meeting->rank_count;
     struct cell cells[] = {
-        cell_integer(meeting->waited_ns),
-        cell_if(meeting->waited_ns > 0 || absent.count > 0,
-                cell_integer(members[meeting->last_member].rank)),
+        cell_if(is_judged, cell_integer(meeting->waited_ns)),
+        cell_integer(is_judged && (meeting->waited_ns > 0 || absent.count > 0)
+                         ? members[meeting->last_member].rank
+                         : VALUE_NULL),
         cell_integer(meeting->start_ns),
         cell_integer(meeting->member_count),
         cell_integer(meeting->unfinished_count),
-        cell_text(absent.count > 0 ? number_list_finish(&absent) : NULL),
+        cell_text(absent.count > 0 ? number_list_finish(&absent)
+                  : has_unnamed    ? "unknown"
+                                   : NULL),
         cell_if(meeting->communicator >= 0, cell_integer(meeting->communicator)),
         cell_integer(meeting->number),
         summary_name(request, meeting->name),
@@ -80,10 +85,12 @@ static int64_t rank_stragglers(const struct meetings *meetings, struct straggler
         stragglers[member].member = member;
     for (size_t i = 0; i < meetings->all.count; i++) {
         const struct meeting *meeting = &meetings->all.items[i];
-        struct straggler *last = &stragglers[meeting->last_member];
 
         if (meeting->waited_ns <= 0)
             continue;
+
+        struct straggler *last = &stragglers[meeting->last_member];
+
         last->times++;
         last->caused_ns = value_add(last->caused_ns, meeting->waited_ns);
         last->worst = last->worst ? last->worst : meeting;

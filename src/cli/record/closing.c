@@ -1,5 +1,6 @@
 #include "cli/record/closing.h"
 
+#include <errno.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/prctl.h>
@@ -27,7 +28,11 @@ static bool tell_of_failures(const struct supervision *supervision)
     const char *path = supervision->output->path;
     int death = supervision->recorder_wait_status;
 
-    if (status->write_failure)
+    if (status->write_failure == EFBIG && supervision->options->limits.max_bytes)
+        say("warning: %s is incomplete: the rows that close it, such as the heap's, did not fit; "
+            "raise --max-size",
+            path);
+    else if (status->write_failure)
         say("warning: %s is incomplete: writing failed after %s (%s), and the rest of the run was lost",
             path, text_bytes((double)status->written_bytes).text, strerror(status->write_failure));
     else if (supervision->abandoned)

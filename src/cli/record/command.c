@@ -1,5 +1,7 @@
 #include "base/number_list.h"
+#include "base/text.h"
 #include "cli/connecting.h"
+#include "cli/message.h"
 #include "cli/record/closing.h"
 #include "cli/record/places.h"
 #include "cli/record/report_file.h"
@@ -67,6 +69,10 @@ static int run(struct arguments *arguments)
                             "srun or mpirun, or give those to --launcher");
             return command_misused(arguments->command, &err);
         }
+        if (job.rank.number == 0 && job.rank.count > 0 &&
+            number_list_next(options.ranks, 0) >= job.rank.count)
+            say("warning: nothing is recorded: --ranks %s names none of the job's %s",
+                options.ranks, text_quantity(job.rank.count, "rank", "ranks").text);
         if (!number_list_has(options.ranks, job.rank.number))
             return run_unrecorded(options.program);
     }

@@ -55,8 +55,14 @@ static bool create_from_pattern(struct output *output, const char *pattern, cons
 
 const char *report_file_job_folder(const char *pattern, const struct job *job)
 {
+    static struct error restarted;
     const char *name = pattern ? pattern : "report";
 
+    /* The attempt that failed keeps its reports, and does not stand in the way of the next. */
+    if (job->restarts > 0 && !output_is_stream(name)) {
+        error_set(&restarted, "%s-restart-%" PRId64, name, job->restarts);
+        name = restarted.message;
+    }
     return job->rank.number != VALUE_NULL && !strchr(name, '%') && !output_is_stream(name) ? name
                                                                                            : NULL;
 }

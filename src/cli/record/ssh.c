@@ -12,6 +12,7 @@
 #include "cli/record/status_line.h"
 #include "collect/log.h"
 #include "os/clock.h"
+#include "os/file.h"
 #include "remote/session.h"
 
 struct home {
@@ -108,9 +109,13 @@ int record_over_ssh(struct arguments *arguments, struct supervision *supervision
 
     words_add(&words, record_command.name);
     record_options_pass_on(arguments, withheld, &words);
-    home.session = (struct session){
-        words.all.items, store_create(output->fd, output->path, supervision->options->limits),
-        log_descriptor(), take_news, &home};
+    home.session =
+        (struct session){words.all.items,
+                         store_create(output->fd, output->path, supervision->options->limits),
+                         log_descriptor(),
+                         take_news,
+                         &home,
+                         orders_listen(getpid())};
     if ((home.session.store && !words.failed) ? connect_by_ssh(arguments, &installation, &ssh, &err)
                                               : error_no_memory(&err)) {
         home.line = is_quiet ? NULL : status_line_create();
@@ -132,6 +137,7 @@ int record_over_ssh(struct arguments *arguments, struct supervision *supervision
         code = closing_fail(&err);
     }
     store_free(home.session.store);
+    file_close(home.session.orders_fd);
     words_free(&words);
     return code;
 }

@@ -47,6 +47,7 @@ static void write_call(struct mpi_reader *reader, struct mpi_thread *thread, int
         [CALL_PEER] = known(facts->peer),
         [CALL_COMMUNICATOR] = known(facts->communicator),
         [CALL_COLLECTIVE] = known(facts->collective),
+        [CALL_COLLECTIVE_RANKS] = known(facts->tag),
     };
 
     EVENT_STREAM_ADD(&reader->calls, thread->call_key, row);
@@ -125,6 +126,10 @@ uint32_t mpi_read(struct mpi_reader *reader, struct mpi_thread *thread, const ui
 
 void mpi_announce_thread(struct mpi_reader *reader, struct mpi_thread *thread, int64_t before_ns)
 {
+    /* A job that was stuck before the window opened is stuck in this call. */
+    if (thread->is_in_call && !thread->is_in_window)
+        thread->is_in_window =
+            window_first_open_from(&reader->recording->window, thread->start_ns) < before_ns;
     if (thread->is_in_call && thread->is_in_window && !thread->call_key &&
         thread->start_ns < before_ns)
         write_call(reader, thread, VALUE_NULL);

@@ -1,0 +1,9 @@
+/* A library may test a weak reference to MPI to learn whether it has it. The loader gave it ours.
+ */
+#ifndef KYMOPROF_AGENT_MPI_WEAK_H
+#define KYMOPROF_AGENT_MPI_WEAK_H
+
+/* Clears those that have no MPI behind them, in all that is loaded. */
+void weak_references_undo(void);
+
+#endif

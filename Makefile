@@ -3,7 +3,6 @@ JOBS ?= $(shell nproc)
 PYTHON ?= /usr/bin/python3
 BUILD ?= build
 CMAKE_OPTIONS ?=
-UNSANITIZED ?= measures
 MAKEFLAGS += --no-print-directory
 
 # $(call compile,FOLDER,OPTIONS)
@@ -15,9 +14,11 @@ FOR_AARCH64 = -DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR=aarch64 \
 	-DCMAKE_C_COMPILER=aarch64-linux-gnu-gcc -DKYMOPROF_SYSROOT=$(abspath build/tools/aarch64) \
 	-DOPENCL_INCLUDE_DIR=$(abspath build/tools/aarch64/opencl) \
 	-DKYMOPROF_TARGETS=$(abspath $(BUILD))/lib/kymoprof/targets
+SANITIZED = -m "not (real or pytorch or measures)"
+READING = cmocka.py or corpus.py or test_import_ or export.py or sql.py or view.py or ranks.py
 STRICT = -DKYMOPROF_TESTS=ON -DKYMOPROF_WERROR=ON
 
-.PHONY: all aarch64 demo test test-real test-pytorch test-viewer test-sanitized bench gpu-kit lint format clean test-build sanitized-build
+.PHONY: all aarch64 demo test test-real test-pytorch test-viewer test-sanitized bench gpu-kit lint format clean test-build sanitized-build test-sanitized-briefly
 
 all:
 	@scripts/setup.sh build
@@ -65,7 +66,13 @@ sanitized-build:
 	@$(call compile,$(BUILD)/sanitized,$(STRICT) -DKYMOPROF_SANITIZE=ON -DCMAKE_C_COMPILER=clang)
 
 test-sanitized: sanitized-build
-	$(call run_tests,$(BUILD)/sanitized,-m "not (real or pytorch or $(UNSANITIZED))")
+	$(call run_tests,$(BUILD)/sanitized,$(SANITIZED))
+
+# For CI's time: all tests that read files, and beside them one case of each test that records.
+test-sanitized-briefly: sanitized-build
+	$(call run_tests,$(BUILD)/sanitized,$(SANITIZED) -k "$(READING)") & \
+	$(call run_tests,$(BUILD)/sanitized,$(SANITIZED) -k "not ($(READING) or awkward.py)" --one-case); \
+	recording=$$?; wait $$! && exit $$recording
 
 bench:
 	@scripts/setup.sh real bench

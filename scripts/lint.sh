@@ -30,5 +30,5 @@ python3 scripts/check_layers.py src
 # Files that this build left out, for want of NVTX's headers, have no compile command.
 sed -n 's/^ *"file": "\(.*\)",\{0,1\}$/\1/p' "$1/compile_commands.json" | grep -E '\.cc?$' | sort -u |
     grep -v "^$(realpath "$1")/" |
-    xargs -d '\n' -n 8 -P "$(nproc)" nice clang-tidy -p "$1" --quiet \
+    xargs -d '\n' -n 8 -P "${JOBS:-$(nproc)}" nice clang-tidy -p "$1" --quiet \
         2> >(grep -v 'warnings\? generated' >&2)

@@ -30,6 +30,19 @@ def sanitizer_reports(tmp_path_factory, monkeypatch):
         pytest.fail(reports, pytrace=False)
 
 
+def pytest_addoption(parser):
+    parser.addoption("--one-case", action="store_true", help="run only each test's first case")
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("--one-case"):
+        firsts = {}
+        for item in items:
+            firsts.setdefault((item.path, item.originalname), item)
+        config.hook.pytest_deselected(items=list(set(items) - set(firsts.values())))
+        items[:] = firsts.values()
+
+
 def pytest_terminal_summary(terminalreporter):
     if tally := os.environ.get("KYMOPROF_TALLY"):
         passed, failed, errors, skipped = (

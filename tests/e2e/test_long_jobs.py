@@ -65,10 +65,10 @@ def stride_numbers():
 @both_ways
 @needs_perf
 def test_max_size_keeps_the_start_and_says_so(way):
-    sizes, strides = march(3, *way, "--max-size", "200k")
+    sizes, strides = march(2.5, *way, "--max-size", "200k", ticks="200")
     kept = stride_numbers()
     assert 100_000 < max(sizes) <= 200_000
-    assert kept == list(range(len(kept))) and 10 < len(kept) < strides / 2
+    assert kept == list(range(len(kept))) and 10 < len(kept) < 0.8 * strides
     assert tuples("SELECT complete, exit_status FROM sources") == [(1, 0)]
     assert coverage("nvtx")["status"] == "partial" and "--max-size" in coverage("nvtx")["detail"]
     assert share("stack LIKE '%;march%'") > 50

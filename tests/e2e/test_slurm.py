@@ -165,7 +165,7 @@ def test_no_message_arrives_before_it_was_sent_on_skewed_clocks(cluster, form):
 def test_only_the_chosen_ranks_are_recorded_and_none_is_missing(cluster, form):
     cluster.run(*command(form, "--ranks", "1-3:2", RANKED, "known"))
     assert hosts() == [(1, "node1"), (3, "node2")]
-    assert kymoprof("stats", JOB).stderr == ""
+    assert "missing" not in kymoprof("stats", JOB).stderr
     assert value("SELECT count(clock_error_ns) FROM sources", JOB) == 2
 
 

@@ -15,10 +15,12 @@ FOR_AARCH64 = -DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR=aarch64 \
 	-DOPENCL_INCLUDE_DIR=$(abspath build/tools/aarch64/opencl) \
 	-DKYMOPROF_TARGETS=$(abspath $(BUILD))/lib/kymoprof/targets
 SANITIZED = -m "not (real or pytorch or measures)"
-READING = cmocka.py or corpus.py or test_import_ or export.py or sql.py or view.py or ranks.py
+READING = cmocka.py or corpus.py or test_import_ or export.py or sql.py or ranks.py
+SLOW = awkward.py or sampling.py or power.py or (cuda.py and (kill or hung or hang)) or large_export
 STRICT = -DKYMOPROF_TESTS=ON -DKYMOPROF_WERROR=ON
 
-.PHONY: all aarch64 demo test test-real test-pytorch test-viewer test-sanitized bench gpu-kit lint format clean test-build sanitized-build test-sanitized-briefly
+.PHONY: all aarch64 demo test test-real test-pytorch test-viewer test-sanitized bench gpu-kit lint format clean test-build \
+	sanitized-build test-sanitized-reading test-sanitized-recording
 
 all:
 	@scripts/setup.sh build
@@ -68,11 +70,12 @@ sanitized-build:
 test-sanitized: sanitized-build
 	$(call run_tests,$(BUILD)/sanitized,$(SANITIZED))
 
-# For CI's time: all tests that read files, and beside them one case of each test that records.
-test-sanitized-briefly: sanitized-build
-	$(call run_tests,$(BUILD)/sanitized,$(SANITIZED) -k "$(READING)") & \
-	$(call run_tests,$(BUILD)/sanitized,$(SANITIZED) -k "not ($(READING) or awkward.py)" --one-case); \
-	recording=$$?; wait $$! && exit $$recording
+# CI has time for all tests that read files, and for one case of most tests that record.
+test-sanitized-reading: sanitized-build
+	$(call run_tests,$(BUILD)/sanitized,$(SANITIZED) -k "$(READING)")
+
+test-sanitized-recording: sanitized-build
+	$(call run_tests,$(BUILD)/sanitized,$(SANITIZED) -k "not ($(READING) or $(SLOW))" --one-case)
 
 bench:
 	@scripts/setup.sh real bench

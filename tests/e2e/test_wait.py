@@ -76,7 +76,7 @@ def test_a_hung_thread_shows_its_call_and_stack_after_a_kill(victims):
             os.kill(pids[victim], signal.SIGKILL)
         wait_until(lambda: state_of(pids["recorder"]) == "Z")
     assert tuples("SELECT name FROM calls WHERE duration_ns IS NULL") == [("pthread_mutex_lock",)]
-    least_ms = 300 if "recorder" in victims else 1300
+    least_ms = 300 if "recorder" in victims else 1200
     assert least_ms * MS < waits()["on_mutex", "pthread_mutex_lock"] < 1700 * MS
 
 

@@ -22,6 +22,9 @@ struct courier {
     struct link link;
     struct words command;
     int child, news_fd;
+    bool has_forked;
+    /* These may come in one read with the command. */
+    char early_order, early_signal;
 };
 
 static void take_note(void *context, enum link_note note, const char *bytes, size_t size)
@@ -32,6 +35,8 @@ static void take_note(void *context, enum link_note note, const char *bytes, siz
     if (note == NOTE_COMMAND && size > 0 && bytes[size - 1] == '\0') {
         for (const char *word = bytes; word < bytes + size; word += strlen(word) + 1)
             words_add(&courier->command, word);
+    } else if (size == 1 && !courier->has_forked && (note == NOTE_ORDER || note == NOTE_SIGNAL)) {
+        *(note == NOTE_ORDER ? &courier->early_order : &courier->early_signal) = bytes[0];
     } else if (note == NOTE_ORDER && size == 1 && report->role == END_SOURCE) {
         orders_write(report->fd, (enum order)bytes[0]);
     } else if (note == NOTE_SIGNAL && size == 1) {
@@ -114,6 +119,11 @@ static void carry(struct courier *courier)
     struct link *link = &courier->link;
     int32_t status;
 
+    courier->has_forked = true;
+    if (courier->early_order)
+        take_note(courier, NOTE_ORDER, &courier->early_order, 1);
+    if (courier->early_signal)
+        take_note(courier, NOTE_SIGNAL, &courier->early_signal, 1);
     while (!link->is_cut && (courier->child || has_sources(link) || link->unsent.size > 0)) {
         struct pollfd news = {courier->news_fd, POLLIN, 0};
 

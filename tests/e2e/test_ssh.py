@@ -292,8 +292,8 @@ def test_limits_and_control_work_from_here(host):
         f"echo ready; read a; {program('split')} 0.2",
     )
     with recording(*host.options(), *words) as job:
+        kymoprof("control", str(job.pid), "start")  # while it is still logging in
         assert job.stdout.readline() == "ready\n"
-        kymoprof("control", str(job.pid), "start")
         job.communicate("\n")
     assert job.returncode == 0 and value("SELECT count(*) FROM samples") > 50
 

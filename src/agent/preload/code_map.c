@@ -186,7 +186,7 @@ static void add_mapping(const struct maps_line *line)
     mapping->wire.serial = ++map->last_serial;
     /* Only code that is on our stack is safe to look at: another thread may unload the rest. */
     mapping->header = has_file ? (uintptr_t)map->file_start.start : 0;
-    memcpy(map->paths[slot], line->path, path_size);
+    memory_copy_unseen(map->paths[slot], line->path, path_size);
     map->paths[slot][path_size] = '\0';
     mapping->is_live = true;
     map->count += slot == map->count;

@@ -3,9 +3,11 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "agent/descriptors.h"
+#include "agent/preload/memory.h"
 
 /* Holds any line: a path is at most 4,096 bytes, and a newline in it takes four. */
 static char text[20 << 10];
@@ -41,27 +43,30 @@ static bool read_file(const char *path, void (*visit)(const struct maps_line *li
 {
     int fd = descriptor_open(path, O_RDONLY);
     size_t kept = 0;
-    ssize_t size;
+    long size;
     bool has_lines = false;
 
     if (fd < 0)
         return false;
-    while ((size = read(fd, text + kept, sizeof text - kept)) > 0 || (size < 0 && errno == EINTR)) {
+    while ((size = syscall(SYS_read, fd, text + kept, sizeof text - kept)) > 0 ||
+           (size < 0 && errno == EINTR)) {
         char *start = text, *end = text + kept + (size > 0 ? size : 0);
 
-        for (char *newline; (newline = memchr(start, '\n', (size_t)(end - start)));
-             start = newline + 1) {
-            *newline = '\0';
+        for (char *next = start; next < end; next++) {
+            if (*next != '\n')
+                continue;
+            *next = '\0';
 
             struct maps_line line = parse(start);
 
             visit(&line);
             has_lines = true;
+            start = next + 1;
         }
         kept = (size_t)(end - start);
-        memmove(text, start, kept);
+        memory_copy_unseen(text, start, kept);
     }
-    close(fd);
+    syscall(SYS_close, fd);
     return has_lines && size == 0 && kept == 0;
 }
 

@@ -14,6 +14,16 @@ void *memory_reserve(size_t size);
 /* Asks the kernel, so it takes a system call. It keeps errno. */
 bool memory_is_readable(uintptr_t address);
 
+/*
+ * Copies forwards without libc. ThreadSanitizer sees libc's writes but not our locks, and would
+ * report races on what our threads share.
+ */
+static inline void memory_copy_unseen(volatile char *to, const char *from, size_t size)
+{
+    for (size_t i = 0; i < size; i++)
+        to[i] = from[i];
+}
+
 static inline uintptr_t page_of(uintptr_t address)
 {
     return address & ~(uintptr_t)(PAGE_BYTES - 1);

@@ -16,7 +16,8 @@ FOR_AARCH64 = -DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR=aarch64 \
 	-DKYMOPROF_TARGETS=$(abspath $(BUILD))/lib/kymoprof/targets
 SANITIZED = -m "not (real or pytorch or measures)"
 READING = cmocka.py or corpus.py or test_import_ or export.py or sql.py or ranks.py
-SLOW = awkward.py or sampling.py or power.py or (cuda.py and (kill or hung or hang)) or large_export
+SLOW = awkward.py or sampling.py or power.py or keep_last or large_export or every_report_equals \
+	or ((cuda.py or opencl.py) and (kill or hung or hang))
 STRICT = -DKYMOPROF_TESTS=ON -DKYMOPROF_WERROR=ON
 
 .PHONY: all aarch64 demo test test-real test-pytorch test-viewer test-sanitized bench gpu-kit lint format clean test-build \

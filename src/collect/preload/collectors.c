@@ -30,9 +30,8 @@ static const char *obstacle_of(const struct recording *recording, unsigned trait
         return "The agent did not enter it: it is statically linked or set-uid, or its environment "
                "was cleared. Link it dynamically, and pass LD_PRELOAD and " AREA_VARIABLE " on.";
     /* vfork and posix_spawn run nothing of the program's, whether their exec works or fails. */
-    if ((traits & TRAIT_FORKED) && (traits & TRAIT_PRELOAD_MAPPED) &&
-        ((traits & TRAIT_REPLACED) ||
-         !(recording->has_strangers || recording->area->header->threads_without_ring > 0)))
+    if ((traits & TRAIT_FORKED) && (traits & TRAIT_PRELOAD_MAPPED) && !recording->has_strangers &&
+        ((traits & TRAIT_REPLACED) || recording->area->header->threads_without_ring == 0))
         return NULL;
     if (!(traits & TRAIT_MAPS_CODE))
         return "It is set-uid, or ended before it had started; record it as its owner.";

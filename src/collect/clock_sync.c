@@ -4,7 +4,6 @@
 #include <poll.h>
 #include <sys/socket.h>
 
-#include "base/number_list.h"
 #include "collect/log.h"
 #include "os/clock.h"
 #include "os/file.h"
@@ -139,7 +138,6 @@ struct clock_sync *clock_sync_start(const struct recording *recording,
                                     const struct rendezvous *gatherer, const char *report_path)
 {
     const struct job *job = recording->job;
-    const char *chosen = recording->options->ranks;
     struct clock_sync *sync =
         gatherer || (report_path && job->rank.count > 1) ? malloc(sizeof *sync) : NULL;
 
@@ -153,7 +151,7 @@ struct clock_sync *clock_sync_start(const struct recording *recording,
                       (int)(text_base_name(report_path) - report_path), report_path,
                       (uint64_t)MAX(job->run, 0));
 
-    bool is_reference = !gatherer && job->rank.number == (chosen ? number_list_next(chosen, 0) : 0);
+    bool is_reference = !gatherer && job->rank.number == options_first_rank(recording->options);
 
     if ((!is_reference || become_reference(sync)) &&
         socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sync->stop_ends) == 0 &&

@@ -4,6 +4,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "base/number_list.h"
 #include "report/store.h"
 
 enum collector_id {
@@ -53,6 +54,12 @@ const char *collector_name(int id);
 static inline bool options_have_capture_range(const struct record_options *options)
 {
     return options->capture_range || options->captures_by_cuda;
+}
+
+/* The first rank that is recorded keeps the job's clock, and speaks for the others. */
+static inline int64_t options_first_rank(const struct record_options *options)
+{
+    return options->ranks ? number_list_next(options->ranks, 0) : 0;
 }
 
 #endif

@@ -16,8 +16,8 @@
  * goes w x    a window or file; where one to close is
  */
 #define MPI_FUNCTIONS(X)                                                                           \
-    X(Init, MPI_STARTS, "")                                                                        \
-    X(Init_thread, MPI_STARTS, "")                                                                 \
+    X(Init, MPI_PLAIN, "")                                                                         \
+    X(Init_thread, MPI_PLAIN, "")                                                                  \
     X(Finalize, MPI_PLAIN, "")                                                                     \
     X(Send, MPI_TRANSFERS, ".ntdgc")                                                               \
     X(Bsend, MPI_TRANSFERS, ".ntdgc")                                                              \
@@ -136,7 +136,6 @@
 
 enum mpi_role {
     MPI_PLAIN,
-    MPI_STARTS,
     MPI_TRANSFERS,
     MPI_PREPARES,  /* a persistent request */
     MPI_ACTIVATES, /* such requests */

@@ -29,7 +29,7 @@ static __attribute__((constructor)) void start(void)
 static int dispatch(enum mpi_function function, mpi_function **real, const char *name,
                     const void *caller, uintptr_t words[MAX_ARGUMENTS])
 {
-    uintptr_t frame = (uintptr_t)__builtin_frame_address(0), outer_frame = traced_frame;
+    uintptr_t frame = (uintptr_t)__builtin_frame_address(0);
 
     if (UNLIKELY(!*real) && !(*real = library_find(name, caller)))
         return NO_SUCH_FUNCTION;
@@ -38,7 +38,7 @@ static int dispatch(enum mpi_function function, mpi_function **real, const char 
         is_recording = agent_start();
     }
     /* An outer frame that lies deeper than ours was left by an exception. */
-    if (frame < outer_frame || !is_recording)
+    if (frame < traced_frame || !is_recording)
         return call_through(*real, words);
     traced_frame = frame;
 

@@ -79,8 +79,7 @@ mpi_function *library_find(const char *name, const void *caller)
 
 static bool load(void *function, const char *name)
 {
-    void *address =
-        library_find("PMPI_Init", NULL) && library_file ? dlsym(library_file, name) : NULL;
+    void *address = dlsym(library_file, name);
 
     memcpy(function, &address, sizeof address);
     return address != NULL;
@@ -93,7 +92,8 @@ static enum mpi_family find_family(void)
     int is_initialized = 0;
     void *mark;
 
-    if (!(LOAD(Initialized) && LOAD(Comm_rank) && LOAD(Comm_size) && LOAD(Comm_test_inter) &&
+    if (!library_find("PMPI_Init", NULL) || !library_file ||
+        !(LOAD(Initialized) && LOAD(Comm_rank) && LOAD(Comm_size) && LOAD(Comm_test_inter) &&
           LOAD(Comm_group) && LOAD(Comm_remote_group) && LOAD(Group_size) &&
           LOAD(Group_translate_ranks) && LOAD(Group_free) && LOAD(Type_size)) ||
         ask.Initialized(&is_initialized) != 0 || !is_initialized)
@@ -103,7 +103,6 @@ static enum mpi_family find_family(void)
         library.no_communicator = ask.Comm_f2c(OPEN_MPI_NO_COMMUNICATOR);
         library.in_place = 1;
         library.handle_bytes = sizeof(void *);
-        library.status_bytes = sizeof(struct open_mpi_status);
         return MPI_FAMILY_OPEN_MPI;
     }
     library.world = MPICH_WORLD;
@@ -111,7 +110,6 @@ static enum mpi_family find_family(void)
     library.in_place = UINTPTR_MAX;
     library.no_status = 1;
     library.handle_bytes = sizeof(int);
-    library.status_bytes = sizeof(struct mpich_status);
     return load(&mark, "MPIR_Dup_fn") ? MPI_FAMILY_MPICH : MPI_FAMILY_UNKNOWN;
 }
 

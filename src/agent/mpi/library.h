@@ -20,7 +20,7 @@ typedef int mpi_function(uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t, 
 struct library {
     _Atomic(enum mpi_family) family; /* 0 until MPI has started; the rest is set before it */
     uintptr_t world, no_communicator, in_place, no_status;
-    size_t handle_bytes, status_bytes;
+    size_t handle_bytes;
     int rank, rank_count;
 };
 

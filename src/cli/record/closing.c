@@ -6,7 +6,6 @@
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
-#include "base/number_list.h"
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/message.h"
@@ -176,9 +175,7 @@ static bool requirements_were_met(const struct supervision *supervision, bool re
 /* Thousands of ranks would say the same, so the first speaks for its folder. */
 static void conclude_as_rank(const struct supervision *supervision)
 {
-    const char *chosen = supervision->options->ranks;
-
-    if (supervision->job->rank.number != (chosen ? number_list_next(chosen, 0) : 0))
+    if (supervision->job->rank.number != options_first_rank(supervision->options))
         return;
     summarize(supervision);
     say_what_is_next(supervision->job_folder);

@@ -1,4 +1,5 @@
 add_executable(steady_work steady_work.c)
+add_executable(three_stages three_stages.c)
 add_executable(malloc_pairs malloc_pairs.c)
 target_compile_options(malloc_pairs PRIVATE -fno-optimize-sibling-calls)
 target_link_libraries(malloc_pairs PRIVATE Threads::Threads)

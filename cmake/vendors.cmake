@@ -1,5 +1,8 @@
 # The vendors' headers. Each is optional, and none of their libraries is linked into the product.
-file(GLOB installed_hints "${PROJECT_SOURCE_DIR}/build/tools/*/targets/*/include")
+foreach(folder nvtx nvml cupti)
+  file(GLOB found "${PROJECT_SOURCE_DIR}/build/tools/${folder}/targets/*/include")
+  list(APPEND installed_hints ${found})
+endforeach()
 set(vendor_places HINTS ${installed_hints} ENV CUDA_HOME ENV CONDA_PREFIX /usr/local/cuda
   PATH_SUFFIXES include extras/CUPTI/include targets/x86_64-linux/include)
 
@@ -20,6 +23,14 @@ if(CUPTI_INCLUDE_DIR AND CUDA_INCLUDE_DIR)
     set(CUPTI_INCLUDE_DIRS ${CMAKE_REQUIRED_INCLUDES})
   endif()
   unset(CMAKE_REQUIRED_INCLUDES)
+endif()
+
+set(CUPTI_COUNTERS_FOLDER without_counters)
+if(CUPTI_INCLUDE_DIRS AND EXISTS ${CUPTI_INCLUDE_DIR}/cupti_range_profiler.h)
+  set(CUPTI_COUNTERS_FOLDER counters)
+  # Up to 13.0, cupti_profiler_host.h includes C++'s <string>, and uses nothing of it.
+  file(GENERATE OUTPUT ${PROJECT_BINARY_DIR}/cupti-in-c/string CONTENT "")
+  list(APPEND CUPTI_INCLUDE_DIRS ${PROJECT_BINARY_DIR}/cupti-in-c)
 endif()
 
 foreach(part CUPTI_INCLUDE_DIRS NVML_INCLUDE_DIR OPENCL_INCLUDE_DIR)

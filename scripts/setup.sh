@@ -160,6 +160,10 @@ install_tools() {
         for version in 12.1 13.0 13.2; do
             install_tool "cupti-$version" "cuda-cupti=$version" || true
         done
+        # Only this package has the library that knows the metrics.
+        for version in 12.6 12.9; do
+            install_tool "cupti-dev-$version" "cuda-cupti-dev=$version" || true
+        done
         for version in 3.9 3.10 3.11 3.12 3.13 3.14; do
             install_tool "python-$version" "python=$version" || true
         done

@@ -51,6 +51,7 @@ struct wire_work device_blank_work(enum work_kind kind)
     memset(&work, 0xff, sizeof work);
     work.start_ns = work.end_ns = 0;
     work.correlation = 0;
-    work.kind = kind;
+    work.kind = (uint16_t)kind;
+    work.host_memory = HOST_UNKNOWN;
     return work;
 }

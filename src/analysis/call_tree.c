@@ -1,44 +1,9 @@
 /* The call tree by function, from the roots down or from the running functions up. */
-#include <assert.h>
-
 #include "analysis/summary.h"
-#include "base/array.h"
-#include "base/map.h"
+#include "analysis/tree.h"
 
 /* Stacks that were cut hang under this, so that their outermost frames don't pass for roots. */
 #define CUT_STACKS "[cut stack]"
-
-struct call {
-    const char *function, *module;
-    uint32_t id, parent, depth;
-    uint32_t first_child, next_sibling;
-    int64_t self, total;
-};
-
-struct call_tree {
-    ARRAY(struct call) calls; /* call 0 is above the roots */
-    struct map by_content;
-};
-
-static uint32_t call_under(struct call_tree *tree, const struct report *report, uint32_t parent,
-                           const struct frame *frame)
-{
-    uint64_t content = (uint64_t)frame->function << 32 | frame->module;
-    uint32_t id = (uint32_t)map_get(&tree->by_content, parent, content);
-    struct call added = {
-        .function = report_text(report, frame->function),
-        .module = report_text(report, frame->module),
-        .id = (uint32_t)tree->calls.count,
-        .parent = parent,
-        .depth = parent ? tree->calls.items[parent].depth + 1 : 0,
-    };
-
-    if (id)
-        return id;
-    return ARRAY_PUSH(&tree->calls, added) && map_put(&tree->by_content, parent, content, added.id)
-               ? added.id
-               : 0;
-}
 
 /* Adds either the whole stacks, or the cut ones, under `root`. */
 static bool add_stacks(struct call_tree *tree, const struct report *report,
@@ -51,8 +16,9 @@ static bool add_stacks(struct call_tree *tree, const struct report *report,
         call_of_stack[0] = root;
     for (uint32_t stack = 1; ok && stack <= profile->stack_count; stack++) {
         const struct stack_weight *weight = &profile->by_stack[stack];
-        uint32_t id = call_under(tree, report, call_of_stack[report_stack_parent(report, stack)],
-                                 report_stack_frame(report, stack));
+        uint32_t id =
+            call_tree_child(tree, report, call_of_stack[report_stack_parent(report, stack)],
+                            report_stack_frame(report, stack));
         struct call *call = &tree->calls.items[id];
 
         call_of_stack[stack] = id;
@@ -73,7 +39,7 @@ static bool build_top_down(struct call_tree *tree, struct report *report,
     if (!add_stacks(tree, report, profile, 0, false))
         return false;
     if (profile->total.cut_amount > 0) {
-        uint32_t root = call_under(tree, report, 0, &cut_frame);
+        uint32_t root = call_tree_child(tree, report, 0, &cut_frame);
 
         if (!root || !add_stacks(tree, report, profile, root, true))
             return false;
@@ -117,7 +83,7 @@ static int64_t least_shown(const struct call_tree *tree, size_t limit)
 static bool climb(struct call_tree *tree, const struct report *report, struct climber *climber,
                   const struct frame *frame, int64_t amount)
 {
-    if (!(climber->call = call_under(tree, report, climber->call, frame)))
+    if (!(climber->call = call_tree_child(tree, report, climber->call, frame)))
         return false;
 
     struct call *call = &tree->calls.items[climber->call];
@@ -168,42 +134,6 @@ static bool build_bottom_up(struct call_tree *tree, struct report *report,
     return ok;
 }
 
-/* Heaviest first, and a parent always before its children. */
-static int compare_calls(const void *left, const void *right)
-{
-    const struct call *a = left, *b = right;
-    int order = COMPARE(b->total, a->total);
-
-    order = order ? order : COMPARE(a->depth, b->depth);
-    order = order ? order : summary_compare_text(a->function, b->function);
-    return order ? order : COMPARE(a->id, b->id);
-}
-
-/* Links the `limit` heaviest calls to their parents. */
-static bool link_heaviest(struct call_tree *tree, size_t limit)
-{
-    assert(tree->calls.count > 0);
-
-    size_t count = tree->calls.count - 1;
-    struct call *sorted = calloc(count + 1, sizeof *sorted);
-
-    if (!sorted)
-        return false;
-    memcpy(sorted, tree->calls.items + 1, count * sizeof *sorted);
-    qsort(sorted, count, sizeof *sorted, compare_calls);
-    for (size_t i = MIN(count, limit); i > 0; i--) {
-        struct call *call = &tree->calls.items[sorted[i - 1].id],
-                    *parent = &tree->calls.items[call->parent];
-
-        if (call->total > 0) {
-            call->next_sibling = parent->first_child;
-            parent->first_child = call->id;
-        }
-    }
-    free(sorted);
-    return true;
-}
-
 static void write_tree(const struct call_tree *tree, const struct profile *profile,
                        struct sink *sink)
 {
@@ -216,7 +146,7 @@ static void write_tree(const struct call_tree *tree, const struct profile *profi
     const struct call *calls = tree->calls.items;
 
     profile_begin_table(profile, sink, columns, COUNT_OF(columns));
-    for (uint32_t id = calls[0].first_child; id;) {
+    for (uint32_t id = 0; (id = call_tree_next(tree, id));) {
         const struct call *call = &calls[id];
         struct cell cells[] = {
             cell_percent(call->total, profile->total.amount),
@@ -229,13 +159,6 @@ static void write_tree(const struct call_tree *tree, const struct profile *profi
         };
 
         sink->row(sink, cells);
-        if (call->first_child) {
-            id = call->first_child;
-            continue;
-        }
-        while (id && !calls[id].next_sibling)
-            id = calls[id].parent;
-        id = calls[id].next_sibling;
     }
 }
 
@@ -247,15 +170,14 @@ static bool summarize(const struct summary_request *request, bool is_inverted, s
         profile && ((ARRAY_PUSH(&tree.calls, (struct call){0}) &&
                      (is_inverted ? build_bottom_up(&tree, request->report, profile, request->limit)
                                   : build_top_down(&tree, request->report, profile)) &&
-                     link_heaviest(&tree, request->limit)) ||
+                     call_tree_link_heaviest(&tree, request->limit)) ||
                     error_no_memory(err));
 
     if (ok) {
         profile_warn_of_others(profile, request->report, &request->filter);
         write_tree(&tree, profile, request->sink);
     }
-    free(tree.calls.items);
-    map_free(&tree.by_content);
+    call_tree_release(&tree);
     return ok;
 }
 

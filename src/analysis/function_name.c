@@ -4,6 +4,7 @@
 
 #include "base/demangle.h"
 #include "base/text.h"
+#include "report/iteration.h"
 
 #define ANONYMOUS "(anonymous namespace)"
 #define OPERATOR "operator"
@@ -70,4 +71,33 @@ uint32_t function_name_remembered(struct report *report, struct map *known, uint
     if (!readable && name && (readable = function_name_demangled(report, name)))
         map_put(known, name, 0, readable);
     return readable;
+}
+
+uint32_t range_name_folded(struct report *report, uint32_t name)
+{
+    const char *text = report_text(report, name);
+    size_t size = text ? strlen(text) : 0;
+    struct buffer stem = {0};
+
+    if (!text || iteration_mark_of(text, size, NULL).number < 0)
+        return name;
+    while (text[size - 1] >= '0' && text[size - 1] <= '9')
+        size--;
+    buffer_printf(&stem, "%.*sN", (int)size, text);
+    name = report_name(report, buffer_text(&stem));
+    buffer_free(&stem);
+    return name;
+}
+
+bool range_name_is_iteration(const char *text)
+{
+    char numbered[64];
+    size_t size = text ? strlen(text) : 0;
+
+    if (size == 0 || size > sizeof numbered)
+        return false;
+    memcpy(numbered, text, size);
+    numbered[size - 1] = '0';
+    return iteration_mark_of(text, size, NULL).strength > 0 ||
+           (text[size - 1] == 'N' && iteration_mark_of(numbered, size, NULL).strength > 0);
 }

@@ -1,6 +1,6 @@
 #include "analysis/iterations.h"
 
-#include "analysis/summary.h"
+#include "analysis/device/work.h"
 
 enum { BRIEF_ITERATIONS = 5 };
 
@@ -54,6 +54,68 @@ bool iterations_load(struct iterations *iterations, struct report *report,
 void iterations_sort_by_start(struct iterations *iterations)
 {
     ARRAY_SORT(&iterations->all, compare_starts);
+}
+
+static int compare_series(const struct iteration *a, const struct iteration *b)
+{
+    int order = COMPARE(a->source, b->source);
+
+    order = order ? order : COMPARE(a->process, b->process);
+    order = order ? order : COMPARE(a->device, b->device);
+    return order ? order : COMPARE(a->model, b->model);
+}
+
+static int compare_in_series(const void *left, const void *right)
+{
+    int order = compare_series(left, right);
+
+    return order ? order : compare_starts(left, right);
+}
+
+void iterations_sort_by_series(struct iterations *iterations)
+{
+    size_t kept = 0;
+
+    for (size_t i = 0; i < iterations->all.count; i++) {
+        if (span_is_timed(iterations->all.items[i].start_ns, iterations->all.items[i].duration_ns))
+            iterations->all.items[kept++] = iterations->all.items[i];
+    }
+    iterations->all.count = kept;
+    ARRAY_SORT(&iterations->all, compare_in_series);
+}
+
+size_t iterations_in_series(const struct iterations *iterations, size_t first)
+{
+    size_t end = first + 1;
+
+    while (end < iterations->all.count &&
+           compare_series(&iterations->all.items[first], &iterations->all.items[end]) == 0)
+        end++;
+    return end - first;
+}
+
+static int compare_values(const void *left, const void *right)
+{
+    return COMPARE(*(const int64_t *)left, *(const int64_t *)right);
+}
+
+bool iterations_typical(const struct iteration *iterations, size_t count, struct typical *typical)
+{
+    const double deviations_per_median_distance = 1.4826; /* of a normal distribution */
+    int64_t *values = calloc(count, sizeof *values);
+
+    if (!values)
+        return false;
+    for (size_t i = 0; i < count; i++)
+        values[i] = iterations[i].duration_ns;
+    qsort(values, count, sizeof *values, compare_values);
+    typical->median_ns = values[(count - 1) / 2];
+    for (size_t i = 0; i < count; i++)
+        values[i] = llabs(values[i] - typical->median_ns);
+    qsort(values, count, sizeof *values, compare_values);
+    typical->spread_ns = deviations_per_median_distance * (double)values[count / 2];
+    free(values);
+    return true;
 }
 
 bool summarize_iterations(const struct summary_request *request, struct error *err)

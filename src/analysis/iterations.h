@@ -20,5 +20,19 @@ struct iterations {
 bool iterations_load(struct iterations *iterations, struct report *report,
                      const struct filter *filter, struct error *err);
 void iterations_sort_by_start(struct iterations *iterations);
+/* A series is the iterations of one process, device and model, in order of their start. Those that
+ * have no times are dropped. */
+void iterations_sort_by_series(struct iterations *iterations);
+/* After that: how many, from `first` on, are of one series. */
+size_t iterations_in_series(const struct iterations *iterations, size_t first);
+
+/* Of some durations. The spread is a standard deviation that outliers don't move. */
+struct typical {
+    int64_t median_ns;
+    double spread_ns;
+};
+
+/* `count` is at least 1. False when memory runs out. */
+bool iterations_typical(const struct iteration *iterations, size_t count, struct typical *typical);
 
 #endif

@@ -30,20 +30,17 @@ static struct cell cell_count(int64_t count)
 static void count_entities(struct totals *totals, const struct summary_request *request)
 {
     const struct report *report = request->report;
-    int64_t end_ns = 0;
 
     totals->complete = true;
     totals->exit_status = report_source(report, 0)->exit_status;
     for (size_t i = 0; i < report_source_count(report); i++) {
         const struct report_source *source = report_source(report, i);
 
-        end_ns = MAX(end_ns, source->end_ns);
         totals->complete &= source->complete;
         if (totals->exit_status == 0)
             totals->exit_status = source->exit_status; /* the first that did not succeed */
     }
-    totals->duration_ns =
-        MAX(MIN(end_ns, request->filter.to_ns) - MAX(request->filter.from_ns, 0), 0);
+    totals->duration_ns = summary_run_ns(report, &request->filter);
     for (uint32_t process = 1; process <= report_process_count(report); process++)
         totals->processes += filter_has_process(&request->filter, report, process);
     for (uint32_t thread = 1; thread <= report_thread_count(report); thread++)

@@ -2,6 +2,7 @@
 
 #include <assert.h>
 
+#include "analysis/device/idle.h"
 #include "analysis/heap_kinds.h"
 #include "base/map.h"
 #include "base/text.h"
@@ -205,6 +206,8 @@ bool profile_load(struct profile *profile, struct report *report, const struct f
                                 .counts_samples = true};
     struct buffer names = {0};
 
+    if (is_named(report, guess.name, KIND_DEVICE_IDLE))
+        return idle_profile_load(profile, report, filter, err);
     *profile = (struct profile){.stack_count = report_stack_count(report), .kind = guess};
     profile->by_stack = malloc(((size_t)profile->stack_count + 1) * sizeof *profile->by_stack);
     if (!profile->by_stack)

@@ -18,13 +18,15 @@ enum column_style {
     STYLE_NAME,     /* may be shortened to fit */
     STYLE_FUNCTION, /* likewise, starting with its C++ trimmings */
     STYLE_PATH,     /* likewise, keeping its end */
-    STYLE_PROSE,    /* may be wrapped; only for the last column */
+    STYLE_PROSE,    /* may be wrapped; only for the last column, or on a page */
     STYLE_DEPTH,    /* shown as the indentation of the last column */
+    STYLE_DRAWING,  /* lines of our own text; only on a page */
 };
 
 struct column {
     const char *name;
     enum column_style style;
+    const char *section; /* of a page, which begins with this column; or NULL. It is never freed */
 };
 
 struct cell {

@@ -5,7 +5,6 @@
 #include "analysis/function_name.h"
 #include "base/array.h"
 #include "base/map.h"
-#include "report/iteration.h"
 
 /* Rows are grouped by two of their names. */
 struct grouping {
@@ -26,22 +25,6 @@ struct span_totals {
     struct map by_name;
     int64_t total_ns;
 };
-
-uint32_t summary_range_name(const struct summary_request *request, uint32_t name)
-{
-    const char *text = report_text(request->report, name);
-    size_t size = text ? strlen(text) : 0;
-    struct buffer stem = {0};
-
-    if (!request->brief || !text || iteration_mark_of(text, size, NULL).number < 0)
-        return name;
-    while (text[size - 1] >= '0' && text[size - 1] <= '9')
-        size--;
-    buffer_printf(&stem, "%.*sN", (int)size, text);
-    name = report_name(request->report, buffer_text(&stem));
-    buffer_free(&stem);
-    return name;
-}
 
 static struct span_total *total_of(struct span_totals *all, const struct summary_request *request,
                                    enum table table, uint32_t group, uint32_t name)

@@ -1,6 +1,12 @@
 #include "analysis/summary.h"
 
 const struct summary summaries[] = {
+    {.name = "findings",
+     .help = "what is slow and why, by the time that it could save",
+     .title = "Findings",
+     .write = summarize_findings,
+     .is_default = true,
+     .is_paged = true},
     {.name = "overview",
      .help = "what ran, for how long, and how much was recorded",
      .title = "Overview",
@@ -109,6 +115,19 @@ const struct summary summaries[] = {
      .title = "Devices",
      .write = summarize_devices,
      .is_default = true},
+    {.name = "device-time",
+     .help = "compute, exposed communication, transfers and idle",
+     .title = "Device time",
+     .write = summarize_device_time,
+     .is_default = true},
+    {.name = "idle",
+     .help = "the code that idle devices waited for",
+     .title = "Devices waited for",
+     .write = summarize_idle},
+    {.name = "gaps",
+     .help = "the longest idle gaps, with what their thread did",
+     .title = "Idle gaps",
+     .write = summarize_gaps},
     {.name = "kernels",
      .help = "device time by kernel",
      .title = "Kernels",
@@ -132,6 +151,11 @@ const struct summary summaries[] = {
      .help = "kernels, transfers and power in time order",
      .title = "GPU trace",
      .write = summarize_gpu_trace},
+    {.name = "details",
+     .help = "a page for each kernel: throughput, occupancy, roofline",
+     .title = "Kernel details",
+     .write = summarize_details,
+     .is_paged = true},
     {.name = "metrics",
      .help = "hardware metrics of each kernel",
      .title = "Kernel metrics",
@@ -184,4 +208,13 @@ const struct profile *summary_profile(const struct summary_request *request, str
                      profile_load(request->profile, request->report, &request->filter, err);
 
     return is_loaded ? request->profile : NULL;
+}
+
+int64_t summary_run_ns(const struct report *report, const struct filter *filter)
+{
+    int64_t end_ns = 0;
+
+    for (size_t i = 0; i < report_source_count(report); i++)
+        end_ns = MAX(end_ns, report_source(report, i)->end_ns);
+    return MAX(value_subtract(MIN(end_ns, filter->to_ns), MAX(filter->from_ns, 0)), 0);
 }

@@ -2,6 +2,7 @@
 #ifndef KYMOPROF_ANALYSIS_SUMMARY_H
 #define KYMOPROF_ANALYSIS_SUMMARY_H
 
+#include "analysis/function_name.h"
 #include "analysis/profile.h"
 #include "analysis/sink.h"
 
@@ -11,6 +12,7 @@ struct summary_request {
     struct sink *sink;
     struct profile *profile; /* zeroed by the caller, who frees it; see summary_profile */
     const char *function;    /* for callers; NULL for the hottest functions */
+    const char *kernel;      /* for details: text that their names hold; or NULL */
     size_t limit;            /* rows that will be shown; only a tree has to know */
     bool brief;              /* one of the default tables: keep to what stands out, or to nothing */
     bool is_unasked;         /* one of all the tables, so its being empty needs no excuse */
@@ -27,6 +29,7 @@ struct summary {
     const char *collector; /* that it needs, where that is not on by default */
     bool is_default;
     bool is_one_row; /* reads best with a line for each column */
+    bool is_paged;   /* likewise, for each row, under its first column */
     bool is_tree;
 };
 
@@ -41,7 +44,8 @@ summary_function summarize_overview, summarize_hotspots, summarize_lines, summar
     summarize_gpu_ranges, summarize_energy, summarize_iteration_energy, summarize_kernel_energy,
     summarize_heap, summarize_peak, summarize_leaks, summarize_churn, summarize_waits,
     summarize_ranks, summarize_stragglers, summarize_collectives, summarize_imbalance,
-    summarize_heat_map;
+    summarize_heat_map, summarize_findings, summarize_device_time, summarize_idle, summarize_gaps,
+    summarize_details;
 
 /* The request's samples, added up once for all the tables that need them. NULL on a failure. */
 const struct profile *summary_profile(const struct summary_request *request, struct error *err);
@@ -52,13 +56,19 @@ static inline struct cell summary_name(const struct summary_request *request, in
 }
 
 /* In brief, "iteration 1" and its thousands of siblings are the one row "iteration N". */
-uint32_t summary_range_name(const struct summary_request *request, uint32_t name);
+static inline uint32_t summary_range_name(const struct summary_request *request, uint32_t name)
+{
+    return request->brief ? range_name_folded(request->report, name) : name;
+}
 
 /* Orders names by their text, so that ties never depend on the order of reading. */
 static inline int summary_compare_text(const char *a, const char *b)
 {
     return strcmp(a ? a : "", b ? b : "");
 }
+
+/* From the first source's start to the last one's end, within the filter's span. */
+int64_t summary_run_ns(const struct report *report, const struct filter *filter);
 
 /* Whether any source ran the collector with some success. */
 bool collector_worked(struct report *report, const char *collector);

@@ -37,6 +37,13 @@ static const struct public_column devices[] = {
     {"device", AS_INTEGER, DEVICE_NUMBER},
     {"uuid", AS_NAME, DEVICE_UUID},
     {"name", AS_NAME, DEVICE_NAME},
+    {"compute_major", AS_INTEGER, DEVICE_COMPUTE_MAJOR},
+    {"compute_minor", AS_INTEGER, DEVICE_COMPUTE_MINOR},
+    {"sm_count", AS_INTEGER, DEVICE_SM_COUNT},
+    {"sm_warps", AS_INTEGER, DEVICE_SM_WARPS},
+    {"sm_blocks", AS_INTEGER, DEVICE_SM_BLOCKS},
+    {"sm_registers", AS_INTEGER, DEVICE_SM_REGISTERS},
+    {"sm_shared_bytes", AS_INTEGER, DEVICE_SM_SHARED_BYTES},
 };
 
 static const struct public_column coverage[] = {
@@ -167,6 +174,7 @@ static const struct public_column transfers[] = {
     {"bytes", AS_INTEGER, TRANSFER_BYTES},
     {"correlation", AS_INTEGER, TRANSFER_CORRELATION},
     {"process", AS_ID, TRANSFER_PROCESS},
+    {"host_memory", AS_NAME, TRANSFER_HOST_MEMORY},
 };
 
 static const struct public_column syncs[] = {

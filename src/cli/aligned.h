@@ -28,8 +28,6 @@ struct aligned_table {
 void aligned_begin(struct aligned_table *table, const struct column *columns, size_t count,
                    const char *margin);
 void aligned_add(struct aligned_table *table, const struct cell *cells);
-/* For a table of one row: a line for each column that has a value. */
-void aligned_print_downwards(struct aligned_table *table, const struct cell *cells);
 /* Prints what is waiting and frees the table. False if memory ran out. */
 bool aligned_end(struct aligned_table *table);
 

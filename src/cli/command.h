@@ -10,6 +10,7 @@ enum exit_code {
     EXIT_OK = 0,
     EXIT_ERROR = 1,
     EXIT_USAGE = 2,
+    EXIT_REGRESSION = 3,
     /* `record` keeps the low codes for its target. */
     EXIT_OUR_FAILURE = 125,
     EXIT_CANNOT_RUN = 126,
@@ -45,8 +46,8 @@ struct command {
     int (*run)(struct arguments *arguments);
 };
 
-extern const struct command record_command, stats_command, sql_command, query_command, view_command,
-    import_command, merge_command, export_command, doctor_command, control_command;
+extern const struct command record_command, stats_command, sql_command, query_command, diff_command,
+    view_command, import_command, merge_command, export_command, doctor_command, control_command;
 /* Those that this program has. NULL ends the list. */
 extern const struct command *const commands[];
 

@@ -2,6 +2,7 @@
 
 #include "analysis/cell_text.h"
 #include "base/text.h"
+#include "cli/page.h"
 
 static const char *format_name_at(int index)
 {
@@ -72,6 +73,18 @@ static void print_line(struct printer *printer)
     printer->line.size = 0;
 }
 
+static bool has_pages(const struct printer *printer)
+{
+    return printer->is_one_row || printer->is_paged;
+}
+
+static void print_page(struct printer *printer, const struct cell *cells)
+{
+    fputs(printer->row_count > 1 ? "\n" : "", stdout);
+    printer->failed |= !page_print(printer->columns, cells, printer->column_count,
+                                   printer->title ? 2 : 0, printer->is_paged);
+}
+
 static void open_table(struct printer *printer)
 {
     struct buffer *line = &printer->line;
@@ -90,7 +103,7 @@ static void open_table(struct printer *printer)
     if (printer->format == FORMAT_TABLE && printer->title)
         buffer_printf(line, "%s\n", printer->title);
     print_line(printer);
-    if (printer->format == FORMAT_TABLE)
+    if (printer->format == FORMAT_TABLE && !has_pages(printer))
         aligned_begin(&printer->aligned, printer->columns, printer->column_count,
                       printer->title ? "  " : "");
 }
@@ -102,7 +115,7 @@ static void begin(struct sink *sink, const struct column *columns, size_t count)
     printer->columns = arena_allocate(&printer->arena, count * sizeof *columns);
     printer->failed |= !printer->columns;
     for (size_t i = 0; !printer->failed && i < count; i++) {
-        printer->columns[i].style = columns[i].style;
+        printer->columns[i] = columns[i];
         printer->columns[i].name =
             arena_copy(&printer->arena, columns[i].name, strlen(columns[i].name));
         printer->failed |= !printer->columns[i].name;
@@ -123,8 +136,8 @@ static void add_row(struct sink *sink, const struct cell *cells)
         add_csv_row(printer, cells);
     else if (printer->format == FORMAT_JSON)
         add_json_row(printer, cells);
-    else if (printer->is_one_row)
-        aligned_print_downwards(&printer->aligned, cells);
+    else if (has_pages(printer))
+        print_page(printer, cells);
     else
         aligned_add(&printer->aligned, cells);
     print_line(printer);
@@ -147,7 +160,9 @@ void printer_end_table(struct printer *printer)
     if (printer->is_open && printer->format == FORMAT_JSON)
         fputs(printer->row_count > 0 ? "\n]" : "]", stdout);
     if (printer->is_open && printer->format == FORMAT_TABLE) {
-        printer->failed |= !aligned_end(&printer->aligned);
+        printer->failed |= !has_pages(printer) && !aligned_end(&printer->aligned);
+        if (printer->is_paged && printer->row_count == 0)
+            puts(printer->title ? "  None" : "None");
         if (printer->row_count > printer->limit)
             printf("  ... and %s more; -n 0 shows all\n",
                    text_count((int64_t)(printer->row_count - printer->limit)).text);

@@ -25,7 +25,7 @@ struct printer {
     const char *key;   /* its name, where several tables are printed */
     const char *title; /* or NULL */
     size_t limit;
-    bool is_one_row, hides_if_empty;
+    bool is_one_row, is_paged, hides_if_empty;
 
     struct arena arena;
     struct column *columns;

@@ -9,15 +9,20 @@
 
 enum { MAX_WARNINGS = 20 };
 
-bool read_filter(struct arguments *arguments, struct filter *filter, struct error *err)
+bool read_span_and_kind(struct arguments *arguments, struct filter *filter, struct error *err)
 {
     *filter = FILTER_ALL;
     filter->kind = argument_text(arguments, "kind");
     return argument_duration(arguments, "from", &filter->from_ns, err) &&
            argument_duration(arguments, "to", &filter->to_ns, err) &&
-           argument_integer(arguments, "pid", 0, INT64_MAX, &filter->pid, err) &&
-           argument_integer(arguments, "tid", 0, INT64_MAX, &filter->tid, err) &&
            (filter->from_ns < filter->to_ns || error_set(err, "--to must be later than --from"));
+}
+
+bool read_filter(struct arguments *arguments, struct filter *filter, struct error *err)
+{
+    return read_span_and_kind(arguments, filter, err) &&
+           argument_integer(arguments, "pid", 0, INT64_MAX, &filter->pid, err) &&
+           argument_integer(arguments, "tid", 0, INT64_MAX, &filter->tid, err);
 }
 
 const char *complete_report_path(const char *path, struct buffer *scratch)

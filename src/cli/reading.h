@@ -7,14 +7,19 @@
 #include "import/plan.h"
 
 /* clang-format off */
-#define FILTER_OPTIONS                                                                             \
+#define SPAN_OPTIONS                                                                               \
     {0, "from", "TIME", "only events from this time on: seconds, or 200ms, 5m, ..."},              \
-    {0, "to", "TIME", "only events before this time"},                                             \
+    {0, "to", "TIME", "only events before this time"}
+#define KIND_OPTION                                                                                \
+    {0, "kind", "KIND", "the samples to use, where there are several; or device-idle"}
+#define FILTER_OPTIONS                                                                             \
+    SPAN_OPTIONS,                                                                                  \
     {0, "pid", "PID", "only this process"},                                                        \
-    {0, "tid", "TID", "only this thread"},                                                   \
-    {0, "kind", "KIND", "the samples to use, where there are several kinds"}
+    {0, "tid", "TID", "only this thread"},                                                         \
+    KIND_OPTION
 /* clang-format on */
 
+bool read_span_and_kind(struct arguments *arguments, struct filter *filter, struct error *err);
 bool read_filter(struct arguments *arguments, struct filter *filter, struct error *err);
 /* `path`, or that with the usual extension if only that exists. */
 const char *complete_report_path(const char *path, struct buffer *scratch);

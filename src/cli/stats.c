@@ -5,11 +5,12 @@
 enum {
     BRIEF_ROWS = 15,
     TABLE_ROWS = 40,
+    PAGES = 10,
 };
 
 struct choice {
     ARRAY(const struct summary *) summaries;
-    bool is_default;
+    bool is_default, has_limit;
     bool is_lone; /* the one table that CSV gets by default */
 };
 
@@ -35,6 +36,8 @@ static bool choose_summaries(struct arguments *arguments, enum format format, st
 
     if (!list && argument_text(arguments, "function"))
         list = "callers";
+    if (!list && argument_text(arguments, "kernel"))
+        list = "details";
     /* A CSV reader expects one table. */
     choice->is_lone = !list && format == FORMAT_CSV;
     if (choice->is_lone)
@@ -66,6 +69,11 @@ static bool print_summaries(struct summary_request *request, const struct choice
                          : request->brief && summary->brief_title ? summary->brief_title
                                                                   : summary->title;
         printer->is_one_row = summary->is_one_row;
+        printer->is_paged = summary->is_paged;
+        if (!choice->has_limit && printer->format == FORMAT_TABLE)
+            request->limit = printer->limit = summary->is_paged    ? PAGES
+                                              : choice->is_default ? BRIEF_ROWS
+                                                                   : TABLE_ROWS;
         ok = summary->write(request, err);
         if (ok && !choice->is_default && summary->collector && printer->row_count == 0 &&
             !collector_worked(request->report, summary->collector))
@@ -83,7 +91,8 @@ static int run(struct arguments *arguments)
     struct profile profile = {0};
     struct summary_request request = {.sink = &printer.sink,
                                       .profile = &profile,
-                                      .function = argument_text(arguments, "function")};
+                                      .function = argument_text(arguments, "function"),
+                                      .kernel = argument_text(arguments, "kernel")};
     struct choice choice = {0};
     struct error err;
     int64_t limit = -1;
@@ -95,8 +104,7 @@ static int run(struct arguments *arguments)
         free(choice.summaries.items);
         return command_misused(arguments->command, &err);
     }
-    if (limit < 0 && printer.format == FORMAT_TABLE)
-        limit = choice.is_default ? BRIEF_ROWS : TABLE_ROWS;
+    choice.has_limit = limit >= 0;
     request.limit = printer.limit = limit > 0 ? (size_t)limit : SIZE_MAX;
     request.brief = printer.hides_if_empty = choice.is_default && printer.format == FORMAT_TABLE;
     request.for_people = printer.format == FORMAT_TABLE;
@@ -133,6 +141,7 @@ const struct command stats_command = {
             {'r', "report", "LIST", "the reports to print, separated by commas"},
             {'n', "limit", "ROWS", "rows in each; 0 for all, as in csv and json"},
             {0, "function", "NAME", "whose callers to show; by default the five hottest"},
+            {'k', "kernel", "TEXT", "whose details to show: the kernels with this in their name"},
             FILTER_OPTIONS,
             FORMAT_OPTION,
             {0},
@@ -140,6 +149,8 @@ const struct command stats_command = {
     .examples = "  kymoprof stats run.kymo\n"
                 "  kymoprof stats -r top-down,lines --from 2 --to 3.5 run.kymo\n"
                 "  kymoprof stats -r callers --function malloc run.kymo\n"
+                "  kymoprof stats -r details -k gemm run.kymo\n"
+                "  kymoprof stats -r top-down --kind device-idle run.kymo\n"
                 "  kymoprof stats -r hotspots --format csv run.kymo > hotspots.csv\n",
     .print_more_help = print_summary_names,
     .min_operands = 1,

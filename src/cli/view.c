@@ -20,37 +20,50 @@ static void invite(const struct server *server, bool opens_browser)
     buffer_free(&tunnel);
 }
 
+static bool open_served(struct served_report *served, const char *operand, struct buffer *scratch,
+                        struct error *err)
+{
+    served->path = complete_report_path(operand, scratch);
+    served->report = open_report(served->path, NULL, err);
+    tell_warnings(served->report);
+    return served->report != NULL;
+}
+
 static int run(struct arguments *arguments)
 {
-    struct buffer scratch = {0};
+    struct served_report shown = {0}, baseline = {0};
+    struct buffer paths[2] = {{0}};
     struct error err;
     int64_t port = 0;
 
     if (!argument_integer(arguments, "port", 0, UINT16_MAX, &port, &err))
         return command_misused(arguments->command, &err);
 
-    const char *path = complete_report_path(arguments->operands[0], &scratch);
-    struct report *report = open_report(path, NULL, &err);
+    bool is_open =
+        (arguments->operand_count == 1 ||
+         open_served(&baseline, arguments->operands[0], &paths[0], &err)) &&
+        open_served(&shown, arguments->operands[arguments->operand_count - 1], &paths[1], &err);
 
-    tell_warnings(report);
     desktop_hold_interrupts();
 
-    struct server *server = report ? server_start(report, path, (int)port, &err) : NULL;
+    struct server *server = is_open ? server_start(shown, baseline, (int)port, &err) : NULL;
 
     if (server) {
         invite(server, !argument_text(arguments, "no-browser"));
         desktop_wait_for_interrupt();
         _Exit(EXIT_OK); /* exit() would run handlers under the server's threads */
     }
-    report_close(report);
-    buffer_free(&scratch);
+    report_close(shown.report);
+    report_close(baseline.report);
+    buffer_free(&paths[0]);
+    buffer_free(&paths[1]);
     return conclude(false, &err);
 }
 
 const struct command view_command = {
     .name = "view",
-    .operands = "PATH",
-    .summary = "Show a report in the browser",
+    .operands = "[BEFORE] PATH",
+    .summary = "Show a report in the browser, or compare two",
     .options =
         (const struct option[]){
             {0, "no-browser", NULL, "only print the address"},
@@ -58,8 +71,9 @@ const struct command view_command = {
             {0},
         },
     .examples = "  kymoprof view run.kymo\n"
+                "  kymoprof view before.kymo after.kymo\n"
                 "  kymoprof view --no-browser --port 8600 trace.json.gz\n",
     .min_operands = 1,
-    .max_operands = 1,
+    .max_operands = 2,
     .run = run,
 };

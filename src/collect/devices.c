@@ -33,12 +33,15 @@ static bool is_same(const struct device_identity *a, const struct device_identit
 
 static void write_row(struct devices *devices, const struct known_device *device)
 {
-    int64_t row[] = {
+    const uint32_t *limits = device->identity.limits;
+    int64_t row[DEVICE_COLUMN_COUNT] = {
         [DEVICE_NUMBER] = device->number,
         [DEVICE_UUID] = writer_string(devices->writer, device->identity.uuid),
         [DEVICE_NAME] = writer_string(devices->writer, device->identity.name),
     };
 
+    for (int i = 0; i < DEVICE_LIMIT_COUNT; i++)
+        row[DEVICE_COMPUTE_MAJOR + i] = limits[0] ? (int64_t)limits[i] : VALUE_NULL;
     writer_entity(devices->writer, TABLE_DEVICES, device->key, row);
 }
 
@@ -48,6 +51,7 @@ static void learn_more(struct devices *devices, struct known_device *device,
     struct device_identity *known = &device->identity;
     bool gains_uuid = !*known->uuid && *more->uuid;
     bool gains_name = known->has_vague_name && !more->has_vague_name && *more->name;
+    bool gains_limits = !known->limits[0] && more->limits[0];
 
     if (gains_uuid)
         memcpy(known->uuid, more->uuid, sizeof known->uuid);
@@ -55,7 +59,9 @@ static void learn_more(struct devices *devices, struct known_device *device,
         memcpy(known->name, more->name, sizeof known->name);
         known->has_vague_name = false;
     }
-    if (gains_uuid || gains_name)
+    if (gains_limits)
+        memcpy(known->limits, more->limits, sizeof known->limits);
+    if (gains_uuid || gains_name || gains_limits)
         write_row(devices, device);
 }
 

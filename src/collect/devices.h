@@ -14,8 +14,9 @@
 struct device_identity {
     char uuid[48], pci_address[16], name[128];
     uint32_t ordinal;
-    bool is_host_part;   /* it gets a number from FIRST_HOST_DEVICE */
-    bool has_vague_name; /* which a better one replaces */
+    uint32_t limits[DEVICE_LIMIT_COUNT]; /* its last columns; all 0 where unknown */
+    bool is_host_part;                   /* it gets a number from FIRST_HOST_DEVICE */
+    bool has_vague_name;                 /* which a better one replaces */
 };
 
 struct devices {

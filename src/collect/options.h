@@ -30,6 +30,13 @@ enum {
     MAX_FREQUENCY_HZ = 100000, /* the kernel's shortest timer period is 10 microseconds */
 };
 
+/* Which launches get hardware counters. */
+struct metric_options {
+    const char *list;           /* NULL for none */
+    const char *kernel_pattern; /* or NULL */
+    int64_t launch_skip, launch_count;
+};
+
 struct record_options {
     /* Sets of COLLECTOR_BIT. The required must work at the start; some also in every process. */
     unsigned traced, required, required_throughout;
@@ -41,6 +48,7 @@ struct record_options {
     const char *capture_range; /* an NVTX range's NAME or NAME@DOMAIN, or NULL */
     bool captures_by_cuda;     /* from cudaProfilerStart to cudaProfilerStop */
     const char *iteration;     /* or NULL */
+    struct metric_options metrics;
     bool starts_paused;
     struct store_limits limits;
     const char *ranks;    /* a number_list of those to record; NULL for all */

@@ -1,6 +1,7 @@
 #include "collect/recorder.h"
 
 #include <poll.h>
+#include <stdio.h>
 #include <sys/prctl.h>
 
 #include "collect/agent/drain.h"
@@ -65,6 +66,28 @@ static void instruct_preloaded_agent(struct recorder *recorder)
                     (recording->samples_all_inside ? TASK_SAMPLE_ALL : 0) |
                     (recording->follows_processes ? TASK_USE_PERF : 0) |
                     (prctl(PR_GET_SECCOMP, 0, 0, 0, 0) > 0 ? TASK_TRUST_FILTER : 0);
+}
+
+static void order_counters(struct recording *recording)
+{
+    const struct record_options *options = recording->options;
+    const struct metric_options *metrics = &options->metrics;
+
+    if (!recording->area->header || !metrics->list)
+        return;
+
+    struct counter_orders *orders = &recording->area->header->counters;
+
+    snprintf(orders->metrics, sizeof orders->metrics, "%s", metrics->list);
+    snprintf(orders->kernel_pattern, sizeof orders->kernel_pattern, "%s",
+             metrics->kernel_pattern ? metrics->kernel_pattern : "");
+    orders->launch_skip = metrics->launch_skip;
+    orders->launch_count = metrics->launch_count;
+    orders->earliest_ns = recording->window.earliest_ns;
+    orders->latest_ns = recording->window.latest_ns;
+    orders->window_kind = options->capture_range      ? WINDOW_OF_NVTX
+                          : options->captures_by_cuda ? WINDOW_OF_CUDA
+                                                      : WINDOW_OF_TIME;
 }
 
 static bool check_requirements(const struct recorder *recorder, struct error *err)
@@ -160,6 +183,7 @@ static void begin_source(struct recorder *recorder, int target_pid)
 
 static bool start_collectors(struct recorder *recorder, struct error *err)
 {
+    order_counters(&recorder->recording);
     if (recorder->recording.area->header &&
         !(recorder->agents = agent_drain_start(&recorder->recording)))
         return error_from_errno(err, "cannot start reading from the agents");

@@ -32,7 +32,7 @@ bool export_load_profile(const struct export_request *request, struct profile *p
     export_expect(request, TABLE_BIT(TABLE_SAMPLES) | TABLE_BIT(TABLE_HEAP_SITES));
     if (!profile_load(profile, request->report, &request->filter, err))
         return false;
-    if (report_row_estimate(request->report, TABLE_SAMPLES) == 0 &&
+    if (profile->kinds.count == 0 && report_row_estimate(request->report, TABLE_SAMPLES) == 0 &&
         report_row_estimate(request->report, TABLE_HEAP_SITES) == 0)
         report_warn(
             request->report,

@@ -1,6 +1,8 @@
 /* The viewer, with the answers that its server would give inside it. */
 #include "export/export.h"
 
+#include "analysis/device/idle.h"
+#include "analysis/device/work.h"
 #include "base/text.h"
 #include "viewer/cells.h"
 #include "viewer/description.h"
@@ -43,27 +45,39 @@ static bool add_summaries(struct buffer *data, const struct export_request *requ
     return ok;
 }
 
+static bool add_trees_of(struct buffer *data, const struct export_request *request,
+                         const char *kind, size_t *added, struct error *err)
+{
+    struct export_request other = *request;
+    struct profile profile = {0};
+
+    other.filter.kind = kind;
+    buffer_add_text(data, (*added)++ > 0 ? "," : "");
+    text_add_json_string(data, kind);
+    buffer_add_text(data, ":");
+
+    bool ok = add_summaries(data, &other, TREES, &profile, err);
+
+    profile_free(&profile);
+    return ok;
+}
+
 /* The flame graphs of the kinds that the tables don't show, by kind. */
 static bool add_other_trees(struct buffer *data, const struct export_request *request,
                             const struct profile *shown, struct error *err)
 {
-    struct export_request other = *request;
     size_t count = request->filter.kind ? 0 : MIN(shown->kinds.count, MOST_KINDS), added = 0;
     bool ok = true;
 
     buffer_add_text(data, "{");
     for (size_t i = 0; ok && i < count; i++) {
-        struct profile profile = {0};
+        uint32_t kind = shown->kinds.items[i].name;
 
-        other.filter.kind = report_text(request->report, shown->kinds.items[i].name);
-        if (!other.filter.kind || shown->kinds.items[i].name == shown->kind.name)
-            continue;
-        buffer_add_text(data, added++ > 0 ? "," : "");
-        text_add_json_string(data, other.filter.kind);
-        buffer_add_text(data, ":");
-        ok = add_summaries(data, &other, TREES, &profile, err);
-        profile_free(&profile);
+        ok = !kind || kind == shown->kind.name ||
+             add_trees_of(data, request, report_text(request->report, kind), &added, err);
     }
+    ok = ok && (work_row_estimate(request->report) == 0 ||
+                add_trees_of(data, request, KIND_DEVICE_IDLE, &added, err));
     buffer_add_text(data, "}");
     return ok;
 }
@@ -111,7 +125,7 @@ static bool add_answers(struct buffer *data, const struct export_request *reques
     bool ok = add_timeline(data, request, lanes, err);
 
     buffer_add_text(data, ",\"description\":");
-    ok = ok && json_add_description(data, lanes, text_base_name(request->path), 1, err);
+    ok = ok && json_add_description(data, lanes, text_base_name(request->path), NULL, 1, err);
     buffer_add_text(data, ",\"tables\":");
     ok = ok && add_summaries(data, request, ALL_TABLES, &profile, err);
     buffer_add_text(data, ",\"brief_tables\":");

@@ -134,6 +134,7 @@ static void read_device_work(struct timeline_span *span, const struct events *ro
     span->size = events_value(rows, is_kernel ? KERNEL_GRAPH_NODE : TRANSFER_BYTES);
     span->group = name_at(rows, is_kernel ? KERNEL_TYPE : TRANSFER_KIND);
     span->name = is_kernel ? name_at(rows, KERNEL_NAME) : 0;
+    span->detail = is_kernel ? 0 : name_at(rows, TRANSFER_HOST_MEMORY);
     for (int i = 0; is_kernel && i < GEOMETRY_COUNT; i++) {
         int64_t value = events_value(rows, KERNEL_GRID_X + i);
 
@@ -285,6 +286,8 @@ void timeline_describe(const struct timeline *timeline, const struct timeline_sp
         describe_kernel(span, group, description);
     } else if (span->table == TABLE_TRANSFERS) {
         describe_transfer(span, group, description);
+        description_add_text(description, "host memory",
+                             report_text(timeline->report, span->detail));
     } else if (span->table == TABLE_CALLS) {
         describe_call(group, description);
     } else if (span->table == TABLE_ITERATIONS) {

@@ -96,15 +96,21 @@ uint32_t import_stream_thread(struct importer *importer, int64_t device, int64_t
     return thread;
 }
 
-void import_device(struct importer *importer, int64_t device, uint32_t name, uint32_t uuid)
+void import_device(struct importer *importer, int64_t device, uint32_t name, uint32_t uuid,
+                   const int64_t limits[DEVICE_LIMIT_COUNT])
 {
-    int64_t row[] = {[DEVICE_NUMBER] = device, [DEVICE_UUID] = uuid, [DEVICE_NAME] = name};
-    bool is_described = name || uuid;
+    bool is_described = name || uuid || limits;
     uint64_t key = map_get(&importer->devices, (uint64_t)device, 0);
 
     if (device == VALUE_NULL ||
         (is_described ? map_get(&importer->devices, (uint64_t)device, 1) : key))
         return;
+
+    int64_t row[DEVICE_COLUMN_COUNT] = {
+        [DEVICE_NUMBER] = device, [DEVICE_UUID] = uuid, [DEVICE_NAME] = name};
+
+    for (int i = 0; i < DEVICE_LIMIT_COUNT; i++)
+        row[DEVICE_COMPUTE_MAJOR + i] = limits ? limits[i] : VALUE_NULL;
     key = key ? key : (uint64_t)writer_new_key(importer->writer);
     import_allocated(importer,
                      map_put(&importer->devices, (uint64_t)device, 0, key) &&

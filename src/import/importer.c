@@ -152,7 +152,7 @@ void import_add_row(struct importer *importer)
     else
         importer->processes.items[row[0]].is_used = true;
     if (table == TABLE_KERNELS || table == TABLE_TRANSFERS)
-        import_device(importer, row[KERNEL_DEVICE], 0, 0);
+        import_device(importer, row[KERNEL_DEVICE], 0, 0, NULL);
     if (table == TABLE_ITERATIONS && importer->on_iteration)
         importer->on_iteration(importer->context, row);
     importer->row_counts[table]++;

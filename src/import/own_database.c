@@ -33,7 +33,10 @@ static void open_tables(struct export_reader *reader, struct database *database)
     tables[TABLE_PROCESSES].rows =
         query_table(database, "processes", "process pid rank command source", "");
     tables[TABLE_THREADS].rows = query_table(database, "threads", "process tid name source", "");
-    tables[TABLE_DEVICES].rows = query_table(database, "devices", "device name uuid source", "");
+    tables[TABLE_DEVICES].rows = query_table(
+        database, "devices",
+        "device name uuid compute_major compute_minor sm_count sm_warps sm_blocks sm_registers sm_shared_bytes source",
+        "");
     tables[TABLE_COVERAGE].rows =
         query_table(database, "coverage", "process collector status detail source", "");
     tables[TABLE_STACKS].rows =
@@ -108,8 +111,13 @@ static void read_entities(struct export_reader *reader)
         importer->threads.items[thread].name = query_name(row, 2);
         importer->threads.items[thread].is_used = true;
     }
-    while ((row = next_row(reader, TABLE_DEVICES)))
-        import_device(importer, query_integer(row, 0), query_name(row, 1), query_name(row, 2));
+    while ((row = next_row(reader, TABLE_DEVICES))) {
+        int64_t limits[DEVICE_LIMIT_COUNT];
+
+        query_integers(row, DEVICE_COMPUTE_MAJOR, limits, DEVICE_LIMIT_COUNT);
+        import_device(importer, query_integer(row, 0), query_name(row, 1), query_name(row, 2),
+                      limits);
+    }
     while ((row = next_row(reader, TABLE_COVERAGE))) {
         int64_t values[] = {process_at(row, 0), query_name(row, 1), query_name(row, 2),
                             query_name(row, 3)};

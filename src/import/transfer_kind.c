@@ -1,6 +1,7 @@
 #include "import/transfer_kind.h"
 
 #include "base/array.h"
+#include "report/schema.h"
 
 /* A is a CUDA array, which is on the device, and M is the host's plain memory. */
 static const struct {
@@ -33,4 +34,12 @@ const char *transfer_kind_numbered(int64_t number)
                                         "d2d",   "d2d", "h2h", "p2p", "h2d", "d2h", "d2d"};
 
     return kinds[(uint64_t)number < COUNT_OF(kinds) ? number : 0];
+}
+
+const char *host_memory_in(struct slice text)
+{
+    /* Less their first letter, which our own export has in lower case. */
+    return slice_contains(text, "ageable") ? MEMORY_PAGEABLE
+           : slice_contains(text, "inned") ? MEMORY_PINNED
+                                           : NULL;
 }

@@ -10,7 +10,7 @@
 
 enum {
     FORMAT_MAJOR = 1,
-    FORMAT_MINOR = 3,
+    FORMAT_MINOR = 4,
     MARKER_BYTES = 8,
     FILE_HEADER_BYTES = 16,
     CHUNK_HEADER_BYTES = 52,

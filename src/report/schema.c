@@ -98,6 +98,13 @@ static const struct column_schema devices_columns[] = {
     [DEVICE_NUMBER] = {"device", TYPE_INTEGER},
     [DEVICE_UUID] = {"uuid", TYPE_STRING},
     [DEVICE_NAME] = {"name", TYPE_STRING},
+    [DEVICE_COMPUTE_MAJOR] = {"compute_major", TYPE_INTEGER},
+    [DEVICE_COMPUTE_MINOR] = {"compute_minor", TYPE_INTEGER},
+    [DEVICE_SM_COUNT] = {"sm_count", TYPE_INTEGER},
+    [DEVICE_SM_WARPS] = {"sm_warps", TYPE_INTEGER},
+    [DEVICE_SM_BLOCKS] = {"sm_blocks", TYPE_INTEGER},
+    [DEVICE_SM_REGISTERS] = {"sm_registers", TYPE_INTEGER},
+    [DEVICE_SM_SHARED_BYTES] = {"sm_shared_bytes", TYPE_INTEGER},
 };
 
 static const struct column_schema coverage_columns[] = {
@@ -183,6 +190,7 @@ static const struct column_schema transfers_columns[] = {
     [TRANSFER_KIND] = {"kind", TYPE_STRING},
     [TRANSFER_BYTES] = {"bytes", TYPE_INTEGER},
     [TRANSFER_CORRELATION] = {"correlation", TYPE_SERIAL},
+    [TRANSFER_HOST_MEMORY] = {"host_memory", TYPE_STRING},
 };
 
 static const struct column_schema kernel_metrics_columns[] = {

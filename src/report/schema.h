@@ -21,6 +21,12 @@
 /* Devices from this number on are parts of the host that have sensors, such as a CPU package. */
 #define FIRST_HOST_DEVICE 1000
 #define API_MPI "mpi"
+/* Of ranges that are a device's collectives. Their process has no pid, and is named "device N". */
+#define DOMAIN_COMMUNICATION "communication"
+#define MEMORY_PAGEABLE "pageable"
+#define MEMORY_PINNED "pinned"
+/* A counter that is 1 between two openings of the capture window, and then 0. */
+#define COUNTER_PAUSED "paused"
 /* The state of a thread that was either ready or waiting. */
 #define STATE_OFF_CPU "off_cpu"
 
@@ -108,7 +114,21 @@ enum {
     PROCESS_EXIT_STATUS,
 };
 enum { THREAD_PROCESS, THREAD_TID, THREAD_NAME, THREAD_LABEL };
-enum { DEVICE_NUMBER, DEVICE_UUID, DEVICE_NAME };
+enum {
+    DEVICE_NUMBER,
+    DEVICE_UUID,
+    DEVICE_NAME,
+    /* Of NVIDIA's GPUs. The last four are what one multiprocessor holds at once. */
+    DEVICE_COMPUTE_MAJOR,
+    DEVICE_COMPUTE_MINOR,
+    DEVICE_SM_COUNT,
+    DEVICE_SM_WARPS,
+    DEVICE_SM_BLOCKS,
+    DEVICE_SM_REGISTERS,
+    DEVICE_SM_SHARED_BYTES,
+    DEVICE_COLUMN_COUNT,
+};
+enum { DEVICE_LIMIT_COUNT = DEVICE_COLUMN_COUNT - DEVICE_COMPUTE_MAJOR };
 enum { COVERAGE_PROCESS, COVERAGE_COLLECTOR, COVERAGE_STATUS, COVERAGE_DETAIL };
 enum {
     SAMPLE_THREAD,
@@ -185,6 +205,7 @@ enum {
     TRANSFER_KIND,
     TRANSFER_BYTES,
     TRANSFER_CORRELATION,
+    TRANSFER_HOST_MEMORY,
 };
 enum { METRIC_PROCESS, METRIC_CORRELATION, METRIC_SECTION, METRIC_NAME, METRIC_UNIT, METRIC_VALUE };
 enum { COUNTER_PROCESS, COUNTER_DEVICE, COUNTER_TIME, COUNTER_NAME, COUNTER_UNIT, COUNTER_VALUE };

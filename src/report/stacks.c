@@ -227,6 +227,11 @@ const struct frame *report_stack_frame(const struct report *report, uint32_t sta
     return (const void *)interner_get(&tree->frames, tree->nodes.items[stack].frame)->bytes;
 }
 
+uint32_t report_stack_child(struct report *report, uint32_t parent, const struct frame *frame)
+{
+    return load_tree(report) ? child_of(report, parent, intern_frame(report, frame)) : 0;
+}
+
 static const char *function_of(const struct report *report, uint32_t stack)
 {
     const char *name = report_text(report, report_stack_frame(report, stack)->function);

@@ -21,6 +21,8 @@ struct frame {
 uint32_t report_stack_count(struct report *report);
 uint32_t report_stack_parent(const struct report *report, uint32_t stack);
 const struct frame *report_stack_frame(const struct report *report, uint32_t stack);
+/* Finds or adds a stack that no source has, for an analysis that makes frames of its own. */
+uint32_t report_stack_child(struct report *report, uint32_t parent, const struct frame *frame);
 /* Adds the function names, outermost first, joined by semicolons. */
 void report_stack_text(const struct report *report, uint32_t stack, struct buffer *out);
 /* The stacks that a source defined, in ascending order. */

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "analysis/diff/diff.h"
 #include "base/text.h"
 #include "sql/query.h"
 #include "viewer/cells.h"
@@ -24,7 +25,8 @@ static bool answer_report(struct site *site, struct exchange *exchange, struct e
     if (!exchange_integer(exchange, "version", &known, err))
         return false;
     if ((uint64_t)known != site->version)
-        return json_add_description(&exchange->body, &site->lanes, site->path, site->version, err);
+        return json_add_description(&exchange->body, &site->lanes, site->path, site->baseline.path,
+                                    site->version, err);
     buffer_printf(&exchange->body, "{\"version\":%" PRId64 "}", known);
     return true;
 }
@@ -106,6 +108,7 @@ static bool read_request(struct exchange *exchange, struct summary_request *requ
         return false;
     filter->kind = exchange_text(exchange, "kind");
     request->function = exchange_text(exchange, "function");
+    request->kernel = exchange_text(exchange, "kernel");
     request->brief = exchange_text(exchange, "brief") != NULL;
     return read_limit(exchange, &request->limit, err) &&
            exchange_integer(exchange, "pid", &filter->pid, err) &&
@@ -182,14 +185,67 @@ static bool answer_search(struct report *report, struct exchange *exchange, stru
     return true;
 }
 
+static bool write_diff(struct diff_request *request, const char *part, struct error *err)
+{
+    struct diff_outcome outcome = {0};
+
+    if (!part || strcmp(part, "changes") == 0)
+        return diff_quantities(request, &outcome, err);
+    if (strcmp(part, "tree") == 0)
+        return diff_tree(request, err);
+    return strcmp(part, "iteration") == 0
+               ? diff_iteration(request, err)
+               : error_set(err, "part must be changes, tree or iteration");
+}
+
+static bool answer_diff(struct site *site, struct report *report, struct exchange *exchange,
+                        struct error *err)
+{
+    struct diff_request request = {
+        .reports[AFTER] = report,
+        .filter = FILTER_ALL,
+        .topics = ALL_TOPICS,
+        .fail_percent = -1,
+        .is_per_iteration = exchange_text(exchange, "per_iteration") != NULL,
+        .iterations = {VALUE_NULL, VALUE_NULL},
+    };
+    size_t limit, first_warning = warning_count(report);
+
+    if (!site->baseline.report)
+        return error_set(err, "there is nothing to compare with; run `kymoprof view BEFORE AFTER`");
+    if (!read_limit(exchange, &limit, err) ||
+        !exchange_integer(exchange, "before", &request.iterations[BEFORE], err) ||
+        !exchange_integer(exchange, "after", &request.iterations[AFTER], err) ||
+        !(request.reports[BEFORE] =
+              report_reopen(site->baseline.report, site->baseline.path, REPORT_CHECKED_BYTES, err)))
+        return false;
+
+    struct json_table table = json_table_begin(&exchange->body, limit);
+
+    request.filter.kind = exchange_text(exchange, "kind");
+    request.sink = &table.sink;
+    request.limit = limit + 1; /* a tree then shows that it has more */
+
+    bool ok = write_diff(&request, exchange_text(exchange, "part"), err);
+
+    for (size_t i = 0; report_warning(request.reports[BEFORE], i); i++)
+        report_warn(report, "%s", report_warning(request.reports[BEFORE], i));
+    json_table_end(&table, report, first_warning);
+    report_close(request.reports[BEFORE]);
+    return ok;
+}
+
 static const struct route {
     const char *name;
     bool (*of_timeline)(struct site *site, struct exchange *exchange, struct error *err);
     bool (*of_own_reader)(struct report *report, struct exchange *exchange, struct error *err);
+    bool (*of_both_reports)(struct site *site, struct report *report, struct exchange *exchange,
+                            struct error *err);
 } routes[] = {
-    {"api/report", answer_report},       {"api/cells", answer_cells},
-    {"api/stats", NULL, answer_stats},   {"api/sql", NULL, answer_sql},
-    {"api/search", NULL, answer_search}, {"api/share", NULL, answer_share},
+    {"api/report", answer_report},         {"api/cells", answer_cells},
+    {"api/stats", NULL, answer_stats},     {"api/sql", NULL, answer_sql},
+    {"api/search", NULL, answer_search},   {"api/share", NULL, answer_share},
+    {"api/diff", NULL, NULL, answer_diff},
 };
 
 static bool follow(const struct route *route, struct site *site, struct exchange *exchange,
@@ -210,7 +266,8 @@ static bool follow(const struct route *route, struct site *site, struct exchange
 
     if (report)
         exchange_watch(exchange, report);
-    ok = report && route->of_own_reader(report, exchange, err);
+    ok = report && (route->of_own_reader ? route->of_own_reader(report, exchange, err)
+                                         : route->of_both_reports(site, report, exchange, err));
     report_close(report);
     return ok;
 }

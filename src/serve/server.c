@@ -112,7 +112,8 @@ static bool start_listening(struct server *server, int port, struct error *err)
     return true;
 }
 
-struct server *server_start(struct report *report, const char *path, int port, struct error *err)
+struct server *server_start(struct served_report shown, struct served_report baseline, int port,
+                            struct error *err)
 {
     struct server *server = calloc(1, sizeof *server);
 
@@ -123,7 +124,7 @@ struct server *server_start(struct report *report, const char *path, int port, s
     mg_init_library(0);
     sql_limit_memory(SQL_MEMORY_BYTES);
 
-    bool ok = site_open(&server->site, report, path, err) &&
+    bool ok = site_open(&server->site, shown, baseline, err) &&
               ((make_secret(server->token) && make_secret(server->ticket)) ||
                error_from_errno(err, "cannot get random bytes for the address")) &&
               start_listening(server, port, err);

@@ -2,15 +2,16 @@
 #ifndef KYMOPROF_SERVE_SERVER_H
 #define KYMOPROF_SERVE_SERVER_H
 
-#include "report/reader.h"
+#include "serve/site.h"
 
 struct server;
 
 /*
- * Port 0 takes a free one. The server keeps the report and `path`, and runs until the process ends:
+ * Port 0 takes a free one. The server keeps both reports, and runs until the process ends:
  * it writes nothing, and stopping the library's threads would delay Ctrl-C by seconds.
  */
-struct server *server_start(struct report *report, const char *path, int port, struct error *err);
+struct server *server_start(struct served_report shown, struct served_report baseline, int port,
+                            struct error *err);
 int server_port(const struct server *server);
 const char *server_url(const struct server *server);
 /* Leads to the URL once, as other users of the machine can read a browser's command line. */

@@ -22,12 +22,15 @@ static void close_lanes(const struct site *site, struct lanes *lanes)
         report_close(report);
 }
 
-bool site_open(struct site *site, struct report *report, const char *path, struct error *err)
+bool site_open(struct site *site, struct served_report shown, struct served_report baseline,
+               struct error *err)
 {
+    struct report *report = shown.report;
     bool is_whole = !report_warning(report, 0);
 
     site->original = report;
-    site->path = path;
+    site->path = shown.path;
+    site->baseline = baseline;
     /* What has passed the check once needs none again. */
     site->checked_bytes = is_whole ? 0 : REPORT_CHECKED_BYTES;
     site->version = 1;

@@ -9,7 +9,14 @@
 
 #include "analysis/lanes.h"
 
+/* A report that was opened for a server, and the path that the user gave. */
+struct served_report {
+    struct report *report;
+    const char *path;
+};
+
 struct site {
+    struct served_report baseline; /* to compare with; its report may be NULL */
     const struct report *original; /* only its list of files is used without the lock */
     const char *path;
     uint64_t checked_bytes;
@@ -24,7 +31,8 @@ struct site {
 };
 
 /* Close it in any case. */
-bool site_open(struct site *site, struct report *report, const char *path, struct error *err);
+bool site_open(struct site *site, struct served_report shown, struct served_report baseline,
+               struct error *err);
 void site_close(struct site *site);
 struct report *site_new_reader(const struct site *site, struct error *err);
 /* Without the lock: moves the timeline on to a new version, if the report has grown. */

@@ -107,13 +107,14 @@ static void add_lane(struct buffer *out, const struct report *report, const stru
 }
 
 bool json_add_description(struct buffer *out, const struct lanes *lanes, const char *title,
-                          uint64_t version, struct error *err)
+                          const char *baseline, uint64_t version, struct error *err)
 {
     struct report *report = lanes->report;
 
     buffer_add_text(out, "{");
     add_field(out, "version", cell_integer((int64_t)version));
     add_field(out, "title", cell_text(title));
+    add_field(out, "baseline", cell_text(baseline));
     add_reports(out);
     add_tables(out, report);
     for (const struct public_table *table = public_tables; table->name; table++) {

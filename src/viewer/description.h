@@ -6,7 +6,7 @@
 #include "analysis/search.h"
 
 bool json_add_description(struct buffer *out, const struct lanes *lanes, const char *title,
-                          uint64_t version, struct error *err);
+                          const char *baseline, uint64_t version, struct error *err);
 /* An event with the fields that tell its lane, or null. */
 void json_add_match(struct buffer *out, const struct report *report, const struct match *match);
 

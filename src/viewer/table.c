@@ -42,6 +42,7 @@ static void begin(struct sink *sink, const struct column *columns, size_t count)
         [STYLE_DURATION] = "duration", [STYLE_INSTANT] = "instant", [STYLE_PERCENT] = "percent",
         [STYLE_BYTES] = "bytes",       [STYLE_NAME] = "name",       [STYLE_FUNCTION] = "function",
         [STYLE_PATH] = "path",         [STYLE_PROSE] = "prose",     [STYLE_DEPTH] = "depth",
+        [STYLE_DRAWING] = "plain",
     };
     struct json_table *table = (struct json_table *)sink;
 
@@ -51,7 +52,10 @@ static void begin(struct sink *sink, const struct column *columns, size_t count)
         table->out->failed |= !ARRAY_PUSH(&table->styles, columns[i].style);
         buffer_add_text(table->out, i > 0 ? ",{\"name\":" : "{\"name\":");
         text_add_json_string(table->out, columns[i].name);
-        buffer_printf(table->out, ",\"style\":\"%s\"}", style_names[columns[i].style]);
+        buffer_printf(table->out, ",\"style\":\"%s\"", style_names[columns[i].style]);
+        if (columns[i].section)
+            buffer_printf(table->out, ",\"section\":\"%s\"", columns[i].section);
+        buffer_add_text(table->out, "}");
     }
     buffer_add_text(table->out, "],\"rows\":[");
 }

@@ -20,7 +20,7 @@
 #include "wire/record.h"
 
 #define AREA_VARIABLE "KYMOPROF_AREA"
-#define AREA_MAGIC UINT64_C(0x3461657261796b6b) /* changes whenever a layout does */
+#define AREA_MAGIC UINT64_C(0x3561657261796b6b) /* changes whenever a layout does */
 
 enum {
     AREA_HEADER_BYTES = 64 << 10,
@@ -58,6 +58,28 @@ enum perf_state {
     PERF_WANTED, /* by an agent that starts in a program that it won't sample */
 };
 
+enum { MAX_METRIC_LIST_BYTES = 8192, MAX_KERNEL_PATTERN_BYTES = 1024 };
+
+/* When the agent has to let the recorder catch up before it can trust `window_is_open`. */
+enum window_kind {
+    WINDOW_OF_TIME,
+    WINDOW_OF_CUDA, /* after cudaProfilerStart and cudaProfilerStop */
+    WINDOW_OF_NVTX, /* always */
+};
+
+/* Which launches get hardware counters. Only 64-bit agents read it. */
+struct counter_orders {
+    /* Written before the target starts. */
+    char metrics[MAX_METRIC_LIST_BYTES]; /* empty for none */
+    char kernel_pattern[MAX_KERNEL_PATTERN_BYTES];
+    int64_t launch_skip, launch_count;
+    int64_t earliest_ns, latest_ns;
+    uint32_t window_kind;
+    /* The store of the time publishes the flag, which heeds every record from before that time. */
+    _Atomic uint32_t window_is_open;
+    _Atomic int64_t window_known_ns;
+};
+
 struct area_header {
     /* Written by the recorder before the target starts. */
     uint64_t magic;
@@ -80,8 +102,12 @@ struct area_header {
     _Alignas(64) _Atomic uint32_t progress;
 
     _Alignas(64) _Atomic uint32_t slot_states[AREA_MAX_SLOTS];
+
+    struct counter_orders counters;
 };
-_Static_assert(sizeof(struct area_header) == 192 + 4 * AREA_MAX_SLOTS, "shared between processes");
+_Static_assert(offsetof(struct area_header, counters) == 192 + 4 * AREA_MAX_SLOTS &&
+                   sizeof(struct area_header) <= AREA_HEADER_BYTES,
+               "shared between processes");
 
 /* Which header of this folder describes a ring's records. */
 enum ring_kind {

@@ -33,6 +33,8 @@ enum device_record_kind {
     RECORD_CAPTURE_END,
     RECORD_BACKLOG,
     RECORD_NOTE,
+    RECORD_METRIC,
+    RECORD_MEASURING,
     RECORD_KIND_LIMIT,
 };
 
@@ -59,6 +61,8 @@ enum work_kind {
     WORK_KIND_COUNT,
 };
 
+enum host_memory { HOST_UNKNOWN, HOST_PAGEABLE, HOST_PINNED, HOST_MEMORY_COUNT };
+
 /* For RECORD_WORK and RECORD_LAUNCH. Devices have the process's own numbers. */
 struct wire_work {
     int64_t start_ns, end_ns;
@@ -66,7 +70,7 @@ struct wire_work {
     int64_t graph_node, bytes;
     int64_t grid[3], block[3];
     int32_t device, stream;
-    uint32_t kind;
+    uint16_t kind, host_memory;
     int32_t registers, static_shared_bytes, dynamic_shared_bytes;
 };
 
@@ -105,6 +109,10 @@ struct wire_device {
     uint32_t ordinal; /* tells apart devices that have one name and no other identity */
     uint8_t uuid[16]; /* all 0 where unknown */
     char pci_address[16];
+    /* In the order of the table `devices`; all 0 where unknown. */
+    uint32_t compute_major, compute_minor, sm_count, sm_warps, sm_blocks, sm_registers,
+        sm_shared_bytes;
+    uint32_t padding;
 };
 
 /* What CUPTI still has. Several threads write these, and the highest serial is the latest. */
@@ -121,6 +129,25 @@ struct wire_note {
     uint64_t severity;
 };
 
+/* The name is the metric's hardware, name and unit, with a space between them. */
+struct wire_metric {
+    uint64_t correlation;
+    double value;
+};
+
+/* What became of a launch under --kernel-metrics. */
+enum measuring {
+    MEASURING_DONE,
+    MEASURING_COLLECTIVE,
+    MEASURING_GRAPH,
+    MEASURING_FAILED,
+    MEASURING_COUNT,
+};
+
+struct wire_measuring {
+    uint64_t outcome;
+};
+
 union wire_payload {
     struct wire_call_begin call_begin;
     struct wire_call call;
@@ -131,6 +158,8 @@ union wire_payload {
     struct wire_device device;
     struct wire_backlog backlog;
     struct wire_note note;
+    struct wire_metric metric;
+    struct wire_measuring measuring;
 };
 _Static_assert(sizeof(union wire_payload) == 112, "shared between processes");
 
@@ -147,6 +176,8 @@ static inline uint32_t device_payload_size(unsigned kind)
         [RECORD_DEVICE] = sizeof(struct wire_device),
         [RECORD_BACKLOG] = sizeof(struct wire_backlog),
         [RECORD_NOTE] = sizeof(struct wire_note),
+        [RECORD_METRIC] = sizeof(struct wire_metric),
+        [RECORD_MEASURING] = sizeof(struct wire_measuring),
     };
 
     return sizes[kind];

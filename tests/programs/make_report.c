@@ -62,7 +62,16 @@ static struct references write_entities(struct writer *writer)
                                    [SOURCE_TASK] = VALUE_NULL};
     int64_t process[] = {PID, 0, 0, 3, source[SOURCE_COMMAND], START_NS, VALUE_NULL, VALUE_NULL};
     int64_t thread[] = {references.process, PID + 1, writer_string(writer, "worker"), 0};
-    int64_t device[] = {0, writer_string(writer, "GPU-1"), writer_string(writer, "accelerator")};
+    int64_t device[] = {0,
+                        writer_string(writer, "GPU-1"),
+                        writer_string(writer, "accelerator"),
+                        9,
+                        0,
+                        132,
+                        64,
+                        32,
+                        65536,
+                        233472};
 
     writer_lines(writer, locations[0],
                  (struct source_line[]){{NULL, "a.c", 10}, {"inlined", "a.h", 20}}, 2);

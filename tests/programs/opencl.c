@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "modes.h"
+#include "work.h"
 
 #define OK(call) REQUIRE((call) == CL_SUCCESS)
 
@@ -25,7 +26,8 @@ static char host[BYTES];
 static void set_up(void)
 {
     static const char *source = "kernel void count(global int *n) { atomic_inc(n); }\n"
-                                "kernel void gated(global int *n) { atomic_inc(n + 1); }\n";
+                                "kernel void gated(global int *n) { atomic_inc(n + 1); }\n"
+"kernel void churn(global int *n) { for (int i = 0; i < 2000; i++) atomic_inc(n); }\n";
 
     OK(clGetPlatformIDs(1, &platform, NULL));
     OK(clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 2, devices, &device_count));
@@ -280,6 +282,31 @@ static void extension(char **arguments)
     printf("%d\n", clGetExtensionFunctionAddressForPlatform(platform, arguments[0]) != NULL);
 }
 
+KEEP static void prepare_batch(void)
+{
+    spin_for(0.010);
+}
+
+KEEP static void fetch_batch(void)
+{
+    sleep_ms(10);
+}
+
+/* Each step has that function of the host, if any, and then a kernel whose result is read. */
+static void starve(char **arguments)
+{
+    cl_command_queue queue = new_queue(0);
+    cl_kernel kernel = new_kernel("churn");
+
+    for (int step = 0; step < 40; step++) {
+        if (arguments[0])
+            (strcmp(arguments[0], "prepare") == 0 ? prepare_batch : fetch_batch)();
+        launch(queue, kernel, NULL, NULL);
+        OK(clEnqueueReadBuffer(queue, buffer, arguments[0] != NULL, 0, BYTES, host, 0, NULL, NULL));
+    }
+    OK(clFinish(queue));
+}
+
 int main(int argc, char **argv)
 {
     static const struct mode modes[] = {{"everything", everything},
@@ -288,6 +315,7 @@ int main(int argc, char **argv)
                                         {"end", end},
                                         {"hang", hang},
                                         {"nest", nest},
+{"starve", starve},
                                         {"extension", extension},
                                         {0}};
 

@@ -15,6 +15,14 @@ if(CUPTI_INCLUDE_DIRS)
     target_compile_definitions(standin_cupti_${major} PRIVATE STANDIN_${major})
     target_link_libraries(standin_cupti_${major} PRIVATE standin_driver)
   endforeach()
+  if(CUPTI_COUNTERS_FOLDER STREQUAL counters)
+    target_sources(standin_cupti_13 PRIVATE profiler.c)
+    # The agent only loads it.
+    file(GENERATE OUTPUT ${CMAKE_CURRENT_BINARY_DIR}/empty.c CONTENT "typedef int nothing;\n")
+    add_library(nvperf_host SHARED ${CMAKE_CURRENT_BINARY_DIR}/empty.c)
+    set_target_properties(nvperf_host PROPERTIES
+      LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/cupti-13)
+  endif()
 
   add_executable(replay replay.c)
   target_link_libraries(replay PRIVATE standin_driver)

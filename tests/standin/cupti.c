@@ -7,11 +7,10 @@
  */
 #include <dlfcn.h>
 #include <pthread.h>
-#include <stdbool.h>
 #include <stddef.h>
 #include <sys/syscall.h>
 
-#include "tracing.h"
+#include "library.h"
 
 #ifdef STANDIN_12
 enum { VERSION = 18 };
@@ -22,14 +21,6 @@ enum { VERSION = 130001 };
 #endif
 
 enum { MAX_KINDS = 64, MAX_CALLS = 1024, STATE_DOMAIN = 6 };
-
-#define FORBID(condition)                                                                          \
-    ((condition) ? (fputs("CUPTI forbids " #condition "\n", stderr), abort()) : (void)0)
-#define ENTER()                                                                                    \
-    CUptiResult refusal = (CUptiResult)standin_enter(__func__);                                    \
-    FORBID(owner &&owner != getpid());                                                             \
-    if (refusal)                                                                                   \
-    return refusal
 
 struct pending_record {
     struct pending_record *next;
@@ -46,7 +37,8 @@ struct buffer {
 };
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER, delivery = PTHREAD_MUTEX_INITIALIZER;
-static int owner;
+int standin_subscriber;
+void *standin_real_cupti;
 static CUpti_CallbackFunc callback;
 static CUpti_BuffersCallbackRequestFunc request_buffer;
 static CUpti_BuffersCallbackCompleteFunc complete_buffer;
@@ -78,7 +70,7 @@ static size_t real_size_of(CUpti_ActivityKind kind)
 __attribute__((constructor)) static void load(void)
 {
     const char *path = getenv("STANDIN_REAL_CUPTI"), *limit = getenv("STANDIN_ROOM");
-    void *real = path ? dlopen(path, RTLD_LAZY | RTLD_DEEPBIND) : NULL;
+    void *real = standin_real_cupti = path ? dlopen(path, RTLD_LAZY | RTLD_DEEPBIND) : NULL;
 
     FORBID(path && !real);
     *(void **)&real_next_record = real ? dlsym(real, "cuptiActivityGetNextRecord") : NULL;
@@ -135,8 +127,12 @@ static void add(const union activity *record, int64_t start_ns, int64_t end_ns)
 
 static void call_back(struct traced_call *call, CUpti_ApiCallbackSite site)
 {
-    CUpti_CallbackData data = {site, .correlationData = &call->correlation_data,
-                               .correlationId = call->correlation};
+    CUpti_CallbackData data = {site,
+                               .correlationData = &call->correlation_data,
+                               .correlationId = call->correlation,
+                               .context = call->context,
+                               .symbolName = call->symbol,
+                               .functionReturnValue = &(CUresult){CUDA_SUCCESS}};
 
     if (callback && callbacks[call->domain][call->id])
         callback(NULL, call->domain, call->id, &data);
@@ -163,6 +159,15 @@ static void leave(struct traced_call *call)
         call->record->end_ns = standin_now_ns();
     pthread_mutex_unlock(&mutex);
     call_back(call, CUPTI_API_EXIT);
+}
+
+static void destroy_context(CUcontext context)
+{
+    if (callback &&
+        callbacks[CUPTI_CB_DOMAIN_RESOURCE][CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING])
+        callback(NULL, CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING,
+                 &(CUpti_ResourceData){context});
+    FORBID(standin_is_profiling && standin_is_profiling(context));
 }
 
 #define STAMP(record) ((record).start = start, (record).end = end)
@@ -276,7 +281,7 @@ CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain domain, uint32_t id, const
         R(cudaMallocManaged_v6000)};
     static const char *const driver[MAX_CALLS] = {
         D(cuLaunchKernel), D(cuCtxSynchronize), D(cuProfilerStart), D(cuProfilerStop),
-        D(cuMemAlloc_v2)};
+        D(cuMemAlloc_v2), D(cuStreamBeginCapture_v2), D(cuStreamEndCapture), D(cuGraphLaunch)};
     /* clang-format on */
 
     if (real_name)
@@ -290,13 +295,13 @@ CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain domain, uint32_t id, const
 CUptiResult cuptiSubscribe(CUpti_SubscriberHandle *subscriber, CUpti_CallbackFunc function,
                            void *context)
 {
-    static const struct tracer tracer = {add, enter, leave};
+    static const struct tracer tracer = {add, enter, leave, standin_run_kernel, destroy_context};
 
     ENTER();
     if (callback)
         return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
     (void)context;
-    owner = getpid();
+    standin_subscriber = getpid();
     callback = function;
     *subscriber = (void *)&callback;
     standin_tracer = &tracer;

@@ -11,7 +11,14 @@
 
 #include "tracing.h"
 
-enum { DEVICE_COUNT = 2, MAX_STREAMS = 64, MAX_KERNELS = 32, MAX_NODES = 1024, COPY_NS = 20000 };
+enum {
+    DEVICE_COUNT = 2,
+    MAX_STREAMS = 64,
+    MAX_KERNELS = 32,
+    MAX_NODES = 1024,
+    MAX_ALLOCATIONS = 1024,
+    COPY_NS = 20000
+};
 
 struct work {
     union activity record;
@@ -34,6 +41,7 @@ struct CUevent_st {
 };
 
 const struct tracer *standin_tracer;
+_Atomic int standin_captures;
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static struct CUstream_st streams[MAX_STREAMS] = {{7, 0}, {8, 1}};
@@ -54,8 +62,12 @@ static void add(const union activity *record, int64_t start_ns, int64_t end_ns)
 static void describe_devices(void)
 {
     for (uint32_t device = 0; device < DEVICE_COUNT; device++) {
-        union activity facts = {.device = {CUPTI_ACTIVITY_KIND_DEVICE, .id = device,
-                                           .name = "Stand-in GPU", .isCudaVisible = 1}};
+        union activity facts = {
+            .device = {CUPTI_ACTIVITY_KIND_DEVICE, .id = device, .name = "Stand-in GPU",
+                       .isCudaVisible = 1, .computeCapabilityMajor = 9, .numMultiprocessors = 100,
+                       .maxWarpsPerMultiprocessor = 64, .maxBlocksPerMultiprocessor = 32,
+                       .maxRegistersPerMultiprocessor = 65536,
+                       .maxSharedMemoryPerMultiprocessor = 233472}};
 
         memset(&facts.device.uuid, UUID_BYTE + DEVICE_COUNT - 1 - (int)device,
                sizeof facts.device.uuid);
@@ -78,7 +90,7 @@ static void start_once(void)
     describe_devices();
 }
 
-static struct traced_call enter(CUpti_CallbackDomain domain, uint32_t id)
+static struct traced_call enter(CUpti_CallbackDomain domain, uint32_t id, const char *symbol)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     /* The call that starts CUDA begins before any tool is there. */
@@ -86,8 +98,8 @@ static struct traced_call enter(CUpti_CallbackDomain domain, uint32_t id)
 
     pthread_once(&once, start_once);
 
-    struct traced_call call = {is_traced ? domain : CUPTI_CB_DOMAIN_INVALID, id,
-                               ++last_correlation};
+    struct traced_call call = {is_traced ? domain : CUPTI_CB_DOMAIN_INVALID, id, ++last_correlation,
+                               .context = STANDIN_CONTEXT(current_device), .symbol = symbol};
 
     if (is_traced)
         standin_tracer->enter(&call, false);
@@ -102,15 +114,25 @@ static cudaError_t leave(struct traced_call *call)
 }
 
 #define RUNTIME(name)                                                                              \
-    struct traced_call call = enter(CUPTI_CB_DOMAIN_RUNTIME_API, CUPTI_RUNTIME_TRACE_CBID_##name)
+    struct traced_call call =                                                                      \
+        enter(CUPTI_CB_DOMAIN_RUNTIME_API, CUPTI_RUNTIME_TRACE_CBID_##name, NULL)
 
 /* The runtime's call of the driver has callbacks, and no record. */
-static void call_driver(const struct traced_call *outer, uint32_t id, int64_t until_ns)
+static struct traced_call enter_driver(const struct traced_call *outer, uint32_t id,
+                                       const char *symbol)
 {
-    struct traced_call call = {CUPTI_CB_DOMAIN_DRIVER_API, id, outer->correlation};
+    struct traced_call call = {CUPTI_CB_DOMAIN_DRIVER_API, id, outer->correlation,
+                               .context = outer->context, .symbol = symbol};
 
     if (standin_tracer)
         standin_tracer->enter(&call, true);
+    return call;
+}
+
+static void call_driver(const struct traced_call *outer, uint32_t id, int64_t until_ns)
+{
+    struct traced_call call = enter_driver(outer, id, NULL);
+
     standin_sleep_until(until_ns);
     leave(&call);
 }
@@ -140,6 +162,9 @@ static void enqueue(const struct traced_call *call, struct CUstream_st *stream, 
         PLACE(work.record.peer_copy);
     else
         PLACE(work.record.set);
+    if (work.record.any.kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL && standin_tracer &&
+        standin_tracer->run_kernel)
+        standin_tracer->run_kernel(call->context, &work.record.kernel, work.duration_ns);
     pthread_mutex_lock(&mutex);
 
     int64_t now_ns = standin_now_ns() + 2000;
@@ -190,20 +215,24 @@ void standin_name_kernel(const void *function, const char *name)
     kernels[free_place].name = name;
 }
 
-static cudaError_t launch(struct traced_call *call, const void *function, dim3 grid, dim3 block,
-                          void **arguments, size_t shared_bytes, cudaStream_t stream)
+static const char *name_of(const void *function)
 {
     size_t place = 0;
 
     while (kernels[place].function != function)
         place++;
+    return kernels[place].name;
+}
 
+static cudaError_t launch(struct traced_call *call, dim3 grid, dim3 block, void **arguments,
+                          size_t shared_bytes, cudaStream_t stream)
+{
     struct work work = {
         {.kernel = {CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, .registersPerThread = 32,
                     .gridX = (int)grid.x, .gridY = (int)grid.y, .gridZ = (int)grid.z,
                     .blockX = (int)block.x, .blockY = (int)block.y, .blockZ = (int)block.z,
                     .staticSharedMemory = 16, .dynamicSharedMemory = (int)shared_bytes,
-                    .name = kernels[place].name}},
+                    .name = call->symbol}},
         *(int64_t *)arguments[0] + 1000};
 
     enqueue(call, stream_of(stream), work, 0);
@@ -214,19 +243,24 @@ cudaError_t cudaLaunchKernel(const void *function, dim3 grid, dim3 block, void *
                              size_t shared_bytes, cudaStream_t stream)
 {
     RUNTIME(cudaLaunchKernel_v7000);
-    return launch(&call, function, grid, block, arguments, shared_bytes, stream);
+
+    struct traced_call inner =
+        enter_driver(&call, CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel, name_of(function));
+
+    launch(&inner, grid, block, arguments, shared_bytes, stream);
+    return leave(&call);
 }
 
 CUresult cuLaunchKernel(CUfunction function, unsigned x, unsigned y, unsigned z, unsigned block_x,
                         unsigned block_y, unsigned block_z, unsigned shared_bytes, CUstream stream,
                         void **arguments, void **extra)
 {
-    struct traced_call call =
-        enter(CUPTI_CB_DOMAIN_DRIVER_API, CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel);
+    struct traced_call call = enter(CUPTI_CB_DOMAIN_DRIVER_API,
+                                    CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel, name_of(function));
 
     (void)extra;
-    return (CUresult)launch(&call, function, (dim3){x, y, z}, (dim3){block_x, block_y, block_z},
-                            arguments, shared_bytes, stream);
+    return (CUresult)launch(&call, (dim3){x, y, z}, (dim3){block_x, block_y, block_z}, arguments,
+                            shared_bytes, stream);
 }
 
 cudaError_t cudaGetDeviceCount(int *count)
@@ -250,42 +284,56 @@ cudaError_t cudaSetDevice(int device)
     return leave(&call);
 }
 
-/* An allocation is only its size, and nothing is ever copied. */
-static cudaError_t note_memory(struct traced_call *call, size_t *block,
-                               CUpti_ActivityMemoryKind kind, bool is_release)
+/* Nothing is ever stored or copied. */
+static struct allocation {
+    size_t bytes;
+    CUpti_ActivityMemoryKind kind;
+} allocations[MAX_ALLOCATIONS];
+static _Atomic size_t allocation_count;
+
+static cudaError_t note_memory(struct traced_call *call, const struct allocation *block,
+                               bool is_release)
 {
     if (block)
         add(&(union activity){.memory = {CUPTI_ACTIVITY_KIND_MEMORY2,
                                          is_release
                                              ? CUPTI_ACTIVITY_MEMORY_OPERATION_TYPE_RELEASE
                                              : CUPTI_ACTIVITY_MEMORY_OPERATION_TYPE_ALLOCATION,
-                                         kind, call->correlation, (uintptr_t)block, *block,
-                                         .deviceId = current_device}},
+                                         block->kind, call->correlation, (uintptr_t)block,
+                                         block->bytes, .deviceId = current_device}},
             standin_now_ns(), 0);
-    if (is_release)
-        free(block);
     return leave(call);
 }
 
-static size_t *allocate(void **address, size_t bytes)
+static struct allocation *allocate(void **address, size_t bytes, CUpti_ActivityMemoryKind kind)
 {
-    size_t *block = *address = malloc(sizeof *block);
+    size_t place = allocation_count++;
 
-    *block = bytes;
-    return block;
+    if (place >= MAX_ALLOCATIONS)
+        abort();
+    allocations[place] = (struct allocation){bytes, kind};
+    return *address = &allocations[place];
+}
+
+static uint8_t memory_kind_of(const void *address)
+{
+    size_t place = ((uintptr_t)address - (uintptr_t)allocations) / sizeof *allocations;
+
+    return (uint8_t)(place < allocation_count ? allocations[place].kind
+                                              : CUPTI_ACTIVITY_MEMORY_KIND_PAGEABLE);
 }
 
 cudaError_t cudaMalloc(void **address, size_t bytes)
 {
     RUNTIME(cudaMalloc_v3020);
-    return note_memory(&call, allocate(address, bytes), CUPTI_ACTIVITY_MEMORY_KIND_DEVICE, false);
+    return note_memory(&call, allocate(address, bytes, CUPTI_ACTIVITY_MEMORY_KIND_DEVICE), false);
 }
 
 cudaError_t cudaHostAlloc(void **address, size_t bytes, unsigned flags)
 {
     RUNTIME(cudaHostAlloc_v3020);
     (void)flags;
-    return note_memory(&call, allocate(address, bytes), CUPTI_ACTIVITY_MEMORY_KIND_PINNED, false);
+    return note_memory(&call, allocate(address, bytes, CUPTI_ACTIVITY_MEMORY_KIND_PINNED), false);
 }
 
 /* It takes a nanosecond for each byte. */
@@ -294,13 +342,13 @@ cudaError_t cudaMallocManaged(void **address, size_t bytes, unsigned flags)
     RUNTIME(cudaMallocManaged_v6000);
     (void)flags;
     call_driver(&call, CUPTI_DRIVER_TRACE_CBID_cuMemAlloc_v2, standin_now_ns() + (int64_t)bytes);
-    return note_memory(&call, allocate(address, bytes), CUPTI_ACTIVITY_MEMORY_KIND_MANAGED, false);
+    return note_memory(&call, allocate(address, bytes, CUPTI_ACTIVITY_MEMORY_KIND_MANAGED), false);
 }
 
 cudaError_t cudaFree(void *address)
 {
     RUNTIME(cudaFree_v3020);
-    return note_memory(&call, address, CUPTI_ACTIVITY_MEMORY_KIND_DEVICE, true);
+    return note_memory(&call, address, true);
 }
 
 cudaError_t cudaMemcpyAsync(void *to, const void *from, size_t bytes, enum cudaMemcpyKind kind,
@@ -311,11 +359,11 @@ cudaError_t cudaMemcpyAsync(void *to, const void *from, size_t bytes, enum cudaM
         CUPTI_ACTIVITY_MEMCPY_KIND_DTOH, CUPTI_ACTIVITY_MEMCPY_KIND_DTOD};
 
     RUNTIME(cudaMemcpyAsync_v3020);
-    (void)to, (void)from;
-    enqueue(
-        &call, stream_of(stream),
-        (struct work){{.copy = {CUPTI_ACTIVITY_KIND_MEMCPY, kinds[kind], .bytes = bytes}}, COPY_NS},
-        0);
+    enqueue(&call, stream_of(stream),
+            (struct work){{.copy = {CUPTI_ACTIVITY_KIND_MEMCPY, kinds[kind], memory_kind_of(from),
+                                    memory_kind_of(to), .bytes = bytes}},
+                          COPY_NS},
+            0);
     return leave(&call);
 }
 
@@ -425,6 +473,8 @@ cudaError_t cudaStreamBeginCapture(cudaStream_t stream, enum cudaStreamCaptureMo
 {
     RUNTIME(cudaStreamBeginCapture_v10000);
     (void)mode;
+    call_driver(&call, CUPTI_DRIVER_TRACE_CBID_cuStreamBeginCapture_v2, 0);
+    standin_captures++;
     stream->capture = calloc(1, sizeof *stream->capture);
     return leave(&call);
 }
@@ -434,6 +484,8 @@ cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t *graph)
     RUNTIME(cudaStreamEndCapture_v10000);
     *graph = stream->capture;
     stream->capture = NULL;
+    standin_captures--;
+    call_driver(&call, CUPTI_DRIVER_TRACE_CBID_cuStreamEndCapture, 0);
     return leave(&call);
 }
 
@@ -451,8 +503,12 @@ cudaError_t cudaGraphLaunch(cudaGraphExec_t runnable, cudaStream_t stream)
     const struct CUgraph_st *graph = (void *)runnable;
 
     RUNTIME(cudaGraphLaunch_v10000);
+
+    struct traced_call inner = enter_driver(&call, CUPTI_DRIVER_TRACE_CBID_cuGraphLaunch, NULL);
+
     for (size_t i = 0; i < graph->count; i++)
         enqueue(&call, stream_of(stream), graph->nodes[i], (UINT64_C(1) << 32) + i);
+    leave(&inner);
     return leave(&call);
 }
 
@@ -473,6 +529,8 @@ cudaError_t cudaProfilerStop(void)
 cudaError_t cudaDeviceReset(void)
 {
     RUNTIME(cudaDeviceReset_v3020);
+    if (standin_tracer)
+        standin_tracer->destroy_context(call.context);
     return leave(&call);
 }
 

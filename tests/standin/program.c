@@ -17,7 +17,9 @@
 
 /* A kernel is known by the address of its name. */
 static const char scale[] = "_Z5scaleIfEvPT_i", triton[] = "triton_fused", node[] = "node",
-                  before[] = "before", inside[] = "inside", after[] = "after", stuck[] = "stuck";
+                  before[] = "before", inside[] = "inside", after[] = "after", stuck[] = "stuck",
+                  collective[] = "_Z27ncclDevKernel_AllReduce_SumP8ncclWork",
+                  nested[] = "_ZN6linalg6detail12multiply_addILi4EEEvPf";
 static char long_name[20000];
 
 static void launch(const char *kernel, int64_t duration_ns, cudaStream_t stream)
@@ -276,6 +278,35 @@ static void iterations(char **arguments)
     pause_ms(300);
 }
 
+/* Two ranks, each with a GPU, compute and then wait for each other. */
+static void ranks(char **arguments)
+{
+    (void)arguments;
+    for (int device = 0; device < 2; device++) {
+        if (fork() == 0) {
+            cudaSetDevice(device);
+            for (int step = 0; step < 3; step++) {
+                launch_and_wait(nested, 1);
+                launch_and_wait(collective, 1);
+            }
+            exit(0);
+        }
+    }
+    for (int status; wait(&status) > 0;)
+        REQUIRE(status == 0);
+    puts("done");
+}
+
+/* A context ends, and another takes its place. */
+static void reset(char **arguments)
+{
+    (void)arguments;
+    cudaSetDevice(0);
+    launch_and_wait(before, 2);
+    cudaDeviceReset();
+    launch_and_wait(after, 3);
+}
+
 static size_t rival_bytes;
 
 static void rival_lends(uint8_t **buffer, size_t *size, size_t *max_records)
@@ -335,8 +366,11 @@ int main(int argc, char **argv)
                                         {"capture", capture},
                                         {"iterations", iterations},
                                         {"rival", rival},
+                                        {"ranks", ranks},
+                                        {"reset", reset},
                                         {0}};
-    const char *const kernels[] = {scale, triton, node, before, inside, after, stuck, long_name};
+    const char *const kernels[] = {scale, triton, node,       before, inside,
+                                   after, stuck,  collective, nested, long_name};
 
     (void)argc;
     memset(long_name, 'k', sizeof long_name - 1);

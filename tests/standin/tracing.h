@@ -34,6 +34,8 @@ struct traced_call {
     uint32_t id, correlation;
     uint64_t correlation_data;
     struct pending_record *record;
+    CUcontext context;
+    const char *symbol;
 };
 
 /* Times are on the monotonic clock. A record is incomplete until its end. */
@@ -41,10 +43,20 @@ struct tracer {
     void (*add)(const union activity *record, int64_t start_ns, int64_t end_ns);
     void (*enter)(struct traced_call *call, int is_nested);
     void (*leave)(struct traced_call *call);
+    /* For the range profiler. */
+    void (*run_kernel)(CUcontext context, const newest_kernel *kernel, int64_t duration_ns);
+    void (*destroy_context)(CUcontext context);
 };
 
 /* The driver's, which a subscription sets. */
 extern const struct tracer *standin_tracer;
+
+/* How many streams are being captured into graphs. */
+extern _Atomic int standin_captures;
+
+/* A context is its device's number, plus one. */
+#define STANDIN_CONTEXT(device) ((CUcontext)(uintptr_t)((device) + 1))
+#define STANDIN_DEVICE(context) ((uint32_t)(uintptr_t)(context)-1)
 
 /* Their header comes in a package of its own. */
 cudaError_t cudaProfilerStart(void);

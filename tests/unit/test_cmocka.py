@@ -30,5 +30,7 @@ def results_of(suite):
 @pytest.mark.parametrize(("suite", "name"), CASES)
 def test_unit(suite, name):
     result = results_of(suite)
+    if re.search(rf"# SKIP {name}$|{name} # SKIP", result.stdout, re.MULTILINE):
+        pytest.skip("the header that it compares with was not found at build time")
     assert re.search(rf"^ok \d+ - {name}$", result.stdout, re.MULTILINE), result.stdout
     assert "Sanitizer" not in result.stderr

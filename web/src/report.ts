@@ -55,6 +55,10 @@ export class Report {
     return this.facts.sources.every((source) => source.complete);
   }
 
+  get hasDeviceWork(): boolean {
+    return this.has("kernels") || this.has("transfers");
+  }
+
   has(table: string): boolean {
     return this.facts.tables.some(({ name, is_empty }) => name === table && !is_empty);
   }

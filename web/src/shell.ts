@@ -11,7 +11,9 @@ import { helpDialog } from "./ui/help";
 import { messageOf, notes } from "./ui/panel";
 import { Strip } from "./ui/strip";
 import { hideTooltip } from "./ui/tooltip";
+import { CompareView } from "./views/compare";
 import { FlameView } from "./views/flame";
+import { KernelsView } from "./views/kernels";
 import { SqlView } from "./views/sql";
 import { SummaryView } from "./views/summary";
 import { TablesView } from "./views/tables";
@@ -22,13 +24,33 @@ const MOST_NOTICES = 3;
 const FIXED_TABLES =
   "This file holds its tables ready-made, so the selection does not filter them. `kymoprof view` does.";
 
-const TABS = [
-  { name: "summary", title: "Summary", View: SummaryView },
+interface Tab {
+  name: string;
+  title: string;
+  View: new (app: App) => View;
+  isShown?: (report: Report) => boolean;
+}
+
+const SUMMARY: Tab = { name: "summary", title: "Summary", View: SummaryView };
+const TABS: Tab[] = [
+  SUMMARY,
   { name: "timeline", title: "Timeline", View: TimelineView },
   { name: "flame", title: "Flame graph", View: FlameView },
   { name: "tables", title: "Tables", View: TablesView },
   { name: "sql", title: "SQL", View: SqlView },
-] as const;
+  {
+    name: "kernels",
+    title: "Kernels",
+    View: KernelsView,
+    isShown: (report) => report.has("kernels") || report.has("kernel_metrics"),
+  },
+  {
+    name: "compare",
+    title: "Compare",
+    View: CompareView,
+    isShown: ({ facts }) => facts.baseline !== null,
+  },
+];
 
 export class Shell implements App {
   readonly state = new State();
@@ -61,6 +83,7 @@ export class Shell implements App {
     this.filters = new FilterBar(this);
     document.title = `${baseName(facts.title)} – kymoprof`;
     fill(document.body, this.header(), this.notices, this.strip.element, this.main, this.help);
+    if (facts.baseline !== null && !this.state.text("view")) this.state.set({ view: "compare" });
     this.state.listen(() => this.update());
     this.prefersDark.addEventListener("change", () => this.update());
     addEventListener("keydown", (event) => this.onKey(event));
@@ -77,6 +100,10 @@ export class Shell implements App {
   private get isDark(): boolean {
     const theme = this.state.text("theme");
     return theme ? theme === "dark" : this.prefersDark.matches;
+  }
+
+  private isShown(tab: Tab): boolean {
+    return tab.isShown?.(this.report) ?? true;
   }
 
   private header(): HTMLElement {
@@ -103,7 +130,7 @@ export class Shell implements App {
   private onKey(event: KeyboardEvent): void {
     if (isTyping(event) || hasModifier(event) || this.help.open) return;
     const tab = TABS[Number(event.key) - 1];
-    if (tab) this.state.set({ view: tab.name });
+    if (tab && this.isShown(tab)) this.state.set({ view: tab.name });
     else if (event.key === "?") this.help.showModal();
     else if (event.key === "/") this.main.querySelector<HTMLElement>("[type=search]")?.focus();
     else return;
@@ -131,7 +158,8 @@ export class Shell implements App {
   }
 
   private update(): void {
-    const tab = TABS.find(({ name }) => name === this.state.text("view")) ?? TABS[0];
+    const tab =
+      TABS.find((each) => each.name === this.state.text("view") && this.isShown(each)) ?? SUMMARY;
     const view = this.views.get(tab.name) ?? new tab.View(this);
     document.documentElement.dataset.theme = this.isDark ? "dark" : "light";
     this.views.set(tab.name, view);
@@ -143,10 +171,12 @@ export class Shell implements App {
     }
     for (const [i, element] of this.tabs.entries()) {
       element.setAttribute("aria-current", TABS[i] === tab ? "page" : "false");
+      element.hidden = !this.isShown(TABS[i] ?? SUMMARY);
     }
     this.showNotices();
     view.update();
     this.strip.update();
+    this.strip.element.hidden ||= tab.name === "compare";
     this.filters.update();
   }
 

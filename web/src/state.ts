@@ -23,6 +23,12 @@ type Key =
   | "report"
   | "function"
   | "sort"
+  | "kernel"
+  | "part"
+  | "widths"
+  | "each"
+  | "before"
+  | "after"
   | "query";
 
 /** Browsers limit how often a page may rewrite its URL. */
@@ -72,6 +78,13 @@ export class State {
     this.set({ from, to: span && Math.max(Math.ceil(span.to), (from ?? 0) + 1) });
   }
 
+  /** Shows a span in the timeline, with some room around it. */
+  reveal(start: number, duration: number, event: number | null = null): void {
+    const length = Math.max(duration, 1000);
+    const margin = Math.ceil(length / 4);
+    this.set({ view: "timeline", at: event, left: start - margin, right: start + length + margin });
+  }
+
   toggle(key: Key, item: string): void {
     const items = this.list(key);
     const changed = items.includes(item) ? items.filter((each) => each !== item) : [...items, item];
@@ -80,7 +93,7 @@ export class State {
 
   /** Null and the empty text remove a key. Only another view or table is a step for Back. */
   set(changes: Partial<Record<Key, string | number | null>>): void {
-    const isStep = (["view", "report", "function"] as const).some(
+    const isStep = (["view", "report", "function", "part"] as const).some(
       (key) => changes[key] !== undefined && changes[key] !== this.text(key),
     );
     if (isStep) this.write();

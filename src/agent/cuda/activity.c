@@ -64,7 +64,17 @@ static int32_t device_of_context(uint32_t context)
 
 static void emit_device(const CUpti_ActivityDevice4 *device)
 {
-    struct wire_device facts = {.device = (int32_t)device->id, .ordinal = device->id};
+    struct wire_device facts = {
+        .device = (int32_t)device->id,
+        .ordinal = device->id,
+        .compute_major = device->computeCapabilityMajor,
+        .compute_minor = device->computeCapabilityMinor,
+        .sm_count = device->numMultiprocessors,
+        .sm_warps = device->maxWarpsPerMultiprocessor,
+        .sm_blocks = device->maxBlocksPerMultiprocessor,
+        .sm_registers = device->maxRegistersPerMultiprocessor,
+        .sm_shared_bytes = device->maxSharedMemoryPerMultiprocessor,
+    };
 
     /* One that CUDA_VISIBLE_DEVICES hides may have the number of one that it shows. */
     if (device->id >= MAX_DEVICES || (is_visible[device->id] && !device->isCudaVisible))
@@ -138,6 +148,12 @@ static void emit_copy(const CUpti_ActivityMemcpy5 *copy)
 {
     struct wire_work work = transfer(direction_of(copy->copyKind), copy->bytes);
 
+    if (copy->srcKind == CUPTI_ACTIVITY_MEMORY_KIND_PAGEABLE ||
+        copy->dstKind == CUPTI_ACTIVITY_MEMORY_KIND_PAGEABLE)
+        work.host_memory = HOST_PAGEABLE;
+    else if (copy->srcKind == CUPTI_ACTIVITY_MEMORY_KIND_PINNED ||
+             copy->dstKind == CUPTI_ACTIVITY_MEMORY_KIND_PINNED)
+        work.host_memory = HOST_PINNED;
     EMIT_WORK(work, copy, NO_NAME);
 }
 

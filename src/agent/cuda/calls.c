@@ -4,7 +4,6 @@
 
 enum {
     POLL_SLOTS = 1 << 16,
-    MAX_CALLS = 2048, /* of one API; CUDA 13.2's driver has under 900 */
     /* Not in the headers of CUPTI 12.1. */
     STATE_DOMAIN = 6,
     STATE_FATAL_ERROR = 1,
@@ -34,6 +33,7 @@ static const CUpti_CallbackDomain domains[] = {
 };
 
 static _Atomic int64_t last_sync_ns;
+static atomic_bool has_capture_change;
 static _Atomic uint32_t poll_correlations[POLL_SLOTS];
 
 /* From "__cudaLaunchKernel_ptsz_v13000", the name that the programmer wrote. */
@@ -158,6 +158,7 @@ static void on_entry(enum device_api api, const struct call *call, const CUpti_C
     if (call->role == ROLE_STARTS_CAPTURE || call->role == ROLE_STOPS_CAPTURE) {
         device_emit(call->role == ROLE_STARTS_CAPTURE ? RECORD_CAPTURE_BEGIN : RECORD_CAPTURE_END,
                     api, NULL, NO_NAME);
+        has_capture_change = true;
     } else if (call->role == ROLE_RESETS) {
         struct caller_state caller = agent_save_caller();
 
@@ -171,13 +172,11 @@ static void on_entry(enum device_api api, const struct call *call, const CUpti_C
     }
 }
 
-void calls_on_callback(void *unused, CUpti_CallbackDomain domain, CUpti_CallbackId id,
-                       const void *details)
+void calls_on_callback(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *details)
 {
     enum device_api api = domain == domains[API_CUDA_DRIVER] ? API_CUDA_DRIVER : API_CUDA_RUNTIME;
     const CUpti_CallbackData *data = details;
 
-    (void)unused;
     if ((int)domain == STATE_DOMAIN && id == STATE_FATAL_ERROR)
         cupti_check(*(const CUptiResult *)details, NOTE_PARTIAL,
                     "CUPTI gave up, and the rest of the run is missing");
@@ -224,4 +223,14 @@ bool calls_was_poll(uint32_t correlation)
 int64_t calls_last_sync_ns(void)
 {
     return last_sync_ns;
+}
+
+struct device_name calls_name(enum device_api api, uint32_t id)
+{
+    return calls[api][id].name;
+}
+
+bool calls_take_capture_change(void)
+{
+    return has_capture_change && atomic_exchange(&has_capture_change, false);
 }

@@ -7,8 +7,9 @@
 
 #include "agent/cuda/library.h"
 
-void CUPTIAPI calls_on_callback(void *unused, CUpti_CallbackDomain domain, CUpti_CallbackId id,
-                                const void *details);
+enum { MAX_CALLS = 2048 }; /* of one API; CUDA 13.2's driver has under 900 */
+
+void calls_on_callback(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *details);
 /* Learns the names of calls. It comes before any record or callback. */
 void calls_learn_names(void);
 /* After the activity kinds are enabled: mutes the trivial, and asks for callbacks. */
@@ -19,5 +20,10 @@ void calls_emit(enum device_api api, const CUpti_ActivityAPI *record);
 bool calls_was_poll(uint32_t correlation);
 /* When the latest synchronisation that has returned began, or 0. Each leaves an activity record. */
 int64_t calls_last_sync_ns(void);
+/* The name that the programmer wrote, with no version or suffix. */
+struct device_name calls_name(enum device_api api, uint32_t id);
+/* Whether the program has called cudaProfilerStart or cudaProfilerStop since this was last asked.
+ */
+bool calls_take_capture_change(void);
 
 #endif

@@ -12,14 +12,14 @@ static const char *cure_of(CUptiResult result)
         return "the driver is missing or older than this CUPTI; update the driver, or name an older "
                "libcupti.so in KYMOPROF_CUPTI";
     case CUPTI_ERROR_INSUFFICIENT_PRIVILEGES:
-        return "the driver gives no permission to profile; record as root, or load the module "
+        return "the driver gives no permission to profile (ERR_NVGPUCTRPERM); record as root, or load the module "
                "`nvidia` with NVreg_RestrictProfilingToAdminUsers=0";
     case CUPTI_ERROR_VIRTUALIZED_DEVICE_INSUFFICIENT_PRIVILEGES:
     case CUPTI_ERROR_VIRTUALIZED_DEVICE_NOT_SUPPORTED:
         return "this virtual GPU gives no permission to profile; have the host enable profiling "
                "for it";
     case CUPTI_ERROR_HARDWARE_BUSY:
-        return "another client, such as DCGM, keeps the GPU's profiling hardware busy; pause it with "
+        return "another client, such as DCGM or another rank, keeps the GPU's profiling hardware busy; end it, or run "
                "`dcgmi profile --pause`";
     case CUPTI_ERROR_OUT_OF_MEMORY:
         return "CUPTI ran out of memory; leave some free on the GPU and the host";

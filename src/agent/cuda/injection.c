@@ -4,6 +4,7 @@
 #include "agent/cuda/activity.h"
 #include "agent/cuda/buffers.h"
 #include "agent/cuda/calls.h"
+#include "agent/cuda/counters/counters.h"
 #include "agent/ticker.h"
 
 #define NOTHING_IS_TRACED "CUDA can't be traced"
@@ -18,10 +19,19 @@ static uint64_t CUPTIAPI timestamp(void)
     return (uint64_t)agent_monotonic_ns();
 }
 
+static void CUPTIAPI on_callback(void *unused, CUpti_CallbackDomain domain, CUpti_CallbackId id,
+                                 const void *details)
+{
+    (void)unused;
+    calls_on_callback(domain, id, details);
+    counters_on_callback(domain, id, details);
+}
+
 /* CUPTI has one pair of buffer callbacks, and gives them to whoever asked last. */
 static void note_takeover(void)
 {
     has_let_go = true;
+    counters_stop();
     device_note(API_CUDA, NOTE_PARTIAL,
                 "Another client of CUPTI, such as torch.profiler, took its records over, and the "
                 "rest of the run is missing; turn that off.");
@@ -91,6 +101,7 @@ static bool start_tracing(void)
         !activity_enable())
         return false;
     calls_choose(subscriber);
+    counters_start(subscriber);
     if (cupti_is_fragile())
         have_cupti_flush_itself();
     if (!ticker_start(&ticker))
@@ -104,7 +115,7 @@ static void inject(void)
 {
     /* If another tool has subscribed, any other call would disturb it. */
     if (!agent_start() || agent.area->stopped || !cupti_load() ||
-        !cupti_check(cupti.Subscribe(&subscriber, calls_on_callback, NULL), NOTE_FAILED,
+        !cupti_check(cupti.Subscribe(&subscriber, on_callback, NULL), NOTE_FAILED,
                      NOTHING_IS_TRACED))
         return;
     if (start_tracing())

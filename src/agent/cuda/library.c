@@ -93,9 +93,9 @@ static void *find_cupti(void *driver)
     return library;
 }
 
-static bool bind_function(void *library, const char *name, void *function_pointer)
+bool cupti_bind(const char *name, void *function_pointer)
 {
-    void *address = dlsym(library, name);
+    void *address = dlsym(cupti.library, name);
 
     memcpy(function_pointer, &address, sizeof address);
     return address != NULL;
@@ -105,10 +105,11 @@ static bool bind_all(void *library)
 {
     bool has_all = true;
 
-#define BIND(name) has_all &= bind_function(library, "cupti" #name, &cupti.name);
+    cupti.library = library;
+#define BIND(name) has_all &= cupti_bind("cupti" #name, &cupti.name);
     CUPTI_FUNCTIONS(BIND)
-    bind_function(library, "cuptiActivityEnableRuntimeApi", &cupti.enable_call[API_CUDA_RUNTIME]);
-    bind_function(library, "cuptiActivityEnableDriverApi", &cupti.enable_call[API_CUDA_DRIVER]);
+    cupti_bind("cuptiActivityEnableRuntimeApi", &cupti.enable_call[API_CUDA_RUNTIME]);
+    cupti_bind("cuptiActivityEnableDriverApi", &cupti.enable_call[API_CUDA_DRIVER]);
     cupti.path = path_of(library);
     if (has_all && cupti.GetVersion(&cupti.version) == CUPTI_SUCCESS &&
         cupti.version >= FIRST_VERSION_OF_12)

@@ -26,6 +26,7 @@ struct cupti {
     CUptiResult (*enable_call[2])(CUpti_CallbackId call, uint8_t enables);
     uint32_t version;
     const char *path;
+    void *library;
 };
 
 extern __attribute__((visibility("hidden"))) struct cupti cupti;
@@ -37,6 +38,8 @@ static inline bool cupti_is_fragile(void)
 }
 
 bool cupti_load(void);
+/* False if this CUPTI lacks the function. */
+bool cupti_bind(const char *name, void *function_pointer);
 /* True for success. Otherwise notes that `loss` follows, with the cause and the cure. */
 bool cupti_check(CUptiResult result, enum note_severity severity, const char *loss);
 

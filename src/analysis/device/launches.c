@@ -1,39 +1,65 @@
 #include "analysis/device/launches.h"
 
+#include <assert.h>
+
 #include "base/text.h"
 #include "os/sorter.h"
 
-struct party {
-    int64_t correlation;
-    int64_t order; /* twice the process, plus one for a call, which so comes before its work */
+enum { MAX_RECORD_BYTES = 64 };
+
+struct launched_work {
+    struct launch_key key;
     int64_t start_ns, duration_ns;
-    uint32_t name; /* for a call, its thread */
-    uint32_t is_kernel;
+    uint32_t name, is_kernel;
 };
 
-static bool add_calls(struct sorter *sorter, struct report *report, const struct filter *filter,
-                      struct error *err)
+bool launch_join_begin(struct launch_join *join, struct report *report, const struct filter *filter,
+                       struct error *err)
 {
     struct filter at_any_time = {INT64_MIN, filter->to_ns, filter->pid, filter->tid};
+    union {
+        char bytes[MAX_RECORD_BYTES];
+        struct launching_call call;
+    } record = {{0}};
     struct events rows;
 
+    assert(join->record_bytes >= sizeof record.call && join->record_bytes <= sizeof record);
+    if (!(join->sorter = sorter_create(join->record_bytes, SORTER_MEMORY_BYTES)))
+        return error_no_memory(err);
     events_begin(&rows, report, &at_any_time, TABLE_CALLS,
                  COLUMN_BIT(CALL_THREAD) | COLUMN_BIT(CALL_START) | COLUMN_BIT(CALL_DURATION) |
                      COLUMN_BIT(CALL_CORRELATION));
     while (events_next(&rows)) {
-        uint32_t thread = (uint32_t)events_value(&rows, CALL_THREAD);
-        struct party call = {
-            .correlation = events_value(&rows, CALL_CORRELATION),
-            .order = 2 * (int64_t)report_thread(report, thread)->process + 1,
-            .start_ns = events_value(&rows, CALL_START),
-            .duration_ns = MAX(events_value(&rows, CALL_DURATION), 0),
-            .name = thread,
-        };
+        struct launching_call *call = &record.call;
 
-        if (call.correlation != VALUE_NULL && span_is_timed(call.start_ns, call.duration_ns))
-            sorter_add(sorter, &call);
+        call->thread = (uint32_t)events_value(&rows, CALL_THREAD);
+        call->key = launch_key(report_thread(report, call->thread)->process,
+                               events_value(&rows, CALL_CORRELATION));
+        call->key.order++;
+        call->start_ns = events_value(&rows, CALL_START);
+        call->duration_ns = MAX(events_value(&rows, CALL_DURATION), 0);
+        if (call->key.correlation != VALUE_NULL && span_is_timed(call->start_ns, call->duration_ns))
+            sorter_add(join->sorter, &record);
     }
     return events_end(&rows, err);
+}
+
+const void *launch_join_next(struct launch_join *join, const struct launching_call **call)
+{
+    for (const struct launch_key *key; (key = sorter_next(join->sorter));) {
+        const struct launching_call *next = (const void *)key;
+        bool is_of_call = key->correlation == join->call.key.correlation &&
+                          (key->order | 1) == join->call.key.order;
+
+        if (key->order % 2 == 0) {
+            *call = is_of_call ? &join->call : NULL;
+            return key;
+        }
+        /* The driver's call may lie within the runtime's. */
+        if (!is_of_call || next->start_ns < join->call.start_ns)
+            join->call = *next;
+    }
+    return NULL;
 }
 
 static bool add_work(struct sorter *sorter, struct report *report, const struct filter *filter,
@@ -44,9 +70,9 @@ static bool add_work(struct sorter *sorter, struct report *report, const struct 
     work_begin(&work, report, filter, 0);
     while (work_next(&work)) {
         if (span_is_timed(work.start_ns, work.duration_ns))
-            sorter_add(sorter,
-                       &(struct party){work.correlation, 2 * (int64_t)work.process, work.start_ns,
-                                       work.duration_ns, work.name, work.is_kernel});
+            sorter_add(sorter, &(struct launched_work){launch_key(work.process, work.correlation),
+                                                       work.start_ns, work.duration_ns, work.name,
+                                                       work.is_kernel});
     }
     return work_end(&work, err);
 }
@@ -55,30 +81,24 @@ bool launches_visit(struct report *report, const struct filter *filter,
                     bool (*visit)(void *context, const struct launch *launch), void *context,
                     struct error *err)
 {
-    struct sorter *sorter = sorter_create(sizeof(struct party), SORTER_MEMORY_BYTES);
-    struct party call = {0};
+    struct launch_join join = {sizeof(struct launched_work)};
+    const struct launching_call *call;
     int64_t unmatched = 0;
-    bool ok = (sorter || error_no_memory(err)) && add_calls(sorter, report, filter, err) &&
-              add_work(sorter, report, filter, err);
+    bool ok =
+        launch_join_begin(&join, report, filter, err) && add_work(join.sorter, report, filter, err);
 
-    for (const struct party *next; ok && (next = sorter_next(sorter));) {
-        bool is_of_call = next->correlation == call.correlation && (next->order | 1) == call.order;
-
-        /* The driver's call may lie within the runtime's. */
-        if (next->order % 2 == 1 && (!is_of_call || next->start_ns < call.start_ns))
-            call = *next;
-        else if (next->order % 2 == 0 && !is_of_call)
-            unmatched++;
-        else if (next->order % 2 == 0)
-            ok = visit(context,
-                       &(struct launch){call.name, next->name, next->is_kernel, call.start_ns,
-                                        call.duration_ns, next->start_ns, next->duration_ns}) ||
-                 error_no_memory(err);
+    for (const struct launched_work *work; ok && (work = launch_join_next(&join, &call));) {
+        unmatched += !call;
+        ok = !call ||
+             visit(context,
+                   &(struct launch){call->thread, work->name, work->is_kernel, call->start_ns,
+                                    call->duration_ns, work->start_ns, work->duration_ns}) ||
+             error_no_memory(err);
     }
     if (unmatched > 0 && filter->tid == VALUE_NULL)
         report_warn(
             report,
             "%s no launching call in the report, and no part in `launches` and `gpu-ranges`",
             text_quantity(unmatched, "kernel or transfer has", "kernels and transfers have").text);
-    return sorter_finish(sorter, err) && ok;
+    return sorter_finish(join.sorter, err) && ok;
 }

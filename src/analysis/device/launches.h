@@ -5,6 +5,36 @@
 
 #include "analysis/device/work.h"
 
+/* Begins each record of a join. */
+struct launch_key {
+    int64_t correlation;
+    int64_t order; /* twice the process, plus one for a call, which so comes before its work */
+};
+
+struct launching_call {
+    struct launch_key key;
+    int64_t start_ns, duration_ns;
+    uint32_t thread;
+};
+
+/* Set `record_bytes`, which is no less than a call's, and zero the rest. */
+struct launch_join {
+    size_t record_bytes;
+    struct sorter *sorter;
+    struct launching_call call;
+};
+
+static inline struct launch_key launch_key(uint32_t process, int64_t correlation)
+{
+    return (struct launch_key){correlation, 2 * (int64_t)process};
+}
+
+/* Then add records to the sorter. Finish that in any case. */
+bool launch_join_begin(struct launch_join *join, struct report *report, const struct filter *filter,
+                       struct error *err);
+/* The next record, or NULL. `*call` is NULL where the report lacks it. */
+const void *launch_join_next(struct launch_join *join, const struct launching_call **call);
+
 struct launch {
     uint32_t thread, name;
     bool is_kernel;

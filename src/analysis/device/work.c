@@ -1,5 +1,7 @@
 #include "analysis/device/work.h"
 
+#include "base/text.h"
+
 /* About a second's sorting. */
 enum { MAX_BRIEF_ROWS = 5000000 };
 
@@ -10,6 +12,21 @@ static int device_column(enum table table)
     return table == TABLE_DEVICES ? DEVICE_NUMBER : KERNEL_DEVICE;
 }
 
+static void describe(struct listed_device *device, const struct scan *scan, size_t row)
+{
+    int32_t limits[DEVICE_LIMIT_COUNT];
+
+    for (int i = 0; i < DEVICE_LIMIT_COUNT; i++) {
+        int64_t value = scan->batch.values[DEVICE_COMPUTE_MAJOR + i][row];
+
+        limits[i] = value > 0 && value <= INT32_MAX ? (int32_t)value : 0;
+    }
+    _Static_assert(sizeof limits == sizeof device->limits, "in the same order");
+    memcpy(&device->limits, limits, sizeof limits);
+    device->name_id = (uint32_t)scan->batch.values[DEVICE_NAME][row];
+    device->name = report_text(scan->report, device->name_id);
+}
+
 static bool add_devices_of(struct device_list *list, struct report *report, enum table table)
 {
     int column = device_column(table);
@@ -17,7 +34,7 @@ static bool add_devices_of(struct device_list *list, struct report *report, enum
     bool ok = true;
 
     scan_begin(&scan, report, table,
-               COLUMN_BIT(column) | (table == TABLE_DEVICES ? COLUMN_BIT(DEVICE_NAME) : 0));
+               table == TABLE_DEVICES ? COLUMN_BIT(DEVICE_COLUMN_COUNT) - 1 : COLUMN_BIT(column));
     while (ok && scan_next(&scan)) {
         const int64_t *numbers = scan.batch.values[column];
 
@@ -28,7 +45,7 @@ static bool add_devices_of(struct device_list *list, struct report *report, enum
                 device_place(list, scan.source, numbers[row]) != NO_PLACE)
                 continue;
             if (table == TABLE_DEVICES)
-                device.name = report_text(report, (uint32_t)scan.batch.values[DEVICE_NAME][row]);
+                describe(&device, &scan, row);
             ok = ARRAY_PUSH(&list->all, device) &&
                  map_put(&list->places, scan.source, (uint64_t)device.number, list->all.count);
         }
@@ -102,6 +119,43 @@ bool work_next(struct work *work)
 bool work_end(struct work *work, struct error *err)
 {
     return events_end(&work->rows, err);
+}
+
+static enum activity activity_of(const char *name, const char *type)
+{
+    /* The types are those of Ascend's tasks, whose collectives wait for and send notices. */
+    static const struct {
+        const char *prefix;
+        enum activity activity;
+    } types[] = {
+        {"HCCL", ACTIVITY_COMMUNICATION},    {"COMMUNICATION", ACTIVITY_COMMUNICATION},
+        {"NOTIFY_", ACTIVITY_COMMUNICATION}, {"REDUCE_ASYNC", ACTIVITY_COMMUNICATION},
+        {"RDMA", ACTIVITY_COMMUNICATION},    {"MEMCPY", ACTIVITY_TRANSFER},
+        {"EVENT_", ACTIVITY_NONE},           {"PROFILING_", ACTIVITY_NONE},
+        {"PLACE_HOLDER", ACTIVITY_NONE},
+    };
+    static const char *const libraries[] = {"nccl", "rccl", "nvshmem", "hcom_"};
+
+    for (size_t i = 0; type && i < COUNT_OF(types); i++) {
+        if (text_starts_with(type, types[i].prefix))
+            return types[i].activity;
+    }
+    for (size_t i = 0; name && i < COUNT_OF(libraries); i++) {
+        if (strstr(name, libraries[i]))
+            return ACTIVITY_COMMUNICATION;
+    }
+    return ACTIVITY_COMPUTE;
+}
+
+enum activity kernel_activity(const struct report *report, struct map *known, uint32_t name,
+                              uint32_t type)
+{
+    uint64_t found = map_get(known, name, type);
+
+    if (!found)
+        map_put(known, name, type,
+                found = activity_of(report_text(report, name), report_text(report, type)) + 1);
+    return (enum activity)(found - 1);
 }
 
 uint64_t work_row_estimate(const struct report *report)

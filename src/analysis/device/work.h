@@ -3,6 +3,7 @@
 #ifndef KYMOPROF_ANALYSIS_DEVICE_WORK_H
 #define KYMOPROF_ANALYSIS_DEVICE_WORK_H
 
+#include "analysis/device/occupancy.h"
 #include "analysis/summary.h"
 #include "base/array.h"
 #include "base/map.h"
@@ -11,6 +12,8 @@ struct listed_device {
     size_t source;
     int64_t number;
     const char *name;
+    uint32_t name_id;
+    struct gpu_limits limits;
 };
 
 /* Gives the devices of all sources places from 0. Zero it first. */
@@ -47,6 +50,18 @@ void work_begin(struct work *work, struct report *report, const struct filter *f
                 uint32_t more_kernel_columns);
 bool work_next(struct work *work);
 bool work_end(struct work *work, struct error *err);
+
+/* What a piece of work is for. Where several run at once, the first of these counts. */
+enum activity {
+    ACTIVITY_COMPUTE,
+    ACTIVITY_COMMUNICATION,
+    ACTIVITY_TRANSFER,
+    ACTIVITY_NONE, /* a task that only orders others */
+};
+
+/* Of a kernel with this name and type. Zero `known` first, and free it. */
+enum activity kernel_activity(const struct report *report, struct map *known, uint32_t name,
+                              uint32_t type);
 
 /* Whether both are known, and so small that sums and differences of a few can't overflow. */
 static inline bool span_is_timed(int64_t start_ns, int64_t duration_ns)

@@ -122,6 +122,12 @@ const struct command record_command = {
             {0, "ranks", "LIST", "record only these ranks: 0,4-7, or 0-1023:64 for every 64th"},
             {0, "iteration", "NAME",
              "the range that marks an iteration, where it isn't recognised"},
+            {0, "kernel-metrics", "LIST",
+             "read CUDA kernels' hardware counters: basic, in one pass; full, which\n"
+             "replays them; or CUPTI's names"},
+            {'k', "kernel", "REGEX", "measure only the kernels whose name matches"},
+            {0, "launch-skip", "N", "leave out the first N of those launches, in each process"},
+            {0, "launch-count", "N", "and then measure only N"},
             {0, "require", "LIST", "exit with 125 unless these collectors work"},
             {0, "log", "FILE", "append what a bug report needs"},
             {'q', "quiet", NULL, "no status line and no summary"},
@@ -134,6 +140,7 @@ const struct command record_command = {
         "  kymoprof record -t cpu,python,heap,wait -- python3 load.py\n"
         "  kymoprof record -y 60 -d 10 -- python3 train.py\n"
         "  kymoprof record --capture-range cudaProfilerApi --require cuda,power -- ./solver\n"
+        "  kymoprof record --kernel-metrics full -k gemm --launch-count 3 -- ./solver\n"
         "  kymoprof record -p 4242 -d 30\n"
         "  kymoprof record --ssh me@server -t heap -- ./app\n"
         "  srun -N2 -n4 kymoprof record -o job -- ./solver\n"

@@ -1,7 +1,10 @@
 #include "cli/record/options.h"
 
+#include <regex.h>
+
 #include "base/number_list.h"
 #include "base/text.h"
+#include "wire/area.h"
 
 static const char *collector_name_at(int index)
 {
@@ -64,6 +67,73 @@ static bool read_limits(struct arguments *arguments, struct store_limits *limits
             error_set(err, "--keep-last must be at least 100ms"));
 }
 
+static bool check_kernel_pattern(const char *text, struct error *err)
+{
+    char cause[128];
+    regex_t pattern;
+
+    if (!*text || strlen(text) >= MAX_KERNEL_PATTERN_BYTES)
+        return error_set(err, "-k takes a regular expression of 1 to %d bytes",
+                         MAX_KERNEL_PATTERN_BYTES - 1);
+
+    int failure = regcomp(&pattern, text, REG_EXTENDED | REG_NOSUB);
+
+    if (!failure) {
+        regfree(&pattern);
+        return true;
+    }
+    regerror(failure, &pattern, cause, sizeof cause);
+    return error_set(err, "-k takes a regular expression, as `grep -E` does, not '%s': %s", text,
+                     cause);
+}
+
+/* Only the GPU knows which metrics it has, but every name has its hardware and two underscores. */
+static bool check_metric_list(const char *list, struct error *err)
+{
+    static const char letters[] =
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.";
+
+    if (strlen(list) >= MAX_METRIC_LIST_BYTES)
+        return error_set(err, "--kernel-metrics takes at most %d bytes", MAX_METRIC_LIST_BYTES - 1);
+    for (size_t size;; list += size + 1) {
+        size = strcspn(list, ",");
+
+        bool is_set = (size == strlen("basic") && text_starts_with(list, "basic")) ||
+                      (size == strlen("full") && text_starts_with(list, "full"));
+
+        if (!is_set && (strspn(list, letters) != size || !memmem(list, size, "__", 2)))
+            return error_set(
+                err,
+                "--kernel-metrics takes basic, full, or CUPTI's names such as dram__bytes.sum, not '%.*s'",
+                (int)size, list);
+        if (!list[size])
+            return true;
+    }
+}
+
+static bool read_metrics(struct arguments *arguments, struct record_options *options,
+                         struct error *err)
+{
+    struct metric_options *metrics = &options->metrics;
+
+    *metrics = (struct metric_options){argument_text(arguments, "kernel-metrics"),
+                                       argument_text(arguments, "kernel"), 0, INT64_MAX};
+    if (!metrics->list)
+        return !(metrics->kernel_pattern || argument_text(arguments, "launch-skip") ||
+                 argument_text(arguments, "launch-count")) ||
+               error_set(
+                   err,
+                   "-k, --launch-skip and --launch-count choose among the launches for --kernel-metrics; give that too");
+    if (!options->program)
+        return error_set(err,
+                         "--kernel-metrics needs a program to start; it can't enter one that runs");
+    options->traced |= COLLECTOR_BIT(COLLECTOR_CUDA);
+    return check_metric_list(metrics->list, err) &&
+           (!metrics->kernel_pattern || check_kernel_pattern(metrics->kernel_pattern, err)) &&
+           argument_integer(arguments, "launch-skip", 0, INT64_MAX, &metrics->launch_skip, err) &&
+           argument_integer(arguments, "launch-count", 1, INT64_MAX, &metrics->launch_count, err);
+}
+
 static bool check_places(struct arguments *arguments, const struct record_options *options,
                          struct error *err)
 {
@@ -98,7 +168,7 @@ bool record_options_read(struct arguments *arguments, struct record_options *opt
         return false;
     options->required_throughout = options->required;
     if (!read_window(arguments, options, err) || !read_limits(arguments, &options->limits, err) ||
-        !check_places(arguments, options, err))
+        !read_metrics(arguments, options, err) || !check_places(arguments, options, err))
         return false;
     /* Sampling is all that attaching has to offer. */
     if (pid)

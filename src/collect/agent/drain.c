@@ -34,8 +34,10 @@ static void *drain_until_stopped(void *state)
         bool has_order = window->wants_pause != window->is_paused;
 
         agent_rings_drain(drain->rings);
-        if (has_order)
+        if (has_order) {
             window_heed_pause(window);
+            area_ring_doorbell(area); /* for a round that tells the agents */
+        }
         if (clock_monotonic_ns() >= flush_due_ns) {
             agent_rings_flush(drain->rings);
             flush_due_ns = clock_monotonic_ns() + FLUSH_NS;

@@ -401,6 +401,7 @@ void agent_rings_drain(struct agent_rings *rings)
 {
     struct recording *recording = rings->recording;
     bool needs_order = options_have_capture_range(recording->options);
+    int64_t began_ns = clock_monotonic_ns();
     uint64_t now = agent_clock_now(&rings->clock);
     struct instance *instance;
     size_t kept = 0;
@@ -429,6 +430,7 @@ void agent_rings_drain(struct agent_rings *rings)
             rings->rings.items[kept++] = *ring;
     }
     rings->rings.count = kept;
+    device_reader_follow_window(rings->devices, began_ns);
     tend_instances(rings);
     rings->drained_ns = agent_clock_to_ns(&rings->clock, now);
     preload_reader_submit(rings->preload, false);

@@ -95,6 +95,12 @@ static void describe_losses(const struct device_tally *tally, struct coverage *c
          "no duration, being unfinished when last seen or left untimed by the driver; have the program wait for the device before it ends."},
         {COUNT_UNTIMED, "record is", "records are",
          "left out for want of sound times: the command failed, or another tool changed the clock or the queue."},
+        {COUNT_SKIPPED_COLLECTIVES, "collective launch has", "collective launches have",
+         "no counters, as a kernel that waits for other GPUs can hang when it is measured or replayed."},
+        {COUNT_SKIPPED_GRAPHS, "launch of a graph has", "launches of graphs have",
+         "no counters; run without CUDA graphs to measure their kernels."},
+        {COUNT_UNMEASURED, "chosen launch has", "chosen launches have",
+         "no counters, as the launch or the reading failed."},
         {COUNT_TOO_NESTED, "call is", "calls are",
          "left out, having been made from callbacks nested too deeply; enqueue from a loop instead."},
         {COUNT_DROPPED_BY_CUPTI, "record was", "records were",
@@ -127,6 +133,10 @@ static bool describe_tally(const struct device_collector_state *state,
                       text_quantity(tally->counts[COUNT_KERNELS], "kernel", "kernels").text,
                       text_quantity(tally->counts[COUNT_TRANSFERS], "transfer", "transfers").text,
                       text_quantity(tally->counts[COUNT_CALLS], "call", "calls").text);
+    if (tally->counts[COUNT_MEASURED] > 0)
+        coverage_note(coverage, COVERAGE_COLLECTED,
+                      "Counters were read for %s, which slows the run.",
+                      text_quantity(tally->counts[COUNT_MEASURED], "launch", "launches").text);
     if (tally->counts[COUNT_OUTSIDE] > 0)
         coverage_note(coverage, COVERAGE_COLLECTED, "%s began outside the capture window.",
                       text_quantity(tally->counts[COUNT_OUTSIDE], "more call or command",
@@ -142,6 +152,19 @@ static bool describe_tally(const struct device_collector_state *state,
     return *coverage->detail;
 }
 
+static void describe_lack_of_metrics(const struct metric_options *metrics,
+                                     const struct device_tally *tally, struct coverage *coverage)
+{
+    if (!metrics->list || tally->counts[COUNT_MEASURED] > 0)
+        return;
+    coverage->has_broken_off = true;
+    if (coverage->status == COVERAGE_COLLECTED)
+        coverage_note(coverage, COVERAGE_PARTIAL, "No launch was chosen for --kernel-metrics%s.",
+                      metrics->kernel_pattern || metrics->launch_skip > 0
+                          ? "; check -k and --launch-skip against `stats -r kernels`"
+                          : "");
+}
+
 static void describe(void *context, struct coverage *coverage)
 {
     const struct device_collector_state *state = context;
@@ -155,6 +178,8 @@ static void describe(void *context, struct coverage *coverage)
     else
         coverage_note(coverage, COVERAGE_COLLECTED, "No process was seen to use %s.",
                       state->api->title);
+    if (state->api == &cuda)
+        describe_lack_of_metrics(&state->recording->options->metrics, tally, coverage);
     coverage->is_idle &= !(state->api == &cuda && state->recording->options->captures_by_cuda);
 }
 

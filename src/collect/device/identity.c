@@ -27,7 +27,11 @@ static void spell_uuid(const uint8_t bytes[16], const char *prefix,
 void identity_learn(struct device_user *user, const struct wire_device *facts, const char *name,
                     size_t name_size)
 {
-    struct device_identity identity = {.ordinal = facts->ordinal};
+    struct device_identity identity = {
+        .ordinal = facts->ordinal,
+        .limits = {facts->compute_major, facts->compute_minor, facts->sm_count, facts->sm_warps,
+                   facts->sm_blocks, facts->sm_registers, facts->sm_shared_bytes},
+    };
 
     memcpy(identity.name, name, MIN(name_size, sizeof identity.name - 1));
     memcpy(identity.pci_address, facts->pci_address, sizeof identity.pci_address - 1);

@@ -28,6 +28,9 @@ struct device_reader *device_reader_create(struct recording *recording,
         .transfers = {writer, TABLE_TRANSFERS},
         .syncs = {writer, TABLE_SYNCS},
         .counters = {writer, TABLE_COUNTERS},
+        .metrics = {writer, TABLE_KERNEL_METRICS},
+        .memory_names = {[HOST_PAGEABLE] = writer_string(writer, MEMORY_PAGEABLE),
+                         [HOST_PINNED] = writer_string(writer, MEMORY_PINNED)},
     };
     for (size_t i = 0; i < API_COUNT; i++)
         reader->api_names[i] = writer_string(writer, apis[i]);
@@ -45,6 +48,7 @@ void device_reader_flush(struct device_reader *reader)
     event_stream_flush(&reader->transfers);
     event_stream_flush(&reader->syncs);
     event_stream_flush(&reader->counters);
+    event_stream_flush(&reader->metrics);
 }
 
 void device_reader_free(struct device_reader *reader)
@@ -85,6 +89,7 @@ static struct device_user *user_of(struct device_reader *reader, struct device_p
         writer_fail_no_memory(reader->recording->writer);
         return NULL;
     }
+    reader->has_users = true;
     (*user)->reader = reader;
     (*user)->process = process;
     (*user)->collector = collector;
@@ -157,7 +162,9 @@ static bool is_well_formed(const struct device_event *event)
     bool is_work = event->kind == RECORD_WORK || event->kind == RECORD_LAUNCH;
 
     return device_in(event) >= lowest_device && device_in(event) < MAX_PROCESS_DEVICES &&
-           (!is_work || event->as.work.kind < WORK_KIND_COUNT) &&
+           (!is_work || (event->as.work.kind < WORK_KIND_COUNT &&
+                         event->as.work.host_memory < HOST_MEMORY_COUNT)) &&
+           (event->kind != RECORD_MEASURING || event->as.measuring.outcome < MEASURING_COUNT) &&
            (event->kind != RECORD_SYNC || event->as.sync.kind < WAIT_KIND_COUNT);
 }
 
@@ -225,7 +232,7 @@ static void handle(struct device_user *user, struct device_thread *thread,
     /* A forked child sends no greeting of its own. */
     user->counts[COUNT_PROCESSES] += !user->is_working && !is_complaint;
     user->is_working |= !is_complaint;
-    if (event->kind != RECORD_NOTE && event->kind != RECORD_DEVICE)
+    if (event->kind != RECORD_NOTE && event->kind != RECORD_DEVICE && event->kind != RECORD_METRIC)
         event->name = name_id(user->reader, text, size);
     switch (event->kind) {
     case RECORD_CALL_BEGIN:
@@ -253,6 +260,12 @@ static void handle(struct device_user *user, struct device_thread *thread,
         break;
     case RECORD_NOTE:
         add_note(user, event->as.note.severity, text, size);
+        break;
+    case RECORD_METRIC:
+        metrics_add(user, event, text, size);
+        break;
+    case RECORD_MEASURING:
+        metrics_count(user, (enum measuring)event->as.measuring.outcome);
         break;
     default:
         take_times_of_call(event, thread);

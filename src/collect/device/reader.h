@@ -38,6 +38,8 @@ struct device_reader;
 
 struct device_reader *device_reader_create(struct recording *recording,
                                            const struct agent_clock *clock);
+/* Tells the report when the capture window closed and opened, and the agents whether it is open. */
+void device_reader_follow_window(struct device_reader *reader, int64_t known_ns);
 void device_reader_flush(struct device_reader *reader);
 void device_reader_free(struct device_reader *reader);
 

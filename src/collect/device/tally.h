@@ -28,6 +28,11 @@ enum device_count {
     COUNT_CUT,
     COUNT_HELD_BACK,
     COUNT_LOST_NS,
+    /* Launches under --kernel-metrics. */
+    COUNT_MEASURED,
+    COUNT_UNMEASURED,
+    COUNT_SKIPPED_COLLECTIVES,
+    COUNT_SKIPPED_GRAPHS,
     DEVICE_COUNT_KINDS,
 };
 

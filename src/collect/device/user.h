@@ -15,8 +15,11 @@ enum {
 struct device_reader {
     struct recording *recording;
     const struct agent_clock *clock;
-    struct event_stream calls, kernels, transfers, syncs, counters;
+    struct event_stream calls, kernels, transfers, syncs, counters, metrics;
     uint32_t api_names[API_COUNT], work_names[WORK_KIND_COUNT], wait_names[WAIT_KIND_COUNT];
+    uint32_t memory_names[HOST_MEMORY_COUNT];
+    bool has_users;
+    uint64_t pauses_written_ns;
     struct name_cache names; /* as they came, with the id of each once demangled */
 };
 
@@ -111,6 +114,11 @@ void work_write_last(struct device_user *user, const struct wire_work *work, uin
                      int64_t key);
 void work_add_finished(struct device_user *user, const struct device_event *event);
 void work_add_sync(struct device_user *user, const struct device_event *event);
+
+/* metrics.c */
+void metrics_add(struct device_user *user, const struct device_event *event, const char *label,
+                 size_t size);
+void metrics_count(struct device_user *user, enum measuring outcome);
 
 /* launches.c */
 void launches_add(struct device_user *user, const struct device_event *event);

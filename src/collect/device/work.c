@@ -29,7 +29,8 @@ void work_write(struct device_user *user, const struct wire_work *work, uint32_t
         row[TRANSFER_KIND] = reader->work_names[work->kind];
         row[TRANSFER_BYTES] = value_of_wire(work->bytes);
         row[TRANSFER_CORRELATION] = (int64_t)work->correlation;
-        event_stream_add(&reader->transfers, key, row, TRANSFER_CORRELATION + 1);
+        row[TRANSFER_HOST_MEMORY] = reader->memory_names[work->host_memory];
+        event_stream_add(&reader->transfers, key, row, TRANSFER_HOST_MEMORY + 1);
         return;
     }
     row[KERNEL_NAME] = name;

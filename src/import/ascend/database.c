@@ -39,7 +39,7 @@ static void read_run(struct database *database)
     int devices = 0;
 
     for (rows = query_table(database, "NPU_INFO", "id name", ""); query_next(&rows);)
-        import_device(importer, query_integer(&rows, 0), query_name(&rows, 1), 0);
+        import_device(importer, query_integer(&rows, 0), query_name(&rows, 1), 0, NULL);
     for (rows = query_table(database, "HOST_INFO", "hostName", ""); query_next(&rows);)
         importer->host = query_name(&rows, 0);
     for (rows = query_table(database, "RANK_DEVICE_MAP", "rankId deviceId", "");
@@ -138,7 +138,7 @@ static void read_collectives(struct database *database)
                         .thread = import_stream_thread(
                             importer, device == VALUE_NULL ? importer->device : device, VALUE_NULL),
                         .name = query_name(&rows, 2),
-                        .domain = import_word(importer, "communication"),
+                        .domain = import_word(importer, DOMAIN_COMMUNICATION),
                         .detail = query_name(&rows, 3), .form = SPAN_FREE, .is_on_device = true});
     }
 }

@@ -63,18 +63,37 @@ void cupti_read_kernels(struct database *database, const char *table, uint32_t p
     }
 }
 
-void cupti_read_transfers(struct database *database, const char *table, bool is_set,
-                          uint32_t process)
+void cupti_read_copies(struct database *database, const char *table, int64_t pageable,
+                       uint32_t process)
 {
-    struct query rows = query_table(database, table, COMMON_COLUMNS "bytes copyKind", "");
+    enum { BYTES, KIND, FROM, TO, COUNT };
+    struct query rows =
+        query_table(database, table, COMMON_COLUMNS "bytes copyKind srcKind dstKind", "");
+    int64_t values[COUNT];
+
+    while (query_next(&rows)) {
+        int64_t *row = begin_row(&rows, TABLE_TRANSFERS, process);
+
+        query_integers(&rows, FIRST_OWN, values, COUNT);
+        row[TRANSFER_BYTES] = values[BYTES];
+        row[TRANSFER_KIND] = import_word(database->importer, transfer_kind_numbered(values[KIND]));
+        if (values[FROM] == pageable || values[TO] == pageable)
+            row[TRANSFER_HOST_MEMORY] = import_word(database->importer, MEMORY_PAGEABLE);
+        else if (values[FROM] == pageable + 1 || values[TO] == pageable + 1)
+            row[TRANSFER_HOST_MEMORY] = import_word(database->importer, MEMORY_PINNED);
+        import_add_row(database->importer);
+    }
+}
+
+void cupti_read_sets(struct database *database, const char *table, uint32_t process)
+{
+    struct query rows = query_table(database, table, COMMON_COLUMNS "bytes", "");
 
     while (query_next(&rows)) {
         int64_t *row = begin_row(&rows, TABLE_TRANSFERS, process);
 
         row[TRANSFER_BYTES] = query_integer(&rows, FIRST_OWN);
-        row[TRANSFER_KIND] = import_word(
-            database->importer,
-            is_set ? "set" : transfer_kind_numbered(query_integer(&rows, FIRST_OWN + 1)));
+        row[TRANSFER_KIND] = import_word(database->importer, "set");
         import_add_row(database->importer);
     }
 }

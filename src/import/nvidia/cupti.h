@@ -8,8 +8,10 @@
 
 /* `process` owns the rows of a table that names none. */
 void cupti_read_kernels(struct database *database, const char *table, uint32_t process);
-void cupti_read_transfers(struct database *database, const char *table, bool is_set,
-                          uint32_t process);
+/* `pageable` is the tool's number for that kind of memory. Pinned memory has the next. */
+void cupti_read_copies(struct database *database, const char *table, int64_t pageable,
+                       uint32_t process);
+void cupti_read_sets(struct database *database, const char *table, uint32_t process);
 
 /* Nsight Systems packs a pid and a tid into one number. */
 uint32_t nsys_process(struct importer *importer, int64_t global_id);

@@ -27,7 +27,7 @@ enum event_class {
     CLASS_CUDA_BACKTRACE = 67,
 };
 
-enum { MIN_VERSION_DIGITS = 4 };
+enum { MIN_VERSION_DIGITS = 4, MEMORY_KIND_PAGEABLE = 0 };
 
 static bool match(struct database *database)
 {
@@ -49,6 +49,21 @@ static void read_command(struct database *database)
     buffer_free(&command);
 }
 
+static void read_devices(struct database *database)
+{
+    struct query rows = query_table(database, "TARGET_INFO_GPU",
+                                    "cuDevice|id name uuid computeMajor computeMinor smCount "
+                                    "maxWarpsPerSm maxBlocksPerSm maxRegistersPerSm maxShmemPerSm",
+                                    "");
+    int64_t limits[DEVICE_LIMIT_COUNT];
+
+    while (query_next(&rows)) {
+        query_integers(&rows, DEVICE_COMPUTE_MAJOR, limits, DEVICE_LIMIT_COUNT);
+        import_device(database->importer, query_integer(&rows, 0), query_name(&rows, 1),
+                      query_name(&rows, 2), limits);
+    }
+}
+
 static void read_run(struct database *database)
 {
     struct importer *importer = database->importer;
@@ -63,10 +78,7 @@ static void read_run(struct database *database)
     for (rows = query_table(database, "TARGET_INFO_SESSION_START_TIME", "utcEpochNs", "");
          query_next(&rows);)
         importer->epoch_ns = query_integer(&rows, 0);
-    for (rows = query_table(database, "TARGET_INFO_GPU", "cuDevice|id name uuid", "");
-         query_next(&rows);)
-        import_device(importer, query_integer(&rows, 0), query_name(&rows, 1),
-                      query_name(&rows, 2));
+    read_devices(database);
     for (rows = query_table(database, "PROCESSES", "globalPid name", ""); query_next(&rows);) {
         uint32_t process = nsys_process(importer, query_integer(&rows, 0));
 
@@ -253,8 +265,8 @@ static void read(struct database *database)
 
     database_load_strings(database, "StringIds", "id value");
     cupti_read_kernels(database, ACTIVITY "KERNEL", import_orphans(importer));
-    cupti_read_transfers(database, ACTIVITY "MEMCPY", false, import_orphans(importer));
-    cupti_read_transfers(database, ACTIVITY "MEMSET", true, import_orphans(importer));
+    cupti_read_copies(database, ACTIVITY "MEMCPY", MEMORY_KIND_PAGEABLE, import_orphans(importer));
+    cupti_read_sets(database, ACTIVITY "MEMSET", import_orphans(importer));
     for (size_t i = 0; i < COUNT_OF(call_tables); i++)
         read_calls(database, call_tables[i][0], call_tables[i][1]);
     read_nvtx(database);

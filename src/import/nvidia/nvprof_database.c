@@ -14,7 +14,7 @@ enum marker_flag {
 /* Kind 1 is a process. */
 enum { OBJECT_THREAD = 2 };
 
-enum { UUID_BYTES = 16 };
+enum { UUID_BYTES = 16, MEMORY_KIND_PAGEABLE = 1 };
 
 static bool match(struct database *database)
 {
@@ -148,18 +148,25 @@ static void read_names(struct database *database)
 
 static void read_devices(struct database *database)
 {
+    struct query rows = query_table(
+        database, ACTIVITY "DEVICE",
+        "id name uuid computeCapabilityMajor computeCapabilityMinor numMultiprocessors "
+        "maxWarpsPerMultiprocessor maxBlocksPerMultiprocessor maxRegistersPerMultiprocessor "
+        "maxSharedMemoryPerMultiprocessor",
+        "");
+    int64_t limits[DEVICE_LIMIT_COUNT];
     struct buffer uuid = {0};
 
-    for (struct query rows = query_table(database, ACTIVITY "DEVICE", "id name uuid", "");
-         query_next(&rows);) {
+    while (query_next(&rows)) {
         struct slice bytes = query_bytes(&rows, 2);
 
         uuid.size = 0;
         for (size_t i = 0; bytes.size == UUID_BYTES && i < UUID_BYTES; i++)
             buffer_printf(&uuid, "%s%02x", i >= 4 && i <= 10 && i % 2 == 0 ? "-" : "",
                           (uint8_t)bytes.bytes[i]);
+        query_integers(&rows, DEVICE_COMPUTE_MAJOR, limits, DEVICE_LIMIT_COUNT);
         import_device(database->importer, query_integer(&rows, 0), name_of(&rows, 1),
-                      import_word(database->importer, buffer_text(&uuid)));
+                      import_word(database->importer, buffer_text(&uuid)), limits);
     }
     buffer_free(&uuid);
 }
@@ -205,9 +212,9 @@ static void read(struct database *database)
     read_calls(database, ACTIVITY "DRIVER", true);
     cupti_read_kernels(database, ACTIVITY "CONCURRENT_KERNEL", process);
     cupti_read_kernels(database, ACTIVITY "KERNEL", process);
-    cupti_read_transfers(database, ACTIVITY "MEMCPY", false, process);
-    cupti_read_transfers(database, ACTIVITY "MEMCPY2", false, process);
-    cupti_read_transfers(database, ACTIVITY "MEMSET", true, process);
+    cupti_read_copies(database, ACTIVITY "MEMCPY", MEMORY_KIND_PAGEABLE, process);
+    cupti_read_copies(database, ACTIVITY "MEMCPY2", MEMORY_KIND_PAGEABLE, process);
+    cupti_read_sets(database, ACTIVITY "MEMSET", process);
     read_markers(database);
     read_environment(database);
     for (struct query rows = query_table(database, "Version", "version", ""); query_next(&rows);)

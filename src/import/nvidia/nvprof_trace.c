@@ -31,6 +31,8 @@ enum {
     STREAM,
     CORRELATION,
     SYSTEM,
+    SOURCE_MEMORY,
+    TARGET_MEMORY,
     COLUMN_COUNT,
 };
 
@@ -55,6 +57,8 @@ static const char *const names[COLUMN_COUNT] = {
     "Stream",
     "Correlation_ID",
     "System",
+    "SrcMemType",
+    "DstMemType",
 };
 
 static const struct sheet_layout layout = {names, COLUMN_COUNT, NAME + 1};
@@ -184,7 +188,7 @@ static int64_t device_of(struct gpu_trace *trace)
         }
         device = (int64_t)map_get(&trace->device_by_name, id, 0) - 1;
     }
-    import_device(importer, device, import_name(importer, name), 0);
+    import_device(importer, device, import_name(importer, name), 0, NULL);
     return device;
 }
 
@@ -245,6 +249,10 @@ static void add_transfer(struct gpu_trace *trace, struct slice name)
 
     row[TRANSFER_KIND] = import_word(trace->sheet.importer, transfer_kind_in(name));
     row[TRANSFER_BYTES] = bytes_of(trace, unified.size && has_unit ? UNIFIED_SIZE : SIZE);
+    for (int column = SOURCE_MEMORY; column <= TARGET_MEMORY && !row[TRANSFER_HOST_MEMORY];
+         column++)
+        row[TRANSFER_HOST_MEMORY] =
+            import_word(trace->sheet.importer, host_memory_in(sheet_cell(&trace->sheet, column)));
     row[TRANSFER_CORRELATION] = take_correlation(trace, &name);
 }
 

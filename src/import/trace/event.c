@@ -65,6 +65,7 @@ static const struct known_key keys[] = {
     {"duration_ns", ARG_DURATION_NS},
     {"domain", ARG_DOMAIN},
     {"dynamic shared memory", ARG_DYNAMIC_SHARED},
+    {"host memory", ARG_HOST_MEMORY},
     {"host pid", ARG_HOST_PID},
     {"iteration", ARG_OWN_ITERATION},
     {"model", ARG_MODEL},

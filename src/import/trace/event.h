@@ -52,6 +52,7 @@ enum field {
     ARG_STYLE,
     ARG_TASK_TYPE,
     ARG_TYPE,
+    ARG_HOST_MEMORY,
     ARG_UNFINISHED,
     ARG_UNIT,
     ARG_UNTIMED,

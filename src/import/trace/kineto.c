@@ -144,6 +144,10 @@ bool kineto_take_span(struct trace *trace)
 
         row[TRANSFER_PROCESS] = trace_launcher(trace);
         row[TRANSFER_BYTES] = event_integer(event, ARG_BYTES);
+        row[TRANSFER_HOST_MEMORY] = import_word(
+            trace->importer,
+            host_memory_in(event_raw(event, event_has(event, ARG_HOST_MEMORY) ? ARG_HOST_MEMORY
+                                                                              : FIELD_NAME)));
         import_add_row(trace->importer);
     } else {
         span.thread =
@@ -182,6 +186,34 @@ static uint32_t name_of(struct trace *trace, struct json_value value)
     return import_name(trace->importer, json_text(value, &trace->scratch));
 }
 
+static int64_t property_of(struct json_value device, const char *name)
+{
+    return json_integer(json_get(device, name), VALUE_NULL);
+}
+
+static void add_device(struct trace *trace, struct json_value device)
+{
+    enum { WARP_THREADS = 32 };
+    struct slice name = json_get(device, "name").text;
+    int64_t threads = property_of(device, "maxThreadsPerMultiprocessor");
+    int64_t limits[DEVICE_LIMIT_COUNT] = {
+        property_of(device, "computeMajor"),
+        property_of(device, "computeMinor"),
+        property_of(device, "numSms"),
+        threads > 0 ? threads / WARP_THREADS : VALUE_NULL,
+        VALUE_NULL,
+        property_of(device, "regsPerMultiprocessor"),
+        property_of(device, "sharedMemPerMultiprocessor"),
+    };
+    /* AMD's have the same properties, and other rules. */
+    bool is_nvidia = property_of(device, "warpSize") == WARP_THREADS &&
+                     !slice_contains(name, "AMD") && !slice_contains(name, "Radeon");
+
+    import_device(trace->importer, property_of(device, "id"),
+                  name_of(trace, json_get(device, "name")),
+                  name_of(trace, json_get(device, "uuid")), is_nvidia ? limits : NULL);
+}
+
 void kineto_describe(struct trace *trace, struct slice key, struct json_value value)
 {
     struct importer *importer = trace->importer;
@@ -196,7 +228,5 @@ void kineto_describe(struct trace *trace, struct slice key, struct json_value va
     if (!slice_is(key, "deviceProperties"))
         return;
     for (struct json walk = json_enter(value); json_element(&walk, &device);)
-        import_device(importer, json_integer(json_get(device, "id"), VALUE_NULL),
-                      name_of(trace, json_get(device, "name")),
-                      name_of(trace, json_get(device, "uuid")));
+        add_device(trace, device);
 }

@@ -3,6 +3,8 @@ import type { CellsAnswer } from "./cells";
 import type { Description, EventPlace, Fields, Filter, Span, Table, Value } from "./types";
 
 export const MOST_LINKS = 200;
+/** The kind of samples that idle devices make. */
+export const DEVICE_IDLE = "device-idle";
 
 export interface CellsRequest extends Span {
   lanes: number[];
@@ -19,6 +21,16 @@ export interface StatsRequest extends Filter {
   function?: string | null;
 }
 
+export interface DiffRequest {
+  part: "changes" | "tree" | "iteration";
+  limit: number;
+  kind?: string | null;
+  per_iteration?: boolean;
+  /** The numbers of the iterations to align. */
+  before?: number | null;
+  after?: number | null;
+}
+
 export interface SearchRequest {
   text: string;
   from: number;
@@ -33,6 +45,7 @@ export interface Backend {
   describe(known: Description | null): Promise<Description | null>;
   cells(report: Description, request: CellsRequest): Promise<CellsAnswer>;
   stats(request: StatsRequest, signal?: AbortSignal): Promise<Table>;
+  diff(request: DiffRequest, signal: AbortSignal): Promise<Table>;
   sql(query: string, span: Span | null, limit: number, signal?: AbortSignal): Promise<Table>;
   search(request: SearchRequest, signal: AbortSignal): Promise<EventPlace | null>;
   /** The weight of the stacks that hold a name with this text, or null if that can't be known. */

@@ -77,6 +77,10 @@ export class ExportedBackend implements Backend {
     return Promise.resolve({ ...table, rows: table.rows.slice(0, limit), has_more: hasMore });
   }
 
+  diff(): Promise<Table> {
+    return Promise.reject(new Error("Comparing needs both reports: run `kymoprof view` on them."));
+  }
+
   sql(): Promise<Table> {
     return Promise.reject(new Error("SQL needs the report itself: run `kymoprof view` on it."));
   }

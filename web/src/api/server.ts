@@ -1,4 +1,4 @@
-import type { Backend, CellsRequest, SearchRequest, StatsRequest } from "./backend";
+import type { Backend, CellsRequest, DiffRequest, SearchRequest, StatsRequest } from "./backend";
 import { MOST_LINKS, recordsOf } from "./backend";
 import { type CellsAnswer, unpackCells } from "./cells";
 import { eventIn, isInstant, keyColumns, linkedTables } from "./lanes";
@@ -58,6 +58,10 @@ export class ServerBackend implements Backend {
 
   stats(request: StatsRequest, signal?: AbortSignal): Promise<Table> {
     return ask("stats", request, signal);
+  }
+
+  diff(request: DiffRequest, signal: AbortSignal): Promise<Table> {
+    return ask("diff", request, signal);
   }
 
   sql(query: string, span: Span | null, limit: number, signal?: AbortSignal): Promise<Table> {

@@ -21,6 +21,8 @@ export type ColumnStyle =
 export interface Column {
   name: string;
   style: ColumnStyle;
+  /** Of a page, which begins with this column. */
+  section?: string;
 }
 
 export interface Table {
@@ -110,6 +112,8 @@ export interface LaneFacts extends LaneIdentity {
 export interface Description {
   version: number;
   title: string;
+  /** The report to compare with. */
+  baseline: string | null;
   reports: { name: string; title: string; help: string }[];
   tables: { name: string; is_empty: number; columns: string[] }[];
   sources: Source[];

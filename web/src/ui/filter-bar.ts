@@ -1,5 +1,5 @@
 /** Shows and changes which events the summary, the flame graph and the tables cover. */
-import { recordsOf } from "../api/backend";
+import { DEVICE_IDLE, recordsOf } from "../api/backend";
 import type { App } from "../app";
 import type { Report } from "../report";
 import { button, el, fill } from "./dom";
@@ -61,10 +61,17 @@ export class FilterBar {
 
   private async listKinds(): Promise<void> {
     const { backend, report } = this.app;
-    const timed = new Set(report.lanes.map(({ kind }) => kind).filter(Boolean));
-    if (!report.has("heap_sites") && (!report.has("samples") || timed.size === 1)) return;
-    const kinds = recordsOf(await backend.stats({ report: "kinds", limit: MOST_CHOICES }));
-    const options = kinds.map(({ kind }) => option(`${kind}`, kindTitle(`${kind}`)));
+    const timed = new Set(
+      report.lanes.flatMap(({ table, kind }) => (table === "samples" && kind ? kind : [])),
+    );
+    const hasSeveral = report.has("heap_sites") || (report.has("samples") && timed.size !== 1);
+    const listed = hasSeveral
+      ? recordsOf(await backend.stats({ report: "kinds", limit: MOST_CHOICES }))
+      : [];
+    const kinds = listed.map(({ kind }) => `${kind}`);
+    if (report.hasDeviceWork && report.has("samples") && !hasSeveral) kinds.push(...timed);
+    if (report.hasDeviceWork) kinds.push(DEVICE_IDLE);
+    const options = kinds.map((kind) => option(kind, kindTitle(kind)));
     fill(this.kinds, option("", "Default kind of samples"), ...options);
     this.update();
   }
@@ -74,8 +81,9 @@ export class FilterBar {
     const { selection } = state;
     const length = selection ? selection.to - selection.from : 0;
     const view = state.text("view");
-    const isFiltered = view !== "timeline" && view !== "sql" && !backend.exportedWith;
-    this.span.hidden = !selection;
+    const isFiltered =
+      view !== "timeline" && view !== "sql" && view !== "compare" && !backend.exportedWith;
+    this.span.hidden = !selection || view === "compare";
     if (selection) {
       const [from, to] = [selection.from, selection.to].map((time) => instant(time, length / 100));
       const clear = button("×", () => state.select(null), { "aria-label": "Clear the selection" });
@@ -90,6 +98,7 @@ export class FilterBar {
     this.tasks.hidden = !isFiltered || this.tasks.length < 3;
     this.kinds.value = state.text("kind") ?? "";
     // An exported page holds only the flame graphs of other kinds.
-    this.kinds.hidden = !(isFiltered || view === "flame") || this.kinds.length < 3;
+    this.kinds.hidden =
+      !(isFiltered || view === "flame" || view === "compare") || this.kinds.length < 3;
   }
 }

@@ -67,6 +67,7 @@ export function reading(value: number, unit: string | null | undefined): string 
 const KIND_TITLES: Record<string, string> = {
   cpu: "CPU time",
   wait: "Waiting time",
+  "device-idle": "Idle devices waited for",
   peak_space: "Heap at its peak",
   inuse_space: "Heap at the end",
   alloc_space: "Bytes allocated",
@@ -75,6 +76,20 @@ const KIND_TITLES: Record<string, string> = {
 
 export function kindTitle(kind: string): string {
   return Object.hasOwn(KIND_TITLES, kind) ? (KIND_TITLES[kind] ?? kind) : kind;
+}
+
+const RATE_UNITS: [number, string][] = [
+  [1e15, "P"],
+  [1e12, "T"],
+  [1e9, "G"],
+  [1e6, "M"],
+  [1e3, "k"],
+  [1, ""],
+];
+
+/** As "1.50 G". */
+export function magnitude(value: number): string {
+  return scaled(value, RATE_UNITS).trim();
 }
 
 export function cellText(value: Value | undefined, style: ColumnStyle): string {

@@ -2,7 +2,7 @@ import { button, el } from "./dom";
 
 const HELP: Record<string, [string, string][]> = {
   Everywhere: [
-    ["1 to 5", "Switch the view"],
+    ["1 to 7", "Switch the view"],
     ["/", "Search; Enter finds the next, Shift+Enter the one before"],
     ["Drag on the strip", "Select a span; in the timeline, zoom to it"],
   ],

@@ -15,6 +15,9 @@ export interface TableOptions {
   onSort?: (sort: string | null) => void;
   /** Shows the columns' names as SQL has them. */
   isRaw?: boolean;
+  /** Its cells are text that would sort wrongly. */
+  isFixed?: boolean;
+  rowClass?: (row: Value[]) => string;
   /** Makes a cell a button, by returning what it does. */
   actionOf?: (column: Column, row: Value[]) => (() => void) | null;
 }
@@ -42,7 +45,7 @@ export class TableView {
     this.shownCount = options.shownCount ?? ROWS_AT_ONCE;
     for (const column of table.columns.filter(({ style }) => style !== "depth")) {
       const label = options.isRaw ? column.name : heading(column);
-      const sorter = button(label, () => this.sortBy(column));
+      const sorter = button(label, () => this.sortBy(column), { disabled: options.isFixed });
       this.headings.set(column, el("th", { scope: "col", class: this.classOf(column) }, sorter));
     }
     const head = el("thead", {}, el("tr", {}, ...this.headings.values()));
@@ -109,7 +112,7 @@ export class TableView {
         const indent = column === columns.at(-1) ? Number(row[depthAt] ?? 0) : 0;
         return this.cell(column, row, head.className, indent);
       });
-      return el("tr", {}, ...cells);
+      return el("tr", { class: this.options.rowClass?.(row) }, ...cells);
     };
     fill(this.body, ...rows.slice(0, this.shownCount).map(line));
 

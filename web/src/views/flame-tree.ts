@@ -1,5 +1,5 @@
 /** The rows of `top-down` or `bottom-up`, laid out side by side. */
-import type { ColumnStyle, Table } from "../api/types";
+import type { ColumnStyle, Table, Value } from "../api/types";
 import { hashOf } from "../ui/canvas";
 import { kindTitle } from "../ui/format";
 
@@ -12,6 +12,8 @@ export interface Frame {
   offset: number;
   total: number;
   self: number;
+  /** Its row of the table. */
+  row: Value[];
   parent: Frame | null;
   children: Frame[];
 }
@@ -25,12 +27,24 @@ export interface FlameTree {
   isCut: boolean;
 }
 
-export function buildTree(table: Table): FlameTree {
-  const { columns, rows, total = 0, kind = "cpu", has_more: isCut } = table;
+/** `widths` finds the column that gives the widths. */
+export function buildTree(table: Table, widths = /^total_(ns|weight)/): FlameTree {
+  const { columns, rows, kind = "cpu", has_more: isCut } = table;
   const at = (pattern: RegExp): number => columns.findIndex(({ name }) => pattern.test(name));
-  const [totalAt, selfAt] = [at(/^total_(ns|weight)/), at(/^self_(ns|weight)/)];
+  const [totalAt, selfAt] = [at(widths), at(/^self_(ns|weight)/)];
   const [depthAt, nameAt, moduleAt] = [at(/^depth/), at(/^function/), at(/^module/)];
-  const blank = { module: "", id: "", depth: 0, offset: 0, total: 0, self: 0, parent: null };
+  const blank = {
+    module: "",
+    id: "",
+    depth: 0,
+    offset: 0,
+    total: 0,
+    self: 0,
+    row: [],
+    parent: null,
+  };
+  const roots = rows.filter((row) => row[depthAt] === 0);
+  const total = table.total ?? roots.reduce((sum, row) => sum + Number(row[totalAt]), 0);
   const title = kind === "cpu" ? "All samples" : kindTitle(kind);
   const root: Frame = { ...blank, name: title, total, children: [] };
   const frames = [root];
@@ -48,6 +62,7 @@ export function buildTree(table: Table): FlameTree {
       offset: before ? before.offset + before.total : parent.offset,
       total: Number(row[totalAt]),
       self: Number(row[selfAt]),
+      row,
       parent,
       children: [],
     };

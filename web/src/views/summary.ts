@@ -7,10 +7,12 @@ import { cellText, heading } from "../ui/format";
 import { emptyState, notes, Panel } from "../ui/panel";
 import { TableView } from "../ui/table";
 import { coverageOf } from "./coverage";
+import { findingsOf } from "./findings";
 import { HeatMap } from "./heat-map";
 import { IterationChart } from "./iteration-chart";
 
 const TOP_ROWS = 10;
+const MOST_FINDINGS = 100;
 const MOST_HEAT_CELLS = 5000;
 const MOST_COVERAGE_ROWS = 100_000;
 /** A browser has few connections, and the timeline must find one free. */
@@ -71,6 +73,7 @@ const CARDS: Card[] = [
     columns: /^(share|total|count|mean|unfinished|name)/,
   },
   { report: "devices", title: "Devices", needs: ["kernels", "transfers"], isWide: true },
+  { report: "device-time", title: "Device time", needs: ["kernels", "transfers"], isWide: true },
   {
     report: "energy",
     title: "Energy",
@@ -129,6 +132,7 @@ function overviewOf(table: Table): Child[] {
 
 export class SummaryView implements View {
   readonly element = el("div", { class: "summary" });
+  private readonly findings = new Panel();
   private readonly overview = new Panel();
   private readonly coverage = new Panel();
   private readonly chart: IterationChart;
@@ -142,6 +146,7 @@ export class SummaryView implements View {
     this.heatMap = new HeatMap(app);
     fill(
       this.element,
+      el("section", { class: "card wide", "aria-label": "Findings" }, this.findings.element),
       el("section", { class: "card wide", "aria-label": "Overview" }, this.overview.element),
       el("section", { class: "card wide", "aria-label": "Coverage" }, this.coverage.element),
       this.chart.element,
@@ -183,6 +188,7 @@ export class SummaryView implements View {
     const { report, state } = this.app;
     this.load(this.coverage, "coverage", MOST_COVERAGE_ROWS, (table) => coverageOf(table, report));
     this.load(this.overview, "overview", 1, overviewOf);
+    this.load(this.findings, "findings", MOST_FINDINGS, (table) => findingsOf(table, state));
     this.chart.update();
     const ranks = new Set(report.facts.processes.flatMap(({ rank }) => rank ?? []));
     for (const { card, section, panel } of this.cards) {
@@ -206,7 +212,12 @@ export class SummaryView implements View {
   }
 
   leave(): void {
-    for (const panel of [this.overview, this.coverage, ...this.cards.map((each) => each.panel)]) {
+    for (const panel of [
+      this.findings,
+      this.overview,
+      this.coverage,
+      ...this.cards.map((each) => each.panel),
+    ]) {
       panel.stop();
     }
   }

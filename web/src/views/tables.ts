@@ -60,15 +60,7 @@ export class TablesView implements View {
       row[table.columns.findIndex(({ name }) => name === wanted)];
     const value = valueOf(column.name);
     if (column.name === "start_ns" && typeof value === "number") {
-      const length = Math.max(Number(valueOf("duration_ns") ?? 0), 1000);
-      const margin = Math.ceil(length / 4);
-      return () =>
-        state.set({
-          view: "timeline",
-          at: value,
-          left: value - margin,
-          right: value + length + margin,
-        });
+      return () => state.reveal(value, Number(valueOf("duration_ns") ?? 0), value);
     }
     const isFunction = ["function", "caller"].includes(column.name) && typeof value === "string";
     if (!isFunction || backend.exportedWith) return null;

@@ -1,0 +1,219 @@
+#include "analysis/device/blame.h"
+
+#include "analysis/device/follower.h"
+#include "analysis/device/launches.h"
+#include "analysis/origin.h"
+#include "base/text.h"
+#include "os/sorter.h"
+
+struct awaited_gap {
+    struct launch_key key;
+    int64_t start_ns, duration_ns;
+    uint32_t place, next, traits, padding;
+};
+
+struct moment_reader {
+    struct report *report;
+    struct filter filter;
+    struct sorter *sorter;
+    bool *is_followed; /* by thread */
+    uint32_t cpu, wait, pushed, running, ready;
+};
+
+static void take_gap(struct usages *usages, const struct gap *gap)
+{
+    const struct stint *before = gap->before, *next = gap->next;
+    int64_t duration_ns = gap->end_ns - gap->start_ns;
+    bool is_tiny =
+        before->is_kernel && before->duration_ns < TINY_WORK_NS && duration_ns < TINY_GAP_NS;
+    struct awaited_gap awaited = {
+        launch_key(next->process, next->correlation),
+        gap->start_ns,
+        duration_ns,
+        next->place,
+        next->name,
+        (is_tiny ? GAP_IS_TINY : 0u) | (before->is_result ? GAP_FOLLOWS_RESULT : 0u) |
+            (before->layer == LAYER_PAGEABLE ? GAP_FOLLOWS_PAGEABLE : 0u) |
+            (next->layer == LAYER_PAGEABLE ? GAP_AWAITS_PAGEABLE : 0u),
+    };
+
+    sorter_add(((struct blames *)usages)->gap_sorter, &awaited);
+}
+
+/* False if no gap has a thread. */
+static bool add_gaps(struct moment_reader *reader, struct launch_join *join,
+                     struct followers *followers)
+{
+    const struct launching_call *call;
+    bool has_thread = false;
+
+    for (const struct awaited_gap *gap; (gap = launch_join_next(join, &call));) {
+        struct moment moment = {gap->start_ns,      gap->duration_ns,
+                                .what = gap->next,  .where = gap->place,
+                                .kind = MOMENT_GAP, .traits = (uint8_t)gap->traits};
+
+        if (call) {
+            moment.thread = call->thread;
+            moment.call_start_ns = call->start_ns;
+            moment.call_end_ns = call->start_ns + call->duration_ns;
+            reader->is_followed[call->thread] = has_thread = true;
+            sorter_add(reader->sorter, &moment);
+        } else if (reader->filter.tid == VALUE_NULL) {
+            followers_take_unknown(followers, &moment);
+        }
+    }
+    return has_thread;
+}
+
+static bool read_sample(const struct moment_reader *reader, const struct events *row,
+                        struct moment *moment)
+{
+    int64_t kind = events_value(row, SAMPLE_KIND), weight_ns = events_value(row, SAMPLE_WEIGHT_NS);
+
+    moment->kind = kind == reader->wait ? MOMENT_WAIT : MOMENT_SAMPLE;
+    moment->what = (uint32_t)events_value(row, SAMPLE_STACK);
+    moment->duration_ns = kind == reader->wait ? weight_ns : 0;
+    /* Another tool's samples may have no weight; most sample at 1 kHz. */
+    moment->call_start_ns = weight_ns = weight_ns == VALUE_NULL ? NS_PER_MS : weight_ns;
+    return (kind == reader->cpu || kind == reader->wait) && weight_ns > 0 &&
+           span_is_timed(0, weight_ns);
+}
+
+/* False for a row that tells nothing. */
+static bool read_moment(const struct moment_reader *reader, const struct events *row,
+                        struct moment *moment)
+{
+    const struct table_schema *schema = schema_of(row->scan.table);
+
+    moment->start_ns = events_value(row, schema->start);
+    if (row->scan.table == TABLE_SAMPLES)
+        return read_sample(reader, row, moment);
+    moment->duration_ns = events_value(row, schema->duration);
+    if (moment->duration_ns == VALUE_NULL)
+        moment->duration_ns = value_subtract(
+            report_source(reader->report, row->scan.source)->end_ns, moment->start_ns);
+    if (row->scan.table == TABLE_RANGES) {
+        moment->kind = MOMENT_RANGE;
+        moment->what = (uint32_t)events_value(row, RANGE_NAME);
+        return moment->duration_ns > 0 && events_value(row, RANGE_STYLE) == reader->pushed;
+    }
+    if (row->scan.table == TABLE_CALLS) {
+        moment->kind = MOMENT_CALL;
+        moment->what = (uint32_t)events_value(row, CALL_NAME);
+        moment->where = (uint32_t)events_value(row, CALL_API);
+    } else {
+        int64_t state = events_value(row, STATE_NAME);
+
+        moment->kind = MOMENT_STATE;
+        moment->what = state == reader->running ? DOING_RUNNING
+                       : state == reader->ready ? DOING_READY
+                                                : DOING_WAITING;
+    }
+    return moment->duration_ns > 0;
+}
+
+static bool add_moments(struct moment_reader *reader, enum table table, int last_column,
+                        struct error *err)
+{
+    struct filter filter = reader->filter;
+    struct events rows;
+
+    /* A wait's length is no part of its chunk's bounds. */
+    filter.from_ns = table == TABLE_SAMPLES ? INT64_MIN : filter.from_ns;
+    events_begin(&rows, reader->report, &filter, table, COLUMN_BIT(last_column + 1) - 1);
+    events_include_earlier(&rows);
+    while (events_next(&rows)) {
+        struct moment moment = {.thread = (uint32_t)events_value(&rows, 0)};
+
+        if (reader->is_followed[moment.thread] && read_moment(reader, &rows, &moment) &&
+            span_is_timed(moment.start_ns, moment.duration_ns))
+            sorter_add(reader->sorter, &moment);
+    }
+    return events_end(&rows, err);
+}
+
+static bool follow(struct blames *blames, struct report *report, const struct filter *filter,
+                   struct launch_join *join, struct error *err)
+{
+    struct followers followers = {blames, report};
+    struct moment_reader reader = {
+        report,
+        *filter,
+        sorter_create(sizeof(struct moment), SORTER_MEMORY_BYTES),
+        calloc((size_t)report_thread_count(report) + 1, sizeof(bool)),
+        .cpu = report_name(report, "cpu"),
+        .wait = report_name(report, KIND_WAIT),
+        .pushed = report_name(report, "push"),
+        .running = report_name(report, "running"),
+        .ready = report_name(report, "ready"),
+    };
+    bool ok = (reader.sorter && reader.is_followed) || error_no_memory(err);
+
+    if (ok && add_gaps(&reader, join, &followers))
+        ok = add_moments(&reader, TABLE_RANGES, RANGE_STYLE, err) &&
+             add_moments(&reader, TABLE_CALLS, CALL_NAME, err) &&
+             add_moments(&reader, TABLE_THREAD_STATES, STATE_NAME, err) &&
+             add_moments(&reader, TABLE_SAMPLES, SAMPLE_STACK, err);
+    /* After the samples, as reading a damaged one adds a stack. */
+    ok = ok && ((blames->origins = origins_find(report)) || error_no_memory(err));
+    for (const struct moment *moment; ok && (moment = sorter_next(reader.sorter));)
+        followers_take(&followers, moment);
+    ok = (followers_finish(&followers) || !ok || error_no_memory(err)) && ok;
+    free(reader.is_followed);
+    return sorter_finish(reader.sorter, err) && ok && report_check(report, err);
+}
+
+bool blames_load(struct blames *blames, struct report *report, const struct filter *filter,
+                 struct error *err)
+{
+    struct launch_join join = {sizeof(struct awaited_gap)};
+    bool has_work = work_row_estimate(report) > 0;
+    bool ok = !has_work || launch_join_begin(&join, report, filter, err);
+
+    blames->gap_sorter = join.sorter;
+    blames->usages.take_gap = take_gap;
+    ok = ok && usages_load(&blames->usages, report, filter, err) &&
+         ((blames->causes = calloc(blames->usages.devices.all.count + 1, sizeof *blames->causes)) ||
+          error_no_memory(err)) &&
+         (!has_work || follow(blames, report, filter, &join, err));
+    return sorter_finish(join.sorter, err) && ok;
+}
+
+void blames_free(struct blames *blames)
+{
+    usages_free(&blames->usages);
+    free(blames->all.items);
+    free(blames->syncs.items);
+    free(blames->gaps.items);
+    free(blames->causes);
+    free(blames->origins);
+}
+
+uint64_t blames_row_estimate(const struct report *report)
+{
+    uint64_t work = work_row_estimate(report);
+
+    return work == 0 ? 0
+                     : 2 * work + 2 * report_row_estimate(report, TABLE_CALLS) +
+                           report_row_estimate(report, TABLE_RANGES) +
+                           report_row_estimate(report, TABLE_THREAD_STATES) +
+                           report_row_estimate(report, TABLE_SAMPLES);
+}
+
+void blames_tally_ranges(struct tally *tally, const struct report *report, uint32_t ranges,
+                         int64_t amount_ns)
+{
+    uint32_t names[64];
+
+    for (size_t level = 0; ranges && level < COUNT_OF(names);
+         level++, ranges = report_stack_parent(report, ranges)) {
+        size_t first = 0;
+
+        /* A name counts once, however often it encloses itself. */
+        names[level] = report_stack_frame(report, ranges)->function;
+        while (names[first] != names[level])
+            first++;
+        if (first == level && !range_name_is_iteration(report_text(report, names[level])))
+            tally_add(tally, names[level], amount_ns);
+    }
+}

@@ -1,0 +1,186 @@
+/* A page for each kernel and launch shape. */
+#include <math.h>
+#include <stdio.h>
+
+#include "analysis/device/roofline.h"
+
+enum { LAST_COLUMNS_FOR_TERMINALS = 1 };
+
+static const struct column columns[] = {
+    {"kernel", STYLE_FUNCTION},
+    {"device_name", STYLE_NAME},
+    {"launches", STYLE_COUNT},
+    {"measured_launches", STYLE_COUNT},
+    {"total_ns", STYLE_DURATION},
+    {"mean_ns", STYLE_DURATION},
+    {"measured_mean_ns", STYLE_DURATION},
+    {"compute_percent", STYLE_PERCENT, "Throughput, of its peak"},
+    {"memory_percent", STYLE_PERCENT},
+    {"dram_percent", STYLE_PERCENT},
+    {"instruction_issue_percent", STYLE_PERCENT},
+    {"tensor_cores_percent", STYLE_PERCENT},
+    {"clock_mhz", STYLE_MEASURE},
+    {"dram_read_bytes", STYLE_BYTES, "Memory traffic of a launch"},
+    {"dram_written_bytes", STYLE_BYTES},
+    {"dram_per_second_bytes", STYLE_BYTES},
+    {"l2_bytes", STYLE_BYTES},
+    {"l2_hit_rate_percent", STYLE_PERCENT},
+    {"l1_bytes", STYLE_BYTES},
+    {"l1_hit_rate_percent", STYLE_PERCENT},
+    {"grid", STYLE_PLAIN, "Launch"},
+    {"block", STYLE_PLAIN},
+    {"threads", STYLE_COUNT},
+    {"registers_per_thread", STYLE_COUNT},
+    {"static_shared_bytes", STYLE_BYTES},
+    {"dynamic_shared_bytes", STYLE_BYTES},
+    {"waves", STYLE_MEASURE},
+    {"theoretical_percent", STYLE_PERCENT, "Occupancy"},
+    {"with_this_grid_percent", STYLE_PERCENT},
+    {"achieved_percent", STYLE_PERCENT},
+    {"blocks_per_sm", STYLE_COUNT},
+    {"limiter", STYLE_PLAIN},
+    {"arithmetic", STYLE_PLAIN, "Roofline"},
+    {"operations", STYLE_COUNT},
+    {"operations_per_byte", STYLE_MEASURE},
+    {"operations_per_second", STYLE_MEASURE},
+    {"peak_operations_per_second", STYLE_MEASURE},
+    {"peak_dram_per_second_bytes", STYLE_BYTES},
+    {"roof", STYLE_PLAIN},
+    {"of_roof_percent", STYLE_PERCENT},
+    {"chart", STYLE_DRAWING},
+};
+
+static struct cell cell_known(double value)
+{
+    return cell_if(isfinite(value), cell_real(value));
+}
+
+static struct cell cell_rounded(double value)
+{
+    return cell_integer(fabs(value) < 9e18 ? llround(value) : VALUE_NULL);
+}
+
+static struct cell cell_size(int32_t size)
+{
+    return cell_if(size >= 0, cell_integer(size));
+}
+
+struct triple_text {
+    char text[3 * sizeof "2147483647 x "];
+};
+
+static struct cell cell_triple(const int32_t sizes[3], struct triple_text *room)
+{
+    snprintf(room->text, sizeof room->text, "%d x %d x %d", (int)sizes[0], (int)sizes[1],
+             (int)sizes[2]);
+    return cell_if(sizes[0] >= 0 && sizes[1] >= 0 && sizes[2] >= 0, cell_text(room->text));
+}
+
+static void write_page(const struct summary_request *request, const struct shape *shape)
+{
+    const struct shape_key *key = &shape->key;
+    struct shape_fit fit = shape_fit(shape);
+    struct roofline line = roofline_of(shape);
+    double dram_percent = shape_fact(shape, FACT_DRAM_PERCENT);
+    struct triple_text grid, block;
+    struct buffer chart = {0};
+
+    roofline_draw(&line, &chart);
+
+    struct cell cells[] = {
+        cell_text(shape->name),
+        summary_name(request, key->device_name),
+        cell_integer(shape->launches),
+        cell_if(shape->measured_launches > 0, cell_integer(shape->measured_launches)),
+        cell_if(shape->timed_launches > 0, cell_integer(shape->total_ns)),
+        cell_integer(shape->timed_launches > 0 ? shape->total_ns / shape->timed_launches
+                                               : VALUE_NULL),
+        cell_rounded(shape_fact(shape, FACT_DURATION)),
+        cell_known(shape_fact(shape, FACT_COMPUTE_PERCENT)),
+        cell_known(shape_fact(shape, FACT_MEMORY_PERCENT)),
+        cell_known(isnan(dram_percent) ? 100 * line.byte_rate / line.peak_byte_rate : dram_percent),
+        cell_known(shape_fact(shape, FACT_ISSUE_PERCENT)),
+        cell_known(shape_fact(shape, FACT_TENSOR_PERCENT)),
+        cell_known(shape_fact(shape, FACT_CLOCK) / 1e6),
+        cell_rounded(shape_fact(shape, FACT_DRAM_READ)),
+        cell_rounded(shape_fact(shape, FACT_DRAM_WRITTEN)),
+        cell_rounded(line.byte_rate),
+        cell_rounded(shape_fact(shape, FACT_L2_BYTES)),
+        cell_known(shape_fact(shape, FACT_L2_HIT_PERCENT)),
+        cell_rounded(shape_fact(shape, FACT_L1_BYTES)),
+        cell_known(shape_fact(shape, FACT_L1_HIT_PERCENT)),
+        cell_triple(key->grid, &grid),
+        cell_triple(key->block, &block),
+        cell_rounded(fit.blocks * fit.threads),
+        cell_size(key->registers),
+        cell_size(key->static_shared_bytes),
+        cell_size(key->dynamic_shared_bytes),
+        cell_known(fit.waves),
+        cell_known(fit.theoretical_percent),
+        cell_known(fit.grid_percent),
+        cell_known(shape_fact(shape, FACT_ACHIEVED_PERCENT)),
+        cell_rounded(fit.blocks_per_sm),
+        cell_text(fit.limiter),
+        cell_text(line.arithmetic),
+        cell_rounded(line.operations),
+        cell_known(line.intensity),
+        cell_known(line.rate),
+        cell_known(line.peak_rate),
+        cell_rounded(line.peak_byte_rate),
+        cell_if(!isnan(line.roof_rate), cell_text(line.is_under_slope ? "memory" : "compute")),
+        cell_known(100 * line.rate / line.roof_rate),
+        cell_if(chart.size > 0, cell_text(buffer_text(&chart))),
+    };
+
+    _Static_assert(COUNT_OF(cells) == COUNT_OF(columns), "a cell for each");
+    request->sink->row(request->sink, cells);
+    buffer_free(&chart);
+}
+
+/* A page must not read as if a kernel had no traffic or no occupancy. */
+static void explain_absences(const struct summary_request *request, const struct shapes *shapes,
+                             size_t shown)
+{
+    bool has_metrics = false, has_occupancy = false;
+
+    for (size_t i = 0; i < shapes->all.count; i++) {
+        has_metrics |= shapes->all.items[i].measured_launches > 0;
+        has_occupancy |= !isnan(shape_fit(&shapes->all.items[i]).theoretical_percent);
+    }
+    if (shapes->all.count > 0 && shown == 0)
+        report_warn(request->report, "no kernel's name holds '%s'; `-r kernels` lists them",
+                    request->kernel);
+    if (shown > 0 && !has_metrics)
+        report_warn(
+            request->report,
+            "throughput, traffic and the roofline need counters; record a CUDA program with --kernel-metrics basic or full");
+    if (shown > 0 && !has_occupancy)
+        report_warn(
+            request->report,
+            "occupancy needs the limits of an NVIDIA GPU and each launch's registers, which this report lacks");
+}
+
+bool summarize_details(const struct summary_request *request, struct error *err)
+{
+    struct shapes shapes = {0};
+    bool ok = shapes_load(&shapes, request->report, &request->filter, err);
+    bool is_for_terminal = request->for_people && !request->for_viewer;
+    size_t shown = 0;
+
+    if (ok)
+        request->sink->begin(request->sink, columns,
+                             COUNT_OF(columns) -
+                                 (is_for_terminal ? 0 : LAST_COLUMNS_FOR_TERMINALS));
+    for (size_t i = 0; ok && i < shapes.all.count; i++) {
+        const struct shape *shape = &shapes.all.items[i];
+
+        if (!request->kernel || (shape->name && strstr(shape->name, request->kernel))) {
+            write_page(request, shape);
+            shown++;
+        }
+    }
+    if (ok && !request->is_unasked)
+        explain_absences(request, &shapes, shown);
+    shapes_free(&shapes);
+    return ok;
+}

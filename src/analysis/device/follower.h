@@ -1,0 +1,54 @@
+/* Follows the launching threads through time, for blame.c. */
+#ifndef KYMOPROF_ANALYSIS_DEVICE_FOLLOWER_H
+#define KYMOPROF_ANALYSIS_DEVICE_FOLLOWER_H
+
+#include "analysis/device/blame.h"
+#include "base/interner.h"
+
+enum moment_kind {
+    MOMENT_RANGE,
+    MOMENT_CALL,
+    MOMENT_STATE,
+    MOMENT_WAIT,
+    MOMENT_SAMPLE,
+    MOMENT_GAP
+};
+
+/* What is known of a gap from the work on either side of it. */
+enum gap_trait {
+    GAP_IS_TINY = 1,
+    GAP_FOLLOWS_RESULT = 2,
+    GAP_FOLLOWS_PAGEABLE = 4,
+    GAP_AWAITS_PAGEABLE = 8,
+};
+
+/* Something that a thread did, or a gap that waited for it. */
+struct moment {
+    int64_t start_ns, duration_ns;
+    int64_t call_start_ns, call_end_ns; /* of a gap's launch; the first is a sample's weight */
+    uint32_t thread;
+    uint32_t what;  /* a name, a stack or an `enum doing` */
+    uint32_t where; /* a call's API, or a gap's device */
+    uint8_t kind, traits;
+};
+
+/* Set the first two, and zero the rest. */
+struct followers {
+    struct blames *blames;
+    struct report *report;
+    struct follower **by_thread;
+    struct interner situations;
+    ARRAY(struct situation_total) totals;
+    struct map sample_weights; /* by situation and stack */
+    struct map call_roles;
+    bool failed;
+};
+
+/* Moments come in the sorter's order. */
+void followers_take(struct followers *followers, const struct moment *moment);
+/* For a gap whose launch is not in the report. */
+void followers_take_unknown(struct followers *followers, const struct moment *gap);
+/* Fills the blames, and frees the rest. False if memory ran out. */
+bool followers_finish(struct followers *followers);
+
+#endif

@@ -1,0 +1,242 @@
+/* The code that idle devices waited for: as a profile, as a table, and gap by gap. */
+#include "analysis/device/idle.h"
+
+#include "analysis/columns.h"
+#include "analysis/device/blame.h"
+#include "base/interner.h"
+
+static const struct {
+    const char *state, *frame;
+} doings[] = {
+    [DOING_UNTOLD] = {NULL, NULL},
+    [DOING_RUNNING] = {"running", NULL},
+    [DOING_READY] = {"ready", "[ready to run]"},
+    [DOING_WAITING] = {"waiting", "[waiting]"},
+    [DOING_LAUNCHED] = {"launched", "[launched, not yet started]"},
+    [DOING_UNKNOWN] = {"unknown", "[launch not recorded]"},
+};
+
+struct grafter {
+    struct report *report;
+    ARRAY(uint32_t) path;
+    struct map known; /* by the two stacks */
+    bool failed;
+};
+
+/* The stack that continues `base` with the frames of `stack`. */
+static uint32_t graft(struct grafter *grafter, uint32_t base, uint32_t stack)
+{
+    uint32_t result = 0;
+
+    if (!base)
+        return stack;
+    for (; stack && !(result = (uint32_t)map_get(&grafter->known, base, stack));
+         stack = report_stack_parent(grafter->report, stack))
+        grafter->failed |= !ARRAY_PUSH(&grafter->path, stack);
+    for (result = result ? result : base; grafter->path.count > 0;) {
+        stack = grafter->path.items[--grafter->path.count];
+        result =
+            report_stack_child(grafter->report, result, report_stack_frame(grafter->report, stack));
+        grafter->failed |= !result || !map_put(&grafter->known, base, stack, result);
+    }
+    return result;
+}
+
+static uint32_t stack_of(struct grafter *grafter, const struct situation *in)
+{
+    struct report *report = grafter->report;
+    uint32_t stack = graft(grafter, in->ranges, in->stack);
+    const char *last = doings[in->doing].frame;
+
+    if (in->call)
+        stack = report_stack_child(report, stack, &(struct frame){in->call, in->api});
+    if (!stack && !last)
+        last = "[host code, not sampled]";
+    return last ? report_stack_child(report, stack, &(struct frame){report_name(report, last)})
+                : stack;
+}
+
+static bool fill_profile(struct profile *profile, struct report *report, struct blames *blames)
+{
+    struct grafter grafter = {report};
+
+    for (size_t i = 0; i < blames->all.count; i++)
+        blames->all.items[i].in.stack = stack_of(&grafter, &blames->all.items[i].in);
+    free(grafter.path.items);
+    map_free(&grafter.known);
+    profile->stack_count = report_stack_count(report);
+    profile->by_stack = calloc((size_t)profile->stack_count + 1, sizeof *profile->by_stack);
+    for (size_t i = 0; profile->by_stack && i < blames->all.count; i++) {
+        const struct blame *blame = &blames->all.items[i];
+        struct stack_weight *weight =
+            &profile->by_stack[MIN(blame->in.stack, profile->stack_count)];
+
+        weight->samples = 1;
+        weight->amount = value_add(weight->amount, blame->idle_ns);
+        profile->total.amount = value_add(profile->total.amount, blame->idle_ns);
+    }
+    profile->kind.rows = profile->total.samples = (int64_t)blames->all.count;
+    profile->kind.time_ns = profile->total.amount;
+    return profile->by_stack && !grafter.failed && ARRAY_PUSH(&profile->kinds, profile->kind);
+}
+
+bool idle_profile_load(struct profile *profile, struct report *report, const struct filter *filter,
+                       struct error *err)
+{
+    struct blames blames = {0};
+
+    *profile = (struct profile){.kind = {report_name(report, KIND_DEVICE_IDLE),
+                                         .measure = MEASURE_TIME, .lacks_weight = true}};
+
+    bool ok = (work_row_estimate(report) > 0 ||
+               error_set(err, "there are no kernels or transfers, and so no idle devices")) &&
+              blames_load(&blames, report, filter, err) &&
+              (fill_profile(profile, report, &blames) || error_no_memory(err)) &&
+              report_check(report, err);
+
+    blames_free(&blames);
+    return ok;
+}
+
+struct culprit {
+    struct culprit_key {
+        uint32_t doing, range, call, function, file, line;
+    } key;
+    int64_t idle_ns;
+    const char *texts[3];
+};
+
+struct culprits {
+    struct interner keys;
+    ARRAY(struct culprit) all;
+    int64_t total_ns;
+};
+
+static bool add_culprit(struct culprits *culprits, const struct report *report,
+                        const struct blames *blames, const struct blame *blame)
+{
+    const struct frame *origin = blames_origin(blames, report, blame->in.stack);
+    struct culprit added = {{blame->in.doing,
+                             report_stack_frame(report, blame->in.ranges)->function, blame->in.call,
+                             origin->function, origin->file, origin->line}};
+    uint32_t number = interner_add(&culprits->keys, &added.key, sizeof added.key);
+
+    added.texts[0] = report_text(report, added.key.function);
+    added.texts[1] = report_text(report, added.key.range);
+    added.texts[2] = report_text(report, added.key.call);
+    if (!number || (number > culprits->all.count && !ARRAY_PUSH(&culprits->all, added)) ||
+        !culprits->all.items)
+        return false;
+    culprits->all.items[number - 1].idle_ns =
+        value_add(culprits->all.items[number - 1].idle_ns, blame->idle_ns);
+    culprits->total_ns = value_add(culprits->total_ns, blame->idle_ns);
+    return true;
+}
+
+static int compare_culprits(const void *left, const void *right)
+{
+    const struct culprit *a = left, *b = right;
+    int order = COMPARE(b->idle_ns, a->idle_ns);
+
+    for (size_t i = 0; !order && i < COUNT_OF(a->texts); i++)
+        order = summary_compare_text(a->texts[i], b->texts[i]);
+    order = order ? order : COMPARE(a->key.line, b->key.line);
+    return order ? order : COMPARE(a->key.doing, b->key.doing);
+}
+
+static void write_culprits(const struct summary_request *request, const struct culprits *culprits)
+{
+    enum { FUNCTION = 5 };
+    static const struct column columns[] = {
+        {"share_percent", STYLE_PERCENT},
+        {"idle_ns", STYLE_DURATION},
+        {"state", STYLE_PLAIN},
+        {"range", STYLE_FUNCTION},
+        {"call", STYLE_NAME},
+        [FUNCTION] = {"function", STYLE_FUNCTION},
+        {"file", STYLE_PATH},
+        {"line", STYLE_PLAIN},
+    };
+    bool has_samples = report_row_estimate(request->report, TABLE_SAMPLES) > 0;
+    struct shown_columns shown = columns_begin(request, columns, COUNT_OF(columns),
+                                               has_samples ? 0 : ~(COLUMN_BIT(FUNCTION) - 1));
+
+    for (size_t i = 0; i < culprits->all.count; i++) {
+        const struct culprit *culprit = &culprits->all.items[i];
+        struct cell cells[] = {
+            cell_percent(culprit->idle_ns, culprits->total_ns),
+            cell_integer(culprit->idle_ns),
+            cell_text(doings[culprit->key.doing].state),
+            summary_name(request, culprit->key.range),
+            summary_name(request, culprit->key.call),
+            summary_name(request, culprit->key.function),
+            summary_name(request, culprit->key.file),
+            cell_if(culprit->key.line > 0, cell_integer(culprit->key.line)),
+        };
+
+        columns_row(&shown, cells);
+    }
+}
+
+bool summarize_idle(const struct summary_request *request, struct error *err)
+{
+    struct culprits culprits = {0};
+    struct blames blames = {0};
+
+    if (summary_is_too_slow(request, "idle", blames_row_estimate(request->report)))
+        return true;
+
+    bool ok = blames_load(&blames, request->report, &request->filter, err);
+
+    for (size_t i = 0; ok && i < blames.all.count; i++)
+        ok = add_culprit(&culprits, request->report, &blames, &blames.all.items[i]) ||
+             error_no_memory(err);
+    ARRAY_SORT(&culprits.all, compare_culprits);
+    if (ok)
+        write_culprits(request, &culprits);
+    interner_free(&culprits.keys);
+    free(culprits.all.items);
+    blames_free(&blames);
+    return ok;
+}
+
+static void write_gaps(const struct summary_request *request, const struct blames *blames)
+{
+    static const struct column columns[] = {
+        {"source", STYLE_PLAIN},         {"device", STYLE_PLAIN},     {"start_ns", STYLE_INSTANT},
+        {"duration_ns", STYLE_DURATION}, {"host_ns", STYLE_DURATION}, {"tid", STYLE_PLAIN},
+        {"range", STYLE_FUNCTION},       {"call", STYLE_NAME},        {"function", STYLE_FUNCTION},
+        {"next", STYLE_FUNCTION},
+    };
+    struct shown_columns shown = columns_begin(request, columns, COUNT_OF(columns), 0);
+
+    for (size_t i = 0; i < blames->gaps.count; i++) {
+        const struct described_gap *gap = &blames->gaps.items[i];
+        const struct listed_device *device = &blames->usages.devices.all.items[gap->place];
+        struct cell cells[] = {
+            cell_integer((int64_t)device->source),
+            cell_integer(device->number),
+            cell_integer(gap->start_ns),
+            cell_integer(gap->duration_ns),
+            cell_integer(gap->host_ns),
+            cell_integer(report_thread(request->report, gap->thread)->tid),
+            summary_name(request, gap->range),
+            summary_name(request, gap->call),
+            summary_name(request, gap->function),
+            summary_name(request, function_name_demangled(request->report, gap->next)),
+        };
+
+        columns_row(&shown, cells);
+    }
+}
+
+bool summarize_gaps(const struct summary_request *request, struct error *err)
+{
+    struct blames blames = {.most_gaps = request->limit};
+    bool ok = blames_load(&blames, request->report, &request->filter, err);
+
+    if (ok)
+        write_gaps(request, &blames);
+    blames_free(&blames);
+    return ok;
+}

@@ -1,0 +1,13 @@
+/* Idle time as a kind of samples, so that every view of stacks shows it. */
+#ifndef KYMOPROF_ANALYSIS_DEVICE_IDLE_H
+#define KYMOPROF_ANALYSIS_DEVICE_IDLE_H
+
+#include "analysis/profile.h"
+
+#define KIND_DEVICE_IDLE "device-idle"
+
+/* Its stacks are the launching thread's ranges, then its frames, then its call and its state. */
+bool idle_profile_load(struct profile *profile, struct report *report, const struct filter *filter,
+                       struct error *err);
+
+#endif

@@ -1,0 +1,50 @@
+/* The metrics that mean something to us, whether we recorded them or another tool did. */
+#ifndef KYMOPROF_ANALYSIS_DEVICE_METRIC_FACTS_H
+#define KYMOPROF_ANALYSIS_DEVICE_METRIC_FACTS_H
+
+#include "analysis/device/occupancy.h"
+
+enum { TENSOR_KIND_COUNT = 6 };
+
+/* In bytes, nanoseconds, percent, and counts; rates are for a second. */
+enum metric_fact {
+    FACT_DURATION,
+    FACT_CLOCK,
+    FACT_COMPUTE_PERCENT,
+    FACT_MEMORY_PERCENT,
+    FACT_DRAM_PERCENT,
+    FACT_ISSUE_PERCENT,
+    FACT_TENSOR_PERCENT,
+    FACT_DRAM_READ,
+    FACT_DRAM_WRITTEN,
+    FACT_DRAM_BYTES,
+    FACT_DRAM_RATE,
+    FACT_DRAM_PEAK,
+    FACT_L2_BYTES,
+    FACT_L1_BYTES,
+    FACT_L2_HIT_PERCENT,
+    FACT_L1_HIT_PERCENT,
+    FACT_ACHIEVED_PERCENT,
+    FACT_THEORETICAL_PERCENT,
+    FACT_WAVES,
+    FACT_INSTRUCTIONS,
+    /* Adds, multiplies, multiply-adds and the peak of those, for each width. */
+    FACT_FP32,
+    FACT_FP64 = FACT_FP32 + 4,
+    FACT_TENSOR = FACT_FP64 + 4,
+    FACT_TENSOR_PEAK = FACT_TENSOR + TENSOR_KIND_COUNT,
+    FACT_ALLOWED_BLOCKS = FACT_TENSOR_PEAK + TENSOR_KIND_COUNT, /* by `enum limiter` */
+    METRIC_FACT_COUNT = FACT_ALLOWED_BLOCKS + LIMITER_COUNT,
+};
+
+struct metric_meaning {
+    enum metric_fact fact; /* METRIC_FACT_COUNT for none */
+    double scale;
+};
+
+/* Either may be NULL. */
+struct metric_meaning metric_meaning_of(const char *name, const char *unit);
+/* "fp16 tensor" and so on. */
+const char *tensor_kind_name(int kind);
+
+#endif

@@ -1,0 +1,30 @@
+/* How many blocks of a launch fit on one multiprocessor of an NVIDIA GPU. */
+#ifndef KYMOPROF_ANALYSIS_DEVICE_OCCUPANCY_H
+#define KYMOPROF_ANALYSIS_DEVICE_OCCUPANCY_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum { WARP_THREADS = 32 };
+
+/* The last columns of `devices`; 0 where unknown. */
+struct gpu_limits {
+    int32_t major, minor, sm_count;
+    int32_t warps, blocks, registers, shared_bytes;
+};
+
+enum limiter { LIMITER_WARPS, LIMITER_REGISTERS, LIMITER_SHARED, LIMITER_BLOCKS, LIMITER_COUNT };
+
+struct occupancy {
+    int64_t blocks, warps;
+    int64_t allowed_blocks[LIMITER_COUNT]; /* by each alone; INT32_MAX for no limit */
+};
+
+/*
+ * False where a figure is negative or the limits are unknown. It takes the largest shared memory
+ * that the multiprocessor can set aside, and knows nothing of barriers and clusters.
+ */
+bool occupancy_of(const struct gpu_limits *gpu, int64_t threads, int64_t registers,
+                  int64_t shared_bytes, struct occupancy *occupancy);
+
+#endif

@@ -1,0 +1,107 @@
+#include "analysis/device/roofline.h"
+
+#include <math.h>
+
+enum { CHART_ROWS = 9, CHART_COLUMNS = 49 };
+
+static double either(double value, double otherwise)
+{
+    return isnan(value) ? otherwise : value;
+}
+
+static void offer(struct roofline *best, const char *arithmetic, double operations,
+                  double peak_rate)
+{
+    bool are_peaks_known = peak_rate > 0 && best->peak_rate > 0;
+
+    if (operations > 0 &&
+        (!best->arithmetic ||
+         (are_peaks_known ? operations / peak_rate > best->operations / best->peak_rate
+                          : operations > best->operations))) {
+        best->arithmetic = arithmetic;
+        best->operations = operations;
+        best->peak_rate = peak_rate;
+    }
+}
+
+/* A multiply-add is two operations. */
+static void offer_scalar(struct roofline *best, const struct shape *shape, const char *arithmetic,
+                         enum metric_fact first)
+{
+    offer(best, arithmetic,
+          either(shape_fact(shape, first), 0) + either(shape_fact(shape, first + 1), 0) +
+              2 * either(shape_fact(shape, first + 2), 0),
+          2 * shape_fact(shape, first + 3));
+}
+
+static double ratio(double part, double whole)
+{
+    return whole > 0 ? part / whole : NAN;
+}
+
+struct roofline roofline_of(const struct shape *shape)
+{
+    double duration_ns = either(shape_fact(shape, FACT_DURATION),
+                                ratio((double)shape->total_ns, (double)shape->timed_launches));
+    double seconds = duration_ns / 1e9, instructions = shape_fact(shape, FACT_INSTRUCTIONS);
+    struct roofline line = {.duration_ns = duration_ns, .operations = NAN, .peak_rate = NAN};
+
+    offer_scalar(&line, shape, "fp32", FACT_FP32);
+    offer_scalar(&line, shape, "fp64", FACT_FP64);
+    for (unsigned kind = 0; kind < TENSOR_KIND_COUNT; kind++)
+        offer(&line, tensor_kind_name((int)kind), shape_fact(shape, FACT_TENSOR + kind),
+              shape_fact(shape, FACT_TENSOR_PEAK + kind));
+    if (!line.arithmetic)
+        offer(&line, "warp instructions", instructions,
+              100 * ratio(ratio(instructions, seconds), shape_fact(shape, FACT_ISSUE_PERCENT)));
+    line.bytes = either(
+        shape_fact(shape, FACT_DRAM_READ) + shape_fact(shape, FACT_DRAM_WRITTEN),
+        either(shape_fact(shape, FACT_DRAM_BYTES), shape_fact(shape, FACT_DRAM_RATE) * seconds));
+    line.rate = ratio(line.operations, seconds);
+    line.byte_rate = ratio(line.bytes, seconds);
+    line.peak_byte_rate = either(shape_fact(shape, FACT_DRAM_PEAK),
+                                 100 * ratio(line.byte_rate, shape_fact(shape, FACT_DRAM_PERCENT)));
+    line.intensity = ratio(line.operations, line.bytes);
+    line.is_under_slope = line.intensity * line.peak_byte_rate < line.peak_rate;
+    line.roof_rate = !(line.peak_byte_rate > 0 && line.peak_rate > 0) || isnan(line.bytes) ? NAN
+                     : line.is_under_slope ? line.intensity * line.peak_byte_rate
+                                           : line.peak_rate;
+    return line;
+}
+
+static int step_of(double value, double low, double high, int steps)
+{
+    return (int)lround(fmin(fmax((value - low) / (high - low), 0), 1) * (steps - 1));
+}
+
+/* Both axes are logarithmic, and span the ridge and the kernel. */
+void roofline_draw(const struct roofline *line, struct buffer *out)
+{
+    double ridge = log10(line->peak_rate / line->peak_byte_rate), top = log10(line->peak_rate);
+    double x = log10(line->intensity), y = log10(line->rate);
+    double left = floor(fmin(x, ridge - 1) - 0.5), right = ceil(fmax(x, ridge) + 0.5);
+    double bottom = fmin(top + left - ridge, y - 0.3);
+
+    if (!isfinite(ridge + top + x + y))
+        return;
+    for (int row = CHART_ROWS - 1; row >= 0; row--) {
+        char text[CHART_COLUMNS];
+        int size = 0;
+
+        for (int column = 0; column < CHART_COLUMNS; column++) {
+            double at = left + (right - left) * column / (CHART_COLUMNS - 1);
+            bool is_roof = step_of(top + fmin(at - ridge, 0), bottom, top, CHART_ROWS) == row;
+            bool is_kernel = step_of(x, left, right, CHART_COLUMNS) == column &&
+                             step_of(y, bottom, top, CHART_ROWS) == row;
+
+            text[column] = is_kernel ? 'O' : !is_roof ? ' ' : at < ridge ? '.' : '-';
+            size = text[column] == ' ' ? size : column + 1;
+        }
+        if (row == 0 || row == CHART_ROWS - 1)
+            buffer_printf(out, "%9.2g/s |%.*s\n", pow(10, row ? top : bottom), size, text);
+        else
+            buffer_printf(out, "%11s |%.*s\n", "", size, text);
+    }
+    buffer_printf(out, "%11s  %-10g%*s%10g\n", "", pow(10, left), CHART_COLUMNS - 20,
+                  "operations per byte     ", pow(10, right));
+}

@@ -1,0 +1,269 @@
+#include "analysis/device/shapes.h"
+
+#include <math.h>
+
+#include "base/interner.h"
+
+#define NO_SHAPE UINT64_MAX
+
+struct shape_reader {
+    struct shapes *shapes;
+    struct report *report;
+    const struct filter *filter;
+    struct device_list devices;
+    struct interner keys;
+    struct map names, activities;
+    struct map measured; /* by process and correlation: the shape's number, or NO_SHAPE */
+    struct map meanings; /* by name and unit: a place in `meaning_list`, from 1 */
+    ARRAY(struct metric_meaning) meaning_list;
+};
+
+/* Its number, or 0. */
+static uint32_t find_shape(struct shape_reader *reader, const struct shape_key *key)
+{
+    uint32_t number = interner_add(&reader->keys, key, sizeof *key);
+
+    return number <= reader->shapes->all.count ||
+                   ARRAY_PUSH(&reader->shapes->all,
+                              (struct shape){*key, report_text(reader->report, key->name),
+                                             .longest_ns = -1})
+               ? number
+               : 0;
+}
+
+static bool list_measured(struct shape_reader *reader, struct error *err)
+{
+    struct events rows;
+    bool ok = true;
+
+    events_begin(&rows, reader->report, reader->filter, TABLE_KERNEL_METRICS,
+                 COLUMN_BIT(METRIC_PROCESS) | COLUMN_BIT(METRIC_CORRELATION));
+    while (ok && events_next(&rows))
+        ok = events_value(&rows, METRIC_CORRELATION) == VALUE_NULL ||
+             map_put(&reader->measured, (uint64_t)events_value(&rows, METRIC_PROCESS),
+                     (uint64_t)events_value(&rows, METRIC_CORRELATION), NO_SHAPE);
+    return events_end(&rows, err) && (ok || error_no_memory(err));
+}
+
+static struct shape_key key_of(struct shape_reader *reader, const struct work *kernel)
+{
+    size_t place = device_place(&reader->devices, kernel->source, kernel->device);
+    struct shape_key key = {
+        .name = function_name_remembered(reader->report, &reader->names, kernel->name),
+        .activity = kernel_activity(reader->report, &reader->activities, kernel->name,
+                                    (uint32_t)events_value(&kernel->rows, KERNEL_TYPE)),
+    };
+    int32_t geometry[GEOMETRY_COUNT];
+
+    if (place != NO_PLACE) {
+        key.device_name = reader->devices.all.items[place].name_id;
+        key.gpu = reader->devices.all.items[place].limits;
+    }
+    for (int i = 0; i < GEOMETRY_COUNT; i++) {
+        int64_t value = events_value(&kernel->rows, KERNEL_GRID_X + i);
+
+        geometry[i] = value >= 0 && value <= INT32_MAX ? (int32_t)value : -1;
+    }
+    _Static_assert(sizeof key - offsetof(struct shape_key, grid) == sizeof geometry,
+                   "in the same order");
+    memcpy((char *)&key + offsetof(struct shape_key, grid), geometry, sizeof geometry);
+    return key;
+}
+
+static bool add_launch(struct shape_reader *reader, const struct work *kernel)
+{
+    struct shape_key key = key_of(reader, kernel);
+    uint32_t number = find_shape(reader, &key);
+
+    if (!number)
+        return false;
+
+    struct shape *shape = &reader->shapes->all.items[number - 1];
+
+    shape->launches++;
+    if (kernel->duration_ns >= 0) {
+        shape->timed_launches++;
+        shape->total_ns = value_add(shape->total_ns, kernel->duration_ns);
+    }
+    if (kernel->duration_ns > shape->longest_ns) {
+        shape->longest_ns = kernel->duration_ns;
+        shape->longest_start_ns = kernel->start_ns;
+    }
+    if (map_get(&reader->measured, kernel->process, (uint64_t)kernel->correlation) != NO_SHAPE)
+        return true;
+    shape->measured_launches++;
+    return map_put(&reader->measured, kernel->process, (uint64_t)kernel->correlation, number);
+}
+
+static bool add_launches(struct shape_reader *reader, struct error *err)
+{
+    struct work work;
+    bool ok = true;
+
+    work_begin(&work, reader->report, reader->filter,
+               COLUMN_BIT(KERNEL_TYPE + 1) - COLUMN_BIT(KERNEL_GRID_X));
+    while (ok && work_next(&work) && work.is_kernel)
+        ok = add_launch(reader, &work);
+    return work_end(&work, err) && (ok || error_no_memory(err));
+}
+
+static const struct metric_meaning *meaning_of(struct shape_reader *reader, uint32_t name,
+                                               uint32_t unit)
+{
+    size_t place = map_get(&reader->meanings, name, unit);
+
+    if (!place &&
+        !(ARRAY_PUSH(&reader->meaning_list, metric_meaning_of(report_text(reader->report, name),
+                                                              report_text(reader->report, unit))) &&
+          map_put(&reader->meanings, name, unit, place = reader->meaning_list.count)))
+        return NULL;
+    return &reader->meaning_list.items[place - 1];
+}
+
+/* PyTorch's metrics have no launch, and their kernel's name as their section. */
+static uint64_t shape_of_metric(struct shape_reader *reader, const struct events *row)
+{
+    struct shape_key key;
+
+    if (events_value(row, METRIC_CORRELATION) != VALUE_NULL)
+        return map_get(&reader->measured, (uint64_t)events_value(row, METRIC_PROCESS),
+                       (uint64_t)events_value(row, METRIC_CORRELATION));
+    memset(&key, 0, sizeof key);
+    memset((char *)&key + offsetof(struct shape_key, grid), 0xff,
+           sizeof key - offsetof(struct shape_key, grid));
+    key.name = function_name_remembered(reader->report, &reader->names,
+                                        (uint32_t)events_value(row, METRIC_SECTION));
+    return find_shape(reader, &key);
+}
+
+static bool add_metric(struct shape_reader *reader, const struct events *row)
+{
+    const struct metric_meaning *meaning = meaning_of(
+        reader, (uint32_t)events_value(row, METRIC_NAME), (uint32_t)events_value(row, METRIC_UNIT));
+    uint64_t number = shape_of_metric(reader, row);
+
+    if (!meaning || !number)
+        return false;
+    if (number == NO_SHAPE || meaning->fact == METRIC_FACT_COUNT ||
+        events_value(row, METRIC_VALUE) == VALUE_NULL)
+        return true;
+
+    struct shape *shape = &reader->shapes->all.items[number - 1];
+
+    if (!shape->facts) {
+        if (!(shape->facts = arena_allocate(&reader->shapes->arena, sizeof *shape->facts)))
+            return false;
+        memset(shape->facts, 0, sizeof *shape->facts);
+    }
+    shape->facts->sums[meaning->fact] +=
+        meaning->scale * value_to_real(events_value(row, METRIC_VALUE));
+    shape->facts->counts[meaning->fact]++;
+    if (events_value(row, METRIC_CORRELATION) == VALUE_NULL)
+        shape->launches = shape->measured_launches =
+            MAX(shape->launches, shape->facts->counts[meaning->fact]);
+    return true;
+}
+
+static bool add_metrics(struct shape_reader *reader, struct error *err)
+{
+    struct events rows;
+    bool ok = true;
+
+    events_begin(&rows, reader->report, reader->filter, TABLE_KERNEL_METRICS,
+                 ~COLUMN_BIT(COLUMN_KEY));
+    while (ok && events_next(&rows))
+        ok = add_metric(reader, &rows);
+    return events_end(&rows, err) && (ok || error_no_memory(err));
+}
+
+static int compare_shapes(const void *left, const void *right)
+{
+    const struct shape *a = left, *b = right;
+    int order = COMPARE(b->measured_launches > 0, a->measured_launches > 0);
+
+    order = order ? order : COMPARE(b->total_ns, a->total_ns);
+    order = order ? order : summary_compare_text(a->name, b->name);
+    return order
+               ? order
+               : memcmp(&a->key.gpu, &b->key.gpu, sizeof a->key - offsetof(struct shape_key, gpu));
+}
+
+bool shapes_load(struct shapes *shapes, struct report *report, const struct filter *filter,
+                 struct error *err)
+{
+    struct shape_reader reader = {shapes, report, filter};
+    bool ok = device_list_load(&reader.devices, report, NULL, 0, err) &&
+              list_measured(&reader, err) && add_launches(&reader, err) &&
+              add_metrics(&reader, err);
+
+    ARRAY_SORT(&shapes->all, compare_shapes);
+    device_list_free(&reader.devices);
+    interner_free(&reader.keys);
+    map_free(&reader.names);
+    map_free(&reader.activities);
+    map_free(&reader.measured);
+    map_free(&reader.meanings);
+    free(reader.meaning_list.items);
+    return ok;
+}
+
+void shapes_free(struct shapes *shapes)
+{
+    free(shapes->all.items);
+    arena_free(&shapes->arena);
+}
+
+double shape_fact(const struct shape *shape, enum metric_fact fact)
+{
+    return shape->facts && shape->facts->counts[fact]
+               ? shape->facts->sums[fact] / (double)shape->facts->counts[fact]
+               : NAN;
+}
+
+static double product_of(const int32_t sizes[3])
+{
+    return sizes[0] > 0 && sizes[1] > 0 && sizes[2] > 0 ? 1.0 * sizes[0] * sizes[1] * sizes[2]
+                                                        : NAN;
+}
+
+/* Of limits that tie, the first is named. */
+static void name_limiter(struct shape_fit *fit, const double allowed[LIMITER_COUNT])
+{
+    static const char *const names[LIMITER_COUNT] = {"warps", "registers", "shared memory",
+                                                     "blocks"};
+
+    for (int limiter = 0; limiter < LIMITER_COUNT; limiter++) {
+        if (!isnan(allowed[limiter]) && !(allowed[limiter] >= fit->blocks_per_sm)) {
+            fit->blocks_per_sm = allowed[limiter];
+            fit->limiter = names[limiter];
+        }
+    }
+}
+
+struct shape_fit shape_fit(const struct shape *shape)
+{
+    const struct shape_key *key = &shape->key;
+    struct shape_fit fit = {product_of(key->grid), product_of(key->block), NAN,
+                            shape_fact(shape, FACT_WAVES),
+                            shape_fact(shape, FACT_THEORETICAL_PERCENT)};
+    int64_t shared_bytes = key->static_shared_bytes < 0 ? -1
+                                                        : (int64_t)key->static_shared_bytes +
+                                                              MAX(key->dynamic_shared_bytes, 0);
+    struct occupancy occupancy;
+    bool is_computed =
+        fit.threads <= INT32_MAX &&
+        occupancy_of(&key->gpu, (int64_t)fit.threads, key->registers, shared_bytes, &occupancy) &&
+        occupancy.blocks > 0;
+    double allowed[LIMITER_COUNT];
+
+    for (unsigned limiter = 0; limiter < LIMITER_COUNT; limiter++)
+        allowed[limiter] = is_computed ? (double)occupancy.allowed_blocks[limiter]
+                                       : shape_fact(shape, FACT_ALLOWED_BLOCKS + limiter);
+    name_limiter(&fit, allowed);
+    if (is_computed) {
+        fit.theoretical_percent = 100.0 * (double)occupancy.warps / key->gpu.warps;
+        fit.waves = key->gpu.sm_count ? fit.blocks / fit.blocks_per_sm / key->gpu.sm_count : NAN;
+    }
+    fit.grid_percent = fit.theoretical_percent * (fit.waves > 1 ? 1 : fit.waves);
+    return fit;
+}

@@ -1,0 +1,277 @@
+/* Judges each quantity, and writes the table. */
+#include <math.h>
+#include <stdio.h>
+
+#include "analysis/diff/comparison.h"
+#include "base/text.h"
+
+/* A part that moves less than this much of its whole is not worth a word, or a failed build. */
+#define LEAST_SHARE 0.01
+
+enum { NAMED_FAILURES = 5 };
+
+enum verdict {
+    VERDICT_SAME,
+    VERDICT_WORSE,
+    VERDICT_BETTER,
+    VERDICT_NEW,
+    VERDICT_GONE,
+    VERDICT_UNPAIRED
+};
+
+struct change {
+    const struct quantity *quantity;
+    double amount, noise, percent;
+    enum verdict verdict;
+    bool fails;
+};
+
+static const char *const verdict_names[] = {"same", "worse", "better", "new", "gone", "unpaired"};
+static const char *const unit_names[] = {"ns", "bytes", "count", "joules", "percent"};
+
+const char *topic_name(int topic)
+{
+    static const char *const names[TOPIC_COUNT + 1] = {
+        "totals", "functions", "kernels", "ranges", "iterations", "memory", "energy"};
+
+    return names[topic];
+}
+
+static struct change judge(const struct quantity *quantity, double fail_percent)
+{
+    const struct reading *before = &quantity->readings[BEFORE], *after = &quantity->readings[AFTER];
+    struct change change = {quantity, after->value - before->value,
+                            NOISE_DEVIATIONS * sqrt(before->variance + after->variance)};
+
+    change.percent = before->value > 0 ? 100 * change.amount / before->value : NAN;
+    if (quantity->is_sum && before->is_there != after->is_there)
+        return (struct change){quantity, NAN, NAN, NAN, VERDICT_UNPAIRED};
+    if (fabs(change.amount) > change.noise && fabs(change.amount) >= LEAST_SHARE * quantity->whole)
+        change.verdict = !before->is_there   ? VERDICT_NEW
+                         : !after->is_there  ? VERDICT_GONE
+                         : change.amount > 0 ? VERDICT_WORSE
+                                             : VERDICT_BETTER;
+    change.fails = fail_percent >= 0 && change.verdict == VERDICT_WORSE &&
+                   !quantity->is_never_gated && !(change.percent <= fail_percent);
+    return change;
+}
+
+static int compare_changes(const void *left, const void *right)
+{
+    const struct change *a = left, *b = right;
+    const struct quantity *first = a->quantity, *second = b->quantity;
+    int order = COMPARE(b->fails, a->fails);
+
+    order = order ? order : COMPARE(first->topic, second->topic);
+    order = order ? order : COMPARE(second->is_sum, first->is_sum);
+    if (!order && !first->is_sum)
+        order = (a->verdict == VERDICT_SAME) != (b->verdict == VERDICT_SAME)
+                    ? (a->verdict == VERDICT_SAME ? 1 : -1)
+                    : COMPARE(fabs(b->amount), fabs(a->amount));
+    return order ? order : COMPARE(first, second);
+}
+
+static struct short_text text_of(double value, enum unit unit, const char *sign)
+{
+    double size = fmin(fabs(value), 9e18);
+    struct short_text plain = unit == UNIT_NS     ? text_duration(llround(size))
+                              : unit == UNIT_SIZE ? text_bytes(size)
+                                                  : text_count(llround(size));
+    struct short_text text;
+
+    if (unit == UNIT_JOULES || unit == UNIT_PERCENT)
+        snprintf(plain.text, sizeof plain.text, "%.1f%s", size, unit == UNIT_JOULES ? " J" : "%");
+    snprintf(text.text, sizeof text.text, "%s%.36s",
+             value < 0   ? "-"
+             : value > 0 ? sign
+                         : "",
+             plain.text);
+    return text;
+}
+
+static void write_for_people(struct sink *sink, const struct change *change)
+{
+    const struct quantity *quantity = change->quantity;
+    const struct reading *readings = quantity->readings;
+    bool is_paired = change->verdict != VERDICT_UNPAIRED;
+    struct short_text before = text_of(readings[BEFORE].value, quantity->unit, ""),
+                      after = text_of(readings[AFTER].value, quantity->unit, "");
+    struct short_text amount = text_of(is_paired ? change->amount : 0, quantity->unit, "+"),
+                      noise = text_of(is_paired ? change->noise : 0, quantity->unit, "");
+    struct short_text percent;
+
+    snprintf(percent.text, sizeof percent.text, "%+.1f%%", fmin(change->percent, 1e12));
+
+    struct cell cells[] = {
+        cell_text(topic_name(quantity->topic)),
+        cell_if(readings[BEFORE].is_there, cell_text(before.text)),
+        cell_if(readings[AFTER].is_there, cell_text(after.text)),
+        cell_if(is_paired, cell_text(amount.text)),
+        cell_if(!isnan(change->percent), cell_text(percent.text)),
+        cell_if(is_paired, cell_text(noise.text)),
+        cell_text(change->fails ? "FAILS" : verdict_names[change->verdict]),
+        cell_text(quantity->name),
+    };
+
+    sink->row(sink, cells);
+}
+
+static struct cell cell_amount(double value, enum unit unit)
+{
+    bool is_whole = unit != UNIT_JOULES && unit != UNIT_PERCENT && fabs(value) < 9e18;
+
+    return cell_if(!isnan(value), is_whole ? cell_integer(llround(value)) : cell_real(value));
+}
+
+static void write_for_programs(const struct diff_request *request, const struct change *change)
+{
+    const struct quantity *quantity = change->quantity;
+    const struct reading *readings = quantity->readings;
+    struct cell cells[] = {
+        cell_text(topic_name(quantity->topic)),
+        cell_text(quantity->name),
+        cell_text(unit_names[quantity->unit]),
+        cell_if(readings[BEFORE].is_there, cell_amount(readings[BEFORE].value, quantity->unit)),
+        cell_if(readings[AFTER].is_there, cell_amount(readings[AFTER].value, quantity->unit)),
+        cell_amount(change->amount, quantity->unit),
+        cell_if(!isnan(change->percent), cell_real(change->percent)),
+        cell_amount(change->noise, quantity->unit),
+        cell_text(verdict_names[change->verdict]),
+        cell_if(request->fail_percent >= 0, cell_integer(change->fails)),
+    };
+
+    request->sink->row(request->sink, cells);
+}
+
+static void begin_table(const struct diff_request *request)
+{
+    static const struct column for_people[] = {
+        {"topic", STYLE_PLAIN},   {"before", STYLE_COUNT},  {"after", STYLE_COUNT},
+        {"change", STYLE_COUNT},  {"percent", STYLE_COUNT}, {"noise", STYLE_COUNT},
+        {"verdict", STYLE_PLAIN}, {"name", STYLE_FUNCTION},
+    };
+    static const struct column for_programs[] = {
+        {"topic", STYLE_PLAIN},
+        {"name", STYLE_FUNCTION},
+        {"unit", STYLE_PLAIN},
+        {"before", STYLE_MEASURE},
+        {"after", STYLE_MEASURE},
+        {"change", STYLE_MEASURE},
+        {"change_percent", STYLE_PERCENT},
+        {"noise", STYLE_MEASURE},
+        {"verdict", STYLE_PLAIN},
+        {"fails", STYLE_PLAIN},
+    };
+
+    request->sink->begin(request->sink, request->for_people ? for_people : for_programs,
+                         request->for_people ? COUNT_OF(for_people) : COUNT_OF(for_programs));
+}
+
+static void count_outcome(struct diff_outcome *outcome, const struct change *change)
+{
+    const struct quantity *quantity = change->quantity;
+
+    outcome->compared += quantity->readings[BEFORE].is_there &&
+                         quantity->readings[AFTER].is_there && !quantity->is_never_gated;
+    if (!change->fails || outcome->failed++ >= NAMED_FAILURES)
+        return;
+    buffer_printf(&outcome->failures, "%s: ", topic_name(quantity->topic));
+    text_add_printable(&outcome->failures, quantity->name);
+    buffer_printf(&outcome->failures, " rose from %s to %s",
+                  text_of(quantity->readings[BEFORE].value, quantity->unit, "").text,
+                  text_of(quantity->readings[AFTER].value, quantity->unit, "").text);
+    buffer_printf(&outcome->failures, isnan(change->percent) ? "\n" : ", by %.1f%%\n",
+                  change->percent);
+}
+
+/* What one run did not collect must not read as gone, or as new. */
+static void warn_of_unlike_runs(const struct comparison *comparison)
+{
+    const struct run *runs = comparison->runs;
+
+    for (int topic = 0; topic < TOPIC_COUNT; topic++) {
+        if ((comparison->request->topics >> topic & 1) &&
+            comparison->has_topic[BEFORE][topic] != comparison->has_topic[AFTER][topic])
+            report_warn(
+                runs[AFTER].report,
+                "only the %s report has %s, so there is no comparing them; `stats -r coverage` tells what each collected",
+                comparison->has_topic[BEFORE][topic] ? "earlier" : "later",
+                topic == TOPIC_FUNCTIONS ? "samples"
+                : topic == TOPIC_MEMORY  ? "readings of memory"
+                : topic == TOPIC_ENERGY  ? "readings of energy"
+                                         : topic_name(topic));
+    }
+    if (runs[BEFORE].series_count && runs[AFTER].series_count &&
+        runs[BEFORE].series_count != runs[AFTER].series_count &&
+        !comparison->request->is_per_iteration)
+        report_warn(runs[AFTER].report,
+                    "the runs have %zu and %zu iterations; --per-iteration allows for that",
+                    runs[BEFORE].series_count, runs[AFTER].series_count);
+}
+
+static bool write_changes(const struct comparison *comparison, struct diff_outcome *outcome)
+{
+    const struct diff_request *request = comparison->request;
+    ARRAY(struct change) changes = {0};
+    bool ok = true;
+
+    for (size_t i = 0; ok && i < comparison->all.count; i++) {
+        const struct quantity *quantity = &comparison->all.items[i];
+        bool is_paired = comparison->has_topic[BEFORE][quantity->topic] &&
+                         comparison->has_topic[AFTER][quantity->topic];
+
+        if ((is_paired || quantity->is_sum) &&
+            (quantity->readings[BEFORE].is_there || quantity->readings[AFTER].is_there))
+            ok = ARRAY_PUSH(&changes, judge(quantity, request->fail_percent));
+    }
+    ARRAY_SORT(&changes, compare_changes);
+    if (ok)
+        begin_table(request);
+    for (size_t i = 0; ok && i < changes.count; i++) {
+        const struct change *change = &changes.items[i];
+
+        count_outcome(outcome, change);
+        if (request->hides_unchanged && change->verdict == VERDICT_SAME &&
+            !change->quantity->is_sum)
+            continue;
+        if (request->for_people)
+            write_for_people(request->sink, change);
+        else
+            write_for_programs(request, change);
+    }
+    free(changes.items);
+    return ok;
+}
+
+bool diff_quantities(const struct diff_request *request, struct diff_outcome *outcome,
+                     struct error *err)
+{
+    static const struct {
+        measurer *measure;
+        unsigned topics;
+    } measurers[] = {
+        {measure_time, 1 << TOPIC_TOTALS | 1 << TOPIC_ITERATIONS},
+        {measure_functions, 1 << TOPIC_TOTALS | 1 << TOPIC_FUNCTIONS},
+        {measure_work, 1 << TOPIC_TOTALS | 1 << TOPIC_KERNELS},
+        {measure_ranges, 1 << TOPIC_RANGES},
+        {measure_memory, 1 << TOPIC_MEMORY},
+        {measure_energy, 1 << TOPIC_ENERGY},
+    };
+    struct comparison comparison;
+    bool ok =
+        comparison_begin(&comparison, request, err) && comparison_pair_profiles(&comparison, err);
+
+    for (enum side side = BEFORE; side < SIDE_COUNT; side++) {
+        for (size_t i = 0; ok && i < COUNT_OF(measurers); i++)
+            ok = !(request->topics & measurers[i].topics) ||
+                 measurers[i].measure(&comparison, &comparison.runs[side], err);
+    }
+    if (ok) {
+        comparison_match_loosely(&comparison);
+        warn_of_unlike_runs(&comparison);
+    }
+    ok =
+        ok && ((!comparison.failed && write_changes(&comparison, outcome)) || error_no_memory(err));
+    comparison_free(&comparison);
+    return ok;
+}

@@ -1,0 +1,171 @@
+/* Memory and energy. */
+#include "analysis/device/metering.h"
+#include "analysis/diff/comparison.h"
+#include "analysis/origin.h"
+#include "analysis/tally.h"
+#include "base/text.h"
+
+/* Buffers of libc and of loaders come and go by about this much, and pages by far more. */
+#define HEAP_SLACK_BYTES 20e3
+#define RESIDENT_SLACK_BYTES 1e6
+enum { ALLOCATION_SLACK = 30 };
+/* A shorter run may end between two polls, with most of its memory unseen. */
+#define SHORTEST_POLLED_NS (500 * NS_PER_MS)
+
+static void add_bytes(struct comparison *comparison, const struct run *run, const char *name,
+                      double bytes, double slack)
+{
+    comparison_add(comparison, run->side,
+                   (struct quantity){TOPIC_MEMORY, UNIT_SIZE, name, .is_sum = true},
+                   (struct reading){bytes, squared(slack) + squared(DRIFT * bytes), true});
+}
+
+static bool measure_gauges(struct comparison *comparison, const struct run *run, struct error *err)
+{
+    static const char *const gauges[][2] = {
+        {"peak_rss", "peak resident memory"},
+        {"device_memory", "peak device memory"},
+        {"pinned_memory", "peak pinned memory"},
+        {"tensors_allocated", "peak of tensors"},
+    };
+    bool is_brief = report_source(run->report, 0)->end_ns < SHORTEST_POLLED_NS;
+    double peaks[COUNT_OF(gauges)] = {0};
+    uint32_t names[COUNT_OF(gauges)];
+    struct events rows;
+
+    for (size_t i = 0; i < COUNT_OF(gauges); i++)
+        names[i] = report_name(run->report, gauges[i][0]);
+    events_begin(&rows, run->report, &comparison->request->filter, TABLE_COUNTERS,
+                 COLUMN_BIT(COUNTER_NAME) | COLUMN_BIT(COUNTER_VALUE));
+    while (events_next(&rows)) {
+        double bytes = value_to_real(events_value(&rows, COUNTER_VALUE));
+
+        for (size_t i = 0; i < COUNT_OF(gauges); i++)
+            peaks[i] =
+                events_value(&rows, COUNTER_NAME) == names[i] && bytes > peaks[i] && bytes < 1e18
+                    ? bytes
+                    : peaks[i];
+    }
+    for (size_t i = 0; i < COUNT_OF(gauges); i++) {
+        if (peaks[i] > 0)
+            add_bytes(comparison, run, gauges[i][1], peaks[i],
+                      i > 0      ? 0
+                      : is_brief ? peaks[i]
+                                 : RESIDENT_SLACK_BYTES);
+    }
+    return events_end(&rows, err);
+}
+
+static void add_holders(struct comparison *comparison, const struct run *run,
+                        const struct tally *holders, double whole)
+{
+    struct buffer name = {0};
+
+    for (size_t i = 0; i < holders->all.count; i++) {
+        double bytes = (double)holders->all.items[i].amount;
+
+        name.size = 0;
+        buffer_printf(&name, "held at the peak by %s",
+                      report_text(run->report, holders->all.items[i].key));
+        /* Which of them holds the peak is a matter of timing. */
+        if (bytes > 0)
+            comparison_add(
+                comparison, run->side,
+                (struct quantity){TOPIC_MEMORY, UNIT_SIZE, buffer_text(&name), .whole = whole,
+                                  .is_never_gated = true},
+                (struct reading){bytes, squared(HEAP_SLACK_BYTES) + squared(DRIFT * bytes), true});
+    }
+    buffer_free(&name);
+}
+
+static bool measure_heap(struct comparison *comparison, const struct run *run, struct error *err)
+{
+    const struct filter everything = FILTER_ALL;
+    uint32_t count = report_stack_count(run->report), *origins = origins_find(run->report);
+    double peak = 0, leaked = 0, allocations = 0;
+    struct tally holders = {0};
+    struct events rows;
+
+    events_begin(&rows, run->report, &everything, TABLE_HEAP_SITES, ALL_COLUMNS);
+    while (origins && events_next(&rows)) {
+        int64_t bytes = MAX(events_value(&rows, HEAP_PEAK_BYTES), 0),
+                stack = events_value(&rows, HEAP_STACK);
+
+        peak += (double)bytes;
+        leaked += (double)MAX(events_value(&rows, HEAP_LEAKED_BYTES), 0);
+        allocations += (double)MAX(events_value(&rows, HEAP_ALLOCATIONS), 0);
+        tally_add(&holders,
+                  report_stack_frame(run->report, stack <= count ? origins[stack] : 0)->function,
+                  bytes);
+    }
+    add_bytes(comparison, run, "peak heap", peak, HEAP_SLACK_BYTES);
+    add_bytes(comparison, run, "heap held at the end", leaked, HEAP_SLACK_BYTES);
+    comparison_add(comparison, run->side,
+                   (struct quantity){TOPIC_MEMORY, UNIT_COUNT, "allocations", .is_sum = true},
+                   run_reading(run, allocations, squared(ALLOCATION_SLACK), DRIFT));
+    if (report_row_estimate(comparison->runs[!run->side].report, TABLE_HEAP_SITES) > 0)
+        add_holders(comparison, run, &holders, peak);
+    comparison->failed |= !tally_finish(&holders) || !origins;
+    free(origins);
+    return events_end(&rows, err);
+}
+
+bool measure_memory(struct comparison *comparison, const struct run *run, struct error *err)
+{
+    return measure_gauges(comparison, run, err) &&
+           (report_row_estimate(run->report, TABLE_HEAP_SITES) == 0 ||
+            measure_heap(comparison, run, err));
+}
+
+static bool mark_used(const struct run *run, const struct device_list *devices, bool *is_used,
+                      struct error *err)
+{
+    struct work work;
+
+    work_begin(&work, run->report, &run->filter, 0);
+    while (work_next(&work)) {
+        size_t place = device_place(devices, work.source, work.device);
+
+        if (place != NO_PLACE)
+            is_used[place] = true;
+    }
+    return work_end(&work, err);
+}
+
+/* A sensor also counts other jobs, so only a device that did our work can fail a gate. */
+static void add_energy(struct comparison *comparison, const struct run *run,
+                       const struct metering *metering, size_t place, bool is_used)
+{
+    const struct listed_device *device = &metering->devices.all.items[place];
+    const struct energy *energy = &metering->accounts.items[place];
+    double of_one_period =
+        energy->joules * (double)metering->meters[place].period_ns / (double)energy->metered_ns;
+    const char *name = is_used                              ? "devices that ran work"
+                       : device->number < FIRST_HOST_DEVICE ? "other devices"
+                                                            : device->name;
+
+    comparison_add(comparison, run->side,
+                   (struct quantity){TOPIC_ENERGY, UNIT_JOULES, name, .is_sum = true,
+                                     .is_never_gated = !is_used},
+                   run_reading(run, energy->joules, squared(of_one_period), LONE_DRIFT));
+}
+
+bool measure_energy(struct comparison *comparison, const struct run *run, struct error *err)
+{
+    struct metering metering = {0};
+    bool ok = metering_begin(&metering, &(struct summary_request){run->report, run->filter}, err);
+    bool *is_used = calloc(metering.devices.all.count + 1, sizeof *is_used);
+
+    ok = ok && (is_used || error_no_memory(err));
+    for (size_t i = 0; ok && i < metering.devices.all.count; i++)
+        ok = metering_add_span(&metering, i, run->filter.from_ns, run->filter.to_ns, i) ||
+             error_no_memory(err);
+    ok = ok && metering_settle(&metering, err) && mark_used(run, &metering.devices, is_used, err);
+    for (size_t i = 0; ok && i < metering.devices.all.count; i++) {
+        if (metering.accounts.items[i].metered_ns > 0)
+            add_energy(comparison, run, &metering, i, is_used[i]);
+    }
+    free(is_used);
+    metering_free(&metering);
+    return ok;
+}

@@ -1,0 +1,149 @@
+/* Both runs' call trees as one, matched by the plain names of their functions. */
+#include <math.h>
+
+#include "analysis/diff/comparison.h"
+#include "analysis/function_name.h"
+#include "analysis/tree.h"
+
+struct amounts {
+    double totals[SIDE_COUNT], selves[SIDE_COUNT], variance;
+};
+
+struct joint_tree {
+    struct call_tree tree;
+    ARRAY(struct amounts) amounts; /* for each call */
+    struct report *names;
+};
+
+/* In the later report. `known` is for one run. */
+static uint32_t plain_name(struct joint_tree *joint, struct report *report, struct map *known,
+                           uint32_t name)
+{
+    uint32_t found = (uint32_t)map_get(known, name, 0);
+    struct buffer plain = {0};
+
+    if (found || !name)
+        return found;
+    function_name_add_plain(&plain, report_text(report, function_name_demangled(report, name)));
+    found = report_name(joint->names, buffer_text(&plain));
+    map_put(known, name, 0, found);
+    buffer_free(&plain);
+    return found;
+}
+
+static bool add_run(struct joint_tree *joint, const struct comparison *comparison, enum side side)
+{
+    const struct profile *profile = &comparison->samples.profiles[side];
+    struct report *report = comparison->runs[side].report;
+    uint32_t *calls = calloc((size_t)profile->stack_count + 1, sizeof *calls);
+    struct map known = {0};
+    bool ok = calls != NULL;
+
+    for (uint32_t stack = 1; ok && stack <= profile->stack_count; stack++) {
+        const struct stack_weight *weight = &profile->by_stack[stack];
+        struct frame frame = {
+            plain_name(joint, report, &known, report_stack_frame(report, stack)->function)};
+        double amount = (double)weight->amount * comparison->samples.scales[side];
+
+        calls[stack] = call_tree_child(&joint->tree, joint->names,
+                                       calls[report_stack_parent(report, stack)], &frame);
+        ok = calls[stack] && (calls[stack] < joint->amounts.count ||
+                              ARRAY_PUSH(&joint->amounts, (struct amounts){{0}}));
+        if (ok && amount > 0) {
+            joint->amounts.items[calls[stack]].selves[side] += amount;
+            joint->amounts.items[calls[stack]].variance +=
+                profile->kind.counts_samples ? squared(amount) / (double)MAX(weight->samples, 1)
+                                             : 0;
+        }
+    }
+    free(calls);
+    map_free(&known);
+    return ok;
+}
+
+static void add_up(struct joint_tree *joint)
+{
+    struct amounts *amounts = joint->amounts.items;
+
+    for (size_t id = joint->tree.calls.count - 1; id > 0; id--) {
+        struct amounts *parent = &amounts[joint->tree.calls.items[id].parent];
+
+        for (enum side side = BEFORE; side < SIDE_COUNT; side++) {
+            amounts[id].totals[side] += amounts[id].selves[side];
+            parent->totals[side] += amounts[id].totals[side];
+        }
+        parent->variance += amounts[id].variance;
+    }
+
+    double whole = amounts[0].totals[BEFORE] + amounts[0].totals[AFTER];
+
+    for (size_t id = 1; whole > 0 && id < joint->tree.calls.count; id++)
+        joint->tree.calls.items[id].total =
+            llround(1e15 * (amounts[id].totals[BEFORE] + amounts[id].totals[AFTER]) / whole);
+}
+
+static struct cell cell_in(enum unit unit, double amount)
+{
+    return unit == UNIT_PERCENT ? cell_real(amount)
+                                : cell_integer(llround(fmax(fmin(amount, 9e18), -9e18)));
+}
+
+static void write_calls(const struct joint_tree *joint, enum unit unit, struct sink *sink)
+{
+    static const struct {
+        const char *names[4];
+        enum column_style style;
+    } amounts[] = {
+        [UNIT_NS] = {{"before_ns", "after_ns", "change_ns", "noise_ns"}, STYLE_DURATION},
+        [UNIT_SIZE] = {{"before_bytes", "after_bytes", "change_bytes", "noise_bytes"}, STYLE_BYTES},
+        [UNIT_COUNT] = {{"before", "after", "change", "noise"}, STYLE_COUNT},
+        [UNIT_PERCENT] = {{"before_percent", "after_percent", "change_percent", "noise_percent"},
+                          STYLE_PERCENT},
+    };
+    struct column columns[] = {[4] = {"depth", STYLE_DEPTH}, {"function", STYLE_FUNCTION}};
+
+    for (size_t i = 0; i < COUNT_OF(amounts->names); i++)
+        columns[i] = (struct column){amounts[unit].names[i], amounts[unit].style};
+    sink->begin(sink, columns, COUNT_OF(columns));
+    for (uint32_t id = 0; (id = call_tree_next(&joint->tree, id));) {
+        const struct amounts *call = &joint->amounts.items[id];
+        double before = call->totals[BEFORE], after = call->totals[AFTER];
+        struct cell cells[] = {
+            cell_in(unit, before),
+            cell_in(unit, after),
+            cell_in(unit, after - before),
+            cell_in(unit, NOISE_DEVIATIONS * sqrt(call->variance + squared(DRIFT * before) +
+                                                  squared(DRIFT * after))),
+            cell_integer(joint->tree.calls.items[id].depth),
+            cell_text(joint->tree.calls.items[id].function),
+        };
+
+        sink->row(sink, cells);
+    }
+}
+
+bool diff_tree(const struct diff_request *request, struct error *err)
+{
+    struct joint_tree joint = {.names = request->reports[AFTER]};
+    struct comparison comparison;
+    bool ok =
+        comparison_begin(&comparison, request, err) && comparison_pair_profiles(&comparison, err);
+    bool is_paired = comparison.samples.scales[BEFORE] > 0;
+
+    ok = ok && ((ARRAY_PUSH(&joint.tree.calls, (struct call){0}) &&
+                 ARRAY_PUSH(&joint.amounts, (struct amounts){{0}}) &&
+                 (!is_paired ||
+                  (add_run(&joint, &comparison, BEFORE) && add_run(&joint, &comparison, AFTER)))) ||
+                error_no_memory(err));
+    if (ok && !is_paired)
+        report_warn(joint.names, "a tree needs samples of one kind in both reports");
+    if (ok)
+        add_up(&joint);
+    ok = ok && (call_tree_link_heaviest(&joint.tree, request->limit) || error_no_memory(err));
+    if (ok)
+        write_calls(&joint, comparison.samples.unit, request->sink);
+    call_tree_release(&joint.tree);
+    free(joint.amounts.items);
+    comparison_free(&comparison);
+    return ok;
+}

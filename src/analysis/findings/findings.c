@@ -1,0 +1,134 @@
+/* Asks every finder, and ranks what they found. */
+#include "analysis/findings/inquiry.h"
+
+static bool gather(struct inquiry *inquiry, struct error *err)
+{
+    const struct filter *filter = &inquiry->request->filter;
+
+    if ((!inquiry_is_too_slow(inquiry, blames_row_estimate(inquiry->report)) &&
+         !blames_load(&inquiry->blames, inquiry->report, filter, err)) ||
+        !iterations_load(&inquiry->iterations, inquiry->report, filter, err))
+        return false;
+    iterations_sort_by_series(&inquiry->iterations);
+    for (size_t i = 0; i < inquiry->blames.usages.devices.all.count; i++)
+        inquiry->most_busy_ns =
+            MAX(inquiry->most_busy_ns, usage_busy_ns(&inquiry->blames.usages.all[i]));
+    return true;
+}
+
+static bool ask_finders(struct inquiry *inquiry, struct error *err)
+{
+    static const struct {
+        finder *find;
+        bool judges_pace; /* which reading counters upsets */
+    } finders[] = {
+        {find_idle_causes, true}, {find_low_occupancy},         {find_throttling},
+        {find_straggler, true},   {find_slow_iterations, true}, {find_lock_contention, true},
+        {find_memory_growth},
+    };
+    bool has_counters = inquiry_has_counters(inquiry), ok = true;
+
+    if (has_counters && !inquiry->request->is_unasked)
+        report_warn(
+            inquiry->report,
+            "reading counters stalls each launch, so `findings` does not judge idle time or waiting; record without --kernel-metrics for those");
+    for (size_t i = 0; ok && i < COUNT_OF(finders); i++)
+        ok = (has_counters && finders[i].judges_pace) || finders[i].find(inquiry, err);
+    for (size_t i = 0; i < inquiry->findings.count; i++)
+        inquiry->failed |= inquiry->findings.items[i].evidence.failed;
+    return ok && (!inquiry->failed || error_no_memory(err));
+}
+
+static int compare_findings(const void *left, const void *right)
+{
+    const struct finding *a = left, *b = right;
+
+    return a->saving_ns != b->saving_ns ? COMPARE(b->saving_ns, a->saving_ns)
+                                        : strcmp(a->kind->name, b->kind->name);
+}
+
+static void write_for_terminal(struct inquiry *inquiry)
+{
+    static const struct column columns[] = {
+        {"title", STYLE_PLAIN}, {"could_save", STYLE_PROSE}, {"evidence", STYLE_PROSE},
+        {"try", STYLE_PROSE},   {"example", STYLE_PLAIN},
+    };
+    struct sink *sink = inquiry->request->sink;
+
+    sink->begin(sink, columns, COUNT_OF(columns));
+    for (size_t i = 0; i < inquiry->findings.count; i++) {
+        struct finding *finding = &inquiry->findings.items[i];
+        struct buffer saving = {0}, example = {0};
+        int64_t from_us = MAX(finding->start_ns, 0) / 1000,
+                to_us = value_add(finding->start_ns, finding->duration_ns) / 1000 + 1;
+
+        buffer_printf(&saving, "up to %s, %.0f%% of %s", text_duration(finding->saving_ns).text,
+                      percent_of(finding->saving_ns, finding->whole_ns), finding->kind->whole);
+        buffer_printf(&example, "--from %.6f --to %.6f", (double)from_us / 1e6,
+                      (double)to_us / 1e6);
+
+        struct cell cells[] = {
+            cell_text(finding->kind->title),
+            cell_if(finding->saving_ns != VALUE_NULL, cell_text(buffer_text(&saving))),
+            cell_text(buffer_text(&finding->evidence)),
+            cell_text(finding->kind->advice),
+            cell_if(finding->start_ns != VALUE_NULL, cell_text(buffer_text(&example))),
+        };
+
+        sink->row(sink, cells);
+        buffer_free(&saving);
+        buffer_free(&example);
+    }
+}
+
+static void write_rows(struct inquiry *inquiry)
+{
+    static const struct column columns[] = {
+        {"finding", STYLE_PLAIN},          {"saving_ns", STYLE_DURATION},
+        {"saving_percent", STYLE_PERCENT}, {"percent_of", STYLE_PLAIN},
+        {"start_ns", STYLE_INSTANT},       {"duration_ns", STYLE_DURATION},
+        {"source", STYLE_PLAIN},           {"pid", STYLE_PLAIN},
+        {"device", STYLE_PLAIN},           {"title", STYLE_NAME},
+        {"evidence", STYLE_PROSE},         {"advice", STYLE_PROSE},
+    };
+    struct sink *sink = inquiry->request->sink;
+
+    sink->begin(sink, columns, COUNT_OF(columns));
+    for (size_t i = 0; i < inquiry->findings.count; i++) {
+        struct finding *finding = &inquiry->findings.items[i];
+        bool saves = finding->saving_ns != VALUE_NULL;
+        struct cell cells[] = {
+            cell_text(finding->kind->name),
+            cell_integer(finding->saving_ns),
+            cell_if(saves, cell_percent(finding->saving_ns, finding->whole_ns)),
+            cell_if(saves, cell_text(finding->kind->whole)),
+            cell_integer(finding->start_ns),
+            cell_if(finding->start_ns != VALUE_NULL, cell_integer(finding->duration_ns)),
+            cell_integer(finding->source == NO_PLACE ? VALUE_NULL : (int64_t)finding->source),
+            cell_integer(report_process(inquiry->report, finding->process)->pid),
+            cell_integer(finding->device),
+            cell_text(finding->kind->title),
+            cell_text(buffer_text(&finding->evidence)),
+            cell_text(finding->kind->advice),
+        };
+
+        sink->row(sink, cells);
+    }
+}
+
+bool summarize_findings(const struct summary_request *request, struct error *err)
+{
+    struct inquiry inquiry = {request, request->report,
+                              summary_run_ns(request->report, &request->filter)};
+    bool ok = gather(&inquiry, err) && ask_finders(&inquiry, err);
+
+    ARRAY_SORT(&inquiry.findings, compare_findings);
+    if (ok)
+        (request->for_people && !request->for_viewer ? write_for_terminal : write_rows)(&inquiry);
+    for (size_t i = 0; i < inquiry.findings.count; i++)
+        buffer_free(&inquiry.findings.items[i].evidence);
+    free(inquiry.findings.items);
+    free(inquiry.iterations.all.items);
+    blames_free(&inquiry.blames);
+    return ok;
+}

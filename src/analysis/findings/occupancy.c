@@ -1,0 +1,157 @@
+/* Kernels that leave most of the GPU's threads unused, and are not busy in another way. */
+#include <math.h>
+
+#include "analysis/device/roofline.h"
+#include "analysis/findings/inquiry.h"
+
+enum {
+    LOW_PERCENT = 25,
+    AMPLE_PERCENT = 50, /* more rarely hides more latency */
+    BUSY_PERCENT = 60,
+    SHORTEST_NS = 10000, /* below it, a kernel's time is its latency, whatever its shape */
+};
+
+static const struct finding_kind kind = {
+    "low-occupancy",
+    "Kernels leave most of the GPU unused",
+    "the device's time",
+    "Give the grid more blocks, use blocks of 128 to 512 threads, or cut what limits them. `--kernel-metrics basic` and `stats -r details` tell whether the GPU is busy all the same.",
+};
+
+/* These take many registers on purpose, and reach the peak with few warps. */
+static bool is_tuned(const char *name)
+{
+    static const char *const words[] = {"gemm",  "Gemm", "cutlass",    "cudnn",    "xmma",  "nvjet",
+                                        "flash", "fmha", "attention",  "winograd", "wgrad", "dgrad",
+                                        "conv",  "fft",  "triton_tem", "matmul"};
+
+    for (size_t i = 0; name && i < COUNT_OF(words); i++) {
+        if (strstr(name, words[i]))
+            return true;
+    }
+    return false;
+}
+
+static bool is_measured_busy(const struct shape *shape)
+{
+    static const enum metric_fact facts[] = {FACT_COMPUTE_PERCENT, FACT_MEMORY_PERCENT,
+                                             FACT_ISSUE_PERCENT, FACT_TENSOR_PERCENT};
+    struct roofline line = roofline_of(shape);
+    bool is_busy = 100 * line.byte_rate / line.peak_byte_rate >= BUSY_PERCENT;
+
+    for (size_t i = 0; i < COUNT_OF(facts); i++)
+        is_busy |= shape_fact(shape, facts[i]) >= BUSY_PERCENT;
+    return is_busy;
+}
+
+/* The part of the GPU's threads that it uses, in percent; or NAN. Idle lanes of a warp don't count.
+ */
+static double fill_of(const struct shape *shape, const struct shape_fit *fit)
+{
+    double lanes = fit->threads / (WARP_THREADS * ceil(fit->threads / WARP_THREADS));
+
+    return fmin(fit->grid_percent, shape_fact(shape, FACT_ACHIEVED_PERCENT)) *
+           (isnan(lanes) ? 1 : lanes);
+}
+
+static double saving_of(const struct shape *shape)
+{
+    struct shape_fit fit = shape_fit(shape);
+    double fill = fill_of(shape, &fit), used_sms = fit.blocks / shape->key.gpu.sm_count;
+
+    if (shape->key.activity != ACTIVITY_COMPUTE ||
+        shape->total_ns / MAX(shape->timed_launches, 1) < SHORTEST_NS || !(fill < LOW_PERCENT) ||
+        is_measured_busy(shape))
+        return 0;
+    if (is_tuned(shape->name) && !shape->facts)
+        return used_sms < 0.5 ? (double)shape->total_ns * (1 - used_sms) : 0;
+    return (double)shape->total_ns * (1 - fill / AMPLE_PERCENT);
+}
+
+static void add_evidence(struct buffer *evidence, const struct report *report,
+                         const struct shape *shape, size_t others)
+{
+    struct shape_fit fit = shape_fit(shape);
+
+    evidence_add_name(evidence, report, shape->key.name);
+    buffer_printf(evidence, " ran for %s on %.2g%% of the GPU's threads",
+                  text_duration(shape->total_ns).text, fill_of(shape, &fit));
+    if (fit.blocks < shape->key.gpu.sm_count)
+        buffer_printf(evidence, ": its grid has %s for %d multiprocessors",
+                      text_quantity((int64_t)fit.blocks, "block", "blocks").text,
+                      (int)shape->key.gpu.sm_count);
+    else if (fit.threads < 2 * WARP_THREADS && fit.waves >= 0.5)
+        buffer_printf(evidence, ": a block has only %s",
+                      text_quantity((int64_t)fit.threads, "thread", "threads").text);
+    else if (fit.theoretical_percent < LOW_PERCENT && fit.limiter)
+        buffer_printf(evidence, ": by its %s, a multiprocessor holds only %s", fit.limiter,
+                      text_quantity((int64_t)fit.blocks_per_sm, "block", "blocks").text);
+    else if (fit.grid_percent < LOW_PERCENT && isfinite(fit.blocks * fit.threads))
+        buffer_printf(evidence, ": its grid has only %.0f threads", fit.blocks * fit.threads);
+    else if (!isnan(fit.theoretical_percent))
+        buffer_printf(evidence, ", where its shape allows %.0f%%", fit.theoretical_percent);
+    buffer_add_text(evidence, ".");
+    if (others > 0)
+        buffer_printf(
+            evidence, " The saving includes %s.",
+            text_quantity((int64_t)others, "other kernel or shape", "other kernels and shapes")
+                .text);
+}
+
+/* Devices work side by side, and kernels that overlap fill each other's room. */
+static double share_of_wall_time(const struct inquiry *inquiry, int64_t *span_ns)
+{
+    double compute_ns = 0, kernel_ns = 0, devices = 0;
+
+    for (size_t place = 0; place < inquiry->blames.usages.devices.all.count; place++) {
+        const struct usage *usage = &inquiry->blames.usages.all[place];
+
+        if (!inquiry_device_matters(inquiry, place))
+            continue;
+        compute_ns += (double)usage_exposed_ns(usage, LAYER_COMPUTE);
+        kernel_ns += (double)usage->kernel_ns;
+        devices++;
+        *span_ns = MAX(*span_ns, usage_span_ns(usage));
+    }
+    return kernel_ns > 0 ? pow(compute_ns / kernel_ns, 2) / devices : 1;
+}
+
+bool find_low_occupancy(struct inquiry *inquiry, struct error *err)
+{
+    struct shapes shapes = {0};
+    const struct shape *worst = NULL;
+    double total_ns = 0, kernel_ns = 0;
+    int64_t span_ns = 0;
+    size_t count = 0;
+    bool ok = inquiry->blames.usages.devices.all.count == 0 ||
+              shapes_load(&shapes, inquiry->report, &inquiry->request->filter, err);
+
+    for (size_t i = 0; i < shapes.all.count; i++) {
+        const struct shape *shape = &shapes.all.items[i];
+        double saving_ns = saving_of(shape);
+
+        kernel_ns += (double)shape->total_ns;
+        total_ns += saving_ns;
+        count += saving_ns > 0;
+        worst = saving_ns > 0 && (!worst || saving_ns > saving_of(worst)) ? shape : worst;
+    }
+
+    double share = share_of_wall_time(inquiry, &span_ns);
+    int64_t saving_ns = (int64_t)fmin(total_ns * share, 1e18);
+
+    /* Under counters, or with no start times, only the kernels' own time means anything. */
+    if (span_ns == 0 || inquiry_has_counters(inquiry))
+        span_ns = (int64_t)fmin(kernel_ns * share, 1e18);
+
+    struct buffer *evidence =
+        ok && worst && inquiry_is_worthwhile(saving_ns, span_ns)
+            ? inquiry_add(inquiry,
+                          (struct finding){&kind, saving_ns, span_ns, worst->longest_start_ns,
+                                           worst->longest_ns, NO_PLACE, .device = VALUE_NULL})
+            : NULL;
+
+    if (evidence)
+        add_evidence(evidence, inquiry->report, worst, count - 1);
+    shapes_free(&shapes);
+    return ok;
+}

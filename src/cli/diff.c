@@ -1,0 +1,127 @@
+#include "analysis/diff/diff.h"
+
+#include "base/decimal.h"
+#include "cli/message.h"
+#include "cli/printer.h"
+#include "cli/reading.h"
+
+enum { TABLE_ROWS = 40 };
+
+static bool read_gate(struct arguments *arguments, double *percent, struct error *err)
+{
+    const char *text = argument_text(arguments, "fail-above");
+    struct slice number = slice_of(text);
+
+    number.size -= slice_ends_with(number, "%");
+    if (text && argument_text(arguments, "tree"))
+        return error_set(err, "--fail-above judges the table, so it can't go with --tree");
+    return !text || (decimal_real(number, percent) && *percent >= 0 && *percent < 1e15) ||
+           error_set(err, "--fail-above takes a percentage such as 10 or 2.5, not '%s'", text);
+}
+
+static bool read_topics(struct arguments *arguments, unsigned *topics, struct error *err)
+{
+    const char *list = argument_text(arguments, "report");
+
+    for (*topics = list ? 0 : ALL_TOPICS; list;) {
+        int topic = choose_next_name(&list, topic_name, "topic", err);
+
+        if (topic < 0)
+            return false;
+        *topics |= 1u << topic;
+    }
+    return true;
+}
+
+static bool read_request(struct arguments *arguments, struct printer *printer,
+                         struct diff_request *request, struct error *err)
+{
+    int64_t limit = printer->format == FORMAT_TABLE ? TABLE_ROWS : 0;
+
+    *request = (struct diff_request){
+        .sink = &printer->sink,
+        .fail_percent = -1,
+        .is_per_iteration = argument_text(arguments, "per-iteration"),
+        .for_people = printer->format == FORMAT_TABLE,
+        .hides_unchanged = printer->format == FORMAT_TABLE && !argument_text(arguments, "all"),
+    };
+    if (!read_span_and_kind(arguments, &request->filter, err) ||
+        !read_gate(arguments, &request->fail_percent, err) ||
+        !read_topics(arguments, &request->topics, err) ||
+        !argument_integer(arguments, "limit", 0, INT32_MAX, &limit, err))
+        return false;
+    request->limit = printer->limit = limit > 0 ? (size_t)limit : SIZE_MAX;
+    return strcmp(arguments->operands[BEFORE], "-") != 0 ||
+           strcmp(arguments->operands[AFTER], "-") != 0 ||
+           error_set(err, "only one of the two can be standard input");
+}
+
+static void tell_failures(struct diff_outcome *outcome, double percent)
+{
+    size_t told = 0;
+
+    for (const char *line = buffer_text(&outcome->failures); *line;
+         line += strcspn(line, "\n") + 1, told++)
+        say("past --fail-above %g: %.*s", percent, (int)strcspn(line, "\n"), line);
+    if (outcome->failed > told)
+        say("and %zu more", outcome->failed - told);
+}
+
+static int run(struct arguments *arguments)
+{
+    struct diff_outcome outcome = {0};
+    struct diff_request request;
+    struct printer printer;
+    struct error err;
+
+    if (!printer_init(&printer, arguments, &err) ||
+        !read_request(arguments, &printer, &request, &err))
+        return command_misused(arguments->command, &err);
+
+    bool ok = (request.reports[BEFORE] = open_report(arguments->operands[BEFORE], NULL, &err)) &&
+              (request.reports[AFTER] = open_report(arguments->operands[AFTER], NULL, &err)) &&
+              (argument_text(arguments, "tree") ? diff_tree(&request, &err)
+                                                : diff_quantities(&request, &outcome, &err));
+
+    ok = printer_finish(&printer, ok, &err);
+    fflush(stdout);
+    close_report(request.reports[BEFORE]);
+    close_report(request.reports[AFTER]);
+    /* A gate that had nothing to judge must not pass. */
+    if (ok && request.fail_percent >= 0 && outcome.compared == 0)
+        ok = error_set(
+            &err,
+            "%s and %s have nothing to compare; `stats -r coverage` tells what each collected",
+            arguments->operands[BEFORE], arguments->operands[AFTER]);
+    if (ok)
+        tell_failures(&outcome, request.fail_percent);
+    buffer_free(&outcome.failures);
+    return ok && outcome.failed > 0 ? EXIT_REGRESSION : conclude(ok, &err);
+}
+
+const struct command diff_command = {
+    .name = "diff",
+    .operands = "BEFORE AFTER",
+    .summary = "Compare two reports, and tell changes from noise",
+    .options =
+        (const struct option[]){
+            {0, "fail-above", "PERCENT", "exit with 3 if anything got worse by more than this"},
+            {'r', "report", "LIST",
+             "the topics to compare: totals, functions, kernels, ranges,\niterations, memory and energy"},
+            {0, "per-iteration", NULL,
+             "compare the mean of the iterations, and nothing around them"},
+            {0, "all", NULL, "also list what stayed the same, as csv and json do"},
+            {0, "tree", NULL, "print both call trees as one"},
+            {'n', "limit", "ROWS", "rows to print; 0 for all, as in csv and json"},
+            SPAN_OPTIONS,
+            KIND_OPTION,
+            FORMAT_OPTION,
+            {0},
+        },
+    .examples = "  kymoprof diff before.kymo after.kymo\n"
+                "  kymoprof diff --fail-above 10 -r functions,kernels main.kymo branch.kymo\n"
+                "  kymoprof diff --per-iteration old.json.gz new.kymo\n",
+    .min_operands = 2,
+    .max_operands = 2,
+    .run = run,
+};

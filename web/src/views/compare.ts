@@ -1,0 +1,210 @@
+/** `kymoprof diff`: what changed, where in the call tree, and within one iteration. */
+import { type DiffRequest, recordsOf } from "../api/backend";
+import type { ColumnStyle, Table, Value } from "../api/types";
+import type { App, View } from "../app";
+import { baseName } from "../report";
+import type { Pen } from "../ui/canvas";
+import { button, type Child, el, fill } from "../ui/dom";
+import { cellText, count, measure, percent } from "../ui/format";
+import { emptyState, notes, Panel } from "../ui/panel";
+import { TableView } from "../ui/table";
+import { Alignment } from "./alignment";
+import { FlameGraph } from "./flame-graph";
+import { buildTree, type Frame } from "./flame-tree";
+
+const MOST_ROWS = 20_000;
+/** A change of this share gets the full colour. */
+const STRONG_CHANGE = 0.5;
+
+const PARTS = { changes: "Changes", tree: "Flame graph", iteration: "Iteration" } as const;
+const UNIT_STYLES: Record<string, ColumnStyle | undefined> = {
+  ns: "duration",
+  bytes: "bytes",
+  count: "count",
+  percent: "percent",
+};
+
+function amountText(value: Value | undefined, unit: Value | undefined): string | null {
+  if (value === null) return null;
+  return unit === "joules"
+    ? `${measure(Number(value))} J`
+    : cellText(Number(value), UNIT_STYLES[`${unit}`] ?? "count");
+}
+
+function signed(text: string | null, value: Value | undefined): string | null {
+  return Number(value) > 0 ? `+${text}` : text;
+}
+
+/** The sums, and whatever moved by more than its noise. */
+function changesOf(answer: Table): Child[] {
+  const sums = ["totals", "iterations", "energy"];
+  const all = recordsOf(answer);
+  const rows = all
+    .filter(({ topic, verdict }) => verdict !== "same" || sums.includes(`${topic}`))
+    .map(({ topic, name, unit, before, after, change, change_percent: share, noise, verdict }) => [
+      `${topic}`,
+      ...[before, after].map((value) => amountText(value, unit)),
+      signed(amountText(change, unit), change),
+      share === null ? null : signed(percent(Number(share)), share),
+      amountText(noise, unit),
+      `${verdict}`,
+      `${name}`,
+    ]);
+  const amounts = ["before", "after", "change", "percent", "noise"].map((name) => ({
+    name,
+    style: "count" as const,
+  }));
+  const columns = [
+    { name: "topic", style: "plain" as const },
+    ...amounts,
+    { name: "verdict", style: "plain" as const },
+    { name: "name", style: "function" as const },
+  ];
+  const table = new TableView(
+    { ...answer, columns, rows },
+    { isFixed: true, rowClass: (row) => `${row.at(-2)}` },
+  );
+  const rest = `${count(all.length - rows.length)} more changed by no more than their noise, or by under 1% of their whole.`;
+  return [table.element, all.length > rows.length && el("p", { class: "muted table-foot" }, rest)];
+}
+
+export class CompareView implements View {
+  readonly element = el("div", { class: "content flame" });
+  private readonly panel = new Panel();
+  private readonly graph: FlameGraph;
+  private readonly alignment = new Alignment();
+  private readonly line = el("div", { class: "status-line", "aria-live": "polite" });
+  private readonly parts = Object.entries(PARTS).map(([part, title]) => ({
+    part,
+    element: button(title, () => this.app.state.set({ part, focus: null })),
+  }));
+  private readonly each = button("Per iteration", () =>
+    this.app.state.set({ each: this.app.state.text("each") ? null : 1 }),
+  );
+  private readonly widths = ["before", "after"].map((run) =>
+    button(`Widths of ${run}`, () => this.app.state.set({ widths: run })),
+  );
+  private readonly widthChoice = el("div", { class: "segments" }, ...this.widths);
+  private readonly numbers = (["before", "after"] as const).map((run) => {
+    const input = el("input", { type: "number", min: 0, "aria-label": `Iteration ${run}` });
+    input.addEventListener("change", () => this.app.state.set({ [run]: input.value }));
+    return { run, input, label: el("label", {}, `Iteration ${run} `, input) };
+  });
+
+  constructor(private readonly app: App) {
+    const { baseline, title } = app.report.facts;
+    const names = el(
+      "div",
+      { class: "title muted" },
+      `Before: ${baseName(baseline ?? "")}. After: ${baseName(title)}.`,
+    );
+    const parts = el("div", { class: "segments" }, ...this.parts.map(({ element }) => element));
+    const bar = el(
+      "div",
+      { class: "toolbar" },
+      parts,
+      names,
+      this.widthChoice,
+      this.each,
+      ...this.numbers.map(({ label }) => label),
+    );
+    fill(this.element, bar, this.panel.element, this.line);
+    this.graph = new FlameGraph(app.state, {
+      frame: this.panel.element,
+      colorOf: (pen, frame) => this.colorOf(pen, frame),
+      factsOf: (frame) => this.factsOf(frame),
+      onMove: () => this.show(),
+    });
+  }
+
+  private get part(): DiffRequest["part"] {
+    const part = this.app.state.text("part");
+    return part === "tree" || part === "iteration" ? part : "changes";
+  }
+
+  private get widthsOf(): string {
+    return this.app.state.text("widths") === "before" ? "before" : "after";
+  }
+
+  private colorOf({ colors }: Pen, { row }: Frame): string {
+    const [before = 0, after = 0, change = 0, noise = 0] = row.map(Number);
+    if (Math.abs(change) <= noise) return colors.faded;
+    const strength = Math.min(Math.abs(change) / Math.max(before, after) / STRONG_CHANGE, 1);
+    return `color-mix(in srgb, ${colors.fills[change > 0 ? 1 : 0]} ${Math.round(45 + 55 * strength)}%, white)`;
+  }
+
+  private factsOf({ row }: Frame): string[] {
+    const [before = 0, after = 0, change = 0, noise = 0] = row.map(Number);
+    const text = (amount: number): string => cellText(amount, this.graph.tree?.style ?? "count");
+    const share = before > 0 ? ` (${signed(percent((100 * change) / before), change)})` : "";
+    const verdict = Math.abs(change) > noise ? "beyond" : "within";
+    return row.length > 0
+      ? [
+          `Before ${text(before)}, after ${text(after)}`,
+          `${signed(text(change), change)}${share}, ${verdict} the noise of ${text(noise)}`,
+        ]
+      : [];
+  }
+
+  private show(): void {
+    const frame = this.graph.current;
+    const hints = {
+      changes: [],
+      tree: frame?.parent
+        ? [frame.name, ...this.factsOf(frame)]
+        : ["Orange grew, blue shrank, and grey is within its noise."],
+      iteration: [
+        "Point at an event to find it in both runs. The wheel zooms, a drag pans, and a double click shows all.",
+      ],
+    };
+    fill(this.line, ...hints[this.part].map((text) => el("span", {}, text)));
+    this.line.hidden = this.part === "changes";
+    this.graph.redraw();
+    this.alignment.redraw();
+  }
+
+  private contentsOf(part: DiffRequest["part"], answer: Table): Child[] {
+    if (answer.rows.length === 0) return [emptyState("Nothing to compare")];
+    if (part === "changes") return changesOf(answer);
+    if (part === "tree") {
+      this.graph.tree = buildTree(answer, new RegExp(`^${this.widthsOf}`));
+      this.show();
+      return [this.graph.canvas];
+    }
+    this.alignment.show(answer);
+    for (const { run, input } of this.numbers) input.value = this.alignment.numbers.get(run) ?? "";
+    return [this.alignment.canvas];
+  }
+
+  update(): void {
+    const { backend, state, report, tablesVersion } = this.app;
+    const { part, widthsOf } = this;
+    const isAligned = part === "iteration";
+    const request: DiffRequest = isAligned
+      ? { part, limit: MOST_ROWS, before: state.number("before"), after: state.number("after") }
+      : {
+          part,
+          limit: MOST_ROWS,
+          kind: state.text("kind"),
+          per_iteration: state.text("each") !== null,
+        };
+    for (const each of this.parts)
+      each.element.setAttribute("aria-pressed", `${each.part === part}`);
+    for (const [i, element] of this.widths.entries())
+      element.setAttribute("aria-pressed", `${Boolean(i) === (widthsOf === "after")}`);
+    for (const { label } of this.numbers) label.hidden = !isAligned;
+    this.widthChoice.hidden = part !== "tree";
+    this.each.hidden = isAligned || !report.has("iterations");
+    this.each.setAttribute("aria-pressed", `${request.per_iteration}`);
+    this.show();
+    this.panel.show([request, widthsOf], tablesVersion, async (signal) => {
+      const answer = await backend.diff(request, signal);
+      const cut = answer.has_more ? [`Only the first ${count(MOST_ROWS)} rows are used.`] : [];
+      return [...notes([...answer.warnings, ...cut]), ...this.contentsOf(part, answer)];
+    });
+  }
+
+  leave(): void {
+    this.panel.stop();
+  }
+}

@@ -1,0 +1,71 @@
+/** What is slow and why, each with a way to its evidence. */
+import { DEVICE_IDLE, recordsOf } from "../api/backend";
+import type { Fields, Table } from "../api/types";
+import type { State } from "../state";
+import { button, type Child, el, prose } from "../ui/dom";
+import { duration } from "../ui/format";
+import { notes } from "../ui/panel";
+
+type Link = [label: string, changes: Parameters<State["set"]>[0]];
+
+const IDLE_FLAME: Link = [
+  "Flame graph of idle time",
+  { view: "flame", kind: DEVICE_IDLE, focus: null },
+];
+const table = (label: string, report: string): Link => [
+  label,
+  { view: "tables", report, sort: null },
+];
+
+const LINKS: Record<string, Link | undefined> = {
+  "starved-device": IDLE_FLAME,
+  "tiny-launches": IDLE_FLAME,
+  "needless-sync": table("Idle gaps", "gaps"),
+  "pageable-copies": table("Transfers", "transfers"),
+  "low-occupancy": ["Kernel details", { view: "kernels" }],
+  straggler: table("Imbalance", "imbalance"),
+  "slow-iterations": table("Iterations", "iterations"),
+  "lock-contention": table("Waits", "waits"),
+};
+
+function findingOf(finding: Fields, state: State): HTMLElement {
+  const { saving_ns: saving, start_ns: start } = finding;
+  const link = LINKS[`${finding.finding}`];
+  const share = `${Math.round(Number(finding.saving_percent))}% of ${finding.percent_of}`;
+  const reveal = (): void => state.reveal(Number(start), Number(finding.duration_ns));
+  return el(
+    "li",
+    {},
+    el(
+      "div",
+      { class: "saving" },
+      saving !== null && el("b", {}, el("small", {}, "up to "), duration(Number(saving))),
+      el("span", { class: "muted" }, saving === null ? "saves no time" : share),
+    ),
+    el(
+      "div",
+      {},
+      el("h3", {}, `${finding.title}`),
+      el("p", {}, ...prose(`${finding.evidence}`)),
+      el("p", { class: "muted" }, ...prose(`${finding.advice}`)),
+      el(
+        "p",
+        { class: "links" },
+        start !== null && button("Show in the timeline", reveal, { class: "link" }),
+        link && button(link[0], () => state.set(link[1]), { class: "link" }),
+      ),
+    ),
+  );
+}
+
+export function findingsOf(answer: Table, state: State): Child[] {
+  const findings = recordsOf(answer).map((finding) => findingOf(finding, state));
+  const none =
+    answer.warnings.length === 0 &&
+    el("p", { class: "muted" }, "None of the usual faults stands out.");
+  return [
+    el("h2", {}, "Findings"),
+    findings.length > 0 ? el("ol", { class: "findings" }, ...findings) : none,
+    ...notes(answer.warnings),
+  ];
+}

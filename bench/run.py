@@ -12,6 +12,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
+import comparing
 import importing
 import inside
 import merging
@@ -225,6 +226,7 @@ BENCHMARKS: dict[str, Callable[[Bench], Iterator[Result]]] = {
     "python": lambda bench: inside.python(bench.build),
     "import": lambda bench: importing.measure(bench.build),
     "ranks": lambda bench: merging.measure(bench.build),
+    "diff": lambda bench: comparing.measure(bench.build),
     "view": lambda bench: viewing.measure(bench.build),
 }
 

@@ -101,7 +101,6 @@ static int compare_values(const void *left, const void *right)
 
 bool iterations_typical(const struct iteration *iterations, size_t count, struct typical *typical)
 {
-    const double deviations_per_median_distance = 1.4826; /* of a normal distribution */
     int64_t *values = calloc(count, sizeof *values);
 
     if (!values)
@@ -113,7 +112,7 @@ bool iterations_typical(const struct iteration *iterations, size_t count, struct
     for (size_t i = 0; i < count; i++)
         values[i] = llabs(values[i] - typical->median_ns);
     qsort(values, count, sizeof *values, compare_values);
-    typical->spread_ns = deviations_per_median_distance * (double)values[count / 2];
+    typical->spread_ns = DEVIATIONS_PER_MEDIAN_DISTANCE * (double)values[count / 2];
     free(values);
     return true;
 }

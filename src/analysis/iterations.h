@@ -26,6 +26,9 @@ void iterations_sort_by_series(struct iterations *iterations);
 /* After that: how many, from `first` on, are of one series. */
 size_t iterations_in_series(const struct iterations *iterations, size_t first);
 
+/* Of a normal distribution. */
+#define DEVIATIONS_PER_MEDIAN_DISTANCE 1.4826
+
 /* Of some durations. The spread is a standard deviation that outliers don't move. */
 struct typical {
     int64_t median_ns;

@@ -5,7 +5,7 @@
 #include "cli/printer.h"
 #include "cli/reading.h"
 
-enum { TABLE_ROWS = 40 };
+enum { TABLE_ROWS = 40, MAX_RUNS = 100 };
 
 static bool read_gate(struct arguments *arguments, double *percent, struct error *err)
 {
@@ -56,6 +56,30 @@ static bool read_request(struct arguments *arguments, struct printer *printer,
            error_set(err, "only one of the two can be standard input");
 }
 
+static bool open_side(struct arguments *arguments, struct diff_request *request, enum side side,
+                      struct error *err)
+{
+    const char *path = arguments->operands[side];
+    struct path_list runs = {0};
+    bool ok = argument_text(arguments, "runs") && file_is_folder(path)
+                  ? path_list_add_folder(&runs, path, "", err)
+                  : path_list_add(&runs, path, err);
+
+    ok =
+        ok &&
+        ((runs.paths.count > 0 && runs.paths.count <= MAX_RUNS) ||
+         error_set(
+             err,
+             "%s holds %zu runs; --runs takes 1 to %d, each a report, a job's folder or another tool's file",
+             path, runs.paths.count, MAX_RUNS));
+    ok = ok && (ARRAY_RESERVE(&request->reports[side], runs.paths.count) || error_no_memory(err));
+    for (size_t i = 0; ok && i < runs.paths.count; i++)
+        ok = (request->reports[side].items[request->reports[side].count++] =
+                  open_report(runs.paths.items[i], NULL, err)) != NULL;
+    path_list_free(&runs);
+    return ok;
+}
+
 static void tell_failures(struct diff_outcome *outcome, double percent)
 {
     size_t told = 0;
@@ -78,15 +102,18 @@ static int run(struct arguments *arguments)
         !read_request(arguments, &printer, &request, &err))
         return command_misused(arguments->command, &err);
 
-    bool ok = (request.reports[BEFORE] = open_report(arguments->operands[BEFORE], NULL, &err)) &&
-              (request.reports[AFTER] = open_report(arguments->operands[AFTER], NULL, &err)) &&
+    bool ok = open_side(arguments, &request, BEFORE, &err) &&
+              open_side(arguments, &request, AFTER, &err) &&
               (argument_text(arguments, "tree") ? diff_tree(&request, &err)
                                                 : diff_quantities(&request, &outcome, &err));
 
     ok = printer_finish(&printer, ok, &err);
     fflush(stdout);
-    close_report(request.reports[BEFORE]);
-    close_report(request.reports[AFTER]);
+    for (enum side side = BEFORE; side < SIDE_COUNT; side++) {
+        for (size_t i = 0; i < request.reports[side].count; i++)
+            close_report(request.reports[side].items[i]);
+        free(request.reports[side].items);
+    }
     /* A gate that had nothing to judge must not pass. */
     if (ok && request.fail_percent >= 0 && outcome.compared == 0)
         ok = error_set(
@@ -107,7 +134,8 @@ const struct command diff_command = {
         (const struct option[]){
             {0, "fail-above", "PERCENT", "exit with 3 if anything got worse by more than this"},
             {'r', "report", "LIST",
-             "the topics to compare: totals, functions, kernels, ranges,\niterations, memory and energy"},
+             "the topics to compare: totals, functions, inclusive,\nkernels, ranges, iterations, memory and energy"},
+            {0, "runs", NULL, "both are folders of repeated runs, whose spread is the noise"},
             {0, "per-iteration", NULL,
              "compare the mean of the iterations, and nothing around them"},
             {0, "all", NULL, "also list what stayed the same, as csv and json do"},
@@ -119,7 +147,8 @@ const struct command diff_command = {
             {0},
         },
     .examples = "  kymoprof diff before.kymo after.kymo\n"
-                "  kymoprof diff --fail-above 10 -r functions,kernels main.kymo branch.kymo\n"
+                "  kymoprof diff --fail-above 10 -r kernels,memory main.kymo branch.kymo\n"
+                "  kymoprof diff --fail-above 5 --runs main/ branch/\n"
                 "  kymoprof diff --per-iteration old.json.gz new.kymo\n",
     .min_operands = 2,
     .max_operands = 2,

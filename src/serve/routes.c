@@ -201,8 +201,9 @@ static bool write_diff(struct diff_request *request, const char *part, struct er
 static bool answer_diff(struct site *site, struct report *report, struct exchange *exchange,
                         struct error *err)
 {
+    struct report *baseline = NULL;
     struct diff_request request = {
-        .reports[AFTER] = report,
+        .reports = {[BEFORE] = {&baseline, 1}, [AFTER] = {&report, 1}},
         .filter = FILTER_ALL,
         .topics = ALL_TOPICS,
         .fail_percent = -1,
@@ -216,7 +217,7 @@ static bool answer_diff(struct site *site, struct report *report, struct exchang
     if (!read_limit(exchange, &limit, err) ||
         !exchange_integer(exchange, "before", &request.iterations[BEFORE], err) ||
         !exchange_integer(exchange, "after", &request.iterations[AFTER], err) ||
-        !(request.reports[BEFORE] =
+        !(baseline =
               report_reopen(site->baseline.report, site->baseline.path, REPORT_CHECKED_BYTES, err)))
         return false;
 
@@ -228,10 +229,10 @@ static bool answer_diff(struct site *site, struct report *report, struct exchang
 
     bool ok = write_diff(&request, exchange_text(exchange, "part"), err);
 
-    for (size_t i = 0; report_warning(request.reports[BEFORE], i); i++)
-        report_warn(report, "%s", report_warning(request.reports[BEFORE], i));
+    for (size_t i = 0; report_warning(baseline, i); i++)
+        report_warn(report, "%s", report_warning(baseline, i));
     json_table_end(&table, report, first_warning);
-    report_close(request.reports[BEFORE]);
+    report_close(baseline);
     return ok;
 }
 

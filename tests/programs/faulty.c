@@ -104,7 +104,11 @@ static void regression(char **arguments)
 
 int main(int argc, char **argv)
 {
-    static const struct mode modes[] = {{"locks", locks}, {"iterations", iterations}, {"growth", growth}, {"regression", regression}, {0}};
+    static const struct mode modes[] = {{"locks", locks},
+                                        {"iterations", iterations},
+                                        {"growth", growth},
+                                        {"regression", regression},
+                                        {0}};
 
     (void)argc;
     return run_mode(modes, argv);

@@ -25,9 +25,10 @@ static char host[BYTES];
 
 static void set_up(void)
 {
-    static const char *source = "kernel void count(global int *n) { atomic_inc(n); }\n"
-                                "kernel void gated(global int *n) { atomic_inc(n + 1); }\n"
-"kernel void churn(global int *n) { for (int i = 0; i < 2000; i++) atomic_inc(n); }\n";
+    static const char *source =
+        "kernel void count(global int *n) { atomic_inc(n); }\n"
+        "kernel void gated(global int *n) { atomic_inc(n + 1); }\n"
+        "kernel void churn(global int *n) { for (int i = 0; i < 2000; i++) atomic_inc(n); }\n";
 
     OK(clGetPlatformIDs(1, &platform, NULL));
     OK(clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 2, devices, &device_count));
@@ -315,7 +316,7 @@ int main(int argc, char **argv)
                                         {"end", end},
                                         {"hang", hang},
                                         {"nest", nest},
-{"starve", starve},
+                                        {"starve", starve},
                                         {"extension", extension},
                                         {0}};
 

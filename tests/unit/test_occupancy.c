@@ -23,14 +23,26 @@ static bool compare(const struct gpu_limits *gpu, int threads, int registers, si
 {
     size_t reserved = gpu->major >= 8 ? 1024 : 0;
     cudaOccDeviceProp device = {
-        gpu->major, gpu->minor, 1024, gpu->warps * WARP_THREADS, 65536, gpu->registers, WARP_THREADS,
-        49152, (size_t)gpu->shared_bytes, gpu->sm_count, (size_t)gpu->shared_bytes - reserved, reserved,
+        gpu->major,
+        gpu->minor,
+        1024,
+        gpu->warps * WARP_THREADS,
+        65536,
+        gpu->registers,
+        WARP_THREADS,
+        49152,
+        (size_t)gpu->shared_bytes,
+        gpu->sm_count,
+        (size_t)gpu->shared_bytes - reserved,
+        reserved,
     };
-    cudaOccFuncAttributes kernel = {1024, registers, 0, PARTITIONED_GC_OFF, FUNC_SHMEM_LIMIT_OPTIN, shared_bytes};
+    cudaOccFuncAttributes kernel = {
+        1024, registers, 0, PARTITIONED_GC_OFF, FUNC_SHMEM_LIMIT_OPTIN, shared_bytes};
     cudaOccDeviceState defaults = {CACHE_PREFER_NONE, SHAREDMEM_CARVEOUT_DEFAULT};
     cudaOccResult truth = {0};
     struct occupancy ours;
-    cudaOccError result = cudaOccMaxActiveBlocksPerMultiprocessor(&truth, &device, &kernel, &defaults, threads, shared_bytes);
+    cudaOccError result = cudaOccMaxActiveBlocksPerMultiprocessor(&truth, &device, &kernel,
+                                                                  &defaults, threads, shared_bytes);
 
     if (result == CUDA_OCC_ERROR_UNKNOWN_DEVICE && gpu->major > 9)
         return false;
@@ -55,9 +67,11 @@ TEST(every_limit_is_that_of_cuda_occupancy_h)
 
     for (size_t i = 0; i < COUNT_OF(gpus); i++) {
         for (int round = 0; round < 40000; round++) {
-            size_t shared_bytes = next_random() % (size_t)gpus[i].shared_bytes >> next_random() % 20;
+            size_t shared_bytes =
+                next_random() % (size_t)gpus[i].shared_bytes >> next_random() % 20;
 
-            compared += compare(&gpus[i], (int)(1 + next_random() % 1024), (int)(next_random() % 256), shared_bytes);
+            compared += compare(&gpus[i], (int)(1 + next_random() % 1024),
+                                (int)(next_random() % 256), shared_bytes);
         }
     }
     assert_true(compared > 200000);
@@ -68,7 +82,8 @@ TEST(every_limit_is_that_of_cuda_occupancy_h)
 
 TEST(what_is_unknown_gives_no_occupancy)
 {
-    struct gpu_limits h100 = {9, 0, 132, 64, 32, 65536, 233472}, future = {19, 0, 132, 64, 0, 65536, 233472};
+    struct gpu_limits h100 = {9, 0, 132, 64, 32, 65536, 233472},
+                      future = {19, 0, 132, 64, 0, 65536, 233472};
     struct occupancy occupancy;
 
     REQUIRE(occupancy_of(&h100, 256, 40, 0, &occupancy));

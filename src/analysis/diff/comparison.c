@@ -1,5 +1,7 @@
 #include "analysis/diff/comparison.h"
 
+#include <math.h>
+
 #include "analysis/function_name.h"
 #include "analysis/summary.h"
 #include "base/text.h"
@@ -43,79 +45,80 @@ bool comparison_begin(struct comparison *comparison, const struct diff_request *
 {
     *comparison = (struct comparison){request};
     for (enum side side = BEFORE; side < SIDE_COUNT; side++) {
-        comparison->runs[side] = (struct run){side, request->reports[side], request->filter, 1};
-        if (!begin_run(&comparison->runs[side], request->is_per_iteration, err))
-            return false;
+        for (size_t i = 0; i < request->reports[side].count; i++) {
+            if (!ARRAY_PUSH(&comparison->runs, (struct run){side, request->reports[side].items[i],
+                                                            request->filter, 1}))
+                return error_no_memory(err);
+            if (!begin_run(&comparison->runs.items[comparison->runs.count - 1],
+                           request->is_per_iteration, err))
+                return false;
+        }
     }
+    comparison->first[BEFORE] = comparison->runs.items;
+    comparison->first[AFTER] = comparison->runs.items + request->reports[BEFORE].count;
     return true;
 }
 
-static const char *unit_text(const struct comparison *comparison, enum side side)
+static const char *unit_text(const struct run *run)
 {
-    const struct sample_kind *kind = &comparison->samples.profiles[side].kind;
+    const struct sample_kind *kind = &run->profile.kind;
 
-    return kind->measure == MEASURE_TIME ? "ns"
-           : kind->measure == MEASURE_SAMPLES
-               ? UNIT_SAMPLES
-               : report_text(comparison->runs[side].report, kind->unit);
+    return kind->measure == MEASURE_TIME      ? "ns"
+           : kind->measure == MEASURE_SAMPLES ? UNIT_SAMPLES
+                                              : report_text(run->report, kind->unit);
 }
 
 /* The heap has a topic of its own, unless its kind was asked for. */
-static bool has_samples(const struct comparison *comparison, enum side side)
+static bool has_samples(const struct run *run)
 {
-    const struct profile *profile = &comparison->samples.profiles[side];
-
-    return profile->total.amount > 0 && (!profile->is_of_heap || comparison->request->filter.kind);
+    return run->profile.total.amount > 0 && (!run->profile.is_of_heap || run->filter.kind);
 }
 
-static bool is_waiting(const struct comparison *comparison, enum side side)
+static bool is_waiting(const struct run *run)
 {
-    return comparison->samples.profiles[side].kind.name ==
-           report_name(comparison->runs[side].report, KIND_WAIT);
+    return run->profile.kind.name == report_name(run->report, KIND_WAIT);
 }
 
-bool comparison_pair_profiles(struct comparison *comparison, struct error *err)
+bool comparison_load_profiles(struct comparison *comparison, struct error *err)
 {
-    struct paired_profiles *pair = &comparison->samples;
-    struct report *after = comparison->runs[AFTER].report;
+    const struct run *after = comparison->first[AFTER];
+    struct run *runs = comparison->runs.items, *end = runs + comparison->runs.count;
+    bool have_samples = true, are_of_one_kind = true, have_one_unit = true;
 
-    for (enum side side = BEFORE; side < SIDE_COUNT; side++) {
-        if (!profile_load(&pair->profiles[side], comparison->runs[side].report,
-                          &comparison->runs[side].filter, err))
-            return error_append(err, " (in the %s report)", side_words[side]);
-        comparison->has_topic[side][TOPIC_FUNCTIONS] = has_samples(comparison, side);
+    for (struct run *run = runs; run < end; run++) {
+        if (!profile_load(&run->profile, run->report, &run->filter, err))
+            return error_append(err, " (in the %s report)", side_words[run->side]);
+        comparison->has_topic[run->side][TOPIC_FUNCTIONS] |= has_samples(run);
+        have_samples &= has_samples(run);
+        are_of_one_kind &= run->profile.is_in_bytes == runs->profile.is_in_bytes &&
+                           is_waiting(run) == is_waiting(runs);
+        have_one_unit &= summary_compare_text(unit_text(run), unit_text(runs)) == 0;
     }
-    if (!has_samples(comparison, BEFORE) || !has_samples(comparison, AFTER))
-        return true;
-    if (pair->profiles[BEFORE].is_in_bytes != pair->profiles[AFTER].is_in_bytes ||
-        is_waiting(comparison, BEFORE) != is_waiting(comparison, AFTER)) {
+    if (!have_samples && comparison->has_topic[BEFORE][TOPIC_FUNCTIONS] &&
+        comparison->has_topic[AFTER][TOPIC_FUNCTIONS])
+        report_warn(after->report,
+                    "some of the runs have no samples, so functions are not compared");
+    else if (have_samples && !are_of_one_kind)
         report_warn(
-            after,
+            after->report,
             "the samples are of different kinds, so functions are not compared; --kind chooses one that both have");
-        return true;
-    }
-
-    bool is_alike =
-        summary_compare_text(unit_text(comparison, BEFORE), unit_text(comparison, AFTER)) == 0;
-
-    pair->unit = !is_alike                                            ? UNIT_PERCENT
-                 : pair->profiles[AFTER].kind.measure == MEASURE_TIME ? UNIT_NS
-                 : pair->profiles[AFTER].is_in_bytes                  ? UNIT_SIZE
-                                                                      : UNIT_COUNT;
-    for (enum side side = BEFORE; side < SIDE_COUNT; side++)
-        pair->scales[side] = is_alike ? comparison->runs[side].scale
-                                      : 100 / (double)pair->profiles[side].total.amount;
-    if (!is_alike)
+    else if (have_samples && !have_one_unit)
         report_warn(
-            after,
+            after->report,
             "the samples are in different units, so each function's share of its own run is compared");
+    comparison->sample_unit = !have_one_unit                                ? UNIT_PERCENT
+                              : after->profile.kind.measure == MEASURE_TIME ? UNIT_NS
+                              : after->profile.is_in_bytes                  ? UNIT_SIZE
+                                                                            : UNIT_COUNT;
+    for (struct run *run = runs; have_samples && are_of_one_kind && run < end; run++)
+        run->sample_scale = have_one_unit ? run->scale : 100 / (double)run->profile.total.amount;
     return true;
 }
 
 /* Tools differ in their spaces, and in whether a kernel's name has its return type. */
 static uint32_t key_of(struct interner *keys, enum topic topic, const char *name)
 {
-    bool is_code = topic == TOPIC_FUNCTIONS || topic == TOPIC_KERNELS;
+    bool is_code = topic_is_sampled(topic) || topic == TOPIC_KERNELS;
     struct buffer key = {0};
 
     buffer_add_unsigned(&key, topic, 1);
@@ -130,19 +133,23 @@ static uint32_t key_of(struct interner *keys, enum topic topic, const char *name
 
 static void add_reading(struct reading *sum, struct reading added)
 {
-    *sum = (struct reading){sum->value + added.value, sum->variance + added.variance,
-                            sum->is_there || added.is_there};
+    *sum = (struct reading){
+        sum->value + added.value,
+        sum->variance + added.variance,
+        sum->is_there || added.is_there,
+        (sum->is_redundant || !sum->is_there) && (added.is_redundant || !added.is_there),
+        sum->squares + added.squares,
+        MAX(sum->run_count, added.run_count),
+    };
 }
 
 void comparison_add(struct comparison *comparison, enum side side, struct quantity quantity,
                     struct reading reading)
 {
     const char *name = quantity.name ? quantity.name : "[unknown]";
-    uint32_t number = comparison->request->topics >> quantity.topic & 1
-                          ? key_of(&comparison->keys, quantity.topic, name)
-                          : UINT32_MAX;
+    uint32_t number = key_of(&comparison->keys, quantity.topic, name);
 
-    if (number == UINT32_MAX || comparison->failed)
+    if (comparison->failed)
         return;
     if (number > comparison->all.count) {
         quantity.name = arena_copy(&comparison->names, name, strlen(name));
@@ -151,7 +158,20 @@ void comparison_add(struct comparison *comparison, enum side side, struct quanti
     comparison->failed |= !number;
     comparison->has_topic[side][quantity.topic] = true;
     if (!comparison->failed)
-        add_reading(&comparison->all.items[number - 1].readings[side], reading);
+        add_reading(&comparison->all.items[number - 1].current, reading);
+}
+
+void comparison_end_run(struct comparison *comparison, enum side side)
+{
+    for (size_t i = 0; i < comparison->all.count; i++) {
+        struct quantity *quantity = &comparison->all.items[i];
+
+        quantity->current.squares = squared(quantity->current.value);
+        quantity->current.run_count =
+            quantity->readings[side].run_count + quantity->current.is_there;
+        add_reading(&quantity->readings[side], quantity->current);
+        quantity->current = (struct reading){0};
+    }
 }
 
 struct loose_group {
@@ -161,7 +181,7 @@ struct loose_group {
 
 static bool is_loose(const struct quantity *quantity)
 {
-    return (quantity->topic == TOPIC_FUNCTIONS || quantity->topic == TOPIC_KERNELS) &&
+    return (topic_is_sampled(quantity->topic) || quantity->topic == TOPIC_KERNELS) &&
            quantity->readings[BEFORE].is_there != quantity->readings[AFTER].is_there;
 }
 
@@ -173,7 +193,7 @@ static uint32_t plain_key_of(struct interner *keys, const struct quantity *quant
     return key_of(keys, quantity->topic, buffer_text(plain));
 }
 
-void comparison_match_loosely(struct comparison *comparison)
+static void match_loosely(struct comparison *comparison)
 {
     ARRAY(struct loose_group) groups = {0};
     struct interner keys = {0};
@@ -209,12 +229,54 @@ void comparison_match_loosely(struct comparison *comparison)
     buffer_free(&plain);
 }
 
+static void take_mean(struct reading *reading, size_t run_count)
+{
+    double count = (double)MAX(run_count, 1);
+
+    reading->run_count = run_count;
+    reading->value /= count;
+    reading->variance /= count;
+    reading->squares = fmax(reading->squares - count * squared(reading->value), 0);
+}
+
+/* Runs that differ among themselves by more than each can explain show the machine's own noise. */
+static void settle_variances(struct reading *readings)
+{
+    double freedom = (double)(readings[BEFORE].run_count + readings[AFTER].run_count) - SIDE_COUNT;
+    /* Student's t, roughly, as a few runs may agree by chance. */
+    double widening = freedom > 0 ? 1 + 2.5 / freedom + 10 / squared(freedom) : 0;
+    double between =
+        freedom > 0
+            ? squared(widening) * (readings[BEFORE].squares + readings[AFTER].squares) / freedom
+            : 0;
+
+    for (enum side side = BEFORE; side < SIDE_COUNT; side++)
+        readings[side].variance =
+            fmax(readings[side].variance, between) / (double)MAX(readings[side].run_count, 1);
+}
+
+void comparison_settle(struct comparison *comparison)
+{
+    for (size_t i = 0; i < comparison->all.count; i++) {
+        struct quantity *quantity = &comparison->all.items[i];
+
+        for (enum side side = BEFORE; side < SIDE_COUNT; side++)
+            take_mean(&quantity->readings[side], quantity->is_sum
+                                                     ? quantity->readings[side].run_count
+                                                     : comparison->request->reports[side].count);
+    }
+    match_loosely(comparison);
+    for (size_t i = 0; i < comparison->all.count; i++)
+        settle_variances(comparison->all.items[i].readings);
+}
+
 void comparison_free(struct comparison *comparison)
 {
-    for (enum side side = BEFORE; side < SIDE_COUNT; side++) {
-        free(comparison->runs[side].iterations.all.items);
-        profile_free(&comparison->samples.profiles[side]);
+    for (size_t i = 0; i < comparison->runs.count; i++) {
+        free(comparison->runs.items[i].iterations.all.items);
+        profile_free(&comparison->runs.items[i].profile);
     }
+    free(comparison->runs.items);
     interner_free(&comparison->keys);
     arena_free(&comparison->names);
     free(comparison->all.items);

@@ -19,29 +19,26 @@
 
 enum unit { UNIT_NS, UNIT_SIZE, UNIT_COUNT, UNIT_JOULES, UNIT_PERCENT };
 
+/* Of one run, or in the end the mean of a side's runs. */
 struct reading {
     double value, variance;
     bool is_there;
+    bool is_redundant; /* another quantity says the same */
+    double squares;    /* of the runs' distances from their mean */
+    size_t run_count;
 };
 
 struct quantity {
     enum topic topic;
     enum unit unit;
     const char *name;
-    struct reading readings[SIDE_COUNT];
+    struct reading readings[SIDE_COUNT], current;
     double whole; /* of the earlier run, of which it is a part; or 0 */
-    bool is_sum;  /* it says nothing where one run lacks it; a part is then new, or gone */
+    bool is_sum;  /* it says nothing where a run lacks it; a part is then 0 */
     bool is_never_gated;
 };
 
-/* Both runs' samples, in one unit. */
-struct paired_profiles {
-    struct profile profiles[SIDE_COUNT];
-    double scales[SIDE_COUNT]; /* 0 where they can't be compared */
-    enum unit unit;
-};
-
-/* One of the two runs, as far as it is compared. */
+/* A run, as far as it is compared. */
 struct run {
     enum side side;
     struct report *report;
@@ -50,12 +47,15 @@ struct run {
     struct iterations iterations;
     const struct iteration *series; /* the longest */
     size_t series_count;
+    struct profile profile;
+    double sample_scale; /* into `sample_unit`; 0 where samples can't be compared */
 };
 
 struct comparison {
     const struct diff_request *request;
-    struct run runs[SIDE_COUNT];
-    struct paired_profiles samples;
+    ARRAY(struct run) runs; /* the earlier first */
+    const struct run *first[SIDE_COUNT];
+    enum unit sample_unit;
     struct interner keys;
     struct arena names;
     ARRAY(struct quantity) all;
@@ -66,20 +66,35 @@ struct comparison {
 /* Free it in any case. */
 bool comparison_begin(struct comparison *comparison, const struct diff_request *request,
                       struct error *err);
-bool comparison_pair_profiles(struct comparison *comparison, struct error *err);
-/* Adds to the quantity of this topic and name, which takes the rest of its fields from the earlier
- * run. */
+bool comparison_load_profiles(struct comparison *comparison, struct error *err);
+/* Adds to the current run's quantity of this topic and name. Its other fields are those first
+ * given. */
 void comparison_add(struct comparison *comparison, enum side side, struct quantity quantity,
                     struct reading reading);
-/* Joins what only one run has with what only the other has, where their plain names are the same.
- */
-void comparison_match_loosely(struct comparison *comparison);
+void comparison_end_run(struct comparison *comparison, enum side side);
+/* Takes the means, after joining what only one side has with what only the other has by its plain
+ * name. */
+void comparison_settle(struct comparison *comparison);
 void comparison_free(struct comparison *comparison);
 
 typedef bool measurer(struct comparison *comparison, const struct run *run, struct error *err);
 
 measurer measure_functions, measure_work, measure_ranges, measure_time, measure_memory,
     measure_energy;
+
+/*
+ * Visits each of a run's samples, with the variance that it adds wherever its thread was not
+ * already at the sample before. `before` is that one's stack, or 0.
+ */
+bool samples_visit_steps(const struct run *run,
+                         void (*visit)(void *context, uint32_t stack, uint32_t before,
+                                       double variance),
+                         void *context, struct error *err);
+
+static inline bool topic_is_sampled(enum topic topic)
+{
+    return topic == TOPIC_FUNCTIONS || topic == TOPIC_INCLUSIVE;
+}
 
 static inline double squared(double value)
 {

@@ -1,15 +1,18 @@
-/* Compares two reports. Warnings about the comparison go to the later one. */
+/* Compares runs from before and after a change. Warnings go to the first report of those after. */
 #ifndef KYMOPROF_ANALYSIS_DIFF_DIFF_H
 #define KYMOPROF_ANALYSIS_DIFF_DIFF_H
 
 #include "analysis/filter.h"
 #include "analysis/sink.h"
+#include "base/array.h"
+#include "base/buffer.h"
 
 enum side { BEFORE, AFTER, SIDE_COUNT };
 
 enum topic {
     TOPIC_TOTALS,
     TOPIC_FUNCTIONS,
+    TOPIC_INCLUSIVE, /* functions with their callees */
     TOPIC_KERNELS,
     TOPIC_RANGES,
     TOPIC_ITERATIONS,
@@ -21,13 +24,14 @@ enum topic {
 #define ALL_TOPICS ((1u << TOPIC_COUNT) - 1)
 
 struct diff_request {
-    struct report *reports[SIDE_COUNT];
-    struct filter filter; /* of both */
+    ARRAY(struct report *) reports[SIDE_COUNT]; /* repeated runs; at least one each */
+    struct filter filter;                       /* of both */
     struct sink *sink;
     size_t limit;
     unsigned topics;
     double fail_percent; /* negative for no gate */
     bool is_per_iteration;
+
     bool for_people; /* who get units in the cells */
     bool hides_unchanged;
     int64_t iterations[SIDE_COUNT]; /* to align; VALUE_NULL for a typical one */
@@ -44,9 +48,9 @@ const char *topic_name(int topic);
 /* A row for each quantity. `outcome` starts zeroed. */
 bool diff_quantities(const struct diff_request *request, struct diff_outcome *outcome,
                      struct error *err);
-/* Both call trees as one. */
+/* Both sides' call trees as one. */
 bool diff_tree(const struct diff_request *request, struct error *err);
-/* The events of one iteration of each, timed from its start. */
+/* The events of one iteration of each side's first run, timed from its start. */
 bool diff_iteration(const struct diff_request *request, struct error *err);
 
 #endif

@@ -1,5 +1,5 @@
 /*
- * Each function's own samples, and how far they may be off.
+ * Each function's samples, alone and with its callees, and how far they may be off.
  *
  * A timer misses at most one period of each stay in a function. So the variance is not the count of
  * samples, as for events that come at random, but the count of runs of them on one thread. The two
@@ -8,74 +8,144 @@
 #include "analysis/diff/comparison.h"
 #include "analysis/function_name.h"
 
+/* One amount that is this much of another says the same. */
+#define NEARLY_ALL 0.95
+
 struct function_sum {
     uint32_t name;
-    double amount, variance;
+    double own, own_variance, inclusive, inclusive_variance;
+    uint64_t mark; /* so that it counts once for a stack */
+    bool is_redundant;
 };
 
 struct function_sums {
+    const struct profile *profile;
+    const struct report *report;
     ARRAY(struct function_sum) all;
-    struct map places;
+    uint32_t *of_stack;
+    uint64_t last_mark;
     double variance; /* of their total */
 };
 
-static struct function_sum *sum_of(struct function_sums *sums, const struct report *report,
-                                   uint32_t stack)
+static struct function_sum *sum_at(const struct function_sums *sums, uint32_t stack)
 {
-    uint32_t name = report_stack_frame(report, stack)->function;
-    size_t place = map_get(&sums->places, name, 0);
-
-    if (!place && !(ARRAY_PUSH(&sums->all, (struct function_sum){name}) &&
-                    map_put(&sums->places, name, 0, place = sums->all.count)))
-        return NULL;
-    return &sums->all.items[place - 1];
+    return &sums->all.items[sums->of_stack[stack]];
 }
 
-static bool add_variances(struct function_sums *sums, const struct run *run,
-                          const struct sample_kind *kind, struct error *err)
+static bool list_functions(struct function_sums *sums)
 {
+    struct map places = {0};
+    bool ok = (sums->of_stack =
+                   calloc((size_t)sums->profile->stack_count + 1, sizeof *sums->of_stack)) != NULL;
+
+    for (uint32_t stack = 0; ok && stack <= sums->profile->stack_count; stack++) {
+        uint32_t name = report_stack_frame(sums->report, stack)->function;
+        size_t place = map_get(&places, name, 0);
+
+        ok = place || (ARRAY_PUSH(&sums->all, (struct function_sum){name}) &&
+                       map_put(&places, name, 0, place = sums->all.count));
+        sums->of_stack[stack] = (uint32_t)place - 1;
+    }
+    map_free(&places);
+    return ok && sums->all.items;
+}
+
+/* Adds to each function of a stack that does not have the latest mark yet. */
+static void add_along(struct function_sums *sums, uint32_t stack, double amount, double variance)
+{
+    for (; stack; stack = report_stack_parent(sums->report, stack)) {
+        struct function_sum *sum = sum_at(sums, stack);
+
+        sum->inclusive += sum->mark != sums->last_mark ? amount : 0;
+        sum->inclusive_variance += sum->mark != sums->last_mark ? variance : 0;
+        sum->mark = sums->last_mark;
+    }
+}
+
+static void add_amounts(struct function_sums *sums)
+{
+    for (uint32_t stack = 0; stack <= sums->profile->stack_count; stack++) {
+        double amount = (double)sums->profile->by_stack[stack].amount;
+
+        sums->last_mark++;
+        if (amount > 0) {
+            sum_at(sums, stack)->own += amount;
+            add_along(sums, stack, amount, 0);
+        }
+    }
+}
+
+/* Of a chain of callers with one amount, only the innermost is worth a row. Functions are listed as
+ * they first appear, so of two that call each other, the later stays. */
+static void mark_redundant(struct function_sums *sums)
+{
+    for (uint32_t stack = 1; stack <= sums->profile->stack_count; stack++) {
+        uint32_t parent = report_stack_parent(sums->report, stack);
+        struct function_sum *callee = sum_at(sums, stack), *caller = sum_at(sums, parent);
+
+        callee->is_redundant |=
+            callee->own >= NEARLY_ALL * callee->inclusive ||
+            callee->inclusive >= NEARLY_ALL * (double)sums->profile->total.amount;
+        caller->is_redundant |= parent && callee->inclusive >= NEARLY_ALL * caller->inclusive &&
+                                callee->inclusive <= caller->inclusive && callee > caller;
+    }
+}
+
+static void add_variance(void *context, uint32_t stack, uint32_t before, double variance)
+{
+    struct function_sums *sums = context;
+
+    sums->variance += before ? 0 : variance;
+    if (before && stack == before)
+        return;
+    sum_at(sums, stack)->own_variance +=
+        before && sum_at(sums, before) == sum_at(sums, stack) ? 0 : variance;
+    sums->last_mark++;
+    add_along(sums, before, 0, 0);
+    add_along(sums, stack, 0, variance);
+}
+
+bool samples_visit_steps(const struct run *run,
+                         void (*visit)(void *context, uint32_t stack, uint32_t before,
+                                       double variance),
+                         void *context, struct error *err)
+{
+    const struct sample_kind *kind = &run->profile.kind;
+    int amount_column = kind->measure == MEASURE_TIME ? SAMPLE_WEIGHT_NS : SAMPLE_WEIGHT;
     uint32_t samples_unit = report_name(run->report, UNIT_SAMPLES);
-    size_t *last = calloc((size_t)report_thread_count(run->report) + 1,
-                          sizeof *last); /* by thread: a place, from 1 */
+    uint32_t *last_stacks =
+        calloc((size_t)report_thread_count(run->report) + 1, sizeof *last_stacks);
     struct events row;
-    bool ok = last != NULL;
 
+    if (!last_stacks)
+        return error_no_memory(err);
     events_begin(&row, run->report, &run->filter, TABLE_SAMPLES, COLUMN_BIT(SAMPLE_STACK + 1) - 1);
-    while (ok && events_next(&row)) {
-        if (events_value(&row, SAMPLE_KIND) != kind->name)
-            continue;
-
-        struct function_sum *sum =
-            sum_of(sums, run->report, (uint32_t)events_value(&row, SAMPLE_STACK));
-        size_t *before = &last[events_value(&row, SAMPLE_THREAD)];
+    while (kind->counts_samples && events_next(&row)) {
+        uint32_t stack = (uint32_t)events_value(&row, SAMPLE_STACK),
+                 *last = &last_stacks[events_value(&row, SAMPLE_THREAD)];
         double count = (double)MAX(samples_in_row(&row, samples_unit), 1);
-        double amount =
-            kind->measure == MEASURE_SAMPLES
-                ? count
-                : (double)MAX(events_value(&row, kind->measure == MEASURE_TIME ? SAMPLE_WEIGHT_NS
-                                                                               : SAMPLE_WEIGHT),
-                              0);
+        double amount = kind->measure == MEASURE_SAMPLES
+                            ? count
+                            : (double)MAX(events_value(&row, amount_column), 0);
         bool is_in_order = count == 1 && events_value(&row, SAMPLE_TIME) != VALUE_NULL;
 
-        if (!(ok = sum != NULL))
-            break;
-        sums->variance += !is_in_order || !*before ? squared(amount) / count : 0;
-        sum->variance += !is_in_order || *before != (size_t)(sum - sums->all.items) + 1
-                             ? squared(amount) / count
-                             : 0;
-        *before = (size_t)(sum - sums->all.items) + 1;
+        if (events_value(&row, SAMPLE_KIND) == kind->name && stack <= run->profile.stack_count) {
+            visit(context, stack, is_in_order ? *last : 0, squared(amount) / count);
+            *last = stack;
+        }
     }
-    free(last);
-    return events_end(&row, err) && (ok || error_no_memory(err));
+    free(last_stacks);
+    return events_end(&row, err);
 }
 
 static void add_quantities(struct comparison *comparison, const struct run *run,
                            const struct function_sums *sums)
 {
-    const struct paired_profiles *pair = &comparison->samples;
-    const struct profile *profile = &pair->profiles[run->side];
-    struct run scaled = {.scale = pair->scales[run->side]};
-    double whole = (double)pair->profiles[BEFORE].total.amount * pair->scales[BEFORE];
+    const struct run *before = comparison->first[BEFORE];
+    enum unit unit = comparison->sample_unit;
+    const struct profile *profile = sums->profile;
+    const struct run scaled = {.scale = run->sample_scale};
+    bool is_cpu_time = profile_is_cpu_time(&before->profile, before->report);
     /* Even a function with no sample may have had one. */
     double least =
         profile->kind.counts_samples
@@ -84,47 +154,45 @@ static void add_quantities(struct comparison *comparison, const struct run *run,
 
     for (size_t i = 0; i < sums->all.count; i++) {
         const struct function_sum *sum = &sums->all.items[i];
+        struct reading inclusive =
+            run_reading(&scaled, sum->inclusive, sum->inclusive_variance + least, DRIFT);
+        struct quantity quantity = {
+            TOPIC_FUNCTIONS, unit,
+            report_text(run->report, function_name_demangled(run->report, sum->name)),
+            .whole = (double)before->profile.total.amount * before->sample_scale};
 
-        if (sum->amount > 0)
-            comparison_add(comparison, run->side,
-                           (struct quantity){TOPIC_FUNCTIONS, pair->unit,
-                                             report_text(run->report, function_name_demangled(
-                                                                          run->report, sum->name)),
-                                             .whole = whole},
-                           run_reading(&scaled, sum->amount, sum->variance + least, DRIFT));
+        if (sum->own > 0)
+            comparison_add(comparison, run->side, quantity,
+                           run_reading(&scaled, sum->own, sum->own_variance + least, DRIFT));
+        quantity.topic = TOPIC_INCLUSIVE;
+        inclusive.is_redundant = sum->is_redundant;
+        if (sum->inclusive > 0)
+            comparison_add(comparison, run->side, quantity, inclusive);
     }
-    if (pair->unit != UNIT_PERCENT)
+    if (unit != UNIT_PERCENT)
         comparison_add(
             comparison, run->side,
-            (struct quantity){
-                TOPIC_TOTALS, pair->unit,
-                profile_is_cpu_time(&pair->profiles[BEFORE], comparison->runs[BEFORE].report)
-                    ? "CPU time"
-                    : "all samples",
-                .is_sum = true},
+            (struct quantity){TOPIC_TOTALS, unit, is_cpu_time ? "CPU time" : "all samples",
+                              .is_sum = true},
             run_reading(&scaled, (double)profile->total.amount, sums->variance + least, DRIFT));
 }
 
 bool measure_functions(struct comparison *comparison, const struct run *run, struct error *err)
 {
-    const struct profile *profile = &comparison->samples.profiles[run->side];
-    struct function_sums sums = {0};
-    bool ok = true;
+    struct function_sums sums = {&run->profile, run->report};
 
-    if (comparison->samples.scales[run->side] == 0)
+    if (run->sample_scale == 0)
         return true;
-    for (uint32_t stack = 0; ok && stack <= profile->stack_count; stack++) {
-        struct function_sum *sum =
-            profile->by_stack[stack].amount > 0 ? sum_of(&sums, run->report, stack) : NULL;
 
-        if (sum)
-            sum->amount += (double)profile->by_stack[stack].amount;
-        ok = sum || profile->by_stack[stack].amount <= 0 || error_no_memory(err);
-    }
-    ok = ok && (!profile->kind.counts_samples || add_variances(&sums, run, &profile->kind, err));
-    if (ok)
+    bool ok = (list_functions(&sums) || error_no_memory(err)) &&
+              samples_visit_steps(run, add_variance, &sums, err);
+
+    if (ok) {
+        add_amounts(&sums);
+        mark_redundant(&sums);
         add_quantities(comparison, run, &sums);
+    }
     free(sums.all.items);
-    map_free(&sums.places);
+    free(sums.of_stack);
     return ok;
 }

@@ -181,7 +181,7 @@ static bool write_run(const struct diff_request *request, const struct run *run,
     keep_longest(&pieces);
     ARRAY_SORT(&pieces.all, compare_places);
     if (pieces.is_cut)
-        report_warn(request->reports[AFTER],
+        report_warn(request->reports[AFTER].items[0],
                     "only the %zu longest events of an iteration are shown", pieces.limit);
     if (ok)
         write_pieces(run, iteration, &pieces, request->sink);
@@ -199,13 +199,13 @@ bool diff_iteration(const struct diff_request *request, struct error *err)
     const struct iteration *before = NULL, *after = NULL;
     struct comparison comparison;
     bool ok = comparison_begin(&comparison, request, err) &&
-              (before = choose(&comparison.runs[BEFORE], request->iterations[BEFORE], err)) &&
-              (after = choose(&comparison.runs[AFTER], request->iterations[AFTER], err));
+              (before = choose(comparison.first[BEFORE], request->iterations[BEFORE], err)) &&
+              (after = choose(comparison.first[AFTER], request->iterations[AFTER], err));
 
     if (ok) {
         request->sink->begin(request->sink, columns, COUNT_OF(columns));
-        ok = write_run(request, &comparison.runs[BEFORE], before, err) &&
-             write_run(request, &comparison.runs[AFTER], after, err);
+        ok = write_run(request, comparison.first[BEFORE], before, err) &&
+             write_run(request, comparison.first[AFTER], after, err);
     }
     comparison_free(&comparison);
     return ok;

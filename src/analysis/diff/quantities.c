@@ -32,7 +32,7 @@ static const char *const unit_names[] = {"ns", "bytes", "count", "joules", "perc
 const char *topic_name(int topic)
 {
     static const char *const names[TOPIC_COUNT + 1] = {
-        "totals", "functions", "kernels", "ranges", "iterations", "memory", "energy"};
+        "totals", "functions", "inclusive", "kernels", "ranges", "iterations", "memory", "energy"};
 
     return names[topic];
 }
@@ -184,29 +184,60 @@ static void count_outcome(struct diff_outcome *outcome, const struct change *cha
                   change->percent);
 }
 
-/* What one run did not collect must not read as gone, or as new. */
+/* What one side did not collect must not read as gone, or as new. */
 static void warn_of_unlike_runs(const struct comparison *comparison)
 {
-    const struct run *runs = comparison->runs;
+    static const char *const contents[TOPIC_COUNT] = {
+        [TOPIC_FUNCTIONS] = "samples",
+        [TOPIC_KERNELS] = "kernels",
+        [TOPIC_RANGES] = "ranges",
+        [TOPIC_ITERATIONS] = "iterations",
+        [TOPIC_MEMORY] = "readings of memory",
+        [TOPIC_ENERGY] = "readings of energy",
+    };
+    const struct run *before = comparison->first[BEFORE], *after = comparison->first[AFTER];
 
     for (int topic = 0; topic < TOPIC_COUNT; topic++) {
-        if ((comparison->request->topics >> topic & 1) &&
+        if ((comparison->request->topics >> topic & 1) && contents[topic] &&
             comparison->has_topic[BEFORE][topic] != comparison->has_topic[AFTER][topic])
             report_warn(
-                runs[AFTER].report,
+                after->report,
                 "only the %s report has %s, so there is no comparing them; `stats -r coverage` tells what each collected",
-                comparison->has_topic[BEFORE][topic] ? "earlier" : "later",
-                topic == TOPIC_FUNCTIONS ? "samples"
-                : topic == TOPIC_MEMORY  ? "readings of memory"
-                : topic == TOPIC_ENERGY  ? "readings of energy"
-                                         : topic_name(topic));
+                comparison->has_topic[BEFORE][topic] ? "earlier" : "later", contents[topic]);
     }
-    if (runs[BEFORE].series_count && runs[AFTER].series_count &&
-        runs[BEFORE].series_count != runs[AFTER].series_count &&
-        !comparison->request->is_per_iteration)
-        report_warn(runs[AFTER].report,
+    if (before->series_count && after->series_count &&
+        before->series_count != after->series_count && !comparison->request->is_per_iteration)
+        report_warn(after->report,
                     "the runs have %zu and %zu iterations; --per-iteration allows for that",
-                    runs[BEFORE].series_count, runs[AFTER].series_count);
+                    before->series_count, after->series_count);
+}
+
+/* A change to a program touches few functions, and a machine's speed nearly all. */
+static void warn_of_common_change(const struct comparison *comparison)
+{
+    size_t large = 0, slower = 0, faster = 0;
+
+    for (size_t i = 0; i < comparison->all.count; i++) {
+        const struct quantity *quantity = &comparison->all.items[i];
+        double before = quantity->readings[BEFORE].value, after = quantity->readings[AFTER].value;
+
+        if (quantity->topic == TOPIC_FUNCTIONS && quantity->unit != UNIT_SIZE &&
+            before >= LEAST_SHARE * quantity->whole && after > 0) {
+            large++;
+            slower += after > 1.1 * before;
+            faster += before > 1.1 * after;
+        }
+    }
+    if (comparison->runs.count == SIDE_COUNT && large >= 3 && MAX(slower, faster) > large * 2 / 3)
+        report_warn(
+            comparison->first[AFTER]->report,
+            "most functions got %s, as with other input, other build flags or a machine whose speed varies; with several runs of each, --runs tells which",
+            slower > faster ? "slower" : "faster");
+}
+
+static bool tells(const struct reading *reading)
+{
+    return reading->is_there && !reading->is_redundant;
 }
 
 static bool write_changes(const struct comparison *comparison, struct diff_outcome *outcome)
@@ -220,8 +251,8 @@ static bool write_changes(const struct comparison *comparison, struct diff_outco
         bool is_paired = comparison->has_topic[BEFORE][quantity->topic] &&
                          comparison->has_topic[AFTER][quantity->topic];
 
-        if ((is_paired || quantity->is_sum) &&
-            (quantity->readings[BEFORE].is_there || quantity->readings[AFTER].is_there))
+        if ((request->topics >> quantity->topic & 1) && (is_paired || quantity->is_sum) &&
+            (tells(&quantity->readings[BEFORE]) || tells(&quantity->readings[AFTER])))
             ok = ARRAY_PUSH(&changes, judge(quantity, request->fail_percent));
     }
     ARRAY_SORT(&changes, compare_changes);
@@ -251,7 +282,7 @@ bool diff_quantities(const struct diff_request *request, struct diff_outcome *ou
         unsigned topics;
     } measurers[] = {
         {measure_time, 1 << TOPIC_TOTALS | 1 << TOPIC_ITERATIONS},
-        {measure_functions, 1 << TOPIC_TOTALS | 1 << TOPIC_FUNCTIONS},
+        {measure_functions, 1 << TOPIC_TOTALS | 1 << TOPIC_FUNCTIONS | 1 << TOPIC_INCLUSIVE},
         {measure_work, 1 << TOPIC_TOTALS | 1 << TOPIC_KERNELS},
         {measure_ranges, 1 << TOPIC_RANGES},
         {measure_memory, 1 << TOPIC_MEMORY},
@@ -259,16 +290,20 @@ bool diff_quantities(const struct diff_request *request, struct diff_outcome *ou
     };
     struct comparison comparison;
     bool ok =
-        comparison_begin(&comparison, request, err) && comparison_pair_profiles(&comparison, err);
+        comparison_begin(&comparison, request, err) && comparison_load_profiles(&comparison, err);
 
-    for (enum side side = BEFORE; side < SIDE_COUNT; side++) {
+    for (size_t place = 0; ok && place < comparison.runs.count; place++) {
+        const struct run *run = &comparison.runs.items[place];
+
         for (size_t i = 0; ok && i < COUNT_OF(measurers); i++)
             ok = !(request->topics & measurers[i].topics) ||
-                 measurers[i].measure(&comparison, &comparison.runs[side], err);
+                 measurers[i].measure(&comparison, run, err);
+        comparison_end_run(&comparison, run->side);
     }
     if (ok) {
-        comparison_match_loosely(&comparison);
+        comparison_settle(&comparison);
         warn_of_unlike_runs(&comparison);
+        warn_of_common_change(&comparison);
     }
     ok =
         ok && ((!comparison.failed && write_changes(&comparison, outcome)) || error_no_memory(err));

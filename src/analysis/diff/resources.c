@@ -103,7 +103,7 @@ static bool measure_heap(struct comparison *comparison, const struct run *run, s
     comparison_add(comparison, run->side,
                    (struct quantity){TOPIC_MEMORY, UNIT_COUNT, "allocations", .is_sum = true},
                    run_reading(run, allocations, squared(ALLOCATION_SLACK), DRIFT));
-    if (report_row_estimate(comparison->runs[!run->side].report, TABLE_HEAP_SITES) > 0)
+    if (report_row_estimate(comparison->first[!run->side]->report, TABLE_HEAP_SITES) > 0)
         add_holders(comparison, run, &holders, peak);
     comparison->failed |= !tally_finish(&holders) || !origins;
     free(origins);

@@ -50,12 +50,13 @@ static void free_groups(struct groups *groups)
 }
 
 static void add_sum(struct comparison *comparison, const struct run *run, const char *name,
-                    const struct groups *groups)
+                    const struct groups *groups, double whole)
 {
     for (size_t i = 0; i < groups->all.count; i++)
-        comparison_add(comparison, run->side,
-                       (struct quantity){TOPIC_TOTALS, UNIT_NS, name, .is_sum = true},
-                       reading_of(run, &groups->all.items[i]));
+        comparison_add(
+            comparison, run->side,
+            (struct quantity){TOPIC_TOTALS, UNIT_NS, name, .whole = whole, .is_sum = true},
+            reading_of(run, &groups->all.items[i]));
 }
 
 static uint64_t blocks_of(const struct events *kernel)
@@ -89,12 +90,8 @@ bool measure_work(struct comparison *comparison, const struct run *run, struct e
                                                            run->report, kernels.all.items[i].name)),
                               .whole = whole},
             reading_of(run, &kernels.all.items[i]));
-    add_sum(comparison, run, "kernel time", &kernels);
-    for (size_t i = 0; i < transfers.all.count; i++)
-        comparison_add(comparison, run->side,
-                       (struct quantity){TOPIC_TOTALS, UNIT_NS, "transfer time", .whole = whole,
-                                         .is_sum = true},
-                       reading_of(run, &transfers.all.items[i]));
+    add_sum(comparison, run, "kernel time", &kernels, whole);
+    add_sum(comparison, run, "transfer time", &transfers, whole);
     free_groups(&kernels);
     free_groups(&transfers);
     return work_end(&work, err) && (ok || error_no_memory(err));

@@ -6,13 +6,16 @@
 #include "analysis/tree.h"
 
 struct amounts {
-    double totals[SIDE_COUNT], selves[SIDE_COUNT], variance;
+    double totals[SIDE_COUNT], variance;
 };
 
 struct joint_tree {
     struct call_tree tree;
     ARRAY(struct amounts) amounts; /* for each call */
     struct report *names;
+    /* Of the run that is being added. */
+    uint32_t *call_of_stack;
+    double scale;
 };
 
 /* In the later report. `known` is for one run. */
@@ -31,31 +34,44 @@ static uint32_t plain_name(struct joint_tree *joint, struct report *report, stru
     return found;
 }
 
-static bool add_run(struct joint_tree *joint, const struct comparison *comparison, enum side side)
+/* A call's id is higher than its caller's. */
+static void add_variance(void *context, uint32_t stack, uint32_t before, double variance)
 {
-    const struct profile *profile = &comparison->samples.profiles[side];
-    struct report *report = comparison->runs[side].report;
-    uint32_t *calls = calloc((size_t)profile->stack_count + 1, sizeof *calls);
+    struct joint_tree *joint = context;
+
+    for (uint32_t call = joint->call_of_stack[stack], other = joint->call_of_stack[before];
+         call != other;) {
+        if (call < other) {
+            other = joint->tree.calls.items[other].parent;
+        } else {
+            joint->amounts.items[call].variance += variance * squared(joint->scale);
+            call = joint->tree.calls.items[call].parent;
+        }
+    }
+}
+
+static bool add_run(struct joint_tree *joint, const struct run *run, size_t run_count,
+                    struct error *err)
+{
+    uint32_t *calls = joint->call_of_stack =
+        calloc((size_t)run->profile.stack_count + 1, sizeof *calls);
     struct map known = {0};
     bool ok = calls != NULL;
 
-    for (uint32_t stack = 1; ok && stack <= profile->stack_count; stack++) {
-        const struct stack_weight *weight = &profile->by_stack[stack];
-        struct frame frame = {
-            plain_name(joint, report, &known, report_stack_frame(report, stack)->function)};
-        double amount = (double)weight->amount * comparison->samples.scales[side];
+    joint->scale = run->sample_scale / (double)run_count;
+    for (uint32_t stack = 1; ok && stack <= run->profile.stack_count; stack++) {
+        struct frame frame = {plain_name(joint, run->report, &known,
+                                         report_stack_frame(run->report, stack)->function)};
 
         calls[stack] = call_tree_child(&joint->tree, joint->names,
-                                       calls[report_stack_parent(report, stack)], &frame);
+                                       calls[report_stack_parent(run->report, stack)], &frame);
         ok = calls[stack] && (calls[stack] < joint->amounts.count ||
                               ARRAY_PUSH(&joint->amounts, (struct amounts){{0}}));
-        if (ok && amount > 0) {
-            joint->amounts.items[calls[stack]].selves[side] += amount;
-            joint->amounts.items[calls[stack]].variance +=
-                profile->kind.counts_samples ? squared(amount) / (double)MAX(weight->samples, 1)
-                                             : 0;
-        }
+        if (ok)
+            joint->amounts.items[calls[stack]].totals[run->side] +=
+                (double)MAX(run->profile.by_stack[stack].amount, 0) * joint->scale;
     }
+    ok = ok ? samples_visit_steps(run, add_variance, joint, err) : error_no_memory(err);
     free(calls);
     map_free(&known);
     return ok;
@@ -68,11 +84,8 @@ static void add_up(struct joint_tree *joint)
     for (size_t id = joint->tree.calls.count - 1; id > 0; id--) {
         struct amounts *parent = &amounts[joint->tree.calls.items[id].parent];
 
-        for (enum side side = BEFORE; side < SIDE_COUNT; side++) {
-            amounts[id].totals[side] += amounts[id].selves[side];
+        for (enum side side = BEFORE; side < SIDE_COUNT; side++)
             parent->totals[side] += amounts[id].totals[side];
-        }
-        parent->variance += amounts[id].variance;
     }
 
     double whole = amounts[0].totals[BEFORE] + amounts[0].totals[AFTER];
@@ -124,24 +137,25 @@ static void write_calls(const struct joint_tree *joint, enum unit unit, struct s
 
 bool diff_tree(const struct diff_request *request, struct error *err)
 {
-    struct joint_tree joint = {.names = request->reports[AFTER]};
+    struct joint_tree joint = {.names = request->reports[AFTER].items[0]};
     struct comparison comparison;
-    bool ok =
-        comparison_begin(&comparison, request, err) && comparison_pair_profiles(&comparison, err);
-    bool is_paired = comparison.samples.scales[BEFORE] > 0;
+    bool ok = comparison_begin(&comparison, request, err) &&
+              comparison_load_profiles(&comparison, err) &&
+              ((ARRAY_PUSH(&joint.tree.calls, (struct call){0}) &&
+                ARRAY_PUSH(&joint.amounts, (struct amounts){{0}})) ||
+               error_no_memory(err));
+    bool is_paired = ok && comparison.first[BEFORE]->sample_scale > 0;
 
-    ok = ok && ((ARRAY_PUSH(&joint.tree.calls, (struct call){0}) &&
-                 ARRAY_PUSH(&joint.amounts, (struct amounts){{0}}) &&
-                 (!is_paired ||
-                  (add_run(&joint, &comparison, BEFORE) && add_run(&joint, &comparison, AFTER)))) ||
-                error_no_memory(err));
+    for (size_t i = 0; ok && is_paired && i < comparison.runs.count; i++)
+        ok = add_run(&joint, &comparison.runs.items[i],
+                     request->reports[comparison.runs.items[i].side].count, err);
     if (ok && !is_paired)
         report_warn(joint.names, "a tree needs samples of one kind in both reports");
     if (ok)
         add_up(&joint);
     ok = ok && (call_tree_link_heaviest(&joint.tree, request->limit) || error_no_memory(err));
     if (ok)
-        write_calls(&joint, comparison.samples.unit, request->sink);
+        write_calls(&joint, comparison.sample_unit, request->sink);
     call_tree_release(&joint.tree);
     free(joint.amounts.items);
     comparison_free(&comparison);

@@ -77,13 +77,18 @@ uint32_t range_name_folded(struct report *report, uint32_t name)
 {
     const char *text = report_text(report, name);
     size_t size = text ? strlen(text) : 0;
+    /* PyTorch numbers each of its operators' NVTX ranges. */
+    const char *serial = !text                      ? NULL
+                         : strstr(text, ", seq = ") ? strstr(text, ", seq = ")
+                                                    : strstr(text, ", op_id = ");
     struct buffer stem = {0};
 
-    if (!text || iteration_mark_of(text, size, NULL).number < 0)
+    if (!serial && (!text || iteration_mark_of(text, size, NULL).number < 0))
         return name;
-    while (text[size - 1] >= '0' && text[size - 1] <= '9')
+    while (!serial && text[size - 1] >= '0' && text[size - 1] <= '9')
         size--;
-    buffer_printf(&stem, "%.*sN", (int)size, text);
+    buffer_printf(&stem, "%.*s%s", (int)(serial ? (size_t)(serial - text) : size), text,
+                  serial ? "" : "N");
     name = report_name(report, buffer_text(&stem));
     buffer_free(&stem);
     return name;

@@ -91,6 +91,23 @@ static void tell_failures(struct diff_outcome *outcome, double percent)
         say("and %zu more", outcome->failed - told);
 }
 
+/* A gate must not pass what it could not judge. */
+static bool check_topics(struct arguments *arguments, const struct diff_request *request,
+                         const struct diff_outcome *outcome, struct error *err)
+{
+    unsigned needed = argument_text(arguments, "report") ? request->topics : outcome->lost;
+    unsigned missing = needed & ~outcome->compared;
+
+    return request->fail_percent < 0 || (!missing && outcome->compared) ||
+           error_set(
+               err,
+               "--fail-above can't judge %s, which %s and %s do not both have%s; `stats -r coverage` tells what each collected, and -r names the topics to judge",
+               missing ? topic_name(__builtin_ctz(missing)) : "any topic",
+               arguments->operands[BEFORE], arguments->operands[AFTER],
+               argument_text(arguments, "from") || argument_text(arguments, "to") ? " in that span"
+                                                                                  : "");
+}
+
 static int run(struct arguments *arguments)
 {
     struct diff_outcome outcome = {0};
@@ -114,12 +131,7 @@ static int run(struct arguments *arguments)
             close_report(request.reports[side].items[i]);
         free(request.reports[side].items);
     }
-    /* A gate that had nothing to judge must not pass. */
-    if (ok && request.fail_percent >= 0 && outcome.compared == 0)
-        ok = error_set(
-            &err,
-            "%s and %s have nothing to compare; `stats -r coverage` tells what each collected",
-            arguments->operands[BEFORE], arguments->operands[AFTER]);
+    ok = ok && (outcome.failed > 0 || check_topics(arguments, &request, &outcome, &err));
     if (ok)
         tell_failures(&outcome, request.fail_percent);
     buffer_free(&outcome.failures);

@@ -7,7 +7,7 @@
 #include "cli/shown.h"
 #include "os/terminal.h"
 
-enum { INDENT = 2, NARROWEST_PROSE = 30 };
+enum { INDENT = 2, NARROWEST_PROSE = 30, WIDEST_LINE = 100 };
 
 static const char *label_of(const struct column *column, struct buffer *text)
 {
@@ -50,8 +50,8 @@ static void print_drawing(const char *text, size_t margin)
 bool page_print(const struct column *columns, const struct cell *cells, size_t count, size_t margin,
                 bool has_title)
 {
-    size_t screen = terminal_size(TERMINAL_OUTPUT).columns, line = screen ? screen : PROSE_LINE,
-           values = 0, indent;
+    size_t screen = terminal_size(TERMINAL_OUTPUT).columns,
+           line = screen ? MIN(screen, WIDEST_LINE) : WIDEST_LINE, values = 0, indent;
     const char *section = NULL;
     struct buffer text = {0};
 

@@ -35,9 +35,11 @@ def test_the_kit_is_small_and_needs_only_the_c_library(kit):
 
 @needs_nvcc
 def test_every_cuda_check_passes(kit):
-    result = run_kit(kit, "machine", "known", "graphs", "endings", "launches", "power", "raw")
+    result = run_kit(
+        kit, "machine", "known", "graphs", "endings", "launches", "power", "raw", "counters"
+    )
     assert "not run on hardware" in result.stdout
-    assert result.stdout.endswith("\n39 passed, 0 failed, 0 skipped\n"), result.stdout
+    assert result.stdout.endswith("\n55 passed, 0 failed, 0 skipped\n"), result.stdout
     assert result.returncode == 0
 
 

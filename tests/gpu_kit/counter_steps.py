@@ -1,37 +1,57 @@
-"""Holds CUPTI's range profiler against arithmetic. No command of kymoprof uses it yet."""
+"""Holds `record --kernel-metrics` against arithmetic, with counters.cu."""
 
 import json
-from pathlib import Path
 
-from cuda_steps import find_nvcc
-from kit import FOLDER, Skip
-
-ONE_PASS = ["gpu__time_duration.sum", "dram__bytes_read.sum", "dram__bytes_write.sum"]
-OPERATIONS = "smsp__sass_thread_inst_executed_op_ffma_pred_on.sum"
-REPLAYED = [*ONE_PASS, OPERATIONS, "sm__throughput.avg.pct_of_peak_sustained_elapsed"]
+from cuda_steps import known_program
+from kit import KYMOPROF, Skip
 
 
-def build(kit):
-    nvcc = find_nvcc()
-    if kit.standin or not nvcc:
-        raise Skip("it needs nvcc and a real GPU")
-    toolkit, program = Path(nvcc).resolve().parent.parent, Path("known-counters").resolve()
-    folders = [toolkit / "lib64", toolkit / "extras/CUPTI/lib64"]
-    flags = [f"-I{toolkit / 'extras/CUPTI/include'}", *(f"-L{folder}" for folder in folders)]
-    flags += [f"-Xlinker=-rpath={folder}" for folder in folders]
-    kit.run(nvcc, "-O2", "-arch=native", "-o", program, FOLDER / "counters.cu", "-lcupti", *flags)
-    return program
+def measure(kit, metrics):
+    """Returns the program's figures, and each kernel's page of details."""
+    report, program = f"counters-{metrics}", known_program(kit, source="counters")
+    output = kit.run(
+        KYMOPROF, "record", "-o", f"{report}.kymo", "--kernel-metrics", metrics, program
+    )
+    _, detail = kit.coverage(report)
+    kit.expect(
+        f"{metrics}, kernels in the timeline",
+        kit.value(report, "SELECT count(duration_ns) FROM kernels"),
+        3,
+    )
+    if "permission" in detail:
+        raise Skip(detail)
+    kit.check(f"{metrics}, passes", ("take 1 pass." in detail) == (metrics == "basic"), detail)
+    pages = json.loads(
+        kit.run(KYMOPROF, "stats", "-r", "details", "--format", "json", f"{report}.kymo")
+    )
+    return map(int, output.split()), {page["kernel"]: page for page in pages}
 
 
 def counters(kit):
-    program = build(kit)
-    for name, metrics in {"one pass": ONE_PASS, "replay": REPLAYED}.items():
-        found = json.loads(kit.run(program, *metrics))
-        kit.check(f"{name}, passes", (found["passes"] == 1) == (name != "replay"), found["passes"])
-        kit.expect(f"{name}, a cell raised once", found["incremented_to"], 1)
-        kit.expect(f"{name}, kernels traced meanwhile", found["traced_kernels"], 2)
-        for metric in ONE_PASS[1:]:
-            share = float(found["increment"][metric]) / (4 * found["cells"])
-            kit.check(f"{name}, {metric}", abs(share - 1) < 0.05, f"{share:.3f} of the array")
-    counted = float(found["multiply_add"][OPERATIONS])
-    kit.expect("replay, multiply-adds", counted, found["cells"] * found["steps"])
+    for metrics in ("basic", "full"):
+        (cells, steps, incremented_to), pages = measure(kit, metrics)
+        kit.expect(
+            f"{metrics}, measured",
+            sorted(name for name in pages if pages[name]["measured_launches"]),
+            ["increment", "multiply_add"],
+        )
+        if not kit.standin:  # which computes nothing
+            kit.expect(f"{metrics}, a cell raised once", incremented_to, 1)
+        page = pages["increment"]
+        for column in ("dram_read_bytes", "dram_written_bytes"):
+            share = page[column] / (4 * cells)
+            kit.check(f"{metrics}, {column}", abs(share - 1) < 0.05, f"{share:.3f} of the array")
+        kit.check(
+            f"{metrics}, DRAM of its peak", 20 < page["dram_percent"] <= 100, page["dram_percent"]
+        )
+        achieved, theoretical = page["achieved_percent"], page["theoretical_percent"]
+        kit.check(
+            f"{metrics}, occupancy",
+            0 < achieved <= theoretical == 100,
+            f"{achieved}% of {theoretical}%",
+        )
+    page = pages["multiply_add"]
+    kit.expect(
+        "full, operations", (page["arithmetic"], page["operations"] // cells // 2), ("fp32", steps)
+    )
+    kit.check("full, under the roof", 5 < page["of_roof_percent"] <= 100, page["of_roof_percent"])

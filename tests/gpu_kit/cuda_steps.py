@@ -20,8 +20,8 @@ def find_nvcc():
     return shutil.which("nvcc") or shutil.which("nvcc", path=f"{toolkit}/bin")
 
 
-def known_program(kit, runtime="static"):
-    program, nvcc = Path(f"known-{runtime}").resolve(), find_nvcc()
+def known_program(kit, runtime="static", source="known"):
+    program, nvcc = Path(f"known-{runtime}-{source}").resolve(), find_nvcc()
     if not nvcc:
         raise Skip("nvcc was not found; set CUDA_HOME")
     if kit.standin:
@@ -30,7 +30,7 @@ def known_program(kit, runtime="static"):
         libraries = Path(nvcc).resolve().parent.parent / "lib64"
         flags = ["-arch=native", "-cudart", runtime, f"-Xlinker=-rpath={libraries}"]
     if not program.exists():
-        kit.run(nvcc, "-O2", "-o", program, FOLDER / "known.cu", *flags)
+        kit.run(nvcc, "-O2", "-o", program, FOLDER / f"{source}.cu", *flags)
     return program
 
 

@@ -67,10 +67,22 @@ static size_t real_size_of(CUpti_ActivityKind kind)
     return (size_t)((char *)record - (char *)probe);
 }
 
+/* Its metrics come first, or it would find our empty library of that name. */
+static void *load_real(const char *path)
+{
+    char metrics[4096];
+
+    snprintf(metrics, sizeof metrics, "%.*s/libnvperf_host.so", (int)(strrchr(path, '/') - path),
+             path);
+    dlopen(metrics, RTLD_LAZY);
+    dlerror();
+    return dlopen(path, RTLD_LAZY | RTLD_DEEPBIND);
+}
+
 __attribute__((constructor)) static void load(void)
 {
     const char *path = getenv("STANDIN_REAL_CUPTI"), *limit = getenv("STANDIN_ROOM");
-    void *real = standin_real_cupti = path ? dlopen(path, RTLD_LAZY | RTLD_DEEPBIND) : NULL;
+    void *real = standin_real_cupti = path ? load_real(path) : NULL;
 
     FORBID(path && !real);
     *(void **)&real_next_record = real ? dlsym(real, "cuptiActivityGetNextRecord") : NULL;
@@ -127,7 +139,13 @@ static void add(const union activity *record, int64_t start_ns, int64_t end_ns)
 
 static void call_back(struct traced_call *call, CUpti_ApiCallbackSite site)
 {
+    cuLaunchKernel_params kernel = {.hStream = call->stream};
+    cuGraphLaunch_params graph = {.hStream = call->stream};
     CUpti_CallbackData data = {site,
+                               .functionName = "",
+                               .functionParams = call->id == CUPTI_DRIVER_TRACE_CBID_cuGraphLaunch
+                                                     ? (void *)&graph
+                                                     : &kernel,
                                .correlationData = &call->correlation_data,
                                .correlationId = call->correlation,
                                .context = call->context,

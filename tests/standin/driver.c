@@ -42,6 +42,7 @@ struct CUevent_st {
 
 const struct tracer *standin_tracer;
 _Atomic int standin_captures;
+_Atomic int64_t standin_collective_ends_ns[DEVICE_COUNT];
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static struct CUstream_st streams[MAX_STREAMS] = {{7, 0}, {8, 1}};
@@ -171,6 +172,9 @@ static void enqueue(const struct traced_call *call, struct CUstream_st *stream, 
     int64_t start_ns = stream->busy_until_ns > now_ns ? stream->busy_until_ns : now_ns;
 
     stream->busy_until_ns = start_ns + work.duration_ns;
+    if (work.record.any.kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL &&
+        strstr(work.record.kernel.name, "nccl"))
+        standin_collective_ends_ns[stream->device] = stream->busy_until_ns;
     pthread_mutex_unlock(&mutex);
     add(&work.record, start_ns, start_ns + work.duration_ns);
 }
@@ -235,6 +239,7 @@ static cudaError_t launch(struct traced_call *call, dim3 grid, dim3 block, void 
                     .name = call->symbol}},
         *(int64_t *)arguments[0] + 1000};
 
+    call->stream = stream;
     enqueue(call, stream_of(stream), work, 0);
     return leave(call);
 }
@@ -415,6 +420,27 @@ cudaError_t cudaDeviceSynchronize(void)
                        idle_at(NULL));
 }
 
+/* These three are for a tool's callbacks, whose calls are not traced. */
+CUresult cuEventCreate(CUevent *event, unsigned flags)
+{
+    (void)flags;
+    *event = calloc(1, sizeof **event);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuEventRecord(CUevent event, CUstream stream)
+{
+    if (standin_captures > 0)
+        abort();
+    event->time_ns = idle_at(stream_of(stream));
+    return CUDA_SUCCESS;
+}
+
+CUresult cuEventQuery(CUevent event)
+{
+    return event->time_ns <= standin_now_ns() ? CUDA_SUCCESS : CUDA_ERROR_NOT_READY;
+}
+
 cudaError_t cudaEventCreate(cudaEvent_t *event)
 {
     RUNTIME(cudaEventCreate_v3020);
@@ -506,6 +532,7 @@ cudaError_t cudaGraphLaunch(cudaGraphExec_t runnable, cudaStream_t stream)
 
     struct traced_call inner = enter_driver(&call, CUPTI_DRIVER_TRACE_CBID_cuGraphLaunch, NULL);
 
+    inner.stream = stream;
     for (size_t i = 0; i < graph->count; i++)
         enqueue(&call, stream_of(stream), graph->nodes[i], (UINT64_C(1) << 32) + i);
     leave(&inner);

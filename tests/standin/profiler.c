@@ -61,6 +61,7 @@ void standin_run_kernel(CUcontext context, const newest_kernel *kernel, int64_t 
     pthread_mutex_lock(&mutex);
     if (session->state == STARTED) {
         FORBID(strstr(kernel->name, "nccl")); /* it would wait forever for its peer */
+        FORBID(standin_collective_ends_ns[STANDIN_DEVICE(context)] > standin_now_ns());
         session->counted =
             (struct image){IMAGE_MARK, session->counted.range_count + 1,
                            1.0 * kernel->gridX * kernel->gridY * kernel->gridZ * kernel->blockX *
@@ -233,7 +234,7 @@ CUptiResult cuptiRangeProfilerEnable(CUpti_RangeProfiler_Enable_Params *p)
 CUptiResult cuptiRangeProfilerDisable(CUpti_RangeProfiler_Disable_Params *p)
 {
     BEGIN();
-    FORBID(p->pRangeProfilerObject->state == DISABLED);
+    FORBID(p->pRangeProfilerObject->state == DISABLED || standin_captures > 0);
     set_state(p->pRangeProfilerObject, DISABLED);
     return CUPTI_SUCCESS;
 }

@@ -297,6 +297,18 @@ static void ranks(char **arguments)
     puts("done");
 }
 
+/* Kernels are launched beside a collective of that many milliseconds, and after it. */
+static void overlap(char **arguments)
+{
+    cudaStream_t stream;
+
+    cudaSetDevice(0);
+    cudaStreamCreate(&stream);
+    launch(collective, strtol(arguments[0], NULL, 10) * MS, stream);
+    launch_and_wait(inside, 3);
+    launch_and_wait(after, 2);
+}
+
 /* A context ends, and another takes its place. */
 static void reset(char **arguments)
 {
@@ -367,6 +379,7 @@ int main(int argc, char **argv)
                                         {"iterations", iterations},
                                         {"rival", rival},
                                         {"ranks", ranks},
+                                        {"overlap", overlap},
                                         {"reset", reset},
                                         {0}};
     const char *const kernels[] = {scale, triton, node,       before, inside,

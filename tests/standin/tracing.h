@@ -36,6 +36,7 @@ struct traced_call {
     struct pending_record *record;
     CUcontext context;
     const char *symbol;
+    CUstream stream; /* of a launch */
 };
 
 /* Times are on the monotonic clock. A record is incomplete until its end. */
@@ -50,6 +51,9 @@ struct tracer {
 
 /* The driver's, which a subscription sets. */
 extern const struct tracer *standin_tracer;
+
+/* When the last collective of each device ends. */
+extern _Atomic int64_t standin_collective_ends_ns[2];
 
 /* How many streams are being captured into graphs. */
 extern _Atomic int standin_captures;

@@ -22,13 +22,14 @@ export function kymoprof(...words) {
   return execFileSync(KYMOPROF, words, { encoding: "utf8", stdio: "pipe", maxBuffer: 1 << 28 });
 }
 
-export async function serve(path) {
-  const child = spawn(KYMOPROF, ["view", "--no-browser", path], {
+export async function serve(...paths) {
+  const child = spawn(KYMOPROF, ["view", "--no-browser", ...paths], {
     stdio: ["ignore", "pipe", "ignore"],
   });
   const exited = once(child, "exit");
   const [line] = await Promise.race([once(child.stdout, "data"), exited]);
-  if (child.exitCode !== null) throw new Error(`kymoprof view ${path} ended with ${line}`);
+  if (child.exitCode !== null)
+    throw new Error(`kymoprof view ${paths.join(" ")} ended with ${line}`);
   const stop = async () => {
     child.kill();
     return (await exited)[0];

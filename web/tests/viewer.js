@@ -150,14 +150,14 @@ class Viewer {
   }
 }
 
-/** `report` makes the file to show. Any script error, dialog or foreign request fails the test. */
+/** `report` makes the file to show, or two. Any script error, dialog or foreign request fails the test. */
 export function viewerTest(name, report, body, { skip = false, ...options } = {}) {
   test(
     name,
     { timeout: 120_000, skip: skip || (!CHROMIUM && "Chromium is not installed") },
     async (t) => {
       const path = await report(t);
-      const server = path.endsWith(".html") ? null : await serve(path);
+      const server = `${path}`.endsWith(".html") ? null : await serve(...[path].flat());
       const url = server?.url ?? pathToFileURL(path).href;
       const viewport = { width: 1400, height: 900 };
       const page = await (await (browser ??= launchBrowser())).newPage({ viewport, ...options });

@@ -69,6 +69,7 @@ static struct ticker ticker = {.tick = tick};
 /* Never cuptiFinalize: it crashes with graphs, and while other threads use CUDA. */
 static void flush_at_exit(void)
 {
+    counters_stop(); /* the libraries behind them are about to be torn down */
     if (!ticker_finish(&ticker) || has_let_go)
         return;
 

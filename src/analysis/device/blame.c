@@ -168,7 +168,9 @@ bool blames_load(struct blames *blames, struct report *report, const struct filt
 {
     struct launch_join join = {sizeof(struct awaited_gap)};
     bool has_work = work_row_estimate(report) > 0;
-    bool ok = !has_work || launch_join_begin(&join, report, filter, err);
+    /* The launch that ends a gap may come after the span. */
+    struct filter until_the_end = {filter->from_ns, FILTER_ALL.to_ns, filter->pid, filter->tid};
+    bool ok = !has_work || launch_join_begin(&join, report, &until_the_end, err);
 
     blames->gap_sorter = join.sorter;
     blames->usages.take_gap = take_gap;

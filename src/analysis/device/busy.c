@@ -103,7 +103,7 @@ bool summarize_devices(const struct summary_request *request, struct error *err)
 }
 
 static void write_split(const struct shown_columns *shown, const struct listed_device *device,
-                        const struct usage *usage)
+                        const struct usage *usage, int64_t run_ns)
 {
     int64_t span_ns = usage_span_ns(usage), compute_ns = usage_exposed_ns(usage, LAYER_COMPUTE);
     int64_t communication_ns = usage_exposed_ns(usage, LAYER_COMMUNICATION);
@@ -120,6 +120,7 @@ static void write_split(const struct shown_columns *shown, const struct listed_d
         cell_integer(transfer_ns),
         cell_integer(usage->idle_ns),
         cell_integer(span_ns),
+        cell_percent(span_ns, MAX(run_ns, span_ns)),
         cell_integer(usage->first_ns),
         cell_text(device->name),
     };
@@ -129,7 +130,7 @@ static void write_split(const struct shown_columns *shown, const struct listed_d
 
 bool summarize_device_time(const struct summary_request *request, struct error *err)
 {
-    enum { FIRST_TIME = 6, SPAN = 10, START };
+    enum { FIRST_TIME = 6, SPAN = 10, START = 12 };
     static const struct column columns[] = {
         {"source", STYLE_PLAIN},
         {"device", STYLE_PLAIN},
@@ -142,6 +143,7 @@ bool summarize_device_time(const struct summary_request *request, struct error *
         {"transfer_ns", STYLE_DURATION},
         {"idle_ns", STYLE_DURATION},
         [SPAN] = {"span_ns", STYLE_DURATION},
+        {"of_run_percent", STYLE_PERCENT},
         [START] = {"start_ns", STYLE_INSTANT},
         {"name", STYLE_NAME},
     };
@@ -160,7 +162,8 @@ bool summarize_device_time(const struct summary_request *request, struct error *
         warn_of_unfinished(request->report, &usages, "device-time");
         for (size_t i = 0; i < usages.devices.all.count; i++) {
             if (usages.all[i].is_timed)
-                write_split(&shown, &usages.devices.all.items[i], &usages.all[i]);
+                write_split(&shown, &usages.devices.all.items[i], &usages.all[i],
+                            summary_run_ns(request->report, &request->filter));
         }
     }
     usages_free(&usages);

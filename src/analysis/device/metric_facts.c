@@ -81,22 +81,18 @@ static enum metric_fact fact_of_arithmetic(const char *name)
     for (unsigned i = 0; tensor && !strstr(tensor, "sparsity") && i < TENSOR_KIND_COUNT; i++) {
         if (strstr(tensor, tensor_kinds[i].source) &&
             strstr(tensor, tensor_kinds[i].source) < tensor + strcspn(tensor, "d."))
-            return text_ends_with(tensor, ".sum")      ? FACT_TENSOR + i
-                   : text_ends_with(tensor, PEAK_RATE) ? FACT_TENSOR_PEAK + i
-                                                       : METRIC_FACT_COUNT;
+            return text_ends_with(tensor, ".sum") ? FACT_TENSOR + i : METRIC_FACT_COUNT;
     }
     return METRIC_FACT_COUNT;
 }
 
-/* Other tools scale their units, as in Gbyte/s, usecond and cycle/nsecond. */
-static double scale_of(const char *unit)
+static double scale_of_part(const char *unit)
 {
     static const struct {
         const char *prefix;
         double scale;
     } units[] = {
-        {"K", 1e3},  {"M", 1e6},      {"G", 1e9},        {"T", 1e12},       {"us", 1e3},
-        {"ms", 1e6}, {"second", 1e9}, {"cycle/ns", 1e9}, {"cycle/us", 1e6},
+        {"K", 1e3}, {"M", 1e6}, {"G", 1e9}, {"T", 1e12}, {"us", 1e3}, {"ms", 1e6}, {"second", 1e9},
     };
 
     for (size_t i = 0; i < COUNT_OF(units); i++) {
@@ -104,6 +100,15 @@ static double scale_of(const char *unit)
             return units[i].scale;
     }
     return strcmp(unit, "s") == 0 ? 1e9 : 1;
+}
+
+/* Other tools scale their units, as in Gbyte/s, usecond and cycle/nsecond. */
+static double scale_of(const char *unit)
+{
+    const char *per = after(unit, "/");
+    bool is_rate = per && (text_starts_with(per, "ns") || scale_of_part(per) > 1);
+
+    return scale_of_part(unit) * (is_rate ? 1e9 / scale_of_part(per) : 1);
 }
 
 struct metric_meaning metric_meaning_of(const char *name, const char *unit)

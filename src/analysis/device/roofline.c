@@ -39,6 +39,26 @@ static double ratio(double part, double whole)
     return whole > 0 ? part / whole : NAN;
 }
 
+/*
+ * CUPTI's peak for tensor cores is that of sparse matrices. Ours is the rate that these
+ * instructions would have with the cores always at work.
+ */
+static void offer_tensor(struct roofline *best, const struct shape *shape, double seconds)
+{
+    unsigned most = 0;
+
+    for (unsigned kind = 1; kind < TENSOR_KIND_COUNT; kind++) {
+        if (shape_fact(shape, FACT_TENSOR + kind) >
+            either(shape_fact(shape, FACT_TENSOR + most), 0))
+            most = kind;
+    }
+
+    double operations = shape_fact(shape, FACT_TENSOR + most);
+
+    offer(best, tensor_kind_name((int)most), operations,
+          100 * ratio(ratio(operations, seconds), shape_fact(shape, FACT_TENSOR_PERCENT)));
+}
+
 struct roofline roofline_of(const struct shape *shape)
 {
     double duration_ns = either(shape_fact(shape, FACT_DURATION),
@@ -48,12 +68,12 @@ struct roofline roofline_of(const struct shape *shape)
 
     offer_scalar(&line, shape, "fp32", FACT_FP32);
     offer_scalar(&line, shape, "fp64", FACT_FP64);
-    for (unsigned kind = 0; kind < TENSOR_KIND_COUNT; kind++)
-        offer(&line, tensor_kind_name((int)kind), shape_fact(shape, FACT_TENSOR + kind),
-              shape_fact(shape, FACT_TENSOR_PEAK + kind));
+    offer_tensor(&line, shape, seconds);
     if (!line.arithmetic)
         offer(&line, "warp instructions", instructions,
-              100 * ratio(ratio(instructions, seconds), shape_fact(shape, FACT_ISSUE_PERCENT)));
+              100 * ratio(ratio(instructions, seconds),
+                          fmax(shape_fact(shape, FACT_ISSUE_PERCENT),
+                               shape_fact(shape, FACT_TENSOR_PERCENT))));
     line.bytes = either(
         shape_fact(shape, FACT_DRAM_READ) + shape_fact(shape, FACT_DRAM_WRITTEN),
         either(shape_fact(shape, FACT_DRAM_BYTES), shape_fact(shape, FACT_DRAM_RATE) * seconds));

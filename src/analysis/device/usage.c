@@ -12,12 +12,19 @@ struct pause_edge {
     bool pauses;
 };
 
+/* Where a device has work, as seen from the filter's span. */
+struct edges {
+    bool has_earlier, has_inside, has_later;
+    struct stint next; /* the first after the span */
+};
+
 struct stint_reader {
     struct usages *usages;
     const struct filter *filter;
     struct sorter *sorter;
     struct map activities;
     uint32_t pageable, to_host;
+    struct edges *edges; /* for each device */
 };
 
 static int compare_edges(const void *left, const void *right)
@@ -71,33 +78,58 @@ static bool classify(struct stint_reader *reader, const struct work *work, struc
     int64_t bytes = events_value(&work->rows, TRANSFER_BYTES);
     bool is_pageable = events_value(&work->rows, TRANSFER_HOST_MEMORY) == reader->pageable &&
                        bytes >= LARGE_COPY_BYTES;
-    struct usage *usage = &reader->usages->all[stint->place];
 
     stint->layer = is_pageable ? LAYER_PAGEABLE : LAYER_TRANSFER;
     stint->is_result = work->name == reader->to_host && (bytes < 0 || bytes > FEW_VALUES_BYTES);
-    if (is_pageable) {
-        usage->pageable_count++;
-        usage->pageable_bytes = value_add(usage->pageable_bytes, bytes);
-        usage->pageable_ns = value_add(usage->pageable_ns, work->duration_ns);
-        usage->longest_pageable = stint->duration_ns > usage->longest_pageable.duration_ns
-                                      ? *stint
-                                      : usage->longest_pageable;
-    }
     return true;
 }
 
-/* False if it has no times, or none in the span. */
-static bool cut_to_span(struct stint *stint, const struct filter *filter)
+static void count_pageable(struct usage *usage, const struct work *work)
 {
+    usage->pageable_count++;
+    usage->pageable_bytes =
+        value_add(usage->pageable_bytes, events_value(&work->rows, TRANSFER_BYTES));
+    usage->pageable_ns = value_add(usage->pageable_ns, work->duration_ns);
+}
+
+/* Sorts it in, cut to the span. False if it has no times, or none in the span. */
+static bool keep(struct stint_reader *reader, struct stint *stint)
+{
+    const struct filter *filter = reader->filter;
+    struct edges *edges = &reader->edges[stint->place];
+
     if (!span_is_timed(stint->start_ns, stint->duration_ns))
         return false;
 
-    bool is_earlier = stint->start_ns < filter->from_ns;
     int64_t end_ns = MIN(stint->start_ns + stint->duration_ns, filter->to_ns);
 
+    if (stint->start_ns >= filter->to_ns) {
+        if (!edges->has_later || stint->start_ns < edges->next.start_ns)
+            edges->next = *stint;
+        edges->has_later = true;
+        return false;
+    }
+    if (stint->start_ns < filter->from_ns && end_ns <= filter->from_ns) {
+        edges->has_earlier = true;
+        return false;
+    }
     stint->start_ns = MAX(stint->start_ns, filter->from_ns);
-    stint->duration_ns = value_subtract(end_ns, stint->start_ns);
-    return !is_earlier || end_ns > stint->start_ns;
+    stint->duration_ns = end_ns - stint->start_ns;
+    sorter_add(reader->sorter, stint);
+    return edges->has_inside = true;
+}
+
+/* A gap that crosses an edge of the span ends there, at work that takes no time. */
+static void close_edges(struct stint_reader *reader, uint32_t place)
+{
+    struct edges *edges = &reader->edges[place];
+
+    edges->next.start_ns = reader->filter->to_ns;
+    edges->next.duration_ns = 0;
+    if (edges->has_earlier && (edges->has_inside || edges->has_later))
+        sorter_add(reader->sorter, &(struct stint){reader->filter->from_ns, 0, VALUE_NULL, place});
+    if (edges->has_later && (edges->has_inside || edges->has_earlier))
+        sorter_add(reader->sorter, &edges->next);
 }
 
 static void read_stint(struct stint_reader *reader, const struct work *work, size_t place)
@@ -108,12 +140,12 @@ static void read_stint(struct stint_reader *reader, const struct work *work, siz
         work->process,  work->name,        .is_kernel = work->is_kernel};
 
     /* Work that began earlier keeps the device busy too, but is not counted. */
-    if (work->start_ns >= reader->filter->from_ns) {
+    if (work->start_ns >= reader->filter->from_ns && work->start_ns < reader->filter->to_ns) {
         ++*(work->is_kernel ? &usage->kernels : &usage->transfers);
         usage->unfinished += work->duration_ns == VALUE_NULL;
     }
-    if (cut_to_span(&stint, reader->filter) && classify(reader, work, &stint))
-        sorter_add(reader->sorter, &stint);
+    if (classify(reader, work, &stint) && keep(reader, &stint) && stint.layer == LAYER_PAGEABLE)
+        count_pageable(usage, work);
 }
 
 static size_t place_of_process(const struct stint_reader *reader, const struct report *report,
@@ -133,8 +165,7 @@ static size_t place_of_process(const struct stint_reader *reader, const struct r
 static bool read_collective_ranges(struct stint_reader *reader, struct report *report,
                                    struct error *err)
 {
-    const struct filter filter = {reader->filter->from_ns, reader->filter->to_ns, VALUE_NULL,
-                                  VALUE_NULL};
+    const struct filter filter = FILTER_ALL;
     uint32_t communication = report_name(report, DOMAIN_COMMUNICATION),
              thread = report_thread_count(report);
     struct events rows;
@@ -146,7 +177,6 @@ static bool read_collective_ranges(struct stint_reader *reader, struct report *r
     if (thread == 0)
         return true;
     events_begin(&rows, report, &filter, TABLE_RANGES, COLUMN_BIT(RANGE_NAME + 1) - 1);
-    events_include_earlier(&rows);
     while (events_next(&rows)) {
         uint32_t process =
             report_thread(report, (uint32_t)events_value(&rows, RANGE_THREAD))->process;
@@ -161,8 +191,8 @@ static bool read_collective_ranges(struct stint_reader *reader, struct report *r
                               (uint32_t)events_value(&rows, RANGE_NAME),
                               LAYER_COMMUNICATION};
 
-        if (place != NO_PLACE && cut_to_span(&stint, &filter))
-            sorter_add(reader->sorter, &stint);
+        if (place != NO_PLACE)
+            keep(reader, &stint);
     }
     return events_end(&rows, err);
 }
@@ -214,6 +244,8 @@ static void add_stint(struct usages *usages, const struct stint *stint)
         usage->union_ns[layer] += MAX(end_ns - MAX(stint->start_ns, usage->until_ns[layer]), 0);
         usage->until_ns[layer] = MAX(usage->until_ns[layer], end_ns);
     }
+    if (stint->duration_ns > usage->longest[stint->layer].duration_ns)
+        usage->longest[stint->layer] = *stint;
     if (stint->layer == LAYER_COMPUTE)
         usage->kernel_ns = value_add(usage->kernel_ns, stint->duration_ns);
 }
@@ -221,16 +253,21 @@ static void add_stint(struct usages *usages, const struct stint *stint)
 static bool sweep(struct usages *usages, struct report *report, const struct filter *filter,
                   struct error *err)
 {
-    struct stint_reader reader = {
-        usages, filter, sorter_create(sizeof(struct stint), SORTER_MEMORY_BYTES),
-        .pageable = report_name(report, MEMORY_PAGEABLE), .to_host = report_name(report, "d2h")};
-    struct filter from_the_start = *filter;
+    struct stint_reader reader = {usages,
+                                  filter,
+                                  sorter_create(sizeof(struct stint), SORTER_MEMORY_BYTES),
+                                  .pageable = report_name(report, MEMORY_PAGEABLE),
+                                  .to_host = report_name(report, "d2h"),
+                                  .edges =
+                                      calloc(usages->devices.all.count + 1, sizeof(struct edges))};
+    struct filter at_any_time = {FILTER_ALL.from_ns, FILTER_ALL.to_ns, filter->pid, filter->tid};
     struct work work;
 
-    if (!reader.sorter)
-        return error_no_memory(err);
-    from_the_start.from_ns = FILTER_ALL.from_ns;
-    work_begin(&work, report, &from_the_start, COLUMN_BIT(KERNEL_TYPE));
+    if (!reader.sorter || !reader.edges) {
+        free(reader.edges);
+        return sorter_finish(reader.sorter, err) && error_no_memory(err);
+    }
+    work_begin(&work, report, &at_any_time, COLUMN_BIT(KERNEL_TYPE));
     while (work_next(&work)) {
         size_t place = device_place(&usages->devices, work.source, work.device);
 
@@ -240,9 +277,12 @@ static bool sweep(struct usages *usages, struct report *report, const struct fil
 
     bool ok = work_end(&work, err) && read_collective_ranges(&reader, report, err);
 
+    for (uint32_t place = 0; place < usages->devices.all.count; place++)
+        close_edges(&reader, place);
     for (const struct stint *stint; ok && (stint = sorter_next(reader.sorter));)
         add_stint(usages, stint);
     map_free(&reader.activities);
+    free(reader.edges);
     return sorter_finish(reader.sorter, err) && ok;
 }
 

@@ -30,7 +30,8 @@ struct usage {
     int64_t union_ns[LAYER_COUNT], until_ns[LAYER_COUNT];
     int64_t kernel_ns; /* of compute, with overlaps counted twice */
     int64_t pageable_count, pageable_bytes, pageable_ns;
-    struct stint latest, longest_pageable; /* the first has the latest end */
+    struct stint latest; /* by its end */
+    struct stint longest[LAYER_COUNT];
     size_t next_pause;
     bool is_timed, is_paused;
 };

@@ -140,6 +140,8 @@ static void add_reading(struct reading *sum, struct reading added)
         (sum->is_redundant || !sum->is_there) && (added.is_redundant || !added.is_there),
         sum->squares + added.squares,
         MAX(sum->run_count, added.run_count),
+        sum->spread + added.spread,
+        sum->outlier + added.outlier,
     };
 }
 
@@ -236,7 +238,25 @@ static void take_mean(struct reading *reading, size_t run_count)
     reading->run_count = run_count;
     reading->value /= count;
     reading->variance /= count;
+    reading->spread /= count;
+    reading->outlier /= count;
     reading->squares = fmax(reading->squares - count * squared(reading->value), 0);
+}
+
+/*
+ * A regression must not pass as its own noise, so one side's spread counts only as far as the
+ * other's bears it out. One stray span is noise, but a warm-up that both have is not.
+ */
+static void settle_spreads(struct reading *readings)
+{
+    const double most_ratio = 9;
+
+    for (enum side side = BEFORE; side < SIDE_COUNT; side++)
+        readings[side].variance +=
+            fmin(readings[side].spread,
+                 readings[!side].is_there ? most_ratio * readings[!side].spread : INFINITY) +
+            squared(fmax(readings[side].outlier - readings[!side].outlier, 0) /
+                    (NOISE_DEVIATIONS - 0.5));
 }
 
 /* Runs that differ among themselves by more than each can explain show the machine's own noise. */
@@ -266,8 +286,10 @@ void comparison_settle(struct comparison *comparison)
                                                      : comparison->request->reports[side].count);
     }
     match_loosely(comparison);
-    for (size_t i = 0; i < comparison->all.count; i++)
+    for (size_t i = 0; i < comparison->all.count; i++) {
+        settle_spreads(comparison->all.items[i].readings);
         settle_variances(comparison->all.items[i].readings);
+    }
 }
 
 void comparison_free(struct comparison *comparison)

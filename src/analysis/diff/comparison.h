@@ -26,6 +26,9 @@ struct reading {
     bool is_redundant; /* another quantity says the same */
     double squares;    /* of the runs' distances from their mean */
     size_t run_count;
+    /* Of spans: the variance that they show without the longest, and how far that one stands out.
+     */
+    double spread, outlier;
 };
 
 struct quantity {
@@ -36,6 +39,7 @@ struct quantity {
     double whole; /* of the earlier run, of which it is a part; or 0 */
     bool is_sum;  /* it says nothing where a run lacks it; a part is then 0 */
     bool is_never_gated;
+    unsigned summed_topics; /* it is shown with those too, as a new part can't fail a gate */
 };
 
 /* A run, as far as it is compared. */

@@ -38,7 +38,8 @@ struct diff_request {
 };
 
 struct diff_outcome {
-    size_t compared, failed;
+    unsigned compared, lost; /* topics; the second are those that only the earlier side has */
+    size_t failed;
     struct buffer failures; /* a line for each of the first few; the caller frees it */
 };
 

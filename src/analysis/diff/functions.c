@@ -165,7 +165,8 @@ static void add_quantities(struct comparison *comparison, const struct run *run,
             comparison_add(comparison, run->side, quantity,
                            run_reading(&scaled, sum->own, sum->own_variance + least, DRIFT));
         quantity.topic = TOPIC_INCLUSIVE;
-        inclusive.is_redundant = sum->is_redundant;
+        inclusive.is_redundant =
+            sum->is_redundant && (comparison->request->topics >> TOPIC_FUNCTIONS & 1);
         if (sum->inclusive > 0)
             comparison_add(comparison, run->side, quantity, inclusive);
     }
@@ -173,7 +174,8 @@ static void add_quantities(struct comparison *comparison, const struct run *run,
         comparison_add(
             comparison, run->side,
             (struct quantity){TOPIC_TOTALS, unit, is_cpu_time ? "CPU time" : "all samples",
-                              .is_sum = true},
+                              .is_sum = true,
+                              .summed_topics = 1 << TOPIC_FUNCTIONS | 1 << TOPIC_INCLUSIVE},
             run_reading(&scaled, (double)profile->total.amount, sums->variance + least, DRIFT));
 }
 

@@ -8,10 +8,14 @@
 /* A part that moves less than this much of its whole is not worth a word, or a failed build. */
 #define LEAST_SHARE 0.01
 
-enum { NAMED_FAILURES = 5 };
+/* A change within the noise is still worth a word if it is this much of its whole. */
+#define DOUBTFUL_SHARE 0.05
+
+enum { NAMED_FAILURES = 5, DOUBTFUL_PERCENT = 10 };
 
 enum verdict {
     VERDICT_SAME,
+    VERDICT_UNSURE,
     VERDICT_WORSE,
     VERDICT_BETTER,
     VERDICT_NEW,
@@ -26,7 +30,8 @@ struct change {
     bool fails;
 };
 
-static const char *const verdict_names[] = {"same", "worse", "better", "new", "gone", "unpaired"};
+static const char *const verdict_names[] = {"same", "unsure", "worse",   "better",
+                                            "new",  "gone",   "unpaired"};
 static const char *const unit_names[] = {"ns", "bytes", "count", "joules", "percent"};
 
 const char *topic_name(int topic)
@@ -51,6 +56,10 @@ static struct change judge(const struct quantity *quantity, double fail_percent)
                          : !after->is_there  ? VERDICT_GONE
                          : change.amount > 0 ? VERDICT_WORSE
                                              : VERDICT_BETTER;
+    else if (fabs(change.amount) >= DOUBTFUL_SHARE * quantity->whole &&
+             fabs(change.percent) > (fail_percent >= 0 ? fail_percent : DOUBTFUL_PERCENT) &&
+             fabs(change.amount) <= change.noise)
+        change.verdict = VERDICT_UNSURE;
     change.fails = fail_percent >= 0 && change.verdict == VERDICT_WORSE &&
                    !quantity->is_never_gated && !(change.percent <= fail_percent);
     return change;
@@ -171,8 +180,6 @@ static void count_outcome(struct diff_outcome *outcome, const struct change *cha
 {
     const struct quantity *quantity = change->quantity;
 
-    outcome->compared += quantity->readings[BEFORE].is_there &&
-                         quantity->readings[AFTER].is_there && !quantity->is_never_gated;
     if (!change->fails || outcome->failed++ >= NAMED_FAILURES)
         return;
     buffer_printf(&outcome->failures, "%s: ", topic_name(quantity->topic));
@@ -235,6 +242,45 @@ static void warn_of_common_change(const struct comparison *comparison)
             slower > faster ? "slower" : "faster");
 }
 
+/* A gate that could not tell must not pass in silence. */
+static void warn_of_doubt(const struct comparison *comparison, const struct change *changes,
+                          size_t count)
+{
+    const struct change *worst = NULL;
+    size_t doubts = 0;
+
+    for (const struct change *change = changes; change < changes + count; change++) {
+        if (change->verdict == VERDICT_UNSURE && change->amount > 0 &&
+            !change->quantity->is_never_gated) {
+            worst = worst && worst->percent >= change->percent ? worst : change;
+            doubts++;
+        }
+    }
+    if (worst && comparison->request->fail_percent >= 0)
+        report_warn(
+            comparison->first[AFTER]->report,
+            "%s past --fail-above but within the noise, most of all `%.100s` of %s, by %.0f%%; longer runs, or more of them with --runs, would settle that",
+            text_quantity((int64_t)doubts, "value rose", "values rose").text, worst->quantity->name,
+            topic_name(worst->quantity->topic), worst->percent);
+}
+
+static void list_topics(const struct comparison *comparison, struct diff_outcome *outcome)
+{
+    for (size_t i = 0; i < comparison->all.count; i++) {
+        const struct quantity *quantity = &comparison->all.items[i];
+        bool has_both = quantity->readings[BEFORE].is_there && quantity->readings[AFTER].is_there;
+
+        if (!quantity->is_never_gated &&
+            (has_both || (!quantity->is_sum && comparison->has_topic[BEFORE][quantity->topic] &&
+                          comparison->has_topic[AFTER][quantity->topic])))
+            outcome->compared |= 1u << quantity->topic;
+    }
+    for (int topic = 0; topic < TOPIC_COUNT; topic++)
+        outcome->lost |=
+            (unsigned)(comparison->has_topic[BEFORE][topic] && !comparison->has_topic[AFTER][topic])
+            << topic;
+}
+
 static bool tells(const struct reading *reading)
 {
     return reading->is_there && !reading->is_redundant;
@@ -251,11 +297,14 @@ static bool write_changes(const struct comparison *comparison, struct diff_outco
         bool is_paired = comparison->has_topic[BEFORE][quantity->topic] &&
                          comparison->has_topic[AFTER][quantity->topic];
 
-        if ((request->topics >> quantity->topic & 1) && (is_paired || quantity->is_sum) &&
+        if ((request->topics & (1u << quantity->topic | quantity->summed_topics)) &&
+            (is_paired || quantity->is_sum) &&
             (tells(&quantity->readings[BEFORE]) || tells(&quantity->readings[AFTER])))
             ok = ARRAY_PUSH(&changes, judge(quantity, request->fail_percent));
     }
     ARRAY_SORT(&changes, compare_changes);
+    list_topics(comparison, outcome);
+    warn_of_doubt(comparison, changes.items, changes.count);
     if (ok)
         begin_table(request);
     for (size_t i = 0; ok && i < changes.count; i++) {

@@ -20,6 +20,7 @@ static void add_bytes(struct comparison *comparison, const struct run *run, cons
                    (struct reading){bytes, squared(slack) + squared(DRIFT * bytes), true});
 }
 
+/* A peak is the sum of each rank's and device's own, so that the largest hides no other. */
 static bool measure_gauges(struct comparison *comparison, const struct run *run, struct error *err)
 {
     static const char *const gauges[][2] = {
@@ -31,21 +32,31 @@ static bool measure_gauges(struct comparison *comparison, const struct run *run,
     bool is_brief = report_source(run->report, 0)->end_ns < SHORTEST_POLLED_NS;
     double peaks[COUNT_OF(gauges)] = {0};
     uint32_t names[COUNT_OF(gauges)];
+    struct map own_peaks = {0};
     struct events rows;
 
     for (size_t i = 0; i < COUNT_OF(gauges); i++)
         names[i] = report_name(run->report, gauges[i][0]);
     events_begin(&rows, run->report, &comparison->request->filter, TABLE_COUNTERS,
-                 COLUMN_BIT(COUNTER_NAME) | COLUMN_BIT(COUNTER_VALUE));
+                 COLUMN_BIT(COUNTER_DEVICE) | COLUMN_BIT(COUNTER_NAME) | COLUMN_BIT(COUNTER_VALUE));
     while (events_next(&rows)) {
         double bytes = value_to_real(events_value(&rows, COUNTER_VALUE));
 
-        for (size_t i = 0; i < COUNT_OF(gauges); i++)
-            peaks[i] =
-                events_value(&rows, COUNTER_NAME) == names[i] && bytes > peaks[i] && bytes < 1e18
-                    ? bytes
-                    : peaks[i];
+        uint64_t device = (uint64_t)events_value(&rows, COUNTER_DEVICE);
+
+        for (size_t i = 0; bytes > 0 && bytes < 1e18 && i < COUNT_OF(gauges); i++) {
+            uint64_t owner = rows.scan.source * COUNT_OF(gauges) + i;
+            double own = events_value(&rows, COUNTER_NAME) == names[i]
+                             ? (double)map_get(&own_peaks, owner, device)
+                             : bytes;
+
+            if (bytes >= own + 1) {
+                peaks[i] += bytes - own;
+                comparison->failed |= !map_put(&own_peaks, owner, device, (uint64_t)bytes);
+            }
+        }
     }
+    map_free(&own_peaks);
     for (size_t i = 0; i < COUNT_OF(gauges); i++) {
         if (peaks[i] > 0)
             add_bytes(comparison, run, gauges[i][1], peaks[i],

@@ -9,7 +9,8 @@
 /* Spans that should take alike, so that their spread is noise. */
 struct group {
     uint32_t name;
-    double count, mean_ns, squares; /* the last are those of the distances from the mean */
+    double longest_ns;
+    double count, mean_ns, squares; /* of the others; the last of their distances from the mean */
 };
 
 struct groups {
@@ -23,24 +24,31 @@ static bool add_span(struct groups *groups, uint32_t name, uint64_t size, int64_
 
     if (duration_ns < 0)
         return true;
-    if (!place && !(ARRAY_PUSH(&groups->all, (struct group){name}) &&
-                    map_put(&groups->places, name, size, place = groups->all.count)))
-        return false;
+    if (!place)
+        return ARRAY_PUSH(&groups->all, (struct group){name, (double)duration_ns}) &&
+               map_put(&groups->places, name, size, groups->all.count);
 
     struct group *group = &groups->all.items[place - 1];
-    double distance = (double)duration_ns - group->mean_ns;
+    double other_ns = MIN((double)duration_ns, group->longest_ns),
+           distance = other_ns - group->mean_ns;
 
+    group->longest_ns = MAX((double)duration_ns, group->longest_ns);
     group->mean_ns += distance / ++group->count;
-    group->squares += distance * ((double)duration_ns - group->mean_ns);
+    group->squares += distance * (other_ns - group->mean_ns);
     return true;
 }
 
 static struct reading reading_of(const struct run *run, const struct group *group)
 {
-    double variance = group->count > 1 ? group->squares * group->count / (group->count - 1) : 0;
+    struct reading reading = run_reading(run, group->count * group->mean_ns + group->longest_ns, 0,
+                                         group->count > 0 ? DRIFT : LONE_DRIFT);
 
-    return run_reading(run, group->count * group->mean_ns, variance,
-                       group->count > 1 ? DRIFT : LONE_DRIFT);
+    if (group->count > 1)
+        reading.spread =
+            squared(run->scale) * group->squares * (group->count + 1) / (group->count - 1);
+    if (group->count > 0)
+        reading.outlier = run->scale * (group->longest_ns - group->mean_ns);
+    return reading;
 }
 
 static void free_groups(struct groups *groups)
@@ -50,13 +58,13 @@ static void free_groups(struct groups *groups)
 }
 
 static void add_sum(struct comparison *comparison, const struct run *run, const char *name,
-                    const struct groups *groups, double whole)
+                    const struct groups *groups, double whole, unsigned summed_topics)
 {
     for (size_t i = 0; i < groups->all.count; i++)
-        comparison_add(
-            comparison, run->side,
-            (struct quantity){TOPIC_TOTALS, UNIT_NS, name, .whole = whole, .is_sum = true},
-            reading_of(run, &groups->all.items[i]));
+        comparison_add(comparison, run->side,
+                       (struct quantity){TOPIC_TOTALS, UNIT_NS, name, .whole = whole,
+                                         .is_sum = true, .summed_topics = summed_topics},
+                       reading_of(run, &groups->all.items[i]));
 }
 
 static uint64_t blocks_of(const struct events *kernel)
@@ -90,8 +98,8 @@ bool measure_work(struct comparison *comparison, const struct run *run, struct e
                                                            run->report, kernels.all.items[i].name)),
                               .whole = whole},
             reading_of(run, &kernels.all.items[i]));
-    add_sum(comparison, run, "kernel time", &kernels, whole);
-    add_sum(comparison, run, "transfer time", &transfers, whole);
+    add_sum(comparison, run, "kernel time", &kernels, whole, 1 << TOPIC_KERNELS);
+    add_sum(comparison, run, "transfer time", &transfers, whole, 0);
     free_groups(&kernels);
     free_groups(&transfers);
     return work_end(&work, err) && (ok || error_no_memory(err));
@@ -127,6 +135,23 @@ bool measure_ranges(struct comparison *comparison, const struct run *run, struct
     return events_end(&rows, err) && (ok || error_no_memory(err));
 }
 
+/* The median misses what slows only some of them. */
+static bool add_mean_iteration(struct comparison *comparison, const struct run *run)
+{
+    const struct run one = {.scale = 1 / (double)run->series_count};
+    struct groups groups = {0};
+    bool ok = true;
+
+    for (size_t i = 0; ok && i < run->series_count; i++)
+        ok = add_span(&groups, 0, 0, run->series[i].duration_ns);
+    if (ok && groups.all.count > 0)
+        comparison_add(comparison, run->side,
+                       (struct quantity){TOPIC_ITERATIONS, UNIT_NS, "mean", .is_sum = true},
+                       reading_of(&one, groups.all.items));
+    free_groups(&groups);
+    return ok;
+}
+
 bool measure_time(struct comparison *comparison, const struct run *run, struct error *err)
 {
     const double variance_of_median = 1.571; /* as a multiple of the mean's */
@@ -143,7 +168,8 @@ bool measure_time(struct comparison *comparison, const struct run *run, struct e
             run_reading(run, (double)run_ns, has_start_up ? squared(START_UP_NS) : 0, LONE_DRIFT));
     if (run->series_count == 0)
         return true;
-    if (!iterations_typical(run->series, run->series_count, &typical))
+    if (!iterations_typical(run->series, run->series_count, &typical) ||
+        !add_mean_iteration(comparison, run))
         return error_no_memory(err);
     comparison_add(
         comparison, run->side,

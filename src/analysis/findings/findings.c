@@ -10,9 +10,12 @@ static bool gather(struct inquiry *inquiry, struct error *err)
         !iterations_load(&inquiry->iterations, inquiry->report, filter, err))
         return false;
     iterations_sort_by_series(&inquiry->iterations);
-    for (size_t i = 0; i < inquiry->blames.usages.devices.all.count; i++)
-        inquiry->most_busy_ns =
-            MAX(inquiry->most_busy_ns, usage_busy_ns(&inquiry->blames.usages.all[i]));
+    for (size_t i = 0; i < inquiry->blames.usages.devices.all.count; i++) {
+        const struct usage *usage = &inquiry->blames.usages.all[i];
+
+        inquiry->most_busy_ns = MAX(inquiry->most_busy_ns, usage_busy_ns(usage));
+        inquiry->most_kernels = MAX(inquiry->most_kernels, usage->kernels);
+    }
     return true;
 }
 
@@ -22,9 +25,10 @@ static bool ask_finders(struct inquiry *inquiry, struct error *err)
         finder *find;
         bool judges_pace; /* which reading counters upsets */
     } finders[] = {
-        {find_idle_causes, true}, {find_low_occupancy},         {find_throttling},
-        {find_straggler, true},   {find_slow_iterations, true}, {find_lock_contention, true},
-        {find_memory_growth},
+        {find_idle_causes, true},     {find_exposed_work, true},
+        {find_low_occupancy},         {find_throttling},
+        {find_straggler, true},       {find_slow_iterations, true},
+        {find_lock_contention, true}, {find_memory_growth},
     };
     bool has_counters = inquiry_has_counters(inquiry), ok = true;
 

@@ -8,7 +8,7 @@
 #include "analysis/findings/inquiry.h"
 #include "analysis/origin.h"
 
-enum { PARTS = 5, LEAST_GROWTH_PERCENT = 5 };
+enum { PARTS = 5 };
 
 static const struct finding_kind kind = {
     "memory-growth",
@@ -20,13 +20,13 @@ static const struct finding_kind kind = {
 /* The resident size also has pages that are only being touched for the first time. */
 static const struct gauge {
     const char *counter, *words;
-    double least_bytes;
+    double least_bytes, least_share;
 } gauges[] = {
     {"heap", "heap", 1e6},
     {"tensors_allocated", "tensors", 1e6},
     {"device_memory", "device memory", 1e6},
     {"pinned_memory", "pinned memory", 1e6},
-    {"rss", "resident memory", 16e6},
+    {"rss", "resident memory", 16e6, 0.05},
 };
 
 /* A process's longest series. */
@@ -140,7 +140,7 @@ static double growth_of(const struct level *level, double *first_bytes)
             return 0;
     }
     return growth >= level->gauge->least_bytes && growth < 1e18 &&
-                   100 * growth >= LEAST_GROWTH_PERCENT * least[0]
+                   growth >= level->gauge->least_share * least[0]
                ? growth
                : 0;
 }

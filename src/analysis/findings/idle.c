@@ -2,8 +2,6 @@
  */
 #include "analysis/findings/inquiry.h"
 
-#define DEVICE_SPAN "the device's time"
-
 enum {
     LEAST_STARVED_PERCENT = 10,
     LEAST_TINY_GAPS = 100,
@@ -64,10 +62,9 @@ static bool is_in_named_range(const struct report *report, const struct situatio
 }
 
 static struct whereabouts whereabouts_of(const struct inquiry *inquiry, size_t place,
-                                         enum cause cause)
+                                         enum cause cause, bool is_sync)
 {
     const struct blames *blames = &inquiry->blames;
-    bool is_sync = cause == CAUSE_SYNC;
     const struct blame *all = is_sync ? blames->syncs.items : blames->all.items;
     struct whereabouts where = {0};
 
@@ -93,9 +90,9 @@ static struct whereabouts whereabouts_of(const struct inquiry *inquiry, size_t p
 
 /* Adds a sentence such as "Of that, 93% was in `decode`, and 100% in the range `load`." */
 static void add_whereabouts(struct inquiry *inquiry, struct buffer *evidence, size_t place,
-                            enum cause cause)
+                            enum cause cause, bool is_sync)
 {
-    struct whereabouts where = whereabouts_of(inquiry, place, cause);
+    struct whereabouts where = whereabouts_of(inquiry, place, cause, is_sync);
     int64_t whole_ns = inquiry->blames.causes[place][cause].idle_ns;
     const struct {
         struct tally_entry entry;
@@ -114,9 +111,9 @@ static void add_whereabouts(struct inquiry *inquiry, struct buffer *evidence, si
         if (percent_of(parts[i].entry.amount, whole_ns) < NOTABLE_PERCENT)
             continue;
         buffer_printf(evidence, "%s %.0f%% %s",
-                      told++                ? ","
-                      : cause == CAUSE_SYNC ? " The waits behind it were"
-                                            : " The launching thread spent",
+                      told++    ? ","
+                      : is_sync ? " The waits behind it were"
+                                : " The launching thread spent",
                       percent_of(parts[i].entry.amount, whole_ns), parts[i].words);
         if (parts[i].entry.key)
             evidence_add_name(evidence, inquiry->report, parts[i].entry.key);
@@ -174,27 +171,52 @@ static void tell(struct inquiry *inquiry, enum cause cause, size_t place, size_t
     bool is_copy = cause == CAUSE_PAGEABLE,
          is_one_gap = cause == CAUSE_HOST && total->longest_ns > total->idle_ns / 2;
     struct buffer *evidence = inquiry_add(
-        inquiry,
-        (struct finding){is_one_gap ? &one_long_gap : &kinds[cause],
-                         saving_of(&inquiry->blames, place, cause), usage_span_ns(usage),
-                         is_copy ? usage->longest_pageable.start_ns : total->longest_start_ns,
-                         is_copy ? usage->longest_pageable.duration_ns : total->longest_gap_ns,
-                         device->source, .device = device->number});
+        inquiry, (struct finding){
+                     is_one_gap ? &one_long_gap : &kinds[cause],
+                     saving_of(&inquiry->blames, place, cause), usage_span_ns(usage),
+                     is_copy ? usage->longest[LAYER_PAGEABLE].start_ns : total->longest_start_ns,
+                     is_copy ? usage->longest[LAYER_PAGEABLE].duration_ns : total->longest_gap_ns,
+                     device->source, .device = device->number});
 
     if (!evidence)
         return;
     evidence_add_device(evidence, inquiry->report, device);
     add_figures(evidence, usage, total, cause);
+    if (cause == CAUSE_SYNC)
+        add_whereabouts(inquiry, evidence, place, cause, true);
     if (!is_copy)
-        add_whereabouts(inquiry, evidence, place, cause);
+        add_whereabouts(inquiry, evidence, place, cause, false);
     if (others > 0)
         buffer_printf(evidence, " It also affects %s.",
                       text_quantity((int64_t)others, "other device", "other devices").text);
 }
 
+/* A few short gaps are no pattern of their own, but the host's doing like any other. */
+static void give_few_tiny_gaps_to_host(struct blames *blames)
+{
+    for (size_t i = 0; i < blames->all.count; i++) {
+        struct blame *blame = &blames->all.items[i];
+        struct cause_total *totals = blames->causes[blame->in.place];
+
+        if (blame->in.cause == CAUSE_TINY && blame->in.thread &&
+            totals[CAUSE_TINY].gap_count < LEAST_TINY_GAPS) {
+            blame->in.cause = CAUSE_HOST;
+            totals[CAUSE_HOST].idle_ns += blame->idle_ns;
+            totals[CAUSE_HOST].gap_count += totals[CAUSE_TINY].gap_count;
+            if (totals[CAUSE_HOST].longest_ns == 0)
+                totals[CAUSE_HOST] = (struct cause_total){
+                    totals[CAUSE_HOST].idle_ns, totals[CAUSE_HOST].gap_count,
+                    totals[CAUSE_TINY].longest_ns, totals[CAUSE_TINY].longest_start_ns,
+                    totals[CAUSE_TINY].longest_gap_ns};
+            totals[CAUSE_TINY].gap_count = 0;
+        }
+    }
+}
+
 bool find_idle_causes(struct inquiry *inquiry, struct error *err)
 {
     (void)err;
+    give_few_tiny_gaps_to_host(&inquiry->blames);
     for (enum cause cause = 0; cause < COUNT_OF(kinds); cause++) {
         size_t worst = NO_PLACE, count = 0;
 

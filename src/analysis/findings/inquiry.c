@@ -30,7 +30,8 @@ bool inquiry_device_matters(const struct inquiry *inquiry, size_t place)
 {
     const struct usage *usage = &inquiry->blames.usages.all[place];
 
-    return usage->is_timed && usage_busy_ns(usage) >= inquiry->most_busy_ns / 10;
+    return usage->is_timed && (usage_busy_ns(usage) >= inquiry->most_busy_ns / 10 ||
+                               usage->kernels > inquiry->most_kernels / 2);
 }
 
 void evidence_add_name(struct buffer *evidence, const struct report *report, uint32_t name)

@@ -8,6 +8,8 @@
 #include "analysis/tally.h"
 #include "base/text.h"
 
+#define DEVICE_SPAN "the device's time"
+
 struct finding_kind {
     const char *name, *title;
     const char *whole; /* what its saving is a part of */
@@ -27,17 +29,18 @@ struct finding {
 struct inquiry {
     const struct summary_request *request;
     struct report *report;
-    int64_t run_ns, most_busy_ns; /* the second of any device */
-    struct blames blames;         /* without devices where there are too many rows */
-    struct iterations iterations; /* by series */
+    int64_t run_ns;
+    int64_t most_busy_ns, most_kernels; /* of any device */
+    struct blames blames;               /* without devices where there are too many rows */
+    struct iterations iterations;       /* by series */
     ARRAY(struct finding) findings;
     bool failed; /* for want of memory */
 };
 
 typedef bool finder(struct inquiry *inquiry, struct error *err);
 
-finder find_idle_causes, find_low_occupancy, find_throttling, find_straggler, find_slow_iterations,
-    find_lock_contention, find_memory_growth;
+finder find_idle_causes, find_exposed_work, find_low_occupancy, find_throttling, find_straggler,
+    find_slow_iterations, find_lock_contention, find_memory_growth;
 
 /* Whether a saving is worth a reader's time. */
 bool inquiry_is_worthwhile(int64_t saving_ns, int64_t whole_ns);
@@ -47,7 +50,7 @@ struct buffer *inquiry_add(struct inquiry *inquiry, struct finding finding);
 bool inquiry_is_too_slow(const struct inquiry *inquiry, uint64_t rows);
 /* Whether it was recorded with --kernel-metrics. */
 bool inquiry_has_counters(const struct inquiry *inquiry);
-/* A device that had under a tenth of the busiest one's work is not what the job waits for. */
+/* A device with little of the work, by time and by launches, is not what the job waits for. */
 bool inquiry_device_matters(const struct inquiry *inquiry, size_t place);
 
 /* These add to evidence: a name, plain and short; "Device 0 of rank 3"; "Process 42". */

@@ -39,7 +39,7 @@ static void tell(struct inquiry *inquiry, const struct meetings *meetings,
         return;
     buffer_printf(evidence,
                   "Rank %" PRId64
-                  "%s%s came last to %s of %s. Each of the others waited %s for it, longest in ",
+                  "%s%s came last to %s of %s. On average the others waited %s for it, longest in ",
                   rank->rank, host ? " on " : "", host ? report_text(inquiry->report, host) : "",
                   text_count(late->times).text,
                   text_quantity((int64_t)meetings->all.count, "collective", "collectives").text,

@@ -16,7 +16,7 @@ enum { SLOWING_BITS = 0xec, HALVING_BITS = 0xc8 };
 static const struct finding_kind kind = {
     "throttling",
     "The device is throttled",
-    "the device's time",
+    DEVICE_SPAN,
     "`nvidia-smi -q -d POWER,TEMPERATURE` shows its limits. Have its cooling and supply checked, or its power limit raised; or use another node.",
 };
 

@@ -99,6 +99,10 @@ static void describe_losses(const struct device_tally *tally, struct coverage *c
          "no counters, as a kernel that waits for other GPUs can hang when it is measured or replayed."},
         {COUNT_SKIPPED_GRAPHS, "launch of a graph has", "launches of graphs have",
          "no counters; run without CUDA graphs to measure their kernels."},
+        {COUNT_SKIPPED_IN_CAPTURE, "launch has", "launches have",
+         "no counters, being made while a graph was captured."},
+        {COUNT_SKIPPED_BEHIND_COLLECTIVE, "launch has", "launches have",
+         "no counters, as a collective or a graph was still running, and waiting for it could hang."},
         {COUNT_UNMEASURED, "chosen launch has", "chosen launches have",
          "no counters, as the launch or the reading failed."},
         {COUNT_TOO_NESTED, "call is", "calls are",
@@ -158,11 +162,13 @@ static void describe_lack_of_metrics(const struct metric_options *metrics,
     if (!metrics->list || tally->counts[COUNT_MEASURED] > 0)
         return;
     coverage->has_broken_off = true;
-    if (coverage->status == COVERAGE_COLLECTED)
-        coverage_note(coverage, COVERAGE_PARTIAL, "No launch was chosen for --kernel-metrics%s.",
-                      metrics->kernel_pattern || metrics->launch_skip > 0
-                          ? "; check -k and --launch-skip against `stats -r kernels`"
-                          : "");
+    if (coverage->status != COVERAGE_UNAVAILABLE && tally->counts[COUNT_UNMEASURED] == 0 &&
+        !strstr(coverage->detail, "counters are missing"))
+        coverage_note(
+            coverage, COVERAGE_PARTIAL, "No launch was chosen for --kernel-metrics%s.",
+            metrics->kernel_pattern || metrics->launch_skip > 0
+                ? "; check -k, which sees no template arguments or parameters, and --launch-skip against `stats -r kernels`"
+                : "");
 }
 
 static void describe(void *context, struct coverage *coverage)

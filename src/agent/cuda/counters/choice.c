@@ -94,11 +94,13 @@ bool choice_matches(const char *symbol)
            regexec(&pattern, plain, 0, NULL, 0) == 0 || regexec(&pattern, symbol, 0, NULL, 0) == 0;
 }
 
-static void name_collective(const char *plain)
+void choice_name_collective(const char *symbol)
 {
     static _Atomic uint64_t named[NAMED_COLLECTIVES];
+    char plain[MAX_PLAIN_BYTES];
     uint64_t hash = 1;
 
+    write_plain_name(symbol, plain);
     for (const char *letter = plain; *letter; letter++)
         hash = hash * 31 + (uint8_t)*letter;
     for (size_t i = 0; i < NAMED_COLLECTIVES; i++) {
@@ -114,17 +116,21 @@ static void name_collective(const char *plain)
 bool choice_is_collective(const char *symbol)
 {
     static const char *const words[] = {
-        "nccl",       "nvshmem",       "deep_ep",        "allreduce", "all_reduce", "allgather",
-        "all_gather", "reducescatter", "reduce_scatter", "alltoall",  "all_to_all", "cross_device_",
+        "nccl",           "nvshmem",        "mscclpp",    "deep_ep",    "pplx",
+        "userbuffers",    "allreduce",      "all_reduce", "allgather",  "all_gather",
+        "reducescatter",  "reduce_scatter", "alltoall",   "all_to_all", "cross_device_",
+        "barrier_kernel", "_signal_kernel",
     };
-    char plain[MAX_PLAIN_BYTES];
+    /* PyTorch names its local kernels after the operators around them. */
+    static const char *const local[] = {"triton_poi_", "triton_red_", "triton_per_"};
 
-    write_plain_name(symbol, plain);
+    for (size_t i = 0; i < sizeof local / sizeof *local; i++) {
+        if (strncmp(symbol, local[i], strlen(local[i])) == 0)
+            return false;
+    }
     for (size_t i = 0; i < sizeof words / sizeof *words; i++) {
-        if (strcasestr(plain, words[i])) {
-            name_collective(plain);
+        if (strcasestr(symbol, words[i]))
             return true;
-        }
     }
     return false;
 }

@@ -10,8 +10,10 @@ bool choice_prepare(void);
 bool choice_is_open(void);
 /* `symbol` is a kernel's mangled name. */
 bool choice_matches(const char *symbol);
-/* Whether it waits for a kernel of another GPU. If so, a note names it. */
+/* Whether, by its name, it waits for a kernel of another GPU. */
 bool choice_is_collective(const char *symbol);
+/* The first few get a note. */
+void choice_name_collective(const char *symbol);
 /* Counts a launch that has passed the tests above. True if it is to be measured. */
 bool choice_takes_turn(void);
 /* Whether no later launch will be chosen. */

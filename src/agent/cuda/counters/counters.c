@@ -9,6 +9,7 @@
 
 #include "agent/cuda/calls.h"
 #include "agent/cuda/counters/choice.h"
+#include "agent/cuda/counters/fences.h"
 #include "agent/cuda/counters/meter.h"
 
 enum { MAX_CONTEXTS = 64 };
@@ -24,15 +25,18 @@ enum duty {
 static struct guarded_meter {
     _Atomic(CUcontext) context;
     pthread_mutex_t mutex;
-    _Atomic(void *) owner; /* the thread that holds the mutex */
-    unsigned depth;        /* CUPTI may launch kernels of its own */
-    bool is_measuring;
+    _Atomic(void *) owner;  /* the thread that holds the mutex */
+    unsigned depth;         /* CUPTI may launch kernels of its own */
+    atomic_bool is_retired; /* it will measure no more, so launches need no lock */
+    atomic_int open_captures;
+    bool is_measuring, needs_fence;
     struct meter meter;
+    struct fences fences;
 } meters[MAX_CONTEXTS];
 
 static uint8_t duties[MAX_CALLS];
 static atomic_bool is_started, is_stopped;
-/* Of streams into graphs. Waiting for the GPU meanwhile would make the capture fail. */
+/* Of streams into graphs, in any context. Waiting for the GPU meanwhile would make them fail. */
 static atomic_int open_captures;
 
 static enum duty duty_of(struct device_name name)
@@ -59,7 +63,7 @@ static enum duty duty_of(struct device_name name)
 
 void counters_start(CUpti_SubscriberHandle subscriber)
 {
-    if (!*agent.area->counters.metrics || !profiler_load() || !choice_prepare())
+    if (!*agent.area->counters.metrics || !profiler_load() || !fences_load() || !choice_prepare())
         return;
     for (size_t i = 0; i < MAX_CONTEXTS; i++)
         pthread_mutex_init(&meters[i].mutex, NULL);
@@ -134,24 +138,46 @@ static bool is_over(void)
     return is_stopped || choice_is_over();
 }
 
+static void take_turn(struct guarded_meter *guarded, CUcontext context)
+{
+    if (guarded && !guarded->is_retired && !fences_have_passed(&guarded->fences))
+        count(MEASURING_BEHIND_COLLECTIVE);
+    else if (choice_takes_turn() &&
+             !(guarded && !guarded->is_retired &&
+               (guarded->is_measuring = meter_begin(&guarded->meter, context))))
+        count(MEASURING_FAILED);
+}
+
 static void enter_launch(enum duty duty, const CUpti_CallbackData *call)
 {
     struct guarded_meter *guarded = find_or_add_meter(call->context);
     const char *symbol = duty == DUTY_KERNEL && call->symbolName ? call->symbolName : "";
+    bool is_locked =
+        guarded && (!guarded->is_retired || guarded->owner == __builtin_thread_pointer());
 
-    if ((guarded && !take(guarded)) || is_over() || open_captures > 0 ||
-        (duty == DUTY_KERNEL && !choice_matches(symbol)) || !choice_is_open())
+    if ((is_locked && !take(guarded)) || is_over())
         return;
-    if (duty == DUTY_GRAPH)
+
+    bool is_collective = choice_is_collective(symbol), is_capturing = open_captures > 0;
+
+    /* A graph may hold collectives. */
+    if (is_locked)
+        guarded->needs_fence = !is_capturing && (is_collective || duty == DUTY_GRAPH);
+    if ((duty == DUTY_KERNEL && !choice_matches(symbol)) || !choice_is_open())
+        return;
+    if (is_capturing) {
+        count(MEASURING_IN_CAPTURE);
+    } else if (duty == DUTY_GRAPH) {
         count(MEASURING_GRAPH);
-    else if (choice_is_collective(symbol))
+    } else if (is_collective) {
+        choice_name_collective(symbol);
         count(MEASURING_COLLECTIVE);
-    else if (choice_takes_turn() &&
-             !(guarded && (guarded->is_measuring = meter_begin(&guarded->meter, call->context))))
-        count(MEASURING_FAILED);
+    } else {
+        take_turn(is_locked ? guarded : NULL, call->context);
+    }
 }
 
-static void leave_launch(const CUpti_CallbackData *call)
+static void leave_launch(CUpti_CallbackId id, const CUpti_CallbackData *call)
 {
     struct guarded_meter *guarded = find_meter(call->context);
 
@@ -161,29 +187,48 @@ static void leave_launch(const CUpti_CallbackData *call)
         if (guarded->is_measuring)
             count(meter_end(&guarded->meter, call->correlationId) ? MEASURING_DONE
                                                                   : MEASURING_FAILED);
-        guarded->is_measuring = false;
-        if (guarded->meter.session && is_over())
+        if (guarded->needs_fence)
+            fences_add(&guarded->fences, id, call);
+        guarded->is_measuring = guarded->needs_fence = false;
+        if ((is_over() || guarded->meter.has_failed) && open_captures == 0) {
             meter_release(&guarded->meter);
+            guarded->is_retired = true;
+        }
     }
     give_back(guarded);
+}
+
+static void count_capture(struct guarded_meter *guarded, int change)
+{
+    if (guarded)
+        guarded->open_captures += change;
+    open_captures += change;
+}
+
+static void await_measurements(void)
+{
+    for (size_t i = 0; i < MAX_CONTEXTS; i++) {
+        if (meters[i].context && !meters[i].is_retired) {
+            take(&meters[i]);
+            give_back(&meters[i]);
+        }
+    }
 }
 
 static void follow_capture(enum duty duty, const CUpti_CallbackData *call)
 {
     bool is_entry = call->callbackSite == CUPTI_API_ENTER;
     CUresult result = is_entry ? CUDA_SUCCESS : *(const CUresult *)call->functionReturnValue;
-    struct guarded_meter *guarded = find_meter(call->context);
+    bool ends_capture = result == CUDA_SUCCESS || result == CUDA_ERROR_STREAM_CAPTURE_INVALIDATED ||
+                        result == CUDA_ERROR_STREAM_CAPTURE_UNJOINED;
+    struct guarded_meter *guarded = find_or_add_meter(call->context);
 
     if (duty == DUTY_BEGIN_CAPTURE && is_entry) {
-        open_captures++;
-        /* Lets a measurement on another thread end first. */
-        if (guarded) {
-            take(guarded);
-            give_back(guarded);
-        }
+        count_capture(guarded, 1);
+        await_measurements();
     } else if (duty == DUTY_BEGIN_CAPTURE ? result != CUDA_SUCCESS
-                                          : !is_entry && open_captures > 0) {
-        open_captures--;
+                                          : !is_entry && ends_capture && open_captures > 0) {
+        count_capture(guarded, -1);
     }
 }
 
@@ -195,7 +240,11 @@ static void forget_context(CUcontext context)
         return;
     take(guarded);
     meter_release(&guarded->meter);
-    guarded->meter.has_failed = false;
+    if (guarded->open_captures > 0 && open_captures >= guarded->open_captures)
+        open_captures -= guarded->open_captures;
+    guarded->open_captures = 0;
+    guarded->fences = (struct fences){0};
+    guarded->meter.has_failed = guarded->is_retired = false;
     guarded->context = NULL;
     give_back(guarded);
 }
@@ -217,6 +266,6 @@ void counters_on_callback(CUpti_CallbackDomain domain, CUpti_CallbackId id, cons
     else if (duty != DUTY_NONE && call->callbackSite == CUPTI_API_ENTER)
         enter_launch(duty, call);
     else if (duty != DUTY_NONE)
-        leave_launch(call);
+        leave_launch(id, call);
     agent_restore_caller(caller);
 }

@@ -6,7 +6,7 @@
 #define OF_PEAK ".avg.pct_of_peak_sustained_elapsed"
 #define PEAK_RATE ".sum.peak_sustained_elapsed.per_second"
 #define SCALAR(operation) "sm__sass_thread_inst_executed_op_" operation "_pred_on"
-#define TENSOR(source, suffix) "sm__ops_path_tensor_src_" source suffix
+#define TENSOR(source) "sm__ops_path_tensor_src_" source ".sum"
 
 /*
  * Chips name some counters differently, so the first name of a line that a chip has is taken. Where
@@ -17,11 +17,11 @@ static const char *const basic_set[] = {
     "gpu__time_duration.sum",
     "dram__bytes_read.sum|dram__bytes_op_read.sum",
     "dram__bytes_write.sum|dram__bytes_op_write.sum",
+    "dram__bytes" PEAK_RATE,
     "sm__warps_active.avg.pct_of_peak_sustained_active",
     "sm__inst_executed.sum",
     "sm__inst_executed" OF_PEAK,
     "sm__pipe_tensor_cycles_active" OF_PEAK,
-    "dram__bytes" PEAK_RATE,
     "sm__cycles_elapsed.avg.per_second",
     "lts__t_bytes.sum",
     "l1tex__t_bytes.sum",
@@ -29,22 +29,25 @@ static const char *const basic_set[] = {
     NULL,
 };
 
-#define TENSOR_SET(suffix)                                                                         \
-    TENSOR("fp16", suffix)                                                                         \
-    "|" TENSOR("fp16_dst_fp32", suffix) "|" TENSOR("fp16_bf16_tf32_dst_fp32", suffix),             \
-        TENSOR("bf16_dst_fp32", suffix), TENSOR("tf32_dst_fp32", suffix), TENSOR("fp64", suffix),  \
-        TENSOR("fp8", suffix) "|" TENSOR("fp8_dst_fp32",                                           \
-                                         suffix) "|" TENSOR("fp4_fp6_fp8_dst_fp32", suffix),       \
-        TENSOR("int8", suffix)
-
 static const char *const rest_of_full_set[] = {
-    "sm__throughput" OF_PEAK,     "gpu__compute_memory_throughput" OF_PEAK,
-    "lts__t_sector_hit_rate.pct", SCALAR("fadd") ".sum",
-    SCALAR("fmul") ".sum",        SCALAR("ffma") ".sum",
-    SCALAR("ffma") PEAK_RATE,     SCALAR("dadd") ".sum",
-    SCALAR("dmul") ".sum",        SCALAR("dfma") ".sum",
-    SCALAR("dfma") PEAK_RATE,     TENSOR_SET(".sum"),
-    TENSOR_SET(PEAK_RATE),        NULL,
+    "sm__throughput" OF_PEAK,
+    "gpu__compute_memory_throughput" OF_PEAK,
+    "lts__t_sector_hit_rate.pct",
+    SCALAR("fadd") ".sum",
+    SCALAR("fmul") ".sum",
+    SCALAR("ffma") ".sum",
+    SCALAR("ffma") PEAK_RATE,
+    SCALAR("dadd") ".sum",
+    SCALAR("dmul") ".sum",
+    SCALAR("dfma") ".sum",
+    SCALAR("dfma") PEAK_RATE,
+    TENSOR("fp16") "|" TENSOR("fp16_dst_fp32") "|" TENSOR("fp16_bf16_tf32_dst_fp32"),
+    TENSOR("bf16_dst_fp32"),
+    TENSOR("tf32_dst_fp32"),
+    TENSOR("fp64"),
+    TENSOR("fp8") "|" TENSOR("fp8_dst_fp32") "|" TENSOR("fp4_fp6_fp8_dst_fp32"),
+    TENSOR("int8"),
+    NULL,
 };
 
 static void drop_schedule(struct plan *plan)

@@ -45,6 +45,13 @@ struct short_text text_bytes(double size_bytes)
     return scaled(size_bytes, units, COUNT_OF(units));
 }
 
+struct short_text text_magnitude(double value)
+{
+    static const char *const units[] = {"", "k", "M", "G", "T", "P", "E"};
+
+    return scaled(value, units, COUNT_OF(units));
+}
+
 struct short_text text_duration(int64_t span_ns)
 {
     static const char *const units[] = {"ns", "us", "ms", "s"};

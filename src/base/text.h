@@ -17,6 +17,7 @@ struct short_text {
 
 struct short_text text_count(int64_t count);       /* 1,234,567 */
 struct short_text text_bytes(double size_bytes);   /* 1.23 MB */
+struct short_text text_magnitude(double value);    /* 1.23 T */
 struct short_text text_duration(int64_t span_ns);  /* 12.3 ms */
 struct short_text text_utc(int64_t since_1970_ns); /* 2026-01-31T09:30:00Z */
 /* "1 process", "2 processes". */

@@ -4,6 +4,7 @@
 
 #include "analysis/function_name.h"
 #include "base/array.h"
+#include "base/text.h"
 #include "cli/shown.h"
 #include "os/terminal.h"
 
@@ -21,7 +22,11 @@ static const char *label_of(const struct column *column, struct buffer *text)
 static const char *value_of(const struct column *column, struct cell cell, struct buffer *text)
 {
     text->size = 0;
-    shown_add_cell(text, cell, column->style);
+    if (column->style == STYLE_MEASURE && cell.type == CELL_REAL && cell.real >= 1e6 &&
+        cell.real < 1e21)
+        buffer_add_text(text, text_magnitude(cell.real).text);
+    else
+        shown_add_cell(text, cell, column->style);
     return buffer_text(text);
 }
 

@@ -196,6 +196,7 @@ def test_a_starved_opencl_device_blames_the_host_s_function(step, collectors, le
 def test_a_fed_opencl_device_is_not_starved():
     for _ in range(2):
         record("-t", "opencl,cpu", OPENCL_PROGRAM, "starve", env=pocl())
+    assert stats("devices")[0]["kernels"] == 40
     assert "starved-device" not in [row["finding"] for row in stats("findings")]
 
 
@@ -204,3 +205,13 @@ def test_a_fed_opencl_device_is_not_starved():
 def test_a_trace_without_devices_or_iterations_has_no_findings(name):
     assert stats("findings", report=CORPUS / name) == []
     assert kymoprof("stats", CORPUS / name).stdout.startswith("Overview")
+
+
+def test_a_driver_that_compiles_after_a_wait_is_not_the_wait_s_fault():
+    job = Job()
+    for step in range(5):
+        job.launch("gemm", 10_000)
+        job.wait()
+        job.free_at = job.now + 9000 * (step == 2)
+    assert stats("findings", report=job.save()) == []
+    assert stats("idle", report="job.json")[0]["state"] == "launched"

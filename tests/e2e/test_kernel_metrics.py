@@ -203,20 +203,24 @@ UNITS = {
     "gpu__time_duration.sum": "nanosecond",
     "dram__bytes_read.sum": "byte",
     "dram__bytes_write.sum": "byte",
-    "dram__bytes.sum.peak_sustained_elapsed.per_second": "byte/second",
     "sm__warps_active.avg.pct_of_peak_sustained_active": "percent",
     "sm__inst_executed.sum": "instruction",
     "sm__inst_executed.avg.pct_of_peak_sustained_elapsed": "percent",
 }
-UNITS_OF_FULL = UNITS | {
-    "sm__throughput.avg.pct_of_peak_sustained_elapsed": "percent",
-    "gpu__compute_memory_throughput.avg.pct_of_peak_sustained_elapsed": "percent",
-    "lts__t_bytes.sum": "byte",
-    "lts__t_sector_hit_rate.pct": "percent",
-    "l1tex__t_sector_hit_rate.pct": "percent",
-    "sm__sass_thread_inst_executed_op_ffma_pred_on.sum": "instruction",
-    "sm__sass_thread_inst_executed_op_dfma_pred_on.sum": "instruction",
-}
+DRAM_PEAK = {"dram__bytes.sum.peak_sustained_elapsed.per_second": "byte/second"}
+UNITS_OF_FULL = (
+    UNITS
+    | DRAM_PEAK
+    | {
+        "sm__throughput.avg.pct_of_peak_sustained_elapsed": "percent",
+        "gpu__compute_memory_throughput.avg.pct_of_peak_sustained_elapsed": "percent",
+        "lts__t_bytes.sum": "byte",
+        "lts__t_sector_hit_rate.pct": "percent",
+        "l1tex__t_sector_hit_rate.pct": "percent",
+        "sm__sass_thread_inst_executed_op_ffma_pred_on.sum": "instruction",
+        "sm__sass_thread_inst_executed_op_dfma_pred_on.sum": "instruction",
+    }
+)
 
 
 @needs_profiler
@@ -229,7 +233,9 @@ UNITS_OF_FULL = UNITS | {
     ],
 )
 def test_the_real_cupti_knows_our_metrics_their_units_and_their_passes(library, chip):
-    for name, wanted in {"basic": UNITS, "full": UNITS_OF_FULL}.items():
+    has_few_dram_counters = chip in ("GV100", "TU104")
+    basic = UNITS if has_few_dram_counters else UNITS | DRAM_PEAK
+    for name, wanted in {"basic": basic, "full": UNITS_OF_FULL}.items():
         measure(name, "reset", options=("--launch-count", "1"), real_cupti=library, chip=chip)
         units = dict(tuples("SELECT name, unit FROM kernel_metrics"))
         passes = run(sys.executable, SOURCE / "tests/programs/passes.py", library, chip, *units)
@@ -239,6 +245,7 @@ def test_the_real_cupti_knows_our_metrics_their_units_and_their_passes(library, 
         }.items() >= wanted.items()
         assert f"On {chip}, {len(units)} metrics take {int(passes.stdout)} pass" in said()
         assert (int(passes.stdout) == 1) == (name == "basic")
+        assert all(key in units or f"{key} does not fit" in said() for key in DRAM_PEAK)
         assert coverage("cuda")["status"] == "collected"
 
 
@@ -268,7 +275,7 @@ def test_the_details_page_follows_from_the_counters_by_arithmetic():
         "of_roof_percent": approx(100 * operations / 1e-6 / 60e12, abs=0.01),
     }
     assert {key: page[key] for key in wanted} == wanted
-    assert "operations per byte" in page_text and " O\n" in page_text
+    assert "60.0 T/s |" in page_text and " O\n" in page_text
 
 
 @needs_profiler
@@ -278,7 +285,7 @@ def test_a_real_h100_s_limits_give_a_plain_timeline_its_occupancy():
     record(STANDIN / "replay", "raw.txt", env=cuda())
     assert tuples(
         """SELECT compute_major, compute_minor, sm_count, sm_warps, sm_blocks, sm_registers,
-                  sm_shared_bytes FROM devices WHERE name LIKE '%H100%'"""
+                  sm_shared_bytes FROM devices WHERE name = 'Replayed GPU'"""
     ) == [(9, 0, 132, 64, 32, 65536, 233472)]
     [page] = stats("details", "-k", "second")
     assert (page["theoretical_percent"], page["limiter"]) == (50, "blocks")

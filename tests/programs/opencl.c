@@ -293,18 +293,23 @@ KEEP static void fetch_batch(void)
     sleep_ms(10);
 }
 
-/* Each step has that function of the host, if any, and then a kernel whose result is read. */
+/*
+ * Each step has that function of the host, and then a kernel whose result is read. With none, all
+ * are queued before the first runs, as PoCL's threads would otherwise keep the host from its CPU.
+ */
 static void starve(char **arguments)
 {
     cl_command_queue queue = new_queue(0);
     cl_kernel kernel = new_kernel("churn");
+    cl_event gate = clCreateUserEvent(context, NULL);
 
     for (int step = 0; step < 40; step++) {
         if (arguments[0])
             (strcmp(arguments[0], "prepare") == 0 ? prepare_batch : fetch_batch)();
-        launch(queue, kernel, NULL, NULL);
+        launch(queue, kernel, arguments[0] ? NULL : &gate, NULL);
         OK(clEnqueueReadBuffer(queue, buffer, arguments[0] != NULL, 0, BYTES, host, 0, NULL, NULL));
     }
+    OK(clSetUserEventStatus(gate, CL_COMPLETE));
     OK(clFinish(queue));
 }
 

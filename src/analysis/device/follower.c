@@ -314,10 +314,15 @@ static void open_gap(struct followers *followers, struct follower *follower,
         gap.first_until_ns = end_of(call);
     } else if (is_blocked && !(moment->traits & GAP_FOLLOWS_RESULT) &&
                call->start_ns != moment->call_start_ns) {
-        /* Without the call, the host would have been ahead by the time that it waited. */
+        /*
+         * Without the call, the host would have been ahead by the time that it waited. That hides a
+         * launch's latency, but not a driver that compiles the kernel.
+         */
+        int64_t hidden_ns = value_add(gap.launched_ns - moment->start_ns, TINY_GAP_NS);
+
         gap.first_cause = CAUSE_SYNC;
-        gap.first_until_ns =
-            moment->start_ns + MIN(moment->start_ns - call->start_ns, moment->duration_ns);
+        gap.first_until_ns = moment->start_ns + MIN(moment->start_ns - call->start_ns,
+                                                    MIN(moment->duration_ns, hidden_ns));
         add_time(followers,
                  &(struct situation){moment->where, SYNC_ITSELF,
                                      .ranges = stack_of_ranges(followers, follower),

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "base/text.h"
+
 enum { CHART_ROWS = 9, CHART_COLUMNS = 49 };
 
 static double either(double value, double otherwise)
@@ -118,7 +120,8 @@ void roofline_draw(const struct roofline *line, struct buffer *out)
             size = text[column] == ' ' ? size : column + 1;
         }
         if (row == 0 || row == CHART_ROWS - 1)
-            buffer_printf(out, "%9.2g/s |%.*s\n", pow(10, row ? top : bottom), size, text);
+            buffer_printf(out, "%9s/s |%.*s\n", text_magnitude(pow(10, row ? top : bottom)).text,
+                          size, text);
         else
             buffer_printf(out, "%11s |%.*s\n", "", size, text);
     }

@@ -31,6 +31,20 @@ interface Label {
   length?: number;
 }
 
+/** Samples of one function that follow each other make one box, which has room for its name. */
+function joinSamples(pieces: Piece[]): Piece[] {
+  const joined: Piece[] = [];
+  for (const piece of pieces) {
+    const last = joined.at(-1);
+    const isNext =
+      last?.lane === piece.lane && piece.start - last.end < (piece.end - piece.start) / 2;
+    if (isNext && last.name === piece.name && piece.lane.startsWith("Samples"))
+      last.end = piece.end;
+    else joined.push(piece);
+  }
+  return joined;
+}
+
 export class Alignment {
   private readonly surface = new Surface((pen) => this.paint(pen));
   private pieces: Piece[] = [];
@@ -126,7 +140,7 @@ export class Alignment {
         top,
         length,
       });
-      top = this.placeLanes(pieces, top + ROW + 4);
+      top = this.placeLanes(joinSamples(pieces), top + ROW + 4);
     }
     this.longest = Math.max(1, ...this.labels.map(({ length }) => length ?? 0)) * 1.02;
     this.canvas.style.height = `${top}px`;

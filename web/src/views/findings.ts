@@ -22,6 +22,8 @@ const LINKS: Record<string, Link | undefined> = {
   "tiny-launches": IDLE_FLAME,
   "needless-sync": table("Idle gaps", "gaps"),
   "pageable-copies": table("Transfers", "transfers"),
+  "exposed-transfers": table("Transfers", "transfers"),
+  "exposed-communication": table("Device time", "device-time"),
   "low-occupancy": ["Kernel details", { view: "kernels" }],
   straggler: table("Imbalance", "imbalance"),
   "slow-iterations": table("Iterations", "iterations"),

@@ -108,7 +108,9 @@ static void add_whereabouts(struct inquiry *inquiry, struct buffer *evidence, si
     size_t told = 0;
 
     for (size_t i = 0; i < COUNT_OF(parts); i++) {
-        if (percent_of(parts[i].entry.amount, whole_ns) < NOTABLE_PERCENT)
+        bool is_told_as_call = i == 0 && parts[i].entry.key == tally_largest(&where.calls).key;
+
+        if (percent_of(parts[i].entry.amount, whole_ns) < NOTABLE_PERCENT || is_told_as_call)
             continue;
         buffer_printf(evidence, "%s %.0f%% %s",
                       told++    ? ","

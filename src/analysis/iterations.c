@@ -112,7 +112,10 @@ bool iterations_typical(const struct iteration *iterations, size_t count, struct
     for (size_t i = 0; i < count; i++)
         values[i] = llabs(values[i] - typical->median_ns);
     qsort(values, count, sizeof *values, compare_values);
-    typical->spread_ns = DEVIATIONS_PER_MEDIAN_DISTANCE * (double)values[count / 2];
+
+    int64_t distance_ns = values[count / 2];
+
+    typical->spread_ns = DEVIATIONS_PER_MEDIAN_DISTANCE * (double)distance_ns;
     free(values);
     return true;
 }

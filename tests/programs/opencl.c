@@ -285,12 +285,12 @@ static void extension(char **arguments)
 
 KEEP static void prepare_batch(void)
 {
-    spin_for(0.010);
+    spin_for(0.050);
 }
 
 KEEP static void fetch_batch(void)
 {
-    sleep_ms(10);
+    sleep_ms(50);
 }
 
 /*
@@ -303,7 +303,7 @@ static void starve(char **arguments)
     cl_kernel kernel = new_kernel("churn");
     cl_event gate = clCreateUserEvent(context, NULL);
 
-    for (int step = 0; step < 40; step++) {
+    for (int step = 0; step < (arguments[0] ? 10 : 40); step++) {
         if (arguments[0])
             (strcmp(arguments[0], "prepare") == 0 ? prepare_batch : fetch_batch)();
         launch(queue, kernel, arguments[0] ? NULL : &gate, NULL);

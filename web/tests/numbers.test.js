@@ -124,7 +124,7 @@ async function checkEveryView(viewer, report) {
   await checkTimeline(viewer, report);
   await viewer.click("Flame graph");
   if (stats(report, "hotspots").length > 0) await checkFlame(viewer, report);
-  else assert.match(await viewer.text(".state"), /has no samples/);
+  else assert.equal(await viewer.text(".status-line b"), "Idle devices waited for");
   await viewer.click("Tables");
   await checkTables(viewer, report, SOME_TABLES);
   assert.equal(

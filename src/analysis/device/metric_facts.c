@@ -69,7 +69,7 @@ static const char *after(const char *name, const char *part)
 static enum metric_fact fact_of_arithmetic(const char *name)
 {
     static const char *const operations[] = {"add_pred_on.sum", "mul_pred_on.sum",
-                                             "fma_pred_on.sum", "fma_pred_on" PEAK_RATE};
+                                             "fma_pred_on.sum", ("fma_pred_on" PEAK_RATE)};
     const char *scalar = after(name, "__sass_thread_inst_executed_op_"),
                *tensor = after(name, "sm__ops_path_tensor_src_");
 

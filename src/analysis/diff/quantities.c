@@ -112,7 +112,7 @@ static void write_for_people(struct sink *sink, const struct change *change)
     snprintf(percent.text, sizeof percent.text, "%+.1f%%", fmin(change->percent, 1e12));
 
     struct cell cells[] = {
-        cell_text(topic_name(quantity->topic)),
+        cell_text(topic_name((int)quantity->topic)),
         cell_if(readings[BEFORE].is_there, cell_text(before.text)),
         cell_if(readings[AFTER].is_there, cell_text(after.text)),
         cell_if(is_paired, cell_text(amount.text)),
@@ -137,7 +137,7 @@ static void write_for_programs(const struct diff_request *request, const struct 
     const struct quantity *quantity = change->quantity;
     const struct reading *readings = quantity->readings;
     struct cell cells[] = {
-        cell_text(topic_name(quantity->topic)),
+        cell_text(topic_name((int)quantity->topic)),
         cell_text(quantity->name),
         cell_text(unit_names[quantity->unit]),
         cell_if(readings[BEFORE].is_there, cell_amount(readings[BEFORE].value, quantity->unit)),
@@ -182,7 +182,7 @@ static void count_outcome(struct diff_outcome *outcome, const struct change *cha
 
     if (!change->fails || outcome->failed++ >= NAMED_FAILURES)
         return;
-    buffer_printf(&outcome->failures, "%s: ", topic_name(quantity->topic));
+    buffer_printf(&outcome->failures, "%s: ", topic_name((int)quantity->topic));
     text_add_printable(&outcome->failures, quantity->name);
     buffer_printf(&outcome->failures, " rose from %s to %s",
                   text_of(quantity->readings[BEFORE].value, quantity->unit, "").text,
@@ -261,7 +261,7 @@ static void warn_of_doubt(const struct comparison *comparison, const struct chan
             comparison->first[AFTER]->report,
             "%s past --fail-above but within the noise, most of all `%.100s` of %s, by %.0f%%; longer runs, or more of them with --runs, would settle that",
             text_quantity((int64_t)doubts, "value rose", "values rose").text, worst->quantity->name,
-            topic_name(worst->quantity->topic), worst->percent);
+            topic_name((int)worst->quantity->topic), worst->percent);
 }
 
 static void list_topics(const struct comparison *comparison, struct diff_outcome *outcome)

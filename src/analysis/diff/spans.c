@@ -24,7 +24,7 @@ static bool add_span(struct groups *groups, uint32_t name, uint64_t size, int64_
 
     if (duration_ns < 0)
         return true;
-    if (!place)
+    if (!place || !groups->all.items)
         return ARRAY_PUSH(&groups->all, (struct group){name, (double)duration_ns}) &&
                map_put(&groups->places, name, size, groups->all.count);
 

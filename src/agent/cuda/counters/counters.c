@@ -244,7 +244,8 @@ static void forget_context(CUcontext context)
         open_captures -= guarded->open_captures;
     guarded->open_captures = 0;
     guarded->fences = (struct fences){0};
-    guarded->meter.has_failed = guarded->is_retired = false;
+    guarded->meter.has_failed = false;
+    guarded->is_retired = false;
     guarded->context = NULL;
     give_back(guarded);
 }

@@ -54,5 +54,7 @@ void *profiler_allocate(size_t size)
 {
     void *bytes = calloc(1, size + 1);
 
-    return profiler_check(bytes ? CUPTI_SUCCESS : CUPTI_ERROR_OUT_OF_MEMORY) ? bytes : NULL;
+    if (!bytes)
+        profiler_check(CUPTI_ERROR_OUT_OF_MEMORY);
+    return bytes;
 }

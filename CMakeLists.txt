@@ -19,7 +19,9 @@ add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wvla -Wno-missing-field
   "$<$<BOOL:${KYMOPROF_WERROR}>:-Werror>")
 
 include(cmake/vendors.cmake)
-include(cmake/agent.cmake)
+if(NOT WIN32)
+  include(cmake/agent.cmake)
+endif()
 
 set(project_definitions KYMOPROF_VERSION="${PROJECT_VERSION}"
   KYMOPROF_PROCESSOR="${CMAKE_SYSTEM_PROCESSOR}" KYMOPROF_HAS_32_BIT=$<BOOL:${HAS_32_BIT}>
@@ -36,6 +38,24 @@ add_custom_command(OUTPUT install_script.c DEPENDS src/remote/install.sh cmake/e
   WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} VERBATIM)
 add_custom_target(install_script DEPENDS install_script.c)
 
+# The page is part of the binary.
+function(add_viewer_page target)
+  set(bundle ${PROJECT_BINARY_DIR}/web)
+  find_program(ESBUILD esbuild REQUIRED)
+  file(GLOB_RECURSE web_sources CONFIGURE_DEPENDS web/src/*)
+  add_custom_command(OUTPUT ${bundle}/bundle.c DEPENDS ${web_sources} cmake/embed.cmake
+    COMMAND ${ESBUILD} script=src/main.ts style=src/style/main.css --bundle --minify --target=es2022
+      --log-level=warning --outdir=${bundle}
+    COMMAND ${CMAKE_COMMAND} -E chdir ${bundle} ${CMAKE_COMMAND} -DOUTPUT=bundle.c
+      -DPARTS=viewer_script,script.js,viewer_style,style.css -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
+    WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}/web VERBATIM)
+  target_sources(${target} PRIVATE ${bundle}/bundle.c)
+endfunction()
+
+if(WIN32)
+  include(cmake/windows.cmake)
+  return()
+endif()
 if(NOT KYMOPROF_SANITIZE)
   include(cmake/collector.cmake)
 endif()
@@ -51,7 +71,6 @@ pkg_check_modules(SYMBOL_LIBRARIES REQUIRED IMPORTED_TARGET libdw libelf zlib)
 pkg_check_modules(SQLITE REQUIRED IMPORTED_TARGET sqlite3)
 find_library(IBERTY_LIBRARY iberty REQUIRED)
 find_library(CIVETWEB_LIBRARY civetweb REQUIRED)
-find_program(ESBUILD esbuild REQUIRED)
 
 add_library(project_options INTERFACE)
 target_include_directories(project_options INTERFACE src)
@@ -66,6 +85,7 @@ endif()
 # A library for each folder of src. scripts/check_layers.py holds the includes to the same order.
 function(add_layer name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/${name}/*.c)
+  list(FILTER sources EXCLUDE REGEX "/src/[a-z]+/windows/")
   add_library(${name} STATIC ${sources})
   target_link_libraries(${name} PUBLIC project_options ${ARGN})
 endfunction()
@@ -86,16 +106,7 @@ add_layer(export viewer PkgConfig::SQLITE)
 add_layer(sql analysis PkgConfig::SQLITE)
 add_layer(serve viewer sql ${CIVETWEB_LIBRARY})
 
-# The page is part of the binary.
-set(bundle ${PROJECT_BINARY_DIR}/web)
-file(GLOB_RECURSE web_sources CONFIGURE_DEPENDS web/src/*)
-add_custom_command(OUTPUT ${bundle}/bundle.c DEPENDS ${web_sources} cmake/embed.cmake
-  COMMAND ${ESBUILD} script=src/main.ts style=src/style/main.css --bundle --minify --target=es2022
-    --log-level=warning --outdir=${bundle}
-  COMMAND ${CMAKE_COMMAND} -E chdir ${bundle} ${CMAKE_COMMAND} -DOUTPUT=bundle.c
-    -DPARTS=viewer_script,script.js,viewer_style,style.css -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
-  WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}/web VERBATIM)
-target_sources(viewer PRIVATE ${bundle}/bundle.c)
+add_viewer_page(viewer)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.c src/cli/record/*.c)
 add_executable(kymoprof ${cli_sources})

@@ -14,13 +14,15 @@ FOR_AARCH64 = -DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR=aarch64 \
 	-DCMAKE_C_COMPILER=aarch64-linux-gnu-gcc -DKYMOPROF_SYSROOT=$(abspath build/tools/aarch64) \
 	-DOPENCL_INCLUDE_DIR=$(abspath build/tools/aarch64/opencl) \
 	-DKYMOPROF_TARGETS=$(abspath $(BUILD))/lib/kymoprof/targets
+FOR_WINDOWS = -DCMAKE_SYSTEM_NAME=Windows -DCMAKE_SYSTEM_PROCESSOR=x86_64 \
+	-DCMAKE_C_COMPILER=x86_64-w64-mingw32-gcc
 SANITIZED = -m "not (real or pytorch or measures)"
 READING = cmocka.py or corpus.py or test_import_ or export.py or sql.py or ranks.py
 SLOW = awkward.py or sampling.py or power.py or keep_last or large_export or every_report_equals \
 	or ((cuda.py or opencl.py) and (kill or hung or hang))
 STRICT = -DKYMOPROF_TESTS=ON -DKYMOPROF_WERROR=ON
 
-.PHONY: all aarch64 demo test test-real test-pytorch test-viewer test-sanitized bench gpu-kit lint format clean test-build \
+.PHONY: all aarch64 windows windows-build demo test test-real test-pytorch test-viewer test-sanitized bench gpu-kit lint format clean test-build \
 	sanitized-build test-sanitized-reading test-sanitized-recording
 
 all:
@@ -31,6 +33,15 @@ all:
 aarch64:
 	@scripts/setup.sh build aarch64
 	@$(call compile,$(BUILD)/aarch64,$(FOR_AARCH64))
+
+windows-build:
+	@scripts/setup.sh build windows
+	@$(call compile,$(BUILD)/windows,$(FOR_WINDOWS) $(WINDOWS_OPTIONS))
+
+# With the collectors for ssh targets, without their links.
+windows: all windows-build
+	@rm -rf $(BUILD)/windows/lib/kymoprof/targets
+	@cp -RL $(BUILD)/lib/kymoprof/targets $(BUILD)/windows/lib/kymoprof
 
 demo:
 	@scripts/setup.sh demo
@@ -51,8 +62,8 @@ test: test-build
 
 # Slower tests, on other people's programs.
 test-real:
-	@scripts/setup.sh real kit
-	@$(MAKE) test-build aarch64
+	@scripts/setup.sh real kit wine
+	@$(MAKE) test-build aarch64 windows WINDOWS_OPTIONS=-DKYMOPROF_TESTS=ON
 	$(call run_tests,$(BUILD),-m real)
 
 # Not part of CI, as PyTorch takes 2 GB.

@@ -16,6 +16,13 @@ find_library(OPENCL_LIBRARY OpenCL)
 
 include(CheckCSourceCompiles)
 if(CUPTI_INCLUDE_DIR AND CUDA_INCLUDE_DIR)
+  if(WIN32)
+    # There its headers expect Microsoft's compiler.
+    file(WRITE ${PROJECT_BINARY_DIR}/pragma.h.new "#define __pragma(text) _Pragma(#text)\n")
+    configure_file(${PROJECT_BINARY_DIR}/pragma.h.new pragma.h COPYONLY)
+    set(CUPTI_OPTIONS -include${PROJECT_BINARY_DIR}/pragma.h)
+    set(CMAKE_REQUIRED_DEFINITIONS ${CUPTI_OPTIONS})
+  endif()
   set(CMAKE_REQUIRED_INCLUDES ${CUPTI_INCLUDE_DIR} ${CUDA_INCLUDE_DIR})
   check_c_source_compiles("#include <cupti.h>\nCUpti_ActivityKernel9 kernel; int main(void) {}"
     CUPTI_IS_12_OR_LATER)

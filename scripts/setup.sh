@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Installs what the named groups need and this machine lacks.
 #
-#   setup.sh [build] [aarch64] [demo] [test] [real] [kit] [bench] [pytorch] [lint]
+#   setup.sh [build] [aarch64] [windows] [wine] [demo] [test] [real] [kit] [bench] [pytorch] [lint]
 set -euo pipefail
 
 root=$(dirname "$(dirname "$(realpath "$0")")")
@@ -39,6 +39,8 @@ packages_of() {
         libdw-dev libelf-dev libiberty-dev libcivetweb-dev esbuild opencl-c-headers musl-dev liblzma-dev libbz2-dev \
         "$(packages_for_32_bit)" ;;
     aarch64) echo gcc-aarch64-linux-gnu libc6-dev-arm64-cross ;;
+    windows) echo gcc-mingw-w64-x86-64-win32 libz-mingw-w64-dev dpkg-dev tcl ;;
+    wine) echo wine wine64 ;;
     demo) echo ocl-icd-opencl-dev pocl-opencl-icd ;;
     test) echo g++ binutils libcmocka-dev python3 python3-pytest util-linux \
         sqlite3 zstd protobuf-compiler time libjemalloc2 libtcmalloc-minimal4 libunwind8 ;;
@@ -134,6 +136,36 @@ unpack_arm_libraries() {
     touch "$folder/installed"
 }
 
+# Debian has no Windows builds of these, so they are built from its sources.
+unpack_windows_sources() {
+    local folder=$tools/windows package version
+
+    [[ -e $folder/installed ]] && return
+    echo "Unpacking the sources of the libraries for Windows into build/tools/windows" >&2
+    rm -rf "$folder"
+    mkdir -p "$folder"/apt/{lists/partial,parts}
+    local options=(-o "APT::Sandbox::User=$(id -un)" -o "Dir::Cache=$folder/apt"
+    -o "Dir::State::Lists=$folder/apt/lists" -o "Dir::Etc::SourceParts=$folder/apt/parts"
+    -o "Dir::Etc::SourceList=$folder/apt/sources.list")
+
+    # shellcheck disable=SC2016 # these are apt's fields
+    apt-get indextargets --format 'deb-src $(REPO_URI) $(RELEASE) $(COMPONENT)' 'Identifier: Packages' |
+        sort -u >"$folder/apt/sources.list"
+    apt-get -qq "${options[@]}" update || true
+    for package in libzstd libdeflate sqlite3 civetweb libiberty; do
+        # A mirror may lack the sources of the latest update.
+        for version in $(apt-cache "${options[@]}" showsrc --only-source "$package" | sed -n 's/^Version: //p' | sort -Vru); do
+            (cd "$folder/apt" && apt-get -qq "${options[@]}" source --download-only "$package=$version") >/dev/null 2>&1 && break
+            echo "Could not fetch the source of $package $version" >&2
+            rm -f "$folder/apt/$package"_*
+        done
+        dpkg-source -q --no-check --no-copy -x "$folder/apt/$package"_*.dsc "$folder/$package"
+    done
+    (cd "$folder/sqlite3" && ./configure --disable-tcl && make sqlite3.c) >"$folder/sqlite3.log"
+    rm -r "$folder/apt"
+    touch "$folder/installed"
+}
+
 # They test and lint the viewer. Building it needs none of them.
 install_web_tools() {
     [[ $root/web/node_modules/.package-lock.json -nt $root/web/package-lock.json ]] && return
@@ -191,6 +223,9 @@ for group in "$@"; do
 done
 install_tools &
 install_packages "${wanted[@]}"
+if is_wanted windows; then
+    unpack_windows_sources
+fi
 if is_wanted real || is_wanted lint; then
     install_web_tools
 fi

@@ -8,6 +8,10 @@ foreach(source ${unit_tests})
   target_link_libraries(${name} PRIVATE collect import analysis PkgConfig::CMOCKA)
 endforeach()
 
+# As built for Windows, which has no 32-bit agent.
+target_sources(test_windows PRIVATE ../src/collect/windows/reach.c ../src/collect/nvtx/collector.c)
+target_compile_options(test_windows PRIVATE -UKYMOPROF_HAS_32_BIT -DKYMOPROF_HAS_32_BIT=0)
+
 find_path(OCCUPANCY_INCLUDE_DIR cuda_occupancy.h HINTS ${CUDA_INCLUDE_DIR} ${vendor_places})
 if(OCCUPANCY_INCLUDE_DIR)
   target_include_directories(test_occupancy SYSTEM PRIVATE ${OCCUPANCY_INCLUDE_DIR})

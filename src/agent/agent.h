@@ -10,7 +10,13 @@
 
 #include "wire/area.h"
 
+#ifdef _WIN32
+#define HIDDEN
+#define AGENT_EXPORT __declspec(dllexport)
+#else
 #define HIDDEN __attribute__((visibility("hidden")))
+#define AGENT_EXPORT __attribute__((visibility("default")))
+#endif
 #define ALWAYS_INLINE inline __attribute__((always_inline))
 
 struct agent {
@@ -24,7 +30,7 @@ extern HIDDEN struct agent agent;
 
 /* The calls that we make could otherwise change errno, or act on a pending cancellation. */
 struct caller_state {
-    int error, cancellation;
+    int error, cancellation; /* on Windows, the second is the last error */
 };
 
 struct caller_state agent_save_caller(void);

@@ -5,8 +5,6 @@
 #include "agent/thread_ring.h"
 #include "wire/device.h"
 
-#define AGENT_EXPORT __attribute__((visibility("default")))
-
 struct device_name {
     const char *text;
     uint32_t size;

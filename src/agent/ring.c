@@ -1,12 +1,6 @@
 #include "agent/ring.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <linux/futex.h>
-#include <sys/mman.h>
-#include <sys/syscall.h>
-#include <time.h>
-#include <unistd.h>
+#include "agent/slot.h"
 
 enum {
     MAX_STALL_NS = 100000000,
@@ -26,7 +20,7 @@ static _Atomic uint32_t instance;
 void ring_doorbell(void)
 {
     atomic_fetch_add(&agent.area->doorbell, 1);
-    syscall(SYS_futex, &agent.area->doorbell, FUTEX_WAKE, 1, NULL, NULL, 0);
+    slot_wake_recorder();
 }
 
 static bool claim_slot(uint32_t *slot)
@@ -60,27 +54,12 @@ void ring_forget_instance(void)
     instance = 0;
 }
 
-/* The link reads "pid:[NUMBER]". */
-static uint64_t pid_namespace(void)
-{
-    char link[32] = "";
-    uint64_t number = 0;
-
-    if (readlink("/proc/self/ns/pid", link, sizeof link - 1) < 0)
-        return 0;
-    for (const char *next = link; *next; next++)
-        number = *next >= '0' && *next <= '9' ? number * 10 + (uint64_t)(*next - '0') : number;
-    return number;
-}
-
 static void activate(struct ring_header *ring, uint32_t slot, uint32_t mapped_bytes)
 {
     memset(ring, 0, sizeof *ring);
-    ring->pid = (uint32_t)getpid();
-    ring->tid = (uint32_t)syscall(SYS_gettid);
+    slot_name_thread(ring);
     ring->instance = this_instance();
     ring->kind = agent.ring_kind;
-    ring->pid_namespace = pid_namespace();
     ring->created_at = agent_time();
     *ring_writer(ring) = (struct ring_writer){
         .capacity = SLOT_FIRST_BYTES - sizeof *ring,
@@ -93,39 +72,11 @@ static void activate(struct ring_header *ring, uint32_t slot, uint32_t mapped_by
     ring_doorbell();
 }
 
-/* For bytes that are not in use. Before Linux 2.6.23 only writing allocates. */
-static bool allocate(int fd, uint64_t offset, uint32_t size)
-{
-    static char zeros[SLOT_FIRST_BYTES];
-    int failure = posix_fallocate(fd, (off_t)offset, size);
-
-    if (failure != ENOSYS)
-        return failure == 0;
-    for (; size > 0; size -= (uint32_t)sizeof zeros, offset += sizeof zeros) {
-        if (pwrite(fd, zeros, sizeof zeros, (off_t)offset) != sizeof zeros)
-            return false;
-    }
-    return true;
-}
-
-static struct ring_header *map_slot(uint32_t slot, uint32_t mapped_bytes)
-{
-    struct ring_header *ring = NULL;
-    int fd = agent_open_area();
-
-    if (fd < 0)
-        return NULL;
-    if (allocate(fd, area_slot_offset(slot), SLOT_FIRST_BYTES))
-        ring = agent_map_area(fd, area_slot_offset(slot), mapped_bytes);
-    close(fd);
-    return ring;
-}
-
 struct ring_header *ring_create(uint32_t mapped_bytes)
 {
     uint32_t slot;
     bool has_slot = claim_slot(&slot);
-    struct ring_header *ring = has_slot ? map_slot(slot, mapped_bytes) : NULL;
+    struct ring_header *ring = has_slot ? slot_map(slot, mapped_bytes) : NULL;
 
     if (ring) {
         activate(ring, slot, mapped_bytes);
@@ -141,7 +92,7 @@ void ring_close(struct ring_header *ring)
 {
     uint32_t slot = ring_writer(ring)->slot;
 
-    munmap(ring, ring_writer(ring)->mapped_bytes);
+    slot_unmap(ring, ring_writer(ring)->mapped_bytes);
     atomic_store_explicit(&agent.area->slot_states[slot], SLOT_CLOSED, memory_order_release);
 }
 
@@ -149,14 +100,9 @@ static bool grow(struct ring_writer *writer)
 {
     uint32_t slot_bytes = writer->capacity + (uint32_t)sizeof(struct ring_header);
     bool is_affordable = (uint64_t)slot_bytes * 2 * agent.area->slots_used <= ALL_RINGS_BYTES;
-    int fd = slot_bytes < writer->mapped_bytes && is_affordable ? agent_open_area() : -1;
+    bool grown =
+        slot_bytes < writer->mapped_bytes && is_affordable && slot_double(writer->slot, slot_bytes);
 
-    if (fd < 0)
-        return false;
-
-    bool grown = allocate(fd, area_slot_offset(writer->slot) + slot_bytes, slot_bytes);
-
-    close(fd);
     writer->capacity += grown ? slot_bytes : 0;
     return grown;
 }
@@ -216,7 +162,7 @@ static bool wait_for_room(struct ring_header *ring, uint32_t size)
         }
         writer->stalled = agent_monotonic_ns() - progress_ns >= MAX_STALL_NS;
         writer->stalled_progress = progress;
-        nanosleep(&(struct timespec){.tv_nsec = pause_ns}, NULL);
+        slot_pause(pause_ns);
         pause_ns += pause_ns < LONGEST_PAUSE_NS ? pause_ns / 2 : 0;
     }
     writer->stalled = false;

@@ -24,10 +24,22 @@ void ring_note_shortened_name(void);
 /* The slow half of ring_of_this_thread. */
 struct ring_header *ring_find_or_create(void);
 
+static ALWAYS_INLINE void *agent_thread_pointer(void)
+{
+#ifdef _WIN32
+    void *block;
+
+    __asm__("movq %%gs:0x30, %0" : "=r"(block));
+    return block;
+#else
+    return __builtin_thread_pointer();
+#endif
+}
+
 /* The calling thread's place in a table of 2 to the `bits` entries. Threads may share one. */
 static inline uint32_t agent_thread_slot(unsigned bits)
 {
-    uint32_t page = (uint32_t)((uintptr_t)__builtin_thread_pointer() >> 12);
+    uint32_t page = (uint32_t)((uintptr_t)agent_thread_pointer() >> 12);
 
     return page * 0x9e3779b1u >> (32 - bits);
 }
@@ -41,8 +53,7 @@ static inline struct ring_header *ring_of_this_thread(void)
 {
     struct ring_shortcut *shortcut = ring_shortcut();
 
-    if (atomic_load_explicit(&shortcut->thread, memory_order_relaxed) ==
-            __builtin_thread_pointer() &&
+    if (atomic_load_explicit(&shortcut->thread, memory_order_relaxed) == agent_thread_pointer() &&
         shortcut->ring)
         return shortcut->ring;
     return ring_find_or_create();

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -69,6 +70,11 @@ bool ticker_start(struct ticker *ticker)
     if (started)
         pthread_detach(thread);
     return started;
+}
+
+void ticker_at_exit(void (*handler)(void))
+{
+    atexit(handler);
 }
 
 bool ticker_finish(struct ticker *ticker)

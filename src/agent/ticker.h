@@ -18,6 +18,8 @@ struct ticker {
 };
 
 bool ticker_start(struct ticker *ticker);
+/* Has it called at the exit, while the other threads still run. */
+void ticker_at_exit(void (*handler)(void));
 /* For an exit handler. False where the library must be left alone: in a child, or a stuck tick. */
 bool ticker_finish(struct ticker *ticker);
 

@@ -3,7 +3,13 @@
 
 #include <stdbool.h>
 
-#define PRINTF_LIKE(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
+#if defined _WIN32 && !defined __clang__
+#define PRINTF_DIALECT gnu_printf
+#else
+#define PRINTF_DIALECT printf
+#endif
+#define PRINTF_LIKE(format_index)                                                                  \
+    __attribute__((format(PRINTF_DIALECT, format_index, (format_index) + 1)))
 
 /* A failure's message: the operation, the object, the cause and any known cure. */
 struct error {

@@ -93,9 +93,11 @@ bool text_ends_with(const char *text, const char *suffix)
 
 const char *text_base_name(const char *path)
 {
-    const char *slash = strrchr(path, '/');
+    const char *name = path + strlen(path);
 
-    return slash ? slash + 1 : path;
+    while (name > path && !strchr(PATH_SEPARATORS, name[-1]))
+        name--;
+    return name;
 }
 
 bool text_to_integer(const char *text, int64_t *value)
@@ -110,10 +112,16 @@ bool text_to_integer(const char *text, int64_t *value)
 bool text_to_utc(const char *text, int64_t *since_1970_ns)
 {
     struct tm date = {0};
-    const char *end = strptime(text, "%Y-%m-%dT%H:%M:%SZ", &date);
-    int64_t seconds = end && !*end ? timegm(&date) : -1;
+    int fields = sscanf(text, "%4d-%2d-%2dT%2d:%2d:%2d", &date.tm_year, &date.tm_mon, &date.tm_mday,
+                        &date.tm_hour, &date.tm_min, &date.tm_sec);
 
-    if (seconds < 0 || seconds > INT64_MAX / NS_PER_SECOND)
+    date.tm_year -= 1900;
+    date.tm_mon -= 1;
+
+    int64_t seconds = fields == 6 ? timegm(&date) : -1;
+
+    if (seconds < 0 || seconds > INT64_MAX / NS_PER_SECOND ||
+        strcmp(text, text_utc(seconds * NS_PER_SECOND).text) != 0)
         return false;
     *since_1970_ns = seconds * NS_PER_SECOND;
     return true;
@@ -335,4 +343,24 @@ void suggestion_offer(struct suggestion *suggestion, const char *candidate)
         suggestion->best = candidate;
         suggestion->distance = distance;
     }
+}
+
+/* Backslashes are doubled only before a quote. */
+void text_add_windows_word(struct buffer *out, const char *word)
+{
+    const char *quote = !*word || strpbrk(word, " \t\n\v\"&|<>^") ? "\"" : "";
+
+    buffer_printf(out, "%s%s", out->size > 0 ? " " : "", quote);
+    while (*word) {
+        size_t run = strspn(word, "\\");
+
+        buffer_add(out, word, run);
+        if (*quote && (word[run] == '"' || !word[run]))
+            buffer_add(out, word, run);
+        word += run;
+        buffer_add_text(out, *word == '"' ? "\\" : "");
+        if (*word)
+            buffer_add(out, word++, 1);
+    }
+    buffer_add_text(out, quote);
 }

@@ -8,6 +8,13 @@
 #define NS_PER_MS INT64_C(1000000)
 #define NS_PER_SECOND INT64_C(1000000000)
 
+/* The usual one comes first. */
+#ifdef _WIN32
+#define PATH_SEPARATORS "\\/"
+#else
+#define PATH_SEPARATORS "/"
+#endif
+
 enum { MAX_INTEGER_BYTES = 20 };
 
 /* Returned by value, so that `text_count(n).text` can be an argument of printf. */
@@ -48,6 +55,8 @@ char *text_put_integer(char *out, int64_t value);
 void text_add_real(struct buffer *out, double value);
 /* Adds one word of a command line, quoted where a POSIX shell would need it. */
 void text_add_shell_word(struct buffer *out, const char *word);
+/* The same as Windows programs read theirs. */
+void text_add_windows_word(struct buffer *out, const char *word);
 
 /* Finds what a mistyped word most likely meant. Zero it, set `typed`, then offer candidates. */
 struct suggestion {

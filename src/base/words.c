@@ -1,5 +1,7 @@
 #include "base/words.h"
 
+#include "base/text.h"
+
 #define SPACES " \t\n"
 
 void words_add(struct words *words, const char *word)
@@ -31,7 +33,8 @@ static const char *read_word(const char *next, struct buffer *word)
             quote = quote ? 0 : *next;
             continue;
         }
-        if (*next == '\\' && next[1] && (!quote || (quote == '"' && strchr("\"\\$`", next[1]))))
+        if (*next == '\\' && !strchr(PATH_SEPARATORS, '\\') && next[1] &&
+            (!quote || (quote == '"' && strchr("\"\\$`", next[1]))))
             next++;
         buffer_add(word, next, 1);
     }

@@ -35,7 +35,7 @@ static bool export_to_file(const struct exporter *exporter, struct export_reques
     if (!output_create(&output, path, overwrite, err))
         return false;
     output_remove_if_interrupted(output.draft_path);
-    request->out = fdopen(output.fd, "w");
+    request->out = fdopen(output.fd, "wb");
     request->out_path = output.draft_path;
     request->progress = progress_bar_begin("Exporting");
 

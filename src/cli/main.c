@@ -1,10 +1,9 @@
 #include <errno.h>
-#include <fcntl.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "cli/command.h"
 #include "cli/message.h"
+#include "os/startup.h"
 
 static const char *command_name_at(int index)
 {
@@ -75,27 +74,15 @@ static int dispatch(char **words)
     return run_command(commands[index], words + 1, wants_help);
 }
 
-/*
- * If a standard stream is closed, a report could get its number and then our messages. The filler
- * can't be written, and is closed again for a target.
- */
-static void fill_closed_streams(void)
-{
-    for (int fd = 0; fd <= STDERR_FILENO; fd++) {
-        if (fcntl(fd, F_GETFD) < 0)
-            open("/dev/null", O_RDONLY | O_CLOEXEC);
-    }
-}
-
 int main(int argc, char **argv)
 {
-    fill_closed_streams();
+    argv = startup_begin(argv);
 
     int code = dispatch(argv + (argc > 0));
 
     if (fflush(stdout) != 0 || ferror(stdout)) {
         say("cannot write to standard output: %s", strerror(errno));
-        return EXIT_ERROR;
+        code = EXIT_ERROR;
     }
-    return code;
+    return startup_end(code);
 }

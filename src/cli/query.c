@@ -42,7 +42,7 @@ static const char *place_of(const struct plan_item *item, const char *root)
 {
     const char *place = text_starts_with(item->path, root) ? item->path + strlen(root) : "";
 
-    place += *place == '/';
+    place += strspn(place, PATH_SEPARATORS);
     return *place ? place : text_base_name(item->path);
 }
 

@@ -131,13 +131,6 @@ bool area_create(struct area *area, unsigned collectors)
     return true;
 }
 
-const char *area_obstacle(struct area *area, enum collector_id id)
-{
-    if (area->hooks.obstacles[id].size > 0)
-        return buffer_text(&area->hooks.obstacles[id]);
-    return area->header ? NULL : area->problem.message;
-}
-
 void area_stop(struct area *area)
 {
     if (area->header) {

@@ -8,9 +8,9 @@
 #define KYMOPROF_COLLECT_CLOCK_SYNC_H
 
 #include "collect/collector.h"
-#include "remote/rendezvous.h"
 
 struct clock_sync;
+struct rendezvous;
 
 /* One of `gatherer` and `report_path` may be given. NULL where there is no clock to compare with.
  */

@@ -11,17 +11,16 @@
 
 static const struct {
     const char *name, *unit;
-    const char *io_label; /* in /proc/PID/io */
 } counters[PROCESS_COUNTER_COUNT] = {
-    [PROCESS_COUNTER_CPU] = {"cpu", "%", NULL},
-    [PROCESS_COUNTER_RSS] = {"rss", "B", NULL},
-    [PROCESS_COUNTER_PEAK_RSS] = {"peak_rss", "B", NULL},
-    [PROCESS_COUNTER_MINOR_FAULTS] = {"minor_faults", "count", NULL},
-    [PROCESS_COUNTER_MAJOR_FAULTS] = {"major_faults", "count", NULL},
-    [PROCESS_COUNTER_READ] = {"read_bytes", "B", "rchar:"},
-    [PROCESS_COUNTER_WRITTEN] = {"write_bytes", "B", "wchar:"},
-    [PROCESS_COUNTER_DISK_READ] = {"disk_read_bytes", "B", "read_bytes:"},
-    [PROCESS_COUNTER_DISK_WRITTEN] = {"disk_write_bytes", "B", "write_bytes:"},
+    [PROCESS_COUNTER_CPU] = {"cpu", "%"},
+    [PROCESS_COUNTER_RSS] = {"rss", "B"},
+    [PROCESS_COUNTER_PEAK_RSS] = {"peak_rss", "B"},
+    [PROCESS_COUNTER_MINOR_FAULTS] = {"minor_faults", "count"},
+    [PROCESS_COUNTER_MAJOR_FAULTS] = {"major_faults", "count"},
+    [PROCESS_COUNTER_READ] = {"read_bytes", "B"},
+    [PROCESS_COUNTER_WRITTEN] = {"write_bytes", "B"},
+    [PROCESS_COUNTER_DISK_READ] = {"disk_read_bytes", "B"},
+    [PROCESS_COUNTER_DISK_WRITTEN] = {"disk_write_bytes", "B"},
 };
 
 void counter_poller_init(struct counter_poller *poller, struct recording *recording)
@@ -78,31 +77,28 @@ static void poll_cpu(struct counter_poller *poller, struct process *process,
     history->system_ns = stat->system_ns;
 }
 
-/* The kernel's own mark also catches a peak that came and went between two polls. */
-static void poll_memory(struct counter_poller *poller, struct process *process,
+static void poll_totals(struct counter_poller *poller, struct process *process,
                         const struct proc_stat *stat, int64_t now_ns)
 {
-    int64_t peak_kb;
-
+    struct proc_totals totals = proc_totals(process->pid, &poller->contents);
     /* A process that is ending has given up its memory, and still has its other totals. */
-    if (stat->resident_bytes == 0)
-        return;
-    write_value(poller, process, PROCESS_COUNTER_RSS, now_ns, (double)stat->resident_bytes);
-    if (proc_read(process->pid, "status", &poller->contents) &&
-        proc_field(buffer_text(&poller->contents), "VmHWM:", &peak_kb))
-        write_value(poller, process, PROCESS_COUNTER_PEAK_RSS, now_ns, (double)peak_kb * 1024);
-}
+    bool has_memory = stat->resident_bytes > 0;
+    const int64_t values[PROCESS_COUNTER_COUNT] = {
+        [PROCESS_COUNTER_CPU] = -1,
+        [PROCESS_COUNTER_RSS] = has_memory ? stat->resident_bytes : -1,
+        /* The kernel's own mark also catches a peak that came and went between two polls. */
+        [PROCESS_COUNTER_PEAK_RSS] = has_memory ? totals.peak_resident : -1,
+        [PROCESS_COUNTER_MINOR_FAULTS] = stat->minor_faults,
+        [PROCESS_COUNTER_MAJOR_FAULTS] = stat->major_faults,
+        [PROCESS_COUNTER_READ] = totals.read,
+        [PROCESS_COUNTER_WRITTEN] = totals.written,
+        [PROCESS_COUNTER_DISK_READ] = totals.disk_read,
+        [PROCESS_COUNTER_DISK_WRITTEN] = totals.disk_written,
+    };
 
-static void poll_io(struct counter_poller *poller, struct process *process, int64_t now_ns)
-{
-    if (!proc_read(process->pid, "io", &poller->contents))
-        return;
     for (int i = 0; i < PROCESS_COUNTER_COUNT; i++) {
-        int64_t value;
-
-        if (counters[i].io_label &&
-            proc_field(buffer_text(&poller->contents), counters[i].io_label, &value))
-            write_value(poller, process, i, now_ns, (double)value);
+        if (values[i] >= 0)
+            write_value(poller, process, i, now_ns, (double)values[i]);
     }
 }
 
@@ -155,10 +151,7 @@ void counter_poller_poll(struct counter_poller *poller, struct process *process)
         history->written_set = 0;
     }
     poll_cpu(poller, process, &stat, now_ns);
-    poll_memory(poller, process, &stat, now_ns);
-    write_value(poller, process, PROCESS_COUNTER_MINOR_FAULTS, now_ns, (double)stat.minor_faults);
-    write_value(poller, process, PROCESS_COUNTER_MAJOR_FAULTS, now_ns, (double)stat.major_faults);
-    poll_io(poller, process, now_ns);
+    poll_totals(poller, process, &stat, now_ns);
     if (!proc_stat_is_alive(&stat))
         note_missing(&recording->registry, process, now_ns);
     else if (!recording->follows_processes || (process->traits & TRAIT_ESCAPED))

@@ -1,8 +1,5 @@
 #include "collect/hooks.h"
 
-#include <limits.h>
-#include <unistd.h>
-
 #include "base/array.h"
 #include "base/text.h"
 #include "collect/preload_path.h"
@@ -26,21 +23,6 @@ static const struct {
 const char *hook_variable(enum collector_id id)
 {
     return known_hooks[id].variable;
-}
-
-bool own_library_path(const char *name, struct buffer *path, struct error *err)
-{
-    char program[PATH_MAX] = "";
-
-    if (readlink("/proc/self/exe", program, sizeof program - 1) < 0)
-        return error_from_errno(err, "Cannot find kymoprof's lib folder without /proc/self/exe");
-    for (int levels = 0; levels < 2 && strrchr(program, '/'); levels++)
-        *strrchr(program, '/') = '\0';
-    buffer_printf(path, "%s/lib/kymoprof%s%s", program, name ? "/" : "", name ? name : "");
-    if (access(buffer_text(path), R_OK) == 0)
-        return true;
-    error_from_errno(err, "Cannot read %s", buffer_text(path));
-    return error_append(err, "; keep kymoprof's bin and lib folders side by side");
 }
 
 static bool is_ours(const char *path, size_t size)
@@ -182,15 +164,4 @@ void hooks_put_in_environment(struct hooks *hooks)
     put_in_environment(&hooks->nvtx_32_bit);
     put_in_environment(&hooks->preload);
     put_in_environment(&hooks->sanitizer);
-}
-
-void hooks_free(struct hooks *hooks)
-{
-    buffer_free(&hooks->preload);
-    buffer_free(&hooks->sanitizer);
-    buffer_free(&hooks->nvtx_32_bit);
-    for (int id = 0; id < COLLECTOR_COUNT; id++) {
-        buffer_free(&hooks->settings[id]);
-        buffer_free(&hooks->obstacles[id]);
-    }
 }

@@ -11,5 +11,7 @@ void log_open_descriptor(int fd);
 /* -1 where there is no log. */
 int log_descriptor(void);
 void log_line(const char *format, ...) PRINTF_LIKE(1);
+/* Each system has its own. */
+void log_machine(void);
 
 #endif

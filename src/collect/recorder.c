@@ -2,7 +2,6 @@
 
 #include <poll.h>
 #include <stdio.h>
-#include <sys/prctl.h>
 
 #include "collect/agent/drain.h"
 #include "collect/clock_sync.h"
@@ -65,7 +64,7 @@ static void instruct_preloaded_agent(struct recorder *recorder)
                     (reads_python && is_traced(recorder, COLLECTOR_CPU) ? TASK_SAMPLE_PYTHON : 0) |
                     (recording->samples_all_inside ? TASK_SAMPLE_ALL : 0) |
                     (recording->follows_processes ? TASK_USE_PERF : 0) |
-                    (prctl(PR_GET_SECCOMP, 0, 0, 0, 0) > 0 ? TASK_TRUST_FILTER : 0);
+                    (proc_is_filtered() ? TASK_TRUST_FILTER : 0);
 }
 
 static void order_counters(struct recording *recording)
@@ -154,7 +153,7 @@ static void begin_source(struct recorder *recorder, int target_pid)
     int64_t *row = recorder->source_row;
 
     for (char *const *word = recording->options->program; word && *word; word++)
-        text_add_shell_word(&command, *word);
+        proc_add_argument(&command, *word);
     if (!recording->options->program)
         proc_command_line(target_pid, &command);
     log_line("target %d: %s", target_pid, buffer_text(&command));

@@ -7,7 +7,10 @@
 #include "collect/area.h"
 #include "collect/coverage.h"
 #include "collect/job.h"
-#include "remote/gatherer.h"
+#include "remote/orders.h"
+
+struct gatherer_ports;
+struct rendezvous;
 
 /* Holds no pointers, so that it can lie in memory shared with another process. */
 struct recorder_status {
@@ -48,7 +51,7 @@ static inline struct store_limits recorder_own_limits(const struct recorder_setu
 }
 
 struct target_end {
-    int exit_status; /* as a shell shows it, or -1 where it is unknown */
+    int64_t exit_status; /* as a shell shows it, or -1 where it is unknown */
     int64_t user_ns, system_ns;
 };
 

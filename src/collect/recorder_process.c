@@ -19,6 +19,7 @@
 #include "os/file.h"
 #include "os/mapping.h"
 #include "os/proc.h"
+#include "remote/gatherer.h"
 #include "remote/handshake.h"
 
 enum { WATCH_MS = 100 };

@@ -212,7 +212,7 @@ void registry_end(struct registry *registry, struct process *process, int64_t ti
     pthread_mutex_unlock(&registry->mutex);
 }
 
-void registry_end_root(struct registry *registry, int64_t time_ns, int exit_status)
+void registry_end_root(struct registry *registry, int64_t time_ns, int64_t exit_status)
 {
     pthread_mutex_lock(&registry->mutex);
 

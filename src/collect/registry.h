@@ -127,7 +127,7 @@ void registry_describe(struct registry *registry, struct process *process, uint3
 /* Does nothing for an unknown rank, or the recorder's own. */
 void registry_set_rank(struct registry *registry, struct process *process, struct rank rank);
 void registry_end(struct registry *registry, struct process *process, int64_t time_ns);
-void registry_end_root(struct registry *registry, int64_t time_ns, int exit_status);
+void registry_end_root(struct registry *registry, int64_t time_ns, int64_t exit_status);
 
 /* For the main thread, which alone frees processes and so needn't hold them. */
 void registry_list(struct registry *registry, struct process_list *list);

@@ -111,7 +111,7 @@ static void wait_for_target(struct supervisor *self)
             return;
         }
     }
-    log_line("the target ended with status %d", end.exit_status);
+    log_line("the target ended with status %d", (int)end.exit_status);
     recorder_process_finish(&self->recorder, &end);
 }
 

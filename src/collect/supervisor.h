@@ -19,6 +19,7 @@ struct supervision {
 
     int exec_failure;         /* the errno, where the program could not be run */
     int target_wait_status;   /* 0 after attaching */
+    uint32_t exit_code;       /* in its place, of a program on Windows */
     int recorder_wait_status; /* not 0 if it died */
     bool abandoned;           /* the user would not wait for the recorder */
     bool misplaced;           /* the report is not under its name; the error tells where */

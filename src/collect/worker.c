@@ -3,6 +3,7 @@
 #include "collect/log.h"
 #include "os/clock.h"
 #include "os/file.h"
+#include "remote/gatherer.h"
 
 /* After the launcher has ended. A living rank is heard from more often. */
 enum { SILENCE_MS = 15000 };

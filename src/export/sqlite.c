@@ -110,8 +110,7 @@ static bool write_database(const struct export_request *request, const char *pat
 {
     struct sqlite_export export = {request};
 
-    /* The prefix keeps a name such as ":memory:" or "file:x" a plain name. */
-    buffer_printf(&export.scratch, "%s%s", path[0] == '/' ? "" : "./", path);
+    file_add_unambiguous_path(&export.scratch, path);
     buffer_add_text(&export.text, "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; BEGIN");
 
     bool ok = sqlite3_open_v2(buffer_text(&export.scratch), &export.database,

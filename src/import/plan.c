@@ -218,7 +218,7 @@ static bool add_path(const struct planner *planner, const char *path, bool is_tr
 
     if (!file_is_folder(path))
         return add_named_file(planner, path);
-    while (trimmed.size > 1 && slice_ends_with(trimmed, "/"))
+    while (trimmed.size > 1 && strchr(PATH_SEPARATORS, trimmed.bytes[trimmed.size - 1]))
         trimmed.size--;
     buffer_add(&folder, trimmed.bytes, trimmed.size);
 

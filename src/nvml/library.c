@@ -1,9 +1,10 @@
 #include "nvml/library.h"
 
-#include <dlfcn.h>
 #include <stdio.h>
 #include <string.h>
 #include <time.h>
+
+#include "nvml/system.h"
 
 enum {
     /* On newer GPUs the plain power is an average over a second. */
@@ -41,12 +42,12 @@ const char *nvml_load(void)
         {"nvmlDeviceGetMemoryInfo_v2", &nvml.memory},
         {"nvmlDeviceGetFanSpeed", &nvml.fan},
     };
-    void *library = dlopen(NVML_LIBRARY, RTLD_LAZY);
+    const char *reason = system_load_nvml();
 
-    if (!library)
-        return dlerror();
+    if (reason)
+        return reason;
     for (size_t i = 0; i < sizeof functions / sizeof *functions; i++) {
-        void *address = dlsym(library, functions[i].name);
+        void *address = system_find_function(functions[i].name);
 
         if (address)
             memcpy(functions[i].pointer, &address, sizeof address);

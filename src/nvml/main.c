@@ -3,23 +3,15 @@
  * driver that hangs or crashes takes nothing else with it. It only reads, and never changes a
  * setting.
  */
-#include <signal.h>
 #include <stdio.h>
-#include <sys/prctl.h>
-#include <sys/socket.h>
-#include <unistd.h>
 
 #include "nvml/library.h"
+#include "nvml/system.h"
 
 static struct gpu {
     nvmlDevice_t handle;
     bool is_open, has_complained;
 } gpus[MAX_NVML_DEVICES];
-
-static void tell(const struct sensor_message *message)
-{
-    send(STDIN_FILENO, message, sizeof *message, MSG_NOSIGNAL);
-}
 
 static bool check(nvmlReturn_t result, unsigned index, const char *failure)
 {
@@ -28,7 +20,7 @@ static bool check(nvmlReturn_t result, unsigned index, const char *failure)
     if (result == NVML_SUCCESS)
         return true;
     nvml_explain(problem.text, sizeof problem.text, failure, result);
-    tell(&problem);
+    system_tell(&problem);
     return false;
 }
 
@@ -58,7 +50,7 @@ static void open_gpu(unsigned index)
     if (NVML_CALL(pci, gpu->handle, &pci) == NVML_SUCCESS)
         snprintf(message.pci_address, sizeof message.pci_address, "%04x:%02x:%02x.0",
                  pci.domain & 0xffff, pci.bus & 0xff, pci.device & 0xff);
-    tell(&message);
+    system_tell(&message);
 }
 
 static unsigned open_gpus(void)
@@ -70,7 +62,7 @@ static unsigned open_gpus(void)
     if (reason) {
         snprintf(problem.text, sizeof problem.text,
                  "Cannot load %.240s; install the NVIDIA driver again.", reason);
-        tell(&problem);
+        system_tell(&problem);
         return 0;
     }
     if (!check(nvml.init ? nvml.init() : NVML_ERROR_FUNCTION_NOT_FOUND, 0, "NVML can't start") ||
@@ -90,21 +82,19 @@ static void read_gpus(unsigned count)
         if (!gpus[index].is_open)
             continue;
         check_gpu(index, nvml_read(gpus[index].handle, &message.reading));
-        tell(&message);
+        system_tell(&message);
     }
 }
 
 int main(void)
 {
     const struct sensor_message end = {.kind = SENSOR_END_OF_ROUND};
-    char request;
 
-    /* Stuck in the driver, it would not notice that the socket has closed. */
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    system_prepare();
 
     unsigned count = open_gpus();
 
-    for (tell(&end); recv(STDIN_FILENO, &request, 1, 0) == 1; tell(&end))
+    for (system_tell(&end); system_await_request(); system_tell(&end))
         read_gpus(count);
     return 0;
 }

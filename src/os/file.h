@@ -12,11 +12,20 @@
 int file_open_regular(const char *path, uint64_t *size_bytes);
 /* Opens a regular file or a pipe to read from start to end; "-" is standard input. Or -1. */
 int file_open_stream(const char *path);
-/* A descriptor that takes whatever is written. */
+int file_open_any(const char *path);
+/* A descriptor that takes whatever is written, and has nothing to read. */
 int file_open_discard(void);
+/* Each write goes to its end, also from several processes. */
+int file_open_log(const char *path);
+/* To write; EEXIST if anything has that name. */
+int file_create_new(const char *path);
+bool file_create_folder(const char *path);
+/* Returns a copy, and puts nothing in its place, so that closing the copy closes the stream. */
+int file_take_standard(int fd);
 /* 0 at the end, and -1 on a failure. */
 ptrdiff_t file_read_some(int fd, void *bytes, size_t size);
 bool file_read_at(int fd, uint64_t offset, void *bytes, size_t size);
+ptrdiff_t file_write_some(int fd, const void *bytes, size_t size);
 bool file_write_all(int fd, const void *bytes, size_t size);
 int file_duplicate(int fd);
 /* The first end is for reading. No program that is started later inherits either. */
@@ -30,6 +39,12 @@ bool file_read_whole(const char *path, struct buffer *out);
 bool file_read_integer(const char *path, int64_t *value);
 bool file_is_folder(const char *path);
 bool file_is_link(const char *path);
+/* Adds what it points at. */
+bool file_read_link(const char *path, struct buffer *out);
+bool file_is_readable(const char *path);
+bool file_is_writable(const char *path);
+/* For SQLite, which must not take it for ":memory:" or "file:x". */
+void file_add_unambiguous_path(struct buffer *out, const char *path);
 /* Absolute and without links, to be freed. Or NULL. */
 char *file_real_path(const char *path);
 /* The first may be "-". */
@@ -47,15 +62,20 @@ uint64_t file_random_id(void);
  * given to take its name; then the caller removes it.
  */
 int file_create_temporary(struct buffer *path);
+const char *file_temporary_folder(void);
 /* Words errno as a failure of such a file. Returns false. */
 bool file_temporary_failed(struct error *err);
 bool file_truncate(int fd, uint64_t size_bytes);
+/* It replaces `to`, also while that is open. */
+bool file_rename(const char *from, const char *to);
 void file_remove(const char *path);
 
 struct path_list {
     ARRAY(char *) paths;
 };
 
+/* Adds the names in a folder, in no order. */
+bool file_list_names(const char *folder, struct path_list *names);
 /* Adds what `folder` holds under a name that ends in `suffix` and isn't hidden, in natural order.
  */
 bool path_list_add_folder(struct path_list *list, const char *folder, const char *suffix,

@@ -3,14 +3,12 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <poll.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-#include "base/hash.h"
-#include "base/text.h"
-#include "os/clock.h"
 
 int file_open_regular(const char *path, uint64_t *size_bytes)
 {
@@ -57,9 +55,39 @@ int file_open_stream(const char *path)
     return file_open_regular(path, &size_bytes);
 }
 
+int file_open_any(const char *path)
+{
+    return open(path, O_RDONLY | O_CLOEXEC);
+}
+
 int file_open_discard(void)
 {
-    return open("/dev/null", O_WRONLY | O_CLOEXEC);
+    return open("/dev/null", O_RDWR | O_CLOEXEC);
+}
+
+int file_open_log(const char *path)
+{
+    return open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | O_NOCTTY, 0600);
+}
+
+/* Private, as reports hold command lines. O_EXCL also refuses a planted link. */
+int file_create_new(const char *path)
+{
+    return open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+}
+
+bool file_create_folder(const char *path)
+{
+    return mkdir(path, 0777) == 0;
+}
+
+int file_take_standard(int fd)
+{
+    int copy = file_duplicate(fd), nothing = file_open_discard();
+
+    dup2(nothing, fd);
+    file_close(nothing);
+    return copy;
 }
 
 ptrdiff_t file_read_some(int fd, void *bytes, size_t size)
@@ -86,16 +114,9 @@ bool file_read_at(int fd, uint64_t offset, void *bytes, size_t size)
     return true;
 }
 
-bool file_write_all(int fd, const void *bytes, size_t size)
+ptrdiff_t file_write_some(int fd, const void *bytes, size_t size)
 {
-    for (size_t done = 0; done < size;) {
-        ssize_t written = write(fd, (const char *)bytes + done, size - done);
-
-        if (written < 0 && errno != EINTR)
-            return false;
-        done += (size_t)MAX(written, 0);
-    }
-    return true;
+    return write(fd, bytes, size);
 }
 
 bool file_make_pipe(int ends[2])
@@ -108,55 +129,9 @@ void file_never_block(int fd)
     fcntl(fd, F_SETFL, fcntl(fd, F_GETFL) | O_NONBLOCK);
 }
 
-bool file_await(int fd, int timeout_ms)
-{
-    return poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, timeout_ms) > 0;
-}
-
 int file_duplicate(int fd)
 {
     return fcntl(fd, F_DUPFD_CLOEXEC, 0);
-}
-
-void file_close(int fd)
-{
-    int cause = errno;
-
-    if (fd >= 0)
-        close(fd);
-    errno = cause;
-}
-
-bool file_read_whole(const char *path, struct buffer *out)
-{
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
-    ssize_t got = -1;
-
-    out->size = 0;
-    while (fd >= 0) {
-        size_t wanted = MAX(out->size, 4000);
-        void *room = buffer_reserve(out, wanted);
-
-        got = room ? read(fd, room, wanted) : -1;
-        if (got <= 0)
-            break;
-        out->size += (size_t)got;
-    }
-    file_close(fd);
-    return got == 0;
-}
-
-bool file_read_integer(const char *path, int64_t *value)
-{
-    struct buffer contents = {0};
-    bool found = file_read_whole(path, &contents) && contents.size > 0;
-
-    if (found) {
-        contents.size -= contents.bytes[contents.size - 1] == '\n';
-        found = text_to_integer(buffer_text(&contents), value);
-    }
-    buffer_free(&contents);
-    return found;
 }
 
 bool file_is_folder(const char *path)
@@ -171,6 +146,30 @@ bool file_is_link(const char *path)
     struct stat status;
 
     return lstat(path, &status) == 0 && S_ISLNK(status.st_mode);
+}
+
+bool file_read_link(const char *path, struct buffer *out)
+{
+    char target[PATH_MAX];
+    ssize_t size = readlink(path, target, sizeof target);
+
+    buffer_add(out, target, (size_t)MAX(size, 0));
+    return size >= 0;
+}
+
+bool file_is_readable(const char *path)
+{
+    return access(path, R_OK) == 0;
+}
+
+bool file_is_writable(const char *path)
+{
+    return access(path, W_OK) == 0;
+}
+
+void file_add_unambiguous_path(struct buffer *out, const char *path)
+{
+    buffer_printf(out, "%s%s", path[0] == '/' ? "" : "./", path);
 }
 
 char *file_real_path(const char *path)
@@ -201,7 +200,7 @@ uint64_t file_size_of(int fd)
     return fstat(fd, &status) == 0 && S_ISREG(status.st_mode) ? (uint64_t)status.st_size : 0;
 }
 
-static const char *temporary_folder(void)
+const char *file_temporary_folder(void)
 {
     const char *folder = getenv("TMPDIR");
 
@@ -212,7 +211,7 @@ int file_create_temporary(struct buffer *path)
 {
     struct buffer own = {0}, *name = path ? path : &own;
 
-    buffer_printf(name, "%s/kymoprof-XXXXXX", temporary_folder());
+    buffer_printf(name, "%s/kymoprof-XXXXXX", file_temporary_folder());
     errno = ENOMEM;
 
     int fd = *buffer_text(name) && !name->failed ? mkostemp(name->bytes, O_CLOEXEC) : -1;
@@ -223,15 +222,14 @@ int file_create_temporary(struct buffer *path)
     return fd;
 }
 
-bool file_temporary_failed(struct error *err)
-{
-    error_from_errno(err, "cannot use a temporary file in %s", temporary_folder());
-    return error_append(err, "; set TMPDIR to a writable folder with room");
-}
-
 bool file_truncate(int fd, uint64_t size_bytes)
 {
     return ftruncate(fd, (off_t)size_bytes) == 0;
+}
+
+bool file_rename(const char *from, const char *to)
+{
+    return rename(from, to) == 0;
 }
 
 void file_remove(const char *path)
@@ -248,54 +246,19 @@ bool file_random_bytes(void *bytes, size_t size)
     return ok;
 }
 
-uint64_t file_random_id(void)
+bool file_list_names(const char *folder, struct path_list *names)
 {
-    uint64_t id = 0;
+    DIR *entries = opendir(folder);
+    struct error ignored;
+    bool ok = entries != NULL;
 
-    if (!file_random_bytes(&id, sizeof id))
-        id = hash_pair((uint64_t)clock_realtime_ns(), (uint64_t)getpid());
-    return id;
-}
+    for (const struct dirent *entry; ok && (errno = 0, entry = readdir(entries));)
+        ok = path_list_add(names, entry->d_name, &ignored);
 
-bool path_list_add(struct path_list *list, const char *path, struct error *err)
-{
-    char *copy = strdup(path);
+    int cause = errno;
 
-    if (copy && ARRAY_PUSH(&list->paths, copy))
-        return true;
-    free(copy);
-    return error_no_memory(err);
-}
-
-bool path_list_add_folder(struct path_list *list, const char *folder, const char *suffix,
-                          struct error *err)
-{
-    struct dirent **entries;
-    struct buffer path = {0};
-    int count = scandir(folder, &entries, NULL, versionsort);
-    bool ok = true;
-
-    if (count < 0)
-        return error_from_errno(err, "cannot list %s", folder);
-    for (int i = 0; i < count; i++) {
-        const char *name = entries[i]->d_name;
-
-        path.size = 0;
-        buffer_printf(&path, "%s%s%s", folder, text_ends_with(folder, "/") ? "" : "/", name);
-        if (ok && name[0] != '.' && text_ends_with(name, suffix))
-            ok = path_list_add(list, buffer_text(&path), err);
-        free(entries[i]);
-    }
-    ok = ok && (!path.failed || error_no_memory(err));
-    free(entries);
-    buffer_free(&path);
-    return ok;
-}
-
-void path_list_free(struct path_list *list)
-{
-    for (size_t i = 0; i < list->paths.count; i++)
-        free(list->paths.items[i]);
-    free(list->paths.items);
-    *list = (struct path_list){0};
+    if (entries)
+        closedir(entries);
+    errno = cause;
+    return ok && !cause;
 }

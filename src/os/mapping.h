@@ -14,6 +14,8 @@ struct mapping {
 /* The descriptor may be closed afterwards. */
 bool mapping_open(struct mapping *mapping, int fd, uint64_t size_bytes);
 bool mapping_copy(struct mapping *mapping, const void *bytes, size_t size);
+/* Zeroed memory that our own children share. */
+bool mapping_share(struct mapping *mapping, size_t size);
 /* Gives back the memory of pages that were only read; they are read again if needed. */
 void mapping_forget(const void *bytes, size_t size);
 void mapping_close(struct mapping *mapping);

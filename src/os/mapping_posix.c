@@ -9,7 +9,7 @@ static uintptr_t page_bytes;
 
 static bool map(struct mapping *mapping, uint64_t size, int flags, int fd)
 {
-    void *bytes = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | flags, fd, 0);
+    void *bytes = mmap(NULL, size, PROT_READ | PROT_WRITE, flags, fd, 0);
 
     *mapping = bytes == MAP_FAILED ? (struct mapping){0} : (struct mapping){bytes, size};
     return mapping->bytes != NULL;
@@ -17,15 +17,20 @@ static bool map(struct mapping *mapping, uint64_t size, int flags, int fd)
 
 bool mapping_open(struct mapping *mapping, int fd, uint64_t size_bytes)
 {
-    return map(mapping, size_bytes, MAP_NORESERVE, fd);
+    return map(mapping, size_bytes, MAP_PRIVATE | MAP_NORESERVE, fd);
 }
 
 bool mapping_copy(struct mapping *mapping, const void *bytes, size_t size)
 {
-    if (!map(mapping, size, MAP_ANONYMOUS, -1))
+    if (!map(mapping, size, MAP_PRIVATE | MAP_ANONYMOUS, -1))
         return false;
     memcpy(mapping->bytes, bytes, size);
     return true;
+}
+
+bool mapping_share(struct mapping *mapping, size_t size)
+{
+    return map(mapping, size, MAP_SHARED | MAP_ANONYMOUS, -1);
 }
 
 void mapping_forget(const void *bytes, size_t size)

@@ -28,8 +28,10 @@ void output_free(struct output *output);
  * called again. It may be NULL. A limit on file size also becomes an error, in place of a signal.
  */
 void output_remove_if_interrupted(const char *path);
+void output_keep_if_interrupted(void);
 
 /* Whether `path` is standard output, a device or a pipe, which is written as it is. */
 bool output_is_stream(const char *path);
+int output_open_stream(const char *path);
 
 #endif

@@ -1,4 +1,4 @@
-/* What Linux tells about other processes. Any of it can fail, as they may end at any time. */
+/* What the system tells about other processes. Any of it can fail, as they may end at any time. */
 #ifndef KYMOPROF_OS_PROC_H
 #define KYMOPROF_OS_PROC_H
 
@@ -18,7 +18,7 @@ struct proc_stat {
     bool exiting;
     int parent_pid;
     int64_t thread_count;
-    int64_t minor_faults, major_faults;
+    int64_t minor_faults, major_faults; /* Windows counts all as minor, and has -1 major ones */
     int64_t user_ns, system_ns;
     int64_t resident_bytes;
     uint64_t start_ticks; /* tells apart two processes that had one pid */
@@ -30,10 +30,21 @@ bool proc_stat(int pid, int tid, struct proc_stat *stat);
 bool proc_stat_is_alive(const struct proc_stat *stat);
 bool proc_cpu_time(int pid, int64_t *cpu_ns);
 bool proc_thread_cpu_time(int pid, int tid, int64_t *cpu_ns);
+
+/* In bytes; -1 where it can't be told. */
+struct proc_totals {
+    int64_t peak_resident, read, written, disk_read, disk_written;
+};
+
+struct proc_totals proc_totals(int pid, struct buffer *scratch);
 /* The number after `label` at the start of a line; with several on that line, the last. */
 bool proc_field(const char *contents, const char *label, int64_t *value);
 /* The arguments, quoted as for a shell. */
 bool proc_command_line(int pid, struct buffer *out);
+/* Adds a word to a command line, quoted as this system needs it. */
+void proc_add_argument(struct buffer *out, const char *word);
+/* Adds the path of our own program. */
+bool proc_own_path(struct buffer *out);
 
 /* Reads the environment that it started with. False where that can't be told. */
 bool proc_environment(int pid, struct buffer *out);
@@ -50,6 +61,8 @@ struct pid_list {
 bool proc_threads(int pid, struct pid_list *list);
 bool proc_children(int pid, struct pid_list *list);
 
+/* Whether seccomp filters our own system calls. */
+bool proc_is_filtered(void);
 /* Identifies a process's PID namespace; 0 where that is unknown. */
 uint64_t proc_pid_namespace(int pid);
 /* The pid that a process has in its own namespace. */

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
@@ -116,6 +117,37 @@ bool proc_cpu_time(int pid, int64_t *cpu_ns)
     return true;
 }
 
+struct proc_totals proc_totals(int pid, struct buffer *scratch)
+{
+    struct proc_totals totals = {-1, -1, -1, -1, -1};
+    int64_t peak_kb;
+
+    if (proc_read(pid, "status", scratch) && proc_field(buffer_text(scratch), "VmHWM:", &peak_kb))
+        totals.peak_resident = peak_kb * 1024;
+    if (proc_read(pid, "io", scratch)) {
+        proc_field(buffer_text(scratch), "rchar:", &totals.read);
+        proc_field(buffer_text(scratch), "wchar:", &totals.written);
+        proc_field(buffer_text(scratch), "read_bytes:", &totals.disk_read);
+        proc_field(buffer_text(scratch), "write_bytes:", &totals.disk_written);
+    }
+    return totals;
+}
+
+void proc_add_argument(struct buffer *out, const char *word)
+{
+    text_add_shell_word(out, word);
+}
+
+bool proc_is_filtered(void)
+{
+    return prctl(PR_GET_SECCOMP, 0, 0, 0, 0) > 0;
+}
+
+bool proc_own_path(struct buffer *out)
+{
+    return file_read_link("/proc/self/exe", out);
+}
+
 bool proc_thread_cpu_time(int pid, int tid, int64_t *cpu_ns)
 {
     struct buffer contents = {0};
@@ -173,29 +205,6 @@ bool proc_environment(int pid, struct buffer *out)
 {
     /* An empty file tells nothing: a process that is starting or ending has one too. */
     return proc_read(pid, "environ", out) && out->size > 0;
-}
-
-const char *proc_environment_value(struct buffer *environment, const char *name)
-{
-    const char *next = buffer_text(environment), *end = next + environment->size;
-    size_t size = strlen(name);
-
-    for (; next < end; next += strlen(next) + 1) {
-        if (strncmp(next, name, size) == 0 && next[size] == '=')
-            return next + size + 1;
-    }
-    return NULL;
-}
-
-bool proc_environment_has(struct buffer *environment, const char *assignment)
-{
-    const char *text = buffer_text(environment);
-
-    for (size_t i = 0; i < environment->size; i += strlen(text + i) + 1) {
-        if (strcmp(text + i, assignment) == 0)
-            return true;
-    }
-    return false;
 }
 
 static bool list_numbers(const char *folder, struct pid_list *list)

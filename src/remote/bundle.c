@@ -1,9 +1,7 @@
 #include "remote/bundle.h"
 
-#include <limits.h>
-#include <unistd.h>
-
 #include "base/digest.h"
+#include "base/text.h"
 #include "os/file.h"
 
 static bool add_file(struct bundle *bundle, const char *path, const char *name, struct error *err)
@@ -12,16 +10,16 @@ static bool add_file(struct bundle *bundle, const char *path, const char *name, 
         return error_no_memory(err);
 
     struct bundle_file *file = &bundle->files.items[bundle->files.count - 1];
-    char target[PATH_MAX] = "";
 
-    if (!(file->name = strdup(name)) ||
-        (file->is_link ? readlink(path, target, sizeof target - 1) < 0
-                       : !file_read_whole(path, &file->contents)))
+    if (!(file->name = strdup(name)) || (file->is_link ? !file_read_link(path, &file->contents)
+                                                       : !file_read_whole(path, &file->contents)))
         return error_from_errno(err, "cannot read %s", path);
-    buffer_add_text(&file->contents, target);
+    for (char *separator = file->name; (separator = strpbrk(separator, PATH_SEPARATORS));
+         separator++)
+        *separator = '/';
 
     struct digest parts[] = {digest_of(&bundle->hash, sizeof bundle->hash),
-                             digest_of(name, strlen(name)),
+                             digest_of(file->name, strlen(name)),
                              digest_of(buffer_text(&file->contents), file->contents.size)};
 
     bundle->hash = digest_number(digest_of(parts, sizeof parts));

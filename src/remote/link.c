@@ -110,7 +110,7 @@ static bool is_passing(ssize_t result)
 static void receive(struct link *link)
 {
     void *room = buffer_reserve(&link->received, READ_BYTES);
-    ssize_t size = room ? read(link->in_fd, room, READ_BYTES) : 0;
+    ssize_t size = room ? file_read_some(link->in_fd, room, READ_BYTES) : 0;
 
     link->is_cut |= size <= 0 && !is_passing(size);
     link->received.size += (size_t)MAX(size, 0);
@@ -120,8 +120,9 @@ static void receive(struct link *link)
 /* What can't be sent is dropped: the other end may have left after its last word, still unread. */
 static void transmit(struct link *link)
 {
-    ssize_t size =
-        link->unsent.size > 0 ? write(link->out_fd, link->unsent.bytes, link->unsent.size) : 0;
+    ssize_t size = link->unsent.size > 0
+                       ? file_write_some(link->out_fd, link->unsent.bytes, link->unsent.size)
+                       : 0;
 
     if (!is_passing(size))
         buffer_remove_start(&link->unsent, size < 0 ? link->unsent.size : (size_t)size);
@@ -132,7 +133,8 @@ static void read_source(struct link *link, enum link_stream stream)
 {
     struct link_end *end = &link->ends[stream];
     char bytes[READ_BYTES];
-    ssize_t size = read(end->fd, bytes, MIN(sizeof bytes, WINDOW_BYTES - end->in_flight_bytes));
+    ssize_t size =
+        file_read_some(end->fd, bytes, MIN(sizeof bytes, WINDOW_BYTES - end->in_flight_bytes));
 
     if (size > 0) {
         send_frame(link, FRAME_DATA, stream, bytes, (size_t)size);
@@ -150,8 +152,8 @@ static void write_sink(struct link *link, enum link_stream stream)
     ssize_t size;
 
     do {
-        size = write(end->fd, end->waiting.bytes + written,
-                     MIN(end->waiting.size - written, PIPE_BUF));
+        size = file_write_some(end->fd, end->waiting.bytes + written,
+                               MIN(end->waiting.size - written, PIPE_BUF));
         written += (size_t)MAX(size, 0);
     } while (size > 0 && written < end->waiting.size &&
              poll(&(struct pollfd){end->fd, POLLOUT, 0}, 1, 0) > 0);

@@ -1,7 +1,6 @@
 #include "remote/session.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <signal.h>
 #include <unistd.h>
 
@@ -74,20 +73,10 @@ static void store_report(struct run *run)
     }
 }
 
-/* Returns a copy, and puts nothing in its place, so that closing the copy closes the stream. */
-static int take_stream(int fd)
-{
-    int copy = file_duplicate(fd), nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
-
-    dup2(nothing, fd);
-    file_close(nothing);
-    return copy;
-}
-
 static void open_streams(const struct session *session, struct link *link)
 {
-    link->ends[STREAM_INPUT] = (struct link_end){END_SOURCE, take_stream(STDIN_FILENO)};
-    link->ends[STREAM_OUTPUT] = (struct link_end){END_SINK, take_stream(STDOUT_FILENO)};
+    link->ends[STREAM_INPUT] = (struct link_end){END_SOURCE, file_take_standard(STDIN_FILENO)};
+    link->ends[STREAM_OUTPUT] = (struct link_end){END_SINK, file_take_standard(STDOUT_FILENO)};
     link->ends[STREAM_REPORT] = (struct link_end){END_SINK, -1};
     if (session->log_fd >= 0)
         link->ends[STREAM_LOG] = (struct link_end){END_SINK, file_duplicate(session->log_fd)};

@@ -1,15 +1,13 @@
 #include "remote/ssh.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <signal.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/words.h"
 #include "os/clock.h"
 #include "os/file.h"
 #include "os/signals.h"
+#include "remote/ssh_process.h"
 
 /* What is held this long is probably a request, such as to open a link for a second factor. */
 #define HOLDING_NS NS_PER_SECOND
@@ -22,48 +20,10 @@ enum {
     MAX_LINE_BYTES = 1 << 20,
 };
 
-static const int relayed_signals[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, 0};
-
-static bool signal_is_ignored(int number)
-{
-    struct sigaction action;
-
-    return sigaction(number, NULL, &action) == 0 && action.sa_handler == SIG_IGN;
-}
-
-/* A signal to our whole group must reach the program and not end ssh. SIGHUP is left to end it. */
-static int spawn(char *const *words, const int streams[3])
-{
-    int verdict[2], cause = 0;
-
-    if (!file_make_pipe(verdict))
-        return -1;
-
-    int pid = fork();
-
-    if (pid == 0) {
-        for (int fd = 0; fd <= STDERR_FILENO; fd++)
-            dup2(streams[fd], fd);
-        for (const int *number = relayed_signals; *number; number++)
-            signal(*number, *number == SIGHUP && !signal_is_ignored(SIGHUP) ? SIG_DFL : SIG_IGN);
-        execvp(words[0], words);
-        file_write_all(verdict[1], &errno, sizeof errno);
-        _exit(EXIT_FAILURE);
-    }
-    file_close(verdict[1]);
-    if (pid > 0 && file_read_some(verdict[0], &cause, sizeof cause) > 0) {
-        waitpid(pid, NULL, 0);
-        errno = cause;
-        pid = -1;
-    }
-    file_close(verdict[0]);
-    return pid;
-}
-
 static bool read_more(int fd, struct buffer *into)
 {
     void *room = buffer_reserve(into, READ_BYTES);
-    ssize_t size = room ? read(fd, room, READ_BYTES) : 0;
+    ssize_t size = room ? file_read_some(fd, room, READ_BYTES) : 0;
 
     into->size += (size_t)MAX(size, 0);
     return size > 0 || (size < 0 && (errno == EAGAIN || errno == EINTR));
@@ -74,21 +34,21 @@ static bool needs_time_limit(const struct words *command, const char *host)
 {
     struct words words = {0};
     struct buffer settings = {0};
-    int output[2], nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
+    int output[2], nothing = file_open_discard();
 
     words_add_all(&words, command->all.items);
     words_add(&words, "-G");
     words_add(&words, host);
     if (!words.failed && strcmp(text_base_name(words.all.items[0]), "ssh") == 0 &&
         file_make_pipe(output)) {
-        int pid = spawn(words.all.items, (int[]){nothing, output[1], nothing});
+        int process = ssh_process_start(words.all.items, (int[]){nothing, output[1], nothing});
 
         close(output[1]);
         while (read_more(output[0], &settings))
             continue;
         close(output[0]);
-        if (pid > 0)
-            waitpid(pid, NULL, 0);
+        if (process > 0)
+            ssh_process_reap(process, true);
     }
 
     const char *text = buffer_text(&settings);
@@ -107,20 +67,19 @@ static bool start_with_pipes(struct ssh *ssh, char *const *words)
 
     if (!file_make_pipe(input) || !file_make_pipe(output) || !file_make_pipe(errors))
         return false;
-    ssh->pid = spawn(words, (int[]){input[0], output[1], errors[1]});
+    ssh->process = ssh_process_start(words, (int[]){input[0], output[1], errors[1]});
     file_close(input[0]);
     file_close(output[1]);
     file_close(errors[1]);
     ssh->link.out_fd = input[1];
     ssh->link.in_fd = output[0];
     ssh->errors_fd = errors[0];
-    if (ssh->pid < 0)
+    if (ssh->process < 0)
         return false;
     file_never_block(input[1]);
     file_never_block(output[0]);
     file_never_block(errors[0]);
-    signal(SIGPIPE, SIG_IGN);
-    return (ssh->signals_fd = signals_catch(relayed_signals)) >= 0;
+    return (ssh->signals_fd = ssh_process_catch_signals()) >= 0;
 }
 
 bool ssh_start(struct ssh *ssh, const char *command, const char *host, const char *remote_command,
@@ -246,7 +205,7 @@ bool ssh_await_line(struct ssh *ssh, const char *mark, struct buffer *line,
         if (waits[0].revents && !read_more(link->in_fd, &link->received))
             return explain_end(ssh, err);
         if (waits[1].revents) {
-            ssize_t size = write(link->out_fd, link->unsent.bytes, link->unsent.size);
+            ssize_t size = file_write_some(link->out_fd, link->unsent.bytes, link->unsent.size);
 
             buffer_remove_start(&link->unsent, size < 0 && errno == EPIPE ? link->unsent.size
                                                                           : (size_t)MAX(size, 0));
@@ -271,7 +230,7 @@ bool ssh_await_line(struct ssh *ssh, const char *mark, struct buffer *line,
 static bool has_ended(struct ssh *ssh, int patience_ms)
 {
     for (int64_t until_ns = clock_monotonic_ns() + patience_ms * NS_PER_MS;
-         waitpid(ssh->pid, NULL, WNOHANG) == 0; poll(NULL, 0, 1)) {
+         !ssh_process_reap(ssh->process, false); poll(NULL, 0, 1)) {
         if (clock_monotonic_ns() > until_ns)
             return false;
     }
@@ -283,16 +242,17 @@ void ssh_close(struct ssh *ssh, bool has_patience)
     file_close(ssh->link.out_fd);
     /* As with plain ssh, that lasts while any process there keeps its standard error. */
     while (has_patience && ssh->errors_fd >= 0 && !signals_take(ssh->signals_fd)) {
-        bool is_last_look = waitpid(ssh->pid, NULL, WNOHANG) != 0;
+        bool is_last_look = ssh_process_reap(ssh->process, false);
 
-        ssh->pid = is_last_look ? 0 : ssh->pid;
+        ssh->process = is_last_look ? 0 : ssh->process;
         while (ssh->errors_fd >= 0 && file_await(ssh->errors_fd, is_last_look ? 0 : STEP_MS / 10))
             ssh_pass_errors_on(ssh);
         has_patience = !is_last_look;
     }
-    if (ssh->pid > 0 && !has_ended(ssh, has_patience ? STEP_MS : 0) &&
-        kill(ssh->pid, SIGHUP) == 0 && !has_ended(ssh, 4 * STEP_MS) && kill(ssh->pid, SIGKILL) == 0)
-        waitpid(ssh->pid, NULL, 0);
+    if (ssh->process > 0 && !has_ended(ssh, has_patience ? STEP_MS : 0) &&
+        ssh_process_end(ssh->process, false) && !has_ended(ssh, 4 * STEP_MS) &&
+        ssh_process_end(ssh->process, true))
+        ssh_process_reap(ssh->process, true);
     file_close(ssh->link.in_fd);
     file_close(ssh->errors_fd);
     link_free(&ssh->link);

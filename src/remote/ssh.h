@@ -10,7 +10,7 @@
 
 struct ssh {
     const char *host;
-    int pid;
+    int process;
     int errors_fd;    /* its standard error, and so the far program's; -1 after its end */
     int signals_fd;   /* ours */
     int interruption; /* the signal that ended a wait, or 0 */

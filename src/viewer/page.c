@@ -29,11 +29,11 @@ static void add_base64(struct buffer *out, const uint8_t *bytes, size_t size)
 /* In base64 no name from the report can end the element, or begin another. */
 static void add_data(struct buffer *out, const struct buffer *data)
 {
-    uLongf size = compressBound(data->size);
+    uLongf size = compressBound((uLong)data->size);
     uint8_t *packed = malloc(size);
 
-    if (!packed || data->failed ||
-        compress(packed, &size, (const Bytef *)data->bytes, data->size) != Z_OK) {
+    if (!packed || data->failed || (uLong)data->size != data->size ||
+        compress(packed, &size, (const Bytef *)data->bytes, (uLong)data->size) != Z_OK) {
         out->failed = true;
     } else {
         buffer_add_text(out, "<script type=\"application/octet-stream\" id=\"data\">");

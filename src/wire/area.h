@@ -15,11 +15,13 @@
 #define KYMOPROF_WIRE_AREA_H
 
 #include <stdatomic.h>
+#include <stddef.h>
 #include <stdint.h>
 
 #include "wire/record.h"
 
 #define AREA_VARIABLE "KYMOPROF_AREA"
+#define AREA_DOORBELL_SUFFIX "-doorbell"        /* on Windows, where it is an event */
 #define AREA_MAGIC UINT64_C(0x3561657261796b6b) /* changes whenever a layout does */
 
 enum {

@@ -11,9 +11,16 @@
 #define CUPTI_VARIABLE "KYMOPROF_CUPTI"
 #define CUPTI_CURE                                                                                 \
     "install the CUDA toolkit or conda-forge's cuda-cupti, or name the file in " CUPTI_VARIABLE "."
-#define CUPTI_IS_MISSING "CUPTI (libcupti.so.13 or .12) was not found; " CUPTI_CURE
+#ifdef _WIN32
+#define CUDA_DRIVER "nvcuda.dll"
+#define CUPTI_FILES "cupti64_*.dll"
+#else
+#define CUDA_DRIVER "libcuda.so.1"
+#define CUPTI_FILES "libcupti.so.13 or .12"
+#endif
+#define CUPTI_IS_MISSING "CUPTI (" CUPTI_FILES ") was not found; " CUPTI_CURE
 #define CUDA_DRIVER_IS_MISSING                                                                     \
-    "There is no NVIDIA driver (libcuda.so.1); install one, or give the container a GPU."
+    "There is no NVIDIA driver (" CUDA_DRIVER "); install one, or give the container a GPU."
 
 enum { OLDEST_CUPTI = 12, NEWEST_CUPTI = 13 };
 

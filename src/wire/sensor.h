@@ -7,7 +7,11 @@
 
 #include <stdint.h>
 
+#ifdef _WIN32
+#define NVML_LIBRARY "nvml.dll"
+#else
 #define NVML_LIBRARY "libnvidia-ml.so.1"
+#endif
 
 enum { MAX_NVML_DEVICES = 64 };
 

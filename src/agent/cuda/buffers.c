@@ -1,11 +1,9 @@
 #include "agent/cuda/buffers.h"
 
-#include <fcntl.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "agent/cuda/activity.h"
-#include "agent/descriptors.h"
+#include "agent/cuda/system.h"
 #include "agent/ticker.h"
 
 enum {
@@ -156,21 +154,6 @@ bool buffers_were_lent_since(int64_t time_ns)
     return last_return_ns >= time_ns;
 }
 
-/* It may have been freed by now, so the kernel reads it for us. */
-static bool was_written(const uint8_t *bytes)
-{
-    int memory = descriptor_open("/proc/self/mem", O_RDONLY);
-    CUpti_ActivityKind first;
-
-    if (memory < 0)
-        return false;
-
-    bool is_mapped = pread(memory, &first, sizeof first, (off_t)(uintptr_t)bytes) == sizeof first;
-
-    close(memory);
-    return !is_mapped || first != CUPTI_ACTIVITY_KIND_INVALID;
-}
-
 bool buffers_write_off(int64_t time_ns)
 {
     bool is_any_lost = false;
@@ -179,7 +162,7 @@ bool buffers_write_off(int64_t time_ns)
         const uint8_t *bytes = buffers[i].bytes;
         int64_t lent_ns = buffers[i].lent_ns;
 
-        is_any_lost = lent_ns && lent_ns < time_ns && bytes && was_written(bytes);
+        is_any_lost = lent_ns && lent_ns < time_ns && bytes && system_was_written(bytes);
     }
     /* What follows is the runtime's own tearing down. */
     are_written_off = true;

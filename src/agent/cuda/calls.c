@@ -96,7 +96,7 @@ static enum role role_of(enum device_api api, struct device_name name)
         return ROLE_BLOCKS;
     if (is_among(stem, size, (const char *const[]){"EventQuery", "StreamQuery", NULL}))
         return ROLE_POLLS;
-    if (memmem(stem, size, "Synchronize", strlen("Synchronize")))
+    if (strstr(stem, "Synchronize"))
         return api == API_CUDA_RUNTIME ? ROLE_SYNCHRONIZES : ROLE_BLOCKS;
     return ROLE_PLAIN;
 }

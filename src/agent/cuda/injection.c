@@ -1,6 +1,4 @@
 /* What the driver calls as it starts, and how CUPTI is drained from then until the exit. */
-#include <stdlib.h>
-
 #include "agent/cuda/activity.h"
 #include "agent/cuda/buffers.h"
 #include "agent/cuda/calls.h"
@@ -108,7 +106,7 @@ static bool start_tracing(void)
     if (!ticker_start(&ticker))
         device_note(API_CUDA, NOTE_PARTIAL,
                     "No thread could be started, so records arrive late; raise `ulimit -u`.");
-    atexit(flush_at_exit);
+    ticker_at_exit(flush_at_exit);
     return true;
 }
 

@@ -29,7 +29,7 @@ struct cupti {
     void *library;
 };
 
-extern __attribute__((visibility("hidden"))) struct cupti cupti;
+extern HIDDEN struct cupti cupti;
 
 /* Its release notes: 13.0.0 can crash in a flush, and hang when tracing is turned off. */
 static inline bool cupti_is_fragile(void)

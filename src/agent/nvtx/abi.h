@@ -5,6 +5,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "agent/agent.h"
+
 enum {
     NVTX_EXPORT_CALLBACKS = 1,
     NVTX_MODULE_CORE = 1,
@@ -65,7 +67,6 @@ struct nvtx_callbacks {
 };
 
 /* Each binary that embeds NVTX calls this once. 0 declines. */
-__attribute__((visibility("default"))) int
-InitializeInjectionNvtx2(const void *(*get_export_table)(uint32_t id));
+AGENT_EXPORT int InitializeInjectionNvtx2(const void *(*get_export_table)(uint32_t id));
 
 #endif

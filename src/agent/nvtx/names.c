@@ -30,7 +30,13 @@ uint32_t nvtx_wide_to_utf8(const wchar_t *text, char *out, uint32_t limit)
 
     for (; text && *text; text++) {
         char bytes[MAX_UTF8_BYTES];
-        uint32_t size = utf8_encode((uint32_t)*text, bytes);
+        uint32_t code = (uint32_t)*text;
+
+        /* Windows has UTF-16. */
+        if (code >> 10 == 0xd800 >> 10 && (uint32_t)text[1] >> 10 == 0xdc00 >> 10)
+            code = 0x10000 + ((code & 0x3ff) << 10 | ((uint32_t) * ++text & 0x3ff));
+
+        uint32_t size = utf8_encode(code, bytes);
 
         if (used + size > limit) {
             if (!out)

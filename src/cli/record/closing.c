@@ -1,9 +1,7 @@
 #include "cli/record/closing.h"
 
 #include <errno.h>
-#include <signal.h>
 #include <string.h>
-#include <sys/prctl.h>
 #include <sys/wait.h>
 
 #include "base/text.h"
@@ -11,6 +9,7 @@
 #include "cli/message.h"
 #include "collect/log.h"
 #include "os/file.h"
+#include "os/proc.h"
 #include "report/scan.h"
 
 int closing_fail(const struct error *err)
@@ -88,7 +87,7 @@ static void say_what_is_next(const char *path)
     struct buffer next = {0};
 
     buffer_add_text(&next, "kymoprof stats");
-    text_add_shell_word(&next, path);
+    proc_add_argument(&next, path);
     say("see the results with: %s", buffer_text(&next));
     buffer_free(&next);
 }
@@ -141,22 +140,6 @@ static void tell_of_ranks(const char *path, bool is_quiet)
     for (size_t i = 0; report && report_warning(report, i); i++)
         say("warning: %s", report_warning(report, i));
     report_close(report);
-}
-
-int closing_end_as(int wait_status)
-{
-    sigset_t only;
-
-    if (!WIFSIGNALED(wait_status))
-        return WEXITSTATUS(wait_status);
-    /* Our core dump would replace the target's. */
-    prctl(PR_SET_DUMPABLE, 0);
-    signal(WTERMSIG(wait_status), SIG_DFL);
-    sigemptyset(&only);
-    sigaddset(&only, WTERMSIG(wait_status));
-    raise(WTERMSIG(wait_status));
-    sigprocmask(SIG_UNBLOCK, &only, NULL);
-    return 128 + WTERMSIG(wait_status); /* the first process of a container can't signal itself */
 }
 
 static bool requirements_were_met(const struct supervision *supervision, bool report_is_whole)

@@ -8,6 +8,7 @@
 #include "cli/record/closing.h"
 #include "cli/record/status_line.h"
 #include "os/file.h"
+#include "remote/gatherer.h"
 #include "remote/handshake.h"
 
 static int code_of_exec_failure(int cause)

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <inttypes.h>
-#include <sys/stat.h>
 
 #include "base/text.h"
 #include "os/file.h"
@@ -16,7 +15,7 @@ static bool create_in_job_folder(struct output *output, const char *folder, cons
 {
     struct buffer path = {0};
 
-    if (mkdir(folder, 0777) != 0 && !file_is_folder(folder)) {
+    if (!file_create_folder(folder) && !file_is_folder(folder)) {
         error_from_errno(err, "cannot create the folder %s, for a report of each rank", folder);
         return error_append(err, "; choose another name with -o");
     }

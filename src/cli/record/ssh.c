@@ -2,7 +2,6 @@
 #include "cli/record/places.h"
 
 #include <errno.h>
-#include <signal.h>
 #include <unistd.h>
 
 #include "cli/connecting.h"
@@ -119,7 +118,6 @@ int record_over_ssh(struct arguments *arguments, struct supervision *supervision
     if ((home.session.store && !words.failed) ? connect_by_ssh(arguments, &installation, &ssh, &err)
                                               : error_no_memory(&err)) {
         home.line = is_quiet ? NULL : status_line_create();
-        signal(SIGXFSZ, SIG_IGN);
         session_run(&home.session, &ssh);
         if (home.line)
             status_line_show(home.line, NULL);

@@ -1,12 +1,12 @@
 #include "cli/record/status_line.h"
 
 #include <string.h>
-#include <sys/mman.h>
 
 #include "base/array.h"
 #include "base/text.h"
 #include "os/clock.h"
 #include "os/file.h"
+#include "os/mapping.h"
 #include "os/terminal.h"
 
 #define SAVE_CURSOR "\0337"
@@ -21,14 +21,15 @@
 struct status_line *status_line_create(void)
 {
     int fd = terminal_open_for_status();
-    struct status_line *line = fd < 0 ? MAP_FAILED
-                                      : mmap(NULL, sizeof *line, PROT_READ | PROT_WRITE,
-                                             MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    struct mapping shared;
 
-    if (line == MAP_FAILED) {
+    if (fd < 0 || !mapping_share(&shared, sizeof(struct status_line))) {
         file_close(fd);
         return NULL;
     }
+
+    struct status_line *line = (void *)shared.bytes;
+
     line->fd = fd;
     return line;
 }

@@ -7,8 +7,13 @@
 #define AGENT_COULD_NOT_CONNECT                                                                    \
     "The agent was loaded but sent nothing: the program ended just then, is static, runs as "      \
     "another user or has another /dev/shm. Link it dynamically, or run kymoprof where it runs."
+#ifdef _WIN32
+#define AGENT_IS_64_BIT                                                                            \
+    "It is a 32-bit program, which the agent can't enter on Windows; build it for 64 bits."
+#else
 #define AGENT_IS_64_BIT                                                                            \
     "It is a 32-bit program, and kymoprof was built without a 32-bit agent; install libc6-dev-i386, and build it again."
+#endif
 #define AGENT_WAS_OVERWRITTEN                                                                      \
     "The program wrote over the agent's memory, and records were skipped; look for a stray pointer."
 

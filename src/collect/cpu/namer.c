@@ -1,5 +1,7 @@
 #include "collect/cpu/namer.h"
 
+#include "collect/cpu/module.h"
+
 #include <pthread.h>
 
 #include "base/demangle.h"

@@ -5,8 +5,9 @@
 #ifndef KYMOPROF_COLLECT_CPU_NAMER_H
 #define KYMOPROF_COLLECT_CPU_NAMER_H
 
+#include <stdatomic.h>
+
 #include "base/text.h"
-#include "collect/cpu/module.h"
 #include "report/writer.h"
 
 /* Loading takes 50 to 150 ms: too long to add to a run with a handful of samples. */
@@ -18,6 +19,7 @@ struct namer_losses {
     atomic_bool kernel_hides_names;
 };
 
+struct module;
 struct namer;
 
 struct namer *namer_create(struct writer *writer, struct namer_losses *losses);

@@ -1,5 +1,8 @@
 #include "collect/cpu/pause.h"
 
+#include "collect/cpu/events.h"
+#include "collect/cpu/tasks.h"
+
 #include "collect/log.h"
 #include "os/clock.h"
 

@@ -10,8 +10,13 @@
 #ifndef KYMOPROF_COLLECT_CPU_PAUSE_H
 #define KYMOPROF_COLLECT_CPU_PAUSE_H
 
-#include "collect/cpu/events.h"
-#include "collect/cpu/tasks.h"
+#include <pthread.h>
+#include <stdbool.h>
+
+#include "wire/area.h"
+
+struct perf_events;
+struct task_thread;
 
 struct sampling_pause {
     const struct perf_events *events;

@@ -3,6 +3,7 @@
 #define KYMOPROF_COLLECT_CPU_STACKS_H
 
 #include "collect/cpu/generated.h"
+#include "collect/cpu/module.h"
 #include "collect/cpu/namer.h"
 #include "collect/cpu/records.h"
 #include "unwind/walk.h"

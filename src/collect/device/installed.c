@@ -7,8 +7,6 @@
 #include "os/library.h"
 #include "wire/cupti_search.h"
 
-#define CUDA_DRIVER "libcuda.so.1"
-
 const char *installed_cuda_absence(void)
 {
     struct buffer path = {0};

@@ -58,7 +58,7 @@ static void *open_power(struct recording *recording, struct coverage *coverage)
 /* False once told to stop. */
 static bool sleep_until(struct power *power, int64_t due_ns)
 {
-    struct timespec due = {due_ns / NS_PER_SECOND, due_ns % NS_PER_SECOND};
+    struct timespec due = {due_ns / NS_PER_SECOND, (long)(due_ns % NS_PER_SECOND)};
 
     return sem_clockwait(&power->stop, CLOCK_MONOTONIC, &due) != 0;
 }

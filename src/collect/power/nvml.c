@@ -1,46 +1,10 @@
 #include "collect/power/nvml.h"
 
-#include <errno.h>
-#include <poll.h>
-#include <signal.h>
-#include <spawn.h>
-#include <stdio.h>
-#include <sys/socket.h>
-#include <sys/wait.h>
-#include <unistd.h>
-
 #include "collect/hooks.h"
+#include "collect/power/helper.h"
 #include "os/clock.h"
 #include "os/file.h"
 #include "os/library.h"
-
-#define HELPER_FILE_NAME "kymoprof-nvml"
-
-enum { REAPING_ATTEMPTS = 20 };
-
-/* It inherits our blocked signals, so one sent to the whole job leaves it running. */
-static bool spawn(struct nvml_helper *helper, const char *path, struct error *err)
-{
-    posix_spawn_file_actions_t actions;
-    int ends[2];
-
-    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
-        return error_from_errno(err, "Cannot start %s", path);
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_adddup2(&actions, ends[1], STDIN_FILENO);
-    errno = posix_spawn(&helper->pid, path, &actions, NULL, (char *[]){HELPER_FILE_NAME, NULL},
-                        environ);
-
-    bool started = errno == 0 || error_from_errno(err, "Cannot start %s", path);
-
-    posix_spawn_file_actions_destroy(&actions);
-    file_close(ends[1]);
-    if (started)
-        *helper = (struct nvml_helper){helper->pid, ends[0], clock_monotonic_ns()};
-    else
-        file_close(ends[0]);
-    return started;
-}
 
 bool nvml_helper_start(struct nvml_helper *helper, struct coverage *problems)
 {
@@ -54,11 +18,13 @@ bool nvml_helper_start(struct nvml_helper *helper, struct coverage *problems)
             coverage_note(problems, COVERAGE_PARTIAL,
                           "kymoprof was built without NVML's header; install a CUDA toolkit or "
                           "conda-forge's cuda-nvml-dev, and build it again.");
-        else if (!own_library_path(HELPER_FILE_NAME, &path, &err) ||
-                 !spawn(helper, buffer_text(&path), &err))
+        else if (!own_library_path(helper_file_name, &path, &err) ||
+                 !(helper_spawn(helper, buffer_text(&path)) ||
+                   error_from_errno(&err, "Cannot start %s", buffer_text(&path))))
             coverage_note(problems, COVERAGE_PARTIAL, "%s.", err.message);
     }
     buffer_free(&path);
+    helper->asked_ns = helper->fd >= 0 ? clock_monotonic_ns() : 0;
     return helper->fd >= 0;
 }
 
@@ -67,18 +33,17 @@ void nvml_helper_ask(struct nvml_helper *helper)
     if (helper->fd < 0 || helper->asked_ns)
         return;
     helper->asked_ns = clock_monotonic_ns();
-    send(helper->fd, "", 1, MSG_NOSIGNAL | MSG_DONTWAIT);
+    helper_prompt(helper);
 }
 
 enum nvml_news nvml_helper_next(struct nvml_helper *helper, int64_t deadline_ns,
                                 struct sensor_message *message)
 {
-    struct pollfd wait = {.fd = helper->fd, .events = POLLIN};
     int64_t wait_ms = (deadline_ns - clock_monotonic_ns() + NS_PER_MS - 1) / NS_PER_MS;
 
-    if (helper->fd < 0 || poll(&wait, 1, (int)MAX(wait_ms, 0)) <= 0)
+    if (helper->fd < 0 || !file_await(helper->fd, (int)MAX(wait_ms, 0)))
         return NVML_SILENT;
-    if (recv(helper->fd, message, sizeof *message, 0) != sizeof *message ||
+    if (file_read_some(helper->fd, message, sizeof *message) != sizeof *message ||
         message->device >= MAX_NVML_DEVICES) {
         nvml_helper_end(helper);
         return NVML_DIED;
@@ -103,9 +68,6 @@ void nvml_helper_end(struct nvml_helper *helper)
     if (helper->fd < 0)
         return;
     file_close(helper->fd);
-    kill(helper->pid, SIGKILL);
-    /* One that is stuck in the driver can't die yet, and is left to init. */
-    for (int i = 0; i < REAPING_ATTEMPTS && waitpid(helper->pid, NULL, WNOHANG) == 0; i++)
-        usleep(250);
+    helper_kill(helper);
     *helper = (struct nvml_helper){.fd = -1};
 }

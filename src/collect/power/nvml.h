@@ -7,7 +7,7 @@
 #include "wire/sensor.h"
 
 struct nvml_helper {
-    int pid, fd;      /* `fd` is -1 once it is gone */
+    int process, fd;  /* `fd` is -1 once it is gone */
     int64_t asked_ns; /* 0 while it owes no answer */
 };
 

@@ -74,18 +74,21 @@ static struct query query_text(struct database *database, const char *table, con
 
 static void connect_to(struct database *database, const char *path)
 {
-    struct buffer uri = {0};
+    struct buffer plain = {0}, uri = {0};
 
-    buffer_add_text(&uri, path[0] == '/' ? "file://" : "file:./");
+    file_add_unambiguous_path(&plain, path);
+    path = buffer_text(&plain);
+    buffer_add_text(&uri, path[0] == '/' ? "file://" : "file:");
     for (; *path; path++)
         buffer_printf(&uri, strchr("%?#", *path) ? "%%%02x" : "%c", *path);
     buffer_add_text(&uri, "?immutable=1");
 
     int flags = SQLITE_OPEN_READONLY | SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX;
 
-    if (import_allocated(database->importer, !uri.failed) &&
+    if (import_allocated(database->importer, !uri.failed && !plain.failed) &&
         sqlite3_open_v2(buffer_text(&uri), &database->connection, flags, NULL) != SQLITE_OK)
         fail(database, "it");
+    buffer_free(&plain);
     buffer_free(&uri);
 }
 

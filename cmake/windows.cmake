@@ -1,0 +1,72 @@
+# By mingw-w64. The program is one file, and needs the other two only to record:
+#
+#   bin/kymoprof.exe
+#   lib/kymoprof/kymoprof-agent.dll    loaded by NVTX and CUDA
+#   lib/kymoprof/kymoprof-nvml.exe
+include(cmake/windows_libraries.cmake)
+
+add_compile_definitions(WIN32_LEAN_AND_MEAN _WIN32_WINNT=0x0a00 _POSIX_THREAD_SAFE_FUNCTIONS)
+add_compile_options(-Wno-float-conversion) # its isnan converts
+add_link_options(-static)
+
+# sources_of(VARIABLE PATTERN...), of src
+function(sources_of variable)
+  list(TRANSFORM ARGN PREPEND src/)
+  file(GLOB sources CONFIGURE_DEPENDS ${ARGN})
+  set(${variable} ${sources} PARENT_SCOPE)
+endfunction()
+
+function(use_project target folder)
+  target_include_directories(${target} PRIVATE src)
+  target_compile_definitions(${target} PRIVATE ${project_definitions})
+  target_compile_options(${target} PRIVATE -Wmissing-prototypes)
+  set_target_properties(${target} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${folder}
+    LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${folder} PREFIX "")
+endfunction()
+
+set(whole_layers base report import analysis viewer export sql serve)
+list(TRANSFORM whole_layers REPLACE "(.+)" "src/\\1/*.c")
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${whole_layers})
+sources_of(parts os/*.c remote/*.c collect/*.c collect/agent/*.c collect/device/*.c collect/nvtx/*.c
+  collect/power/*.c collect/mpi/reader.c cli/*.c cli/record/*.c cli/vendor/*.c)
+set(for_linux_only "os/(file|output|desktop|library|mapping|proc|signals|startup|terminal)_[a-z]+"
+  "remote/(clock_exchange|courier|gatherer|handshake|orders|rendezvous|ssh_process)"
+  "collect/(area|clock_sync|doctor|hooks|log_machine|preload_path|recorder_process|relay|supervisor|target|worker)"
+  "collect/(agent/pulse|device/installed|power/helper|power/sysfs)" "cli/record/(courier|ending|here)")
+foreach(pattern ${for_linux_only})
+  list(FILTER parts EXCLUDE REGEX "/src/${pattern}\\.c$")
+endforeach()
+sources_of(own os/windows/*.c remote/windows/*.c collect/windows/*.c cli/windows/*.c)
+
+add_executable(kymoprof ${sources} ${parts} ${own} install_script.c)
+use_project(kymoprof bin)
+add_viewer_page(kymoprof)
+add_dependencies(kymoprof install_script)
+target_include_directories(kymoprof SYSTEM PRIVATE src/os/windows)
+target_compile_options(kymoprof PRIVATE -include os/windows/libc.h)
+target_link_libraries(kymoprof PRIVATE zstd deflate sqlite civetweb iberty z pthread bcrypt ntdll)
+target_link_options(kymoprof PRIVATE -Wl,--stack,8388608)
+
+sources_of(sources agent/ring.c agent/thread_ring.c agent/nvtx/*.c agent/windows/agent.c
+  agent/windows/thread_key.c)
+if(CUPTI_INCLUDE_DIRS)
+  sources_of(cuda agent/device.c agent/cuda/*.c agent/cuda/without_counters/*.c agent/windows/cuda.c
+    agent/windows/ticker.c)
+  list(FILTER cuda EXCLUDE REGEX "/cuda/system\\.c$")
+endif()
+add_library(kymoprof-agent MODULE ${sources} ${cuda})
+use_project(kymoprof-agent lib/kymoprof)
+target_include_directories(kymoprof-agent SYSTEM PRIVATE ${CUPTI_INCLUDE_DIRS})
+target_compile_options(kymoprof-agent PRIVATE ${CUPTI_OPTIONS})
+target_link_libraries(kymoprof-agent PRIVATE pthread) # only for clock_gettime
+
+if(NVML_INCLUDE_DIR)
+  add_executable(kymoprof-nvml src/nvml/main.c src/nvml/library.c src/nvml/windows/system.c)
+  use_project(kymoprof-nvml lib/kymoprof)
+  target_include_directories(kymoprof-nvml SYSTEM PRIVATE ${NVML_INCLUDE_DIR})
+  target_link_libraries(kymoprof-nvml PRIVATE pthread)
+endif()
+
+if(KYMOPROF_TESTS)
+  add_subdirectory(tests/windows)
+endif()

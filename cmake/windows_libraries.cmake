@@ -1,0 +1,40 @@
+# The libraries that Debian has no Windows builds of, from the sources that scripts/setup.sh unpacks.
+set(KYMOPROF_WINDOWS_SOURCES ${PROJECT_SOURCE_DIR}/build/tools/windows CACHE PATH
+  "Holds libzstd, libdeflate, sqlite3, civetweb and libiberty")
+set(from ${KYMOPROF_WINDOWS_SOURCES})
+
+# add_foreign(NAME FOLDER HEADERS PATTERN...)
+function(add_foreign name folder headers)
+  list(TRANSFORM ARGN PREPEND ${from}/${folder}/)
+  file(GLOB sources ${ARGN})
+  add_library(${name} STATIC ${sources})
+  target_include_directories(${name} SYSTEM PUBLIC ${headers})
+  target_compile_options(${name} PRIVATE -w -g0)
+  set_target_properties(${name} PROPERTIES C_EXTENSIONS ON EXPORT_COMPILE_COMMANDS OFF)
+endfunction()
+
+add_foreign(zstd libzstd/lib ${from}/libzstd/lib common/*.c compress/*.c decompress/*.c)
+target_compile_definitions(zstd PRIVATE ZSTD_DISABLE_ASM ZSTD_NO_TRACE)
+
+add_foreign(deflate libdeflate/lib ${from}/libdeflate crc32.c x86/cpu_features.c)
+
+# What Debian's build adds to the language, and paths beyond 260 characters.
+add_foreign(sqlite sqlite3 ${from}/sqlite3 sqlite3.c)
+target_compile_definitions(sqlite PRIVATE SQLITE_ENABLE_MATH_FUNCTIONS SQLITE_OMIT_LOAD_EXTENSION
+  SQLITE_LIKE_DOESNT_MATCH_BLOBS SQLITE_WIN32_MAX_PATH_CHARS=8192)
+
+add_foreign(civetweb civetweb/src ${from}/civetweb/include civetweb.c)
+target_compile_definitions(civetweb PRIVATE NO_SSL NO_CGI NO_FILES)
+target_link_libraries(civetweb PUBLIC ws2_32)
+
+# Debian installs its headers in a folder of that name.
+set(iberty_headers ${PROJECT_BINARY_DIR}/iberty-headers)
+file(MAKE_DIRECTORY ${iberty_headers})
+file(CREATE_LINK ${from}/libiberty/include ${iberty_headers}/libiberty SYMBOLIC)
+file(GENERATE OUTPUT ${PROJECT_BINARY_DIR}/iberty-config/config.h CONTENT "")
+add_foreign(iberty libiberty/libiberty "${iberty_headers};${from}/libiberty/include"
+  cp-demangle.c cplus-dem.c d-demangle.c rust-demangle.c safe-ctype.c sha1.c regex.c
+  stpcpy.c strndup.c strverscmp.c xexit.c xmalloc.c xstrdup.c)
+target_include_directories(iberty PRIVATE ${PROJECT_BINARY_DIR}/iberty-config)
+target_compile_definitions(iberty PRIVATE STDC_HEADERS HAVE_STDLIB_H HAVE_STRING_H HAVE_LIMITS_H
+  HAVE_STDINT_H HAVE_UINTPTR_T)

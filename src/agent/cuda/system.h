@@ -1,0 +1,13 @@
+/* What tracing CUDA needs of the system. */
+#ifndef KYMOPROF_AGENT_CUDA_SYSTEM_H
+#define KYMOPROF_AGENT_CUDA_SYSTEM_H
+
+#include "agent/cuda/library.h"
+
+/* NULL, after a note, where there is none that suits the driver. */
+void *system_load_cupti(const char **path);
+void *system_find_function(void *library, const char *name);
+/* Whether a buffer has a record, or is gone. It may have been freed by now. */
+bool system_was_written(const uint8_t *buffer);
+
+#endif

@@ -1,0 +1,17 @@
+/* What a ring needs of the system. All of it is safe in a signal handler. */
+#ifndef KYMOPROF_AGENT_SLOT_H
+#define KYMOPROF_AGENT_SLOT_H
+
+#include "agent/agent.h"
+
+/* Its first SLOT_FIRST_BYTES may be touched. NULL on a failure. */
+struct ring_header *slot_map(uint32_t slot, uint32_t mapped_bytes);
+/* Lets twice as many be touched. */
+bool slot_double(uint32_t slot, uint32_t size_bytes);
+void slot_unmap(struct ring_header *ring, uint32_t mapped_bytes);
+/* Fills in the calling thread's ids. */
+void slot_name_thread(struct ring_header *ring);
+void slot_wake_recorder(void);
+void slot_pause(long pause_ns);
+
+#endif

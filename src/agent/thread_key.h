@@ -1,0 +1,16 @@
+/* One pointer for each thread. Not TLS: static TLS is the target's to use, and dynamic TLS
+ * allocates. */
+#ifndef KYMOPROF_AGENT_THREAD_KEY_H
+#define KYMOPROF_AGENT_THREAD_KEY_H
+
+#include <stdbool.h>
+
+/* Only the first call runs it, and the others wait for that. */
+void thread_key_once(void (*function)(void));
+bool thread_key_is_safe(void);
+/* The first gets a value that is not NULL, as its thread ends. */
+bool thread_key_create(void (*at_end)(void *value), void (*in_forked_child)(void));
+void *thread_key_get(void);
+bool thread_key_set(void *value);
+
+#endif

@@ -1,0 +1,70 @@
+/* The places where `record` runs on Windows: this host, and by ssh.c a Linux one. */
+#include "cli/record/places.h"
+
+#include <errno.h>
+#include <sys/wait.h>
+
+#include "cli/message.h"
+#include "cli/record/closing.h"
+#include "collect/windows/reach.h"
+#include "os/windows/system.h"
+
+static int refuse(const char *what)
+{
+    say("%s " NEEDS_LINUX, what);
+    return EXIT_OUR_FAILURE;
+}
+
+int record_on_this_host(struct arguments *arguments, struct supervision *supervision)
+{
+    const struct record_options *options = supervision->options;
+    struct error err;
+
+    if (options->launcher || !options->program || options->metrics.list)
+        return refuse(options->launcher  ? "--launcher"
+                      : options->program ? "--kernel-metrics"
+                                         : "attaching");
+    if (!supervise(supervision, &err)) {
+        int code = closing_fail(&err), cause = supervision->exec_failure;
+
+        return !cause ? code : cause == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
+    }
+    if (supervision->misplaced)
+        say("warning: %s", err.message);
+
+    int code = closing_conclude(supervision, argument_text(arguments, "quiet"));
+
+    return code ? code : (int)supervision->exit_code;
+}
+
+int record_as_rank(struct arguments *arguments, struct supervision *supervision)
+{
+    (void)arguments, (void)supervision;
+    return refuse("--launcher");
+}
+
+int run_courier(void)
+{
+    return refuse("being an ssh target");
+}
+
+int run_unrecorded(char *const *program)
+{
+    PROCESS_INFORMATION process;
+    DWORD code = 0;
+
+    if (!process_start(program, NULL, 0, &process)) {
+        say("cannot run %s: %s", program[0], strerror(errno));
+        return EXIT_NOT_FOUND;
+    }
+    SetConsoleCtrlHandler(NULL, TRUE);
+    WaitForSingleObject(process.hProcess, INFINITE);
+    GetExitCodeProcess(process.hProcess, &code);
+    return (int)code;
+}
+
+/* That of a program on an ssh target, as a shell there would show it. */
+int closing_end_as(int wait_status)
+{
+    return WIFSIGNALED(wait_status) ? 128 + WTERMSIG(wait_status) : WEXITSTATUS(wait_status);
+}

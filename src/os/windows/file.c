@@ -1,0 +1,386 @@
+#include "os/file.h"
+
+#include <errno.h>
+#include <inttypes.h>
+
+#include "base/text.h"
+#include "os/windows/system.h"
+
+#include <bcrypt.h>
+
+enum {
+    LARGEST_STEP_BYTES = 16 << 20,
+    PIPE_BYTES = 1 << 20,
+    LONGEST_PATH = 32768,
+};
+
+/* To ask about a file or a folder. */
+static HANDLE open_to_ask(const char *path)
+{
+    return handle_open(path, FILE_READ_ATTRIBUTES, OPEN_EXISTING, FILE_FLAG_BACKUP_SEMANTICS);
+}
+
+static bool facts_of(const char *path, WIN32_FILE_ATTRIBUTE_DATA *facts)
+{
+    wchar_t *wide = wide_path_of(path);
+    bool ok = system_check(wide && GetFileAttributesExW(wide, GetFileExInfoStandard, facts));
+
+    free(wide);
+    return ok;
+}
+
+int file_open_any(const char *path)
+{
+    int fd = descriptor_of(handle_open(path, GENERIC_READ, OPEN_EXISTING, 0)), cause = errno;
+
+    errno = fd < 0 && file_is_folder(path) ? EISDIR : cause;
+    return fd;
+}
+
+int file_open_regular(const char *path, uint64_t *size_bytes)
+{
+    int fd = file_open_any(path);
+
+    if (fd >= 0 && GetFileType(handle_of(fd)) != FILE_TYPE_DISK) {
+        file_close(fd);
+        errno = ESPIPE;
+        return -1;
+    }
+    *size_bytes = fd >= 0 ? file_size_of(fd) : 0;
+    return fd;
+}
+
+int file_open_stream(const char *path)
+{
+    return strcmp(path, "-") == 0 ? file_duplicate(STDIN_FILENO) : file_open_any(path);
+}
+
+int file_open_discard(void)
+{
+    return descriptor_of(handle_open("NUL", GENERIC_READ | GENERIC_WRITE, OPEN_EXISTING, 0));
+}
+
+int file_open_log(const char *path)
+{
+    return descriptor_of(handle_open(path, FILE_APPEND_DATA, OPEN_ALWAYS, 0));
+}
+
+int file_create_new(const char *path)
+{
+    int fd = descriptor_of(handle_open(path, GENERIC_WRITE, CREATE_NEW, 0)), cause = errno;
+
+    errno = fd < 0 && file_is_folder(path) ? EEXIST : cause;
+    return fd;
+}
+
+bool file_create_folder(const char *path)
+{
+    wchar_t *wide = wide_path_of(path);
+    bool ok = system_check(wide && CreateDirectoryW(wide, NULL));
+
+    free(wide);
+    return ok;
+}
+
+int file_take_standard(int fd)
+{
+    if (fd == STDIN_FILENO)
+        return console_pipe_of_input();
+
+    int copy = file_duplicate(fd), nothing = file_open_discard();
+
+    dup2(nothing, fd);
+    file_close(nothing);
+    return copy;
+}
+
+ptrdiff_t file_read_some(int fd, void *bytes, size_t size)
+{
+    DWORD got = 0;
+
+    if (system_check(
+            ReadFile(handle_of(fd), bytes, (DWORD)MIN(size, LARGEST_STEP_BYTES), &got, NULL)))
+        return got;
+    errno = GetLastError() == ERROR_NO_DATA ? EAGAIN : errno;
+    return errno == EPIPE ? 0 : -1;
+}
+
+/* Unlike pread, this moves the file's position, so we move it back. */
+bool file_read_at(int fd, uint64_t offset, void *bytes, size_t size)
+{
+    HANDLE handle = handle_of(fd);
+    LARGE_INTEGER position;
+    bool ok = system_check(SetFilePointerEx(handle, (LARGE_INTEGER){0}, &position, FILE_CURRENT));
+
+    if (!ok)
+        return false;
+    for (size_t done = 0; ok && done < size;) {
+        OVERLAPPED place = {0};
+        DWORD got = 0;
+
+        place.Offset = (DWORD)(offset + done);
+        place.OffsetHigh = (DWORD)((offset + done) >> 32);
+        ok = system_check(ReadFile(handle, (char *)bytes + done,
+                                   (DWORD)MIN(size - done, LARGEST_STEP_BYTES), &got, &place));
+        if (ok ? got == 0 : GetLastError() == ERROR_HANDLE_EOF) {
+            ok = false;
+            errno = ENODATA;
+        }
+        done += got;
+    }
+    SetFilePointerEx(handle, position, NULL, FILE_BEGIN);
+    return ok;
+}
+
+/* A pipe that never blocks may take nothing of what does not fit whole. */
+ptrdiff_t file_write_some(int fd, const void *bytes, size_t size)
+{
+    DWORD written = 0;
+
+    for (size_t step = MIN(size, LARGEST_STEP_BYTES); step > 0 && written == 0; step /= 4) {
+        if (!system_check(WriteFile(handle_of(fd), bytes, (DWORD)step, &written, NULL)))
+            return -1;
+    }
+    if (written > 0 || size == 0)
+        return written;
+    Sleep(1); /* poll would not wait for room */
+    errno = EAGAIN;
+    return -1;
+}
+
+bool file_make_pipe(int ends[2])
+{
+    HANDLE reading, writing;
+
+    if (!system_check(CreatePipe(&reading, &writing, NULL, PIPE_BYTES)))
+        return false;
+    ends[0] = descriptor_of(reading);
+    ends[1] = descriptor_of(writing);
+    return ends[0] >= 0 && ends[1] >= 0;
+}
+
+void file_never_block(int fd)
+{
+    SetNamedPipeHandleState(handle_of(fd), &(DWORD){PIPE_NOWAIT}, NULL, NULL);
+}
+
+int file_duplicate(int fd)
+{
+    HANDLE self = GetCurrentProcess(), copy;
+
+    return system_check(
+               DuplicateHandle(self, handle_of(fd), self, &copy, 0, FALSE, DUPLICATE_SAME_ACCESS))
+               ? descriptor_of(copy)
+               : -1;
+}
+
+bool file_is_folder(const char *path)
+{
+    WIN32_FILE_ATTRIBUTE_DATA facts;
+
+    return facts_of(path, &facts) && (facts.dwFileAttributes & FILE_ATTRIBUTE_DIRECTORY);
+}
+
+/* A cloud drive's folders are reparse points too, and must be entered. */
+bool file_is_link(const char *path)
+{
+    wchar_t *wide = wide_path_of(path);
+    WIN32_FIND_DATAW entry;
+    HANDLE search = wide ? FindFirstFileW(wide, &entry) : INVALID_HANDLE_VALUE;
+
+    free(wide);
+    return search != INVALID_HANDLE_VALUE && FindClose(search) &&
+           (entry.dwFileAttributes & FILE_ATTRIBUTE_REPARSE_POINT) &&
+           IsReparseTagNameSurrogate(entry.dwReserved0);
+}
+
+bool file_read_link(const char *path, struct buffer *out)
+{
+    (void)path, (void)out;
+    errno = ENOSYS;
+    return false;
+}
+
+bool file_is_readable(const char *path)
+{
+    WIN32_FILE_ATTRIBUTE_DATA facts;
+
+    return facts_of(path, &facts);
+}
+
+bool file_is_writable(const char *path)
+{
+    int fd = descriptor_of(handle_open(path, GENERIC_WRITE, OPEN_EXISTING, 0));
+
+    file_close(fd);
+    return fd >= 0;
+}
+
+void file_add_unambiguous_path(struct buffer *out, const char *path)
+{
+    wchar_t *wide = wide_path_of(path);
+
+    out->failed |= !wide;
+    wide_add(out, wide, wide ? wcslen(wide) : 0);
+    free(wide);
+}
+
+char *file_real_path(const char *path)
+{
+    HANDLE handle = open_to_ask(path);
+    wchar_t wide[LONGEST_PATH];
+    struct buffer real = {0};
+
+    if (handle == INVALID_HANDLE_VALUE)
+        return NULL;
+    if (system_check(GetFinalPathNameByHandleW(handle, wide, COUNT_OF(wide), 0))) {
+        wide_add_path(&real, wide);
+        buffer_add(&real, "", 1);
+    }
+    CloseHandle(handle);
+    return real.bytes;
+}
+
+bool file_is_same(const char *path, const char *other)
+{
+    int fds[] = {strcmp(path, "-") == 0 ? file_duplicate(STDIN_FILENO)
+                                        : descriptor_of(open_to_ask(path)),
+                 descriptor_of(open_to_ask(other))};
+    BY_HANDLE_FILE_INFORMATION first, second;
+    bool is_same = GetFileInformationByHandle(handle_of(fds[0]), &first) &&
+                   GetFileInformationByHandle(handle_of(fds[1]), &second) &&
+                   first.dwVolumeSerialNumber == second.dwVolumeSerialNumber &&
+                   first.nFileIndexHigh == second.nFileIndexHigh &&
+                   first.nFileIndexLow == second.nFileIndexLow;
+
+    file_close(fds[0]);
+    file_close(fds[1]);
+    return is_same;
+}
+
+/* A folder's entry lags behind a file that is still being written. */
+uint64_t file_size_bytes(const char *path)
+{
+    int fd = descriptor_of(handle_open(path, FILE_READ_ATTRIBUTES, OPEN_EXISTING, 0));
+    uint64_t size_bytes = fd >= 0 ? file_size_of(fd) : 0;
+
+    file_close(fd);
+    return size_bytes;
+}
+
+uint64_t file_size_of(int fd)
+{
+    LARGE_INTEGER size;
+
+    return GetFileType(handle_of(fd)) == FILE_TYPE_DISK && GetFileSizeEx(handle_of(fd), &size)
+               ? (uint64_t)size.QuadPart
+               : 0;
+}
+
+const char *file_temporary_folder(void)
+{
+    static const char *const variables[] = {"TMPDIR", "TMP", "TEMP", "USERPROFILE"};
+    static const char *_Atomic folder;
+
+    for (size_t i = 0; !folder && i < COUNT_OF(variables); i++) {
+        const char *value = getenv(variables[i]);
+
+        folder = value && *value ? value : NULL;
+    }
+    return folder ? folder : ".";
+}
+
+int file_create_temporary(struct buffer *path)
+{
+    struct buffer own = {0}, *name = path ? path : &own;
+
+    buffer_printf(name, "%s\\kymoprof-%016" PRIx64, file_temporary_folder(), file_random_id());
+
+    int fd = descriptor_of(
+        handle_open(buffer_text(name), GENERIC_READ | GENERIC_WRITE, CREATE_NEW,
+                    FILE_ATTRIBUTE_TEMPORARY | (path ? 0 : FILE_FLAG_DELETE_ON_CLOSE)));
+
+    buffer_free(&own);
+    return fd;
+}
+
+bool file_truncate(int fd, uint64_t size_bytes)
+{
+    FILE_END_OF_FILE_INFO end = {.EndOfFile.QuadPart = (int64_t)size_bytes};
+
+    return system_check(
+        SetFileInformationByHandle(handle_of(fd), FileEndOfFileInfo, &end, sizeof end));
+}
+
+static bool move(const char *from, const char *to)
+{
+    wchar_t *wide_from = wide_path_of(from), *wide_to = wide_path_of(to);
+    bool ok = system_check(wide_from && wide_to &&
+                           MoveFileExW(wide_from, wide_to, MOVEFILE_REPLACE_EXISTING));
+
+    free(wide_from);
+    free(wide_to);
+    return ok;
+}
+
+/* An open file can't be replaced, but it can step aside. */
+bool file_rename(const char *from, const char *to)
+{
+    struct buffer aside = {0};
+
+    if (move(from, to))
+        return true;
+    buffer_printf(&aside, "%s-old", from);
+
+    bool is_aside = !aside.failed && !file_is_folder(to) && move(to, buffer_text(&aside)),
+         ok = is_aside && move(from, to);
+
+    if (ok)
+        file_remove(buffer_text(&aside));
+    else if (is_aside)
+        move(buffer_text(&aside), to);
+    buffer_free(&aside);
+    return ok;
+}
+
+void file_remove(const char *path)
+{
+    wchar_t *wide = wide_path_of(path);
+
+    if (wide)
+        DeleteFileW(wide);
+    free(wide);
+}
+
+bool file_random_bytes(void *bytes, size_t size)
+{
+    return system_check(
+        BCryptGenRandom(NULL, bytes, (ULONG)size, BCRYPT_USE_SYSTEM_PREFERRED_RNG) == 0);
+}
+
+bool file_list_names(const char *folder, struct path_list *names)
+{
+    struct buffer text = {0};
+    struct error ignored;
+    WIN32_FIND_DATAW entry;
+
+    buffer_printf(&text, "%s\\*", folder);
+
+    wchar_t *pattern = wide_path_of(buffer_text(&text));
+    HANDLE search = pattern ? FindFirstFileW(pattern, &entry) : INVALID_HANDLE_VALUE;
+    bool ok = system_check(search != INVALID_HANDLE_VALUE);
+
+    for (bool has_entry = ok; ok && has_entry;
+         ok = ok && system_check(has_entry || GetLastError() == ERROR_NO_MORE_FILES)) {
+        text.size = 0;
+        wide_add(&text, entry.cFileName, wcslen(entry.cFileName));
+        ok = (entry.dwFileAttributes & FILE_ATTRIBUTE_HIDDEN) ||
+             path_list_add(names, buffer_text(&text), &ignored);
+        has_entry = FindNextFileW(search, &entry);
+    }
+    if (search != INVALID_HANDLE_VALUE)
+        FindClose(search);
+    free(pattern);
+    buffer_free(&text);
+    return ok;
+}

@@ -1,0 +1,8 @@
+/* Only the status line maps anything here. */
+#include "os/mapping.h"
+
+bool mapping_share(struct mapping *mapping, size_t size)
+{
+    *mapping = (struct mapping){calloc(1, size), size};
+    return mapping->bytes;
+}

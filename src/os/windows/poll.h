@@ -1,0 +1,16 @@
+#ifndef KYMOPROF_OS_WINDOWS_POLL_H
+#define KYMOPROF_OS_WINDOWS_POLL_H
+
+#include <stddef.h>
+
+enum { POLLIN = 1, POLLOUT = 4 };
+
+struct pollfd {
+    int fd;
+    short events, revents;
+};
+
+/* Only pipes are waited for, and only to be read. All else counts as ready. */
+int poll(struct pollfd *waits, size_t count, int timeout_ms);
+
+#endif

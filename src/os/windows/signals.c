@@ -1,0 +1,39 @@
+/* Ctrl-C, Ctrl-Break and the closing of the window count as the signals that Linux has for them. */
+#include "os/signals.h"
+
+#include <signal.h>
+
+#include "os/file.h"
+#include "os/windows/system.h"
+
+static int ends[2];
+
+static BOOL WINAPI note_event(DWORD event)
+{
+    unsigned char number = event == CTRL_C_EVENT       ? SIGINT
+                           : event == CTRL_BREAK_EVENT ? SIGQUIT
+                                                       : SIGHUP;
+
+    file_write_some(ends[1], &number, 1);
+    /* We would be ended on returning. This way we get a few seconds to complete the report. */
+    if (number == SIGHUP)
+        Sleep(INFINITE);
+    return TRUE;
+}
+
+int signals_catch(const int *numbers)
+{
+    (void)numbers;
+    if (!file_make_pipe(ends))
+        return -1;
+    file_never_block(ends[0]);
+    SetConsoleCtrlHandler(note_event, TRUE);
+    return ends[0];
+}
+
+int signals_take(int fd)
+{
+    unsigned char byte;
+
+    return file_read_some(fd, &byte, 1) == 1 ? byte : 0;
+}

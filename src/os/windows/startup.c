@@ -1,0 +1,62 @@
+#include "os/startup.h"
+
+#include "base/array.h"
+#include "base/text.h"
+#include "base/words.h"
+#include "os/windows/system.h"
+
+#include <shellapi.h>
+
+/* Explorer gives a whole path, as no command is. Under a vendor's name, it would be a program. */
+static bool is_dropped(const char *program, const wchar_t *word)
+{
+    return strncasecmp(text_base_name(program), "kymoprof", strlen("kymoprof")) == 0 && *word &&
+           (word[1] == L':' || word[0] == L'\\');
+}
+
+char **startup_begin(char **argv)
+{
+    static struct words words;
+    struct buffer word = {0};
+    int count = 0;
+    wchar_t **wide = CommandLineToArgvW(GetCommandLineW(), &count);
+
+    console_begin();
+    for (int i = 0; wide && i < count; i++) {
+        if (i == 1 && !words.failed && is_dropped(words.all.items[0], wide[i]))
+            words_add(&words, "view");
+        word.size = 0;
+        wide_add(&word, wide[i], wcslen(wide[i]));
+        words_add(&words, buffer_text(&word));
+    }
+    LocalFree(wide);
+    buffer_free(&word);
+    return count > 0 && !words.failed ? words.all.items : argv;
+}
+
+/* A window that was opened for us alone would close before its message could be read. */
+static void wait_for_reader(void)
+{
+    static const wchar_t prompt[] = L"\nPress Enter to close this window.";
+    wchar_t line[8];
+    DWORD count;
+
+    if (!isatty(STDIN_FILENO) || !isatty(STDERR_FILENO) || GetConsoleProcessList(&count, 1) != 1 ||
+        !IsWindowVisible(GetConsoleWindow()))
+        return;
+    WriteConsoleW(console_original(STDERR_FILENO), prompt, (DWORD)wcslen(prompt), &count, NULL);
+    ReadConsoleW(console_original(STDIN_FILENO), line, COUNT_OF(line), &count, NULL);
+}
+
+int startup_end(int code)
+{
+    int count = 0;
+    wchar_t **wide = CommandLineToArgvW(GetCommandLineW(), &count);
+    bool is_from_explorer = wide && (count == 1 || is_dropped("kymoprof", wide[1]));
+
+    LocalFree(wide);
+    console_end();
+    if (code != 0 && is_from_explorer)
+        wait_for_reader();
+    return code;
+}

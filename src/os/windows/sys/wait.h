@@ -1,0 +1,9 @@
+/* A wait status as Linux has it, which is what an ssh target sends. */
+#ifndef KYMOPROF_OS_WINDOWS_SYS_WAIT_H
+#define KYMOPROF_OS_WINDOWS_SYS_WAIT_H
+
+#define WTERMSIG(status) ((status)&0x7f)
+#define WIFSIGNALED(status) (WTERMSIG(status) != 0)
+#define WEXITSTATUS(status) ((status) >> 8 & 0xff)
+
+#endif

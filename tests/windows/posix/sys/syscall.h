@@ -1,0 +1,1 @@
+/* dlfcn.h has what is needed of it. */

@@ -25,6 +25,21 @@ struct option {
     const char *name;  /* NULL ends a table */
     const char *value; /* its name in the help, or NULL for a switch; a LIST may be repeated */
     const char *help;  /* NULL for the last ones, which only kymoprof itself gives */
+    /* These two are for vendors' flags. */
+    const char *modes;   /* those that have it, separated by spaces; NULL for all */
+    const char *becomes; /* the option of `record` that takes its value as it is; or NULL */
+};
+
+/* What another command has `record` do around a recording. Any pointer may be NULL. */
+struct sequel {
+    const char *folder_pattern; /* names a folder to create for the report */
+    const char *log_pattern;    /* is expanded into `log_path` */
+    struct buffer log_path;
+    bool needs_standard_output; /* which is otherwise closed once the target has it */
+    /* Can refuse the launch. */
+    bool (*check)(struct sequel *sequel, const char *report_path, struct error *err);
+    /* Comes when the report is written, and before `record` ends as the target did. */
+    void (*run)(struct sequel *sequel, const char *report_path);
 };
 
 struct arguments {
@@ -34,6 +49,7 @@ struct arguments {
     bool wants_help;
     char **operands; /* ends with NULL */
     int operand_count;
+    struct sequel *sequel; /* or NULL */
 };
 
 struct command {
@@ -44,10 +60,14 @@ struct command {
     int min_operands, max_operands;
     bool runs_a_program; /* its first operand ends the options */
     int (*run)(struct arguments *arguments);
+    /* In place of `run` for a vendor's tool, which has its own grammar and may name the program. */
+    int (*run_words)(char **words);
 };
 
 extern const struct command record_command, stats_command, sql_command, query_command, diff_command,
     view_command, import_command, merge_command, export_command, doctor_command, control_command;
+extern const struct command nsys_command, ncu_command, nvprof_command, vtune_command,
+    msprof_command;
 /* Those that this program has. NULL ends the list. */
 extern const struct command *const commands[];
 

@@ -217,8 +217,10 @@ static bool launch(struct supervisor *self, struct error *err)
     }
     supervision->misplaced = !output_commit(supervision->output, err);
 
-    int kept[] = {STDERR_FILENO, self->recorder.fd,       self->relay.witness_fd, log_descriptor(),
-                  self->area.fd, supervision->display.fd, self->relay.terminal_fd};
+    int kept[] = {STDERR_FILENO,           self->recorder.fd,
+                  self->relay.witness_fd,  log_descriptor(),
+                  self->area.fd,           supervision->display.fd,
+                  self->relay.terminal_fd, supervision->keeps_standard_output ? STDOUT_FILENO : -1};
 
     proc_close_descriptors(0, kept, COUNT_OF(kept));
     if (supervision->display.is_lifeline)

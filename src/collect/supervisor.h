@@ -16,6 +16,7 @@ struct supervision {
     struct output *output;  /* committed once the target runs */
     struct delivery delivery;
     struct progress_display display;
+    bool keeps_standard_output; /* to print on afterwards */
 
     int exec_failure;         /* the errno, where the program could not be run */
     int target_wait_status;   /* 0 after attaching */

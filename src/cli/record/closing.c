@@ -164,7 +164,20 @@ static void conclude_as_rank(const struct supervision *supervision)
     say_what_is_next(supervision->job_folder);
 }
 
-int closing_conclude(const struct supervision *supervision, bool is_quiet)
+/* Its tables may take a while, so it can be interrupted. */
+static void run_sequel(struct sequel *sequel, const char *path)
+{
+    sigset_t ending;
+
+    sigemptyset(&ending);
+    sigaddset(&ending, SIGINT);
+    sigaddset(&ending, SIGTERM);
+    sigprocmask(SIG_UNBLOCK, &ending, NULL);
+    sequel->run(sequel, path);
+    sigprocmask(SIG_BLOCK, &ending, NULL);
+}
+
+int closing_conclude(const struct supervision *supervision, bool is_quiet, struct sequel *sequel)
 {
     const char *path = supervision->output->path;
     bool is_gathered = supervision->options->launcher, is_whole = tell_of_failures(supervision);
@@ -187,6 +200,8 @@ int closing_conclude(const struct supervision *supervision, bool is_quiet)
         tell_of_ranks(path, is_quiet);
     if (!is_quiet)
         say_what_is_next(path);
+    if (sequel && sequel->run)
+        run_sequel(sequel, path);
     if (!is_gathered && !requirements_were_met(supervision, is_whole))
         return EXIT_OUR_FAILURE;
     return closing_end_as(supervision->target_wait_status);

@@ -2,12 +2,13 @@
 #ifndef KYMOPROF_CLI_RECORD_CLOSING_H
 #define KYMOPROF_CLI_RECORD_CLOSING_H
 
+#include "cli/command.h"
 #include "collect/supervisor.h"
 
 /* For a failure before the launch. These return the exit code. */
 int closing_fail(const struct error *err);
-/* Tells of the report, and ends as the target did. */
-int closing_conclude(const struct supervision *supervision, bool is_quiet);
+/* Tells of the report, runs the sequel if there is one, and ends as the target did. */
+int closing_conclude(const struct supervision *supervision, bool is_quiet, struct sequel *sequel);
 /* Raises the signal that a wait status tells of. */
 int closing_end_as(int wait_status);
 

@@ -1,3 +1,5 @@
+#include <sys/stat.h>
+
 #include "base/number_list.h"
 #include "base/text.h"
 #include "cli/connecting.h"
@@ -6,6 +8,7 @@
 #include "cli/record/places.h"
 #include "cli/record/report_file.h"
 #include "collect/log.h"
+#include "os/file.h"
 
 static bool open_log(struct arguments *arguments, const struct job *job, struct error *err)
 {
@@ -42,11 +45,31 @@ static bool create_report(struct output *output, struct arguments *arguments,
                      output->path);
 }
 
+static bool prepare_sequel(struct sequel *sequel, struct supervision *supervision,
+                           struct error *err)
+{
+    struct buffer folder = {0};
+    bool numbered, ok = true;
+
+    supervision->keeps_standard_output = sequel->needs_standard_output;
+    if (sequel->folder_pattern)
+        ok =
+            job_expand_name(supervision->job, sequel->folder_pattern, 1, &folder, &numbered, err) &&
+            (mkdir(buffer_text(&folder), 0777) == 0 || file_is_folder(buffer_text(&folder)) ||
+             error_from_errno(err, "cannot create the folder %s", buffer_text(&folder)));
+    buffer_free(&folder);
+    return ok && (!sequel->log_pattern || job_expand_name(supervision->job, sequel->log_pattern, 1,
+                                                          &sequel->log_path, &numbered, err));
+}
+
 static int record_to_file(struct arguments *arguments, struct supervision *supervision)
 {
+    struct sequel *sequel = arguments->sequel;
     struct error err;
 
-    if (!create_report(supervision->output, arguments, supervision, &err))
+    if ((sequel && !prepare_sequel(sequel, supervision, &err)) ||
+        !create_report(supervision->output, arguments, supervision, &err) ||
+        (sequel && sequel->check && !sequel->check(sequel, supervision->output->path, &err)))
         return closing_fail(&err);
     if (argument_text(arguments, "ssh"))
         return record_over_ssh(arguments, supervision);

@@ -79,7 +79,7 @@ int record_on_this_host(struct arguments *arguments, struct supervision *supervi
     supervision->display = line ? (struct progress_display){status_line_show, line, line->fd}
                                 : (struct progress_display){.fd = -1};
     return supervise_program(arguments, supervision, &code)
-               ? closing_conclude(supervision, is_quiet)
+               ? closing_conclude(supervision, is_quiet, arguments->sequel)
                : code;
 }
 

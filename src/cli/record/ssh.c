@@ -70,7 +70,7 @@ static void take_news(void *context, const char *bytes, size_t size)
     }
 }
 
-static int conclude(struct home *home, const char *host, bool is_quiet)
+static int conclude(struct home *home, const char *host, bool is_quiet, struct sequel *sequel)
 {
     struct supervision *supervision = home->supervision;
     const struct session *session = &home->session;
@@ -79,7 +79,7 @@ static int conclude(struct home *home, const char *host, bool is_quiet)
         supervision->status.write_failure = session->write_failure;
     supervision->target_wait_status = session->wait_status;
     if (home->has_outcome && session->has_ended)
-        return closing_conclude(supervision, is_quiet);
+        return closing_conclude(supervision, is_quiet, sequel);
     if (!home->started_ns && session->has_ended)
         return closing_end_as(session->wait_status); /* it has said why */
     if (!home->started_ns) {
@@ -127,7 +127,7 @@ int record_over_ssh(struct arguments *arguments, struct supervision *supervision
         /* Now, as ending may raise a signal. */
         store_free(home.session.store);
         home.session.store = NULL;
-        code = conclude(&home, installation.host, is_quiet);
+        code = conclude(&home, installation.host, is_quiet, arguments->sequel);
     } else if (ssh.interruption) {
         output_free(output);
         code = closing_end_as(ssh.interruption);

@@ -11,8 +11,7 @@ static const char *format_name_at(int index)
     return names[index];
 }
 
-/* A spreadsheet would run a cell that begins like a formula; an apostrophe keeps it text. */
-static bool looks_like_formula(const char *text)
+bool looks_like_formula(const char *text)
 {
     char *end;
 

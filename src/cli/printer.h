@@ -35,6 +35,8 @@ struct printer {
     struct buffer line;
 };
 
+/* A spreadsheet would run a cell that begins like a formula; an apostrophe keeps it text. */
+bool looks_like_formula(const char *text);
 /* Reads --format. */
 bool printer_init(struct printer *printer, struct arguments *arguments, struct error *err);
 void printer_end_table(struct printer *printer);

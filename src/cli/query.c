@@ -1,20 +1,28 @@
-#include "import/ascend/query.h"
+#include "cli/query.h"
+
 #include "analysis/inventory.h"
 #include "base/text.h"
 #include "cli/message.h"
 #include "cli/printer.h"
 #include "cli/progress_bar.h"
 #include "cli/reading.h"
+#include "import/ascend/query.h"
 #include "import/job.h"
 
-static struct sink *begun_sink(struct printer *printer)
+struct answer {
+    struct sink *sink;
+    bool has_begun;
+};
+
+static struct sink *begun_sink(struct answer *answer)
 {
-    if (!printer->columns)
-        inventory_begin(&printer->sink);
-    return &printer->sink;
+    if (!answer->has_begun)
+        inventory_begin(answer->sink);
+    answer->has_begun = true;
+    return answer->sink;
 }
 
-static bool add_ascend_rows(struct printer *printer, const struct plan *plan, struct error *err)
+static bool add_ascend_rows(struct answer *answer, const struct plan *plan, struct error *err)
 {
     struct import_listener listener = listen_to_import();
     struct ascend_rows rows = {0};
@@ -28,7 +36,7 @@ static bool add_ascend_rows(struct printer *printer, const struct plan *plan, st
     for (size_t i = 0; ok && i < rows.all.count; i++) {
         const struct ascend_row *row = &rows.all.items[i];
 
-        inventory_add_row(begun_sink(printer),
+        inventory_add_row(begun_sink(answer),
                           &(struct inventory_row){
                               row->job, row->device, row->folder, row->collected_at, row->model,
                               row->highest_iteration, row->longest_iterations, row->rank});
@@ -46,7 +54,7 @@ static const char *place_of(const struct plan_item *item, const char *root)
     return *place ? place : text_base_name(item->path);
 }
 
-static bool add_item(struct printer *printer, const struct plan_item *item, const char *root,
+static bool add_item(struct answer *answer, const struct plan_item *item, const char *root,
                      struct error *err)
 {
     struct import_listener listener = listen_to_import();
@@ -54,23 +62,27 @@ static bool add_item(struct printer *printer, const struct plan_item *item, cons
 
     progress_bar_hide();
 
-    bool ok = report && inventory_add(begun_sink(printer), report, place_of(item, root), err);
+    bool ok = report && inventory_add(begun_sink(answer), report, place_of(item, root), err);
 
     close_report(report);
     return ok;
 }
 
 /* In a tree, one unreadable file doesn't hide the others. */
-static bool add_tree(struct printer *printer, const char *path, struct error *err)
+bool query_tree(struct sink *sink, const char *path, const char *skipped_prefix, struct error *err)
 {
+    struct answer answer = {sink};
     struct import_listener listener = listen_to_import();
     struct plan plan = {0};
-    bool ok = plan_add_tree(&plan, path, &listener, err) && add_ascend_rows(printer, &plan, err);
+    bool ok = plan_add_tree(&plan, path, &listener, err) && add_ascend_rows(&answer, &plan, err);
 
     for (size_t i = 0; ok && i < plan.items.count; i++) {
         const struct plan_item *item = &plan.items.items[i];
 
-        if (item->kind == ITEM_COLLECTED || add_item(printer, item, path, err))
+        if (skipped_prefix && item->kind == ITEM_FILE && !item->is_named &&
+            text_starts_with(text_base_name(item->path), skipped_prefix))
+            continue;
+        if (item->kind == ITEM_COLLECTED || add_item(&answer, item, path, err))
             continue;
         ok = !item->is_named;
         if (ok)
@@ -78,7 +90,7 @@ static bool add_tree(struct printer *printer, const char *path, struct error *er
     }
     plan_free(&plan);
     return ok &&
-           (printer->columns ||
+           (answer.has_begun ||
             error_set(err, "there is no readable .kymo file or other profile under %s", path));
 }
 
@@ -91,7 +103,8 @@ static int run(struct arguments *arguments)
     if (!printer_init(&printer, arguments, &err))
         return command_misused(arguments->command, &err);
 
-    bool ok = add_tree(&printer, complete_report_path(arguments->operands[0], &scratch), &err);
+    bool ok = query_tree(&printer.sink, complete_report_path(arguments->operands[0], &scratch),
+                         NULL, &err);
 
     buffer_free(&scratch);
     return conclude(printer_finish(&printer, ok, &err), &err);

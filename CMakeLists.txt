@@ -108,7 +108,7 @@ add_layer(serve viewer sql ${CIVETWEB_LIBRARY})
 
 add_viewer_page(viewer)
 
-file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.c src/cli/record/*.c)
+file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.c src/cli/record/*.c src/cli/vendor/*.c)
 add_executable(kymoprof ${cli_sources})
 target_link_libraries(kymoprof PRIVATE collect import export serve)
 set_target_properties(kymoprof PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)

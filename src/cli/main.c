@@ -1,6 +1,7 @@
 #include <errno.h>
 #include <string.h>
 
+#include "base/slice.h"
 #include "cli/command.h"
 #include "cli/message.h"
 #include "os/startup.h"
@@ -31,6 +32,8 @@ static int run_command(const struct command *command, char **words, bool wants_h
     struct error err;
     int code = EXIT_OK;
 
+    if (!wants_help && command->run_words)
+        return command->run_words(words);
     if (!wants_help && !arguments_parse(&arguments, command, words, &err))
         code = command_misused(command, &err);
     else if (arguments.wants_help)
@@ -41,10 +44,31 @@ static int run_command(const struct command *command, char **words, bool wants_h
     return code;
 }
 
-static int dispatch(char **words)
+/* The vendor's tool whose name the program was started under, or NULL. */
+static const struct command *linked_command(const char *program)
 {
+    for (const char *separator; (separator = strpbrk(program, "/\\"));)
+        program = separator + 1;
+
+    struct slice name = slice_of(program);
+    size_t dot = slice_find_last(name, '.');
+
+    if (slice_is_any_case(slice_from(name, dot), slice_of(".exe")))
+        name = slice_before(name, dot);
+    for (int i = 0; commands[i]; i++) {
+        if (commands[i]->run_words && slice_is_any_case(name, slice_of(commands[i]->name)))
+            return commands[i];
+    }
+    return NULL;
+}
+
+static int dispatch(const char *program, char **words)
+{
+    const struct command *linked = linked_command(program);
     struct error err;
 
+    if (linked)
+        return linked->run_words(words);
     if (!words[0]) {
         print_overview(stderr);
         return EXIT_USAGE;
@@ -78,7 +102,7 @@ int main(int argc, char **argv)
 {
     argv = startup_begin(argv);
 
-    int code = dispatch(argv + (argc > 0));
+    int code = dispatch(argc > 0 ? argv[0] : "", argv + (argc > 0));
 
     if (fflush(stdout) != 0 || ferror(stdout)) {
         say("cannot write to standard output: %s", strerror(errno));

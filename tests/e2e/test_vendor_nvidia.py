@@ -161,7 +161,7 @@ def test_every_nsys_report_runs_and_says_what_it_leaves_out():
     empty = ["nvtx_startend_sum", "osrt_sum"]
     assert re.findall(r"\((\w+)\):", result.stdout) == [name for name in names if name not in empty]
     assert re.findall(r"(\w+) has no rows", result.stderr) == empty
-    assert "leaves out 1 event that never ended" in result.stderr
+    assert "nvtx_sum leaves out 1 event that never ended" in result.stderr
     assert [row["Range"] for row in report("nvtx_sum", path)] == [":iteration 4", ":load"]
     assert out(f"nsys stats -r osrtsum -f tsv {path}").startswith("Time (%)\tTotal Time (ns)\t")
 

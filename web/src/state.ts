@@ -17,6 +17,7 @@ type Key =
   | "event"
   | "find"
   | "at"
+  | "place"
   | "match"
   | "inverted"
   | "focus"

@@ -110,7 +110,7 @@ viewerTest(
     await viewer.press("Enter");
     const canvas = page.locator(".alignment");
     assert.match(await canvas.getAttribute("aria-label"), /2\.10 ms; After: iteration 3, 4\.10 ms/);
-    await canvas.hover({ position: { x: 40, y: 86 } });
+    await canvas.hover({ position: { x: 40, y: 105 } });
     assert.match(await viewer.text(".tooltip"), /decode[^]*Before 1\.00 ms[^]*After 3\.00 ms/);
     await page.getByLabel("Iteration after").fill("77");
     await viewer.press("Enter");

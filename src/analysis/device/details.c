@@ -71,9 +71,12 @@ struct triple_text {
 
 static struct cell cell_triple(const int32_t sizes[3], struct triple_text *room)
 {
-    snprintf(room->text, sizeof room->text, "%d x %d x %d", (int)sizes[0], (int)sizes[1],
-             (int)sizes[2]);
-    return cell_if(sizes[0] >= 0 && sizes[1] >= 0 && sizes[2] >= 0, cell_text(room->text));
+    if (sizes[1] < 0 || sizes[2] < 0)
+        snprintf(room->text, sizeof room->text, "%d", (int)sizes[0]);
+    else
+        snprintf(room->text, sizeof room->text, "%d x %d x %d", (int)sizes[0], (int)sizes[1],
+                 (int)sizes[2]);
+    return cell_if(sizes[0] >= 0, cell_text(room->text));
 }
 
 static void write_page(const struct summary_request *request, const struct shape *shape)
@@ -141,10 +144,11 @@ static void write_page(const struct summary_request *request, const struct shape
 static void explain_absences(const struct summary_request *request, const struct shapes *shapes,
                              size_t shown)
 {
-    bool has_metrics = false, has_occupancy = false;
+    bool has_metrics = false, has_traffic = false, has_occupancy = false;
 
     for (size_t i = 0; i < shapes->all.count; i++) {
         has_metrics |= shapes->all.items[i].measured_launches > 0;
+        has_traffic |= !isnan(roofline_of(&shapes->all.items[i]).bytes);
         has_occupancy |= !isnan(shape_fit(&shapes->all.items[i]).theoretical_percent);
     }
     if (shapes->all.count > 0 && shown == 0)
@@ -154,6 +158,10 @@ static void explain_absences(const struct summary_request *request, const struct
         report_warn(
             request->report,
             "throughput, traffic and the roofline need counters; record a CUDA program with --kernel-metrics basic or full");
+    if (shown > 0 && has_metrics && !has_traffic)
+        report_warn(
+            request->report,
+            "a page has a place only for some of CUPTI's metrics; `-r metrics` lists all that were measured");
     if (shown > 0 && !has_occupancy)
         report_warn(
             request->report,

@@ -31,9 +31,12 @@ static const struct iteration *choose(const struct run *run, int64_t number, str
                                  : run->series[i].number == number)
             return &run->series[i];
     }
-    error_set(err, "the %s run has no %s", run->side == BEFORE ? "earlier" : "later",
-              run->series_count ? "such iteration"
-                                : "iterations; mark them with a range named `iteration`");
+    error_set(err, "the %s run has no ", run->side == BEFORE ? "earlier" : "later");
+    if (run->series_count > 0)
+        error_append(err, "such iteration; it has %" PRId64 " to %" PRId64, run->series->number,
+                     run->series[run->series_count - 1].number);
+    else
+        error_append(err, "iterations; mark them with a range named `iteration`");
     return NULL;
 }
 
@@ -81,6 +84,8 @@ static bool read_piece(const struct events *row, const struct iteration *iterati
     }
     return span_is_timed(piece->start_ns, piece->duration_ns) && piece->duration_ns > 0 &&
            (process == iteration->process ||
+            (table == TABLE_RANGES &&
+             events_value(row, RANGE_DOMAIN) == report_name(report, DOMAIN_COMMUNICATION)) ||
             (is_on_device && (iteration->device != VALUE_NULL ||
                               report_process(report, process)->pid == VALUE_NULL)));
 }
@@ -121,12 +126,12 @@ static void name_lane(struct buffer *out, const struct report *report, const str
 {
     out->size = 0;
     if (piece->table < TABLE_KERNELS) {
-        buffer_printf(out, "%s of thread",
-                      piece->table == TABLE_RANGES  ? "Ranges"
-                      : piece->table == TABLE_CALLS ? "Calls"
-                                                    : "Samples");
+        buffer_add_text(out, piece->table == TABLE_RANGES  ? "Ranges"
+                             : piece->table == TABLE_CALLS ? "Calls"
+                                                           : "Samples");
         if (report_thread(report, (uint32_t)piece->lane)->tid != VALUE_NULL)
-            buffer_printf(out, " %" PRId64, report_thread(report, (uint32_t)piece->lane)->tid);
+            buffer_printf(out, " of thread %" PRId64,
+                          report_thread(report, (uint32_t)piece->lane)->tid);
         return;
     }
     buffer_add_text(out, "Device");
@@ -139,6 +144,11 @@ static void name_lane(struct buffer *out, const struct report *report, const str
 static void write_pieces(const struct run *run, const struct iteration *iteration,
                          const struct pieces *pieces, struct sink *sink)
 {
+    struct buffer lane = {0};
+
+    if (iteration->rank != VALUE_NULL)
+        buffer_printf(&lane, "rank %" PRId64, iteration->rank);
+
     struct cell cells[] = {
         cell_text(run->side == BEFORE ? "before" : "after"),
         cell_integer(iteration->number),
@@ -146,9 +156,8 @@ static void write_pieces(const struct run *run, const struct iteration *iteratio
         cell_integer(0),
         cell_integer(0),
         cell_integer(iteration->duration_ns),
-        cell_text(NULL),
+        cell_if(lane.size > 0, cell_text(buffer_text(&lane))),
     };
-    struct buffer lane = {0};
 
     sink->row(sink, cells);
     for (size_t i = 0; i < pieces->all.count; i++) {

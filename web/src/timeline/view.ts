@@ -133,6 +133,23 @@ export class TimelineView implements View {
     if (event?.start_ns === from) this.goTo(event);
   }
 
+  /** Scrolls to a finding's device or process, or else to its source. */
+  private revealPlace(): void {
+    const { state, report } = this.app;
+    const [source, device, pid] = `${state.text("place")}`.split(".");
+    const lanes = report.lanes.filter((lane) => `${lane.source}` === source);
+    const { process } =
+      report.facts.processes.findLast(
+        (each) => `${each.source} ${each.pid}` === `${source} ${pid}`,
+      ) ?? {};
+    const lane =
+      lanes.find((each) => each.table === "kernels" && !pid && `${each.device ?? ""}` === device) ??
+      lanes.find((each) => each.table === "ranges" && (!pid || each.process === process)) ??
+      lanes[0];
+    state.set({ place: null });
+    if (lane) this.stage.reveal(eventIn(lane, lane.start_ns, null));
+  }
+
   /** From a link, or after Back. */
   private readChosen(): void {
     const [hash, start, length] = this.app.state.list("event");
@@ -261,6 +278,7 @@ export class TimelineView implements View {
     this.empty.hidden = !(this.stage.element.hidden = report.lanes.length === 0);
     this.details.show(this.chosen);
     this.stage.update();
+    if (state.text("place")) this.revealPlace();
     const at = state.number("at");
     if (at === null) return;
     state.set({ at: null });

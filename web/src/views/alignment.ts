@@ -1,6 +1,6 @@
 /** One iteration of each run on one scale, from their starts. */
 import { recordsOf } from "../api/backend";
-import type { Table } from "../api/types";
+import type { Fields, Table } from "../api/types";
 import { drawBox, fillOf, type Pen, Surface } from "../ui/canvas";
 import { onDrag, pointIn } from "../ui/dom";
 import { duration, quantity } from "../ui/format";
@@ -10,7 +10,7 @@ import { hideTooltip, showTooltip } from "../ui/tooltip";
 const ROW = 18;
 const RULER = 22;
 const LABEL = 16;
-const DEEPEST = 12;
+const DEEPEST = 8;
 const MOST_LANES = 24;
 const ZOOM_PER_PIXEL = 0.002;
 
@@ -29,6 +29,39 @@ interface Label {
   top: number;
   /** Of a run's whole iteration. */
   length?: number;
+}
+
+const TITLES: Record<string, string | undefined> = { before: "Before", after: "After" };
+
+function pieceOf({ name, run, lane, offset_ns, duration_ns, depth }: Fields): Piece {
+  const start = Number(offset_ns);
+  return {
+    name: `${name ?? "[unknown]"}`,
+    run: `${run}`,
+    lane: `${lane}`,
+    start,
+    end: start + Number(duration_ns),
+    depth: Number(depth),
+    top: 0,
+  };
+}
+
+const kindOf = (lane: string): string => lane.split(/\W/)[0] ?? "";
+
+/** Threads have other numbers in each run, so lanes of a kind are paired in their order. */
+function pairLanes(pieces: Piece[]): Piece[][][] {
+  const lanes = new Map<string, Piece[]>();
+  const counts = new Map<string, number>();
+  const pairs = new Map<string, Piece[][]>();
+  for (const piece of pieces) {
+    if (lanes.get(`${piece.run} ${piece.lane}`)?.push(piece)) continue;
+    const [lane, kind] = [[piece], kindOf(piece.lane)];
+    const place = counts.get(`${piece.run} ${kind}`) ?? 0;
+    lanes.set(`${piece.run} ${piece.lane}`, lane);
+    counts.set(`${piece.run} ${kind}`, place + 1);
+    pairs.set(`${kind} ${place}`, [...(pairs.get(`${kind} ${place}`) ?? []), lane]);
+  }
+  return [...pairs.values()];
 }
 
 /** Samples of one function that follow each other make one box, which has room for its name. */
@@ -91,7 +124,7 @@ export class Alignment {
   }
 
   private zoom(event: WheelEvent): void {
-    if (event.shiftKey) return;
+    if (!event.ctrlKey && !event.metaKey) return;
     const at = this.scale.time(pointIn(this.canvas, event).x);
     const factor = Math.exp(event.deltaY * ZOOM_PER_PIXEL);
     event.preventDefault();
@@ -99,51 +132,38 @@ export class Alignment {
   }
 
   /** Returns the top of what follows. */
-  private placeLanes(pieces: Piece[], top: number): number {
-    const lanes = new Map<string, Piece[]>();
-    for (const piece of pieces) {
-      if (!lanes.get(piece.lane)?.push(piece)) lanes.set(piece.lane, [piece]);
-    }
-    for (const [text, members] of [...lanes].slice(0, MOST_LANES)) {
-      const least = members.reduce((depth, piece) => Math.min(depth, piece.depth), Infinity);
-      const shown = members.filter(({ depth }) => depth - least < DEEPEST);
-      this.labels.push({ text, top });
-      for (const piece of shown) piece.top = top + LABEL + (piece.depth - least) * ROW;
-      this.pieces.push(...shown);
-      top = shown.reduce((most, piece) => Math.max(most, piece.top), top) + ROW + 2;
-    }
-    if (lanes.size > MOST_LANES)
-      this.labels.push({ text: `and ${quantity(lanes.size - MOST_LANES, "more row")}`, top });
-    return top + ROW;
+  private placeLane(pieces: Piece[], top: number): number {
+    const { run = "", lane = "" } = pieces[0] ?? {};
+    const least = pieces.reduce((depth, piece) => Math.min(depth, piece.depth), Infinity);
+    const shown = pieces.filter(({ depth }) => depth - least < DEEPEST);
+    const cut = shown.length < pieces.length ? `, its outer ${DEEPEST} levels` : "";
+    this.labels.push({ text: `${TITLES[run]}: ${lane}${cut}`, top });
+    for (const piece of shown) piece.top = top + LABEL + (piece.depth - least) * ROW;
+    this.pieces.push(...shown);
+    return shown.reduce((most, piece) => Math.max(most, piece.top), top) + ROW + 2;
   }
 
   show(table: Table): void {
     const rows = recordsOf(table);
+    const pieces = joinSamples(rows.filter(({ lane }) => lane !== null).map(pieceOf));
+    const pairs = pairLanes(pieces);
     let top = RULER;
     [this.pieces, this.labels, this.hovered] = [[], [], undefined];
-    for (const whole of rows.filter(({ lane }) => lane === null)) {
-      const [run, length] = [`${whole.run}`, Number(whole.duration_ns)];
-      const pieces = rows
-        .filter((row) => row.run === run && row.lane !== null)
-        .map((row) => ({
-          name: `${row.name ?? "[unknown]"}`,
-          run,
-          lane: `${row.lane}`,
-          start: Number(row.offset_ns),
-          end: Number(row.offset_ns) + Number(row.duration_ns),
-          depth: Number(row.depth),
-          top: 0,
-        }));
-      this.numbers.set(run, `${whole.iteration ?? ""}`);
-      this.labels.push({
-        text: `${run === "before" ? "Before" : "After"}: iteration ${whole.iteration ?? ""}, ${duration(length)}`,
-        top,
-        length,
-      });
-      top = this.placeLanes(joinSamples(pieces), top + ROW + 4);
+    for (const { run, iteration, name, duration_ns } of rows.filter(({ lane }) => lane === null)) {
+      const length = Number(duration_ns);
+      const rank = name ? ` of ${name}` : "";
+      const lack = pieces.some((piece) => piece.run === run) ? "" : ", with no recorded event";
+      const text = `${TITLES[`${run}`]}: iteration ${iteration ?? ""}${rank}, ${duration(length)}${lack}`;
+      this.numbers.set(`${run}`, `${iteration ?? ""}`);
+      this.labels.push({ text, top, length });
+      top += ROW + 2;
     }
+    for (const pair of pairs.slice(0, MOST_LANES))
+      top = pair.reduce((next, lane) => this.placeLane(lane, next), top + LABEL / 2);
+    if (pairs.length > MOST_LANES)
+      this.labels.push({ text: `and ${quantity(pairs.length - MOST_LANES, "more row")}`, top });
     this.longest = Math.max(1, ...this.labels.map(({ length }) => length ?? 0)) * 1.02;
-    this.canvas.style.height = `${top}px`;
+    this.canvas.style.height = `${top + ROW}px`;
     this.canvas.setAttribute(
       "aria-label",
       this.labels.flatMap(({ text, length }) => (length === undefined ? [] : text)).join("; "),
@@ -151,14 +171,18 @@ export class Alignment {
     this.setSpan(0, this.longest);
   }
 
-  /** All of one name in one run's iteration. */
+  /** All of one name in one run's iteration. One that lies within another adds nothing. */
   private totalOf({ name, lane }: Piece, run: string): string {
-    const kind = lane.split(" ")[0] ?? "";
-    const alike = this.pieces.filter(
-      (piece) => piece.run === run && piece.name === name && piece.lane.startsWith(kind),
-    );
-    const total = alike.reduce((sum, { start, end }) => sum + end - start, 0);
-    return alike.length > 0 ? `${duration(total)} in ${quantity(alike.length, "event")}` : "none";
+    const ends = new Map<string, number>();
+    let [total, count] = [0, 0];
+    for (const piece of this.pieces) {
+      if (piece.run !== run || piece.name !== name || kindOf(piece.lane) !== kindOf(lane)) continue;
+      const from = Math.max(piece.start, ends.get(piece.lane) ?? -Infinity);
+      if (piece.end <= from) continue;
+      [total, count] = [total + piece.end - from, count + 1];
+      ends.set(piece.lane, piece.end);
+    }
+    return count > 0 ? `${duration(total)} in ${quantity(count, "event")}` : "none";
   }
 
   private hover(event: MouseEvent | null): void {
@@ -186,11 +210,10 @@ export class Alignment {
     drawTicks(pen, scale, 0, height);
     for (const { text, top, length } of this.labels) {
       if (length !== undefined) {
-        context.fillStyle = colors.accent;
+        context.fillStyle = colors.faded;
         context.fillRect(0, top, Math.min(scale.x(length), width), ROW);
       }
-      context.fillStyle =
-        length === undefined ? colors.muted : scale.x(length) > 220 ? colors.surface : colors.text;
+      context.fillStyle = length === undefined ? colors.muted : colors.text;
       context.fillText(text, 4, top + ROW / 2);
     }
     for (const { name, start, end, top } of this.pieces) {

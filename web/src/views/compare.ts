@@ -1,5 +1,5 @@
 /** `kymoprof diff`: what changed, where in the call tree, and within one iteration. */
-import { type DiffRequest, recordsOf } from "../api/backend";
+import { DEVICE_IDLE, type DiffRequest, recordsOf } from "../api/backend";
 import type { ColumnStyle, Table, Value } from "../api/types";
 import type { App, View } from "../app";
 import { baseName } from "../report";
@@ -96,7 +96,9 @@ export class CompareView implements View {
     const names = el(
       "div",
       { class: "title muted" },
-      `Before: ${baseName(baseline ?? "")}. After: ${baseName(title)}.`,
+      baseName(baseline ?? "") === baseName(title)
+        ? `Before: ${baseline}. After: ${title}.`
+        : `Before: ${baseName(baseline ?? "")}. After: ${baseName(title)}.`,
     );
     const parts = el("div", { class: "segments" }, ...this.parts.map(({ element }) => element));
     const bar = el(
@@ -120,6 +122,13 @@ export class CompareView implements View {
   private get part(): DiffRequest["part"] {
     const part = this.app.state.text("part");
     return part === "tree" || part === "iteration" ? part : "changes";
+  }
+
+  /** Without samples there is no list of kinds to choose from, and only idle devices have a tree. */
+  private get kind(): string | null {
+    const { state, report } = this.app;
+    if (report.has("samples") || report.has("heap_sites")) return state.text("kind");
+    return this.part === "tree" && report.hasDeviceWork ? DEVICE_IDLE : null;
   }
 
   private get widthsOf(): string {
@@ -154,7 +163,7 @@ export class CompareView implements View {
         ? [frame.name, ...this.factsOf(frame)]
         : ["Orange grew, blue shrank, and grey is within its noise."],
       iteration: [
-        "Point at an event to find it in both runs. The wheel zooms, a drag pans, and a double click shows all.",
+        "Point at an event to find it in both runs. Ctrl and the wheel zoom, a drag pans, and a double click shows all.",
       ],
     };
     fill(this.line, ...hints[this.part].map((text) => el("span", {}, text)));
@@ -167,7 +176,10 @@ export class CompareView implements View {
     if (answer.rows.length === 0) return [emptyState("Nothing to compare")];
     if (part === "changes") return changesOf(answer);
     if (part === "tree") {
-      this.graph.tree = buildTree(answer, new RegExp(`^${this.widthsOf}`));
+      this.graph.tree = buildTree(
+        { ...answer, kind: this.kind ?? "cpu" },
+        new RegExp(`^${this.widthsOf}`),
+      );
       this.show();
       return [this.graph.canvas];
     }
@@ -185,7 +197,7 @@ export class CompareView implements View {
       : {
           part,
           limit: MOST_ROWS,
-          kind: state.text("kind"),
+          kind: this.kind,
           per_iteration: state.text("each") !== null,
         };
     for (const each of this.parts)

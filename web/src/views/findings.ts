@@ -34,7 +34,15 @@ function findingOf(finding: Fields, state: State): HTMLElement {
   const { saving_ns: saving, start_ns: start } = finding;
   const link = LINKS[`${finding.finding}`];
   const share = `${Math.round(Number(finding.saving_percent))}% of ${finding.percent_of}`;
-  const reveal = (): void => state.reveal(Number(start), Number(finding.duration_ns));
+  // The evidence begins with the kernel's name, which may be cut.
+  const kernel = finding.finding === "low-occupancy" && {
+    kernel: /^`([\w:]*)/.exec(`${finding.evidence}`)?.[1] ?? null,
+  };
+  const reveal = (): void => {
+    state.reveal(Number(start), Number(finding.duration_ns));
+    if (finding.source !== null)
+      state.set({ place: `${finding.source}.${finding.device ?? ""}.${finding.pid ?? ""}` });
+  };
   return el(
     "li",
     {},
@@ -54,7 +62,7 @@ function findingOf(finding: Fields, state: State): HTMLElement {
         "p",
         { class: "links" },
         start !== null && button("Show in the timeline", reveal, { class: "link" }),
-        link && button(link[0], () => state.set(link[1]), { class: "link" }),
+        link && button(link[0], () => state.set({ ...link[1], ...kernel }), { class: "link" }),
       ),
     ),
   );

@@ -16,11 +16,20 @@ const IDENTITY = [
   "grid",
   "block",
   "registers_per_thread",
+  "static_shared_bytes",
   "dynamic_shared_bytes",
 ];
 
-function idOf(page: Fields): string {
-  return hashOf(IDENTITY.map((name) => page[name]).join()).toString(36);
+/** Pages can differ in what they don't show, so those that look alike are numbered. */
+function idsOf(pages: Fields[]): Map<Fields, string> {
+  const counts = new Map<string, number>();
+  return new Map(
+    pages.map((page) => {
+      const identity = IDENTITY.map((name) => page[name]).join();
+      counts.set(identity, (counts.get(identity) ?? 0) + 1);
+      return [page, hashOf(`${identity} ${counts.get(identity)}`).toString(36)];
+    }),
+  );
 }
 
 function labelOf(column: Column): string {
@@ -53,6 +62,7 @@ export class KernelsView implements View {
   private readonly page = el("div", { class: "summary" });
   private columns: Column[] = [];
   private pages: Fields[] = [];
+  private ids = new Map<Fields, string>();
   private shown: Fields | undefined;
   private roofline: Surface | null = null;
 
@@ -61,9 +71,17 @@ export class KernelsView implements View {
     fill(this.element, side, el("div", { class: "content" }, this.panel.element));
   }
 
+  /** By its id; or from a finding, the emptiest launch of a name. */
   private get chosen(): Fields | undefined {
-    const id = this.app.state.text("kernel");
-    return this.pages.find((page) => idOf(page) === id) ?? this.pages[0];
+    const wanted = this.app.state.text("kernel");
+    const filling = (page: Fields): number => Number(page.with_this_grid_percent ?? 100);
+    return (
+      this.pages.find((page) => this.ids.get(page) === wanted) ??
+      this.pages
+        .filter(({ kernel }) => wanted && `${kernel}`.includes(wanted))
+        .sort((a, b) => filling(a) - filling(b))[0] ??
+      this.pages[0]
+    );
   }
 
   private entryOf(page: Fields): HTMLElement {
@@ -78,7 +96,7 @@ export class KernelsView implements View {
       el("span", {}, splitName(`${page.kernel}`)[0]),
       el("small", { class: "muted" }, facts.filter(Boolean).join(", ")),
     );
-    return button(label, () => this.app.state.set({ kernel: idOf(page) }), {
+    return button(label, () => this.app.state.set({ kernel: this.ids.get(page) ?? null }), {
       title: `${page.kernel}`,
       "aria-current": `${page === this.shown}`,
     });
@@ -134,8 +152,9 @@ export class KernelsView implements View {
   }
 
   private contentsOf(table: Table): Child[] {
-    const cut = `These are the ${count(MOST_PAGES)} kernels and shapes that took the longest.`;
+    const cut = `These are the first ${count(MOST_PAGES)} kernels and shapes: those with counters, and then the longest.`;
     [this.columns, this.pages] = [table.columns, recordsOf(table)];
+    this.ids = idsOf(this.pages);
     this.show();
     return [
       ...notes([...table.warnings, ...(table.has_more ? [cut] : [])]),

@@ -427,3 +427,15 @@ def test_streams_and_the_ending_cross_ssh(by_ssh):
     )
     assert (result.returncode, result.stdout == text) == (139, True) and '오류 "1"' in result.stderr
     assert value("SELECT exit_status FROM sources") == 139
+
+
+@needs("cuda_target.exe")
+def test_a_copy_under_a_vendor_s_name_takes_its_command_line():
+    shutil.copytree(
+        WINDOWS / "lib/kymoprof", "lib/kymoprof", ignore=shutil.ignore_patterns("targets")
+    )
+    Path("bin").mkdir()
+    shutil.copy(EXE, "bin/nvprof.exe")
+    words = ("--csv", "--log-file", "요약.csv", dos(PROGRAMS / "cuda_target.exe"))
+    run(RIG / "run", "bin/nvprof.exe", *words, env=STANDINS)
+    assert re.search(r',100,.*"void scale<float>', Path("요약.csv").read_text())

@@ -164,19 +164,6 @@ static void conclude_as_rank(const struct supervision *supervision)
     say_what_is_next(supervision->job_folder);
 }
 
-/* Its tables may take a while, so it can be interrupted. */
-static void run_sequel(struct sequel *sequel, const char *path)
-{
-    sigset_t ending;
-
-    sigemptyset(&ending);
-    sigaddset(&ending, SIGINT);
-    sigaddset(&ending, SIGTERM);
-    sigprocmask(SIG_UNBLOCK, &ending, NULL);
-    sequel->run(sequel, path);
-    sigprocmask(SIG_BLOCK, &ending, NULL);
-}
-
 int closing_conclude(const struct supervision *supervision, bool is_quiet, struct sequel *sequel)
 {
     const char *path = supervision->output->path;
@@ -201,7 +188,7 @@ int closing_conclude(const struct supervision *supervision, bool is_quiet, struc
     if (!is_quiet)
         say_what_is_next(path);
     if (sequel && sequel->run)
-        run_sequel(sequel, path);
+        closing_run_sequel(sequel, path);
     if (!is_gathered && !requirements_were_met(supervision, is_whole))
         return EXIT_OUR_FAILURE;
     return closing_end_as(supervision->target_wait_status);

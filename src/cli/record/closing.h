@@ -9,6 +9,7 @@
 int closing_fail(const struct error *err);
 /* Tells of the report, runs the sequel if there is one, and ends as the target did. */
 int closing_conclude(const struct supervision *supervision, bool is_quiet, struct sequel *sequel);
+void closing_run_sequel(struct sequel *sequel, const char *path);
 /* Raises the signal that a wait status tells of. */
 int closing_end_as(int wait_status);
 

@@ -1,5 +1,3 @@
-#include <sys/stat.h>
-
 #include "base/number_list.h"
 #include "base/text.h"
 #include "cli/connecting.h"
@@ -55,7 +53,7 @@ static bool prepare_sequel(struct sequel *sequel, struct supervision *supervisio
     if (sequel->folder_pattern)
         ok =
             job_expand_name(supervision->job, sequel->folder_pattern, 1, &folder, &numbered, err) &&
-            (mkdir(buffer_text(&folder), 0777) == 0 || file_is_folder(buffer_text(&folder)) ||
+            (file_create_folder(buffer_text(&folder)) || file_is_folder(buffer_text(&folder)) ||
              error_from_errno(err, "cannot create the folder %s", buffer_text(&folder)));
     buffer_free(&folder);
     return ok && (!sequel->log_pattern || job_expand_name(supervision->job, sequel->log_pattern, 1,

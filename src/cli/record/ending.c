@@ -19,3 +19,16 @@ int closing_end_as(int wait_status)
     sigprocmask(SIG_UNBLOCK, &only, NULL);
     return 128 + WTERMSIG(wait_status); /* the first process of a container can't signal itself */
 }
+
+/* Its tables may take a while, so it can be interrupted. */
+void closing_run_sequel(struct sequel *sequel, const char *path)
+{
+    sigset_t ending;
+
+    sigemptyset(&ending);
+    sigaddset(&ending, SIGINT);
+    sigaddset(&ending, SIGTERM);
+    sigprocmask(SIG_UNBLOCK, &ending, NULL);
+    sequel->run(sequel, path);
+    sigprocmask(SIG_BLOCK, &ending, NULL);
+}

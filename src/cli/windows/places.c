@@ -32,7 +32,7 @@ int record_on_this_host(struct arguments *arguments, struct supervision *supervi
     if (supervision->misplaced)
         say("warning: %s", err.message);
 
-    int code = closing_conclude(supervision, argument_text(arguments, "quiet"));
+    int code = closing_conclude(supervision, argument_text(arguments, "quiet"), arguments->sequel);
 
     return code ? code : (int)supervision->exit_code;
 }
@@ -61,6 +61,19 @@ int run_unrecorded(char *const *program)
     WaitForSingleObject(process.hProcess, INFINITE);
     GetExitCodeProcess(process.hProcess, &code);
     return (int)code;
+}
+
+static BOOL WINAPI end_at_once(DWORD event)
+{
+    (void)event;
+    ExitProcess(CONTROL_C_EXIT);
+}
+
+/* Its tables may take a while, so it can be interrupted. */
+void closing_run_sequel(struct sequel *sequel, const char *path)
+{
+    SetConsoleCtrlHandler(end_at_once, TRUE);
+    sequel->run(sequel, path);
 }
 
 /* That of a program on an ssh target, as a shell there would show it. */

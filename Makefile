@@ -100,8 +100,9 @@ gpu-kit: test-build
 
 # The linter needs only the compile commands.
 lint:
-	@scripts/setup.sh build demo test lint
+	@scripts/setup.sh build demo test lint windows
 	@cmake -S . -B $(BUILD)/lint --log-level=WARNING -DKYMOPROF_TESTS=ON
+	@cmake -S . -B $(BUILD)/lint/windows --log-level=WARNING -DKYMOPROF_TESTS=ON $(FOR_WINDOWS)
 	scripts/lint.sh $(BUILD)/lint
 
 format:

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Checks formatting, the direction of includes, and all that the linters know.
 #
-#   lint.sh BUILD_FOLDER    check
+#   lint.sh BUILD_FOLDER    check; the Windows build's is its folder `windows`
 #   lint.sh --fix           format in place
 set -euo pipefail
 
@@ -27,8 +27,14 @@ ruff check -q
 mypy --strict --cache-dir "$1/mypy" --no-error-summary scripts bench
 (cd web && prettier --log-level warn --check . && tsc && eslint .)
 python3 scripts/check_layers.py src
-# Files that this build left out, for want of NVTX's headers, have no compile command.
-sed -n 's/^ *"file": "\(.*\)",\{0,1\}$/\1/p' "$1/compile_commands.json" | grep -E '\.cc?$' | sort -u |
-    grep -v "^$(realpath "$1")/" |
-    xargs -d '\n' -n 8 -P "${JOBS:-$(nproc)}" nice clang-tidy -p "$1" --quiet \
-        2> >(grep -v 'warnings\? generated' >&2)
+
+# tidy BUILD_FOLDER PATTERN. Files that a build left out, for want of headers, have no command.
+tidy() {
+    sed -n 's/^ *"file": "\(.*\)",\{0,1\}$/\1/p' "$1/compile_commands.json" | grep -E "$2" | sort -u |
+        grep -v "^$(realpath "$1")/" |
+        xargs -d '\n' -n 8 -P "${JOBS:-$(nproc)}" nice clang-tidy -p "$1" --quiet \
+            2> >(grep -v 'warnings\? generated' >&2)
+}
+
+tidy "$1" '\.cc?$'
+tidy "$1/windows" '/(src/[a-z]+|tests)/windows/.*\.c$'

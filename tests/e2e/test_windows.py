@@ -6,6 +6,7 @@ import json
 import os
 import pty
 import re
+import select
 import shutil
 import socket
 import subprocess
@@ -187,18 +188,33 @@ def test_data_beyond_four_gigabytes_is_read(korean):
         assert exe("sql", "--format", "csv", dos(file.name), query).stdout == "n\n2\n"
 
 
-def test_a_console_shows_korean(korean):
+def on_console(*words, keys=()):
+    """Types each key once its cue shows. Returns what showed, without escapes, and the status."""
     ours, theirs = pty.openpty()
     termios.tcsetwinsize(theirs, (40, 120))
-    words = (RIG / "run", EXE, "sql", dos(korean), "SELECT '보고서' AS 이름")
-    shown = b""
-    with started(*words, stdin=theirs, stdout=theirs, stderr=theirs) as process:
+    keys, shown = list(keys), b""
+    streams = {"stdin": theirs, "stdout": theirs, "stderr": theirs}
+    with started("setsid", "-cw", RIG / "run", EXE, *words, **streams) as process:
         os.close(theirs)
         with contextlib.suppress(OSError):
-            while chunk := os.read(ours, 4096):
-                shown += chunk
-        assert process.wait() == 0
-    assert re.search("이.*름.*보.*고.*서", shown.decode(), re.S)
+            while select.select([ours], [], [], 60)[0]:
+                shown = re.sub(rb"\x1b\[[?\d;]*[a-zA-Z]", b"", shown + os.read(ours, 4096))
+                if keys and re.search(keys[0][0], shown):
+                    os.write(ours, keys.pop(0)[1])
+        return shown.decode(), process.wait(60)
+
+
+def test_a_console_shows_korean(korean):
+    shown, status = on_console("sql", dos(korean), "SELECT '보고서' AS 이름")
+    assert (shown.split(), status) == (["이름", "보고서"], 0)
+
+
+@needs("target.exe")
+def test_ctrl_c_ends_the_viewer_and_the_target_but_not_the_recorder(korean):
+    assert on_console("view", "--no-browser", dos(korean), keys=[(b"Ctrl-C", b"\3")])[1] == 0
+    keys = [(rb"\d\s", b"mark\r"), (rb"mark\s+mark", b"\3")]
+    assert "wrote" in on_console("record", "-o", REPORT, TARGET, "input", keys=keys)[0]
+    assert tuples("SELECT name, complete FROM ranges, sources") == [("mark", 1)]
 
 
 @pytest.mark.parametrize("is_dropped", [False, True])
@@ -253,11 +269,10 @@ def test_the_target_gets_its_line_as_typed_and_its_exit_code_is_ours():
 @needs("target.exe")
 def test_a_tree_is_followed_and_a_cleared_environment_is_told():
     record_there(TARGET, "tree")
-    assert (
-        tuples("""SELECT child.command, parent.pid = (SELECT pid FROM processes WHERE parent IS NULL), child.end_ns > child.start_ns FROM ranges
-        JOIN processes AS child USING (process) JOIN processes AS parent ON parent.process = child.parent""")
-        == [("child brief", 1, 1)] * 2
-    )
+    children = """SELECT child.command, parent.parent, child.end_ns > child.start_ns FROM ranges
+                  JOIN processes AS child USING (process)
+                  JOIN processes AS parent ON parent.process = child.parent"""
+    assert tuples(children) == [("child brief", None, 1)] * 2
     assert coverage("nvtx")["status"] == "collected"
     record_there(TARGET, "tree", "cleared")
     assert [status for _, status, _ in coverage_of_processes("nvtx")] == [
@@ -331,11 +346,10 @@ def test_keep_last_replaces_a_report_that_is_open():
 @pytest.mark.parametrize("ending", ["return", "ExitProcess", "crash"])
 def test_stand_ins_give_kernels_and_power(ending):
     record_there(dos(PROGRAMS / "cuda_target.exe"), ending, env=STANDINS, check=ending != "crash")
-    assert (
-        tuples("""SELECT kernels.name, kernels.duration_ns, grid_y, count(*) FROM kernels JOIN calls USING (process, correlation)
-        JOIN threads USING (process, tid) WHERE kernels.start_ns > calls.start_ns GROUP BY 1, 2, 3""")
-        == [("void scale<float>(float*, int)", 50_000, 2, 100)]
-    )
+    kernels = """SELECT kernels.name, kernels.duration_ns, grid_y, count(*) FROM kernels
+                 JOIN calls USING (process, correlation) JOIN threads USING (process, tid)
+                 WHERE kernels.start_ns > calls.start_ns GROUP BY 1, 2, 3"""
+    assert tuples(kernels) == [("void scale<float>(float*, int)", 50_000, 2, 100)]
     assert tuples("SELECT kind, bytes FROM transfers") == [("h2d", 10)]
     assert tuples("SELECT device, avg(value) FROM counters WHERE name = 'power' GROUP BY 1") == [
         (0, approx(100)),

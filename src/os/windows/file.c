@@ -176,7 +176,7 @@ int file_duplicate(int fd)
 
 bool file_is_folder(const char *path)
 {
-    WIN32_FILE_ATTRIBUTE_DATA facts;
+    WIN32_FILE_ATTRIBUTE_DATA facts = {0};
 
     return facts_of(path, &facts) && (facts.dwFileAttributes & FILE_ATTRIBUTE_DIRECTORY);
 }
@@ -185,7 +185,7 @@ bool file_is_folder(const char *path)
 bool file_is_link(const char *path)
 {
     wchar_t *wide = wide_path_of(path);
-    WIN32_FIND_DATAW entry;
+    WIN32_FIND_DATAW entry = {0};
     HANDLE search = wide ? FindFirstFileW(wide, &entry) : INVALID_HANDLE_VALUE;
 
     free(wide);
@@ -203,7 +203,7 @@ bool file_read_link(const char *path, struct buffer *out)
 
 bool file_is_readable(const char *path)
 {
-    WIN32_FILE_ATTRIBUTE_DATA facts;
+    WIN32_FILE_ATTRIBUTE_DATA facts = {0};
 
     return facts_of(path, &facts);
 }
@@ -362,7 +362,7 @@ bool file_list_names(const char *folder, struct path_list *names)
 {
     struct buffer text = {0};
     struct error ignored;
-    WIN32_FIND_DATAW entry;
+    WIN32_FIND_DATAW entry = {0};
 
     buffer_printf(&text, "%s\\*", folder);
 

@@ -43,8 +43,8 @@ wchar_t *wide_path_of(const char *path)
         bool is_remote = !is_raw && starts_with(full, L"\\\\");
         const wchar_t *prefix = is_raw ? L"" : is_remote ? NETWORK_PREFIX : LONG_PREFIX;
 
+        wcscpy(result, prefix);
         wmemmove(result + wcslen(prefix), full + is_remote, wcslen(full + is_remote) + 1);
-        wmemcpy(result, prefix, wcslen(prefix));
     }
     free(given);
     return result;

@@ -212,7 +212,7 @@ def test_a_console_shows_korean(korean):
 @needs("target.exe")
 def test_ctrl_c_ends_the_viewer_and_the_target_but_not_the_recorder(korean):
     assert on_console("view", "--no-browser", dos(korean), keys=[(b"Ctrl-C", b"\3")])[1] == 0
-    keys = [(rb"\d\s", b"mark\r"), (rb"mark\s+mark", b"\3")]
+    keys = [(rb"\d\s", b"mark\r"), (b"got:", b"\3")]
     assert "wrote" in on_console("record", "-o", REPORT, TARGET, "input", keys=keys)[0]
     assert tuples("SELECT name, complete FROM ranges, sources") == [("mark", 1)]
 
@@ -302,7 +302,7 @@ def conversing(*options):
 
         def mark(name):
             print(name, file=process.stdin, flush=True)
-            assert process.stdout.readline() == f"{name}\n"
+            assert process.stdout.readline() == f"got:{name}\n"
 
         yield process, process.stdout.readline().strip(), mark
 

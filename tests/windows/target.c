@@ -71,7 +71,7 @@ static void follow_input(void)
     for (fflush(stdout); fgets(line, sizeof line, stdin); fflush(stdout)) {
         line[strcspn(line, "\r\n")] = '\0';
         nvtxMarkA(line);
-        puts(line);
+        printf("got:%s\n", line);
     }
 }
 

@@ -5,8 +5,11 @@
 
 static bool has_hook(struct area *area, struct buffer *environment, enum collector_id id)
 {
-    return proc_environment_has(environment, buffer_text(&area->path_setting)) &&
-           proc_environment_has(environment, buffer_text(&area->hooks.settings[id]));
+    struct buffer *setting = &area->hooks.settings[id];
+
+    return setting->size == 0 ||
+           (proc_environment_has(environment, buffer_text(&area->path_setting)) &&
+            proc_environment_has(environment, buffer_text(setting)));
 }
 
 /* Libraries are not seen as they load, so a process that we can't enter may have used CUDA. */

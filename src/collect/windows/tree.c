@@ -13,7 +13,9 @@
 #include "os/proc.h"
 #include "os/windows/system.h"
 
-#define STARTING_NS (5 * NS_PER_SECOND)
+#define STARTING_NS (2 * NS_PER_SECOND)
+#define OBSTACLES                                                                                  \
+    (unsigned)(TRAIT_32_BIT | TRAIT_NOT_INJECTED | TRAIT_NO_CUDA_HOOK | TRAIT_MAPS_CUDA)
 
 enum { WAIT_MS = 20 };
 
@@ -44,7 +46,8 @@ static void *open_tree(struct recording *recording, struct coverage *coverage)
     return tree;
 }
 
-/* False while it is still starting, and has no command line or environment to read. */
+/* False if it is worth another look: what is read of a process that is starting may be half made.
+ */
 static bool examine(struct recording *recording, int pid, HANDLE handle, int64_t now_ns)
 {
     struct registry *registry = &recording->registry;
@@ -55,17 +58,22 @@ static bool examine(struct recording *recording, int pid, HANDLE handle, int64_t
     BOOL is_32_bit = FALSE;
 
     IsWow64Process(handle, &is_32_bit);
-    if (process && is_read)
-        process->traits |=
-            reach_traits(recording->area, &environment, is_32_bit, !installed_cuda_absence());
-    if (process && pid != registry->root_pid && proc_command_line(pid, &command) &&
-        proc_stat(pid, 0, &stat))
+    unsigned traits =
+        is_read ? reach_traits(recording->area, &environment, is_32_bit, !installed_cuda_absence())
+                : OBSTACLES;
+
+    if (process && is_read) {
+        process->traits &= traits | ~OBSTACLES;
+        process->traits |= traits;
+    }
+    if (process && pid != registry->root_pid && (is_read || !registry_command(registry, process)) &&
+        proc_command_line(pid, &command) && proc_stat(pid, 0, &stat))
         registry_describe(registry, process,
                           writer_string(recording->writer, buffer_text(&command)), stat.parent_pid);
     registry_release(registry, process);
     buffer_free(&environment);
     buffer_free(&command);
-    return is_read;
+    return !(traits & OBSTACLES);
 }
 
 static void examine_starters(struct tree *tree, int64_t now_ns)

@@ -144,6 +144,22 @@ TEST(a_signature_is_that_of_rfc_2202)
         DIGEST_BYTES);
 }
 
+TEST(digests_of_every_length_are_those_of_sha1)
+{
+    uint8_t bytes[200];
+    struct digest digests[sizeof bytes];
+
+    for (size_t size = 0; size < sizeof bytes; size++) {
+        bytes[size] = (uint8_t)size;
+        digests[size] = digest_of(bytes, size);
+    }
+    /* From Python's hashlib. */
+    assert_memory_equal(
+        digest_of(digests, sizeof digests).bytes,
+        "\xab\x05\x66\x46\x93\xb2\xd3\x2b\x84\xdd\x46\x16\xc5\x28\x4c\x28\x5c\xc0\x68\x4a",
+        DIGEST_BYTES);
+}
+
 TEST(a_list_of_numbers_reads_back_as_it_was_written)
 {
     for (int round = 0; round < 200; round++) {
@@ -181,6 +197,7 @@ int main(void)
         cmocka_unit_test(text_cannot_control_a_terminal),
         cmocka_unit_test(words_are_quoted_for_a_shell),
         cmocka_unit_test(a_signature_is_that_of_rfc_2202),
+        cmocka_unit_test(digests_of_every_length_are_those_of_sha1),
         cmocka_unit_test(a_list_of_numbers_reads_back_as_it_was_written),
         cmocka_unit_test(a_field_of_proc_may_be_absent),
     };

@@ -28,6 +28,7 @@ struct option {
     /* These two are for vendors' flags. */
     const char *modes;   /* those that have it, separated by spaces; NULL for all */
     const char *becomes; /* the option of `record` that takes its value as it is; or NULL */
+    const char *(*choice_at)(int index); /* or NULL; the values that a shell offers, until NULL */
 };
 
 /* What another command has `record` do around a recording. Any pointer may be NULL. */

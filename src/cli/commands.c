@@ -1,4 +1,5 @@
 #include "cli/command.h"
+#include "cli/generate.h"
 
 const struct command *const commands[] = {
     &record_command,
@@ -17,5 +18,6 @@ const struct command *const commands[] = {
     &nvprof_command,
     &vtune_command,
     &msprof_command,
+    &generate_command,
     NULL,
 };

@@ -146,7 +146,8 @@ const struct command diff_command = {
         (const struct option[]){
             {0, "fail-above", "PERCENT", "exit with 3 if anything got worse by more than this"},
             {'r', "report", "LIST",
-             "the topics to compare: totals, functions, inclusive,\nkernels, ranges, iterations, memory and energy"},
+             "the topics to compare: totals, functions, inclusive,\nkernels, ranges, iterations, memory and energy",
+             .choice_at = topic_name},
             {0, "runs", NULL, "both are folders of repeated runs, whose spread is the noise"},
             {0, "per-iteration", NULL,
              "compare the mean of the iterations, and nothing around them"},

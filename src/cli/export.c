@@ -104,7 +104,7 @@ const struct command export_command = {
     .summary = "Write a report in another tool's format",
     .options =
         (const struct option[]){
-            {0, "type", "TYPE", TYPES},
+            {0, "type", "TYPE", TYPES, .choice_at = exporter_name_at},
             {'o', "output", "PATH", "where to write; - (the default) is standard output"},
             {'f', "force", NULL, "replace the file if it exists"},
             FILTER_OPTIONS,

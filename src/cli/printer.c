@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "cli/page.h"
 
-static const char *format_name_at(int index)
+const char *format_name_at(int index)
 {
     static const char *const names[] = {"table", "csv", "json", NULL};
 

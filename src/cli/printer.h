@@ -8,7 +8,7 @@
 
 #define FORMAT_OPTION                                                                              \
     {                                                                                              \
-        0, "format", "FORMAT", "table (the default), csv or json"                                  \
+        0, "format", "FORMAT", "table (the default), csv or json", .choice_at = format_name_at     \
     }
 
 enum format {
@@ -37,6 +37,7 @@ struct printer {
 
 /* A spreadsheet would run a cell that begins like a formula; an apostrophe keeps it text. */
 bool looks_like_formula(const char *text);
+const char *format_name_at(int index);
 /* Reads --format. */
 bool printer_init(struct printer *printer, struct arguments *arguments, struct error *err);
 void printer_end_table(struct printer *printer);

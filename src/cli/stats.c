@@ -138,7 +138,8 @@ const struct command stats_command = {
     .summary = "Print summary tables of a report",
     .options =
         (const struct option[]){
-            {'r', "report", "LIST", "the reports to print, separated by commas"},
+            {'r', "report", "LIST", "the reports to print, separated by commas",
+             .choice_at = summary_name_at},
             {'n', "limit", "ROWS", "rows in each; 0 for all, as in csv and json"},
             {0, "function", "NAME", "whose callers to show; by default the five hottest"},
             {'k', "kernel", "TEXT", "whose details to show: the kernels with this in their name"},

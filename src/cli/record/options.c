@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "wire/area.h"
 
-static const char *collector_name_at(int index)
+const char *collector_name_at(int index)
 {
     return index < COLLECTOR_COUNT ? collector_name(index) : NULL;
 }

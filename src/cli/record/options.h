@@ -6,6 +6,7 @@
 #include "cli/command.h"
 #include "collect/options.h"
 
+const char *collector_name_at(int index);
 bool record_options_read(struct arguments *arguments, struct record_options *options,
                          struct error *err);
 /* Adds them for another kymoprof, but for the names in `withheld`, which ends with NULL. */

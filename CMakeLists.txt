@@ -113,6 +113,8 @@ add_executable(kymoprof ${cli_sources})
 target_link_libraries(kymoprof PRIVATE collect import export serve)
 set_target_properties(kymoprof PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
+include(cmake/install.cmake)
+
 add_subdirectory(examples)
 if(KYMOPROF_TESTS)
   add_subdirectory(tests)

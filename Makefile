@@ -9,6 +9,8 @@ MAKEFLAGS += --no-print-directory
 compile = cmake -S . -B $(1) --log-level=WARNING $(2) $(CMAKE_OPTIONS) && cmake --build $(1) -j $(JOBS)
 # $(call run_tests,FOLDER,ARGUMENTS)
 run_tests = KYMOPROF_BUILD=$(abspath $(1)) $(PYTHON) -m pytest $(2) $(PYTEST_OPTIONS)
+# $(call pack,COMPRESSION_LEVEL)
+pack = cmake --build $(BUILD) -j $(JOBS) --target portable && scripts/dist.sh $(BUILD) $(1)
 REPORTERS = $(foreach name,spec ./tests/tally.js,--test-reporter=$(name) --test-reporter-destination=stdout)
 FOR_AARCH64 = -DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR=aarch64 \
 	-DCMAKE_C_COMPILER=aarch64-linux-gnu-gcc -DKYMOPROF_SYSROOT=$(abspath build/tools/aarch64) \
@@ -16,13 +18,13 @@ FOR_AARCH64 = -DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR=aarch64 \
 	-DKYMOPROF_TARGETS=$(abspath $(BUILD))/lib/kymoprof/targets
 FOR_WINDOWS = -DCMAKE_SYSTEM_NAME=Windows -DCMAKE_SYSTEM_PROCESSOR=x86_64 \
 	-DCMAKE_C_COMPILER=x86_64-w64-mingw32-gcc
-SANITIZED = -m "not (real or pytorch or measures)"
+SANITIZED = -m "not (real or slow or pytorch or measures)"
 READING = cmocka.py or corpus.py or test_import_ or export.py or sql.py or ranks.py
 SLOW = awkward.py or sampling.py or power.py or keep_last or large_export or every_report_equals \
 	or ((cuda.py or opencl.py) and (kill or hung or hang))
 STRICT = -DKYMOPROF_TESTS=ON -DKYMOPROF_WERROR=ON
 
-.PHONY: all aarch64 windows windows-build demo test test-real test-pytorch test-viewer test-sanitized bench gpu-kit lint format clean test-build \
+.PHONY: all aarch64 windows windows-build dist demo test test-real test-slow test-pytorch test-viewer test-sanitized bench gpu-kit lint format clean test-build \
 	sanitized-build test-sanitized-reading test-sanitized-recording
 
 all:
@@ -43,6 +45,12 @@ windows: all windows-build
 	@rm -rf $(BUILD)/windows/lib/kymoprof/targets
 	@cp -RL $(BUILD)/lib/kymoprof/targets $(BUILD)/windows/lib/kymoprof
 
+# The .deb and the tarball, in build/dist.
+dist:
+	@scripts/setup.sh build aarch64 dist
+	@$(MAKE) all aarch64
+	@$(call pack,9)
+
 demo:
 	@scripts/setup.sh demo
 	@$(MAKE) all
@@ -58,13 +66,20 @@ test-build:
 	@$(call compile,$(BUILD),-DKYMOPROF_TESTS=ON)
 
 test: test-build
-	$(call run_tests,$(BUILD),-m "not real and not pytorch")
+	$(call run_tests,$(BUILD),-m "not (real or slow or pytorch)")
 
 # Slower tests, on other people's programs.
 test-real:
-	@scripts/setup.sh real kit wine
+	@scripts/setup.sh real kit wine dist
 	@$(MAKE) test-build aarch64 windows WINDOWS_OPTIONS=-DKYMOPROF_TESTS=ON
+	@$(call pack,1)
 	$(call run_tests,$(BUILD),-m real)
+
+# Not part of CI, which has no time for them.
+test-slow:
+	@scripts/setup.sh real slow
+	@$(MAKE) test-build dist
+	$(call run_tests,$(BUILD),-m slow)
 
 # Not part of CI, as PyTorch takes 2 GB.
 test-pytorch: test-build

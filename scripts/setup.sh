@@ -1,7 +1,8 @@
 #!/usr/bin/env bash
 # Installs what the named groups need and this machine lacks.
 #
-#   setup.sh [build] [aarch64] [windows] [wine] [demo] [test] [real] [kit] [bench] [pytorch] [lint]
+#   setup.sh [build] [aarch64] [windows] [wine] [dist] [demo] [test]
+#            [real] [kit] [bench] [pytorch] [lint] [slow]
 set -euo pipefail
 
 root=$(dirname "$(dirname "$(realpath "$0")")")
@@ -41,14 +42,16 @@ packages_of() {
     aarch64) echo gcc-aarch64-linux-gnu libc6-dev-arm64-cross ;;
     windows) echo gcc-mingw-w64-x86-64-win32 libz-mingw-w64-dev dpkg-dev tcl ;;
     wine) echo wine wine64 ;;
+    dist) echo dpkg-dev xz-utils ;;
     demo) echo ocl-icd-opencl-dev pocl-opencl-icd ;;
     test) echo g++ binutils libcmocka-dev python3 python3-pytest util-linux \
         sqlite3 zstd protobuf-compiler time libjemalloc2 libtcmalloc-minimal4 libunwind8 ;;
     real) echo nodejs tmux clang "$(browser_package)" golang-go clpeak valgrind "$(perf_package)" \
         openssh-server openssh-client slurmctld slurmd slurm-client munge iproute2 libopenmpi-dev \
-        openmpi-bin libmpich-dev mpich qemu-user ;;
+        openmpi-bin libmpich-dev mpich qemu-user git zsh man-db ;;
     kit) echo patchelf ;;
     pytorch) ;;
+    slow) echo lintian ;;
     bench) echo libyajl-dev heaptrack ;;
     lint) echo clang clang-format clang-tidy libclang-rt-dev shellcheck shfmt mypy ;;
     *)
@@ -136,12 +139,11 @@ unpack_arm_libraries() {
     touch "$folder/installed"
 }
 
-# Debian has no Windows builds of these, so they are built from its sources.
-unpack_windows_sources() {
-    local folder=$tools/windows package version
+# unpack_sources FOLDER PACKAGE...
+unpack_sources() {
+    local folder=$tools/$1 package version
 
-    [[ -e $folder/installed ]] && return
-    echo "Unpacking the sources of the libraries for Windows into build/tools/windows" >&2
+    echo "Unpacking the sources of ${*:2} into build/tools/$1" >&2
     rm -rf "$folder"
     mkdir -p "$folder"/apt/{lists/partial,parts}
     local options=(-o "APT::Sandbox::User=$(id -un)" -o "Dir::Cache=$folder/apt"
@@ -149,10 +151,10 @@ unpack_windows_sources() {
     -o "Dir::Etc::SourceList=$folder/apt/sources.list")
 
     # shellcheck disable=SC2016 # these are apt's fields
-    apt-get indextargets --format 'deb-src $(REPO_URI) $(RELEASE) $(COMPONENT)' 'Identifier: Packages' |
-        sort -u >"$folder/apt/sources.list"
+    apt-get indextargets --no-release-info --format 'deb-src $(REPO_URI) $(RELEASE) $(COMPONENT)' \
+        'Identifier: Packages' | sort -u >"$folder/apt/sources.list"
     apt-get -qq "${options[@]}" update || true
-    for package in libzstd libdeflate sqlite3 civetweb libiberty; do
+    for package in "${@:2}"; do
         # A mirror may lack the sources of the latest update.
         for version in $(apt-cache "${options[@]}" showsrc --only-source "$package" | sed -n 's/^Version: //p' | sort -Vru); do
             (cd "$folder/apt" && apt-get -qq "${options[@]}" source --download-only "$package=$version") >/dev/null 2>&1 && break
@@ -161,8 +163,16 @@ unpack_windows_sources() {
         done
         dpkg-source -q --no-check --no-copy -x "$folder/apt/$package"_*.dsc "$folder/$package"
     done
-    (cd "$folder/sqlite3" && ./configure --disable-tcl && make sqlite3.c) >"$folder/sqlite3.log"
     rm -r "$folder/apt"
+}
+
+# Debian has no Windows builds of these, so they are built from its sources.
+unpack_windows_sources() {
+    local folder=$tools/windows
+
+    [[ -e $folder/installed ]] && return
+    unpack_sources windows libzstd libdeflate sqlite3 civetweb libiberty
+    (cd "$folder/sqlite3" && ./configure --disable-tcl && make sqlite3.c) >"$folder/sqlite3.log"
     touch "$folder/installed"
 }
 
@@ -228,5 +238,8 @@ if is_wanted windows; then
 fi
 if is_wanted real || is_wanted lint; then
     install_web_tools
+fi
+if is_wanted dist && [[ ! -e $tools/sources/civetweb ]]; then
+    unpack_sources sources civetweb
 fi
 wait $!

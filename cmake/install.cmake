@@ -1,0 +1,55 @@
+# What `cmake --install` copies, and the static program that the tarball has in place of ours.
+# The program finds lib/kymoprof from its own place, so these two folders have fixed names.
+set(generated ${PROJECT_BINARY_DIR}/share)
+
+function(add_generated kind folder name)
+  set(file ${generated}/${folder}/${name})
+  file(MAKE_DIRECTORY ${generated}/${folder})
+  add_custom_command(OUTPUT ${file} DEPENDS kymoprof COMMAND kymoprof generate ${kind} > ${file}
+    VERBATIM)
+  add_custom_target(generated_${kind} ALL DEPENDS ${file})
+  install(FILES ${file} DESTINATION share/${folder})
+endfunction()
+
+add_generated(man man/man1 kymoprof.1)
+add_generated(bash bash-completion/completions kymoprof)
+add_generated(zsh zsh/site-functions _kymoprof)
+
+install(TARGETS kymoprof DESTINATION bin)
+# As a folder, since `make aarch64` adds to it from another build.
+set(runnable OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
+install(DIRECTORY ${agent_folder} DESTINATION lib
+  REGEX "/(bin/kymoprof|kymoprof-nvml)$" PERMISSIONS ${runnable})
+install(FILES README.md LICENSE DESTINATION share/doc/kymoprof)
+install(DIRECTORY docs examples DESTINATION share/doc/kymoprof PATTERN CMakeLists.txt EXCLUDE)
+
+# The same objects, linked with a static glibc. musl's allocator and string functions are slower, and
+# it would need every file compiled again. Debian has no static CivetWeb, so that is built here.
+set(civetweb ${PROJECT_SOURCE_DIR}/build/tools/sources/civetweb)
+if(KYMOPROF_SANITIZE OR NOT EXISTS ${civetweb}/src/civetweb.c OR NOT TARGET collector)
+  return()
+endif()
+
+add_library(static_civetweb OBJECT EXCLUDE_FROM_ALL ${civetweb}/src/civetweb.c)
+target_include_directories(static_civetweb PRIVATE ${civetweb}/include)
+target_compile_definitions(static_civetweb PRIVATE NDEBUG NO_SSL NO_CGI NO_FILES NO_CACHING)
+target_compile_options(static_civetweb PRIVATE -w -O1 -g0)
+set_target_properties(static_civetweb PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+
+add_executable(portable EXCLUDE_FROM_ALL src/cli/portable/libc.c $<TARGET_OBJECTS:kymoprof>
+  $<TARGET_OBJECTS:static_civetweb>)
+add_dependencies(portable kymoprof)
+target_compile_options(portable PRIVATE -Wno-unused-parameter)
+file(GLOB folders RELATIVE ${PROJECT_SOURCE_DIR}/src src/*)
+foreach(folder ${folders})
+  if(TARGET ${folder})
+    list(APPEND layer_archives $<TARGET_FILE:${folder}>)
+  endif()
+endforeach()
+set(wrapped iconv iconv_open iconv_close getpwuid getpwnam getaddrinfo dlopen)
+list(TRANSFORM wrapped PREPEND -Wl,--wrap=)
+target_link_options(portable PRIVATE -static-pie -s ${wrapped})
+target_link_libraries(portable PRIVATE -Wl,--start-group ${layer_archives} ${archives} sqlite3 m
+  -Wl,--end-group Threads::Threads)
+set_target_properties(portable PROPERTIES OUTPUT_NAME kymoprof LINK_DEPENDS "${layer_archives}"
+  RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/portable)

@@ -10,7 +10,7 @@ import os
 import torch
 
 STEPS = 100
-BATCH = 64
+BATCH = 16
 HAS_GPU = torch.cuda.is_available()
 
 
@@ -36,7 +36,7 @@ def train() -> float:
     model: torch.nn.Module = torch.nn.Sequential(*layers).to(device)
     if torch.distributed.is_initialized():
         model = torch.nn.parallel.DistributedDataParallel(model)
-    optimizer = torch.optim.SGD(model.parameters(), lr=0.002)
+    optimizer = torch.optim.SGD(model.parameters(), lr=0.001)
     batches = iter(torch.utils.data.DataLoader(Tones(), BATCH, num_workers=1))
     for step in range(STEPS):
         with named(f"iteration {step}"):

@@ -22,7 +22,8 @@ try:
     page = get(sys.argv[1])
     assert b"<script" in page.read()
     report = json.load(get(page.url + "api/report"))
-    report["hotspots"] = json.load(get(page.url + "api/stats?report=hotspots"))["rows"]
+    for name in ("hotspots", "leaks", "ranges", "kernels"):
+        report[name] = json.load(get(f"{page.url}api/stats?report={name}"))["rows"]
     with open("viewed.json", "w") as file:
         json.dump(report, file)
 finally:

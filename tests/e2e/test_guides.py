@@ -97,7 +97,7 @@ def readme_commands(word):
     return "\n".join(line for line in lines if next((k for k in kinds if k in line), None) == word)
 
 
-@pytest.mark.real
+@pytest.mark.slow
 @needs_perf
 @needs_programs("sqlite3")
 def test_the_readmes_commands_for_this_machine(follow):
@@ -156,7 +156,8 @@ def test_a_remote_host(follow, server):
 @needs_open_mpi
 def test_slurm(follow, cluster):
     follow(commands("docs/guides/slurm.md"), cluster)
-    for report in ("job", "gathered.kymo", *Path().glob("run-*")):
+    [batch] = Path().glob("run-*")
+    for report in ("job", "gathered.kymo", batch):
         assert tuples(SOURCES, report) == FOUR_RANKS
     assert stats("stragglers", report="job")[0]["rank"] == 3
     [row] = [row for row in stats("imbalance", report="job") if row["name"] == "sum_series"]
@@ -176,11 +177,12 @@ def test_pytorch(follow):
         "--uts",
         "sh",
         "-ec",
-        'ip link set lo up; hostname localhost; "$@"',
+        'ip link set lo up; hostname localhost; exec "$@"',
         "-",
     )
     path = f"{TOOLS}/pytorch/bin:{os.environ['PATH']}"
-    follow(commands("docs/guides/pytorch.md"), alone, PATH=path, GLOO_SOCKET_IFNAME="lo")
+    for line in commands("docs/guides/pytorch.md").splitlines():
+        follow(line, alone, PATH=path, GLOO_SOCKET_IFNAME="lo")
     for report in ("train.kymo", "waits.kymo", "ranks.kymo"):
         assert share("stack GLOB '*;Tones.__getitem__;*at::native::*'", report=report) > 1
     assert viewed()["hotspots"]

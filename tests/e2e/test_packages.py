@@ -35,6 +35,7 @@ from pages import (
     viewed,
     write_program,
 )
+from test_collector import compile_with
 
 INSTALLING = "docs/installing.md"
 PORTABLE = BUILD / "portable/kymoprof"
@@ -84,7 +85,7 @@ def assert_it_worked_from(prefix):
     assert value("SELECT count(duration_ns) FROM ranges") > 0
     assert value("SELECT count(duration_ns) FROM kernels") == 202
     assert {coverage(name)["status"] for name in ("heap", "nvtx", "opencl")} == {"collected"}
-    assert {"samples", "heap_sites", "ranges", "kernels"} <= set(viewed()["tables"])
+    assert all(viewed()[name] for name in ("leaks", "ranges", "kernels"))
     assert "split" in str(viewed()["hotspots"])
 
 
@@ -154,22 +155,24 @@ def test_lintian_has_no_complaint():
 @pytest.mark.real
 @needs_packages
 @needs_namespaces
+@needs_nvtx
 @needs_programs("micromamba")
 def test_the_tarball_records_and_views_with_nothing_but_glibc_2_12():
     rig = TOOLS / "oldglibc"
     run("bash", SOURCE / "tests/rigs/oldglibc.sh", "start", rig)
     run("tar", "-xf", TARBALL, "--strip-components=1")
-    run(rig / "cc", "-O2", "-g", SOURCE / "examples/heat.c", "-o", "heat", "-lm")
+    old = compile_with(rig / "cc", "old_host")
     inside = (rig / "run", "LOGNAME=me", "SSH_CONNECTION=a 1 b 22", "bin/kymoprof")
-    run(*inside, "record", "-t", "cpu,heap", "-o", REPORT, "./heat")
-    assert share("rooted AND stack LIKE '%;main;%'") > 90
-    assert heap_sites("stack LIKE '%;median_temperature;%'")
+    run(*inside, "record", "-t", "cpu,heap,nvtx", "-o", REPORT, old)
+    assert share("rooted AND stack LIKE '%;in_thread;%'") > 80
+    assert heap_sites("function = 'in_thread'")["in_thread"][0] == 1000
+    assert value("SELECT count(duration_ns) FROM ranges") == 1000
     assert run(*inside, "stats", REPORT).stdout == kymoprof("stats", REPORT).stdout
     with started(*inside, "view", REPORT) as viewer:
         url = viewer.stdout.readline().strip()
         assert " me@" in viewer.stderr.readline()
         run("sh", "-c", '"$BROWSER" "$0"; exit', url, env=os.environ | add_browser(), check=False)
-    assert "diffuse" in str(viewed()["hotspots"])
+    assert "spin" in str(viewed()["hotspots"])
 
 
 LINES = "\ufeff" + "".join(f"main;é한𝄞{number} 1\n" for number in range(20_000))
@@ -194,7 +197,7 @@ def test_the_tarballs_program_reads_utf_16_as_glibc_does(form):
 
 
 def owners(paths):
-    found = run("dpkg-query", "-S", *map(os.path.realpath, paths)).stdout
+    found = run("dpkg-query", "-S", *paths).stdout
     return set(re.findall(r"^[^:]+", found, re.MULTILINE))
 
 

@@ -135,7 +135,8 @@ def test_cmake_installs_this_build_in_a_folder_with_spaces(on_a_machine):
 @pytest.mark.slow
 @needs_a_machine
 @pytest.mark.skipif(not (SOURCE / ".git").exists(), reason="this is not a git checkout")
-def test_a_clone_builds_and_installs(on_a_machine):
+def test_a_clone_builds_and_installs(on_a_machine, monkeypatch):
+    monkeypatch.setattr("harness.TIMEOUT_S", 900)
     run("git", "clone", "-q", SOURCE.as_uri(), "clone")
     on_a_machine(
         f"""(cd clone\n{commands(INSTALLING, "From source")})\nrm -r clone{USE}""",

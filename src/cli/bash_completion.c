@@ -94,7 +94,7 @@ static void add_cases(struct buffer *out, const struct command *command)
         if (!option->value)
             continue;
         buffer_printf(out, "    '%s --%s'", command->name, option->name);
-        if (option->letter)
+        if (offered_letter(command, option))
             buffer_printf(out, " | '%s -%c'", command->name, option->letter);
         end_case(out, offer_for_value(option));
     }

@@ -17,6 +17,15 @@ static struct offer offer_by_name(struct slice name, enum offer_kind otherwise)
     return (struct offer){slice_contains(name, "|") ? OFFER_CHOICE : otherwise, name};
 }
 
+char offered_letter(const struct command *command, const struct option *option)
+{
+    for (const struct option *earlier = command->options; earlier < option; earlier++) {
+        if (earlier->letter == option->letter)
+            return 0;
+    }
+    return option->letter;
+}
+
 struct offer offer_for_value(const struct option *option)
 {
     struct slice name = slice_of(option->value);

@@ -21,6 +21,8 @@ struct offer {
     const char *(*choice_at)(int index); /* NULL where the name is the words, as in start|stop */
 };
 
+/* The option's letter, or 0 where an earlier option has the same. */
+char offered_letter(const struct command *command, const struct option *option);
 /* The option takes a value. */
 struct offer offer_for_value(const struct option *option);
 /* False past those that the help names, and for all where it gives alternatives. */

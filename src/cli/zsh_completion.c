@@ -55,17 +55,16 @@ static void add_offer(struct buffer *out, struct offer offer)
     offer_add_words(&offer, out);
 }
 
-static void add_option(struct buffer *out, const struct option *option)
+static void add_option(struct buffer *out, const struct option *option, char letter)
 {
     buffer_add_text(out, " \\\n            ");
     if (option->value && strcmp(option->value, "LIST") == 0)
         buffer_add_text(out, "'*'");
-    else if (option->letter)
-        buffer_printf(out, "'(-%c --%s)'", option->letter, option->name);
-    if (option->letter)
-        buffer_printf(out, "{-%c%s,", option->letter, option->value ? "+" : "");
-    buffer_printf(out, "--%s%s%s'[", option->name, option->value ? "=" : "",
-                  option->letter ? "}" : "");
+    else if (letter)
+        buffer_printf(out, "'(-%c --%s)'", letter, option->name);
+    if (letter)
+        buffer_printf(out, "{-%c%s,", letter, option->value ? "+" : "");
+    buffer_printf(out, "--%s%s%s'[", option->name, option->value ? "=" : "", letter ? "}" : "");
     add_quoted(out, slice_of(option->help), "[]\\");
     buffer_add_text(out, "]");
     if (option->value)
@@ -107,7 +106,7 @@ void zsh_completion_add(struct buffer *out)
         buffer_printf(out, "    %s)\n        _arguments -s -S '(- : *)--help[show the options]'",
                       (*command)->name);
         for (const struct option *option = (*command)->options; option->help; option++)
-            add_option(out, option);
+            add_option(out, option, offered_letter(*command, option));
         add_operands(out, *command);
         buffer_add_text(out, "\n        ;;\n");
     }

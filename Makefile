@@ -72,7 +72,7 @@ test: test-build
 test-real:
 	@scripts/setup.sh real kit wine dist
 	@$(MAKE) test-build aarch64 windows WINDOWS_OPTIONS=-DKYMOPROF_TESTS=ON
-	@$(call pack,1)
+	@if [ -d build/tools/sources/civetweb ]; then $(call pack,1); fi
 	$(call run_tests,$(BUILD),-m real)
 
 # Not part of CI, which has no time for them.
@@ -84,6 +84,7 @@ test-slow:
 # Not part of CI, as PyTorch takes 2 GB.
 test-pytorch: test-build
 	@scripts/setup.sh pytorch
+	@$(MAKE) dist
 	$(call run_tests,$(BUILD),-m pytorch)
 
 test-viewer: test-build

@@ -24,7 +24,7 @@ SLOW = awkward.py or sampling.py or power.py or keep_last or large_export or eve
 	or ((cuda.py or opencl.py) and (kill or hung or hang))
 STRICT = -DKYMOPROF_TESTS=ON -DKYMOPROF_WERROR=ON
 
-.PHONY: all aarch64 windows windows-build dist demo test test-real test-slow test-pytorch test-viewer test-sanitized bench gpu-kit lint format clean test-build \
+.PHONY: all aarch64 windows windows-build cross-builds dist demo test test-real test-slow test-pytorch test-viewer test-sanitized bench gpu-kit lint format clean test-build \
 	sanitized-build test-sanitized-reading test-sanitized-recording
 
 all:
@@ -45,10 +45,10 @@ windows: all windows-build
 	@rm -rf $(BUILD)/windows/lib/kymoprof/targets
 	@cp -RL $(BUILD)/lib/kymoprof/targets $(BUILD)/windows/lib/kymoprof
 
-# The .deb and the tarball, in build/dist.
+# The .deb, the tarball and the zip for Windows, in build/dist.
 dist:
 	@scripts/setup.sh build aarch64 dist
-	@$(MAKE) all aarch64
+	@$(MAKE) all aarch64 windows
 	@$(call pack,9)
 
 demo:
@@ -68,10 +68,13 @@ test-build:
 test: test-build
 	$(call run_tests,$(BUILD),-m "not (real or slow or pytorch)")
 
+cross-builds:
+	@$(MAKE) aarch64 windows-build WINDOWS_OPTIONS=-DKYMOPROF_TESTS=ON
+
 # Slower tests, on other people's programs.
 test-real:
 	@scripts/setup.sh real kit wine dist
-	@$(MAKE) test-build aarch64 windows WINDOWS_OPTIONS=-DKYMOPROF_TESTS=ON
+	@$(MAKE) test-build cross-builds windows
 	@if [ -d build/tools/sources/civetweb ]; then $(call pack,1); fi
 	$(call run_tests,$(BUILD),-m real)
 

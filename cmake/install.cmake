@@ -48,7 +48,7 @@ foreach(folder ${folders})
     list(APPEND layer_archives $<TARGET_FILE:${folder}>)
   endif()
 endforeach()
-set(wrapped iconv iconv_open iconv_close getpwuid getpwnam getaddrinfo dlopen)
+set(wrapped getpwuid getpwnam getaddrinfo dlopen)
 list(TRANSFORM wrapped PREPEND -Wl,--wrap=)
 target_link_options(portable PRIVATE -static-pie -s ${wrapped})
 target_link_libraries(portable PRIVATE -Wl,--start-group ${layer_archives} ${archives} sqlite3 m

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Packs a finished build into BUILD_FOLDER/dist, as a .deb and as a tarball.
+# Packs a finished build into BUILD_FOLDER/dist, as a .deb, a tarball and a zip for Windows.
 #
 #   dist.sh BUILD_FOLDER COMPRESSION_LEVEL
 set -euo pipefail
@@ -20,6 +20,7 @@ trap 'rm -rf "$work"' EXIT
 SOURCE_DATE_EPOCH=${SOURCE_DATE_EPOCH:-$(git -C "$root" log -1 --format=%ct 2>/dev/null || date +%s)}
 export SOURCE_DATE_EPOCH
 
+# gather_licences FOLDER [LIBRARY...]
 gather_licences() {
     local libgcc
 
@@ -28,10 +29,10 @@ gather_licences() {
     "$root/scripts/licences.sh" "$1" "$root"/build/tools/aarch64/usr/share/doc/lib{dw,iberty}-dev \
         "$root/build/tools/sources/civetweb/debian" "${libgcc%%:*}" libc6-dev musl-dev libdw-dev \
         libiberty-dev libsqlite3-dev libzstd-dev zlib1g-dev libdeflate-dev liblzma-dev libbz2-dev \
-        opencl-c-headers
+        opencl-c-headers "${@:2}"
 }
 
-# What both packages hold.
+# What both Linux packages hold.
 stage() {
     local prefix=$work/$name target
 
@@ -83,9 +84,25 @@ pack_tarball() {
         -c "$name" | gzip -n "-$level" >"$output/$name-linux-$processor.tar.gz"
 }
 
+# The ssh collectors are the same as in the others, and so are their licences.
+pack_zip() (
+    local folder=$work/windows/$name
+
+    mkdir -p "$folder"
+    cp -R "$build"/windows/{bin,lib} "$folder"
+    x86_64-w64-mingw32-strip "$folder"/bin/*.exe "$folder"/lib/kymoprof/kymoprof-*
+    cp -R "$work/$name/share/doc/kymoprof" "$folder/doc"
+    rm -r "$folder/doc/third-party"
+    gather_licences "$folder/doc/third-party" "$root"/build/tools/windows/*/debian libz-mingw-w64-dev \
+        mingw-w64-x86-64-dev gcc-mingw-w64-x86-64-win32
+    cd "$work/windows"
+    cmake -E tar cf "$output/$name-windows-x86_64.zip" --format=zip "--mtime=$(date -Rud "@$SOURCE_DATE_EPOCH")" "$name"
+)
+
 mkdir -p "$output"
-rm -f "$output"/kymoprof_*.deb "$output"/kymoprof-*-linux-*.tar.gz
+rm -f "$output"/kymoprof-*.zip "$output"/kymoprof_*.deb "$output"/kymoprof-*-linux-*.tar.gz
 stage
 pack_deb
 pack_tarball
+pack_zip
 ls -1 "$output"/kymoprof[-_]*

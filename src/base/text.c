@@ -193,6 +193,16 @@ size_t text_decode_utf8(const char *text, uint32_t *code_point)
     return size;
 }
 
+size_t text_encode_utf8(uint32_t code_point, char *out)
+{
+    size_t size = code_point < 0x80 ? 1 : code_point < 0x800 ? 2 : code_point < 0x10000 ? 3 : 4;
+
+    for (size_t i = size - 1; i > 0; i--, code_point >>= 6)
+        out[i] = (char)(0x80 | (code_point & 0x3f));
+    out[0] = (char)(size > 1 ? 0xff00u >> size | code_point : code_point);
+    return size;
+}
+
 void text_add_printable(struct buffer *out, const char *text)
 {
     while (*text) {

@@ -105,7 +105,8 @@ int main(int argc, char **argv)
     int code = dispatch(argc > 0 ? argv[0] : "", argv + (argc > 0));
 
     if (fflush(stdout) != 0 || ferror(stdout)) {
-        say("cannot write to standard output: %s", strerror(errno));
+        if (!startup_has_lost_reader())
+            say("cannot write to standard output: %s", strerror(errno));
         code = EXIT_ERROR;
     }
     return startup_end(code);

@@ -16,6 +16,11 @@ char **startup_begin(char **argv)
     return argv;
 }
 
+bool startup_has_lost_reader(void)
+{
+    return false;
+}
+
 int startup_end(int code)
 {
     return code;

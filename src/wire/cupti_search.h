@@ -13,16 +13,18 @@
     "install the CUDA toolkit or conda-forge's cuda-cupti, or name the file in " CUPTI_VARIABLE "."
 #ifdef _WIN32
 #define CUDA_DRIVER "nvcuda.dll"
-#define CUPTI_FILES "cupti64_*.dll"
+#define CUPTI_FILES "a cupti64_*.dll that suits the driver"
 #else
 #define CUDA_DRIVER "libcuda.so.1"
 #define CUPTI_FILES "libcupti.so.13 or .12"
 #endif
 #define CUPTI_IS_MISSING "CUPTI (" CUPTI_FILES ") was not found; " CUPTI_CURE
+#define CUPTI_NEEDS_DRIVER                                                                         \
+    "%.400s needs driver %d or later; update the driver, or use CUDA 12 and its CUPTI."
 #define CUDA_DRIVER_IS_MISSING                                                                     \
     "There is no NVIDIA driver (" CUDA_DRIVER "); install one, or give the container a GPU."
 
-enum { OLDEST_CUPTI = 12, NEWEST_CUPTI = 13 };
+enum { OLDEST_CUPTI = 12, NEWEST_CUPTI = 13, FIRST_DRIVER_OF_13 = 580 };
 
 /* Offers the bare name, for the loader's own search, and then paths, until one is accepted. */
 static inline bool cupti_search(int major, bool (*accept)(void *context, const char *path),

@@ -437,3 +437,18 @@ def test_long_work_shows_its_progress_and_then_clears_it():
 
     shown = shown_on_terminal(["export", "--type", "chrome", "run"], read_late)
     assert re.search(r"\rExporting \[#+\.*\] +\d+%", shown) and shown.endswith("\r\x1b[K")
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+@pytest.mark.parametrize(
+    ("tail", "is_valid"), [("", True), ("\ud834x 1\n", False), ("\udd1ex 1\n", False)]
+)
+def test_utf_16_has_every_character_and_no_lone_half(encoding, tail, is_valid):
+    lines = [f"main;é한𝄞{number} 1" for number in range(20_000)]
+    write("stacks", ("\ufeff" + "\n".join([*lines, tail])).encode(encoding, "surrogatepass"))
+    result = kymoprof("export", "--type", "folded", "stacks", check=is_valid)
+    assert (
+        set(result.stdout.splitlines()) == set(lines)
+        if is_valid
+        else "invalid UTF-16" in result.stderr
+    )

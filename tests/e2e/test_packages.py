@@ -38,7 +38,6 @@ from pages import (
 from test_collector import compile_with
 
 INSTALLING = "docs/installing.md"
-PORTABLE = BUILD / "portable/kymoprof"
 USE = f"""
 command -v kymoprof >found
 kymoprof record -t cpu,heap,nvtx,opencl -o {REPORT} -- sh -ec '
@@ -174,27 +173,6 @@ def test_the_tarball_records_and_views_with_nothing_but_glibc_2_12():
         assert " me@" in viewer.stderr.readline()
         run("sh", "-c", '"$BROWSER" "$0"; exit', url, env=os.environ | add_browser(), check=False)
     assert "spin" in str(viewed()["hotspots"])
-
-
-LINES = "\ufeff" + "".join(f"main;é한𝄞{number} 1\n" for number in range(20_000))
-UTF_16 = {
-    "little-endian": LINES.encode("utf-16-le"),
-    "big-endian": LINES.encode("utf-16-be"),
-    "cut in a pair": LINES.encode("utf-16-le") + b"\x34\xd8",
-    "lone first half": (LINES + "\ud834x 1\n").encode("utf-16-le", "surrogatepass"),
-    "lone second half": (LINES + "\udd1ex 1\n").encode("utf-16-le", "surrogatepass"),
-}
-
-
-@pytest.mark.real
-@needs_packages
-@pytest.mark.parametrize("form", UTF_16)
-def test_the_tarballs_program_reads_utf_16_as_glibc_does(form):
-    Path("stacks").write_bytes(UTF_16[form])
-    words = ("export", "--type", "folded", "stacks")
-    ours, theirs = run(PORTABLE, *words, check=False), kymoprof(*words, check=False)
-    assert (ours.stdout, ours.stderr) == (theirs.stdout, theirs.stderr)
-    assert "é한𝄞19999" in ours.stdout or "UTF-16" in ours.stderr
 
 
 def owners(paths):

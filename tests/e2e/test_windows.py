@@ -37,6 +37,7 @@ from harness import (
     value,
     wait_until,
 )
+from pages import needs_packages
 from pytest import approx
 
 WINDOWS = BUILD / "windows"
@@ -170,6 +171,23 @@ def test_nothing_is_replaced_unasked_and_errors_name_their_file(korean):
     assert result.returncode == 1 and "없다.kymo: No such file" in result.stderr
 
 
+def test_wildcards_are_expanded_and_temporary_files_go(korean):
+    kymoprof("export", "--type", "sqlite", "-o", "a.db", korean)
+    for name in ("하나.gz", "둘.gz"):
+        Path(name).write_bytes(gzip.compress(Path("a.db").read_bytes()))
+    exe("merge", "-o", REPORT, "*.gz")
+    assert value("SELECT count(*) FROM sources") == 2
+    assert not list(RIG.glob("prefix/drive_c/users/*/Temp/kymoprof-*")) + list(
+        RIG.glob("tmp/kymoprof-*")
+    )
+
+
+def test_a_script_is_found_as_at_a_prompt():
+    Path("tool.cmd").write_text("@echo got %1\r\n@exit /b 4\r\n")
+    result = record_there("tool", "it", check=False)
+    assert (result.stdout, result.returncode) == ("got it\n", 4)
+
+
 def test_bytes_pass_through_pipes_unchanged(korean):
     report = Path(korean).read_bytes()
     assert b"\x1a" in report and b"\n" in report
@@ -188,20 +206,19 @@ def test_data_beyond_four_gigabytes_is_read(korean):
         assert exe("sql", "--format", "csv", dos(file.name), query).stdout == "n\n2\n"
 
 
-def on_console(*words, keys=()):
-    """Types each key once its cue shows. Returns what showed, without escapes, and the status."""
+def on_console(*words, interrupt_at=None):
+    """Returns what showed, without escapes, and the status. Types Ctrl-C once that text shows."""
     ours, theirs = pty.openpty()
     termios.tcsetwinsize(theirs, (40, 120))
-    keys, shown = list(keys), b""
-    streams = {"stdin": theirs, "stdout": theirs, "stderr": theirs}
+    streams, shown = {"stdin": theirs, "stdout": theirs, "stderr": theirs}, b""
     with started("setsid", "-cw", RIG / "run", EXE, *words, **streams) as process:
         os.close(theirs)
         with contextlib.suppress(OSError):
-            while select.select([ours], [], [], 60)[0]:
+            while select.select([ours], [], [], 30)[0]:
                 shown = re.sub(rb"\x1b\[[?\d;]*[a-zA-Z]", b"", shown + os.read(ours, 4096))
-                if keys and re.search(keys[0][0], shown):
-                    os.write(ours, keys.pop(0)[1])
-        return shown.decode(), process.wait(60)
+                if interrupt_at and interrupt_at in shown:
+                    interrupt_at = not os.write(ours, b"\3")
+        return shown.decode(), process.wait(30)
 
 
 def test_a_console_shows_korean(korean):
@@ -211,10 +228,9 @@ def test_a_console_shows_korean(korean):
 
 @needs("target.exe")
 def test_ctrl_c_ends_the_viewer_and_the_target_but_not_the_recorder(korean):
-    assert on_console("view", "--no-browser", dos(korean), keys=[(b"Ctrl-C", b"\3")])[1] == 0
-    keys = [(rb"\d\s", b"mark\r"), (b"got:", b"\3")]
-    assert "wrote" in on_console("record", "-o", REPORT, TARGET, "input", keys=keys)[0]
-    assert tuples("SELECT name, complete FROM ranges, sources") == [("mark", 1)]
+    assert on_console("view", "--no-browser", dos(korean), interrupt_at=b"Ctrl-C")[1] == 0
+    assert "wrote" in on_console("record", "-o", REPORT, TARGET, "hang", interrupt_at=b"ready")[0]
+    assert tuples("SELECT name, complete FROM ranges, sources") == [("stuck", 1)]
 
 
 @pytest.mark.parametrize("is_dropped", [False, True])
@@ -343,9 +359,13 @@ def test_keep_last_replaces_a_report_that_is_open():
 
 @needs("cuda_target.exe")
 @needs("standin/nvml.dll")
-@pytest.mark.parametrize("ending", ["return", "ExitProcess", "crash"])
-def test_stand_ins_give_kernels_and_power(ending):
-    record_there(dos(PROGRAMS / "cuda_target.exe"), ending, env=STANDINS, check=ending != "crash")
+@pytest.mark.parametrize(
+    ("ending", "code"),
+    [("return", 0), ("ExitProcess", 0), ("ExitThread", 5), ("crash", 0xC0000005)],
+)
+def test_stand_ins_give_kernels_and_power(ending, code):
+    record_there(dos(PROGRAMS / "cuda_target.exe"), ending, env=STANDINS, check=False)
+    assert value("SELECT exit_status FROM sources") == code
     kernels = """SELECT kernels.name, kernels.duration_ns, grid_y, count(*) FROM kernels
                  JOIN calls USING (process, correlation) JOIN threads USING (process, tid)
                  WHERE kernels.start_ns > calls.start_ns GROUP BY 1, 2, 3"""
@@ -393,6 +413,31 @@ def test_one_file_alone_reads_and_says_what_recording_lacks(korean):
     )
     result = run(RIG / "run", "kymoprof.exe", "record", "cmd", "/c", "exit")
     assert "keep kymoprof's bin and lib folders side by side" in result.stderr
+
+
+@needs("target.exe")
+@needs_packages
+def test_the_zip_records_and_has_the_collectors_and_licences():
+    [archive] = BUILD.glob("dist/*.zip")
+    shutil.unpack_archive(archive, "내 도구")
+    [folder] = Path("내 도구").iterdir()
+    run(RIG / "run", folder / "bin/kymoprof.exe", "record", "-o", REPORT, TARGET, "brief")
+    assert tuples("SELECT name FROM ranges") == [("child",)]
+    for processor in ("x86_64", "aarch64"):
+        assert (folder / "lib/kymoprof/targets" / processor / "bin/kymoprof").exists()
+    licences = {path.stem for path in (folder / "doc/third-party").iterdir()}
+    assert licences >= {
+        "sqlite3",
+        "libzstd",
+        "libdeflate",
+        "civetweb",
+        "libiberty",
+        "libz-mingw-w64",
+        "mingw-w64",
+        "musl",
+        "elfutils",
+    }
+    assert (folder / "doc/docs/windows.md").exists()
 
 
 def serve_relays(listener, ssh):

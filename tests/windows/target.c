@@ -92,6 +92,11 @@ int wmain(int argc, wchar_t **argv)
         SetErrorMode(SEM_NOGPFAULTERRORBOX);
         nvtxRangePushA("last words");
         RaiseException(EXCEPTION_ACCESS_VIOLATION, 0, 0, NULL);
+    } else if (wcscmp(mode, L"hang") == 0) {
+        nvtxRangePushA("stuck");
+        puts("ready");
+        fflush(stdout);
+        Sleep(INFINITE);
     } else if (wcscmp(mode, L"input") == 0) {
         follow_input();
     } else if (wcscmp(mode, L"kill") == 0) {

@@ -11,8 +11,6 @@
 #include "agent/descriptors.h"
 #include "wire/cupti_search.h"
 
-enum { FIRST_DRIVER_OF_13 = 580 };
-
 static void *find_mapped(const char *name)
 {
     return dlopen(name, RTLD_LAZY | RTLD_NOLOAD);
@@ -95,9 +93,7 @@ static bool suits_driver(void *library, void *driver)
 {
     if (!driver_predates_13(driver) || library != find_mapped("libcupti.so.13"))
         return true;
-    device_note(API_CUDA, NOTE_FAILED,
-                "%.400s needs driver %d or later; update the driver, or use CUDA 12 and its CUPTI.",
-                path_of(library), FIRST_DRIVER_OF_13);
+    device_note(API_CUDA, NOTE_FAILED, CUPTI_NEEDS_DRIVER, path_of(library), FIRST_DRIVER_OF_13);
     return false;
 }
 

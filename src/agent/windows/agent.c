@@ -105,7 +105,17 @@ void slot_wake_recorder(void)
     }
 }
 
+/* Sleep would last up to 16 ms, inside the program's ranges. */
 void slot_pause(long pause_ns)
 {
-    Sleep((DWORD)(pause_ns / 1000000));
+    enum { HIGH_RESOLUTION = 2, NS_PER_TICK = 100 };
+    HANDLE timer = CreateWaitableTimerExW(NULL, NULL, HIGH_RESOLUTION, TIMER_ALL_ACCESS);
+
+    if (timer && SetWaitableTimer(timer, &(LARGE_INTEGER){.QuadPart = -pause_ns / NS_PER_TICK}, 0,
+                                  NULL, NULL, FALSE))
+        WaitForSingleObject(timer, INFINITE);
+    else
+        Sleep((DWORD)(pause_ns / 1000000));
+    if (timer)
+        CloseHandle(timer);
 }

@@ -27,6 +27,39 @@ static HMODULE find_mapped(const wchar_t *prefix)
     return NULL;
 }
 
+/* A driver's file version ends in its release: 32.0.15.8088 is 580.88. 0 where that is unknown. */
+static unsigned driver_release(void)
+{
+    HMODULE driver = find_mapped(L"" CUDA_DRIVER);
+    HRSRC resource =
+        driver ? FindResourceW(driver, MAKEINTRESOURCEW(VS_VERSION_INFO), (wchar_t *)RT_VERSION)
+               : NULL;
+    const DWORD *words = resource ? LockResource(LoadResource(driver, resource)) : NULL;
+
+    for (size_t i = 0;
+         words && i * sizeof *words + sizeof(VS_FIXEDFILEINFO) <= SizeofResource(driver, resource);
+         i++) {
+        const VS_FIXEDFILEINFO *facts = (const void *)(words + i);
+
+        if (facts->dwSignature == (DWORD)VS_FFI_SIGNATURE)
+            return HIWORD(facts->dwFileVersionLS) % 10 * 100u +
+                   LOWORD(facts->dwFileVersionLS) / 100;
+    }
+    return 0;
+}
+
+/* CUPTI 13, from 2025.3 on, can crash without a driver that it can work with. */
+static bool suits_driver(const wchar_t *path)
+{
+    const wchar_t *name = wcsstr(path, CUPTI_PREFIX);
+    wchar_t *rest = NULL;
+    unsigned long year = name ? wcstoul(name + wcslen(CUPTI_PREFIX), &rest, 10) : 0;
+    unsigned release = driver_release();
+
+    return release == 0 || release >= FIRST_DRIVER_OF_13 || year < 2025 ||
+           (year == 2025 && *rest && wcstoul(rest + 1, NULL, 10) < 3);
+}
+
 /* What it needs itself is looked for beside it. */
 static HMODULE load(const wchar_t *path)
 {
@@ -49,9 +82,13 @@ static HMODULE load_from(const wchar_t *folder, size_t size, const wchar_t *belo
 
     if (search == INVALID_HANDLE_VALUE)
         return NULL;
+    bool is_found = true;
+
+    while (is_found && !suits_driver(entry.cFileName))
+        is_found = FindNextFileW(search, &entry);
     FindClose(search);
-    return swprintf(path, LONGEST_PATH, L"%.*ls%ls\\%ls", (int)size, folder, below,
-                    entry.cFileName) > 0
+    return is_found && swprintf(path, LONGEST_PATH, L"%.*ls%ls\\%ls", (int)size, folder, below,
+                                entry.cFileName) > 0
                ? load(path)
                : NULL;
 }
@@ -97,7 +134,13 @@ void *system_load_cupti(const char **path)
     else if (GetModuleFileNameW(library, wide, LONGEST_PATH))
         WideCharToMultiByte(CP_UTF8, 0, wide, -1, text, sizeof text - 1, NULL, NULL);
     *path = text;
-    return library;
+    if (library && !suits_driver(wide)) {
+        device_note(API_CUDA, NOTE_FAILED, CUPTI_NEEDS_DRIVER, text, FIRST_DRIVER_OF_13);
+        return NULL;
+    }
+    /* The program may free its own while our thread still calls it. */
+    return library && GetModuleHandleExW(GET_MODULE_HANDLE_EX_FLAG_PIN, wide, &library) ? library
+                                                                                        : NULL;
 }
 
 void *system_find_function(void *library, const char *name)

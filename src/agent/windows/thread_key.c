@@ -1,6 +1,10 @@
 #include "agent/thread_key.h"
 
-#include <windows.h>
+#include <stdatomic.h>
+
+#include "agent/windows/threads.h"
+
+_Atomic(HANDLE) last_ended_thread;
 
 static DWORD key = TLS_OUT_OF_INDEXES;
 static void (*end_thread)(void *value);
@@ -16,6 +20,14 @@ BOOL WINAPI DllMain(HINSTANCE self, DWORD reason, void *reserved)
     if (value) {
         thread_key_set(NULL);
         end_thread(value);
+    }
+    if (reason == DLL_THREAD_DETACH) {
+        HANDLE earlier =
+            atomic_exchange(&last_ended_thread, OpenThread(THREAD_QUERY_LIMITED_INFORMATION, FALSE,
+                                                           GetCurrentThreadId()));
+
+        if (earlier)
+            CloseHandle(earlier);
     }
     return TRUE;
 }

@@ -5,9 +5,13 @@
 #include "collect/power/nvml.h"
 #include "collect/power/sysfs.h"
 
+#ifdef _WIN32
+#define NO_POWER_SENSOR "On Windows only NVIDIA GPUs give their power; install the driver of one."
+#else
 #define NO_POWER_SENSOR                                                                              \
     "There is no power sensor: no NVML, RAPL or hwmon, as is usual in a virtual machine; record on " \
     "bare hardware, or with a GPU and its driver."
+#endif
 
 /* What is known so far. It holds no pointers, so that a copy can go to another thread. */
 struct sensor_findings {

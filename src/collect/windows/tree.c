@@ -13,11 +13,11 @@
 #include "os/proc.h"
 #include "os/windows/system.h"
 
-#define STARTING_NS (2 * NS_PER_SECOND)
+#define STARTING_NS NS_PER_SECOND
 #define OBSTACLES                                                                                  \
     (unsigned)(TRAIT_32_BIT | TRAIT_NOT_INJECTED | TRAIT_NO_CUDA_HOOK | TRAIT_MAPS_CUDA)
 
-enum { WAIT_MS = 20 };
+enum { WAIT_MS = 20, STARTER_WAIT_MS = 2 };
 
 struct starter {
     int pid;
@@ -66,10 +66,13 @@ static bool examine(struct recording *recording, int pid, HANDLE handle, int64_t
         process->traits &= traits | ~OBSTACLES;
         process->traits |= traits;
     }
-    if (process && pid != registry->root_pid && (is_read || !registry_command(registry, process)) &&
-        proc_command_line(pid, &command) && proc_stat(pid, 0, &stat))
-        registry_describe(registry, process,
-                          writer_string(recording->writer, buffer_text(&command)), stat.parent_pid);
+    if (process && pid != registry->root_pid && proc_stat(pid, 0, &stat)) {
+        uint32_t known = registry_command(registry, process);
+
+        if ((is_read || !known) && proc_command_line(pid, &command))
+            known = writer_string(recording->writer, buffer_text(&command));
+        registry_describe(registry, process, known, stat.parent_pid);
+    }
     registry_release(registry, process);
     buffer_free(&environment);
     buffer_free(&command);
@@ -131,7 +134,9 @@ static void *follow(void *state)
         ULONG_PTR key;
         DWORD news;
 
-        for (DWORD wait_ms = is_last_look ? 0 : WAIT_MS;
+        for (DWORD wait_ms = is_last_look               ? 0
+                             : tree->starters.count > 0 ? STARTER_WAIT_MS
+                                                        : WAIT_MS;
              GetQueuedCompletionStatus(tree->port, &news, &key, &subject, wait_ms); wait_ms = 0) {
             if (news == JOB_OBJECT_MSG_NEW_PROCESS)
                 begin_process(tree, (int)(intptr_t)subject, clock_monotonic_ns());

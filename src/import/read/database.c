@@ -129,7 +129,7 @@ static void connect_to_copy(struct database *database, struct input *input, uint
     if (fd >= 0)
         file_remove(path.bytes);
     file_close(fd);
-    buffer_free(&path);
+    database->copy_path = path;
 }
 
 static void warn_of_log(struct importer *importer)
@@ -180,6 +180,12 @@ bool database_open(struct database *database, struct importer *importer, struct 
 void database_close(struct database *database)
 {
     sqlite3_close(database->connection);
+#ifdef _WIN32
+    /* There it could not be removed while SQLite had it open. */
+    if (database->copy_path.size > 0)
+        file_remove(buffer_text(&database->copy_path));
+#endif
+    buffer_free(&database->copy_path);
     path_list_free(&database->tables);
     interner_free(&database->read_tables);
     interner_free(&database->strings);

@@ -15,6 +15,7 @@
 struct database {
     struct importer *importer;
     sqlite3 *connection;
+    struct buffer copy_path; /* of our own copy, if it needed one */
     bool is_cut;
     uint64_t row_count;
     struct path_list tables;

@@ -1,7 +1,6 @@
 #include "import/read/decoder.h"
 
 #include <errno.h>
-#include <iconv.h>
 #include <zstd.h>
 
 #define ZLIB_CONST
@@ -14,8 +13,6 @@ enum {
     READ_BYTES = 128 << 10,
     GZIP_WINDOW_BITS = 16 + MAX_WBITS,
 };
-
-#define NO_CONVERTER ((iconv_t)-1)
 
 struct decoder {
     enum coding coding;
@@ -31,7 +28,7 @@ struct decoder {
     bool is_midway, is_finished;
     z_stream gzip;
     ZSTD_DStream *zstd;
-    iconv_t converter;
+    bool has_read_mark, is_big_endian; /* of UTF-16 */
 };
 
 enum coding coding_of(struct slice head)
@@ -79,10 +76,8 @@ struct decoder *decoder_wrap(struct decoder *below, struct slice head, enum codi
 
     if (coding == CODING_GZIP)
         ready = inflateInit2(&decoder->gzip, GZIP_WINDOW_BITS) == Z_OK;
-    else if (coding == CODING_ZSTD)
-        ready = (decoder->zstd = ZSTD_createDStream()) != NULL;
     else
-        ready = (decoder->converter = iconv_open("UTF-8", "UTF-16")) != NO_CONVERTER;
+        ready = coding != CODING_ZSTD || (decoder->zstd = ZSTD_createDStream()) != NULL;
     if (ready && !decoder->held.failed)
         return decoder;
     decoder_close(decoder);
@@ -129,17 +124,37 @@ static const char *step_zstd(struct decoder *decoder, char *bytes, size_t capaci
     return ZSTD_isError(result) ? ZSTD_getErrorName(result) : NULL;
 }
 
+static uint32_t unit_at(const struct decoder *decoder, size_t offset)
+{
+    const uint8_t *bytes = (const uint8_t *)decoder->pending.bytes + offset;
+
+    return bytes[decoder->is_big_endian] | (uint32_t)bytes[!decoder->is_big_endian] << 8;
+}
+
+/* Not by iconv, which Windows lacks, and which a static glibc can't load. */
 static const char *step_utf16(struct decoder *decoder, char *bytes, size_t capacity, size_t *size)
 {
-    char *in = (char *)decoder->pending.bytes, *out = bytes;
-    bool is_invalid =
-        iconv(decoder->converter, &in, &decoder->pending.size, &out, &capacity) == (size_t)-1 &&
-        errno == EILSEQ;
+    enum { HIGH_HALF = 0xd800 >> 10, LOW_HALF = 0xdc00 >> 10 };
 
-    *size = (size_t)(out - bytes);
-    decoder->pending.bytes = in;
+    for (size_t used; decoder->pending.size >= 2 && *size + MAX_CHARACTER_BYTES <= capacity;
+         decoder->pending = slice_from(decoder->pending, used)) {
+        uint32_t code = unit_at(decoder, 0);
+
+        used = code >> 10 == HIGH_HALF ? 4 : 2;
+        if (decoder->pending.size < used)
+            break;
+        if (code >> 10 == LOW_HALF || (used == 4 && unit_at(decoder, 2) >> 10 != LOW_HALF))
+            return "invalid UTF-16";
+        if (used == 4)
+            code = 0x10000 + ((code & 0x3ff) << 10 | (unit_at(decoder, 2) & 0x3ff));
+        if (decoder->has_read_mark)
+            *size += text_encode_utf8(code, bytes + *size);
+        else
+            decoder->is_big_endian = code == 0xfffe;
+        decoder->has_read_mark = true;
+    }
     decoder->is_midway = decoder->pending.size > 0;
-    return is_invalid ? "invalid UTF-16" : NULL;
+    return NULL;
 }
 
 static bool take_more(struct decoder *decoder, struct error *err)
@@ -204,8 +219,6 @@ void decoder_close(struct decoder *decoder)
         return;
     if (decoder->coding == CODING_GZIP)
         inflateEnd(&decoder->gzip);
-    if (decoder->coding == CODING_UTF16 && decoder->converter != NO_CONVERTER)
-        iconv_close(decoder->converter);
     ZSTD_freeDStream(decoder->zstd);
     decoder_close(decoder->below);
     buffer_free(&decoder->held);

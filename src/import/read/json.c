@@ -2,6 +2,7 @@
 
 #include "base/array.h"
 #include "base/decimal.h"
+#include "base/text.h"
 
 enum {
     UNICODE_ESCAPE_BYTES = 6,
@@ -128,11 +129,9 @@ static bool take_code_unit(struct slice *rest, uint64_t *unit)
 
 static void add_code_point(struct buffer *out, uint64_t point)
 {
-    unsigned more = point < 0x80 ? 0 : point < 0x800 ? 1 : point < 0x10000 ? 2 : 3;
+    char bytes[MAX_CHARACTER_BYTES];
 
-    buffer_add_unsigned(out, (more ? 0xff80u >> more : 0) | point >> (6 * more), 1);
-    while (more-- > 0)
-        buffer_add_unsigned(out, 0x80 | (point >> (6 * more) & 0x3f), 1);
+    buffer_add(out, bytes, text_encode_utf8((uint32_t)point, bytes));
 }
 
 /* `rest` is at a backslash. */

@@ -12,7 +12,7 @@
 
 enum { STEP_BYTES = 4096, LAST_OUTPUT_MS = 5000, END_OF_INPUT = 0x1a };
 
-static HANDLE originals[3], consoles[3], writer;
+static HANDLE originals[3], consoles[3], writer, copier;
 
 HANDLE console_original(int fd)
 {
@@ -60,6 +60,8 @@ void console_begin(void)
     HANDLE self = GetCurrentProcess(), reading, writing;
     DWORD mode;
 
+    /* msvcrt.dll buffers it wherever it is no console, as it is about to be. */
+    setvbuf(stderr, NULL, _IONBF, 0);
     for (int fd = 0; fd <= STDERR_FILENO; fd++) {
         originals[fd] = handle_of(fd);
         _setmode(fd, _O_BINARY);
@@ -85,6 +87,8 @@ void console_begin(void)
 
 void console_end(void)
 {
+    if (copier)
+        WaitForSingleObject(copier, INFINITE);
     for (int fd = STDOUT_FILENO; writer && fd <= STDERR_FILENO; fd++) {
         if (consoles[fd])
             close(fd);
@@ -142,4 +146,30 @@ int console_pipe_of_input(void)
     else
         file_close(ends[1]);
     return ends[0];
+}
+
+static DWORD WINAPI copy_output(void *descriptors)
+{
+    const int *fds = descriptors;
+    char bytes[16 * STEP_BYTES];
+
+    for (ptrdiff_t size; (size = file_read_some(fds[0], bytes, sizeof bytes)) > 0 &&
+                         file_write_all(fds[1], bytes, (size_t)size);)
+        continue;
+    file_close(fds[0]);
+    file_close(fds[1]);
+    return 0;
+}
+
+int console_pipe_to(int fd)
+{
+    static int fds[2];
+    int ends[2];
+
+    if (!file_make_pipe(ends))
+        return fd;
+    fds[0] = ends[0];
+    fds[1] = fd;
+    file_never_block(ends[1]);
+    return (copier = CreateThread(NULL, 0, copy_output, fds, 0, NULL)) ? ends[1] : fd;
 }

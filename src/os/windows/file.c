@@ -91,7 +91,7 @@ int file_take_standard(int fd)
 
     dup2(nothing, fd);
     file_close(nothing);
-    return copy;
+    return console_pipe_to(copy);
 }
 
 ptrdiff_t file_read_some(int fd, void *bytes, size_t size)

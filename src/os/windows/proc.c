@@ -125,19 +125,27 @@ static bool read_text(int pid, bool is_environment, struct buffer *out)
     return ok;
 }
 
+/* The kernel answers also for a process that is just starting. Wine 8 does not. */
 bool proc_command_line(int pid, struct buffer *out)
 {
-    if (read_text(pid, false, out))
-        return true;
-
+    enum { COMMAND_LINE_INFORMATION = 60, LONGEST_LINE = 32768 };
+    struct {
+        UNICODE_STRING line;
+        wchar_t text[LONGEST_LINE];
+    } answer;
     HANDLE process = open_process(pid, 0);
-    wchar_t path[4 * MAX_PATH];
-    DWORD count = COUNT_OF(path);
+    DWORD count = LONGEST_LINE;
 
-    if (process && QueryFullProcessImageNameW(process, 0, path, &count))
-        wide_add(out, path, count);
-    if (process)
-        CloseHandle(process);
+    out->size = 0;
+    if (!process)
+        return false;
+    if (NtQueryInformationProcess(process, (PROCESSINFOCLASS)COMMAND_LINE_INFORMATION, &answer,
+                                  sizeof answer, NULL) == 0)
+        wide_add(out, answer.line.Buffer, answer.line.Length / sizeof(wchar_t));
+    else if (!read_text(pid, false, out) &&
+             QueryFullProcessImageNameW(process, 0, answer.text, &count))
+        wide_add(out, answer.text, count);
+    CloseHandle(process);
     return out->size > 0;
 }
 

@@ -1,4 +1,5 @@
 /* Starting a program. */
+#include "base/array.h"
 #include "base/text.h"
 #include "os/windows/system.h"
 
@@ -41,6 +42,29 @@ static wchar_t *command_line_of(char *const *words)
     return wide;
 }
 
+/* As a prompt finds npm.cmd for `npm`. */
+static bool find_script(const char *name, wchar_t *path, DWORD room)
+{
+    wchar_t *wide = wide_of(name);
+    bool is_found = wide && !strchr(text_base_name(name), '.') &&
+                    (SearchPathW(NULL, wide, L".cmd", room, path, NULL) ||
+                     SearchPathW(NULL, wide, L".bat", room, path, NULL));
+
+    free(wide);
+    SetLastError(ERROR_FILE_NOT_FOUND);
+    return is_found;
+}
+
+static bool create(const char *name, wchar_t *line, DWORD flags, STARTUPINFOW *start,
+                   PROCESS_INFORMATION *process)
+{
+    wchar_t script[4 * MAX_PATH] = L"";
+
+    return CreateProcessW(NULL, line, NULL, NULL, TRUE, flags, NULL, NULL, start, process) ||
+           (GetLastError() == ERROR_FILE_NOT_FOUND && find_script(name, script, COUNT_OF(script)) &&
+            CreateProcessW(script, line, NULL, NULL, TRUE, flags, NULL, NULL, start, process));
+}
+
 bool process_start(char *const *words, const int streams[3], DWORD flags,
                    PROCESS_INFORMATION *process)
 {
@@ -65,9 +89,8 @@ bool process_start(char *const *words, const int streams[3], DWORD flags,
     ok = ok && (!streams || UpdateProcThreadAttribute(start.lpAttributeList, 0,
                                                       PROC_THREAD_ATTRIBUTE_HANDLE_LIST, handles,
                                                       sizeof handles, NULL, NULL));
-    ok = system_check(ok && CreateProcessW(NULL, line, NULL, NULL, TRUE,
-                                           flags | EXTENDED_STARTUPINFO_PRESENT, NULL, NULL,
-                                           &start.StartupInfo, process));
+    ok = system_check(ok && create(words[0], line, flags | EXTENDED_STARTUPINFO_PRESENT,
+                                   &start.StartupInfo, process));
     for (int fd = 0; streams && fd < 3; fd++) {
         if (handles[fd])
             CloseHandle(handles[fd]);

@@ -14,12 +14,38 @@ static bool is_dropped(const char *program, const wchar_t *word)
            (word[1] == L':' || word[0] == L'\\');
 }
 
+/* Shells leave that to the program here. False if no file matches. */
+static bool add_matches(struct words *words, const char *pattern)
+{
+    wchar_t *wide =
+        *pattern != '-' && strpbrk(text_base_name(pattern), "*?") ? wide_path_of(pattern) : NULL;
+    WIN32_FIND_DATAW entry = {0};
+    HANDLE search = wide ? FindFirstFileW(wide, &entry) : INVALID_HANDLE_VALUE;
+    struct buffer path = {0};
+
+    free(wide);
+    if (search == INVALID_HANDLE_VALUE)
+        return false;
+    do {
+        path.size = 0;
+        buffer_add(&path, pattern, (size_t)(text_base_name(pattern) - pattern));
+        wide_add(&path, entry.cFileName, wcslen(entry.cFileName));
+        if (entry.cFileName[0] != L'.')
+            words_add(words, buffer_text(&path));
+    } while (FindNextFileW(search, &entry));
+    FindClose(search);
+    buffer_free(&path);
+    return true;
+}
+
 char **startup_begin(char **argv)
 {
     static struct words words;
     struct buffer word = {0};
     int count = 0;
     wchar_t **wide = CommandLineToArgvW(GetCommandLineW(), &count);
+    bool takes_many_paths =
+        count > 1 && (wcscmp(wide[1], L"import") == 0 || wcscmp(wide[1], L"merge") == 0);
 
     console_begin();
     for (int i = 0; wide && i < count; i++) {
@@ -27,11 +53,18 @@ char **startup_begin(char **argv)
             words_add(&words, "view");
         word.size = 0;
         wide_add(&word, wide[i], wcslen(wide[i]));
-        words_add(&words, buffer_text(&word));
+        if (!(takes_many_paths && add_matches(&words, buffer_text(&word))))
+            words_add(&words, buffer_text(&word));
     }
     LocalFree(wide);
     buffer_free(&word);
     return count > 0 && !words.failed ? words.all.items : argv;
+}
+
+bool startup_has_lost_reader(void)
+{
+    return _doserrno == ERROR_NO_DATA || _doserrno == ERROR_BROKEN_PIPE ||
+           _doserrno == ERROR_PIPE_NOT_CONNECTED;
 }
 
 /* A window that was opened for us alone would close before its message could be read. */

@@ -31,6 +31,9 @@ void console_begin(void);
 void console_end(void);
 /* A pipe that gives what standard input does, and can be waited for. Or -1. */
 int console_pipe_of_input(void);
+/* Takes `fd` over, and gives a pipe to it that never blocks. Call it once, and close that before
+ * the end. */
+int console_pipe_to(int fd);
 
 /* `streams` are all that it inherits; with NULL, it gets what we got. False, with errno, on a
  * failure. */

@@ -20,6 +20,8 @@ int file_open_log(const char *path);
 /* To write; EEXIST if anything has that name. */
 int file_create_new(const char *path);
 bool file_create_folder(const char *path);
+/* Makes it our working folder, and so that of the programs that we start. */
+bool file_enter_folder(const char *path);
 /* Returns a copy, and puts nothing in its place, so that closing the copy closes the stream. */
 int file_take_standard(int fd);
 /* 0 at the end, and -1 on a failure. */
@@ -52,6 +54,8 @@ bool file_is_same(const char *path, const char *other);
 /* 0 for anything but a regular file. */
 uint64_t file_size_bytes(const char *path);
 uint64_t file_size_of(int fd);
+/* When it was last written, since 1970; -1 if it isn't there. */
+int64_t file_written_ns(const char *path);
 /* Fit for a secret. */
 bool file_random_bytes(void *bytes, size_t size);
 /* Never fails, and is no secret. */
@@ -69,6 +73,8 @@ bool file_truncate(int fd, uint64_t size_bytes);
 /* It replaces `to`, also while that is open. */
 bool file_rename(const char *from, const char *to);
 void file_remove(const char *path);
+/* Only if it is empty. */
+void file_remove_folder(const char *path);
 
 struct path_list {
     ARRAY(char *) paths;

@@ -10,6 +10,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "os/clock.h"
+
 int file_open_regular(const char *path, uint64_t *size_bytes)
 {
     struct stat status;
@@ -79,6 +81,11 @@ int file_create_new(const char *path)
 bool file_create_folder(const char *path)
 {
     return mkdir(path, 0777) == 0;
+}
+
+bool file_enter_folder(const char *path)
+{
+    return chdir(path) == 0;
 }
 
 int file_take_standard(int fd)
@@ -200,6 +207,13 @@ uint64_t file_size_of(int fd)
     return fstat(fd, &status) == 0 && S_ISREG(status.st_mode) ? (uint64_t)status.st_size : 0;
 }
 
+int64_t file_written_ns(const char *path)
+{
+    struct stat status;
+
+    return stat(path, &status) == 0 ? timespec_to_ns(status.st_mtim) : -1;
+}
+
 const char *file_temporary_folder(void)
 {
     const char *folder = getenv("TMPDIR");
@@ -235,6 +249,11 @@ bool file_rename(const char *from, const char *to)
 void file_remove(const char *path)
 {
     unlink(path);
+}
+
+void file_remove_folder(const char *path)
+{
+    rmdir(path);
 }
 
 bool file_random_bytes(void *bytes, size_t size)

@@ -45,6 +45,8 @@ bool proc_command_line(int pid, struct buffer *out);
 void proc_add_argument(struct buffer *out, const char *word);
 /* Adds the path of our own program. */
 bool proc_own_path(struct buffer *out);
+/* In our own environment, and so in that of the programs that we start. */
+bool proc_set_variable(const char *name, const char *value);
 
 /* Reads the environment that it started with. False where that can't be told. */
 bool proc_environment(int pid, struct buffer *out);

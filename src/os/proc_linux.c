@@ -201,6 +201,11 @@ bool proc_command_line(int pid, struct buffer *out)
     return out->size > 0;
 }
 
+bool proc_set_variable(const char *name, const char *value)
+{
+    return setenv(name, value, true) == 0;
+}
+
 bool proc_environment(int pid, struct buffer *out)
 {
     /* An empty file tells nothing: a process that is starting or ending has one too. */

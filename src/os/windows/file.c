@@ -82,6 +82,16 @@ bool file_create_folder(const char *path)
     return ok;
 }
 
+/* A program can't be started in a folder that has the prefix for long paths. */
+bool file_enter_folder(const char *path)
+{
+    wchar_t *wide = wide_of(path);
+    bool ok = system_check(wide && SetCurrentDirectoryW(wide));
+
+    free(wide);
+    return ok;
+}
+
 int file_take_standard(int fd)
 {
     if (fd == STDIN_FILENO)
@@ -277,6 +287,20 @@ uint64_t file_size_of(int fd)
                : 0;
 }
 
+int64_t file_written_ns(const char *path)
+{
+    static const int64_t ticks_until_1970 = 116444736000000000, ns_per_tick = 100;
+    WIN32_FILE_ATTRIBUTE_DATA facts = {0};
+
+    if (!facts_of(path, &facts))
+        return -1;
+
+    FILETIME time = facts.ftLastWriteTime;
+    int64_t ticks = (int64_t)((uint64_t)time.dwHighDateTime << 32 | time.dwLowDateTime);
+
+    return MIN(MAX(ticks - ticks_until_1970, 0), INT64_MAX / ns_per_tick) * ns_per_tick;
+}
+
 const char *file_temporary_folder(void)
 {
     static const char *const variables[] = {"TMPDIR", "TMP", "TEMP", "USERPROFILE"};
@@ -349,6 +373,15 @@ void file_remove(const char *path)
 
     if (wide)
         DeleteFileW(wide);
+    free(wide);
+}
+
+void file_remove_folder(const char *path)
+{
+    wchar_t *wide = wide_path_of(path);
+
+    if (wide)
+        RemoveDirectoryW(wide);
     free(wide);
 }
 

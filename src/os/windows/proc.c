@@ -193,3 +193,16 @@ bool proc_outer_ids(uint64_t pid_namespace, int *pid, int *tid)
     (void)pid_namespace, (void)pid, (void)tid;
     return false;
 }
+
+/* getenv reads the C library's copy, which takes an empty value for none; programs get the other.
+ */
+bool proc_set_variable(const char *name, const char *value)
+{
+    wchar_t *wide_name = wide_of(name), *wide_value = wide_of(value);
+    bool ok = system_check(wide_name && wide_value) && _wputenv_s(wide_name, wide_value) == 0 &&
+              system_check(SetEnvironmentVariableW(wide_name, wide_value));
+
+    free(wide_name);
+    free(wide_value);
+    return ok;
+}

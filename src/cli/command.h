@@ -33,9 +33,7 @@ struct option {
 
 /* What another command has `record` do around a recording. Any pointer may be NULL. */
 struct sequel {
-    const char *folder_pattern; /* names a folder to create for the report */
-    const char *log_pattern;    /* is expanded into `log_path` */
-    struct buffer log_path;
+    const char *force_flag;     /* how that command spells -f */
     bool needs_standard_output; /* which is otherwise closed once the target has it */
     /* Can refuse the launch. */
     bool (*check)(struct sequel *sequel, const char *report_path, struct error *err);

@@ -1,5 +1,6 @@
 """What the five vendors' command lines share. Links are always called by their full paths."""
 
+import re
 import signal
 import subprocess
 from pathlib import Path
@@ -52,6 +53,30 @@ def test_nsys_sets_variables():
     assert result.stdout == "12\n" and value("SELECT exit_status FROM sources", "r.kymo") == 0
 
 
+def test_nsys_variables_leave_the_program_and_our_agent_alone():
+    Path(write("bs=4/app", '#!/bin/sh\necho "$1 $LD_PRELOAD"\n')).chmod(0o755)
+    result = kymoprof("nsys", "profile", "-e", "LD_PRELOAD=libm.so.6", "./bs=4/app", "echo", "hi")
+    assert re.fullmatch(r"echo .*kymoprof.*:libm.so.6\n", result.stdout)
+
+
+@pytest.mark.parametrize(
+    "line",
+    ["vtune -report hotspots -r h -force -report-output", "ncu -i h -f --csv --log-file"],
+)
+def test_no_output_replaces_a_part_of_the_input(line):
+    kymoprof("vtune", "-collect", "hotspots", "-r", "h", "true")
+    before = Path("h/rank-0.kymo").read_bytes()
+    result = kymoprof(*line.split(), "h/rank-0.kymo", check=False)
+    assert result.returncode == 1 and "is being read" in result.stderr
+    assert Path("h/rank-0.kymo").read_bytes() == before
+
+
+def test_a_log_takes_the_first_free_number():
+    kymoprof("ncu", "--csv", "-o", "r", "--log-file", "l_%i.txt", "true")
+    kymoprof("ncu", "--csv", "-f", "-i", "r", "--log-file", "l_%i.txt")
+    assert Path("l_1.txt").read_text() == Path("l_2.txt").read_text() != ""
+
+
 @pytest.mark.parametrize(
     ("line", "code", "message"),
     [
@@ -68,6 +93,13 @@ def test_nsys_sets_variables():
         ("nsys profile -d 5 --kill=sigkill APP", 125, "--kill=sigkill can't be honoured"),
         ("nsys profile --start-later=true APP", 125, "--start-later=true can't be honoured"),
         ("nsys profile ./absent", 127, "cannot run ./absent"),
+        ("nsys profile -e A=1 ./absent", 127, "cannot run ./absent"),
+        ("nsys profile -e =1 APP", 125, "takes NAME=VALUE"),
+        ("vtune -collect hotspots ./absent", 127, "cannot run ./absent"),
+        ("vtune -collect hotspots -r a/b -app-working-dir / ./absent", 127, "cannot run ./absent"),
+        ("vtune -collect hotspots -app-working-dir absent APP", 125, "cannot enter absent"),
+        ("vtune -c hotspots -app-working-dir . -target-system ssh:-x APP", 125, "dir=. can't"),
+        ("msprof --output=a/b ./absent", 127, "cannot run ./absent"),
         ("nsys stats", 2, "the file name is missing"),
         ("nsys stats --stats=true r", 2, "nsys stats has no flag --stats"),
         ("nsys stats -r cuda_gpu_kern_summ r", 2, "did you mean 'cuda_gpu_kern_sum'?"),
@@ -130,6 +162,7 @@ def test_nothing_is_replaced_without_the_force_flag(line, name, force):
     before = set(Path().rglob("*"))
     result = kymoprof(*line.replace("FORCE", "").split(), check=False)
     assert result.returncode in (1, 125) and f"{name} exists; add -" in result.stderr
+    assert ("add --force-overwrite=true" in result.stderr) == line.startswith("nsys")
     assert Path(name).read_text() == "mine" and set(Path().rglob("*")) == before
     kymoprof(*line.replace("FORCE", force).split())
     assert Path(name).read_bytes() != b"mine"

@@ -7,6 +7,7 @@ import json
 import os
 import re
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -107,6 +108,40 @@ def test_vtune_numbers_its_results_and_reports_the_last():
     assert "    sixty" in [row["Function Stack"] for row in tree]
     modules = call("vtune -report hotspots -group-by module").stdout
     assert re.match(r"Module +CPU Time\n[- ]+\nsplit ", modules)
+
+
+def test_vtune_runs_the_program_in_its_folder():
+    Path(write("w/a=b", "#!/bin/sh\npwd -P\n")).chmod(0o755)
+    for flags in ("", "-force"):
+        result = call(f"vtune {flags} -collect hotspots -r r -app-working-dir w ./a=b")
+        assert result.stdout == f"{Path('w').resolve()}\n" and "Elapsed Time" in result.stderr
+    assert value("SELECT command FROM sources", "r").strip("'") == "./a=b"
+    assert os.listdir("w") == ["a=b"]
+
+
+@pytest.mark.parametrize("steps", [("0", "1"), ("", "")])
+def test_vtune_gives_the_ranks_of_a_step_one_folder(steps):
+    def rank(number, step, name="true"):
+        slurm = {"SLURM_PROCID": str(number), "SLURM_STEP_NUM_TASKS": "4", "SLURM_STEP_ID": step}
+        return call(f"vtune -q -collect hotspots {name}", env=os.environ | slurm, check=False)
+
+    for step in steps:
+        with ThreadPoolExecutor(4) as pool:
+            assert [each.returncode for each in pool.map(rank, range(4), [step] * 4)] == [0] * 4
+    assert rank(0, "2", "./absent").returncode == 127
+    assert sorted(os.listdir()) == ["r000hs", "r001hs"]
+    for folder in os.listdir():
+        assert value("SELECT count(*) FROM sources", folder) == 4
+
+
+def test_results_get_their_parents_and_any_width_of_number():
+    for _ in range(2):
+        call("vtune -collect hotspots -r=./a/b/r@@{at} true")
+    assert sorted(os.listdir("a/b")) == ["r00hs", "r01hs"]
+    Path("a/b/r02hs").mkdir()
+    assert "Elapsed Time" in call("vtune -report summary -r a/b/r@@{at}").stdout
+    call("msprof --output=c/d true")
+    assert Path("c/d/PROF_1.kymo").exists()
 
 
 @needs_perf

@@ -6,7 +6,6 @@
 #include "cli/record/places.h"
 #include "cli/record/report_file.h"
 #include "collect/log.h"
-#include "os/file.h"
 
 static bool open_log(struct arguments *arguments, const struct job *job, struct error *err)
 {
@@ -24,6 +23,16 @@ static bool open_log(struct arguments *arguments, const struct job *job, struct 
     return ok;
 }
 
+static void respell_advice(const struct sequel *sequel, struct error *err)
+{
+    char *advice = strstr(err->message, "; add -f ");
+
+    if (!advice || !sequel || !sequel->force_flag)
+        return;
+    *advice = '\0';
+    error_append(err, "; add %s to replace it, or choose another name", sequel->force_flag);
+}
+
 static bool create_report(struct output *output, struct arguments *arguments,
                           struct supervision *supervision, struct error *err)
 {
@@ -34,8 +43,10 @@ static bool create_report(struct output *output, struct arguments *arguments,
         job.rank.number = VALUE_NULL;
     supervision->job_folder = report_file_job_folder(argument_text(arguments, "output"), &job);
     if (!report_file_create(output, argument_text(arguments, "output"), &job,
-                            argument_text(arguments, "force"), err))
+                            argument_text(arguments, "force"), err)) {
+        respell_advice(arguments->sequel, err);
         return false;
+    }
     return output->draft_path || !supervision->options->limits.keep_ns ||
            error_set(err,
                      "--keep-last has to replace the report now and then, and %s is no file; "
@@ -43,30 +54,13 @@ static bool create_report(struct output *output, struct arguments *arguments,
                      output->path);
 }
 
-static bool prepare_sequel(struct sequel *sequel, struct supervision *supervision,
-                           struct error *err)
-{
-    struct buffer folder = {0};
-    bool numbered, ok = true;
-
-    supervision->keeps_standard_output = sequel->needs_standard_output;
-    if (sequel->folder_pattern)
-        ok =
-            job_expand_name(supervision->job, sequel->folder_pattern, 1, &folder, &numbered, err) &&
-            (file_create_folder(buffer_text(&folder)) || file_is_folder(buffer_text(&folder)) ||
-             error_from_errno(err, "cannot create the folder %s", buffer_text(&folder)));
-    buffer_free(&folder);
-    return ok && (!sequel->log_pattern || job_expand_name(supervision->job, sequel->log_pattern, 1,
-                                                          &sequel->log_path, &numbered, err));
-}
-
 static int record_to_file(struct arguments *arguments, struct supervision *supervision)
 {
     struct sequel *sequel = arguments->sequel;
     struct error err;
 
-    if ((sequel && !prepare_sequel(sequel, supervision, &err)) ||
-        !create_report(supervision->output, arguments, supervision, &err) ||
+    supervision->keeps_standard_output = sequel && sequel->needs_standard_output;
+    if (!create_report(supervision->output, arguments, supervision, &err) ||
         (sequel && sequel->check && !sequel->check(sequel, supervision->output->path, &err)))
         return closing_fail(&err);
     if (argument_text(arguments, "ssh"))

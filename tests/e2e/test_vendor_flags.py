@@ -71,6 +71,13 @@ def test_no_output_replaces_a_part_of_the_input(line):
     assert Path("h/rank-0.kymo").read_bytes() == before
 
 
+def test_what_is_harmless_is_a_warning():
+    kymoprof("ncu", "-fo", "r", "--launch-skip-before-match", "0", "true")
+    for flags, ignored in (("--set full", "--set=full"), ("-c 1 -c 2", "-c=1")):
+        result = kymoprof("ncu", "-i", "r", "--csv", "--filter-mode=global", *flags.split())
+        assert re.findall(r"(\S+) is ignored", result.stderr) == [ignored]
+
+
 def test_a_log_takes_the_first_free_number():
     kymoprof("ncu", "--csv", "-o", "r", "--log-file", "l_%i.txt", "true")
     kymoprof("ncu", "--csv", "-f", "-i", "r", "--log-file", "l_%i.txt")
@@ -118,6 +125,18 @@ def test_a_log_takes_the_first_free_number():
         ("ncu --kernel-id :::2 APP", 125, "--kernel-id=:::2 can't be honoured"),
         ("ncu --replay-mode range APP", 125, "--replay-mode=range can't be honoured"),
         ("ncu --nvtx-include a/b/ APP", 125, "give one range"),
+        ("ncu --devices 0 APP", 125, "--devices=0 can't be honoured"),
+        ("ncu --filter-mode global -c 1 APP", 125, "--filter-mode=global can't be honoured"),
+        ("ncu -i r --nvtx-include x/", 2, "--nvtx-include=x/ can't be honoured"),
+        ("ncu -i a -i b", 2, "-i=b can't be honoured"),
+        ("ncu -i r --kernel-regex a|b", 2, "--kernel-regex=a|b can't be honoured"),
+        ("ncu -forc APP", 125, "no flag -forc"),
+        ("nvprof -i m --metrics ipc --kernels foo", 2, "--kernels=foo can't be honoured"),
+        ("nvprof -i m -o n", 2, "--export-profile=n can't be honoured"),
+        ("vtune -report hotspots -r A -r B", 2, "-r=B can't be honoured"),
+        ("vtune -collect hotspots -report-output s APP", 125, "-report-output=s can't"),
+        ("msprof --export=on --output=. --application=true", 2, "--application=true can't"),
+        ("msprof --sys-devices=0 APP", 125, "--sys-devices=0 can't be honoured"),
         ("nvprof --events inst_executed APP", 125, "--events=inst_executed can't be honoured"),
         ("nvprof -m achieved_ocupancy APP", 125, "did you mean 'achieved_occupancy'?"),
         ("nvprof -o r --log-file r.kymo -f APP", 125, "r.kymo is the report"),

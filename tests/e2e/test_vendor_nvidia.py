@@ -197,6 +197,13 @@ def test_nsys_captures_a_range_by_name():
     assert tuples("SELECT name, count(*) FROM kernels", "r") == [("inside", 4)]
 
 
+@pytest.mark.parametrize("outputs", ["--output=-,.", "-o -,.", "-o - -o ."])
+def test_nsys_prints_one_report_in_two_formats(outputs):
+    text = out(f"nsys stats -r gpukernsum --format=column,csv {outputs} {foreign.nsys()}")
+    assert "(cuda_gpu_kern_sum):" in text
+    assert Path("nsys_gpukernsum.csv").read_text().startswith(KERNEL_HEADER)
+
+
 def test_ranks_that_share_a_name_are_read_as_one_report():
     for rank in "01":
         env = os.environ | {"SLURM_PROCID": rank, "SLURM_STEP_NUM_TASKS": "2"}
@@ -245,6 +252,7 @@ def test_ncu_records_and_prints_its_pages():
         ("-k scale -s 1 -c 2 --target-processes all", "everything", [SCALE] * 2),
         ("-k scal", "everything", []),
         ("--kernel-name=regex:fus.d", "everything", ["triton_fused"]),
+        ("--kernel-regex fus.d", "everything", ["triton_fused"]),
         ("--profile-from-start off", "capture", ["inside"] * 4),
         pytest.param("--nvtx --nvtx-include window/", "capture", ["inside"] * 4, marks=needs_nvtx),
     ],
@@ -300,7 +308,7 @@ def test_nvprof_prints_a_summary_by_default():
     assert re.search(r"==\d+== Profiling application: ./app\n", result.stderr)
     first = r"GPU activities: +96.94% +5.0000ms +100 +50.000us +50.000us +50.000us +void scale"
     assert re.search(first, result.stderr) and "\nAPI calls: " in result.stderr
-    assert on_gpu("nvprof --csv -u ms ./app").stderr.splitlines()[3:6] == [
+    assert on_gpu("nvprof --csv -u MS ./app").stderr.splitlines()[3:6] == [
         '"Type","Time(%)","Time","Calls","Avg","Min","Max","Name"',
         ",%,ms,,ms,ms,ms,",
         f'"GPU activities",96.936797,5.000000,100,0.050000,0.050000,0.050000,"{SCALE}"',

@@ -335,3 +335,19 @@ def test_a_vendors_own_file_is_read_unless_ours_took_its_place():
     assert result.returncode == 1 and "with the vendor's own tool" in result.stderr
     kymoprof("import", "-o", "r", shutil.copy(path, "copy"))
     assert "reading r.kymo in place of" in kymoprof("nsys", "stats", "r.nsys-rep").stderr
+
+
+def test_a_stale_database_gives_way_to_the_report():
+    def kernel(name, *flags):
+        return report("cuda_gpu_kern_sum", name, *flags)[0]["Name"]
+
+    kymoprof("import", "-o", "r", trace("t.json", [span("ours", 1, 2, "kernel", device=0)]))
+    shutil.copy(foreign.nsys(), "r.sqlite")
+    assert kernel("r.sqlite") != "ours" == kernel("r.sqlite", "--force-export=true")
+    os.utime("r.sqlite", (1, 1))
+    assert kernel("r.sqlite") == "ours"
+    assert "which is older" in kymoprof("nsys", "stats", "r.sqlite").stderr
+    os.utime("r.kymo", (2, 2))
+    Path("r").mkdir()
+    kymoprof("import", "-o", "r/rank-0", trace("t.json", [span("new", 1, 2, "kernel", device=0)]))
+    assert kernel("r.nsys-rep") == "new"

@@ -266,6 +266,18 @@ def test_ncu_chooses_launches_and_keeps_no_file(flags, mode, kernels):
 
 
 @needs_profiler
+@pytest.mark.parametrize(("flags", "launches"), [("", 105), ("-k scale -c 2", 2)])
+def test_ncu_takes_launch_metrics_from_the_kernels(flags, launches):
+    metrics = "--csv --metrics launch__grid_size,launch__registers_per_thread"
+    result = on_gpu(f"ncu -o r {flags} {metrics} ./app")
+    text = result.stdout.removeprefix("done\n")
+    found = [(row["Metric Name"], row["Metric Value"]) for row in table(text)]
+    assert found[:2] == [("launch__grid_size", "128"), ("launch__registers_per_thread", "32")]
+    assert len(found) == 2 * launches and "has no metric" not in result.stderr
+    assert out(f"ncu -i r {metrics}") == text
+
+
+@needs_profiler
 def test_ncu_without_a_file_prints_the_details():
     result = on_gpu("ncu --set full -c 1 ./app")
     assert result.stdout.startswith(f"done\n{SCALE}\n") and "l2 hit rate" in result.stdout

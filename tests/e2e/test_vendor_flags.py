@@ -106,6 +106,7 @@ def test_a_log_takes_the_first_free_number():
         ("vtune -collect hotspots -r a/b -app-working-dir / ./absent", 127, "cannot run ./absent"),
         ("vtune -collect hotspots -app-working-dir absent APP", 125, "cannot enter absent"),
         ("vtune -c hotspots -app-working-dir . -target-system ssh:-x APP", 125, "dir=. can't"),
+        ("msprof --output=/dev/null/a APP", 125, "folder /dev/null/a: Not a directory"),
         ("msprof --output=a/b ./absent", 127, "cannot run ./absent"),
         ("nsys stats", 2, "the file name is missing"),
         ("nsys stats --stats=true r", 2, "nsys stats has no flag --stats"),

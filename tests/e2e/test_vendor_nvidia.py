@@ -266,7 +266,7 @@ def test_ncu_chooses_launches_and_keeps_no_file(flags, mode, kernels):
 
 
 @needs_profiler
-@pytest.mark.parametrize(("flags", "launches"), [("", 105), ("-k scale -c 2", 2)])
+@pytest.mark.parametrize(("flags", "launches"), [("", 108), ("-k scale -c 2", 2)])
 def test_ncu_takes_launch_metrics_from_the_kernels(flags, launches):
     metrics = "--csv --metrics launch__grid_size,launch__registers_per_thread"
     result = on_gpu(f"ncu -o r {flags} {metrics} ./app")
@@ -275,6 +275,7 @@ def test_ncu_takes_launch_metrics_from_the_kernels(flags, launches):
     assert found[:2] == [("launch__grid_size", "128"), ("launch__registers_per_thread", "32")]
     assert len(found) == 2 * launches and "has no metric" not in result.stderr
     assert out(f"ncu -i r {metrics}") == text
+    assert tuples("SELECT count(*) FROM kernels", "r") == [(108,)]
 
 
 @needs_profiler

@@ -58,7 +58,7 @@ add_library(kymoprof-agent MODULE ${sources} ${cuda})
 use_project(kymoprof-agent lib/kymoprof)
 target_include_directories(kymoprof-agent SYSTEM PRIVATE ${CUPTI_INCLUDE_DIRS})
 target_compile_options(kymoprof-agent PRIVATE ${CUPTI_OPTIONS})
-target_link_libraries(kymoprof-agent PRIVATE ntdll pthread) # the second only for clock_gettime
+target_link_libraries(kymoprof-agent PRIVATE pthread) # only for clock_gettime
 
 if(NVML_INCLUDE_DIR)
   add_executable(kymoprof-nvml src/nvml/main.c src/nvml/library.c src/nvml/windows/system.c)

@@ -361,7 +361,7 @@ def test_keep_last_replaces_a_report_that_is_open():
 @needs("standin/nvml.dll")
 @pytest.mark.parametrize(
     ("ending", "code"),
-    [("return", 0), ("ExitProcess", 0), ("ExitThread", 5), ("crash", 0xC0000005)],
+    [("return", 0), ("ExitProcess", 0), ("crash", 0xC0000005)],
 )
 def test_stand_ins_give_kernels_and_power(ending, code):
     record_there(dos(PROGRAMS / "cuda_target.exe"), ending, env=STANDINS, check=False)

@@ -1,5 +1,4 @@
-/* cuda_target return|ExitProcess|ExitThread|crash: 100 kernels and a copy, and that ending at once.
- */
+/* cuda_target return|ExitProcess|crash: 100 kernels and a copy, and that ending at once. */
 #include <cuda_runtime_api.h>
 
 #include "../standin/tracing.h"
@@ -20,8 +19,6 @@ int main(int argc, char **argv)
     cudaDeviceSynchronize();
     if (strcmp(argv[argc - 1], "ExitProcess") == 0)
         ExitProcess(0);
-    if (strcmp(argv[argc - 1], "ExitThread") == 0)
-        ExitThread(5);
     if (strcmp(argv[argc - 1], "crash") == 0) {
         Sleep(700);
         TerminateProcess(GetCurrentProcess(), EXCEPTION_ACCESS_VIOLATION);

@@ -1,10 +1,6 @@
 #include "agent/thread_key.h"
 
-#include <stdatomic.h>
-
-#include "agent/windows/threads.h"
-
-_Atomic(HANDLE) last_ended_thread;
+#include <windows.h>
 
 static DWORD key = TLS_OUT_OF_INDEXES;
 static void (*end_thread)(void *value);
@@ -20,14 +16,6 @@ BOOL WINAPI DllMain(HINSTANCE self, DWORD reason, void *reserved)
     if (value) {
         thread_key_set(NULL);
         end_thread(value);
-    }
-    if (reason == DLL_THREAD_DETACH) {
-        HANDLE earlier =
-            atomic_exchange(&last_ended_thread, OpenThread(THREAD_QUERY_LIMITED_INFORMATION, FALSE,
-                                                           GetCurrentThreadId()));
-
-        if (earlier)
-            CloseHandle(earlier);
     }
     return TRUE;
 }

@@ -4,38 +4,13 @@
  */
 #include "agent/ticker.h"
 
-#include "agent/agent.h"
-#include "agent/windows/threads.h"
+#include <windows.h>
 
-#include <winternl.h>
+#include "agent/agent.h"
 
 enum { LONGEST_TICK_MS = 2000 };
 
 static void (*_Atomic exit_handler)(void);
-
-static void WINAPI exit_after_handler(UINT code)
-{
-    void (*handler)(void) = atomic_exchange(&exit_handler, NULL);
-
-    if (handler)
-        handler();
-    ExitProcess(code);
-}
-
-/* A program may end with its last thread and that thread's code, which must not be ours. */
-static void exit_if_alone(void)
-{
-    enum { AM_I_LAST_THREAD = 12 };
-    ULONG is_last = 0;
-    DWORD code = 0;
-
-    if (NtQueryInformationThread(GetCurrentThread(), (THREADINFOCLASS)AM_I_LAST_THREAD, &is_last,
-                                 sizeof is_last, NULL) != 0 ||
-        !is_last)
-        return;
-    GetExitCodeThread(last_ended_thread, &code);
-    exit_after_handler(code);
-}
 
 static DWORD WINAPI tick_until_finished(void *argument)
 {
@@ -43,7 +18,6 @@ static DWORD WINAPI tick_until_finished(void *argument)
 
     for (bool goes_on = true; goes_on; ticker->is_ticking = false) {
         Sleep(TICK_NS / 1000000);
-        exit_if_alone();
         /* Each side sets its flag before it reads the other's, so at least one gives way. */
         ticker->is_ticking = true;
         goes_on = !ticker->is_finished && ticker->tick();
@@ -66,6 +40,15 @@ bool ticker_finish(struct ticker *ticker)
     while (ticker->is_ticking && GetTickCount64() < deadline_ms)
         Sleep(1);
     return !ticker->is_ticking;
+}
+
+static void WINAPI exit_after_handler(UINT code)
+{
+    void (*handler)(void) = atomic_exchange(&exit_handler, NULL);
+
+    if (handler)
+        handler();
+    ExitProcess(code);
 }
 
 static void replace_import(IMAGE_THUNK_DATA *import)

@@ -91,7 +91,7 @@ static void add_cases(struct buffer *out, const struct command *command)
         buffer_printf(out, " --%s", option->name);
     buffer_add_text(out, "' ;;\n");
     for (const struct option *option = command->options; option->help; option++) {
-        if (!option->value)
+        if (!option->value || !is_offered(command, option))
             continue;
         buffer_printf(out, "    '%s --%s'", command->name, option->name);
         if (offered_letter(command, option))

@@ -100,6 +100,8 @@ static int dispatch(const char *program, char **words)
 
 int main(int argc, char **argv)
 {
+    /* Windows would buffer it, as there even a console is reached through a pipe. */
+    setvbuf(stderr, NULL, _IONBF, 0);
     argv = startup_begin(argv);
 
     int code = dispatch(argc > 0 ? argv[0] : "", argv + (argc > 0));

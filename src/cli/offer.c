@@ -17,6 +17,15 @@ static struct offer offer_by_name(struct slice name, enum offer_kind otherwise)
     return (struct offer){slice_contains(name, "|") ? OFFER_CHOICE : otherwise, name};
 }
 
+bool is_offered(const struct command *command, const struct option *option)
+{
+    for (const struct option *earlier = command->options; earlier < option; earlier++) {
+        if (strcmp(earlier->name, option->name) == 0)
+            return false;
+    }
+    return true;
+}
+
 char offered_letter(const struct command *command, const struct option *option)
 {
     for (const struct option *earlier = command->options; earlier < option; earlier++) {

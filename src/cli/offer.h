@@ -21,6 +21,8 @@ struct offer {
     const char *(*choice_at)(int index); /* NULL where the name is the words, as in start|stop */
 };
 
+/* False where an earlier option, of another of a vendor's modes, has the same name. */
+bool is_offered(const struct command *command, const struct option *option);
 /* The option's letter, or 0 where an earlier option has the same. */
 char offered_letter(const struct command *command, const struct option *option);
 /* The option takes a value. */

@@ -105,8 +105,10 @@ void zsh_completion_add(struct buffer *out)
     for (const struct command *const *command = commands; *command; command++) {
         buffer_printf(out, "    %s)\n        _arguments -s -S '(- : *)--help[show the options]'",
                       (*command)->name);
-        for (const struct option *option = (*command)->options; option->help; option++)
-            add_option(out, option, offered_letter(*command, option));
+        for (const struct option *option = (*command)->options; option->help; option++) {
+            if (is_offered(*command, option))
+                add_option(out, option, offered_letter(*command, option));
+        }
         add_operands(out, *command);
         buffer_add_text(out, "\n        ;;\n");
     }

@@ -134,7 +134,8 @@ def test_calls_lie_within_the_range_that_made_them():
 @needs_namespaces
 def test_namespaces_change_neither_times_nor_threads():
     words = ("unshare", "--time", "--monotonic", "86400", "--pid", "--fork")
-    record(*words, CUDA_PROGRAM, "everything", env=cuda())
+    # It lingers, as its outer pid can be learnt only while it lives.
+    record(*words, CUDA_PROGRAM, "everything", "500", env=cuda())
     assert [row["kernels"] for row in stats("gpu-ranges")] == [100]
     assert value("SELECT min(pid) FROM calls") > 1
 

@@ -79,7 +79,6 @@ static void everything(char **arguments)
     cudaEvent_t event;
     int device;
 
-    (void)arguments;
     errno = EDOM;
     cudaSetDevice(0);
     REQUIRE(errno == EDOM && !dlerror());
@@ -102,6 +101,8 @@ static void everything(char **arguments)
     cuLaunchKernel((void *)triton, 1, 1, 1, 32, 1, 1, 0, NULL, (void *[]){&(int64_t){6000}}, NULL);
     launch(long_name, 1000, NULL);
     cudaDeviceSynchronize();
+    if (arguments[0])
+        pause_ms(atoi(arguments[0]));
     puts("done");
 }
 

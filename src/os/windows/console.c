@@ -3,7 +3,6 @@
  * page instead would change it for the target, and for the user's shell if we were killed.
  */
 #include <fcntl.h>
-#include <stdio.h>
 
 #include "base/array.h"
 #include "base/text.h"
@@ -60,8 +59,6 @@ void console_begin(void)
     HANDLE self = GetCurrentProcess(), reading, writing;
     DWORD mode;
 
-    /* msvcrt.dll buffers it wherever it is no console, as it is about to be. */
-    setvbuf(stderr, NULL, _IONBF, 0);
     for (int fd = 0; fd <= STDERR_FILENO; fd++) {
         originals[fd] = handle_of(fd);
         _setmode(fd, _O_BINARY);

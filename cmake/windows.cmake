@@ -6,7 +6,7 @@
 include(cmake/windows_libraries.cmake)
 
 add_compile_definitions(WIN32_LEAN_AND_MEAN _WIN32_WINNT=0x0a00 _POSIX_THREAD_SAFE_FUNCTIONS)
-add_compile_options(-Wno-float-conversion) # its isnan converts
+add_compile_options(-g1 -Wno-float-conversion) # its isnan converts
 add_link_options(-static)
 
 # sources_of(VARIABLE PATTERN...), of src

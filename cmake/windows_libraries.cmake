@@ -9,7 +9,7 @@ function(add_foreign name folder headers)
   file(GLOB sources ${ARGN})
   add_library(${name} STATIC ${sources})
   target_include_directories(${name} SYSTEM PUBLIC ${headers})
-  target_compile_options(${name} PRIVATE -w -g0)
+  target_compile_options(${name} PRIVATE -w -g0 $ENV{KYMOPROF_FOREIGN_FLAGS})
   set_target_properties(${name} PROPERTIES C_EXTENSIONS ON EXPORT_COMPILE_COMMANDS OFF)
 endfunction()
 

@@ -163,6 +163,7 @@ cuda.cudaDeviceSynchronize()
 
 @needs_cuda_standin
 @needs_perf
+@pytest.mark.measures
 def test_python_frames_take_the_blame():
     record(sys.executable, "-c", PYTHON_JOB, STANDIN / "driver/libcuda.so.1", env=cuda())
     assert stats("idle")[0]["function"] == "tokenize"

@@ -50,6 +50,7 @@ def steps(name, durations, kernel="gemm", label="forward"):
 
 @needs_nvtx
 @needs_perf
+@pytest.mark.measures
 def test_a_regression_of_a_quarter_in_one_function_is_named_and_fails_the_gate():
     kymoprof("record", "-o", "before.kymo", program("faulty"), "regression", "healthy")
     record(program("faulty"), "regression")

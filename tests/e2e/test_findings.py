@@ -178,6 +178,7 @@ def test_slow_iterations_of_a_trace_name_the_kernel_that_differs():
 @pytest.mark.parametrize(
     ("step", "collectors", "leaf"), [("prepare", "cpu", "spin"), ("fetch", "cpu,wait", "sleep_ms")]
 )
+@pytest.mark.measures
 def test_a_starved_opencl_device_blames_the_host_s_function(step, collectors, leaf):
     """The first launch compiles the kernel, unless an earlier run has."""
     for _ in range(2):

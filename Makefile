@@ -22,6 +22,11 @@ SANITIZED = -m "not (real or slow or pytorch or measures)"
 READING = cmocka.py or corpus.py or test_import_ or export.py or sql.py or ranks.py
 SLOW = gpu_kit.py or awkward.py or sampling.py or power.py or keep_last or large_export or every_report_equals \
 	or ((cuda.py or opencl.py) and (kill or hung or hang))
+# These tests mostly wait, so two halves run at once.
+HALF = cuda.py or opencl.py or test_view.py or test_vendor_ or kernel_metrics.py or diff.py \
+	or findings.py or survival.py
+sanitize_once = $(call run_tests,$(BUILD)/sanitized,$(SANITIZED) --one-case \
+	-k "($(1)) and not ($(READING) or $(SLOW))")
 STRICT = -DKYMOPROF_TESTS=ON -DKYMOPROF_WERROR=ON
 
 .PHONY: all aarch64 windows windows-build cross-builds dist demo test test-real test-slow test-pytorch test-viewer test-sanitized bench gpu-kit lint format clean test-build \
@@ -106,7 +111,7 @@ test-sanitized-reading: sanitized-build
 	$(call run_tests,$(BUILD)/sanitized,$(SANITIZED) -k "$(READING)")
 
 test-sanitized-recording: sanitized-build
-	$(call run_tests,$(BUILD)/sanitized,$(SANITIZED) -k "not ($(READING) or $(SLOW))" --one-case)
+	$(call sanitize_once,$(HALF)) & half=$$!; $(call sanitize_once,not ($(HALF))); rest=$$?; wait $$half && exit $$rest
 
 bench:
 	@scripts/setup.sh real bench

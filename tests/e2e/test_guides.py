@@ -111,7 +111,7 @@ def test_the_readmes_commands_for_this_machine(follow):
     assert value("SELECT count(*) FROM samples", "run.pftrace") > 100
 
 
-@pytest.mark.real
+@pytest.mark.slow
 @needs_perf
 @needs_sshd
 def test_the_readmes_command_for_ssh(follow, server):
@@ -119,7 +119,7 @@ def test_the_readmes_command_for_ssh(follow, server):
     assert share("stack LIKE '%;main;%'", report="remote.kymo") > 80
 
 
-@pytest.mark.real
+@pytest.mark.slow
 @needs_slurm
 def test_the_readmes_command_for_a_launcher(follow, cluster):
     write_program("solver", "")
@@ -136,7 +136,7 @@ def test_a_first_profile(follow):
     assert heap_sites("stack LIKE '%;median_temperature;%'", "memory.kymo")
 
 
-@pytest.mark.real
+@pytest.mark.slow
 @needs_perf
 @needs_sshd
 def test_a_remote_host(follow, server):
@@ -150,7 +150,7 @@ def test_a_remote_host(follow, server):
     assert "my-service" in value("SELECT command FROM processes", "service.kymo")
 
 
-@pytest.mark.real
+@pytest.mark.slow
 @needs_perf
 @needs_slurm
 @needs_open_mpi

@@ -56,6 +56,7 @@ static bool examine(struct recording *recording, int pid, HANDLE handle, int64_t
     bool is_read = proc_environment(pid, &environment);
     struct proc_stat stat = {0};
     BOOL is_32_bit = FALSE;
+    bool has_command = pid == registry->root_pid;
 
     IsWow64Process(handle, &is_32_bit);
     unsigned traits =
@@ -69,14 +70,15 @@ static bool examine(struct recording *recording, int pid, HANDLE handle, int64_t
     if (process && pid != registry->root_pid && proc_stat(pid, 0, &stat)) {
         uint32_t known = registry_command(registry, process);
 
-        if ((is_read || !known) && proc_command_line(pid, &command))
+        has_command = proc_command_line(pid, &command);
+        if (has_command || !known)
             known = writer_string(recording->writer, buffer_text(&command));
         registry_describe(registry, process, known, stat.parent_pid);
     }
     registry_release(registry, process);
     buffer_free(&environment);
     buffer_free(&command);
-    return !(traits & OBSTACLES);
+    return has_command && !(traits & OBSTACLES);
 }
 
 static void examine_starters(struct tree *tree, int64_t now_ns)

@@ -142,11 +142,16 @@ bool proc_command_line(int pid, struct buffer *out)
     if (NtQueryInformationProcess(process, (PROCESSINFOCLASS)COMMAND_LINE_INFORMATION, &answer,
                                   sizeof answer, NULL) == 0)
         wide_add(out, answer.line.Buffer, answer.line.Length / sizeof(wchar_t));
-    else if (!read_text(pid, false, out) &&
-             QueryFullProcessImageNameW(process, 0, answer.text, &count))
+    else
+        read_text(pid, false, out);
+
+    bool is_whole = out->size > 0;
+
+    /* That is better than nothing, but worth asking again. */
+    if (!is_whole && QueryFullProcessImageNameW(process, 0, answer.text, &count))
         wide_add(out, answer.text, count);
     CloseHandle(process);
-    return out->size > 0;
+    return is_whole;
 }
 
 bool proc_environment(int pid, struct buffer *out)

@@ -192,7 +192,15 @@ void recorder_process_finish(struct recorder_process *process, const struct targ
     if (end)
         ending.end = *end;
     send(process->fd, &ending, sizeof ending, MSG_NOSIGNAL);
-    if (process->pid > 0)
+}
+
+/* Not blindly: SIGCONT also cancels the stop that an attaching debugger or leak checker awaits. */
+void recorder_process_rouse(const struct recorder_process *process)
+{
+    siginfo_t info = {0};
+
+    if (process->pid > 0 && waitid(P_PID, (id_t)process->pid, &info, WSTOPPED | WNOHANG) == 0 &&
+        info.si_pid)
         kill(process->pid, SIGCONT);
 }
 

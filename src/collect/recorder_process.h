@@ -23,6 +23,8 @@ bool recorder_process_start(struct recorder_process *process, const struct recor
                             const struct progress_display *display, struct error *err);
 /* Asks it to complete the report. `end` is NULL where the target still runs. */
 void recorder_process_finish(struct recorder_process *process, const struct target_end *end);
+/* Continues it if it is stopped. */
+void recorder_process_rouse(const struct recorder_process *process);
 /* Waits for it to end, and returns its wait status. */
 int recorder_process_reap(struct recorder_process *process);
 

@@ -137,9 +137,11 @@ static void wait_for_recorder(struct supervisor *self)
     int64_t patient_until_ns = clock_monotonic_ns() + NS_PER_SECOND;
     siginfo_t info;
 
-    while (self->recorder.pid && !self->supervision->abandoned)
+    while (self->recorder.pid && !self->supervision->abandoned) {
+        recorder_process_rouse(&self->recorder);
         self->supervision->abandoned = wait_for_news(self, &info) && asks_to_end(&info) &&
                                        clock_monotonic_ns() > patient_until_ns;
+    }
 }
 
 static bool check_attach_target(int pid, struct error *err)

@@ -136,6 +136,14 @@ def test_a_stalled_recorder_costs_the_target_little_and_drops_are_counted():
     assert 0 <= 2 * ticks * 20000 - 2 * counts()["tick"] - dropped <= 2
 
 
+def test_a_recorder_that_is_still_stopped_at_the_end_is_continued():
+    with recording("-t", "nvtx", ANNOTATED, "tick", "1") as process:
+        process.stdout.readline()
+        os.kill(helpers_of(process.pid)["recorder"], signal.SIGSTOP)
+        process.communicate("\n", timeout=30)
+    assert value("SELECT complete FROM sources") == 1
+
+
 def test_a_ring_that_the_program_overwrites_is_reported():
     with recording("-t", "nvtx", ANNOTATED, "scribble") as process:
         process.stdout.readline()

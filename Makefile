@@ -19,7 +19,7 @@ FOR_AARCH64 = -DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR=aarch64 \
 FOR_WINDOWS = -DCMAKE_SYSTEM_NAME=Windows -DCMAKE_SYSTEM_PROCESSOR=x86_64 \
 	-DCMAKE_C_COMPILER=x86_64-w64-mingw32-gcc
 SANITIZED = -m "not (real or slow or pytorch or measures)"
-READING = cmocka.py or corpus.py or test_import_ or export.py or sql.py or ranks.py
+READING = cmocka.py or test_replay.py or corpus.py or test_import_ or export.py or sql.py or ranks.py
 SLOW = awkward.py or sampling.py or power.py or keep_last or large_export or every_report_equals \
 	or ((cuda.py or opencl.py) and (kill or hung or hang))
 # These tests mostly wait, so two halves run at once.
@@ -27,10 +27,11 @@ HALF = cuda.py or opencl.py or test_view.py or test_vendor_ or kernel_metrics.py
 	or findings.py or survival.py
 sanitize_once = $(call run_tests,$(BUILD)/sanitized,$(SANITIZED) --one-case \
 	-k "($(1)) and not ($(READING) or $(SLOW))")
-STRICT = -DKYMOPROF_TESTS=ON -DKYMOPROF_WERROR=ON
+BY_CLANG = -DKYMOPROF_TESTS=ON -DKYMOPROF_WERROR=ON -DCMAKE_C_COMPILER=clang
+MEMORY_CHECKS = $(BY_CLANG) -DKYMOPROF_SANITIZE=address,undefined
 
 .PHONY: all aarch64 windows windows-build cross-builds dist demo test test-real test-slow test-pytorch test-viewer test-sanitized bench gpu-kit lint format clean test-build \
-	sanitized-build test-sanitized-reading test-sanitized-recording
+	fuzz fuzz-build sanitized-build test-sanitized-reading test-sanitized-recording
 
 all:
 	@scripts/setup.sh build
@@ -71,7 +72,7 @@ test-build:
 	@$(call compile,$(BUILD),-DKYMOPROF_TESTS=ON)
 
 test: test-build
-	$(call run_tests,$(BUILD),-m "not (real or slow or pytorch)")
+	$(call run_tests,$(BUILD),-m "not (real or slow or pytorch or fuzzer)")
 
 cross-builds:
 	@$(MAKE) aarch64 windows-build WINDOWS_OPTIONS=-DKYMOPROF_TESTS=ON
@@ -101,7 +102,7 @@ test-viewer: test-build
 
 sanitized-build:
 	@scripts/setup.sh build demo test lint
-	@$(call compile,$(BUILD)/sanitized,$(STRICT) -DKYMOPROF_SANITIZE=ON -DCMAKE_C_COMPILER=clang)
+	@$(call compile,$(BUILD)/sanitized,$(MEMORY_CHECKS))
 
 test-sanitized: sanitized-build
 	$(call run_tests,$(BUILD)/sanitized,$(SANITIZED))
@@ -112,6 +113,14 @@ test-sanitized-reading: sanitized-build
 
 test-sanitized-recording: sanitized-build
 	$(call sanitize_once,$(HALF)) & half=$$!; $(call sanitize_once,not ($(HALF))); rest=$$?; wait $$half && exit $$rest
+
+fuzz-build:
+	@scripts/setup.sh build demo test lint
+	@cmake -S . -B $(BUILD)/fuzz --log-level=WARNING $(MEMORY_CHECKS),fuzzer-no-link
+	@cmake --build $(BUILD)/fuzz -j $(JOBS) --target fuzzers
+
+fuzz: test-build fuzz-build
+	KYMOPROF_BUILD=$(abspath $(BUILD)) PYTHONPATH=tests $(PYTHON) tests/fuzz/run.py $(FUZZ)
 
 bench:
 	@scripts/setup.sh real bench

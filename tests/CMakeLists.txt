@@ -21,6 +21,14 @@ endif()
 add_executable(make_report programs/make_report.c)
 target_link_libraries(make_report PRIVATE report)
 
+add_executable(kymoprof_with_faults programs/faults.c)
+target_link_libraries(kymoprof_with_faults PRIVATE commands)
+set_source_files_properties(programs/faults.c PROPERTIES COMPILE_OPTIONS -fno-sanitize=all)
+
+if(KYMOPROF_SANITIZE MATCHES address)
+  add_subdirectory(fuzz)
+endif()
+
 # Programs to profile: optimized, without frame pointers and without sanitizers.
 function(add_target name source)
   add_executable(${name} programs/${source})

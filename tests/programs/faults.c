@@ -1,0 +1,165 @@
+/*
+ * Linked into a copy of kymoprof, in front of the C library, so that its libraries' calls fail too.
+ *
+ *   FAULT_KIND    `allocation` or `write`
+ *   FAULT_LEDGER  a file that lists the places that have failed, over a series of runs
+ *   FAULT_TURNS   how many calls fail at each place, in as many runs
+ *   FAULT_LASTS   if set, all calls of the kind fail from then on
+ *
+ * A run fails the first call that is not in the ledger, and adds it. A place is a call's stack, as
+ * a count of calls would differ between runs with several threads.
+ */
+#include <errno.h>
+#include <execinfo.h>
+#include <fcntl.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+enum { MOST_FRAMES = 8, LEDGER_SLOTS = 1 << 18, PAGE_BITS = 12 };
+enum kind { NO_FAULT, ALLOCATION, WRITE };
+
+struct ledger {
+    _Atomic uint32_t faults;
+    _Atomic bool has_failed; /* in this run, in any process */
+    struct place {
+        _Atomic uint64_t hash;
+        _Atomic uint32_t failed, seen;
+    } places[LEDGER_SLOTS];
+};
+
+static struct ledger *ledger;
+static enum kind failing;
+static uint32_t turns;
+static bool lasts;
+
+__attribute__((constructor)) static void open_ledger(void)
+{
+    const char *kind = getenv("FAULT_KIND"), *path = getenv("FAULT_LEDGER");
+    const char *turns_text = getenv("FAULT_TURNS");
+    void *frame;
+
+    if (!kind || !path)
+        return;
+
+    int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+
+    if (fd < 0 || ftruncate(fd, sizeof *ledger) != 0 ||
+        (ledger = mmap(NULL, sizeof *ledger, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0)) ==
+            MAP_FAILED)
+        abort();
+    close(fd);
+    ledger->has_failed = false;
+    for (size_t i = 0; i < LEDGER_SLOTS; i++)
+        ledger->places[i].seen = 0;
+    backtrace(&frame, 1); /* its first call allocates */
+    turns = turns_text ? (uint32_t)strtoul(turns_text, NULL, 10) : 1;
+    lasts = getenv("FAULT_LASTS");
+    failing = strcmp(kind, "write") == 0 ? WRITE : ALLOCATION;
+}
+
+static struct place *place_of_caller(void)
+{
+    void *frames[MOST_FRAMES];
+    uint64_t hash = 0;
+
+    /* Only the offsets in their pages are the same in every run. */
+    for (int i = backtrace(frames, MOST_FRAMES); i-- > 0;)
+        hash = (hash + (uintptr_t)frames[i] % (1U << PAGE_BITS)) * UINT64_C(0x9e3779b97f4a7c15);
+    hash |= 1;
+    for (uint64_t slot = hash >> 32;; slot++) {
+        struct place *place = &ledger->places[slot % LEDGER_SLOTS];
+        uint64_t found = 0;
+
+        if (atomic_compare_exchange_strong(&place->hash, &found, hash) || found == hash)
+            return place;
+    }
+}
+
+static bool is_due(void)
+{
+    if (ledger->has_failed)
+        return lasts;
+
+    struct place *place = place_of_caller();
+
+    if (place->seen++ != place->failed || place->failed == turns ||
+        atomic_exchange(&ledger->has_failed, true))
+        return false;
+    place->failed++;
+    ledger->faults++;
+    return true;
+}
+
+static bool fails(enum kind kind)
+{
+    if (kind != failing || !is_due())
+        return false;
+    errno = kind == WRITE ? ENOSPC : ENOMEM;
+    return true;
+}
+
+/* AddressSanitizer's functions where it is linked in, or else glibc's. */
+#define NEXT(name) (sanitizer_##name ? sanitizer_##name : glibc_##name)
+#define DECLARE_NEXT(name, ...)                                                                    \
+    __attribute__((weak)) void *sanitizer_##name(__VA_ARGS__) __asm__("__interceptor_" #name);     \
+    void *glibc_##name(__VA_ARGS__) __asm__("__libc_" #name)
+
+DECLARE_NEXT(malloc, size_t);
+DECLARE_NEXT(calloc, size_t, size_t);
+DECLARE_NEXT(realloc, void *, size_t);
+
+void *malloc(size_t size)
+{
+    return fails(ALLOCATION) ? NULL : NEXT(malloc)(size);
+}
+
+void *calloc(size_t count, size_t size)
+{
+    return fails(ALLOCATION) ? NULL : NEXT(calloc)(count, size);
+}
+
+void *realloc(void *block, size_t size)
+{
+    return fails(ALLOCATION) ? NULL : NEXT(realloc)(block, size);
+}
+
+/* The sanitizer's would not come through malloc. */
+char *strdup(const char *text)
+{
+    size_t size = strlen(text) + 1;
+    char *copy = malloc(size);
+
+    return copy ? memcpy(copy, text, size) : NULL;
+}
+
+/* Only files fill up. */
+static bool write_fails(int fd)
+{
+    struct stat file;
+
+    return failing == WRITE && fd > STDERR_FILENO && fstat(fd, &file) == 0 &&
+           S_ISREG(file.st_mode) && fails(WRITE);
+}
+
+ssize_t write(int fd, const void *bytes, size_t size)
+{
+    return write_fails(fd) ? -1 : syscall(SYS_write, fd, bytes, size);
+}
+
+ssize_t writev(int fd, const struct iovec *parts, int count)
+{
+    return write_fails(fd) ? -1 : syscall(SYS_writev, fd, parts, count);
+}
+
+ssize_t pwrite(int fd, const void *bytes, size_t size, off_t offset)
+{
+    return write_fails(fd) ? -1 : syscall(SYS_pwrite64, fd, bytes, size, offset);
+}

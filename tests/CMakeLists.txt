@@ -18,8 +18,10 @@ if(OCCUPANCY_INCLUDE_DIR)
   target_compile_definitions(test_occupancy PRIVATE HAVE_CUDA_OCCUPANCY)
 endif()
 
-add_executable(make_report programs/make_report.c)
-target_link_libraries(make_report PRIVATE report)
+foreach(name make_report make_job)
+  add_executable(${name} programs/${name}.c)
+  target_link_libraries(${name} PRIVATE report)
+endforeach()
 
 add_executable(kymoprof_with_faults programs/faults.c)
 target_link_libraries(kymoprof_with_faults PRIVATE commands)

@@ -11,3 +11,7 @@ foreach(source ${fuzzers})
   target_link_libraries(${name} PRIVATE fuzz_entry)
   add_dependencies(fuzzers ${name})
 endforeach()
+
+# Guidance is for what reads the inputs, not for what makes them.
+target_sources(fuzz_report PRIVATE report_mutator.c)
+set_source_files_properties(report_mutator.c PROPERTIES COMPILE_OPTIONS -fno-sanitize=fuzzer-no-link)

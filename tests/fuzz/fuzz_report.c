@@ -1,0 +1,225 @@
+/* Everything that reads a report. report_mutator.c makes the inputs. */
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "analysis/device/idle.h"
+#include "analysis/diff/diff.h"
+#include "analysis/inventory.h"
+#include "analysis/rows.h"
+#include "export/export.h"
+#include "fuzz.h"
+#include "os/file.h"
+#include "report/copy.h"
+#include "report/roster.h"
+#include "sql/query.h"
+#include "viewer/cells.h"
+#include "viewer/description.h"
+#include "viewer/table.h"
+
+/* Bits of the file header's minor version, which the reader cares little for. */
+enum variant {
+    BY_CHECKPOINTS = 1,
+    FOR_PROGRAMS = 2,
+    IN_FULL = 4,
+    IN_A_SPAN = 8,
+    OF_A_THREAD = 16,
+    OF_IDLE_TIME = 32,
+    WITH_SQLITE = 64, /* which has no guidance, and takes longer than all the rest */
+    FOR_VIEWER = 128,
+};
+
+enum { VARIANT_OFFSET = MARKER_BYTES + 2, ROW_LIMIT = 20 };
+
+/* More make an input slow without making it deep. test_limits.py tries those. */
+enum { MOST_ROWS = 5000 };
+
+static struct error err;
+static struct buffer json;
+
+/* It formats every cell, and so reads every text. */
+static struct json_table begin_table(void)
+{
+    json.size = 0;
+    return json_table_begin(&json, SIZE_MAX);
+}
+
+#define INTO_TABLE(report, call)                                                                   \
+    do {                                                                                           \
+        struct json_table table = begin_table();                                                   \
+        struct sink *sink = &table.sink;                                                           \
+        call;                                                                                      \
+        json_table_end(&table, report, 0);                                                         \
+    } while (0)
+
+static struct report *open_input(const struct fuzz_file *file, unsigned variant)
+{
+    struct path_list files = {0};
+
+    return report_open("input", &files, file_duplicate(file->fd),
+                       variant & BY_CHECKPOINTS ? 0 : REPORT_CHECKED_BYTES, &err);
+}
+
+static bool is_small(const struct report *report)
+{
+    struct roster roster;
+    uint64_t rows = roster_load(&roster, report) ? (uint64_t)roster.task_count : 0;
+
+    map_free(&roster.present);
+    for (enum table table = 0; table < TABLE_COUNT; table++)
+        rows += report_row_estimate(report, table);
+    return rows <= MOST_ROWS;
+}
+
+static void read_tables(struct report *report)
+{
+    for (const struct public_table *table = public_tables; table->name; table++) {
+        struct rows rows;
+
+        rows_begin(&rows, report, table, UINT64_MAX, NO_ROW_LIMITS);
+        for (int count = 0; count < MOST_ROWS && rows_next(&rows); count++) {
+            for (int i = 0; i < table->column_count; i++)
+                rows_cell(&rows, &table->columns[i], &json);
+        }
+        rows_end(&rows);
+    }
+}
+
+static void summarize(struct report *report, struct filter filter, unsigned variant)
+{
+    struct profile profile = {0};
+    bool is_for_people = !(variant & FOR_PROGRAMS), ok = true;
+
+    for (const struct summary *summary = summaries; ok && summary->name; summary++)
+        INTO_TABLE(report, ok = summary->write(
+                               &(struct summary_request){
+                                   report, filter, sink, &profile, .limit = ROW_LIMIT,
+                                   .brief = is_for_people && !(variant & IN_FULL),
+                                   .for_people = is_for_people, .for_viewer = variant & FOR_VIEWER},
+                               &err));
+    profile_free(&profile);
+    INTO_TABLE(report, (inventory_begin(sink), inventory_add(sink, report, "input", &err)));
+}
+
+static void compare(struct report *before, struct report *after, struct filter filter,
+                    unsigned variant)
+{
+    struct diff_request request = {.reports = {{&before, 1}, {&after, 1}},
+                                   .filter = filter,
+                                   .limit = ROW_LIMIT,
+                                   .topics = ALL_TOPICS,
+                                   .is_per_iteration = variant & FOR_VIEWER,
+                                   .for_people = !(variant & FOR_PROGRAMS),
+                                   .iterations = {VALUE_NULL, VALUE_NULL}};
+    struct diff_outcome outcome = {0};
+
+    INTO_TABLE(after, (request.sink = sink, diff_quantities(&request, &outcome, &err)));
+    INTO_TABLE(after, (request.sink = sink, diff_tree(&request, &err)));
+    INTO_TABLE(after, (request.sink = sink, diff_iteration(&request, &err)));
+    buffer_free(&outcome.failures);
+}
+
+/* Mostly with a part of the same file, as the whole would show no change. */
+static void compare_with_part(struct report *report, const uint8_t *bytes, size_t size,
+                              struct filter filter, unsigned variant)
+{
+    struct fuzz_file file = fuzz_file_of(bytes, variant & IN_FULL ? size : size - size / 4);
+    struct report *earlier = open_input(&file, variant);
+
+    if (earlier && is_small(earlier))
+        compare(earlier, report, filter, variant);
+    report_close(earlier);
+    close(file.fd);
+}
+
+static void view(struct report *report, struct filter filter, unsigned variant)
+{
+    struct lanes_view view = {filter.from_ns,
+                              filter.to_ns - 1,
+                              .bucket_ns = variant & IN_FULL ? 1 : 1 << 30,
+                              .most_rows_read = 1000,
+                              .most_cells = variant & FOR_PROGRAMS ? 0 : 50,
+                              .counts_first = variant & FOR_VIEWER,
+                              .wants_correlations = true};
+    struct lanes lanes;
+    struct match match;
+
+    if (lanes_load(&lanes, report, &filter, &err) && json_add_cells(&json, &lanes, &view, &err))
+        json_add_description(&json, &lanes, "input", NULL, 1, &err);
+    lanes_free(&lanes);
+    if (search_next(report, (struct search){"d", 1000000, 0, variant & IN_FULL}, &match, &err))
+        json_add_match(&json, report, &match);
+}
+
+static void export(struct report *report, struct filter filter, unsigned variant)
+{
+    struct export_request request = {report, "input", filter, fopen("/dev/null", "wb")};
+
+    (variant & IN_FULL ? export_chrome : export_perfetto)(&request, &err);
+    (variant & FOR_PROGRAMS ? export_folded : export_pprof)(&request, &err);
+    /* An HTML page is the summaries and the view once more, so it is as rare. */
+    if (variant == WITH_SQLITE) {
+        export_html(&request, &err);
+        export_sqlite(&request, &err);
+    }
+    fclose(request.out);
+}
+
+static void query(struct report *report)
+{
+    const char *text = "SELECT count(*) FROM kernels JOIN calls USING (process, correlation) "
+                       "WHERE kernels.start_ns > 0 UNION ALL "
+                       "SELECT count(*) FROM heap_sites JOIN frames USING (stack_id)";
+
+    INTO_TABLE(report, sql_query(report, text, sink, NO_SQL_LIMITS, &err));
+}
+
+static void merge(const struct fuzz_file *file)
+{
+    struct fuzz_file merged = fuzz_file_of("", 0);
+    struct census census = {0};
+
+    if (report_copy(&(struct report_copy){file->fd, merged.fd, "input", "merged", NULL, &census},
+                    &err) &&
+        !census_is_one_whole_job(&census))
+        report_close(open_input(&merged, BY_CHECKPOINTS));
+    census_free(&census);
+    close(merged.fd);
+}
+
+static struct filter filter_of(const struct report *report, unsigned variant)
+{
+    struct filter filter = FILTER_ALL;
+
+    if (variant & IN_A_SPAN) {
+        filter.from_ns = 5000000;
+        filter.to_ns = 95000000;
+    }
+    if ((variant & OF_A_THREAD) && report_thread_count(report) > 0)
+        filter.tid = report_thread(report, 1)->tid;
+    if ((variant & OF_IDLE_TIME) && report_row_estimate(report, TABLE_KERNELS) > 0)
+        filter.kind = KIND_DEVICE_IDLE;
+    return filter;
+}
+
+void fuzz_one(const uint8_t *bytes, size_t size)
+{
+    unsigned variant = size > VARIANT_OFFSET ? bytes[VARIANT_OFFSET] : 0;
+    struct fuzz_file file = fuzz_file_of(bytes, size);
+    struct report *report = open_input(&file, variant);
+
+    if (report && is_small(report)) {
+        struct filter filter = filter_of(report, variant);
+
+        summarize(report, filter, variant);
+        read_tables(report);
+        compare_with_part(report, bytes, size, filter, variant);
+        view(report, filter, variant);
+        export(report, filter, variant);
+        if (variant & WITH_SQLITE)
+            query(report);
+    }
+    report_close(report);
+    merge(&file);
+    buffer_free(&json);
+    close(file.fd);
+}

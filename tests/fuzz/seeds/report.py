@@ -1,0 +1,24 @@
+"""Small jobs, each with some of the tables, so that an input is quickly read."""
+
+from pathlib import Path
+
+from harness import SOURCE, program, run
+
+JOBS = {
+    "host": ["host"],
+    "device": ["device"],
+    "metrics": ["device,metrics"],
+    "zoom": ["zoom"],
+    "mpi": ["mpi", "mpi"],
+    "all": ["host,device,mpi", "host,device,mpi"],
+}
+
+
+def make():
+    for name, ranks in JOBS.items():
+        whole = b""
+        for rank, parts in enumerate(ranks):
+            run(program("make_job"), name, str(rank), parts)
+            whole += Path(name).read_bytes()
+        Path(name).write_bytes(whole)
+    Path("oldest").write_bytes((SOURCE / "tests/golden/format-1.0.kymo").read_bytes())

@@ -7,6 +7,8 @@
 #include "os/clock.h"
 #include "os/file.h"
 
+#define LONGEST_HOLD_NS (60 * NS_PER_SECOND)
+
 enum {
     FEWEST_EXCHANGES = 4,
     MOST_EXCHANGES = 16,
@@ -117,6 +119,13 @@ void clock_reference_answer(const struct clock_reference *reference)
     }
 }
 
+static bool is_sound_answer(const struct datagram *answer)
+{
+    return answer->reference && answer->received_ns >= 0 &&
+           answer->sent_ns >= answer->received_ns &&
+           answer->sent_ns - answer->received_ns < LONGEST_HOLD_NS;
+}
+
 /* Until one has answered, every address is asked. */
 static bool exchange(struct clock_asker *asker, int patience_ms, struct clock_reading *reading)
 {
@@ -141,7 +150,8 @@ static bool exchange(struct clock_asker *asker, int patience_ms, struct clock_re
         struct socket_address sender;
         struct datagram answer;
         int64_t time_ns = receive(asker->fd, place->key, &answer, &sender);
-        size_t index = time_ns > 0 && answer.reference ? answer.question ^ question : MAX_ADDRESSES;
+        size_t index =
+            time_ns > 0 && is_sound_answer(&answer) ? answer.question ^ question : MAX_ADDRESSES;
 
         if (index >= place->address_count)
             continue;

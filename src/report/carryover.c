@@ -85,7 +85,9 @@ static void keep_row(struct thinning *thinning, size_t row)
             thinning->kept.failed |=
                 !map_put(&thinning->used_strings, (uint64_t)values[column], 0, 1);
     }
-    block_add(block, block->keyed ? columns[COLUMN_KEY][row] : 0, values, block->column_count);
+    /* block_add would leave a key of 0 unset. */
+    block_column(block, block->column_count)[block->rows] = columns[COLUMN_KEY][row];
+    block_add(block, 0, values, block->column_count);
     if (block_is_full(block))
         end_block(thinning);
 }
@@ -132,13 +134,18 @@ static bool rewrite(struct thinning *thinning, enum table table)
     for (size_t offset = 0; ok && next_chunk(&thinning->source->chunks[table], &offset, &chunk);) {
         const struct chunk_header *header = &chunk.header;
         bool is_keyed = header->flags & CHUNK_KEYED;
-
         /* A full chunk of definitions would come out the same. */
-        if (!is_keyed && table != TABLE_STRINGS && header->rows == BLOCK_ROWS) {
+        bool is_full = !is_keyed && table != TABLE_STRINGS && header->rows == BLOCK_ROWS;
+        enum decode_result result =
+            is_full ? DECODE_OK
+                    : codec_decode(thinning->carryover->codec, chunk.payload, header->payload_bytes,
+                                   header->rows, wanted, &thinning->rows);
+
+        /* A malformed one stays too, for the reader to warn of. */
+        if (is_full || result == DECODE_MALFORMED) {
             end_block(thinning);
             chunk_add_to(&thinning->kept, &chunk);
-        } else if (codec_decode(thinning->carryover->codec, chunk.payload, header->payload_bytes,
-                                header->rows, wanted, &thinning->rows) != DECODE_OK) {
+        } else if (result != DECODE_OK) {
             ok = false;
         } else if (is_keyed) {
             ok = latest_rows_add(&latest, &thinning->rows);

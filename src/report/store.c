@@ -180,6 +180,13 @@ bool store_add(struct store *store, const struct chunk *chunk)
            (!store->state || carryover_add(store->state, chunk));
 }
 
+/* Rows that are carried over get a new checksum, which would hide the damage. */
+static bool is_intact(const struct chunk *chunk)
+{
+    return format_checksum(chunk->payload, chunk->header.payload_bytes) ==
+           chunk->header.payload_checksum;
+}
+
 bool store_add_stream(struct store *store, struct buffer *stream)
 {
     size_t used = 0;
@@ -197,7 +204,7 @@ bool store_add_stream(struct store *store, struct buffer *stream)
             ok = false;
         else if (chunk_size(&chunk) > stream->size - used)
             break;
-        else if ((ok = store_add(store, &chunk)))
+        else if ((ok = is_intact(&chunk) && store_add(store, &chunk)))
             used += chunk_size(&chunk);
     }
     buffer_remove_start(stream, used);

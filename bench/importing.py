@@ -50,7 +50,7 @@ def measure(build: Path) -> Iterator[Result]:
     yajl = statistics.median(
         seconds([str(build / "bench/yajl_parse"), trace.name]) for _ in range(3)
     )
-    yield ratio_result("import of 350 MB, beside json.load", small.seconds, python, 0.2)
+    yield ratio_result("import of 350 MB, beside json.load", small.seconds, python, 0.1)
     yield ratio_result("the same, beside a bare parse by yajl", small.seconds, yajl, 1)
     yield within("its peak memory, in MB", f"{small.peak_mb:.0f} MB", "", small.peak_mb, 256)
 

@@ -46,7 +46,7 @@ def added_by_each(build: Path, target: Sequence[str], prefix: Sequence[str] = ()
 def heap_result(name: str, ours_ns: float, peer_ns: float) -> Result:
     ratio = ours_ns / peer_ns
     return Result(
-        name, f"{ours_ns:.0f} ns", f"{peer_ns:.0f} ns", f"{ratio:.2f}", "0.2", ratio <= 0.2
+        name, f"{ours_ns:.0f} ns", f"{peer_ns:.0f} ns", f"{ratio:.2f}", "0.1", ratio <= 0.1
     )
 
 

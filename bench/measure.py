@@ -1,5 +1,6 @@
 """What the benchmarks share."""
 
+import resource
 import subprocess
 import sys
 import time
@@ -28,6 +29,11 @@ def seconds(words: Sequence[str]) -> float:
     start = time.monotonic()
     run(words)
     return time.monotonic() - start
+
+
+def cpu_seconds_of_children() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
 
 
 def ratio_result(name: str, ours: float, peer: float, most: float) -> Result:

@@ -1,22 +1,21 @@
 /*
  * nvtx_pairs COUNT: prints the nanoseconds that an NVTX push and pop take, and that two
- * clock_gettime calls take. The pairs run without a break, so the recorder gets no rest.
+ * reads of the cycle counter take. The pairs run without a break, so the recorder gets no rest.
  */
 #include <nvtx3/nvToolsExt.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <time.h>
 
 #include "clock.h"
+#include "wire/record.h"
 
-static double time_clock_pairs(long count)
+static double time_counter_pairs(long count)
 {
     double start_ns = now_ns();
-    struct timespec now;
 
     for (long i = 0; i < count; i++) {
-        clock_gettime(CLOCK_MONOTONIC, &now);
-        clock_gettime(CLOCK_MONOTONIC, &now);
+        __asm__ volatile("" : : "r"(record_cycles()));
+        __asm__ volatile("" : : "r"(record_cycles()));
     }
     return now_ns() - start_ns;
 }
@@ -42,10 +41,10 @@ int main(int argc, char **argv)
         return 2;
     }
 
-    double clock_ns = time_clock_pairs(count / 2);
+    double counter_ns = time_counter_pairs(count / 2);
     double nvtx_ns = time_nvtx_pairs(count);
 
-    clock_ns += time_clock_pairs(count - count / 2);
-    printf("%.2f %.2f\n", nvtx_ns / (double)count, clock_ns / (double)count);
+    counter_ns += time_counter_pairs(count - count / 2);
+    printf("%.2f %.2f\n", nvtx_ns / (double)count, counter_ns / (double)count);
     return 0;
 }

@@ -17,10 +17,12 @@ import importing
 import inside
 import merging
 import viewing
-from measure import Result, ratio_result, run, seconds
+from measure import Result, cpu_seconds_of_children, ratio_result, run, seconds
 
 SOURCE = Path(__file__).resolve().parent.parent
 PERF_RECORD = "perf record -q -F 1000 --call-graph dwarf,32768 -N -B --no-bpf-event -o perf.data"
+PERF_TIMER = "perf record -q -e cpu-clock -F 1000 -N -B --no-bpf-event -o perf.data"
+COST_S = 20
 # perf's quickest way to a flat table: no call graphs, and no search for inlined functions.
 PERF_REPORT = "perf report -i perf.data --stdio --no-children --no-inline -g none"
 SQLITE = ["sqlite3", ":memory:"]
@@ -70,6 +72,28 @@ class Bench:
             "target's slowdown at 1 kHz, every CPU busy", ["sh", "-c", script, target], 5
         )
 
+    def cost_of(self, prefix: Sequence[str]) -> tuple[float, float]:
+        """What interruptions took from the target, and the tool's own CPU time, as shares."""
+        target = ["bash", "-c", 'TIMEFORMAT="%U %S"; { time "$@"; } 2>&1', "-"]
+        words = self.fresh([*prefix, *target, str(self.build / "bench/steady_work"), str(COST_S)])
+        before_s = cpu_seconds_of_children()
+        lost, user_s, system_s = map(float, run(words).split())
+        return lost, (cpu_seconds_of_children() - before_s - user_s - system_s) / COST_S
+
+    def cost(self) -> Iterator[Result]:
+        timer = [*PERF_TIMER.split(), "--"]
+        rounds = [[self.cost_of(tool) for tool in ([], timer, self.ours, self.peer)] for _ in range(3)]
+        bare, *tools = (
+            [statistics.median(shares) for shares in zip(*runs, strict=True)]
+            for runs in zip(*rounds, strict=True)
+        )
+        (floor, _), ours, peer = ((lost - bare[0], own) for lost, own in tools)
+        name = "CPU of target and recorder, at 1 kHz"
+        figure = f"{sum(ours):.2%}"
+        yield Result(name, figure, f"{sum(peer):.2%}", figure, "2%", sum(ours) < 0.02)
+        yield Result("of that, the recorder's", f"{ours[1]:.2%}", f"{peer[1]:.2%}", "")
+        yield Result("the target's (peer: a timer with no stacks)", f"{ours[0]:.2%}", f"{floor:.2%}", "")
+
     def switches(self) -> Iterator[Result]:
         """The worst case for thread states: two processes that do nothing but wake each other."""
         target = [
@@ -108,7 +132,7 @@ class Bench:
                 pair.append(seconds(self.fresh([*prefix, "true"])))
             times.append(pair)
         ours, peer = (statistics.median(column) for column in zip(*times, strict=True))
-        yield ratio_result("record -- true", ours, peer, 0.25)
+        yield ratio_result("record -- true", ours, peer, 0.1)
 
     def exit_to_table(self, prefix: Sequence[str], report: Sequence[str]) -> float:
         script = '"$@" >/dev/null; exec date +%s.%N'
@@ -127,7 +151,7 @@ class Bench:
             for _ in range(3)
         ]
         ours, peer = (statistics.median(column) for column in zip(*times, strict=True))
-        yield ratio_result("exit to hotspot table", ours, peer, 0.25)
+        yield ratio_result("exit to hotspot table", ours, peer, 0.1)
 
     def bytes_per_sample(self, words: Sequence[str]) -> float:
         run(self.fresh([*self.ours, *words]))
@@ -164,14 +188,14 @@ class Bench:
             output = run(self.fresh([*self.ours, *self.pairs_program(count)]))
             runs.append(tuple(map(float, output.split())))
             missing += count - self.value("SELECT count(duration_ns) FROM ranges")
-        pair, clocks = sorted(runs, key=lambda times: times[0] / times[1])[len(runs) // 2]
+        pair, counters = sorted(runs, key=lambda times: times[0] / times[1])[len(runs) // 2]
         yield Result(
-            f"NVTX pair, {missing:.0f} dropped (peer: 2 clock_gettime)",
+            f"NVTX pair, {missing:.0f} dropped (peer: 2 counter reads)",
             f"{pair:.1f} ns",
-            f"{clocks:.1f} ns",
-            f"{pair / clocks:.2f}",
-            "1",
-            pair <= clocks and missing == 0,
+            f"{counters:.1f} ns",
+            f"{pair / counters:.2f}",
+            "1.5",
+            pair <= 1.5 * counters and missing == 0,
         )
 
     def launch_cost(self, name: str, device: str, size: int, *options: str) -> Result:
@@ -215,6 +239,7 @@ class Bench:
 
 BENCHMARKS: dict[str, Callable[[Bench], Iterator[Result]]] = {
     "slowdown": Bench.slowdown,
+    "cost": Bench.cost,
     "switches": Bench.switches,
     "startup": Bench.startup,
     "table": Bench.table,
@@ -227,6 +252,7 @@ BENCHMARKS: dict[str, Callable[[Bench], Iterator[Result]]] = {
     "import": lambda bench: importing.measure(bench.build),
     "ranks": lambda bench: merging.measure(bench.build),
     "diff": lambda bench: comparing.measure(bench.build),
+    "summary": lambda bench: viewing.summary(bench.build),
     "view": lambda bench: viewing.measure(bench.build),
 }
 

@@ -1,9 +1,9 @@
 /*
- * training_report PATH EVENTS RANK complete|killed
+ * training_report PATH EVENTS RANK complete|killed|kernels
  *
  * Writes what a recording of a training job would hold, with random times: two threads that launch
  * kernels on four streams from nested ranges, two that load data, samples, thread states and power.
- * Recording as many events for real would take an hour.
+ * Recording as many events for real would take an hour. `kernels` leaves out all other events.
  */
 #include <fcntl.h>
 #include <stdio.h>
@@ -26,6 +26,7 @@ enum {
 };
 
 static struct writer *writer;
+static bool has_only_kernels;
 static struct event_stream streams[TABLE_COUNT];
 static int64_t now_ns = NS_PER_SECOND, event_count, process, threads[THREADS];
 static int64_t stream_free_ns[STREAMS], running_since_ns[THREADS];
@@ -47,6 +48,8 @@ static int64_t name(const char *text)
     do {                                                                                           \
         int64_t row[MAX_COLUMNS] = {__VA_ARGS__};                                                  \
                                                                                                    \
+        if (has_only_kernels && (table) != TABLE_KERNELS) \
+            break; \
         event_stream_add(&streams[table], key, row, schema_of(table)->column_count);               \
         event_count++;                                                                             \
     } while (0)
@@ -177,6 +180,7 @@ int main(int argc, char **argv)
     for (enum table table = TABLE_SAMPLES; table < TABLE_COUNT; table++)
         streams[table] = (struct event_stream){writer, table};
     define(rank);
+    has_only_kernels = strcmp(argv[4], "kernels") == 0;
 
     bool is_killed = strcmp(argv[4], "killed") == 0;
     int64_t key = writer_new_key(writer), start_ns = now_ns;

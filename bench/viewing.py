@@ -1,10 +1,11 @@
-"""The viewer in Chromium, on 100 million events beside 10 million."""
+"""The viewer in Chromium, and the kernel summary, on 100 million events."""
 
 import json
+import statistics
 from collections.abc import Iterator
 from pathlib import Path
 
-from measure import Result, run
+from measure import Result, run, seconds
 
 SCRIPT = Path(__file__).resolve().parent.parent / "web/tests/measure.js"
 RANKS = 8
@@ -28,6 +29,17 @@ def make_report(build: Path, form: str, events: int) -> Path:
     for name in ranks:
         Path(name).unlink()
     return report
+
+
+def summary(build: Path) -> Iterator[Result]:
+    for form, name in (("complete", "a training job's"), ("kernels", "all kernels")):
+        report = make_report(build, form, 10**8)
+        words = [str(build / "bin/kymoprof"), "stats", "-r", "kernels", str(report)]
+        times = [(seconds(words), seconds(["cksum", str(report)])) for _ in range(5)]
+        ours, peer = (statistics.median(column) for column in zip(*times, strict=True))
+        report.unlink()
+        name = f"summary of 100 M, {name} (cksum)"
+        yield Result(name, f"{ours:.2f} s", f"{peer:.2f} s", f"{ours:.2f} s", "1 s", ours < 1)
 
 
 def view(build: Path, form: str, events: int) -> dict[str, float]:

@@ -82,7 +82,9 @@ class Bench:
 
     def cost(self) -> Iterator[Result]:
         timer = [*PERF_TIMER.split(), "--"]
-        rounds = [[self.cost_of(tool) for tool in ([], timer, self.ours, self.peer)] for _ in range(3)]
+        rounds = [
+            [self.cost_of(tool) for tool in ([], timer, self.ours, self.peer)] for _ in range(3)
+        ]
         bare, *tools = (
             [statistics.median(shares) for shares in zip(*runs, strict=True)]
             for runs in zip(*rounds, strict=True)
@@ -92,7 +94,9 @@ class Bench:
         figure = f"{sum(ours):.2%}"
         yield Result(name, figure, f"{sum(peer):.2%}", figure, "2%", sum(ours) < 0.02)
         yield Result("of that, the recorder's", f"{ours[1]:.2%}", f"{peer[1]:.2%}", "")
-        yield Result("the target's (peer: a timer with no stacks)", f"{ours[0]:.2%}", f"{floor:.2%}", "")
+        yield Result(
+            "the target's (peer: a timer with no stacks)", f"{ours[0]:.2%}", f"{floor:.2%}", ""
+        )
 
     def switches(self) -> Iterator[Result]:
         """The worst case for thread states: two processes that do nothing but wake each other."""

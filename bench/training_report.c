@@ -48,8 +48,8 @@ static int64_t name(const char *text)
     do {                                                                                           \
         int64_t row[MAX_COLUMNS] = {__VA_ARGS__};                                                  \
                                                                                                    \
-        if (has_only_kernels && (table) != TABLE_KERNELS) \
-            break; \
+        if (has_only_kernels && (table) != TABLE_KERNELS)                                          \
+            break;                                                                                 \
         event_stream_add(&streams[table], key, row, schema_of(table)->column_count);               \
         event_count++;                                                                             \
     } while (0)

@@ -66,4 +66,20 @@ static inline bool events_next(struct events *events)
     }
 }
 
+/* Like events_next, but takes all that follow at once where nothing is filtered. 0 at the end. */
+static inline size_t events_next_run(struct events *events)
+{
+    if (!events_next(events))
+        return 0;
+    if (events->start_column == NO_COLUMN && !events->by_owner)
+        events->next_row = events->scan.batch.rows;
+    return events->next_row - events->row;
+}
+
+/* A column's values, from the current event on. */
+static inline const int64_t *events_values(const struct events *events, int column)
+{
+    return &events->scan.batch.values[column][events->row];
+}
+
 #endif

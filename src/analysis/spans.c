@@ -20,20 +20,27 @@ struct span_total {
     bool has_bytes;
 };
 
+enum { RECENT_COUNT = 2048 };
+
 struct span_totals {
     ARRAY(struct span_total) totals;
+    /* By the low bits of the name: the map would cost more than all the rest. */
+    struct recent_total {
+        uint32_t group, name;
+        size_t number;
+    } recent[RECENT_COUNT];
     struct map by_name;
     int64_t total_ns;
 };
 
-static struct span_total *total_of(struct span_totals *all, const struct summary_request *request,
-                                   enum table table, uint32_t group, uint32_t name)
+/* Counts from 1; 0 when memory runs out. */
+static size_t number_of(struct span_totals *all, const struct summary_request *request,
+                        enum table table, uint32_t group, uint32_t name)
 {
     size_t number = map_get(&all->by_name, group, name);
 
-    assert(!number || all->totals.items);
     if (number)
-        return &all->totals.items[number - 1];
+        return number;
 
     uint32_t shown = table == TABLE_RANGES ? summary_range_name(request, name)
                                            : function_name_demangled(request->report, name);
@@ -43,13 +50,10 @@ static struct span_total *total_of(struct span_totals *all, const struct summary
     if (!(number = map_get(&all->by_name, group, shown))) {
         number = all->totals.count + 1;
         if (!ARRAY_PUSH(&all->totals, added) || !map_put(&all->by_name, group, shown, number))
-            return NULL;
+            return 0;
     }
     /* Numbered ranges come once each, and are not worth remembering. */
-    if (table != TABLE_RANGES && !map_put(&all->by_name, group, name, number))
-        return NULL;
-    assert(all->totals.items);
-    return &all->totals.items[number - 1];
+    return table == TABLE_RANGES || map_put(&all->by_name, group, name, number) ? number : 0;
 }
 
 static void add_span(struct span_total *total, int64_t duration_ns, int64_t bytes)
@@ -80,26 +84,44 @@ static int compare_totals(const void *left, const void *right)
     return order ? order : summary_compare_text(a->group, b->group);
 }
 
+static bool add_run(struct span_totals *all, const struct summary_request *request,
+                    struct grouping grouping, const struct events *spans, size_t count)
+{
+    const int64_t *groups = events_values(spans, grouping.group);
+    const int64_t *names = events_values(spans, grouping.name);
+    const int64_t *durations = events_values(spans, schema_of(grouping.table)->duration);
+    const int64_t *sizes =
+        grouping.bytes == NO_COLUMN ? NULL : events_values(spans, grouping.bytes);
+
+    for (size_t i = 0; i < count; i++) {
+        uint32_t group = (uint32_t)groups[i], name = (uint32_t)names[i];
+        struct recent_total *recent = &all->recent[name % RECENT_COUNT];
+
+        if (!recent->number || recent->name != name || recent->group != group) {
+            *recent = (struct recent_total){group, name,
+                                            number_of(all, request, grouping.table, group, name)};
+            if (!recent->number)
+                return false;
+        }
+        assert(all->totals.items);
+        add_span(&all->totals.items[recent->number - 1], durations[i],
+                 sizes ? sizes[i] : VALUE_NULL);
+    }
+    return true;
+}
+
 static bool add_up(struct span_totals *all, const struct summary_request *request,
                    struct grouping grouping, struct error *err)
 {
     int duration = schema_of(grouping.table)->duration;
-    bool has_bytes = grouping.bytes != NO_COLUMN, ok = true;
+    bool ok = true;
     struct events spans;
 
     events_begin(&spans, request->report, &request->filter, grouping.table,
                  COLUMN_BIT(duration) | COLUMN_BIT(grouping.group) | COLUMN_BIT(grouping.name) |
-                     (has_bytes ? COLUMN_BIT(grouping.bytes) : 0));
-    while (ok && events_next(&spans)) {
-        struct span_total *total =
-            total_of(all, request, grouping.table, (uint32_t)events_value(&spans, grouping.group),
-                     (uint32_t)events_value(&spans, grouping.name));
-
-        ok = total != NULL;
-        if (ok)
-            add_span(total, events_value(&spans, duration),
-                     has_bytes ? events_value(&spans, grouping.bytes) : VALUE_NULL);
-    }
+                     (grouping.bytes == NO_COLUMN ? 0 : COLUMN_BIT(grouping.bytes)));
+    for (size_t count; ok && (count = events_next_run(&spans));)
+        ok = add_run(all, request, grouping, &spans, count);
     for (size_t i = 0; i < all->totals.count; i++)
         all->total_ns = value_add(all->total_ns, all->totals.items[i].total_ns);
     ARRAY_SORT(&all->totals, compare_totals);

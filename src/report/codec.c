@@ -252,13 +252,36 @@ static void fill(int64_t *values, size_t rows, int64_t value)
         values[i] = value;
 }
 
-static void join_planes(const uint8_t *restrict planes, size_t rows, unsigned width,
+static inline void join_narrow_planes(const uint8_t *restrict planes, size_t rows, unsigned width,
+                                      int64_t base, int64_t *restrict values)
+{
+    for (size_t i = 0; i < rows; i++) {
+        uint32_t bits = 0;
+
+        for (unsigned plane = 0; plane < width; plane++)
+            bits |= (uint32_t)planes[plane * rows + i] << (8 * plane);
+        values[i] = value_add(base, (int32_t)(bits >> 1 ^ (0 - (bits & 1))));
+    }
+}
+
+/* Adds each difference to `base`. The usual widths take one pass, which is compiled for each. */
+static void join_planes(const uint8_t *restrict planes, size_t rows, unsigned width, int64_t base,
                         int64_t *restrict values)
 {
-    fill(values, rows, 0);
-    for (unsigned plane = 0; plane < width; plane++, planes += rows) {
+    if (width == 1) {
+        join_narrow_planes(planes, rows, 1, base, values);
+    } else if (width == 2) {
+        join_narrow_planes(planes, rows, 2, base, values);
+    } else if (width == 3) {
+        join_narrow_planes(planes, rows, 3, base, values);
+    } else {
+        fill(values, rows, 0);
+        for (unsigned plane = 0; plane < width; plane++, planes += rows) {
+            for (size_t i = 0; i < rows; i++)
+                values[i] |= (int64_t)((uint64_t)planes[i] << (8 * plane));
+        }
         for (size_t i = 0; i < rows; i++)
-            values[i] |= (int64_t)((uint64_t)planes[i] << (8 * plane));
+            values[i] = value_add(base, unzigzag((uint64_t)values[i]));
     }
 }
 
@@ -266,7 +289,7 @@ static enum decode_result decode_values(struct codec *codec, const struct entry 
                                         int64_t *values)
 {
     unsigned width = entry->encoding & ENCODING_WIDTH;
-    bool has_nulls = entry->encoding & ENCODING_NULLS;
+    bool has_nulls = entry->encoding & ENCODING_NULLS, is_delta = entry->encoding & ENCODING_DELTA;
     int64_t base = entry->base;
 
     if (entry->encoding == 0) {
@@ -281,14 +304,9 @@ static enum decode_result decode_values(struct codec *codec, const struct entry 
 
     if (result != DECODE_OK)
         return result;
-    join_planes(planes, rows, width, values);
-    if (entry->encoding & ENCODING_DELTA) {
-        for (size_t i = 0; i < rows; i++)
-            values[i] = base = value_add(base, unzigzag((uint64_t)values[i]));
-    } else {
-        for (size_t i = 0; i < rows; i++)
-            values[i] = value_add(base, unzigzag((uint64_t)values[i]));
-    }
+    join_planes(planes, rows, width, is_delta ? 0 : base, values);
+    for (size_t i = 0; is_delta && i < rows; i++)
+        values[i] = base = value_add(base, values[i]);
     for (size_t i = 0; (entry->encoding & ENCODING_WHOLE_REALS) && i < rows; i++)
         values[i] = value_from_real((double)values[i]);
     for (size_t i = 0; has_nulls && i < rows; i++)

@@ -100,17 +100,21 @@ static void translate_ids(struct scan *scan, enum column_type type, int64_t *val
     const struct id_table *known = type == TYPE_STRING  ? &state->names
                                    : type == TYPE_STACK ? &state->stacks
                                                         : &none;
-    int64_t last_stored = 0;
-    uint32_t last_id = 0;
 
-    for (size_t i = 0, rows = scan->batch.rows; i < rows; i++) {
-        uint32_t id = id_table_get(known, values[i]);
+    for (int64_t *next = values, *end = values + scan->batch.rows; next < end;) {
+        /* A copy stays in registers, but resolving may change the table. */
+        const struct id_table table = *known;
+        uint32_t id;
 
-        if (!id && values[i] != last_stored) {
-            last_stored = values[i];
-            last_id = report_resolve(scan->report, scan->source, type, last_stored);
+        while (next < end && (id = id_table_get(&table, *next)))
+            *next++ = id;
+        if (next < end) {
+            int64_t stored = *next;
+
+            id = report_resolve(scan->report, scan->source, type, stored);
+            while (next < end && *next == stored)
+                *next++ = id;
         }
-        values[i] = id ? id : last_id;
     }
 }
 

@@ -50,6 +50,10 @@ struct recording {
     _Atomic int64_t awaited_since_ns;
 };
 
+/* Set its first four fields, and zero the rest. It takes over the writer. */
+void recording_init(struct recording *recording, int root_pid);
+void recording_free(struct recording *recording);
+
 /* The recorder's main thread makes all of these calls. It needs only `open` and the two that
  * describe. */
 struct collector {

@@ -217,11 +217,7 @@ struct recorder *recorder_start(const struct recorder_setup *setup, struct error
     recording->area = setup->area;
     recording->writer = writer;
     recording->own_pid = setup->own_pid;
-    registry_init(&recording->registry, writer, setup->job->rank, setup->target_pid);
-    window_init(&recording->window);
-    handover_init(&recording->handover);
-    devices_init(&recording->devices, writer);
-    recording->awaited_since_ns = INT64_MAX;
+    recording_init(recording, setup->target_pid);
     recorder->coverage = (struct coverage_rows){recording, recorder->collectors};
     counter_poller_init(&recorder->poller, recording);
     open_collectors(recorder);
@@ -436,10 +432,6 @@ void recorder_free(struct recorder *recorder)
     counter_poller_free(&recorder->poller);
     free(recorder->list.processes.items);
     coverage_rows_free(&recorder->coverage);
-    devices_free(&recorder->recording.devices);
-    handover_free(&recorder->recording.handover);
-    window_free(&recorder->recording.window);
-    registry_free(&recorder->recording.registry);
-    writer_free(recorder->recording.writer);
+    recording_free(&recorder->recording);
     free(recorder);
 }

@@ -27,11 +27,14 @@ HALF = cuda.py or opencl.py or test_view.py or test_vendor_ or kernel_metrics.py
 	or findings.py or survival.py
 sanitize_once = $(call run_tests,$(BUILD)/sanitized,$(SANITIZED) --one-case \
 	-k "($(1)) and not ($(READING) or $(SLOW))")
+THREADED = test_ring_threads or test_view.py or test_nvtx.py or test_heap.py or test_wait.py \
+	or test_cuda.py or test_opencl.py or test_power.py or test_stacks.py or test_python.py \
+	or test_long_jobs.py or test_ranks.py
 BY_CLANG = -DKYMOPROF_TESTS=ON -DKYMOPROF_WERROR=ON -DCMAKE_C_COMPILER=clang
 MEMORY_CHECKS = $(BY_CLANG) -DKYMOPROF_SANITIZE=address,undefined
 
 .PHONY: all aarch64 windows windows-build cross-builds dist demo test test-real test-slow test-pytorch test-viewer test-sanitized bench gpu-kit lint format clean test-build \
-	fuzz fuzz-build sanitized-build test-sanitized-reading test-sanitized-recording
+	fuzz fuzz-build test-threads sanitized-build test-sanitized-reading test-sanitized-recording
 
 all:
 	@scripts/setup.sh build
@@ -113,6 +116,12 @@ test-sanitized-reading: sanitized-build
 
 test-sanitized-recording: sanitized-build
 	$(call sanitize_once,$(HALF)) & half=$$!; $(call sanitize_once,not ($(HALF))); rest=$$?; wait $$half && exit $$rest
+
+# Not part of CI, where only the test of the rings has ThreadSanitizer.
+test-threads:
+	@scripts/setup.sh build demo test lint
+	@$(call compile,$(BUILD)/thread,$(BY_CLANG) -DKYMOPROF_SANITIZE=thread)
+	$(call run_tests,$(BUILD)/thread,$(SANITIZED) --one-case -k "$(THREADED)")
 
 fuzz-build:
 	@scripts/setup.sh build demo test lint

@@ -12,6 +12,21 @@ endforeach()
 target_sources(test_windows PRIVATE ../src/collect/windows/reach.c ../src/collect/nvtx/collector.c)
 target_compile_options(test_windows PRIVATE -UKYMOPROF_HAS_32_BIT -DKYMOPROF_HAS_32_BIT=0)
 
+# The ring's writer and reader are checked for races in every build, where the compiler can.
+add_library(ring_ends OBJECT ../src/agent/ring.c ../src/collect/agent/rings.c
+  ../src/collect/nvtx/ranges.c ../src/collect/nvtx/labels.c)
+target_link_libraries(ring_ends PUBLIC collect)
+set_target_properties(ring_ends PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+target_link_libraries(test_ring_threads PRIVATE ring_ends)
+set(CMAKE_REQUIRED_FLAGS -fsanitize=thread)
+include(CheckCSourceRuns)
+check_c_source_runs("int main(void) { return 0; }" HAS_THREAD_SANITIZER)
+unset(CMAKE_REQUIRED_FLAGS)
+if(HAS_THREAD_SANITIZER AND NOT KYMOPROF_SANITIZE)
+  target_compile_options(ring_ends PUBLIC -fsanitize=thread)
+  target_link_options(ring_ends PUBLIC -fsanitize=thread)
+endif()
+
 find_path(OCCUPANCY_INCLUDE_DIR cuda_occupancy.h HINTS ${CUDA_INCLUDE_DIR} ${vendor_places})
 if(OCCUPANCY_INCLUDE_DIR)
   target_include_directories(test_occupancy SYSTEM PRIVATE ${OCCUPANCY_INCLUDE_DIR})

@@ -26,7 +26,7 @@ def in_empty_folder(tmp_path, monkeypatch):
 def sanitizer_reports(tmp_path_factory, monkeypatch):
     """The recorder has no standard error, so its reports would otherwise be lost."""
     folder = tmp_path_factory.mktemp("sanitizer")
-    for name in ("ASAN_OPTIONS", "UBSAN_OPTIONS"):
+    for name in ("ASAN_OPTIONS", "UBSAN_OPTIONS", "TSAN_OPTIONS"):
         monkeypatch.setenv(name, f"log_path={folder}/report")
     yield
     reports = "".join(path.read_text() for path in folder.iterdir())

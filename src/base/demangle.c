@@ -1,5 +1,6 @@
 #include "base/demangle.h"
 
+#include <errno.h>
 #include <libiberty/demangle.h>
 #include <string.h>
 
@@ -32,8 +33,11 @@ void demangle_add(struct buffer *out, const char *symbol)
     if (out->failed || symbol[0] != '_' || out->size - start > MAX_MANGLED_BYTES)
         return;
 
+    errno = 0;
+
     char *readable = cplus_demangle(buffer_text(out) + start, DMGL_PARAMS | DMGL_ANSI | DMGL_AUTO);
 
+    out->failed |= !readable && errno == ENOMEM;
     if (readable) {
         out->size = start;
         buffer_add_text(out, readable);

@@ -5,6 +5,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/text.h"
+
 bool error_set(struct error *err, const char *format, ...)
 {
     va_list arguments;
@@ -26,6 +28,12 @@ bool error_from_errno(struct error *err, const char *format, ...)
     error_append(err, ": %s", strerror(cause));
     errno = cause;
     return false;
+}
+
+bool error_is_no_memory(const struct error *err)
+{
+    return text_ends_with(err->message, "out of memory") ||
+           text_ends_with(err->message, strerror(ENOMEM));
 }
 
 bool error_append(struct error *err, const char *format, ...)

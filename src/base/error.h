@@ -22,6 +22,9 @@ bool error_set(struct error *err, const char *format, ...) PRINTF_LIKE(2);
 bool error_from_errno(struct error *err, const char *format, ...) PRINTF_LIKE(2);
 bool error_append(struct error *err, const char *format, ...) PRINTF_LIKE(2);
 
+/* Whether memory ran out, which is no fault of an input's, and no reason to skip one. */
+bool error_is_no_memory(const struct error *err);
+
 static inline bool error_no_memory(struct error *err)
 {
     error_set(err, "out of memory");

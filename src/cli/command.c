@@ -214,7 +214,10 @@ void command_print_help(const struct command *command, FILE *out)
 
 int command_misused(const struct command *command, const struct error *err)
 {
+    bool is_misuse = !error_is_no_memory(err);
+
     say("%s", err->message);
-    say("see `kymoprof help %s`", command->name);
-    return command->runs_a_program ? EXIT_OUR_FAILURE : EXIT_USAGE;
+    if (is_misuse)
+        say("see `kymoprof help %s`", command->name);
+    return command->runs_a_program ? EXIT_OUR_FAILURE : is_misuse ? EXIT_USAGE : EXIT_ERROR;
 }

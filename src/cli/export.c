@@ -39,7 +39,8 @@ static bool export_to_file(const struct exporter *exporter, struct export_reques
     request->out_path = output.draft_path;
     request->progress = progress_bar_begin("Exporting");
 
-    bool ok = request->out ? exporter->write(request, err) : error_no_memory(err);
+    bool ok = request->out ? exporter->write(request, err) && report_check(request->report, err)
+                           : error_no_memory(err);
 
     if (!request->out)
         file_close(output.fd);
@@ -57,7 +58,7 @@ static bool export_to_standard_output(const struct exporter *exporter,
     if (terminal_size(TERMINAL_OUTPUT).columns == 0)
         request->progress = progress_bar_begin("Exporting");
     return (!exporter->is_binary || refuse_terminal(exporter->name, err)) &&
-           exporter->write(request, err);
+           exporter->write(request, err) && report_check(request->report, err);
 }
 
 static int run(struct arguments *arguments)

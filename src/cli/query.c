@@ -84,7 +84,7 @@ bool query_tree(struct sink *sink, const char *path, const char *skipped_prefix,
             continue;
         if (item->kind == ITEM_COLLECTED || add_item(&answer, item, path, err))
             continue;
-        ok = !item->is_named;
+        ok = !item->is_named && !error_is_no_memory(err);
         if (ok)
             say("warning: skipped a file: %s", err->message);
     }

@@ -202,6 +202,14 @@ const struct summary summaries[] = {
     {0},
 };
 
+bool summary_write(const struct summary *summary, const struct summary_request *request,
+                   struct error *err)
+{
+    bool ok = summary->write(request, err);
+
+    return report_check(request->report, err) && ok;
+}
+
 const struct profile *summary_profile(const struct summary_request *request, struct error *err)
 {
     bool is_loaded = request->profile->by_stack ||

@@ -18,6 +18,7 @@ struct summary_request {
     bool is_unasked;         /* one of all the tables, so its being empty needs no excuse */
     bool for_people;         /* and not for programs, which need the same columns every time */
     bool for_viewer;         /* which draws what a terminal gets as text */
+    struct meetings *meetings; /* like `profile`, or NULL to have each table match them anew */
 };
 
 typedef bool summary_function(const struct summary_request *request, struct error *err);
@@ -32,6 +33,10 @@ struct summary {
     bool is_paged;   /* likewise, for each row, under its first column */
     bool is_tree;
 };
+
+/* Use this and not `write` itself, as it also tells of a failure that stayed with the report. */
+bool summary_write(const struct summary *summary, const struct summary_request *request,
+                   struct error *err);
 
 /* Ends with one whose name is NULL. */
 extern const struct summary summaries[];

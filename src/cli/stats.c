@@ -1,3 +1,4 @@
+#include "analysis/ranks/meetings.h"
 #include "analysis/summary.h"
 #include "cli/printer.h"
 #include "cli/reading.h"
@@ -74,7 +75,7 @@ static bool print_summaries(struct summary_request *request, const struct choice
             request->limit = printer->limit = summary->is_paged    ? PAGES
                                               : choice->is_default ? BRIEF_ROWS
                                                                    : TABLE_ROWS;
-        ok = summary->write(request, err);
+        ok = summary_write(summary, request, err);
         if (ok && !choice->is_default && summary->collector && printer->row_count == 0 &&
             !collector_worked(request->report, summary->collector))
             report_warn(request->report, "the %s collector did not run; record with --trace %s",
@@ -89,8 +90,10 @@ static int run(struct arguments *arguments)
 {
     struct printer printer;
     struct profile profile = {0};
+    struct meetings meetings = {0};
     struct summary_request request = {.sink = &printer.sink,
                                       .profile = &profile,
+                                      .meetings = &meetings,
                                       .function = argument_text(arguments, "function"),
                                       .kernel = argument_text(arguments, "kernel")};
     struct choice choice = {0};
@@ -120,6 +123,7 @@ static int run(struct arguments *arguments)
     ok = printer_finish(&printer, ok, &err);
     close_report(request.report);
     profile_free(&profile);
+    meetings_free(&meetings);
     free(choice.summaries.items);
     return conclude(ok, &err);
 }

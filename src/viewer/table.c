@@ -110,7 +110,7 @@ bool json_add_summary(struct buffer *out, const struct summary *summary,
     request.for_viewer = true;
     request.limit++; /* a tree then shows that it has more */
 
-    bool ok = summary->write(&request, err);
+    bool ok = summary_write(summary, &request, err);
 
     json_table_end(&table, request.report, first_warning);
     return ok;

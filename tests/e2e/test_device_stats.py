@@ -23,6 +23,7 @@ def random_trace(seed):
         for outer in range(0, 1000, 100):
             own.append(span(f"outer {pick(3)}", outer, 90, "user_annotation", pid, tid))
             own.append(span(f"inner {pick(3)}", outer + 10, 10 * pick(8), "cpu_op", pid, tid))
+            own.append(span(f"outer {pick(3)}", outer + 10, 80, "user_annotation", pid, tid))
         for start in range(0, 1000, 10):
             link = {"correlation": 1000 * tid + start}
             place = {"device": pick(2), "stream": pick(3), **link}
@@ -97,9 +98,13 @@ def test_launch_delays_match_a_join(timeline):
 
 def test_device_time_per_range_matches_a_plain_search(timeline):
     by_process, expected = grouped(rows(LAUNCHES), "process"), defaultdict(lambda: [0, 0, 0])
-    for outer in rows("SELECT * FROM ranges WHERE style != 'summary'"):
+    counted = set()
+    for i, outer in enumerate(rows("SELECT * FROM ranges WHERE style != 'summary'")):
+        lane = i if outer["style"] == "start" else (outer["tid"], outer["domain"], outer["name"])
         for launch in by_process.get((outer["process"],), []):
-            if 0 <= launch["call_start_ns"] - outer["start_ns"] < outer["duration_ns"]:
+            is_within = 0 <= launch["call_start_ns"] - outer["start_ns"] < outer["duration_ns"]
+            if is_within and (lane, id(launch)) not in counted:
+                counted.add((lane, id(launch)))
                 is_own = launch["tid"] == outer["tid"] or outer["style"] == "start"
                 total = expected[outer["domain"], outer["name"]]
                 total[0 if is_own else 1] += launch["duration_ns"]

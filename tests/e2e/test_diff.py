@@ -125,6 +125,13 @@ def test_numbered_ranges_of_operators_are_one():
     assert found["ranges", "aten::mm"]["change_percent"] == 200
 
 
+def test_a_range_within_one_of_its_name_counts_once():
+    flat = [span("solve", 0, 1000), span("solve", 2000, 500), span("solve", 100, 50, tid=2)]
+    nested = [*flat, span("solve", 100, 800), span("solve", 200, 100), span("part", 1900, 700)]
+    found = changes("-r", "ranges", trace("flat.json", flat), trace("nested.json", nested))
+    assert (found["ranges", "solve"]["before"], found["ranges", "solve"]["change"]) == (1550000, 0)
+
+
 def test_runs_of_different_lengths_compare_by_iteration():
     paths = steps("a.json", [1000] * 10), steps("b.json", [1000] * 20)
     assert (

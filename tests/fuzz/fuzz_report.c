@@ -90,7 +90,8 @@ static void summarize(struct report *report, struct filter filter, unsigned vari
     bool is_for_people = !(variant & FOR_PROGRAMS), ok = true;
 
     for (const struct summary *summary = summaries; ok && summary->name; summary++)
-        INTO_TABLE(report, ok = summary->write(
+        INTO_TABLE(report, ok = summary_write(
+                               summary,
                                &(struct summary_request){
                                    report, filter, sink, &profile, .limit = ROW_LIMIT,
                                    .brief = is_for_people && !(variant & IN_FULL),

@@ -27,6 +27,12 @@ struct step {
     int64_t value; /* a launch's duration on the device, or a range's place among the totals */
     uint32_t thread;
     bool is_kernel, spans_threads;
+    int64_t host_ns; /* of a range */
+};
+
+/* The pushed ranges of one name on one thread, of which only the outermost counts. */
+struct nest {
+    int64_t depth, until_ns;
 };
 
 struct projection {
@@ -34,6 +40,8 @@ struct projection {
     struct sorter *steps;
     ARRAY(struct range_total) totals;
     struct map places;
+    ARRAY(struct nest) nests;
+    struct map nest_places; /* by thread and total */
     struct launched *by_thread, *by_process;
 };
 
@@ -65,7 +73,7 @@ static bool add_range(struct projection *projection, const struct events *row, s
     struct range_total *total = &projection->totals.items[place - 1];
 
     total->count++;
-    total->host_ns = value_add(total->host_ns, MAX(duration_ns, 0));
+    step.host_ns = MAX(duration_ns, 0);
     step.value = (int64_t)place - 1;
     sorter_add(projection->steps, &step);
     step.kind = STEP_END;
@@ -106,7 +114,19 @@ static void add_times(struct launched *sum, const struct launched *added, bool s
     sum->transfer_ns = combine(sum->transfer_ns, added->transfer_ns);
 }
 
-static void take_step(struct projection *projection, const struct step *step)
+/* NULL when memory runs out. */
+static struct nest *nest_of(struct projection *projection, const struct step *step)
+{
+    size_t place = map_get(&projection->nest_places, step->thread, (uint64_t)step->value);
+
+    if (!place && !(ARRAY_PUSH(&projection->nests, (struct nest){0, INT64_MIN}) &&
+                    map_put(&projection->nest_places, step->thread, (uint64_t)step->value,
+                            place = projection->nests.count)))
+        return NULL;
+    return &projection->nests.items[place - 1];
+}
+
+static bool take_step(struct projection *projection, const struct step *step)
 {
     struct launched *of_thread = &projection->by_thread[step->thread];
     struct launched *of_process =
@@ -119,13 +139,27 @@ static void take_step(struct projection *projection, const struct step *step)
 
         add_times(of_thread, &one, false);
         add_times(of_process, &one, false);
-    } else {
-        struct range_total *total = &projection->totals.items[step->value];
-
-        add_times(&total->own, step->spans_threads ? of_process : of_thread,
-                  step->kind == STEP_BEGIN);
-        add_times(&total->of_process, of_process, step->kind == STEP_BEGIN);
+        return true;
     }
+
+    struct range_total *total = &projection->totals.items[step->value];
+    bool begins = step->kind == STEP_BEGIN;
+    struct nest lone = {!begins, INT64_MIN};
+    struct nest *nest = step->spans_threads ? &lone : nest_of(projection, step);
+
+    if (!nest)
+        return false;
+    if (begins) {
+        int64_t from_ns = MAX(nest->until_ns, step->time_ns);
+
+        nest->until_ns = MAX(from_ns, step->time_ns + step->host_ns);
+        total->host_ns = value_add(total->host_ns, nest->until_ns - from_ns);
+    }
+    if (begins ? nest->depth++ == 0 : --nest->depth == 0) {
+        add_times(&total->own, step->spans_threads ? of_process : of_thread, begins);
+        add_times(&total->of_process, of_process, begins);
+    }
+    return true;
 }
 
 static int64_t device_ns(const struct launched *launched)
@@ -219,7 +253,7 @@ bool summarize_gpu_ranges(const struct summary_request *request, struct error *e
               add_ranges(&projection, err);
 
     for (const struct step *step; ok && (step = sorter_next(projection.steps));)
-        take_step(&projection, step);
+        ok = take_step(&projection, step) || error_no_memory(err);
     ok = sorter_finish(projection.steps, err) && ok;
     ARRAY_SORT(&projection.totals, compare_totals);
     if (ok)
@@ -228,5 +262,7 @@ bool summarize_gpu_ranges(const struct summary_request *request, struct error *e
     free(projection.by_process);
     free(projection.totals.items);
     map_free(&projection.places);
+    free(projection.nests.items);
+    map_free(&projection.nest_places);
     return ok;
 }

@@ -1,16 +1,20 @@
 /* The times of the run, and of its iterations, kernels, transfers and ranges. */
 #include "analysis/device/work.h"
 #include "analysis/diff/comparison.h"
+#include "analysis/nesting.h"
 #include "base/text.h"
 
 /* Starting and ending a process vary by about this much. */
 #define START_UP_NS (5 * NS_PER_MS)
 
+#define NO_SPAN (-1.0)
+
 /* Spans that should take alike, so that their spread is noise. */
 struct group {
     uint32_t name;
-    double longest_ns;
+    double longest_ns;              /* NO_SPAN before the first */
     double count, mean_ns, squares; /* of the others; the last of their distances from the mean */
+    struct depths depths;           /* of ranges */
 };
 
 struct groups {
@@ -18,24 +22,36 @@ struct groups {
     struct map places;
 };
 
-static bool add_span(struct groups *groups, uint32_t name, uint64_t size, int64_t duration_ns)
+static void add_duration(struct group *group, int64_t duration_ns)
 {
-    size_t place = map_get(&groups->places, name, size);
-
-    if (duration_ns < 0)
-        return true;
-    if (!place || !groups->all.items)
-        return ARRAY_PUSH(&groups->all, (struct group){name, (double)duration_ns}) &&
-               map_put(&groups->places, name, size, groups->all.count);
-
-    struct group *group = &groups->all.items[place - 1];
     double other_ns = MIN((double)duration_ns, group->longest_ns),
            distance = other_ns - group->mean_ns;
 
     group->longest_ns = MAX((double)duration_ns, group->longest_ns);
-    group->mean_ns += distance / ++group->count;
-    group->squares += distance * (other_ns - group->mean_ns);
-    return true;
+    if (other_ns >= 0) {
+        group->mean_ns += distance / ++group->count;
+        group->squares += distance * (other_ns - group->mean_ns);
+    }
+}
+
+/* NULL when memory runs out. */
+static struct group *group_of(struct groups *groups, uint32_t name, uint64_t size)
+{
+    size_t place = map_get(&groups->places, name, size);
+
+    if (!place && !(ARRAY_PUSH(&groups->all, (struct group){name, NO_SPAN}) &&
+                    map_put(&groups->places, name, size, place = groups->all.count)))
+        return NULL;
+    return groups->all.items ? &groups->all.items[place - 1] : NULL;
+}
+
+static bool add_span(struct groups *groups, uint32_t name, uint64_t size, int64_t duration_ns)
+{
+    struct group *group = duration_ns < 0 ? NULL : group_of(groups, name, size);
+
+    if (group)
+        add_duration(group, duration_ns);
+    return group || duration_ns < 0;
 }
 
 static struct reading reading_of(const struct run *run, const struct group *group)
@@ -105,34 +121,86 @@ bool measure_work(struct comparison *comparison, const struct run *run, struct e
     return work_end(&work, err) && (ok || error_no_memory(err));
 }
 
-bool measure_ranges(struct comparison *comparison, const struct run *run, struct error *err)
+struct range_groups {
+    struct groups groups;
+    struct report *report;
+};
+
+/* A name that has a group needs no folding. */
+static uint32_t folded(const struct range_groups *ranges, uint32_t name)
 {
-    double whole = (double)summary_run_ns(run->report, &run->filter) * run->scale;
-    uint32_t mark = report_name(run->report, "mark");
-    struct groups ranges = {0};
+    return map_get(&ranges->groups.places, name, 0) ? name
+                                                    : range_name_folded(ranges->report, name);
+}
+
+static bool add_ranges(struct range_groups *ranges, const struct filter *filter, struct error *err)
+{
+    uint32_t mark = report_name(ranges->report, "mark");
     struct events rows;
     bool ok = true;
 
-    events_begin(&rows, run->report, &run->filter, TABLE_RANGES,
-                 COLUMN_BIT(RANGE_DURATION) | COLUMN_BIT(RANGE_NAME) | COLUMN_BIT(RANGE_STYLE));
+    events_begin(&rows, ranges->report, filter, TABLE_RANGES,
+                 COLUMN_BIT(RANGE_DURATION) | COLUMN_BIT(RANGE_DEPTH) | COLUMN_BIT(RANGE_NAME) |
+                     COLUMN_BIT(RANGE_STYLE));
     while (ok && events_next(&rows)) {
-        uint32_t name = (uint32_t)events_value(&rows, RANGE_NAME);
+        if (events_value(&rows, RANGE_STYLE) == mark || events_value(&rows, RANGE_DURATION) < 0)
+            continue;
 
-        /* A name that has a group needs no folding. */
-        ok =
-            events_value(&rows, RANGE_STYLE) == mark ||
-            add_span(&ranges,
-                     map_get(&ranges.places, name, 0) ? name : range_name_folded(run->report, name),
-                     0, events_value(&rows, RANGE_DURATION));
+        struct group *group =
+            group_of(&ranges->groups, folded(ranges, (uint32_t)events_value(&rows, RANGE_NAME)), 0);
+
+        if ((ok = group != NULL)) {
+            add_duration(group, events_value(&rows, RANGE_DURATION));
+            depths_add(&group->depths, events_value(&rows, RANGE_DEPTH));
+        }
     }
-    for (size_t i = 0; i < ranges.all.count; i++)
+    return events_end(&rows, err) && (ok || error_no_memory(err));
+}
+
+static uint32_t nesting_group(void *context, uint32_t domain, uint32_t name)
+{
+    const struct range_groups *ranges = context;
+    size_t place = map_get(&ranges->groups.places, folded(ranges, name), 0);
+
+    (void)domain;
+    return place && ranges->groups.all.items[place - 1].depths.are_several ? (uint32_t)place : 0;
+}
+
+static void add_outermost(void *context, uint32_t place, int64_t duration_ns)
+{
+    if (duration_ns >= 0)
+        add_duration(&((struct range_groups *)context)->groups.all.items[place - 1], duration_ns);
+}
+
+static bool count_once(struct range_groups *ranges, const struct filter *filter, struct error *err)
+{
+    struct outermost_visitor visitor = {nesting_group, add_outermost, ranges};
+    bool may_nest = false;
+
+    for (size_t i = 0; i < ranges->groups.all.count; i++) {
+        struct group *group = &ranges->groups.all.items[i];
+
+        if (group->depths.are_several)
+            *group = (struct group){group->name, NO_SPAN, .depths = group->depths};
+        may_nest |= group->depths.are_several;
+    }
+    return !may_nest || ranges_visit_outermost(ranges->report, filter, &visitor, err);
+}
+
+bool measure_ranges(struct comparison *comparison, const struct run *run, struct error *err)
+{
+    double whole = (double)summary_run_ns(run->report, &run->filter) * run->scale;
+    struct range_groups ranges = {.report = run->report};
+    bool ok = add_ranges(&ranges, &run->filter, err) && count_once(&ranges, &run->filter, err);
+
+    for (size_t i = 0; ok && i < ranges.groups.all.count; i++)
         comparison_add(comparison, run->side,
                        (struct quantity){TOPIC_RANGES, UNIT_NS,
-                                         report_text(run->report, ranges.all.items[i].name),
+                                         report_text(run->report, ranges.groups.all.items[i].name),
                                          .whole = whole},
-                       reading_of(run, &ranges.all.items[i]));
-    free_groups(&ranges);
-    return events_end(&rows, err) && (ok || error_no_memory(err));
+                       reading_of(run, &ranges.groups.all.items[i]));
+    free_groups(&ranges.groups);
+    return ok;
 }
 
 /* The median misses what slows only some of them. */

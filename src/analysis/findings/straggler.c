@@ -51,28 +51,28 @@ static void tell(struct inquiry *inquiry, const struct meetings *meetings,
 
 bool find_straggler(struct inquiry *inquiry, struct error *err)
 {
-    struct meetings meetings;
-    bool ok = meetings_load(&meetings, inquiry->request, err);
-    struct lateness *all = calloc(meetings.members.all.count + 1, sizeof *all);
+    struct meetings own = {0};
+    const struct meetings *meetings = meetings_of(inquiry->request, &own, err);
+    struct lateness *all = meetings ? calloc(meetings->members.all.count + 1, sizeof *all) : NULL;
+    bool ok = meetings && (all || error_no_memory(err));
     uint32_t worst = 0;
 
-    ok = ok && (all || error_no_memory(err));
-    for (size_t i = 0; ok && i < meetings.all.count; i++) {
-        const struct meeting *meeting = &meetings.all.items[i];
+    for (size_t i = 0; ok && i < meetings->all.count; i++) {
+        const struct meeting *meeting = &meetings->all.items[i];
         struct lateness *late = meeting->waited_ns > 0 ? &all[meeting->last_member] : NULL;
 
         if (late)
             *late = (struct lateness){value_add(late->delay_ns, delay_of(meeting)), late->times + 1,
                                       late->worst ? late->worst : meeting};
     }
-    for (uint32_t member = 0; ok && member < meetings.members.all.count; member++) {
-        if (value_subtract(all[member].delay_ns, meetings.waited_ns[member]) >
-            value_subtract(all[worst].delay_ns, meetings.waited_ns[worst]))
+    for (uint32_t member = 0; ok && member < meetings->members.all.count; member++) {
+        if (value_subtract(all[member].delay_ns, meetings->waited_ns[member]) >
+            value_subtract(all[worst].delay_ns, meetings->waited_ns[worst]))
             worst = member;
     }
-    if (ok && meetings.all.count > 0)
-        tell(inquiry, &meetings, &all[worst], worst);
+    if (ok && meetings->all.count > 0)
+        tell(inquiry, meetings, &all[worst], worst);
     free(all);
-    meetings_free(&meetings);
+    meetings_free(&own);
     return ok;
 }

@@ -237,12 +237,11 @@ static int compare_meetings(const void *left, const void *right)
     return order ? order : COMPARE(a->start_ns, b->start_ns);
 }
 
-bool meetings_load(struct meetings *meetings, const struct summary_request *request,
-                   struct error *err)
+static bool load(struct meetings *meetings, const struct summary_request *request,
+                 struct error *err)
 {
     struct matching matching = {meetings, request->report};
 
-    *meetings = (struct meetings){0};
     if (!members_load(&meetings->members, request->report, err))
         return false;
     if (!(meetings->waited_ns = calloc(meetings->members.all.count + 1, sizeof(int64_t))))
@@ -272,6 +271,14 @@ bool meetings_load(struct meetings *meetings, const struct summary_request *requ
     map_free(&matching.member_counts);
     free(matching.kernels.items);
     return ok;
+}
+
+const struct meetings *meetings_of(const struct summary_request *request, struct meetings *own,
+                                   struct error *err)
+{
+    struct meetings *meetings = request->meetings ? request->meetings : own;
+
+    return meetings->waited_ns || load(meetings, request, err) ? meetings : NULL;
 }
 
 void meetings_free(struct meetings *meetings)

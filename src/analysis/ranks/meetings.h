@@ -28,9 +28,9 @@ struct meetings {
     struct map reached;        /* by communicator and member: 1 more than the highest number */
 };
 
-/* Free it in any case. */
-bool meetings_load(struct meetings *meetings, const struct summary_request *request,
-                   struct error *err);
+/* The request's, which are matched once; or else in `own`. Zero that first, and free it. */
+const struct meetings *meetings_of(const struct summary_request *request, struct meetings *own,
+                                   struct error *err);
 /* The next member from `from` on that belongs at an unfinished meeting and never came; or
  * NO_MEMBER. */
 uint32_t meetings_next_absent(const struct meetings *meetings, const struct meeting *meeting,

@@ -51,21 +51,21 @@ bool summarize_collectives(const struct summary_request *request, struct error *
         {"ranks", STYLE_COUNT},        {"unfinished", STYLE_COUNT}, {"absent", STYLE_NAME},
         {"communicator", STYLE_PLAIN}, {"collective", STYLE_PLAIN}, {"name", STYLE_FUNCTION},
     };
-    struct meetings meetings;
-    bool ok = meetings_load(&meetings, request, err);
-    size_t count = ok ? meetings.all.count : 0;
+    struct meetings own = {0};
+    const struct meetings *meetings = meetings_of(request, &own, err);
+    size_t count = meetings ? meetings->all.count : 0;
     uint32_t needless = request->brief ? COLUMN_BIT(COMMUNICATOR) : 0;
 
-    if (count == 0 || meetings.all.items[0].unfinished_count == 0)
+    if (count == 0 || meetings->all.items[0].unfinished_count == 0)
         needless |= COLUMN_BIT(UNFINISHED) | COLUMN_BIT(ABSENT);
-    if (ok) {
+    if (meetings) {
         struct shown_columns shown = columns_begin(request, columns, COUNT_OF(columns), needless);
 
         for (size_t i = 0; i < (request->brief ? MIN(count, BRIEF_ROWS) : count); i++)
-            write_meeting(request, &shown, &meetings, &meetings.all.items[i]);
+            write_meeting(request, &shown, meetings, &meetings->all.items[i]);
     }
-    meetings_free(&meetings);
-    return ok;
+    meetings_free(&own);
+    return meetings != NULL;
 }
 
 static int compare_stragglers(const void *left, const void *right)
@@ -135,15 +135,15 @@ static void write_stragglers(const struct summary_request *request, const struct
 
 bool summarize_stragglers(const struct summary_request *request, struct error *err)
 {
-    struct meetings meetings;
-    bool ok = meetings_load(&meetings, request, err);
+    struct meetings own = {0};
+    const struct meetings *meetings = meetings_of(request, &own, err);
     struct straggler *stragglers =
-        ok ? calloc(meetings.members.all.count + 1, sizeof *stragglers) : NULL;
+        meetings ? calloc(meetings->members.all.count + 1, sizeof *stragglers) : NULL;
+    bool ok = meetings && (stragglers || error_no_memory(err));
 
-    if (stragglers)
-        write_stragglers(request, &meetings, stragglers);
-    ok = ok && (stragglers || error_no_memory(err));
+    if (ok)
+        write_stragglers(request, meetings, stragglers);
     free(stragglers);
-    meetings_free(&meetings);
+    meetings_free(&own);
     return ok;
 }

@@ -243,12 +243,13 @@ KEEP static void by_detour(size_t padding)
 static void lookalikes(char **arguments)
 {
     (void)arguments;
-    for (size_t i = 0; i < 1000; i++) {
+    /* In turns, and then in runs, which the agent comes to know. */
+    for (size_t i = 0; i < 550; i++) {
         for (size_t padding = 16; padding <= 80; padding += 16) {
-            by_left(48);
-            by_right(48);
-            by_left(48);
-            by_detour(padding);
+            static void (*const ways[])(size_t) = {by_left, by_right, by_left, by_detour};
+
+            for (size_t run = i < 500 ? 1 : 10, call = 0; call < 4 * run; call++)
+                ways[call / run](call / run == 3 ? padding : 48);
         }
     }
 }

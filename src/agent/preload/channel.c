@@ -20,6 +20,7 @@ void channel_open(struct channel *channel, uint32_t ring_bytes, uint32_t max_nod
 
 static void forget_last_stack(struct channel *channel)
 {
+    familiar_forget(&channel->familiar);
     channel->native.reusable = channel->python.link_count = channel->path_count = 0;
     channel->is_in_python = ring_writer(channel->ring)->busy = false;
 }
@@ -223,6 +224,7 @@ static __attribute__((noinline)) bool forget_addresses(struct channel *channel,
     uint32_t generation = code_map_generation;
 
     native_forget(&channel->native);
+    familiar_forget(&channel->familiar);
     if (channel->capacity > 0 && !start_tree_again(channel, channel->capacity, source))
         return false;
     channel->generation = generation;
@@ -236,7 +238,8 @@ static ALWAYS_INLINE bool is_up_to_date(struct channel *channel, enum record_sou
            forget_addresses(channel, source);
 }
 
-static ALWAYS_INLINE struct captured_stack recall_stack(struct channel *channel, uint64_t hash,
+static ALWAYS_INLINE struct captured_stack recall_stack(struct channel *channel,
+                                                        const struct call_site *site, uint64_t hash,
                                                         enum record_source source)
 {
     if (UNLIKELY(!hash))
@@ -247,6 +250,7 @@ static ALWAYS_INLINE struct captured_stack recall_stack(struct channel *channel,
     struct recent_stack *recent = &channel->recent[hash >> 32 & (RECENT_STACK_COUNT - 1)];
 
     if (UNLIKELY(recent->hash != hash + channel->epoch || !recent->stack.node)) {
+        native_walk_from_hook(&channel->native, site);
         recent->stack = name_stack(channel, source, false);
         recent->hash = hash + channel->epoch;
     }
@@ -259,11 +263,11 @@ struct captured_stack channel_capture_call(struct channel *channel, const struct
     if (!is_up_to_date(channel, source))
         return NO_STACK;
 
-    uint64_t hash = native_walk_from_hook(&channel->native, site);
+    uint64_t hash = familiar_identify(&channel->familiar, &channel->native, site);
 
     channel->is_in_python = channel->reads_python;
 
-    struct captured_stack stack = recall_stack(channel, hash, source);
+    struct captured_stack stack = recall_stack(channel, site, hash, source);
 
     channel->is_in_python = false;
     return stack;

@@ -3,6 +3,7 @@
 #ifndef KYMOPROF_AGENT_PRELOAD_CHANNEL_H
 #define KYMOPROF_AGENT_PRELOAD_CHANNEL_H
 
+#include "agent/preload/familiar.h"
 #include "agent/preload/python.h"
 #include "agent/ring.h"
 
@@ -37,6 +38,7 @@ struct channel {
     uint64_t epoch; /* changes the hash of every stack when the tree starts again */
     /* The rest is not touched before it is opened. */
     struct recent_stack recent[RECENT_STACK_COUNT];
+    struct familiar_stacks familiar;
     struct native_stack native;
     struct python_stack python;
     struct tree_node path[2 * MAX_FRAMES];

@@ -10,13 +10,6 @@ enum {
     LARGEST_STACK_BYTES = 1 << 30,
 };
 
-enum quick_kind {
-    QUICK_NONE,
-    QUICK_FROM_STACK_POINTER,
-    QUICK_FROM_FRAME_POINTER,
-    QUICK_OUTERMOST,
-};
-
 static uintptr_t first_unreadable(uintptr_t from, uintptr_t limit)
 {
     while (from < limit && memory_is_readable(from))
@@ -177,12 +170,8 @@ static ALWAYS_INLINE uint32_t count_unchanged(const struct native_stack *stack, 
 {
     const struct stack_check *checks = stack->checks;
     uint32_t check_count = stack->frames[count - 1].check_count, passed = 0;
-    uintptr_t differences = 0;
 
-#pragma GCC unroll 4
-    for (uint32_t i = 0; i < check_count; i++)
-        differences |= *checks[i].place ^ checks[i].value;
-    if (!differences)
+    if (stack_checks_pass(checks, check_count))
         return count;
     while (passed < check_count && *checks[passed].place == checks[passed].value)
         passed++;
@@ -240,8 +229,7 @@ static ALWAYS_INLINE bool walk_quickly(struct native_stack *stack, struct call_s
             is_verified = true;
         }
 
-        struct quick_rule *rule =
-            &stack->quick_rules[(uint32_t)at.address * 0x9e3779b1u >> (32 - QUICK_RULE_BITS)];
+        struct quick_rule *rule = native_quick_rule(stack, at.address);
 
         if (UNLIKELY(rule->address != at.address))
             learn(stack, at.address, rule);

@@ -61,6 +61,13 @@ struct stack_check {
     uintptr_t value;
 };
 
+enum quick_kind {
+    QUICK_NONE,
+    QUICK_FROM_STACK_POINTER,
+    QUICK_FROM_FRAME_POINTER,
+    QUICK_OUTERMOST,
+};
+
 struct quick_rule {
     uintptr_t address;
     uint32_t frame_offset;
@@ -93,6 +100,23 @@ struct native_stack {
         };
     };
 };
+
+static ALWAYS_INLINE bool stack_checks_pass(const struct stack_check *checks, uint32_t count)
+{
+    uintptr_t differences = 0;
+
+#pragma GCC unroll 4
+    for (uint32_t i = 0; i < count; i++)
+        differences |= *checks[i].place ^ checks[i].value;
+    return !differences;
+}
+
+/* It may hold another address's rule. */
+static ALWAYS_INLINE struct quick_rule *native_quick_rule(struct native_stack *stack,
+                                                          uintptr_t address)
+{
+    return &stack->quick_rules[(uint32_t)address * 0x9e3779b1u >> (32 - QUICK_RULE_BITS)];
+}
 
 /* Returns a hash of the stack; or 0 where it took the full walk, as inside a signal handler. */
 uint64_t native_walk_from_hook(struct native_stack *stack, const struct call_site *site);

@@ -106,7 +106,12 @@ static struct ending work_until_told(const struct worker *worker,
             if (is_attached)
                 return (struct ending){0};
         }
-        if (has_news && clock_monotonic_ns() - looked_ns < WATCH_MS * NS_PER_MS)
+
+        /* A running parent tells of the target. The first look is for its start time. */
+        bool parent_watches = !is_attached && parent->fd >= 0 && !setup->status->parent_is_stopped;
+
+        if ((parent_watches && looked_ns) ||
+            (has_news && clock_monotonic_ns() - looked_ns < WATCH_MS * NS_PER_MS))
             continue;
         looked_ns = clock_monotonic_ns();
 

@@ -80,6 +80,7 @@ if(KYMOPROF_SANITIZE)
   set(sanitizers -fsanitize=${KYMOPROF_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
   target_compile_options(project_options INTERFACE ${sanitizers})
   target_link_options(project_options INTERFACE ${sanitizers})
+  set_source_files_properties(src/collect/recorder.c PROPERTIES COMPILE_DEFINITIONS KYMOPROF_FINDS_LEAKS)
 endif()
 
 # A library for each folder of src. scripts/check_layers.py holds the includes to the same order.

@@ -42,6 +42,7 @@ struct recording {
     struct preload_tally preload_tally;
     struct mpi_tally mpi_tally;
     bool is_at_limit; /* of --max-size */
+    bool exits_next;  /* so debug information, which is slow to free, need not delay the seal */
     struct namer_losses naming_losses;
     _Atomic int64_t waiting_ns; /* of all threads, where their states are known */
     struct device_tally device_tallies[DEVICE_COLLECTOR_COUNT];

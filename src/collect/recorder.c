@@ -302,6 +302,9 @@ static void stop_collecting(struct recorder *recorder, const struct target_end *
 
     recorder->source_row[SOURCE_END] = recorder->status->end_ns =
         MIN(now_ns, recording->window.latest_ns);
+#ifndef KYMOPROF_FINDS_LEAKS
+    recording->exits_next = end != NULL;
+#endif
     stop_collectors(recorder);
     if (recording->options->limits.max_bytes) {
         writer_sync(recording->writer);

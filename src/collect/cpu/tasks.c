@@ -377,5 +377,6 @@ void tasks_free(struct tasks *tasks, int64_t time_ns)
     event_stream_flush(&tasks->states.rows);
     map_free(&tasks->processes);
     map_free(&tasks->threads);
-    module_cache_free(&tasks->modules);
+    if (!tasks->recording->exits_next)
+        module_cache_free(&tasks->modules);
 }

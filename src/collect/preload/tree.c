@@ -62,7 +62,8 @@ void frame_names_free(struct frame_names *names)
 {
     /* First, as its lookups need the modules. */
     stack_builder_free(names->builder);
-    module_cache_free(&names->modules);
+    if (!names->recording->exits_next)
+        module_cache_free(&names->modules);
     map_free(&names->python_locations);
     map_free(&names->leaf_locations);
     map_free(&names->processes);

@@ -203,18 +203,28 @@ size_t text_encode_utf8(uint32_t code_point, char *out)
     return size;
 }
 
+/* C0 and C1; and Unicode's own line breaks, and its marks that reorder what follows. */
+static inline bool is_control(uint32_t code_point)
+{
+    if (code_point < 0xa0)
+        return code_point < ' ' || code_point >= 0x7f;
+    return code_point == 0x61c || code_point == 0x200e || code_point == 0x200f ||
+           (code_point >= 0x2028 && code_point <= 0x202e) ||
+           (code_point >= 0x2066 && code_point <= 0x2069);
+}
+
 void text_add_printable(struct buffer *out, const char *text)
 {
     while (*text) {
         uint32_t code_point;
         size_t size = text_decode_utf8(text, &code_point);
 
-        if (size > 0 && code_point >= ' ' && (code_point < 0x7f || code_point >= 0xa0))
+        if (size > 0 && !is_control(code_point))
             buffer_add(out, text, size);
         else if (code_point == '\n' || code_point == '\t')
             buffer_add_text(out, code_point == '\n' ? "\\n" : "\\t");
         else
-            buffer_printf(out, "\\x%02x", code_point);
+            buffer_printf(out, code_point > 0xff ? "\\u%04x" : "\\x%02x", code_point);
         text += MAX(size, 1);
     }
 }
@@ -228,16 +238,15 @@ static void add_valid(struct buffer *out, const char *text, bool as_json)
         uint32_t code_point = (unsigned char)*text;
         size_t size = code_point < 0x80 ? 1 : text_decode_utf8(text, &code_point);
 
-        bool is_control = code_point < ' ' || (code_point >= 0x7f && code_point < 0xa0);
-
-        if (size > 0 && !(as_json && (is_control || code_point == '"' || code_point == '\\'))) {
+        if (size > 0 &&
+            !(as_json && (is_control(code_point) || code_point == '"' || code_point == '\\'))) {
             text += size;
             continue;
         }
         buffer_add(out, plain, (size_t)(text - plain));
         if (size == 0)
             buffer_add_text(out, as_json ? "\\ufffd" : "\xef\xbf\xbd");
-        else if (is_control)
+        else if (is_control(code_point))
             buffer_printf(out, "\\u%04x", code_point);
         else
             buffer_printf(out, "\\%c", *text);

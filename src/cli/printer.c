@@ -1,7 +1,11 @@
 #include "cli/printer.h"
 
+#include <math.h>
+#include <unistd.h>
+
 #include "analysis/cell_text.h"
 #include "base/text.h"
+#include "cli/csv.h"
 #include "cli/page.h"
 
 const char *format_name_at(int index)
@@ -11,26 +15,9 @@ const char *format_name_at(int index)
     return names[index];
 }
 
-bool looks_like_formula(const char *text)
+static void add_csv_text(struct printer *printer, const char *text)
 {
-    char *end;
-
-    strtod(text, &end);
-    return *text && strchr("=+-@\t\r", *text) && (*end || end == text);
-}
-
-static void add_csv_text(struct buffer *out, const char *text)
-{
-    bool is_quoted = !*text || strpbrk(text, ",\"\r\n");
-
-    buffer_add_text(out, is_quoted ? "\"" : "");
-    buffer_add_text(out, looks_like_formula(text) ? "'" : "");
-    for (; *text; text++) {
-        if (*text == '"')
-            buffer_add_text(out, "\"");
-        buffer_add(out, text, 1);
-    }
-    buffer_add_text(out, is_quoted ? "\"" : "");
+    csv_add_text(&printer->line, text, (struct csv_manner){',', !*text, printer->is_on_terminal});
 }
 
 static void add_csv_row(struct printer *printer, const struct cell *cells)
@@ -42,11 +29,13 @@ static void add_csv_row(struct printer *printer, const struct cell *cells)
 
         buffer_add_text(line, i > 0 ? "," : "");
         if (cell.type == CELL_TEXT)
-            add_csv_text(line, cell.text);
+            add_csv_text(printer, cell.text);
+        else if (cell.type == CELL_REAL && isinf(cell.real))
+            add_csv_text(printer, cell.real < 0 ? "-inf" : "inf");
         else if (cell.type != CELL_NULL)
             cell_add_number(line, cell, printer->columns[i].style);
         else if (printer->column_count == 1)
-            add_csv_text(line, ""); /* readers skip a blank line */
+            add_csv_text(printer, ""); /* readers skip a blank line */
     }
     buffer_add_text(line, "\n");
 }
@@ -147,8 +136,10 @@ bool printer_init(struct printer *printer, struct arguments *arguments, struct e
     const char *name = argument_text(arguments, "format");
     int format = name ? choose_name(name, format_name_at, "format", err) : FORMAT_TABLE;
 
-    *printer = (struct printer){
-        .sink = {begin, add_row}, .format = (enum format)format, .limit = SIZE_MAX};
+    *printer = (struct printer){.sink = {begin, add_row},
+                                .format = (enum format)format,
+                                .limit = SIZE_MAX,
+                                .is_on_terminal = isatty(STDOUT_FILENO)};
     return format >= 0;
 }
 

@@ -30,13 +30,11 @@ struct printer {
     struct arena arena;
     struct column *columns;
     size_t column_count, row_count, tables_printed;
-    bool is_open, failed;
+    bool is_on_terminal, is_open, failed;
     struct aligned_table aligned;
     struct buffer line;
 };
 
-/* A spreadsheet would run a cell that begins like a formula; an apostrophe keeps it text. */
-bool looks_like_formula(const char *text);
 const char *format_name_at(int index);
 /* Reads --format. */
 bool printer_init(struct printer *printer, struct arguments *arguments, struct error *err);

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <unistd.h>
 
+#include "base/slice.h"
 #include "base/words.h"
 #include "os/clock.h"
 #include "os/file.h"
@@ -108,6 +109,10 @@ bool ssh_start(struct ssh *ssh, const char *command, const char *host, const cha
 
 static void read_errors(struct ssh *ssh)
 {
+    /* A login may talk without end. */
+    if (ssh->said.size > MAX_LINE_BYTES && ssh->said.size == ssh->shown_bytes)
+        ssh->said.size = ssh->shown_bytes = 0;
+
     size_t size_before = ssh->said.size;
 
     if (ssh->errors_fd >= 0 && !read_more(ssh->errors_fd, &ssh->said)) {
@@ -118,11 +123,26 @@ static void read_errors(struct ssh *ssh)
         ssh->said_ns = clock_monotonic_ns();
 }
 
+/* The host chooses much of it, so only the ends of lines keep their effect. */
 static void show_errors(struct ssh *ssh)
 {
-    file_write_all(STDERR_FILENO, buffer_text(&ssh->said) + ssh->shown_bytes,
-                   ssh->said.size - ssh->shown_bytes);
+    struct slice rest =
+        slice_from((struct slice){ssh->said.bytes, ssh->said.size}, ssh->shown_bytes);
+    struct buffer line = {0}, shown = {0};
+
+    while (rest.size > 0) {
+        bool is_whole = slice_contains(rest, "\n");
+        struct slice piece = slice_take_until(&rest, '\n');
+
+        line.size = 0;
+        buffer_add(&line, piece.bytes, piece.size - slice_ends_with(piece, "\r"));
+        text_add_printable(&shown, buffer_text(&line));
+        buffer_add_text(&shown, is_whole ? "\n" : "");
+    }
+    file_write_all(STDERR_FILENO, shown.bytes, shown.size);
     ssh->shown_bytes = ssh->said.size;
+    buffer_free(&line);
+    buffer_free(&shown);
 }
 
 void ssh_pass_errors_on(struct ssh *ssh)

@@ -11,7 +11,7 @@
 struct ssh {
     const char *host;
     int process;
-    int errors_fd;    /* its standard error, and so the far program's; -1 after its end */
+    int errors_fd;    /* its standard error, and so the login's; -1 after its end */
     int signals_fd;   /* ours */
     int interruption; /* the signal that ended a wait, or 0 */
     struct link link;
@@ -31,7 +31,7 @@ bool ssh_start(struct ssh *ssh, const char *command, const char *host, const cha
  */
 bool ssh_await_line(struct ssh *ssh, const char *mark, struct buffer *line,
                     struct progress *progress, struct error *err);
-/* Copies to our standard error all that it has said, and anything that is readable. */
+/* Shows on our standard error all that it has said, and anything that is readable. */
 void ssh_pass_errors_on(struct ssh *ssh);
 /* With patience, lets it end by itself. */
 void ssh_close(struct ssh *ssh, bool has_patience);

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <poll.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 
 #include "collect/log.h"
 #include "os/clock.h"
@@ -18,11 +19,13 @@ enum {
     LONGEST_INTERVAL_MS = 10000,
     PATIENCE_MS = 100,
     LAST_PATIENCE_MS = 20,
+    MAX_RENDEZVOUS_BYTES = 1024,
 };
 
 struct clock_sync {
     const struct recording *recording;
     struct buffer path; /* of the rendezvous; empty around a launcher */
+    int64_t owner;      /* of our report, which on NFS need not be us */
     struct clock_reference reference;
     struct clock_asker asker;
     int64_t readings;
@@ -55,16 +58,25 @@ static void *answer_until_stopped(void *state)
     return NULL;
 }
 
+/* Its name is known to others, who must not choose the addresses that we ask. */
+static void read_rendezvous(struct clock_sync *sync)
+{
+    char text[MAX_RENDEZVOUS_BYTES] = "";
+    uint64_t size_bytes;
+    int fd = file_open_trusted(buffer_text(&sync->path), sync->owner, &size_bytes);
+
+    if (fd >= 0 && file_read_some(fd, text, sizeof text - 1) > 0)
+        rendezvous_parse(&sync->asker.rendezvous, text);
+    file_close(fd);
+}
+
 /* Until a reference has answered, the file may be absent, or left from a killed run. */
 static void take_reading(struct clock_sync *sync, int patience_ms)
 {
     struct clock_reading reading;
-    struct buffer text = {0};
 
-    if (sync->path.size > 0 && !sync->asker.answering &&
-        file_read_whole(buffer_text(&sync->path), &text))
-        rendezvous_parse(&sync->asker.rendezvous, buffer_text(&text));
-    buffer_free(&text);
+    if (sync->path.size > 0 && !sync->asker.answering)
+        read_rendezvous(sync);
     if (sync->asker.rendezvous.address_count > 0 &&
         clock_asker_read(&sync->asker, patience_ms, &reading))
         write_reading(sync, reading);
@@ -150,6 +162,11 @@ struct clock_sync *clock_sync_start(const struct recording *recording,
         buffer_printf(&sync->path, "%.*s.kymoprof-clock-%" PRIx64,
                       (int)(text_base_name(report_path) - report_path), report_path,
                       (uint64_t)MAX(job->run, 0));
+
+    struct stat report;
+
+    if (!gatherer && lstat(report_path, &report) == 0)
+        sync->owner = report.st_uid;
 
     bool is_reference = !gatherer && job->rank.number == options_first_rank(recording->options);
 

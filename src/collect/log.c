@@ -23,8 +23,11 @@ bool log_open(const char *path, struct error *err)
 {
     int fd = file_open_log(path);
 
-    if (fd < 0)
-        return error_from_errno(err, "cannot write the log %s", path);
+    if (fd < 0) {
+        error_from_errno(err, "cannot write the log %s", path);
+        return file_is_planted(path) &&
+               error_append(err, "; another user may have put it there, so choose another name");
+    }
     log_open_descriptor(fd);
     return true;
 }

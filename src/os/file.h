@@ -10,14 +10,16 @@
 
 /* Opens a regular file to read; never blocks on a pipe or touches a device. Or -1. */
 int file_open_regular(const char *path, uint64_t *size_bytes);
+/* The same, if it and any link to it belong to us, to root or to `user`. */
+int file_open_trusted(const char *path, int64_t user, uint64_t *size_bytes);
 /* Opens a regular file or a pipe to read from start to end; "-" is standard input. Or -1. */
 int file_open_stream(const char *path);
 int file_open_any(const char *path);
 /* A descriptor that takes whatever is written, and has nothing to read. */
 int file_open_discard(void);
-/* Each write goes to its end, also from several processes. */
+/* Each write goes to its end, also from several processes. It refuses what is planted. */
 int file_open_log(const char *path);
-/* To write; EEXIST if anything has that name. */
+/* Both are private. The file is to write; EEXIST if anything has that name. */
 int file_create_new(const char *path);
 bool file_create_folder(const char *path);
 /* Makes it our working folder, and so that of the programs that we start. */
@@ -41,6 +43,11 @@ bool file_read_whole(const char *path, struct buffer *out);
 bool file_read_integer(const char *path, int64_t *value);
 bool file_is_folder(const char *path);
 bool file_is_link(const char *path);
+/*
+ * Whether another user may have put it in our way: it is theirs, or a second name of a file, in a
+ * folder that others can write to. Root counts as ourselves.
+ */
+bool file_is_planted(const char *path);
 /* Adds what it points at. */
 bool file_read_link(const char *path, struct buffer *out);
 bool file_is_readable(const char *path);
@@ -75,6 +82,9 @@ bool file_rename(const char *from, const char *to);
 void file_remove(const char *path);
 /* Only if it is empty. */
 void file_remove_folder(const char *path);
+
+/* Opens what is there already to write, unless that is planted. `flags` are those of open. */
+int file_open_unless_planted(const char *path, int flags);
 
 struct path_list {
     ARRAY(char *) paths;

@@ -32,6 +32,58 @@ int file_open_regular(const char *path, uint64_t *size_bytes)
     return fd;
 }
 
+static bool is_ours(const struct stat *status)
+{
+    return status->st_uid == geteuid() || status->st_uid == 0;
+}
+
+int file_open_trusted(const char *path, int64_t user, uint64_t *size_bytes)
+{
+    struct stat name, file;
+
+    if (lstat(path, &name) != 0)
+        return -1;
+
+    int fd = is_ours(&name) || name.st_uid == user ? file_open_regular(path, size_bytes) : -1;
+
+    if (fd >= 0 && fstat(fd, &file) == 0 && (is_ours(&file) || file.st_uid == user))
+        return fd;
+    file_close(fd);
+    errno = EACCES;
+    return -1;
+}
+
+/* The kernel has such a rule, but only for sticky folders, and not on every host. */
+static bool is_planted(const char *path, const struct stat *entry)
+{
+    char folder[PATH_MAX + 1];
+    struct stat status;
+
+    if (is_ours(entry) && !(S_ISREG(entry->st_mode) && entry->st_nlink > 1))
+        return false;
+    snprintf(folder, sizeof folder, "%.*s.", (int)(text_base_name(path) - path), path);
+    return stat(folder, &status) != 0 || (status.st_mode & (S_IWGRP | S_IWOTH));
+}
+
+bool file_is_planted(const char *path)
+{
+    struct stat entry;
+
+    return lstat(path, &entry) == 0 && is_planted(path, &entry);
+}
+
+int file_open_unless_planted(const char *path, int flags)
+{
+    struct stat entry;
+
+    if (lstat(path, &entry) != 0)
+        return -1;
+    if (!is_planted(path, &entry))
+        return open(path, flags | O_WRONLY | O_CLOEXEC | O_NOCTTY, 0600);
+    errno = EACCES;
+    return -1;
+}
+
 /* A named pipe that nobody opens to write reads as empty, instead of holding us for ever. */
 static int open_pipe(const char *path)
 {
@@ -69,7 +121,9 @@ int file_open_discard(void)
 
 int file_open_log(const char *path)
 {
-    return open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | O_NOCTTY, 0600);
+    int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_APPEND | O_CLOEXEC, 0600);
+
+    return fd < 0 && errno == EEXIST ? file_open_unless_planted(path, O_CREAT | O_APPEND) : fd;
 }
 
 /* Private, as reports hold command lines. O_EXCL also refuses a planted link. */
@@ -80,7 +134,7 @@ int file_create_new(const char *path)
 
 bool file_create_folder(const char *path)
 {
-    return mkdir(path, 0777) == 0;
+    return mkdir(path, 0700) == 0;
 }
 
 bool file_enter_folder(const char *path)

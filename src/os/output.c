@@ -96,6 +96,28 @@ bool output_commit(struct output *output, struct error *err)
     return placed;
 }
 
+bool output_check_folder(const char *folder, struct error *err)
+{
+    size_t size = strlen(folder);
+
+    /* With a closing slash, the system would follow the link. */
+    while (size > 1 && strchr(PATH_SEPARATORS, folder[size - 1]))
+        size--;
+
+    char *name = strndup(folder, size);
+    bool ok =
+        name
+            ? !file_is_link(name) || !file_is_planted(name) ||
+                  error_set(
+                      err,
+                      "%s is another user's link, in a folder that others can write to; choose another name",
+                      name)
+            : error_no_memory(err);
+
+    free(name);
+    return ok;
+}
+
 void output_free(struct output *output)
 {
     output_keep_if_interrupted();

@@ -23,6 +23,9 @@ bool output_take_over(struct output *output, int fd);
 /* Removes the file unless it was committed. */
 void output_free(struct output *output);
 
+/* False, with a message, where the name of a folder to write in is a planted link. */
+bool output_check_folder(const char *folder, struct error *err);
+
 /*
  * Has Ctrl-C and other signals to end remove this file, until it is committed or freed, or this is
  * called again. It may be NULL. A limit on file size also becomes an error, in place of a signal.
@@ -30,7 +33,8 @@ void output_free(struct output *output);
 void output_remove_if_interrupted(const char *path);
 void output_keep_if_interrupted(void);
 
-/* Whether `path` is standard output, a device or a pipe, which is written as it is. */
+/* Whether `path` is standard output, a device or a pipe, which is written as it is unless planted.
+ */
 bool output_is_stream(const char *path);
 int output_open_stream(const char *path);
 

@@ -46,14 +46,15 @@ bool output_is_stream(const char *path)
 {
     struct stat status;
 
-    return (stat(path, &status) == 0 && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode)) ||
-           is_link_to_output(path);
+    return ((stat(path, &status) == 0 && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode)) ||
+            is_link_to_output(path)) &&
+           !file_is_planted(path);
 }
 
 int output_open_stream(const char *path)
 {
     return is_link_to_output(path) ? file_duplicate(STDOUT_FILENO)
-                                   : open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY);
+                                   : file_open_unless_planted(path, 0);
 }
 
 void output_keep_if_interrupted(void)

@@ -77,7 +77,7 @@ find_collector() {
     for place; do
         trouble=$(install_in "$place" 2>&1)
         result=$?
-        rm -rf "${place:?}/$hash/$draft" "${place:?}/$draft" 2>/dev/null
+        { is_private "$place" && rm -rf "${place:?}/$hash/$draft" "${place:?}/$draft"; } 2>/dev/null
         if [ $result = 0 ]; then
             say ready "$place/$hash"
             printf %s "$place/$hash"

@@ -90,7 +90,7 @@ bool jit_names_refresh(struct jit_names *jit, const char *path, int64_t not_befo
 {
     uint64_t size_bytes;
     struct stat status = {0};
-    int fd = file_open_regular(path, &size_bytes);
+    int fd = file_open_trusted(path, jit->user, &size_bytes);
     /* An older file was left by an earlier process with the same pid. */
     bool is_current = fd >= 0 && fstat(fd, &status) == 0 &&
                       status.st_mtim.tv_sec >= not_before_ns / NS_PER_SECOND - 1;

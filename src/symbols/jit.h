@@ -9,11 +9,13 @@
 struct jit_names {
     struct intervals code;
     struct arena names;
+    int64_t user; /* whose map is believed, besides ours and root's */
     /* How far the file was read, and how it looked then. */
     uint64_t read_bytes, last_line_offset, last_line_hash, version;
 };
 
-/* Reads what is new. False if the file is absent or older than `not_before_ns` UTC. */
+/* Reads what is new. False if the file is absent, a stranger's, or older than `not_before_ns` UTC.
+ */
 bool jit_names_refresh(struct jit_names *jit, const char *path, int64_t not_before_ns);
 void jit_names_free(struct jit_names *jit);
 

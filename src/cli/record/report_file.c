@@ -19,6 +19,8 @@ static bool create_in_job_folder(struct output *output, const char *folder, cons
         error_from_errno(err, "cannot create the folder %s, for a report of each rank", folder);
         return error_append(err, "; choose another name with -o");
     }
+    if (!output_check_folder(folder, err))
+        return false;
     buffer_printf(&path, "%s/rank-%" PRId64 REPORT_SUFFIX, folder, job->rank.number);
 
     bool created = path.failed ? error_no_memory(err)

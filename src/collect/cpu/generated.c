@@ -24,8 +24,19 @@ static void read_map(struct generated_code *code, int pid, int inner_pid, int64_
     jit_names_refresh(&code->names, path, start_utc_ns);
 }
 
+/* Anyone can write in /tmp. The last user that it ran as is kept for when it has ended. */
+static void note_user(struct generated_code *code)
+{
+    struct buffer status = {0};
+
+    if (proc_read(code->pid, "status", &status))
+        proc_field(buffer_text(&status), "Uid:", &code->names.user);
+    buffer_free(&status);
+}
+
 static void refresh(struct generated_code *code)
 {
+    note_user(code);
     if (!code->inner_pid) {
         code->inner_pid = proc_inner_pid(code->pid);
         if (code->ancestor_pid)

@@ -204,6 +204,13 @@ bool file_is_link(const char *path)
            IsReparseTagNameSurrogate(entry.dwReserved0);
 }
 
+/* Who may write where is left to the folders' access lists. */
+bool file_is_planted(const char *path)
+{
+    (void)path;
+    return false;
+}
+
 bool file_read_link(const char *path, struct buffer *out)
 {
     (void)path, (void)out;

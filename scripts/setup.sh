@@ -51,7 +51,7 @@ packages_of() {
         openmpi-bin libmpich-dev mpich qemu-user git zsh man-db ;;
     kit) echo patchelf ;;
     pytorch) ;;
-    slow) echo lintian ;;
+    slow) echo lintian default-jdk-headless libpython3.11-testsuite ;;
     bench) echo libyajl-dev heaptrack ;;
     lint) echo clang clang-format clang-tidy libclang-rt-dev shellcheck shfmt mypy ;;
     *)

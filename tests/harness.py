@@ -20,6 +20,8 @@ CORPUS = Path(os.environ.get("KYMOPROF_CORPUS", SOURCE.parent / "shared" / "corp
 REPORT = "run.kymo"
 COLLECTORS = ("cpu", "python", "nvtx", "cuda", "opencl", "power", "mpi")
 ALL_COLLECTORS = ",".join((*COLLECTORS, "heap", "wait"))
+ALL_SUMMARIES = "overview,hotspots,lines,modules,top-down,callers,processes,threads,ranges,"
+ALL_SUMMARIES += "iterations,counters,coverage"
 TOOLS = SOURCE / "build" / "tools"
 MS = 1_000_000
 TIMEOUT_S = 120
@@ -31,12 +33,12 @@ def program(name):
 
 def run(*words, check=True, **options):
     options.setdefault("stdin", None if "input" in options else subprocess.DEVNULL)
+    options.setdefault("timeout", TIMEOUT_S)
     result = subprocess.run(
         words,
         capture_output=True,
         encoding="utf-8",
         errors="surrogateescape",
-        timeout=TIMEOUT_S,
         **options,
     )
     # A sanitizer's report from the recorder process shows as its death.
@@ -98,11 +100,11 @@ def heap_sites(condition="1", report=REPORT):
 
 
 @functools.cache
-def without_perf():
-    """A command prefix under which perf events are denied."""
+def without_perf(or_tracing=False):
+    """A command prefix that denies perf events, and perhaps ptrace and process_vm_readv."""
     folder = BUILD / "tests" / "noperf"
     run("bash", SOURCE / "tests/rigs/noperf.sh", "start", folder)
-    return (folder / "run",)
+    return (folder / ("strict" if or_tracing else "run"),)
 
 
 def record_under(prefix, *words, **options):
@@ -174,10 +176,17 @@ def state_of(pid):
         return "Z"
 
 
+def children_of(pid):
+    return [int(child) for child in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
+
+
+def memory_kb(pid, field="VmRSS"):
+    return int(Path(f"/proc/{pid}/status").read_text().split(f"{field}:")[1].split()[0])
+
+
 def helpers_of(parent):
     """The pids of a recording's target, witness and recorder, in the order they were made."""
-    pids = Path(f"/proc/{parent}/task/{parent}/children").read_text().split()
-    return dict(zip(("target", "witness", "recorder"), map(int, pids), strict=True))
+    return dict(zip(("target", "witness", "recorder"), children_of(parent), strict=True))
 
 
 @contextlib.contextmanager
@@ -192,6 +201,30 @@ def ordinary_user(*programs):
         for path in programs:
             shutil.copy(path, folder)
         yield prefix, folder
+
+
+@contextlib.contextmanager
+def memory_limit(size):
+    """Yields a command prefix that joins a new control group below our own."""
+    lines = (line.split(":", 2) for line in Path("/proc/self/cgroup").read_text().splitlines())
+    groups = {controllers: path for _, controllers, path in lines}
+    is_first_version = "memory" in groups
+    own = f"memory{groups['memory']}" if is_first_version else f".{groups['']}"
+    group = Path("/sys/fs/cgroup") / own / f"kymoprof-test-{os.getpid()}"
+    try:
+        group.mkdir()
+        (group / ("memory.limit_in_bytes" if is_first_version else "memory.max")).write_text(
+            f"{size}"
+        )
+        (group / ("memory.swappiness" if is_first_version else "memory.swap.max")).write_text("0")
+    except OSError as error:
+        with contextlib.suppress(OSError):
+            group.rmdir()
+        pytest.skip(f"no memory cgroup can be made: {error.strerror}")
+    try:
+        yield "sh", "-c", 'echo $$ > "$0"; exec "$@"', group / "cgroup.procs"
+    finally:
+        group.rmdir()
 
 
 @functools.cache

@@ -11,6 +11,7 @@ from harness import (
     REPORT,
     SOURCE,
     coverage,
+    coverage_of_processes,
     heap_sites,
     library,
     needs_nvtx,
@@ -74,6 +75,21 @@ def test_every_child_is_reported_while_eight_threads_emit(check):
     assert value("SELECT count(DISTINCT pid) FROM heap_sites WHERE leaked_bytes = 4321") == 20
     assert value("SELECT count(DISTINCT tid) FROM ranges") == 8
     assert coverage("heap")["status"] == "collected"
+
+
+def test_each_kind_of_worker_is_complete_or_listed_with_a_reason(check):
+    check(AWKWARD, "workers")
+    for leak in (1111, 2222):
+        worker = f"process = (SELECT process FROM heap_sites WHERE leaked_bytes = {leak})"
+        ranges = value(f"SELECT count(duration_ns) FROM ranges WHERE {worker}")
+        assert heap_sites(worker)["keep_busy"][0] == ranges > 100
+        assert value(f"SELECT count(*) FROM samples WHERE {worker} AND kind = 'cpu'") > 3
+    assert 4444 not in (leaked for *_, leaked in heap_sites().values())
+    for collector in ("nvtx", "heap", "wait"):
+        [(status, detail)] = [
+            row[1:] for row in coverage_of_processes(collector) if row[1] == "unavailable"
+        ]
+        assert "environment" in detail and coverage(collector)["status"] == "partial"
 
 
 def test_a_thread_that_fills_the_smallest_stack(check):

@@ -22,9 +22,11 @@ from gpu import (
     standins,
 )
 from harness import (
+    ALL_COLLECTORS,
     MS,
     SOURCE,
     coverage,
+    heap_sites,
     helpers_of,
     needs_namespaces,
     needs_nvtx,
@@ -334,6 +336,16 @@ def test_a_refused_subscription_has_its_cure_and_nothing_else_is_called(error):
     row = coverage("cuda")
     assert row["status"] == "unavailable" and f", {error})" in row["detail"]
     assert CURES[error] in row["detail"] and CURES[error] in result.stderr
+
+
+@needs_nvtx
+@pytest.mark.parametrize("error", [27, 35, 26, 39], ids=["unsupported", "denied", "busy", "taken"])
+def test_the_rest_is_recorded_when_cupti_refuses(error):
+    options = ("-t", ALL_COLLECTORS)
+    record_cuda("capture", options=options, fail=f"cuptiSubscribe={error}")
+    assert CURES[error] in coverage("cuda")["detail"] and not kernel_counts()
+    assert value("SELECT count(duration_ns) FROM ranges WHERE name = 'window'") > 0
+    assert heap_sites() and value("SELECT count(*) FROM samples") > 0
 
 
 @pytest.mark.parametrize(

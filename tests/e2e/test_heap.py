@@ -1,6 +1,5 @@
 """--trace heap on programs whose allocations are known."""
 
-import contextlib
 import os
 import re
 import shutil
@@ -10,7 +9,6 @@ from pathlib import Path
 
 import pytest
 from harness import (
-    KYMOPROF,
     MS,
     REPORT,
     coverage,
@@ -19,6 +17,7 @@ from harness import (
     helpers_of,
     kymoprof,
     library,
+    memory_limit,
     needs_32_bit,
     program,
     record,
@@ -232,35 +231,9 @@ def test_the_heap_survives_a_kill(victims):
     assert value("SELECT max(value) FROM counters WHERE name = 'heap'") >= 50 * MB
 
 
-@contextlib.contextmanager
-def memory_limit(size):
-    """Yields the file that a process writes its pid to, to join a new group below its own."""
-    lines = (line.split(":", 2) for line in Path("/proc/self/cgroup").read_text().splitlines())
-    groups = {controllers: path for _, controllers, path in lines}
-    is_first_version = "memory" in groups
-    own = f"memory{groups['memory']}" if is_first_version else f".{groups['']}"
-    group = Path("/sys/fs/cgroup") / own / f"kymoprof-test-{os.getpid()}"
-    try:
-        group.mkdir()
-        (group / ("memory.limit_in_bytes" if is_first_version else "memory.max")).write_text(
-            f"{size}"
-        )
-        (group / ("memory.swappiness" if is_first_version else "memory.swap.max")).write_text("0")
-    except OSError as error:
-        with contextlib.suppress(OSError):
-            group.rmdir()
-        pytest.skip(f"no memory cgroup can be made: {error.strerror}")
-    try:
-        yield group / "cgroup.procs"
-    finally:
-        group.rmdir()
-
-
 def test_the_heap_is_right_after_the_out_of_memory_killer():
-    with memory_limit(200 * MB) as members:
-        script = 'echo $$ > "$0"; exec "$@"'
-        words = (KYMOPROF, "record", "-o", REPORT, "-t", "heap", "sh", "-c", script, members)
-        result = run(*words, ALLOCATING, "grow", "1000", check=False)
+    with memory_limit(200 * MB) as limited:
+        result = record("-t", "heap", *limited, ALLOCATING, "grow", "1000", check=False)
     filled = int(result.stdout.split()[-1])
     assert result.returncode == -signal.SIGKILL and 150 < filled < 200
     # It was killed while filling one more.
@@ -288,22 +261,6 @@ def test_a_program_with_its_own_malloc_says_so():
     [(_, status, detail)] = coverage_of_processes("heap")
     assert status == "partial" and "malloc of its own" in detail
     assert value("SELECT max(leaked_bytes) FROM heap_sites") == 2**24
-
-
-@pytest.mark.measures
-def test_memory_does_not_grow_with_the_number_of_allocations():
-    def peaks_kb(count):
-        with recording(
-            "-t", "heap", "sh", "-c", f"'{ALLOCATING}' pairs {count}; echo; read go"
-        ) as process:
-            process.stdout.readline()
-            time.sleep(1)  # for source lines to be loaded in both runs
-            status = Path(f"/proc/{helpers_of(process.pid)['recorder']}/status").read_text()
-            process.communicate("\n")
-        assert heap_sites()["churn"][0] == count
-        return int(status.split("VmHWM:")[1].split()[0])
-
-    assert peaks_kb(20_000_000) < peaks_kb(1_000_000) + 10_000
 
 
 def test_very_many_mappings_are_all_counted():

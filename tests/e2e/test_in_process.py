@@ -42,6 +42,9 @@ AGENTS = sorted(
         if "targets" not in path.parts
     }
 )
+both_widths = pytest.mark.parametrize(
+    "path", [SPLIT, pytest.param(program("split_32"), marks=needs_32_bit)]
+)
 
 
 def check_split(seconds):
@@ -54,9 +57,12 @@ def check_split(seconds):
     assert share("rooted") > 98
 
 
-@pytest.mark.parametrize("path", [SPLIT, pytest.param(program("split_32"), marks=needs_32_bit)])
-def test_where_perf_is_denied_the_agent_samples_by_itself(path):
-    result = record_under(without_perf(), "-t", "cpu", "--require", "cpu", path, "0.95")
+@both_widths
+def test_where_perf_and_tracing_are_denied_the_agent_samples_by_itself(path, monkeypatch):
+    # The sanitized build's search for leaks needs ptrace.
+    monkeypatch.setenv("LSAN_OPTIONS", "detect_leaks=0")
+    prefix = without_perf(or_tracing=True)
+    result = record_under(prefix, "-t", "cpu", "--require", "cpu", path, "0.95")
     check_split(1)
     assert "in-process" in result.stderr and "kernel's tick" in result.stderr
     assert "seccomp" in coverage("cpu")["detail"]
@@ -64,7 +70,7 @@ def test_where_perf_is_denied_the_agent_samples_by_itself(path):
 
 
 @needs_perf
-@pytest.mark.parametrize("path", [SPLIT, pytest.param(program("split_32"), marks=needs_32_bit)])
+@both_widths
 def test_with_perf_the_agent_reaches_the_rate_that_was_asked_for(path):
     record("--in-process", path, "0.95")
     check_split(1)

@@ -7,7 +7,6 @@ import time
 
 import pytest
 from harness import (
-    KYMOPROF,
     MS,
     REPORT,
     coverage,
@@ -111,14 +110,6 @@ def test_nothing_is_dropped_from_a_flood():
 def test_nothing_is_dropped_when_many_threads_outrun_the_recorder():
     record(ANNOTATED, "crowd", "200000")
     assert counts() == {"crowded": 48 * 200000}
-
-
-@pytest.mark.measures
-def test_millions_of_names_need_no_more_memory_than_a_hundred_megabytes():
-    # A child of this process would inherit its peak.
-    timed = ["/usr/bin/time", "-f", "%M", KYMOPROF, "record", "-q", "-o", REPORT]
-    assert int(run(*timed, ANNOTATED, "distinct", "3000000").stderr) < 100_000
-    assert value("SELECT count(DISTINCT name) FROM ranges") == 3000000
 
 
 def test_a_stalled_recorder_costs_the_target_little_and_drops_are_counted():

@@ -20,12 +20,15 @@ from harness import (
     MS,
     REPORT,
     coverage,
+    coverage_of_processes,
     helpers_of,
     kymoprof,
+    needs_32_bit,
     needs_namespaces,
     needs_nvtx,
     needs_perf,
     ordinary_user,
+    program,
     record,
     recording,
     run,
@@ -75,6 +78,16 @@ def test_nvml_gives_every_quantity_in_its_unit(age):
         (approx(200, rel=0.1), 200, "measured"),
     ]
     assert "NVML gives the power of 2 GPUs" in coverage("power")["detail"]
+
+
+@needs_nvml_standin
+@needs_32_bit
+def test_a_32_bit_program_gets_power_or_the_reason():
+    record_nvml("--require", "power", program("split_32"), "0.2")
+    assert last_values("Stand-in GPU 1")["power"] == 200
+    record_nvml(program("split_32"), "0", fail="nvmlInit_v2=9")
+    [(_, _, detail)] = coverage_of_processes("power")
+    assert "load the NVIDIA driver" in detail
 
 
 @needs_nvml_standin

@@ -6,7 +6,19 @@ import socket
 from pathlib import Path
 
 import pytest
-from harness import BUILD, MS, REPORT, kymoprof, record, recording, run, stats, tuples
+from harness import (
+    BUILD,
+    KYMOPROF,
+    MS,
+    REPORT,
+    kymoprof,
+    record,
+    recording,
+    run,
+    stats,
+    tuples,
+    value,
+)
 from pytest import approx
 
 JOB = "job"
@@ -205,3 +217,21 @@ def test_many_killed_ranks_do_not_hide_a_missing_one():
     Path(f"{JOB}/rank-7.kymo").unlink()
     warnings = kymoprof("stats", JOB).stderr
     assert "missing rank 7 of 40" in warnings and warnings.count("\n") < 30
+
+
+@pytest.mark.parametrize("name", ["job", "job.kymo", "on.%h.kymo"])
+def test_six_ranks_with_one_output_name_overwrite_nothing(name):
+    script = """for rank in 0 1 2 3 4 5; do
+        PMI_RANK=$rank PMI_SIZE=6 "$0" record -q -o "$1" echo $rank & done; wait"""
+
+    def contents():
+        return {path: path.read_bytes() for path in Path().rglob("*") if path.is_file()}
+
+    first = run("sh", "-c", script, KYMOPROF, name)
+    written, ran = contents(), sorted(first.stdout.split())
+    # A pattern that tells no rank from another names one file, which only one of them gets.
+    assert len(ran) == 6 - first.stderr.count("exists") == (1 if "%" in name else 6)
+    commands = sorted(value("SELECT command FROM sources", path) for path in written)
+    assert commands == [f"echo {rank}" for rank in ran]
+    again = run("sh", "-c", script, KYMOPROF, name)
+    assert again.stdout == "" and again.stderr.count("exists") == 6 and contents() == written

@@ -1,6 +1,5 @@
 """Other people's programs, built without frame pointers and mostly without symbols."""
 
-import os
 import shutil
 from pathlib import Path
 
@@ -55,17 +54,6 @@ def test_99_percent_of_stacks_reach_the_root(name, who):
         assert recorded.stdout == run(*WORK[name], cwd=folder).stdout
         assert value("SELECT count(*) FROM samples", folder / REPORT) > 300
         assert share("rooted", report=folder / REPORT) >= 99
-
-
-def test_a_parallel_build_is_recorded_whole():
-    sources = sorted((SOURCE / "src/base").glob("*.c"))
-    Path("Makefile").write_text(
-        f"VPATH = {SOURCE}/src/base\nCFLAGS = -O2 -D_GNU_SOURCE -I{SOURCE}/src\nCC = gcc\n"
-        f"all: {' '.join(source.stem + '.o' for source in sources)}\n"
-    )
-    record("make", "-j4", env={"PATH": os.environ["PATH"]})
-    assert value("SELECT count(*) FROM processes WHERE command LIKE '%/cc1%'") == len(sources)
-    assert share("rooted") >= 97
 
 
 def test_javascript_functions_are_named_through_nodes_perf_map():

@@ -154,7 +154,9 @@ def test_no_message_arrives_before_it_was_sent_on_skewed_clocks(cluster, form):
         JOB,
     )
     assert 3.5 < ahead_s < 6.5
-    times = flights(JOB)
+    kymoprof("merge", "-o", "merged.kymo", JOB)
+    times = flights("merged.kymo")
+    print("the quickest message, and its bound:", min(times))
     assert len(times) == 4 * 700 * 10
     assert all(0 < bound < 200_000 and flight >= -bound for flight, bound in times)
     # The drift alone would have broken the bound.

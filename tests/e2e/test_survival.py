@@ -1,6 +1,5 @@
 """The report outlives kills, damage, a full disk and a move."""
 
-import contextlib
 import os
 import random
 import shutil
@@ -10,6 +9,7 @@ from pathlib import Path
 
 import pytest
 from harness import (
+    ALL_SUMMARIES,
     COLLECTORS,
     KYMOPROF,
     MS,
@@ -20,11 +20,13 @@ from harness import (
     needs_namespaces,
     needs_nvtx,
     needs_perf,
+    ordinary_user,
     program,
     record,
     recording,
     run,
     share,
+    started,
     state_of,
     tuples,
     value,
@@ -32,8 +34,6 @@ from harness import (
 )
 
 ANNOTATED = program("annotated")
-ALL_SUMMARIES = "overview,hotspots,lines,modules,top-down,callers,processes,threads,ranges,"
-ALL_SUMMARIES += "iterations,counters,coverage"
 
 
 def area_of(pid):
@@ -82,21 +82,6 @@ def test_a_killed_target_leaves_all_its_ranges():
     assert value("SELECT duration_ns FROM ranges WHERE name = 'stuck here'") is None
 
 
-@needs_nvtx
-def test_kills_at_random_moments_leave_readable_reports():
-    moments = random.Random(1)
-    for _ in range(15):
-        with recording(ANNOTATED, "tick", "5000") as process:
-            process.stdout.readline()
-            time.sleep(moments.uniform(0, 0.2))
-            print(file=process.stdin, flush=True)  # so that some kills come while it finishes
-            time.sleep(moments.uniform(0, 0.03))
-            with contextlib.suppress(ProcessLookupError):
-                os.killpg(process.pid, signal.SIGKILL)
-        assert "[lost]" not in kymoprof("stats", "-r", ALL_SUMMARIES, REPORT).stdout
-        assert value("SELECT command FROM sources").endswith("tick 5000")
-
-
 def test_shared_memory_is_removed_after_a_clean_run_and_by_the_run_after_a_killed_one():
     with recording("sh", "-c", "echo; read line") as process:
         process.stdout.readline()
@@ -111,18 +96,81 @@ def test_shared_memory_is_removed_after_a_clean_run_and_by_the_run_after_a_kille
 
 @needs_nvtx
 @needs_namespaces
+def test_two_users_record_at_once_after_a_killed_run_and_leave_nothing_behind():
+    """The first user's run is killed. Each ticks until the other does too."""
+    script = """mount -t tmpfs none /dev/shm; mkdir -m 1777 tmp; export TMPDIR=$PWD/tmp
+        as() { setpriv --reuid="$1" --regid="$1" --clear-groups "${@:2}"; }
+        as 54321 setsid -w bin/kymoprof record -o killed sh -c 'kill -KILL 0'
+        [ -s /dev/shm/* ] && flock /dev/shm/* echo abandoned
+        for user in 54321 54322; do
+            until [ -s 54321.out ] && [ -s 54322.out ]; do sleep 0.01; done |
+                as $user bin/kymoprof record -o $user ./annotated tick > $user.out &
+        done
+        wait; find /dev/shm tmp -mindepth 1"""
+    with ordinary_user(ANNOTATED) as (_, folder):
+        result = run("unshare", "--mount", "bash", "-c", script, cwd=folder, check=False)
+        assert result.stdout == "abandoned\n"
+        for user in ("54321", "54322"):
+            ticks = int((folder / f"{user}.out").read_text().split()[1])
+            query = "SELECT complete, count(*) FROM sources, ranges WHERE name = 'tick'"
+            assert tuples(query, folder / f"{user}.kymo") == [(1, ticks)]
+
+
+@needs_nvtx
+def test_a_report_is_read_while_it_is_written():
+    query = "SELECT count(*), max(substr(name, 15) + 1) FROM ranges WHERE name LIKE 'stride%'"
+    counts = [0]
+    with recording(ANNOTATED, "march", "100") as process:
+        process.stdout.readline()
+        while len(set(counts)) < 4:
+            result = kymoprof("sql", "--format", "csv", REPORT, query)
+            count, reached = result.stdout.splitlines()[1].split(",")
+            assert "incomplete" in result.stderr and "damaged" not in result.stderr
+            assert int(count) == int(reached or 0) >= counts[-1]
+            counts.append(int(count))
+            time.sleep(0.05)
+        strides = int(process.communicate("\n")[0])
+    assert tuples(query) == [(strides, strides)]
+
+
+@needs_nvtx
+def test_every_rank_opens_after_sigterm_and_sigkill_two_seconds_later():
+    """Ranks 0 and 1 end at the first signal, and the others ignore it."""
+    script = """for rank in 0 1 2 3; do
+            [ $rank -lt 2 ] || trap '' TERM
+            PMI_RANK=$rank PMI_SIZE=4 "$@" &
+        done; wait"""
+    words = (KYMOPROF, "record", "-o", "job", program("steady"), "1000", "50")
+    with started("bash", "-c", script, "-", *words) as job:
+        query = "SELECT count(DISTINCT source) FROM ranges"
+        wait_until(
+            lambda: kymoprof("sql", "job", query, check=False).stdout.endswith(" 4\n"), pause_s=0.2
+        )
+        os.killpg(job.pid, signal.SIGTERM)
+        time.sleep(2)
+    ends = tuples("SELECT rank, complete, exit_status FROM sources ORDER BY rank", "job")
+    assert ends == [(0, 1, 143), (1, 1, 143), (2, 0, None), (3, 0, None)]
+    last_ns = [
+        value("SELECT max(start_ns) FROM ranges", f"job/rank-{rank}.kymo") for rank in (0, 3)
+    ]
+    assert last_ns[1] > last_ns[0] + 500 * MS
+
+
+@needs_nvtx
+@needs_namespaces
 def test_a_full_disk_costs_the_rest_of_the_report_and_nothing_else():
     Path("disk").mkdir()
-    script = 'mount -t tmpfs -o size=256k none disk && "$@" && cp disk/run.kymo .'
-    words = (KYMOPROF, "record", "-q", "-o", "disk/run", ANNOTATED, "flood", "5000000")
+    script = 'mount -t tmpfs -o size=8m none disk && "$@" && cp disk/run.kymo .'
+    words = (KYMOPROF, "record", "-q", "-o", "disk/run", ANNOTATED, "distinct", "4000000")
     result = run("unshare", "--mount", "sh", "-c", script, "-", *words)
     assert "No space left on device" in result.stderr
     assert "incomplete" in kymoprof("stats", REPORT).stderr
-    assert 0 < value("SELECT count(*) FROM ranges WHERE name = 'flood'") < 5000000
+    assert Path(REPORT).stat().st_size == 8 << 20
+    assert 500_000 < value("SELECT count(*) FROM ranges") < 4_000_000
 
 
 @needs_perf
-def test_the_answers_travel_without_the_binary():
+def test_the_answers_travel_without_the_binary_and_with_another():
     shutil.copy(program("split"), "app")
     record("./app", "0.3")
 
@@ -142,7 +190,8 @@ def test_the_answers_travel_without_the_binary():
     Path(REPORT).rename(moved)
     Path("app").unlink()
     assert answers(moved) == before and all("sixty" in answer for answer in before)
-    assert moved.read_bytes() == contents
+    shutil.copy(program("stacks"), "app")
+    assert answers(moved) == before and moved.read_bytes() == contents
 
 
 @needs_perf

@@ -4,6 +4,8 @@
 #include <poll.h>
 #include <pthread.h>
 #include <spawn.h>
+#include <stdatomic.h>
+#include <stdbool.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -266,6 +268,60 @@ KEEP static void march(char **arguments)
     printf("%ld\n", step);
 }
 
+static atomic_bool has_stopped_beating;
+
+static void *emit_while_beating(void *unused)
+{
+    while (!has_stopped_beating) {
+        pairs("load", 2000);
+        sleep_ms(1);
+    }
+    return unused;
+}
+
+/* A clock that stands still while this thread waits for a CPU, which is the machine's doing. */
+static long long unhindered_ns(void)
+{
+    long long queued_ns[2];
+    struct timespec now;
+
+    do {
+        for (int i = 0; i < 2; i++) {
+            FILE *file = fopen("/proc/thread-self/schedstat", "r");
+            char line[100];
+
+            REQUIRE(file && fgets(line, sizeof line, file) && fclose(file) == 0);
+            queued_ns[i] = strtoll(strchr(line, ' '), NULL, 10);
+            if (i == 0)
+                clock_gettime(CLOCK_MONOTONIC, &now);
+        }
+    } while (queued_ns[0] != queued_ns[1]);
+    return now.tv_sec * 1000000000LL + now.tv_nsec - queued_ns[0];
+}
+
+/* Beats every 10 ms until standard input has something, and prints the longest gap in ms. */
+static void heartbeat(char **arguments)
+{
+    struct pollfd input = {.fd = STDIN_FILENO, .events = POLLIN};
+    long long before_ns = unhindered_ns(), longest_ns = 0;
+    pthread_t loader;
+
+    (void)arguments;
+    REQUIRE(pthread_create(&loader, NULL, emit_while_beating, NULL) == 0);
+    puts("beating");
+    while (poll(&input, 1, 10) == 0) {
+        pairs("beat", 1);
+
+        long long now_ns = unhindered_ns();
+
+        longest_ns = now_ns - before_ns > longest_ns ? now_ns - before_ns : longest_ns;
+        before_ns = now_ns;
+    }
+    has_stopped_beating = true;
+    pthread_join(loader, NULL);
+    printf("%lld\n", longest_ns / 1000000);
+}
+
 /* A stray pointer lands in the agent's ring, between two lines of standard input. */
 static void scribble(char **arguments)
 {
@@ -291,13 +347,11 @@ static void scribble(char **arguments)
 int main(int argc, char **argv)
 {
     static const struct mode modes[] = {
-        {"all", every_form},    {"flood", flood},
-        {"names", name_each},   {"distinct", distinct},
-        {"family", family},     {"crowd", crowd},
-        {"abandon", abandon},   {"churn", churn},
-        {"steps", steps},       {"window", window},
-        {"tick", tick},         {"march", march},
-        {"scribble", scribble}, {0},
+        {"all", every_form},    {"flood", flood},         {"names", name_each},
+        {"distinct", distinct}, {"family", family},       {"crowd", crowd},
+        {"abandon", abandon},   {"churn", churn},         {"steps", steps},
+        {"window", window},     {"tick", tick},           {"march", march},
+        {"scribble", scribble}, {"heartbeat", heartbeat}, {0},
     };
 
     (void)argc;

@@ -140,6 +140,46 @@ static void spawn_among_threads(char **arguments)
     puts("done");
 }
 
+/* Each kind of worker leaks a size of its own. */
+static void work_and_exit(size_t leak)
+{
+    keep_busy(0.05);
+    last = malloc(leak);
+    _exit(0);
+}
+
+static void cleared_worker(char **arguments)
+{
+    (void)arguments;
+    work_and_exit(4444);
+}
+
+static void start_workers(char **arguments)
+{
+    int ends[2];
+    char none;
+
+    (void)arguments;
+    REQUIRE(pipe(ends) == 0);
+    if (fork() == 0)
+        work_and_exit(1111);
+    if (fork() == 0) {
+        if (setsid() > 0 && fork() == 0)
+            work_and_exit(2222);
+        _exit(0);
+    }
+    if (fork() == 0) {
+        execve("/proc/self/exe", (char *[]){"awkward", "cleared", NULL}, (char *[]){NULL});
+        _exit(1);
+    }
+    /* The pipe ends with the last of them, which need not be our child. */
+    close(ends[1]);
+    REQUIRE(read(ends[0], &none, 1) == 0);
+    while (wait(NULL) > 0)
+        continue;
+    puts("done");
+}
+
 /* Leaves itself little more than it needs. */
 KEEP static void *work_on_full_stack(void *unused)
 {
@@ -348,6 +388,8 @@ int main(int argc, char **argv)
         {"symbols", symbols},
         {"load", load_while_forking},
         {"spawn", spawn_among_threads},
+        {"workers", start_workers},
+        {"cleared", cleared_worker},
         {"small-stacks", small_stacks},
         {"handlers", own_handlers},
         {"urgent", urgent},

@@ -3,10 +3,11 @@
 # container with default settings. All other system calls work.
 #
 #   noperf.sh start DIR    then:  DIR/run COMMAND ARGUMENTS
-#   noperf.sh stop DIR
+#   noperf.sh stop DIR            DIR/strict COMMAND ARGUMENTS
 #
+# DIR/strict denies ptrace and process_vm_readv too.
 # The filter covers x86-64 and 32-bit x86 programs and all their children.
-# No process stays behind; stop removes DIR/run.
+# No process stays behind; stop removes both programs.
 #
 # Needs: a C compiler, on x86-64.
 set -euo pipefail
@@ -17,9 +18,15 @@ die() {
 }
 
 start() {
-    [[ -x $dir/run ]] && return
+    [[ $dir/strict -nt $0 ]] && return
     mkdir -p "$dir"
-    cc -Wall -Wextra -O2 -x c -o "$dir/run" - <<'C'
+    compile run 'DENY_BOTH(298, 336)'
+    compile strict 'DENY_BOTH(298, 336), DENY_BOTH(101, 26), DENY_BOTH(310, 347)'
+}
+
+# compile NAME DENIALS
+compile() {
+    cc -Wall -Wextra -O2 -x c -o "$dir/$1" "-DDENIALS=$2" - <<'C'
 #include <errno.h>
 #include <linux/audit.h>
 #include <linux/filter.h>
@@ -34,11 +41,11 @@ start() {
     LOAD(arch), BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, audit_arch, 0, 3), \
     LOAD(nr), BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, number, 0, 1), \
     BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM)
+#define DENY_BOTH(wide, narrow) DENY(AUDIT_ARCH_X86_64, wide), DENY(AUDIT_ARCH_I386, narrow)
 
 int main(int argc, char **argv)
 {
-    struct sock_filter code[] = {DENY(AUDIT_ARCH_X86_64, 298), DENY(AUDIT_ARCH_I386, 336),
-                                 BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)};
+    struct sock_filter code[] = {DENIALS, BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)};
     struct sock_fprog filter = {sizeof code / sizeof *code, code};
 
     if (argc < 2) {
@@ -57,7 +64,7 @@ int main(int argc, char **argv)
 C
 }
 
-stop() { rm -f "$dir/run"; }
+stop() { rm -f "$dir"/{run,strict}; }
 
 [[ $# == 2 && $1 =~ ^(start|stop)$ ]] || die "usage: noperf.sh start|stop DIR"
 dir=$(realpath -m -- "$2")

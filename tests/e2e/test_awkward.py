@@ -86,9 +86,7 @@ def test_each_kind_of_worker_is_complete_or_listed_with_a_reason(check):
         assert value(f"SELECT count(*) FROM samples WHERE {worker} AND kind = 'cpu'") > 3
     assert 4444 not in (leaked for *_, leaked in heap_sites().values())
     for collector in ("nvtx", "heap", "wait"):
-        [(status, detail)] = [
-            row[1:] for row in coverage_of_processes(collector) if row[1] == "unavailable"
-        ]
+        [detail] = [row[2] for row in coverage_of_processes(collector) if row[1] == "unavailable"]
         assert "environment" in detail and coverage(collector)["status"] == "partial"
 
 
@@ -111,6 +109,10 @@ def test_the_program_can_use_the_samplers_signal(check):
 def test_no_system_call_is_interrupted(check):
     assert check(AWKWARD, "interruptions") == "0 interrupted\n"
     assert share("function = '[kernel]'", "kind = 'cpu'") > 20
+
+
+def test_an_empty_transfer_needs_no_stream(check):
+    assert check(AWKWARD, "nothing") == "0 0\n"
 
 
 def test_closing_every_descriptor_and_reusing_the_numbers(check):

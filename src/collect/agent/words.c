@@ -16,6 +16,22 @@ bool agent_can_serve(struct recording *recording, enum collector_id id, const ch
     return coverage->status != COVERAGE_UNAVAILABLE;
 }
 
+bool agent_describe_unseen(const struct recording *recording, const struct process *process,
+                           const char *variable, struct coverage *coverage)
+{
+    /* Only then does the preloaded agent report from every process that it enters. */
+    if (!recording->samples_all_inside ||
+        (process->traits &
+         (TRAIT_SAMPLED | TRAIT_PRELOADED | TRAIT_INJECTED | TRAIT_AGENT_CONNECTED)))
+        return false;
+    coverage_note(coverage, COVERAGE_UNAVAILABLE,
+                  "What it used is unknown: it is statically linked or set-uid, or its environment "
+                  "was cleared. Link it dynamically, and pass %s and " AREA_VARIABLE " on.",
+                  variable);
+    coverage->concerns_source = true;
+    return true;
+}
+
 void agent_describe_ringless(const struct recording *recording, struct coverage *coverage)
 {
     uint32_t count = recording->area->header->threads_without_ring;

@@ -20,6 +20,12 @@
 /* False, after a note, where the agent can't work for the collector that `title` names. */
 bool agent_can_serve(struct recording *recording, enum collector_id id, const char *title,
                      struct coverage *coverage);
+/*
+ * True, after a note, for a process that neither perf events nor any agent saw into, so that what
+ * it used is unknown. `variable` is the one that brings the collector's agent in.
+ */
+bool agent_describe_unseen(const struct recording *recording, const struct process *process,
+                           const char *variable, struct coverage *coverage);
 void agent_describe_ringless(const struct recording *recording, struct coverage *coverage);
 
 #endif

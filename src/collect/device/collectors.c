@@ -223,7 +223,9 @@ static void describe_process(void *context, struct process *process, struct cove
     }
     describe_obstacle(state->api, process->traits, coverage);
     coverage->concerns_source = coverage->status != COVERAGE_COLLECTED;
-    if (coverage->concerns_source)
+    if (coverage->concerns_source ||
+        (!state->absence &&
+         agent_describe_unseen(state->recording, process, hook_variable(state->api->id), coverage)))
         return;
     coverage->is_about_source = !(process->traits & state->api->mapping_trait);
     if (state->absence &&

@@ -47,8 +47,8 @@ static void describe(void *state, struct coverage *coverage)
 
 static void describe_process(void *state, struct process *process, struct coverage *coverage)
 {
-    (void)state;
-    if (describe_tally(&process->mpi_tally, coverage))
+    if (describe_tally(&process->mpi_tally, coverage) ||
+        agent_describe_unseen(state, process, "LD_PRELOAD", coverage))
         return;
     coverage->is_about_source = !(process->traits & TRAIT_MAPS_MPI);
     coverage->concerns_source =

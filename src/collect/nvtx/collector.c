@@ -76,7 +76,7 @@ static void describe_process(void *state, struct process *process, struct covera
                       "under the pid that it had in its own PID namespace.");
     else if (obstacle)
         coverage_note(coverage, COVERAGE_UNAVAILABLE, "%s", obstacle);
-    else
+    else if (!agent_describe_unseen(state, process, hook_variable(COLLECTOR_NVTX), coverage))
         describe_tally(&process->range_tally, coverage);
 }
 

@@ -346,6 +346,20 @@ static void reuse_descriptors(char **arguments)
     printf("%d misplaced, then %d\n", misplaced, dup(0));
 }
 
+/* glibc never looks at the stream of an empty transfer, and programs come to rely on that. */
+static void transfer_nothing(char **arguments)
+{
+    FILE *volatile none = NULL;
+    volatile size_t count = 0;
+    char byte = 0;
+
+    (void)arguments;
+    /* NOLINTBEGIN(clang-analyzer-core.NonNullParamChecker) */
+    printf("%zu", fwrite(&byte, 1, count, none));
+    printf(" %zu\n", fread(&byte, 1, count, none));
+    /* NOLINTEND(clang-analyzer-core.NonNullParamChecker) */
+}
+
 /* Works, then runs the function `work` of a library that brings something of its own. */
 static void with_library(char **library)
 {
@@ -395,6 +409,7 @@ int main(int argc, char **argv)
         {"urgent", urgent},
         {"interruptions", interruptions},
         {"descriptors", reuse_descriptors},
+        {"nothing", transfer_nothing},
         {"library", with_library},
         {"outlast", outlast_window},
         {"capture", capture},

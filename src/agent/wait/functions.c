@@ -124,19 +124,22 @@ BLOCKING(sendmsg)
 BLOCKING(msgrcv)
 BLOCKING(mq_receive)
 
-/* These read a stream without its lock, as a wrong answer only times a call more or less. */
+/*
+ * These read a stream without its lock, as a wrong answer only times a call more or less. For no
+ * bytes, libc does not look at the stream, which may then be NULL.
+ */
 static bool has_bytes(long stream, long count)
 {
     const FILE *file = (const FILE *)stream;
 
-    return file->_IO_read_end - file->_IO_read_ptr >= count;
+    return count <= 0 || file->_IO_read_end - file->_IO_read_ptr >= count;
 }
 
 static bool has_room(long stream, long count)
 {
     const FILE *file = (const FILE *)stream;
 
-    return file->_IO_write_end - file->_IO_write_ptr >= count;
+    return count <= 0 || file->_IO_write_end - file->_IO_write_ptr >= count;
 }
 
 BLOCKING_UNLESS(fread, fread, has_bytes(d, b *c))

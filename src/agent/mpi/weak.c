@@ -5,6 +5,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "agent/dynamic.h"
 #include "agent/mpi/library.h"
 
 #ifdef __LP64__
@@ -24,22 +25,6 @@ static const ElfW(Phdr) * segment_of(const struct dl_phdr_info *file, uint32_t t
             return &file->dlpi_phdr[i];
     }
     return NULL;
-}
-
-static uintptr_t value_of(const ElfW(Dyn) * entry, long tag)
-{
-    while (entry->d_tag != DT_NULL && entry->d_tag != tag)
-        entry++;
-    return entry->d_tag == tag ? entry->d_un.d_val : 0;
-}
-
-/* The loader adds the bias to these entries, unless they are read-only. */
-static const void *table_of(const struct dl_phdr_info *file, const ElfW(Dyn) * entries, long tag)
-{
-    uintptr_t address = value_of(entries, tag);
-
-    return (const void *)(address && address < file->dlpi_addr ? address + file->dlpi_addr
-                                                               : address);
 }
 
 /* The loader has made the whole pages of the RELRO segment read-only. */
@@ -63,16 +48,17 @@ static int undo_in(struct dl_phdr_info *file, size_t size, void *unused)
     const ElfW(Dyn) *entries = dynamic ? (const void *)(file->dlpi_addr + dynamic->p_vaddr) : NULL;
 
     (void)size, (void)unused;
-    if (!entries || (value_of(entries, DT_FLAGS) & DF_TEXTREL))
+    if (!entries || (dynamic_value(entries, DT_FLAGS) & DF_TEXTREL))
         return 0;
 
-    const relocation *relocations = table_of(file, entries, TABLE_TAG);
-    const ElfW(Sym) *symbols = table_of(file, entries, DT_SYMTAB);
-    const char *names = table_of(file, entries, DT_STRTAB);
-    size_t count =
-        relocations && symbols && names ? value_of(entries, SIZE_TAG) / sizeof *relocations : 0;
+    const relocation *relocations = dynamic_table(entries, file->dlpi_addr, TABLE_TAG);
+    const ElfW(Sym) *symbols = dynamic_table(entries, file->dlpi_addr, DT_SYMTAB);
+    const char *names = dynamic_table(entries, file->dlpi_addr, DT_STRTAB);
+    size_t count = relocations && symbols && names
+                       ? dynamic_value(entries, SIZE_TAG) / sizeof *relocations
+                       : 0;
 
-    for (size_t i = value_of(entries, PLAIN_COUNT_TAG); i < count; i++) {
+    for (size_t i = dynamic_value(entries, PLAIN_COUNT_TAG); i < count; i++) {
         const ElfW(Sym) *symbol = &symbols[SYMBOL_OF(relocations[i].r_info)];
         const char *name = names + symbol->st_name;
 

@@ -9,6 +9,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "agent/dynamic.h"
+
 /* The loader's. */
 #pragma weak _r_debug
 
@@ -27,17 +29,6 @@ struct symbol_table {
 };
 
 atomic_bool next_are_found;
-
-/* The loader adds the bias to these entries, unless they are read-only. */
-static const void *entry_of(const struct link_map *library, long tag)
-{
-    for (const ElfW(Dyn) *entry = library->l_ld; entry && entry->d_tag != DT_NULL; entry++) {
-        if (entry->d_tag == tag)
-            return (const void *)(entry->d_un.d_ptr +
-                                  (entry->d_un.d_ptr < library->l_addr ? library->l_addr : 0));
-    }
-    return NULL;
-}
 
 /* No strcmp, which a sanitizer that is still starting would intercept. */
 static bool defines(const struct symbol_table *table, uint32_t index, const char *name)
@@ -112,11 +103,11 @@ static struct symbol_table table_of(const struct link_map *library)
 {
     return (struct symbol_table){
         library->l_addr,
-        entry_of(library, DT_SYMTAB),
-        entry_of(library, DT_STRTAB),
-        entry_of(library, DT_VERSYM),
-        entry_of(library, DT_GNU_HASH),
-        entry_of(library, DT_HASH),
+        dynamic_table(library->l_ld, library->l_addr, DT_SYMTAB),
+        dynamic_table(library->l_ld, library->l_addr, DT_STRTAB),
+        dynamic_table(library->l_ld, library->l_addr, DT_VERSYM),
+        dynamic_table(library->l_ld, library->l_addr, DT_GNU_HASH),
+        dynamic_table(library->l_ld, library->l_addr, DT_HASH),
     };
 }
 

@@ -59,7 +59,6 @@ static inline void ring_commit(struct ring_header *ring, const struct record *re
 {
     struct ring_writer *writer = ring_writer(ring);
 
-    __builtin_prefetch((const uint8_t *)record + 1024, 1);
     writer->cursor = (uint32_t)((const uint8_t *)record - ring_bytes(ring)) + size;
     atomic_store_explicit(&ring->head, writer->cursor, memory_order_release);
     atomic_signal_fence(memory_order_seq_cst);

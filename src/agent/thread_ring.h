@@ -52,9 +52,10 @@ static inline struct ring_shortcut *ring_shortcut(void)
 static inline struct ring_header *ring_of_this_thread(void)
 {
     struct ring_shortcut *shortcut = ring_shortcut();
+    bool is_ours =
+        atomic_load_explicit(&shortcut->thread, memory_order_relaxed) == agent_thread_pointer();
 
-    if (atomic_load_explicit(&shortcut->thread, memory_order_relaxed) == agent_thread_pointer() &&
-        shortcut->ring)
+    if (__builtin_expect(is_ours && shortcut->ring, 1))
         return shortcut->ring;
     return ring_find_or_create();
 }

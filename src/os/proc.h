@@ -83,6 +83,8 @@ struct proc_map {
 bool proc_code_maps(int pid, void (*visit)(void *context, const struct proc_map *map),
                     void *context);
 
+/* For a thread that drains a ring: has it run soon after it wakes, where the system can. */
+void proc_ask_for_prompt_wakeups(void);
 /* Closes every descriptor from `first` on, except the `kept_count` in `kept`. */
 void proc_close_descriptors(int first, const int *kept, size_t kept_count);
 

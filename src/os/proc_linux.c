@@ -2,10 +2,12 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <sched.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -392,4 +394,23 @@ void proc_close_descriptors(int first, const int *kept, size_t kept_count)
             close(open.pids.items[i]);
     }
     free(open.pids.items);
+}
+
+/* From Linux 6.12 a thread that asks for short turns gets its turn sooner, with no privilege. */
+void proc_ask_for_prompt_wakeups(void)
+{
+    struct {
+        uint32_t size, policy;
+        uint64_t flags;
+        int32_t nice;
+        uint32_t priority;
+        uint64_t runtime_ns, deadline_ns, period_ns;
+    } scheduling;
+
+    if (syscall(SYS_sched_getattr, 0, &scheduling, sizeof scheduling, 0) == 0 &&
+        (scheduling.policy == SCHED_OTHER || scheduling.policy == SCHED_BATCH)) {
+        scheduling.policy = SCHED_OTHER;
+        scheduling.runtime_ns = 200000;
+        syscall(SYS_sched_setattr, 0, &scheduling, 0);
+    }
 }

@@ -318,6 +318,11 @@ TEST(every_table_matches_a_plain_scan)
     }
 }
 
+TEST(a_single_lane_matches)
+{
+    check_shape((struct shape){TABLE_RANGES, 300000, 16384, 1});
+}
+
 TEST(a_counter_keeps_its_value_from_far_back)
 {
     check_shape((struct shape){TABLE_COUNTERS, 60000, 10, 300});
@@ -379,6 +384,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_table_matches_a_plain_scan),
+        cmocka_unit_test(a_single_lane_matches),
         cmocka_unit_test(a_counter_keeps_its_value_from_far_back),
         cmocka_unit_test(a_report_cut_anywhere_matches),
         cmocka_unit_test(a_damaged_report_matches),

@@ -6,6 +6,7 @@
 #include "collect/agent/rings.h"
 #include "collect/cpu/pause.h"
 #include "os/clock.h"
+#include "os/proc.h"
 
 /* Busy agents ring the doorbell long before this. */
 #define IDLE_WAIT_NS (50 * NS_PER_MS)
@@ -24,6 +25,8 @@ static void *drain_until_stopped(void *state)
     struct window *window = &drain->recording->window;
     int64_t flush_due_ns = drain->recording->start_ns + FLUSH_NS;
 
+    /* A busy thread fills its ring sooner than the writer's turn on the CPU would end. */
+    proc_ask_for_prompt_wakeups();
     pulse_watch(drain->recording->pulse);
     for (uint32_t doorbell = 0; !drain->stopping;) {
         area_wait(area, doorbell, MAX(MIN(IDLE_WAIT_NS, flush_due_ns - clock_monotonic_ns()), 0));

@@ -5,12 +5,12 @@
 #include <pthread.h>
 #include <stdatomic.h>
 #include <sys/eventfd.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/text.h"
 #include "os/clock.h"
 #include "os/file.h"
+#include "os/proc.h"
 
 enum {
     RINGS_PER_THREAD = 16,
@@ -106,32 +106,13 @@ static void empty_ring(struct drain_thread *self, const struct perf_ring *ring)
     }
 }
 
-/* From Linux 6.12 a thread that asks for short turns gets its turn sooner, with no privilege. */
-static void ask_for_prompt_wakeups(void)
-{
-    struct {
-        uint32_t size, policy;
-        uint64_t flags;
-        int32_t nice;
-        uint32_t priority;
-        uint64_t runtime_ns, deadline_ns, period_ns;
-    } scheduling;
-
-    if (syscall(SYS_sched_getattr, 0, &scheduling, sizeof scheduling, 0) == 0 &&
-        (scheduling.policy == SCHED_OTHER || scheduling.policy == SCHED_BATCH)) {
-        scheduling.policy = SCHED_OTHER;
-        scheduling.runtime_ns = 200000;
-        syscall(SYS_sched_setattr, 0, &scheduling, 0);
-    }
-}
-
 static void *run(void *argument)
 {
     struct drain_thread *self = argument;
     struct drain *drain = self->drain;
     struct pollfd waits[RINGS_PER_THREAD + 1] = {{.fd = drain->stop_fd, .events = POLLIN}};
 
-    ask_for_prompt_wakeups();
+    proc_ask_for_prompt_wakeups();
     for (size_t i = 0; i < self->ring_count; i++)
         waits[i + 1] = (struct pollfd){.fd = self->rings[i].fd, .events = POLLIN};
     for (bool stopping = false; !stopping;) {

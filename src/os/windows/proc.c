@@ -211,3 +211,8 @@ bool proc_set_variable(const char *name, const char *value)
     free(wide_value);
     return ok;
 }
+
+/* Windows favours a thread that wakes by itself. */
+void proc_ask_for_prompt_wakeups(void)
+{
+}

@@ -120,6 +120,30 @@ static inline bool count_in_last(struct zoom_cells *cells, int shift, int64_t st
     return true;
 }
 
+/*
+ * The same for the rows that follow such an event in a chunk of one lane, with the sums in
+ * registers. Returns the first that is not like that.
+ */
+static size_t count_run_in_last(struct zoom_cells *cells, int shift, const int64_t *starts,
+                                const int64_t *durations, size_t row, size_t rows)
+{
+    struct zoom_cell *last = &cells->all.items[cells->all.count - 1];
+    int64_t total_ns = last->total_ns, end_ns = last->end_ns;
+    size_t first = row;
+
+    for (; row < rows && (starts[row] ^ last->start_ns) >> shift == 0 &&
+           starts[row] > last->lead_start_ns &&
+           (uint64_t)durations[row] <= (uint64_t)last->lead_duration_ns;
+         row++) {
+        total_ns = value_add(total_ns, durations[row]);
+        end_ns = MAX(end_ns, value_add(starts[row], durations[row]));
+    }
+    last->count += (int64_t)(row - first);
+    last->total_ns = total_ns;
+    last->end_ns = end_ns;
+    return row;
+}
+
 void zoom_grid_add_events(struct zoom_grid *grid, int64_t *const *columns, size_t rows,
                           bool only_finished)
 {
@@ -136,6 +160,10 @@ void zoom_grid_add_events(struct zoom_grid *grid, int64_t *const *columns, size_
 
     if (rows > 0)
         finder_begin(&finder, columns, rows);
+
+    bool has_runs = finder.varying_count == 0 && durations.mask && kind->weight == NO_COLUMN &&
+                    !grid->keeps_overlaps && grid->from_ns == INT64_MIN && grid->to_ns == INT64_MAX;
+
     for (size_t row = 0; row < rows; row++) {
         int64_t start_ns = starts[row], duration_ns = MAX(AT(durations, row), 0);
         int64_t end_ns = value_add(start_ns, duration_ns), weight_ns = MAX(AT(weights, row), 0);
@@ -147,9 +175,16 @@ void zoom_grid_add_events(struct zoom_grid *grid, int64_t *const *columns, size_
         struct zoom_lane *lane =
             is_unfinished ? look_up(&finder, row, true) : finished_lane_of(&finder, row);
 
-        if (!lane || (!is_unfinished &&
-                      count_in_last(&lane->cells, grid->shift, start_ns, duration_ns, weight_ns)))
+        if (!lane)
             continue;
+        if (!is_unfinished &&
+            count_in_last(&lane->cells, grid->shift, start_ns, duration_ns, weight_ns)) {
+            if (has_runs)
+                row = count_run_in_last(&lane->cells, grid->shift, starts, durations.values,
+                                        row + 1, rows) -
+                      1;
+            continue;
+        }
 
         struct zoom_cell cell = {
             start_ns, end_ns,      1,           weight_ns,

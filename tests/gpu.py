@@ -6,14 +6,13 @@ from collections import defaultdict
 from pathlib import Path
 
 import pytest
-from harness import BUILD, SOURCE, diagnosis, program
+from harness import BUILD, diagnosis, program
 
 STANDIN = BUILD / "tests" / "standin"
 CUDA_PROGRAM = STANDIN / "cuda_program"
 OPENCL_PROGRAM = program("opencl")
 AGENT = BUILD / "lib/kymoprof/libkymoprof-agent.so"
 TOOLKIT = Path(os.environ.get("CUDA_HOME", "/usr/local/cuda"))
-TOOLS = SOURCE / "build" / "tools"
 POCL_ICD = Path("/etc/OpenCL/vendors/pocl.icd")
 
 

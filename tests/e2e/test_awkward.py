@@ -32,13 +32,22 @@ LIBRARY = program("libawkward_library.so")
 EVERYTHING = ("-q", "-t", ALL_COLLECTORS, "--in-process")
 
 
+@pytest.fixture(scope="module")
+def bare_runs():
+    """One serves both ways of recording a case."""
+    return {}
+
+
 @pytest.fixture(params=["perf", "no perf"])
-def check(request):
+def check(request, bare_runs):
     """Compares a recorded run with a bare one, and returns its output."""
     prefix = without_perf() if request.param == "no perf" else ()
+    case = (request.node.originalname, str(request.node.callspec.params | {"check": None}))
 
     def compare(*words, options=(), **settings):
-        bare = run(*words, check=False, **settings)
+        if (case, words) not in bare_runs:
+            bare_runs[case, words] = run(*words, check=False, **settings)
+        bare = bare_runs[case, words]
         recorded = record_under(prefix, *EVERYTHING, *options, *words, check=False, **settings)
         assert bare.returncode in (0, 7), bare.stderr
         assert (recorded.returncode, recorded.stdout, recorded.stderr) == (

@@ -8,11 +8,12 @@ from pathlib import Path
 
 import pytest
 from foreign import NCU_CSV, span, trace, write
-from gpu import CUDA_PROGRAM, STANDIN, TOOLKIT, TOOLS, cuda
+from gpu import CUDA_PROGRAM, STANDIN, TOOLKIT, cuda
 from harness import (
     CORPUS,
     REPORT,
     SOURCE,
+    TOOLS,
     coverage,
     kymoprof,
     needs_corpus,

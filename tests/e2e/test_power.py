@@ -19,6 +19,7 @@ from harness import (
     KYMOPROF,
     MS,
     REPORT,
+    children_of,
     coverage,
     coverage_of_processes,
     helpers_of,
@@ -204,7 +205,7 @@ def test_a_killed_recorder_leaves_its_readings_and_no_helper():
         process.stdout.readline()
         time.sleep(1.5)
         recorder = helpers_of(process.pid)["recorder"]
-        [helper] = Path(f"/proc/{recorder}/task/{recorder}/children").read_text().split()
+        [helper] = children_of(recorder)
         os.kill(recorder, signal.SIGKILL)
         wait_until(lambda: state_of(helper) == "Z")
     assert value("SELECT max(time_ns) FROM counters WHERE name = 'power'") > 500 * MS

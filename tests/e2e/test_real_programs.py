@@ -1,5 +1,6 @@
 """Other people's programs, built without frame pointers and mostly without symbols."""
 
+import functools
 import shutil
 from pathlib import Path
 
@@ -37,6 +38,20 @@ WORK = {
 }
 
 
+@pytest.fixture(scope="module")
+def inputs(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("inputs")
+    shutil.copy("/usr/bin/python3", folder / "input")
+    run("/usr/bin/zstd", "-q", "input", cwd=folder)
+    shutil.copy(SOURCE / "bench/workload.sql", folder)
+    return list(folder.iterdir())
+
+
+@functools.cache
+def bare_output(name, folder):
+    return run(*WORK[name], cwd=folder).stdout
+
+
 @pytest.mark.parametrize("name", WORK)
 @pytest.mark.parametrize(
     "who",
@@ -45,13 +60,11 @@ WORK = {
         pytest.param("user", marks=needs_unprivileged_perf),
     ],
 )
-def test_99_percent_of_stacks_reach_the_root(name, who):
-    with ordinary_user(SOURCE / "bench/workload.sql") as (user, folder):
-        shutil.copy("/usr/bin/python3", folder / "input")
-        run("/usr/bin/zstd", "-q", "input", cwd=folder)
+def test_99_percent_of_stacks_reach_the_root(name, who, inputs):
+    with ordinary_user(*inputs) as (user, folder):
         prefix = user if who == "user" else []
         recorded = run(*prefix, "bin/kymoprof", "record", "-o", "run", *WORK[name], cwd=folder)
-        assert recorded.stdout == run(*WORK[name], cwd=folder).stdout
+        assert recorded.stdout == bare_output(name, inputs[0].parent)
         assert value("SELECT count(*) FROM samples", folder / REPORT) > 300
         assert share("rooted", report=folder / REPORT) >= 99
 

@@ -145,6 +145,7 @@ def test_clpeak():
         return re.sub(r"\d+\.\d+", "RATE", result.stdout), result.stderr
 
     words = ("clpeak", "--kernel-latency", "--global-bandwidth")
+    run(*words, env=pocl())  # the first run compiles the kernels, and prints warnings
     assert "latency : RATE" in compare(*words, output=without_rates, env=pocl())[0]
     counts = {value("SELECT count(*) FROM kernels", path) for path in (WITH_PERF, WITHOUT_PERF)}
     assert len(counts) == 1 and min(counts) > 20_000

@@ -18,6 +18,7 @@ from harness import (
     KYMOPROF,
     REPORT,
     SOURCE,
+    children_of,
     coverage,
     heap_sites,
     kymoprof,
@@ -272,8 +273,8 @@ except BrokenPipeError:
             )
         )
         assert host.collectors()
-        [ssh] = Path(f"/proc/{job.pid}/task/{job.pid}/children").read_text().split()
-        os.kill(int(ssh), signal.SIGKILL)
+        [ssh] = children_of(job.pid)
+        os.kill(ssh, signal.SIGKILL)
         assert job.wait() == 255
         assert "was lost" in job.stderr.read()
     wait_until(lambda: Path("outlived").exists() and not host.collectors())

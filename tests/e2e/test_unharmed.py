@@ -14,6 +14,7 @@ import pytest
 from harness import (
     KYMOPROF,
     REPORT,
+    children_of,
     helpers_of,
     kymoprof,
     ordinary_user,
@@ -162,9 +163,7 @@ def test_the_status_line_is_removed_when_the_parent_is_killed(terminal):
         "sh", "-c", '"$@"; sleep 30', "-", KYMOPROF, "record", "sleep", "30"
     ) as shell:
         terminal.expect("kymoprof recording")
-        os.kill(
-            int(Path(f"/proc/{shell.pid}/task/{shell.pid}/children").read_text()), signal.SIGKILL
-        )
+        os.kill(children_of(shell.pid)[0], signal.SIGKILL)
         terminal.expect("\x1b[r")
 
 

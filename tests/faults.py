@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 from harness import program, run
 
+LEDGER = Path("fault ledger")
 # What to fail, in how many turns at each place, and whether the fault lasts.
 QUICK = [("allocation", 1, False), ("write", 1, False)]
 THOROUGH = [
@@ -22,18 +23,34 @@ def cases(faults, *marks):
     return [pytest.param(fault, id="-".join(map(str, fault)), marks=marks) for fault in faults]
 
 
-def failing_runs(fault, *words, most=None, **options):
-    """Yields the result of each run that had a fault, until no place is left, or `most` times."""
+def fault_count():
+    with LEDGER.open("rb") as file:
+        return int.from_bytes(file.read(4), sys.byteorder)
+
+
+def last_place():
+    """The stack of the call that failed last, innermost first, as FILE+OFFSET."""
+    with LEDGER.open("rb") as file:
+        return file.read(512)[4:].partition(b"\0")[0].decode()
+
+
+def failing_runs(fault, *words, most=None, spread=1, again=False, **options):
+    """Yields the result of each run that had a fault, until no place is left, or `most` times.
+
+    One place in `spread` fails. With `again`, none does that the test's last series has tried.
+    """
     kind, turns, lasts = fault
-    ledger = Path("fault ledger").resolve()
-    ledger.unlink(missing_ok=True)
+    ledger = LEDGER.resolve()
+    if not again:
+        ledger.unlink(missing_ok=True)
+    earlier = fault_count() if again else 0
     settings = {"FAULT_KIND": kind, "FAULT_LEDGER": str(ledger), "FAULT_TURNS": str(turns)}
+    settings["FAULT_SPREAD"] = str(spread)
     env = options.pop("env", os.environ) | settings | ({"FAULT_LASTS": "1"} if lasts else {})
     for count in itertools.islice(itertools.count(), most):
         result = run(program("kymoprof_with_faults"), *words, env=env, check=False, **options)
-        with ledger.open("rb") as file:
-            if int.from_bytes(file.read(4), sys.byteorder) == count:
-                assert count > 0, "nothing failed"
-                print(f"{count} runs with a failed {kind}")
-                return
+        if fault_count() == earlier + count:
+            assert earlier + count > 0, "nothing failed"
+            print(f"{count} runs with a failed {kind}")
+            return
         yield result

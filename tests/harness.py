@@ -31,7 +31,7 @@ def program(name):
     return BUILD / "tests" / name
 
 
-def run(*words, check=True, **options):
+def run(*words, check=True, may_die=False, **options):
     options.setdefault("stdin", None if "input" in options else subprocess.DEVNULL)
     options.setdefault("timeout", TIMEOUT_S)
     result = subprocess.run(
@@ -42,7 +42,8 @@ def run(*words, check=True, **options):
         **options,
     )
     # A sanitizer's report from the recorder process shows as its death.
-    assert "Sanitizer" not in result.stderr and "recorder died" not in result.stderr
+    assert "Sanitizer" not in result.stderr
+    assert may_die or "recorder died" not in result.stderr
     assert result.returncode == 0 or not check, result.stderr
     return result
 

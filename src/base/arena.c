@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/array.h"
+#include "base/shortage.h"
 
 enum {
     SMALLEST_BLOCK_BYTES = 4096,
@@ -23,7 +24,7 @@ void *arena_allocate(struct arena *arena, size_t size)
     size = (size + 7) & ~(size_t)7;
     if (!arena->newest || size > arena->newest->size - arena->used_bytes) {
         size_t usual = MIN(arena->total_bytes + SMALLEST_BLOCK_BYTES, LARGEST_BLOCK_BYTES);
-        struct arena_block *block = malloc(sizeof *block + MAX(size, usual));
+        struct arena_block *block = shortage_check(malloc(sizeof *block + MAX(size, usual)));
 
         if (!block)
             return NULL;

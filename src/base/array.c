@@ -3,6 +3,8 @@
 #include <stdint.h>
 #include <string.h>
 
+#include "base/shortage.h"
+
 bool array_grow(void *items_pointer, size_t *capacity, size_t needed, size_t item_size)
 {
     size_t grown = MAX(needed, *capacity + *capacity / 2 + 8);
@@ -12,7 +14,7 @@ bool array_grow(void *items_pointer, size_t *capacity, size_t needed, size_t ite
         return false;
     /* Copied rather than cast: the caller's pointer has a type of its own. */
     memcpy(&items, items_pointer, sizeof items);
-    items = realloc(items, grown * item_size);
+    items = shortage_check(realloc(items, grown * item_size));
     if (!items)
         return false;
     memcpy(items_pointer, &items, sizeof items);

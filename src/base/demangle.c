@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/array.h"
+#include "base/shortage.h"
 
 /* Longer symbols stay as they are: the demangler's time and stack grow with their length. */
 enum { MAX_MANGLED_BYTES = 16384 };
@@ -37,6 +38,7 @@ void demangle_add(struct buffer *out, const char *symbol)
 
     char *readable = cplus_demangle(buffer_text(out) + start, DMGL_PARAMS | DMGL_ANSI | DMGL_AUTO);
 
+    shortage_check_errno();
     out->failed |= !readable && errno == ENOMEM;
     if (readable) {
         out->size = start;

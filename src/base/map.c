@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/hash.h"
+#include "base/shortage.h"
 
 /* The key's slot, or the free one where it belongs. */
 static struct map_slot *find_slot(const struct map *map, uint64_t first, uint64_t second)
@@ -21,7 +22,7 @@ static bool grow(struct map *map)
 {
     struct map grown = {.count = map->count, .capacity = map->capacity ? map->capacity * 2 : 16};
 
-    grown.slots = calloc(grown.capacity, sizeof *grown.slots);
+    grown.slots = shortage_check(calloc(grown.capacity, sizeof *grown.slots));
     if (!grown.slots)
         return false;
     for (size_t i = 0; i < map->capacity; i++) {

@@ -5,6 +5,7 @@
 #include <sys/socket.h>
 #include <sys/stat.h>
 
+#include "base/shortage.h"
 #include "collect/log.h"
 #include "os/clock.h"
 #include "os/file.h"
@@ -150,8 +151,9 @@ struct clock_sync *clock_sync_start(const struct recording *recording,
                                     const struct rendezvous *gatherer, const char *report_path)
 {
     const struct job *job = recording->job;
-    struct clock_sync *sync =
-        gatherer || (report_path && job->rank.count > 1) ? malloc(sizeof *sync) : NULL;
+    struct clock_sync *sync = gatherer || (report_path && job->rank.count > 1)
+                                  ? shortage_check(malloc(sizeof *sync))
+                                  : NULL;
 
     if (!sync)
         return NULL;

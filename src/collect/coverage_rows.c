@@ -1,5 +1,6 @@
 #include "collect/coverage_rows.h"
 
+#include "base/shortage.h"
 #include "os/clock.h"
 
 /* Counts in the rows are renewed once a process has grown older by this fraction. */
@@ -129,6 +130,16 @@ static void describe_limits(const struct recording *recording, struct coverage *
                       limits.max_bytes ? ", or as much as fits --max-size" : "");
 }
 
+static void describe_shortage(struct coverage *coverage)
+{
+    if (!shortage_has_occurred())
+        return;
+    coverage->has_broken_off = true;
+    coverage_note(coverage, COVERAGE_PARTIAL,
+                  "The recorder ran out of memory, so rows or names may be missing; raise "
+                  "`ulimit -v`.");
+}
+
 /* One recorder around a launcher sees only this host. */
 static void describe_ranks_elsewhere(const struct recording *recording, struct coverage *coverage)
 {
@@ -173,6 +184,7 @@ static void cover_source(struct coverage_rows *rows, int id, struct coverage *co
     }
     if (id == __builtin_ctz(rows->recording->options->traced))
         describe_ranks_elsewhere(rows->recording, coverage);
+    describe_shortage(coverage);
     describe_troubles(&rows->of_all[id], coverage);
     if (rows->is_last && (coverage->status == COVERAGE_UNAVAILABLE || coverage->has_broken_off))
         rows->unmet |= COLLECTOR_BIT(id);

@@ -151,17 +151,17 @@ bool hooks_prepare(struct hooks *hooks, unsigned collectors)
     return any;
 }
 
-static void put_in_environment(struct buffer *setting)
+static bool put_in_environment(struct buffer *setting)
 {
-    if (setting->size > 0)
-        putenv((char *)buffer_text(setting));
+    return setting->size == 0 || putenv((char *)buffer_text(setting)) == 0;
 }
 
-void hooks_put_in_environment(struct hooks *hooks)
+bool hooks_put_in_environment(struct hooks *hooks)
 {
-    for (int id = 0; id < COLLECTOR_COUNT; id++)
-        put_in_environment(&hooks->settings[id]);
-    put_in_environment(&hooks->nvtx_32_bit);
-    put_in_environment(&hooks->preload);
-    put_in_environment(&hooks->sanitizer);
+    for (int id = 0; id < COLLECTOR_COUNT; id++) {
+        if (!put_in_environment(&hooks->settings[id]))
+            return false;
+    }
+    return put_in_environment(&hooks->nvtx_32_bit) && put_in_environment(&hooks->preload) &&
+           put_in_environment(&hooks->sanitizer);
 }

@@ -21,7 +21,8 @@ struct hooks {
 
 /* True if any of the set of collectors gets a setting. */
 bool hooks_prepare(struct hooks *hooks, unsigned collectors);
-void hooks_put_in_environment(struct hooks *hooks);
+/* False if memory ran out. */
+bool hooks_put_in_environment(struct hooks *hooks);
 void hooks_free(struct hooks *hooks);
 const char *hook_variable(enum collector_id id);
 

@@ -19,7 +19,8 @@ struct recorder_status {
     _Atomic int64_t ranks;     /* that sent their reports, around a launcher */
     atomic_bool capturing, finished, is_at_limit;
     atomic_bool parent_is_stopped; /* because the target is */
-                                   /* Set once collecting has stopped. */
+
+    /* Set once collecting has stopped. */
     int64_t end_ns;
     unsigned unmet; /* collectors that missed a process altogether, or broke off */
     struct coverage coverage[COLLECTOR_COUNT];

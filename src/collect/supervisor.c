@@ -9,6 +9,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/shortage.h"
 #include "base/text.h"
 #include "collect/cpu/events.h"
 #include "collect/log.h"
@@ -182,6 +183,9 @@ static bool prepare(struct supervisor *self, struct error *err)
     signals_take_over(&inherited);
     if (options->program && !supervision->delivery.gathering)
         area_create(&self->area, collectors_of_agents(options));
+    /* The target's environment could lack part of a list, such as the user's own LD_PRELOAD. */
+    if (shortage_has_occurred())
+        return error_no_memory(err);
     if (!(options->program
               ? target_create(&self->target, options->program, &self->area, &inherited, err)
               : check_attach_target(options->attach_pid, err)))
@@ -209,9 +213,10 @@ static bool launch(struct supervisor *self, struct error *err)
     struct supervision *supervision = self->supervision;
     char *const *program = supervision->options->program;
 
-    supervision->exec_failure = program ? target_release(&self->target) : 0;
-    errno = supervision->exec_failure;
+    errno = program ? target_release(&self->target) : 0;
     if (program && errno) {
+        /* Running out of memory is our failure, and no fault of the program's. */
+        supervision->exec_failure = errno == ENOMEM ? 0 : errno;
         error_from_errno(err, "cannot run %s", program[0]);
         if (errno == ENOENT && !strchr(program[0], '/') && access(program[0], X_OK) == 0)
             error_append(err, "; write ./%s for the one in this folder", program[0]);

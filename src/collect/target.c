@@ -21,18 +21,17 @@ void signals_take_over(struct inherited_signals *inherited)
 static _Noreturn void become_program(int gate_fd, char *const *program, struct area *area,
                                      const struct inherited_signals *inherited)
 {
+    bool is_ready = !area->header || (hooks_put_in_environment(&area->hooks) &&
+                                      putenv((char *)buffer_text(&area->path_setting)) == 0);
     char go;
 
-    if (area->header) {
-        hooks_put_in_environment(&area->hooks);
-        putenv((char *)buffer_text(&area->path_setting));
-    }
     if (read(gate_fd, &go, 1) == 1) {
         sigaction(SIGCHLD, &inherited->on_child, NULL);
         sigprocmask(SIG_SETMASK, &inherited->blocked, NULL);
-        execvp(program[0], program);
+        if (is_ready)
+            execvp(program[0], program);
 
-        int cause = errno;
+        int cause = is_ready ? errno : ENOMEM;
 
         send(gate_fd, &cause, sizeof cause, MSG_NOSIGNAL);
     }

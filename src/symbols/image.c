@@ -1,10 +1,12 @@
 #include "symbols/image.h"
 
 #include <elfutils/libdwelf.h>
+#include <errno.h>
 #include <stdio.h>
 #include <string.h>
 #include <zlib.h>
 
+#include "base/shortage.h"
 #include "base/text.h"
 #include "os/file.h"
 
@@ -24,13 +26,16 @@ static bool parse(struct image *image)
     const void *id;
 
     elf_version(EV_CURRENT);
+    errno = 0;
     image->elf = elf_memory((char *)image->mapping.bytes, image->mapping.size);
+    shortage_check_errno();
     if (!image->elf || elf_kind(image->elf) != ELF_K_ELF ||
         !gelf_getehdr(image->elf, &image->header))
         return false;
 
     ssize_t id_size = dwelf_elf_gnu_build_id(image->elf, &id);
 
+    shortage_check_errno();
     if (id_size > 0)
         image->build_id = build_id_from(id, (size_t)id_size);
     return true;

@@ -1,10 +1,12 @@
 #include "symbols/jit.h"
 
+#include <errno.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 
 #include "base/hash.h"
+#include "base/shortage.h"
 #include "base/text.h"
 #include "os/file.h"
 
@@ -96,14 +98,16 @@ bool jit_names_refresh(struct jit_names *jit, const char *path, int64_t not_befo
                       status.st_mtim.tv_sec >= not_before_ns / NS_PER_SECOND - 1;
     uint64_t version = hash_pair(hash_bytes(&status.st_mtim, sizeof status.st_mtim),
                                  (uint64_t)status.st_size ^ status.st_ino << 32);
-    FILE *file = is_current && version != jit->version ? fdopen(fd, "r") : NULL;
+    FILE *file = is_current && version != jit->version ? shortage_check(fdopen(fd, "r")) : NULL;
 
     if (!file) {
         file_close(fd);
         return is_current;
     }
     jit->version = version;
+    errno = 0;
     read_new_lines(jit, file);
+    shortage_check_errno();
     fclose(file);
     return true;
 }

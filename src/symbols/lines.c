@@ -6,9 +6,11 @@
 
 #include <dwarf.h>
 #include <elfutils/libdw.h>
+#include <errno.h>
 #include <setjmp.h>
 
 #include "base/array.h"
+#include "base/shortage.h"
 
 enum { MAX_SCOPE_NESTING = 64 };
 
@@ -107,7 +109,8 @@ static void index_functions(struct scope_index *index, Dwarf_Die *parent, int ne
 
 static struct scope *find_function(struct scope *unit, uint64_t address)
 {
-    if (!unit->functions && (unit->functions = calloc(1, sizeof *unit->functions))) {
+    if (!unit->functions &&
+        (unit->functions = shortage_check(calloc(1, sizeof *unit->functions)))) {
         Dwarf_Die split = {0};
         uint8_t type = 0;
 
@@ -127,8 +130,14 @@ bool image_has_lines(const struct image *image)
 
 struct line_table *line_table_open(struct image *image)
 {
+    errno = 0;
+
     struct line_table *table = calloc(1, sizeof *table);
-    if (!table || !(table->dwarf = dwarf_begin_elf(image->elf, DWARF_C_READ, NULL))) {
+
+    if (table)
+        table->dwarf = dwarf_begin_elf(image->elf, DWARF_C_READ, NULL);
+    shortage_check_errno();
+    if (!table || !table->dwarf) {
         free(table);
         return NULL;
     }
@@ -231,9 +240,11 @@ bool line_table_find(struct line_table *table, uint64_t address,
         table->ran_out_of_memory = true;
     if (table->ran_out_of_memory)
         return false;
+    errno = 0;
     if (!table->is_indexed)
         index_units(table);
     *count = find_frames(table, address, frames);
+    shortage_check_errno();
     return true;
 }
 

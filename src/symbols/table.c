@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/map.h"
+#include "base/shortage.h"
 #include "base/text.h"
 
 /* libc's malloc is also __libc_malloc and __GI___libc_malloc. */
@@ -169,6 +170,8 @@ bool symbol_table_add_kernel(struct symbol_table *table)
     }
     if (file)
         fclose(file);
+    else
+        shortage_check_errno();
     return ok;
 }
 

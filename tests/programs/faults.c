@@ -4,17 +4,20 @@
  *   FAULT_KIND    `allocation` or `write`
  *   FAULT_LEDGER  a file that lists the places that have failed, over a series of runs
  *   FAULT_TURNS   how many calls fail at each place, in as many runs
+ *   FAULT_SPREAD  only about one place in this many fails
  *   FAULT_LASTS   if set, all calls of the kind fail from then on
  *
  * A run fails the first call that is not in the ledger, and adds it. A place is a call's stack, as
  * a count of calls would differ between runs with several threads.
  */
+#include <dlfcn.h>
 #include <errno.h>
 #include <execinfo.h>
 #include <fcntl.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdint.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -23,12 +26,13 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
-enum { MOST_FRAMES = 8, LEDGER_SLOTS = 1 << 18, PAGE_BITS = 12 };
+enum { MOST_FRAMES = 8, LEDGER_SLOTS = 1 << 18, PAGE_BITS = 12, PLACE_BYTES = 508 };
 enum kind { NO_FAULT, ALLOCATION, WRITE };
 
 struct ledger {
     _Atomic uint32_t faults;
-    _Atomic bool has_failed; /* in this run, in any process */
+    char last_place[PLACE_BYTES]; /* its frames, as FILE+OFFSET */
+    _Atomic bool has_failed;      /* in this run, in any process */
     struct place {
         _Atomic uint64_t hash;
         _Atomic uint32_t failed, seen;
@@ -37,13 +41,19 @@ struct ledger {
 
 static struct ledger *ledger;
 static enum kind failing;
-static uint32_t turns;
+static uint32_t turns, spread;
 static bool lasts;
+
+static uint32_t count_in(const char *variable)
+{
+    const char *text = getenv(variable);
+
+    return text ? (uint32_t)strtoul(text, NULL, 10) : 1;
+}
 
 __attribute__((constructor)) static void open_ledger(void)
 {
     const char *kind = getenv("FAULT_KIND"), *path = getenv("FAULT_LEDGER");
-    const char *turns_text = getenv("FAULT_TURNS");
     void *frame;
 
     if (!kind || !path)
@@ -60,7 +70,8 @@ __attribute__((constructor)) static void open_ledger(void)
     for (size_t i = 0; i < LEDGER_SLOTS; i++)
         ledger->places[i].seen = 0;
     backtrace(&frame, 1); /* its first call allocates */
-    turns = turns_text ? (uint32_t)strtoul(turns_text, NULL, 10) : 1;
+    turns = count_in("FAULT_TURNS");
+    spread = count_in("FAULT_SPREAD");
     lasts = getenv("FAULT_LASTS");
     failing = strcmp(kind, "write") == 0 ? WRITE : ALLOCATION;
 }
@@ -83,6 +94,21 @@ static struct place *place_of_caller(void)
     }
 }
 
+static void describe_place(void)
+{
+    void *frames[MOST_FRAMES];
+    size_t used = 0;
+
+    for (int i = 0, count = backtrace(frames, MOST_FRAMES); i < count && used < PLACE_BYTES; i++) {
+        Dl_info file;
+
+        if (dladdr(frames[i], &file))
+            used += (size_t)snprintf(ledger->last_place + used, PLACE_BYTES - used, "%s+%#tx ",
+                                     basename(file.dli_fname),
+                                     (char *)frames[i] - (char *)file.dli_fbase);
+    }
+}
+
 static bool is_due(void)
 {
     if (ledger->has_failed)
@@ -91,10 +117,12 @@ static bool is_due(void)
     struct place *place = place_of_caller();
 
     if (place->seen++ != place->failed || place->failed == turns ||
+        (uint32_t)(place - ledger->places) % spread != 0 ||
         atomic_exchange(&ledger->has_failed, true))
         return false;
     place->failed++;
     ledger->faults++;
+    describe_place();
     return true;
 }
 
@@ -116,6 +144,7 @@ DECLARE_NEXT(malloc, size_t);
 DECLARE_NEXT(calloc, size_t, size_t);
 DECLARE_NEXT(realloc, void *, size_t);
 
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
 void *malloc(size_t size)
 {
     return fails(ALLOCATION) ? NULL : NEXT(malloc)(size);
@@ -163,3 +192,4 @@ ssize_t pwrite(int fd, const void *bytes, size_t size, off_t offset)
 {
     return write_fails(fd) ? -1 : syscall(SYS_pwrite64, fd, bytes, size, offset);
 }
+// NOLINTEND(readability-inconsistent-declaration-parameter-name)

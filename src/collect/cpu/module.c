@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/demangle.h"
+#include "base/shortage.h"
 #include "base/text.h"
 #include "collect/log.h"
 
@@ -28,7 +29,8 @@ static void build_entries(struct module *module)
 
     size_t count = unwind_table_list(table, NULL, 0);
 
-    module->own_entries = count > 0 ? calloc(count, sizeof *module->own_entries) : NULL;
+    module->own_entries =
+        count > 0 ? shortage_check(calloc(count, sizeof *module->own_entries)) : NULL;
     if (!module->own_entries)
         return;
     unwind_table_list(table, module->own_entries, count);
@@ -63,9 +65,9 @@ static void prepare_unwinding(struct module *module)
 struct module *module_create(uint32_t identity, const char *path, struct image *image,
                              const char *root)
 {
-    struct module *module = calloc(1, sizeof *module);
+    struct module *module = shortage_check(calloc(1, sizeof *module));
 
-    if (!module || !(module->path = strdup(path))) {
+    if (!module || !(module->path = shortage_check(strdup(path)))) {
         image_close(image);
         free(module);
         return NULL;

@@ -2,6 +2,7 @@
 
 #include "base/array.h"
 #include "base/cursor.h"
+#include "base/shortage.h"
 
 enum { IDENTITY_BYTES = 24 };
 
@@ -14,7 +15,7 @@ static const uint8_t dwarf_numbers[] = {0, 3, 2, 1, 4, 5, 6, 7, 16, 8, 9, 10, 11
 
 static struct perf_record *allocate(const struct perf_record *fields, size_t data_bytes)
 {
-    struct perf_record *record = malloc(sizeof *record + data_bytes);
+    struct perf_record *record = shortage_check(malloc(sizeof *record + data_bytes));
 
     if (record) {
         *record = *fields;

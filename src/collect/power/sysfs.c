@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "base/shortage.h"
 #include "os/clock.h"
 
 #define POWERCAP "/sys/class/powercap"
@@ -42,7 +43,7 @@ static bool add_file(struct sysfs_sensor *sensor, enum quantity quantity, double
     snprintf(path, sizeof path, "%s/%s", folder, name);
     if (sensor->paths[quantity] || access(path, R_OK) != 0)
         return false;
-    sensor->paths[quantity] = strdup(path);
+    sensor->paths[quantity] = shortage_check(strdup(path));
     sensor->scales[quantity] = scale;
     return true;
 }

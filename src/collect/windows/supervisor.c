@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <poll.h>
 
+#include "base/shortage.h"
 #include "collect/log.h"
 #include "os/clock.h"
 #include "os/file.h"
@@ -62,6 +63,10 @@ bool supervise(struct supervision *supervision, struct error *err)
         put_in_environment(&area.path_setting);
         for (int id = 0; id < COLLECTOR_COUNT; id++)
             put_in_environment(&area.hooks.settings[id]);
+    }
+    if (shortage_has_occurred()) {
+        area_free(&area);
+        return error_no_memory(err);
     }
     if (!process_start(options->program, NULL, CREATE_SUSPENDED, &target)) {
         supervision->exec_failure = errno;

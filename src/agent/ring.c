@@ -154,7 +154,8 @@ static bool wait_for_room(struct ring_header *ring, uint32_t size)
     if (!writer->stalled)
         ring_doorbell();
     while (!find_room(ring, atomic_load_explicit(&ring->tail, memory_order_acquire), size)) {
-        if (agent.area->stopped || (writer->stalled && progress == writer->stalled_progress))
+        if (agent.area->stopped || agent.area->slot_states[writer->slot] == SLOT_CLOSED ||
+            (writer->stalled && progress == writer->stalled_progress))
             return false;
         if (!progress_ns || progress != agent.area->progress) {
             progress = agent.area->progress;

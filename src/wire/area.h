@@ -21,7 +21,8 @@
 #include "wire/record.h"
 
 #define AREA_VARIABLE "KYMOPROF_AREA"
-#define AREA_DOORBELL_SUFFIX "-doorbell"        /* on Windows, where it is an event */
+#define AREA_DOORBELL_SUFFIX "-doorbell" /* on Windows, where it is an event */
+#define AGENT_THREAD_NAME "kymoprof-flush"
 #define AREA_MAGIC UINT64_C(0x3561657261796b6b) /* changes whenever a layout does */
 
 enum {
@@ -35,7 +36,7 @@ enum slot_state {
     SLOT_FREE,    /* set by the recorder, once it has emptied the slot */
     SLOT_CLAIMED, /* this and the others by the writer, with release order */
     SLOT_ACTIVE,
-    SLOT_CLOSED,
+    SLOT_CLOSED, /* also by a recorder that can't read it, so that the writer never waits */
 };
 
 enum area_clock {

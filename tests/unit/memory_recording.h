@@ -21,6 +21,8 @@ struct memory_recording {
     int fd;
 };
 
+static bool memory_is_short;
+
 /* A slot that can't be touched follows each. */
 static inline struct ring_header *memory_ring(struct area_header *header, uint32_t slot)
 {
@@ -29,7 +31,7 @@ static inline struct ring_header *memory_ring(struct area_header *header, uint32
 
 struct ring_header *area_map_ring(struct area *area, uint32_t slot)
 {
-    return memory_ring(area->header, slot);
+    return memory_is_short ? NULL : memory_ring(area->header, slot);
 }
 
 bool area_free_ring(struct area *area, uint32_t slot, struct ring_header *ring)

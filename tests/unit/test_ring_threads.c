@@ -164,6 +164,11 @@ static void run(struct producer *producers, size_t count, const _Atomic int *awa
     }
     agent_rings_drain(rings);
     agent_rings_free(rings);
+    if (memory_is_short) {
+        assert_int_equal(agent.area->threads_without_ring, count);
+        sent = sum = 0;
+        drops = 0;
+    }
     assert_int_equal(made->recording.range_tally.dropped, drops);
     assert_int_equal(made->recording.range_tally.malformed, 0);
     check_report(memory_recording_end(made), sent, sum);
@@ -202,12 +207,24 @@ TEST(what_a_stalled_recorder_misses_is_counted)
     waiting_takes_time = false;
 }
 
+/* Time stands still here as if other rings were being read, so a writer that waited would hang. */
+TEST(nobody_waits_for_a_ring_that_the_recorder_could_not_map)
+{
+    struct producer producer = {
+        .tid = 1, .mapped_bytes = SLOT_FIRST_BYTES, .marks = 4 * LAP_MARKS, .rings = 1};
+
+    memory_is_short = true;
+    run(&producer, 1, &pauses);
+    memory_is_short = false;
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(full_rings_wrap_and_lose_nothing),
         cmocka_unit_test(slots_pass_from_thread_to_thread),
         cmocka_unit_test(what_a_stalled_recorder_misses_is_counted),
+        cmocka_unit_test(nobody_waits_for_a_ring_that_the_recorder_could_not_map),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

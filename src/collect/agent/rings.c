@@ -182,8 +182,10 @@ static void adopt_new_rings(struct agent_rings *rings)
         if (rings->adopted[slot] || area->header->slot_states[slot] < SLOT_ACTIVE)
             continue;
         rings->adopted[slot] = true;
-        if (!adopt(rings, slot))
-            area->header->threads_without_ring++;
+        if (adopt(rings, slot))
+            continue;
+        area->header->threads_without_ring++;
+        area->header->slot_states[slot] = SLOT_CLOSED;
     }
 }
 
@@ -415,7 +417,7 @@ void agent_rings_drain(struct agent_rings *rings)
         recording->window.settled_ns = agent_clock_to_ns(&rings->clock, now) - PUBLISH_DELAY_NS;
     }
     for (size_t position = 0; (instance = map_next_pointer(&rings->instances, &position));) {
-        if (instance->preloaded)
+        if (instance->preloaded && instance->ring_count > 0)
             preload_read(rings->preload, instance->preloaded,
                          instance->has_ended ? UINT64_MAX : now);
     }

@@ -40,7 +40,7 @@ void agent_describe_ringless(const struct recording *recording, struct coverage 
         coverage_note(
             coverage, COVERAGE_PARTIAL,
             "%s no ring, so their records are missing: the program changed its user or root, "
-            "/dev/shm was full, or over %u threads were recorded at once. Record it as the user "
-            "that it runs as, with room in /dev/shm.",
+            "/dev/shm or the recorder's memory was full, or over %u threads were recorded at once. "
+            "Record it as the user that it runs as, with room in /dev/shm.",
             text_quantity(count, "thread got", "threads got").text, recording->area->slot_count);
 }

@@ -36,14 +36,20 @@ static bool are_only_tickers_left(void)
            threads.st_nlink <= LINKS_OF_AN_EMPTY_FOLDER + 1 + running_tickers;
 }
 
+/* Not through libc's function, which `-t wait` would record as a wait of the program's. */
+static void sleep_ns(long duration_ns)
+{
+    syscall(SYS_nanosleep, &(struct timespec){.tv_nsec = duration_ns}, NULL);
+}
+
 static void *tick_until_finished(void *argument)
 {
     struct ticker *ticker = argument;
 
-    prctl(PR_SET_NAME, "kymoprof-flush");
+    prctl(PR_SET_NAME, AGENT_THREAD_NAME);
     running_tickers++;
     for (bool goes_on = true; goes_on; ticker->is_ticking = false) {
-        nanosleep(&(struct timespec){.tv_nsec = TICK_NS}, NULL);
+        sleep_ns(TICK_NS);
         /* Each side sets its flag before it reads the other's, so at least one gives way. */
         ticker->is_ticking = true;
         goes_on = !ticker->is_finished && ticker->tick() && !are_only_tickers_left();
@@ -85,6 +91,6 @@ bool ticker_finish(struct ticker *ticker)
         return false;
     ticker->is_finished = true;
     while (ticker->is_ticking && agent_monotonic_ns() < deadline_ns)
-        nanosleep(&(struct timespec){.tv_nsec = PAUSE_NS}, NULL);
+        sleep_ns(PAUSE_NS);
     return !ticker->is_ticking;
 }

@@ -5,6 +5,7 @@ import signal
 import time
 
 import pytest
+from gpu import CUDA_PROGRAM, cuda, needs_cuda_standin
 from harness import (
     MS,
     REPORT,
@@ -89,6 +90,16 @@ def test_time_on_the_cpu_in_a_long_call_is_not_waiting():
     record("-t", "wait", WAITING, "busy")
     off_cpu_ns = value("SELECT duration_ns FROM calls") - 1200 * MS
     assert sum(waits().values()) == pytest.approx(off_cpu_ns, abs=60 * MS)
+
+
+@needs_cuda_standin
+@needs_perf
+def test_the_agents_own_thread_is_not_among_those_that_wait():
+    record("-t", "cpu,cuda,wait", CUDA_PROGRAM, "steady", "0", "0", env=cuda())
+    assert value("SELECT count(*) FROM kernels") == 1
+    ours = value("SELECT DISTINCT tid FROM threads WHERE name = 'kymoprof-flush'")
+    assert value(f"SELECT count(*) FROM calls WHERE tid = {ours} AND name = 'nanosleep'") == 0
+    assert "Threads waited for" not in coverage("wait")["detail"]
 
 
 def test_folded_stacks_of_waits_count_their_time():

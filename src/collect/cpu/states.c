@@ -25,7 +25,7 @@ static void write_span(struct state_writer *states, const struct state_span *spa
             span->state == THREAD_STATE_RUNNING && span->cpu >= 0 ? span->cpu : VALUE_NULL,
     };
 
-    if (span->state == THREAD_STATE_WAITING && duration_ns != VALUE_NULL)
+    if (span->state == THREAD_STATE_WAITING && duration_ns != VALUE_NULL && !span->is_of_agent)
         states->waiting_ns += duration_ns;
     EVENT_STREAM_ADD(&states->rows, span->key, row);
 }
@@ -36,7 +36,7 @@ void state_writer_change(struct state_writer *states, struct state_span *span,
     time_ns = MAX(time_ns, span->start_ns);
     if (is_kept(states, span) && (time_ns > span->start_ns || span->key))
         write_span(states, span, time_ns - span->start_ns);
-    *span = (struct state_span){span->thread_key, state, cpu, time_ns, 0};
+    *span = (struct state_span){span->thread_key, state, cpu, time_ns, 0, span->is_of_agent};
 }
 
 void state_writer_announce(struct state_writer *states, struct state_span *span, int64_t before_ns)

@@ -18,7 +18,8 @@ struct state_span {
     enum thread_state state;
     int cpu;
     int64_t start_ns;
-    int64_t key; /* set once announced */
+    int64_t key;      /* set once announced */
+    bool is_of_agent; /* whose sleep is no wait of the program's */
 };
 
 struct state_writer {

@@ -87,6 +87,7 @@ static void name_thread(struct tasks *tasks, struct task_thread *thread, uint32_
     };
 
     thread->name = name;
+    thread->span.is_of_agent = name == writer_string(tasks->recording->writer, AGENT_THREAD_NAME);
     writer_entity(tasks->recording->writer, TABLE_THREADS, thread->span.thread_key, row);
 }
 

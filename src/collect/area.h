@@ -24,6 +24,8 @@ void area_init(struct area *area);
 bool area_create(struct area *area, unsigned collectors);
 /* Why the agent can't work for this collector; or NULL. */
 const char *area_obstacle(struct area *area, enum collector_id id);
+/* Whether a process's environment still has all that we set for this collector's vendor. */
+bool area_is_named_in(struct area *area, struct buffer *environment, enum collector_id id);
 /* Tells agents to stop, and removes the file. Rings that are mapped stay readable. */
 void area_stop(struct area *area);
 void area_free(struct area *area);

@@ -10,7 +10,7 @@ bool own_library_path(const char *name, struct buffer *path, struct error *err)
     size_t start = path->size;
 
     if (!proc_own_path(path))
-        return error_from_errno(err, "Cannot find kymoprof's lib folder without /proc/self/exe");
+        return error_from_errno(err, "Cannot find kymoprof's own path, and so its lib folder");
     for (int levels = 0; levels < 2; levels++) {
         const char *program = buffer_text(path) + start;
 
@@ -30,6 +30,15 @@ const char *area_obstacle(struct area *area, enum collector_id id)
     if (area->hooks.obstacles[id].size > 0)
         return buffer_text(&area->hooks.obstacles[id]);
     return area->header ? NULL : area->problem.message;
+}
+
+bool area_is_named_in(struct area *area, struct buffer *environment, enum collector_id id)
+{
+    struct buffer *setting = &area->hooks.settings[id];
+
+    return setting->size == 0 ||
+           (proc_environment_has(environment, buffer_text(&area->path_setting)) &&
+            proc_environment_has(environment, buffer_text(setting)));
 }
 
 void hooks_free(struct hooks *hooks)

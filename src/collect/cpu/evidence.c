@@ -77,26 +77,16 @@ unsigned evidence_in_module(struct module *module, unsigned known_traits)
     return 0;
 }
 
-static bool has_hook(struct area *area, struct buffer *environment, enum collector_id id)
-{
-    struct buffer *setting = &area->hooks.settings[id];
-
-    return setting->size == 0 || proc_environment_has(environment, buffer_text(setting));
-}
-
 unsigned evidence_in_environment(struct area *area, int pid)
 {
     struct buffer environment = {0};
     unsigned traits = 0;
 
     if (proc_environment(pid, &environment)) {
-        bool has_area = proc_environment_has(&environment, buffer_text(&area->path_setting));
-
-        traits |= has_area && has_hook(area, &environment, COLLECTOR_NVTX) ? TRAIT_INJECTED
-                                                                           : TRAIT_NOT_INJECTED;
-        traits |= has_area && has_hook(area, &environment, COLLECTOR_CUDA) ? 0 : TRAIT_NO_CUDA_HOOK;
-        traits |=
-            has_area && has_hook(area, &environment, COLLECTOR_OPENCL) ? 0 : TRAIT_NO_OPENCL_HOOK;
+        traits |= area_is_named_in(area, &environment, COLLECTOR_NVTX) ? TRAIT_INJECTED
+                                                                       : TRAIT_NOT_INJECTED;
+        traits |= area_is_named_in(area, &environment, COLLECTOR_CUDA) ? 0 : TRAIT_NO_CUDA_HOOK;
+        traits |= area_is_named_in(area, &environment, COLLECTOR_OPENCL) ? 0 : TRAIT_NO_OPENCL_HOOK;
     }
     buffer_free(&environment);
     return traits;

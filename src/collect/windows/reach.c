@@ -1,16 +1,6 @@
 #include "collect/windows/reach.h"
 
 #include "collect/registry.h"
-#include "os/proc.h"
-
-static bool has_hook(struct area *area, struct buffer *environment, enum collector_id id)
-{
-    struct buffer *setting = &area->hooks.settings[id];
-
-    return setting->size == 0 ||
-           (proc_environment_has(environment, buffer_text(&area->path_setting)) &&
-            proc_environment_has(environment, buffer_text(setting)));
-}
 
 /* Libraries are not seen as they load, so a process that we can't enter may have used CUDA. */
 unsigned reach_traits(struct area *area, struct buffer *environment, bool is_32_bit,
@@ -19,8 +9,9 @@ unsigned reach_traits(struct area *area, struct buffer *environment, bool is_32_
     unsigned traits = is_32_bit ? TRAIT_32_BIT : 0;
 
     if (area->header) {
-        traits |= has_hook(area, environment, COLLECTOR_NVTX) ? TRAIT_INJECTED : TRAIT_NOT_INJECTED;
-        traits |= has_hook(area, environment, COLLECTOR_CUDA) ? 0 : TRAIT_NO_CUDA_HOOK;
+        traits |= area_is_named_in(area, environment, COLLECTOR_NVTX) ? TRAIT_INJECTED
+                                                                      : TRAIT_NOT_INJECTED;
+        traits |= area_is_named_in(area, environment, COLLECTOR_CUDA) ? 0 : TRAIT_NO_CUDA_HOOK;
     }
     return traits |
            (has_cuda_driver && (traits & (TRAIT_32_BIT | TRAIT_NO_CUDA_HOOK)) ? TRAIT_MAPS_CUDA

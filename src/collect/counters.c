@@ -144,9 +144,7 @@ void counter_poller_poll(struct counter_poller *poller, struct process *process)
         return;
     }
     history->start_ticks = stat.start_ticks;
-    /* A value that never changes must not age out of the report. */
-    if (recording->options->limits.keep_ns &&
-        now_ns - history->restated_ns > recording->options->limits.keep_ns / 2) {
+    if (options_want_restating(recording->options, now_ns - history->restated_ns)) {
         history->restated_ns = now_ns;
         history->written_set = 0;
     }

@@ -64,6 +64,12 @@ static inline bool options_have_capture_range(const struct record_options *optio
     return options->capture_range || options->captures_by_cuda;
 }
 
+/* A value is stored when it changes, but one that never does must not age out of the report. */
+static inline bool options_want_restating(const struct record_options *options, int64_t age_ns)
+{
+    return options->limits.keep_ns && age_ns > options->limits.keep_ns / 2;
+}
+
 /* The first rank that is recorded keeps the job's clock, and speaks for the others. */
 static inline int64_t options_first_rank(const struct record_options *options)
 {

@@ -8,6 +8,7 @@ import time
 from pathlib import Path
 
 import pytest
+from gpu import CUDA_PROGRAM, STANDIN, cuda, needs_cuda_standin, needs_nvml_standin
 from harness import (
     MS,
     REPORT,
@@ -88,6 +89,17 @@ def test_keep_last_keeps_the_end_with_its_names(way):
     assert heap_sites() and os.listdir() == [REPORT]
     assert "only about its last 1.00 s" in coverage("cpu")["detail"]
     assert kymoprof("stats", REPORT).stderr == ""
+
+
+@needs_cuda_standin
+@needs_nvml_standin
+def test_keep_last_keeps_values_that_never_change():
+    env = cuda()
+    env["LD_LIBRARY_PATH"] += f":{STANDIN / 'nvml-new'}"
+    words = ("-t", "cuda,power,heap", "--keep-last", "0.4", CUDA_PROGRAM, "allocate", "64", "2500")
+    record(*words, env=env)
+    names = tuples("SELECT name FROM counters WHERE time_ns BETWEEN 1.2e9 AND 2.45e9")
+    assert {("power_limit",), ("device_memory",), ("heap",)} <= set(names)
 
 
 def test_keep_last_survives_a_kill_with_what_was_open():

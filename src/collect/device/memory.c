@@ -20,19 +20,11 @@ static struct memory_level *level_of(struct device_user *user, int32_t device)
     return device == WIRE_UNKNOWN ? &user->pinned : &user->devices[device].memory;
 }
 
-/* A level reached while the capture window was closed is written where that next opens. */
-static void write_level(struct device_user *user, int32_t device, int64_t until_ns)
+static void write_row(struct device_user *user, int32_t device, int64_t time_ns)
 {
     struct device_reader *reader = user->reader;
     struct memory_level *level = level_of(user, device);
 
-    if (level->bytes == level->written_bytes)
-        return;
-
-    int64_t time_ns = window_first_open_from(&reader->recording->window, level->changed_ns);
-
-    if (time_ns > until_ns)
-        return;
     level->written_ns = MAX(time_ns, value_add(level->written_ns, 1));
     level->written_bytes = level->bytes;
 
@@ -47,6 +39,20 @@ static void write_level(struct device_user *user, int32_t device, int64_t until_
     };
 
     EVENT_STREAM_ADD(&reader->counters, 0, row);
+}
+
+/* A level reached while the capture window was closed is written where that next opens. */
+static void write_level(struct device_user *user, int32_t device, int64_t until_ns)
+{
+    const struct memory_level *level = level_of(user, device);
+
+    if (level->bytes == level->written_bytes)
+        return;
+
+    int64_t time_ns = window_first_open_from(&user->reader->recording->window, level->changed_ns);
+
+    if (time_ns <= until_ns)
+        write_row(user, device, time_ns);
 }
 
 static void change_level(struct device_user *user, int32_t device, int64_t bytes, int64_t time_ns)
@@ -71,9 +77,9 @@ static void apply(struct device_user *user, const struct wire_memory *change)
     }
     if (change->bytes == 0 || (change->device == WIRE_UNKNOWN && !change->is_pinned))
         return;
-    if (change->address && change->device != WIRE_UNKNOWN)
+    if (change->address && change->device != WIRE_UNKNOWN && (uint64_t)change->bytes <= size_bits)
         map_put(&user->allocations, change->address, 0,
-                (uint64_t)change->device << DEVICE_SHIFT | ((uint64_t)change->bytes & size_bits));
+                (uint64_t)change->device << DEVICE_SHIFT | (uint64_t)change->bytes);
     change_level(user, change->device, change->bytes, change->time_ns);
 }
 
@@ -92,11 +98,23 @@ static void apply_before(struct device_user *user, int64_t before_ns)
                 user->memory_changes.count * sizeof *user->memory_changes.items);
 }
 
+static void restate_level(struct device_user *user, int32_t device, int64_t time_ns)
+{
+    struct memory_level *level = level_of(user, device);
+
+    if (level->written_ns && is_in_window(user, time_ns) &&
+        options_want_restating(user->reader->recording->options,
+                               value_subtract(time_ns, level->written_ns)))
+        write_row(user, device, time_ns);
+}
+
 void memory_write(struct device_user *user, int64_t before_ns)
 {
     apply_before(user, before_ns);
-    for (int32_t device = WIRE_UNKNOWN; device < MAX_PROCESS_DEVICES; device++)
+    for (int32_t device = WIRE_UNKNOWN; device < MAX_PROCESS_DEVICES; device++) {
         write_level(user, device, before_ns);
+        restate_level(user, device, before_ns);
+    }
 }
 
 void memory_write_all(struct device_user *user, int64_t end_ns)

@@ -51,6 +51,7 @@ static void *open_power(struct recording *recording, struct coverage *coverage)
     sensors_open_nvml(&power->sensors, is_required ? LONG_PATIENCE_NS : PATIENCE_NS);
     sensors_open_files(&power->sensors);
     power->sensors.log.window = &recording->window;
+    power->sensors.log.options = recording->options;
     publish(power);
     return power;
 }

@@ -89,6 +89,10 @@ void meter_add(struct meter *meter, struct meter_log *log, struct reading readin
     if (!is_kept)
         return;
     log->power_readings += reading_has_power(&reading);
+    if (options_want_restating(log->options, reading.time_ns - meter->restated_ns)) {
+        meter->restated_ns = reading.time_ns;
+        meter->written.present &= UINT64_C(1) << QUANTITY_ENERGY;
+    }
     /* A value holds until the next. Power and energy are averaged over time, so all of theirs
      * count. */
     for (enum quantity quantity = 0; quantity < QUANTITY_COUNT; quantity++) {

@@ -6,10 +6,12 @@
 #include "report/writer.h"
 #include "wire/sensor.h"
 
-/* Where the readings of all meters go. Set the first two fields; `window` is NULL to keep none. */
+/* Where the readings of all meters go. Set the first three fields; `window` is NULL to keep none.
+ */
 struct meter_log {
     struct event_stream rows;
     const struct window *window;
+    const struct record_options *options;
     _Atomic int64_t power_readings;
 };
 
@@ -19,6 +21,7 @@ struct meter {
     struct reading written;
     /* The last reading in which the energy rose or, where it has no such counter, of the power. */
     struct reading anchor;
+    int64_t restated_ns;
     double joules;
     bool is_counting; /* not across a closed window, or a reset of the counter */
 };

@@ -26,7 +26,8 @@ static void write_point(struct preload_reader *reader, struct preload_process *p
     };
 
     process->curve.written_bytes = bytes;
-    process->curve.written_ns = row[COUNTER_TIME] = MAX(time_ns, process->curve.written_ns + 1);
+    process->curve.written_ns = row[COUNTER_TIME] =
+        MAX(time_ns, value_add(process->curve.written_ns, 1));
     EVENT_STREAM_ADD(&reader->counters, 0, row);
 }
 
@@ -212,4 +213,14 @@ void heap_flush(struct preload_reader *reader, struct preload_process *process, 
         scribe_update_site(reader->scribe, process->trees, site, totals);
     }
     process->has_heap_changed = busy_count > MAX_BUSY_SITES;
+}
+
+void heap_restate(struct preload_reader *reader, struct preload_process *process, int64_t now_ns)
+{
+    const struct heap_curve *curve = &process->curve;
+
+    if (curve->written_ns && preload_is_captured(reader, now_ns) &&
+        options_want_restating(reader->recording->options,
+                               value_subtract(now_ns, curve->written_ns)))
+        write_point(reader, process, now_ns, curve->written_bytes);
 }

@@ -12,6 +12,9 @@ void heap_take(struct preload_reader *reader, struct preload_process *process,
 /* Writes what has changed. */
 void heap_flush(struct preload_reader *reader, struct preload_process *process, bool is_last);
 
+/* Writes the curve's last value again, where a limit would let go of it. */
+void heap_restate(struct preload_reader *reader, struct preload_process *process, int64_t now_ns);
+
 /*
  * The quick way, for a free, or an allocation at a known site. Looking a block up mostly waits for
  * memory, so its slot is fetched now and used a batch later.

@@ -94,6 +94,8 @@ bool ledger_protect(struct ledger *ledger, uint64_t address, uint64_t size_bytes
 
 bool ledger_restore(struct ledger *ledger, struct released released)
 {
+    if (released.site && released.size_bytes > MAX_BLOCK_BYTES)
+        return false;
     return !released.site || (released.is_mapping ? ledger_map : ledger_hold)(
                                  ledger, released.address, released.size_bytes, released.site);
 }

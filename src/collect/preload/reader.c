@@ -138,6 +138,7 @@ void preload_report(struct preload_reader *reader, struct preload_process *proce
 void preload_flush(struct preload_reader *reader, struct preload_process *process, int64_t now_ns)
 {
     heap_flush(reader, process, false);
+    heap_restate(reader, process, now_ns);
     for (size_t i = 0; i < process->rings.count; i++) {
         struct preload_ring *ring = process->rings.items[i];
 

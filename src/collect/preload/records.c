@@ -85,7 +85,7 @@ static void take_thread(struct reading at, struct message *message, int64_t time
     int inner_tid = (int)message->words[0], pid = identity->inner_pid;
     unsigned flags = message->header.flags;
 
-    if (inner_tid != ring->inner_tid) {
+    if (!ring->thread_key || inner_tid != ring->inner_tid) {
         ring->inner_tid = ring->tid = inner_tid;
         ring->thread_key = writer_new_key(recording->writer);
         ring->wait.node = 0;

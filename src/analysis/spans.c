@@ -2,7 +2,9 @@
 #include <assert.h>
 
 #include "analysis/columns.h"
+#include "analysis/device/work.h"
 #include "analysis/function_name.h"
+#include "analysis/nesting.h"
 #include "base/array.h"
 #include "base/map.h"
 
@@ -18,6 +20,8 @@ struct span_total {
     int64_t total_ns, min_ns, max_ns;
     int64_t bytes, sized_ns; /* of those whose size is known */
     bool has_bytes;
+    struct depths depths;
+    int64_t once_ns; /* the total, in which a range within one of its name is not counted again */
 };
 
 enum { RECENT_COUNT = 2048 };
@@ -79,7 +83,7 @@ static int compare_totals(const void *left, const void *right)
     const struct span_total *a = left, *b = right;
     int order = COMPARE(b->unfinished > 0, a->unfinished > 0);
 
-    order = order ? order : COMPARE(b->total_ns, a->total_ns);
+    order = order ? order : COMPARE(b->once_ns, a->once_ns);
     order = order ? order : summary_compare_text(a->name, b->name);
     return order ? order : summary_compare_text(a->group, b->group);
 }
@@ -92,6 +96,8 @@ static bool add_run(struct span_totals *all, const struct summary_request *reque
     const int64_t *durations = events_values(spans, schema_of(grouping.table)->duration);
     const int64_t *sizes =
         grouping.bytes == NO_COLUMN ? NULL : events_values(spans, grouping.bytes);
+    const int64_t *depths =
+        grouping.table == TABLE_RANGES ? events_values(spans, RANGE_DEPTH) : NULL;
 
     for (size_t i = 0; i < count; i++) {
         uint32_t group = (uint32_t)groups[i], name = (uint32_t)names[i];
@@ -106,8 +112,51 @@ static bool add_run(struct span_totals *all, const struct summary_request *reque
         assert(all->totals.items);
         add_span(&all->totals.items[recent->number - 1], durations[i],
                  sizes ? sizes[i] : VALUE_NULL);
+        if (depths)
+            depths_add(&all->totals.items[recent->number - 1].depths, depths[i]);
     }
     return true;
+}
+
+struct recount {
+    struct span_totals *all;
+    const struct summary_request *request;
+};
+
+static uint32_t nesting_total(void *context, uint32_t domain, uint32_t name)
+{
+    const struct recount *recount = context;
+    const struct map *by_name = &recount->all->by_name;
+    uint64_t number = map_get(by_name, domain, name);
+
+    number = number ? number : map_get(by_name, domain, summary_range_name(recount->request, name));
+    return number && recount->all->totals.items[number - 1].depths.are_several ? (uint32_t)number
+                                                                               : 0;
+}
+
+static void add_outermost(void *context, uint32_t number, int64_t duration_ns)
+{
+    struct span_total *total = &((struct recount *)context)->all->totals.items[number - 1];
+
+    total->once_ns = value_add(total->once_ns, duration_ns);
+}
+
+static bool count_once(struct span_totals *all, const struct summary_request *request,
+                       struct error *err)
+{
+    struct outermost_visitor visitor = {nesting_total, add_outermost,
+                                        &(struct recount){all, request}};
+    uint64_t rows = 0;
+
+    for (size_t i = 0; i < all->totals.count; i++) {
+        struct span_total *total = &all->totals.items[i];
+
+        total->once_ns = total->depths.are_several ? 0 : total->total_ns;
+        rows += total->depths.are_several ? (uint64_t)total->count : 0;
+    }
+    if (summary_is_too_slow(request, "ranges", rows))
+        all->totals.count = rows = 0;
+    return rows == 0 || ranges_visit_outermost(request->report, &request->filter, &visitor, err);
 }
 
 static bool add_up(struct span_totals *all, const struct summary_request *request,
@@ -119,13 +168,15 @@ static bool add_up(struct span_totals *all, const struct summary_request *reques
 
     events_begin(&spans, request->report, &request->filter, grouping.table,
                  COLUMN_BIT(duration) | COLUMN_BIT(grouping.group) | COLUMN_BIT(grouping.name) |
-                     (grouping.bytes == NO_COLUMN ? 0 : COLUMN_BIT(grouping.bytes)));
+                     (grouping.bytes == NO_COLUMN ? 0 : COLUMN_BIT(grouping.bytes)) |
+                     (grouping.table == TABLE_RANGES ? COLUMN_BIT(RANGE_DEPTH) : 0));
     for (size_t count; ok && (count = events_next_run(&spans));)
         ok = add_run(all, request, grouping, &spans, count);
+    ok = events_end(&spans, err) && (ok || error_no_memory(err)) && count_once(all, request, err);
     for (size_t i = 0; i < all->totals.count; i++)
         all->total_ns = value_add(all->total_ns, all->totals.items[i].total_ns);
     ARRAY_SORT(&all->totals, compare_totals);
-    return events_end(&spans, err) && (ok || error_no_memory(err));
+    return ok;
 }
 
 /* The columns that a table may choose from. */
@@ -150,7 +201,7 @@ static void write_row(const struct shown_columns *shown, const struct span_total
     int64_t finished = total->count - total->unfinished;
     struct cell facts[FACT_COUNT] = {
         [SHARE] = cell_if(finished > 0, cell_percent(total->total_ns, whole_ns)),
-        [TOTAL] = cell_if(finished > 0, cell_integer(total->total_ns)),
+        [TOTAL] = cell_if(finished > 0, cell_integer(total->once_ns)),
         [COUNT] = cell_integer(total->count),
         [MEAN] = cell_integer(finished > 0 ? total->total_ns / finished : VALUE_NULL),
         [SHORTEST] = cell_if(finished > 0, cell_integer(total->min_ns)),

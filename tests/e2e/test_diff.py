@@ -16,6 +16,7 @@ from harness import (
     needs_perf,
     program,
     record,
+    stats,
 )
 from job_traces import Job
 from pytest import approx
@@ -130,6 +131,8 @@ def test_a_range_within_one_of_its_name_counts_once():
     nested = [*flat, span("solve", 100, 800), span("solve", 200, 100), span("part", 1900, 700)]
     found = changes("-r", "ranges", trace("flat.json", flat), trace("nested.json", nested))
     assert (found["ranges", "solve"]["before"], found["ranges", "solve"]["change"]) == (1550000, 0)
+    solve, _ = stats("ranges", report="nested.json")
+    assert (solve["total_ns"], solve["count"], solve["mean_ns"]) == (1550000, 5, 490000)
 
 
 def test_runs_of_different_lengths_compare_by_iteration():

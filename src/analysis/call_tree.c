@@ -5,6 +5,9 @@
 /* Stacks that were cut hang under this, so that their outermost frames don't pass for roots. */
 #define CUT_STACKS "[cut stack]"
 
+/* An inverted tree has a call for each frame of a stack, where the report has one row. */
+enum { CALLS_PER_ROW = 4 };
+
 /* Adds either the whole stacks, or the cut ones, under `root`. */
 static bool add_stacks(struct call_tree *tree, const struct report *report,
                        const struct profile *profile, uint32_t root, bool cut)
@@ -106,7 +109,8 @@ static bool build_bottom_up(struct call_tree *tree, struct report *report,
     for (uint32_t stack = 1; ok && stack <= profile->stack_count; stack++)
         ok = profile->by_stack[stack].amount == 0 ||
              ARRAY_PUSH(&climbers, (struct climber){stack, 0, &profile->by_stack[stack]});
-    while (ok && climbers.count > 0) {
+    /* A call is shown only under all those before it, so none that is deeper than the limit. */
+    for (size_t depth = 0; ok && climbers.count > 0 && depth < limit; depth++) {
         size_t kept = 0;
 
         for (size_t i = 0; ok && i < climbers.count; i++) {
@@ -129,6 +133,8 @@ static bool build_bottom_up(struct call_tree *tree, struct report *report,
             weighed_count = tree->calls.count;
             least = least_shown(tree, limit);
         }
+        ok = ok &&
+             report_affords(report, tree->calls.count / CALLS_PER_ROW, "many paths of callers");
     }
     free(climbers.items);
     return ok;

@@ -1,4 +1,5 @@
 /* What each collector got and missed. */
+#include "analysis/columns.h"
 #include "analysis/summary.h"
 #include "base/array.h"
 #include "base/buffer.h"
@@ -45,15 +46,18 @@ static bool has_status(const struct coverage_row *row, const char *status)
 
 bool collector_worked(struct report *report, const char *collector)
 {
-    struct coverage_rows all = {0};
+    struct events rows;
     struct error ignored; /* a failure stays with the report */
+    uint32_t name = report_name(report, collector), failed = report_name(report, "unavailable");
+    const struct filter everything = FILTER_ALL;
     bool worked = false;
 
-    load(&all, report, &ignored);
-    for (size_t i = 0; i < all.rows.count; i++)
-        worked |= summary_compare_text(all.rows.items[i].collector, collector) == 0 &&
-                  !has_status(&all.rows.items[i], "unavailable");
-    free(all.rows.items);
+    events_begin(&rows, report, &everything, TABLE_COVERAGE,
+                 COLUMN_BIT(COVERAGE_COLLECTOR) | COLUMN_BIT(COVERAGE_STATUS));
+    while (!worked && events_next(&rows))
+        worked = events_value(&rows, COVERAGE_COLLECTOR) == name &&
+                 events_value(&rows, COVERAGE_STATUS) != failed;
+    events_end(&rows, &ignored);
     return worked;
 }
 
@@ -92,6 +96,20 @@ static void join_alike(const struct coverage_rows *all, size_t first, struct buf
             buffer_printf(names, "%s%s", names->size ? "," : "", rows[i].collector);
     }
 }
+
+/* That compares each row about a whole source with the others. */
+static bool can_join_alike(const struct coverage_rows *all, struct report *report)
+{
+    uint64_t steps = 0;
+
+    for (size_t i = 0, first = 0; i < all->rows.count && !all->rows.items[i].process; i++) {
+        first = all->rows.items[i].source == all->rows.items[first].source ? first : i;
+        steps += i - first;
+    }
+    return report_affords(report, steps / STEPS_PER_ROW, "many rows of coverage");
+}
+
+enum { SOURCE, PID, COLLECTOR, STATUS, DETAIL };
 
 static const struct column columns[] = {
     {"source", STYLE_PLAIN}, {"pid", STYLE_PLAIN},    {"collector", STYLE_PLAIN},
@@ -151,7 +169,9 @@ static bool write_findings(const struct summary_request *request, const struct c
     ARRAY_SORT(&findings, compare_findings);
     request->sink->begin(
         request->sink,
-        (struct column[]){{"sources", STYLE_NAME}, columns[2], columns[3], columns[4]}, 4);
+        (struct column[]){
+            {"sources", STYLE_NAME}, columns[COLLECTOR], columns[STATUS], columns[DETAIL]},
+        4);
     for (size_t i = 0; i < findings.count; i++) {
         struct finding *finding = &findings.items[i];
 
@@ -160,10 +180,10 @@ static bool write_findings(const struct summary_request *request, const struct c
                                            summary_name(request, finding->collectors),
                                            cell_text(finding->row->status),
                                            cell_text(finding->row->detail)});
-        buffer_free(&finding->sources.text);
+        report_free_text(request->report, &finding->sources.text);
     }
     free(findings.items);
-    buffer_free(&names);
+    report_free_text(request->report, &names);
     map_free(&known);
     return ok;
 }
@@ -171,10 +191,12 @@ static bool write_findings(const struct summary_request *request, const struct c
 static void write_rows(const struct summary_request *request, const struct coverage_rows *all)
 {
     /* In brief there are only rows about whole sources, and one source needs no number. */
-    size_t skipped = request->brief && report_source_count(request->report) == 1 ? 2 : 0;
+    bool is_lone = request->brief && report_source_count(request->report) == 1;
+    struct shown_columns shown =
+        columns_begin_without(request->sink, columns, COUNT_OF(columns),
+                              is_lone ? COLUMN_BIT(SOURCE) | COLUMN_BIT(PID) : 0);
     struct buffer names = {0};
 
-    request->sink->begin(request->sink, columns + skipped, COUNT_OF(columns) - skipped);
     for (size_t i = 0; i < all->rows.count; i++) {
         const struct coverage_row *row = &all->rows.items[i];
 
@@ -193,9 +215,9 @@ static void write_rows(const struct summary_request *request, const struct cover
         if (request->brief ? names.size > 0
                            : !row->process || filter_has_process(&request->filter, request->report,
                                                                  row->process))
-            request->sink->row(request->sink, cells + skipped);
+            columns_row(&shown, cells);
     }
-    buffer_free(&names);
+    report_free_text(request->report, &names);
 }
 
 bool summarize_coverage(const struct summary_request *request, struct error *err)
@@ -204,6 +226,8 @@ bool summarize_coverage(const struct summary_request *request, struct error *err
     bool ok = load(&all, request->report, err);
 
     ARRAY_SORT(&all.rows, compare_rows);
+    ok = ok && (!request->brief || can_join_alike(&all, request->report) ||
+                report_check(request->report, err));
     if (ok && request->brief && !request->for_viewer && report_source_count(request->report) > 1)
         ok = write_findings(request, &all) || error_no_memory(err);
     else if (ok)

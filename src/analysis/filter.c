@@ -13,14 +13,8 @@ bool filter_has_thread(const struct filter *filter, const struct report *report,
 
 bool filter_has_process(const struct filter *filter, const struct report *report, uint32_t process)
 {
-    if (filter->tid == VALUE_NULL)
-        return filter->pid == VALUE_NULL || report_process(report, process)->pid == filter->pid;
-    for (uint32_t thread = 1; thread <= report_thread_count(report); thread++) {
-        if (report_thread(report, thread)->process == process &&
-            filter_has_thread(filter, report, thread))
-            return true;
-    }
-    return false;
+    return (filter->pid == VALUE_NULL || report_process(report, process)->pid == filter->pid) &&
+           (filter->tid == VALUE_NULL || report_process_has_tid(report, process, filter->tid));
 }
 
 bool filter_has_owner(const struct filter *filter, const struct report *report, enum table table,

@@ -3,11 +3,15 @@
 #include <string.h>
 
 #include "base/demangle.h"
+#include "base/slice.h"
 #include "base/text.h"
 #include "report/iteration.h"
 
 #define ANONYMOUS "(anonymous namespace)"
 #define OPERATOR "operator"
+
+/* This is asked for every range, and so looks no further into a name. */
+enum { TELLING_BYTES = 512 };
 
 /* The length of a part whose brackets and spaces are no punctuation, or 0. */
 static size_t literal_size(const char *text)
@@ -58,9 +62,9 @@ uint32_t function_name_demangled(struct report *report, uint32_t name)
 
     if (text && strncmp(text, "_Z", 2) == 0) {
         demangle_add(&readable, text);
-        name = readable.failed ? name : report_name(report, buffer_text(&readable));
+        name = report_name(report, buffer_text(&readable));
     }
-    buffer_free(&readable);
+    report_free_text(report, &readable);
     return name;
 }
 
@@ -76,28 +80,29 @@ uint32_t function_name_remembered(struct report *report, struct map *known, uint
 uint32_t range_name_folded(struct report *report, uint32_t name)
 {
     const char *text = report_text(report, name);
-    size_t size = text ? strlen(text) : 0;
+    size_t size = text ? strnlen(text, TELLING_BYTES) : 0;
+    struct slice start = {text, size};
     /* PyTorch numbers each of its operators' NVTX ranges. */
-    const char *serial = !text                      ? NULL
-                         : strstr(text, ", seq = ") ? strstr(text, ", seq = ")
-                                                    : strstr(text, ", op_id = ");
+    size_t serial_at = MIN(slice_find(start, ", seq = "), slice_find(start, ", op_id = "));
+    const char *serial = serial_at == SLICE_NOT_FOUND ? NULL : text + serial_at;
     struct buffer stem = {0};
 
-    if (!serial && (!text || iteration_mark_of(text, size, NULL).number < 0))
+    if (!serial &&
+        (!text || size == TELLING_BYTES || iteration_mark_of(text, size, NULL).number < 0))
         return name;
     while (!serial && text[size - 1] >= '0' && text[size - 1] <= '9')
         size--;
     buffer_printf(&stem, "%.*s%s", (int)(serial ? (size_t)(serial - text) : size), text,
                   serial ? "" : "N");
     name = report_name(report, buffer_text(&stem));
-    buffer_free(&stem);
+    report_free_text(report, &stem);
     return name;
 }
 
 bool range_name_is_iteration(const char *text)
 {
     char numbered[64];
-    size_t size = text ? strlen(text) : 0;
+    size_t size = text ? strnlen(text, TELLING_BYTES) : 0;
 
     if (size == 0 || size > sizeof numbered)
         return false;

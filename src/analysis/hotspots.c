@@ -208,7 +208,7 @@ static void add_up_callers(const struct hotspots *hotspots, const struct report 
     qsort(callers, hotspots->groups.count, sizeof *callers, compare_hotspots);
 }
 
-static bool is_named(const struct hotspot *spot, const char *name)
+static bool is_named(struct report *report, const struct hotspot *spot, const char *name)
 {
     struct buffer plain = {0};
     size_t size = strlen(name);
@@ -220,7 +220,7 @@ static bool is_named(const struct hotspot *spot, const char *name)
     bool matches = strcmp(buffer_text(&plain), name) == 0 ||
                    (strncmp(spot->function, name, size) == 0 && strchr("(", spot->function[size]));
 
-    buffer_free(&plain);
+    report_free_text(report, &plain);
     return matches;
 }
 
@@ -238,8 +238,9 @@ static bool write_callers(const struct summary_request *request, const struct ho
     for (size_t i = 0; i < hotspots->groups.count; i++) {
         const struct hotspot *callee = &hotspots->groups.items[i];
 
-        if (request->function ? !is_named(callee, request->function) || callee->total == 0
-                              : i >= DEFAULT_CALLEES || callee->samples == 0)
+        if (request->function
+                ? !is_named(request->report, callee, request->function) || callee->total == 0
+                : i >= DEFAULT_CALLEES || callee->samples == 0)
             continue;
         callee_count++;
         add_up_callers(hotspots, request->report, callee->group, callers);

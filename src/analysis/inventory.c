@@ -96,7 +96,7 @@ static void list_longest(const struct iteration *group, size_t count, struct buf
     }
 }
 
-static void add_group(struct sink *sink, const struct report *report, const char *place,
+static void add_group(struct sink *sink, struct report *report, const char *place,
                       const struct iteration *group, size_t count)
 {
     const struct report_source *facts = report_source(report, group->source);
@@ -118,8 +118,8 @@ static void add_group(struct sink *sink, const struct report *report, const char
     };
 
     inventory_add_row(sink, &row);
-    buffer_free(&longest);
-    buffer_free(&device);
+    report_free_text(report, &longest);
+    report_free_text(report, &device);
 }
 
 static struct iteration placeholder(size_t source, uint32_t process, int64_t device, int64_t rank)
@@ -163,17 +163,28 @@ static void join_lone_device(struct entries *devices, const struct iterations *i
         devices->all.items[0].process = marker;
 }
 
+static int compare_processes(const void *left, const void *right)
+{
+    return COMPARE(((const struct iteration *)left)->process,
+                   ((const struct iteration *)right)->process);
+}
+
 /* An iteration that was marked on the host counts for each device that its process used. */
 static bool place_iteration(struct entries *entries, const struct entries *devices,
                             struct iteration iteration)
 {
     size_t earlier_count = entries->all.count;
-    bool is_on_host = iteration.device == VALUE_NULL;
+    const struct iteration *first = devices->all.items;
+    const struct iteration *device =
+        iteration.device == VALUE_NULL && first
+            ? bsearch(&iteration, first, devices->all.count, sizeof *first, compare_processes)
+            : NULL;
 
-    for (size_t i = 0; is_on_host && i < devices->all.count; i++) {
-        if (devices->all.items[i].process != iteration.process)
-            continue;
-        iteration.device = devices->all.items[i].device;
+    while (device && device > first && device[-1].process == iteration.process)
+        device--;
+    for (; device && device < first + devices->all.count && device->process == iteration.process;
+         device++) {
+        iteration.device = device->device;
         if (!ARRAY_PUSH(&entries->all, iteration))
             return false;
     }
@@ -214,8 +225,11 @@ bool inventory_add(struct sink *sink, struct report *report, const char *place, 
               find_devices(&devices, report, err);
 
     join_lone_device(&devices, &iterations);
+    ARRAY_SORT(&devices.all, compare_processes);
     for (size_t i = 0; ok && i < iterations.all.count; i++)
-        ok = place_iteration(&entries, &devices, iterations.all.items[i]) || error_no_memory(err);
+        ok = (place_iteration(&entries, &devices, iterations.all.items[i]) ||
+              error_no_memory(err)) &&
+             report_affords(report, entries.all.count, "many iterations on many devices");
     ok = ok && (fill_gaps(&entries, &devices, report_source_count(report)) || error_no_memory(err));
     ARRAY_SORT(&entries.all, compare_iterations);
     for (size_t first = 0, end = 0; ok && first < entries.all.count; first = end) {
@@ -227,5 +241,5 @@ bool inventory_add(struct sink *sink, struct report *report, const char *place, 
     free(iterations.all.items);
     free(devices.all.items);
     free(entries.all.items);
-    return ok;
+    return report_check(report, err) && ok;
 }

@@ -1,5 +1,6 @@
 #include "analysis/iterations.h"
 
+#include "analysis/columns.h"
 #include "analysis/device/work.h"
 
 enum { BRIEF_ITERATIONS = 5 };
@@ -122,6 +123,7 @@ bool iterations_typical(const struct iteration *iterations, size_t count, struct
 
 bool summarize_iterations(const struct summary_request *request, struct error *err)
 {
+    enum { RANK = 5, DEVICE };
     static const struct column columns[] = {
         {"iteration", STYLE_PLAIN},
         {"pid", STYLE_PLAIN},
@@ -141,9 +143,11 @@ bool summarize_iterations(const struct summary_request *request, struct error *e
             iterations.all.items[i].device != VALUE_NULL || iterations.all.items[i].source > 0;
     if (!request->brief)
         iterations_sort_by_start(&iterations);
-    if (ok)
-        request->sink->begin(request->sink, columns,
-                             COUNT_OF(columns) - (request->brief && !is_placed ? 2 : 0));
+
+    uint32_t needless = request->brief && !is_placed ? COLUMN_BIT(RANK) | COLUMN_BIT(DEVICE) : 0;
+    struct shown_columns shown = ok ? columns_begin(request, columns, COUNT_OF(columns), needless)
+                                    : (struct shown_columns){0};
+
     for (size_t i = 0; ok && i < iterations.all.count; i++) {
         const struct iteration *iteration = &iterations.all.items[i];
         bool is_finished = iteration->duration_ns != VALUE_NULL;
@@ -158,7 +162,7 @@ bool summarize_iterations(const struct summary_request *request, struct error *e
         };
 
         if (!request->brief || i < BRIEF_ITERATIONS || !is_finished)
-            request->sink->row(request->sink, cells);
+            columns_row(&shown, cells);
     }
     free(iterations.all.items);
     return ok;

@@ -34,9 +34,13 @@ static bool is_allocator_wrapper(const char *function)
     return false;
 }
 
+/* Such a name is a module's and an offset. */
 static bool is_unnamed(const struct report *report, const struct frame *frame)
 {
-    return !frame->function || strstr(report_text(report, frame->function), "+0x");
+    enum { LONGEST_BYTES = 300 };
+    const char *name = report_text(report, frame->function);
+
+    return !name || (strnlen(name, LONGEST_BYTES) < LONGEST_BYTES && strstr(name, "+0x"));
 }
 
 static enum rank rank_of_python(const char *file)
@@ -47,7 +51,7 @@ static enum rank rank_of_python(const char *file)
     return is_standard ? RANK_PYTHON_LIBRARY : RANK_PYTHON;
 }
 
-static enum rank rank_of(const struct report *report, const struct frame *frame)
+static enum rank rank_of(struct report *report, const struct frame *frame)
 {
     static const char *const modules[] = {"libc.so",   "libc-2.",      "libpthread",
                                           "libstdc++", "libc++",       "ld-linux",
@@ -68,7 +72,7 @@ static enum rank rank_of(const struct report *report, const struct frame *frame)
                        starts_with_any(buffer_text(&function), scopes) ||
                        is_allocator_wrapper(buffer_text(&function));
 
-    buffer_free(&function);
+    report_free_text(report, &function);
     return is_language ? RANK_LANGUAGE : RANK_NATIVE;
 }
 

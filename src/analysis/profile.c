@@ -227,7 +227,7 @@ bool profile_load(struct profile *profile, struct report *report, const struct f
     add_kind_names(&names, profile, report, 0);
     error_set(err, "no sample is of the kind %s; the kinds are: %s",
               filter->kind ? filter->kind : "", buffer_text(&names));
-    buffer_free(&names);
+    report_free_text(report, &names);
     return profile->kinds.count == 0;
 }
 
@@ -240,7 +240,7 @@ void profile_warn_of_others(const struct profile *profile, struct report *report
     if (!filter->kind && names.size > 0 && profile->kind.name)
         report_warn(report, "the samples shown are of the kind %s; --kind chooses another: %s",
                     report_text(report, profile->kind.name), buffer_text(&names));
-    buffer_free(&names);
+    report_free_text(report, &names);
 }
 
 void profile_free(struct profile *profile)

@@ -23,7 +23,7 @@ void export_warn_of_left_out(const struct export_request *request, const char *t
     if (names.size > 0)
         report_warn(request->report, "%s has no place for %s; --type sqlite has every table", type,
                     buffer_text(&names));
-    buffer_free(&names);
+    report_free_text(request->report, &names);
 }
 
 bool export_load_profile(const struct export_request *request, struct profile *profile,

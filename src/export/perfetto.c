@@ -70,7 +70,10 @@ static int64_t intern(struct perfetto *perfetto, uint32_t table, int64_t id, con
 
 static int64_t intern_word(struct perfetto *perfetto, uint32_t table, const char *word)
 {
-    return intern(perfetto, table, interner_add(&perfetto->words, word, strlen(word)), word);
+    uint32_t id = interner_add(&perfetto->words, word, strlen(word));
+
+    perfetto->timeline.failed |= !id;
+    return intern(perfetto, table, id, word);
 }
 
 /* Ids count from 1, and the report's name 0 is unknown. */

@@ -197,7 +197,7 @@ static int64_t add_columns(struct pprof *pprof, const struct sample_kind *kind)
 
         buffer_printf(&counted, "%s%ssamples", is_first ? "" : name, is_first ? "" : "_");
         add_column(pprof, buffer_text(&counted), "count");
-        buffer_free(&counted);
+        report_free_text(pprof->report, &counted);
     }
     return add_column(pprof, name,
                       kind->measure == MEASURE_TIME ? "nanoseconds"

@@ -73,9 +73,7 @@ static bool passes(const struct export_request *request, const struct rows *rows
     if (table == TABLE_SAMPLES && request->filter.kind &&
         rows->values[SAMPLE_KIND] != report_name(request->report, request->filter.kind))
         return false;
-    return (schema_of(table)->columns[0].type == TYPE_THREAD
-                ? filter_has_thread
-                : filter_has_process)(&request->filter, request->report, owner);
+    return filter_has_owner(&request->filter, request->report, table, owner);
 }
 
 static bool fill_table(struct sqlite_export *export, const struct public_table *table)

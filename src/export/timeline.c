@@ -2,12 +2,14 @@
 
 #include <inttypes.h>
 
+#include "analysis/device/work.h"
 #include "base/hash.h"
 
 enum {
     /* Above any pid that Linux gives. */
     FIRST_MADE_UP = 1000000000,
-    LINK_BITS = 1 << 27,
+    LINK_BITS_PER_ROW = 4096,
+    MOST_LINK_BITS = 1 << 27,
 };
 
 enum link_end { LINK_CALL, LINK_WORK };
@@ -53,7 +55,8 @@ static bool probe_link(const struct timeline *timeline, uint32_t process, int64_
     bool is_set = correlation != VALUE_NULL;
 
     for (int probe = 0; probe < 2 && is_set; probe++, hash >>= 32) {
-        uint8_t *byte = &timeline->links[hash % LINK_BITS / 8], bit = (uint8_t)(1u << hash % 8);
+        uint8_t *byte = &timeline->links[(hash & (timeline->link_bits - 1)) / 8],
+                bit = (uint8_t)(1u << hash % 8);
 
         if (sets)
             *byte |= bit;
@@ -82,13 +85,18 @@ bool timeline_begin(struct timeline *timeline, const struct export_request *requ
                     bool unique_tids, struct error *err)
 {
     struct report *report = request->report;
+    uint64_t linked_rows = work_row_estimate(report) + report_row_estimate(report, TABLE_CALLS);
+    size_t link_bits = LINK_BITS_PER_ROW;
 
+    while (link_bits < MOST_LINK_BITS && link_bits / LINK_BITS_PER_ROW < linked_rows)
+        link_bits *= 2;
     *timeline = (struct timeline){
         .report = report,
         .filter = &request->filter,
         .pids = calloc((size_t)report_process_count(report) + 1, sizeof *timeline->pids),
         .tids = calloc((size_t)report_thread_count(report) + 1, sizeof *timeline->tids),
-        .links = calloc(LINK_BITS / 8, 1),
+        .links = calloc(link_bits / 8, 1),
+        .link_bits = link_bits,
         .last_made_up = FIRST_MADE_UP,
         .styles = {[RANGE_STARTED] = report_name(report, "start"),
                    [RANGE_MARK] = report_name(report, "mark"),

@@ -65,6 +65,7 @@ struct timeline {
     int64_t untimed_end_ns;
     /* Which correlations have a call, and which have work on a device. Rarely wrong. */
     uint8_t *links;
+    size_t link_bits; /* a power of two */
     uint32_t styles[RANGE_SUMMARY + 1];
     bool failed;
 };

@@ -7,9 +7,8 @@
 enum {
     READ_AHEAD_BYTES = 256 << 10,
     SEARCH_STEP_BYTES = 32 << 10,
+    MOST_CHECKS_OF_A_BYTE = 4,
 };
-
-#define NOT_FOUND UINT64_MAX
 
 /* NULL past the end of the file. */
 static const uint8_t *view(struct chunk_file *file, uint64_t offset, size_t size, size_t ahead)
@@ -104,6 +103,21 @@ static bool is_cut_chunk(struct chunk_file *file, uint64_t offset)
                                          header.payload_bytes > rest - CHUNK_HEADER_BYTES);
 }
 
+/* Sound headers over unsound payloads could overlap so that each byte is checked countless times.
+ */
+static uint64_t next_after_damage(struct catalog *catalog, struct chunk_file *file, uint64_t offset,
+                                  uint64_t end)
+{
+    struct chunk_header header;
+
+    if (read_header(file, offset, 0, &header) && header.payload_bytes < file->size_bytes - offset) {
+        catalog->vainly_checked_bytes += header.payload_bytes;
+        if (catalog->vainly_checked_bytes > MOST_CHECKS_OF_A_BYTE * file->size_bytes)
+            offset += header.payload_bytes;
+    }
+    return next_marker(file, offset + 1, end);
+}
+
 /* Checks every byte of [offset, end). Files may be joined end to end, so headers can recur. */
 static bool scan(struct catalog *catalog, struct chunk_file *file, uint64_t offset, uint64_t end)
 {
@@ -120,7 +134,7 @@ static bool scan(struct catalog *catalog, struct chunk_file *file, uint64_t offs
                 return false;
             offset += CHUNK_HEADER_BYTES + header.payload_bytes;
         } else {
-            uint64_t next = next_marker(file, offset + 1, end);
+            uint64_t next = next_after_damage(catalog, file, offset, end);
 
             if (next == file->size_bytes && is_cut_chunk(file, offset)) {
                 catalog->ends_inside_chunk = true;
@@ -145,14 +159,18 @@ struct index_walk {
     struct codec *codec;
     struct chunk_header header;
     struct columns entries;
+    uint64_t decoded_bytes; /* of all that was tried as a checkpoint */
 };
 
 static bool read_checkpoint(struct index_walk *walk, uint64_t offset, struct checkpoint *checkpoint)
 {
     struct chunk_header *header = &walk->header;
 
-    if (!read_header(walk->file, offset, 0, header) || header->table != TABLE_INDEX)
+    if (!read_header(walk->file, offset, 0, header) || header->table != TABLE_INDEX ||
+        walk->decoded_bytes > MOST_CHECKS_OF_A_BYTE * walk->file->size_bytes)
         return false;
+    /* A row stands for a chunk, and so for at least a header's bytes of a sound file. */
+    walk->decoded_bytes += MAX(header->payload_bytes, (uint64_t)header->rows * CHUNK_HEADER_BYTES);
 
     const uint8_t *payload = chunk_file_read(walk->file, offset, 0, header);
     uint32_t wanted = COLUMN_BIT(schema_of(TABLE_INDEX)->column_count) - 1;
@@ -160,6 +178,7 @@ static bool read_checkpoint(struct index_walk *walk, uint64_t offset, struct che
     if (!payload || codec_decode(walk->codec, payload, header->payload_bytes, header->rows, wanted,
                                  &walk->entries) != DECODE_OK)
         return false;
+    walk->decoded_bytes += walk->entries.text.size;
     *checkpoint =
         (struct checkpoint){offset, offset, offset + CHUNK_HEADER_BYTES + header->payload_bytes};
     for (size_t i = 0; i < walk->entries.rows; i++) {
@@ -177,17 +196,19 @@ static bool read_checkpoint(struct index_walk *walk, uint64_t offset, struct che
 static bool find_last_checkpoint(struct index_walk *walk, uint64_t end, struct checkpoint *found)
 {
     for (uint64_t to = end; to > 0; to -= MIN(to, SEARCH_STEP_BYTES)) {
-        uint64_t from = to - MIN(to, SEARCH_STEP_BYTES), last = NOT_FOUND;
+        uint64_t from = to - MIN(to, SEARCH_STEP_BYTES);
+        uint16_t markers[SEARCH_STEP_BYTES / MARKER_BYTES];
+        size_t count = 0;
         uint64_t limit = MIN(to + MARKER_BYTES - 1, end);
 
         view(walk->file, from, (size_t)(limit - from), 0); /* spares the usual reading ahead */
         for (uint64_t at = next_marker(walk->file, from, limit); at < to;
-             at = next_marker(walk->file, at + 1, limit)) {
-            if (read_checkpoint(walk, at, found) && found->end <= end)
-                last = at;
+             at = next_marker(walk->file, at + MARKER_BYTES, limit))
+            markers[count++] = (uint16_t)(at - from);
+        while (count > 0) {
+            if (read_checkpoint(walk, from + markers[--count], found) && found->end <= end)
+                return true;
         }
-        if (last != NOT_FOUND)
-            return read_checkpoint(walk, last, found);
     }
     return false;
 }

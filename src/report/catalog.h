@@ -24,6 +24,7 @@ struct chunk_place {
     int64_t lowest, highest;
     uint32_t size_bytes, rows;
     uint16_t table, flags;
+    bool is_loaded; /* for the reader, which loads strings once */
 };
 
 struct catalog {
@@ -36,6 +37,7 @@ struct catalog {
     struct format_version version; /* the highest met */
     size_t chunk_count;
     uint64_t damaged_bytes, first_damage_offset;
+    uint64_t vainly_checked_bytes;
     bool ends_inside_chunk;
 };
 

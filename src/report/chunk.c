@@ -26,6 +26,15 @@ static void find_bounds(struct block *block, struct chunk_header *header)
     header->highest = highest;
 }
 
+/* So that no reader takes a very regular report for a decompression bomb. */
+static void pad(const struct block *block, struct buffer *payload)
+{
+    size_t least_bytes = MAX(block->rows / MAX_ROWS_PER_BYTE, block->text.size / MAX_TEXT_PER_BYTE);
+
+    if (CHUNK_HEADER_BYTES + payload->size <= least_bytes)
+        codec_encode_padding(payload, least_bytes - CHUNK_HEADER_BYTES - payload->size);
+}
+
 bool chunk_encode(struct chunk *chunk, struct block *block, struct codec *codec,
                   struct buffer *room)
 {
@@ -44,6 +53,7 @@ bool chunk_encode(struct chunk *chunk, struct block *block, struct codec *codec,
     if (block->keyed && block->rows > 0)
         codec_encode_column(codec, room, COLUMN_KEY, TYPE_SERIAL,
                             block_column(block, block->column_count), block->rows);
+    pad(block, room);
     chunk->payload = buffer_text(room);
     header->table = (uint16_t)block->table;
     header->rows = (uint32_t)block->rows;

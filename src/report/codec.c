@@ -198,6 +198,17 @@ void codec_encode_text(struct codec *codec, struct buffer *payload, int column,
     add_entry(codec, payload, column, ENCODING_TEXT, (int64_t)text->size, text->bytes, text->size);
 }
 
+void codec_encode_padding(struct buffer *payload, size_t size)
+{
+    buffer_add_varint(payload, MAX_COLUMNS);
+    buffer_add_unsigned(payload, 0, 2); /* its encoding and base */
+    buffer_add_varint(payload, size);
+    if (buffer_reserve(payload, size)) {
+        memset(payload->bytes + payload->size, 0, size);
+        payload->size += size;
+    }
+}
+
 bool columns_allocate(struct columns *columns, size_t rows, uint32_t wanted)
 {
     size_t count = (size_t)__builtin_popcount(wanted);
@@ -331,6 +342,7 @@ enum decode_result codec_decode(struct codec *codec, const uint8_t *payload, siz
 {
     struct cursor cursor = cursor_over(payload, size);
     uint32_t missing = wanted;
+    bool has_text = false;
 
     if (!columns_allocate(out, rows, wanted))
         return DECODE_NO_MEMORY;
@@ -347,8 +359,11 @@ enum decode_result codec_decode(struct codec *codec, const uint8_t *payload, siz
             return DECODE_MALFORMED;
         if (entry.column >= MAX_COLUMNS || !out->values[entry.column])
             continue;
+        if (entry.encoding & ENCODING_TEXT ? has_text : !(missing & COLUMN_BIT(entry.column)))
+            return DECODE_MALFORMED;
         if (entry.encoding & ENCODING_TEXT) {
             result = decode_text(codec, &entry, &out->text);
+            has_text = true;
         } else {
             result = decode_values(codec, &entry, rows, out->values[entry.column]);
             missing &= ~COLUMN_BIT(entry.column);

@@ -24,6 +24,8 @@ void codec_encode_column(struct codec *codec, struct buffer *payload, int column
                          enum column_type type, const int64_t *values, size_t rows);
 void codec_encode_text(struct codec *codec, struct buffer *payload, int column,
                        const struct buffer *text);
+/* Appends an entry of at least this size, which readers skip. */
+void codec_encode_padding(struct buffer *payload, size_t size);
 
 /* A chunk's rows. A zeroed one is empty, and can be decoded into again and again. */
 struct columns {

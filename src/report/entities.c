@@ -72,10 +72,11 @@ static void load_source(struct report *report, size_t source)
     facts->start_ns = row[SOURCE_START];
     facts->end_ns = row[SOURCE_END];
     widen_to_events(&report->sources.items[source]);
-    if (row[SOURCE_DEFECT] > 0) {
+    uint32_t defect = report_resolve_name(report, source, row[SOURCE_DEFECT]);
+
+    if (defect) {
         facts->complete = false;
-        report_warn(report, "%s",
-                    report_text(report, report_resolve_name(report, source, row[SOURCE_DEFECT])));
+        report_warn(report, "%s", report_text(report, defect));
     }
 }
 
@@ -139,7 +140,8 @@ static bool load_threads(struct report *report, size_t source, const struct colu
         if (!id) {
             id = report->threads.count;
             ok = ARRAY_PUSH(&report->threads, thread) &&
-                 map_put(&by_tid, thread.process, (uint64_t)thread.tid, id);
+                 map_put(&by_tid, thread.process, (uint64_t)thread.tid, id) &&
+                 map_put(&report->known_tids, thread.process, (uint64_t)thread.tid, 1);
         }
         ok = ok && map_put(&state->threads, (uint64_t)values[COLUMN_KEY][i], 0, id);
     }
@@ -198,4 +200,9 @@ uint32_t report_thread_count(const struct report *report)
 const struct report_thread *report_thread(const struct report *report, uint32_t thread)
 {
     return &report->threads.items[thread];
+}
+
+bool report_process_has_tid(const struct report *report, uint32_t process, int64_t tid)
+{
+    return map_get(&report->known_tids, process, (uint64_t)tid) != 0;
 }

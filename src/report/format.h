@@ -17,6 +17,9 @@ enum {
     MAX_CHUNK_ROWS = 1 << 16,
     /* Bounds a chunk's payload, and its text once decompressed. */
     MAX_CHUNK_BYTES = 32 << 20,
+    /* For each byte of a chunk. A reader holds a whole report to these, beyond a first amount. */
+    MAX_ROWS_PER_BYTE = 4,
+    MAX_TEXT_PER_BYTE = 256,
     MAX_ZOOM_LEVEL = 5,
 };
 

@@ -16,7 +16,13 @@ struct latest_rows {
 
 /* These are false when memory runs out. */
 bool latest_rows_add(struct latest_rows *latest, const struct columns *chunk);
+/*
+ * For spans that end only once: takes the rows with no duration, leaves the others in `chunk`, and
+ * forgets their keys. That upsets the order.
+ */
+bool latest_rows_take_open(struct latest_rows *latest, struct columns *chunk, int duration);
 /* Moves the rows to `out`, and frees the rest. */
 bool latest_rows_finish(struct latest_rows *latest, struct columns *out);
+void latest_rows_free(struct latest_rows *latest);
 
 #endif

@@ -8,6 +8,11 @@ const char *report_text(const struct report *report, uint32_t name)
 
 static uint32_t intern(struct report *report, const char *bytes, size_t size)
 {
+    /* Demangling makes more of them. */
+    if (!report_is_within(report, report->names.arena.total_bytes, 4 * report->allowance.text_bytes,
+                          "much text"))
+        return 0;
+
     uint32_t name = interner_add(&report->names, bytes, size);
 
     report_allocated(report, name != 0);
@@ -20,7 +25,7 @@ uint32_t report_name(struct report *report, const char *text)
 }
 
 /* Chunks are in id order. */
-static const struct chunk_place *find_chunk(const struct chunk_list *chunks, int64_t stored)
+static struct chunk_place *find_chunk(const struct chunk_list *chunks, int64_t stored)
 {
     size_t low = 0, high = chunks->places.count;
 
@@ -84,10 +89,12 @@ uint32_t report_resolve_name(struct report *report, size_t source, int64_t store
         (!state->names.ids && !report_size_id_table(report, source, TABLE_STRINGS, &state->names)))
         return 0;
     if (!recall(state, stored)) {
-        const struct chunk_place *place = find_chunk(&state->chunks[TABLE_STRINGS], stored);
+        struct chunk_place *place = find_chunk(&state->chunks[TABLE_STRINGS], stored);
 
-        if (place)
+        if (place && !place->is_loaded) {
+            place->is_loaded = true;
             load_chunk(report, source, place);
+        }
     }
     if (!recall(state, stored))
         remember(report, state, stored, report_name(report, LOST_NAME));

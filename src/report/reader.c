@@ -36,6 +36,12 @@ bool report_allocated(struct report *report, bool ok)
     return ok;
 }
 
+void report_free_text(struct report *report, struct buffer *text)
+{
+    report_allocated(report, !text->failed);
+    buffer_free(text);
+}
+
 static void close_file(struct report *report)
 {
     if (report->file.fd != report->last_fd)
@@ -93,7 +99,10 @@ bool report_read_chunk(struct report *report, size_t source, const struct chunk_
         report_warn(report, "%s is damaged: some rows of %s were skipped", state->facts.path,
                     schema_of(place->table)->name);
     }
-    return report_allocated(report, result != DECODE_NO_MEMORY) && result == DECODE_OK;
+    report->decoded_text_bytes += result == DECODE_OK ? out->text.size : 0;
+    return report_allocated(report, result != DECODE_NO_MEMORY) && result == DECODE_OK &&
+           report_is_within(report, report->decoded_text_bytes, report->allowance.text_bytes,
+                            "much text");
 }
 
 bool report_size_id_table(struct report *report, size_t source, enum table table,
@@ -107,8 +116,9 @@ bool report_size_id_table(struct report *report, size_t source, enum table table
         rows += chunks->places.items[i].rows;
     }
 
-    size_t size =
-        (size_t)MIN(highest, rows + (table == TABLE_STRINGS ? MAX_STRING_GAP : MAX_ID_GAP)) + 1;
+    int64_t gap = MIN((int64_t)(report->allowance.rows / report->sources.count),
+                      table == TABLE_STRINGS ? MAX_STRING_GAP : MAX_ID_GAP);
+    size_t size = (size_t)MIN(highest, rows + gap) + 1;
 
     ids->ids = calloc(size, sizeof *ids->ids);
     ids->size = ids->ids ? size : 0;
@@ -187,6 +197,7 @@ static bool add_file(struct report *report, size_t index, uint64_t *checked_byte
 
     if (!select_file(report, index, err))
         return false;
+    report->size_bytes += report->file.size_bytes;
     if (report->file.fd != report->last_fd)
         report->opened_bytes += report->file.size_bytes;
     catalog.use_index = report->file.size_bytes > *checked_bytes;
@@ -204,10 +215,23 @@ static bool add_files(struct report *report, const char *path, uint64_t checked_
 {
     error_set(err, "%s holds no report", path);
     for (size_t i = 0; i < report->files.paths.count; i++) {
-        if (!add_file(report, i, &checked_bytes, err))
-            report_warn(report, "skipped a file: %s", err->message);
+        if (add_file(report, i, &checked_bytes, err))
+            continue;
+        if (error_is_no_memory(err))
+            return false;
+        report_warn(report, "skipped a file: %s", err->message);
     }
     return report->sources.count > 0;
+}
+
+static void apply_limits(struct report *report)
+{
+    uint64_t rows = 0;
+
+    for (enum table table = 0; table < TABLE_COUNT; table++)
+        rows += report_row_estimate(report, table);
+    report->allowance = allowance_for(report->size_bytes);
+    report_affords(report, rows, "many rows");
 }
 
 static void warn_of_unknown_columns(struct report *report, size_t source)
@@ -238,7 +262,7 @@ static void warn_of_unknown_columns(struct report *report, size_t source)
         report_warn(report,
                     "%s comes from a newer kymoprof; skipped what this one doesn't know: %s",
                     state->facts.path, buffer_text(&unknown));
-    buffer_free(&unknown);
+    report_free_text(report, &unknown);
     columns_free(&schema);
 }
 
@@ -263,6 +287,7 @@ struct report *report_open(const char *path, struct path_list *files, int fd,
     bool ok = report->codec ? add_files(report, path, checked_bytes, err) : error_no_memory(err);
 
     if (ok) {
+        apply_limits(report);
         for (size_t source = 0; source < report->sources.count; source++)
             warn_of_unknown_columns(report, source);
         report_load_entities(report);
@@ -295,6 +320,7 @@ void report_close(struct report *report)
     free(report->processes.items);
     free(report->threads.items);
     map_free(&report->source_by_id);
+    map_free(&report->known_tids);
     interner_free(&report->names);
     interner_free(&report->warnings);
     columns_free(&report->string_columns);

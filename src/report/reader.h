@@ -70,6 +70,7 @@ uint32_t report_process_count(const struct report *report);
 const struct report_process *report_process(const struct report *report, uint32_t process);
 uint32_t report_thread_count(const struct report *report);
 const struct report_thread *report_thread(const struct report *report, uint32_t thread);
+bool report_process_has_tid(const struct report *report, uint32_t process, int64_t tid);
 /* NULL for name 0. The text lasts as long as the report. */
 const char *report_text(const struct report *report, uint32_t name);
 /* The id that `text` has in any row. */
@@ -83,6 +84,18 @@ void report_watch(struct report *report, struct progress *progress);
 void report_cancel(struct report *report);
 /* For long work that reads nothing: gives the watcher a turn. False once the report has failed. */
 bool report_goes_on(struct report *report);
+
+/*
+ * For work that can outgrow the report's rows, such as a product of two tables. Fails the report
+ * where it is as costly as more rows than its size allows. `what` is as in "many devices".
+ */
+bool report_affords(struct report *report, uint64_t rows, const char *what);
+/* About so many steps of a plain loop cost as much as a row. */
+enum { STEPS_PER_ROW = 64 };
+/* Passes `ok` through; where it is false, fails the report for want of memory. */
+bool report_allocated(struct report *report, bool ok);
+/* Frees text that was made from the report, and fails that if some of it was lost. */
+void report_free_text(struct report *report, struct buffer *text);
 
 /* Adds a warning, unless the same is there. */
 void report_warn(struct report *report, const char *format, ...) PRINTF_LIKE(2);

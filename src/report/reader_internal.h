@@ -31,10 +31,20 @@ struct source_state {
     struct map processes, threads; /* by key */
 };
 
+#define NO_LIMITS "KYMOPROF_NO_LIMITS"
+
+/* What a report may unfold to. */
+struct allowance {
+    uint64_t rows, text_bytes;
+    uint64_t frames; /* of all stacks, each written out */
+};
+
 struct report {
     struct path_list files;
-    int last_fd; /* stands in for the last of `files`, or -1 */
-    uint64_t opened_bytes;
+    int last_fd;                       /* stands in for the last of `files`, or -1 */
+    uint64_t opened_bytes, size_bytes; /* the second includes `last_fd` */
+    struct allowance allowance;
+    uint64_t decoded_text_bytes;
     struct chunk_file file;
     struct progress *progress;
     size_t open_file;
@@ -43,6 +53,7 @@ struct report {
     struct map source_by_id;
     ARRAY(struct report_process) processes;
     ARRAY(struct report_thread) threads;
+    struct map known_tids; /* by process and tid */
     struct interner names, warnings;
     struct columns string_columns;
     struct stack_tree *stack_tree; /* NULL until needed */
@@ -50,8 +61,9 @@ struct report {
     struct error failure;
 };
 
-/* Passes `ok` through; where it is false, records that memory ran out. */
-bool report_allocated(struct report *report, bool ok);
+struct allowance allowance_for(uint64_t size_bytes);
+/* Otherwise it fails the report. */
+bool report_is_within(struct report *report, uint64_t amount, uint64_t allowed, const char *what);
 /* Decodes a chunk as it is stored. False if it is damaged or the report has failed. */
 bool report_read_chunk(struct report *report, size_t source, const struct chunk_place *place,
                        uint32_t wanted, struct columns *out);

@@ -4,6 +4,17 @@
 #include "base/text.h"
 #include "report/reader_internal.h"
 
+/* Finding each next chosen task takes a pass over their list. */
+#define MOST_LIST_BYTES_READ (UINT64_C(1) << 28)
+
+static bool is_believable(const struct report *report, const struct report_source *source)
+{
+    const char *chosen = report_text(report, source->chosen_tasks);
+
+    return source->task_count <= MAX_TASKS &&
+           (!chosen || strlen(chosen) * (uint64_t)source->task_count <= MOST_LIST_BYTES_READ);
+}
+
 static void find_cause(struct roster *roster, const struct report *report)
 {
     const struct report_source *first = report_source(report, 0);
@@ -36,7 +47,7 @@ bool roster_load(struct roster *roster, const struct report *report)
     for (size_t i = 0; ok && i < report_source_count(report); i++) {
         const struct report_source *source = report_source(report, i);
 
-        if (source->task_count > roster->task_count && source->task_count <= MAX_TASKS) {
+        if (source->task_count > roster->task_count && is_believable(report, source)) {
             roster->task_count = source->task_count;
             roster->chosen = report_text(report, source->chosen_tasks);
         }
@@ -72,7 +83,7 @@ static void warn_of_missing(struct report *report, const char *path)
                     missing.count > 1 ? "s" : "", number_list_finish(&missing),
                     text_count(roster.task_count).text, missing.count > 1 ? "they" : "it",
                     roster.cause.message);
-    buffer_free(&missing.text);
+    report_free_text(report, &missing.text);
     map_free(&roster.present);
 }
 

@@ -10,7 +10,7 @@
 #define LONGEST_PAUSE_NS (60 * NS_PER_SECOND)
 
 /* A larger count in a file is not believed. */
-enum { MAX_TASKS = 1 << 24 };
+enum { MAX_TASKS = 1 << 20 };
 
 struct roster {
     int64_t task_count;   /* 0 where no launcher told it */

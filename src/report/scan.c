@@ -1,7 +1,7 @@
 #include "report/scan.h"
 
-#include "report/latest.h"
 #include "report/reader_internal.h"
+#include "report/zoom/kind.h"
 
 void scan_begin(struct scan *scan, struct report *report, enum table table, uint32_t wanted)
 {
@@ -135,24 +135,50 @@ static void translate(struct scan *scan)
     }
 }
 
+/* Then only the open spans need be held, and not every row that ever had a key. */
+static bool ends_are_final(const struct scan *scan)
+{
+    const struct zoom_kind *kind = zoom_kind_of(scan->table);
+
+    return kind && kind->ends_are_final;
+}
+
+static bool read_ended(struct scan *scan, const struct chunk_place *place)
+{
+    const struct table_schema *schema = schema_of(scan->table);
+
+    scan->open.wanted = scan->wanted | COLUMN_BIT(schema->start) | COLUMN_BIT(schema->duration) |
+                        COLUMN_BIT(COLUMN_KEY);
+    return report_read_chunk(scan->report, scan->source, place, scan->open.wanted, &scan->batch) &&
+           report_allocated(scan->report,
+                            latest_rows_take_open(&scan->open, &scan->batch, schema->duration)) &&
+           scan->batch.rows > 0;
+}
+
+static bool read_rows(struct scan *scan, const struct chunk_place *place)
+{
+    if (place->flags & CHUNK_KEYED)
+        return ends_are_final(scan) && read_ended(scan, place);
+    return report_read_chunk(scan->report, scan->source, place, needed_columns(scan), &scan->batch);
+}
+
 static bool read_next_of_source(struct scan *scan)
 {
     const struct chunk_list *chunks = chunks_of(scan);
 
     if (!scan->keyed_done) {
         scan->keyed_done = true;
-        if (scan_keyed_from(scan, 0))
+        if (!ends_are_final(scan) && scan_keyed_from(scan, 0))
             return true;
     }
     while (scan->next_chunk < chunks->places.count) {
         const struct chunk_place *place = &chunks->places.items[scan->next_chunk++];
 
-        if (!(place->flags & CHUNK_KEYED) && place->rows > 0 && is_in_span(scan, place) &&
-            report_read_chunk(scan->report, scan->source, place, needed_columns(scan),
-                              &scan->batch))
+        if (place->rows > 0 && is_in_span(scan, place) && read_rows(scan, place))
             return true;
     }
-    return false;
+    return scan->open.rows > 0 &&
+           report_allocated(scan->report, latest_rows_finish(&scan->open, &scan->batch));
 }
 
 bool scan_next(struct scan *scan)
@@ -173,4 +199,5 @@ bool scan_next(struct scan *scan)
 void scan_end(struct scan *scan)
 {
     columns_free(&scan->batch);
+    latest_rows_free(&scan->open);
 }

@@ -3,6 +3,8 @@
 #include "report/reader_internal.h"
 #include "report/scan.h"
 
+enum { MAX_INLINED_DEPTH = 256, NODES_PER_ROW = 2 };
+
 struct node {
     uint32_t parent, frame, depth;
 };
@@ -15,6 +17,8 @@ struct stack_tree {
     struct interner frames;
     ARRAY(struct node) nodes; /* node 0 is the empty stack */
     struct map node_by_content;
+    uint64_t depth_sum;
+    bool is_full;
     struct frame lost_frame;
     struct stack_list *by_source; /* each filled when first asked for */
     size_t source_count;
@@ -55,6 +59,15 @@ static uint32_t child_of(struct report *report, uint32_t parent, uint32_t frame)
         report_warn(report, "stacks are cut after %d frames", MAX_STACK_DEPTH);
         return parent;
     }
+    if (parent && (tree->depth_sum + added.depth > report->allowance.frames ||
+                   tree->nodes.count > NODES_PER_ROW * report->allowance.rows)) {
+        if (!tree->is_full)
+            report_warn(report, "stacks are cut, as they have too many frames for a report of this "
+                                "size; if you trust it, set " NO_LIMITS "=1");
+        tree->is_full = true;
+        return parent;
+    }
+    tree->depth_sum += added.depth;
     node = (uint32_t)tree->nodes.count;
     return report_allocated(report, ARRAY_PUSH(&tree->nodes, added) &&
                                         map_put(&tree->node_by_content, parent, frame, node))
@@ -96,7 +109,7 @@ static void load_line(struct source_loader *loader, int64_t *const *values, size
     uint32_t previous = id_table_get(&loader->innermost_links, location);
     struct frame_link link = loader->links.items[previous];
 
-    if (!previous || (depth != 0 && depth != (int64_t)link.depth + 1) || depth >= MAX_STACK_DEPTH)
+    if (!previous || (depth != 0 && depth != (int64_t)link.depth + 1) || depth >= MAX_INLINED_DEPTH)
         return;
     link.outer = depth > 0 ? previous : 0;
     link.depth = (uint32_t)depth;
@@ -214,7 +227,7 @@ uint32_t report_stack_count(struct report *report)
 
 uint32_t report_stack_parent(const struct report *report, uint32_t stack)
 {
-    return report->stack_tree->nodes.items[stack].parent;
+    return stack ? report->stack_tree->nodes.items[stack].parent : 0;
 }
 
 const struct frame *report_stack_frame(const struct report *report, uint32_t stack)
@@ -279,10 +292,15 @@ const uint32_t *report_source_stacks(struct report *report, size_t source, size_
 
     if (!list->stacks.items &&
         report_allocated(report, ARRAY_RESERVE(&list->stacks, stored->size))) {
-        uint32_t *ids = memcpy(list->stacks.items, stored->ids, stored->size * sizeof *ids);
+        uint32_t *ids = list->stacks.items;
+        size_t defined = 0;
 
-        qsort(ids, stored->size, sizeof *ids, compare_ids);
-        for (size_t i = 0, last = 0; i < stored->size; i++) {
+        for (size_t i = 0; i < stored->size; i++) {
+            ids[defined] = stored->ids[i];
+            defined += ids[defined] != 0;
+        }
+        qsort(ids, defined, sizeof *ids, compare_ids);
+        for (size_t i = 0, last = 0; i < defined; i++) {
             if (ids[i] != last)
                 last = ids[list->stacks.count++] = ids[i];
         }

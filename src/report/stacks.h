@@ -8,7 +8,7 @@
 #include "base/buffer.h"
 #include "report/reader.h"
 
-/* Deeper stacks are cut when they are read, so that walking one has a bounded cost. */
+/* Deeper stacks are cut when they are read, as are those beyond what the report's size allows. */
 enum { MAX_STACK_DEPTH = 1 << 16 };
 
 struct frame {

@@ -89,7 +89,9 @@ static bool run(sqlite3_stmt *statement, struct sink *sink, const bool *has_enou
          result = has_enough && *has_enough ? SQLITE_DONE : sqlite3_step(statement)) {
         for (int i = 0; i < count; i++)
             cells[i] = cell_of(statement, i);
-        sink->row(sink, cells);
+        /* Turning a value into text can fail. */
+        if ((ok = sqlite3_errcode(sqlite3_db_handle(statement)) != SQLITE_NOMEM))
+            sink->row(sink, cells);
     }
     free(columns);
     free(cells);

@@ -66,7 +66,8 @@ static int connect_table(sqlite3 *database, void *context, int argument_count,
                       table->columns[i].name, public_column_type(&table->columns[i]));
     buffer_add_text(&declaration, ")");
 
-    int result = sqlite3_declare_vtab(database, buffer_text(&declaration));
+    int result = declaration.failed ? SQLITE_NOMEM
+                                    : sqlite3_declare_vtab(database, buffer_text(&declaration));
     struct virtual_table *self = result == SQLITE_OK ? calloc(1, sizeof *self) : NULL;
 
     buffer_free(&declaration);

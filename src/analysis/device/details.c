@@ -137,7 +137,7 @@ static void write_page(const struct summary_request *request, const struct shape
 
     _Static_assert(COUNT_OF(cells) == COUNT_OF(columns), "a cell for each");
     request->sink->row(request->sink, cells);
-    buffer_free(&chart);
+    report_free_text(request->report, &chart);
 }
 
 /* A page must not read as if a kernel had no traffic or no occupancy. */

@@ -107,6 +107,7 @@ struct iteration_energies {
     struct iterations iterations;
     struct map used; /* by process and place; and with NO_PLACE, that it used any */
     ARRAY(struct metered_iteration) rows;
+    uint64_t steps;
 };
 
 static bool find_used_devices(struct iteration_energies *all, struct report *report,
@@ -150,6 +151,7 @@ static bool add_iteration(struct iteration_energies *all, const struct iteration
 
     while (place > 0 && devices->all.items[place - 1].source == iteration->source)
         place--;
+    all->steps += end - place;
     for (; place < end; place++) {
         if (span_is_timed(iteration->start_ns, iteration->duration_ns) &&
             concerns(all, iteration, place) &&
@@ -199,7 +201,10 @@ bool summarize_iteration_energy(const struct summary_request *request, struct er
 
     iterations_sort_by_start(&all.iterations);
     for (size_t i = 0; ok && i < all.iterations.all.count; i++)
-        ok = add_iteration(&all, &all.iterations.all.items[i]) || error_no_memory(err);
+        ok = (add_iteration(&all, &all.iterations.all.items[i]) || error_no_memory(err)) &&
+             (report_affords(request->report, all.rows.count + all.steps / STEPS_PER_ROW,
+                             "many iterations on many devices") ||
+              report_check(request->report, err));
     ok = ok && metering_settle(&all.metering, err);
     if (ok)
         write_iterations(request, &all);

@@ -175,7 +175,8 @@ static void list_gap(struct followers *followers, struct open_gap *gap, bool has
         if_notable(tally_largest(&gap->functions), moment),
     };
 
-    followers->failed |= !ARRAY_PUSH(&blames->gaps, described) || !tally_finish(&gap->ranges);
+    followers->failed |= !ARRAY_PUSH(&blames->gaps, described);
+    followers->failed |= !tally_finish(&gap->ranges);
     followers->failed |= !tally_finish(&gap->calls);
     followers->failed |= !tally_finish(&gap->functions);
     if (blames->gaps.count / 2 > blames->most_gaps)
@@ -253,9 +254,25 @@ static void drop_ended(struct followers *followers, struct follower *follower)
     }
 }
 
+/* A thread has an open gap for each device that waits for it. */
+static bool affords_step(struct followers *followers, const struct follower *follower)
+{
+    enum { GAP_STEPS_PER_ROW = 8 };
+
+    followers->steps += follower->gaps.count;
+    return report_affords(followers->report, followers->steps / GAP_STEPS_PER_ROW,
+                          "many devices that wait for one thread");
+}
+
 static void advance(struct followers *followers, struct follower *follower, int64_t until_ns)
 {
     while (follower->now_ns < until_ns) {
+        if (!affords_step(followers, follower)) {
+            follower->now_ns = INT64_MAX;
+            drop_ended(followers, follower);
+            return;
+        }
+
         int64_t next_ns = follower->gaps.count > 0 ? next_change(follower, until_ns) : until_ns;
 
         for (size_t i = 0; i < follower->gaps.count; i++)
@@ -372,7 +389,7 @@ void followers_take(struct followers *followers, const struct moment *moment)
 {
     struct follower *follower = follower_of(followers, moment);
 
-    if (!follower)
+    if (!follower || !affords_step(followers, follower))
         return;
     advance(followers, follower, moment->start_ns);
     if (moment->kind == MOMENT_RANGE)

@@ -41,6 +41,7 @@ struct followers {
     ARRAY(struct situation_total) totals;
     struct map sample_weights; /* by situation and stack */
     struct map call_roles;
+    uint64_t steps; /* each is one moment of one open gap */
     bool failed;
 };
 

@@ -40,6 +40,7 @@ static bool load_pauses(struct usages *usages, struct report *report, struct err
 {
     const struct filter everything = FILTER_ALL;
     uint32_t paused = report_name(report, COUNTER_PAUSED);
+    uint64_t gap_count = 0;
     struct events rows;
     bool ok = true;
 
@@ -59,7 +60,11 @@ static bool load_pauses(struct usages *usages, struct report *report, struct err
                usages->pauses.items[next].source < usages->devices.all.items[place].source)
             next++;
         usages->all[place].next_pause = next;
+        gap_count += ARRAY_COUNT_UP_TO(&usages->pauses, struct pause_edge, source,
+                                       usages->devices.all.items[place].source) -
+                     next;
     }
+    report_affords(report, gap_count, "many pauses of many devices");
     return events_end(&rows, err) && (ok || error_no_memory(err));
 }
 

@@ -4,6 +4,8 @@
 
 /* About a second's sorting. */
 enum { MAX_BRIEF_ROWS = 5000000 };
+/* What the summaries keep of a device is as much as of so many rows. */
+enum { ROWS_PER_DEVICE = 16 };
 
 static int device_column(enum table table)
 {
@@ -46,7 +48,8 @@ static bool add_devices_of(struct device_list *list, struct report *report, enum
                 continue;
             if (table == TABLE_DEVICES)
                 describe(&device, &scan, row);
-            ok = ARRAY_PUSH(&list->all, device) &&
+            ok = report_affords(report, list->all.count * ROWS_PER_DEVICE, "many devices") &&
+                 ARRAY_PUSH(&list->all, device) &&
                  map_put(&list->places, scan.source, (uint64_t)device.number, list->all.count);
         }
     }

@@ -187,12 +187,19 @@ static bool is_loose(const struct quantity *quantity)
            quantity->readings[BEFORE].is_there != quantity->readings[AFTER].is_there;
 }
 
-static uint32_t plain_key_of(struct interner *keys, const struct quantity *quantity,
-                             struct buffer *plain)
+/* 0 for one that is not loose, and when memory runs out. */
+static uint32_t plain_key_of(struct comparison *comparison, struct interner *keys,
+                             const struct quantity *quantity, struct buffer *plain)
 {
+    if (!is_loose(quantity))
+        return 0;
     plain->size = 0;
     function_name_add_plain(plain, quantity->name);
-    return key_of(keys, quantity->topic, buffer_text(plain));
+
+    uint32_t number = plain->failed ? 0 : key_of(keys, quantity->topic, buffer_text(plain));
+
+    comparison->failed |= !number;
+    return number;
 }
 
 static void match_loosely(struct comparison *comparison)
@@ -203,15 +210,16 @@ static void match_loosely(struct comparison *comparison)
 
     for (size_t i = 0; !comparison->failed && i < comparison->all.count; i++) {
         const struct quantity *quantity = &comparison->all.items[i];
-        uint32_t number = is_loose(quantity) ? plain_key_of(&keys, quantity, &plain) : 0;
+        uint32_t number = plain_key_of(comparison, &keys, quantity, &plain);
 
-        comparison->failed = number > groups.count && !ARRAY_PUSH(&groups, (struct loose_group){i});
+        comparison->failed |=
+            number > groups.count && !ARRAY_PUSH(&groups, (struct loose_group){i});
         if (number && groups.items && !comparison->failed)
             groups.items[number - 1].has[quantity->readings[AFTER].is_there] = true;
     }
     for (size_t i = 0; !comparison->failed && groups.items && i < comparison->all.count; i++) {
         struct quantity *quantity = &comparison->all.items[i];
-        uint32_t number = is_loose(quantity) ? plain_key_of(&keys, quantity, &plain) : 0;
+        uint32_t number = plain_key_of(comparison, &keys, quantity, &plain);
         const struct loose_group *group =
             number && number <= groups.count ? &groups.items[number - 1] : NULL;
 
@@ -219,7 +227,7 @@ static void match_loosely(struct comparison *comparison)
             continue;
         if (group->first == i)
             comparison->failed =
-                !(quantity->name = arena_copy(&comparison->names, plain.bytes, plain.size));
+                !(quantity->name = arena_copy(&comparison->names, buffer_text(&plain), plain.size));
         for (enum side side = BEFORE; group->first != i && side < SIDE_COUNT; side++) {
             add_reading(&comparison->all.items[group->first].readings[side],
                         quantity->readings[side]);
@@ -292,9 +300,12 @@ void comparison_settle(struct comparison *comparison)
     }
 }
 
-void comparison_free(struct comparison *comparison)
+bool comparison_finish(struct comparison *comparison, struct error *err)
 {
+    bool ok = true;
+
     for (size_t i = 0; i < comparison->runs.count; i++) {
+        ok = ok && report_check(comparison->runs.items[i].report, err);
         free(comparison->runs.items[i].iterations.all.items);
         profile_free(&comparison->runs.items[i].profile);
     }
@@ -302,4 +313,5 @@ void comparison_free(struct comparison *comparison)
     interner_free(&comparison->keys);
     arena_free(&comparison->names);
     free(comparison->all.items);
+    return ok;
 }

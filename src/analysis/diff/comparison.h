@@ -67,7 +67,7 @@ struct comparison {
     bool failed; /* for want of memory */
 };
 
-/* Free it in any case. */
+/* Finish it in any case. */
 bool comparison_begin(struct comparison *comparison, const struct diff_request *request,
                       struct error *err);
 bool comparison_load_profiles(struct comparison *comparison, struct error *err);
@@ -79,7 +79,8 @@ void comparison_end_run(struct comparison *comparison, enum side side);
 /* Takes the means, after joining what only one side has with what only the other has by its plain
  * name. */
 void comparison_settle(struct comparison *comparison);
-void comparison_free(struct comparison *comparison);
+/* Frees it. False if a report has failed. */
+bool comparison_finish(struct comparison *comparison, struct error *err);
 
 typedef bool measurer(struct comparison *comparison, const struct run *run, struct error *err);
 

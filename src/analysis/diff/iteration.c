@@ -174,7 +174,7 @@ static void write_pieces(const struct run *run, const struct iteration *iteratio
                                          : function_name_demangled(run->report, piece->name)));
         sink->row(sink, cells);
     }
-    buffer_free(&lane);
+    report_free_text(run->report, &lane);
 }
 
 static bool write_run(const struct diff_request *request, const struct run *run,
@@ -216,6 +216,5 @@ bool diff_iteration(const struct diff_request *request, struct error *err)
         ok = write_run(request, comparison.first[BEFORE], before, err) &&
              write_run(request, comparison.first[AFTER], after, err);
     }
-    comparison_free(&comparison);
-    return ok;
+    return comparison_finish(&comparison, err) && ok;
 }

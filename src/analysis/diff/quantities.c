@@ -355,7 +355,8 @@ bool diff_quantities(const struct diff_request *request, struct diff_outcome *ou
         warn_of_common_change(&comparison);
     }
     ok =
-        ok && ((!comparison.failed && write_changes(&comparison, outcome)) || error_no_memory(err));
-    comparison_free(&comparison);
-    return ok;
+        ok &&
+        ((!comparison.failed && write_changes(&comparison, outcome) && !outcome->failures.failed) ||
+         error_no_memory(err));
+    return comparison_finish(&comparison, err) && ok;
 }

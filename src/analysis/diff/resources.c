@@ -86,7 +86,7 @@ static void add_holders(struct comparison *comparison, const struct run *run,
                                   .is_never_gated = true},
                 (struct reading){bytes, squared(HEAP_SLACK_BYTES) + squared(DRIFT * bytes), true});
     }
-    buffer_free(&name);
+    report_free_text(run->report, &name);
 }
 
 static bool measure_heap(struct comparison *comparison, const struct run *run, struct error *err)

@@ -30,7 +30,7 @@ static uint32_t plain_name(struct joint_tree *joint, struct report *report, stru
     function_name_add_plain(&plain, report_text(report, function_name_demangled(report, name)));
     found = report_name(joint->names, buffer_text(&plain));
     map_put(known, name, 0, found);
-    buffer_free(&plain);
+    report_free_text(report, &plain);
     return found;
 }
 
@@ -158,6 +158,5 @@ bool diff_tree(const struct diff_request *request, struct error *err)
         write_calls(&joint, comparison.sample_unit, request->sink);
     call_tree_release(&joint.tree);
     free(joint.amounts.items);
-    comparison_free(&comparison);
-    return ok;
+    return comparison_finish(&comparison, err) && ok;
 }

@@ -80,8 +80,8 @@ static void write_for_terminal(struct inquiry *inquiry)
         };
 
         sink->row(sink, cells);
-        buffer_free(&saving);
-        buffer_free(&example);
+        report_free_text(inquiry->report, &saving);
+        report_free_text(inquiry->report, &example);
     }
 }
 

@@ -46,6 +46,7 @@ void evidence_add_name(struct buffer *evidence, const struct report *report, uin
     while (size > 0 && size < plain.size && (text[size] & 0xc0) == 0x80)
         size--;
     buffer_printf(evidence, "`%.*s%s`", (int)size, text, size < plain.size ? "..." : "");
+    evidence->failed |= plain.failed;
     buffer_free(&plain);
 }
 

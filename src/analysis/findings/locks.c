@@ -149,7 +149,7 @@ static void add_place(struct inquiry *inquiry, const struct contention *contenti
         evidence_add_name(evidence, inquiry->report, tally_largest(&functions).key);
         buffer_add_text(evidence, gil_ns > total_ns / 2 ? ", and the lock is Python's own." : ".");
     }
-    inquiry->failed |= !tally_finish(&functions);
+    inquiry->failed |= !tally_finish(&functions) || (contention->stacks.all.count > 0 && !origins);
     free(origins);
 }
 

@@ -112,6 +112,7 @@ static bool add_up(struct inquiry *inquiry, const struct series *series, enum ta
                                                                 : &contrast->usual,
                       name, amount_ns);
     }
+    inquiry->failed |= stack_count > 0 && !origins;
     free(origins);
     return events_end(&rows, err);
 }

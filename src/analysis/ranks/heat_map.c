@@ -188,7 +188,7 @@ static void write_strips(struct heat *heat)
         }
         sink->row(sink, (struct cell[]){cell_text(buffer_text(&ranks.text)), cell_integer(worst_ns),
                                         cell_text(strip)});
-        buffer_free(&ranks.text);
+        report_free_text(heat->request->report, &ranks.text);
     }
     if (heat->rows > 0)
         sink->row(sink,
@@ -238,7 +238,7 @@ static void write_steps(struct heat *heat, bool is_drawn)
             if (heat->cells[cell])
                 write_step(heat, heat->cells[cell], cell, buffer_text(&ranks.text));
         }
-        buffer_free(&ranks.text);
+        report_free_text(heat->request->report, &ranks.text);
     }
 }
 

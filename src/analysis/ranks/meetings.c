@@ -172,9 +172,15 @@ static void judge_lacking_parts(struct matching *matching)
 {
     struct meetings *meetings = matching->meetings;
     bool lacks_ranks = false;
+    uint64_t steps = 0;
 
     for (size_t i = 0; i < meetings->all.count; i++) {
         struct meeting *meeting = &meetings->all.items[i];
+
+        steps += meeting->unfinished_count > 0 ? meetings->members.all.count : 0;
+        if (!report_affords(matching->report, steps / STEPS_PER_ROW, "many unfinished collectives"))
+            return;
+
         uint32_t absent = meetings_next_absent(meetings, meeting, 0);
         uint64_t recorded =
             meeting->communicator == 0
@@ -262,7 +268,7 @@ static bool load(struct meetings *meetings, const struct summary_request *reques
     ok = ok && exchanges_visit_kernels(&whole, &meetings->members, gather, &matching, err) &&
          (match_kernels(&matching, &request->filter) || error_no_memory(err));
     judge_lacking_parts(&matching);
-    ok = ok &&
+    ok = ok && report_check(request->report, err) &&
          (!has_calls || exchanges_visit_calls(&span, &meetings->members, add_wait, &matching, err));
     for (size_t i = 0; ok && i < matching.kernels.count; i++)
         add_wait(&matching, &matching.kernels.items[i]);

@@ -106,7 +106,7 @@ static void write_missing(const struct ranking *ranking)
         cells[RANK] = cell_text(number_list_finish(&list));
         columns_row(&ranking->shown, cells);
     }
-    buffer_free(&list.text);
+    report_free_text(ranking->request->report, &list.text);
 }
 
 static void write_present(const struct ranking *ranking, bool are_troubled)

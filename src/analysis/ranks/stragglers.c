@@ -40,7 +40,7 @@ static void write_meeting(const struct summary_request *request, const struct sh
     };
 
     columns_row(shown, cells);
-    buffer_free(&absent.text);
+    report_free_text(request->report, &absent.text);
 }
 
 bool summarize_collectives(const struct summary_request *request, struct error *err)

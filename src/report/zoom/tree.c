@@ -13,6 +13,7 @@
 enum {
     SHIFT_UNREAD = -1,
     SHIFT_UNUSABLE = COARSEST_SHIFT + 1,
+    ROWS_PER_LANE = 4, /* by the memory that each takes */
 };
 
 struct node {
@@ -183,6 +184,8 @@ static bool take(struct walk *walk, int level, const struct chunk_place *place)
                              place->flags & CHUNK_KEYED);
     if (walk->reading.most_cells && grid->cell_count > 2 * walk->reading.most_cells)
         zoom_grid_coarsen(grid, walk->reading.most_cells);
+    report_affords(walk->tree->report, ROWS_PER_LANE * grid->lanes.count,
+                   "many rows of the timeline");
     return true;
 }
 

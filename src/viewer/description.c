@@ -31,7 +31,7 @@ static void add_entities(struct buffer *out, struct report *report,
         buffer_add_text(out, "}");
     }
     rows_end(&rows);
-    buffer_free(&scratch);
+    report_free_text(report, &scratch);
     buffer_add_text(out, "]");
 }
 

@@ -207,7 +207,9 @@ def test_every_report_equals_stats():
         assert viewer.ask("stats", report="top-down", limit=5)["has_more"]
 
 
-@pytest.mark.parametrize("form", ["complete", "killed", "merged", "format 1.0", "format 1.1"])
+@pytest.mark.parametrize(
+    "form", ["complete", "killed", "merged", *(f"format 1.{n}" for n in range(5))]
+)
 def test_the_timeline_holds_every_event_at_any_zoom(form):
     if form == "merged":
         ranks = [training_report(f"{rank}.kymo", 100_000, rank, "killed") for rank in range(2)]
@@ -218,6 +220,8 @@ def test_the_timeline_holds_every_event_at_any_zoom(form):
         training_report(REPORT, 500_000, ending=form)
     with viewing(REPORT) as viewer:
         lanes, truth = viewer.ask("report")["lanes"], true_sums(REPORT)
+        if form == "format 1.4":  # a cell's total is not stretched for its clock's drift
+            truth = {name: (n, pytest.approx(ns, rel=1e-4)) for name, (n, ns) in truth.items()}
         for bucket in (10**5, 10**7, 10**12):
             cells = viewer.ask("cells", bucket=bucket, exact=1, **EVERYTHING)
             assert sums_by_table(lanes, cells) == truth

@@ -36,7 +36,8 @@ set(for_linux_only "os/(file|output|desktop|library|mapping|proc|signals|startup
 foreach(pattern ${for_linux_only})
   list(FILTER parts EXCLUDE REGEX "/src/${pattern}\\.c$")
 endforeach()
-sources_of(own os/windows/*.c remote/windows/*.c collect/windows/*.c cli/windows/*.c)
+sources_of(own os/windows/*.c remote/windows/*.c collect/windows/*.c cli/windows/*.c
+  cli/collector/semaphore.c)
 
 add_executable(kymoprof ${sources} ${parts} ${own} install_script.c)
 use_project(kymoprof bin)

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "base/slice.h"
+#include "base/text.h"
 #include "cli/command.h"
 #include "cli/message.h"
 #include "os/startup.h"
@@ -47,10 +48,7 @@ static int run_command(const struct command *command, char **words, bool wants_h
 /* The vendor's tool whose name the program was started under, or NULL. */
 static const struct command *linked_command(const char *program)
 {
-    for (const char *separator; (separator = strpbrk(program, "/\\"));)
-        program = separator + 1;
-
-    struct slice name = slice_of(program);
+    struct slice name = slice_of(text_base_name(program));
     size_t dot = slice_find_last(name, '.');
 
     if (slice_is_any_case(slice_from(name, dot), slice_of(".exe")))

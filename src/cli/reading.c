@@ -75,10 +75,8 @@ bool refuse_terminal(const char *what, struct error *err)
 void tell_warnings(const struct report *report)
 {
     enum { LAST_WARNINGS = 4 };
-    size_t count = 0;
+    size_t count = report ? report_warning_count(report) : 0;
 
-    while (report && report_warning(report, count))
-        count++;
     for (size_t i = 0; i < count; i++) {
         if (i < MAX_WARNINGS || i + LAST_WARNINGS >= count)
             say("warning: %s", report_warning(report, i));

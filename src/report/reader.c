@@ -377,6 +377,11 @@ uint64_t report_size_as_opened(const struct report *report)
     return report->opened_bytes;
 }
 
+size_t report_warning_count(const struct report *report)
+{
+    return report->warnings.entries.count;
+}
+
 const char *report_warning(const struct report *report, size_t index)
 {
     return index < report->warnings.entries.count ? report->warnings.entries.items[index].bytes

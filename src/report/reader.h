@@ -101,6 +101,7 @@ void report_free_text(struct report *report, struct buffer *text);
 void report_warn(struct report *report, const char *format, ...) PRINTF_LIKE(2);
 /* Reading can add warnings, so ask last. NULL past the end. */
 const char *report_warning(const struct report *report, size_t index);
+size_t report_warning_count(const struct report *report);
 /* False, with a message, once reading has failed for a reason other than damage. */
 bool report_check(const struct report *report, struct error *err);
 

@@ -5,36 +5,36 @@
  */
 #include "serve/exchange.h"
 
+#include <assert.h>
 #include <civetweb.h>
+#include <stdio.h>
 
 #include "os/clock.h"
 
 enum {
     MAX_FORM_BYTES = 1 << 20,
     READ_BYTES = 16 << 10,
+    HEAD_BYTES = 512,
 };
 
 #define BEAT_NS (100 * NS_PER_MS)
 #define FIRST_BEAT_NS (500 * NS_PER_MS)
 
-static void send_headers(struct exchange *exchange, bool is_chunked)
+/* Without allocating, as it may have to tell that memory ran out. */
+static void send_headers(struct exchange *exchange, const char *framing)
 {
-    struct buffer head = {0};
+    const char *location = exchange->location;
+    char head[HEAD_BYTES];
+    int size = snprintf(
+        head, sizeof head,
+        "HTTP/1.1 %d %s\r\nContent-Type: %s; charset=utf-8\r\nCache-Control: no-store\r\n"
+        "X-Content-Type-Options: nosniff\r\nX-Frame-Options: DENY\r\n%s%s%s%s\r\n\r\n",
+        exchange->status, mg_get_response_code_text(NULL, (int)exchange->status), exchange->type,
+        location ? "Location: " : "", location ? location : "", location ? "\r\n" : "", framing);
 
-    buffer_printf(&head,
-                  "HTTP/1.1 %d %s\r\nContent-Type: %s; charset=utf-8\r\nCache-Control: no-store\r\n"
-                  "X-Content-Type-Options: nosniff\r\nX-Frame-Options: DENY\r\n",
-                  exchange->status, mg_get_response_code_text(NULL, (int)exchange->status),
-                  exchange->type);
-    if (exchange->location)
-        buffer_printf(&head, "Location: %s\r\n", exchange->location);
-    if (is_chunked)
-        buffer_add_text(&head, "Transfer-Encoding: chunked\r\n\r\n");
-    else
-        buffer_printf(&head, "Content-Length: %zu\r\n\r\n", exchange->body.size);
-    mg_write(exchange->connection, head.bytes, head.size);
+    assert(size < HEAD_BYTES);
+    mg_write(exchange->connection, head, (size_t)size);
     exchange->has_sent_headers = true;
-    buffer_free(&head);
 }
 
 static void beat(struct progress *progress)
@@ -46,9 +46,11 @@ static void beat(struct progress *progress)
         return;
     exchange->next_beat_ns = now_ns + BEAT_NS;
     if (!exchange->has_sent_headers)
-        send_headers(exchange, true);
-    if (mg_send_chunk(exchange->connection, " ", 1) <= 0)
-        report_cancel(exchange->watched);
+        send_headers(exchange, "Transfer-Encoding: chunked");
+    if (mg_send_chunk(exchange->connection, " ", 1) > 0)
+        return;
+    for (size_t i = 0; i < exchange->watched_count; i++)
+        report_cancel(exchange->watched[i]);
 }
 
 struct exchange exchange_begin(struct mg_connection *connection)
@@ -63,19 +65,32 @@ struct exchange exchange_begin(struct mg_connection *connection)
     };
 }
 
+static void send_answer(struct exchange *exchange, const char *bytes, size_t size)
+{
+    char length[sizeof "Content-Length: " + MAX_INTEGER_BYTES];
+
+    if (exchange->has_sent_headers) {
+        mg_send_chunk(exchange->connection, bytes, (unsigned)size);
+        mg_send_chunk(exchange->connection, "", 0);
+        return;
+    }
+    snprintf(length, sizeof length, "Content-Length: %zu", size);
+    send_headers(exchange, length);
+    if (strcmp(mg_get_request_info(exchange->connection)->request_method, "HEAD") != 0)
+        mg_write(exchange->connection, bytes, size);
+}
+
 int exchange_end(struct exchange *exchange)
 {
+    static const char no_memory[] = "{\"error\":\"out of memory\"}";
     struct buffer *body = &exchange->body;
 
-    if (body->failed)
-        exchange_fail(exchange, HTTP_BAD_REQUEST, "out of memory");
-    if (exchange->has_sent_headers) {
-        mg_send_chunk(exchange->connection, body->bytes, (unsigned)body->size);
-        mg_send_chunk(exchange->connection, "", 0);
+    if (body->failed) {
+        exchange->status = HTTP_BAD_REQUEST;
+        exchange->type = "application/json";
+        send_answer(exchange, no_memory, strlen(no_memory));
     } else {
-        send_headers(exchange, false);
-        if (strcmp(mg_get_request_info(exchange->connection)->request_method, "HEAD") != 0)
-            mg_write(exchange->connection, buffer_text(body), body->size);
+        send_answer(exchange, buffer_text(body), body->size);
     }
     buffer_free(body);
     buffer_free(&exchange->form);
@@ -123,7 +138,8 @@ bool exchange_integer(struct exchange *exchange, const char *name, int64_t *valu
 
 void exchange_watch(struct exchange *exchange, struct report *report)
 {
-    exchange->watched = report;
+    assert(exchange->watched_count < COUNT_OF(exchange->watched));
+    exchange->watched[exchange->watched_count++] = report;
     report_watch(report, &exchange->progress);
 }
 
@@ -144,7 +160,7 @@ void exchange_fail(struct exchange *exchange, enum http_status status, const cha
 {
     exchange->status = status;
     exchange->type = "application/json";
-    buffer_free(&exchange->body);
+    exchange->body.size = 0;
     buffer_add_text(&exchange->body, "{\"error\":");
     text_add_json_string(&exchange->body, message);
     buffer_add_text(&exchange->body, "}");

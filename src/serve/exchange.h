@@ -26,7 +26,8 @@ struct exchange {
     const char *type, *location;
     struct buffer body;
 
-    struct report *watched;
+    struct report *watched[2];
+    size_t watched_count;
     int64_t next_beat_ns;
     bool has_sent_headers;
 };
@@ -43,7 +44,7 @@ const char *exchange_text(struct exchange *exchange, const char *name);
 bool exchange_integer(struct exchange *exchange, const char *name, int64_t *value,
                       struct error *err);
 
-/* Has the reading of this report fail once the client has gone. */
+/* Has the reading of this report, and of a second one, fail once the client has gone. */
 void exchange_watch(struct exchange *exchange, struct report *report);
 
 void exchange_redirect(struct exchange *exchange, const char *path);

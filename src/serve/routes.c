@@ -153,7 +153,7 @@ static bool answer_share(struct report *report, struct exchange *exchange, struc
 static bool answer_sql(struct report *report, struct exchange *exchange, struct error *err)
 {
     const char *query = exchange_text(exchange, "query");
-    size_t limit, first_warning = warning_count(report);
+    size_t limit, first_warning = report_warning_count(report);
     struct filter span;
 
     if (!read_limit(exchange, &limit, err) || !read_span(exchange, &span, err))
@@ -210,7 +210,7 @@ static bool answer_diff(struct site *site, struct report *report, struct exchang
         .is_per_iteration = exchange_text(exchange, "per_iteration") != NULL,
         .iterations = {VALUE_NULL, VALUE_NULL},
     };
-    size_t limit, first_warning = warning_count(report);
+    size_t limit, first_warning = report_warning_count(report);
 
     if (!site->baseline.report)
         return error_set(err, "there is nothing to compare with; run `kymoprof view BEFORE AFTER`");
@@ -223,6 +223,7 @@ static bool answer_diff(struct site *site, struct report *report, struct exchang
 
     struct json_table table = json_table_begin(&exchange->body, limit);
 
+    exchange_watch(exchange, baseline);
     request.filter.kind = exchange_text(exchange, "kind");
     request.sink = &table.sink;
     request.limit = limit + 1; /* a tree then shows that it has more */
@@ -242,50 +243,72 @@ static const struct route {
     bool (*of_own_reader)(struct report *report, struct exchange *exchange, struct error *err);
     bool (*of_both_reports)(struct site *site, struct report *report, struct exchange *exchange,
                             struct error *err);
+    bool looks_for_growth;
 } routes[] = {
-    {"api/report", answer_report},         {"api/cells", answer_cells},
-    {"api/stats", NULL, answer_stats},     {"api/sql", NULL, answer_sql},
-    {"api/search", NULL, answer_search},   {"api/share", NULL, answer_share},
-    {"api/diff", NULL, NULL, answer_diff},
+    {"api/report", .of_timeline = answer_report, .looks_for_growth = true},
+    {"api/cells", .of_timeline = answer_cells},
+    {"api/stats", .of_own_reader = answer_stats},
+    {"api/sql", .of_own_reader = answer_sql},
+    {"api/search", .of_own_reader = answer_search},
+    {"api/share", .of_own_reader = answer_share},
+    {"api/diff", .of_both_reports = answer_diff},
 };
 
-static bool follow(const struct route *route, struct site *site, struct exchange *exchange,
-                   struct error *err)
+static bool ask_timeline(const struct route *route, struct site *site, struct exchange *exchange,
+                         struct error *err)
 {
-    bool ok;
-
-    if (route->of_timeline == answer_report && !site_refresh(site, err))
+    if ((route->looks_for_growth && !site_refresh(site, err)) || !site_lock(site, err))
         return false;
-    if (route->of_timeline) {
-        pthread_mutex_lock(&site->lock);
-        ok = route->of_timeline(site, exchange, err);
-        pthread_mutex_unlock(&site->lock);
-        return ok;
-    }
+    exchange_watch(exchange, site->lanes.report);
 
+    bool ok = route->of_timeline(site, exchange, err) && report_check(site->lanes.report, err);
+
+    report_watch(site->lanes.report, NULL);
+    site_unlock(site);
+    return ok;
+}
+
+static bool ask_own_reader(const struct route *route, struct site *site, struct exchange *exchange,
+                           struct error *err)
+{
     struct report *report = site_new_reader(site, err);
 
-    if (report)
-        exchange_watch(exchange, report);
-    ok = report && (route->of_own_reader ? route->of_own_reader(report, exchange, err)
-                                         : route->of_both_reports(site, report, exchange, err));
+    if (!report)
+        return false;
+    exchange_watch(exchange, report);
+
+    bool ok = (route->of_own_reader ? route->of_own_reader(report, exchange, err)
+                                    : route->of_both_reports(site, report, exchange, err)) &&
+              report_check(report, err);
+
     report_close(report);
     return ok;
 }
 
-void routes_answer(struct site *site, struct exchange *exchange, const char *route)
+static const struct route *find_route(const char *name)
 {
-    struct error err;
-    size_t i = 0;
+    for (size_t i = 0; i < COUNT_OF(routes); i++) {
+        if (strcmp(routes[i].name, name) == 0)
+            return &routes[i];
+    }
+    return NULL;
+}
 
-    while (i < COUNT_OF(routes) && strcmp(routes[i].name, route) != 0)
-        i++;
-    if (!*route)
+void routes_answer(struct site *site, struct exchange *exchange, const char *name)
+{
+    const struct route *route = find_route(name);
+    struct error err;
+    bool ok = true;
+
+    if (!*name) {
         exchange->type = "text/html";
-    if (*route && i == COUNT_OF(routes))
+        ok = page_write(&exchange->body, NULL, &err);
+    } else if (route) {
+        ok = exchange_read_form(exchange, &err) &&
+             (route->of_timeline ? ask_timeline : ask_own_reader)(route, site, exchange, &err);
+    } else {
         exchange_refuse(exchange, HTTP_NOT_FOUND, "There is no such page.");
-    else if (*route
-                 ? !exchange_read_form(exchange, &err) || !follow(&routes[i], site, exchange, &err)
-                 : !page_write(&exchange->body, NULL, &err))
+    }
+    if (!ok)
         exchange_fail(exchange, MAX(exchange->status, HTTP_BAD_REQUEST), err.message);
 }

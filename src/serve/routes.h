@@ -5,7 +5,7 @@
 #include "serve/exchange.h"
 #include "serve/site.h"
 
-/* `route` is what follows the token and its slash. */
-void routes_answer(struct site *site, struct exchange *exchange, const char *route);
+/* `name` is what follows the token and its slash. */
+void routes_answer(struct site *site, struct exchange *exchange, const char *name);
 
 #endif

@@ -15,10 +15,10 @@ enum {
 };
 
 struct server {
-    struct mg_context *http;
     struct site site;
     int port;
     char token[SECRET_DIGITS + 1], ticket[SECRET_DIGITS + 1];
+    char home[SECRET_DIGITS + sizeof "//"];
     atomic_bool is_ticket_used;
     char url[URL_BYTES], single_use_url[URL_BYTES];
 };
@@ -65,7 +65,7 @@ static int answer(struct mg_connection *connection)
         routes_answer(&server->site, &exchange, route + 1);
     else if ((route && !*route) || (after_secret(path, server->ticket) &&
                                     !atomic_exchange(&server->is_ticket_used, true)))
-        exchange_redirect(&exchange, strchr(server->url + strlen("http://"), '/'));
+        exchange_redirect(&exchange, server->home);
     else
         exchange_refuse(
             &exchange, HTTP_FORBIDDEN,
@@ -99,14 +99,17 @@ static bool start_listening(struct server *server, int port, struct error *err)
     struct mg_server_port bound = {0};
 
     snprintf(address, sizeof address, "127.0.0.1:%d", port);
-    server->http = mg_start(&callbacks, server, options);
-    if (!server->http) {
+    snprintf(server->home, sizeof server->home, "/%s/", server->token);
+
+    struct mg_context *http = mg_start(&callbacks, server, options);
+
+    if (!http) {
         error_from_errno(err, "cannot listen on %s", address);
         return port && error_append(err, "; choose another --port, or leave it out");
     }
-    mg_get_server_ports(server->http, 1, &bound);
+    mg_get_server_ports(http, 1, &bound);
     server->port = bound.port;
-    snprintf(server->url, URL_BYTES, "http://127.0.0.1:%d/%s/", bound.port, server->token);
+    snprintf(server->url, URL_BYTES, "http://127.0.0.1:%d%s", bound.port, server->home);
     snprintf(server->single_use_url, URL_BYTES, "http://127.0.0.1:%d/%s", bound.port,
              server->ticket);
     return true;

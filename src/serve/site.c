@@ -52,22 +52,60 @@ struct report *site_new_reader(const struct site *site, struct error *err)
     return report_reopen(site->original, site->path, site->checked_bytes, err);
 }
 
-static bool replace_lanes(struct site *site, struct error *err)
+static bool load_anew(struct site *site, struct lanes *lanes, struct error *err)
 {
     struct report *report = site_new_reader(site, err);
+
+    if (!report || !load_lanes(lanes, report, err))
+        return false;
+    report_stack_count(report); /* loads them now, which is mostly outside the lock */
+    return report_check(report, err);
+}
+
+static void swap_lanes(struct site *site, struct lanes *lanes)
+{
+    struct lanes older = site->lanes;
+
+    site->lanes = *lanes;
+    *lanes = older;
+}
+
+bool site_lock(struct site *site, struct error *err)
+{
     struct lanes lanes = {0};
-    bool ok = report && load_lanes(&lanes, report, err);
+
+    pthread_mutex_lock(&site->lock);
+    if (report_check(site->lanes.report, err))
+        return true;
+
+    bool ok = load_anew(site, &lanes, err);
 
     if (ok) {
-        report_stack_count(report); /* loads them now, rather than under the lock */
+        site->version +=
+            report_size_as_opened(lanes.report) != report_size_as_opened(site->lanes.report);
+        swap_lanes(site, &lanes);
+    }
+    close_lanes(site, &lanes);
+    if (!ok)
+        site_unlock(site);
+    return ok;
+}
+
+void site_unlock(struct site *site)
+{
+    pthread_mutex_unlock(&site->lock);
+}
+
+static bool replace_lanes(struct site *site, struct error *err)
+{
+    struct lanes lanes = {0};
+    bool ok = load_anew(site, &lanes, err);
+
+    if (ok) {
         pthread_mutex_lock(&site->lock);
-
-        struct lanes older = site->lanes;
-
-        site->lanes = lanes;
+        swap_lanes(site, &lanes);
         site->version++;
         pthread_mutex_unlock(&site->lock);
-        lanes = older;
     }
     close_lanes(site, &lanes);
     return ok;

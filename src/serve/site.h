@@ -35,6 +35,11 @@ bool site_open(struct site *site, struct served_report shown, struct served_repo
                struct error *err);
 void site_close(struct site *site);
 struct report *site_new_reader(const struct site *site, struct error *err);
+/* The timeline's reader is replaced first, if it failed or was cancelled. False without the lock.
+ */
+bool site_lock(struct site *site, struct error *err);
+void site_unlock(struct site *site);
+
 /* Without the lock: moves the timeline on to a new version, if the report has grown. */
 bool site_refresh(struct site *site, struct error *err);
 

@@ -16,15 +16,6 @@ void json_add_cell(struct buffer *out, struct cell cell, enum column_style style
         cell_add_json(out, cell, style);
 }
 
-size_t warning_count(const struct report *report)
-{
-    size_t count = 0;
-
-    while (report_warning(report, count))
-        count++;
-    return count;
-}
-
 void json_add_warnings(struct buffer *out, const struct report *report, size_t first)
 {
     buffer_add_text(out, "\"warnings\":[");
@@ -102,7 +93,7 @@ bool json_add_summary(struct buffer *out, const struct summary *summary,
                       struct summary_request request, struct error *err)
 {
     struct json_table table = json_table_begin(out, request.limit);
-    size_t first_warning = warning_count(request.report);
+    size_t first_warning = report_warning_count(request.report);
 
     table.profile = summary->is_tree ? request.profile : NULL;
     request.sink = &table.sink;

@@ -24,7 +24,6 @@ void json_table_end(struct json_table *table, const struct report *report, size_
 /* An integer that JavaScript would round becomes a string. */
 void json_add_cell(struct buffer *out, struct cell cell, enum column_style style);
 void json_add_warnings(struct buffer *out, const struct report *report, size_t first);
-size_t warning_count(const struct report *report);
 
 /* `request.limit` bounds the rows. */
 bool json_add_summary(struct buffer *out, const struct summary *summary,

@@ -1,14 +1,17 @@
 """The viewer's server and the HTML export, without a browser. web/tests has the page's tests."""
 
 import base64
+import concurrent.futures
 import contextlib
 import http.client
+import itertools
 import json
 import os
 import re
 import shutil
 import signal
 import socket
+import sys
 import time
 import zlib
 from pathlib import Path
@@ -348,6 +351,124 @@ def test_a_report_that_is_being_recorded_grows():
             report = viewer.ask("report")
             assert counts() == [ticks, 2] and report["sources"][0]["complete"]
             assert viewer.ask("report", version=report["version"]) == {"version": report["version"]}
+
+
+def requests_of_every_route(reports):
+    return [
+        ("report", {}),
+        *(("cells", {"bucket": bucket, "exact": 1, **EVERYTHING}) for bucket in (10**4, 10**9)),
+        ("sql", {"query": "SELECT count(*) FROM calls JOIN kernels USING (correlation)"}),
+        ("sql", {"query": "SELECT stack, count(*) FROM samples GROUP BY 1 ORDER BY 2, 1"}),
+        ("search", {"text": "e"}),
+        ("share", {"text": "main"}),
+        *(("diff", {"part": part}) for part in ("changes", "tree", "iteration")),
+        *(("stats", {"report": name}) for name in reports),
+    ]
+
+
+def test_many_clients_at_once_get_the_right_answers_while_the_report_grows():
+    """`make test-threads` runs it under ThreadSanitizer."""
+    requests = requests_of_every_route(["findings", "top-down", "kernels", "details"])
+    whole = Path(training_report("whole.kymo", 5000)).read_bytes()
+    steps = range(len(whole) // 2, len(whole), len(whole) // 20)
+
+    def abandon_a_query():
+        with viewer.connect() as connection:
+            form = urlencode({"query": ENDLESS + "SELECT count(*) FROM n"})
+            connection.request("POST", viewer.url.path + "api/sql", form)
+            connection.getresponse().close()
+
+    def ask(request):
+        return viewer.ask(request[0], **request[1])
+
+    def grow():
+        for start in steps:
+            with open(REPORT, "ab") as file:
+                file.write(whole[start : start + steps.step])
+            assert viewer.ask("report")["sources"] and viewer.get(viewer.url.path)[0] == 200
+
+    write(REPORT, whole[: steps.start])
+    with viewing(REPORT, "whole.kymo") as viewer, concurrent.futures.ThreadPoolExecutor(12) as pool:
+        others = [pool.submit(work) for work in (grow, abandon_a_query, abandon_a_query)]
+        early = list(pool.map(ask, requests * 3))
+        for other in others:
+            other.result()
+        errors = [each["error"] for each in early if isinstance(each, dict) and "error" in each]
+        # At first there may be nothing to compare.
+        assert all("no " in error for error in errors), errors
+        wait_until(lambda: viewer.ask("report")["sources"][0]["complete"])
+        assert list(pool.map(ask, requests * 3)) == list(map(ask, requests)) * 3
+
+
+def test_the_timeline_stops_for_a_client_that_left_and_serves_the_next():
+    def is_cancelled():
+        with viewer.connect() as connection:
+            connection.request("POST", viewer.url.path + "api/cells", urlencode(form))
+        # In short turns, the answer takes long by the clock on any machine.
+        for pause_s in (0.5, 0.1, 0.1, 0.1):
+            time.sleep(0.005)
+            viewer.process.send_signal(signal.SIGSTOP)
+            time.sleep(pause_s)
+            viewer.process.send_signal(signal.SIGCONT)
+        # Only a cancelled reader is replaced by this route, and so finds that the file has grown.
+        return "error" in viewer.ask("cells", version=1, **form | {"bucket": 10**12})
+
+    form = {"bucket": 10**4, "exact": 1, **EVERYTHING}
+    with viewing(training_report(REPORT, 400_000)) as viewer:
+        whole = viewer.ask("cells", **form)
+        with open(REPORT, "ab") as file:
+            file.write(b"\0")
+        wait_until(is_cancelled, patience_s=60)
+        assert viewer.ask("cells", version=2, **form)["lanes"] == whole["lanes"]
+
+
+@pytest.mark.slow
+def test_each_failed_allocation_spoils_at_most_its_own_answer():
+    training_report(REPORT, 3000)
+    kymoprof("import", "-o", "before", torch_trace())
+    with viewing(REPORT, "before.kymo") as viewer:
+        requests = requests_of_every_route(each["name"] for each in viewer.ask("report")["reports"])
+        truths = [viewer.ask(route, **form) for route, form in requests]
+    ledger = Path("ledger").resolve()
+    env = os.environ | {"FAULT_KIND": "allocation", "FAULT_LEDGER": str(ledger)}
+    words = (program("kymoprof_with_faults"), "view", "--no-browser", "before.kymo", REPORT)
+
+    def faults():
+        with ledger.open("rb") as file:
+            return int.from_bytes(file.read(4), sys.byteorder)
+
+    def allow_another():
+        with ledger.open("r+b") as file:
+            file.seek(4)
+            file.write(b"\0")
+
+    def answer_with_each_fault(viewer, route, form):
+        while True:
+            count = faults()
+            allow_another()
+            try:
+                answer = viewer.ask(route, **form)
+            except (ConnectionError, json.JSONDecodeError):
+                answer = {"error": "CivetWeb is out of memory"}
+            # A fault may be taken for growth, which only has the page ask again.
+            if route == "report" and "version" in answer:
+                answer["version"] = 1
+            yield answer, faults() > count
+
+    # Those of the start are only used up, as CivetWeb does not check all of its own there.
+    for count in itertools.count():
+        with started(*words, env=env) as process:
+            if not process.stdout.buffer.peek() or faults() > count:
+                continue
+            viewer = Viewer(process)
+            for (route, form), truth in zip(requests, truths, strict=True):
+                for answer, has_failed in answer_with_each_fault(viewer, route, form):
+                    if not has_failed:
+                        break
+                    assert answer == truth or "memory" in answer["error"], (route, form)
+                assert answer == truth, (route, form)
+            print(f"{faults() - count} failed allocations")
+            return
 
 
 def test_a_rank_that_starts_late_appears():

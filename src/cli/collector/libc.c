@@ -1,24 +1,8 @@
-/* What musl lacks of glibc, for our own code and for the static libraries that were built on glibc.
- */
-#include <semaphore.h>
+/* What musl lacks of glibc, for the static libraries that were built on glibc. */
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-
-#include "os/clock.h"
-
-int sem_clockwait(sem_t *semaphore, clockid_t clock, const struct timespec *due)
-{
-    struct timespec now;
-
-    clock_gettime(clock, &now);
-
-    int64_t due_ns = clock_realtime_ns() + timespec_to_ns(*due) - timespec_to_ns(now);
-
-    return sem_timedwait(semaphore,
-                         &(struct timespec){due_ns / NS_PER_SECOND, due_ns % NS_PER_SECOND});
-}
 
 int __vsnprintf_chk(char *text, size_t size, int level, size_t room, const char *format,
                     va_list values)

@@ -1,10 +1,8 @@
 #include <emmintrin.h>
 #include <errno.h>
-#include <semaphore.h>
 #include <stdio.h>
 
 #include "base/array.h"
-#include "os/clock.h"
 #include "os/windows/system.h"
 
 #undef qsort
@@ -128,13 +126,4 @@ char *strcasestr(const char *text, const char *wanted)
             return NULL;
     }
     return (char *)text;
-}
-
-int sem_clockwait(sem_t *semaphore, clockid_t clock, const struct timespec *due)
-{
-    int64_t due_ns = clock_realtime_ns() + timespec_to_ns(*due) - clock_monotonic_ns();
-
-    (void)clock;
-    return sem_timedwait(
-        semaphore, &(struct timespec){due_ns / NS_PER_SECOND, (long)(due_ns % NS_PER_SECOND)});
 }

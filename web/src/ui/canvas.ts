@@ -105,6 +105,29 @@ export function drawBox(
   context.fillText(label, Math.max(left, 0) + 4, top + height / 2 + 0.5);
 }
 
+export interface Picker {
+  /** With null, the pointer has left. */
+  hover(event: PointerEvent | null): void;
+  select(): void;
+  /** By an arrow key. False leaves the key to the page. */
+  move(across: number, down: number): boolean;
+}
+
+/** Makes it a chart whose parts are pointed at or reached by keys, and chosen by a click or Enter. */
+export function listenToPicks(canvas: HTMLCanvasElement, picker: Picker): void {
+  canvas.tabIndex = 0;
+  canvas.setAttribute("role", "img");
+  canvas.addEventListener("pointermove", (event) => picker.hover(event));
+  canvas.addEventListener("pointerleave", () => picker.hover(null));
+  canvas.addEventListener("click", () => picker.select());
+  canvas.addEventListener("keydown", (event) => {
+    const across = { ArrowLeft: -1, ArrowRight: 1 }[event.key] ?? 0;
+    const down = { ArrowUp: -1, ArrowDown: 1 }[event.key] ?? 0;
+    if (event.key === "Enter") picker.select();
+    else if ((across || down) && picker.move(across, down)) event.preventDefault();
+  });
+}
+
 /** A canvas that CSS sizes, and that paints at most once a frame. */
 export class Surface {
   readonly canvas = el("canvas");

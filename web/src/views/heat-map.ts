@@ -2,7 +2,7 @@
 import { recordsOf } from "../api/backend";
 import type { Table } from "../api/types";
 import type { App } from "../app";
-import { type Pen, Surface } from "../ui/canvas";
+import { listenToPicks, type Pen, type Picker, Surface } from "../ui/canvas";
 import { type Child, el, fill, pointIn } from "../ui/dom";
 import { duration } from "../ui/format";
 import { emptyState } from "../ui/panel";
@@ -32,7 +32,7 @@ function timeOf({ busy_ns: busy, of_median_percent: percent }: Tile): string {
   return `busy for ${duration(busy)}, ${Math.round(percent ?? 0)}% of the median`;
 }
 
-export class HeatMap {
+export class HeatMap implements Picker {
   private readonly surface = new Surface((pen) => this.paint(pen));
   private readonly caption = el("p", { class: "muted", role: "status" });
   private tiles: Tile[] = [];
@@ -40,13 +40,7 @@ export class HeatMap {
   private hovered: Tile | undefined;
 
   constructor(private readonly app: App) {
-    const { canvas } = this.surface;
-    canvas.setAttribute("role", "img");
-    canvas.addEventListener("pointermove", (event) => this.hover(event));
-    canvas.addEventListener("pointerleave", () => this.hover(null));
-    canvas.addEventListener("click", () => this.select());
-    canvas.addEventListener("keydown", (event) => this.onKey(event));
-    canvas.tabIndex = 0;
+    listenToPicks(this.surface.canvas, this);
   }
 
   show(table: Table): Child[] {
@@ -76,19 +70,14 @@ export class HeatMap {
     return this.tiles.find((tile) => tile.row === row && tile.column === column);
   }
 
-  private select(): void {
+  select(): void {
     const tile = this.hovered;
     if (!tile?.duration_ns) return;
     hideTooltip();
     this.app.state.select({ from: tile.start_ns, to: tile.start_ns + tile.duration_ns });
   }
 
-  private onKey(event: KeyboardEvent): void {
-    const across = { ArrowLeft: -1, ArrowRight: 1 }[event.key] ?? 0;
-    const down = { ArrowUp: -1, ArrowDown: 1 }[event.key] ?? 0;
-    if (event.key === "Enter") this.select();
-    if (!across && !down) return;
-    event.preventDefault();
+  move(across: number, down: number): boolean {
     const from = this.hovered;
     const tile = from
       ? (this.tileAt(from.row + down, from.column + across) ?? from)
@@ -96,9 +85,10 @@ export class HeatMap {
     this.hovered = tile;
     if (tile) fill(this.caption, `${titleOf(tile)}: ${timeOf(tile)} · Enter selects its span`);
     this.surface.redraw();
+    return true;
   }
 
-  private hover(event: PointerEvent | null): void {
+  hover(event: PointerEvent | null): void {
     const { x, y } = event ? pointIn(this.surface.canvas, event) : { x: -1, y: -1 };
     const column = Math.floor((x - AXIS.left) / this.columnWidth);
     const tile = this.tileAt(Math.floor(y / ROW_HEIGHT), column);

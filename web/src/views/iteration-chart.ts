@@ -3,7 +3,7 @@ import type { Cell } from "../api/cells";
 import type { Span } from "../api/types";
 import type { App } from "../app";
 import type { Lane } from "../report";
-import { type Pen, Surface } from "../ui/canvas";
+import { listenToPicks, type Pen, type Picker, Surface } from "../ui/canvas";
 import { el, fill, pointIn } from "../ui/dom";
 import { duration, quantity } from "../ui/format";
 import { emptyState, Panel } from "../ui/panel";
@@ -20,7 +20,7 @@ interface Bar {
   length: number;
 }
 
-export class IterationChart {
+export class IterationChart implements Picker {
   readonly element: HTMLElement;
   private readonly caption = el("span", { class: "muted", role: "status" });
   private readonly panel = new Panel();
@@ -30,8 +30,6 @@ export class IterationChart {
   private hovered: Bar | undefined;
 
   constructor(private readonly app: App) {
-    const { canvas } = this.surface;
-
     const head = el("div", { class: "card-head" }, el("h2", {}, "Iterations"), this.caption);
     this.element = el(
       "section",
@@ -39,12 +37,7 @@ export class IterationChart {
       head,
       this.panel.element,
     );
-    canvas.setAttribute("role", "img");
-    canvas.addEventListener("pointermove", (event) => this.hover(event));
-    canvas.addEventListener("pointerleave", () => this.hover(null));
-    canvas.addEventListener("click", () => this.select());
-    canvas.addEventListener("keydown", (event) => this.onKey(event));
-    canvas.tabIndex = 0;
+    listenToPicks(this.surface.canvas, this);
   }
 
   update(): void {
@@ -97,7 +90,7 @@ export class IterationChart {
   }
 
   /** Ranks start an iteration at different times. The span has each one's start, and not the next. */
-  private select(): void {
+  select(): void {
     const chosen = this.hovered?.cell;
     if (!chosen) return;
     const near = this.bars
@@ -115,19 +108,18 @@ export class IterationChart {
     this.app.state.select({ from: Math.min(...starts), to });
   }
 
-  private onKey(event: KeyboardEvent): void {
-    const step = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
-    if (event.key === "Enter") this.select();
-    if (!step) return;
+  move(step: number): boolean {
+    if (!step) return false;
     const bars = this.bars.toSorted((a, b) => a.cell.leadStart - b.cell.leadStart);
     const bar = bars[bars.findIndex((each) => each === this.hovered) + step] ?? this.hovered;
     this.hovered = bar;
     if (bar)
       fill(this.caption, `${bar.cell.name}, ${duration(bar.length)} · Enter selects its span`);
     this.surface.redraw();
+    return true;
   }
 
-  private hover(event: PointerEvent | null): void {
+  hover(event: PointerEvent | null): void {
     const { scale } = this;
     const x = event ? pointIn(this.surface.canvas, event).x - AXIS.left : -Infinity;
     const bar = this.bars.find(

@@ -71,7 +71,7 @@ static void add_up(struct hotspots *hotspots, const struct report *report)
         const struct stack_weight *weight = &hotspots->profile->by_stack[stack];
         struct hotspot *innermost = &hotspots->groups.items[hotspots->group_of_stack[stack]];
 
-        innermost->samples += weight->samples;
+        innermost->samples = value_add(innermost->samples, weight->samples);
         innermost->self = value_add(innermost->self, weight->amount);
         for (uint32_t node = stack; weight->samples && node;
              node = report_stack_parent(report, node)) {
@@ -201,7 +201,7 @@ static void add_up_callers(const struct hotspots *hotspots, const struct report 
             struct hotspot *caller =
                 &callers[hotspots->group_of_stack[report_stack_parent(report, outermost)]];
 
-            caller->samples += weight->samples;
+            caller->samples = value_add(caller->samples, weight->samples);
             caller->self = value_add(caller->self, weight->amount);
         }
     }

@@ -127,11 +127,12 @@ bool sql_query(struct report *report, const char *text, struct sink *sink, struc
     struct virtual_scope scope = {report, {limits.from_ns, limits.to_ns, VALUE_NULL}};
     sqlite3 *database = NULL;
     sqlite3_stmt *statement = NULL;
+    int result =
+        sqlite3_open_v2(":memory:", &database, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL);
 
-    if (sqlite3_open_v2(":memory:", &database, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL) !=
-            SQLITE_OK ||
-        virtual_tables_create(database, &scope) != SQLITE_OK) {
-        explain(database, err);
+    result = result == SQLITE_OK ? virtual_tables_create(database, &scope) : result;
+    if (result != SQLITE_OK) {
+        error_set(err, "cannot prepare the tables: %s", sqlite3_errstr(result));
     } else {
         sqlite3_limit(database, SQLITE_LIMIT_ATTACHED, 0);
         sqlite3_set_authorizer(database, authorize, NULL);

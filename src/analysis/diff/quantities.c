@@ -249,7 +249,9 @@ static void warn_of_doubt(const struct comparison *comparison, const struct chan
     const struct change *worst = NULL;
     size_t doubts = 0;
 
-    for (const struct change *change = changes; change < changes + count; change++) {
+    for (size_t i = 0; i < count; i++) {
+        const struct change *change = &changes[i];
+
         if (change->verdict == VERDICT_UNSURE && change->amount > 0 &&
             !change->quantity->is_never_gated) {
             worst = worst && worst->percent >= change->percent ? worst : change;

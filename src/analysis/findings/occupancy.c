@@ -14,9 +14,15 @@ enum {
 static const struct finding_kind kind = {
     "low-occupancy",
     "Kernels leave most of the GPU unused",
-    "the device's time",
+    DEVICE_SPAN,
     "Give the grid more blocks, use blocks of 128 to 512 threads, or cut what limits them. `--kernel-metrics basic` and `stats -r details` tell whether the GPU is busy all the same.",
 };
+
+/* Metrics and sums from a file can be anything. */
+static int64_t amount_of(double value)
+{
+    return (int64_t)fmin(fmax(value, 0), 1e18);
+}
 
 /* These take many registers on purpose, and reach the peak with few warps. */
 static bool is_tuned(const char *name)
@@ -85,7 +91,7 @@ static void add_evidence(struct buffer *evidence, const struct report *report,
                       text_quantity((int64_t)fit.threads, "thread", "threads").text);
     else if (fit.theoretical_percent < LOW_PERCENT && fit.limiter)
         buffer_printf(evidence, ": by its %s, a multiprocessor holds only %s", fit.limiter,
-                      text_quantity((int64_t)fit.blocks_per_sm, "block", "blocks").text);
+                      text_quantity(amount_of(fit.blocks_per_sm), "block", "blocks").text);
     else if (fit.grid_percent < LOW_PERCENT && isfinite(fit.blocks * fit.threads))
         buffer_printf(evidence, ": its grid has only %.0f threads", fit.blocks * fit.threads);
     else if (!isnan(fit.theoretical_percent))
@@ -137,11 +143,11 @@ bool find_low_occupancy(struct inquiry *inquiry, struct error *err)
     }
 
     double share = share_of_wall_time(inquiry, &span_ns);
-    int64_t saving_ns = (int64_t)fmin(total_ns * share, 1e18);
+    int64_t saving_ns = amount_of(total_ns * share);
 
     /* Under counters, or with no start times, only the kernels' own time means anything. */
     if (span_ns == 0 || inquiry_has_counters(inquiry))
-        span_ns = (int64_t)fmin(kernel_ns * share, 1e18);
+        span_ns = amount_of(kernel_ns * share);
 
     struct buffer *evidence =
         ok && worst && inquiry_is_worthwhile(saving_ns, span_ns)

@@ -114,7 +114,7 @@ static inline bool count_in_last(struct zoom_cells *cells, int shift, int64_t st
         start_ns <= last->lead_start_ns || duration_ns > last->lead_duration_ns ||
         (cells->keeps_overlaps && duration_ns >> shift > 0))
         return false;
-    last->count++;
+    last->count = value_add(last->count, 1);
     last->total_ns = value_add(last->total_ns, weight_ns);
     last->end_ns = MAX(last->end_ns, value_add(start_ns, duration_ns));
     return true;
@@ -138,7 +138,7 @@ static size_t count_run_in_last(struct zoom_cells *cells, int shift, const int64
         total_ns = value_add(total_ns, durations[row]);
         end_ns = MAX(end_ns, value_add(starts[row], durations[row]));
     }
-    last->count += (int64_t)(row - first);
+    last->count = value_add(last->count, (int64_t)(row - first));
     last->total_ns = total_ns;
     last->end_ns = end_ns;
     return row;

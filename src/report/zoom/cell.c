@@ -1,5 +1,14 @@
 #include "report/zoom/cell.h"
 
+#include "base/shortage.h"
+
+bool zoom_cells_begin(struct zoom_cells *cells)
+{
+    cells->all.items = shortage_check(malloc(sizeof *cells->all.items));
+    cells->all.capacity = cells->all.items ? 1 : 0;
+    return cells->all.items != NULL;
+}
+
 static int compare_starts(const void *left, const void *right)
 {
     const struct zoom_cell *a = left, *b = right;

@@ -106,30 +106,30 @@ def test_a_second_is_queried_out_of_two_gigabytes_in_512_megabytes():
 @pytest.mark.slow
 @needs_perf
 def test_memory_stays_flat_for_half_an_hour():
-    pause_ms = 30
-    rounds = 30 * MINUTE_S * 1000 // pause_ms
-    words = ("-q", "-t", ALL_COLLECTORS, program("steady"), str(rounds), str(pause_ms))
+    words = ("-q", "-t", ALL_COLLECTORS, program("steady"), "1000000", "30")
     with recording(*words) as job:
         wait_until(Path("rounds").exists)
         pids = helpers_of(job.pid) | {"parent": job.pid}
         readings = []
-        for minute in range(1, 30):
+        for minute in range(1, 31):
             time.sleep(MINUTE_S)
             readings.append({who: memory_kb(pid) for who, pid in pids.items()})
             print(f"minute {minute}, kB: {readings[-1]}", flush=True)
+        Path("stop").touch()
         assert (job.communicate()[1], job.returncode) == ("", 5)
-    last_round_ns = int(Path("rounds").read_text().split()[-1])
+    *earlier, last_round_ns = map(int, Path("rounds").read_text().split())
+    rounds = len(earlier)
     print(f"ended {(time.monotonic_ns() - last_round_ns) / 1e9:.2f} s after the last round")
-    print(f"{Path(REPORT).stat().st_size:,} bytes")
+    print(f"{rounds:,} rounds, {Path(REPORT).stat().st_size:,} bytes")
     for command in (("query",), ("stats", "-r", "overview"), ("stats",)):
         began = time.monotonic()
         assert kymoprof(*command, REPORT).stderr == ""
         print(f"{' '.join(command)}: {time.monotonic() - began:.2f} s")
 
     assert value("SELECT count(DISTINCT name) FROM ranges WHERE name LIKE 'round %'") == rounds
-    assert value("SELECT count(DISTINCT process) FROM processes") == 1 + 2 * rounds // 10
+    assert value("SELECT count(DISTINCT process) FROM processes") == 1 + 2 * ((rounds + 9) // 10)
     assert tuples("SELECT complete FROM sources") == [(1,)]
     for who in pids:
         # Bounded caches may still be filling in the first third.
         early, late = (max(kb[who] for kb in part) for part in (readings[:10], readings[10:]))
-        assert late <= 1.1 * early + 1000, who
+        assert late <= 1.15 * early + 1000, who

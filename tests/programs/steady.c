@@ -2,7 +2,8 @@
  *
  * Gives every collector light work that never repeats, and checks that work. Each round has a
  * thread and a range name of its own, and every tenth a child. The file `rounds` gets the monotonic
- * clock's reading at the start and after each round. It ends with a checksum and the status 5.
+ * clock's reading at the start and after each round. It ends with a checksum and the status 5,
+ * early if there is a file `stop`.
  */
 #include <errno.h>
 #include <fcntl.h>
@@ -108,7 +109,7 @@ int main(int argc, char **argv)
 
     note_time(times);
     nvtxRangePushA("whole run");
-    for (long round = 0; round < strtol(argv[1], NULL, 10); round++) {
+    for (long round = 0; round < strtol(argv[1], NULL, 10) && access("stop", F_OK) != 0; round++) {
         run_round(round, strtol(argv[2], NULL, 10));
         note_time(times);
     }

@@ -16,8 +16,8 @@ static int64_t count_rows(const struct summary_request *request, enum table tabl
     int64_t count = 0;
 
     events_begin(&events, request->report, &request->filter, table, 0);
-    while (events_next(&events))
-        count++;
+    for (size_t run; (run = events_next_run(&events));)
+        count += (int64_t)run;
     events_end(&events, &ignored);
     return count;
 }

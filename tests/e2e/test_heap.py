@@ -203,7 +203,7 @@ def test_a_library_loaded_where_another_was_has_its_own_names():
     first, second = (program(f"libplugin_{name}.so") for name in ("first", "second"))
     record_heap(ALLOCATING, "plugins", first, second, first)
     sites = heap_sites()
-    assert (sites["first_plugin_allocation"][0], sites["second_plugin_allocation"][0]) == (2, 1)
+    assert (sites["first_plugin_allocation"][0], sites["second_plugin_allocation"][0]) == (20, 10)
 
 
 def test_only_what_is_allocated_in_the_window_counts():

@@ -21,5 +21,7 @@ KEEP static void PLUGIN_ALLOCATION(void)
 
 void allocate(void)
 {
-    PLUGIN_ALLOCATION();
+    /* Often enough for the agent to come to know the stack. */
+    for (volatile int i = 0; i < 10; i++)
+        PLUGIN_ALLOCATION();
 }

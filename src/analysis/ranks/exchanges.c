@@ -52,6 +52,7 @@ bool exchanges_visit_kernels(const struct summary_request *request, const struct
                              exchange_taker *take, void *context, struct error *err)
 {
     struct map names = {0};
+    uint32_t others[1024] = {0}; /* names that are not NCCL's, by their low bits */
     struct events kernels;
     bool ok = true;
 
@@ -59,10 +60,14 @@ bool exchanges_visit_kernels(const struct summary_request *request, const struct
                  COLUMN_BIT(KERNEL_PROCESS) | COLUMN_BIT(KERNEL_START) |
                      COLUMN_BIT(KERNEL_DURATION) | COLUMN_BIT(KERNEL_NAME));
     while (ok && events_next(&kernels)) {
+        uint32_t stored = (uint32_t)events_value(&kernels, KERNEL_NAME);
+
+        if (others[stored % COUNT_OF(others)] == stored)
+            continue;
+
         struct exchange exchange = {
             .member = member_of_event(members, &kernels),
-            .name = function_name_remembered(request->report, &names,
-                                             (uint32_t)events_value(&kernels, KERNEL_NAME)),
+            .name = function_name_remembered(request->report, &names, stored),
             .is_kernel = true,
             .communicator = VALUE_NULL,
             .collective = VALUE_NULL,
@@ -70,11 +75,12 @@ bool exchanges_visit_kernels(const struct summary_request *request, const struct
         };
         const char *name = report_text(request->report, exchange.name);
 
-        if (exchange.member == NO_MEMBER || !name ||
-            !(text_starts_with(name, "nccl") || text_starts_with(name, "void nccl")))
-            continue;
-        read_times(&exchange, &kernels, KERNEL_START, KERNEL_DURATION);
-        ok = take(context, &exchange);
+        if (!name || !(text_starts_with(name, "nccl") || text_starts_with(name, "void nccl"))) {
+            others[stored % COUNT_OF(others)] = stored;
+        } else if (exchange.member != NO_MEMBER) {
+            read_times(&exchange, &kernels, KERNEL_START, KERNEL_DURATION);
+            ok = take(context, &exchange);
+        }
     }
     map_free(&names);
     return events_end(&kernels, err) && (ok || error_no_memory(err));

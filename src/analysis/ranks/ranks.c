@@ -133,6 +133,14 @@ static void write_present(const struct ranking *ranking, bool are_troubled)
     }
 }
 
+/* In brief, a lone rank is no table. */
+static bool has_rows(const struct ranking *ranking)
+{
+    return !ranking->request->brief || ranking->members.all.count > 1 ||
+           (roster_next_missing(&ranking->roster, 0) >= 0 &&
+            report_source(ranking->request->report, 0)->is_gathered);
+}
+
 static void write_ranks(struct ranking *ranking)
 {
     static const struct column columns[FACT_COUNT] = {
@@ -155,8 +163,7 @@ static void write_ranks(struct ranking *ranking)
     ranking->measured |= lacks_some && !ranking->request->brief ? COLUMN_BIT(DETAIL) : 0;
     ranking->shown =
         columns_begin(ranking->request, columns, FACT_COUNT, optional & ~ranking->measured);
-    if (ranking->request->brief && ranking->members.all.count < 2 &&
-        !(lacks_some && report_source(ranking->request->report, 0)->is_gathered))
+    if (!has_rows(ranking))
         return;
     write_missing(ranking);
     write_present(ranking, true);
@@ -171,8 +178,9 @@ bool summarize_ranks(const struct summary_request *request, struct error *err)
     ranking.totals = ok ? calloc(ranking.members.all.count + 1, sizeof *ranking.totals) : NULL;
     if (ok && ranking.totals && roster_load(&ranking.roster, request->report)) {
         add_lives(&ranking);
-        ok = add_samples(&ranking, err) &&
-             exchanges_visit(request, &ranking.members, add_exchange, &ranking, err);
+        ok = !has_rows(&ranking) ||
+             (add_samples(&ranking, err) &&
+              exchanges_visit(request, &ranking.members, add_exchange, &ranking, err));
     } else {
         ok = error_no_memory(err);
     }

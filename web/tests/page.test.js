@@ -65,6 +65,13 @@ for (const [form, report] of Object.entries({
   });
 }
 
+viewerTest("a download guards formulas as the command line does", oddNames, async (viewer) => {
+  const query = "SELECT ' =1' AS \"=a\", '-inf', '-0x10', char(10) || '@a', '-2.5', ' -1', -7";
+  await viewer.open({ view: "sql", query });
+  await viewer.click("Run");
+  assert.equal(await viewer.download(), kymoprof("sql", "--format", "csv", oddNames(), query));
+});
+
 viewerTest("a runaway query can be cancelled", reports.twoRanks, async (viewer, _, server) => {
   const { page } = viewer;
   const ticks = () =>

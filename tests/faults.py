@@ -34,6 +34,13 @@ def last_place():
         return file.read(512)[4:].partition(b"\0")[0].decode()
 
 
+def allow_another_fault():
+    """For a process that runs on, and so can have many."""
+    with LEDGER.open("r+b") as file:
+        file.seek(512)
+        file.write(b"\0")
+
+
 def failing_runs(fault, *words, most=None, spread=1, again=False, **options):
     """Yields the result of each run that had a fault, until no place is left, or `most` times.
 

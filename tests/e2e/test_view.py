@@ -11,13 +11,13 @@ import re
 import shutil
 import signal
 import socket
-import sys
 import time
 import zlib
 from pathlib import Path
 from urllib.parse import urlencode, urlsplit
 
 import pytest
+from faults import LEDGER, allow_another_fault, fault_count, last_place
 from foreign import FOLDED, event, span, torch_trace, trace, write
 from harness import (
     BUILD,
@@ -429,23 +429,13 @@ def test_each_failed_allocation_spoils_at_most_its_own_answer():
     with viewing(REPORT, "before.kymo") as viewer:
         requests = requests_of_every_route(each["name"] for each in viewer.ask("report")["reports"])
         truths = [viewer.ask(route, **form) for route, form in requests]
-    ledger = Path("ledger").resolve()
-    env = os.environ | {"FAULT_KIND": "allocation", "FAULT_LEDGER": str(ledger)}
+    env = os.environ | {"FAULT_KIND": "allocation", "FAULT_LEDGER": str(LEDGER.resolve())}
     words = (program("kymoprof_with_faults"), "view", "--no-browser", "before.kymo", REPORT)
-
-    def faults():
-        with ledger.open("rb") as file:
-            return int.from_bytes(file.read(4), sys.byteorder)
-
-    def allow_another():
-        with ledger.open("r+b") as file:
-            file.seek(4)
-            file.write(b"\0")
 
     def answer_with_each_fault(viewer, route, form):
         while True:
-            count = faults()
-            allow_another()
+            count = fault_count()
+            allow_another_fault()
             try:
                 answer = viewer.ask(route, **form)
             except (ConnectionError, json.JSONDecodeError):
@@ -453,21 +443,22 @@ def test_each_failed_allocation_spoils_at_most_its_own_answer():
             # A fault may be taken for growth, which only has the page ask again.
             if route == "report" and "version" in answer:
                 answer["version"] = 1
-            yield answer, faults() > count
+            yield answer, fault_count() > count
 
     # Those of the start are only used up, as CivetWeb does not check all of its own there.
     for count in itertools.count():
         with started(*words, env=env) as process:
-            if not process.stdout.buffer.peek() or faults() > count:
+            if not process.stdout.buffer.peek() or fault_count() > count:
                 continue
             viewer = Viewer(process)
             for (route, form), truth in zip(requests, truths, strict=True):
                 for answer, has_failed in answer_with_each_fault(viewer, route, form):
                     if not has_failed:
                         break
-                    assert answer == truth or "memory" in answer["error"], (route, form)
+                    assert answer == truth or "memory" in answer["error"], last_place()
                 assert answer == truth, (route, form)
-            print(f"{faults() - count} failed allocations")
+            print(f"{fault_count() - count} failed allocations")
+            assert fault_count() - count > 10 * len(requests)
             return
 
 

@@ -119,7 +119,10 @@ static int compare_places(const void *left, const void *right)
     order = order ? order : COMPARE(a->stream, b->stream);
     order = order ? order : COMPARE(a->table == TABLE_SAMPLES, b->table == TABLE_SAMPLES);
     order = order ? order : COMPARE(a->table, b->table);
-    return order ? order : COMPARE(a->start_ns, b->start_ns);
+    order = order ? order : COMPARE(a->start_ns, b->start_ns);
+    /* Without memory to spare, qsort is not stable. */
+    order = order ? order : COMPARE(b->duration_ns, a->duration_ns);
+    return order ? order : COMPARE(a->depth, b->depth);
 }
 
 static void name_lane(struct buffer *out, const struct report *report, const struct piece *piece)

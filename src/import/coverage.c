@@ -74,6 +74,13 @@ void import_cut(struct importer *importer)
                   text_base_name(importer->path));
 }
 
+void import_keep_faulty(struct importer *importer)
+{
+    importer->failed = false;
+    importer->coverage.defect.size = 0;
+    import_defect(importer, "%s", importer->err->message);
+}
+
 /* True if there were any. */
 static bool add_tallies(struct buffer *out, const struct import_coverage *coverage, bool is_loss,
                         const char *heading)

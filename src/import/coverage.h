@@ -31,6 +31,8 @@ void import_remark(struct importer *importer, const char *format, ...) PRINTF_LI
 void import_defect(struct importer *importer, const char *format, ...) PRINTF_LIKE(2);
 /* The defect of a file that ends early. */
 void import_cut(struct importer *importer);
+/* Turns the failure into the defect, so that what came before it can be written. */
+void import_keep_faulty(struct importer *importer);
 
 void import_coverage_write(struct importer *importer);
 void import_coverage_free(struct import_coverage *coverage);

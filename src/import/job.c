@@ -104,11 +104,8 @@ static enum outcome add_source(struct job *job, const struct plan_item *item, st
                          : ascend_import_capture(importer, item->path);
     bool is_kept = !is_read && !item->is_named && job->has_several;
 
-    if (is_kept) {
-        importer->failed = false;
-        importer->coverage.defect.size = 0;
-        import_defect(importer, "%s", job->err->message);
-    }
+    if (is_kept)
+        import_keep_faulty(importer);
     if (importer->rank == VALUE_NULL && job->has_several)
         importer->rank = rank_in_name(item->path);
 

@@ -15,3 +15,10 @@ endforeach()
 # Guidance is for what reads the inputs, not for what makes them.
 target_sources(fuzz_report PRIVATE report_mutator.c)
 set_source_files_properties(report_mutator.c PROPERTIES COMPILE_OPTIONS -fno-sanitize=fuzzer-no-link)
+
+add_library(fuzz_importing OBJECT importing.c reused_blocks.c)
+target_link_libraries(fuzz_importing PUBLIC import)
+target_link_options(fuzz_importing PUBLIC LINKER:--wrap=block_create,--wrap=block_free)
+foreach(kind databases json protobuf sheets stacks)
+  target_link_libraries(fuzz_import_${kind} PRIVATE fuzz_importing)
+endforeach()

@@ -145,6 +145,13 @@ static void warn_of_log(struct importer *importer)
     buffer_free(&log);
 }
 
+static void add_name(struct importer *importer, struct path_list *names, struct slice name)
+{
+    struct error ignored;
+
+    import_allocated(importer, path_list_add(names, name.bytes, &ignored));
+}
+
 bool database_open(struct database *database, struct importer *importer, struct input *input)
 {
     uint64_t expected_bytes = declared_bytes(input->rest),
@@ -165,11 +172,8 @@ bool database_open(struct database *database, struct importer *importer, struct 
                                     "SELECT name FROM sqlite_master WHERE type = 'table' AND "
                                     "rootpage > 0 AND name NOT LIKE 'sqlite%'");
 
-    while (query_next(&names)) {
-        const char *name = query_bytes(&names, 0).bytes;
-
-        importer->failed |= !path_list_add(&tables, name, importer->err);
-    }
+    while (query_next(&names))
+        add_name(importer, &tables, query_bytes(&names, 0));
     database->tables = tables;
     if (database->is_cut)
         import_cut(importer);
@@ -212,19 +216,34 @@ static struct query query_about(struct database *database, const char *format, c
 }
 
 /* table_info leaves generated columns out. */
-static bool has_column(struct database *database, const char *table, struct slice column)
+static struct path_list list_columns(struct database *database, const char *table)
 {
-    struct query columns = query_about(database, "PRAGMA table_info(\"%w\")", table);
-    bool found = false;
+    struct path_list names = {0};
 
-    while (query_next(&columns))
-        found |= slice_is_any_case(query_bytes(&columns, 1), column);
-    return found;
+    if (!database_has(database, table))
+        return names;
+    for (struct query columns = query_about(database, "PRAGMA table_info(\"%w\")", table);
+         query_next(&columns);)
+        add_name(database->importer, &names, query_bytes(&columns, 1));
+    return names;
+}
+
+static bool has_column(const struct path_list *names, struct slice column)
+{
+    for (size_t i = 0; i < names->paths.count; i++) {
+        if (slice_is_any_case(slice_of(names->paths.items[i]), column))
+            return true;
+    }
+    return false;
 }
 
 bool database_has_column(struct database *database, const char *table, const char *column)
 {
-    return database_has(database, table) && has_column(database, table, slice_of(column));
+    struct path_list names = list_columns(database, table);
+    bool found = has_column(&names, slice_of(column));
+
+    path_list_free(&names);
+    return found;
 }
 
 /* A statement that sorts would give nothing if it met the cut. */
@@ -242,15 +261,16 @@ static void add_select(struct database *database, struct buffer *text, const cha
                        const char *columns)
 {
     bool exists = database_has(database, table);
+    struct path_list present = list_columns(database, table);
     const char *before = "SELECT ";
 
     for (struct slice rest = slice_of(columns); rest.size > 0; before = ", ") {
         struct slice names = slice_take_word(&rest), choices = names, found = {0};
 
-        while (exists && choices.size > 0 && found.size == 0) {
+        while (choices.size > 0 && found.size == 0) {
             struct slice name = slice_take_until(&choices, '|');
 
-            found = has_column(database, table, name) ? name : found;
+            found = has_column(&present, name) ? name : found;
         }
         buffer_add_text(text, before);
         if (found.size > 0)
@@ -260,6 +280,7 @@ static void add_select(struct database *database, struct buffer *text, const cha
         names = slice_take_until(&names, '|');
         buffer_printf(text, " AS \"%.*s\"", SLICE_SHOWN(names));
     }
+    path_list_free(&present);
     if (exists)
         buffer_printf(text, " FROM \"%s\"", table);
     else

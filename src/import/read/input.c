@@ -8,8 +8,8 @@
 #include "os/file.h"
 
 enum {
-    /* Small enough to stay in a core's cache while it is parsed. */
-    READ_BYTES = 256 << 10,
+    /* Makes a read small enough to stay in a core's cache while it is parsed. */
+    READS_IN_HEAD = 4,
     MIN_READ_BYTES = 64,
     MAX_CODINGS = 4,
     TEXT_TEST_BYTES = 256,
@@ -112,11 +112,17 @@ bool input_more(struct input *input)
                          text_count((int64_t)input_offset_of(input, input->rest.bytes)).text);
     }
     /* Doubling keeps the cost of parsing a long piece again and again in proportion. */
-    return read_more(
-        input, MAX(MIN(input->rest.size, INPUT_MAX_PIECE_BYTES - input->rest.size), READ_BYTES));
+    return read_more(input, MAX(MIN(input->rest.size, INPUT_MAX_PIECE_BYTES - input->rest.size),
+                                input->read_bytes));
 }
 
 bool input_open(struct input *input, const char *path, struct progress *progress, struct error *err)
+{
+    return input_open_sized(input, path, INPUT_HEAD_BYTES, progress, err);
+}
+
+bool input_open_sized(struct input *input, const char *path, size_t head_bytes,
+                      struct progress *progress, struct error *err)
 {
     bool is_standard = strcmp(path, "-") == 0;
 
@@ -124,9 +130,10 @@ bool input_open(struct input *input, const char *path, struct progress *progress
         .path = is_standard ? "standard input" : path,
         .is_plain = !is_standard && file_size_bytes(path) > 0,
         .err = err,
+        .read_bytes = head_bytes / READS_IN_HEAD,
         .decoder = decoder_open(path, progress, err),
     };
-    for (int codings = 0; input->decoder && read_more(input, INPUT_HEAD_BYTES); codings++) {
+    for (int codings = 0; input->decoder && read_more(input, head_bytes); codings++) {
         enum coding coding = coding_of(input->rest);
 
         if (coding == CODING_NONE || codings == MAX_CODINGS) {

@@ -24,6 +24,7 @@ struct input {
     struct error *err;
 
     struct decoder *decoder;
+    size_t read_bytes;
     bool has_cr_lines;
     struct buffer window;
     uint64_t window_offset, window_line, line_offset;
@@ -32,6 +33,9 @@ struct input {
 /* Close it also after a failure. Later failures go to `err` too. */
 bool input_open(struct input *input, const char *path, struct progress *progress,
                 struct error *err);
+/* With a smaller head, and reads to match, a small file also meets the window's end. */
+bool input_open_sized(struct input *input, const char *path, size_t head_bytes,
+                      struct progress *progress, struct error *err);
 void input_close(struct input *input);
 
 /* Adds to `rest`, and moves it, unless `at_end`. False on a failure. */

@@ -1,14 +1,22 @@
 #include "base/demangle.h"
 
-#include <errno.h>
 #include <libiberty/demangle.h>
+#include <setjmp.h>
 #include <string.h>
 
 #include "base/array.h"
-#include "base/shortage.h"
 
 /* Longer symbols stay as they are: the demangler's time and stack grow with their length. */
 enum { MAX_MANGLED_BYTES = 16384 };
+/* So do those that would pass this: with back references, every ten bytes can double a name. */
+enum { MAX_READABLE_BYTES = 1 << 20 };
+
+typedef int demangler(const char *mangled, int options, demangle_callbackref add, void *context);
+
+struct output {
+    struct buffer *text;
+    jmp_buf too_long;
+};
 
 static size_t plain_size(const char *symbol)
 {
@@ -26,6 +34,26 @@ static size_t plain_size(const char *symbol)
     return size;
 }
 
+static void add_piece(const char *piece, size_t size, void *context)
+{
+    struct output *output = context;
+
+    buffer_add(output->text, piece, size);
+    if (output->text->failed || output->text->size > MAX_READABLE_BYTES)
+        longjmp(output->too_long, 1);
+}
+
+/* There is no other way to stop one. It works on the stack. */
+static bool run(demangler *demangle, const char *mangled, struct buffer *readable)
+{
+    struct output output = {readable};
+
+    readable->size = 0;
+    if (setjmp(output.too_long))
+        return false;
+    return demangle(mangled, DMGL_PARAMS | DMGL_ANSI | DMGL_AUTO, add_piece, &output) != 0;
+}
+
 void demangle_add(struct buffer *out, const char *symbol)
 {
     size_t start = out->size;
@@ -34,15 +62,15 @@ void demangle_add(struct buffer *out, const char *symbol)
     if (out->failed || symbol[0] != '_' || out->size - start > MAX_MANGLED_BYTES)
         return;
 
-    errno = 0;
+    const char *mangled = buffer_text(out) + start;
+    struct buffer readable = {0};
 
-    char *readable = cplus_demangle(buffer_text(out) + start, DMGL_PARAMS | DMGL_ANSI | DMGL_AUTO);
-
-    shortage_check_errno();
-    out->failed |= !readable && errno == ENOMEM;
-    if (readable) {
+    /* Rust's older names are valid in C++ too. */
+    if (run(rust_demangle_callback, mangled, &readable) ||
+        run(cplus_demangle_v3_callback, mangled, &readable)) {
         out->size = start;
-        buffer_add_text(out, readable);
+        buffer_add(out, readable.bytes, readable.size);
     }
-    free(readable);
+    out->failed |= readable.failed;
+    buffer_free(&readable);
 }

@@ -108,7 +108,7 @@ static int run(struct arguments *arguments)
     if (!strchr(text_base_name(name), '.') && !output_is_stream(name))
         buffer_add_text(&path, REPORT_SUFFIX);
 
-    bool ok = add_operands(&plan, arguments, &listener, &err);
+    bool ok = path.failed ? error_no_memory(&err) : add_operands(&plan, arguments, &listener, &err);
 
     if (ok && strcmp(name, "-") == 0)
         ok = refuse_terminal("a report", &err) &&

@@ -128,7 +128,8 @@ void import_coverage_write(struct importer *importer)
         [COVERAGE_DETAIL] = import_word(importer, buffer_text(&detail)),
     };
 
-    import_allocated(importer, !detail.failed && !coverage->defect.failed);
+    import_allocated(importer,
+                     !detail.failed && !coverage->defect.failed && !coverage->remarks.failed);
     writer_entity(importer->writer, TABLE_COVERAGE, writer_new_key(importer->writer), row);
     buffer_free(&detail);
 }

@@ -44,7 +44,7 @@ static const struct database_format *find_database_format(struct database *datab
 
 static enum file_kind kind_of_database(struct input *input)
 {
-    struct importer scratch = {.path = input->path, .err = input->err};
+    struct importer scratch = {.path = input->path, .input = input, .err = input->err};
     struct database database;
     enum file_kind kind = FILE_FOREIGN;
 
@@ -133,6 +133,8 @@ bool import_input(struct importer *importer, struct input *input)
     const struct format *format = NULL;
 
     importer->path = input->path;
+    importer->input = input;
+    importer->spent_bytes = importer->allowed_bytes = 0;
     if (database_is_in(input->rest)) {
         import_database(importer, input);
     } else if (!advice_is_for_profile(input->rest) &&
@@ -146,6 +148,7 @@ bool import_input(struct importer *importer, struct input *input)
     if (input_was_cut(input))
         import_cut(importer);
     importer->failed |= input->failed;
+    importer->input = NULL;
     return !importer->failed;
 }
 

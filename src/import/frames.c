@@ -47,10 +47,12 @@ void frame_builder_free(struct frame_builder *builder)
     free(builder);
 }
 
-/* Where the key's value is kept, which is 0 for a new key. NULL if memory ran out. */
+/* Where the key's value is kept, which is 0 for a new key. NULL on a failure. */
 static uint32_t *cache_slot(struct importer *importer, struct cache *cache, const void *key,
                             size_t size)
 {
+    if (!import_spend(importer, size))
+        return NULL;
     if (interner_memory_bytes(&cache->keys) > MAX_CACHE_BYTES)
         cache_free(cache);
 
@@ -117,7 +119,7 @@ void import_add_frame(struct importer *importer, struct imported_frame frame)
 
     if (builder->frames.count < MAX_STACK_DEPTH)
         import_allocated(importer, ARRAY_PUSH(&builder->frames, frame));
-    else
+    else if (import_spend(importer, sizeof frame))
         import_skip(importer, "outer frames of stacks deeper than 65,536", 1);
 }
 

@@ -4,6 +4,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "base/shortage.h"
 #include "base/text.h"
 #include "import/frames.h"
 #include "import/spans.h"
@@ -11,6 +12,8 @@
 /* Times from 2001 to 2099 are taken to count from 1970: no machine has been up for that long. */
 #define EARLIEST_DATE_NS (INT64_C(1000000000) * NS_PER_SECOND)
 #define LATEST_DATE_NS (INT64_C(4100000000) * NS_PER_SECOND)
+
+enum { SPENDING_PER_BYTE = 1000, FREE_SPENDING_BYTES = 256 << 20 };
 
 static void fill_blank_rows(struct importer *importer)
 {
@@ -90,14 +93,34 @@ bool import_fail(struct importer *importer, const char *format, ...)
 
 bool import_allocated(struct importer *importer, bool ok)
 {
-    if (!ok)
+    if (!ok) {
+        shortage_check(NULL);
         import_fail(importer, "out of memory");
+    }
     return ok;
+}
+
+bool import_extend_allowance(struct importer *importer)
+{
+    if (!importer->input)
+        return true;
+    if (importer->failed)
+        return false;
+    importer->allowed_bytes =
+        FREE_SPENDING_BYTES + SPENDING_PER_BYTE * input_known_bytes(importer->input);
+    return importer->spent_bytes <= importer->allowed_bytes ||
+           import_fail(importer,
+                       "%s repeats names, frames or rows to more than %s times its size, which is "
+                       "the limit; export it again, or record shorter names and stacks",
+                       importer->path, text_count(SPENDING_PER_BYTE).text);
 }
 
 uint32_t import_name(struct importer *importer, struct slice text)
 {
-    uint32_t name = text.size ? writer_bytes(importer->writer, text.bytes, text.size) : 0;
+    if (text.size == 0 || !import_spend(importer, text.size))
+        return 0;
+
+    uint32_t name = writer_bytes(importer->writer, text.bytes, text.size);
 
     if (name > importer->newest_name) {
         importer->newest_name = name;
@@ -219,6 +242,13 @@ static void write_source(struct importer *importer)
     writer_entity(importer->writer, TABLE_SOURCES, 1, row);
 }
 
+bool importer_check_output(struct importer *importer)
+{
+    errno = writer_failure(importer->writer);
+    return !errno || error_from_errno(importer->err, "cannot write %s", importer->output_name) ||
+           resources_note(importer->err);
+}
+
 bool importer_finish(struct importer *importer)
 {
     spans_finish(importer);
@@ -227,11 +257,10 @@ bool importer_finish(struct importer *importer)
     import_write_entities(importer);
     write_source(importer);
     import_coverage_write(importer);
-    if (importer->failed)
+    if (importer->failed || resources_ran_out())
         return false;
     writer_seal(importer->writer);
-    errno = writer_failure(importer->writer);
-    return !errno || error_from_errno(importer->err, "cannot write %s", importer->output_name);
+    return importer_check_output(importer);
 }
 
 void import_next_source(struct importer *importer)
@@ -243,6 +272,8 @@ void import_next_source(struct importer *importer)
             : NULL;
 
     if (!next) {
+        if (!importer->failed && !resources_ran_out())
+            resources_note(importer->err);
         importer->failed = true;
         return;
     }
@@ -252,6 +283,8 @@ void import_next_source(struct importer *importer)
     *importer = *next;
     *next = finished;
     importer->path = finished.path;
+    importer->input = finished.input;
+    importer->spent_bytes = finished.spent_bytes;
     importer->coverage.format = finished.coverage.format;
     importer_free(next);
 }

@@ -11,10 +11,14 @@
 #include "base/progress.h"
 #include "base/slice.h"
 #include "import/coverage.h"
+#include "import/read/input.h"
+#include "import/resources.h"
 #include "os/file.h"
 #include "report/writer.h"
 
 enum { MAX_IMPORTED_THREADS = 1 << 22 };
+/* The scale that turns them into nanoseconds. */
+enum { MICROSECONDS = 3 };
 
 /* Times are kept within this of zero, so that a start and a duration add up. */
 #define MAX_IMPORTED_NS (INT64_MAX / 2)
@@ -32,7 +36,9 @@ struct imported_thread {
 };
 
 struct importer {
-    const char *path; /* of the file being read */
+    const char *path;          /* of the file being read */
+    const struct input *input; /* while it is open */
+    uint64_t spent_bytes, allowed_bytes;
     struct progress *progress;
     struct error *err;
     bool failed;
@@ -70,6 +76,8 @@ struct importer {
 /* `name` is that of `fd`, for messages, and `origin` that of the input. */
 struct importer *importer_create(int fd, const char *name, const char *origin,
                                  struct progress *progress, struct error *err);
+/* False, with a message, if the report could not be written so far. */
+bool importer_check_output(struct importer *importer);
 /* Describes and seals the source. False if it could not be written. */
 bool importer_finish(struct importer *importer);
 /* For a file with several: finishes this source, and begins another. No id carries over. */
@@ -85,11 +93,23 @@ bool import_fail(struct importer *importer, const char *format, ...) PRINTF_LIKE
 /* Passes `ok` through; where it is false, records that memory ran out. */
 bool import_allocated(struct importer *importer, bool ok);
 
+/* For import_spend. */
+bool import_extend_allowance(struct importer *importer);
+
+/*
+ * A few bytes can refer to a long name or a deep stack, so the work could grow with the square of a
+ * file's size. This counts what is gone through, and fails the import where that is too much.
+ */
+static inline bool import_spend(struct importer *importer, uint64_t size_bytes)
+{
+    importer->spent_bytes += size_bytes;
+    return importer->spent_bytes <= importer->allowed_bytes || import_extend_allowance(importer);
+}
+
 uint32_t import_name(struct importer *importer, struct slice text);
 uint32_t import_word(struct importer *importer, const char *text);
 
-/* These find or add. Only what some row refers to reaches the report. A number may be VALUE_NULL.
- */
+/* These find or add; a number may be VALUE_NULL. Only what a row refers to reaches the report. */
 uint32_t import_process(struct importer *importer, int64_t pid);
 uint32_t import_thread(struct importer *importer, uint32_t process, int64_t tid);
 /* For those that have a name in place of a number. Such a thread gets a negative tid. */

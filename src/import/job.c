@@ -9,8 +9,6 @@
 #include "report/copy.h"
 #include "report/format.h"
 
-#define TEMPORARY "a temporary file (set TMPDIR to move it)"
-
 struct job {
     int fd;
     const char *name;
@@ -46,6 +44,11 @@ static int64_t rank_in_name(const char *path)
     return rank;
 }
 
+static enum outcome outcome_of_fault(const struct plan_item *item)
+{
+    return item->is_named ? OUTCOME_FATAL : OUTCOME_FAULTY;
+}
+
 static enum outcome copy_report(struct job *job, const struct plan_item *item, int from,
                                 const char *path)
 {
@@ -56,8 +59,10 @@ static enum outcome copy_report(struct job *job, const struct plan_item *item, i
                                .progress = job->listener->progress,
                                .census = job->census};
 
-    if (!report_copy(&copy, job->err))
-        return copy.cannot_write || item->is_named ? OUTCOME_FATAL : OUTCOME_FAULTY;
+    if (!report_copy(&copy, job->err)) {
+        resources_note_if_memory(job->err);
+        return copy.cannot_write ? OUTCOME_FATAL : outcome_of_fault(item);
+    }
     if (copy.is_damaged)
         import_warn(job->listener, "%s is cut or damaged; what is intact was taken", path);
     return OUTCOME_READ;
@@ -67,7 +72,7 @@ static enum outcome add_report(struct job *job, const struct plan_item *item)
 {
     uint64_t size_bytes;
     int fd = file_open_regular(item->path, &size_bytes);
-    enum outcome outcome = item->is_named ? OUTCOME_FATAL : OUTCOME_FAULTY;
+    enum outcome outcome = outcome_of_fault(item);
 
     if (fd >= 0)
         outcome = copy_report(job, item, fd, item->path);
@@ -81,9 +86,9 @@ static enum outcome add_report(struct job *job, const struct plan_item *item)
 static enum outcome add_streamed_report(struct job *job, const struct plan_item *item,
                                         struct input *input)
 {
-    int fd = file_create_temporary(NULL);
-    bool is_copied = fd >= 0 ? input_copy(input, fd, TEMPORARY) : file_temporary_failed(job->err);
-    enum outcome outcome = is_copied ? copy_report(job, item, fd, input->path) : OUTCOME_FATAL;
+    int fd = input_to_temporary(input, NULL);
+    enum outcome outcome =
+        fd >= 0 ? copy_report(job, item, fd, input->path) : outcome_of_fault(item);
 
     file_close(fd);
     return outcome;
@@ -102,7 +107,9 @@ static enum outcome add_source(struct job *job, const struct plan_item *item, st
 
     bool is_read = input ? !input->failed && import_input(importer, input)
                          : ascend_import_capture(importer, item->path);
-    bool is_kept = !is_read && !item->is_named && job->has_several;
+    /* A reader stops when nothing can be written, and may then blame its file. */
+    bool is_kept =
+        importer_check_output(importer) && !is_read && !item->is_named && job->has_several;
 
     if (is_kept)
         import_keep_faulty(importer);
@@ -133,11 +140,12 @@ static enum outcome add_item(struct job *job, const struct plan_item *item)
     return outcome;
 }
 
-static void expect_bytes(const struct plan_item *item, struct progress *progress)
+static bool name_file_of_shortage(struct job *job, const char *path)
 {
-    if (progress)
-        progress->total += item->kind == ITEM_CAPTURE ? ascend_capture_bytes(item->path)
-                                                      : file_size_bytes(item->path);
+    struct error cause = *job->err;
+
+    return error_is_no_memory(&cause) &&
+           error_set(job->err, "cannot import %s: %s", path, cause.message);
 }
 
 static bool add_items(struct job *job, const struct plan_item *items, size_t count,
@@ -147,10 +155,10 @@ static bool add_items(struct job *job, const struct plan_item *items, size_t cou
 
     job->has_several = count > 1;
     for (size_t i = 0; i < count; i++) {
-        if (with_reports || items[i].kind != ITEM_REPORT)
-            expect_bytes(&items[i], job->listener->progress);
-        else
+        if (!with_reports && items[i].kind == ITEM_REPORT)
             job->readable_count++;
+        else if (job->listener->progress)
+            job->listener->progress->total += items[i].size_bytes;
     }
     for (size_t i = 0; i < count; i++) {
         if (!with_reports && items[i].kind == ITEM_REPORT)
@@ -158,6 +166,8 @@ static bool add_items(struct job *job, const struct plan_item *items, size_t cou
 
         enum outcome outcome = add_item(job, &items[i]);
 
+        if (!resources_check(job->err))
+            return name_file_of_shortage(job, items[i].path);
         if (outcome == OUTCOME_FATAL)
             return false;
         if (outcome == OUTCOME_FAULTY && job->has_several)
@@ -182,7 +192,7 @@ struct report *job_open(const struct plan_item *items, size_t count, const char 
                         const struct import_listener *listener, struct error *err)
 {
     struct census unused = {0};
-    struct job job = {-1, TEMPORARY, listener, &unused, err};
+    struct job job = {-1, "a temporary file (set TMPDIR to move it)", listener, &unused, err};
     struct path_list reports = {0};
     bool ok = true;
 

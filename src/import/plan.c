@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "import/ascend/ascend.h"
 #include "import/formats.h"
+#include "import/resources.h"
 #include "report/format.h"
 
 enum { MAX_TREE_DEPTH = 256 };
@@ -13,14 +14,22 @@ struct planner {
     struct error *err;
 };
 
+static void free_item(struct plan_item *item)
+{
+    free(item->path);
+    path_list_free(&item->files);
+}
+
 static bool add_item(const struct planner *planner, const char *path, enum item_kind kind,
                      bool is_named)
 {
     struct plan_item item = {strdup(path), kind, is_named};
 
+    item.size_bytes =
+        kind == ITEM_CAPTURE ? ascend_list_capture(path, &item.files) : file_size_bytes(path);
     if (item.path && ARRAY_PUSH(&planner->plan->items, item))
         return true;
-    free(item.path);
+    free_item(&item);
     return error_no_memory(planner->err);
 }
 
@@ -180,8 +189,14 @@ static bool add_tree(const struct planner *planner, const char *folder, bool is_
     size_t earlier_count = planner->plan->items.count;
     bool is_capture = !is_in_capture && ascend_is_capture(folder), ok = true;
 
+    if (depth == MAX_TREE_DEPTH) {
+        import_warn(planner->listener,
+                    "skipped a folder that is %d deep, which is the limit; name it: %s", depth,
+                    folder);
+        return true;
+    }
     if (!path_list_add_folder(&entries, folder, "", planner->err)) {
-        ok = depth > 0;
+        ok = depth > 0 && !error_is_no_memory(planner->err);
         if (ok)
             import_warn(planner->listener, "skipped a folder: %s", planner->err->message);
     }
@@ -194,7 +209,6 @@ static bool add_tree(const struct planner *planner, const char *folder, bool is_
         /* Links to folders are followed only to a capture: they could loop. */
         if (file_is_folder(path))
             ok =
-                depth == MAX_TREE_DEPTH ||
                 (file_is_link(path) && (is_capture || is_in_capture || !ascend_is_capture(path))) ||
                 add_tree(planner, path, is_in_capture || (is_capture && ascend_is_part(path)),
                          depth + 1);
@@ -231,7 +245,7 @@ static bool add_path(const struct planner *planner, const char *path, bool is_tr
 
     free(real);
     buffer_free(&folder);
-    return ok;
+    return resources_check(planner->err) && ok;
 }
 
 bool plan_add(struct plan *plan, const char *path, const struct import_listener *listener,
@@ -251,9 +265,12 @@ bool plan_includes(const struct plan *plan, const char *path)
     for (size_t i = 0; i < plan->items.count; i++) {
         const struct plan_item *item = &plan->items.items[i];
 
-        if (item->kind == ITEM_CAPTURE ? ascend_capture_includes(item->path, path)
-                                       : file_is_same(item->path, path))
+        if (item->kind != ITEM_CAPTURE && file_is_same(item->path, path))
             return true;
+        for (size_t file = 0; file < item->files.paths.count; file++) {
+            if (file_is_same(item->files.paths.items[file], path))
+                return true;
+        }
     }
     return false;
 }
@@ -261,6 +278,6 @@ bool plan_includes(const struct plan *plan, const char *path)
 void plan_free(struct plan *plan)
 {
     for (size_t i = 0; i < plan->items.count; i++)
-        free(plan->items.items[i].path);
+        free_item(&plan->items.items[i]);
     free(plan->items.items);
 }

@@ -15,7 +15,9 @@ enum item_kind {
 struct plan_item {
     char *path;
     enum item_kind kind;
-    bool is_named; /* by the user, so that a fault in it is an error and not a warning */
+    bool is_named;          /* by the user, so that a fault in it is an error and not a warning */
+    struct path_list files; /* of a capture */
+    uint64_t size_bytes;    /* that importing it may read */
 };
 
 struct plan {

@@ -6,8 +6,7 @@
 #include "os/sorter.h"
 #include "report/iteration.h"
 
-/* Stands for an unknown duration while spans are sorted, so that they enclose what starts with
- * them. */
+/* An unknown duration while spans are sorted, so that they enclose what starts with them. */
 #define ENDLESS INT64_MAX
 
 struct open_span {
@@ -258,8 +257,10 @@ void spans_flush(struct importer *importer, span_filter *filter, void *context)
             add_range(importer, &spans->open.items[entry].span, spans->open.items[entry].depth);
     }
     forget_open_spans(spans);
-    if (!sorter_finish(spans->sorter, &err))
+    if (!sorter_finish(spans->sorter, &err)) {
+        resources_note(&err);
         import_fail(importer, "%s", err.message);
+    }
     spans->sorter = NULL;
 }
 

@@ -36,8 +36,7 @@ bool ascend_is_part(const char *path);
 bool ascend_import_capture(struct importer *importer, const char *folder);
 /* Reads only the exported step traces that concern a device's folder. */
 void ascend_import_steps(struct importer *importer, const char *folder);
-/* The bytes that importing the capture may read. */
-uint64_t ascend_capture_bytes(const char *folder);
-bool ascend_capture_includes(const char *folder, const char *path);
+/* Adds the files that it could be read from, and returns the bytes that importing may read. */
+uint64_t ascend_list_capture(const char *folder, struct path_list *paths);
 
 #endif

@@ -116,6 +116,8 @@ static void list_files(struct capture *capture, const char *folder, int64_t devi
 
 static void free_capture(struct capture *capture)
 {
+    if (capture->failed)
+        resources_note_if_memory(capture->err);
     path_list_free(&capture->entries);
     path_list_free(&capture->folders);
     free(capture->files.items);
@@ -344,8 +346,7 @@ bool ascend_import_capture(struct importer *importer, const char *folder)
     return !importer->failed;
 }
 
-/* A summary names each row's device and model. The whole timeline takes longest, and so comes last.
- */
+/* A summary names each row's device and model. The whole timeline takes longest, so it is last. */
 static void read_any_steps(struct capture *capture, int64_t device)
 {
     static const enum kind order[] = {STEP_SUMMARY, STEP_TIMELINE, DATABASE, TIMELINE};
@@ -373,32 +374,20 @@ void ascend_import_steps(struct importer *importer, const char *folder)
     free_capture(&capture);
 }
 
-uint64_t ascend_capture_bytes(const char *folder)
+uint64_t ascend_list_capture(const char *folder, struct path_list *paths)
 {
-    struct error ignored;
-    struct capture capture = {.err = &ignored};
+    struct error err; /* importing it tells of a folder that can't be listed */
+    struct capture capture = {.err = &err};
     uint64_t size_bytes = 0;
 
     list_files(&capture, folder, WHOLE, 0);
     for (size_t i = 0; i < capture.files.count; i++) {
         const struct capture_file *file = &capture.files.items[i];
 
+        capture.failed |= !path_list_add(paths, file->path, &err);
         if (file->kind == fullest_kind(&capture, file->device, 0, TASK_TIMES))
             size_bytes += file_size_bytes(file->path);
     }
     free_capture(&capture);
     return size_bytes;
-}
-
-bool ascend_capture_includes(const char *folder, const char *path)
-{
-    struct error ignored;
-    struct capture capture = {.err = &ignored};
-    bool found = false;
-
-    list_files(&capture, folder, WHOLE, 0);
-    for (size_t i = 0; i < capture.files.count; i++)
-        found |= file_is_same(capture.files.items[i].path, path);
-    free_capture(&capture);
-    return found;
 }

@@ -16,6 +16,17 @@ int64_t ascend_device_of(const char *folder)
     return device;
 }
 
+/* A folder that can't be listed has no files. */
+static struct path_list entries_of(const char *folder)
+{
+    struct path_list entries = {0};
+    struct error err;
+
+    if (!path_list_add_folder(&entries, folder, "", &err))
+        resources_note_if_memory(&err);
+    return entries;
+}
+
 static void parse_info(struct ascend_info *info, const char *path)
 {
     static const char padding[INPUT_PADDING_BYTES];
@@ -34,11 +45,9 @@ static void parse_info(struct ascend_info *info, const char *path)
 
 bool ascend_info_load(struct ascend_info *info, const char *folder, const char *name)
 {
-    struct path_list entries = {0};
-    struct error ignored; /* a folder that can't be listed has no such file */
+    struct path_list entries = entries_of(folder);
     bool found = false;
 
-    path_list_add_folder(&entries, folder, "", &ignored);
     for (size_t i = 0; i < entries.paths.count && !found; i++) {
         struct slice rest = slice_of(text_base_name(entries.paths.items[i]));
 
@@ -76,13 +85,11 @@ static bool has_export_name(const char *path)
 
 bool ascend_is_capture(const char *folder)
 {
-    struct path_list entries = {0};
-    struct error ignored;
+    struct path_list entries = entries_of(folder);
     bool is_capture =
         has_export_name(folder) || (has_collected_name(folder) && ascend_is_collected(folder));
     bool has_timeline = false, has_kernels = false;
 
-    path_list_add_folder(&entries, folder, "", &ignored);
     for (size_t i = 0; i < entries.paths.count && !is_capture; i++) {
         const char *path = entries.paths.items[i], *name = text_base_name(path);
 

@@ -102,9 +102,9 @@ static bool use_database(struct folder_query *query, const char *relative_path,
 
     buffer_printf(&path, "%s/%s", query->folder, relative_path);
     if (file_size_bytes(buffer_text(&path)) > 0) {
-        struct importer scratch = {.path = path.bytes, .err = &err};
-        struct database database = {0};
         struct input input;
+        struct importer scratch = {.path = path.bytes, .input = &input, .err = &err};
+        struct database database = {0};
 
         scratch.failed = !input_open(&input, path.bytes, NULL, &err);
         used =
@@ -143,6 +143,7 @@ static void read_exported_steps(struct folder_query *query)
         importer->on_iteration = take_exported_step;
         importer->context = query;
         ascend_import_steps(importer, query->folder);
+        importer_check_output(importer);
         tell_of_faults(query, importer);
     }
     query->failed |= !importer;
@@ -263,7 +264,7 @@ bool ascend_rows_add(struct ascend_rows *rows, const char *folder,
         add_row(&query, query.common);
     map_free(&query.computing_models);
     map_free(&query.exported);
-    return !query.failed || error_no_memory(err);
+    return resources_check(err) && (!query.failed || error_no_memory(err));
 }
 
 static int compare_text(const char *a, const char *b)

@@ -2,8 +2,6 @@
 #include "import/formats.h"
 #include "import/read/sheet.h"
 
-enum { MICROSECONDS = 3 };
-
 enum task_column {
     NAME,
     DURATION,

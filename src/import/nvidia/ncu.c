@@ -212,7 +212,8 @@ static void add_launch_row(struct launches *launches)
         import_omit(sheet->importer, "rows of advice", 1);
     } else {
         /* The columns that are not metrics begin with a capital. */
-        for (size_t place = 0; place < sheet->header.cells.count; place++) {
+        for (size_t place = 0; place < MIN(sheet->header.cells.count, sheet->row.cells.count);
+             place++) {
             struct slice name = sheet->header.cells.items[place];
 
             if (name.size > 0 && (name.bytes[0] >= 'a' || slice_contains(name, "__")))

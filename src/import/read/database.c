@@ -1,5 +1,6 @@
 #include "import/read/database.h"
 
+#include <errno.h>
 #include <inttypes.h>
 
 #include "base/decimal.h"
@@ -16,6 +17,9 @@ enum {
     /* About how many of the file's bytes a row takes, for the progress bar. */
     ROWS_PER_REPORT = 4096,
     BYTES_PER_ROW = 40,
+    /* What SQLite's own work counts for in import_spend. */
+    STEPS_PER_SPENDING = 10000,
+    BYTES_PER_STEP = 20,
 };
 
 bool database_is_in(struct slice head)
@@ -51,7 +55,17 @@ static uint64_t declared_bytes(struct slice head)
 static void fail(struct database *database, const char *table)
 {
     struct importer *importer = database->importer;
+    int code = sqlite3_extended_errcode(database->connection);
+    struct error err;
 
+    if (!import_allocated(importer, code != SQLITE_NOMEM && code != SQLITE_IOERR_NOMEM))
+        return;
+    /* Only the files through which it sorts are written. */
+    if (code == SQLITE_FULL || code == SQLITE_IOERR_WRITE || code == SQLITE_IOERR_GETTEMPPATH) {
+        errno = code == SQLITE_FULL ? ENOSPC : EIO;
+        file_temporary_failed(&err);
+        resources_note(&err);
+    }
     if (database->is_cut && database->tables.paths.count > 0) {
         import_remark(importer, "The cut is in %s", table);
         return;
@@ -92,6 +106,12 @@ static void connect_to(struct database *database, const char *path)
     buffer_free(&uri);
 }
 
+/* Pages that are linked to more than once can make a table all but endless. */
+static int spend_steps(void *importer)
+{
+    return !import_spend(importer, (uint64_t)STEPS_PER_SPENDING * BYTES_PER_STEP);
+}
+
 static void distrust(struct database *database)
 {
     sqlite3 *connection = database->connection;
@@ -100,13 +120,14 @@ static void distrust(struct database *database)
     sqlite3_db_config(connection, SQLITE_DBCONFIG_ENABLE_VIEW, 0, NULL);
     sqlite3_db_config(connection, SQLITE_DBCONFIG_ENABLE_TRIGGER, 0, NULL);
     sqlite3_db_config(connection, SQLITE_DBCONFIG_DQS_DML, 0, NULL);
-    /* Only this mode opens a file that is shorter than it says. The connection still can't write.
-     */
+    /* Only this mode opens a file that is shorter than it says. It still can't be written. */
     sqlite3_db_config(
         connection, database->is_cut ? SQLITE_DBCONFIG_WRITABLE_SCHEMA : SQLITE_DBCONFIG_DEFENSIVE,
         1, NULL);
     sqlite3_drop_modules(connection, NULL);
-    sqlite3_exec(connection, "PRAGMA cell_size_check = ON", NULL, NULL, NULL);
+    sqlite3_progress_handler(connection, STEPS_PER_SPENDING, spend_steps, database->importer);
+    if (sqlite3_exec(connection, "PRAGMA cell_size_check = ON", NULL, NULL, NULL) != SQLITE_OK)
+        fail(database, "it");
 }
 
 /* SQLite would fill a page that is cut with zeros, and read rows from those. */
@@ -115,17 +136,18 @@ static void connect_to_copy(struct database *database, struct input *input, uint
     struct importer *importer = database->importer;
     struct buffer path = {0};
     uint64_t page_bytes = page_bytes_of(input->rest);
-    int fd = file_create_temporary(&path);
-    bool ok = fd >= 0 ? input_copy(input, fd, path.bytes) : file_temporary_failed(importer->err);
+    int fd = input_to_temporary(input, &path);
 
     *size_bytes = file_size_of(fd) / page_bytes * page_bytes;
-    if (ok && *size_bytes == 0)
+    if (fd < 0)
+        importer->failed = true;
+    else if (*size_bytes == 0)
         import_fail(importer, "%s is truncated within its first page; copy it again",
                     importer->path);
-    else if (ok && (file_truncate(fd, *size_bytes) || file_temporary_failed(importer->err)))
+    else if (file_truncate(fd, *size_bytes))
         connect_to(database, path.bytes);
     else
-        importer->failed = true;
+        importer->failed = !file_temporary_failed(importer->err);
     if (fd >= 0)
         file_remove(path.bytes);
     file_close(fd);
@@ -246,7 +268,7 @@ bool database_has_column(struct database *database, const char *table, const cha
     return found;
 }
 
-/* A statement that sorts would give nothing if it met the cut. */
+/* Row by row: count(*) can't be stopped, and gives nothing if it meets a cut. */
 static int64_t count_readable(struct database *database, const char *table)
 {
     int64_t count = 0;
@@ -255,6 +277,15 @@ static int64_t count_readable(struct database *database, const char *table)
          query_next(&rows);)
         count++;
     return count;
+}
+
+/* False if it was already. */
+static bool mark_as_read(struct database *database, const char *table)
+{
+    size_t earlier_count = database->read_tables.entries.count;
+    uint32_t id = interner_add(&database->read_tables, table, strlen(table));
+
+    return import_allocated(database->importer, id) && id > earlier_count;
 }
 
 static void add_select(struct database *database, struct buffer *text, const char *table,
@@ -285,10 +316,10 @@ static void add_select(struct database *database, struct buffer *text, const cha
         buffer_printf(text, " FROM \"%s\"", table);
     else
         buffer_add_text(text, " FROM (SELECT 1 WHERE 0)");
+    /* A statement that sorts would give nothing if it met the cut. */
     if (exists && database->is_cut)
         buffer_printf(text, " LIMIT %" PRId64, count_readable(database, table));
-    import_allocated(database->importer,
-                     interner_add(&database->read_tables, table, strlen(table)));
+    mark_as_read(database, table);
 }
 
 struct query query_table(struct database *database, const char *table, const char *columns,
@@ -371,10 +402,19 @@ int64_t query_real(const struct query *query, int column)
 
 struct slice query_bytes(const struct query *query, int column)
 {
+    struct database *database = query->database;
     const char *bytes = (const char *)sqlite3_column_text(query->statement, column);
 
-    return bytes ? (struct slice){bytes, (size_t)sqlite3_column_bytes(query->statement, column)}
-                 : slice_of("");
+    if (!bytes) {
+        import_allocated(database->importer, sqlite3_errcode(database->connection) != SQLITE_NOMEM);
+        return slice_of("");
+    }
+
+    size_t size = (size_t)sqlite3_column_bytes(query->statement, column);
+
+    /* A column's default is in every row, and stored once. */
+    import_spend(database->importer, size);
+    return (struct slice){bytes, size};
 }
 
 uint32_t query_name(const struct query *query, int column)
@@ -407,7 +447,9 @@ struct slice database_string(const struct database *database, int64_t id)
     uint32_t string = (uint32_t)map_get(&database->string_by_id, (uint64_t)id, 0);
     const struct interned *entry = string ? interner_get(&database->strings, string) : NULL;
 
-    return entry ? (struct slice){entry->bytes, entry->size} : slice_of("");
+    return entry && import_spend(database->importer, entry->size)
+               ? (struct slice){entry->bytes, entry->size}
+               : slice_of("");
 }
 
 uint32_t database_name(struct database *database, int64_t id)
@@ -425,16 +467,12 @@ void database_count_unread(struct database *database, bool (*is_minor)(const cha
 
     for (size_t i = 0; i < database->tables.paths.count; i++) {
         const char *table = database->tables.paths.items[i];
-        size_t read_count = database->read_tables.entries.count;
 
-        if (is_minor(table) ||
-            interner_add(&database->read_tables, table, strlen(table)) <= read_count)
+        if (is_minor(table) || !mark_as_read(database, table))
             continue;
         what.size = 0;
         buffer_printf(&what, "rows of %s", table);
-        for (struct query count = query_about(database, "SELECT count(*) FROM \"%w\"", table);
-             query_next(&count);)
-            import_skip(database->importer, buffer_text(&what), query_integer(&count, 0));
+        import_skip(database->importer, buffer_text(&what), count_readable(database, table));
     }
     buffer_free(&what);
 }

@@ -33,8 +33,7 @@ void database_close(struct database *database);
 
 bool database_has(const struct database *database, const char *table);
 bool database_has_column(struct database *database, const char *table, const char *column);
-/* Counts, as skipped, the rows of every table that was not read, and that `is_minor` doesn't
- * excuse. */
+/* Counts as skipped the rows of each table that was not read, unless it is minor. */
 void database_count_unread(struct database *database, bool (*is_minor)(const char *table));
 
 void database_load_strings(struct database *database, const char *table, const char *columns);

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <zstd.h>
+#include <zstd_errors.h>
 
 #define ZLIB_CONST
 #include <zlib.h>
@@ -12,7 +13,13 @@
 enum {
     READ_BYTES = 128 << 10,
     GZIP_WINDOW_BITS = 16 + MAX_WBITS,
+    /* Up to this size any ratio is taken. gzip can't pass 1,032. */
+    FREELY_DECODED_BYTES = 64 << 20,
+    MAX_RATIO = 10000,
 };
+
+static const char no_memory[] = "out of memory",
+                  large_window[] = "its zstd window is more than 128 MiB, which is the limit";
 
 struct decoder {
     enum coding coding;
@@ -24,7 +31,7 @@ struct decoder {
     struct decoder *below;
     struct buffer held;
     struct slice pending; /* the part of `held` that is not yet decoded */
-    uint64_t taken_bytes;
+    uint64_t taken_bytes, given_bytes;
     bool is_midway, is_finished;
     z_stream gzip;
     ZSTD_DStream *zstd;
@@ -108,6 +115,8 @@ static const char *step_gzip(struct decoder *decoder, char *bytes, size_t capaci
     decoder->is_midway = result != Z_STREAM_END;
     if (result == Z_STREAM_END)
         result = inflateReset(gzip);
+    if (result == Z_MEM_ERROR)
+        return no_memory;
     return result == Z_OK || result == Z_BUF_ERROR ? NULL : gzip->msg ? gzip->msg : zError(result);
 }
 
@@ -121,6 +130,10 @@ static const char *step_zstd(struct decoder *decoder, char *bytes, size_t capaci
     decoder->pending = slice_from(decoder->pending, in.pos);
     if (in.pos > 0 || out.pos > 0)
         decoder->is_midway = result != 0;
+    if (ZSTD_getErrorCode(result) == ZSTD_error_memory_allocation)
+        return no_memory;
+    if (ZSTD_getErrorCode(result) == ZSTD_error_frameParameter_windowTooLarge)
+        return large_window;
     return ZSTD_isError(result) ? ZSTD_getErrorName(result) : NULL;
 }
 
@@ -177,6 +190,36 @@ static bool take_more(struct decoder *decoder, struct error *err)
     return true;
 }
 
+static uint64_t used_bytes(const struct decoder *decoder)
+{
+    return decoder->taken_bytes - decoder->pending.size;
+}
+
+static bool fail(const struct decoder *decoder, const char *problem, struct error *err)
+{
+    if (problem == no_memory)
+        return error_no_memory(err);
+    return error_set(err, "%s cannot be decoded near byte %s: %s; %s", decoder->path,
+                     text_count((int64_t)used_bytes(decoder)).text, problem,
+                     problem == large_window ? "decompress it first, with zstd -d --long=31"
+                                             : "copy it again");
+}
+
+/* Against the file itself, as the ratios of several codings multiply. */
+static bool check_ratio(const struct decoder *decoder, struct error *err)
+{
+    const struct decoder *lowest = decoder;
+
+    while (lowest->below->coding != CODING_NONE)
+        lowest = lowest->below;
+    return decoder->given_bytes <= FREELY_DECODED_BYTES ||
+           decoder->given_bytes / MAX_RATIO <= used_bytes(lowest) ||
+           error_set(err,
+                     "%s decompresses to more than %s times its size, which is the limit; if you "
+                     "trust it, decompress it first",
+                     decoder->path, text_count(MAX_RATIO).text);
+}
+
 bool decoder_read(struct decoder *decoder, char *bytes, size_t capacity, size_t *size,
                   struct error *err)
 {
@@ -198,13 +241,12 @@ bool decoder_read(struct decoder *decoder, char *bytes, size_t capacity, size_t 
                                               : step_utf16)(decoder, bytes, capacity, size);
 
         if (problem)
-            return error_set(
-                err, "%s cannot be decoded near byte %s: %s; copy it again", decoder->path,
-                text_count((int64_t)(decoder->taken_bytes - decoder->pending.size)).text, problem);
+            return fail(decoder, problem, err);
         if (*size == 0 && decoder->pending.size == before && !take_more(decoder, err))
             return false;
     }
-    return true;
+    decoder->given_bytes += *size;
+    return check_ratio(decoder, err);
 }
 
 bool decoder_was_cut(const struct decoder *decoder)

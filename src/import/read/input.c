@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "base/text.h"
+#include "import/resources.h"
 #include "os/file.h"
 
 enum {
@@ -92,6 +93,8 @@ static bool read_more(struct input *input, size_t wanted)
         window->size += size;
         input->at_end = size == 0;
     }
+    if (input->failed)
+        resources_note_if_memory(input->err);
     if (input->has_cr_lines)
         replace_cr(window, goal - wanted);
     memset(window->bytes + window->size, 0, INPUT_PADDING_BYTES);
@@ -136,7 +139,7 @@ bool input_open_sized(struct input *input, const char *path, size_t head_bytes,
     for (int codings = 0; input->decoder && read_more(input, head_bytes); codings++) {
         enum coding coding = coding_of(input->rest);
 
-        if (coding == CODING_NONE || codings == MAX_CODINGS) {
+        if (coding == CODING_NONE) {
             if (slice_starts_with(input->rest, "\xef\xbb\xbf"))
                 input_move_to(input, input->rest.bytes + 3);
             input->has_cr_lines = ends_lines_with_cr(input->rest);
@@ -144,12 +147,20 @@ bool input_open_sized(struct input *input, const char *path, size_t head_bytes,
                 replace_cr(&input->window, 0);
             return true;
         }
+        if (codings == MAX_CODINGS) {
+            error_set(err,
+                      "%s is compressed more than %d times over, which is the limit; "
+                      "decompress it first",
+                      input->path, MAX_CODINGS);
+            break;
+        }
         input->decoder = decoder_wrap(input->decoder, input->rest, coding);
         if (!input->decoder)
             error_no_memory(err);
         input->window.size = input->rest.size = 0;
         input->at_end = input->is_plain = false;
     }
+    resources_note_if_memory(err);
     input->failed = true;
     return false;
 }
@@ -185,14 +196,36 @@ bool input_line(struct input *input, struct slice *line)
     return true;
 }
 
-bool input_copy(struct input *input, int fd, const char *name)
+static bool copy_rest(struct input *input, int fd)
 {
     do {
         if (!file_write_all(fd, input->rest.bytes, input->rest.size))
-            return error_from_errno(input->err, "cannot write %s", name);
+            return false;
         input_move_to(input, input->rest.bytes + input->rest.size);
     } while (!input->at_end && input_more(input));
     return !input->failed;
+}
+
+int input_to_temporary(struct input *input, struct buffer *path)
+{
+    int fd = file_create_temporary(path);
+
+    if (fd >= 0 && copy_rest(input, fd))
+        return fd;
+    if (!input->failed) {
+        file_temporary_failed(input->err);
+        resources_note(input->err);
+    }
+    file_close(fd);
+    if (fd >= 0 && path)
+        file_remove(path->bytes);
+    return -1;
+}
+
+uint64_t input_known_bytes(const struct input *input)
+{
+    return input->is_plain ? file_size_bytes(input->path)
+                           : input->window_offset + input->window.size;
 }
 
 uint64_t input_offset_of(const struct input *input, const char *place)

@@ -43,9 +43,11 @@ bool input_more(struct input *input);
 bool input_read_all(struct input *input);
 /* The next line, without its break, until the next call. False at the end and on a failure. */
 bool input_line(struct input *input, struct slice *line);
-/* Writes all that is left. */
-bool input_copy(struct input *input, int fd, const char *name);
+/* Writes all that is left to a new file of file_create_temporary's. Or -1. */
+int input_to_temporary(struct input *input, struct buffer *path);
 
+/* A plain file's size; else what it has been decoded to so far. */
+uint64_t input_known_bytes(const struct input *input);
 uint64_t input_offset_of(const struct input *input, const char *place);
 /* Words an error about a place in the window, as a line and column. Returns false. */
 bool input_fail(struct input *input, const char *place, const char *format, ...) PRINTF_LIKE(3);

@@ -208,8 +208,7 @@ bool json_member(struct json *walk, struct slice *key, struct json_value *value)
 /* JSON_ABSENT if `object` is no object or lacks the key. */
 struct json_value json_get(struct json_value object, const char *key);
 
-/* A string's text without escapes, which may be left in `scratch`; another scalar's as it stands.
- */
+/* A string's text without escapes, perhaps in `scratch`; another scalar's as it stands. */
 struct slice json_text(struct json_value value, struct buffer *scratch);
 /* `fallback` unless it is a number, which is rounded, or a whole one in a string. */
 int64_t json_integer(struct json_value value, int64_t fallback);

@@ -1,5 +1,7 @@
 #include "import/read/sheet.h"
 
+#include "base/text.h"
+
 enum {
     /* Stands for runs of two or more spaces. */
     ALIGNED = ' ',
@@ -14,10 +16,10 @@ void sheet_row_free(struct sheet_row *row)
     buffer_free(&row->text);
 }
 
-/* Copies a quoted cell's text, and is false if the quote is still open at the end. */
+/* Copies the text after an opening quote, and is false if the quote is still open at the end. */
 static bool take_quoted(struct slice *rest, struct buffer *out)
 {
-    for (*rest = slice_from(*rest, 1);; buffer_add(out, "\"", 1)) {
+    for (;; buffer_add(out, "\"", 1)) {
         size_t size = rest->size;
         struct slice piece = slice_take_until(rest, '"');
 
@@ -29,8 +31,9 @@ static bool take_quoted(struct slice *rest, struct buffer *out)
     }
 }
 
-/* An aligned row's last cell is a name, which keeps any spaces in it. */
-static bool split(struct sheet_row *row, struct slice rest, char separator, size_t aligned_cells)
+/* False if a quote stays open. An aligned row's last cell keeps any spaces. */
+static bool split_from(struct sheet_row *row, struct slice rest, char separator,
+                       size_t aligned_cells, bool is_in_quote)
 {
     const char mark[] = {separator, separator == ALIGNED ? ALIGNED : 0, 0};
     bool is_closed = true, has_more = true;
@@ -39,12 +42,12 @@ static bool split(struct sheet_row *row, struct slice rest, char separator, size
     /* With this much room the text never moves. */
     if (!buffer_reserve(&row->text, rest.size + 1))
         return true;
-    while (has_more && row->cells.count < SHEET_MAX_COLUMNS) {
+    for (; has_more && row->cells.count <= SHEET_MAX_COLUMNS; is_in_quote = false) {
         size_t start = row->text.size;
 
-        while (slice_skip(&rest, " "))
+        while (!is_in_quote && slice_skip(&rest, " "))
             continue;
-        if (separator != ALIGNED && slice_starts_with(rest, "\""))
+        if (is_in_quote || (separator != ALIGNED && slice_skip(&rest, "\"")))
             is_closed = take_quoted(&rest, &row->text);
 
         bool is_last = separator == ALIGNED && row->cells.count + 1 == aligned_cells;
@@ -59,6 +62,11 @@ static bool split(struct sheet_row *row, struct slice rest, char separator, size
         rest = slice_from(rest, plain.size + 1);
     }
     return is_closed;
+}
+
+static bool split(struct sheet_row *row, struct slice line, char separator, size_t aligned_cells)
+{
+    return split_from(row, line, separator, aligned_cells, false);
 }
 
 static int find_column(const struct sheet_row *header, const char *names)
@@ -131,6 +139,10 @@ static bool take_header(struct sheet *sheet, struct slice line)
 
     if (!separator)
         return false;
+    if (sheet->row.cells.count > SHEET_MAX_COLUMNS)
+        input_fail(sheet->input, line.bytes,
+                   "the header has more than %s columns, which is the limit",
+                   text_count(SHEET_MAX_COLUMNS).text);
     sheet->header = sheet->row;
     sheet->row = previous;
     sheet->separator = separator;
@@ -143,29 +155,33 @@ static bool take_header(struct sheet *sheet, struct slice line)
     return true;
 }
 
+/* Adds the next line to `row`, which must stay in the window, and returns that line. */
+static struct slice extend_row(struct input *input, struct slice *row)
+{
+    size_t taken = (size_t)(input->rest.bytes - row->bytes);
+    const char *end;
+
+    input_move_to(input, row->bytes);
+    while (!(end = memchr(input->rest.bytes + taken, '\n', input->rest.size - taken)) &&
+           !input->at_end && input_more(input))
+        continue;
+    *row = end ? slice_between(input->rest.bytes, end) : input->rest;
+    input->line_is_ended = end != NULL;
+    input_move_to(input, row->bytes + row->size + input->line_is_ended);
+    return slice_from(*row, taken);
+}
+
 /* A quoted cell may hold line breaks: takes further lines until it is closed. */
-static bool split_row(struct sheet *sheet, struct slice *line)
+static bool close_quote(struct sheet *sheet, struct slice *line)
 {
     struct input *input = sheet->input;
+    bool is_closed = false;
 
-    for (int lines = 1; !split(&sheet->row, *line, sheet->separator, sheet->header.cells.count);
-         lines++) {
-        size_t taken = (size_t)(input->rest.bytes - line->bytes);
-
-        if (lines == MAX_LINES_IN_ROW || (input->rest.size == 0 && input->at_end))
-            return false;
-        input_move_to(input, line->bytes);
-
-        const char *end;
-
-        while (!(end = memchr(input->rest.bytes + taken, '\n', input->rest.size - taken)) &&
-               !input->at_end && input_more(input))
-            continue;
-        *line = end ? slice_between(input->rest.bytes, end) : input->rest;
-        input->line_is_ended = end != NULL;
-        input_move_to(input, line->bytes + line->size + input->line_is_ended);
-    }
-    return true;
+    for (int lines = 1; !is_closed && lines < MAX_LINES_IN_ROW && !input->failed &&
+                        (input->rest.size > 0 || !input->at_end);
+         lines++)
+        is_closed = split_from(&sheet->row, extend_row(input, line), sheet->separator, 0, true);
+    return split(&sheet->row, *line, sheet->separator, sheet->header.cells.count);
 }
 
 static size_t count_filled(const struct sheet_row *row)
@@ -210,7 +226,7 @@ static bool take_row(struct sheet *sheet, struct slice line)
     if (has_required(&sheet->row, sheet->layout) && take_header(sheet, line))
         return false;
     if (!is_closed && (looks_like_row(sheet, line) || line.bytes[0] == '"'))
-        is_closed = split_row(sheet, &line);
+        is_closed = close_quote(sheet, &line);
     sheet->line = line.bytes;
     if (sheet->row.text.failed || (is_closed && count_filled(&sheet->row) == 0))
         return false;
@@ -227,7 +243,8 @@ static bool take_row(struct sheet *sheet, struct slice line)
         (is_digit(line.bytes[0]) ? import_skip : import_omit)(sheet->importer,
                                                               "lines that are not rows", 1);
     else if (!is_closed)
-        input_fail(input, line.bytes, "a quote is not closed");
+        input_fail(input, line.bytes, "a quote is not closed within %s lines",
+                   text_count(MAX_LINES_IN_ROW).text);
     else if (!sheet->saw_header || looks_like_row(sheet, line))
         input_fail(input, line.bytes, "the row has %zu cells, and the header %zu",
                    sheet->row.cells.count, sheet->header.cells.count);
@@ -248,7 +265,8 @@ bool sheet_next(struct sheet *sheet)
             sheet->follows_header = sheet->saw_header;
             sheet->saw_header = false;
             sheet->importer->record_count++;
-            return true;
+            /* A reader may go through the header for each row. */
+            return import_spend(sheet->importer, sheet->header.text.size);
         }
         import_allocated(sheet->importer, !sheet->row.text.failed);
     }

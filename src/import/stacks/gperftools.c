@@ -56,15 +56,21 @@ static bool next_record(struct cursor *words, unsigned word_bytes, uint64_t *cou
 
 static void read_mappings(struct legacy_profile *profile, struct slice text)
 {
-    while (text.size > 0) {
+    for (uint64_t highest_end = 0; text.size > 0;) {
         struct slice line = slice_take_until(&text, '\n'), range = slice_take_word(&line);
         struct interval mapping = {0};
+
         if (!hexadecimal_integer(slice_take_until(&range, '-'), &mapping.start) ||
             !hexadecimal_integer(range, &mapping.end) || mapping.start >= mapping.end)
             continue;
         for (int i = 0; i < WORDS_BEFORE_PATH; i++)
             slice_take_word(&line);
         mapping.value = import_module(profile->importer, slice_trim(line));
+        /* One that is out of order moves the others. */
+        if (mapping.start < highest_end &&
+            !import_spend(profile->importer, profile->mappings.sorted.count * sizeof mapping))
+            return;
+        highest_end = MAX(highest_end, mapping.end);
         import_allocated(profile->importer, intervals_put(&profile->mappings, mapping));
     }
 }

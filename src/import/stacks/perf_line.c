@@ -66,8 +66,7 @@ static bool looks_like_address(struct slice word)
     return has_digit && word.size >= MIN_ADDRESS_DIGITS && hexadecimal_integer(word, &address);
 }
 
-/* A tracepoint's fields or a data address may come first, so the frame is the last that there is.
- */
+/* A tracepoint's fields or a data address may come first, so the frame is the last of them. */
 static struct slice take_frame(struct slice text, bool may_be_first, struct perf_heading *heading)
 {
     size_t module = find_module(slice_trim(text));

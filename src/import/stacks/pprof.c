@@ -20,8 +20,8 @@ struct profile {
     struct input *input;
     ARRAY(struct slice) strings, messages;
     struct map message_by_id; /* by field and id */
-    struct map
-        frames_by_location; /* the first of its frames, which end with one that is not inlined */
+    /* The first of its frames, which end with one that is not inlined. */
+    struct map frames_by_location;
     ARRAY(struct imported_frame) frames;
     struct value_type types[MAX_VALUE_TYPES];
     size_t type_count;
@@ -66,7 +66,10 @@ static struct slice message_with(const struct profile *profile, uint32_t field, 
 {
     size_t number = map_get(&profile->message_by_id, field, id);
 
-    return number && profile->messages.items ? profile->messages.items[number - 1] : slice_of("");
+    return number && profile->messages.items &&
+                   import_spend(profile->importer, profile->messages.items[number - 1].size)
+               ? profile->messages.items[number - 1]
+               : slice_of("");
 }
 
 static bool is_well_formed(struct slice message)
@@ -190,7 +193,7 @@ static void add_location(struct profile *profile, uint64_t id)
         define_frames(profile, message_with(profile, PPROF_LOCATION, id));
         import_allocated(profile->importer, map_put(&profile->frames_by_location, id, 0, number));
     }
-    for (size_t i = number - 1; i < profile->frames.count; i++) {
+    for (size_t i = number - 1; i < profile->frames.count && !profile->importer->failed; i++) {
         import_add_frame(profile->importer, profile->frames.items[i]);
         if (!profile->frames.items[i].inlined)
             break;

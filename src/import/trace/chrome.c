@@ -92,7 +92,7 @@ static inline bool read_piece(struct document *document, enum piece piece)
 
 static bool read_events(struct document *document)
 {
-    while (read_piece(document, PIECE_EVENT) && !document->trace.importer->failed) {
+    while (read_piece(document, PIECE_EVENT) && importer_ok(document->trace.importer)) {
         const char *problem, *place;
 
         if (!document->has_more)
@@ -181,7 +181,7 @@ static void read(struct importer *importer, struct input *input)
         document.has_events |=
             is_array && (shows_phases || importer->record_count == earlier_count);
     }
-    if (document.samples.size > 0 && import_allocated(importer, !document.samples.failed))
+    if (document.samples.size > 0 && !document.samples.failed)
         samples_add_list(
             &document.trace,
             (struct json_value){{document.samples.bytes, document.samples.size}, JSON_ARRAY});

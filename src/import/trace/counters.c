@@ -11,7 +11,9 @@ static void add_series(struct trace *trace)
     struct slice series;
     double real;
 
-    for (struct json walk = json_enter(args); json_member(&walk, &series, &value);) {
+    for (struct json walk = json_enter(args);
+         import_spend(trace->importer, event_raw(event, FIELD_NAME).size) &&
+         json_member(&walk, &series, &value);) {
         struct slice name = json_text(event_value(event, FIELD_NAME), &trace->scratch);
 
         if (!decimal_real(value.text, &real)) {

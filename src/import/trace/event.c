@@ -90,8 +90,7 @@ static enum field field_of(struct slice key, bool in_args)
     return FIELD_OTHER;
 }
 
-/* Reads the text up to the next value or past the closing brace, and remembers it if there is room.
- */
+/* Reads up to the next value or past the closing brace, and remembers that if there is room. */
 static struct gap *learn_gap(struct event *event, struct gap *before, struct json *json,
                              bool in_args)
 {

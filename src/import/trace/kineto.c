@@ -84,6 +84,7 @@ static void add_kernel(struct trace *trace, const struct span *span, int64_t dev
 
 static void add_metrics(struct trace *trace, const struct span *span)
 {
+    uint32_t process = trace_launcher(trace);
     struct json_value value;
     struct slice name;
     double real;
@@ -93,7 +94,7 @@ static void add_metrics(struct trace *trace, const struct span *span)
         if (value.type == JSON_NUMBER && decimal_real(value.text, &real)) {
             int64_t *row = import_row(trace->importer, TABLE_KERNEL_METRICS);
 
-            row[METRIC_PROCESS] = trace_launcher(trace);
+            row[METRIC_PROCESS] = process;
             row[METRIC_SECTION] = span->name;
             row[METRIC_NAME] = import_name(trace->importer, name);
             row[METRIC_VALUE] = value_from_real(real);

@@ -45,7 +45,9 @@ struct slice packets_entry(const struct reader *reader, uint32_t table, uint64_t
         (uint32_t)map_get(&reader->entry_by_id, reader->sequence->generation << 16 ^ table, id);
     const struct interned *entry = found ? interner_get(&reader->entries, found) : NULL;
 
-    return entry ? (struct slice){entry->bytes, entry->size} : slice_of("");
+    return entry && import_spend(reader->importer, entry->size)
+               ? (struct slice){entry->bytes, entry->size}
+               : slice_of("");
 }
 
 static void read_defaults(struct reader *reader, struct slice defaults)

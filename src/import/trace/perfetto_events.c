@@ -5,8 +5,6 @@
 #include "base/text.h"
 #include "import/trace/perfetto.h"
 
-enum { MICROSECONDS = 3 };
-
 static struct perfetto_track *track_with(struct reader *reader, uint64_t uuid)
 {
     size_t number = map_get(&reader->track_by_uuid, uuid, 0);
@@ -153,8 +151,9 @@ static void pass_on(struct reader *reader, const struct perfetto_track *track, c
     buffer_add(out, ending, sizeof ending);
     reader->trace.given_thread = thread_of(reader->importer, track);
     if (import_allocated(reader->importer, !out->failed && !track->text.failed) &&
-        event_parse(&reader->trace.event, &(struct json){out->bytes}))
-        trace_add_event(&reader->trace, &problem);
+        event_parse(&reader->trace.event, &(struct json){out->bytes}) &&
+        trace_add_event(&reader->trace, &problem))
+        import_skip(reader->importer, "events whose time is out of range", 1);
     out->size = 0;
 }
 
@@ -162,7 +161,7 @@ static void end_slice(struct reader *reader, struct perfetto_track *track, int64
 {
     struct open_slice open = track->open.items[--track->open.count];
 
-    buffer_add(&reader->event, track->text.bytes + open.text_offset,
+    buffer_add(&reader->event, buffer_text(&track->text) + open.text_offset,
                track->text.size - open.text_offset);
     track->text.size = open.text_offset;
     pass_on(reader, track, 'X', duration_between(open.start_ns, end_ns));

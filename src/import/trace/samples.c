@@ -71,6 +71,8 @@ static uint32_t stack_of(struct trace *trace, uint32_t innermost)
          node = nodes[node].parent, steps_left--) {
         if (nodes[node].frame.function)
             import_add_frame(trace->importer, nodes[node].frame);
+        else
+            import_spend(trace->importer, sizeof nodes[node].frame);
     }
     nodes[innermost].stack = import_take_stack(trace->importer);
     import_skip(trace->importer, "stacks whose frames are not given first",
@@ -143,7 +145,7 @@ void samples_add_list(struct trace *trace, struct json_value samples)
         event->start_ns = VALUE_NULL;
         if (sample.type != JSON_OBJECT || !event_parse(event, &fields))
             continue;
-        decimal_scaled(event_raw(event, FIELD_TIME), 3, &event->start_ns);
+        decimal_scaled(event_raw(event, FIELD_TIME), MICROSECONDS, &event->start_ns);
         trace->importer->record_count++;
         add_own_sample(trace, trace_thread(trace), json_integer(json_get(sample, "weight"), 1));
     }
@@ -187,12 +189,12 @@ static void add_v8_samples(struct trace *trace, size_t scope, struct json_value 
     struct json delta_walk = json_enter(deltas);
     struct json_value id, delta;
 
-    for (struct json walk = json_enter(ids); json_element(&walk, &id);) {
+    for (struct json walk = json_enter(ids); !importer->failed && json_element(&walk, &id);) {
         uint32_t node = node_of(trace, scope, id.text), stack = stack_of(trace, node);
         int64_t delta_ns = 0;
 
         if (json_element(&delta_walk, &delta))
-            decimal_scaled(delta.text, 3, &delta_ns);
+            decimal_scaled(delta.text, MICROSECONDS, &delta_ns);
         profile->time_ns = value_add(profile->time_ns, delta_ns);
         import_sample_row(importer, profile->thread, profile->time_ns,
                           trace->call_tree->nodes.items[node].is_idle ? wait : cpu,
@@ -228,7 +230,7 @@ static void add_v8_profile(struct trace *trace, struct json_value data, struct j
     if (!scope)
         return;
     assert(trace->call_tree->profiles.items);
-    decimal_scaled(json_get(timing, "startTime").text, 3,
+    decimal_scaled(json_get(timing, "startTime").text, MICROSECONDS,
                    &trace->call_tree->profiles.items[scope - 1].time_ns);
     for (struct json walk = json_enter(json_get(profile, "nodes")); json_element(&walk, &node);)
         define_v8_node(trace, scope, node);

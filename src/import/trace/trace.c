@@ -6,8 +6,6 @@
 #include "base/decimal.h"
 #include "base/hash.h"
 
-enum { MICROSECONDS = 3 };
-
 static uint32_t category_of(struct trace *trace)
 {
     struct slice text = event_raw(&trace->event, FIELD_CATEGORY);
@@ -197,7 +195,6 @@ void trace_end(struct trace *trace)
             "Several processes make calls, so it is not known which launched each kernel");
     import_omit(importer, "flow arrows", trace->flow_count);
     import_omit(importer, "further arguments of events", trace->detailed_count);
-    import_allocated(importer, !trace->scratch.failed && !trace->text.failed);
     call_tree_free(trace->call_tree);
     map_free(&trace->copy_kinds);
     map_free(&trace->step_numbers);

@@ -27,9 +27,9 @@ void area_init(struct area *area)
     *area = (struct area){.fd = -1};
 }
 
-static const char *value_of(struct buffer *setting)
+static const char *value_of(const struct buffer *setting)
 {
-    const char *equals = strchr(buffer_text(setting), '=');
+    const char *equals = setting->size > 0 ? strchr(setting->bytes, '=') : NULL;
 
     return equals ? equals + 1 : "";
 }

@@ -10,7 +10,8 @@ struct area {
     int fd;
     uint32_t slot_count;
     bool uses_cycles;
-    struct buffer path_setting; /* NAME=VALUE, for the target's environment */
+    /* NAME=VALUE, for the target's environment. Threads read its bytes, and none may write. */
+    struct buffer path_setting;
     struct hooks hooks;
     struct error problem;
 };
@@ -24,7 +25,7 @@ void area_init(struct area *area);
 bool area_create(struct area *area, unsigned collectors);
 /* Why the agent can't work for this collector; or NULL. */
 const char *area_obstacle(struct area *area, enum collector_id id);
-/* Whether a process's environment still has all that we set for this collector's vendor. */
+/* For an area in use: whether an environment has all that we set for this collector's vendor. */
 bool area_is_named_in(struct area *area, struct buffer *environment, enum collector_id id);
 /* Tells agents to stop, and removes the file. Rings that are mapped stay readable. */
 void area_stop(struct area *area);

@@ -36,9 +36,8 @@ bool area_is_named_in(struct area *area, struct buffer *environment, enum collec
 {
     struct buffer *setting = &area->hooks.settings[id];
 
-    return setting->size == 0 ||
-           (proc_environment_has(environment, buffer_text(&area->path_setting)) &&
-            proc_environment_has(environment, buffer_text(setting)));
+    return setting->size == 0 || (proc_environment_has(environment, area->path_setting.bytes) &&
+                                  proc_environment_has(environment, buffer_text(setting)));
 }
 
 void hooks_free(struct hooks *hooks)

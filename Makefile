@@ -27,9 +27,11 @@ HALF = cuda.py or opencl.py or test_view.py or test_vendor_ or kernel_metrics.py
 	or findings.py or survival.py
 sanitize_once = $(call run_tests,$(BUILD)/sanitized,$(SANITIZED) --one-case \
 	-k "($(1)) and not ($(READING) or $(SLOW))")
-THREADED = test_ring_threads or test_view.py or test_nvtx.py or test_heap.py or test_wait.py \
-	or test_cuda.py or test_opencl.py or test_power.py or test_stacks.py or test_python.py \
-	or test_long_jobs.py or test_ranks.py
+# Between them, these set each of the recorder's threads to work.
+THREADED = test_ring_threads or test_view.py or every_child_is or from_a_flood or capture_range_selects \
+	or blocks_that_change_threads or each_fork_and_exec or each_kind_of_wait or threads_launch_while \
+	or threads_queues_and or attaching_records_power or lines_and_inlined or perf_rests_while \
+	or keep_last_keeps_the_end or control_opens or listener_takes_nothing or six_ranks
 BY_CLANG = -DKYMOPROF_TESTS=ON -DKYMOPROF_WERROR=ON -DCMAKE_C_COMPILER=clang
 MEMORY_CHECKS = $(BY_CLANG) -DKYMOPROF_SANITIZE=address,undefined
 

@@ -33,7 +33,7 @@ from harness import (
     without_perf,
 )
 
-pytestmark = [needs_nvtx, needs_perf]
+pytestmark = [needs_nvtx, needs_perf, pytest.mark.measures]
 VICTIMS = ("recorder", "parent", "parent recorder", "parent witness recorder")
 STATUS, BLOCKS_A_ROUND = 5, 20
 MISSED, TOO_EARLY = "found no victim", "before the program started"

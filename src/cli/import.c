@@ -60,10 +60,14 @@ static bool tell_of_report(const char *path, struct census *census, struct error
     add_count(&contents, census->rows[TABLE_SAMPLES], "sample row");
     add_count(&contents, census->rows[TABLE_KERNEL_METRICS], "metric");
     add_count(&contents, census->rows[TABLE_ITERATIONS], "iteration");
-    say("wrote %s (%s): %s", path, text_bytes((double)file_size_bytes(path)).text,
-        buffer_text(&contents));
+
+    bool ok = !contents.failed || error_no_memory(err);
+
+    if (ok)
+        say("wrote %s (%s): %s", path, text_bytes((double)file_size_bytes(path)).text,
+            buffer_text(&contents));
     buffer_free(&contents);
-    return true;
+    return ok;
 }
 
 static bool import_to_file(const struct plan *plan, const char *path, bool overwrite,

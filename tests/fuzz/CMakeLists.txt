@@ -15,6 +15,10 @@ endforeach()
 # Guidance is for what reads the inputs, not for what makes them.
 target_sources(fuzz_report PRIVATE report_mutator.c)
 set_source_files_properties(report_mutator.c PROPERTIES COMPILE_OPTIONS -fno-sanitize=fuzzer-no-link)
+foreach(hook cmp1 cmp4 cmp8 const_cmp1 const_cmp4 const_cmp8)
+  target_link_options(fuzz_report PRIVATE LINKER:--wrap=__sanitizer_cov_trace_${hook}
+    LINKER:--defsym=__wrap___sanitizer_cov_trace_${hook}=ignore_comparison)
+endforeach()
 
 add_library(fuzz_importing OBJECT importing.c reused_blocks.c)
 target_link_libraries(fuzz_importing PUBLIC import)

@@ -279,3 +279,10 @@ size_t LLVMFuzzerCustomMutator(uint8_t *bytes, size_t size, size_t most_bytes, u
     memcpy(bytes, file.bytes, size);
     return size;
 }
+
+/* Nothing above uses what comparisons tell, and tracing them took a third of the time. */
+void ignore_comparison(void);
+
+void ignore_comparison(void)
+{
+}

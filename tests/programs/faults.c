@@ -14,6 +14,7 @@
 #include <errno.h>
 #include <execinfo.h>
 #include <fcntl.h>
+#include <pthread.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -43,6 +44,7 @@ static struct ledger *ledger;
 static enum kind failing;
 static uint32_t turns, spread;
 static bool lasts;
+static _Thread_local bool is_spared;
 
 static uint32_t count_in(const char *variable)
 {
@@ -128,7 +130,7 @@ static bool is_due(void)
 
 static bool fails(enum kind kind)
 {
-    if (kind != failing || !is_due())
+    if (kind != failing || is_spared || !is_due())
         return false;
     errno = kind == WRITE ? ENOSPC : ENOMEM;
     return true;
@@ -167,6 +169,20 @@ char *strdup(const char *text)
     char *copy = malloc(size);
 
     return copy ? memcpy(copy, text, size) : NULL;
+}
+
+/* The sanitizer asks this as each thread starts, and can't go on if it fails. */
+int pthread_getattr_np(pthread_t thread, pthread_attr_t *attributes)
+{
+    int (*next)(pthread_t, pthread_attr_t *);
+
+    is_spared = true;
+    *(void **)&next = dlsym(RTLD_NEXT, "pthread_getattr_np");
+
+    int result = next(thread, attributes);
+
+    is_spared = false;
+    return result;
 }
 
 /* Only files fill up. */

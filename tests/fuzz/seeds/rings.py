@@ -118,6 +118,17 @@ def samples_and_waits(namespace=0):
     return preloaded(records, namespace) + step(TICK) + step(APPEND, 0, record(51) + record(2))
 
 
+def extremes():
+    """Sizes and times whose sums overflow."""
+    most = 2**63 - 1
+    undone = [record(33, words(0x1000, 0x1000), domain=4), record(38, words(0x1000, most))]
+    records = [record(32, words(0x100, 24), domain=4), *undone, record(50)]
+    late = [record(32, words(0x200 + n, 8), domain=4, at=most - NOW) for n in range(2)]
+    steps = preloaded(records) + step(TICK) + step(END_PROCESS) + step(DRAIN)
+    steps += ring(VENDORS, [device(0), memory(2**52, 0), memory(most, 0), memory(1, 0)], 1)
+    return steps + step(APPEND, 0, b"".join(late))
+
+
 def make():
     def ending(kind):
         dropping = step(DESCRIBE, 0, header(kind, dropped=3)) + step(TOGGLE_PAUSE)
@@ -129,6 +140,7 @@ def make():
         "cuda": (0, cuda(), VENDORS),
         "cuda-captured": (BY_CUDA, cuda(), VENDORS),
         "opencl": (DURATION, opencl(), VENDORS),
+        "extremes": (0, extremes(), PRELOADED),
         "mpi": (0, mpi(), MPI),
         "heap": (FOLLOWS, heap(), PRELOADED),
         "samples": (0, samples_and_waits(), PRELOADED),

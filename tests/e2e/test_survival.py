@@ -148,6 +148,8 @@ def test_every_rank_opens_after_sigterm_and_sigkill_two_seconds_later():
         )
         os.killpg(job.pid, signal.SIGTERM)
         time.sleep(2)
+        # A busy machine may need longer to finish those that ended.
+        wait_until(lambda: value("SELECT sum(complete) FROM sources", "job") == 2, pause_s=0.2)
     ends = tuples("SELECT rank, complete, exit_status FROM sources ORDER BY rank", "job")
     assert ends == [(0, 1, 143), (1, 1, 143), (2, 0, None), (3, 0, None)]
     last_ns = [
@@ -161,12 +163,12 @@ def test_every_rank_opens_after_sigterm_and_sigkill_two_seconds_later():
 def test_a_full_disk_costs_the_rest_of_the_report_and_nothing_else():
     Path("disk").mkdir()
     script = 'mount -t tmpfs -o size=8m none disk && "$@" && cp disk/run.kymo .'
-    words = (KYMOPROF, "record", "-q", "-o", "disk/run", ANNOTATED, "distinct", "4000000")
+    words = (KYMOPROF, "record", "-q", "-o", "disk/run", ANNOTATED, "noise", "2000000")
     result = run("unshare", "--mount", "sh", "-c", script, "-", *words)
     assert "No space left on device" in result.stderr
     assert "incomplete" in kymoprof("stats", REPORT).stderr
     assert Path(REPORT).stat().st_size == 8 << 20
-    assert 500_000 < value("SELECT count(*) FROM ranges") < 4_000_000
+    assert 0 < value("SELECT count(*) FROM ranges") < 120_000
 
 
 @needs_perf

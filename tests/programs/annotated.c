@@ -96,6 +96,21 @@ static void distinct(char **arguments)
     }
 }
 
+/* Names that hardly compress. */
+static void noise(char **arguments)
+{
+    char name[101] = "";
+    uint64_t state = 1;
+
+    for (long i = strtol(arguments[0], NULL, 10); i > 0; i--) {
+        for (size_t place = 0; place + 1 < sizeof name; place++) {
+            state = state * 6364136223846793005u + 1442695040888963407u;
+            name[place] = (char)('0' + (state >> 58));
+        }
+        pairs(name, 1);
+    }
+}
+
 static void *emit_from_thread(void *unused)
 {
     for (int i = 0; i < 100; i++) {
@@ -347,11 +362,14 @@ static void scribble(char **arguments)
 int main(int argc, char **argv)
 {
     static const struct mode modes[] = {
-        {"all", every_form},    {"flood", flood},         {"names", name_each},
-        {"distinct", distinct}, {"family", family},       {"crowd", crowd},
-        {"abandon", abandon},   {"churn", churn},         {"steps", steps},
-        {"window", window},     {"tick", tick},           {"march", march},
-        {"scribble", scribble}, {"heartbeat", heartbeat}, {0},
+        {"all", every_form},    {"flood", flood},
+        {"names", name_each},   {"distinct", distinct},
+        {"family", family},     {"crowd", crowd},
+        {"abandon", abandon},   {"churn", churn},
+        {"steps", steps},       {"window", window},
+        {"tick", tick},         {"march", march},
+        {"scribble", scribble}, {"heartbeat", heartbeat},
+        {"noise", noise},       {0},
     };
 
     (void)argc;

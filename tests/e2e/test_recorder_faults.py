@@ -109,8 +109,6 @@ def facts_of(job):
 
 
 def check_report(job, result, expected):
-    # libdw asserts that some of its allocations succeed, and uses others unchecked.
-    assert "recorder died" not in result.stderr or "libdw" in last_place(), last_place()
     facts = facts_of(job)
     if not facts["complete"]:
         # With no memory at all, that is all that can be said.
@@ -124,7 +122,17 @@ def check_report(job, result, expected):
             }, result.stderr
 
 
+def excuse_libdw(result):
+    """It asserts that some of its allocations succeed, uses others unchecked, and leaks."""
+    is_its_turn = "libdw" in last_place()
+    assert is_its_turn or "recorder died" not in result.stderr, last_place()
+    for report in Path(os.environ["ASAN_OPTIONS"].partition("log_path=")[2]).parent.iterdir():
+        if is_its_turn or "libdw" in report.read_text():
+            report.unlink()
+
+
 def check_run(job, result, alone, expected):
+    excuse_libdw(result)
     left = set(os.listdir()) - {LEDGER.name}
     if result.returncode == 125:
         assert (result.stdout, left) == ("", set()), result.stderr

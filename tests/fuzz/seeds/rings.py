@@ -123,7 +123,7 @@ def extremes():
     most = 2**63 - 1
     undone = [record(33, words(0x1000, 0x1000), domain=4), record(38, words(0x1000, most))]
     records = [record(32, words(0x100, 24), domain=4), *undone, record(50)]
-    late = [record(32, words(0x200 + n, 8), domain=4, at=most - NOW) for n in range(2)]
+    late = [record(32, words(0x200 + n, 8), domain=4, at=n and most - NOW) for n in range(4)]
     steps = preloaded(records) + step(TICK) + step(END_PROCESS) + step(DRAIN)
     steps += ring(VENDORS, [device(0), memory(2**52, 0), memory(most, 0), memory(1, 0)], 1)
     return steps + step(APPEND, 0, b"".join(late))

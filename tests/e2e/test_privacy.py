@@ -85,13 +85,13 @@ def test_all_that_is_left_is_private_whatever_the_umask():
 
 
 def test_what_exists_only_during_a_recording_is_private():
-    script = 'stat -c %a "$KYMOPROF_AREA"; echo "$KYMOPROF_AREA"; read -r _'
+    script = 'echo "$KYMOPROF_AREA"; read -r _'
     Path("tmp").mkdir()
     options = {"umask": 0, "env": as_rank(0, 2) | {"TMPDIR": str(Path("tmp").resolve())}}
     with started(KYMOPROF, "nvprof", "sh", "-c", script, **options) as process:
-        mode, area = process.stdout.readline(), Path(process.stdout.readline().strip())
+        area = Path(process.stdout.readline().strip())
         wait_until(lambda: any(Path("tmp").glob(".kymoprof-clock-*")))
-        assert mode == "600\n"
+        assert area.is_file() and stat.S_IMODE(area.stat().st_mode) == 0o600
         assert_private("tmp", 2)
         process.communicate("\n")
     assert not area.exists() and not modes_under("tmp")

@@ -21,6 +21,7 @@ FOR_WINDOWS = -DCMAKE_SYSTEM_NAME=Windows -DCMAKE_SYSTEM_PROCESSOR=x86_64 \
 SANITIZED = -m "not (real or slow or pytorch or measures)"
 READING = cmocka.py or test_replay.py or corpus.py or test_import_ or export.py or sql.py or ranks.py
 SLOW = awkward.py or sampling.py or power.py or keep_last or large_export or every_report_equals \
+	or many_clients or client_that_left or no_table_sends or all_that_is_left or no_csv_holds \
 	or ((cuda.py or opencl.py) and (kill or hung or hang))
 # These tests mostly wait, so two halves run at once.
 HALF = cuda.py or opencl.py or test_view.py or test_vendor_ or kernel_metrics.py or diff.py \

@@ -130,6 +130,7 @@ def test_a_row_may_have_1000_lines_and_no_more():
     check_refused(with_cell_of_lines(1001), "line 2", "within 1,000 lines")
 
 
+@slow
 def test_a_row_of_many_lines_is_not_split_again_for_each():
     cell = '"' + '""' * 5_000_000 + "\n" * 999 + '"'
     assert capped(write("a", foreign.OP_SUMMARY.replace("MatMul", cell))).returncode == 0
@@ -259,23 +260,18 @@ def sorted_shared_pages():
     return shared_pages("SCHED_EVENTS")
 
 
-@pytest.mark.parametrize(
-    "make",
-    [
-        *(inlined_lines, shared_pages),
-        *(
-            pytest.param(make, marks=slow)
-            for make in (
-                *(counter_series, chain_of_frames, ring_of_frames, interned_name),
-                *(falling_mappings, long_column_name, long_string, sorted_shared_pages),
-            )
-        ),
-    ],
+GROWING = (
+    *(inlined_lines, counter_series, chain_of_frames, ring_of_frames, interned_name),
+    *(falling_mappings, long_column_name, long_string, sorted_shared_pages),
 )
+
+
+@pytest.mark.parametrize("make", [shared_pages, *(pytest.param(f, marks=slow) for f in GROWING)])
 def test_work_that_would_grow_far_faster_than_the_file_is_refused(make):
     check_refused(make(), "more than 1,000 times its size", "export it again")
 
 
+@slow
 def test_a_deep_recursion_that_is_sampled_at_every_depth_is_read():
     frames = {n: {"name": "f", "parent": n - 1} for n in range(1, 2001)}
     path = foreign.trace("a", [], stackFrames=frames, samples=[{"sf": n} for n in frames])

@@ -33,6 +33,7 @@ struct scribe {
     struct batch *filling;
     pthread_t thread;
     bool is_running, owes_flush;
+    struct stack_trees *ended; /* whose end there was no memory to queue */
 
     pthread_mutex_t mutex;
     pthread_cond_t has_changed;
@@ -272,7 +273,10 @@ void scribe_update_site(struct scribe *scribe, struct stack_trees *trees, uint32
 
 void scribe_end_process(struct scribe *scribe, struct stack_trees *trees)
 {
-    queue_errand(scribe, ERRAND_END_PROCESS, (struct node_reference){trees}, 0);
+    if (queue_errand(scribe, ERRAND_END_PROCESS, (struct node_reference){trees}, 0))
+        return;
+    trees->next_ended = scribe->ended;
+    scribe->ended = trees;
 }
 
 void scribe_submit(struct scribe *scribe, bool flushes)
@@ -293,6 +297,13 @@ void scribe_free(struct scribe *scribe)
     pthread_mutex_unlock(&scribe->mutex);
     if (scribe->is_running)
         pthread_join(scribe->thread, NULL);
+    for (struct stack_trees *next; scribe->ended; scribe->ended = next) {
+        next = scribe->ended->next_ended;
+        stack_trees_free(scribe->ended, scribe->names);
+    }
+    /* Rows are left over where there was no memory to queue their flush. */
+    event_stream_flush(&scribe->samples);
+    event_stream_flush(&scribe->sites);
     frame_names_free(scribe->names);
     pthread_cond_destroy(&scribe->has_changed);
     pthread_mutex_destroy(&scribe->mutex);

@@ -47,6 +47,7 @@ struct stack_trees {
     ARRAY(struct ring_tree) rings;
     ARRAY(struct known_mapping) mappings; /* by slot */
     ARRAY(struct named_site) sites;       /* site 1 is first */
+    struct stack_trees *next_ended;       /* the scribe's */
 };
 
 /*

@@ -1,21 +1,40 @@
 """Fuzzes each target for some minutes of CPU time. The corpus is kept for the next run."""
 
 import argparse
+import os
 import re
 import resource
 import shutil
+import signal
 import subprocess
 import sys
+import time
+from pathlib import Path
 
 from fuzzers import HERE, LIMITS, NAMES, findings, make_seeds
 from harness import BUILD
 
 WORK = BUILD / "fuzz" / "work"
+INTERRUPTED = 72  # libFuzzer's exit code
 
 
 def cpu_seconds_of_children():
     usage = resource.getrusage(resource.RUSAGE_CHILDREN)
     return usage.ru_utime + usage.ru_stime
+
+
+def cpu_seconds_of(process):
+    fields = Path(f"/proc/{process.pid}/stat").read_text().rpartition(") ")[2].split()
+    return sum(map(int, fields[11:13])) / os.sysconf("SC_CLK_TCK")
+
+
+def fails_within(seconds, words, **options):
+    """libFuzzer's own limit follows the clock, and starting it again would reload the corpus."""
+    with subprocess.Popen(words, **options) as process:
+        while process.poll() is None and cpu_seconds_of(process) < seconds:
+            time.sleep(1)
+        process.send_signal(signal.SIGINT)
+    return process.returncode not in (INTERRUPTED, -signal.SIGINT)
 
 
 def fuzz(name, seconds):
@@ -28,11 +47,9 @@ def fuzz(name, seconds):
     words = [BUILD / "fuzz/tests/fuzz" / f"fuzz_{name}", *LIMITS, "-print_final_stats=1"]
     words += [f"-dict={path}" for path in HERE.glob(f"{name}.dict")]
     began = cpu_seconds_of_children()
-    failed = False
     with open(folder / "log", "w") as log:
-        while not failed and (left := round(began + seconds - cpu_seconds_of_children())) > 0:
-            timed = [*words, f"-max_total_time={max(left, 20)}", "corpus", "seeds"]
-            failed = subprocess.run(timed, cwd=folder, stdout=log, stderr=log).returncode != 0
+        words += ["corpus", "seeds"]
+        failed = fails_within(seconds, words, cwd=folder, stdout=log, stderr=log)
     text = (folder / "log").read_text(errors="replace")
     runs = sum(map(int, re.findall(r"number_of_executed_units: (\d+)", text)))
     edges = max(map(int, re.findall(r" cov: (\d+)", text)), default=0)

@@ -22,6 +22,8 @@
 #include "remote/gatherer.h"
 #include "remote/handshake.h"
 
+#define TRIM_NS (10 * NS_PER_SECOND)
+
 enum { WATCH_MS = 100 };
 
 enum { WAIT_PARENT, WAIT_WORK, WAIT_CONTROL, WAIT_FAR_END, WAIT_COUNT };
@@ -71,6 +73,17 @@ static void take_orders(const struct worker *worker, struct pollfd *control, str
         far_end->fd = -1;
 }
 
+/* Or the holes that backlogs and zoom levels leave in the heap would add up over a long job. */
+static void trim_heap_when_due(int64_t *due_ns)
+{
+    if (clock_monotonic_ns() < *due_ns)
+        return;
+    *due_ns = clock_monotonic_ns() + TRIM_NS;
+#ifdef __GLIBC__
+    malloc_trim(0);
+#endif
+}
+
 static struct ending work_until_told(const struct worker *worker,
                                      const struct recorder_setup *setup,
                                      const struct progress_display *display, struct pollfd *waits)
@@ -81,7 +94,9 @@ static struct ending work_until_told(const struct worker *worker,
     uint64_t start_ticks = 0;
     struct ending ending;
 
-    for (int64_t looked_ns = 0;;) {
+    for (int64_t looked_ns = 0, trim_due_ns = clock_monotonic_ns() + TRIM_NS;;) {
+        trim_heap_when_due(&trim_due_ns);
+
         int64_t due_ns = worker->tick(worker->state);
         int64_t wait_ms = (due_ns - clock_monotonic_ns()) / NS_PER_MS + 1;
 

@@ -2,11 +2,16 @@
 
 #include "base/shortage.h"
 
-bool zoom_cells_begin(struct zoom_cells *cells)
+bool zoom_cells_grow(struct zoom_cells *cells)
 {
-    cells->all.items = shortage_check(malloc(sizeof *cells->all.items));
-    cells->all.capacity = cells->all.items ? 1 : 0;
-    return cells->all.items != NULL;
+    size_t capacity = cells->all.capacity + cells->all.capacity / 2 + 1;
+    struct zoom_cell *items = shortage_check(realloc(cells->all.items, capacity * sizeof *items));
+
+    if (!items)
+        return false;
+    cells->all.items = items;
+    cells->all.capacity = capacity;
+    return true;
 }
 
 static int compare_starts(const void *left, const void *right)

@@ -84,14 +84,15 @@ static inline bool zoom_cells_absorb(const struct zoom_cells *cells, size_t coun
             items[count - MOST_CELLS_IN_A_BUCKET].start_ns >> shift == bucket);
 }
 
-/* Makes room for one cell. A job can have thousands of short threads, whose lanes need no more. */
-bool zoom_cells_begin(struct zoom_cells *cells);
+/* In small steps at first: a job can have thousands of short threads, with a few cells each. */
+bool zoom_cells_grow(struct zoom_cells *cells);
 
 /* Merges with the last cell or appends, which is all that events in time order need. */
 static inline bool zoom_cells_add(struct zoom_cells *cells, const struct zoom_cell *cell, int shift)
 {
     if (!zoom_cells_absorb(cells, cells->all.count, cell, shift))
-        return (cells->all.items || zoom_cells_begin(cells)) && ARRAY_PUSH(&cells->all, *cell);
+        return (cells->all.count < cells->all.capacity || zoom_cells_grow(cells)) &&
+               ARRAY_PUSH(&cells->all, *cell);
     zoom_cell_merge(&cells->all.items[cells->all.count - 1], cell, cells->are_readings);
     return true;
 }

@@ -1,6 +1,7 @@
 #include "report/scan.h"
 
 #include "report/reader_internal.h"
+#include "report/stacks.h"
 #include "report/zoom/kind.h"
 
 void scan_begin(struct scan *scan, struct report *report, enum table table, uint32_t wanted)
@@ -88,7 +89,7 @@ uint32_t report_resolve(struct report *report, size_t source, enum column_type t
     if (type == TYPE_STRING)
         return report_resolve_name(report, source, stored);
     if (type == TYPE_STACK)
-        return report_resolve_stack(report, source, stored);
+        return report_stack_use(report, report_resolve_stack(report, source, stored));
     return (uint32_t)map_get(type == TYPE_THREAD ? &state->threads : &state->processes,
                              (uint64_t)stored, 0);
 }
@@ -132,6 +133,8 @@ static void translate(struct scan *scan)
             time_map_apply_all(times_of(scan), values, durations, scan->batch.rows);
         else if (values && type >= TYPE_STRING)
             translate_ids(scan, type, values);
+        for (size_t row = 0; values && type == TYPE_STACK && row < scan->batch.rows; row++)
+            values[row] = report_stack_use(scan->report, (uint32_t)values[row]);
     }
 }
 

@@ -6,7 +6,8 @@
 enum { MAX_INLINED_DEPTH = 256, NODES_PER_ROW = 2 };
 
 struct node {
-    uint32_t parent, frame, depth;
+    uint32_t parent, frame;
+    uint32_t depth : 31, is_used : 1;
 };
 
 struct stack_list {
@@ -17,7 +18,7 @@ struct stack_tree {
     struct interner frames;
     ARRAY(struct node) nodes; /* node 0 is the empty stack */
     struct map node_by_content;
-    uint64_t depth_sum;
+    uint64_t used_frames;
     bool is_full;
     struct frame lost_frame;
     struct stack_list *by_source; /* each filled when first asked for */
@@ -47,11 +48,19 @@ static uint32_t intern_frame(struct report *report, const struct frame *frame)
     return id;
 }
 
+static void warn_of_limit(struct report *report)
+{
+    if (!report->stack_tree->is_full)
+        report_warn(report, "stacks are cut or lost, as they have too many frames for a report of "
+                            "this size; if you trust it, set " NO_LIMITS "=1");
+    report->stack_tree->is_full = true;
+}
+
 static uint32_t child_of(struct report *report, uint32_t parent, uint32_t frame)
 {
     struct stack_tree *tree = report->stack_tree;
     uint32_t node = (uint32_t)map_get(&tree->node_by_content, parent, frame);
-    struct node added = {parent, frame, tree->nodes.items[parent].depth + 1};
+    struct node added = {parent, frame, tree->nodes.items[parent].depth + 1u};
 
     if (node || !frame)
         return node;
@@ -59,15 +68,10 @@ static uint32_t child_of(struct report *report, uint32_t parent, uint32_t frame)
         report_warn(report, "stacks are cut after %d frames", MAX_STACK_DEPTH);
         return parent;
     }
-    if (parent && (tree->depth_sum + added.depth > report->allowance.frames ||
-                   tree->nodes.count > NODES_PER_ROW * report->allowance.rows)) {
-        if (!tree->is_full)
-            report_warn(report, "stacks are cut, as they have too many frames for a report of this "
-                                "size; if you trust it, set " NO_LIMITS "=1");
-        tree->is_full = true;
+    if (parent && tree->nodes.count > NODES_PER_ROW * report->allowance.rows) {
+        warn_of_limit(report);
         return parent;
     }
-    tree->depth_sum += added.depth;
     node = (uint32_t)tree->nodes.count;
     return report_allocated(report, ARRAY_PUSH(&tree->nodes, added) &&
                                         map_put(&tree->node_by_content, parent, frame, node))
@@ -208,6 +212,23 @@ static bool load_tree(struct report *report)
     if (!report->failed)
         lost_child_of(report, 0);
     return !report->failed;
+}
+
+uint32_t report_stack_use(struct report *report, uint32_t stack)
+{
+    if (!stack || report->stack_tree->nodes.items[stack].is_used)
+        return stack;
+
+    struct stack_tree *tree = report->stack_tree;
+    struct node *node = &tree->nodes.items[stack];
+
+    if (tree->used_frames + node->depth > report->allowance.frames) {
+        warn_of_limit(report);
+        return lost_child_of(report, 0);
+    }
+    tree->used_frames += node->depth;
+    node->is_used = true;
+    return stack;
 }
 
 uint32_t report_resolve_stack(struct report *report, size_t source, int64_t stored)

@@ -8,7 +8,7 @@
 #include "base/buffer.h"
 #include "report/reader.h"
 
-/* Deeper stacks are cut when they are read, as are those beyond what the report's size allows. */
+/* Deeper stacks are cut when they are read. */
 enum { MAX_STACK_DEPTH = 1 << 16 };
 
 struct frame {
@@ -23,6 +23,11 @@ uint32_t report_stack_parent(const struct report *report, uint32_t stack);
 const struct frame *report_stack_frame(const struct report *report, uint32_t stack);
 /* Finds or adds a stack that no source has, for an analysis that makes frames of its own. */
 uint32_t report_stack_child(struct report *report, uint32_t parent, const struct frame *frame);
+/*
+ * For a stack that will be walked, as a scan does for each of its own. Gives the lost stack once
+ * those have more frames than the report's size allows. A mere prefix of others costs nothing.
+ */
+uint32_t report_stack_use(struct report *report, uint32_t stack);
 /* Adds the function names, outermost first, joined by semicolons. */
 void report_stack_text(const struct report *report, uint32_t stack, struct buffer *out);
 /* The stacks that a source defined, in ascending order. */

@@ -202,6 +202,15 @@ def test_a_bomb_is_read_or_refused_within_the_caps(bomb, command):
     assert result.returncode == (1 if is_refused else 0), result.stderr
 
 
+def test_only_the_stacks_of_events_count_against_the_limit():
+    write_report(ranks(1) + chain(FULL) + samples(1, 60_000))
+    assert value("SELECT stack FROM samples").count("f") == 60_000
+    write_report(ranks(1) + chain(FULL) + samples(FULL, (1, 1)))
+    query = "SELECT count(*), count(DISTINCT stack_id) < 10000 FROM samples"
+    result = kymoprof("sql", "--format", "csv", REPORT, query)
+    assert result.stdout.split()[-1] == f"{FULL},1" and "too many frames" in result.stderr
+
+
 def test_the_limits_can_be_lifted():
     write_report(kernels(20 * FULL))
     words = ("sql", "--format", "csv", REPORT, "SELECT count(*) AS n FROM kernels")

@@ -52,8 +52,9 @@ static uint32_t stack_of(struct grafter *grafter, const struct situation *in)
         stack = report_stack_child(report, stack, &(struct frame){in->call, in->api});
     if (!stack && !last)
         last = "[host code, not sampled]";
-    return last ? report_stack_child(report, stack, &(struct frame){report_name(report, last)})
-                : stack;
+    if (last)
+        stack = report_stack_child(report, stack, &(struct frame){report_name(report, last)});
+    return report_stack_use(report, stack);
 }
 
 static bool fill_profile(struct profile *profile, struct report *report, struct blames *blames)

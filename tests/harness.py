@@ -177,6 +177,12 @@ def state_of(pid):
         return "Z"
 
 
+def stop(pid):
+    """The signal reaches the threads one by one."""
+    os.kill(pid, signal.SIGSTOP)
+    wait_until(lambda: all(state_of(tid) in "TZ" for tid in os.listdir(f"/proc/{pid}/task")))
+
+
 def children_of(pid):
     return [int(child) for child in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
 

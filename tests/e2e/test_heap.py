@@ -26,6 +26,7 @@ from harness import (
     run,
     state_of,
     stats,
+    stop,
     tuples,
     value,
     wait_until,
@@ -247,7 +248,7 @@ def test_a_stopped_recorder_costs_records_and_says_so_but_never_holds_the_progra
     ) as process:
         process.stdout.readline()
         recorder = helpers_of(process.pid)["recorder"]
-        os.kill(recorder, signal.SIGSTOP)
+        stop(recorder)
         process.stdin.write("\n")
         process.stdin.flush()
         process.stdout.readline()
@@ -274,7 +275,7 @@ def test_a_ring_that_the_program_overwrites_never_stops_it(byte):
     with recording("-t", "heap", ALLOCATING, "scribble", str(byte)) as process:
         process.stdout.readline()
         recorder = helpers_of(process.pid)["recorder"]
-        os.kill(recorder, signal.SIGSTOP)
+        stop(recorder)
         print(file=process.stdin, flush=True)
         process.stdout.readline()
         os.kill(recorder, signal.SIGCONT)

@@ -23,6 +23,7 @@ from harness import (
     run,
     share,
     stats,
+    stop,
     tuples,
     value,
     without_perf,
@@ -116,7 +117,7 @@ def test_a_stalled_recorder_costs_the_target_little_and_drops_are_counted():
     with recording("-t", "nvtx", ANNOTATED, "tick", "20000") as process:
         process.stdout.readline()
         recorder = helpers_of(process.pid)["recorder"]
-        os.kill(recorder, signal.SIGSTOP)
+        stop(recorder)
         time.sleep(1)
         os.kill(recorder, signal.SIGCONT)
         time.sleep(0.2)
@@ -130,7 +131,7 @@ def test_a_stalled_recorder_costs_the_target_little_and_drops_are_counted():
 def test_a_recorder_that_is_still_stopped_at_the_end_is_continued():
     with recording("-t", "nvtx", ANNOTATED, "tick", "1") as process:
         process.stdout.readline()
-        os.kill(helpers_of(process.pid)["recorder"], signal.SIGSTOP)
+        stop(helpers_of(process.pid)["recorder"])
         process.communicate("\n", timeout=30)
     assert value("SELECT complete FROM sources") == 1
 
@@ -140,7 +141,7 @@ def test_a_ring_that_the_program_overwrites_is_reported():
         process.stdout.readline()
         time.sleep(0.2)
         recorder = helpers_of(process.pid)["recorder"]
-        os.kill(recorder, signal.SIGSTOP)
+        stop(recorder)
         print(file=process.stdin, flush=True)
         process.stdout.readline()
         os.kill(recorder, signal.SIGCONT)

@@ -28,6 +28,7 @@ from harness import (
     share,
     started,
     stats,
+    stop,
     tuples,
     value,
     wait_until,
@@ -229,7 +230,7 @@ def test_records_lost_to_a_stalled_recorder_are_counted():
     with recording(SPLIT, "2") as process:
         wait_until(has_samples)
         recorder = helpers_of(process.pid)["recorder"]
-        os.kill(recorder, signal.SIGSTOP)
+        stop(recorder)
         time.sleep(0.6)
         os.kill(recorder, signal.SIGCONT)
         assert "records were lost" in process.communicate()[1]

@@ -33,7 +33,7 @@ file(MAKE_DIRECTORY ${iberty_headers})
 file(CREATE_LINK ${from}/libiberty/include ${iberty_headers}/libiberty SYMBOLIC)
 file(GENERATE OUTPUT ${PROJECT_BINARY_DIR}/iberty-config/config.h CONTENT "")
 add_foreign(iberty libiberty/libiberty "${iberty_headers};${from}/libiberty/include"
-  cp-demangle.c cplus-dem.c d-demangle.c rust-demangle.c safe-ctype.c regex.c
+  cp-demangle.c rust-demangle.c safe-ctype.c regex.c
   stpcpy.c strndup.c strverscmp.c xexit.c xmalloc.c xstrdup.c)
 target_include_directories(iberty PRIVATE ${PROJECT_BINARY_DIR}/iberty-config)
 target_compile_definitions(iberty PRIVATE STDC_HEADERS HAVE_STDLIB_H HAVE_STRING_H HAVE_LIMITS_H

@@ -221,5 +221,4 @@ def test_nothing_of_libiberty_that_is_under_the_plain_gpl_is_linked():
     members = {
         name for name, symbol in re.findall(r":(.*)\.o:.* (\w+)\n", defined) if symbol in ours
     }
-    demanglers = {"cp-demangle", "cplus-dem", "d-demangle", "rust-demangle"}
-    assert demanglers <= members <= demanglers | {"safe-ctype", "xexit", "xmalloc", "xstrdup"}
+    assert members == {"cp-demangle", "rust-demangle", "safe-ctype"}

@@ -82,9 +82,8 @@ class Bench:
 
     def cost(self) -> Iterator[Result]:
         timer = [*PERF_TIMER.split(), "--"]
-        rounds = [
-            [self.cost_of(tool) for tool in ([], timer, self.ours, self.peer)] for _ in range(3)
-        ]
+        prefixes: list[list[str]] = [[], timer, self.ours, self.peer]
+        rounds = [[self.cost_of(prefix) for prefix in prefixes] for _ in range(3)]
         bare, *tools = (
             [statistics.median(shares) for shares in zip(*runs, strict=True)]
             for runs in zip(*rounds, strict=True)

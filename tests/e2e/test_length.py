@@ -132,4 +132,4 @@ def test_memory_stays_flat_for_half_an_hour():
     for who in pids:
         # Bounded caches may still be filling in the first third.
         early, late = (max(kb[who] for kb in part) for part in (readings[:10], readings[10:]))
-        assert late <= 1.15 * early + 1000, who
+        assert late <= 1.1 * early + 1000, who

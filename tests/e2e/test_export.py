@@ -133,6 +133,12 @@ def test_ranks_with_one_pid_stay_apart(kind):
     assert [(row["Rank ID"], row["Iteration Number"]) for row in listed] == [(0, 3), (1, 3)]
 
 
+def test_tensorflows_steps_come_back_once():
+    labels = [foreign.label("/device:GPU:0", 1), foreign.label("Steps", 1, 91)]
+    path = trace("t.json", [*labels, span("train 12", 2, 6, tid=91)])
+    assert tuples("SELECT device, iteration FROM iterations", export("chrome", path)) == [(0, 12)]
+
+
 def test_chrome_has_pytorchs_conventions_and_an_arrow_for_each_launch():
     events = strict_json(export("chrome", torch_trace()))["traceEvents"]
     kernel = next(e for e in events if e.get("cat") == "kernel")

@@ -57,7 +57,10 @@ static void add_range(struct trace *trace, enum span_form form)
     if (form >= SPAN_FREE_BEGIN)
         span.id = pairing_id(trace);
     if (form == SPAN_NESTED) {
-        ascend_note_span(trace, &span);
+        if (is_ours)
+            span.note = NOTE_OURS;
+        else
+            ascend_note_span(trace, &span);
         if (is_ours && slice_is(event_raw(event, ARG_STYLE), "start"))
             span.form = SPAN_FREE;
         if (is_ours ? slice_is(event_raw(event, ARG_STYLE), "summary") : is_total_of_clang(event))
@@ -177,7 +180,7 @@ static bool take_span(void *context, struct span *span)
 {
     struct trace *trace = context;
 
-    return span->form == SPAN_NESTED &&
+    return span->form == SPAN_NESTED && span->note != NOTE_OURS &&
            (ascend_take_span(trace, span) || tensorflow_take_span(trace, span));
 }
 

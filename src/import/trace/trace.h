@@ -46,6 +46,7 @@ enum span_note {
     NOTE_TASK,      /* `detail` is its type, and `id` its correlation */
     NOTE_STEP_PART, /* of a step trace, which several files may repeat; `id` is the iteration */
     NOTE_STEP,
+    NOTE_OURS, /* a range in our own export, which keeps the names of a dialect's tracks */
 };
 
 /* Set `importer`, and zero the rest. */

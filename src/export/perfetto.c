@@ -248,15 +248,15 @@ static void begin_sequence(struct perfetto *perfetto, const struct sample_kind *
     perfetto_close_packet(perfetto, packet);
 }
 
-static void sort_sample(struct sorter *sorter, const struct events *row,
-                        const struct sample_kind *kind)
+static void sort_sample(const struct perfetto *perfetto, struct sorter *sorter,
+                        const struct events *row, const struct sample_kind *kind)
 {
     struct report *report = row->scan.report;
     struct timeline_span sample = {
         .start_ns = events_value(row, SAMPLE_TIME),
         .id = events_value(row, SAMPLE_STACK),
         .size = kind->measure == MEASURE_SAMPLES
-                    ? 1
+                    ? samples_in_row(row, perfetto->samples_unit)
                     : events_value(row, kind->measure == MEASURE_TIME ? SAMPLE_WEIGHT_NS
                                                                       : SAMPLE_WEIGHT),
         .thread = (uint32_t)events_value(row, SAMPLE_THREAD),
@@ -281,7 +281,7 @@ static bool sort_table(struct perfetto *perfetto, struct sorter *sorter, enum ta
                  ~COLUMN_BIT(COLUMN_KEY));
     while (events_next(&rows)) {
         if (table == TABLE_SAMPLES) {
-            sort_sample(sorter, &rows, kind);
+            sort_sample(perfetto, sorter, &rows, kind);
         } else {
             struct timeline_span span = timeline_span_of(&perfetto->timeline, &rows);
 
@@ -341,7 +341,8 @@ static bool add_counters(struct perfetto *perfetto, struct error *err)
 
 bool export_perfetto(const struct export_request *request, struct error *err)
 {
-    struct perfetto perfetto = {request};
+    struct perfetto perfetto = {request,
+                                .samples_unit = report_name(request->report, UNIT_SAMPLES)};
     struct profile profile;
     bool ok = profile_load(&profile, request->report, &request->filter, err) &&
               timeline_begin(&perfetto.timeline, request, true, err);

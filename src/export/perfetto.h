@@ -29,6 +29,7 @@ struct perfetto {
     struct map is_interned; /* by table and id */
     struct map frame_ids;
     int64_t sampled_amount;
+    uint32_t samples_unit; /* the name UNIT_SAMPLES */
 };
 
 size_t perfetto_open_packet(struct perfetto *perfetto);

@@ -175,6 +175,12 @@ def test_perfetto_slices_survive_ties_and_overlaps():
     assert sorted((s["name"], s["start"], s["duration"]) for s in found) == wanted
 
 
+def test_perfetto_counts_all_the_samples_that_a_row_stands_for():
+    samples = [{"tid": 1, "ts": n, "name": "cycles", "sf": "a", "weight": n} for n in (3, 4)]
+    path = trace("t.json", [], samples=samples, stackFrames={"a": {"name": "main"}})
+    assert tuples("SELECT weight FROM samples ORDER BY 1", export("perfetto", path)) == [(3,), (4,)]
+
+
 def test_kernels_with_no_times_are_laid_end_to_end():
     found = perfetto_slices(export("perfetto", write("ncu.csv", foreign.NCU_CSV)))
     assert [(s["start"], s["duration"]) for s in found] == [(0, 12500), (12500, 1234568)]

@@ -52,8 +52,7 @@ static bool take_own_counter(struct trace *trace)
     row[COUNTER_DEVICE] = json_integer(json_get(about, "device"), VALUE_NULL);
     row[COUNTER_TIME] = event->start_ns;
     row[COUNTER_NAME] = trace_name(trace, FIELD_NAME);
-    row[COUNTER_UNIT] =
-        import_name(trace->importer, json_text(json_get(about, "unit"), &trace->scratch));
+    row[COUNTER_UNIT] = trace_name_of(trace, json_get(about, "unit"));
     row[COUNTER_VALUE] = value_from_real(real);
     import_add_row(trace->importer);
     return true;

@@ -182,11 +182,6 @@ bool kineto_take_instant(struct trace *trace)
     return true;
 }
 
-static uint32_t name_of(struct trace *trace, struct json_value value)
-{
-    return import_name(trace->importer, json_text(value, &trace->scratch));
-}
-
 static int64_t property_of(struct json_value device, const char *name)
 {
     return json_integer(json_get(device, name), VALUE_NULL);
@@ -211,8 +206,8 @@ static void add_device(struct trace *trace, struct json_value device)
                      !slice_contains(name, "AMD") && !slice_contains(name, "Radeon");
 
     import_device(trace->importer, property_of(device, "id"),
-                  name_of(trace, json_get(device, "name")),
-                  name_of(trace, json_get(device, "uuid")), is_nvidia ? limits : NULL);
+                  trace_name_of(trace, json_get(device, "name")),
+                  trace_name_of(trace, json_get(device, "uuid")), is_nvidia ? limits : NULL);
 }
 
 void kineto_describe(struct trace *trace, struct slice key, struct json_value value)
@@ -225,7 +220,7 @@ void kineto_describe(struct trace *trace, struct slice key, struct json_value va
     if (slice_is(key, "baseTimeNanoseconds"))
         importer->epoch_ns = json_integer(value, VALUE_NULL);
     if (slice_is(key, "host_name"))
-        importer->host = name_of(trace, value);
+        importer->host = trace_name_of(trace, value);
     if (!slice_is(key, "deviceProperties"))
         return;
     for (struct json walk = json_enter(value); json_element(&walk, &device);)

@@ -3,10 +3,7 @@
 
 uint32_t trace_name(struct trace *trace, enum field field)
 {
-    return event_has(&trace->event, field)
-               ? import_name(trace->importer,
-                             json_text(trace->event.values[field], &trace->scratch))
-               : 0;
+    return event_has(&trace->event, field) ? trace_name_of(trace, trace->event.values[field]) : 0;
 }
 
 uint32_t trace_process(struct trace *trace)

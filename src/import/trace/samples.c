@@ -82,7 +82,7 @@ static uint32_t stack_of(struct trace *trace, uint32_t innermost)
 
 static uint32_t name_in(struct trace *trace, struct json_value object, const char *key)
 {
-    return import_name(trace->importer, json_text(json_get(object, key), &trace->scratch));
+    return trace_name_of(trace, json_get(object, key));
 }
 
 static uint32_t line_of(int64_t number)

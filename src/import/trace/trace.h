@@ -77,6 +77,11 @@ void trace_end(struct trace *trace);
 void trace_add_metadata(struct trace *trace);
 void trace_add_counters(struct trace *trace);
 
+static inline uint32_t trace_name_of(struct trace *trace, struct json_value value)
+{
+    return import_name(trace->importer, json_text(value, &trace->scratch));
+}
+
 /* Of the current event. */
 uint32_t trace_name(struct trace *trace, enum field field);
 uint32_t trace_process(struct trace *trace);

@@ -417,6 +417,15 @@ struct slice query_bytes(const struct query *query, int column)
     return (struct slice){bytes, size};
 }
 
+static uint32_t database_name(struct database *database, int64_t id)
+{
+    uint32_t name = (uint32_t)map_get(&database->name_by_id, (uint64_t)id, 0);
+
+    if (!name && (name = import_name(database->importer, database_string(database, id))))
+        import_allocated(database->importer, map_put(&database->name_by_id, (uint64_t)id, 0, name));
+    return name;
+}
+
 uint32_t query_name(const struct query *query, int column)
 {
     if (sqlite3_column_type(query->statement, column) == SQLITE_INTEGER)
@@ -450,15 +459,6 @@ struct slice database_string(const struct database *database, int64_t id)
     return entry && import_spend(database->importer, entry->size)
                ? (struct slice){entry->bytes, entry->size}
                : slice_of("");
-}
-
-uint32_t database_name(struct database *database, int64_t id)
-{
-    uint32_t name = (uint32_t)map_get(&database->name_by_id, (uint64_t)id, 0);
-
-    if (!name && (name = import_name(database->importer, database_string(database, id))))
-        import_allocated(database->importer, map_put(&database->name_by_id, (uint64_t)id, 0, name));
-    return name;
 }
 
 void database_count_unread(struct database *database, bool (*is_minor)(const char *table))

@@ -38,7 +38,6 @@ void database_count_unread(struct database *database, bool (*is_minor)(const cha
 
 void database_load_strings(struct database *database, const char *table, const char *columns);
 struct slice database_string(const struct database *database, int64_t id);
-uint32_t database_name(struct database *database, int64_t id);
 
 struct query {
     struct database *database;

@@ -35,6 +35,11 @@ static uint64_t count_lines(const char *bytes, size_t size)
     return count;
 }
 
+static uint64_t input_offset_of(const struct input *input, const char *place)
+{
+    return input->window_offset + (uint64_t)(place - input->window.bytes);
+}
+
 /* Finds the line, from 0, that `place` is on, and the offset at which that line starts. */
 static void locate(const struct input *input, const char *place, uint64_t *line, uint64_t *offset)
 {
@@ -226,11 +231,6 @@ uint64_t input_known_bytes(const struct input *input)
 {
     return input->is_plain ? file_size_bytes(input->path)
                            : input->window_offset + input->window.size;
-}
-
-uint64_t input_offset_of(const struct input *input, const char *place)
-{
-    return input->window_offset + (uint64_t)(place - input->window.bytes);
 }
 
 bool input_fail(struct input *input, const char *place, const char *format, ...)

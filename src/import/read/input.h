@@ -48,7 +48,6 @@ int input_to_temporary(struct input *input, struct buffer *path);
 
 /* A plain file's size; else what it has been decoded to so far. */
 uint64_t input_known_bytes(const struct input *input);
-uint64_t input_offset_of(const struct input *input, const char *place);
 /* Words an error about a place in the window, as a line and column. Returns false. */
 bool input_fail(struct input *input, const char *place, const char *format, ...) PRINTF_LIKE(3);
 /* The same for a binary format, as an offset. */

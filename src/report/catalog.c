@@ -128,6 +128,7 @@ static bool scan(struct catalog *catalog, struct chunk_file *file, uint64_t offs
         if (read_file_header(file, offset, &version)) {
             if (version.major > FORMAT_MAJOR || version.minor >= catalog->version.minor)
                 catalog->version = version;
+            catalog->has_unpadded_format |= version.minor <= LAST_UNPADDED_MINOR;
             offset += FILE_HEADER_BYTES;
         } else if (chunk_file_read(file, offset, READ_AHEAD_BYTES, &header)) {
             if (!add_chunk(catalog, offset, &header))

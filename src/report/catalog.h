@@ -35,6 +35,7 @@ struct catalog {
     bool use_index;
 
     struct format_version version; /* the highest met */
+    bool has_unpadded_format;      /* among those met */
     size_t chunk_count;
     uint64_t damaged_bytes, first_damage_offset;
     uint64_t vainly_checked_bytes;

@@ -75,6 +75,9 @@ bool report_copy(struct report_copy *copy, struct error *err)
         catalog.version = (struct format_version){FORMAT_MAJOR, FORMAT_MINOR};
     copy->census->is_unusual |= !ok || copy->is_damaged || catalog.version.minor > FORMAT_MINOR;
     if (ok && copy->is_damaged) {
+        /* The copy gets one header, which must not claim padding that some chunks lack. */
+        if (catalog.has_unpadded_format)
+            catalog.version.minor = MIN(catalog.version.minor, LAST_UNPADDED_MINOR);
         ok = copy_intact(copy, &places, catalog.version, &scratch, err);
     } else if (ok) {
         /* A small file is still in memory. */

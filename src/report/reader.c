@@ -205,6 +205,8 @@ static bool add_file(struct report *report, size_t index, uint64_t *checked_byte
         *checked_bytes -= report->file.size_bytes;
     if (!catalog_build(&catalog, &report->file, report->codec, path, err))
         return false;
+    if (catalog.has_unpadded_format)
+        report->unpadded_bytes += report->file.size_bytes;
     warn_of_losses(report, &catalog, first_source);
     return true;
 }
@@ -230,7 +232,7 @@ static void apply_limits(struct report *report)
 
     for (enum table table = 0; table < TABLE_COUNT; table++)
         rows += report_row_estimate(report, table);
-    report->allowance = allowance_for(report->size_bytes);
+    report->allowance = allowance_for(report);
     report_affords(report, rows, "many rows");
 }
 

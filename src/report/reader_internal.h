@@ -43,6 +43,7 @@ struct report {
     struct path_list files;
     int last_fd;                       /* stands in for the last of `files`, or -1 */
     uint64_t opened_bytes, size_bytes; /* the second includes `last_fd` */
+    uint64_t unpadded_bytes;           /* of the files that have an earlier format */
     struct allowance allowance;
     uint64_t decoded_text_bytes;
     struct chunk_file file;
@@ -61,7 +62,7 @@ struct report {
     struct error failure;
 };
 
-struct allowance allowance_for(uint64_t size_bytes);
+struct allowance allowance_for(const struct report *report);
 /* Otherwise it fails the report. */
 bool report_is_within(struct report *report, uint64_t amount, uint64_t allowed, const char *what);
 /* Decodes a chunk as it is stored. False if it is damaged or the report has failed. */

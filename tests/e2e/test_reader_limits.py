@@ -175,8 +175,8 @@ COMMANDS = {
 }
 
 
-def write_report(contents):
-    header = b"\x89KYMO\r\n\x1a" + struct.pack("<HH", 1, 4)
+def write_report(contents, minor=4):
+    header = b"\x89KYMO\r\n\x1a" + struct.pack("<HH", 1, minor)
     Path(REPORT).write_bytes(header + struct.pack("<I", zlib.crc32(header)) + contents)
 
 
@@ -221,6 +221,26 @@ def test_the_limits_can_be_lifted():
 def test_the_most_regular_report_that_we_write_is_within_the_limits():
     run(program("make_report"), REPORT, "120000")
     assert value("SELECT count(*) FROM kernels") == 120000
+
+
+def test_a_report_from_before_padding_opens_whole():
+    """Its chunks are as large as that writer's, and as dense as they can be."""
+    names = b"".join(string(n, (1 << 20) - n) for n in range(1, 41))
+    write_report(names + kernels(40, name=(1, 1)) + 200 * chunks(KERNELS, 16384, {}), minor=3)
+    run(program("make_report"), "later.kymo", "10")
+    Path("damaged.kymo").write_bytes(
+        Path(REPORT).read_bytes() + Path("later.kymo").read_bytes() + bytes(99)
+    )
+    kymoprof("merge", "-o", "merged.kymo", "later.kymo", REPORT)
+    kymoprof("merge", "-o", "mended.kymo", "damaged.kymo")
+    for report, later in ((REPORT, 0), ("merged.kymo", 10), ("mended.kymo", 10)):
+        assert value("SELECT count(*) FROM kernels", report) == 40 + 200 * 16384 + later
+    assert value("SELECT count(name) FROM kernels") == 40
+
+
+def test_an_earlier_format_is_still_held_to_its_size():
+    write_report(1000 * chunks(KERNELS, FULL, {}), minor=3)
+    assert "has too many rows" in kymoprof("stats", REPORT, check=False).stderr
 
 
 def test_spans_that_were_once_open_are_not_all_held():

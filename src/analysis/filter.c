@@ -47,11 +47,9 @@ bool filter_check(const struct filter *filter, const struct report *report, stru
 void events_begin(struct events *events, struct report *report, const struct filter *filter,
                   enum table table, uint32_t wanted)
 {
-    bool by_time = filter->from_ns != INT64_MIN || filter->to_ns != INT64_MAX;
-
     *events = (struct events){
         .filter = filter,
-        .start_column = by_time ? schema_of(table)->start : NO_COLUMN,
+        .start_column = filter_has_span(filter) ? schema_of(table)->start : NO_COLUMN,
         .by_owner = filter->pid != VALUE_NULL || filter->tid != VALUE_NULL,
         .last_owner = VALUE_NULL,
     };

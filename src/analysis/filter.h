@@ -12,6 +12,11 @@ struct filter {
 
 #define FILTER_ALL ((struct filter){INT64_MIN, INT64_MAX, VALUE_NULL, VALUE_NULL})
 
+static inline bool filter_has_span(const struct filter *filter)
+{
+    return filter->from_ns != INT64_MIN || filter->to_ns != INT64_MAX;
+}
+
 bool filter_has_thread(const struct filter *filter, const struct report *report, uint32_t thread);
 /* With a tid, only that thread's process passes. */
 bool filter_has_process(const struct filter *filter, const struct report *report, uint32_t process);
@@ -20,6 +25,14 @@ bool filter_has_owner(const struct filter *filter, const struct report *report, 
                       uint32_t owner);
 /* False, with a message, if it names a process or thread that the report lacks. */
 bool filter_check(const struct filter *filter, const struct report *report, struct error *err);
+
+/* Whether both are known, and so small that sums and differences of a few can't overflow. */
+static inline bool span_is_timed(int64_t start_ns, int64_t duration_ns)
+{
+    const int64_t limit = INT64_C(1) << 60;
+
+    return start_ns > -limit && start_ns < limit && duration_ns >= 0 && duration_ns < limit;
+}
 
 /* Steps through the events of a table whose first column is their thread or process. */
 struct events {

@@ -22,7 +22,7 @@ static const struct heap_kind {
 
 static inline void heap_warn_of_filter(struct report *report, const struct filter *filter)
 {
-    if (filter->from_ns != INT64_MIN || filter->to_ns != INT64_MAX || filter->tid != VALUE_NULL)
+    if (filter_has_span(filter) || filter->tid != VALUE_NULL)
         report_warn(report,
                     "the heap's figures are those of whole processes, for the whole run; to "
                     "narrow them, record with --delay and --duration");

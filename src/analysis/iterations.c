@@ -1,7 +1,6 @@
 #include "analysis/iterations.h"
 
 #include "analysis/columns.h"
-#include "analysis/device/work.h"
 
 enum { BRIEF_ITERATIONS = 5 };
 

@@ -72,8 +72,7 @@ static bool add_value(struct metric_totals *all, const struct events *row, uint3
 static bool add_up(struct metric_totals *all, const struct summary_request *request,
                    struct error *err)
 {
-    bool is_timed = request->filter.from_ns != INT64_MIN || request->filter.to_ns != INT64_MAX,
-         ok = true;
+    bool is_timed = filter_has_span(&request->filter), ok = true;
     struct events rows;
 
     events_begin(&rows, request->report, &request->filter, TABLE_KERNEL_METRICS,

@@ -1,6 +1,6 @@
 #include "analysis/nesting.h"
 
-#include "analysis/device/work.h"
+#include "base/map.h"
 #include "os/sorter.h"
 
 struct pushed_range {

@@ -2,7 +2,6 @@
 #include <assert.h>
 
 #include "analysis/columns.h"
-#include "analysis/device/work.h"
 #include "analysis/function_name.h"
 #include "analysis/nesting.h"
 #include "base/array.h"

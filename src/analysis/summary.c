@@ -1,5 +1,8 @@
 #include "analysis/summary.h"
 
+/* About a second's sorting. */
+enum { MAX_BRIEF_ROWS = 5000000 };
+
 const struct summary summaries[] = {
     {.name = "findings",
      .help = "what is slow and why, by the time that it could save",
@@ -225,4 +228,12 @@ int64_t summary_run_ns(const struct report *report, const struct filter *filter)
     for (size_t i = 0; i < report_source_count(report); i++)
         end_ns = MAX(end_ns, report_source(report, i)->end_ns);
     return MAX(value_subtract(MIN(end_ns, filter->to_ns), MAX(filter->from_ns, 0)), 0);
+}
+
+bool summary_is_too_slow(const struct summary_request *request, const char *name, uint64_t rows)
+{
+    if (request->brief && rows > MAX_BRIEF_ROWS)
+        report_warn(request->report,
+                    "`%s` takes a while on a report this large; ask for it with -r", name);
+    return request->brief && rows > MAX_BRIEF_ROWS;
 }

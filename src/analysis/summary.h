@@ -75,6 +75,9 @@ static inline int summary_compare_text(const char *a, const char *b)
 /* From the first source's start to the last one's end, within the filter's span. */
 int64_t summary_run_ns(const struct report *report, const struct filter *filter);
 
+/* In brief, a summary that has to sort this many rows is left out, and a warning names it. */
+bool summary_is_too_slow(const struct summary_request *request, const char *name, uint64_t rows);
+
 /* Whether any source ran the collector with some success. */
 bool collector_worked(struct report *report, const char *collector);
 

@@ -2,8 +2,6 @@
 
 #include "base/text.h"
 
-/* About a second's sorting. */
-enum { MAX_BRIEF_ROWS = 5000000 };
 /* What the summaries keep of a device is as much as of so many rows. */
 enum { ROWS_PER_DEVICE = 16 };
 
@@ -165,12 +163,4 @@ uint64_t work_row_estimate(const struct report *report)
 {
     return report_row_estimate(report, TABLE_KERNELS) +
            report_row_estimate(report, TABLE_TRANSFERS);
-}
-
-bool summary_is_too_slow(const struct summary_request *request, const char *name, uint64_t rows)
-{
-    if (request->brief && rows > MAX_BRIEF_ROWS)
-        report_warn(request->report,
-                    "`%s` takes a while on a report this large; ask for it with -r", name);
-    return request->brief && rows > MAX_BRIEF_ROWS;
 }

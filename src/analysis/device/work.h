@@ -63,16 +63,6 @@ enum activity {
 enum activity kernel_activity(const struct report *report, struct map *known, uint32_t name,
                               uint32_t type);
 
-/* Whether both are known, and so small that sums and differences of a few can't overflow. */
-static inline bool span_is_timed(int64_t start_ns, int64_t duration_ns)
-{
-    const int64_t limit = INT64_C(1) << 60;
-
-    return start_ns > -limit && start_ns < limit && duration_ns >= 0 && duration_ns < limit;
-}
-
-/* In brief, a summary that has to sort this many rows is left out, and a warning names it. */
-bool summary_is_too_slow(const struct summary_request *request, const char *name, uint64_t rows);
 uint64_t work_row_estimate(const struct report *report);
 
 #endif

@@ -1,8 +1,8 @@
 /* One iteration of each run, event by event. */
 #include <inttypes.h>
 
-#include "analysis/device/work.h"
 #include "analysis/diff/comparison.h"
+#include "analysis/function_name.h"
 
 struct piece {
     enum table table;

@@ -44,10 +44,8 @@ static void tell(struct inquiry *inquiry, enum layer layer, size_t place)
                               usage_span_ns(usage),    longest->start_ns,
                               longest->duration_ns,    device->source,
                               .device = device->number};
-    struct buffer *evidence = share_of(usage, layer) >= LEAST_PERCENT &&
-                                      inquiry_is_worthwhile(finding.saving_ns, finding.whole_ns)
-                                  ? inquiry_add(inquiry, finding)
-                                  : NULL;
+    struct buffer *evidence =
+        share_of(usage, layer) >= LEAST_PERCENT ? inquiry_add(inquiry, finding) : NULL;
 
     if (!evidence)
         return;

@@ -88,7 +88,7 @@ static struct whereabouts whereabouts_of(const struct inquiry *inquiry, size_t p
     return where;
 }
 
-/* Adds a sentence such as "Of that, 93% was in `decode`, and 100% in the range `load`." */
+/* Adds a sentence such as "The launching thread spent 93% in `decode`, 99% in the range `load`." */
 static void add_whereabouts(struct inquiry *inquiry, struct buffer *evidence, size_t place,
                             enum cause cause, bool is_sync)
 {

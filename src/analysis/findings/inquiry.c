@@ -11,6 +11,9 @@ bool inquiry_is_worthwhile(int64_t saving_ns, int64_t whole_ns)
 
 struct buffer *inquiry_add(struct inquiry *inquiry, struct finding finding)
 {
+    if (finding.saving_ns != VALUE_NULL &&
+        !inquiry_is_worthwhile(finding.saving_ns, finding.whole_ns))
+        return NULL;
     inquiry->failed |= !ARRAY_PUSH(&inquiry->findings, finding);
     return inquiry->failed ? NULL : &inquiry->findings.items[inquiry->findings.count - 1].evidence;
 }

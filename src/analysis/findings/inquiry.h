@@ -44,7 +44,10 @@ finder find_idle_causes, find_exposed_work, find_low_occupancy, find_throttling,
 
 /* Whether a saving is worth a reader's time. */
 bool inquiry_is_worthwhile(int64_t saving_ns, int64_t whole_ns);
-/* Returns its evidence, to be written before the next is added. NULL when memory runs out. */
+/*
+ * Returns its evidence, to be written before the next is added. NULL if its saving is not
+ * worthwhile, or memory runs out.
+ */
 struct buffer *inquiry_add(struct inquiry *inquiry, struct finding finding);
 /* In brief, true if a finder would have to sort too many rows; a warning then says so. */
 bool inquiry_is_too_slow(const struct inquiry *inquiry, uint64_t rows);

@@ -177,7 +177,7 @@ static void tell(struct inquiry *inquiry, const struct contention *contention)
     }
 
     struct buffer *evidence =
-        contenders > 0 && inquiry_is_worthwhile(lost_ns / contenders, inquiry->run_ns)
+        contenders > 0
             ? inquiry_add(inquiry, (struct finding){&kind, lost_ns / contenders, inquiry->run_ns,
                                                     threads[worst].longest_start_ns,
                                                     threads[worst].longest_ns, facts->source,

@@ -150,7 +150,7 @@ bool find_low_occupancy(struct inquiry *inquiry, struct error *err)
         span_ns = amount_of(kernel_ns * share);
 
     struct buffer *evidence =
-        ok && worst && inquiry_is_worthwhile(saving_ns, span_ns)
+        ok && worst
             ? inquiry_add(inquiry,
                           (struct finding){&kind, saving_ns, span_ns, worst->longest_start_ns,
                                            worst->longest_ns, NO_PLACE, .device = VALUE_NULL})

@@ -206,7 +206,7 @@ bool find_slow_iterations(struct inquiry *inquiry, struct error *err)
             return error_no_memory(err);
         worst = series.excess_ns > worst.excess_ns ? series : worst;
     }
-    if (!worst.slowest || !inquiry_is_worthwhile(worst.excess_ns, worst.total_ns))
+    if (!worst.slowest)
         return true;
 
     const struct iteration *slowest = worst.slowest;

@@ -28,12 +28,11 @@ static void tell(struct inquiry *inquiry, const struct meetings *meetings,
     uint32_t host = report_source(inquiry->report, rank->source)->host;
     int64_t saving_ns = value_subtract(late->delay_ns, meetings->waited_ns[member]);
     struct buffer *evidence =
-        late->worst && inquiry_is_worthwhile(saving_ns, inquiry->run_ns)
-            ? inquiry_add(inquiry,
-                          (struct finding){&kind, MIN(saving_ns, inquiry->run_ns), inquiry->run_ns,
-                                           late->worst->start_ns, delay_of(late->worst),
-                                           rank->source, rank->process, VALUE_NULL})
-            : NULL;
+        late->worst ? inquiry_add(inquiry, (struct finding){&kind, MIN(saving_ns, inquiry->run_ns),
+                                                            inquiry->run_ns, late->worst->start_ns,
+                                                            delay_of(late->worst), rank->source,
+                                                            rank->process, VALUE_NULL})
+                    : NULL;
 
     if (!evidence)
         return;

@@ -119,9 +119,7 @@ static void tell(struct inquiry *inquiry, const struct governor *governor, size_
                               governor->longest_ns,
                               device->source,
                               .device = device->number};
-    struct buffer *evidence = inquiry_is_worthwhile(finding.saving_ns, finding.whole_ns)
-                                  ? inquiry_add(inquiry, finding)
-                                  : NULL;
+    struct buffer *evidence = inquiry_add(inquiry, finding);
 
     if (!evidence)
         return;

@@ -14,7 +14,7 @@ uint32_t function_name_demangled(struct report *report, uint32_t name);
 /* The same for names that come many times. Zero `known` first, and free it. */
 uint32_t function_name_remembered(struct report *report, struct map *known, uint32_t name);
 
-/* "iteration N" for "iteration 12", and any name but a numbered iteration's as it is. */
+/* "iteration N" for "iteration 12", PyTorch's operators without their numbers, others as is. */
 uint32_t range_name_folded(struct report *report, uint32_t name);
 /* Whether a range of this name, folded or not, would be taken for an iteration. */
 bool range_name_is_iteration(const char *text);

@@ -85,12 +85,8 @@ bool summarize_energy(const struct summary_request *request, struct error *err)
                             report_row_estimate(request->report, TABLE_COUNTERS) / 2))
         return true;
 
-    bool ok = metering_begin(&metering, request, err);
+    bool ok = metering_load_devices(&metering, request, err);
 
-    for (size_t i = 0; ok && i < metering.devices.all.count; i++)
-        ok = metering_add_span(&metering, i, request->filter.from_ns, request->filter.to_ns, i) ||
-             error_no_memory(err);
-    ok = ok && metering_settle(&metering, err);
     if (ok)
         write_devices(request, &metering);
     metering_free(&metering);

@@ -197,6 +197,17 @@ bool metering_settle(struct metering *metering, struct error *err)
     return sorter_finish(steps, err);
 }
 
+bool metering_load_devices(struct metering *metering, const struct summary_request *request,
+                           struct error *err)
+{
+    bool ok = metering_begin(metering, request, err);
+
+    for (size_t i = 0; ok && i < metering->devices.all.count; i++)
+        ok = metering_add_span(metering, i, request->filter.from_ns, request->filter.to_ns, i) ||
+             error_no_memory(err);
+    return ok && metering_settle(metering, err);
+}
+
 void metering_free(struct metering *metering)
 {
     struct error ignored;

@@ -52,6 +52,9 @@ bool metering_add_kernel(struct metering *metering, size_t place, int64_t start_
                          size_t account);
 /* Fills the accounts. */
 bool metering_settle(struct metering *metering, struct error *err);
+/* Begins and settles, with an account for each device over the request's span. */
+bool metering_load_devices(struct metering *metering, const struct summary_request *request,
+                           struct error *err);
 void metering_free(struct metering *metering);
 
 #endif

@@ -66,7 +66,7 @@ struct roofline roofline_of(const struct shape *shape)
     double duration_ns = either(shape_fact(shape, FACT_DURATION),
                                 ratio((double)shape->total_ns, (double)shape->timed_launches));
     double seconds = duration_ns / 1e9, instructions = shape_fact(shape, FACT_INSTRUCTIONS);
-    struct roofline line = {.duration_ns = duration_ns, .operations = NAN, .peak_rate = NAN};
+    struct roofline line = {.operations = NAN, .peak_rate = NAN};
 
     offer_scalar(&line, shape, "fp32", FACT_FP32);
     offer_scalar(&line, shape, "fp64", FACT_FP64);

@@ -7,7 +7,7 @@
 /* For one launch. Rates are for a second. NAN where unknown. */
 struct roofline {
     const char *arithmetic; /* NULL where none was counted */
-    double duration_ns, operations, bytes;
+    double operations, bytes;
     double rate, peak_rate, byte_rate, peak_byte_rate;
     double intensity, roof_rate;
     bool is_under_slope; /* where bandwidth is the lower limit */

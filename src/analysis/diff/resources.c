@@ -164,14 +164,11 @@ static void add_energy(struct comparison *comparison, const struct run *run,
 bool measure_energy(struct comparison *comparison, const struct run *run, struct error *err)
 {
     struct metering metering = {0};
-    bool ok = metering_begin(&metering, &(struct summary_request){run->report, run->filter}, err);
+    bool ok =
+        metering_load_devices(&metering, &(struct summary_request){run->report, run->filter}, err);
     bool *is_used = calloc(metering.devices.all.count + 1, sizeof *is_used);
 
-    ok = ok && (is_used || error_no_memory(err));
-    for (size_t i = 0; ok && i < metering.devices.all.count; i++)
-        ok = metering_add_span(&metering, i, run->filter.from_ns, run->filter.to_ns, i) ||
-             error_no_memory(err);
-    ok = ok && metering_settle(&metering, err) && mark_used(run, &metering.devices, is_used, err);
+    ok = ok && (is_used || error_no_memory(err)) && mark_used(run, &metering.devices, is_used, err);
     for (size_t i = 0; ok && i < metering.devices.all.count; i++) {
         if (metering.accounts.items[i].metered_ns > 0)
             add_energy(comparison, run, &metering, i, is_used[i]);

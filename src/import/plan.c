@@ -76,7 +76,8 @@ static bool add_reports(const struct planner *planner, const char *folder,
 
         if (has_report_name(path))
             ok = add_item(planner, path, ITEM_REPORT, false);
-        else if (file_kind_of(path) >= FILE_EXPORT)
+        else if (file_kind_of(path) >= FILE_EXPORT ||
+                 (file_is_folder(path) && ascend_is_capture(path)))
             leave_out(&foreign, path);
     }
     warn_of_left_out(

@@ -203,6 +203,12 @@ def test_reports_in_a_captures_folder_still_open_as_themselves():
     assert value("SELECT origin FROM sources", "PROF_1") == "torch.json"
 
 
+def test_a_capture_beside_reports_is_named():
+    write("job/PROF_1/mindstudio_profiler_output/op_summary.csv", foreign.OP_SUMMARY)
+    kymoprof("import", "-o", "job/run", foreign.torch_trace())
+    assert "skipped PROF_1 in job" in kymoprof("stats", "job").stderr
+
+
 def test_an_operator_summary_has_kernels_and_metrics():
     path = write("summary", foreign.OP_SUMMARY)
     assert tuples("SELECT device, stream, start_ns, duration_ns, type FROM kernels", path) == [

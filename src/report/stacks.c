@@ -139,8 +139,11 @@ static uint32_t extend_by_location(struct source_loader *loader, uint32_t node, 
             entry->interned = intern_frame(report, &entry->frame);
         report_allocated(report, ARRAY_PUSH(&loader->path, entry->interned));
     }
-    while (loader->path.count > 0)
-        node = child_of(report, node, loader->path.items[--loader->path.count]);
+    /* A stack that is cut does not grow. */
+    for (uint32_t parent = UINT32_MAX; loader->path.count > 0 && node != parent;) {
+        parent = node;
+        node = child_of(report, parent, loader->path.items[--loader->path.count]);
+    }
     return node;
 }
 

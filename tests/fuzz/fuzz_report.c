@@ -16,7 +16,7 @@
 #include "viewer/description.h"
 #include "viewer/table.h"
 
-/* Bits of the file header's minor version, which the reader cares little for. */
+/* Bits of the file header's minor version, which changes only the reader's limits and warnings. */
 enum variant {
     BY_CHECKPOINTS = 1,
     FOR_PROGRAMS = 2,
@@ -30,7 +30,7 @@ enum variant {
 
 enum { VARIANT_OFFSET = MARKER_BYTES + 2, ROW_LIMIT = 20 };
 
-/* More make an input slow without making it deep. test_limits.py tries those. */
+/* More make an input slow without making it deep. test_reader_limits.py tries those. */
 enum { MOST_ROWS = 5000 };
 
 static struct error err;

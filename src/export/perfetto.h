@@ -13,7 +13,7 @@ struct lane {
 };
 
 /* A track's slices have to nest, so those that overlap go to further tracks of the same name. */
-struct lanes {
+struct track_lanes {
     ARRAY(struct lane) all;
     size_t next_probed;
 };
@@ -24,7 +24,7 @@ struct perfetto {
     struct buffer out, interned, text;
     uint64_t last_uuid;
     struct map uuids, lanes_by_owner;
-    ARRAY(struct lanes) lanes;
+    ARRAY(struct track_lanes) lanes;
     struct interner words;  /* categories, and the names of arguments */
     struct map is_interned; /* by table and id */
     struct map frame_ids;

@@ -150,7 +150,8 @@ static bool fits(struct lane *lane, const struct timeline_span *span, int64_t en
            (lane->ends.items[lane->ends.count - 1] >= end_ns && !timeline_is_on_device(span));
 }
 
-static struct lane *find_lane(struct lanes *lanes, const struct timeline_span *span, int64_t end_ns)
+static struct lane *find_lane(struct track_lanes *lanes, const struct timeline_span *span,
+                              int64_t end_ns)
 {
     size_t count = lanes->all.count;
 
@@ -200,14 +201,14 @@ uint64_t perfetto_span_track(struct perfetto *perfetto, const struct timeline_sp
 
     if (!number) {
         number = perfetto->lanes.count + 1;
-        perfetto->timeline.failed |= !ARRAY_PUSH(&perfetto->lanes, (struct lanes){0}) ||
+        perfetto->timeline.failed |= !ARRAY_PUSH(&perfetto->lanes, (struct track_lanes){0}) ||
                                      !map_put(&perfetto->lanes_by_owner, first, second, number);
     }
     if (perfetto->timeline.failed)
         return parent;
     assert(perfetto->lanes.items);
 
-    struct lanes *lanes = &perfetto->lanes.items[number - 1];
+    struct track_lanes *lanes = &perfetto->lanes.items[number - 1];
     struct lane *lane = find_lane(lanes, span, end_ns);
 
     if (!lane) {
@@ -222,7 +223,7 @@ uint64_t perfetto_span_track(struct perfetto *perfetto, const struct timeline_sp
 void perfetto_free_tracks(struct perfetto *perfetto)
 {
     for (size_t i = 0; i < perfetto->lanes.count; i++) {
-        struct lanes *lanes = &perfetto->lanes.items[i];
+        struct track_lanes *lanes = &perfetto->lanes.items[i];
 
         for (size_t k = 0; k < lanes->all.count; k++)
             free(lanes->all.items[k].ends.items);

@@ -58,7 +58,7 @@ static void read_devices(struct database *database)
     int64_t limits[DEVICE_LIMIT_COUNT];
 
     while (query_next(&rows)) {
-        query_integers(&rows, DEVICE_COMPUTE_MAJOR, limits, DEVICE_LIMIT_COUNT);
+        query_integers(&rows, 3, limits, DEVICE_LIMIT_COUNT);
         import_device(database->importer, query_integer(&rows, 0), query_name(&rows, 1),
                       query_name(&rows, 2), limits);
     }

@@ -164,7 +164,7 @@ static void read_devices(struct database *database)
         for (size_t i = 0; bytes.size == UUID_BYTES && i < UUID_BYTES; i++)
             buffer_printf(&uuid, "%s%02x", i >= 4 && i <= 10 && i % 2 == 0 ? "-" : "",
                           (uint8_t)bytes.bytes[i]);
-        query_integers(&rows, DEVICE_COMPUTE_MAJOR, limits, DEVICE_LIMIT_COUNT);
+        query_integers(&rows, 3, limits, DEVICE_LIMIT_COUNT);
         import_device(database->importer, query_integer(&rows, 0), name_of(&rows, 1),
                       import_word(database->importer, buffer_text(&uuid)), limits);
     }

@@ -15,7 +15,7 @@ struct value_type {
     bool is_count;       /* of samples */
 };
 
-struct profile {
+struct pprof_file {
     struct importer *importer;
     struct input *input;
     ARRAY(struct slice) strings, messages;
@@ -55,14 +55,15 @@ static enum match match(struct slice head)
     return seen & (seen - 1) ? MATCH_CERTAIN : MATCH_NONE;
 }
 
-static struct slice string_at(const struct profile *profile, struct slice message, uint32_t number)
+static struct slice string_at(const struct pprof_file *profile, struct slice message,
+                              uint32_t number)
 {
     uint64_t index = protobuf_find(message, number).value;
 
     return index < profile->strings.count ? profile->strings.items[index] : slice_of("");
 }
 
-static struct slice message_with(const struct profile *profile, uint32_t field, uint64_t id)
+static struct slice message_with(const struct pprof_file *profile, uint32_t field, uint64_t id)
 {
     size_t number = map_get(&profile->message_by_id, field, id);
 
@@ -82,7 +83,7 @@ static bool is_well_formed(struct slice message)
     return !fields.failed;
 }
 
-static void index_tables(struct profile *profile)
+static void index_tables(struct pprof_file *profile)
 {
     struct importer *importer = profile->importer;
     struct cursor fields = protobuf_over(profile->input->rest);
@@ -114,7 +115,7 @@ static void index_tables(struct profile *profile)
         import_cut(importer);
 }
 
-static void add_type(struct profile *profile, struct slice message)
+static void add_type(struct pprof_file *profile, struct slice message)
 {
     static const struct {
         const char *unit;
@@ -143,7 +144,7 @@ static void add_type(struct profile *profile, struct slice message)
         type->ns_per_unit = slice_is(unit, times[i].unit) ? times[i].ns : type->ns_per_unit;
 }
 
-static void define_frames(struct profile *profile, struct slice location)
+static void define_frames(struct pprof_file *profile, struct slice location)
 {
     struct importer *importer = profile->importer;
     struct slice mapping =
@@ -182,7 +183,7 @@ static void define_frames(struct profile *profile, struct slice location)
         profile->frames.items[profile->frames.count - 1].inlined = false;
 }
 
-static void add_location(struct profile *profile, uint64_t id)
+static void add_location(struct pprof_file *profile, uint64_t id)
 {
     size_t number = map_get(&profile->frames_by_location, id, 0);
 
@@ -201,7 +202,7 @@ static void add_location(struct profile *profile, uint64_t id)
 }
 
 /* A count of samples shares the row of the time that follows it. */
-static void add_rows(struct profile *profile, uint32_t stack, const int64_t *values)
+static void add_rows(struct pprof_file *profile, uint32_t stack, const int64_t *values)
 {
     struct importer *importer = profile->importer;
 
@@ -227,7 +228,7 @@ static void add_rows(struct profile *profile, uint32_t stack, const int64_t *val
     }
 }
 
-static void add_sample(struct profile *profile, struct slice sample)
+static void add_sample(struct pprof_file *profile, struct slice sample)
 {
     int64_t values[MAX_VALUE_TYPES] = {0};
     size_t value_count = 0;
@@ -254,8 +255,8 @@ static void add_sample(struct profile *profile, struct slice sample)
     profile->importer->record_count++;
 }
 
-static void for_each(struct profile *profile, uint32_t number,
-                     void (*use)(struct profile *, struct slice))
+static void for_each(struct pprof_file *profile, uint32_t number,
+                     void (*use)(struct pprof_file *, struct slice))
 {
     struct protobuf_field field;
 
@@ -269,7 +270,7 @@ static void for_each(struct profile *profile, uint32_t number,
 
 static void read(struct importer *importer, struct input *input)
 {
-    struct profile profile = {.importer = importer, .input = input};
+    struct pprof_file profile = {.importer = importer, .input = input};
 
     if (!input_read_all(input))
         return;

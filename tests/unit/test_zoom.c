@@ -13,6 +13,7 @@ struct shape {
     enum table table;
     int rows, rows_per_chunk, lanes;
     int keyed_percent, ended_percent;
+    int rows_per_lane; /* if set, each lane has so many in a row, a millisecond apart */
 };
 
 static int64_t below(int64_t limit)
@@ -58,8 +59,10 @@ static void write_events(struct writer *writer, const struct shape *shape)
     for (int i = 1; i <= shape->rows; i++) {
         struct open_row *slot = &open[below(COUNT_OF(open))];
 
-        time_ns += any_size(below(3000) ? 9 : 32) - 1;
+        time_ns += shape->rows_per_lane ? 1000000 : any_size(below(3000) ? 9 : 32) - 1;
         fill_row(shape, time_ns, row);
+        if (shape->rows_per_lane)
+            row[zoom_kind_of(shape->table)->lane[1]] = i / shape->rows_per_lane;
         if (below(100) >= shape->keyed_percent) {
             event_stream_add(&stream, 0, row, schema->column_count);
         } else {
@@ -375,6 +378,15 @@ TEST(levels_that_would_save_nothing_are_left_out)
     close(many);
 }
 
+TEST(lanes_that_have_fallen_quiet_are_not_held)
+{
+    int fd = write_report((struct shape){TABLE_RANGES, 120000, 500, 1, .rows_per_lane = 40});
+
+    REQUIRE(ftruncate(fd, (off_t)file_size_of(fd) * 3 / 4) == 0);
+    assert_in_range(check_report(fd, TABLE_RANGES), 1, 500);
+    close(fd);
+}
+
 TEST(more_open_rows_than_a_chunk_holds_match)
 {
     check_shape((struct shape){TABLE_RANGES, 200000, 1000, 3, 50, 60});
@@ -390,6 +402,7 @@ int main(void)
         cmocka_unit_test(a_damaged_report_matches),
         cmocka_unit_test(more_lanes_than_a_chunk_holds_match),
         cmocka_unit_test(levels_that_would_save_nothing_are_left_out),
+        cmocka_unit_test(lanes_that_have_fallen_quiet_are_not_held),
         cmocka_unit_test(more_open_rows_than_a_chunk_holds_match),
     };
 

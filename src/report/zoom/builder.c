@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "base/map.h"
+#include "base/text.h"
 #include "report/format.h"
 #include "report/zoom/grid.h"
 
@@ -12,8 +13,11 @@ enum {
     CELLS_PER_LANE = 64,
     FEWEST_CELLS = 4096,
     MOST_LANES = BLOCK_ROWS * 3 / 4,
+    MOST_QUIET_LANES = 1024,
     FEWEST_ROWS_AT_END = 4096,
 };
+
+#define QUIET_NS (30 * NS_PER_SECOND)
 
 struct level {
     struct zoom_grid grid;
@@ -54,9 +58,37 @@ static size_t cell_limit(const struct level *level)
     return MIN(MAX(level->grid.lanes.count * CELLS_PER_LANE, FEWEST_CELLS), BLOCK_ROWS);
 }
 
+static int64_t last_end_ns(const struct zoom_lane *lane)
+{
+    size_t count = lane->cells.all.count;
+
+    return count ? lane->cells.all.items[count - 1].end_ns : INT64_MIN;
+}
+
+/* Mostly those of threads that have ended, which would hold memory and gain nothing by it. */
+static bool has_many_quiet_lanes(const struct zoom_grid *grid)
+{
+    int64_t newest_ns = INT64_MIN + QUIET_NS;
+    size_t count = 0;
+
+    if (grid->lanes.count <= MOST_QUIET_LANES)
+        return false;
+    for (size_t i = 0; i < grid->lanes.count; i++) {
+        const struct zoom_lane *lane = &grid->lanes.items[i];
+
+        /* An unfinished event has no end to go by. */
+        if (!lane->cells.never_end)
+            newest_ns = MAX(newest_ns, last_end_ns(lane));
+    }
+    for (size_t i = 0; i < grid->lanes.count; i++)
+        count += last_end_ns(&grid->lanes.items[i]) < newest_ns - QUIET_NS;
+    return count > MOST_QUIET_LANES;
+}
+
 static bool is_full(const struct level *level)
 {
-    return level->rows >= cell_limit(level) * REDUCTION || level->grid.lanes.count > MOST_LANES;
+    return level->rows >= cell_limit(level) * REDUCTION || level->grid.lanes.count > MOST_LANES ||
+           has_many_quiet_lanes(&level->grid);
 }
 
 static void count_chunk(struct level *level, size_t rows, int64_t covered_bytes)

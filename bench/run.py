@@ -128,14 +128,15 @@ class Bench:
     def startup(self) -> Iterator[Result]:
         times = []
         for _ in range(11):
-            pair = []
+            row = []
             for prefix in (self.ours, self.peer):
                 # After a second with no perf events, the kernel makes the next one wait.
                 time.sleep(1.2)
-                pair.append(seconds(self.fresh([*prefix, "true"])))
-            times.append(pair)
-        ours, peer = (statistics.median(column) for column in zip(*times, strict=True))
+                row += [seconds(self.fresh([*prefix, "true"])) for _ in range(2)]
+            times.append(row)
+        ours, ours_again, peer, peer_again = map(statistics.median, zip(*times, strict=True))
         yield ratio_result("record -- true", ours, peer, 0.1)
+        yield ratio_result("the same again at once", ours_again, peer_again, 0.1)
 
     def exit_to_table(self, prefix: Sequence[str], report: Sequence[str]) -> float:
         script = '"$@" >/dev/null; exec date +%s.%N'

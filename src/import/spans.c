@@ -85,8 +85,9 @@ void import_span(struct importer *importer, struct span span)
 {
     struct spans *spans = importer->spans;
 
+    /* Fresh memory costs more than merging a few more batches. */
     if (!spans->sorter)
-        spans->sorter = sorter_create(sizeof span, SORTER_MEMORY_BYTES);
+        spans->sorter = sorter_create(sizeof span, SORTER_MEMORY_BYTES / 4);
     if (span.duration_ns == VALUE_NULL || span.form >= SPAN_BEGIN)
         span.duration_ns = ENDLESS;
     if (span.start_ns == VALUE_NULL)

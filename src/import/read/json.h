@@ -8,14 +8,13 @@
 #ifndef KYMOPROF_IMPORT_READ_JSON_H
 #define KYMOPROF_IMPORT_READ_JSON_H
 
+#include "base/array.h"
 #include "base/buffer.h"
 #include "base/slice.h"
 
 #ifdef __SSE2__
 #include <emmintrin.h>
 #endif
-
-#define ALWAYS_INLINE inline __attribute__((always_inline))
 
 enum { JSON_MAX_DEPTH = 512 };
 
@@ -52,6 +51,12 @@ static inline bool json_fail(struct json *json, const char *problem)
 static inline __m128i json_load(const char *next)
 {
     return _mm_loadu_si128((const __m128i *)next);
+}
+
+/* A bit for each of 16 bytes. */
+static inline uint32_t json_equal_bytes(const char *one, const char *other)
+{
+    return (uint32_t)_mm_movemask_epi8(_mm_cmpeq_epi8(json_load(one), json_load(other)));
 }
 
 /* Past the bytes, at most 16, that are set in a comparison's result. */

@@ -118,13 +118,27 @@ static struct gap *learn_gap(struct event *event, struct gap *before, struct jso
     return gap;
 }
 
+/* Most gaps are short, and a call of memcmp costs more than comparing them. */
+static ALWAYS_INLINE bool is_at(const struct gap *gap, const char *next)
+{
+#ifdef __SSE2__
+    if (gap->size < 32) {
+        uint32_t equal =
+            json_equal_bytes(next, gap->text) | json_equal_bytes(next + 16, gap->text + 16) << 16;
+
+        return (~equal & ((1u << gap->size) - 1)) == 0;
+    }
+#endif
+    return memcmp(next, gap->text, gap->size) == 0;
+}
+
 static ALWAYS_INLINE struct gap *read_gap(struct event *event, struct gap *before,
                                           struct json *json, bool in_args)
 {
     for (uint16_t next = before->first_next; next; next = event->gaps[next].sibling) {
         struct gap *gap = &event->gaps[next];
 
-        if (memcmp(json->next, gap->text, gap->size) == 0) {
+        if (is_at(gap, json->next)) {
             json->next += gap->size;
             json->just_opened = false;
             return gap;

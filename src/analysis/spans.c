@@ -29,7 +29,7 @@ struct span_totals {
     ARRAY(struct span_total) totals;
     /* By the low bits of the name: the map would cost more than all the rest. */
     struct recent_total {
-        uint32_t group, name;
+        uint64_t key; /* the group and the name */
         size_t number;
     } recent[RECENT_COUNT];
     struct map by_name;
@@ -87,34 +87,47 @@ static int compare_totals(const void *left, const void *right)
     return order ? order : summary_compare_text(a->group, b->group);
 }
 
-static bool add_run(struct span_totals *all, const struct summary_request *request,
-                    struct grouping grouping, const struct events *spans, size_t count)
+/* Inlined, so that kernels, which have neither sizes nor depths, get a loop of their own. */
+static ALWAYS_INLINE bool add_spans(struct span_totals *all, const struct summary_request *request,
+                                    struct grouping grouping, const struct events *spans,
+                                    size_t count, const int64_t *sizes, const int64_t *depths)
 {
     const int64_t *groups = events_values(spans, grouping.group);
     const int64_t *names = events_values(spans, grouping.name);
     const int64_t *durations = events_values(spans, schema_of(grouping.table)->duration);
+
+    for (size_t i = 0; i < count; i++) {
+        uint32_t group = (uint32_t)groups[i], name = (uint32_t)names[i];
+        uint64_t key = (uint64_t)group << 32 | name;
+        struct recent_total *recent = &all->recent[name % RECENT_COUNT];
+
+        if (recent->key != key || !recent->number) {
+            *recent =
+                (struct recent_total){key, number_of(all, request, grouping.table, group, name)};
+            if (!recent->number)
+                return false;
+        }
+        assert(all->totals.items);
+
+        struct span_total *total = &all->totals.items[recent->number - 1];
+
+        add_span(total, durations[i], sizes ? sizes[i] : VALUE_NULL);
+        if (depths)
+            depths_add(&total->depths, depths[i]);
+    }
+    return true;
+}
+
+static bool add_run(struct span_totals *all, const struct summary_request *request,
+                    struct grouping grouping, const struct events *spans, size_t count)
+{
     const int64_t *sizes =
         grouping.bytes == NO_COLUMN ? NULL : events_values(spans, grouping.bytes);
     const int64_t *depths =
         grouping.table == TABLE_RANGES ? events_values(spans, RANGE_DEPTH) : NULL;
 
-    for (size_t i = 0; i < count; i++) {
-        uint32_t group = (uint32_t)groups[i], name = (uint32_t)names[i];
-        struct recent_total *recent = &all->recent[name % RECENT_COUNT];
-
-        if (!recent->number || recent->name != name || recent->group != group) {
-            *recent = (struct recent_total){group, name,
-                                            number_of(all, request, grouping.table, group, name)};
-            if (!recent->number)
-                return false;
-        }
-        assert(all->totals.items);
-        add_span(&all->totals.items[recent->number - 1], durations[i],
-                 sizes ? sizes[i] : VALUE_NULL);
-        if (depths)
-            depths_add(&all->totals.items[recent->number - 1].depths, depths[i]);
-    }
-    return true;
+    return sizes || depths ? add_spans(all, request, grouping, spans, count, sizes, depths)
+                           : add_spans(all, request, grouping, spans, count, NULL, NULL);
 }
 
 struct recount {

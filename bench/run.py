@@ -23,6 +23,7 @@ SOURCE = Path(__file__).resolve().parent.parent
 PERF_RECORD = "perf record -q -F 1000 --call-graph dwarf,32768 -N -B --no-bpf-event -o perf.data"
 PERF_TIMER = "perf record -q -e cpu-clock -F 1000 -N -B --no-bpf-event -o perf.data"
 COST_S = 20
+PING_PONG = "taskset -c 0 perf bench -f simple sched pipe -l 100000"
 # perf's quickest way to a flat table: no call graphs, and no search for inlined functions.
 PERF_REPORT = "perf report -i perf.data --stdio --no-children --no-inline -g none"
 SQLITE = ["sqlite3", ":memory:"]
@@ -99,30 +100,18 @@ class Bench:
 
     def switches(self) -> Iterator[Result]:
         """The worst case for thread states: two processes that do nothing but wake each other."""
-        target = [
-            "taskset",
-            "-c",
-            "0",
-            "perf",
-            "bench",
-            "-f",
-            "simple",
-            "sched",
-            "pipe",
-            "-l",
-            "100000",
-        ]
-        without = [*self.ours[:-1], "--no-thread-states", "--"]
-        prefixes: list[list[str]] = [[], self.peer, self.ours, without]
+        # Debian's perf links libpython, and so would by default be sampled from inside.
+        ways = ("-t cpu", "-t cpu --no-thread-states", "-t cpu --in-process")
+        prefixes: list[list[str]] = [[], self.peer]
+        prefixes += [[*self.ours[:-1], *way.split(), "--"] for way in ways]
         rounds = [
-            [float(run(self.fresh([*words, *target]))) for words in prefixes] for _ in range(5)
+            [float(run(self.fresh([*words, *PING_PONG.split()]))) for words in prefixes]
+            for _ in range(5)
         ]
         bare, peer, *ours = (statistics.median(column) for column in zip(*rounds, strict=True))
-        for name, time_s in zip(
-            ("only context switches", "the same, --no-thread-states"), ours, strict=True
-        ):
+        for way, time_s in zip(ways, ours, strict=True):
             yield Result(
-                f"slowdown, {name}", f"{time_s / bare - 1:.0%}", f"{peer / bare - 1:.0%}", ""
+                f"only switches, {way}", f"{time_s / bare - 1:.0%}", f"{peer / bare - 1:.0%}", ""
             )
 
     def startup(self) -> Iterator[Result]:

@@ -68,7 +68,7 @@ def test_a_parallel_build():
     sums, _ = compare("make", "-s", "-j4", "-f", "../Makefile", env={"PATH": os.environ["PATH"]})
     assert len(sums.splitlines()) == 1 + len(sources)
     for report in (WITH_PERF, WITHOUT_PERF):
-        compilers = "SELECT count(DISTINCT pid) FROM processes WHERE command LIKE '%/cc1%'"
+        compilers = "SELECT count(DISTINCT pid) FROM processes WHERE command LIKE '%/cc1 %'"
         assert value(compilers, report) == len(sources)
         assert share("rooted", report=report) >= 97
 

@@ -123,7 +123,8 @@ class Bench:
                 time.sleep(1.2)
                 row += [seconds(self.fresh([*prefix, "true"])) for _ in range(2)]
             times.append(row)
-        ours, ours_again, peer, peer_again = map(statistics.median, zip(*times, strict=True))
+        medians = [statistics.median(column) for column in zip(*times, strict=True)]
+        ours, ours_again, peer, peer_again = medians
         yield ratio_result("record -- true", ours, peer, 0.1)
         yield ratio_result("the same again at once", ours_again, peer_again, 0.1)
 

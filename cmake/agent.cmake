@@ -6,7 +6,7 @@
 #   lib/kymoprof/*/libkymoprof-sampler.so     preloaded in its place, for samples too
 #   lib/kymoprof/*/libkymoprof-waits.so       likewise, for waits too
 #   lib/kymoprof/*/libkymoprof-tracer.so      likewise, for the heap too
-#   lib/kymoprof/*/libkymoprof-mpi.so         preloaded beside one of those, for MPI
+#   lib/kymoprof/*/libkymoprof-NAME.so        preloaded beside one of those, for a collector such as mpi
 #
 # The folders have the names that the loader gives $PLATFORM, so one LD_PRELOAD can serve both widths.
 set(agent_folder ${PROJECT_BINARY_DIR}/lib/kymoprof)
@@ -113,6 +113,25 @@ function(add_inside folder bits)
   endif()
 endfunction()
 
+# Adds libkymoprof-NAME.so, of the collector's `inside` folder.
+function(add_own_library collector bits folder)
+  get_filename_component(name ${collector} NAME)
+  set(tools "")
+  add_inside(${collector} ${bits})
+  if(tools)
+    add_agent(kymoprof-${name} ${bits} ${folder} agent_core agent_ring agent_next agent_symbols agent_plan
+      ${tools})
+  endif()
+endfunction()
+
+# These collectors are parts of the sampler and of the libraries that contain it.
+set(base_folders collectors/python collectors/wait collectors/heap)
+set(own_library_folders ${preload_folders})
+list(REMOVE_ITEM own_library_folders ${base_folders})
+list(TRANSFORM tool_folders APPEND /variable.c OUTPUT_VARIABLE variable_files)
+list(TRANSFORM preload_folders APPEND /preload.c OUTPUT_VARIABLE preload_files)
+set(table_files collectors/inside/*.c ${variable_files} ${preload_files})
+
 macro(add_agents bits folder)
   foreach(library ${glibc_libraries})
     add_glibc_stub(${bits} ${library})
@@ -125,19 +144,22 @@ macro(add_agents bits folder)
   add_agent_objects(agent_symbols${bits} ${bits} agent/symbol_table.c)
   add_agent_objects(agent_loader${bits} ${bits} agent/loader/*.c)
   add_agent_objects(agent_preload${bits} ${bits} agent/preload/*.c)
-  list(TRANSFORM tool_folders APPEND /variable.c OUTPUT_VARIABLE variable_files)
-  add_agent_objects(agent_variables${bits} ${bits} collectors/inside/*.c ${variable_files})
-  add_agent_objects(agent_inject${bits} ${bits} inject/*.c)
+  add_agent_objects(agent_tables${bits} ${bits} ${table_files})
+  add_agent_objects(agent_plan${bits} ${bits} inject/plan.c)
+  add_agent_objects(agent_inject${bits} ${bits} inject/elf_file.c inject/injection.c inject/program.c)
   add_agent_objects(agent_unwind${bits} ${bits} unwind/*.c)
-  set_target_properties(agent_inject${bits} agent_unwind${bits} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
-  foreach(name mpi wait heap)
-    add_inside(collectors/${name} ${bits})
+  set_target_properties(agent_plan${bits} agent_inject${bits} agent_unwind${bits} PROPERTIES
+    EXPORT_COMPILE_COMMANDS OFF)
+  foreach(collector ${base_folders})
+    add_inside(${collector} ${bits})
   endforeach()
-  set(loader agent_core agent_next agent_symbols agent_inject agent_loader agent_variables)
-  set(sampler ${loader} agent_preload agent_unwind)
+  set(loader agent_core agent_next agent_symbols agent_plan agent_inject agent_loader agent_tables)
+  set(sampler ${loader} agent_preload agent_unwind agent_python)
   set(waits ${sampler} agent_wait)
   set(tracer ${waits} agent_heap)
-  add_agent(kymoprof-mpi ${bits} ${folder} agent_core agent_ring agent_next agent_symbols agent_mpi)
+  foreach(collector ${own_library_folders})
+    add_own_library(${collector} ${bits} ${folder})
+  endforeach()
   set(tools "")
   foreach(tool ${tool_folders})
     file(STRINGS src/${tool}/variable.c serves_32_bit REGEX name_in_32_bit)
@@ -196,7 +218,8 @@ else()
   message(WARNING "The compiler can't build 32-bit programs, so the agent won't enter them.")
   # Empty libraries keep the loader from complaining where a static program passes them on.
   file(GENERATE OUTPUT ${PROJECT_BINARY_DIR}/glibc/empty.c CONTENT "typedef int nothing;\n")
-  foreach(name sampler waits tracer loader mpi)
+  list(TRANSFORM own_library_folders REPLACE ".*/" "" OUTPUT_VARIABLE own_libraries)
+  foreach(name sampler waits tracer loader ${own_libraries})
     set_property(GLOBAL APPEND PROPERTY agents kymoprof-${name}32)
     add_library(kymoprof-${name}32 MODULE ${PROJECT_BINARY_DIR}/glibc/empty.c)
     target_compile_options(kymoprof-${name}32 PRIVATE -m32 -ffreestanding)

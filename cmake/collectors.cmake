@@ -3,6 +3,7 @@
 #   NAME/**.c          part of the recorder
 #   NAME/inside/*.c    runs in the target
 #   NAME/variable.c    if it is there, it goes into the loader too, and `inside` into the agent
+#   NAME/preload.c     if it is there, it goes into the loader too, and `inside` into a preloaded library
 #   NAME/inside.cmake  optional; may change `inside_folders` and `inside_includes`
 #
 # A folder named posix or windows is built only for that system.
@@ -41,7 +42,12 @@ endfunction()
 sources_under(collector_sources collectors/common ${collector_folders})
 list(APPEND collector_sources src/collectors/all.c)
 
-# The collectors that a vendor's library loads through a variable.
-set(tool_folders ${collector_sources})
-list(FILTER tool_folders INCLUDE REGEX "/variable[.]c$")
-list(TRANSFORM tool_folders REPLACE "^src/(.*)/variable[.]c$" "\\1")
+# folders_with(VARIABLE NAME): the collectors' folders that have the file NAME.c.
+function(folders_with variable name)
+  list(FILTER collector_sources INCLUDE REGEX "^src/collectors/[^/]+/${name}[.]c$")
+  list(TRANSFORM collector_sources REPLACE "^src/(.*)/${name}[.]c$" "\\1")
+  set(${variable} ${collector_sources} PARENT_SCOPE)
+endfunction()
+
+folders_with(tool_folders variable)
+folders_with(preload_folders preload)

@@ -67,4 +67,17 @@ static inline void ring_commit(struct ring_header *ring, const struct record *re
     writer->busy = false;
 }
 
+/* Copies a whole record into the ring. Returns the copy, or NULL if the record was dropped. */
+static inline void *ring_write(struct ring_header *ring, const void *record, uint32_t size,
+                               unsigned source)
+{
+    struct record *room = ring_begin(ring, size, source);
+
+    if (room) {
+        memcpy(room, record, size);
+        ring_commit(ring, room, size);
+    }
+    return room;
+}
+
 #endif

@@ -18,23 +18,21 @@
 #define PROCESSOR "x86_64"
 #endif
 
+enum { MAY_LOAD_ANYTHING = PROGRAM_HAS_UNKNOWN_LIBRARIES | PROGRAM_EXECS_UNSEEN };
+
+static const char *const base_file_names[] = {
+    [BASE_LOADER] = LOADER_FILE_NAME,
+    [BASE_SAMPLER] = SAMPLER_FILE_NAME,
+    [BASE_WAITS] = WAITS_FILE_NAME,
+    [BASE_TRACER] = TRACER_FILE_NAME,
+};
+
 /* While `entries` is NULL, the builder only counts the space needed. */
 struct builder {
     char **entries;
     char *text;
     size_t entry_count, text_bytes;
 };
-
-static bool has_any(char *const *environment, const char *const *names)
-{
-    for (; *names; names++) {
-        const char *value = environment_value(environment, *names);
-
-        if (value && *value)
-            return true;
-    }
-    return false;
-}
 
 static bool must_stay_out(char *const *environment)
 {
@@ -45,32 +43,49 @@ static bool must_stay_out(char *const *environment)
     static const char *const names[] = {"LD_TRACE_LOADED_OBJECTS", "LD_DEBUG", "VALGRIND_LAUNCHER",
                                         PLAN_VARIABLE, NULL};
 
-    return has_any(environment, names);
+    return environment_has_any(environment, names);
 }
 
-bool injection_is_rank(char *const *environment)
+static bool has_use_for(const struct injection *injection, int id)
 {
-    static const char *const names[] = {"PMIX_RANK", "PMI_RANK", "OMPI_COMM_WORLD_RANK", "PMI_ID",
-                                        NULL};
+    const struct preload_rule *rule = injection->plan.rules[id];
 
-    return has_any(environment, names);
+    if (!rule || !(injection->plan.flags & PLAN_COLLECTOR(id)))
+        return false;
+    return (!rule->library && !rule->symbol) ||
+           (injection->traits & (PLAN_COLLECTOR(id) | MAY_LOAD_ANYTHING)) ||
+           ((injection->traits & PROGRAM_OPENS_LIBRARIES) && rule->may_load_later &&
+            rule->may_load_later(injection->environment));
 }
 
-static const char *library_for(uint32_t flags, unsigned traits)
+static void need_base(struct injection *injection, enum base_library base)
 {
-    const unsigned anything = PROGRAM_HAS_UNKNOWN_LIBRARIES | PROGRAM_EXECS_UNSEEN;
+    injection->base = base > injection->base ? base : injection->base;
+}
 
-    if (flags & PLAN_HEAP)
-        return TRACER_FILE_NAME;
-    if (flags & PLAN_WAIT)
-        return WAITS_FILE_NAME;
-    if ((flags & PLAN_SAMPLE_ALL) ||
-        ((flags & PLAN_PYTHON) && (traits & (PROGRAM_HAS_PYTHON | anything))))
-        return SAMPLER_FILE_NAME;
-    if (traits &
-        (PROGRAM_STARTS_PROGRAMS | PROGRAM_OPENS_LIBRARIES | PROGRAM_HAS_PYTHON | anything))
-        return LOADER_FILE_NAME;
-    return NULL;
+static void choose_libraries(struct injection *injection)
+{
+    if (injection->traits & (PROGRAM_STARTS_PROGRAMS | PROGRAM_OPENS_LIBRARIES | MAY_LOAD_ANYTHING))
+        need_base(injection, BASE_LOADER);
+    if (injection->plan.flags & PLAN_SAMPLE_ALL)
+        need_base(injection, BASE_SAMPLER);
+    for (int id = 0; id < MAX_COLLECTORS; id++) {
+        if (has_use_for(injection, id)) {
+            injection->collectors |= PLAN_COLLECTOR(id);
+            /* Only a base library takes our variables out of the environment. */
+            need_base(injection, BASE_LOADER);
+            need_base(injection, injection->plan.rules[id]->base);
+        }
+    }
+}
+
+bool injection_expects_samples(const struct load_plan *plan, unsigned traits)
+{
+    for (int id = 0; id < MAX_COLLECTORS; id++) {
+        if ((plan->flags & traits & PLAN_COLLECTOR(id)) && plan->rules[id]->base == BASE_SAMPLER)
+            return true;
+    }
+    return plan->flags & PLAN_SAMPLE_ALL;
 }
 
 static void add_bytes(struct builder *builder, const char *bytes, size_t size)
@@ -129,9 +144,9 @@ static bool is_within_reach(const struct injection *injection)
 {
     struct builder path = {0};
 
-    add_library(&path, injection, processor_of(injection), injection->library);
+    add_library(&path, injection, processor_of(injection), base_file_names[injection->base]);
     path = (struct builder){(char *[]){NULL}, alloca(path.text_bytes + 1)};
-    add_library(&path, injection, processor_of(injection), injection->library);
+    add_library(&path, injection, processor_of(injection), base_file_names[injection->base]);
     end_text(&path);
     return program_could_read(injection->plan.area_path) && program_could_read(path.text);
 }
@@ -140,29 +155,24 @@ bool injection_choose(struct injection *injection, const struct load_plan *plan,
                       char *const *environment)
 {
     static const char *const preloads[] = {"LD_PRELOAD", NULL};
-    const unsigned with_mpi =
-        PROGRAM_HAS_MPI | PROGRAM_HAS_UNKNOWN_LIBRARIES | PROGRAM_EXECS_UNSEEN;
 
     if (!(traits & (PROGRAM_IS_DYNAMIC | PROGRAM_EXECS_UNSEEN)) ||
         ((traits & PROGRAM_IS_32_BIT) && !(plan->flags & PLAN_32_BIT)))
         return false;
-    if (has_any(environment, preloads))
+    if (environment_has_any(environment, preloads))
         traits |= PROGRAM_HAS_UNKNOWN_LIBRARIES;
-    *injection = (struct injection){*plan, environment, traits, library_for(plan->flags, traits)};
-    if (!injection->library || must_stay_out(environment))
+    *injection = (struct injection){*plan, environment, traits};
+    choose_libraries(injection);
+    if (injection->base == BASE_NONE || must_stay_out(environment))
         return false;
-    injection->plan.flags &= ~(uint32_t)(PLAN_PASSED_ON | PLAN_OPENS_LIBRARIES | PLAN_TRACES);
-    injection->plan.flags |= traits & PROGRAM_TRACES ? PLAN_TRACES : 0;
-    injection->plan.flags |= traits & (with_mpi | PROGRAM_OPENS_LIBRARIES | PROGRAM_HAS_PYTHON)
-                                 ? PLAN_OPENS_LIBRARIES
-                                 : 0;
-    injection->plan.flags |=
-        traits & PROGRAM_EXECS_UNSEEN ? PLAN_PASSED_ON | PLAN_MAY_BE_FILTERED : 0;
-    /* Under a launcher, a program such as Python may load MPI later. */
-    injection->has_mpi =
-        (plan->flags & PLAN_MPI) &&
-        ((traits & with_mpi) || ((traits & (PROGRAM_OPENS_LIBRARIES | PROGRAM_HAS_PYTHON)) &&
-                                 injection_is_rank(environment)));
+
+    uint32_t *flags = &injection->plan.flags;
+
+    *flags &= ~(uint32_t)(PLAN_HOOKS_LIBC | PLAN_PASSED_ON | PLAN_OPENS_LIBRARIES | PLAN_TRACES);
+    *flags |= injection->base > BASE_SAMPLER ? PLAN_HOOKS_LIBC : 0;
+    *flags |= traits & PROGRAM_TRACES ? PLAN_TRACES : 0;
+    *flags |= traits & (PROGRAM_OPENS_LIBRARIES | MAY_LOAD_ANYTHING) ? PLAN_OPENS_LIBRARIES : 0;
+    *flags |= traits & PROGRAM_EXECS_UNSEEN ? PLAN_PASSED_ON | PLAN_MAY_BE_FILTERED : 0;
     return is_within_reach(injection);
 }
 
@@ -173,10 +183,14 @@ static void add_preload(struct builder *builder, const struct injection *injecti
     const char *processor = is_passed_on(injection) ? "$PLATFORM" : processor_of(injection);
 
     begin_entry(builder, "LD_PRELOAD");
-    add_library(builder, injection, processor, injection->library);
-    if (injection->has_mpi) {
-        add_text(builder, ":");
-        add_library(builder, injection, processor, MPI_AGENT_FILE_NAME);
+    add_library(builder, injection, processor, base_file_names[injection->base]);
+    for (int id = 0; id < MAX_COLLECTORS; id++) {
+        const struct preload_rule *rule = injection->plan.rules[id];
+
+        if ((injection->collectors & PLAN_COLLECTOR(id)) && rule->file_name) {
+            add_text(builder, ":");
+            add_library(builder, injection, processor, rule->file_name);
+        }
     }
     if (given) {
         add_text(builder, ":");

@@ -8,15 +8,15 @@ struct injection {
     struct load_plan plan;
     char *const *environment; /* the program's own; may be NULL */
     unsigned traits;          /* of the program */
-    const char *library;      /* the file name of the one that is preloaded */
-    bool has_mpi;
+    enum base_library base;
+    uint32_t collectors; /* PLAN_COLLECTOR of each collector that has a use for the program */
 };
 
 /* False where the program gets nothing, and so keeps its environment as it is. */
 bool injection_choose(struct injection *injection, const struct load_plan *plan, unsigned traits,
                       char *const *environment);
-/* Whether an MPI launcher made this environment. */
-bool injection_is_rank(char *const *environment);
+/* Whether the agent will probably sample the program, so that perf need not. */
+bool injection_expects_samples(const struct load_plan *plan, unsigned traits);
 /* The bytes that injection_build needs. */
 size_t injection_size(const struct injection *injection);
 /* The new environment, which lies in `memory` and shares the entries of the old one. */

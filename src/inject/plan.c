@@ -32,7 +32,8 @@ bool plan_parse(struct load_plan *plan, const char *value)
         if (*value != ',')
             return false;
     }
-    *plan = (struct load_plan){numbers[0], numbers[1], numbers[2], plan->area_path, value};
+    *plan =
+        (struct load_plan){numbers[0], numbers[1], numbers[2], plan->area_path, value, plan->rules};
     return *value == '/';
 }
 
@@ -63,4 +64,23 @@ const char *environment_value(char *const *environment, const char *name)
     for (; environment && *environment && !value; environment++)
         value = environment_entry_value(*environment, name);
     return value;
+}
+
+bool environment_has_any(char *const *environment, const char *const *names)
+{
+    for (; *names; names++) {
+        const char *value = environment_value(environment, *names);
+
+        if (value && *value)
+            return true;
+    }
+    return false;
+}
+
+bool environment_is_rank(char *const *environment)
+{
+    static const char *const names[] = {"PMIX_RANK", "PMI_RANK", "OMPI_COMM_WORLD_RANK", "PMI_ID",
+                                        NULL};
+
+    return environment_has_any(environment, names);
 }

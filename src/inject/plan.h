@@ -18,19 +18,19 @@
 
 #define LIBRARY_PREFIX "libkymoprof-"
 #define AGENT_FILE_NAME LIBRARY_PREFIX "agent.so"
-#define MPI_AGENT_FILE_NAME LIBRARY_PREFIX "mpi.so"
-/* Each of these libraries contains the one before it. A process gets at most one of them. */
+/* The library that the build makes of `inside`, for a collector that has a preload.c. */
+#define OWN_FILE_NAME(collector) LIBRARY_PREFIX #collector ".so"
 #define LOADER_FILE_NAME LIBRARY_PREFIX "loader.so"
 #define SAMPLER_FILE_NAME LIBRARY_PREFIX "sampler.so"
 #define WAITS_FILE_NAME LIBRARY_PREFIX "waits.so"
 #define TRACER_FILE_NAME LIBRARY_PREFIX "tracer.so"
 
+/* Each of these libraries contains the one before it. A process gets at most one of them. */
+enum base_library { BASE_NONE, BASE_LOADER, BASE_SAMPLER, BASE_WAITS, BASE_TRACER };
+
 enum plan_flag {
-    PLAN_PYTHON = 1 << 0,
-    PLAN_SAMPLE_ALL = 1 << 1,
-    PLAN_WAIT = 1 << 2,
-    PLAN_HEAP = 1 << 3,
-    PLAN_MPI = 1 << 4,
+    PLAN_SAMPLE_ALL = 1 << 0,
+    PLAN_HOOKS_LIBC = 1 << 1, /* this program gets a base library above the sampler */
     PLAN_32_BIT = 1 << 8,     /* the 32-bit libraries were built */
     PLAN_WAKES_PERF = 1 << 9, /* the recorder may turn perf's timers off, and must hear of execs */
     PLAN_PASSED_ON = 1 << 10, /* the variables are for a program that has to pass them on itself */
@@ -41,16 +41,30 @@ enum plan_flag {
 
 enum { MAX_COLLECTORS = 16 };
 
-/* The flag that says that a collector's agent is wanted. `id` is the collector's place in its list.
- */
+/* The flag for a traced collector. `id` is the collector's place in its list. */
 #define PLAN_COLLECTOR(id) (UINT32_C(1) << (32 - MAX_COLLECTORS + (id)))
+
+/*
+ * Which programs a collector is preloaded into. The signs of a use are `library` and `symbol`. A
+ * program with unknown libraries counts as showing every sign, as those libraries may load others.
+ * A rule with no sign applies to every program.
+ */
+struct preload_rule {
+    const char *library; /* the start of the name of a library that the program is linked with */
+    const char *symbol;  /* a dynamic symbol of the program, or the end of one */
+    /* Whether a program that opens plug-ins, and has this environment, may load `library` later. */
+    bool (*may_load_later)(char *const *environment);
+    enum base_library base; /* the least that the collector needs */
+    const char *file_name;  /* of a library to preload after the base library; or NULL */
+};
 
 struct load_plan {
     uint32_t flags;
     uint32_t filter_count;  /* the seccomp filters that we know of */
     uint32_t refused_calls; /* by those filters; a set of `enum call_group` */
     const char *area_path;
-    const char *folder; /* lib/kymoprof, by a path that LD_PRELOAD can hold */
+    const char *folder;                      /* lib/kymoprof, by a path that LD_PRELOAD can hold */
+    const struct preload_rule *const *rules; /* MAX_COLLECTORS of them; each may be NULL */
 };
 
 /* A variable through which a vendor's library looks for a tool. */
@@ -65,7 +79,7 @@ enum { PLAN_NUMBERS_BYTES = 27 };
 
 /* Writes the start of PLAN_VARIABLE's value, with no terminating zero. The folder follows it. */
 void plan_write_numbers(const struct load_plan *plan, char text[PLAN_NUMBERS_BYTES]);
-/* Leaves `folder` pointing into `value`, and `area_path` as it was. */
+/* Leaves `folder` pointing into `value`, and `area_path` and `rules` as they were. */
 bool plan_parse(struct load_plan *plan, const char *value);
 /* Whether the path of `size` bytes names one of kymoprof's libraries, in any installation. */
 bool plan_is_own_library(const char *path, size_t size);
@@ -73,5 +87,9 @@ bool plan_is_own_library(const char *path, size_t size);
 const char *environment_entry_value(const char *entry, const char *name);
 /* The first value of that name, or NULL. `environment` may be NULL. */
 const char *environment_value(char *const *environment, const char *name);
+/* Whether any of these variables is set and not empty. `names` ends with NULL. */
+bool environment_has_any(char *const *environment, const char *const *names);
+/* Whether an MPI launcher made this environment. */
+bool environment_is_rank(char *const *environment);
 
 #endif

@@ -34,7 +34,7 @@ enum {
     MAX_SEARCHED_FILE_BYTES = 8 << 20,
 };
 
-/* These neither start programs, nor use a device, Python or MPI. */
+/* These neither start programs, nor load a library that a collector traces. */
 static const char *const plain_libraries[] = {
     "ld-linux",    "libacl.",     "libattr.",    "libblkid.",   "libbz2.",    "libc.",
     "libcap.",     "libcrypt.",   "libdl.",      "libexpat.",   "libgcc_s.",  "libgmp.",
@@ -73,7 +73,6 @@ static const struct {
     SYMBOL("dlmopen", PROGRAM_OPENS_LIBRARIES),
     SYMBOL("dlsym", PROGRAM_OPENS_LIBRARIES),
     SYMBOL("ptrace", PROGRAM_TRACES),
-    SYMBOL("Py_GetVersion", PROGRAM_HAS_PYTHON),
 };
 
 static bool starts_with(const char *text, const char *start)
@@ -93,12 +92,19 @@ static bool holds(struct file_span span, const char *bytes, size_t size)
     return span.size > 0 && memmem(span.bytes, span.size, bytes, size);
 }
 
-static unsigned traits_of_library(const char *name)
+static unsigned traits_of_library(const struct load_plan *plan, const char *name)
 {
-    if (starts_with(name, "libpython"))
-        return PROGRAM_HAS_PYTHON;
-    if (starts_with(name, "libmpi"))
-        return PROGRAM_HAS_MPI | PROGRAM_HAS_UNKNOWN_LIBRARIES;
+    unsigned signs = 0;
+
+    for (int id = 0; id < MAX_COLLECTORS; id++) {
+        const struct preload_rule *rule = plan->rules[id];
+
+        if (rule && rule->library && starts_with(name, rule->library))
+            signs |= PLAN_COLLECTOR(id);
+    }
+    /* The libraries that collectors trace are runtimes, which have plug-ins. */
+    if (signs)
+        return signs | PROGRAM_OPENS_LIBRARIES;
     if (starts_with(name, "libasan.") || starts_with(name, "libclang_rt.asan"))
         return PROGRAM_HAS_ASAN | PROGRAM_HAS_UNKNOWN_LIBRARIES;
     for (size_t i = 0; i < COUNT_OF(plain_libraries); i++) {
@@ -121,14 +127,18 @@ static unsigned traits_of_symbol(const char *name, size_t size)
     return 0;
 }
 
-static unsigned traits_of_symbols(const struct elf_file *file)
+static unsigned traits_of_symbols(const struct load_plan *plan, const struct elf_file *file)
 {
-    if (file->names_size > MAX_SEARCHED_NAME_BYTES)
-        return PROGRAM_OPENS_LIBRARIES | PROGRAM_HAS_PYTHON | PROGRAM_TRACES;
+    bool is_too_large = file->names_size > MAX_SEARCHED_NAME_BYTES;
+    struct file_span names = elf_file_read_names(file, 0, is_too_large ? 0 : SIZE_MAX);
+    unsigned traits = is_too_large ? PROGRAM_OPENS_LIBRARIES | PROGRAM_TRACES : 0;
 
-    struct file_span names = elf_file_read_names(file, 0, MAX_SEARCHED_NAME_BYTES);
-    unsigned traits = 0;
+    for (int id = 0; id < MAX_COLLECTORS; id++) {
+        const char *symbol = plan->rules[id] ? plan->rules[id]->symbol : NULL;
 
+        if (symbol && (is_too_large || holds(names, symbol, strlen(symbol) + 1)))
+            traits |= PLAN_COLLECTOR(id);
+    }
     for (size_t start = 0, size; start < names.size; start += size + 1) {
         size = strlen(names.bytes + start);
         traits |= traits_of_symbol(names.bytes + start, size);
@@ -181,7 +191,7 @@ static const char *name_at(const struct elf_file *file, uint64_t start)
     return name.size > 0 ? name.bytes : "";
 }
 
-static unsigned inspect_elf(const struct elf_file *file)
+static unsigned inspect_elf(const struct load_plan *plan, const struct elf_file *file)
 {
     struct file_span loader;
     bool is_go = is_written_in_go(file);
@@ -195,8 +205,8 @@ static unsigned inspect_elf(const struct elf_file *file)
     if (!holds(loader, "/ld-linux", strlen("/ld-linux")))
         return 0;
     for (size_t position = 0; elf_file_next_dynamic(file, DT_NEEDED, &position, &name);)
-        traits |= traits_of_library(base_name(name_at(file, name)));
-    traits |= PROGRAM_IS_DYNAMIC | traits_of_symbols(file);
+        traits |= traits_of_library(plan, base_name(name_at(file, name)));
+    traits |= PROGRAM_IS_DYNAMIC | traits_of_symbols(plan, file);
     if (is_go && may_exec_unseen(file, true))
         traits |= PROGRAM_EXECS_UNSEEN;
     return traits;
@@ -262,8 +272,8 @@ static int open_to_read(const char *path)
  * If another file decides, such as a script's interpreter, this sets `next` instead. `next` may
  * then point to `word`.
  */
-static unsigned inspect_file(int fd, size_t size, char *const *arguments, const char **next,
-                             char word[FIRST_LINE_BYTES])
+static unsigned inspect_file(const struct load_plan *plan, int fd, size_t size,
+                             char *const *arguments, const char **next, char word[FIRST_LINE_BYTES])
 {
     struct file_span start = elf_read_at(fd, word, FIRST_LINE_BYTES, 0);
 
@@ -292,12 +302,12 @@ static unsigned inspect_file(int fd, size_t size, char *const *arguments, const 
     if (is_elf && is_the_loader(&file))
         *next = program_of_loader(arguments);
     else if (is_elf)
-        traits = inspect_elf(&file);
+        traits = inspect_elf(plan, &file);
     syscall(SYS_munmap, memory, size);
     return traits;
 }
 
-unsigned program_inspect(const char *path, char *const *arguments)
+unsigned program_inspect(const struct load_plan *plan, const char *path, char *const *arguments)
 {
     char word[FIRST_LINE_BYTES];
     unsigned traits = 0;
@@ -317,7 +327,7 @@ unsigned program_inspect(const char *path, char *const *arguments)
         if (fd < 0)
             return errno == EACCES ? PROGRAM_UNKNOWN : 0;
         path = NULL;
-        traits = inspect_file(fd, (size_t)status.st_size, arguments, &path, word);
+        traits = inspect_file(plan, fd, (size_t)status.st_size, arguments, &path, word);
         syscall(SYS_close, fd);
     }
     return traits;

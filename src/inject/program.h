@@ -2,8 +2,7 @@
 #ifndef KYMOPROF_INJECT_PROGRAM_H
 #define KYMOPROF_INJECT_PROGRAM_H
 
-#include <stdbool.h>
-#include <stddef.h>
+#include "inject/plan.h"
 
 enum program_trait {
     /* glibc's loader starts it, and heeds LD_PRELOAD. */
@@ -15,21 +14,21 @@ enum program_trait {
     PROGRAM_OPENS_LIBRARIES = 1 << 4,
     /* An unknown library could do anything, or load other libraries that do. */
     PROGRAM_HAS_UNKNOWN_LIBRARIES = 1 << 5,
-    PROGRAM_HAS_PYTHON = 1 << 6,
-    PROGRAM_HAS_MPI = 1 << 7,
-    PROGRAM_HAS_ASAN = 1 << 8,
-    PROGRAM_TRACES = 1 << 9, /* as a debugger does */
-    PROGRAM_IS_ABSENT = 1 << 10,
+    PROGRAM_HAS_ASAN = 1 << 6,
+    PROGRAM_TRACES = 1 << 7, /* as a debugger does */
+    PROGRAM_IS_ABSENT = 1 << 8,
 };
 
 /* What to assume of a program whose file can't be read. */
 #define PROGRAM_UNKNOWN (PROGRAM_IS_DYNAMIC | PROGRAM_EXECS_UNSEEN | PROGRAM_HAS_UNKNOWN_LIBRARIES)
 
 /*
- * A set of `enum program_trait`; for a script, those of its interpreter. It is empty for a program
- * that must be left alone, such as a set-uid one, or one for another C library or processor.
+ * Returns a set of `enum program_trait`, with PLAN_COLLECTOR for each of the plan's rules whose
+ * sign the program shows. A script has the traits of its interpreter. The set is empty for a
+ * program that must be left alone, such as a set-uid one, or one for another C library or
+ * processor.
  */
-unsigned program_inspect(const char *path, char *const *arguments);
+unsigned program_inspect(const struct load_plan *plan, const char *path, char *const *arguments);
 
 /* The bytes that program_find needs. `search_path` is the value of PATH, or NULL. */
 size_t program_path_bytes(const char *name, const char *search_path);

@@ -24,7 +24,7 @@ struct collector_entry {
     const char
         *library; /* within lib/kymoprof; NULL if nothing of the collector runs in the target */
     const struct tool_variable *variable; /* through which a vendor's library loads it; or NULL */
-    uint32_t plan_flags;                  /* that make the loader preload it */
+    const struct preload_rule *preload;   /* by which programs get it preloaded; or NULL */
     bool has_sampler;                     /* the library contains the in-process sampler */
     const char *title;           /* of the traced library, for messages; NULL if there is none */
     const char *missing_headers; /* if the build had to leave the library out: what to install */

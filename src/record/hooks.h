@@ -11,6 +11,7 @@ struct hooks {
     struct buffer obstacles[MAX_COLLECTORS];
     /* On Linux, these go into the plan. */
     uint32_t plan_flags;
+    const struct preload_rule *rules[MAX_COLLECTORS];
     struct buffer folder;
     bool can_sample;
     /* On Windows, the target's environment gets these, as NAME=VALUE. */

@@ -129,10 +129,13 @@ _Static_assert(offsetof(struct area_header, counters) == 192 + 4 * AREA_MAX_SLOT
 
 /* Which of our libraries writes a ring. */
 enum ring_kind {
-    RING_OF_VENDORS, /* the agent that a vendor's library loads through a variable */
-    RING_PRELOADED,  /* the preloaded agent, with the records of wire/preload.h */
-    RING_OF_MPI,
+    RING_OF_VENDORS,     /* the agent that a vendor's library loads through a variable */
+    RING_PRELOADED,      /* the preloaded agent, with the records of wire/preload.h */
+    RING_OF_OWN_LIBRARY, /* the first of a range; see OWN_RING_KIND */
 };
+
+/* The rings of a collector's own preloaded library, by the collector's source number. */
+#define OWN_RING_KIND(source) ((enum ring_kind)(RING_OF_OWN_LIBRARY + (source)))
 
 struct ring_header {
     /* The writer's release store publishes all earlier records. */

@@ -89,12 +89,12 @@ static bool choose(struct injection *injection, const struct launch *launch,
         return false;
 
     struct caller_state caller = agent_save_caller();
-    unsigned traits = program_inspect(launch->path, launch->arguments);
+    unsigned traits = program_inspect(&plan, launch->path, launch->arguments);
 
     /* The spawn's file actions may change the working folder, and so make a relative path valid. */
     if (traits == PROGRAM_IS_ABSENT && launch->actions && launch->path[0] != '/')
         traits = PROGRAM_UNKNOWN;
-    if (!(traits & (PROGRAM_HAS_PYTHON | PROGRAM_IS_ABSENT)) && !(plan.flags & PLAN_SAMPLE_ALL))
+    if (traits != PROGRAM_IS_ABSENT && !injection_expects_samples(&plan, traits))
         wake_perf();
 
     /* A debugger would stop at our signals, and strace would print them. */

@@ -38,7 +38,7 @@ bool loader_prepare(void)
         return loader.has_plan;
     loader.has_looked = true;
     next_bind_own_calls();
-    loader.plan.area_path = area_path;
+    loader.plan = (struct load_plan){.area_path = area_path, .rules = preload_rules};
     loader.has_plan = keep_variable(AREA_VARIABLE, area_path, sizeof area_path) &&
                       keep_variable(PLAN_VARIABLE, plan_text, sizeof plan_text) &&
                       plan_parse(&loader.plan, plan_text);
@@ -54,7 +54,7 @@ static bool must_pass_variables_on(void)
     if (!(loader.plan.flags & PLAN_PASSED_ON) || !sandbox_allows(CALLS_FOR_EXEC))
         return false;
 
-    unsigned traits = program_inspect("/proc/self/exe", NULL);
+    unsigned traits = program_inspect(&loader.plan, "/proc/self/exe", NULL);
 
     return traits != PROGRAM_UNKNOWN && (traits & PROGRAM_EXECS_UNSEEN);
 }

@@ -143,7 +143,7 @@ static char *look_up(__typeof__(getenv) *const *next, const char *name)
 
     char *given = (*next ? *next : next_getenv)(name);
 
-    for (size_t id = 0; id < tool_variable_count; id++) {
+    for (size_t id = 0; id < MAX_COLLECTORS; id++) {
         const struct tool_variable *variable = tool_variables[id];
         const char *known = !variable   ? NULL
                             : IS_32_BIT ? variable->name_in_32_bit

@@ -7,12 +7,12 @@
 #include "inject/plan.h"
 
 /*
- * Each collector's variable, or NULL, and room for our answer to it. The build links these tables
- * in from the list of collectors, which is in a higher layer.
+ * Each collector's rule and variable, or NULL, and room for our answer to the variable. The build
+ * links these tables in from the list of collectors, which is in a higher layer.
  */
-extern HIDDEN const struct tool_variable *const tool_variables[];
-extern HIDDEN const size_t tool_variable_count;
-extern HIDDEN char tool_answers[][2 * PATH_MAX];
+extern HIDDEN const struct preload_rule *const preload_rules[MAX_COLLECTORS];
+extern HIDDEN const struct tool_variable *const tool_variables[MAX_COLLECTORS];
+extern HIDDEN char tool_answers[MAX_COLLECTORS][2 * PATH_MAX];
 
 /* Removes our variables from the environment. `initial` is the array that the kernel made. */
 void variables_hide(char **initial);

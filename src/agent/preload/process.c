@@ -12,7 +12,6 @@
 #include "agent/preload/signals.h"
 #include "agent/preload/step_back.h"
 #include "agent/preload/thread.h"
-#include "inject/injection.h"
 #include "inject/program.h"
 
 struct preloaded_process process;
@@ -160,7 +159,7 @@ static uint32_t choose_tasks(void)
 
 static bool may_have_work(void)
 {
-    const uint32_t in_any_program = PLAN_SAMPLE_ALL | PLAN_WAIT | PLAN_HEAP | PLAN_WAKES_PERF;
+    const uint32_t in_any_program = PLAN_SAMPLE_ALL | PLAN_HOOKS_LIBC | PLAN_WAKES_PERF;
 
     /* A sanitizer that is linked in would see us run on threads that it has not set up yet. */
     if (!loader_prepare() || next_is_bypassed("pthread_create"))
@@ -216,7 +215,7 @@ bool process_begin(void)
 /* MPI's libraries patch the code that libc's symbols for mappings name, to see all of its calls. */
 static bool may_register_memory(void)
 {
-    return !(process.tasks & TASK_HEAP) || injection_is_rank(environ) ||
+    return !(process.tasks & TASK_HEAP) || environment_is_rank(environ) ||
            program_could_read("/dev/infiniband");
 }
 

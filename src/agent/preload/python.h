@@ -2,12 +2,13 @@
  * Reads the calling thread's Python frames. It needs no GIL: a thread's own frames, and the code
  * that they hold, stand still while it is in a hook or a signal handler. After python_find, nothing
  * here makes a system call.
+ *
+ * A channel holds this state, and the build links the functions in from collectors/python/inside.
  */
 #ifndef KYMOPROF_AGENT_PRELOAD_PYTHON_H
 #define KYMOPROF_AGENT_PRELOAD_PYTHON_H
 
 #include "agent/preload/native.h"
-#include "agent/preload/python_lines.h"
 
 /* Set in the identity of a Python frame, and in no address. */
 #define PYTHON_IDENTITY (UINT64_C(1) << 63)
@@ -16,6 +17,23 @@
 enum { MERGED_IS_PYTHON = 1 << 15 };
 
 _Static_assert((int)MAX_FRAMES <= (int)MERGED_IS_PYTHON, "an index fits beside the flag");
+
+enum { LINE_INDEX_SIZE = 2048 };
+
+/* The start of an entry in a code object's line table. A zeroed cursor is at the first entry. */
+struct line_cursor {
+    uint32_t position;
+    int32_t instruction; /* the entry's first instruction; LINE_UNKNOWN in an invalid cursor */
+    uint32_t lines;      /* what the entries before it add to the first line */
+};
+
+struct line_index {
+    struct line_mark {
+        uint64_t code;
+        int32_t block;
+        struct line_cursor cursor;
+    } marks[LINE_INDEX_SIZE];
+};
 
 struct python_frame {
     uint64_t identity; /* of its code and instruction */

@@ -64,10 +64,12 @@ static void examine(struct examination *exam)
     examination_conclude(exam, "heap");
 }
 
+extern const struct preload_rule heap_preload;
+
 const struct collector heap_collector = {
     .name = "heap",
     .entry = {.library = KYMOPROF_PROCESSOR "/" TRACER_FILE_NAME,
-              .plan_flags = PLAN_HEAP,
+              .preload = &heap_preload,
               .has_sampler = true},
     .reader = &preload_reader,
     .losses = losses,

@@ -71,10 +71,12 @@ static void examine(struct examination *exam)
     examination_conclude(exam, "mpi");
 }
 
+extern const struct preload_rule mpi_preload;
+
 const struct collector mpi_collector = {
     .name = "mpi",
-    .entry = {.library = KYMOPROF_PROCESSOR "/" MPI_AGENT_FILE_NAME,
-              .plan_flags = PLAN_MPI,
+    .entry = {.library = KYMOPROF_PROCESSOR "/" OWN_FILE_NAME(mpi),
+              .preload = &mpi_preload,
               .title = "MPI"},
     .evidence = {.is_library = is_library},
     .reader = &mpi_reader,

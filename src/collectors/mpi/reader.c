@@ -357,7 +357,7 @@ static void flush(void *context)
 }
 
 const struct ring_reader mpi_reader = {
-    .ring_kind = RING_OF_MPI,
+    .ring_kind = OWN_RING_KIND(FROM_MPI),
     .source = FROM_MPI,
     .count_limit = MPI_COUNT_LIMIT,
     .reader_bytes = sizeof(struct mpi_reader),

@@ -105,10 +105,12 @@ static void examine(struct examination *exam)
     examination_conclude(exam, "python");
 }
 
+extern const struct preload_rule python_preload;
+
 const struct collector python_collector = {
     .name = "python",
     .entry = {.library = KYMOPROF_PROCESSOR "/" SAMPLER_FILE_NAME,
-              .plan_flags = PLAN_PYTHON,
+              .preload = &python_preload,
               .has_sampler = true},
     .evidence = {.is_library = preload_is_interpreter},
     .reader = &preload_reader,

@@ -55,10 +55,12 @@ static void examine(struct examination *exam)
     examination_conclude(exam, "wait");
 }
 
+extern const struct preload_rule wait_preload;
+
 const struct collector wait_collector = {
     .name = "wait",
     .entry = {.library = KYMOPROF_PROCESSOR "/" WAITS_FILE_NAME,
-              .plan_flags = PLAN_WAIT,
+              .preload = &wait_preload,
               .has_sampler = true},
     .reader = &preload_reader,
     .losses = losses,

@@ -52,13 +52,14 @@ bool hooks_prepare(struct hooks *hooks, const struct collector_list *list, unsig
         const struct collector_entry *entry = &list->items[id]->entry;
         struct error err;
 
+        hooks->rules[id] = entry->preload;
         if (!entry->library || !(collectors & COLLECTOR_BIT(id)))
             continue;
         if (!check(entry, &err) || !find_folder(hooks, &err)) {
             buffer_add_text(&hooks->obstacles[id], err.message);
             continue;
         }
-        hooks->plan_flags |= entry->plan_flags | PLAN_COLLECTOR(id);
+        hooks->plan_flags |= PLAN_COLLECTOR(id);
         hooks->can_sample |= entry->has_sampler;
         any = true;
     }

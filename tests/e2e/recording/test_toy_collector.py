@@ -1,4 +1,4 @@
-"""A collector is one folder and one line: the toy in tests/toy is made that way, and must work."""
+"""A collector is one folder and one line: the toys in tests/toy are made so, and must work."""
 
 import json
 import os
@@ -81,6 +81,32 @@ def test_doctor_checks_it(variables, status, cause):
     checks = json.loads(run(TOY, "doctor", "--format", "json", env=os.environ | variables).stdout)
     [toy] = [check for check in checks if check["check"] == "toy"]
     assert (toy["status"], toy["cause"]) == (status, cause)
+
+
+def build_dice():
+    """Programs that print their mappings. One calls srand itself, and one through a library."""
+    show = 'FILE *f = fopen("/proc/self/maps", "r"); for (int c; (c = getc(f)) > 0;) putchar(c);'
+    library = "void srand(unsigned); void roll(void) { srand(20); }"
+    run("cc", "-shared", "-fPIC", "-xc", "-", "-o", "libdice.so", input=library)
+    linked = ("-L.", "-ldice", "-Wl,-rpath,$ORIGIN")
+    for name, call, *flags in ("direct", "srand(3)"), ("linked", "roll()", *linked), ("plain", ""):
+        head = "#include <stdio.h>\nvoid srand(unsigned), roll(void);\n"
+        run("cc", "-xc", "-", "-o", name, *flags, input=f"{head}int main() {{ {call}; {show} }}")
+
+
+def test_a_preloaded_toy_enters_only_the_programs_that_show_its_symbol_or_library():
+    def libraries(*words):
+        parts = record_toy(*words).stdout.split("=\n")
+        return [set(re.findall(r"libkymoprof-(\w+)", part)) for part in parts]
+
+    build_dice()
+    both = {"loader", "seeds"}
+    script = "./direct; echo =; env -i ./linked; echo =; ./plain"
+    assert libraries("-t", "seeds", "sh", "-c", script) == [both, both, set()]
+    assert coverage("seeds")["detail"] == "2 seeds, with the sum 23."
+    assert libraries("-t", "seeds", "./direct") == [both]
+    assert coverage("seeds")["detail"] == "1 seed, with the sum 3."
+    assert libraries("-t", "toy", "sh", "-c", script) == [set(), {"loader"}, set()]
 
 
 def files_of(folder):

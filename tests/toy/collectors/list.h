@@ -1,3 +1,4 @@
-/* The product's list, and one more line. */
+/* The product's list, and a line for each toy. */
 #include "../../../src/collectors/list.h"
 COLLECTOR(toy, ON_REQUEST, ON_LINUX)
+COLLECTOR(seeds, ON_REQUEST, ON_LINUX)

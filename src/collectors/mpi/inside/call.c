@@ -39,12 +39,8 @@ void call_write(struct call *call, enum mpi_record_kind kind, uint64_t time, str
 {
     struct mpi_record record = {{.kind = (uint8_t)kind, .domain = call->function, .time = time},
                                 facts};
-    struct record *room = ring_begin(call->ring, sizeof record, FROM_MPI);
 
-    if (room) {
-        memcpy(room, &record, sizeof record);
-        ring_commit(call->ring, room, sizeof record);
-    }
+    ring_write(call->ring, &record, sizeof record, FROM_MPI);
 }
 
 static bool is_collective(const struct call *call)

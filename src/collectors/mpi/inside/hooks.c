@@ -1,12 +1,13 @@
 /* Stands in front of MPI's functions, under both of their names, as Fortran's bindings call PMPI.
  */
-#include <stdlib.h>
+#include <unistd.h>
 
 #include "agent/hooking/next.h"
 #include "agent/thread_ring.h"
 #include "collectors/mpi/inside/call.h"
 #include "collectors/mpi/inside/polls.h"
 #include "collectors/mpi/inside/weak.h"
+#include "inject/plan.h"
 
 /* MPI_ERR_OTHER in Open MPI, and an error in any. */
 enum { NO_SUCH_FUNCTION = 16 };
@@ -24,8 +25,7 @@ static atomic_bool is_started, is_recording;
  */
 static __attribute__((constructor)) void start(void)
 {
-    if (!getenv("PMIX_RANK") && !getenv("PMI_RANK") && !getenv("OMPI_COMM_WORLD_RANK") &&
-        !getenv("PMI_ID"))
+    if (!environment_is_rank(environ))
         next_find_all();
     weak_references_undo();
 }
@@ -35,7 +35,7 @@ static void start_recording(void)
 {
     static atomic_flag is_taken = ATOMIC_FLAG_INIT;
 
-    agent.ring_kind = RING_OF_MPI;
+    agent.ring_kind = OWN_RING_KIND(FROM_MPI);
     is_recording = agent_start();
     if (atomic_flag_test_and_set(&is_taken))
         return;

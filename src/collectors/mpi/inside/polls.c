@@ -70,14 +70,8 @@ static struct mpi_run *run_in(struct ring_header *ring)
 static struct mpi_run *write_run(struct ring_header *ring, struct mpi_run *run,
                                  enum mpi_record_kind kind)
 {
-    struct record *room = ring_begin(ring, sizeof *run, FROM_MPI);
-
     run->header.kind = (uint8_t)kind;
-    if (room) {
-        memcpy(room, run, sizeof *run);
-        ring_commit(ring, room, sizeof *run);
-    }
-    return (struct mpi_run *)(void *)room;
+    return ring_write(ring, run, sizeof *run, FROM_MPI);
 }
 
 void polls_end_run(struct ring_header *ring)

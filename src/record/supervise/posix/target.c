@@ -33,6 +33,7 @@ static struct load_plan plan_of(struct area *area)
         .filter_count = (uint32_t)proc_filter_count(),
         .area_path = area_path(area),
         .folder = buffer_text(&area->hooks.folder),
+        .rules = area->hooks.rules,
     };
 }
 
@@ -48,7 +49,7 @@ static int run_program(char *const *program, struct area *area)
     if (area->header && program_find(program[0], search_path, path)) {
         struct load_plan plan = plan_of(area);
 
-        if (injection_choose(&injection, &plan, program_inspect(path, program), environ)) {
+        if (injection_choose(&injection, &plan, program_inspect(&plan, path, program), environ)) {
             void *memory = malloc(injection_size(&injection));
 
             if (!memory)

@@ -8,11 +8,9 @@ void toy_tool_set_level(int64_t level)
 {
     struct toy_record record = {.header.kind = RECORD_TOY_LEVEL, .level = level};
     struct ring_header *ring = agent_start() ? ring_of_this_thread() : NULL;
-    struct record *room = ring ? ring_begin(ring, sizeof record, FROM_TOY) : NULL;
 
-    if (!room)
+    if (!ring)
         return;
     record.header.time = agent_time();
-    memcpy(room, &record, sizeof record);
-    ring_commit(ring, room, sizeof record);
+    ring_write(ring, &record, sizeof record, FROM_TOY);
 }

@@ -1,6 +1,6 @@
 /* Where each CPython keeps what a stack needs: byte offsets in its 64-bit build with the GIL. */
-#ifndef KYMOPROF_AGENT_PRELOAD_PYTHON_LAYOUT_H
-#define KYMOPROF_AGENT_PRELOAD_PYTHON_LAYOUT_H
+#ifndef KYMOPROF_COLLECTORS_PYTHON_INSIDE_LAYOUT_H
+#define KYMOPROF_COLLECTORS_PYTHON_INSIDE_LAYOUT_H
 
 #include <stdint.h>
 

@@ -1,5 +1,6 @@
-#include "agent/preload/python_chain.h"
 #include "base/utf8.h"
+#include "collectors/python/inside/interpreter.h"
+#include "collectors/python/inside/lines.h"
 
 enum {
     MAX_NAME_TEXT_BYTES = 1024,

@@ -1,6 +1,6 @@
 /* In a hook the chain of frames is whole, so it is read without checks. */
 #include "agent/hooking/next.h"
-#include "agent/preload/python_interpreter.h"
+#include "collectors/python/inside/interpreter.h"
 
 /* Only a shim's address is used, as its other fields may be unset. */
 static ALWAYS_INLINE struct python_link link_of(const struct python_layout *at, uintptr_t frame)

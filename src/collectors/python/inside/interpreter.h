@@ -1,10 +1,10 @@
 /* The interpreter in this process, and how to read its objects. All of it is signal-safe. */
-#ifndef KYMOPROF_AGENT_PRELOAD_PYTHON_INTERPRETER_H
-#define KYMOPROF_AGENT_PRELOAD_PYTHON_INTERPRETER_H
+#ifndef KYMOPROF_COLLECTORS_PYTHON_INSIDE_INTERPRETER_H
+#define KYMOPROF_COLLECTORS_PYTHON_INSIDE_INTERPRETER_H
 
 #include "agent/hooking/memory.h"
 #include "agent/preload/python.h"
-#include "agent/preload/python_layout.h"
+#include "collectors/python/inside/layout.h"
 
 enum { CODE_BUCKET_COUNT = 4096 };
 
@@ -78,5 +78,21 @@ static ALWAYS_INLINE uintptr_t python_innermost_frame(const struct python_layout
 
 /* From 3.13: the lowest address in this range of a C stack that looks like a shim frame; or 0. */
 uintptr_t python_search_shim(uintptr_t from, uintptr_t to);
+
+/*
+ * The first half of python_walk. Fills `anchors`, and `frames` except for their identities and
+ * lines. `outcome` says whether the chain was whole. Returns false for a thread that runs no
+ * Python.
+ */
+bool python_read_chain(struct python_stack *stack, struct native_stack *native, bool may_be_torn);
+/* The second half. Fills `merged`, and makes `outcome` that of the merged stack. */
+void python_merge(struct python_stack *stack, struct native_stack *native, bool is_python_thread);
+
+enum { NO_NATIVE_FRAME = -1 };
+
+/* The index of the native frame whose part of the stack holds `anchor`. */
+int32_t python_holder_of(const struct native_stack *native, uintptr_t anchor);
+/* The first frame of greenlet's own, going outwards from `inner` to `outer`; or NO_NATIVE_FRAME. */
+int32_t python_find_greenlet(struct native_stack *native, int32_t inner, int32_t outer);
 
 #endif

@@ -1,4 +1,4 @@
-#include "agent/preload/python_lines.h"
+#include "collectors/python/inside/lines.h"
 
 /*
  * An entry's first byte has the top bit set, four bits for the form, and three for the number of

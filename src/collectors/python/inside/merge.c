@@ -2,7 +2,7 @@
  * Python frames take the place of the evaluation loop that runs them, along with the code that only
  * carries out their opcodes: the functions of the tail-call interpreter, and what the JIT has made.
  */
-#include "agent/preload/python_chain.h"
+#include "collectors/python/inside/interpreter.h"
 
 int32_t python_holder_of(const struct native_stack *native, uintptr_t anchor)
 {

@@ -3,35 +3,18 @@
  * malformed, and in generated code it may have megabytes. So an index remembers a cursor for each
  * block of instructions, and no call reads more of a table than it is allowed to.
  */
-#ifndef KYMOPROF_AGENT_PRELOAD_PYTHON_LINES_H
-#define KYMOPROF_AGENT_PRELOAD_PYTHON_LINES_H
+#ifndef KYMOPROF_COLLECTORS_PYTHON_INSIDE_LINES_H
+#define KYMOPROF_COLLECTORS_PYTHON_INSIDE_LINES_H
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include "agent/preload/python.h"
 
-enum { LINE_BLOCK_BYTES = 512, LINE_INDEX_SIZE = 2048, LINE_UNKNOWN = -1 };
+enum { LINE_BLOCK_BYTES = 512, LINE_UNKNOWN = -1 };
 
 struct line_table {
     const uint8_t *bytes;
     size_t size;
     bool has_pairs; /* the form of 3.10 */
     uint32_t first_line;
-};
-
-/* A position at the start of an entry. A zeroed cursor is at the start of the table. */
-struct line_cursor {
-    uint32_t position;
-    int32_t instruction; /* the entry's first instruction; LINE_UNKNOWN in an invalid cursor */
-    uint32_t lines;      /* what the entries before it add to the first line */
-};
-
-struct line_index {
-    struct line_mark {
-        uint64_t code;
-        int32_t block;
-        struct line_cursor cursor;
-    } marks[LINE_INDEX_SIZE];
 };
 
 /* The cursor for the block of `instruction`, if the index has it. `code` identifies the table. */

@@ -17,7 +17,7 @@
  *
  * In 3.10 frames are objects that are complete before they are linked, and every link is good.
  */
-#include "agent/preload/python_chain.h"
+#include "collectors/python/inside/interpreter.h"
 
 enum {
     WORD_BYTES = sizeof(uintptr_t),

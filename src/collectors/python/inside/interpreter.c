@@ -1,4 +1,4 @@
-#include "agent/preload/python_interpreter.h"
+#include "collectors/python/inside/interpreter.h"
 
 #include <dlfcn.h>
 #include <stdlib.h>

@@ -7,7 +7,7 @@
  * that looks like the last is believed only if its rule leads on past the loop's shim, to more
  * code.
  */
-#include "agent/preload/python_interpreter.h"
+#include "collectors/python/inside/interpreter.h"
 
 enum {
     WORD_BYTES = sizeof(uint64_t),

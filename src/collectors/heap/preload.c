@@ -1,0 +1,3 @@
+#include "inject/plan.h"
+
+const struct preload_rule heap_preload = {.base = BASE_TRACER};

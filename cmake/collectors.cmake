@@ -6,7 +6,8 @@
 #   NAME/preload.c     if it is there, it goes into the loader too, and `inside` into a preloaded library
 #   NAME/inside.cmake  optional; may change `inside_folders` and `inside_includes`
 #
-# A folder named posix or windows is built only for that system.
+# A folder named posix or windows is built only for that system. A build that needs a file of
+# os/libc names that file.
 if(WIN32)
   set(own_system windows)
   set(other_system posix)
@@ -25,7 +26,7 @@ list(TRANSFORM collector_folders REPLACE "^COLLECTOR.([a-z0-9_]+),.*" "collector
 function(sources_under variable)
   list(TRANSFORM ARGN REPLACE "(.+)" "${PROJECT_SOURCE_DIR}/src/\\1/*.c")
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} ${ARGN})
-  list(FILTER sources EXCLUDE REGEX "/(${other_system}|inside)/")
+  list(FILTER sources EXCLUDE REGEX "/(${other_system}|inside|libc)/")
   set(${variable} ${sources} PARENT_SCOPE)
 endfunction()
 

@@ -38,7 +38,7 @@ target_compile_definitions(static_civetweb PRIVATE NDEBUG NO_SSL NO_CGI NO_FILES
 target_compile_options(static_civetweb PRIVATE -w -O1 -g0)
 set_target_properties(static_civetweb PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 
-add_executable(portable EXCLUDE_FROM_ALL src/cli/portable/libc.c $<TARGET_OBJECTS:commands>
+add_executable(portable EXCLUDE_FROM_ALL src/os/libc/static_glibc.c $<TARGET_OBJECTS:commands>
   $<TARGET_OBJECTS:static_civetweb>)
 add_dependencies(portable kymoprof)
 target_compile_options(portable PRIVATE -Wno-unused-parameter)

@@ -20,17 +20,16 @@ foreach(file ${usr}/lib/${musl}/libc.a ${archives})
   endif()
 endforeach()
 
-sources_under(sources base os inject unwind symbols report remote record command/record
-  cli/remote_recorder)
+sources_under(sources base os inject unwind symbols report remote record command/record)
 list(APPEND sources ${collector_sources})
 foreach(name cli/main cli/record cli/control command/command command/arguments command/dialect
-    command/message command/connecting command/progress_bar)
+    command/message command/connecting command/progress_bar os/libc/musl os/libc/semaphore)
   list(APPEND sources src/${name}.c)
 endforeach()
 add_executable(remote_recorder ${sources} install_script.c)
 add_dependencies(remote_recorder install_script)
 target_include_directories(remote_recorder PRIVATE src)
-target_compile_definitions(remote_recorder PRIVATE ${project_definitions})
+target_compile_definitions(remote_recorder PRIVATE ${project_definitions} KYMOPROF_REMOTE_RECORDER)
 execute_process(COMMAND ${CMAKE_C_COMPILER} -print-file-name=include
   OUTPUT_VARIABLE compiler_headers OUTPUT_STRIP_TRAILING_WHITESPACE)
 # musl's macros mix signed and unsigned; the main build has these warnings.

@@ -28,12 +28,13 @@ sources_under(sources base os report remote record import query analysis viewer 
   command compat)
 list(APPEND sources ${collector_sources})
 set(for_linux_only
-  "remote/(cipher|clock_exchange|courier|gatherer|handshake|orders|rendezvous|ssh_process|tunnel)[.]c"
+  "remote/(cipher|clock_exchange|forwarder|gatherer|handshake|orders|rendezvous|tunnel)[.]c"
+  "remote/ssh_process[.]c"
   "record/(perf|naming|sampling)/" "collectors/common/preload/")
 foreach(pattern ${for_linux_only})
   list(FILTER sources EXCLUDE REGEX "^src/${pattern}")
 endforeach()
-sources_of(commands cli/*.c cli/remote_recorder/semaphore.c)
+sources_of(commands cli/*.c os/libc/semaphore.c)
 
 add_executable(kymoprof ${sources} ${commands} install_script.c)
 use_project(kymoprof bin)

@@ -36,6 +36,8 @@ BELOW: dict[str, list[str]] = {
 }
 
 PRINTING_LAYERS = {"command", "render", "compat", "cli"}
+# It supplies functions that a C library lacks, and some of those print.
+LIBC_FOLDER = "libc"
 # These need no library, so the code that runs inside a target may include them too.
 FOR_EVERY_LAYER = {"base/utf8.h"}
 SYSTEMS = {"posix", "windows"}
@@ -59,7 +61,8 @@ def violations(root: Path) -> Iterator[str]:
                 continue
             if include and (".." in include[1] or include[1].split("/")[0] not in reachable(layer)):
                 yield f"{path}:{number}: {layer} may not include {include[1]}"
-            if layer not in PRINTING_LAYERS and PRINTING.search(line):
+            may_print = layer in PRINTING_LAYERS or path.parent.name == LIBC_FOLDER
+            if not may_print and PRINTING.search(line):
                 yield f"{path}:{number}: {layer} may not print"
 
 

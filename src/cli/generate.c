@@ -1,4 +1,3 @@
-#include "cli/commands.h"
 #include "command/manual/manual.h"
 #include "command/reading.h"
 
@@ -22,11 +21,11 @@ static int run(struct arguments *arguments)
     if (product < 0)
         return usage_error(arguments, &err);
     if (product == PRODUCT_MAN)
-        ok = man_page_add(&text, commands, &err);
+        ok = man_page_add(&text, all_commands, &err);
     else if (product == PRODUCT_BASH)
-        bash_completion_add(&text, commands);
+        bash_completion_add(&text, all_commands);
     else
-        zsh_completion_add(&text, commands);
+        zsh_completion_add(&text, all_commands);
     ok = ok && (!text.failed || error_no_memory(&err));
     if (ok)
         fwrite(text.bytes, 1, text.size, stdout);

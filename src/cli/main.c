@@ -3,14 +3,44 @@
 
 #include "base/slice.h"
 #include "base/text.h"
-#include "cli/commands.h"
 #include "command/message.h"
 #include "command/record/command.h"
 #include "os/startup.h"
 
+/* X(name) stands for name_command, which cli/NAME.c or compat/NAME/command.c defines. */
+#ifdef KYMOPROF_REMOTE_RECORDER
+#define COMMANDS(X) X(record) X(control)
+#else
+#define COMMANDS(X)                                                                                \
+    X(record)                                                                                      \
+    X(control)                                                                                     \
+    X(stats)                                                                                       \
+    X(sql)                                                                                         \
+    X(query)                                                                                       \
+    X(diff)                                                                                        \
+    X(view)                                                                                        \
+    X(import)                                                                                      \
+    X(merge)                                                                                       \
+    X(export)                                                                                      \
+    X(doctor)                                                                                      \
+    X(nsys)                                                                                        \
+    X(ncu)                                                                                         \
+    X(nvprof)                                                                                      \
+    X(vtune)                                                                                       \
+    X(msprof)                                                                                      \
+    X(generate)
+#endif
+
+#define DECLARE(name) extern const struct command name##_command;
+#define ADDRESS(name) &name##_command,
+
+COMMANDS(DECLARE)
+
+const struct command *const all_commands[] = {COMMANDS(ADDRESS) NULL};
+
 static const char *command_name_at(int index)
 {
-    return commands[index] ? commands[index]->name : NULL;
+    return all_commands[index] ? all_commands[index]->name : NULL;
 }
 
 static void print_overview(FILE *out)
@@ -19,7 +49,7 @@ static void print_overview(FILE *out)
           "Usage: kymoprof COMMAND [OPTIONS] ...\n\nCommands:\n",
           out);
     for (int i = 0; command_name_at(i); i++)
-        fprintf(out, "  %-8s %s\n", commands[i]->name, commands[i]->summary);
+        fprintf(out, "  %-8s %s\n", all_commands[i]->name, all_commands[i]->summary);
     fputs("\nExamples:\n"
           "  kymoprof record -o run -- ./app input.dat\n"
           "  kymoprof stats run.kymo\n"
@@ -54,9 +84,9 @@ static const struct command *linked_command(const char *program)
 
     if (slice_is_any_case(slice_from(name, dot), slice_of(".exe")))
         name = slice_before(name, dot);
-    for (int i = 0; commands[i]; i++) {
-        if (commands[i]->dialect && slice_is_any_case(name, slice_of(commands[i]->name)))
-            return commands[i];
+    for (int i = 0; all_commands[i]; i++) {
+        if (all_commands[i]->dialect && slice_is_any_case(name, slice_of(all_commands[i]->name)))
+            return all_commands[i];
     }
     return NULL;
 }
@@ -77,8 +107,8 @@ static int dispatch(const char *program, char **words)
         return EXIT_OK;
     }
 
-    if (strcmp(words[0], COURIER_WORD) == 0)
-        return run_courier();
+    if (strcmp(words[0], FORWARDER_WORD) == 0)
+        return run_forwarder();
 
     bool wants_help =
         !strcmp(words[0], "help") || !strcmp(words[0], "--help") || !strcmp(words[0], "-h");
@@ -94,7 +124,7 @@ static int dispatch(const char *program, char **words)
         say("%s", err.message);
         return EXIT_USAGE;
     }
-    return run_command(commands[index], words + 1, wants_help);
+    return run_command(all_commands[index], words + 1, wants_help);
 }
 
 int main(int argc, char **argv)

@@ -1,8 +1,5 @@
 #include "collectors/all.h"
 
-#include <assert.h>
-#include <string.h>
-
 #include "base/array.h"
 
 #define EVERYWHERE(name) extern const struct collector name##_collector;
@@ -27,20 +24,18 @@ static bool refuse(struct collector_run *run, struct coverage *refusal)
 #define ON_LINUX EVERYWHERE
 #endif
 
-#define COLLECTOR(name, when, where) where(name)
+#define COLLECTOR(name, role, where) where(name)
 #include "collectors/list.h"
 #undef COLLECTOR
 
-enum when { BY_DEFAULT, ON_REQUEST };
-
 static const struct collector *const descriptors[] = {
-#define COLLECTOR(name, when, where) &name##_collector,
+#define COLLECTOR(name, role, where) &name##_collector,
 #include "collectors/list.h"
 #undef COLLECTOR
 };
 
-static const enum when whens[] = {
-#define COLLECTOR(name, when, where) when,
+static const unsigned roles[] = {
+#define COLLECTOR(name, role, where) role,
 #include "collectors/list.h"
 #undef COLLECTOR
 };
@@ -54,21 +49,11 @@ const char *collector_name(int id)
     return id < all_collectors.count ? descriptors[id]->name : NULL;
 }
 
-int collector_id(const char *name)
-{
-    int id = 0;
-
-    while (id < all_collectors.count && strcmp(descriptors[id]->name, name) != 0)
-        id++;
-    assert(id < all_collectors.count);
-    return id;
-}
-
-unsigned collectors_by_default(void)
+unsigned collectors_with(enum collector_role role)
 {
     unsigned set = 0;
 
     for (int id = 0; id < all_collectors.count; id++)
-        set |= whens[id] == BY_DEFAULT ? COLLECTOR_BIT(id) : 0;
+        set |= roles[id] & role ? COLLECTOR_BIT(id) : 0;
     return set;
 }

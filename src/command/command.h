@@ -71,6 +71,9 @@ struct command {
     int (*run)(struct arguments *arguments);
 };
 
+/* The program's commands, in the order of the help, up to a NULL. cli/main.c lists them. */
+extern const struct command *const all_commands[];
+
 /*
  * Parses the words after the command's name, and moves the operands to the front of `words`. Stops
  * at a request for the help or the version. Free `arguments` even after a failure.

@@ -144,7 +144,7 @@ static bool upload(struct dialogue *dialogue)
     return hear(dialogue, NULL);
 }
 
-static bool place_collector(struct dialogue *dialogue)
+static bool place_recorder(struct dialogue *dialogue)
 {
     struct buffer *out = &dialogue->ssh->link.unsent;
     struct error troubles = {{0}}, detail;
@@ -186,7 +186,7 @@ bool install_and_connect(struct installation *installation, struct ssh *ssh, str
     snprintf(dialogue.mark, sizeof dialogue.mark, "kymoprof-%016" PRIx64, file_random_id());
     installation->step = "ssh";
 
-    bool ok = log_in(&dialogue) && check_system(&dialogue) && place_collector(&dialogue);
+    bool ok = log_in(&dialogue) && check_system(&dialogue) && place_recorder(&dialogue);
 
     bundle_free(&dialogue.bundle);
     buffer_free(&dialogue.line);

@@ -1,4 +1,4 @@
-/* Gets from a host's name to a running courier there. remote/install.sh is the other half. */
+/* Gets from a host's name to a running forwarder there. remote/install.sh is the other half. */
 #ifndef KYMOPROF_REMOTE_INSTALL_H
 #define KYMOPROF_REMOTE_INSTALL_H
 

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Runs on an ssh target: finds or stores the collector, and becomes it. $1 marks our lines among
+# Runs on an ssh target: finds or stores the remote recorder, and runs it. $1 marks our lines among
 # whatever else the login prints. remote/install.c has the other half of the dialogue.
 #
 # The work is done in a subshell, so that the program's environment and umask stay as they were.
@@ -59,7 +59,7 @@ install_in() {
     is_whole "$1/$hash" 2>/dev/null || { rm -rf "${1:?}/$hash" && mv "$1/$draft" "$1/$hash"; }
 }
 
-find_collector() {
+find_recorder() {
     mark=$1 user=$(id -u) draft=draft.$$
     umask 077
     trap '' PIPE XFSZ
@@ -88,5 +88,5 @@ find_collector() {
     say nowhere
 }
 
-{ set -- "$(find_collector "$1")"; } 3>&1
-[ -n "$1" ] && exec "$1/bin/kymoprof" courier
+{ set -- "$(find_recorder "$1")"; } 3>&1
+[ -n "$1" ] && exec "$1/bin/kymoprof" forwarder

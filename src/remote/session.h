@@ -1,4 +1,4 @@
-/* Runs one of kymoprof's commands through a courier, as if it ran here. */
+/* Runs one of kymoprof's commands through a forwarder, as if it ran here. */
 #ifndef KYMOPROF_REMOTE_SESSION_H
 #define KYMOPROF_REMOTE_SESSION_H
 

@@ -1,7 +1,7 @@
 /*
  * A rank's end of its connection to the gatherer. A thread encrypts the report that is written to
  * a local socket, and puts the gatherer's orders there. So the recorder uses that socket as it does
- * the one to the courier, and only encrypted bytes reach the network.
+ * the one to the forwarder, and only encrypted bytes reach the network.
  */
 #ifndef KYMOPROF_REMOTE_TUNNEL_H
 #define KYMOPROF_REMOTE_TUNNEL_H

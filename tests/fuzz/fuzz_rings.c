@@ -186,6 +186,15 @@ static void check_report(struct report *report)
     report_close(report);
 }
 
+static unsigned collectors_with_rings(void)
+{
+    unsigned set = 0;
+
+    for (int id = 0; id < all_collectors.count; id++)
+        set |= all_collectors.items[id]->reader ? COLLECTOR_BIT(id) : 0;
+    return set;
+}
+
 void fuzz_one(const uint8_t *bytes, size_t size)
 {
     if (size == 0)
@@ -193,8 +202,7 @@ void fuzz_one(const uint8_t *bytes, size_t size)
 
     struct record_options options = {
         .collectors = &all_collectors,
-        .traced = (COLLECTOR_BIT(all_collectors.count) - 1) & ~COLLECTOR_BIT(collector_id("cpu")) &
-                  ~COLLECTOR_BIT(collector_id("power")),
+        .traced = collectors_with_rings() & ~collectors_with(TAKES_SAMPLES),
         .frequency_hz = DEFAULT_FREQUENCY_HZ,
         .capture_range = bytes[0] & CAPTURES_BY_NVTX ? "outer" : NULL,
         .captures_by_calls = bytes[0] & CAPTURES_BY_CUDA,

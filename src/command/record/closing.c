@@ -122,27 +122,33 @@ static void say_what_is_missing(const struct supervision *supervision)
     }
 }
 
-static bool worked(const struct supervision *supervision, int id)
+static bool worked(const struct supervision *supervision, enum collector_role role)
 {
-    return (supervision->options->traced & COLLECTOR_BIT(id)) && !supervision->options->launcher &&
-           supervision->status.coverage[id].status != COVERAGE_UNAVAILABLE;
+    for (int id = 0; !supervision->options->launcher && id < all_collectors.count; id++) {
+        if ((supervision->options->traced & collectors_with(role) & COLLECTOR_BIT(id)) &&
+            supervision->status.coverage[id].status != COVERAGE_UNAVAILABLE)
+            return true;
+    }
+    return false;
 }
 
 static void summarize(const struct supervision *supervision)
 {
     const struct recorder_status *status = &supervision->status;
-    int cpu = collector_id("cpu"), heap = collector_id("heap");
     struct buffer counts = {0};
 
     buffer_add_text(&counts, supervision->options->launcher
                                  ? text_quantity(status->ranks, "rank", "ranks").text
                                  : text_quantity(status->processes, "process", "processes").text);
-    if (worked(supervision, cpu))
+    if (worked(supervision, TAKES_SAMPLES))
+        buffer_printf(
+            &counts, ", %s",
+            text_quantity(status_count_events(status, TAKES_SAMPLES), "sample", "samples").text);
+    if (worked(supervision, TRACES_ALLOCATIONS))
         buffer_printf(&counts, ", %s",
-                      text_quantity(status->events[cpu], "sample", "samples").text);
-    if (worked(supervision, heap))
-        buffer_printf(&counts, ", %s",
-                      text_quantity(status->events[heap], "allocation", "allocations").text);
+                      text_quantity(status_count_events(status, TRACES_ALLOCATIONS), "allocation",
+                                    "allocations")
+                          .text);
     status_add_traced_events(&counts, status, ", ");
     say("wrote %s (%s): %s, %s", closing_report_path(supervision),
         text_bytes((double)status->written_bytes).text,

@@ -22,7 +22,7 @@ extern const struct command record_syntax;
 int record_run(struct arguments *arguments);
 
 /* An ssh target is started with this word in place of a command. */
-#define COURIER_WORD "courier"
-int run_courier(void);
+#define FORWARDER_WORD "forwarder"
+int run_forwarder(void);
 
 #endif

@@ -6,7 +6,7 @@
 #define KYMOPROF_COMMAND_RECORD_NEWS_H
 
 #include "record/supervise/recorder.h"
-#include "remote/courier.h"
+#include "remote/forwarder.h"
 
 /*
  * A progress message is the start of the status. The first such message also means that the program

@@ -7,11 +7,6 @@
 #include "collectors/all.h"
 #include "wire/area.h"
 
-static unsigned bit_of(const char *collector)
-{
-    return COLLECTOR_BIT(collector_id(collector));
-}
-
 static bool read_collectors(struct arguments *arguments, const char *option, unsigned *set,
                             struct error *err)
 {
@@ -49,7 +44,8 @@ static bool read_window(struct arguments *arguments, struct record_options *opti
         return error_set(err, "--capture-range takes cudaProfilerApi or nvtx:NAME, not '%s'",
                          range);
     /* Without that collector, the window could never open. */
-    options->required |= bit_of(options->captures_by_calls ? "cuda" : "nvtx");
+    options->required |=
+        collectors_with(options->captures_by_calls ? PROFILES_KERNELS : TRACES_RANGES);
     return true;
 }
 
@@ -131,7 +127,7 @@ static bool read_metrics(struct arguments *arguments, struct record_options *opt
     if (!options->program)
         return error_set(err,
                          "--kernel-metrics needs a program to start; it can't enter one that runs");
-    options->traced |= bit_of("cuda");
+    options->traced |= collectors_with(PROFILES_KERNELS);
     return check_metric_list(metrics->list, err) &&
            (!metrics->kernel_pattern || check_kernel_pattern(metrics->kernel_pattern, err)) &&
            argument_integer(arguments, "launch-skip", 0, INT64_MAX, &metrics->launch_skip, err) &&
@@ -158,7 +154,7 @@ bool record_options_read(struct arguments *arguments, struct record_options *opt
     arguments_heed_keep_secrets(arguments);
     *options = (struct record_options){
         .collectors = &all_collectors,
-        .traced = collectors_by_default(),
+        .traced = collectors_with(BY_DEFAULT),
         .iteration = argument_text(arguments, "iteration"),
         .without_thread_states = argument_text(arguments, "no-thread-states"),
         .samples_in_process = argument_text(arguments, "in-process"),
@@ -178,12 +174,12 @@ bool record_options_read(struct arguments *arguments, struct record_options *opt
         return false;
     /* When attaching, sampling is the only collector that sees into the process. */
     if (pid)
-        options->required |= options->traced & bit_of("cpu");
+        options->required |= options->traced & collectors_with(TAKES_SAMPLES);
     options->traced |= options->required;
     /* Python's frames appear only within stacks, so some collector must take stacks. */
-    if (options->samples_in_process || (options->traced & (bit_of("python") | bit_of("heap") |
-                                                           bit_of("wait"))) == bit_of("python"))
-        options->traced |= bit_of("cpu");
+    if (options->samples_in_process || ((options->traced & collectors_with(ADDS_FRAMES)) &&
+                                        !(options->traced & collectors_with(TAKES_STACKS))))
+        options->traced |= collectors_with(TAKES_SAMPLES);
     options->frequency_hz = (int)frequency_hz;
     options->attach_pid = (int)pid;
     if (pid && options->samples_in_process)

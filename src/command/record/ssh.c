@@ -15,7 +15,7 @@
 #include "record/log.h"
 #include "remote/session.h"
 
-struct home {
+struct local_end {
     struct supervision *supervision;
     struct session session;
     struct status_line *line; /* or NULL */
@@ -29,15 +29,15 @@ static void log_step(void *context, const char *step, const char *detail)
     log_line("%s: %s", step, detail);
 }
 
-static void note_start(struct home *home)
+static void note_start(struct local_end *local)
 {
     struct error err;
 
-    if (home->started_ns)
+    if (local->started_ns)
         return;
-    home->started_ns = clock_monotonic_ns();
-    home->supervision->misplaced = !output_commit(home->supervision->output, &err);
-    if (home->supervision->misplaced)
+    local->started_ns = clock_monotonic_ns();
+    local->supervision->misplaced = !output_commit(local->supervision->output, &err);
+    if (local->supervision->misplaced)
         say("warning: %s", err.message);
 }
 
@@ -55,39 +55,40 @@ static void take_outcome(struct supervision *supervision, const char *bytes)
 
 static void take_news(void *context, const char *bytes, size_t size)
 {
-    struct home *home = context;
-    struct recorder_status *status = &home->supervision->status;
+    struct local_end *local = context;
+    struct recorder_status *status = &local->supervision->status;
 
-    note_start(home);
+    note_start(local);
     if (size == sizeof(struct outcome_news)) {
-        take_outcome(home->supervision, bytes);
-        home->has_outcome = true;
-    } else if (size == PROGRESS_NEWS_BYTES && !home->has_outcome) {
+        take_outcome(local->supervision, bytes);
+        local->has_outcome = true;
+    } else if (size == PROGRESS_NEWS_BYTES && !local->has_outcome) {
         memcpy(status, bytes, size);
-        status->start_ns = home->started_ns;
-        status->written_bytes = (int64_t)store_written_bytes(home->session.store);
-        status->awaits_space = store_awaits_space(home->session.store);
+        status->start_ns = local->started_ns;
+        status->written_bytes = (int64_t)store_written_bytes(local->session.store);
+        status->awaits_space = store_awaits_space(local->session.store);
         /* Status messages keep arriving even while no chunk of the report does. */
-        if (!home->session.write_failure && !store_flush(home->session.store))
-            home->session.write_failure = errno;
-        if (home->line)
-            status_line_show(home->line, status);
+        if (!local->session.write_failure && !store_flush(local->session.store))
+            local->session.write_failure = errno;
+        if (local->line)
+            status_line_show(local->line, status);
     }
 }
 
-static int conclude(struct home *home, const char *host, bool is_quiet, struct record_hooks *hooks)
+static int conclude(struct local_end *local, const char *host, bool is_quiet,
+                    struct record_hooks *hooks)
 {
-    struct supervision *supervision = home->supervision;
-    const struct session *session = &home->session;
+    struct supervision *supervision = local->supervision;
+    const struct session *session = &local->session;
 
     if (session->write_failure)
         supervision->status.write_failure = session->write_failure;
     supervision->target_wait_status = session->wait_status;
-    if (home->has_outcome && session->has_ended)
+    if (local->has_outcome && session->has_ended)
         return closing_conclude(supervision, is_quiet, hooks);
-    if (!home->started_ns && session->has_ended)
+    if (!local->started_ns && session->has_ended)
         return closing_end_as(session->wait_status); /* it has said why */
-    if (!home->started_ns) {
+    if (!local->started_ns) {
         say("the connection to %s was lost before the program ran; `kymoprof doctor --ssh` may "
             "tell why",
             host);
@@ -105,7 +106,7 @@ int record_over_ssh(struct arguments *arguments, struct supervision *supervision
     struct output *output = supervision->output;
     bool is_quiet = argument_text(arguments, "quiet");
     struct installation installation = {.tell = log_step};
-    struct home home = {supervision};
+    struct local_end local = {supervision};
     struct words words = {0};
     struct ssh ssh = {0};
     struct error err;
@@ -113,37 +114,35 @@ int record_over_ssh(struct arguments *arguments, struct supervision *supervision
 
     words_add(&words, record_syntax.name);
     record_options_pass_on(arguments, withheld, &words);
-    home.session =
-        (struct session){words.all.items,
-                         store_create_live(output->fd, output->path, supervision->options->limits),
-                         log_descriptor(),
-                         take_news,
-                         &home,
-                         orders_listen(getpid())};
-    if ((home.session.store && !words.failed) ? connect_by_ssh(arguments, &installation, &ssh, &err)
-                                              : error_no_memory(&err)) {
-        home.line = is_quiet ? NULL : status_line_create();
-        session_run(&home.session, &ssh);
-        if (home.line)
-            status_line_show(home.line, NULL);
-        if (home.started_ns && !store_finish(home.session.store, &supervision->status.file) &&
-            !home.session.write_failure)
-            home.session.write_failure = errno;
-        if (close(output->fd) != 0 && !home.session.write_failure)
-            home.session.write_failure = errno;
-        supervision->status.written_bytes = (int64_t)store_written_bytes(home.session.store);
+    local.session = (struct session){
+        words.all.items,  store_create_live(output->fd, output->path, supervision->options->limits),
+        log_descriptor(), take_news,
+        &local,           orders_listen(getpid())};
+    if ((local.session.store && !words.failed)
+            ? connect_by_ssh(arguments, &installation, &ssh, &err)
+            : error_no_memory(&err)) {
+        local.line = is_quiet ? NULL : status_line_create();
+        session_run(&local.session, &ssh);
+        if (local.line)
+            status_line_show(local.line, NULL);
+        if (local.started_ns && !store_finish(local.session.store, &supervision->status.file) &&
+            !local.session.write_failure)
+            local.session.write_failure = errno;
+        if (close(output->fd) != 0 && !local.session.write_failure)
+            local.session.write_failure = errno;
+        supervision->status.written_bytes = (int64_t)store_written_bytes(local.session.store);
         /* This is done first, as ending like the target may raise a signal. */
-        store_free(home.session.store);
-        home.session.store = NULL;
-        code = conclude(&home, installation.host, is_quiet, arguments->hooks);
+        store_free(local.session.store);
+        local.session.store = NULL;
+        code = conclude(&local, installation.host, is_quiet, arguments->hooks);
     } else if (ssh.interruption) {
         output_free(output);
         code = closing_end_as(ssh.interruption);
     } else {
         code = closing_fail(&err);
     }
-    store_free(home.session.store);
-    file_close(home.session.orders_fd);
+    store_free(local.session.store);
+    file_close(local.session.orders_fd);
     words_free(&words);
     return code;
 }

@@ -4,7 +4,6 @@
 
 #include "base/array.h"
 #include "base/text.h"
-#include "collectors/all.h"
 #include "os/clock.h"
 #include "os/file.h"
 #include "os/mapping.h"
@@ -35,11 +34,21 @@ struct status_line *status_line_create(void)
     return line;
 }
 
+int64_t status_count_events(const struct recorder_status *status, enum collector_role role)
+{
+    int64_t count = 0;
+
+    for (int id = 0; id < all_collectors.count; id++)
+        count =
+            value_add(count, collectors_with(role) & COLLECTOR_BIT(id) ? status->events[id] : 0);
+    return count;
+}
+
 void status_add_traced_events(struct buffer *out, const struct recorder_status *status,
                               const char *separator)
 {
-    int64_t ranges = status->events[collector_id("nvtx")];
-    int64_t kernels = status->events[collector_id("cuda")] + status->events[collector_id("opencl")];
+    int64_t ranges = status_count_events(status, TRACES_RANGES);
+    int64_t kernels = status_count_events(status, TRACES_KERNELS);
 
     if (ranges > 0)
         buffer_printf(out, "%s%s", separator, text_quantity(ranges, "range", "ranges").text);
@@ -63,8 +72,9 @@ static void describe(struct buffer *out, const struct recorder_status *status)
                       text_bytes((double)status->written_bytes).text);
         return;
     }
-    buffer_printf(out, " | %s",
-                  text_quantity(status->events[collector_id("cpu")], "sample", "samples").text);
+    buffer_printf(
+        out, " | %s",
+        text_quantity(status_count_events(status, TAKES_SAMPLES), "sample", "samples").text);
     status_add_traced_events(out, status, " | ");
     buffer_printf(out, " | %s | %s ", text_quantity(status->processes, "process", "processes").text,
                   text_bytes((double)status->written_bytes).text);

@@ -5,6 +5,7 @@
 #ifndef KYMOPROF_COMMAND_RECORD_STATUS_LINE_H
 #define KYMOPROF_COMMAND_RECORD_STATUS_LINE_H
 
+#include "collectors/all.h"
 #include "record/supervise/recorder.h"
 
 struct status_line {
@@ -18,6 +19,8 @@ struct status_line *status_line_create(void);
 
 /* Shows `status` on the `struct status_line` in `context`, or with NULL removes the line. */
 void status_line_show(void *context, const struct recorder_status *status);
+/* The events so far of all collectors that have this role. */
+int64_t status_count_events(const struct recorder_status *status, enum collector_role role);
 /* Adds the numbers of ranges and of kernels that are not 0, each after the separator. */
 void status_add_traced_events(struct buffer *out, const struct recorder_status *status,
                               const char *separator);

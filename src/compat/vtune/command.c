@@ -18,7 +18,7 @@ static const struct unsupported_flag unsupported[] = {
      " no-allow-multiple-runs v verbose discard-raw-data", TAKES_NOTHING, MET_ANYWAY},
     {"finalization-mode target-duration-type mrte-mode report-width", TAKES_VALUE, MET_ANYWAY},
     {"target-install-dir target-tmp-dir", TAKES_VALUE, HARMLESS,
-     "kymoprof uploads its own collector"},
+     "kymoprof uploads its own recorder"},
     {"search-dir source-search-dir", TAKES_VALUE, HARMLESS,
      "names and lines are looked up while the program runs"},
     {"call-stack-mode", TAKES_VALUE, HARMLESS, "stacks have all their frames", "all"},
@@ -52,10 +52,12 @@ static const struct dialect dialect = {
 
 static const struct analysis {
     const char *name, *abbreviation, *collectors;
+    const char *refusal, *warning; /* with -target-pid, which can only sample; or NULL */
 } analyses[] = {
     {"hotspots", "hs", "cpu,python"},
-    {"memory-consumption", "mc", "heap,python"},
-    {"threading", "tr", "cpu,python,wait"},
+    {"memory-consumption", "mc", "heap,python", "memory-consumption needs a program to start"},
+    {"threading", "tr", "cpu,python,wait",
+     .warning = "threading has the threads' states but not their waits"},
 };
 
 static const struct analysis *find_analysis(struct arguments *flags, struct error *err)
@@ -217,16 +219,16 @@ static int run_collect(struct arguments *flags, const struct analysis *analysis)
     if (argument_text(flags, "trace-mpi"))
         record_call_add(&call, "trace", "mpi");
 
-    bool ok = add_target_system(&call, &err) && add_knobs(&call, &err) && add_limits(&call, &err) &&
-              (!call.attaches || !word_is_among(slice_of("heap"), analysis->collectors, ',') ||
-               flag_unsupported(flags, "target-pid", NULL, CHANGES_MEANING,
-                                "memory-consumption needs a program to start", &err)) &&
-              vtune_result_choose(&result, result_pattern(flags), analysis->abbreviation, &err) &&
-              enter_working_folder(&call, &result, &err) &&
-              record_call_place(&call, buffer_text(&result.path), "rank-%r", &err);
+    bool ok =
+        add_target_system(&call, &err) && add_knobs(&call, &err) && add_limits(&call, &err) &&
+        (!call.attaches || !analysis->refusal ||
+         flag_unsupported(flags, "target-pid", NULL, CHANGES_MEANING, analysis->refusal, &err)) &&
+        vtune_result_choose(&result, result_pattern(flags), analysis->abbreviation, &err) &&
+        enter_working_folder(&call, &result, &err) &&
+        record_call_place(&call, buffer_text(&result.path), "rank-%r", &err);
 
-    if (ok && call.attaches && word_is_among(slice_of("wait"), analysis->collectors, ','))
-        say("warning: with -target-pid, threading has the threads' states but not their waits");
+    if (ok && call.attaches && analysis->warning)
+        say("warning: with -target-pid, %s", analysis->warning);
 
     int code = record_call_run(&call, ok, &err);
 

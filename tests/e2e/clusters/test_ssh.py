@@ -42,7 +42,7 @@ TARGETS = BUILD / "lib/kymoprof/targets"
 pytestmark = [
     pytest.mark.real,
     pytest.mark.skipif(not Path("/usr/sbin/sshd").exists(), reason="sshd is not installed"),
-    pytest.mark.skipif(not TARGETS.exists(), reason="this build has no static collector"),
+    pytest.mark.skipif(not TARGETS.exists(), reason="this build has no remote recorder"),
 ]
 
 
@@ -73,7 +73,7 @@ class Host:
         Path("uname").chmod(0o755)
         self.at_login(f"PATH={Path.cwd()}:$PATH")
 
-    def collectors(self):
+    def recorders(self):
         found = []
         for link in Path("/proc").glob("[0-9]*/exe"):
             try:
@@ -118,12 +118,12 @@ def test_the_heap_is_the_same_as_here(host, kernel):
     record(*words)
     here = heap_sites("stack LIKE '%;main;%'")
     if kernel == "2.6.18":
-        # Only from the collector on, as this machine's shell could not do without the new calls.
+        # Only from the recorder on, as this machine's shell could not do without the new calls.
         record(*host.options(), "true")
-        [collector] = host.home.glob(".cache/kymoprof/*/bin/kymoprof")
-        real = collector.rename(collector.with_name("real"))
-        collector.write_text(f'#!/bin/sh\nexec {program("old_kernel")} {real} "$@"\n')
-        collector.chmod(0o700)
+        [recorder] = host.home.glob(".cache/kymoprof/*/bin/kymoprof")
+        real = recorder.rename(recorder.with_name("real"))
+        recorder.write_text(f'#!/bin/sh\nexec {program("old_kernel")} {real} "$@"\n')
+        recorder.chmod(0o700)
         # This glibc's first malloc then sets errno, so it must come before the program looks.
         host.at_login("export LD_PRELOAD=libstdc++.so.6")
     result = record(*host.options(), *words)
@@ -382,12 +382,12 @@ except BrokenPipeError:
     with recording("-t", "heap", *host.options(), sys.executable, "-c", script) as job:
         assert job.stdout.readline() == "ready\n"
         wait_for_rows("(SELECT sum(leaked_bytes) AS bytes FROM heap_sites) WHERE bytes > 100000")
-        assert host.collectors()
+        assert host.recorders()
         [ssh] = children_of(job.pid)
         os.kill(ssh, signal.SIGKILL)
         assert job.wait() == 255
         assert "was lost" in job.stderr.read()
-    wait_until(lambda: Path("outlived").exists() and not host.collectors())
+    wait_until(lambda: Path("outlived").exists() and not host.recorders())
     assert value("SELECT complete FROM sources") == 0
     assert value("SELECT sum(leaked_bytes) FROM heap_sites") > 100_000
 

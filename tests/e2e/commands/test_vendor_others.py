@@ -53,7 +53,7 @@ def assert_summary_of_known_heap(text):
 @pytest.mark.real
 @pytest.mark.skipif(not Path("/usr/sbin/sshd").exists(), reason="sshd is not installed")
 @pytest.mark.skipif(
-    not (BUILD / "lib/kymoprof/targets").exists(), reason="this build has no static collector"
+    not (BUILD / "lib/kymoprof/targets").exists(), reason="this build has no remote recorder"
 )
 def test_vtune_records_memory_over_ssh(tmp_path):
     rig = ("bash", SOURCE / "tests/rigs/sshd.sh")

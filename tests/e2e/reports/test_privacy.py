@@ -32,7 +32,7 @@ AS_STRANGER = ("setpriv", f"--reuid={STRANGER}", f"--regid={STRANGER}", "--clear
 RECORD = ("record", "-t", "nvtx")
 needs_root = pytest.mark.skipif(not is_root, reason="only root can make another user's files")
 needs_collector = pytest.mark.skipif(
-    not (BUILD / "lib/kymoprof/targets").exists(), reason="this build has no static collector"
+    not (BUILD / "lib/kymoprof/targets").exists(), reason="this build has no remote recorder"
 )
 
 

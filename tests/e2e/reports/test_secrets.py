@@ -74,7 +74,7 @@ def exports_with_the_secret(report, *options):
 
 def over_ssh():
     if not (BUILD / "lib/kymoprof/targets").exists():
-        pytest.skip("this build has no static collector")
+        pytest.skip("this build has no remote recorder")
     write("login", '#!/bin/sh\nXDG_CACHE_HOME=$PWD exec sh -c "$3"\n').chmod(0o700)
     return "--ssh", "here", "--ssh-command", "./login"
 

@@ -43,7 +43,7 @@ int record_as_rank(struct arguments *arguments, struct supervision *supervision)
     return refuse("--launcher");
 }
 
-int run_courier(void)
+int run_forwarder(void)
 {
     return refuse("being an ssh target");
 }

@@ -14,17 +14,17 @@ static void send_check(void *ends, const char *check, const struct coverage *res
     struct check_news news = {.result = *result};
 
     snprintf(news.check, sizeof news.check, "%s", check);
-    send(((const struct courier_ends *)ends)->news_fd, &news, sizeof news, MSG_NOSIGNAL);
+    send(((const struct forwarder_ends *)ends)->news_fd, &news, sizeof news, MSG_NOSIGNAL);
 }
 
 static void send_progress(void *ends, const struct recorder_status *status)
 {
     if (status)
-        send(((const struct courier_ends *)ends)->news_fd, status, PROGRESS_NEWS_BYTES,
+        send(((const struct forwarder_ends *)ends)->news_fd, status, PROGRESS_NEWS_BYTES,
              MSG_NOSIGNAL | MSG_DONTWAIT);
 }
 
-static int record_for_home(struct arguments *arguments, struct courier_ends ends)
+static int record_for_client(struct arguments *arguments, struct forwarder_ends ends)
 {
     struct job job = job_from_environment();
     struct record_options options;
@@ -54,7 +54,7 @@ static int record_for_home(struct arguments *arguments, struct courier_ends ends
     return closing_end_as(supervision.target_wait_status);
 }
 
-static int run_for_home(char **words, const struct courier_ends *ends)
+static int run_for_client(char **words, const struct forwarder_ends *ends)
 {
     struct arguments arguments;
     struct error err;
@@ -75,7 +75,7 @@ static int run_for_home(char **words, const struct courier_ends *ends)
     memcpy(copy.items, words, count * sizeof *words);
 
     int code = arguments_parse(&arguments, &record_syntax, copy.items + 1, &err)
-                   ? record_for_home(&arguments, *ends)
+                   ? record_for_client(&arguments, *ends)
                    : closing_fail(&err);
 
     arguments_free(&arguments);
@@ -83,10 +83,10 @@ static int run_for_home(char **words, const struct courier_ends *ends)
     return code;
 }
 
-int run_courier(void)
+int run_forwarder(void)
 {
     struct error err;
-    int code = courier_serve(run_for_home, &err);
+    int code = forwarder_serve(run_for_client, &err);
 
     return code < 0 ? closing_fail(&err) : code;
 }

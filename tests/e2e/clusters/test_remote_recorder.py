@@ -1,4 +1,4 @@
-"""The static collector on other systems. aarch64 is emulated: nothing here ran on its hardware."""
+"""The remote recorder on other systems. aarch64 is emulated: nothing here ran on its hardware."""
 
 import shutil
 from pathlib import Path
@@ -30,7 +30,7 @@ AS_ON_ARM = ("bash", SOURCE / "tests/rigs/arm.sh")
 ARM_COMPILER = "aarch64-linux-gnu-gcc"
 pytestmark = [
     pytest.mark.real,
-    pytest.mark.skipif(not TARGETS.exists(), reason="this build has no static collector"),
+    pytest.mark.skipif(not TARGETS.exists(), reason="this build has no remote recorder"),
 ]
 needs_arm = pytest.mark.skipif(
     not (
@@ -81,8 +81,8 @@ def test_it_records_in_an_empty_chroot():
 def record_on_arm(*words):
     """The program has an emulator of its own, whose loader complains of our libraries."""
     *options, name, arguments = words
-    collector = (TARGETS / "aarch64/bin/kymoprof", "record", "-f", "-o", REPORT)
-    run(*AS_ON_ARM, *collector, *options, name, *arguments)
+    recorder = (TARGETS / "aarch64/bin/kymoprof", "record", "-f", "-o", REPORT)
+    run(*AS_ON_ARM, *recorder, *options, name, *arguments)
 
 
 @needs_arm

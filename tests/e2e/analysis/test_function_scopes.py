@@ -121,7 +121,7 @@ def test_one_function_does_not_hide_the_regression_of_its_namesake():
     assert result.returncode == 3 and "init in liba.so rose" in result.stderr
 
 
-def test_namesakes_are_still_matched_where_their_modules_are_renamed_or_unknown():
+def test_functions_of_one_name_are_still_matched_where_their_modules_are_renamed_or_unknown():
     before = profile("a", (20, MAIN, INIT_A), (60, MAIN, INIT_B))
     renamed = profile("b", (25, MAIN, ("liba.so.2", "init", "")), (60, MAIN, INIT_B))
     assert changes(before, renamed) == {"init": (20, 25), "init in libb.so": (60, 60)}

@@ -2,8 +2,8 @@
  * The far end of an ssh connection. It runs one command in a child, and carries that child's
  * streams. If the connection is cut it just leaves, so that their pipes close as sshd's would have.
  */
-#ifndef KYMOPROF_REMOTE_COURIER_H
-#define KYMOPROF_REMOTE_COURIER_H
+#ifndef KYMOPROF_REMOTE_FORWARDER_H
+#define KYMOPROF_REMOTE_FORWARDER_H
 
 #include "base/error.h"
 
@@ -13,15 +13,15 @@ enum { MAX_NEWS_BYTES = 32 << 10 };
  * The child's descriptors, besides its standard streams. The programs that the child starts don't
  * inherit them.
  */
-struct courier_ends {
+struct forwarder_ends {
     int report_fd; /* orders come back on it */
     int log_fd;
-    int news_fd; /* one datagram for each message; hangs up when the courier is gone */
+    int news_fd; /* one datagram for each message; hangs up when the forwarder is gone */
 };
 
-typedef int courier_command(char **words, const struct courier_ends *ends);
+typedef int forwarder_command(char **words, const struct forwarder_ends *ends);
 
-/* Returns the command's exit code in the child, and 0 in the courier; or -1, with a message. */
-int courier_serve(courier_command *command, struct error *err);
+/* Returns the command's exit code in the child, and 0 in the forwarder; or -1, with a message. */
+int forwarder_serve(forwarder_command *command, struct error *err);
 
 #endif

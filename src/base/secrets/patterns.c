@@ -5,19 +5,8 @@
 
 #define QUOTES "\"'"
 
-enum { SHORTEST_BEARER_TOKEN = 8, LONGEST_SQL_USER = 128 };
+enum { SHORTEST_TOKEN_BODY = 16, SHORTEST_BEARER_TOKEN = 8, LONGEST_SQL_USER = 128 };
 
-/* Ordinary names such as sk-learn have these prefixes too, so a long random run must follow. */
-static const char *const common_prefixes[] = {
-    "hf_", "sk-",  "AKIA", "ASIA",  "npm_", "pypi-", "gsk_", "r8_",  "dapi",
-    "SG.", "hvs.", "xai-", "pplx-", "ghp_", "gho_",  "ghu_", "ghs_", "ghr_",
-};
-static const char *const distinct_prefixes[] = {
-    "github_pat_", "glpat-",   "glrt-",     "gldt-",           "sk-ant-", "sk-proj-", "sk_live_",
-    "sk_test_",    "rk_live_", "whsec_",    "xoxb-",           "xoxp-",   "xoxa-",    "xoxs-",
-    "xapp-",       "AIza",     "ya29.",     "GOCSPX-",         "nvapi-",  "dop_v1_",  "shpat_",
-    "dckr_pat_",   "tskey-",   "wandb_v1_", "AGE-SECRET-KEY-",
-};
 /* The rest of such a URL is all that it takes to use the service. */
 static const char *const secret_paths[] = {"hooks.slack.com/services/", "discord.com/api/webhooks/",
                                            "api.telegram.org/bot", "conda.anaconda.org/t/"};
@@ -336,6 +325,20 @@ static void mark_login(const struct marked_text *word)
         mark_secret(word, password);
 }
 
+/* Moves past the first of these prefixes that `name` has. Spaces separate the prefixes. */
+static bool skip_any(struct slice *name, const char *prefixes)
+{
+    for (struct slice rest = slice_of(prefixes); rest.size > 0;) {
+        struct slice prefix = slice_take_until(&rest, ' ');
+
+        if (slice_equals(slice_before(*name, prefix.size), prefix)) {
+            *name = slice_from(*name, prefix.size);
+            return true;
+        }
+    }
+    return false;
+}
+
 static bool is_token(struct slice name)
 {
     if (name.size < SHORTEST_TOKEN_BODY)
@@ -343,13 +346,9 @@ static bool is_token(struct slice name)
     /* A JSON Web Token has three parts. Plain JSON in Base64 begins alike, and is no secret. */
     if (slice_starts_with(name, "eyJ"))
         return slice_contains(slice_after(name, "."), ".");
-    if (SLICE_STARTS_WITH_ANY(name, distinct_prefixes))
-        return true;
-    for (size_t i = 0; i < COUNT_OF(common_prefixes); i++) {
-        if (slice_skip(&name, common_prefixes[i]))
-            return longest_alphanumeric_run(name).size >= SHORTEST_TOKEN_BODY;
-    }
-    return false;
+    return skip_any(&name, DISTINCT_TOKEN_PREFIXES) ||
+           (skip_any(&name, COMMON_TOKEN_PREFIXES) &&
+            longest_alphanumeric_run(name).size >= SHORTEST_TOKEN_BODY);
 }
 
 static void mark_tokens(const struct marked_text *word)

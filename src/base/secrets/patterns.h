@@ -4,8 +4,13 @@
 
 #include "base/secrets/marked_text.h"
 
-/* A word that is shorter than this, and has only the characters of a name, is no secret. */
-enum { SHORTEST_TOKEN_BODY = 16 };
+/* Ordinary names such as sk-learn have these prefixes too, so a long random run must follow. */
+#define COMMON_TOKEN_PREFIXES                                                                      \
+    "hf_ sk- AKIA ASIA npm_ pypi- gsk_ r8_ dapi SG. hvs. xai- pplx- ghp_ gho_ ghu_ ghs_ ghr_"
+#define DISTINCT_TOKEN_PREFIXES                                                                    \
+    "github_pat_ glpat- glrt- gldt- sk-ant- sk-proj- sk_live_ sk_test_ rk_live_ whsec_ xoxb- "     \
+    "xoxp- xoxa- xoxs- xapp- AIza ya29. GOCSPX- nvapi- dop_v1_ shpat_ dckr_pat_ tskey- "           \
+    "wandb_v1_ AGE-SECRET-KEY-"
 
 /* Marks secrets in one argument whose shell quotes are removed. A value may include spaces. */
 void patterns_mark_word(const struct marked_text *word);

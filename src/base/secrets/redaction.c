@@ -7,6 +7,7 @@
 #include "base/secrets/redaction.h"
 
 #include "base/array.h"
+#include "base/secrets/clues.h"
 #include "base/secrets/options.h"
 #include "base/secrets/patterns.h"
 
@@ -43,8 +44,7 @@ bool redaction_is_off(void)
 
 bool redaction_may_change(struct slice line)
 {
-    return !is_off && (line.size >= SHORTEST_TOKEN_BODY ||
-                       leading_run(line, is_name_character).size < line.size);
+    return !is_off && has_clue_of_secret(line);
 }
 
 /* A backslash before anything else is kept, as it may be part of a path of Windows. */

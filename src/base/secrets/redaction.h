@@ -18,7 +18,7 @@
 void redaction_add_line(struct buffer *out, struct slice line);
 /* The same for a sentence that may quote a command. In "token: No such file" it finds no secret. */
 void redaction_add_message(struct buffer *out, struct slice message);
-/* A quick test of whether a line could hold a secret. It is false for most names of threads. */
+/* A quick test of whether a line could hold a secret. It is false for most names and values. */
 bool redaction_may_change(struct slice line);
 
 /* For --keep-secrets. It holds for the whole process; call it before any thread starts. */

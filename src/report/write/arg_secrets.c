@@ -7,40 +7,43 @@
 /* Returns whether the argument holds a secret. Its redacted value is then in `redactor->text`. */
 static bool has_secret(struct arg_redactor *redactor, const struct arg *arg)
 {
-    bool is_text = arg->type == ARG_TEXT;
     uint64_t key_hash = hash_bytes(arg->key.bytes, arg->key.size);
-    uint64_t hash = hash_pair(key_hash, is_text ? hash_bytes(arg->text.bytes, arg->text.size) : 1);
-    uint64_t *slot = &redactor->harmless[hash % HARMLESS_ARG_SLOTS];
-    struct buffer *text = &redactor->text;
-
-    if (*slot == hash || arg->type == ARG_NULL)
-        return false;
-
-    /* Most keys come again with another text, so a harmless key has a slot of its own. */
-    uint64_t *key_slot = &redactor->harmless[key_hash % HARMLESS_ARG_SLOTS];
+    uint64_t *key_slot = &redactor->plain_keys[key_hash % PLAIN_KEY_SLOTS];
     enum secrecy secrecy = *key_slot == key_hash ? SECRECY_NONE : secrecy_of_name(arg->key);
+    struct buffer *text = &redactor->text;
 
     if (secrecy == SECRECY_NONE)
         *key_slot = key_hash;
     text->size = 0;
     /* A number under a key such as "token" is a count or an id. */
-    if (is_text ? value_is_secret(arg->text, secrecy) : secrecy == SECRECY_PASSWORD) {
+    if (arg->type == ARG_TEXT ? value_is_secret(arg->text, secrecy)
+                              : arg->type != ARG_NULL && secrecy == SECRECY_PASSWORD) {
         buffer_add_text(text, REDACTED);
         return true;
     }
-    if (is_text && redaction_may_change(arg->text)) {
+    if (arg->type != ARG_TEXT)
+        return false;
+
+    uint64_t hash = hash_bytes(arg->text.bytes, arg->text.size) | 1;
+    uint64_t *pair = redactor->plain_texts[hash / 2 % PLAIN_TEXT_PAIRS];
+
+    if (pair[0] == hash || pair[1] == hash)
+        return false;
+    if (redaction_may_change(arg->text)) {
         redaction_add_line(text, arg->text);
         if (!slice_equals(arg->text, (struct slice){text->bytes, text->size}))
             return true;
+        pair[1] = hash;
+    } else {
+        pair[0] = hash;
     }
-    *slot = hash;
     return false;
 }
 
 bool arg_redactor_apply(struct arg_redactor *redactor, struct slice *set, uint64_t text_hash)
 {
     /* Whether a number is a secret depends only on its key, so sets can share this verdict. */
-    uint64_t *slot = &redactor->harmless[text_hash % HARMLESS_ARG_SLOTS];
+    uint64_t *slot = &redactor->plain_sets[text_hash % PLAIN_SET_SLOTS];
     struct arg_list *redacted = &redactor->redacted;
     struct slice rest = *set;
     struct arg arg;

@@ -4,12 +4,14 @@
 
 #include "report/format/args.h"
 
-enum { HARMLESS_ARG_SLOTS = 1 << 12 };
+enum { PLAIN_KEY_SLOTS = 1 << 10, PLAIN_SET_SLOTS = 1 << 12, PLAIN_TEXT_PAIRS = 1 << 12 };
 
 /* A zeroed redactor is ready. */
 struct arg_redactor {
-    /* Hashes of keys, arguments and sets that held no secret. Checking costs more than hashing. */
-    uint64_t harmless[HARMLESS_ARG_SLOTS];
+    /* Hashes of keys, sets and texts that held no secret. Checking costs more than hashing. */
+    uint64_t plain_keys[PLAIN_KEY_SLOTS], plain_sets[PLAIN_SET_SLOTS];
+    /* A text that needed the full search has the second slot, where other texts can't evict it. */
+    uint64_t plain_texts[PLAIN_TEXT_PAIRS][2];
     struct buffer text;
     struct arg_list redacted;
 };

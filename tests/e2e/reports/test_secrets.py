@@ -188,3 +188,20 @@ def test_a_copy_of_an_earlier_report_lacks_only_its_secrets(is_cut):
         assert tuples(f"SELECT * FROM {table}") == tuples(f"SELECT * FROM {table}", earlier)
     kymoprof("import", "--keep-secrets", "-f", "-o", REPORT, earlier)
     assert is_stored_in(REPORT)
+
+
+def test_the_quick_check_hides_no_secret_from_the_full_search():
+    """An @ is a clue, so a text that begins with one always gets the full search."""
+    rules = "".join(path.read_text() for path in (SOURCE / "src/base/secrets").glob("*.[ch]"))
+    literals = re.findall(r'"((?:[^"\\\n]|\\.)*)"', rules)
+    words = sorted({word.strip("*") for word in " ".join(literals).split()} - {""})
+    random = "Zq8Lm3Xv9Tb2Nc7Rd4Wf"
+    forms = ["{0}={1}", "a_{0}: {1}", "set {0} {1}", "-{0} {1}", "{0}{1}", "{0}{1}.b.c", "{0} {1}"]
+    forms += ["{0} bob/{1}", "{0} -p{1}", "{0} /p:{1}", "cargo {0} {1}", "\"{0} by '{1}'\""]
+    texts = [form.format(word, random) for word in words for form in forms]
+    texts += [f"{word[:1]}{cut}{word[1:]}={random}" for word in words for cut in ("''", "\\\n")]
+    events = [span("e", n, 1, quick=text, full=f"@ {text}") for n, text in enumerate({*texts})]
+    query = "SELECT a.text, b.text FROM args a JOIN args b USING (arg_set) WHERE a.key > b.key"
+    pairs = tuples(query, trace("t.json", events))
+    assert len(pairs) == len(events) and sum("***" in quick for quick, _ in pairs) > 500
+    assert [(quick, full) for quick, full in pairs if f"@ {quick}" != full] == []

@@ -1,0 +1,10 @@
+/* A quick test that spares most texts the search for secrets, which is fifty times slower. */
+#ifndef KYMOPROF_BASE_SECRETS_CLUES_H
+#define KYMOPROF_BASE_SECRETS_CLUES_H
+
+#include "base/slice.h"
+
+/* False only if no rule of this folder can find a secret in `text`. */
+bool has_clue_of_secret(struct slice text);
+
+#endif

@@ -138,6 +138,7 @@ static struct gap *learn_gap(struct event *event, struct gap *before, struct jso
         event->gap_count < MAX_GAPS && !memchr(key.bytes, '\\', key.size)) {
         gap = &event->gaps[event->gap_count];
         *gap = (struct gap){.size = (uint8_t)size,
+                            .first_bytes = (uint16_t)((1u << MIN(size, 16)) - 1),
                             .key_offset = (uint8_t)(key.bytes - start),
                             .key_size = (uint8_t)key.size,
                             .key_hash = hash_bytes(key.bytes, key.size),
@@ -154,12 +155,12 @@ static struct gap *learn_gap(struct event *event, struct gap *before, struct jso
 static ALWAYS_INLINE bool is_at(const struct gap *gap, const char *next)
 {
 #ifdef __SSE2__
-    if (gap->size < 32) {
-        uint32_t equal =
-            json_equal_bytes(next, gap->text) | json_equal_bytes(next + 16, gap->text + 16) << 16;
-
-        return (~equal & ((1u << gap->size) - 1)) == 0;
-    }
+    if (gap->first_bytes & ~json_equal_bytes(next, gap->text))
+        return false;
+    if (gap->size <= 16)
+        return true;
+    if (gap->size < 32)
+        return (~json_equal_bytes(next + 16, gap->text + 16) & ((1u << (gap->size - 16)) - 1)) == 0;
 #endif
     return memcmp(next, gap->text, gap->size) == 0;
 }

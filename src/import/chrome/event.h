@@ -89,6 +89,7 @@ struct gap {
     char text[MAX_GAP_BYTES];
     uint8_t size, field, key_offset, key_size;
     uint16_t first_next, sibling;
+    uint16_t first_bytes; /* a bit for each of the text's first 16 bytes */
     uint64_t key_hash;
 };
 

@@ -1,5 +1,4 @@
 /* Turns the fields of the current event into names, threads, arguments and rows. */
-#include "base/decimal.h"
 #include "import/chrome/trace.h"
 #include "import/core/args.h"
 
@@ -82,19 +81,29 @@ static bool is_in_column(const struct event *event, const struct event_arg *arg)
 static ALWAYS_INLINE void add_arg(struct trace *trace, const struct event_arg *arg,
                                   uint64_t columns)
 {
-    enum { DIGITS_THAT_FIT = 18 };
     int64_t integer;
 
     if (columns & FIELD_BIT(arg->field) && is_in_column(&trace->event, arg))
         return;
-    /* Most arguments are of this kind. */
-    if (arg->value.type == JSON_NUMBER && arg->key_hash && !trace->event.is_own_export &&
-        arg->value.text.size <= DIGITS_THAT_FIT && decimal_integer(arg->value.text, &integer)) {
-        arg_list_add_hashed_integer(&trace->importer->args, arg->key, arg->key_hash, integer);
-        return;
+    /* Most arguments need no conversion. */
+    if (arg->key_hash && !trace->event.is_own_export) {
+        struct arg_list *list = &trace->importer->args;
+        struct json_value value = arg->value;
+
+        if (json_short_integer(value, &integer)) {
+            arg_list_add_hashed(list, (struct arg){arg->key, ARG_INTEGER, .integer = integer},
+                                arg->key_hash);
+            return;
+        }
+        if (value.type == JSON_STRING
+                ? !value.has_escapes
+                : value.type == JSON_ARRAY && slice_line_size(value.text) == value.text.size) {
+            arg_list_add_hashed(list, (struct arg){arg->key, ARG_TEXT, value.text}, arg->key_hash);
+            return;
+        }
     }
 
-    struct slice key = json_key_text(arg->key, &trace->scratch);
+    struct slice key = arg->key_hash ? arg->key : json_key_text(arg->key, &trace->scratch);
 
     /* Our export puts this before a key that would clash with one of its own. */
     if (trace->event.is_own_export)

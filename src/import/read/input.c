@@ -13,6 +13,7 @@ enum {
     READS_IN_HEAD = 4,
     MIN_READ_BYTES = 64,
     MAX_CODINGS = 4,
+    SUMMED_BYTES = 240,
 };
 
 #define CURE "; mend it, or export it again"
@@ -26,10 +27,11 @@ static uint64_t count_lines(const char *bytes, size_t size)
          (next = memchr(next, '\r', (size_t)(end - next))); next++)
         count += slice_line_break_size((struct slice){next, MAX_LINE_BREAK_BYTES}) == 1;
     /* Narrow sums let the compiler test many bytes at once. */
-    for (; size >= 128; bytes += 128, size -= 128) {
+    for (; size >= SUMMED_BYTES; bytes += SUMMED_BYTES, size -= SUMMED_BYTES) {
         uint8_t sum = 0;
 
-        for (size_t i = 0; i < 128; i++)
+#pragma GCC unroll 15
+        for (size_t i = 0; i < SUMMED_BYTES; i++)
             sum = (uint8_t)(sum + (bytes[i] == '\n'));
         count += sum;
     }

@@ -50,20 +50,31 @@ static bool read_number(struct json *json)
     return ok;
 }
 
-static struct json read_container(struct json json, char bracket, int depth)
+/* Skips an array or an object, with all that is nested in it. */
+static struct json skip_container(struct json json)
 {
-    struct json_value inner;
+    char brackets[JSON_MAX_DEPTH];
+    size_t depth = 0;
+    struct json_value scalar;
     struct slice key;
 
-    if (depth == JSON_MAX_DEPTH)
-        json_fail(&json, "values are nested more than 512 deep, which is the limit");
-    json_open(&json, bracket);
-    while (bracket == '{' ? json_next_key(&json, &key) : json_next(&json, ']'))
-        json_value_at(&json, &inner, depth + 1);
+    do {
+        char first = json_peek(&json);
+
+        if (first != '{' && first != '[')
+            json_value(&json, &scalar);
+        else if (depth == JSON_MAX_DEPTH)
+            json_fail(&json, "values are nested more than 512 deep, which is the limit");
+        else
+            json_open(&json, brackets[depth++] = first);
+        while (depth > 0 &&
+               !(brackets[depth - 1] == '{' ? json_next_key(&json, &key) : json_next(&json, ']')))
+            depth--;
+    } while (depth > 0);
     return json;
 }
 
-struct json json_rare_value(struct json json, struct json_value *value, int depth)
+struct json json_rare_value(struct json json, struct json_value *value)
 {
     const char *start = json.next;
 
@@ -73,7 +84,7 @@ struct json json_rare_value(struct json json, struct json_value *value, int dept
         read_number(&json);
     } else if (*start == '{' || *start == '[') {
         value->type = *start == '{' ? JSON_OBJECT : JSON_ARRAY;
-        json = read_container(json, *start, depth);
+        json = skip_container(json);
     } else {
         value->type = JSON_WORD;
         read_word(&json);
@@ -151,12 +162,12 @@ static void add_escape(struct buffer *out, struct slice *rest)
 /* Whether a string has an invalid escape, as a raw Windows path has. Its \n is then no escape. */
 static bool was_never_escaped(struct slice text)
 {
-    for (size_t i = 0; i + 1 < text.size; i++) {
-        struct slice rest = slice_from(text, i);
-        uint64_t unit;
+    uint64_t unit;
 
-        if (text.bytes[i] == '\\' && !strchr(escape_letters, text.bytes[++i]) &&
-            !take_code_unit(&rest, &unit))
+    while ((text = slice_from(text, slice_find(text, "\\"))).size > 1) {
+        if (strchr(escape_letters, text.bytes[1]))
+            text = slice_from(text, 2);
+        else if (!take_code_unit(&text, &unit))
             return true;
     }
     return false;
@@ -185,7 +196,7 @@ int64_t json_integer(struct json_value value, int64_t fallback)
 {
     int64_t integer;
 
-    if (decimal_integer(value.text, &integer) ||
+    if (json_short_integer(value, &integer) || decimal_integer(value.text, &integer) ||
         (value.type == JSON_NUMBER && decimal_scaled(value.text, 0, &integer)))
         return integer;
     return fallback;

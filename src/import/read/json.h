@@ -89,6 +89,9 @@ static ALWAYS_INLINE const char *json_skip_digits(const char *next)
 /* Skips white space. */
 static ALWAYS_INLINE char json_peek(struct json *json)
 {
+    if ((uint8_t)*json->next > ' ')
+        return *json->next;
+
     const char *next = json->next + (*json->next == ' ');
 
     while ((uint8_t)*next <= ' ' &&
@@ -132,9 +135,9 @@ static ALWAYS_INLINE bool json_string(struct json *json, struct json_value *valu
 }
 
 /* Takes and returns the parser by value, so that the caller's copy can stay in registers. */
-struct json json_rare_value(struct json json, struct json_value *value, int depth);
+struct json json_rare_value(struct json json, struct json_value *value);
 
-static ALWAYS_INLINE bool json_value_at(struct json *json, struct json_value *value, int depth)
+static ALWAYS_INLINE bool json_value(struct json *json, struct json_value *value)
 {
     if (json_peek(json) == '"')
         return json_string(json, value);
@@ -149,13 +152,8 @@ static ALWAYS_INLINE bool json_value_at(struct json *json, struct json_value *va
             return true;
         }
     }
-    *json = json_rare_value(*json, value, depth);
+    *json = json_rare_value(*json, value);
     return !json->problem;
-}
-
-static ALWAYS_INLINE bool json_value(struct json *json, struct json_value *value)
-{
-    return json_value_at(json, value, 0);
 }
 
 /* `bracket` is '{' or '['. */
@@ -220,6 +218,26 @@ static inline struct slice json_key_text(struct slice key, struct buffer *scratc
     return memchr(key.bytes, '\\', key.size)
                ? json_text((struct json_value){key, JSON_STRING, true}, scratch)
                : key;
+}
+
+/*
+ * Reads a number of at most eight plain digits, as most are, with no loop. The padding makes it
+ * safe to load eight bytes. Returns false for any other value.
+ */
+static ALWAYS_INLINE bool json_short_integer(struct json_value value, int64_t *integer)
+{
+    uint64_t digits;
+
+    if (value.type != JSON_NUMBER || value.text.size > sizeof digits)
+        return false;
+    memcpy(&digits, value.text.bytes, sizeof digits);
+    digits = (digits ^ 0x3030303030303030) << 8 * (sizeof digits - value.text.size);
+    if (digits & 0xf0f0f0f0f0f0f0f0)
+        return false;
+    digits = (digits * 10 + (digits >> 8)) & 0x00ff00ff00ff00ff;
+    digits = (digits * 100 + (digits >> 16)) & 0x0000ffff0000ffff;
+    *integer = (uint32_t)(digits * 10000 + (digits >> 32));
+    return true;
 }
 
 /* Returns a number, rounded, or an integer that a string holds. Otherwise returns `fallback`. */

@@ -3,7 +3,6 @@
 #include <math.h>
 
 #include "base/cursor.h"
-#include "report/format/schema.h"
 
 enum {
     USABLE_BYTES = MAX_ARG_SET_BYTES - MAX_ARG_OVERHEAD_BYTES - sizeof DROPPED_ARGS_KEY,
@@ -14,13 +13,6 @@ static struct slice before_nul(struct slice text)
     return slice_before(text, text.size ? strnlen(text.bytes, text.size) : 0);
 }
 
-static void add_text(struct arg_list *list, uint64_t seed, struct slice text)
-{
-    list->text_hash = hash_pair(list->text_hash + seed, hash_bytes(text.bytes, text.size));
-    buffer_add(&list->bytes, text.bytes, text.size);
-    list->bytes.bytes[list->bytes.size++] = '\0';
-}
-
 static size_t most_bytes(const struct arg *arg)
 {
     return arg->key.size + (arg->type == ARG_TEXT ? arg->text.size : 0) + MAX_ARG_OVERHEAD_BYTES;
@@ -28,23 +20,15 @@ static size_t most_bytes(const struct arg *arg)
 
 static void encode(struct arg_list *list, const struct arg *arg)
 {
-    enum arg_type type = arg->type == ARG_REAL && isnan(arg->real) ? ARG_NULL : arg->type;
-    struct slice key = before_nul(arg->key);
+    struct arg plain = *arg;
 
-    if (!buffer_reserve(&list->bytes, most_bytes(arg)))
-        return;
-    if (type == ARG_INTEGER) {
-        arg_list_put_integer(list, key, hash_bytes(key.bytes, key.size), (uint64_t)arg->integer);
-        return;
-    }
-    add_text(list, type, key);
-    list->bytes.bytes[list->bytes.size++] = (char)type;
-    if (type == ARG_TEXT) {
-        add_text(list, 0, before_nul(arg->text));
-    } else if (type == ARG_REAL) {
-        list->number_hash = hash_pair(list->number_hash, (uint64_t)value_from_real(arg->real));
-        buffer_add_unsigned(&list->bytes, (uint64_t)value_from_real(arg->real), sizeof(double));
-    }
+    plain.key = before_nul(arg->key);
+    if (arg->type == ARG_TEXT)
+        plain.text = before_nul(arg->text);
+    if (arg->type == ARG_REAL && isnan(arg->real))
+        plain.type = ARG_NULL;
+    if (buffer_reserve(&list->bytes, most_bytes(arg)))
+        arg_list_put(list, plain, hash_bytes(plain.key.bytes, plain.key.size));
 }
 
 void arg_list_add(struct arg_list *list, const struct arg *arg)

@@ -17,9 +17,11 @@
 
 #include <stdint.h>
 
+#include "base/array.h"
 #include "base/buffer.h"
 #include "base/hash.h"
 #include "base/slice.h"
+#include "report/format/schema.h"
 
 enum {
     MAX_ARG_SET_BYTES = 1 << 20,
@@ -75,35 +77,48 @@ static inline void arg_list_add_real(struct arg_list *list, struct slice key, do
     arg_list_add(list, &(struct arg){.key = key, .type = ARG_REAL, .real = real});
 }
 
-/* For args.c and the function below. The list has room, and `key` holds no NUL. */
-static inline void arg_list_put_integer(struct arg_list *list, struct slice key, uint64_t key_hash,
-                                        uint64_t value)
+static inline char *arg_put_text(char *out, struct slice text)
 {
-    char *out = list->bytes.bytes + list->bytes.size;
+    if (text.size > 0)
+        memcpy(out, text.bytes, text.size);
+    out[text.size] = '\0';
+    return out + text.size + 1;
+}
 
-    list->text_hash = hash_pair(list->text_hash + ARG_INTEGER, key_hash);
-    list->number_hash = hash_pair(list->number_hash, value);
-    if (key.size > 0)
-        memcpy(out, key.bytes, key.size);
-    out += key.size;
-    *out++ = '\0';
-    *out++ = ARG_INTEGER;
-    for (; value >= 0x80; value >>= 7)
-        *out++ = (char)(value | 0x80);
-    *out++ = (char)value;
+/* For args.c and the function below. The list has room, and the argument holds no NUL. */
+static ALWAYS_INLINE void arg_list_put(struct arg_list *list, struct arg arg, uint64_t key_hash)
+{
+    char *out = arg_put_text(list->bytes.bytes + list->bytes.size, arg.key);
+    uint64_t value = (uint64_t)(arg.type == ARG_REAL ? value_from_real(arg.real) : arg.integer);
+
+    *out++ = (char)arg.type;
+    list->text_hash = hash_pair(list->text_hash + arg.type, key_hash);
+    if (arg.type == ARG_TEXT) {
+        list->text_hash = hash_pair(list->text_hash, hash_bytes(arg.text.bytes, arg.text.size));
+        out = arg_put_text(out, arg.text);
+    } else if (arg.type == ARG_INTEGER) {
+        list->number_hash = hash_pair(list->number_hash, value);
+        for (; value >= 0x80; value >>= 7)
+            *out++ = (char)(value | 0x80);
+        *out++ = (char)value;
+    } else if (arg.type == ARG_REAL) {
+        list->number_hash = hash_pair(list->number_hash, value);
+        for (size_t i = 0; i < sizeof value; i++)
+            *out++ = (char)(value >> 8 * i);
+    }
     list->bytes.size = (size_t)(out - list->bytes.bytes);
 }
 
-/* A faster arg_list_add_integer, for a key that holds no NUL and whose hash_bytes is known. */
-static inline void arg_list_add_hashed_integer(struct arg_list *list, struct slice key,
-                                               uint64_t key_hash, int64_t integer)
+/* A faster arg_list_add, for an integer or a text with no NUL, whose key's hash_bytes is known. */
+static ALWAYS_INLINE void arg_list_add_hashed(struct arg_list *list, struct arg arg,
+                                              uint64_t key_hash)
 {
-    size_t end = list->bytes.size + key.size + MAX_ARG_OVERHEAD_BYTES;
+    size_t end = list->bytes.size + arg.key.size + arg.text.size + MAX_ARG_OVERHEAD_BYTES;
 
     if (end < list->bytes.capacity && end < MAX_ARG_SET_BYTES / 2)
-        arg_list_put_integer(list, key, key_hash, (uint64_t)integer);
+        arg_list_put(list, arg, key_hash);
     else
-        arg_list_add_integer(list, key, integer);
+        arg_list_add(list, &(struct arg){arg.key, arg.type, arg.text, arg.integer});
 }
 
 /* Takes the first argument off a set's bytes. Returns false at their end, or at malformed bytes. */

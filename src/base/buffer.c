@@ -6,7 +6,10 @@
 
 #include "base/array.h"
 
-void *buffer_reserve(struct buffer *buffer, size_t size)
+enum { MAX_VARINT_BYTES = 10 };
+
+/* Kept out of line, so that the usual path of its callers needs no stack frame. */
+static __attribute__((noinline)) void *grow(struct buffer *buffer, size_t size)
 {
     /* The extra byte is for the NUL of buffer_text, which then can't fail. */
     if (size >= buffer->capacity - buffer->size &&
@@ -16,13 +19,19 @@ void *buffer_reserve(struct buffer *buffer, size_t size)
     return buffer->failed ? NULL : buffer->bytes + buffer->size;
 }
 
+void *buffer_reserve(struct buffer *buffer, size_t size)
+{
+    return size < buffer->capacity - buffer->size && !buffer->failed ? buffer->bytes + buffer->size
+                                                                     : grow(buffer, size);
+}
+
 void buffer_add(struct buffer *buffer, const void *bytes, size_t size)
 {
     void *room = buffer_reserve(buffer, size);
 
     if (room && size > 0) {
-        memcpy(room, bytes, size);
         buffer->size += size;
+        memcpy(room, bytes, size);
     }
 }
 
@@ -60,13 +69,14 @@ void buffer_add_unsigned(struct buffer *buffer, uint64_t value, unsigned size)
 
 void buffer_add_varint(struct buffer *buffer, uint64_t value)
 {
-    uint8_t bytes[10];
-    size_t size = 0;
+    uint8_t *start = buffer_reserve(buffer, MAX_VARINT_BYTES), *next = start;
 
+    if (!start)
+        return;
     for (; value >= 0x80; value >>= 7)
-        bytes[size++] = (uint8_t)(value | 0x80);
-    bytes[size++] = (uint8_t)value;
-    buffer_add(buffer, bytes, size);
+        *next++ = (uint8_t)(value | 0x80);
+    *next++ = (uint8_t)value;
+    buffer->size += (size_t)(next - start);
 }
 
 void buffer_remove_start(struct buffer *buffer, size_t size)

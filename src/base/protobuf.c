@@ -43,20 +43,32 @@ struct protobuf_field protobuf_find(struct slice message, uint32_t number)
     return found;
 }
 
-static void add_tag(struct buffer *out, uint32_t number, enum wire_type type)
+static uint64_t tag_of(uint32_t number, enum wire_type type)
 {
-    buffer_add_varint(out, (uint64_t)number << TYPE_BITS | type);
+    return (uint64_t)number << TYPE_BITS | type;
+}
+
+/* Most fields of an export take one byte for the tag and one for the value. */
+static void add_tagged(struct buffer *out, uint64_t tag, uint64_t value)
+{
+    if ((tag | value) < 0x80 && out->size + 2 < out->capacity) {
+        out->bytes[out->size] = (char)tag;
+        out->bytes[out->size + 1] = (char)value;
+        out->size += 2;
+        return;
+    }
+    buffer_add_varint(out, tag);
+    buffer_add_varint(out, value);
 }
 
 void protobuf_add_integer(struct buffer *out, uint32_t number, int64_t value)
 {
-    add_tag(out, number, WIRE_VARINT);
-    buffer_add_varint(out, (uint64_t)value);
+    add_tagged(out, tag_of(number, WIRE_VARINT), (uint64_t)value);
 }
 
 void protobuf_add_fixed64(struct buffer *out, uint32_t number, uint64_t value)
 {
-    add_tag(out, number, WIRE_FIXED64);
+    buffer_add_varint(out, tag_of(number, WIRE_FIXED64));
     buffer_add_unsigned(out, value, sizeof value);
 }
 
@@ -71,8 +83,7 @@ void protobuf_add_text(struct buffer *out, uint32_t number, const char *text)
 /* Leaves one byte for the length. protobuf_close makes more room if the field is longer. */
 size_t protobuf_open(struct buffer *out, uint32_t number)
 {
-    add_tag(out, number, WIRE_BYTES);
-    buffer_add_varint(out, 0);
+    add_tagged(out, tag_of(number, WIRE_BYTES), 0);
     return out->size;
 }
 

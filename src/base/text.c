@@ -202,6 +202,13 @@ static void add_valid(struct buffer *out, const char *text, bool as_json)
 
     while (*text) {
         uint32_t code_point = (unsigned char)*text;
+
+        /* Nearly every byte is of this kind. */
+        if (code_point > '"' && code_point < 0x7f && code_point != '\\') {
+            text++;
+            continue;
+        }
+
         size_t size = code_point < 0x80 ? 1 : utf8_decode(text, &code_point);
 
         if (size > 0 &&

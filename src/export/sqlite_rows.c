@@ -1,5 +1,6 @@
 #include "export/sqlite_rows.h"
 
+#include "base/array.h"
 #include "base/text.h"
 
 bool sqlite_rows_run(struct sqlite_rows *out, const char *statements)
@@ -26,11 +27,15 @@ static int bind_cell(struct sqlite_rows *out, int place, struct cell cell)
         return sqlite3_bind_double(out->insert, place, cell.real);
     if (cell.type == CELL_NULL)
         return sqlite3_bind_null(out->insert, place);
+
+    struct buffer *text = &out->texts[place - 1];
+
+    text->size = 0;
     /* Many readers fail on text that is not UTF-8. */
-    out->text.size = 0;
-    text_add_valid(&out->text, cell.text);
-    return sqlite3_bind_text64(out->insert, place, buffer_text(&out->text), out->text.size,
-                               SQLITE_TRANSIENT, SQLITE_UTF8);
+    text_add_valid(text, cell.text);
+    out->text.failed |= text->failed;
+    return sqlite3_bind_text64(out->insert, place, buffer_text(text), text->size, SQLITE_STATIC,
+                               SQLITE_UTF8);
 }
 
 bool sqlite_rows_set(struct sqlite_rows *out, int column, struct cell cell)
@@ -51,5 +56,7 @@ bool sqlite_rows_end(struct sqlite_rows *out, bool ok)
 {
     ok = sqlite3_finalize(out->insert) == SQLITE_OK && ok;
     out->insert = NULL;
+    for (size_t i = 0; i < COUNT_OF(out->texts); i++)
+        buffer_free(&out->texts[i]);
     return ok;
 }

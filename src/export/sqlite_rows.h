@@ -5,13 +5,15 @@
 #include <sqlite3.h>
 
 #include "base/buffer.h"
-#include "query/row_sink.h"
+#include "query/tables.h"
 
 /* After a failure, either `text` has run out of memory or sqlite3_errmsg has the cause. */
 struct sqlite_rows {
     sqlite3 *database;
     sqlite3_stmt *insert;
     struct buffer text;
+    /* The next row's texts. Keeping them here saves SQLite an allocation for each. */
+    struct buffer texts[MAX_PUBLIC_COLUMNS];
 };
 
 bool sqlite_rows_run(struct sqlite_rows *out, const char *statements);

@@ -18,14 +18,17 @@ static bool sort_pushed(struct sorter *sorter, struct report *report, const stru
                  COLUMN_BITS(RANGE_THREAD, RANGE_START, RANGE_DURATION, RANGE_DOMAIN, RANGE_NAME,
                              RANGE_STYLE));
     while (events_next(&rows)) {
+        uint32_t group = visitor->group_of(visitor->context, &rows);
+
+        if (!group)
+            continue;
+
         struct pushed_range range = {events_value(&rows, RANGE_START),
                                      events_value(&rows, RANGE_DURATION),
                                      (uint32_t)events_value(&rows, RANGE_THREAD),
-                                     (uint32_t)events_value(&rows, RANGE_DOMAIN)};
+                                     (uint32_t)events_value(&rows, RANGE_DOMAIN), group};
 
-        range.group = visitor->group_of(visitor->context, &rows);
-        if (!range.group || range.duration_ns == VALUE_NULL ||
-            events_value(&rows, RANGE_STYLE) == mark)
+        if (range.duration_ns == VALUE_NULL || events_value(&rows, RANGE_STYLE) == mark)
             continue;
         if (events_value(&rows, RANGE_STYLE) == pushed &&
             span_is_timed(range.start_ns, range.duration_ns))

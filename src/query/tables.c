@@ -176,7 +176,7 @@ static void derive_columns(struct public_table *table, struct public_column *col
 
 static void derive_tables(void)
 {
-    static struct public_column columns[COUNT_OF(tables)][MAX_COLUMNS + COUNT_OF(derived_columns)];
+    static struct public_column columns[COUNT_OF(tables)][MAX_PUBLIC_COLUMNS];
 
     for (size_t i = 0; i < COUNT_OF(tables); i++) {
         if (tables[i].leading_names)

@@ -27,6 +27,9 @@ enum derivation {
     AS_STACK_TEXT,
 };
 
+/* Every stored column, and those that are derived from one. */
+enum { MAX_PUBLIC_COLUMNS = MAX_COLUMNS + 8 };
+
 struct public_column {
     const char *name;
     enum derivation derivation;

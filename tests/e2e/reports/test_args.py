@@ -1,11 +1,15 @@
 """The arguments of events, in SQL and in the exports."""
 
+import base64
 import json
+import re
 import sqlite3
 import struct
+import zlib
 from pathlib import Path
 
 import pytest
+from foreign import span, trace
 from harness import REPORT, kymoprof, program, run, tuples, value
 
 pytestmark = pytest.mark.reading
@@ -132,3 +136,18 @@ def test_timelines_tell_which_gpu_a_mig_instance_is_part_of():
     tracks = [nested(track, 8) for track in nested(export("perfetto").read_bytes(), 1, 60, 3)]
     [labels] = [labels for labels in tracks if f"parent {parent}".encode() in labels]
     assert labels[-1] == f"device {device}".encode()
+
+
+def test_a_page_keeps_16_mib_of_arguments_and_warns_of_the_rest():
+    def export_page(count):
+        events = [span("op", n, 1, text=str(n).ljust(1 << 19, ".")) for n in range(count)]
+        said = kymoprof("export", "-f", "--type", "html", "-o", "page", trace("t.json", events))
+        packed = re.search(r'id="data">(.*)</script>', Path("page").read_text())[1]
+        cells = json.loads(zlib.decompress(base64.b64decode(packed)))["cells"]
+        return said.stderr, len(cells["args"]), cells["lanes"][0]["arg_sets"]
+
+    said, kept, numbers = export_page(34)
+    assert "at most 16.8 MB of arguments" in said
+    assert (kept, numbers) == (32, [*range(1, 33), -1, -1])
+    said, kept, _ = export_page(32)
+    assert "arguments" not in said and kept == 32

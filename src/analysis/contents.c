@@ -3,9 +3,9 @@
 #include <inttypes.h>
 
 #include "analysis/common/iterations.h"
+#include "base/group_by.h"
 #include "base/hash.h"
 #include "base/text.h"
-#include "query/group_by.h"
 
 /* msprof's query writes these two for an absent value, and we use its columns. */
 #define ABSENT "N/A"

@@ -2,7 +2,7 @@
 #ifndef KYMOPROF_QUERY_NAME_TOTALS_H
 #define KYMOPROF_QUERY_NAME_TOTALS_H
 
-#include "query/group_by.h"
+#include "base/group_by.h"
 
 struct name_total {
     uint32_t key;

@@ -1,5 +1,5 @@
 /* The group-by, against a plain loop over the groups. */
-#include "query/group_by.h"
+#include "base/group_by.h"
 #include "unit.h"
 
 enum { ROWS = 5000, KEY_VALUES = 20 };

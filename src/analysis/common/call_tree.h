@@ -2,7 +2,7 @@
 #ifndef KYMOPROF_ANALYSIS_COMMON_CALL_TREE_H
 #define KYMOPROF_ANALYSIS_COMMON_CALL_TREE_H
 
-#include "query/group_by.h"
+#include "base/group_by.h"
 #include "report/read/stacks.h"
 
 struct call {

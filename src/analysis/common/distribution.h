@@ -10,8 +10,8 @@
 #define KYMOPROF_ANALYSIS_COMMON_DISTRIBUTION_H
 
 #include "base/buffer.h"
+#include "base/group_by.h"
 #include "os/sorter.h"
-#include "query/group_by.h"
 #include "query/row_sink.h"
 
 enum { MAX_DISTRIBUTION_TEXTS = 4 };

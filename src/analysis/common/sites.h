@@ -3,7 +3,7 @@
 #define KYMOPROF_ANALYSIS_COMMON_SITES_H
 
 #include "analysis/common/summary.h"
-#include "query/group_by.h"
+#include "base/group_by.h"
 
 enum { SITE_SUM_COUNT = 4 };
 

@@ -12,8 +12,8 @@
 #define KYMOPROF_ANALYSIS_COMMON_SUMMARY_H
 
 #include "analysis/common/report_facts.h"
+#include "base/group_by.h"
 #include "query/function_name.h"
-#include "query/group_by.h"
 #include "query/row_sink.h"
 #include "report/read/stacks.h"
 

@@ -19,8 +19,8 @@
  * kind. The caller does the adding up. A group-by that took sums and minimums as callbacks or
  * descriptions would cost an indirect call for each of 100 million rows.
  */
-#ifndef KYMOPROF_QUERY_GROUP_BY_H
-#define KYMOPROF_QUERY_GROUP_BY_H
+#ifndef KYMOPROF_BASE_GROUP_BY_H
+#define KYMOPROF_BASE_GROUP_BY_H
 
 #include "base/array.h"
 #include "base/interner.h"

@@ -169,6 +169,22 @@ static bool write_notes(const struct summary_request *request, const struct cove
     return ok;
 }
 
+/*
+ * A collector that can't work on a machine gives the same reason in every process. Call this for
+ * the rows in order, as the rows about whole sources come first.
+ */
+static bool repeats_its_source(struct report *report, const struct coverage_row *row,
+                               struct map *reasons)
+{
+    if (!has_status(row, "unavailable") || !row->detail)
+        return false;
+    if (row->process)
+        return map_get(reasons, row->source, (uintptr_t)row->collector) == (uintptr_t)row->detail;
+    report_allocated(
+        report, map_put(reasons, row->source, (uintptr_t)row->collector, (uintptr_t)row->detail));
+    return false;
+}
+
 static void write_rows(const struct summary_request *request, const struct coverage_rows *all)
 {
     /* A brief table has only rows about whole sources, and a single source needs no number. */
@@ -179,10 +195,13 @@ static void write_rows(const struct summary_request *request, const struct cover
                                     is_lone ? COLUMN_BIT(SOURCE) | COLUMN_BIT(PID) : 0)
             : columns_begin_owned(request, columns, COUNT_OF(columns), 0);
     struct buffer names = {0};
+    struct map reasons = {0};
 
     for (size_t i = 0; i < all->rows.count; i++) {
         const struct coverage_row *row = &all->rows.items[i];
 
+        if (request->for_people && repeats_its_source(request->report, row, &reasons))
+            continue;
         names.size = 0;
         if (request->brief && !row->process)
             join_alike(all, i, &names);
@@ -200,6 +219,7 @@ static void write_rows(const struct summary_request *request, const struct cover
                           : filter_has_source(&request->filter, request->report, row->source)))
             columns_row_owned(&shown, cells, row->source, row->process);
     }
+    map_free(&reasons);
     report_free_text(request->report, &names);
 }
 

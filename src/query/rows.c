@@ -109,6 +109,28 @@ static bool next_thread(struct rows *rows, const struct report *report)
     return true;
 }
 
+static bool next_loss(struct rows *rows, struct report *report)
+{
+    const struct report_loss *loss = report_loss(report, rows->position++);
+
+    if (!loss)
+        return false;
+
+    int64_t values[] = {
+        [LOSS_PROCESS] = loss->process,
+        [LOSS_COLLECTOR] = loss->collector,
+        [LOSS_CAUSE] = loss->cause,
+        [LOSS_COUNT] = loss->count,
+        [LOSS_UNIT] = loss->unit,
+        [LOSS_EFFECT] = report_name(report, loss_effect_name(loss->effect)),
+        [LOSS_WORDING] = loss->detail,
+    };
+
+    rows->source = loss->source;
+    memcpy(rows->values, values, sizeof values);
+    return true;
+}
+
 static int compare_stacks(const void *wanted, const void *listed)
 {
     return COMPARE(*(const int64_t *)wanted, *(const uint32_t *)listed);
@@ -217,6 +239,8 @@ bool rows_next(struct rows *rows)
         return next_process(rows, report);
     case TABLE_THREADS:
         return next_thread(rows, report);
+    case TABLE_LOSSES:
+        return next_loss(rows, report);
     case TABLE_STACKS:
         return (rows->table->is_tree ? next_node : next_frame)(rows, report);
     case TABLE_ARGS:

@@ -50,6 +50,20 @@ static const struct public_column threads[] = {
     {"process", AS_ID, THREAD_PROCESS},
 };
 
+static const struct public_column coverage[] = {
+    {"source", AS_SOURCE, NO_COLUMN},           {"pid", AS_PROCESS_PID, COVERAGE_PROCESS},
+    {"collector", AS_NAME, COVERAGE_COLLECTOR}, {"status", AS_NAME, COVERAGE_STATUS},
+    {"detail", AS_NAME, COVERAGE_DETAIL},       {"process", AS_ID, COVERAGE_PROCESS},
+};
+
+static const struct public_column losses[] = {
+    {"source", AS_SOURCE, NO_COLUMN},       {"process", AS_ID, LOSS_PROCESS},
+    {"collector", AS_NAME, LOSS_COLLECTOR}, {"cause", AS_NAME, LOSS_CAUSE},
+    {"count", AS_INTEGER, LOSS_COUNT},      {"unit", AS_NAME, LOSS_UNIT},
+    {"effect", AS_NAME, LOSS_EFFECT},       {"detail", AS_NAME, LOSS_WORDING},
+    {"pid", AS_PROCESS_PID, LOSS_PROCESS},
+};
+
 static const struct public_column frames[] = {
     {"source", AS_SOURCE, NO_COLUMN},   {"stack_id", AS_ID, FRAME_STACK},
     {"depth", AS_INTEGER, FRAME_DEPTH}, {"function", AS_NAME, FRAME_FUNCTION},
@@ -84,7 +98,7 @@ static struct public_table tables[] = {
     {LISTED(sources, TABLE_SOURCES)},
     {LISTED(processes, TABLE_PROCESSES)},
     {FROM_SCHEMA(TABLE_DEVICES, "source")},
-    {FROM_SCHEMA(TABLE_COVERAGE, "source pid collector status detail process")},
+    {LISTED(coverage, TABLE_COVERAGE)},
     {LISTED(threads, TABLE_THREADS)},
     {FROM_SCHEMA(TABLE_SAMPLES,
                  "source pid tid time_ns kind weight_ns weight unit function module stack stack_id"
@@ -113,6 +127,7 @@ static struct public_table tables[] = {
     {LISTED(stacks, TABLE_STACKS), .is_tree = true},
     {LISTED(gaps, TABLE_GAPS)},
     {LISTED(args, TABLE_ARGS)},
+    {LISTED(losses, TABLE_LOSSES)},
     {0},
 };
 

@@ -7,23 +7,15 @@ _Atomic int64_t *collector_counts(const struct collector_run *run, struct proces
     return (process ? process->counts : run->recording->counts) + run->first_count;
 }
 
-void loss_describe(const struct loss *loss, const _Atomic int64_t *counts,
-                   struct coverage *coverage)
-{
-    int64_t count = counts[loss->count];
-
-    if (count > 0 && loss->one)
-        coverage_note(coverage, COVERAGE_PARTIAL, "%s %s",
-                      text_quantity(count, loss->one, loss->several).text, loss->rest);
-    else if (count > 0)
-        coverage_note(coverage, COVERAGE_PARTIAL, "%s", loss->rest);
-}
-
 void collector_describe_losses(const struct collector_run *run, const _Atomic int64_t *counts,
                                struct coverage *coverage)
 {
-    for (const struct loss *loss = run->collector->losses; loss->cause; loss++)
-        loss_describe(loss, counts, coverage);
+    for (const struct loss_counter *counter = run->collector->losses; counter->wording; counter++) {
+        struct loss loss = counter->loss;
+
+        loss.count = counts[counter->index];
+        coverage_note_loss(coverage, COVERAGE_PARTIAL, loss, "%s", counter->wording);
+    }
 }
 
 bool examination_has_agent(struct examination *exam)

@@ -40,12 +40,12 @@ struct collector_evidence {
     const char *embedded_text;
 };
 
-/* A count of something lost. Tables of these end with a zeroed entry. */
-struct loss {
-    int count;                /* its index in the collector's counts */
-    const char *cause, *unit; /* fixed words, for programs */
-    /* For people: the count with `one` or `several`, unless those are NULL, and then `rest`. */
-    const char *one, *several, *rest;
+/* A count of something lost, which makes coverage partial. Tables of these end with a zeroed entry.
+ */
+struct loss_counter {
+    int index;           /* in the collector's counts */
+    struct loss loss;    /* without its count */
+    const char *wording; /* as for coverage_note_loss */
 };
 
 /* The state of `doctor` while one collector is checked. */
@@ -62,7 +62,7 @@ struct collector {
     struct collector_entry entry;
     struct collector_evidence evidence;
     const struct ring_reader *reader; /* collectors that share a reader also share its counts */
-    const struct loss *losses;
+    const struct loss_counter *losses;
     bool takes_samples; /* the recorder samples stacks if such a collector is traced */
     /* Whether the agent will probably sample this command. A wrong guess costs only time. */
     bool (*expects_agent_samples)(char *const *program);
@@ -102,10 +102,7 @@ struct collector_run {
 
 /* The reader's counts for a process, or with NULL for the whole source. Any thread may use them. */
 _Atomic int64_t *collector_counts(const struct collector_run *run, struct process *process);
-/* Adds a sentence, unless the loss's count is 0. */
-void loss_describe(const struct loss *loss, const _Atomic int64_t *counts,
-                   struct coverage *coverage);
-/* Adds a sentence for each of the collector's losses whose count is not 0. */
+/* Notes each of the collector's losses whose count is not 0. */
 void collector_describe_losses(const struct collector_run *run, const _Atomic int64_t *counts,
                                struct coverage *coverage);
 

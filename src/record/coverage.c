@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/array.h"
+#include "report/format/schema.h"
 
 const char *coverage_status_name(enum coverage_status status)
 {
@@ -33,8 +34,32 @@ void coverage_note(struct coverage *coverage, enum coverage_status status, const
     va_end(arguments);
 }
 
+void coverage_note_loss(struct coverage *coverage, enum coverage_status status, struct loss loss,
+                        const char *format, ...)
+{
+    if (loss.unit && loss.count <= 0)
+        return;
+
+    struct loss_note note = {loss};
+    size_t used = strlen(coverage->detail);
+    char sentence[MAX_LOSS_SENTENCE_BYTES];
+    va_list arguments;
+
+    va_start(arguments, format);
+    vsnprintf(note.wording, sizeof note.wording, format, arguments);
+    va_end(arguments);
+    note.loss.count = loss.unit ? loss.count : VALUE_NULL;
+    loss_word(sentence, note.wording, note.loss.count);
+    coverage_note(coverage, status, "%s", sentence);
+    note.end = strlen(coverage->detail);
+    note.start = MIN(used + (used > 0), note.end);
+    if (coverage->losses && coverage->losses->count < MAX_LOSSES)
+        coverage->losses->items[coverage->losses->count++] = note;
+}
+
 void coverage_make_sound(struct coverage *coverage)
 {
+    coverage->losses = NULL;
     if ((unsigned)coverage->status > COVERAGE_UNAVAILABLE)
         coverage->status = COVERAGE_UNAVAILABLE;
     if ((unsigned)coverage->cause >= CAUSE_COUNT)

@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "record/options.h"
+#include "report/format/losses.h"
 
 /* From best to worst. */
 enum coverage_status {
@@ -22,6 +23,26 @@ enum coverage_cause {
     CAUSE_COUNT,
 };
 
+/* Something that a collector missed. It becomes a row of `losses`. */
+struct loss {
+    const char *cause; /* a fixed word, for programs */
+    enum loss_effect effect;
+    const char *unit; /* a plural noun; NULL for a loss that can't be counted */
+    int64_t count;
+};
+
+enum { MAX_LOSSES = 64, MAX_WORDING_BYTES = 640 };
+
+/* The losses that one `struct coverage` tells of. */
+struct loss_notes {
+    struct loss_note {
+        struct loss loss;
+        char wording[MAX_WORDING_BYTES];
+        size_t start, end; /* of its sentence in the detail */
+    } items[MAX_LOSSES];
+    int count;
+};
+
 /* A zeroed one is `collected`, with nothing to add. */
 struct coverage {
     enum coverage_status status;
@@ -35,6 +56,8 @@ struct coverage {
     /* For a source: the collector had nothing to do, so the capture window makes no difference. */
     bool is_idle;
     char detail[1536];
+    /* NULL except while the recorder makes rows. Aligned, as the struct also travels over ssh. */
+    _Alignas(8) struct loss_notes *losses;
 };
 
 const char *coverage_status_name(enum coverage_status status);
@@ -43,17 +66,24 @@ const char *coverage_cause_name(const struct coverage *coverage);
 /* Adds a sentence, and lowers the status to `status`. */
 void coverage_note(struct coverage *coverage, enum coverage_status status, const char *format, ...)
     PRINTF_LIKE(3);
+/*
+ * Like coverage_note, for a loss. In the formatted text, "{one|several}" stands for the count with
+ * one of the two phrases. Does nothing if the loss has a unit and its count is 0.
+ */
+void coverage_note_loss(struct coverage *coverage, enum coverage_status status, struct loss loss,
+                        const char *format, ...) PRINTF_LIKE(4);
 
 /* Makes a struct that came from another process safe to use. */
 void coverage_make_sound(struct coverage *coverage);
 
 /*
- * The rows last written. A row is renewed at once if its status changes, and otherwise ever less
- * often.
+ * The rows last written. A row is renewed at once if its status or its number of losses changes,
+ * and otherwise ever less often.
  */
 struct coverage_history {
     int64_t keys[MAX_COLLECTORS];
     enum coverage_status statuses[MAX_COLLECTORS];
+    uint8_t loss_counts[MAX_COLLECTORS];
     int64_t renew_ns;
 };
 

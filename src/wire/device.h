@@ -141,6 +141,7 @@ enum note_severity {
     NOTE_PARTIAL,
     NOTE_NO_COUNTERS, /* partial, and the reason why --kernel-metrics gives nothing */
     NOTE_FAILED,
+    NOTE_ENDED, /* tracing has stopped, so the rest of the run is missing */
 };
 
 /* The name is a sentence for coverage. */

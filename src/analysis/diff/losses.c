@@ -1,52 +1,20 @@
 /*
- * Finds in a run's coverage what makes its sums too small.
+ * Finds the losses that make a run's sums too small.
  *
- * The status can't tell: nearly every recording without privileges is `partial`, for hidden kernel
- * names or cut stacks, and its sums are sound. A report has the cause only as a sentence, so the
- * collectors' words are listed here.
+ * The status in coverage can't tell: nearly every recording without privileges is `partial`, for
+ * hidden kernel names or cut stacks, and its sums are sound.
  */
+#include "analysis/common/report_facts.h"
 #include "analysis/diff/comparison.h"
-#include "base/slice.h"
 #include "base/text.h"
-
-/* Of --keep-last. */
-#define KEEPS_THE_END "and only about its last"
-#define ONLY_THE_WINDOW "Only the capture window was recorded"
 
 /* A recording has its first readings of a process by then. */
 #define FIRST_READINGS_NS (200 * NS_PER_MS)
 
-enum { MAX_QUOTED_BYTES = 240 };
-
-static const struct symptom {
-    const char *words;
-    bool is_of_all; /* it concerns every topic, whichever collector tells it */
-    bool is_steady; /* it skews nothing where every run has it */
-} symptoms[] = {
-    {"Recording ended early", .is_of_all = true},
-    {KEEPS_THE_END, .is_of_all = true},
-    {"Nothing was captured", .is_of_all = true},
-    {"The recorder ran out of memory", .is_of_all = true},
-    {"ranks were seen", .is_of_all = true},
-    {"Slurm starts the tasks out of our sight", .is_of_all = true},
-    {ONLY_THE_WINDOW, .is_of_all = true, .is_steady = true},
-    {"lost, as the kernel's"},
-    {"dropped, as the recorder"},
-    {"dropped by CUPTI"},
-    {"while the program's own profiler ran"},
-    {"the rest of the run is missing"},
-    {"The kernel paused sampling"},
-    {"records were skipped"},
-    {"no ring, so their records are missing"},
-    {"left out for want of sound times"},
-    {"while CUPTI held", .is_steady = true},
-    {"no timer, as a sandbox", .is_steady = true},
-    {"a seccomp sandbox that forbids", .is_steady = true},
-    {"left out, being over 1 TiB", .is_steady = true},
-    {"was not sampled; ", .is_steady = true},
-    {"For process ", .is_steady = true},
-    {"records of lost samples", .is_of_all = true},
-    {"notices of lost or skipped samples", .is_of_all = true},
+enum {
+    MAX_QUOTED_BYTES = 240,
+    /* Each cause costs a pass over all runs, and no recorder writes this many. */
+    MAX_HARMLESS_CAUSES = 256,
 };
 
 #define SAMPLED_TOPICS (1u << TOPIC_TOTALS | 1u << TOPIC_FUNCTIONS | 1u << TOPIC_INCLUSIVE)
@@ -72,57 +40,33 @@ static unsigned topics_of(const struct run *run, const char *collector)
     return topics;
 }
 
-/* Steps through the collectors that worked, by their rows about whole sources. */
-struct source_rows {
-    struct filter everything;
-    struct events events;
-    const char *collector, *detail;
-};
-
-static void begin_rows(struct source_rows *rows, struct report *report)
+static bool has_cause(struct report *report, const struct report_loss *loss, const char *cause)
 {
-    rows->everything = FILTER_ALL;
-    events_begin(&rows->events, report, &rows->everything, TABLE_COVERAGE, ~COLUMN_BIT(COLUMN_KEY));
+    return strcmp(report_text(report, loss->cause), cause) == 0;
 }
 
-/* Call it until it is false. A failure stays with the report. */
-static bool next_row(struct source_rows *rows)
+/* Whether the collector worked in this run, and had no loss of this cause. */
+static bool is_free_of(const struct run *run, const char *collector, const char *cause)
 {
-    struct events *row = &rows->events;
-    struct report *report = row->scan.report;
+    uint32_t name = report_name(run->report, collector);
+    const struct report_loss *loss;
 
-    while (events_next(row)) {
-        rows->collector = report_text(report, (uint32_t)events_value(row, COVERAGE_COLLECTOR));
-        rows->detail = report_text(report, (uint32_t)events_value(row, COVERAGE_DETAIL));
-        rows->detail = rows->detail ? rows->detail : "";
-        if (rows->collector && !events_value(row, COVERAGE_PROCESS) &&
-            events_value(row, COVERAGE_STATUS) != report_name(report, "unavailable"))
-            return true;
+    for (size_t i = 0; (loss = report_loss(run->report, i)); i++) {
+        if (!loss->process && loss->collector == name && has_cause(run->report, loss, cause))
+            return false;
     }
-    scan_end(&row->scan);
-    return false;
-}
-
-static bool is_free_of(const struct run *run, const char *collector, const char *words)
-{
-    struct source_rows row;
-    bool has_worked = false, has_words = false;
-
-    for (begin_rows(&row, run->report); next_row(&row);) {
-        has_worked |= strcmp(row.collector, collector) == 0;
-        has_words |= strcmp(row.collector, collector) == 0 && strstr(row.detail, words);
-    }
-    return has_worked && !has_words;
+    return collector_worked(run->report, collector);
 }
 
 bool run_has_window(const struct run *run)
 {
-    struct source_rows row;
-    bool has_window = false;
+    const struct report_loss *loss;
 
-    for (begin_rows(&row, run->report); next_row(&row);)
-        has_window |= strstr(row.detail, ONLY_THE_WINDOW) != NULL;
-    return has_window;
+    for (size_t i = 0; (loss = report_loss(run->report, i)); i++) {
+        if (has_cause(run->report, loss, CAUSE_CAPTURE_WINDOW))
+            return true;
+    }
+    return false;
 }
 
 /* A run that is shorter than what --keep-last keeps has lost nothing. */
@@ -142,28 +86,42 @@ static bool has_its_start(struct report *report, size_t source)
     return has_reading || facts->end_ns < start.to_ns;
 }
 
-static bool skews(const struct comparison *comparison, const struct run *run, size_t source,
-                  const char *collector, const struct symptom *symptom)
+/* Such a loss skews nothing where every run has it. */
+static bool is_steady(const struct run *run, const struct report_loss *loss)
 {
-    if (strcmp(symptom->words, KEEPS_THE_END) == 0)
-        return !has_its_start(run->report, source);
-    for (size_t i = 0; symptom->is_steady && i < comparison->runs.count; i++) {
-        if (is_free_of(&comparison->runs.items[i], collector, symptom->words))
-            return true;
-    }
-    return !symptom->is_steady;
+    return loss->effect == LOSS_BLIND_SPOT || has_cause(run->report, loss, CAUSE_CAPTURE_WINDOW);
 }
 
-static struct slice sentence_around(const char *text, const char *found)
+static bool skews(const struct comparison *comparison, const struct run *run,
+                  const struct report_loss *loss)
 {
-    const char *start = found, *end = strstr(found, ". ");
+    if (has_cause(run->report, loss, CAUSE_KEEP_LAST))
+        return !has_its_start(run->report, loss->source);
+    if (!is_steady(run, loss))
+        return true;
+    for (size_t i = 0; i < comparison->runs.count; i++) {
+        if (is_free_of(&comparison->runs.items[i], report_text(run->report, loss->collector),
+                       report_text(run->report, loss->cause)))
+            return true;
+    }
+    return false;
+}
 
-    while (start > text && !(start - text >= 2 && text_starts_with(start - 2, ". ")))
-        start--;
+/* Finds the collectors that are unavailable in each source, whose losses therefore skew no sum. */
+static void find_unavailable(struct report *report, struct map *unavailable)
+{
+    uint32_t status = report_name(report, "unavailable");
+    const struct filter everything = FILTER_ALL;
+    struct events row;
 
-    size_t size = end ? (size_t)(end - start) : strlen(start) - text_ends_with(start, ".");
-
-    return (struct slice){start, MIN(size, MAX_QUOTED_BYTES)};
+    events_begin(&row, report, &everything, TABLE_COVERAGE,
+                 COLUMN_BITS(COVERAGE_PROCESS, COVERAGE_COLLECTOR, COVERAGE_STATUS));
+    while (events_next(&row)) {
+        if (!events_value(&row, COVERAGE_PROCESS) && events_value(&row, COVERAGE_STATUS) == status)
+            report_allocated(report, map_put(unavailable, row.scan.source,
+                                             (uint64_t)events_value(&row, COVERAGE_COLLECTOR), 1));
+    }
+    scan_end(&row.scan);
 }
 
 /* The heap shares its topic with readings that every recording has, so its absence would pass. */
@@ -185,31 +143,32 @@ void comparison_check_coverage(struct comparison *comparison, const struct run *
 {
     /* Ranks mostly say the same, and so do collectors of the recorder's limits. */
     unsigned told = 0;
-    struct map harmless = {0};
-    struct source_rows row;
+    struct map harmless = {0}, unavailable = {0};
+    const struct report_loss *loss;
 
-    for (begin_rows(&row, run->report); next_row(&row);) {
-        for (size_t i = 0; i < COUNT_OF(symptoms); i++) {
-            const char *found = strstr(row.detail, symptoms[i].words);
-            unsigned topics = symptoms[i].is_of_all ? ALL_TOPICS : topics_of(run, row.collector);
+    find_unavailable(run->report, &unavailable);
+    for (size_t i = 0; (loss = report_loss(run->report, i)); i++) {
+        if (loss->process || loss->effect == LOSS_MINOR || !loss->collector ||
+            map_get(&unavailable, loss->source, loss->collector) ||
+            map_get(&harmless, loss->collector, loss->cause))
+            continue;
 
-            if (!found || !(topics & comparison->request->topics & ~told) ||
-                map_get(&harmless, (uintptr_t)row.collector, i))
-                continue;
-            if (!skews(comparison, run, row.events.scan.source, row.collector, &symptoms[i])) {
-                if (symptoms[i].is_steady)
-                    map_put(&harmless, (uintptr_t)row.collector, i, 1);
-                continue;
-            }
+        const char *collector = report_text(run->report, loss->collector);
+        const char *detail = report_text(run->report, loss->detail ? loss->detail : loss->cause);
+        unsigned topics = loss->effect == LOSS_RECORDING ? ALL_TOPICS : topics_of(run, collector);
 
-            struct slice sentence = sentence_around(row.detail, found);
-
+        if (!(topics & comparison->request->topics & ~told))
+            continue;
+        if (harmless.count == MAX_HARMLESS_CAUSES || skews(comparison, run, loss)) {
             told |= topics;
-            comparison_add_defect(comparison, run, topics,
-                                  "is not whole, by its coverage of %.20s: %.*s", row.collector,
-                                  (int)sentence.size, sentence.bytes);
+            comparison_add_defect(
+                comparison, run, topics, "is not whole, by its coverage of %.20s: %.*s", collector,
+                (int)MIN(strlen(detail) - text_ends_with(detail, "."), MAX_QUOTED_BYTES), detail);
+        } else if (is_steady(run, loss)) {
+            map_put(&harmless, loss->collector, loss->cause, 1);
         }
     }
     map_free(&harmless);
+    map_free(&unavailable);
     check_heap(comparison, run);
 }

@@ -20,13 +20,12 @@ void agent_describe_ringless(const struct recording *recording, struct coverage 
 {
     uint32_t count = recording->area->header->threads_without_ring;
 
-    if (count > 0)
-        coverage_note(
-            coverage, COVERAGE_PARTIAL,
-            "%s no ring, so their records are missing: the program changed its user or root or "
-            "entered a sandbox, /dev/shm, `ulimit -v` or the recorder's memory left no room, or over "
-            "%u threads were recorded at once. Record it as the user that it runs as, with more room.",
-            text_quantity(count, "thread got", "threads got").text, recording->area->slot_count);
+    coverage_note_loss(
+        coverage, COVERAGE_PARTIAL, (struct loss){"no_ring", LOSS_EVENTS, "threads", count},
+        "{thread got|threads got} no ring, so their records are missing: the program changed its user or root or "
+        "entered a sandbox, /dev/shm, `ulimit -v` or the recorder's memory left no room, or over "
+        "%u threads were recorded at once. Record it as the user that it runs as, with more room.",
+        recording->area->slot_count);
 }
 
 enum coverage_status status_for_share(int64_t part, int64_t whole)

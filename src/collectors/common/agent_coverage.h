@@ -23,7 +23,7 @@
 #endif
 #define LOSS_BY_OVERWRITING                                                                                  \
     {                                                                                                        \
-        COUNT_MALFORMED, "overwritten", "skips", NULL, NULL,                                                 \
+        COUNT_MALFORMED, {"overwritten", LOSS_EVENTS, "skips"},                                              \
             "The program wrote over the agent's memory, and records were skipped; look for a stray pointer." \
     }
 

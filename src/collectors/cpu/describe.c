@@ -16,18 +16,14 @@ enum {
 };
 
 /* The losses of the in-process sampler. The follower counts the losses of perf events. */
-const struct loss cpu_losses[] = {
-    {COUNT_THREADS_WITHOUT_TIMER, "no_timer", "threads", "thread got", "threads got",
-     "no timer, as a sandbox forbids it, or as `ulimit -i` allows too few queued signals."},
+const struct loss_counter cpu_losses[] = {
+    {COUNT_THREADS_WITHOUT_TIMER,
+     {"no_timer", LOSS_BLIND_SPOT, "threads"},
+     "{thread got|threads got} no timer, as a sandbox forbids it, or as `ulimit -i` allows too few queued signals."},
     LOSS_BY_FULL_RING(FROM_SAMPLER, ""),
     LOSS_BY_OVERWRITING,
     {0},
 };
-
-static const struct loss sandbox_with_perf =
-    LOSS_BY_SANDBOX(COUNT_SAMPLING_ENDED, "perf took over, with native stacks only");
-static const struct loss sandbox_without_perf =
-    LOSS_BY_SANDBOX(COUNT_SAMPLING_ENDED, "sampling ended there");
 
 static const char *why_at_ticks(const struct recording *recording)
 {
@@ -63,8 +59,12 @@ static void describe_agent_samples(const struct collector_run *run, struct proce
         counts[COUNT_SAMPLES_DELAYED] * 2 < counts[COUNT_SAMPLES_TAKEN])
         coverage_note(coverage, COVERAGE_COLLECTED,
                       "Work that repeats in step with that tick may be seen unevenly.");
-    loss_describe(recording->follows_processes ? &sandbox_with_perf : &sandbox_without_perf, counts,
-                  coverage);
+    coverage_note_loss(
+        coverage, COVERAGE_PARTIAL,
+        (struct loss){"sandbox", LOSS_BLIND_SPOT, "processes", counts[COUNT_SAMPLING_ENDED]},
+        SANDBOX_WORDING("%s"),
+        recording->follows_processes ? "perf took over, with native stacks only"
+                                     : "sampling ended there");
     collector_describe_losses(run, counts, coverage);
     preload_describe_cut_stacks(counts, FROM_SAMPLER, coverage);
 }
@@ -75,26 +75,20 @@ static void describe_stacks(const struct perf_events *events, const struct sampl
     int64_t samples = tally->samples;
     enum coverage_status cut = status_for_share(tally->too_deep + tally->without_rules, samples);
 
-    if (tally->too_deep > 0)
-        coverage_note(
-            coverage, cut,
-            "%s cut where the %zu KiB copy of the stack ended, as the callers beyond it changed "
-            "too fast, were too many, or could not be read; %suse --in-process.",
-            text_quantity(tally->too_deep, "stack was", "stacks were").text,
-            events->stack_bytes / 1024,
-            events->stack_bytes < AMPLE_STACK_BYTES ? "raise `ulimit -l` for a larger one, or "
-                                                    : "");
-    if (tally->without_rules > 0)
-        coverage_note(
-            coverage, cut,
-            "%s cut in code without unwind tables or frame pointers; build it with either "
-            "(for Java, run with -XX:+PreserveFramePointer).",
-            text_quantity(tally->without_rules, "stack was", "stacks were").text);
-    if (tally->unnamed > 0)
-        coverage_note(
-            coverage, status_for_share(tally->unnamed, samples),
-            "%s code from a file that was unreadable, not ELF, or gone before we could open it.",
-            text_quantity(tally->unnamed, "sample has", "samples have").text);
+    coverage_note_loss(
+        coverage, cut, (struct loss){"stack_copy_ended", LOSS_MINOR, "stacks", tally->too_deep},
+        "{stack was|stacks were} cut where the %zu KiB copy of the stack ended, as the callers beyond it changed "
+        "too fast, were too many, or could not be read; %suse --in-process.",
+        events->stack_bytes / 1024,
+        events->stack_bytes < AMPLE_STACK_BYTES ? "raise `ulimit -l` for a larger one, or " : "");
+    coverage_note_loss(
+        coverage, cut, (struct loss){"no_unwind_rule", LOSS_MINOR, "stacks", tally->without_rules},
+        "{stack was|stacks were} cut in code without unwind tables or frame pointers; build it with either "
+        "(for Java, run with -XX:+PreserveFramePointer).");
+    coverage_note_loss(
+        coverage, status_for_share(tally->unnamed, samples),
+        (struct loss){"unreadable_file", LOSS_MINOR, "samples", tally->unnamed},
+        "{sample has|samples have} code from a file that was unreadable, not ELF, or gone before we could open it.");
 }
 
 /* Some threads are too short even for the timers of a burst, or are gone before it begins. */
@@ -113,14 +107,15 @@ static void describe_shortfall(const struct tracker *tracker, int64_t cpu_ns,
     double percent = 100 - 100 * found / MAX(expected, 1);
 
     if (expected >= FEWEST_EXPECTED_SAMPLES && percent > NOTABLE_SHORTFALL_PERCENT)
-        coverage_note(coverage,
-                      expected >= SAMPLES_FOR_A_RATE ? COVERAGE_PARTIAL : COVERAGE_COLLECTED,
-                      "%.0f%% of the CPU time has no samples, as happens to %s; compare with `-r "
-                      "threads`.",
-                      percent,
-                      tracker->events->with_switches
-                          ? "the first few short threads, and to those of under 50 microseconds"
-                          : "short threads and processes with --no-thread-states");
+        coverage_note_loss(
+            coverage, expected >= SAMPLES_FOR_A_RATE ? COVERAGE_PARTIAL : COVERAGE_COLLECTED,
+            (struct loss){"short_threads", LOSS_MINOR, "samples", (int64_t)(expected - found)},
+            "%.0f%% of the CPU time has no samples, as happens to %s; compare with `-r "
+            "threads`.",
+            percent,
+            tracker->events->with_switches
+                ? "the first few short threads, and to those of under 50 microseconds"
+                : "short threads and processes with --no-thread-states");
 }
 
 /* CPU time that the agent's samples should have stood for. */
@@ -130,10 +125,12 @@ static void describe_agent_shortfall(const _Atomic int64_t *of_agent, int64_t cp
     double percent = 100 - 100 * (double)of_agent[COUNT_SAMPLED_NS] / (double)MAX(cpu_ns, 1);
 
     if (cpu_ns >= SAMPLES_FOR_A_RATE * NS_PER_MS && percent > NOTABLE_SHORTFALL_PERCENT)
-        coverage_note(coverage, COVERAGE_PARTIAL,
-                      "%.0f%% of the CPU time that was left to the agent has no samples: threads "
-                      "were too short, or blocked its signal.",
-                      percent);
+        coverage_note_loss(
+            coverage, COVERAGE_PARTIAL,
+            (struct loss){"missed_by_agent", LOSS_MINOR, "ns", cpu_ns - of_agent[COUNT_SAMPLED_NS]},
+            "%.0f%% of the CPU time that was left to the agent has no samples: threads "
+            "were too short, or blocked its signal.",
+            percent);
 }
 
 static void describe_rate(const struct tracker *tracker, int64_t cpu_ns, struct coverage *coverage)
@@ -166,9 +163,11 @@ static void describe_kernel(const struct tracker *tracker, const _Atomic int64_t
         coverage_note(coverage, COVERAGE_COLLECTED,
                       "Only those taken in-process cover kernel time; " KERNEL_CURE ".");
     else if (cpu_ns > 0)
-        coverage_note(coverage, status_for_share(system_ns, cpu_ns),
-                      "Kernel time, %.1f%% of the CPU time, was not sampled; " KERNEL_CURE ".",
-                      100.0 * (double)system_ns / (double)cpu_ns);
+        coverage_note_loss(
+            coverage, status_for_share(system_ns, cpu_ns),
+            (struct loss){"kernel_time", LOSS_BLIND_SPOT, system_ns > 0 ? "ns" : NULL, system_ns},
+            "Kernel time, %.1f%% of the CPU time, was not sampled; " KERNEL_CURE ".",
+            100.0 * (double)system_ns / (double)cpu_ns);
     else
         coverage_note(coverage, COVERAGE_COLLECTED, "Kernel time is not sampled; " KERNEL_CURE ".");
 }
@@ -188,29 +187,26 @@ static void describe_with_perf(const struct collector_run *run, struct coverage 
         describe_agent_samples(run, NULL, coverage);
         describe_agent_shortfall(of_agent, counts->left_to_agent_ns, coverage);
     }
-    if (recording->pause && recording->pause->missed_ns > 0)
-        coverage_note(
+    if (recording->pause)
+        coverage_note_loss(
             coverage,
             status_for_share(recording->pause->missed_ns, totals.cpu_ns + counts->left_to_agent_ns),
+            (struct loss){"timers_paused", LOSS_MINOR, "ns", recording->pause->missed_ns},
             "Other threads ran for %s before perf took up sampling again; "
             "--no-thread-states keeps it on.",
             text_duration(recording->pause->missed_ns).text);
-    if (lost > 0)
-        coverage_note(coverage, COVERAGE_PARTIAL,
-                      "%s lost, as the kernel's %zu KiB rings were full; lower -F, or raise "
-                      "`ulimit -l`.",
-                      text_quantity(lost, "record was", "records were").text,
-                      tracker->events->rings.starting_bytes / 1024);
-    if (discarded > 0)
-        coverage_note(
-            coverage, COVERAGE_PARTIAL,
-            "%s dropped, as the recorder fell behind; lower -F, or write to a faster disk.",
-            text_quantity(discarded, "record was", "records were").text);
-    if (counts->throttles > 0)
-        coverage_note(
-            coverage, COVERAGE_PARTIAL,
-            "The kernel paused sampling %s; keep -F under kernel.perf_event_max_sample_rate.",
-            text_quantity(counts->throttles, "time", "times").text);
+    coverage_note_loss(
+        coverage, COVERAGE_PARTIAL, (struct loss){"kernel_ring_full", LOSS_EVENTS, "records", lost},
+        "{record was|records were} lost, as the kernel's %zu KiB rings were full; lower -F, or raise "
+        "`ulimit -l`.",
+        tracker->events->rings.starting_bytes / 1024);
+    coverage_note_loss(
+        coverage, COVERAGE_PARTIAL, (struct loss){"fell_behind", LOSS_EVENTS, "records", discarded},
+        "{record was|records were} dropped, as the recorder fell behind; lower -F, or write to a faster disk.");
+    coverage_note_loss(
+        coverage, COVERAGE_PARTIAL,
+        (struct loss){"throttled", LOSS_EVENTS, "pauses", counts->throttles},
+        "The kernel paused sampling {time|times}; keep -F under kernel.perf_event_max_sample_rate.");
     if (lost == 0 && discarded == 0 && counts->throttles == 0)
         describe_shortfall(tracker, totals.cpu_ns, coverage);
     describe_stacks(tracker->events, &tracker->samples.tally, coverage);
@@ -298,12 +294,13 @@ static void describe_process_with_perf(const struct collector_run *run, struct p
                       "It went on to run a set-uid program, which the kernel lets nobody follow; "
                       "record that program itself, as root.");
     if (traits & TRAIT_OTHER_CPUS)
-        coverage_note(
-            coverage, COVERAGE_PARTIAL,
+        coverage_note_loss(
+            coverage, COVERAGE_PARTIAL, (struct loss){"no_ring_on_cpu", LOSS_EVENTS},
             "It moved to CPUs that have no ring, where it was not sampled: either its control "
             "group gained them later, or `ulimit -l` is too low.");
     if (traits & TRAIT_RECORDS_LOST)
-        coverage_note(coverage, COVERAGE_PARTIAL, "Records were lost while it ran; lower -F.");
+        coverage_note_loss(coverage, COVERAGE_PARTIAL, (struct loss){"records_lost", LOSS_EVENTS},
+                           "Records were lost while it ran; lower -F.");
 }
 
 void cpu_describe_process(const struct collector_run *run, struct process *process,

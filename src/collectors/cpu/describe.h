@@ -7,7 +7,7 @@
 #define KERNEL_CURE "record as root, or set kernel.perf_event_paranoid to 1"
 #define KERNEL_NAMES_HIDDEN "Kernel frames have no names; set kernel.kptr_restrict to 0."
 
-extern const struct loss cpu_losses[];
+extern const struct loss_counter cpu_losses[];
 
 void cpu_describe(const struct collector_run *run, struct coverage *coverage);
 void cpu_describe_process(const struct collector_run *run, struct process *process,

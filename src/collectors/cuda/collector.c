@@ -92,9 +92,10 @@ static bool describe_unopened_window(const struct record_options *options,
                                      struct coverage *coverage)
 {
     if (options->captures_by_calls)
-        coverage_note(coverage, COVERAGE_PARTIAL,
-                      "Nothing was captured, as no call of cudaProfilerStart was seen; add one, or "
-                      "leave out --capture-range.");
+        coverage_note_loss(
+            coverage, COVERAGE_PARTIAL, (struct loss){"nothing_captured", LOSS_RECORDING},
+            "Nothing was captured, as no call of cudaProfilerStart was seen; add one, or "
+            "leave out --capture-range.");
     return options->captures_by_calls;
 }
 

@@ -1,11 +1,12 @@
 #include "collectors/common/preload/describe.h"
 
-static const struct loss losses[] = {
+static const struct loss_counter losses[] = {
     LOSS_BY_FULL_RING(FROM_HEAP, ", so the figures are not exact"),
     LOSS_BY_OVERWRITING,
     LOSS_BY_SANDBOX(COUNT_HEAP_ENDED, "later calls were not counted"),
-    {COUNT_BLOCKS_LEFT_OUT, "too_large", "blocks", "block was", "blocks were",
-     "left out, being over 1 TiB, or past 16 million stacks or the recorder's memory; record less "
+    {COUNT_BLOCKS_LEFT_OUT,
+     {"too_large", LOSS_BLIND_SPOT, "blocks"},
+     "{block was|blocks were} left out, being over 1 TiB, or past 16 million stacks or the recorder's memory; record less "
      "with --delay and --duration."},
     {0},
 };
@@ -52,9 +53,10 @@ static void describe_process(const struct collector_run *run, struct process *pr
     describe_counts(run, counts, coverage);
     if (counts[COUNT_OWN_ALLOCATORS] > 0) {
         coverage->concerns_source = true;
-        coverage_note(coverage, COVERAGE_PARTIAL,
-                      "It has a malloc of its own, so only the mappings behind that are counted; "
-                      "link the allocator as a shared library.");
+        coverage_note_loss(
+            coverage, COVERAGE_PARTIAL, (struct loss){"own_allocator", LOSS_MINOR},
+            "It has a malloc of its own, so only the mappings behind that are counted; "
+            "link the allocator as a shared library.");
     }
 }
 

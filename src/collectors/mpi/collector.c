@@ -1,12 +1,14 @@
 #include "collectors/common/agent_coverage.h"
 #include "collectors/mpi/reader.h"
 
-static const struct loss losses[] = {
-    {MPI_COUNT_UNKNOWN_LIBRARIES, "unknown_library", "processes", NULL, NULL,
+static const struct loss_counter losses[] = {
+    {MPI_COUNT_UNKNOWN_LIBRARIES,
+     {"unknown_library", LOSS_MINOR, "processes"},
      "The calls lack bytes and peers, as the library is of neither Open MPI's family nor MPICH's, "
      "and lacks the standard ABI."},
-    {COUNT_DROPPED, "dropped", "records", "record was", "records were",
-     "dropped, as the recorder stood still for 100 ms; write the report to a faster disk."},
+    {COUNT_DROPPED,
+     {"dropped", LOSS_EVENTS, "records"},
+     "{record was|records were} dropped, as the recorder stood still for 100 ms; write the report to a faster disk."},
     LOSS_BY_OVERWRITING,
     {0},
 };

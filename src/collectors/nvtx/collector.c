@@ -3,12 +3,14 @@
 
 extern const struct tool_variable nvtx_variable;
 
-static const struct loss losses[] = {
-    {COUNT_DROPPED, "dropped", "calls", "call was", "calls were",
-     "dropped, as the recorder stood still for 100 ms or too many ranges were left open; write "
+static const struct loss_counter losses[] = {
+    {COUNT_DROPPED,
+     {"dropped", LOSS_EVENTS, "calls"},
+     "{call was|calls were} dropped, as the recorder stood still for 100 ms or too many ranges were left open; write "
      "the report to a faster disk, or end every range."},
-    {COUNT_DEFERRED, "deferred", "events", "deferred event was", "deferred events were",
-     "left out, as nvtxEventSubmit and nvtxEventBatchSubmit are not supported; push and pop "
+    {COUNT_DEFERRED,
+     {"deferred", LOSS_MINOR, "events"},
+     "{deferred event was|deferred events were} left out, as nvtxEventSubmit and nvtxEventBatchSubmit are not supported; push and pop "
      "ranges as they happen."},
     LOSS_BY_OVERWRITING,
     {0},
@@ -30,13 +32,13 @@ static void describe_counts(const struct collector_run *run, struct process *pro
             text_quantity(counts[COUNT_RANGES], "range or mark", "ranges and marks").text);
     else
         coverage_note(coverage, COVERAGE_COLLECTED, "No ranges were recorded.");
-    if (counts[COUNT_OUTSIDE] > 0)
-        coverage_note(coverage, COVERAGE_COLLECTED, "%s outside the capture window.",
-                      text_quantity(counts[COUNT_OUTSIDE], "range began", "ranges began").text);
+    coverage_note_loss(coverage, COVERAGE_COLLECTED,
+                       (struct loss){"outside_window", LOSS_MINOR, "ranges", counts[COUNT_OUTSIDE]},
+                       "{range began|ranges began} outside the capture window.");
     collector_describe_losses(run, counts, coverage);
-    if (counts[COUNT_SHORTENED] > 0)
-        coverage_note(coverage, COVERAGE_COLLECTED, "%s cut to the limit on length.",
-                      text_quantity(counts[COUNT_SHORTENED], "name was", "names were").text);
+    coverage_note_loss(coverage, COVERAGE_COLLECTED,
+                       (struct loss){"shortened", LOSS_MINOR, "names", counts[COUNT_SHORTENED]},
+                       "{name was|names were} cut to the limit on length.");
 }
 
 static void describe(const struct collector_run *run, struct coverage *coverage)
@@ -92,8 +94,8 @@ static bool describe_unopened_window(const struct record_options *options,
                                      struct coverage *coverage)
 {
     if (options->capture_range)
-        coverage_note(
-            coverage, COVERAGE_PARTIAL,
+        coverage_note_loss(
+            coverage, COVERAGE_PARTIAL, (struct loss){"nothing_captured", LOSS_RECORDING},
             "Nothing was captured, as no NVTX range named \"%s\" began; check --capture-range.",
             options->capture_range);
     return options->capture_range;

@@ -3,7 +3,7 @@
 
 #define PYTHON_VERSIONS "CPython 3.10 to 3.14"
 
-static const struct loss losses[] = {
+static const struct loss_counter losses[] = {
     LOSS_BY_SANDBOX(COUNT_SAMPLING_ENDED, "later samples have no Python frames"),
     {0},
 };

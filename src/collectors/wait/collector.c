@@ -1,6 +1,6 @@
 #include "collectors/common/preload/describe.h"
 
-static const struct loss losses[] = {
+static const struct loss_counter losses[] = {
     LOSS_BY_FULL_RING(FROM_WAIT, ""),
     LOSS_BY_OVERWRITING,
     LOSS_BY_SANDBOX(COUNT_WAITS_ENDED, "later waits were not timed"),
@@ -34,10 +34,11 @@ static void describe(const struct collector_run *run, struct coverage *coverage)
     /* Until the end, neither total includes the waits that are still open. */
     if (recording->area->header->stopped && unexplained_ns > recording->waiting_ns / 10 &&
         unexplained_ns > 100 * NS_PER_MS)
-        coverage_note(coverage, COVERAGE_PARTIAL,
-                      "Threads waited for %s more, in page faults or in system calls that libc has "
-                      "no hook for, as OpenMP's are; `-r threads` tells which threads.",
-                      text_duration(unexplained_ns).text);
+        coverage_note_loss(
+            coverage, COVERAGE_PARTIAL, (struct loss){"no_hook", LOSS_MINOR, "ns", unexplained_ns},
+            "Threads waited for %s more, in page faults or in system calls that libc has "
+            "no hook for, as OpenMP's are; `-r threads` tells which threads.",
+            text_duration(unexplained_ns).text);
     agent_describe_ringless(recording, coverage);
     preload_describe_naming(recording, coverage);
 }

@@ -6,10 +6,12 @@
 #include "base/secrets/redaction.h"
 #include "base/text.h"
 #include "import/core/importer.h"
+#include "report/format/losses.h"
 
 enum { MAX_TALLIES = 64, MAX_EXAMPLES = 12 };
 
-static void add_to_tally(struct importer *importer, const char *what, int64_t count, bool is_loss)
+static void add_to_tally(struct importer *importer, const char *what, int64_t count,
+                         enum tally_kind kind)
 {
     struct import_coverage *coverage = &importer->coverage;
 
@@ -20,26 +22,31 @@ static void add_to_tally(struct importer *importer, const char *what, int64_t co
 
         if (strcmp(tally->what, what) == 0 || i == MAX_TALLIES) {
             tally->count = value_add(tally->count, count);
-            tally->is_loss |= is_loss;
+            tally->kind = MAX(tally->kind, kind);
             return;
         }
     }
     if (coverage->tallies.count == MAX_TALLIES)
         what = "others";
 
-    struct tally added = {arena_copy(&coverage->arena, what, strlen(what)), count, is_loss};
+    struct tally added = {arena_copy(&coverage->arena, what, strlen(what)), count, kind};
 
     import_allocated(importer, added.what && ARRAY_PUSH(&coverage->tallies, added));
 }
 
 void import_skip(struct importer *importer, const char *what, int64_t count)
 {
-    add_to_tally(importer, what, count, true);
+    add_to_tally(importer, what, count, TALLY_SKIPPED);
+}
+
+void import_skip_loss(struct importer *importer, const char *what, int64_t count)
+{
+    add_to_tally(importer, what, count, TALLY_LOST);
 }
 
 void import_omit(struct importer *importer, const char *what, int64_t count)
 {
-    add_to_tally(importer, what, count, false);
+    add_to_tally(importer, what, count, TALLY_OMITTED);
 }
 
 bool import_name_example(struct importer *importer, const char *what, struct slice name)
@@ -134,24 +141,50 @@ static void add_examples(struct buffer *out, struct tally *tally)
     buffer_add_text(out, tally->name_count > MAX_EXAMPLES ? " and more" : "");
 }
 
-/* Returns whether it added any. */
-static bool add_tallies(struct buffer *out, struct import_coverage *coverage, bool is_loss,
-                        const char *heading)
+static void write_loss(struct importer *importer, struct tally *tally, int64_t coverage_key,
+                       size_t place)
 {
+    static const char *const causes[] = {"omitted", "skipped", "lost"};
+    static const enum loss_effect effects[] = {LOSS_MINOR, LOSS_MINOR, LOSS_RECORDING};
+    struct buffer wording = {0};
+
+    buffer_printf(&wording, "%s ({|}", tally->what);
+    add_examples(&wording, tally);
+    buffer_add_text(&wording, ")");
+
+    int64_t row[] = {
+        [LOSS_COLLECTOR] = import_word(importer, "import"),
+        [LOSS_CAUSE] = import_word(importer, causes[tally->kind]),
+        [LOSS_COUNT] = tally->count,
+        [LOSS_UNIT] = import_word(importer, tally->what),
+        [LOSS_EFFECT] = import_word(importer, loss_effect_name(effects[tally->kind])),
+        [LOSS_WORDING] = import_word(importer, buffer_text(&wording)),
+        [LOSS_COVERAGE_KEY] = coverage_key,
+        [LOSS_PLACE] = (int64_t)place,
+    };
+
+    import_allocated(importer, !wording.failed);
+    writer_entity(importer->writer, TABLE_LOSSES, writer_new_key(importer->writer), row);
+    buffer_free(&wording);
+}
+
+/* Leaves a list in `detail` for the reader to fill in. Returns whether there were any losses. */
+static bool write_losses(struct importer *importer, struct buffer *detail, int64_t coverage_key,
+                         bool are_omitted)
+{
+    const char *heading = are_omitted ? " Not kept, as repeats or details: " : " Skipped: ";
     bool any = false;
 
-    for (size_t i = 0; i < coverage->tallies.count; i++) {
-        struct tally *tally = &coverage->tallies.items[i];
+    for (size_t i = 0; i < importer->coverage.tallies.count; i++) {
+        struct tally *tally = &importer->coverage.tallies.items[i];
 
-        if (tally->is_loss == is_loss) {
-            buffer_printf(out, "%s%s (%s", any ? ", " : heading, tally->what,
-                          text_count(tally->count).text);
-            add_examples(out, tally);
-            buffer_add_text(out, ")");
+        if ((tally->kind == TALLY_OMITTED) == are_omitted) {
+            buffer_add_text(detail, any ? ", " : heading);
+            write_loss(importer, tally, coverage_key, detail->size);
             any = true;
         }
     }
-    buffer_add_text(out, any ? "." : "");
+    buffer_add_text(detail, any ? "." : "");
     return any;
 }
 
@@ -169,9 +202,10 @@ void import_coverage_write(struct importer *importer)
     if (coverage->defect.size > 0)
         buffer_printf(&detail, " %s.", buffer_text(&coverage->defect));
 
-    bool is_partial = add_tallies(&detail, coverage, true, " Skipped: ") || coverage->defect.size;
+    int64_t key = writer_new_key(importer->writer);
+    bool is_partial = write_losses(importer, &detail, key, false) || coverage->defect.size;
 
-    add_tallies(&detail, coverage, false, " Not kept, as repeats or details: ");
+    write_losses(importer, &detail, key, true);
     buffer_add_text(&detail, buffer_text(&coverage->remarks));
 
     int64_t row[] = {
@@ -181,11 +215,12 @@ void import_coverage_write(struct importer *importer)
                                                   : is_partial      ? "partial"
                                                                     : "collected"),
         [COVERAGE_DETAIL] = import_word(importer, buffer_text(&detail)),
+        [COVERAGE_FORM] = FORM_WITHOUT_LOSSES,
     };
 
     import_allocated(importer,
                      !detail.failed && !coverage->defect.failed && !coverage->remarks.failed);
-    writer_entity(importer->writer, TABLE_COVERAGE, writer_new_key(importer->writer), row);
+    writer_entity(importer->writer, TABLE_COVERAGE, key, row);
     buffer_free(&detail);
 }
 

@@ -9,10 +9,13 @@
 
 struct importer;
 
+/* From the least to the most serious. */
+enum tally_kind { TALLY_OMITTED, TALLY_SKIPPED, TALLY_LOST };
+
 struct tally {
     const char *what;
     int64_t count;
-    bool is_loss;
+    enum tally_kind kind;
     struct buffer names; /* a few examples, each between line breaks */
     int name_count;
 };
@@ -26,6 +29,8 @@ struct import_coverage {
 
 /* Counts events that no table takes, which makes the import partial. `what` is a plural noun. */
 void import_skip(struct importer *importer, const char *what, int64_t count);
+/* Like import_skip, for the notices in which the other tool says that it lost events itself. */
+void import_skip_loss(struct importer *importer, const char *what, int64_t count);
 /* Counts repeats of kept events, or details of them. The import still counts as complete. */
 void import_omit(struct importer *importer, const char *what, int64_t count);
 /*

@@ -10,6 +10,7 @@
 #include "import/core/format.h"
 #include "import/core/frames.h"
 #include "import/kymoprof/stacks.h"
+#include "report/format/losses.h"
 
 /* A query over one table. Its last column is always the source. */
 struct table_rows {
@@ -63,6 +64,8 @@ static void open_tables(struct export_reader *reader, struct database *database)
         "");
     tables[TABLE_COVERAGE].rows =
         query_table(database, "coverage", "process collector status detail source", "");
+    tables[TABLE_LOSSES].rows = query_table(
+        database, "losses", "process collector cause count unit effect detail source", "");
     tables[TABLE_STACKS].rows =
         query_table(database, "frames", "stack_id function module file line inlined source", "");
     tables[TABLE_ARGS].rows = query_table(database, "args", "arg_set key text number source", "");
@@ -150,11 +153,27 @@ static void read_entities(struct export_reader *reader)
         import_device_within(importer, query_integer(row, 0), query_integer(row, DEVICE_PARENT),
                              query_name(row, 1), query_name(row, 2), limits);
     }
+}
+
+/* The exported coverage already has the sentences about losses, so no loss gets a place in it. */
+static void read_coverage(struct export_reader *reader, struct database *database)
+{
+    struct writer *writer = reader->importer->writer;
+    int64_t form = database_has(database, "losses") ? FORM_WORDED : VALUE_NULL;
+    const struct query *row;
+
     while ((row = next_row(reader, TABLE_COVERAGE))) {
         int64_t values[] = {process_at(row, 0), query_name(row, 1), query_name(row, 2),
-                            query_name(row, 3)};
+                            query_name(row, 3), form};
 
-        writer_entity(importer->writer, TABLE_COVERAGE, writer_new_key(importer->writer), values);
+        writer_entity(writer, TABLE_COVERAGE, writer_new_key(writer), values);
+    }
+    while ((row = next_row(reader, TABLE_LOSSES))) {
+        int64_t values[] = {process_at(row, 0),    query_name(row, 1), query_name(row, 2),
+                            query_integer(row, 3), query_name(row, 4), query_name(row, 5),
+                            query_name(row, 6)};
+
+        writer_entity(writer, TABLE_LOSSES, writer_new_key(writer), values);
     }
 }
 
@@ -289,6 +308,7 @@ static void read(struct database *database)
         has_more = query_next(&sources);
         reader.source = has_more ? reader.source : INT64_MAX;
         read_entities(&reader);
+        read_coverage(&reader, database);
         read_frames(&reader);
         read_args(&reader);
         read_gaps(&reader);

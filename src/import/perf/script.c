@@ -259,10 +259,10 @@ static bool read_line(struct script *script, struct slice line)
     } else if (line.bytes[0] != '#' && slice_contains(line, "PERF_RECORD_")) {
         end_sample(script);
         script->skips_frames = true;
-        import_skip(importer,
-                    slice_contains(line, "PERF_RECORD_LOST") ? "records of lost samples"
-                                                             : "records that are not samples",
-                    1);
+        if (slice_contains(line, "PERF_RECORD_LOST"))
+            import_skip_loss(importer, "records of lost samples", 1);
+        else
+            import_skip(importer, "records that are not samples", 1);
     } else if (is_sample(script, line, &heading)) {
         begin_sample(script, &heading);
     } else if (line.bytes[0] == '#') {

@@ -41,7 +41,7 @@ void perfetto_add_sample(struct reader *reader, struct slice sample, int64_t tim
     uint32_t stack = (uint32_t)map_get(&reader->stack_by_entry, sequence->generation, id);
 
     if (!protobuf_find(sample, PERF_PID).number) {
-        import_skip(importer, "notices of lost or skipped samples", 1);
+        import_skip_loss(importer, "notices of lost or skipped samples", 1);
         return;
     }
     if (!stack && (stack = build_stack(reader, perfetto_entry(reader, INTERNED_STACK, id))))

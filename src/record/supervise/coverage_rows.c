@@ -6,26 +6,76 @@
 /* Counts in the rows are renewed once a process has grown older by this fraction. */
 enum { RENEWAL_DIVISOR = 8 };
 
+/* The stored detail lacks the sentences about losses, which the reader makes from their rows. */
 static void define_texts(struct coverage_rows *rows, struct coverage_texts *texts, int id,
                          const struct coverage *coverage, bool is_last)
 {
     struct writer *writer = rows->recording->writer;
-    struct coverage shown = *coverage;
+    struct coverage stored = {coverage->status};
 
-    if (!is_last && shown.status != COVERAGE_UNAVAILABLE) {
-        shown = (struct coverage){0};
-        coverage_note(&shown, COVERAGE_PARTIAL,
-                      "The recording was cut short, or is still running. As of %s: %s",
-                      text_duration(rows->now_ns - rows->recording->start_ns).text,
-                      coverage->detail);
+    if (!is_last && stored.status != COVERAGE_UNAVAILABLE)
+        coverage_note(&stored, COVERAGE_PARTIAL,
+                      "The recording was cut short, or is still running. As of %s: ",
+                      text_duration(rows->now_ns - rows->recording->start_ns).text);
+
+    size_t preface_bytes = strlen(stored.detail), used = preface_bytes, from = 0;
+
+    for (int i = 0; i <= rows->losses.count; i++) {
+        const struct loss_note *note = i < rows->losses.count ? &rows->losses.items[i] : NULL;
+        size_t size = (note ? note->start : strlen(coverage->detail)) - from;
+
+        size = MIN(size, sizeof stored.detail - 1 - used);
+        memcpy(stored.detail + used, coverage->detail + from, size);
+        used += size;
+        from = note ? note->end : from;
     }
     *texts = (struct coverage_texts){
         .of = *coverage,
         .time_ns = rows->now_ns,
         .collector = writer_string(writer, rows->recording->runs[id].collector->name),
-        .status = writer_string(writer, coverage_status_name(shown.status)),
-        .detail = writer_string(writer, shown.detail),
+        .status = writer_string(writer, coverage_status_name(stored.status)),
+        .detail = writer_string(writer, stored.detail),
+        .preface_bytes = preface_bytes,
     };
+}
+
+/* Also withdraws the rows beyond these, if the row of coverage had `earlier_count` before. */
+static void write_losses(struct coverage_rows *rows, const struct coverage_texts *texts,
+                         int64_t process_key, int64_t coverage_key, int earlier_count)
+{
+    struct writer *writer = rows->recording->writer;
+    size_t cut_bytes = 0;
+
+    for (int i = 0; i < rows->losses.count; i++) {
+        const struct loss_note *note = &rows->losses.items[i];
+        int64_t row[] = {
+            [LOSS_PROCESS] = process_key,
+            [LOSS_COLLECTOR] = texts->collector,
+            [LOSS_CAUSE] = writer_string(writer, note->loss.cause),
+            [LOSS_COUNT] = note->loss.count,
+            [LOSS_UNIT] = writer_string(writer, note->loss.unit),
+            [LOSS_EFFECT] = writer_string(writer, loss_effect_name(note->loss.effect)),
+            [LOSS_WORDING] = writer_string(writer, note->wording),
+            [LOSS_COVERAGE_KEY] = coverage_key,
+            [LOSS_PLACE] = (int64_t)(texts->preface_bytes + note->start - cut_bytes),
+        };
+
+        cut_bytes += note->end - note->start;
+        writer_entity(writer, TABLE_LOSSES, coverage_key * MAX_LOSSES + i, row);
+    }
+    for (int i = rows->losses.count; i < earlier_count; i++)
+        writer_entity(writer, TABLE_LOSSES, coverage_key * MAX_LOSSES + i,
+                      (int64_t[]){[LOSS_CAUSE] = 0});
+}
+
+/* Starts from the reason why the collector is not running, if there is one. */
+static struct coverage begin_row(struct coverage_rows *rows, const struct collector_run *run)
+{
+    struct coverage coverage = run->refusal;
+
+    rows->losses.count = 0;
+    coverage.losses = &rows->losses;
+    return coverage;
 }
 
 static void write_row(struct coverage_rows *rows, struct coverage_history *history,
@@ -34,24 +84,26 @@ static void write_row(struct coverage_rows *rows, struct coverage_history *histo
     struct writer *writer = rows->recording->writer;
     struct coverage_texts *texts = &rows->latest_texts[id][is_last];
 
-    if (history->keys[id] && history->statuses[id] == coverage->status && !is_last &&
+    if (history->keys[id] && history->statuses[id] == coverage->status &&
+        history->loss_counts[id] == rows->losses.count && !is_last &&
         rows->now_ns < history->renew_ns)
         return;
     if (!history->keys[id])
         history->keys[id] = writer_new_key(writer);
-    history->statuses[id] = coverage->status;
     if (texts->time_ns != rows->now_ns || texts->of.status != coverage->status ||
         strcmp(texts->of.detail, coverage->detail) != 0)
         define_texts(rows, texts, id, coverage, is_last);
 
     int64_t row[] = {
-        [COVERAGE_PROCESS] = process_key,
-        [COVERAGE_COLLECTOR] = texts->collector,
-        [COVERAGE_STATUS] = texts->status,
-        [COVERAGE_DETAIL] = texts->detail,
+        [COVERAGE_PROCESS] = process_key,      [COVERAGE_COLLECTOR] = texts->collector,
+        [COVERAGE_STATUS] = texts->status,     [COVERAGE_DETAIL] = texts->detail,
+        [COVERAGE_FORM] = FORM_WITHOUT_LOSSES,
     };
 
     writer_entity(writer, TABLE_COVERAGE, history->keys[id], row);
+    write_losses(rows, texts, process_key, history->keys[id], history->loss_counts[id]);
+    history->statuses[id] = coverage->status;
+    history->loss_counts[id] = (uint8_t)rows->losses.count;
 }
 
 static void schedule_renewal(struct coverage_history *history, int64_t start_ns, int64_t now_ns)
@@ -72,13 +124,12 @@ static void add_trouble(struct troubles *troubles, int pid, const struct coverag
 static void cover_process(struct coverage_rows *rows, struct process *process, bool is_last)
 {
     for (int id = 0; id < rows->recording->run_count; id++) {
-
         const struct collector_run *run = &rows->recording->runs[id];
 
         if (!run->is_traced)
             continue;
 
-        struct coverage coverage = run->refusal;
+        struct coverage coverage = begin_row(rows, run);
 
         if (run->is_running)
             run->collector->describe_process(run, process, &coverage);
@@ -119,17 +170,21 @@ static void describe_window(const struct recording *recording, struct coverage *
     const struct record_options *options = recording->options;
 
     if (recording->window.is_paused && !recording->window.ever_in_range)
-        coverage_note(coverage, COVERAGE_PARTIAL,
-                      "Nothing was captured, as the recording stayed paused; open it with "
-                      "`kymoprof control PID start`.");
+        coverage_note_loss(coverage, COVERAGE_PARTIAL,
+                           (struct loss){"nothing_captured", LOSS_RECORDING},
+                           "Nothing was captured, as the recording stayed paused; open it with "
+                           "`kymoprof control PID start`.");
     else if (!recording->window.ever_in_range && describe_unopened_window(recording, coverage))
         return;
     else if (clock_monotonic_ns() < recording->window.earliest_ns)
-        coverage_note(coverage, COVERAGE_PARTIAL,
-                      "Nothing was captured, as the delay of %s had not passed; shorten --delay.",
-                      text_duration(options->delay_ns).text);
+        coverage_note_loss(
+            coverage, COVERAGE_PARTIAL, (struct loss){"nothing_captured", LOSS_RECORDING},
+            "Nothing was captured, as the delay of %s had not passed; shorten --delay.",
+            text_duration(options->delay_ns).text);
     else if (recording->window.has_gaps || options->delay_ns || options->duration_ns)
-        coverage_note(coverage, COVERAGE_COLLECTED, "Only the capture window was recorded.");
+        coverage_note_loss(coverage, COVERAGE_COLLECTED,
+                           (struct loss){CAUSE_CAPTURE_WINDOW, LOSS_RECORDING},
+                           "Only the capture window was recorded.");
 }
 
 static void describe_limits(const struct recording *recording, struct coverage *coverage)
@@ -137,15 +192,16 @@ static void describe_limits(const struct recording *recording, struct coverage *
     struct store_limits limits = recording->options->limits;
 
     if (recording->is_at_limit)
-        coverage_note(coverage, COVERAGE_PARTIAL,
-                      "Recording ended early, at the limit of %s; raise --max-size%s.",
-                      text_bytes((double)limits.max_bytes).text,
-                      limits.keep_ns ? "" : ", or keep the end instead with --keep-last");
+        coverage_note_loss(coverage, COVERAGE_PARTIAL, (struct loss){"size_limit", LOSS_RECORDING},
+                           "Recording ended early, at the limit of %s; raise --max-size%s.",
+                           text_bytes((double)limits.max_bytes).text,
+                           limits.keep_ns ? "" : ", or keep the end instead with --keep-last");
     else if (limits.keep_ns)
-        coverage_note(coverage, COVERAGE_COLLECTED,
-                      "Those counts are of the whole run, and only about its last %s are kept%s.",
-                      text_duration(limits.keep_ns).text,
-                      limits.max_bytes ? ", or as much as fits --max-size" : "");
+        coverage_note_loss(
+            coverage, COVERAGE_COLLECTED, (struct loss){CAUSE_KEEP_LAST, LOSS_RECORDING},
+            "Those counts are of the whole run, and only about its last %s are kept%s.",
+            text_duration(limits.keep_ns).text,
+            limits.max_bytes ? ", or as much as fits --max-size" : "");
 }
 
 static void describe_shortage(struct coverage *coverage)
@@ -153,9 +209,9 @@ static void describe_shortage(struct coverage *coverage)
     if (!shortage_has_occurred())
         return;
     coverage->has_broken_off = true;
-    coverage_note(coverage, COVERAGE_PARTIAL,
-                  "The recorder ran out of memory, so rows or names may be missing; raise "
-                  "`ulimit -v`.");
+    coverage_note_loss(coverage, COVERAGE_PARTIAL, (struct loss){"out_of_memory", LOSS_RECORDING},
+                       "The recorder ran out of memory, so rows or names may be missing; raise "
+                       "`ulimit -v`.");
 }
 
 /* A recorder that runs a launcher as its target sees only the ranks on this host. */
@@ -167,33 +223,37 @@ static void describe_ranks_elsewhere(const struct recording *recording, struct c
     if (registry->own_rank.number != VALUE_NULL)
         return;
     if (program && strcmp(text_base_name(program[0]), "srun") == 0)
-        coverage_note(coverage, COVERAGE_PARTIAL,
-                      "Slurm starts the tasks out of our sight, so only srun itself was recorded; "
-                      "use `kymoprof record --launcher 'srun ...' -- PROGRAM`.");
+        coverage_note_loss(
+            coverage, COVERAGE_PARTIAL, (struct loss){"ranks_unseen", LOSS_RECORDING},
+            "Slurm starts the tasks out of our sight, so only srun itself was recorded; "
+            "use `kymoprof record --launcher 'srun ...' -- PROGRAM`.");
     else if (registry->inner_ranks < registry->inner_rank_count)
-        coverage_note(coverage, COVERAGE_PARTIAL,
-                      "Only %s of %s ranks were seen; the others ran on other hosts, or ended at "
-                      "once. To reach other hosts, give the launcher to --launcher.",
-                      text_count(registry->inner_ranks).text,
-                      text_count(registry->inner_rank_count).text);
+        coverage_note_loss(
+            coverage, COVERAGE_PARTIAL,
+            (struct loss){"ranks_unseen", LOSS_RECORDING, "ranks",
+                          registry->inner_rank_count - registry->inner_ranks},
+            "Only %s of %s ranks were seen; the others ran on other hosts, or ended at "
+            "once. To reach other hosts, give the launcher to --launcher.",
+            text_count(registry->inner_ranks).text, text_count(registry->inner_rank_count).text);
 }
 
 static void describe_troubles(const struct troubles *troubles, struct coverage *coverage)
 {
-    if (troubles->count > 0)
-        coverage_note(coverage, COVERAGE_PARTIAL,
-                      "Data is missing for %s; their rows in `stats -r coverage` tell why.",
-                      text_quantity(troubles->count, "process", "processes").text);
+    coverage_note_loss(
+        coverage, COVERAGE_PARTIAL,
+        (struct loss){"process_incomplete", LOSS_MINOR, "processes", troubles->count},
+        "Data is missing for {process|processes}; their rows in `stats -r coverage` tell why.");
     if (troubles->first_pid)
-        coverage_note(coverage, COVERAGE_PARTIAL, "For process %d: %s", troubles->first_pid,
-                      troubles->first_cause);
+        coverage_note_loss(coverage, COVERAGE_PARTIAL,
+                           (struct loss){"process_missed", LOSS_BLIND_SPOT}, "For process %d: %s",
+                           troubles->first_pid, troubles->first_cause);
 }
 
 static void cover_source(struct coverage_rows *rows, int id, struct coverage *coverage)
 {
     const struct collector_run *run = &rows->recording->runs[id];
 
-    *coverage = run->refusal;
+    *coverage = begin_row(rows, run);
     if (run->is_running)
         run->collector->describe(run, coverage);
     if (coverage->status != COVERAGE_UNAVAILABLE && !coverage->is_idle) {
@@ -207,6 +267,7 @@ static void cover_source(struct coverage_rows *rows, int id, struct coverage *co
     if (rows->is_last && (coverage->status == COVERAGE_UNAVAILABLE || coverage->has_broken_off))
         rows->unmet |= COLLECTOR_BIT(id);
     write_row(rows, &rows->history, 0, id, coverage, rows->is_last);
+    coverage->losses = NULL;
 }
 
 void coverage_rows_write(struct coverage_rows *rows, int64_t now_ns, bool is_last,

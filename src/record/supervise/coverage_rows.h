@@ -16,6 +16,7 @@ struct coverage_texts {
     struct coverage of;
     int64_t time_ns;
     uint32_t collector, status, detail;
+    size_t preface_bytes; /* that the stored detail has before the text of `of` */
 };
 
 /* Set `recording`, and zero the rest. */
@@ -25,7 +26,8 @@ struct coverage_rows {
     struct coverage_history history; /* of the source's rows */
     struct troubles of_forgotten[MAX_COLLECTORS], of_all[MAX_COLLECTORS];
     struct coverage_texts latest_texts[MAX_COLLECTORS][2]; /* by whether the row is the last */
-    unsigned unmet; /* collectors that missed a process altogether, or broke off */
+    unsigned unmet;           /* collectors that missed a process altogether, or broke off */
+    struct loss_notes losses; /* of the row that is being made */
     struct process_list list;
     int64_t now_ns;
     bool is_last;

@@ -143,8 +143,23 @@ enum { DEVICES_COLUMN_LIST(COLUMN_CONSTANT) };
     COLUMN(COVERAGE_PROCESS, "process", TYPE_PROCESS) \
     COLUMN(COVERAGE_COLLECTOR, "collector", TYPE_STRING) \
     COLUMN(COVERAGE_STATUS, "status", TYPE_STRING) \
-    COLUMN(COVERAGE_DETAIL, "detail", TYPE_STRING)
+    COLUMN(COVERAGE_DETAIL, "detail", TYPE_STRING) \
+    /* An `enum coverage_form`. */ \
+    COLUMN(COVERAGE_FORM, "form", TYPE_INTEGER)
 enum { COVERAGE_COLUMN_LIST(COLUMN_CONSTANT) };
+
+#define LOSSES_COLUMN_LIST(COLUMN) \
+    COLUMN(LOSS_PROCESS, "process", TYPE_PROCESS) \
+    COLUMN(LOSS_COLLECTOR, "collector", TYPE_STRING) \
+    COLUMN(LOSS_CAUSE, "cause", TYPE_STRING) \
+    COLUMN(LOSS_COUNT, "count", TYPE_INTEGER) \
+    COLUMN(LOSS_UNIT, "unit", TYPE_STRING) \
+    COLUMN(LOSS_EFFECT, "effect", TYPE_STRING) \
+    COLUMN(LOSS_WORDING, "wording", TYPE_STRING) \
+    /* The row of coverage that gets the sentence, and the byte of its detail; or both NULL. */ \
+    COLUMN(LOSS_COVERAGE_KEY, "coverage_key", TYPE_SERIAL) \
+    COLUMN(LOSS_PLACE, "place", TYPE_INTEGER)
+enum { LOSSES_COLUMN_LIST(COLUMN_CONSTANT) };
 
 #define SAMPLES_COLUMN_LIST(COLUMN) \
     COLUMN(SAMPLE_THREAD, "thread", TYPE_THREAD) \

@@ -56,6 +56,7 @@ static const struct table_schema tables[TABLE_COUNT] = {
     [TABLE_GAPS] = {"gaps", COLUMNS_OF(GAPS_COLUMN_LIST), GAP_START, GAP_DURATION,
                     ROLE_ABOUT_EVENTS},
     [TABLE_ARGS] = {"args", COLUMNS_OF(STRINGS_COLUMN_LIST), STRING_ID, NO_COLUMN, ROLE_DEFINITION},
+    [TABLE_LOSSES] = {"losses", COLUMNS_OF(LOSSES_COLUMN_LIST), NO_COLUMN, NO_COLUMN, ROLE_ENTITY},
 };
 
 const struct table_schema *schema_of(enum table table)

@@ -68,6 +68,7 @@ enum table {
     TABLE_MESSAGES,
     TABLE_GAPS,
     TABLE_ARGS,
+    TABLE_LOSSES,
     TABLE_COUNT,
 };
 

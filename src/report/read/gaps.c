@@ -146,8 +146,8 @@ void report_add_gaps_to_coverage(struct report *report, size_t source, struct co
     uint32_t unavailable = report_name(report, "unavailable");
     struct buffer text = {0};
 
-    for (size_t i = 0; i < rows->rows; i++) {
-        if (statuses[i] == unavailable ||
+    for (size_t i = 0; state->gap_note && i < rows->rows; i++) {
+        if (statuses[i] == unavailable || rows->values[COVERAGE_FORM][i] == FORM_WORDED ||
             (processes[i] &&
              !(state->has_lost_rows &&
                lived_in_gap(report, report_process(report, (uint32_t)processes[i])))))
@@ -158,9 +158,6 @@ void report_add_gaps_to_coverage(struct report *report, size_t source, struct co
 
         const char *detail = report_text(report, (uint32_t)details[i]);
 
-        /* A report that was exported and imported again already has the sentence. */
-        if (detail && strstr(detail, report_text(report, state->gap_note)))
-            continue;
         text.size = 0;
         buffer_printf(&text, "%s%s%s", detail ? detail : "", detail ? " " : "",
                       report_text(report, state->gap_note));

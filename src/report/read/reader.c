@@ -367,6 +367,8 @@ void report_close(struct report *report)
     free(report->processes.items);
     free(report->threads.items);
     free(report->gaps.items);
+    free(report->losses.items);
+    map_free(&report->first_losses);
     map_free(&report->source_by_id);
     map_free(&report->known_tids);
     map_free(&report->redacted_names);

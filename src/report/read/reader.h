@@ -12,6 +12,7 @@
 
 #include "base/progress.h"
 #include "os/file.h"
+#include "report/format/losses.h"
 #include "report/format/schema.h"
 
 /* Stands in for a name or a stack whose chunk is damaged. */
@@ -52,6 +53,20 @@ struct report_gap {
     int64_t lost_rows;
 };
 
+/* Something that a collector missed, in one process or, with process 0, in a whole source. */
+struct report_loss {
+    size_t source;
+    uint32_t process, collector, cause, unit;
+    int64_t count; /* or VALUE_NULL */
+    enum loss_effect effect;
+    uint32_t detail; /* the sentence */
+
+    /* For the reader. The first loss of a row of coverage caches that row's whole detail. */
+    int64_t coverage_key, place;
+    size_t order;
+    uint32_t worded_coverage;
+};
+
 /*
  * Reports up to this size are checked whole when opened. In a larger report, each chunk is checked
  * when it is read.
@@ -88,6 +103,8 @@ const struct report_thread *report_thread(const struct report *report, uint32_t 
 bool report_process_has_tid(const struct report *report, uint32_t process, int64_t tid);
 /* Returns NULL past the last gap. The gaps of one source may overlap. */
 const struct report_gap *report_gap(const struct report *report, size_t index);
+/* Returns NULL past the last loss. */
+const struct report_loss *report_loss(struct report *report, size_t index);
 /* Returns NULL for name 0. The text lasts as long as the report. */
 const char *report_text(const struct report *report, uint32_t name);
 /* Returns the id that rows use for `text`. */

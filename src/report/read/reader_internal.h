@@ -61,6 +61,10 @@ struct report {
     ARRAY(struct report_process) processes;
     ARRAY(struct report_thread) threads;
     ARRAY(struct report_gap) gaps;
+    ARRAY(struct report_loss) losses;
+    bool has_loaded_losses;
+    struct map first_losses; /* by source and key of coverage: an index in `losses`, plus 1 */
+    uint64_t loss_text_bytes;
     struct map known_tids; /* by process and tid */
     struct interner names, warnings;
     uint32_t defect;           /* the id of the first warning about lost data, or 0 */
@@ -100,10 +104,11 @@ uint32_t report_resolve(struct report *report, size_t source, enum column_type t
 void report_align_sources(struct report *report);
 void report_load_entities(struct report *report);
 void report_load_gaps(struct report *report);
-/*
- * Call this for a source that has a `gap_note`. `rows` must have at least the translated columns
- * for process and status.
- */
+/* Adds a loss, and makes its `detail` from `wording`. */
+void report_add_loss(struct report *report, struct report_loss loss, const char *wording);
+void report_migrate_losses_of_1_4(struct report *report);
+/* These two complete translated rows of coverage, which must have the process, status and form. */
+void report_add_losses_to_coverage(struct report *report, size_t source, struct columns *rows);
 void report_add_gaps_to_coverage(struct report *report, size_t source, struct columns *rows);
 /* Returns the index of the first chunk of definitions whose ids reach `id`, or the chunks' count.
  */

@@ -77,11 +77,6 @@ static bool is_in_span(struct scan *scan, struct chunk_place *place)
             value_add(highest_ns, heaviest_sample_ns(scan, place)) >= scan->from_ns);
 }
 
-static bool tells_of_gaps(const struct scan *scan)
-{
-    return scan->table == TABLE_COVERAGE && scan->report->sources.items[scan->source].gap_note;
-}
-
 /* Where the clock drifted, translating a duration needs the start too. */
 static uint32_t needed_columns(const struct scan *scan)
 {
@@ -91,7 +86,9 @@ static uint32_t needed_columns(const struct scan *scan)
                        time_map_stretches(times_of(scan));
 
     return scan->wanted | (needs_start ? COLUMN_BIT(schema->start) : 0) |
-           (tells_of_gaps(scan) ? COLUMN_BIT(COVERAGE_PROCESS) | COLUMN_BIT(COVERAGE_STATUS) : 0);
+           (scan->table == TABLE_COVERAGE
+                ? COLUMN_BITS(COVERAGE_PROCESS, COVERAGE_STATUS, COVERAGE_FORM)
+                : 0);
 }
 
 bool scan_keyed_from(struct scan *scan, uint64_t offset)
@@ -170,8 +167,10 @@ static void translate(struct scan *scan)
         for (size_t row = 0; values && type == TYPE_STACK && row < scan->batch.rows; row++)
             values[row] = report_stack_use(scan->report, (uint32_t)values[row]);
     }
-    if (tells_of_gaps(scan))
+    if (scan->table == TABLE_COVERAGE) {
+        report_add_losses_to_coverage(scan->report, scan->source, &scan->batch);
         report_add_gaps_to_coverage(scan->report, scan->source, &scan->batch);
+    }
 }
 
 /* If a span ends only once, the scan need hold only the open spans, and not every keyed row. */

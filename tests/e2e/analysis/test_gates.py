@@ -12,7 +12,6 @@ import pytest
 from foreign import pprof, write
 from harness import (
     KYMOPROF,
-    SOURCE,
     kymoprof,
     needs_nvtx,
     needs_perf,
@@ -71,9 +70,18 @@ def edited(name, *statements):
     return name
 
 
-def covered(name, collector, detail):
-    row = f"0, '{collector}', 'partial', '{detail}'"
-    return edited(name, f"INSERT INTO coverage (source, collector, status, detail) VALUES ({row})")
+def with_loss(name, collector, effect, detail, cause="made_up"):
+    row = f"0, '{collector}', '{cause}', '{effect}', '{detail}.'"
+    return edited(
+        name, f"INSERT INTO losses (source, collector, cause, effect, detail) VALUES ({row})"
+    )
+
+
+def as_of_1_4(name, collector, detail):
+    """Format 1.4 tells of its losses only in sentences."""
+    row = f"0, '{collector}', 'partial', 'All else is well. {detail}. So it is.'"
+    insert = f"INSERT INTO coverage (source, collector, status, detail) VALUES ({row})"
+    return edited(name, "DROP TABLE losses", insert)
 
 
 @pytest.mark.parametrize(
@@ -276,32 +284,54 @@ def test_a_report_with_only_the_end_of_its_run_is_not_judged():
         ("cuda", "9 records were dropped by CUPTI", "kernels", "functions"),
     ],
 )
-def test_lost_events_stop_the_gate_on_their_topics(collector, detail, topic, other_topic):
-    path = covered("a.db", collector, f"All else is well. {detail}. So it is.")
+def test_the_losses_of_format_1_4_stop_the_gate_on_their_topics(
+    collector, detail, topic, other_topic
+):
+    path = as_of_1_4("a.db", collector, detail)
     assert refusal("-r", topic, path, path).endswith(": " + detail.replace("''", "'"))
     assert not other_topic or gate("-r", other_topic, path, path).returncode == 0
 
 
+@pytest.mark.parametrize(
+    ("collector", "effect", "stopped"),
+    [
+        ("cpu", "recording", {"functions", "kernels"}),
+        ("cpu", "events", {"functions"}),
+        ("cuda", "events", {"kernels"}),
+        ("cuda", "of_a_later_version", {"kernels"}),
+        ("cuda", "minor", set()),
+    ],
+)
+def test_a_loss_stops_the_gate_by_its_effect_whatever_its_words(collector, effect, stopped):
+    path = with_loss("a.db", collector, effect, "Etwas fehlt")
+    for topic in ("functions", "kernels"):
+        if topic in stopped:
+            assert refusal("-r", topic, path, path).endswith(f"of {collector}: Etwas fehlt")
+        else:
+            assert gate("-r", topic, path, path).returncode == 0
+
+
+def test_words_alone_stop_no_gate():
+    path = edited("a.db", "UPDATE coverage SET detail = 'Recording ended early.'")
+    assert gate(path, path).returncode == 0
+
+
 def test_a_blind_spot_stops_the_gate_only_where_one_side_has_it():
-    blind = covered("a.db", "cpu", "Kernel time, 40.0% of the CPU time, was not sampled; be root.")
-    nameless = covered("b.db", "cpu", "12 stacks were cut in code without unwind tables.")
-    assert gate(blind, blind).returncode == gate(edited("c.db"), nameless).returncode == 0
-    assert "later run (a.db) is not whole, by its coverage of cpu" in refusal("c.db", blind)
+    detail = "Kernel time, 40.0% of the CPU time, was not sampled; be root"
+    blind = with_loss("a.db", "cpu", "blind_spot", detail, "kernel_time")
+    earlier = as_of_1_4("b.db", "cpu", detail)
+    nameless = as_of_1_4("c.db", "cpu", "12 stacks were cut in code without unwind tables")
+    assert gate(blind, blind).returncode == gate(earlier, blind).returncode == 0
+    assert gate(edited("d.db"), nameless).returncode == 0
+    for path in (blind, earlier):
+        assert f"later run ({path}) is not whole, by its coverage of cpu" in refusal("d.db", path)
 
 
-def test_the_words_that_the_gate_looks_for_are_still_the_collectors():
-    def joined(path):
-        return re.sub(r'"\s*\\?\n\s*"', "", path.read_text())
-
-    sources = [
-        path
-        for layer in ("record", "collectors", "import")
-        for path in SOURCE.glob(f"src/{layer}/**/*.[ch]")
-    ]
-    said = "".join(map(joined, sources))
-    listed = joined(SOURCE / "src/analysis/diff/losses.c").partition("} symptoms[]")
-    wanted = re.findall(r'"(.*)"', listed[2].partition("};")[0])
-    assert len(wanted) > 10 and [words for words in wanted if words not in said] == []
+def test_an_export_of_format_1_4_keeps_its_losses_when_it_is_exported_again():
+    earlier = as_of_1_4("a.db", "cuda", "9 records were dropped by CUPTI")
+    kymoprof("export", "--type", "sqlite", "-o", "b.db", earlier)
+    query = "SELECT cause, count, effect FROM losses WHERE collector = 'cuda'"
+    assert tuples(query, earlier) == tuples(query, "b.db") == [("dropped_by_cupti", None, "events")]
 
 
 def test_a_heap_that_was_not_recorded_does_not_pass():

@@ -187,7 +187,7 @@ def test_sqlite_has_what_sql_shows():
     path = export("sqlite", "run.kymo")
     assert run("sqlite3", path, "PRAGMA integrity_check").stdout == "ok\n"
     tables = [name for (name,) in tuples("SELECT name FROM sqlite_master")]
-    assert len(tables) == 22
+    assert len(tables) == 23
     for table in tables:
         assert json.loads(
             run("sqlite3", "-json", path, f"SELECT * FROM {table}").stdout or "[]"

@@ -43,6 +43,20 @@ def test_its_records_become_rows_and_its_losses_coverage():
     assert own[1] == "partial"
 
 
+def test_a_kymoprof_that_lacks_it_words_its_losses_from_their_rows():
+    record_toy("-t", "toy", "sh", "-c", f"{LEVELS} -1 2; {LEVELS} -3 -4; true")
+    rest = "left out for being negative; set none below 0."
+    query = """SELECT pid IS NULL, count, detail FROM losses
+               WHERE (collector, cause, unit, effect) = ('toy', 'negative', 'levels', 'events')
+               ORDER BY count"""
+    assert tuples(query) == [
+        (0, 1, f"1 level was {rest}"),
+        (0, 2, f"2 levels were {rest}"),
+        (1, 3, f"3 levels were {rest}"),
+    ]
+    assert coverage("toy")["detail"] == f"1 level. 3 levels were {rest}"
+
+
 @needs_nvtx
 def test_it_shares_a_ring_with_another_collector():
     numbers = [str(number) for number in range(20_000)]

@@ -4,33 +4,40 @@
 
 #define WHY_HELD_BACK "behind an unfinished kernel or call, or went to another client of CUPTI."
 
-const struct loss device_losses[] = {
-    {COUNT_UNFINISHED, "unfinished", "kernels and transfers", "kernel or transfer has",
-     "kernels and transfers have",
-     "no duration, being unfinished when last seen or left untimed by the driver; have the program wait for the device before it ends."},
-    {COUNT_LOST_TO_PAUSES, "lost_to_pauses", "kernels and transfers", "kernel or transfer is",
-     "kernels and transfers are",
-     "missing, being unfinished as a pause began; have the program wait for the device before it starts its profiler."},
-    {COUNT_UNTIMED, "untimed", "records", "record is", "records are",
-     "left out for want of sound times: the command failed, or another tool changed the clock or the queue."},
-    {COUNT_SKIPPED_COLLECTIVES, "skipped_collectives", "launches", "collective launch has",
-     "collective launches have",
-     "no counters, as a kernel that waits for other GPUs can hang when it is measured or replayed."},
-    {COUNT_SKIPPED_GRAPHS, "skipped_graphs", "launches", "launch of a graph has",
-     "launches of graphs have", "no counters; run without CUDA graphs to measure their kernels."},
-    {COUNT_SKIPPED_IN_CAPTURE, "skipped_in_capture", "launches", "launch has", "launches have",
-     "no counters, being made while a graph was captured."},
-    {COUNT_SKIPPED_BEHIND_COLLECTIVE, "skipped_behind_collective", "launches", "launch has",
-     "launches have",
-     "no counters, as a collective or a graph was still running, and waiting for it could hang."},
-    {COUNT_UNMEASURED, "unmeasured", "launches", "chosen launch has", "chosen launches have",
-     "no counters, as the launch or the reading failed."},
-    {COUNT_TOO_NESTED, "too_nested", "calls", "call is", "calls are",
-     "left out, having been made from callbacks nested too deeply; enqueue from a loop instead."},
-    {COUNT_DROPPED_BY_CUPTI, "dropped_by_cupti", "records", "record was", "records were",
-     "dropped by CUPTI, for want of memory; leave more free on the GPU and the host."},
-    {COUNT_DROPPED, "dropped", "records", "record was", "records were",
-     "dropped, as the recorder stood still for 100 ms or too much was left unfinished; write the report to a faster disk."},
+const struct loss_counter device_losses[] = {
+    {COUNT_UNFINISHED,
+     {"unfinished", LOSS_MINOR, "kernels and transfers"},
+     "{kernel or transfer has|kernels and transfers have} no duration, being unfinished when last seen or left untimed by the driver; have the program wait for the device before it ends."},
+    {COUNT_LOST_TO_PAUSES,
+     {"lost_to_pauses", LOSS_MINOR, "kernels and transfers"},
+     "{kernel or transfer is|kernels and transfers are} missing, being unfinished as a pause began; have the program wait for the device before it starts its profiler."},
+    {COUNT_UNTIMED,
+     {"untimed", LOSS_EVENTS, "records"},
+     "{record is|records are} left out for want of sound times: the command failed, or another tool changed the clock or the queue."},
+    {COUNT_SKIPPED_COLLECTIVES,
+     {"skipped_collectives", LOSS_MINOR, "launches"},
+     "{collective launch has|collective launches have} no counters, as a kernel that waits for other GPUs can hang when it is measured or replayed."},
+    {COUNT_SKIPPED_GRAPHS,
+     {"skipped_graphs", LOSS_MINOR, "launches"},
+     "{launch of a graph has|launches of graphs have} no counters; run without CUDA graphs to measure their kernels."},
+    {COUNT_SKIPPED_IN_CAPTURE,
+     {"skipped_in_capture", LOSS_MINOR, "launches"},
+     "{launch has|launches have} no counters, being made while a graph was captured."},
+    {COUNT_SKIPPED_BEHIND_COLLECTIVE,
+     {"skipped_behind_collective", LOSS_MINOR, "launches"},
+     "{launch has|launches have} no counters, as a collective or a graph was still running, and waiting for it could hang."},
+    {COUNT_UNMEASURED,
+     {"unmeasured", LOSS_MINOR, "launches"},
+     "{chosen launch has|chosen launches have} no counters, as the launch or the reading failed."},
+    {COUNT_TOO_NESTED,
+     {"too_nested", LOSS_MINOR, "calls"},
+     "{call is|calls are} left out, having been made from callbacks nested too deeply; enqueue from a loop instead."},
+    {COUNT_DROPPED_BY_CUPTI,
+     {"dropped_by_cupti", LOSS_EVENTS, "records"},
+     "{record was|records were} dropped by CUPTI, for want of memory; leave more free on the GPU and the host."},
+    {COUNT_DROPPED,
+     {"dropped", LOSS_EVENTS, "records"},
+     "{record was|records were} dropped, as the recorder stood still for 100 ms or too much was left unfinished; write the report to a faster disk."},
     LOSS_BY_OVERWRITING,
     {0},
 };
@@ -66,9 +73,16 @@ static void describe_notes(const struct collector_run *run, const _Atomic int64_
     const struct device_notes *notes = &((const struct device_collector *)run->state)->notes;
 
     for (int i = 0; i < notes->count; i++) {
-        if (((uint64_t)counts[FACT_NOTES] >> i & 1) && notes->all[i].severity == (int)severity &&
-            *notes->all[i].text)
-            coverage_note(coverage, status, "%s", notes->all[i].text);
+        const struct device_note *note = &notes->all[i];
+
+        if (!((uint64_t)counts[FACT_NOTES] >> i & 1) || note->severity != (int)severity ||
+            !*note->text)
+            continue;
+        if (severity == NOTE_ENDED)
+            coverage_note_loss(coverage, status, (struct loss){"tracing_ended", LOSS_EVENTS}, "%s",
+                               note->text);
+        else
+            coverage_note(coverage, status, "%s", note->text);
     }
 }
 
@@ -78,14 +92,16 @@ static void describe_cut(const _Atomic int64_t *counts, bool is_source, struct c
 
     if (cut == 0)
         return;
-    coverage_note(
+    coverage_note_loss(
         coverage, COVERAGE_PARTIAL,
+        (struct loss){"held_at_exit", LOSS_BLIND_SPOT, "processes", cut},
         "%s ended by a signal, _exit or exec, or outlasted the recording, while CUPTI held "
         "the records of the last %s%s; end by exit() to keep them.",
-        is_source ? text_quantity(cut, "process", "processes").text : "It",
-        text_duration(counts[COUNT_LOST_NS] / cut).text, cut > 1 ? " on average" : "");
-    if (counts[COUNT_HELD_BACK] > 0)
-        coverage_note(coverage, COVERAGE_PARTIAL, "They were held back " WHY_HELD_BACK);
+        is_source ? "{process|processes}" : "It", text_duration(counts[COUNT_LOST_NS] / cut).text,
+        cut > 1 ? " on average" : "");
+    coverage_note_loss(coverage, COVERAGE_PARTIAL,
+                       (struct loss){"held_back", LOSS_MINOR, "processes", counts[COUNT_HELD_BACK]},
+                       "They were held back " WHY_HELD_BACK);
 }
 
 static void describe_pauses(const _Atomic int64_t *counts, struct coverage *coverage)
@@ -95,13 +111,13 @@ static void describe_pauses(const _Atomic int64_t *counts, struct coverage *cove
     if (count <= 0)
         return;
     coverage->has_broken_off |= counts[COUNT_KERNELS] + counts[COUNT_TRANSFERS] == 0;
-    coverage_note(
-        coverage, COVERAGE_PARTIAL,
+    coverage_note_loss(
+        coverage, COVERAGE_PARTIAL, (struct loss){"paused", LOSS_EVENTS, "pauses", count},
         "Tracing paused %s%s%s%s while the program's own profiler ran. Work, most calls and "
         "changes to device memory are missing where the counter `paused` is 1; turn that "
         "profiler off to have them.",
-        count == 1 ? "once" : text_quantity(count, "time", "times").text,
-        paused_ns > 0 ? " for " : "", paused_ns > 0 ? text_duration(paused_ns).text : "",
+        count == 1 ? "once" : "{time|times}", paused_ns > 0 ? " for " : "",
+        paused_ns > 0 ? text_duration(paused_ns).text : "",
         paused_ns > 0 && count > 1 ? " in all" : "");
 }
 
@@ -120,14 +136,14 @@ static bool describe_counts(const struct collector_run *run, const _Atomic int64
         coverage_note(coverage, COVERAGE_COLLECTED,
                       "Counters were read for %s, which slows the run.",
                       text_quantity(counts[COUNT_MEASURED], "launch", "launches").text);
-    if (counts[COUNT_OUTSIDE] > 0)
-        coverage_note(
-            coverage, COVERAGE_COLLECTED, "%s began outside the capture window.",
-            text_quantity(counts[COUNT_OUTSIDE], "more call or command", "more calls and commands")
-                .text);
+    coverage_note_loss(
+        coverage, COVERAGE_COLLECTED,
+        (struct loss){"outside_window", LOSS_MINOR, "calls and commands", counts[COUNT_OUTSIDE]},
+        "{more call or command|more calls and commands} began outside the capture window.");
     describe_notes(run, counts, NOTE_FAILED, worked ? COVERAGE_PARTIAL : COVERAGE_UNAVAILABLE,
                    coverage);
     describe_notes(run, counts, NOTE_PARTIAL, COVERAGE_PARTIAL, coverage);
+    describe_notes(run, counts, NOTE_ENDED, COVERAGE_PARTIAL, coverage);
     if (worked)
         describe_pauses(counts, coverage);
     collector_describe_losses(run, counts, coverage);
@@ -194,9 +210,10 @@ void device_describe_process(const struct collector_run *run, struct process *pr
 
     if (describe_counts(run, counts, false, coverage)) {
         if (held_since_ns && held_ns > HELD_BACK_NS)
-            coverage_note(coverage, COVERAGE_PARTIAL,
-                          "The records of the last %s are held back " WHY_HELD_BACK,
-                          text_duration(held_ns).text);
+            coverage_note_loss(coverage, COVERAGE_PARTIAL,
+                               (struct loss){"still_held", LOSS_MINOR, "ns", held_ns},
+                               "The records of the last %s are held back " WHY_HELD_BACK,
+                               text_duration(held_ns).text);
         return;
     }
     if (may_use_api(run, process))

@@ -5,7 +5,7 @@
 #include "collectors/common/agent_coverage.h"
 #include "collectors/common/device/reader.h"
 
-extern const struct loss device_losses[];
+extern const struct loss_counter device_losses[];
 
 /* `absence` is as in `struct device_collector`. */
 bool device_collector_open(struct collector_run *run, const struct device_api_facts *api,

@@ -111,8 +111,9 @@ static struct device_user *user_of(struct device_reader *reader, struct device_p
 static void add_note(struct device_user *user, uint64_t severity, const char *text, size_t size)
 {
     struct device_notes *notes = &((struct device_collector *)user->reader->run->state)->notes;
-    struct device_note note = {severity == NOTE_NO_COUNTERS ? NOTE_PARTIAL
-                                                            : (int)MIN(severity, NOTE_FAILED)};
+    struct device_note note = {severity == NOTE_NO_COUNTERS
+                                   ? NOTE_PARTIAL
+                                   : (int)(severity > NOTE_ENDED ? NOTE_FAILED : severity)};
     struct buffer raw = {0}, printable = {0};
     int index = 0;
 

@@ -56,33 +56,31 @@ void preload_describe_cut_stacks(const _Atomic int64_t *counts, unsigned source,
         stacks[STACKS_TOO_DEEP] + stacks[STACKS_WITHOUT_RULE] + stacks[STACKS_TORN],
         preload_stacks(counts, source));
 
-    if (stacks[STACKS_TOO_DEEP] > 0)
-        coverage_note(coverage, cut, "%s cut at the limit on depth, or where a coroutine's ended.",
-                      text_quantity(stacks[STACKS_TOO_DEEP], "stack was", "stacks were").text);
-    if (stacks[STACKS_WITHOUT_RULE] > 0)
-        coverage_note(coverage, cut,
-                      "%s cut in code without unwind tables or frame pointers, or by a "
-                      "sandbox; build it with either.",
-                      text_quantity(stacks[STACKS_WITHOUT_RULE], "stack was", "stacks were").text);
-    if (stacks[STACKS_TORN] > 0)
-        coverage_note(coverage, cut,
-                      "%s cut, as Python was linking a frame or switching greenlets.",
-                      text_quantity(stacks[STACKS_TORN], "stack was", "stacks were").text);
+    coverage_note_loss(
+        coverage, cut, (struct loss){"too_deep", LOSS_MINOR, "stacks", stacks[STACKS_TOO_DEEP]},
+        "{stack was|stacks were} cut at the limit on depth, or where a coroutine's ended.");
+    coverage_note_loss(
+        coverage, cut,
+        (struct loss){"no_unwind_rule", LOSS_MINOR, "stacks", stacks[STACKS_WITHOUT_RULE]},
+        "{stack was|stacks were} cut in code without unwind tables or frame pointers, or by a "
+        "sandbox; build it with either.");
+    coverage_note_loss(
+        coverage, cut, (struct loss){"torn", LOSS_MINOR, "stacks", stacks[STACKS_TORN]},
+        "{stack was|stacks were} cut, as Python was linking a frame or switching greenlets.");
 }
 
 void preload_describe_naming(const struct recording *recording, struct coverage *coverage)
 {
     const struct namer_losses *losses = &recording->naming_losses;
 
-    if (losses->run_too_short > 0)
-        coverage_note(
-            coverage, COVERAGE_PARTIAL,
-            "Source lines and kernel names are not loaded for a run under %d ms; give it more work.",
-            (int)(SHORTEST_NAMED_RUN_NS / NS_PER_MS));
-    if (losses->given_up > 0)
-        coverage_note(
-            coverage, COVERAGE_PARTIAL,
-            "%s no file and line, as the debug information was too slow or too large to read; record "
-            "for longer.",
-            text_quantity(losses->given_up, "address has", "addresses have").text);
+    coverage_note_loss(
+        coverage, COVERAGE_PARTIAL,
+        (struct loss){"run_too_short", LOSS_MINOR, "addresses", losses->run_too_short},
+        "Source lines and kernel names are not loaded for a run under %d ms; give it more work.",
+        (int)(SHORTEST_NAMED_RUN_NS / NS_PER_MS));
+    coverage_note_loss(
+        coverage, COVERAGE_PARTIAL,
+        (struct loss){"no_line", LOSS_MINOR, "addresses", losses->given_up},
+        "{address has|addresses have} no file and line, as the debug information was too slow or too large to read; record "
+        "for longer.");
 }

@@ -5,18 +5,20 @@
 #include "collectors/common/agent_coverage.h"
 #include "collectors/common/preload/reader.h"
 
+#define SANDBOX_WORDING(consequence)                                                                           \
+    "{process entered|processes entered} a seccomp sandbox that forbids what the agent needs, so " consequence \
+    "; turn the sandbox off while you record."
+
 /* Entries for a table of losses. */
-#define LOSS_BY_FULL_RING(source, consequence)                                                     \
-    {                                                                                              \
-        STACK_COUNT(source, STACKS_DROPPED), "dropped", "records", "record was", "records were",   \
-            "dropped, as the recorder stood still for 100 ms" consequence                          \
-            "; give it a CPU of its own, or write the report to a faster disk."                    \
+#define LOSS_BY_FULL_RING(source, consequence)                                                      \
+    {                                                                                               \
+        STACK_COUNT(source, STACKS_DROPPED), {"dropped", LOSS_EVENTS, "records"},                   \
+            "{record was|records were} dropped, as the recorder stood still for 100 ms" consequence \
+            "; give it a CPU of its own, or write the report to a faster disk."                     \
     }
-#define LOSS_BY_SANDBOX(count, consequence)                                                        \
+#define LOSS_BY_SANDBOX(index, consequence)                                                        \
     {                                                                                              \
-        count, "sandbox", "processes", "process entered", "processes entered",                     \
-            "a seccomp sandbox that forbids what the agent needs, so " consequence                 \
-            "; turn the sandbox off while you record."                                             \
+        index, {"sandbox", LOSS_BLIND_SPOT, "processes"}, SANDBOX_WORDING(consequence)             \
     }
 
 /* Returns false, and notes the reason, if the agent did not enter the process. */

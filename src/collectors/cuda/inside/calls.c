@@ -125,7 +125,7 @@ enum role calls_on_callback(CUpti_CallbackDomain domain, CUpti_CallbackId id, co
     const CUpti_CallbackData *data = details;
 
     if ((int)domain == STATE_DOMAIN && id == STATE_FATAL_ERROR)
-        cupti_check(*(const CUptiResult *)details, NOTE_PARTIAL,
+        cupti_check(*(const CUptiResult *)details, NOTE_ENDED,
                     "CUPTI gave up, and the rest of the run is missing");
     if (domain != domains[api] || id >= MAX_CALLS || calls[api][id].role < ROLE_BLOCKS)
         return ROLE_UNLISTED;

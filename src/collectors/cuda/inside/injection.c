@@ -20,7 +20,7 @@ static void avoid_conditional_graph(void)
     if (cupti.version < CUPTI_12_8 && lock_take(&client_lock)) {
         counters_stop();
         if (tracing_state() != TRACING_OFF)
-            device_note(API_CUDA, NOTE_PARTIAL,
+            device_note(API_CUDA, NOTE_ENDED,
                         "The program made a graph with a conditional node, which this CUPTI can "
                         "crash on, and the rest of the run is missing; use CUPTI 12.8 or later.");
         tracing_stop();
@@ -79,7 +79,7 @@ static void fetch_records(void)
         note_takeover();
     } else if (buffers_are_out_of_memory()) {
         tracing_stop();
-        device_note(API_CUDA, NOTE_PARTIAL,
+        device_note(API_CUDA, NOTE_ENDED,
                     "There was no memory for CUPTI's records, and the rest of the run is missing; "
                     "leave more free, or raise `ulimit -v`.");
     }

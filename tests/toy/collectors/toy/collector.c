@@ -4,11 +4,13 @@
 
 extern const struct tool_variable toy_variable;
 
-static const struct loss losses[] = {
-    {COUNT_NEGATIVE_LEVELS, "negative", "levels", "level was", "levels were",
-     "left out for being negative; set none below 0."},
-    {COUNT_DROPPED, "dropped", "levels", "level was", "levels were",
-     "dropped, as the recorder stood still for 100 ms; write the report to a faster disk."},
+static const struct loss_counter losses[] = {
+    {COUNT_NEGATIVE_LEVELS,
+     {"negative", LOSS_EVENTS, "levels"},
+     "{level was|levels were} left out for being negative; set none below 0."},
+    {COUNT_DROPPED,
+     {"dropped", LOSS_EVENTS, "levels"},
+     "{level was|levels were} dropped, as the recorder stood still for 100 ms; write the report to a faster disk."},
     LOSS_BY_OVERWRITING,
     {0},
 };

@@ -1,0 +1,45 @@
+/*
+ * What the writers and the reader of the table `losses` agree on.
+ *
+ * A row of `losses` belongs to a row of `coverage`, whose stored detail lacks the sentence about
+ * that loss. The row has the count, a wording, and the place in the detail where the sentence goes.
+ * The reader makes the sentence, and so needs to know nothing about the collector. Programs, such
+ * as `diff`, go by a row's cause and effect, and never by its words.
+ */
+#ifndef KYMOPROF_REPORT_FORMAT_LOSSES_H
+#define KYMOPROF_REPORT_FORMAT_LOSSES_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+/* What a loss does to the sums of a report. */
+enum loss_effect {
+    LOSS_MINOR,      /* the sums can still be compared, as when stacks are cut */
+    LOSS_EVENTS,     /* the sums of the collector are too small */
+    LOSS_BLIND_SPOT, /* likewise, but every run of the same program lacks the same part */
+    LOSS_RECORDING,  /* the sums of all collectors are too small */
+};
+
+/* The causes that `diff` treats specially. */
+#define CAUSE_CAPTURE_WINDOW "capture_window"
+#define CAUSE_KEEP_LAST "keep_last"
+
+/* The values of COVERAGE_FORM. In format 1.4 it is NULL, and there are no rows of `losses`. */
+enum coverage_form {
+    FORM_WITHOUT_LOSSES, /* the reader adds the sentences about losses and gaps */
+    FORM_WORDED,         /* read back from an export, and so with those sentences */
+};
+
+enum { MAX_LOSS_SENTENCE_BYTES = 2048 };
+
+const char *loss_effect_name(enum loss_effect effect);
+/* An unknown name counts as LOSS_EVENTS, so that no comparison trusts the sums. */
+enum loss_effect loss_effect_named(const char *name);
+/*
+ * Makes a sentence by replacing the first "{one|several}" in `wording` with the count and one of
+ * the two phrases. "{|}" stands for the count alone. With a count of VALUE_NULL, nothing is
+ * replaced.
+ */
+void loss_word(char sentence[MAX_LOSS_SENTENCE_BYTES], const char *wording, int64_t count);
+
+#endif

@@ -25,7 +25,7 @@ enum cupti_release {
     "CUPTI 13.0.0 leaves waits for a whole device out of `syncs`, and can crash when asked for "   \
     "its records, so the last few come only at exit(); update it."
 
-/* From libcupti.so.YEAR.ISSUE.UPDATE. Releases with the same faults count as the first of them. */
+/* Takes the numbers of libcupti.so.YEAR.ISSUE.UPDATE. Returns the first release with its faults. */
 static inline uint32_t cupti_release_of_file(long year, long issue, long update)
 {
     static const struct {
@@ -42,7 +42,7 @@ static inline uint32_t cupti_release_of_file(long year, long issue, long update)
     return firsts[i].release;
 }
 
-/* Sentences on what a long trace costs with this release; or an empty text. */
+/* Returns a warning about long traces with this release, or "" if the release needs none. */
 static inline const char *cupti_faults_in_long_traces(uint32_t release)
 {
 #define CUPTI_USES_MORE_CPU                                                                        \

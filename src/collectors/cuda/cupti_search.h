@@ -1,5 +1,4 @@
-/* Where the agent looks for CUPTI in a program that has none. `doctor` must look in the same
- * places. */
+/* The search for CUPTI when a program brings none. The agent and `doctor` share it. */
 #ifndef KYMOPROF_COLLECTORS_CUDA_CUPTI_SEARCH_H
 #define KYMOPROF_COLLECTORS_CUDA_CUPTI_SEARCH_H
 
@@ -26,7 +25,7 @@
 
 enum { OLDEST_CUPTI = 12, NEWEST_CUPTI = 13, FIRST_DRIVER_OF_13 = 580 };
 
-/* Offers the bare name, for the loader's own search, and then paths, until one is accepted. */
+/* Calls `accept` with the bare file name, and then with each likely path, until it returns true. */
 static inline bool cupti_search(int major, bool (*accept)(void *context, const char *path),
                                 void *context)
 {

@@ -4,10 +4,10 @@
 
 #include "record/coverage.h"
 
-/* Why no program is likely to use CUDA here, with the cure; or NULL. */
+/* If the machine has no NVIDIA driver, returns a sentence that says so. Otherwise returns NULL. */
 const char *cuda_absence(void);
 
-/* For `doctor`, on Linux. */
+/* These two checks of `doctor` exist only on Linux. */
 void cuda_describe_driver(struct coverage *result);
 void cuda_describe_cupti(struct coverage *result);
 

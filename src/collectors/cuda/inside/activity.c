@@ -1,6 +1,6 @@
 /*
- * Records are read through the structs of CUPTI 12.1. Later releases write longer ones, in which no
- * field has moved, and only CUPTI knows how long.
+ * Records are read through the structs of CUPTI 12.1. Later releases add fields only at the end, so
+ * those structs still fit. Only CUPTI knows a record's size, so we ask it for each next record.
  */
 #include "collectors/cuda/inside/activity.h"
 
@@ -23,7 +23,7 @@ static atomic_bool is_visible[MAX_DEVICES], has_devices;
 static _Atomic enum activity_filter filter;
 static _Atomic int64_t last_end_ns, unfinished_work, first_launch_ns = INT64_MAX;
 
-/* By correlation, the calls that came with KEEP_FINISHED. */
+/* The start times of the calls fetched under KEEP_FINISHED, indexed by correlation id. */
 static struct launch {
     _Atomic uint32_t correlation;
     _Atomic int64_t start_ns;
@@ -120,7 +120,7 @@ static void emit_work(struct wire_work *work, struct device_name name)
     device_emit(RECORD_WORK, API_CUDA, work, name);
 }
 
-/* The four structs of work have these fields under the same names. */
+/* CUPTI's structs for kernels, copies, peer copies and memsets all have these fields. */
 #define EMIT_WORK(work, record, name)                                                              \
     do {                                                                                           \
         (work).start_ns = clock_convert((record)->start);                                          \
@@ -156,7 +156,7 @@ static struct wire_work transfer(enum work_kind kind, uint64_t bytes)
     return work;
 }
 
-/* An array is on the device. */
+/* A CUDA array (the A in HTOA) counts as device memory. */
 static enum work_kind direction_of(unsigned copy_kind)
 {
     switch (copy_kind) {
@@ -303,7 +303,7 @@ void activity_emit(uint8_t *buffer, size_t size)
     if (filter == KEEP_NOTHING)
         return;
     clock_synchronize();
-    /* Records come in any order, and the recorder wants calls and devices before their work. */
+    /* CUPTI's records come in any order, but the recorder needs calls and devices before work. */
     walk(buffer, size, emit_cause);
 
     CUptiResult end = walk(buffer, size, emit_effect);

@@ -11,18 +11,17 @@ enum activity_filter {
     KEEP_NOTHING,
 };
 
-/* Of the work that KEEP_FINISHED left out since this was last taken. */
+/* Describes the work that KEEP_FINISHED has left out since the last activity_take_progress. */
 struct activity_progress {
     int64_t unfinished_work;
-    /* Until then none of it ran: the later of its first launch, and the end of all finished work.
-     */
+    /* The unfinished work did not start before this time, so the trace is complete up to it. */
     int64_t known_ns;
 };
 
 void activity_emit(uint8_t *buffer, size_t size);
 void activity_set_filter(enum activity_filter chosen);
 struct activity_progress activity_take_progress(void);
-/* CUPTI describes the devices once, as CUDA starts. */
+/* Whether a device's record has arrived. CUPTI sends those records only once, as CUDA starts. */
 bool activity_has_devices(void);
 
 #endif

@@ -8,16 +8,15 @@
 #include "collectors/cuda/inside/system.h"
 
 enum {
-    SMALLEST_BYTES = 64 << 10, /* 256 launches; the least that has run on hardware */
-    /* The least that NVIDIA advises. Smaller ones are unproven where a graph's launch fills them.
-     */
+    SMALLEST_BYTES = 64 << 10, /* holds 256 launches; no smaller size has run on hardware */
+    /* NVIDIA's advised minimum. A graph launch that overflows a smaller buffer is untested. */
     SMALLEST_WITH_GRAPHS_BYTES = 1 << 20,
     LARGEST_BYTES = 4 << 20,
     FASTEST_GROWTH = 4,
     PACE_BITS = 8,
     /* Each thread that calls CUDA has a buffer. */
     MAX_BUFFERS = 8192,
-    /* The spare buffers last for 30,000 launches, by when the next tick has turned tracing off. */
+    /* These hold 30,000 launches, which is enough until the next tick turns tracing off. */
     SPARE_BUFFERS = 8,
 };
 
@@ -28,7 +27,10 @@ static struct buffer {
     _Atomic size_t lent_bytes;
 } buffers[SPARE_BUFFERS + MAX_BUFFERS];
 
-/* The last buffer that a thread asked for. Threads that share a slot only get larger ones. */
+/*
+ * When each thread last asked for a buffer, and the size that it got. Threads can share a slot,
+ * which only makes their buffers larger.
+ */
 static struct pace {
     _Atomic int64_t asked_ns, size_bytes;
 } paces[1 << PACE_BITS];
@@ -71,8 +73,9 @@ static struct buffer *claim(uint32_t first, uint32_t count)
 }
 
 /*
- * One unfinished kernel holds back its whole buffer, and a busy GPU always has one. Such a buffer
- * comes back only once it is full, so each takes what its thread writes in about half a tick.
+ * CUPTI keeps a buffer that has an unfinished kernel until the buffer is full, and a busy GPU
+ * always has an unfinished kernel. To get records in time, we size each buffer to fill in half a
+ * tick.
  */
 static size_t choose_size(int64_t smallest)
 {
@@ -90,8 +93,8 @@ static size_t choose_size(int64_t smallest)
 }
 
 /*
- * Buffers come from malloc, as a client that takes CUPTI over unseen is handed our buffer, and may
- * free it.
+ * Buffers come from malloc because another profiler that takes CUPTI over without our knowledge
+ * receives them, and may call free.
  */
 static void make_room(struct buffer *buffer, size_t size)
 {
@@ -158,7 +161,7 @@ void buffers_lend(uint8_t **bytes, size_t *size, size_t *max_records)
     agent_restore_caller(caller);
 }
 
-/* Reading the count resets it, so it is left to the program's profiler while that runs. */
+/* Reading CUPTI's count of dropped records resets it, so we don't read it during a pause. */
 static uint64_t take_dropped(CUcontext context, uint32_t stream)
 {
     size_t dropped = 0;

@@ -1,6 +1,6 @@
 /*
- * The buffers that CUPTI fills. The recorder is told how old the oldest is that CUPTI still has, so
- * that it knows what a sudden end has lost.
+ * The buffers that CUPTI fills. We keep telling the recorder when the oldest outstanding buffer was
+ * lent. If the process dies, the recorder can then say how much was lost.
  */
 #ifndef KYMOPROF_COLLECTORS_CUDA_INSIDE_BUFFERS_H
 #define KYMOPROF_COLLECTORS_CUDA_INSIDE_BUFFERS_H
@@ -17,10 +17,10 @@ bool buffers_take_back(CUcontext context, uint32_t stream, uint8_t *bytes, size_
  * too.
  */
 bool buffers_are_out_of_memory(void);
-/* Tells the recorder of what CUPTI holds, and has dropped. */
+/* Tells the recorder how long CUPTI has held records, and how many it has dropped. */
 void buffers_report(void);
 bool buffers_are_lent(void);
-/* Whether CUPTI has one that is too small for a process with graphs. */
+/* Whether CUPTI holds a buffer that is too small for a process with graphs. */
 bool buffers_are_too_small(void);
 /* Whether CUPTI has had any of our buffers at or after `time_ns`. */
 bool buffers_were_lent_since(int64_t time_ns);
@@ -28,7 +28,9 @@ bool buffers_were_lent_since(int64_t time_ns);
  * Whether a buffer with records failed to come back from the forced flush that began at `flush_ns`.
  */
 bool buffers_were_lost(int64_t flush_ns);
-/* While the buffers' records are unwanted, the recorder is told that CUPTI holds nothing. */
+/*
+ * With `are_unwanted`, the recorder stops counting the records that CUPTI holds as possible losses.
+ */
 void buffers_write_off(bool are_unwanted);
 
 #endif

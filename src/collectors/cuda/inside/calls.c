@@ -23,7 +23,10 @@ static const CUpti_CallbackDomain domains[] = {
     [API_CUDA_DRIVER] = CUPTI_CB_DOMAIN_DRIVER_API,
 };
 
-/* Indexed by correlation id. CUPTI's own field for such data is left to the program's profiler. */
+/*
+ * The synchronisations in progress, indexed by correlation id. CUPTI's `correlationData` could hold
+ * the start time, but the program's own profiler may be using that field.
+ */
 static struct open_sync {
     _Atomic uint32_t correlation;
     _Atomic int64_t start_ns;
@@ -53,8 +56,8 @@ void calls_learn_names(void)
 }
 
 /*
- * CUPTI also takes a list with the kind off. But its guide ties correlation ids to the kind, and
- * this way is the one that Kineto uses.
+ * Enables all calls and then mutes the unlisted ones, as PyTorch's profiler does. Enabling only the
+ * listed calls is also possible, but CUPTI's guide then promises no correlation ids.
  */
 void calls_mute_unlisted(void)
 {
@@ -66,7 +69,7 @@ void calls_mute_unlisted(void)
     }
 }
 
-/* The runtime's callback is missed where that very call starts CUDA; the driver's then serves. */
+/* Asks for both APIs, as the runtime call that starts CUDA gives only the driver's callback. */
 void calls_want_callbacks(bool are_wanted)
 {
     CUptiResult refusal = CUPTI_SUCCESS;
@@ -102,7 +105,7 @@ static void on_entry(enum device_api api, const struct call *call, uint32_t corr
     }
 }
 
-/* The driver's call within the runtime's has no record, so only the runtime's are followed. */
+/* Follows only runtime calls, because a driver call made inside a runtime call leaves no record. */
 static void follow_sync(const CUpti_CallbackData *data)
 {
     struct open_sync *sync = &open_syncs[data->correlationId % SYNC_SLOTS];
@@ -141,7 +144,7 @@ enum role calls_on_callback(CUpti_CallbackDomain domain, CUpti_CallbackId id, co
     return data->callbackSite == CUPTI_API_ENTER ? call->role : ROLE_UNLISTED;
 }
 
-/* For a CUPTI whose own records of synchronisations cost too much. */
+/* Makes a synchronisation record from a call. CUPTI 12.8's own such records slow the GPU. */
 static void emit_as_sync(enum role role, const struct wire_call *call)
 {
     enum wait_kind kind = role == ROLE_WAITS_FOR_DEVICE   ? WAIT_FOR_DEVICE
@@ -161,7 +164,7 @@ void calls_emit(enum device_api api, const CUpti_ActivityAPI *record)
 
     if (call.role == ROLE_POLLS)
         poll_correlations[record->correlationId % POLL_SLOTS] = record->correlationId;
-    /* A blocking call that has not returned is known from its callback. */
+    /* The callback has already recorded a blocking call that is still running. */
     if (call.role == ROLE_UNLISTED || (!record->end && role_blocks(call.role)))
         return;
 

@@ -1,7 +1,7 @@
 /*
- * CUDA's calls. CUPTI's activity records time those on our list, but arrive only after a call has
- * returned. So those that can block also get a callback, which is how a hung job shows its last
- * call.
+ * CUDA's API calls. CUPTI's activity records give the times of the calls listed in roles.c, but a
+ * record arrives only after its call has returned. Calls that can block therefore also get a
+ * callback, so that a hung job shows its last call.
  */
 #ifndef KYMOPROF_COLLECTORS_CUDA_INSIDE_CALLS_H
 #define KYMOPROF_COLLECTORS_CUDA_INSIDE_CALLS_H
@@ -18,19 +18,18 @@ void calls_learn_names(void);
 /* After the activity kinds are enabled: turns off the records of calls that are not on the list. */
 void calls_mute_unlisted(void);
 void calls_want_callbacks(bool are_wanted);
-/* Call it for a time without a subscription, in which calls begin and end with no callback. */
+/* Tells the recorder that we have no subscription, so a call that hangs will not show. */
 void calls_note_unwatched(void);
 void calls_emit(enum device_api api, const CUpti_ActivityAPI *record);
-/* Whether a call emitted lately only asked if work was done, which CUPTI records as a wait. */
+/* Whether this recent call was a poll, such as cudaEventQuery. CUPTI records polls as waits. */
 bool calls_was_poll(uint32_t cupti_correlation);
-/* When the latest synchronisation that has returned began, or 0. Each leaves an activity record. */
+/* The start time of the latest synchronising call that has returned, or 0. */
 int64_t calls_last_sync_ns(void);
-/* Also true if we could have missed the creation of a graph. */
+/* True if the program has made a graph, or if we could have missed its making one. */
 bool calls_may_use_graphs(void);
 /* The name that the programmer wrote, with no version or suffix. */
 struct device_name calls_name(enum device_api api, uint32_t id);
-/* Whether the program has called cudaProfilerStart or cudaProfilerStop since this was last asked.
- */
+/* Whether cudaProfilerStart or cudaProfilerStop was called since this function last ran. */
 bool calls_take_capture_change(void);
 
 #endif

@@ -21,23 +21,23 @@ static _Atomic(CUpti_BuffersCallbackCompleteFunc) client_take_back;
 static atomic_bool gets_buffers;
 static _Atomic int64_t lent_buffers;
 
-/* What ends with cuptiFinalize. */
+/* The state of the client's use of CUPTI. cuptiFinalize resets it. */
 static struct session {
     bool has_kind[MAX_KINDS];
     int context_kinds, own_subscriptions;
     /* What the client has done since it last enabled a kind. */
     bool has_disabled, has_unsubscribed, has_flushed;
     /*
-     * Its clock is a script's function, which our threads must not call; or it has used our handle
-     * with the functions of CUPTI 13.2, which can't be mixed with ours.
+     * Tracing can never resume. Either the client's clock is a script's function, which our threads
+     * must not call, or the client has used CUPTI 13.2's _v2 functions, which exclude ours.
      */
     bool keeps_cupti;
 } session;
 
 static bool has_called_lately;
 /*
- * Until we have seen it register its buffer callbacks, a client that traces may have found that
- * function before we came, and would take the records from us unseen at its next start.
+ * A client that traces but never came to our register_buffers may hold CUPTI's real function. Its
+ * next start would then take our records without our knowledge, so we stay paused.
  */
 static bool has_traced, has_registered;
 static bool was_subscription_given_up;
@@ -57,7 +57,7 @@ static void CUPTIAPI take_back(CUcontext context, uint32_t stream, uint8_t *byte
     if (!bytes || buffers_take_back(context, stream, bytes, filled))
         return;
 
-    /* A client that has ended may no longer be ready for one. */
+    /* A client that has ended may have freed what its callback needs. */
     CUpti_BuffersCallbackCompleteFunc theirs = gets_buffers ? client_take_back : NULL;
 
     if (theirs)
@@ -65,7 +65,7 @@ static void CUPTIAPI take_back(CUcontext context, uint32_t stream, uint8_t *byte
     lent_buffers--;
 }
 
-/* False in a forked child, where CUDA does not work, and if the lock is stuck. */
+/* Takes the lock. Returns false if it is stuck, or in a forked child, where CUDA can't work. */
 static bool begin_call(void)
 {
     struct caller_state caller = agent_save_caller();
@@ -99,8 +99,9 @@ static bool step_aside(void)
 }
 
 /*
- * CUPTI may have taken a buffer from us since the pause began: for a call that another thread was
- * in, or because Proton enables kinds before it registers. The client's records must not go there.
+ * Releases the lock. First fetches any buffer that CUPTI took from us during the pause, so that the
+ * client's records don't go into it. CUPTI takes one for a call that was running in another thread,
+ * and when Proton enables kinds before it registers its callbacks.
  */
 static CUptiResult end_call(bool is_locked, CUptiResult result)
 {
@@ -164,7 +165,9 @@ static CUptiResult CUPTIAPI disable_in_context(CUcontext context, CUpti_Activity
     return end_call(is_locked, result);
 }
 
-/* A client that lists single calls is taken to want them until it disables their kind. */
+/*
+ * Once a client enables a single call, we assume that it traces until it disables the whole kind.
+ */
 static CUptiResult enable_call(enum device_api api, CUpti_CallbackId id, uint8_t enables)
 {
     bool is_locked = step_aside();
@@ -303,8 +306,7 @@ static CUptiResult CUPTIAPI subscribe(CUpti_SubscriberHandle *handle, CUpti_Call
     return end_call(is_locked, subscription_add_client(handle, callback, data));
 }
 
-/* From 13.2 its handle is for a new set of functions, which can't be mixed with those that we use.
- */
+/* From CUPTI 13.2, this function returns a handle for the _v2 functions, which we can't share. */
 static CUptiResult CUPTIAPI subscribe_v2(CUpti_SubscriberHandle *handle,
                                          CUpti_CallbackFunc callback, void *data, void *parameters)
 {
@@ -313,7 +315,7 @@ static CUptiResult CUPTIAPI subscribe_v2(CUpti_SubscriberHandle *handle,
 
     bool is_locked = step_aside();
 
-    /* The counters keep locks from one callback to the next. */
+    /* With --kernel-metrics we must stay subscribed, as an exit callback has a lock to release. */
     if (is_locked && subscription_is_held() && !subscription_is_shared() &&
         !*agent.area->counters.metrics) {
         subscription_end();
@@ -345,7 +347,7 @@ static CUptiResult CUPTIAPI unsubscribe(CUpti_SubscriberHandle handle)
     return end_call(is_locked, result);
 }
 
-/* Does for the client what cuptiFinalize would, which would also end our subscription. */
+/* Imitates cuptiFinalize for the client. The real function would also end our subscription. */
 static void finalize_client(void)
 {
     for (int kind = 0; kind < MAX_KINDS; kind++) {
@@ -442,12 +444,11 @@ bool client_has_finished(void)
     has_called_lately = false;
     if (!is_quiet || wants_records() || (has_traced && !has_registered) || session.keeps_cupti)
         return false;
-    /* We never fetch its buffers for it: Kineto before 2026 then believes that it has no records.
-     */
+    /* We wait for the client's own flush. After ours, Kineto before 2026 would find no records. */
     return lent_buffers <= 0 || !gets_buffers;
 }
 
-/* What is in the buffers that CUPTI still has is from the pause, and nobody wants it. */
+/* Discards the records that CUPTI still holds from the pause, as neither side wants them. */
 static void clear_leftovers(void)
 {
     gets_buffers = false;

@@ -1,8 +1,8 @@
 /*
- * The conversion is a chain of straight segments, and a new one begins only where a reading is off
- * the last. CUPTI's own clock is the time of day, which keeps pace with ours, so most runs have one
- * segment, and durations stay exact. A clock that drifts adds segments that join up; one that is
- * set adds a segment that jumps.
+ * The conversion is piecewise linear. A new segment begins only when a reading disagrees with the
+ * current segment. CUPTI's default clock is the time of day, which runs at the same rate as our
+ * clock, so most runs have one segment and exact durations. Drift adds segments that join up.
+ * Setting the time of day adds a segment with a jump.
  */
 #include "collectors/cuda/inside/clock.h"
 
@@ -11,7 +11,7 @@
 enum {
     TRIES = 5,
     TOLERANCE_NS = 1000,
-    /* Clocks drift apart by under one part in this. */
+    /* A difference of over one part in this many is a jump, not drift. */
     DRIFT_DIVISOR = 1000,
     /* CUPTI estimates the GPU's times, and may put them a little into the future. */
     FUTURE_NS = 1000000,

@@ -1,8 +1,8 @@
 /*
  * Converts CUPTI's times to the recorder's clock, from readings of both clocks taken in pairs.
  *
- * We never give CUPTI our own clock. From 12.6 Update 2 to 13.0 that can leave kernels with no
- * time, and it can't be taken back when the program's own profiler wants CUPTI's.
+ * We never give CUPTI our own clock. From 12.6 Update 2 to 13.0, doing so can leave kernels with no
+ * time. CUPTI also has no way to remove a clock when the program's profiler wants the default.
  */
 #ifndef KYMOPROF_COLLECTORS_CUDA_INSIDE_CLOCK_H
 #define KYMOPROF_COLLECTORS_CUDA_INSIDE_CLOCK_H
@@ -10,14 +10,14 @@
 #include "collectors/cuda/inside/library.h"
 
 /*
- * Starts afresh on the clock that the program's profiler gave CUPTI, which may count in any unit;
- * or with NULL on CUPTI's own. No record may be in conversion.
+ * Restarts the conversion. `read` is the clock that the program's profiler gave CUPTI, in any unit,
+ * or NULL for CUPTI's default clock. No other thread may be converting times.
  */
 void clock_follow(CUpti_TimestampCallbackFunc read);
 bool clock_is_clients(void);
 /* Takes a reading. Call it before converting times that are later than the last one. */
 void clock_synchronize(void);
-/* 0, for no time, stays 0. */
+/* A time of 0 means "unknown", and converts to 0. */
 int64_t clock_convert(uint64_t time);
 
 #endif

@@ -1,4 +1,4 @@
-/* What the driver calls as it starts, and how CUPTI is drained from then until the exit. */
+/* The entry point that the CUDA driver calls, and the regular fetching of CUPTI's records. */
 #include "agent/ticker.h"
 #include "collectors/cuda/inside/buffers.h"
 #include "collectors/cuda/inside/calls.h"
@@ -13,8 +13,7 @@
 
 AGENT_EXPORT int InitializeInjection(void);
 
-/* Before 12.8, CUPTI can crash as a graph with a conditional node is instantiated (pytorch#134308).
- */
+/* Before 12.8, a graph with a conditional node can crash CUPTI (pytorch#134308). */
 static void avoid_conditional_graph(void)
 {
     if (cupti.version < CUPTI_12_8 && lock_take(&client_lock)) {
@@ -37,7 +36,7 @@ static void on_callback(CUpti_CallbackDomain domain, CUpti_CallbackId id, const 
         return;
 
     struct caller_state caller = agent_save_caller();
-    /* A graph's launch is not to fill a buffer that was lent before the program made graphs. */
+    /* Buffers lent before the program made a graph may be too small for it, so fetch them now. */
     bool retires_buffers =
         entered == ROLE_MAKES_GRAPH && !cupti_is_fragile() && buffers_are_too_small();
 
@@ -48,7 +47,7 @@ static void on_callback(CUpti_CallbackDomain domain, CUpti_CallbackId id, const 
     agent_restore_caller(caller);
 }
 
-/* A client whose calls don't come to us gets the buffer callbacks just by asking last. */
+/* Ends tracing after a profiler that we can't intercept has replaced our buffer callbacks. */
 static void note_takeover(void)
 {
     tracing_abandon();
@@ -58,7 +57,7 @@ static void note_takeover(void)
                 "missing; turn that off.");
 }
 
-/* Each synchronisation leaves a record, so a buffer of ours must have been there to take it. */
+/* Each synchronisation leaves a record. If CUPTI had none of our buffers, another tool got it. */
 static bool has_missed_sync(int64_t sync_ns)
 {
     return sync_ns > tracing_since_ns() && !buffers_were_lent_since(sync_ns);
@@ -74,7 +73,7 @@ static void fetch_records(void)
         has_failed = !cupti_check(result, NOTE_PARTIAL, "Records could not be fetched in time");
     clock_synchronize();
     buffers_report();
-    /* By now, a call that had returned a tick ago has put its record somewhere. */
+    /* Checks the previous tick's synchronisation, whose record CUPTI has surely written by now. */
     if (has_missed_sync(earlier_sync_ns)) {
         note_takeover();
     } else if (buffers_are_out_of_memory()) {
@@ -129,7 +128,7 @@ static void flush_at_exit(void)
                     "The last records could not be fetched")) {
         if (buffers_were_lost(time_ns) || has_missed_sync(calls_last_sync_ns()))
             note_takeover();
-        /* What follows is the runtime's own tearing down. */
+        /* Later records come only from the CUDA runtime's shutdown. */
         buffers_write_off(true);
     }
     /* A profiler that stops in a later exit handler needs no pause. */
@@ -138,9 +137,10 @@ static void flush_at_exit(void)
 }
 
 /*
- * As NVIDIA's samples do, a program may set tracing up before it starts CUDA, and not subscribe. A
- * flush is refused until buffer callbacks are registered. As that is not proven for every release,
- * it is tried only where there is such code; and not for PyTorch, whose profiler starts CUDA first.
+ * Detects a program that set up tracing before it started CUDA and did not subscribe, as NVIDIA's
+ * samples do. CUPTI refuses a flush until buffer callbacks are registered, so a successful flush
+ * shows such a program. That is not proven for every release, so we try it only if some file
+ * imports the registering function. PyTorch is exempt, as its profiler always starts CUDA first.
  */
 static bool is_program_tracing(void)
 {
@@ -149,7 +149,9 @@ static bool is_program_tracing(void)
                CUPTI_SUCCESS;
 }
 
-/* Until we know that no other tool has subscribed, any other call could disturb it. */
+/*
+ * Subscribes first. If another tool is already subscribed, any other CUPTI call could disturb it.
+ */
 static bool start(void)
 {
     CUptiResult result = subscription_begin();
@@ -163,7 +165,7 @@ static bool start(void)
         return cupti_check(CUPTI_ERROR_OUT_OF_MEMORY, NOTE_FAILED, NOTHING_IS_TRACED);
     calls_learn_names();
     clock_follow(NULL);
-    /* We could not share the subscription, and the program's profiler would be refused. */
+    /* Without interception, our subscription would make CUPTI refuse the program's profiler. */
     if (!client_intercept()) {
         subscription_end();
         device_note(API_CUDA, NOTE_PARTIAL,

@@ -26,7 +26,7 @@ static bool bind_all(void)
     cupti_bind("cuptiActivitySetAttribute_v2", &cupti.set_attribute_v2);
     if (has_all && cupti.GetVersion(&cupti.version) == CUPTI_SUCCESS &&
         cupti.version >= CUPTI_12_0) {
-        /* The updates of 12.6 have one version, and the range profiler came with the second. */
+        /* All updates of 12.6 give the same version, but only Update 2 has the range profiler. */
         cupti.has_safe_thread_buffers =
             cupti.version > CUPTI_12_6 ||
             (cupti.version == CUPTI_12_6 &&

@@ -7,7 +7,7 @@
 #include "agent/device.h"
 #include "collectors/cuda/cupti_releases.h"
 
-/* Facts about the whole process count for CUDA as a whole, whichever API they name. */
+/* Notes about the whole process use this API, although they cover the driver's API too. */
 #define API_CUDA API_CUDA_RUNTIME
 
 enum { MAX_CALLS = 2048 }; /* of one API; CUDA 13.2's driver has under 900 */
@@ -25,11 +25,10 @@ enum { MAX_CALLS = 2048 }; /* of one API; CUDA 13.2's driver has under 900 */
 
 /* These are CUPTI's own functions, also after the program's calls have been redirected. */
 struct cupti {
-#define CUPTI_POINTER(name)                                                                        \
-    __typeof__(cupti##name) *name; /* NOLINT(bugprone-macro-parentheses)                           \
-                                    */
+/* NOLINTNEXTLINE(bugprone-macro-parentheses) */
+#define CUPTI_POINTER(name) __typeof__(cupti##name) *name;
     CUPTI_FUNCTIONS(CUPTI_POINTER)
-    /* The next are NULL in older releases. This one is by `enum device_api`, from 12.5. */
+    /* The functions below are NULL in older releases. `enable_call` is indexed by API. */
     CUptiResult (*enable_call[2])(CUpti_CallbackId call, uint8_t enables);
     CUptiResult (*enable_all_syncs)(uint8_t enables);
     CUptiResult (*subscribe_v2)(CUpti_SubscriberHandle *subscriber, CUpti_CallbackFunc callback,
@@ -55,8 +54,7 @@ static inline bool cupti_is_fragile(void)
     return cupti.version == CUPTI_13_0;
 }
 
-/* In 12.8, records of synchronisations make the GPU time each event, which ties streams together.
- */
+/* In 12.8, recording synchronisations makes the GPU time every event, which serialises streams. */
 static inline bool cupti_has_cheap_syncs(void)
 {
     return cupti.version != CUPTI_12_8;

@@ -3,8 +3,7 @@
 #include "agent/slot.h"
 #include "agent/thread_ring.h"
 
-/* Counted in pauses, so that time in which the whole process was stopped is not taken for a hang.
- */
+/* The limit counts sleeps, not elapsed time, so that a stopped process does not look hung. */
 enum { PAUSE_NS = 500000, MAX_PAUSES = 8000 };
 
 bool lock_try(struct lock *lock)

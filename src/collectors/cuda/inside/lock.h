@@ -1,7 +1,6 @@
 /*
- * A lock that its owner may take again, and that nobody waits long for. Its owner calls CUPTI,
- * which can hang, or wait for the very thread that waits here. The program must run on in either
- * case.
+ * A recursive lock with a time limit. The owner calls CUPTI, which can hang, or can wait for the
+ * thread that is waiting for this lock. The program must run on in either case.
  */
 #ifndef KYMOPROF_COLLECTORS_CUDA_INSIDE_LOCK_H
 #define KYMOPROF_COLLECTORS_CUDA_INSIDE_LOCK_H
@@ -9,7 +8,7 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 
-/* All zero is free. */
+/* A zeroed struct is an unlocked lock. */
 struct lock {
     _Atomic(void *) owner;
     unsigned depth;
@@ -17,7 +16,7 @@ struct lock {
 };
 
 bool lock_try(struct lock *lock);
-/* False after a wait of some seconds, and from then on at once while the lock is taken. */
+/* Returns false after four seconds. Once that has happened, later calls don't wait at all. */
 bool lock_take(struct lock *lock);
 void lock_release(struct lock *lock);
 

@@ -1,4 +1,4 @@
-/* Leads the program's calls of CUPTI's functions to ours. */
+/* Redirects the program's calls of CUPTI's functions to our hooks. */
 #ifndef KYMOPROF_COLLECTORS_CUDA_INSIDE_REDIRECT_H
 #define KYMOPROF_COLLECTORS_CUDA_INSIDE_REDIRECT_H
 
@@ -10,12 +10,11 @@ struct redirection {
     uintptr_t hook;
 };
 
-/* The list ends with a NULL name, and must last. False if the system forbids it. */
+/* `list` ends with a NULL name, and must stay valid. Returns false if the system forbids this. */
 bool redirect_cupti(const struct redirection *list);
-/* For files that were loaded since, where they need it. */
+/* Redirects the calls of libraries that were loaded later. Only Windows needs it. */
 void redirect_new_files(void);
-/* Whether a loaded file is linked to that function of CUPTI, apart from those with `ignored` in
- * their names. */
+/* Whether a loaded file imports `function`. Skips the files whose names contain `ignored`. */
 bool some_file_imports(const char *function, const char *ignored);
 
 #endif

@@ -1,13 +1,13 @@
 /*
- * The list has the calls that start work, wait for it, or can take long. Frameworks make several
- * others for each launch that only read or set a variable, and a record would cost more than they
- * do.
+ * The list has the calls that start work, wait for work, or can take long. For each launch,
+ * frameworks also make several calls that only read or set a variable. Recording such a call would
+ * cost more than the call itself.
  */
 #include "collectors/cuda/inside/roles.h"
 
 /*
- * Names are without "cuda" or "cu", and `*` stands for any ending, which takes in the variants that
- * later releases add. The first match counts.
+ * Names leave out the prefix "cuda" or "cu". A final `*` matches any ending, including the variants
+ * that later releases add. The first match wins.
  */
 static const struct {
     enum role role;

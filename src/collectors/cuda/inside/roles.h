@@ -1,4 +1,4 @@
-/* Which of CUDA's calls are recorded, and what else each is to us. */
+/* Which of CUDA's calls are recorded, and the role that gives a call special handling. */
 #ifndef KYMOPROF_COLLECTORS_CUDA_INSIDE_ROLES_H
 #define KYMOPROF_COLLECTORS_CUDA_INSIDE_ROLES_H
 

@@ -33,7 +33,7 @@ static void CUPTIAPI dispatch(void *unused, CUpti_CallbackDomain domain, CUpti_C
         callback(client.data, domain, id, details);
 }
 
-/* No lock, as these calls may come from inside callbacks. Whoever is last has seen every change. */
+/* Takes no lock, as callbacks may call it. It loops until CUPTI has the latest setting. */
 static CUptiResult apply(CUpti_CallbackDomain domain, CUpti_CallbackId id)
 {
     CUpti_SubscriberHandle handle = subscriber;
@@ -132,8 +132,9 @@ static void mark_domain(CUpti_CallbackDomain domain)
 }
 
 /*
- * One by one, because turning off a domain takes our callbacks too, and before 12.6 Update 1 the
- * activity records. Only calls have names; the other callbacks are rare, and stay on unheard.
+ * Turns off the client's callbacks one by one. Turning off the whole domain would also stop our
+ * callbacks and, before 12.6 Update 1, the activity records. Callbacks other than API calls are
+ * rare, so they stay on and `dispatch` ignores them.
  */
 static void forget_domain(CUpti_CallbackDomain domain)
 {

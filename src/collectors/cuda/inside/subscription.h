@@ -1,6 +1,6 @@
 /*
- * CUPTI gives its callbacks to one subscriber. We hold that place and share it: the program's own
- * profiler gets our handle, and each of us hears only the callbacks that it asked for.
+ * CUPTI allows one subscriber for callbacks. We subscribe, and give the program's own profiler the
+ * same handle. Each side then gets only the callbacks that it asked for.
  */
 #ifndef KYMOPROF_COLLECTORS_CUDA_INSIDE_SUBSCRIPTION_H
 #define KYMOPROF_COLLECTORS_CUDA_INSIDE_SUBSCRIPTION_H
@@ -16,10 +16,10 @@ CUptiResult subscription_begin(void);
 /* Must not be called while the program's profiler shares the subscription. */
 void subscription_end(void);
 bool subscription_is_held(void);
-/* The wish is remembered while we have no subscription. */
+/* Turns one of our callbacks on or off. Without a subscription, it takes effect at the next one. */
 CUptiResult subscription_want(bool is_wanted, CUpti_CallbackDomain domain, CUpti_CallbackId id);
 
-/* The rest is for the program's calls. Those that take a handle pass on one that is not ours. */
+/* The functions below serve the program's calls. They forward unknown handles to CUPTI. */
 bool subscription_is_shared(void);
 bool subscription_has_handle(CUpti_SubscriberHandle handle);
 CUptiResult subscription_add_client(CUpti_SubscriberHandle *handle, CUpti_CallbackFunc callback,

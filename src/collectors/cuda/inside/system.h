@@ -1,4 +1,4 @@
-/* What tracing CUDA needs of the system. */
+/* The parts of CUDA tracing that differ between Linux and Windows. */
 #ifndef KYMOPROF_COLLECTORS_CUDA_INSIDE_SYSTEM_H
 #define KYMOPROF_COLLECTORS_CUDA_INSIDE_SYSTEM_H
 
@@ -7,9 +7,9 @@
 /* Returns NULL, and records the reason in coverage, if no CUPTI suits the driver. */
 void *system_load_cupti(const char **path);
 void *system_find_function(void *library, const char *name);
-/* Whether a buffer has a record, or is gone. It may have been freed by now. */
+/* Whether a buffer holds a record or has been unmapped. It is safe to call on a freed buffer. */
 bool system_was_written(const uint8_t *buffer);
-/* Keeps the program from unloading a function. False if that is in no file, as a script's is. */
+/* Keeps a function's library loaded. Returns false if it has none, as with a script's callback. */
 bool system_keep_loaded(void (*function)(void));
 int system_process_id(void);
 

@@ -32,7 +32,7 @@ struct client_settings client_settings = {.has_all_syncs = true};
 static _Atomic enum tracing_state state;
 static int64_t started_ns, paused_ns;
 
-/* What CUPTI had before we changed it. */
+/* CUPTI's settings from before we changed them. */
 static struct {
     CUpti_ActivityThreadIdType thread_ids;
     uint8_t has_thread_buffers;
@@ -56,8 +56,8 @@ static bool set_thread_buffers(uint8_t has_them)
 }
 
 /*
- * A buffer for each thread spares launches a lock. But before 12.6 Update 2 such buffers can't be
- * flushed while threads write, and the choice can't change while kernels are traced.
+ * With a buffer for each thread, launches take no lock. But before 12.6 Update 2, flushing such
+ * buffers while threads write is unsafe. The setting can't change while kernels are traced.
  */
 static void choose_thread_buffers(void)
 {
@@ -165,7 +165,7 @@ bool tracing_start(CUpti_BuffersCallbackRequestFunc lend,
     return true;
 }
 
-/* No buffer of ours may stay with CUPTI, or the next client's records would go into it. */
+/* Also fetches all our buffers, so that the next profiler's records don't go into them. */
 static void turn_off(void)
 {
     /* The first kind, that of kernels, stays on where turning it off can hang. */
@@ -173,7 +173,7 @@ static void turn_off(void)
         if (is_wanted(kinds[i].kind))
             cupti.ActivityDisable(kinds[i].kind);
     }
-    /* In a complete buffer, work with no times is finished all the same. */
+    /* A plain flush returns only finished work, so keep its records even if they lack times. */
     if (!cupti_is_fragile())
         cupti.ActivityFlushAll(0);
     keep_records(KEEP_FINISHED);

@@ -1,6 +1,6 @@
 /*
- * Turns CUPTI's activity tracing on with our settings, and off with the settings as they were. One
- * thread at a time may call these; see client_lock.
+ * Turns CUPTI's activity tracing on and off. Turning it off restores CUPTI's earlier settings. The
+ * caller must hold client_lock.
  */
 #ifndef KYMOPROF_COLLECTORS_CUDA_INSIDE_TRACING_H
 #define KYMOPROF_COLLECTORS_CUDA_INSIDE_TRACING_H
@@ -11,7 +11,7 @@
 
 enum tracing_state { TRACING_OFF, TRACING_STARTING, TRACING_ON, TRACING_PAUSED };
 
-/* What the program has chosen of the settings that CUPTI won't tell. */
+/* The program's choices for the settings that can't be read back from CUPTI. */
 struct client_settings {
     uint8_t has_all_syncs;
     uint32_t flush_period_ms;

@@ -11,7 +11,7 @@
 const char *cuda_absence(void)
 {
     struct buffer path = {0};
-    /* The second is WSL's. */
+    /* /dev/dxg is the GPU's device file under WSL. */
     bool is_there = access("/dev/nvidiactl", F_OK) == 0 || access("/dev/dxg", F_OK) == 0 ||
                     library_find(CUDA_DRIVER, &path);
 
@@ -49,7 +49,7 @@ static bool find_file(void *path, const char *name)
     return library_find(name, path);
 }
 
-/* A file whose name has no release, as in Python's wheels, may be any of its major version. */
+/* Python's wheels leave the release out of the file's name. We then assume the oldest release. */
 static void describe_release(struct coverage *result, const char *path)
 {
     char *real = file_real_path(path), *rest = real ? strstr(real, "libcupti.so.") : NULL;

@@ -29,7 +29,7 @@ bool choice_prepare(void)
     return false;
 }
 
-/* Only the recorder knows when a capture range is open, and it learns so from our records. */
+/* Waits until the recorder has read our latest records, as it decides if the window is open. */
 static void await_recorder(const struct counter_orders *orders)
 {
     static _Atomic int64_t stalled_at_ns = -1;
@@ -60,8 +60,8 @@ bool choice_is_open(void)
 }
 
 /*
- * Writes "ns::scale" for _ZN2ns5scaleIfEEvPT_, and returns its last part. A whole demangler would
- * need more of the caller's stack than we may take.
+ * Writes "ns::scale" for _ZN2ns5scaleIfEEvPT_, and returns a pointer to "scale". A full demangler
+ * would use too much of the program's stack.
  */
 static const char *write_plain_name(const char *symbol, char plain[MAX_PLAIN_BYTES])
 {
@@ -121,7 +121,7 @@ bool choice_is_collective(const char *symbol)
         "reducescatter",  "reduce_scatter", "alltoall",   "all_to_all", "cross_device_",
         "barrier_kernel", "_signal_kernel",
     };
-    /* PyTorch names its local kernels after the operators around them. */
+    /* torch.compile names plain kernels after nearby operators, which may be collectives. */
     static const char *const local[] = {"triton_poi_", "triton_red_", "triton_per_"};
 
     for (size_t i = 0; i < sizeof local / sizeof *local; i++) {

@@ -4,7 +4,7 @@
 
 #include <stdbool.h>
 
-/* Returns false, and records the reason in coverage. */
+/* Compiles the pattern of -k. On a failure, returns false and records the reason in coverage. */
 bool choice_prepare(void);
 /* Whether a launch could be chosen now. */
 bool choice_is_open(void);
@@ -12,7 +12,7 @@ bool choice_is_open(void);
 bool choice_matches(const char *symbol);
 /* Whether the kernel's name shows that it waits for a kernel on another GPU. */
 bool choice_is_collective(const char *symbol);
-/* The first few such kernels get a note in coverage. */
+/* Names a skipped collective in coverage, for the first four different kernels. */
 void choice_name_collective(const char *symbol);
 /* Counts a launch that has passed the tests above. True if it is to be measured. */
 bool choice_takes_turn(void);

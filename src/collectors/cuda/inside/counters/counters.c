@@ -1,7 +1,8 @@
 /*
- * A context is locked from the entry to the exit of each launch, so that no other thread's kernel
- * falls into a range. One lock for all would hang a thread behind a collective that waits for it.
- * Callbacks are never turned off, as a lock whose exit went unseen would stay taken.
+ * Each context is locked from the entry to the exit of a launch, so that no other thread's kernel
+ * is measured with it. A single lock for all contexts could deadlock, as a collective on one GPU
+ * waits for a launch on another. Callbacks are never turned off, as a missed exit would leave its
+ * lock taken.
  */
 #include "collectors/cuda/inside/counters.h"
 
@@ -37,10 +38,7 @@ static struct guarded_meter {
 
 static uint8_t duties[MAX_CALLS];
 static atomic_bool is_started, is_stopped;
-/*
- * The open captures of streams into graphs, in any context. Waiting for the GPU would make a
- * capture fail.
- */
+/* The number of stream captures in progress. Waiting for the GPU would make a capture fail. */
 static atomic_int open_captures;
 
 static enum duty duty_of(struct device_name name)

@@ -1,6 +1,7 @@
 /*
- * Measuring a kernel waits for all that its context has queued. A collective among that may be
- * waiting for a launch that is still to come, so an event marks the end of each.
+ * Measuring a kernel first waits for all the work that its context has queued. That wait would
+ * never end if a queued collective needs a launch that is still to come. So we record an event, the
+ * "fence", after each collective, and measure only once all fences have passed.
  */
 #ifndef KYMOPROF_COLLECTORS_CUDA_INSIDE_COUNTERS_FENCES_H
 #define KYMOPROF_COLLECTORS_CUDA_INSIDE_COUNTERS_FENCES_H
@@ -10,21 +11,21 @@
 enum { MAX_FENCES = 32 };
 
 /*
- * The fences of one context, which destroys their events when it ends. Zero the struct. For one
- * thread at a time.
+ * The fences of one context. Start with a zeroed struct, and use it from one thread at a time. CUDA
+ * destroys the events with the context.
  */
 struct fences {
     struct fence {
         CUevent event;
         CUstream stream;
-        void *thread; /* as some handles mean the caller's own stream */
+        void *thread; /* needed because some stream handles mean "this thread's stream" */
         bool is_pending;
     } all[MAX_FENCES];
     bool is_blind;     /* a launch could not be marked */
     bool is_impatient; /* a wait timed out, and some fences have not passed since */
 };
 
-/* Returns false, and records the reason in coverage. */
+/* Finds the driver's functions. On a failure, returns false and records the reason in coverage. */
 bool fences_load(void);
 /* Marks the launch that this call has just made. */
 void fences_add(struct fences *fences, CUpti_CallbackId id, const CUpti_CallbackData *call);

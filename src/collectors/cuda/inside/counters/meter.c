@@ -8,7 +8,7 @@ static bool is_refusal(CUpti_Profiler_Support_Level level)
            level == CUPTI_PROFILER_CONFIGURATION_DISABLED;
 }
 
-/* Where this can't be told, what follows fails with the better reason. */
+/* Returns true if CUPTI can't tell, as the later calls then fail with a clearer reason. */
 static bool is_supported(uint32_t device)
 {
     PARAMETERS(Profiler_DeviceSupported, support, api, .cuDevice = (CUdevice)device,

@@ -1,19 +1,19 @@
 /*
- * The counters of one context. Each launch is a session of its own, with one range, so that its
- * values are written before the next begins and a crash loses none. No clock is touched.
+ * The counters of one context. Each launch is measured and written on its own, so a crash loses no
+ * earlier values. The GPU's clocks are left as they are.
  */
 #ifndef KYMOPROF_COLLECTORS_CUDA_INSIDE_COUNTERS_METER_H
 #define KYMOPROF_COLLECTORS_CUDA_INSIDE_COUNTERS_METER_H
 
 #include "collectors/cuda/inside/counters/plan.h"
 
-/* A zeroed one holds nothing. For one thread at a time. */
+/* Start with a zeroed struct, and use it from one thread at a time. */
 struct meter {
     CUpti_RangeProfiler_Object *session;
     struct plan *plan;
     uint8_t *availability, *image;
     size_t image_size;
-    bool has_failed; /* and a note says why */
+    bool has_failed; /* coverage has the reason */
 };
 
 /* False if the launch that follows is not measured. Otherwise meter_end must follow it. */

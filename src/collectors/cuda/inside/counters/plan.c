@@ -9,9 +9,9 @@
 #define TENSOR(source) "sm__ops_path_tensor_src_" source ".sum"
 
 /*
- * Chips name some counters differently, so the first name of a line that a chip has is taken. Where
- * `basic` does not fit in one pass, the earlier lines win. analysis/device/metric_facts.c reads
- * these.
+ * Chips name some counters differently, so `|` separates alternatives, and we take the first that
+ * the chip has. If `basic` needs more than one pass, later lines are dropped. The names are also
+ * used in analysis/device/metric_facts.c.
  */
 static const char *const basic_set[] = {
     "gpu__time_duration.sum",

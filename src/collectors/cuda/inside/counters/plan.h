@@ -17,7 +17,7 @@ struct plan {
     const char *names[MAX_METRICS];
     struct planned_metric {
         char name[MAX_LABEL_BYTES],
-            label[2 * MAX_LABEL_BYTES]; /* the second as RECORD_METRIC has it */
+            label[2 * MAX_LABEL_BYTES]; /* `label` is the text of RECORD_METRIC */
         bool is_asked_by_name;
     } metrics[MAX_METRICS];
 };

@@ -10,7 +10,7 @@
 struct profiler profiler;
 
 /*
- * CUPTI loads the metrics library by its bare name, and could get the library of another release.
+ * Loads the metrics library that lies beside CUPTI. CUPTI's own search could find another release.
  */
 static bool load_metrics_library(void)
 {

@@ -30,8 +30,8 @@ struct profiler {
 extern HIDDEN struct profiler profiler;
 
 /*
- * Declares a function's parameters, sized up to their last field in 12.6. The headers' own sizes
- * grow, and would claim fields that an older library does not know.
+ * Declares a CUPTI parameter struct, with the size that it had in 12.6. Newer headers give a larger
+ * size, which would announce fields that an older library does not know.
  */
 #define PARAMETERS(type, name, last_field, ...)                                                    \
     CUpti_##type##_Params name = {                                                                 \

@@ -1,7 +1,9 @@
 /*
- * CUPTI's own symbols are changed, which serves dlsym, lazy binding and every file that is loaded
- * later. Then the slots that the loader has filled already are. Preloading the names instead would
- * show a CUPTI to programs that have none, and miss those that open it themselves.
+ * Redirection has two steps. First we change CUPTI's symbol table, which covers dlsym, lazy binding
+ * and files that are loaded later. Then we change the GOT slots that ld.so has already filled.
+ *
+ * Preloading the functions is no alternative. It would make CUPTI seem present in programs that
+ * lack it, and would miss programs that call dlsym on CUPTI's handle.
  */
 #include "collectors/cuda/inside/redirect.h"
 
@@ -70,7 +72,7 @@ static void visit_imports(const struct dl_phdr_info *file, import_visitor *visit
     }
 }
 
-/* A slot with another value is not bound yet, or leads to some other CUPTI. */
+/* Leaves a slot alone if it is not bound yet, or if it points into another copy of CUPTI. */
 static void change_slot(const struct dl_phdr_info *file, const char *name, uintptr_t offset,
                         void *list)
 {
@@ -97,7 +99,7 @@ bool redirect_cupti(const struct redirection *list)
 
     if (dlinfo(cupti.library, RTLD_DI_LINKMAP, &change.library) == 0)
         dl_iterate_phdr(change_symbols, &change);
-    /* This also waits for any dlopen in another thread, whose file must not be touched yet. */
+    /* dlsym also waits for a dlopen in another thread, so we never patch a half-loaded file. */
     if (!change.is_done || (uintptr_t)system_find_function(cupti.library, list->name) != list->hook)
         return false;
     dl_iterate_phdr(change_slots, (void *)list);

@@ -46,7 +46,7 @@ static bool try_path(void *library, const char *path)
  */
 static void *load_beside_runtime(int major)
 {
-    /* A toolkit or conda; an older toolkit; Python's wheels. */
+    /* The layouts of a toolkit or conda, of older toolkits, and of Python's wheels. */
     static const char *const places[] = {"", "/../extras/CUPTI/lib64",
                                          "/../../../extras/CUPTI/lib64", "/../../cuda_cupti/lib"};
     char path[PATH_MAX];

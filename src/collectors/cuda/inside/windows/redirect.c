@@ -1,7 +1,7 @@
 /*
- * Each module's imports are changed. CUPTI's exports can't be, as they reach only 4 GiB from it; so
- * a module that is loaded later is found by the next tick, and GetProcAddress still gives CUPTI's
- * own.
+ * Redirection changes each module's import table. CUPTI's export table can't point to our hooks, as
+ * its entries are 32-bit offsets. A module that is loaded later is therefore changed at the next
+ * tick, and GetProcAddress still returns CUPTI's real functions.
  */
 #include "collectors/cuda/inside/redirect.h"
 
@@ -35,7 +35,7 @@ static void visit_modules(const char *ignored, import_visitor *visit, void *cont
     for (size_t i = 0; i < size / sizeof(HMODULE) && i < MAX_MODULES; i++) {
         HMODULE held;
 
-        /* Another thread may be unloading it. */
+        /* Takes a reference, as another thread may be unloading the module. */
         if (!GetModuleHandleExW(GET_MODULE_HANDLE_EX_FLAG_FROM_ADDRESS, (wchar_t *)modules[i],
                                 &held))
             continue;

@@ -113,12 +113,12 @@ static HMODULE search_for_cupti(void)
 
     const wchar_t *toolkit = variable(L"CUDA_PATH");
 
-    /* From CUDA 13.4 on, and before it. */
+    /* CUPTI is in lib\x64 from CUDA 13.4, and in lib64 before that. */
     library = library ? library : load_from(toolkit, wcslen(toolkit), L"\\extras\\CUPTI\\lib\\x64");
     return library ? library : load_from(toolkit, wcslen(toolkit), L"\\extras\\CUPTI\\lib64");
 }
 
-/* A second copy in one process is not safe, so the program's own comes first. */
+/* Two copies of CUPTI in one process are not safe, so we prefer the program's own copy. */
 void *system_load_cupti(const char **path)
 {
     static char text[LONGEST_PATH];

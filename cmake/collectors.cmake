@@ -18,6 +18,12 @@ else()
   set(collector_line "^COLLECTOR\\(")
 endif()
 
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64)
+  set(arch_folder arch/aarch64)
+else()
+  set(arch_folder arch/x86)
+endif()
+
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS src/collectors/list.h)
 file(STRINGS src/collectors/list.h collector_folders REGEX ${collector_line})
 list(TRANSFORM collector_folders REPLACE "^COLLECTOR.([a-z0-9_]+),.*" "collectors/\\1")

@@ -20,7 +20,7 @@ foreach(file ${usr}/lib/${musl}/libc.a ${archives})
   endif()
 endforeach()
 
-sources_under(sources base os inject unwind symbols report remote record command/record)
+sources_under(sources base os inject unwind ${arch_folder} symbols report remote record command/record)
 list(APPEND sources ${collector_sources})
 foreach(name cli/main cli/record cli/control command/command command/arguments command/dialect
     command/message command/connecting command/progress_bar os/libc/musl os/libc/semaphore)

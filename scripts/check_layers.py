@@ -17,6 +17,7 @@ BELOW: dict[str, list[str]] = {
     "unwind": [],
     "inject": ["wire"],
     "agent": ["inject", "unwind"],
+    "arch": ["agent"],
     "nvml": ["wire"],
     "symbols": ["os"],
     "report": ["os"],
@@ -39,7 +40,7 @@ PRINTING_LAYERS = {"command", "render", "compat", "cli"}
 # It supplies functions that a C library lacks, and some of those print.
 LIBC_FOLDER = "libc"
 # These need no library, so the code that runs inside a target may include them too.
-FOR_EVERY_LAYER = {"base/utf8.h"}
+FOR_EVERY_LAYER = {"arch/processor.h", "base/utf8.h"}
 SYSTEMS = {"posix", "windows"}
 INCLUDE = re.compile(r'\s*#\s*include\s+"([^"]*)"')
 PRINTING = re.compile(r"\b(stdout|stderr)\b|\b(printf|puts|putchar|perror)\(")

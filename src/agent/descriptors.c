@@ -7,15 +7,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-/* Old versions of glibc have fstat and fstatat only under other names, so we call the kernel. */
-#ifdef __i386__
-#undef SYS_newfstatat
-#undef SYS_fstat
-#undef SYS_fcntl
-#define SYS_newfstatat SYS_fstatat64
-#define SYS_fstat SYS_fstat64
-#define SYS_fcntl SYS_fcntl64
-#endif
+#include "arch/processor.h"
 
 enum {
     /*
@@ -31,6 +23,7 @@ void descriptor_close(int fd)
     syscall(SYS_close, fd);
 }
 
+/* Old versions of glibc have fstat and fstatat only under other names, so we call the kernel. */
 static bool is_file_at(int fd, const char *path)
 {
     struct stat opened, named;

@@ -9,14 +9,9 @@
 #include <alloca.h>
 #include <string.h>
 
+#include "arch/processor.h"
 #include "inject/program.h"
 #include "wire/area.h"
-
-#ifdef __aarch64__
-#define PROCESSOR "aarch64"
-#else
-#define PROCESSOR "x86_64"
-#endif
 
 enum { MAY_LOAD_ANYTHING = PROGRAM_HAS_UNKNOWN_LIBRARIES | PROGRAM_EXECS_UNSEEN };
 
@@ -136,7 +131,7 @@ static void add_library(struct builder *builder, const struct injection *injecti
 
 static const char *processor_of(const struct injection *injection)
 {
-    return injection->traits & PROGRAM_IS_32_BIT ? "i686" : PROCESSOR;
+    return injection->traits & PROGRAM_IS_32_BIT ? "i686" : PROCESSOR_NAME;
 }
 
 /* The loader would complain of a library that a chroot or another user can't reach. */

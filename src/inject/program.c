@@ -11,14 +11,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "arch/processor.h"
 #include "inject/elf_file.h"
-
-#ifdef __i386__
-#undef SYS_newfstatat
-#undef SYS_mmap
-#define SYS_newfstatat SYS_fstatat64
-#define SYS_mmap SYS_mmap2
-#endif
 
 #define COUNT_OF(array) (sizeof(array) / sizeof *(array))
 #define DEFAULT_SEARCH_PATH "/bin:/usr/bin"
@@ -175,15 +169,6 @@ static bool may_exec_unseen(const struct elf_file *file, bool is_go)
 #undef HOLDS
 }
 
-static bool is_for_this_processor(const struct elf_file *file)
-{
-#ifdef __aarch64__
-    return file->machine == EM_AARCH64 && !file->is_32_bit;
-#else
-    return file->machine == (file->is_32_bit ? EM_386 : EM_X86_64);
-#endif
-}
-
 static const char *name_at(const struct elf_file *file, uint64_t start)
 {
     struct file_span name = elf_file_read_names(file, start, LIBRARY_NAME_BYTES);
@@ -198,7 +183,7 @@ static unsigned inspect_elf(const struct load_plan *plan, const struct elf_file 
     unsigned traits = file->is_32_bit ? PROGRAM_IS_32_BIT : 0;
     uint64_t name;
 
-    if (!is_for_this_processor(file))
+    if (file->machine != PROCESSOR_ELF_MACHINE(file->is_32_bit))
         return 0;
     if (!elf_file_next_segment(file, PT_INTERP, &(size_t){0}, &loader))
         return may_exec_unseen(file, is_go) ? traits | PROGRAM_EXECS_UNSEEN : 0;

@@ -1,4 +1,7 @@
-/* Reads call and jump instructions, to tell whether a word on a stack is a return address. */
+/*
+ * Reads call and jump instructions, to tell whether a word on a stack is a return address. Each
+ * processor has its own calls.c in src/arch.
+ */
 #ifndef KYMOPROF_UNWIND_CALLS_H
 #define KYMOPROF_UNWIND_CALLS_H
 
@@ -23,5 +26,23 @@ struct unwind_call unwind_call_before(const struct unwind_module *module, uint64
  * it tries every byte, so some of what it finds is part of another instruction.
  */
 uint64_t unwind_next_jump(const struct unwind_module *module, uint64_t *address, uint64_t end);
+
+/* NULL unless all `size` bytes are code. */
+static inline const uint8_t *unwind_code_at(const struct unwind_module *module, uint64_t address,
+                                            size_t size)
+{
+    uint64_t offset = address - module->code_address;
+
+    return offset < module->code_size && module->code_size - offset >= size ? module->code + offset
+                                                                            : NULL;
+}
+
+static inline int32_t unwind_read_32(const uint8_t *code)
+{
+    int32_t value;
+
+    memcpy(&value, code, sizeof value);
+    return value;
+}
 
 #endif

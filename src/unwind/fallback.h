@@ -10,6 +10,17 @@ enum fallback_step {
     STEP_GUESSED, /* it restores only the stack pointer */
 };
 
+static inline bool unwind_is_in_go(const struct unwind_place *place)
+{
+    return place->module && place->module->is_go;
+}
+
+/* Replaces `registers` with the caller's, if the frame pointer leads to code. */
+bool unwind_by_frame_pointer(const struct unwinder *unwinder, const struct unwind_place *here,
+                             const struct unwind_stack *stack, struct unwind_registers *registers);
+
+/* Each processor has the rest in its own fallback.c in src/arch. */
+
 /* `interrupted` tells that the frame was stopped at any instruction rather than in a call. */
 enum fallback_step unwind_without_rule(const struct unwinder *unwinder,
                                        const struct unwind_place *place, bool interrupted,

@@ -16,6 +16,26 @@ bool unwind_locate(const struct unwinder *unwinder, uint64_t address, struct unw
             unwinder->locate(unwinder->context, address, place));
 }
 
+bool unwind_by_frame_pointer(const struct unwinder *unwinder, const struct unwind_place *here,
+                             const struct unwind_stack *stack, struct unwind_registers *registers)
+{
+    uint64_t frame = registers->values[UNWIND_FRAME_POINTER], saved_frame, return_address;
+    uint64_t word_bytes = unwind_word_bytes(stack);
+    struct unwind_place place;
+
+    /* Go runs C code and parts of its runtime on another stack, which may lie anywhere. */
+    if (frame == 0 || (frame < registers->values[UNWIND_STACK_POINTER] && !unwind_is_in_go(here)) ||
+        (frame & (word_bytes - 1)) != 0 ||
+        !unwind_stack_read(stack, frame + word_bytes, &return_address) ||
+        !unwind_stack_read(stack, frame, &saved_frame) ||
+        !unwind_locate(unwinder, unwind_plain_address(return_address) - 1, &place))
+        return false;
+    registers->values[UNWIND_FRAME_POINTER] = saved_frame;
+    registers->values[UNWIND_STACK_POINTER] = frame + 2 * word_bytes;
+    registers->values[UNWIND_PROGRAM_COUNTER] = unwind_plain_address(return_address);
+    return true;
+}
+
 const struct unwind_rule *unwind_cached_rule(const struct unwinder *unwinder,
                                              const struct unwind_place *place)
 {

@@ -7,11 +7,7 @@
 #include <unistd.h>
 
 #include "agent/sandbox.h"
-
-#ifdef __i386__
-#undef SYS_mmap
-#define SYS_mmap SYS_mmap2
-#endif
+#include "arch/processor.h"
 
 enum { SHARE_OF_LIMIT = 8, MAX_KNOWN_RANGES = 256 };
 

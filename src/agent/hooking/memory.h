@@ -49,6 +49,15 @@ static inline bool memory_can_read(uintptr_t start, size_t size, uintptr_t *know
     return true;
 }
 
+/* Checks only the first and the last page of a range. */
+static inline bool memory_holds(const void *bytes, size_t size)
+{
+    uintptr_t first = (uintptr_t)bytes, last = first + size - 1;
+
+    return size > 0 && memory_is_readable(first) &&
+           (page_of(last) == page_of(first) || memory_is_readable(last));
+}
+
 static inline uint64_t mix(uint64_t a, uint64_t b)
 {
     uint64_t product = (a ^ b) * 0x9e3779b97f4a7c15u;

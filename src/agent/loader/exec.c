@@ -17,6 +17,7 @@
 #include "agent/loader/proc_self.h"
 #include "agent/loader/seccomp.h"
 #include "agent/ring.h"
+#include "arch/processor.h"
 #include "inject/injection.h"
 #include "inject/program.h"
 
@@ -332,14 +333,8 @@ EXPORTED spawn_function hook_spawn __asm__("posix_spawn"), hook_spawnp __asm__("
 SPAWN_FUNCTION(hook_spawn, next_posix_spawn, false)
 SPAWN_FUNCTION(hook_spawnp, next_posix_spawnp, true)
 
-#ifndef __aarch64__
+#ifdef OLD_SPAWN_VERSION
 /* A program that was built before glibc 2.15 asks for versions that also run a file as a script. */
-#ifdef __x86_64__
-#define OLD_VERSION "GLIBC_2.2.5"
-#else
-#define OLD_VERSION "GLIBC_2.2"
-#endif
-
 NEXT_OLDEST(spawn_function, old_spawn, "posix_spawn");
 NEXT_OLDEST(spawn_function, old_spawnp, "posix_spawnp");
 
@@ -347,6 +342,6 @@ EXPORTED spawn_function kymoprof_old_spawn, kymoprof_old_spawnp;
 
 SPAWN_FUNCTION(kymoprof_old_spawn, next_old_spawn, false)
 SPAWN_FUNCTION(kymoprof_old_spawnp, next_old_spawnp, true)
-__asm__(".symver kymoprof_old_spawn, posix_spawn@" OLD_VERSION);
-__asm__(".symver kymoprof_old_spawnp, posix_spawnp@" OLD_VERSION);
+__asm__(".symver kymoprof_old_spawn, posix_spawn@" OLD_SPAWN_VERSION);
+__asm__(".symver kymoprof_old_spawnp, posix_spawnp@" OLD_SPAWN_VERSION);
 #endif

@@ -10,6 +10,7 @@
 #include <sys/syscall.h>
 
 #include "agent/sandbox.h"
+#include "arch/processor.h"
 
 enum { MAX_STEPS = 20000, MAX_OPEN_WAYS = 32, ANY_CALL = -1 };
 
@@ -18,16 +19,13 @@ static const struct {
     uint32_t groups;
 } own_calls[] = {
 #ifdef __i386__
-#define ARCHITECTURE AUDIT_ARCH_I386
     /* libc chooses among several numbers for most calls here. */
     {ANY_CALL, ALL_CALL_GROUPS & ~CYCLE_COUNTER},
 #else
-#ifdef __x86_64__
-#define ARCHITECTURE AUDIT_ARCH_X86_64
+#ifdef SYS_readlink
     {SYS_readlink, CALLS_FOR_FILES},
     {SYS_unlink, CALLS_FOR_FILES},
 #else
-#define ARCHITECTURE AUDIT_ARCH_AARCH64
     {SYS_readlinkat, CALLS_FOR_FILES},
     {SYS_unlinkat, CALLS_FOR_FILES},
 #endif
@@ -88,7 +86,7 @@ static void load(struct way *way, struct sock_filter instruction, int number)
     bool is_architecture = is_word && instruction.k == offsetof(struct seccomp_data, arch);
 
     way->is_known = is_architecture || (is_number && number != ANY_CALL);
-    way->value = is_architecture ? ARCHITECTURE : (uint32_t)number;
+    way->value = is_architecture ? PROCESSOR_AUDIT_ARCH : (uint32_t)number;
 }
 
 static bool takes_jump(struct sock_filter instruction, uint32_t value)

@@ -65,11 +65,6 @@ static void refuse(uint32_t groups)
     kymoprof_loader.refused_calls = refused_by_filters;
 }
 
-static bool is_readable(const void *bytes, size_t size)
-{
-    return memory_is_readable((uintptr_t)bytes) && memory_is_readable((uintptr_t)bytes + size - 1);
-}
-
 /* True if a filter is about to be added. Libraries also call with none, to test the kernel. */
 static bool prepare_for_filter(const struct sock_fprog *filter)
 {
@@ -77,9 +72,8 @@ static bool prepare_for_filter(const struct sock_fprog *filter)
         return false;
     if (!sandbox_allows(CALLS_FOR_MASKS))
         refuse(ALL_CALL_GROUPS & ~CYCLE_COUNTER);
-    else if (is_readable(filter, sizeof *filter) && filter->len > 0 &&
-             filter->len <= BPF_MAXINSNS &&
-             is_readable(filter->filter, filter->len * sizeof *filter->filter))
+    else if (memory_holds(filter, sizeof *filter) && filter->len <= BPF_MAXINSNS &&
+             memory_holds(filter->filter, filter->len * sizeof *filter->filter))
         refuse(filter_refused_calls(filter));
     return true;
 }

@@ -118,11 +118,9 @@ static const ElfW(Phdr) * segment_holding(const ElfW(Ehdr) * file, uint32_t type
 
 static const uint8_t *bytes_at(const struct code_mapping *mapping, uint64_t address, size_t size)
 {
-    uintptr_t first = mapping->bias + (uintptr_t)address;
+    const uint8_t *bytes = (const uint8_t *)(mapping->bias + (uintptr_t)address);
 
-    return size > 0 && memory_is_readable(first) && memory_is_readable(first + size - 1)
-               ? (const uint8_t *)first
-               : NULL;
+    return memory_holds(bytes, size) ? bytes : NULL;
 }
 
 static struct unwind_table table_of(const struct code_mapping *mapping, const ElfW(Ehdr) * file)
@@ -279,7 +277,7 @@ static bool lies_in_call(uintptr_t last_byte)
                                    .code_address = start,
                                    .code_size = BYTES_BEFORE + 1};
 
-    return memory_is_readable(start) && memory_is_readable(last_byte + 1) &&
+    return memory_holds(around.code, around.code_size) &&
            unwind_call_before(&around, last_byte + 1).kind != CALL_NONE;
 }
 

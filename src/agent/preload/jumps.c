@@ -1,8 +1,8 @@
 /* longjmp and its kin, with which handlers leave a call that timed out, or a fault. */
 #include <setjmp.h>
 
+#include "agent/preload/context.h"
 #include "agent/preload/signals.h"
-#include "agent/preload/stack_switch.h"
 #include "agent/preload/thread.h"
 
 typedef void jump_function(struct __jmp_buf_tag *place, int value);

@@ -3,9 +3,9 @@
 #include "agent/agent.h"
 #include "agent/hooking/memory.h"
 #include "agent/hooking/next.h"
+#include "agent/preload/context.h"
 #include "agent/preload/python.h"
 #include "agent/preload/signals.h"
-#include "agent/preload/stack_switch.h"
 #include "agent/sandbox.h"
 
 enum {

@@ -26,19 +26,9 @@ struct call_site {
 };
 
 /* Use this in the exported hook itself. It forces that function to keep a frame pointer. */
-#ifdef __aarch64__
 #define CALL_SITE()                                                                                \
-    ((struct call_site){(uintptr_t)__builtin_return_address(0) - 1,                                \
-                        (uintptr_t)__builtin_dwarf_cfa(),                                          \
+    ((struct call_site){(uintptr_t)__builtin_return_address(0) - 1, CALLER_STACK_POINTER(),        \
                         *(const uintptr_t *)__builtin_frame_address(0)})
-#else
-#define CALL_SITE() call_site_above(__builtin_frame_address(0))
-#endif
-
-static ALWAYS_INLINE struct call_site call_site_above(const uintptr_t *frame)
-{
-    return (struct call_site){frame[1] - 1, (uintptr_t)(frame + 2), frame[0]};
-}
 
 struct native_frame {
     struct call_site at;

@@ -11,7 +11,6 @@
 #include "agent/preload/context.h"
 #include "agent/preload/pool.h"
 #include "agent/preload/signals.h"
-#include "agent/preload/stack_switch.h"
 #include "agent/preload/thread.h"
 
 enum {
@@ -55,11 +54,7 @@ bool sampler_sees_kernel_time(void)
 
         version = (int)(major * 1000 + strtol(rest + (*rest == '.'), NULL, 10));
     }
-#ifdef __aarch64__
-    return version >= 5016;
-#else
-    return version >= 5010;
-#endif
+    return version >= FIRST_LINUX_TO_DEFER_TIMERS;
 }
 
 bool sampler_create_timer(int clock, int tid, int mark, int *timer)

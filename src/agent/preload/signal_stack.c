@@ -9,13 +9,6 @@
 #include "agent/preload/signals.h"
 #include "agent/preload/thread.h"
 
-/* The kernel's frame, and what our handler needs before it moves to a stack of its own. */
-#ifdef __aarch64__
-enum { SMALLEST_USABLE_BYTES = 8 << 10 };
-#else
-enum { SMALLEST_USABLE_BYTES = 5 << 10 };
-#endif
-
 NEXT_EVERYWHERE(sigaltstack);
 NEXT_EVERYWHERE(sigaction);
 NEXT(sigprocmask);
@@ -28,7 +21,7 @@ static atomic_bool has_stack_for_one_signal;
 
 static bool is_usable(const stack_t *stack)
 {
-    return !(stack->ss_flags & SS_DISABLE) && stack->ss_size >= SMALLEST_USABLE_BYTES;
+    return !(stack->ss_flags & SS_DISABLE) && stack->ss_size >= SMALLEST_SIGNAL_STACK_BYTES;
 }
 
 static int swap_stack(const stack_t *stack, stack_t *before)
@@ -80,7 +73,7 @@ static int change_stack(__typeof__(sigaltstack) *swap, const stack_t *ss, stack_
 
     if (result == 0 && ss) {
         stack->of_program = ss->ss_flags & SS_DISABLE ? (stack_t){.ss_flags = SS_DISABLE} : *ss;
-        if (is_usable(ss) && ss->ss_size < 2 * SMALLEST_USABLE_BYTES)
+        if (is_usable(ss) && ss->ss_size < 2 * SMALLEST_SIGNAL_STACK_BYTES)
             has_stack_for_one_signal = true;
         if (!is_usable(ss))
             install_own(stack, NULL);

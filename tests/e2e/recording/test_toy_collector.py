@@ -162,6 +162,7 @@ def test_no_collector_includes_another_and_inside_code_includes_no_recorder():
                 own,
                 "collectors/list.h",
                 "agent/",
+                "arch/",
                 "inject/",
                 "unwind/",
                 "wire/",

@@ -13,10 +13,8 @@ bool heap_is_allocator_code(uintptr_t address);
  */
 static ALWAYS_INLINE uint64_t heap_time(void)
 {
-#ifndef __aarch64__
     if (process.has_threads)
-        __asm__ volatile("lfence" ::: "memory");
-#endif
+        processor_await_loads();
     return agent_time();
 }
 

@@ -5,11 +5,7 @@
 #include <unistd.h>
 
 #include "agent/sandbox.h"
-
-#ifdef __i386__
-#undef SYS_mmap
-#define SYS_mmap SYS_mmap2
-#endif
+#include "arch/processor.h"
 
 struct scratch {
     size_t size_bytes;

@@ -59,24 +59,14 @@ static bool has_tail_calls(uintptr_t loop)
            function_is_longer(loop, SHORTEST_LOOP_BYTES);
 }
 
-static bool is_indirect_jump(const uint8_t *code)
-{
-#ifdef __aarch64__
-    return (uintptr_t)code % 4 == 0 &&
-           ((uint32_t)python_int((uintptr_t)code) & 0xfffffc1f) == 0xd61f0000;
-#else
-    /* Through a register, or through a table. */
-    return code[0] == 0xff && ((code[1] & 0xf8) == 0xe0 || code[1] == 0x24);
-#endif
-}
-
 /* The prologue ends with the jump to the first opcode, and the hottest opcodes follow directly. */
 static size_t prologue_bytes_of(uintptr_t loop)
 {
     enum { SHORTEST_PROLOGUE_BYTES = 96, LONGEST_PROLOGUE_BYTES = 512 };
     size_t size = SHORTEST_PROLOGUE_BYTES;
 
-    while (size < LONGEST_PROLOGUE_BYTES && !is_indirect_jump((const uint8_t *)(loop + size)))
+    while (size < LONGEST_PROLOGUE_BYTES &&
+           !processor_is_indirect_jump((const uint8_t *)(loop + size)))
         size++;
     return size;
 }

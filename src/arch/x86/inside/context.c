@@ -1,42 +1,13 @@
 #include "agent/preload/context.h"
 
-#include <string.h>
-
 #include "agent/hooking/memory.h"
 
-static bool read_code(uintptr_t address, void *bytes, size_t size)
-{
-    bool is_readable =
-        memory_is_readable(address) &&
-        (page_of(address) == page_of(address + size - 1) || memory_is_readable(address + size - 1));
-
-    if (is_readable)
-        memcpy(bytes, (const void *)address, size);
-    return is_readable;
-}
-
-#ifdef __aarch64__
-struct unwind_registers context_registers(const ucontext_t *context)
-{
-    const mcontext_t *machine = &context->uc_mcontext;
-    struct unwind_registers registers = {
-        {[UNWIND_STACK_POINTER] = machine->sp, [UNWIND_PROGRAM_COUNTER] = machine->pc}};
-
-    for (unsigned i = 19; i <= 30; i++)
-        registers.values[unwind_register_number(i, false)] = machine->regs[i];
-    return registers;
-}
-
-bool context_comes_from_kernel(const ucontext_t *context)
-{
-    const uint32_t supervisor_call = 0xd4000001;
-    uint32_t before;
-
-    return read_code(context->uc_mcontext.pc - sizeof before, &before, sizeof before) &&
-           before == supervisor_call;
-}
-#else
 #ifdef __x86_64__
+DEFINE_STACK_SWITCH("push %rbp; .cfi_def_cfa_offset 16; .cfi_offset %rbp, -16\n"
+                    "mov %rsp, %rbp; .cfi_def_cfa_register %rbp\n"
+                    "mov %rdx, %rsp; call *%rsi\n"
+                    "leave; .cfi_def_cfa %rsp, 8; ret\n");
+
 enum { NEXT_INSTRUCTION = REG_RIP, SOURCE = REG_RSI, DESTINATION = REG_RDI };
 
 static const uint8_t places[] = {REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI,
@@ -49,6 +20,11 @@ static bool follows_system_call(const greg_t *values)
     return values[REG_RCX] == values[REG_RIP];
 }
 #else
+DEFINE_STACK_SWITCH("push %ebp; .cfi_def_cfa_offset 8; .cfi_offset %ebp, -8\n"
+                    "mov %esp, %ebp; .cfi_def_cfa_register %ebp\n"
+                    "mov 16(%ebp), %esp; sub $12, %esp; push 8(%ebp); call *12(%ebp)\n"
+                    "leave; .cfi_def_cfa %esp, 4; ret\n");
+
 enum { NEXT_INSTRUCTION = REG_EIP, SOURCE = REG_ESI, DESTINATION = REG_EDI };
 
 static const uint8_t places[] = {REG_EAX, REG_ECX, REG_EDX, REG_EBX, REG_ESP,
@@ -57,10 +33,9 @@ static const uint8_t places[] = {REG_EAX, REG_ECX, REG_EDX, REG_EBX, REG_ESP,
 /* However a system call enters the kernel, it returns to just after an `int $0x80`. */
 static bool follows_system_call(const greg_t *values)
 {
-    uint8_t before[2];
+    const uint8_t *before = (const uint8_t *)values[REG_EIP] - 2;
 
-    return read_code((uintptr_t)values[REG_EIP] - sizeof before, before, sizeof before) &&
-           before[0] == 0xcd && before[1] == 0x80;
+    return memory_holds(before, 2) && before[0] == 0xcd && before[1] == 0x80;
 }
 #endif
 
@@ -88,11 +63,11 @@ static bool is_at_page_edge(greg_t address)
 bool context_comes_from_kernel(const ucontext_t *context)
 {
     const greg_t *values = context->uc_mcontext.gregs;
-    uint8_t code[3];
+    const uint8_t *code = (const uint8_t *)values[NEXT_INSTRUCTION];
 
     if (!(values[REG_EFL] & RESUME_FLAG))
         return follows_system_call(values);
-    if (!read_code((uintptr_t)values[NEXT_INSTRUCTION], code, sizeof code))
+    if (!memory_holds(code, 3))
         return false;
 
     uint8_t operation = code[(code[1] & 0xf0) == 0x40 ? 2 : 1];
@@ -101,4 +76,3 @@ bool context_comes_from_kernel(const ucontext_t *context)
     return !is_string || is_at_page_edge(values[DESTINATION]) ||
            (operation <= 0xa7 && is_at_page_edge(values[SOURCE]));
 }
-#endif

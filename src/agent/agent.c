@@ -11,7 +11,6 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "agent/descriptors.h"
 #include "agent/sandbox.h"
 
 /* Before glibc 2.17, clock_gettime is in librt, which the program may not have loaded. */
@@ -52,8 +51,8 @@ void agent_restore_caller(struct caller_state state)
 }
 
 /*
- * A live recorder holds a lock on the file. Without one we stop, as nobody would free what we
- * allocate.
+ * A live recorder holds a lock on the file. If the lock is free we stop recording, as nobody would
+ * free the pages that we allocate.
  */
 int agent_open_area(void)
 {

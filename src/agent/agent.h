@@ -5,8 +5,9 @@
 #ifndef KYMOPROF_AGENT_AGENT_H
 #define KYMOPROF_AGENT_AGENT_H
 
+#include <errno.h>
 #include <stdbool.h>
-#include <stddef.h>
+#include <stdlib.h>
 
 #include "wire/area.h"
 
@@ -38,11 +39,36 @@ struct caller_state {
 struct caller_state agent_save_caller(void);
 void agent_restore_caller(struct caller_state state);
 
+static inline void restore_errno(const int *saved)
+{
+    errno = *saved;
+}
+
+/* Restores errno at every exit from the enclosing block. */
+#define PROTECT_ERRNO const int saved_errno __attribute__((cleanup(restore_errno), unused)) = errno
+
+/* Zeroed memory from the program's allocator, or NULL. It leaves the caller's state unchanged. */
+static inline void *agent_allocate(size_t size)
+{
+    struct caller_state caller = agent_save_caller();
+    void *bytes = calloc(1, size);
+
+    agent_restore_caller(caller);
+    return bytes;
+}
+
 /* Sets `agent.area`. Call it once. */
 bool agent_connect(void);
 /* Opens the area's file. The caller must close the descriptor at once. Returns -1 on a failure. */
 int agent_open_area(void);
 void *agent_map_area(int fd, uint64_t offset, size_t size);
+
+/*
+ * For a descriptor that the agent holds for a moment. These bypass libc, or the hooks for waits
+ * would time them as the program's calls. Opening returns -1 on a failure.
+ */
+int descriptor_open(const char *path, int flags);
+void descriptor_close(int fd);
 
 int64_t agent_clock_ns(int clock);
 /* The recorder's monotonic clock. */

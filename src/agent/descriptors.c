@@ -1,4 +1,9 @@
-#include "agent/descriptors.h"
+/*
+ * Descriptors that the agent holds for a moment. Meanwhile another thread may close the lowest
+ * free number or dup2 onto it, and we would then write to the program's file. So each is moved
+ * higher up, and checked there.
+ */
+#include "agent/agent.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,5 +1,7 @@
-/* The dynamic section of a loaded file. Reading it calls nothing in libc, which may still be
- * starting. */
+/*
+ * Reads and changes a loaded file through its dynamic section. Reading calls nothing in libc, which
+ * may still be starting.
+ */
 #ifndef KYMOPROF_AGENT_DYNAMIC_H
 #define KYMOPROF_AGENT_DYNAMIC_H
 
@@ -45,12 +47,58 @@ static inline uintptr_t dynamic_value(const ElfW(Dyn) * entries, long tag)
     return 0;
 }
 
-/* The loader adds the bias to the entries that are addresses, unless they are read-only. */
+/* ld.so adds the bias to the entries that are addresses, unless the section is read-only. */
 static inline const void *dynamic_table(const ElfW(Dyn) * entries, uintptr_t bias, long tag)
 {
     uintptr_t address = dynamic_value(entries, tag);
 
     return (const void *)(address && address < bias ? address + bias : address);
+}
+
+/* A word of a file that ld.so fills with the address of another file's symbol. */
+struct import {
+    const char *name;
+    uintptr_t offset;
+    bool is_weak;
+};
+
+enum import_scope { WITHOUT_PLT, WITH_PLT };
+
+typedef void import_visitor(const struct dl_phdr_info *file, struct import import, void *context);
+
+static inline void dynamic_visit_imports(const struct dl_phdr_info *file, enum import_scope scope,
+                                         import_visitor *visit, void *context)
+{
+    const ElfW(Dyn) *entries = dynamic_entries(file);
+    const ElfW(Sym) *symbols = dynamic_table(entries, file->dlpi_addr, DT_SYMTAB);
+    const char *names = dynamic_table(entries, file->dlpi_addr, DT_STRTAB);
+
+    for (unsigned is_plt = 0; symbols && names && is_plt <= scope; is_plt++) {
+        const relocation *all =
+            dynamic_table(entries, file->dlpi_addr, is_plt ? DT_JMPREL : RELOCATIONS_TAG);
+        size_t count =
+            dynamic_value(entries, is_plt ? DT_PLTRELSZ : RELOCATIONS_SIZE_TAG) / sizeof *all;
+
+        for (size_t i = is_plt ? 0 : dynamic_value(entries, PLAIN_COUNT_TAG); all && i < count;
+             i++) {
+            const ElfW(Sym) *symbol = &symbols[RELOCATION_SYMBOL(all[i].r_info)];
+
+            if (symbol != symbols && symbol->st_shndx == SHN_UNDEF)
+                visit(file,
+                      (struct import){names + symbol->st_name, all[i].r_offset,
+                                      ELF64_ST_BIND(symbol->st_info) == STB_WEAK},
+                      context);
+        }
+    }
+}
+
+/* The word need not be aligned. */
+static inline uintptr_t import_value(const struct dl_phdr_info *file, struct import import)
+{
+    uintptr_t value;
+
+    __builtin_memcpy(&value, (const void *)(file->dlpi_addr + import.offset), sizeof value);
+    return value;
 }
 
 /*
@@ -77,7 +125,7 @@ static inline int dynamic_protection(const struct dl_phdr_info *file, uintptr_t 
     return protection;
 }
 
-/* Changes a word of a file that the loader has finished with. Other threads may be using it. */
+/* Changes a word of a file that ld.so has relocated. Other threads may be using the word. */
 static inline bool dynamic_store(const struct dl_phdr_info *file, uintptr_t offset, uintptr_t value)
 {
     uintptr_t size = (uintptr_t)getpagesize(), page = (file->dlpi_addr + offset) & ~(size - 1);

@@ -162,7 +162,10 @@ static bool find_room(struct ring_header *ring, uint32_t tail, uint32_t size)
     }
 
     uint32_t end = tail > writer->cursor && tail < writer->capacity ? tail : writer->capacity;
-    /* Coming back each quarter of a lap wakes the recorder well before the ring is full. */
+    /*
+     * The writer takes this slow path every quarter of a lap, to wake the recorder well before the
+     * ring is full.
+     */
     uint32_t next_visit = writer->cursor + size + writer->capacity / 4;
 
     if (writer->cursor + size + RESERVED_BYTES > end)

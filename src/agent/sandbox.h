@@ -9,7 +9,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* agent/loader/filter.c lists the calls of each. */
+/* agent/loader/filter.c lists the system calls of each group. */
 enum call_group {
     CALLS_FOR_MASKS = 1 << 0,
     CALLS_FOR_HANDLERS = 1 << 1,
@@ -21,7 +21,7 @@ enum call_group {
     CALLS_FOR_TIMERS = 1 << 7,
     CALLS_TO_WAKE = 1 << 8,
     CALLS_TO_SLEEP = 1 << 9,
-    /* No system call, but a process can deny itself the instruction. */
+    /* This is not a system call, but a process can deny itself the rdtsc instruction. */
     CYCLE_COUNTER = 1 << 10,
     CALLS_FOR_LOCKS = 1 << 11,
     ALL_CALL_GROUPS = (1 << 12) - 1,

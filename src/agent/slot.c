@@ -8,12 +8,12 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "agent/descriptors.h"
+#include "agent/agent.h"
 #include "agent/sandbox.h"
 
 /*
- * The bytes must not be in use, as before Linux 2.6.23 they can be allocated only by writing to
- * them.
+ * The bytes must not be in use yet, because before Linux 2.6.23 the only way to allocate them is to
+ * overwrite them.
  */
 static bool allocate(int fd, uint64_t offset, uint32_t size)
 {

@@ -1,5 +1,7 @@
-/* Looks names up in a loaded file's own symbols. Nothing here calls libc, which may still be
- * starting. */
+/*
+ * Looks names up in a loaded file's own symbols. Nothing here calls libc, which may still be
+ * starting.
+ */
 #ifndef KYMOPROF_AGENT_SYMBOL_TABLE_H
 #define KYMOPROF_AGENT_SYMBOL_TABLE_H
 

@@ -1,5 +1,7 @@
-/* One pointer for each thread. Not TLS: static TLS is the target's to use, and dynamic TLS
- * allocates. */
+/*
+ * Keeps one pointer for each thread. TLS won't do: a library that is opened late takes static TLS
+ * away from the target, and dynamic TLS allocates.
+ */
 #ifndef KYMOPROF_AGENT_THREAD_KEY_H
 #define KYMOPROF_AGENT_THREAD_KEY_H
 

@@ -23,8 +23,8 @@ static _Atomic nlink_t running_tickers;
 static _Atomic int counted_process; /* a forked child counts afresh */
 
 /*
- * A program whose main thread calls pthread_exit ends with its last thread, which must not be ours.
- * That main thread is still listed, but has no executable.
+ * A program whose main thread calls pthread_exit ends with its last thread, so our thread must not
+ * outlive the others. /proc still lists that main thread, but gives it no executable.
  */
 static bool are_only_tickers_left(void)
 {

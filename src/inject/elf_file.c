@@ -79,14 +79,13 @@ bool elf_file_next_segment(const struct elf_file *file, uint32_t type, size_t *p
     return false;
 }
 
-static bool read_dynamic(const struct elf_file *file, struct file_span section, size_t index,
-                         Elf64_Dyn *entry)
+static bool read_dynamic(const struct elf_file *file, size_t index, Elf64_Dyn *entry)
 {
     Elf32_Dyn narrow;
 
     if (!file->is_32_bit)
-        return read_item(section, index, entry, sizeof *entry);
-    if (!read_item(section, index, &narrow, sizeof narrow))
+        return read_item(file->dynamic, index, entry, sizeof *entry);
+    if (!read_item(file->dynamic, index, &narrow, sizeof narrow))
         return false;
     *entry = (Elf64_Dyn){narrow.d_tag, {narrow.d_un.d_val}};
     return true;
@@ -97,7 +96,7 @@ bool elf_file_next_dynamic(const struct elf_file *file, int64_t tag, size_t *pos
 {
     Elf64_Dyn entry;
 
-    while (read_dynamic(file, file->dynamic, (*position)++, &entry) && entry.d_tag != DT_NULL) {
+    while (read_dynamic(file, (*position)++, &entry) && entry.d_tag != DT_NULL) {
         if (entry.d_tag == tag) {
             *value = entry.d_un.d_val;
             return true;

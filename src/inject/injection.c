@@ -83,22 +83,17 @@ bool injection_expects_samples(const struct load_plan *plan, unsigned traits)
     return plan->flags & PLAN_SAMPLE_ALL;
 }
 
-static void add_bytes(struct builder *builder, const char *bytes, size_t size)
+/* Appends the texts, up to a NULL. A zero follows them, which the next text overwrites. */
+static void add_texts(struct builder *builder, const char *const *texts)
 {
-    if (builder->entries)
-        memcpy(builder->text + builder->text_bytes, bytes, size);
-    builder->text_bytes += size;
+    for (size_t size; *texts; builder->text_bytes += size, texts++) {
+        size = strlen(*texts);
+        if (builder->entries)
+            memcpy(builder->text + builder->text_bytes, *texts, size + 1);
+    }
 }
 
-static void add_text(struct builder *builder, const char *text)
-{
-    add_bytes(builder, text, strlen(text));
-}
-
-static void end_text(struct builder *builder)
-{
-    add_bytes(builder, "", 1);
-}
+#define ADD_TEXTS(builder, ...) add_texts(builder, (const char *const[]){__VA_ARGS__, NULL})
 
 static void add_entry(struct builder *builder, char *entry)
 {
@@ -107,26 +102,17 @@ static void add_entry(struct builder *builder, char *entry)
     builder->entry_count++;
 }
 
-static void begin_entry(struct builder *builder, const char *name)
+/* Steps over the zero that ends the entry before. */
+static void begin_entry(struct builder *builder, const char *start)
 {
+    builder->text_bytes++;
     add_entry(builder, builder->entries ? builder->text + builder->text_bytes : NULL);
-    add_text(builder, name);
-    add_text(builder, "=");
+    ADD_TEXTS(builder, start);
 }
 
 static bool is_passed_on(const struct injection *injection)
 {
     return injection->plan.flags & PLAN_PASSED_ON;
-}
-
-static void add_library(struct builder *builder, const struct injection *injection,
-                        const char *processor, const char *name)
-{
-    add_text(builder, injection->plan.folder);
-    add_text(builder, "/");
-    add_text(builder, processor);
-    add_text(builder, "/");
-    add_text(builder, name);
 }
 
 static const char *processor_of(const struct injection *injection)
@@ -137,12 +123,14 @@ static const char *processor_of(const struct injection *injection)
 /* The loader would complain of a library that a chroot or another user can't reach. */
 static bool is_within_reach(const struct injection *injection)
 {
+    const char *const parts[] = {injection->plan.folder,           "/",
+                                 processor_of(injection),          "/",
+                                 base_file_names[injection->base], NULL};
     struct builder path = {0};
 
-    add_library(&path, injection, processor_of(injection), base_file_names[injection->base]);
+    add_texts(&path, parts);
     path = (struct builder){(char *[]){NULL}, alloca(path.text_bytes + 1)};
-    add_library(&path, injection, processor_of(injection), base_file_names[injection->base]);
-    end_text(&path);
+    add_texts(&path, parts);
     return program_could_read(injection->plan.area_path) && program_could_read(path.text);
 }
 
@@ -176,54 +164,39 @@ static void add_preload(struct builder *builder, const struct injection *injecti
 {
     const char *given = environment_value(injection->environment, "LD_PRELOAD");
     const char *processor = is_passed_on(injection) ? "$PLATFORM" : processor_of(injection);
+    const char *folder = injection->plan.folder;
 
-    begin_entry(builder, "LD_PRELOAD");
-    add_library(builder, injection, processor, base_file_names[injection->base]);
+    begin_entry(builder, "LD_PRELOAD=");
+    ADD_TEXTS(builder, folder, "/", processor, "/", base_file_names[injection->base]);
     for (int id = 0; id < MAX_COLLECTORS; id++) {
         const struct preload_rule *rule = injection->plan.rules[id];
 
-        if ((injection->collectors & PLAN_COLLECTOR(id)) && rule->file_name) {
-            add_text(builder, ":");
-            add_library(builder, injection, processor, rule->file_name);
-        }
+        if ((injection->collectors & PLAN_COLLECTOR(id)) && rule->file_name)
+            ADD_TEXTS(builder, ":", folder, "/", processor, "/", rule->file_name);
     }
-    if (given) {
-        add_text(builder, ":");
-        add_text(builder, given);
-    }
-    end_text(builder);
-}
-
-/* The sanitizer reads the first entry, and would end the program for not being loaded first. */
-static void add_sanitizer_option(struct builder *builder, const struct injection *injection)
-{
-    const char *given = environment_value(injection->environment, SANITIZER_VARIABLE);
-
-    begin_entry(builder, SANITIZER_VARIABLE);
-    add_text(builder, SANITIZER_OPTION);
-    add_text(builder, given ? given : "");
-    end_text(builder);
+    if (given)
+        ADD_TEXTS(builder, ":", given);
 }
 
 static void build(struct builder *builder, const struct injection *injection)
 {
-    char numbers[PLAN_NUMBERS_BYTES];
+    char numbers[PLAN_NUMBERS_BYTES + 1];
 
-    if ((injection->traits & PROGRAM_HAS_ASAN) && !is_passed_on(injection))
-        add_sanitizer_option(builder, injection);
+    /* The sanitizer reads the first entry, and would end the program for not being loaded first. */
+    if ((injection->traits & PROGRAM_HAS_ASAN) && !is_passed_on(injection)) {
+        begin_entry(builder, SANITIZER_VARIABLE "=" SANITIZER_OPTION);
+        ADD_TEXTS(builder, environment_value(injection->environment, SANITIZER_VARIABLE));
+    }
     for (char *const *entry = injection->environment; entry && *entry; entry++) {
         if (!is_passed_on(injection) || !environment_entry_value(*entry, "LD_PRELOAD"))
             add_entry(builder, *entry);
     }
     add_preload(builder, injection);
-    begin_entry(builder, AREA_VARIABLE);
-    add_text(builder, injection->plan.area_path);
-    end_text(builder);
+    begin_entry(builder, AREA_VARIABLE "=");
+    ADD_TEXTS(builder, injection->plan.area_path);
     plan_write_numbers(&injection->plan, numbers);
-    begin_entry(builder, PLAN_VARIABLE);
-    add_bytes(builder, numbers, sizeof numbers);
-    add_text(builder, injection->plan.folder);
-    end_text(builder);
+    begin_entry(builder, PLAN_VARIABLE "=");
+    ADD_TEXTS(builder, numbers, injection->plan.folder);
     add_entry(builder, NULL);
 }
 
@@ -232,7 +205,7 @@ size_t injection_size(const struct injection *injection)
     struct builder counter = {0};
 
     build(&counter, injection);
-    return counter.entry_count * sizeof(char *) + counter.text_bytes;
+    return counter.entry_count * sizeof(char *) + counter.text_bytes + 1;
 }
 
 char **injection_build(const struct injection *injection, void *memory)

@@ -6,7 +6,7 @@ enum { NUMBER_COUNT = 3, NUMBER_DIGITS = 8 };
 
 static const char digits[] = "0123456789abcdef";
 
-void plan_write_numbers(const struct load_plan *plan, char text[PLAN_NUMBERS_BYTES])
+void plan_write_numbers(const struct load_plan *plan, char text[PLAN_NUMBERS_BYTES + 1])
 {
     const uint32_t numbers[NUMBER_COUNT] = {plan->flags, plan->filter_count, plan->refused_calls};
 
@@ -15,6 +15,7 @@ void plan_write_numbers(const struct load_plan *plan, char text[PLAN_NUMBERS_BYT
             *text++ = digits[numbers[i] >> shift & 15];
         *text++ = ',';
     }
+    *text = '\0';
 }
 
 bool plan_parse(struct load_plan *plan, const char *value)

@@ -77,8 +77,8 @@ struct tool_variable {
 
 enum { PLAN_NUMBERS_BYTES = 27 };
 
-/* Writes the start of PLAN_VARIABLE's value, with no terminating zero. The folder follows it. */
-void plan_write_numbers(const struct load_plan *plan, char text[PLAN_NUMBERS_BYTES]);
+/* Writes the start of PLAN_VARIABLE's value. The folder follows it. */
+void plan_write_numbers(const struct load_plan *plan, char text[PLAN_NUMBERS_BYTES + 1]);
 /* Leaves `folder` pointing into `value`, and `area_path` and `rules` as they were. */
 bool plan_parse(struct load_plan *plan, const char *value);
 /* Whether the path of `size` bytes names one of kymoprof's libraries, in any installation. */

@@ -23,7 +23,9 @@ enum {
     MAX_INTERPRETERS = 4,
     HUGE_PAGE_BYTES = 2 << 20,
     LIBRARY_NAME_BYTES = 256,
-    /* Reading more would cost as much as the exec itself, so the worst is assumed. */
+    /*
+     * Reading more would cost as much as the exec, so a larger program is assumed to do anything.
+     */
     MAX_SEARCHED_NAME_BYTES = 256 << 10,
     MAX_SEARCHED_FILE_BYTES = 8 << 20,
 };
@@ -162,7 +164,7 @@ static bool may_exec_unseen(const struct elf_file *file, bool is_go)
         return true;
     if (is_go)
         return HOLDS("syscall.forkExec\0") || HOLDS("syscall.Exec\0");
-    /* Each loads the number of execve. */
+    /* These instructions load the system call number of execve. */
     return file->machine == EM_X86_64 ? HOLDS("\xb8\x3b\0\0\0\x0f\x05")
            : file->machine == EM_386  ? HOLDS("\xb8\x0b\0\0\0")
                                       : HOLDS("\xa8\x1b\x80\xd2");
@@ -205,8 +207,7 @@ static bool is_the_loader(const struct elf_file *file)
            starts_with(name_at(file, name), "ld-linux");
 }
 
-/* The program in `ld.so [OPTION VALUE]... PROGRAM`; NULL where the loader is only to tell things.
- */
+/* The program in `ld.so [OPTION VALUE]... PROGRAM`; or NULL, as for `ld.so --list`. */
 static const char *program_of_loader(char *const *arguments)
 {
     if (!arguments || !*arguments++)
@@ -235,7 +236,7 @@ static bool is_regular_file(const char *path, struct stat *status)
     return syscall(SYS_newfstatat, AT_FDCWD, path, status, 0) == 0 && S_ISREG(status->st_mode);
 }
 
-/* The loader then ignores LD_PRELOAD, and nothing would take our variables out. */
+/* ld.so ignores LD_PRELOAD in such a program, so nothing would remove our variables. */
 static bool changes_privileges(const char *path, const struct stat *status)
 {
     uid_t user = getuid();

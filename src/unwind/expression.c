@@ -1,4 +1,5 @@
-#include "unwind/expression.h"
+/* DWARF expressions, as signal frames, PLT stubs and realigned stacks use them. */
+#include "unwind/rule.h"
 
 enum operation {
     OP_DEREF = 0x06,

@@ -1,7 +1,5 @@
 #include "unwind/rule.h"
 
-#include "unwind/expression.h"
-
 enum instruction {
     CFA_NOP = 0x00,
     CFA_SET_LOC = 0x01,

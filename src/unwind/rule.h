@@ -34,4 +34,9 @@ bool unwind_rule_find(const struct unwind_table *table, uint64_t address, struct
 bool unwind_rule_apply(const struct unwind_rule *rule, const struct unwind_table *table,
                        const struct unwind_stack *stack, struct unwind_registers *registers);
 
+/* Runs the length-prefixed expression at `position`, starting with `*initial` if that is given. */
+bool unwind_evaluate(const struct unwind_table *table, uint64_t position,
+                     const struct unwind_stack *stack, const struct unwind_registers *registers,
+                     const uint64_t *initial, uint64_t *result);
+
 #endif

@@ -5,13 +5,10 @@
 enum pointer_encoding {
     POINTER_NATIVE = 0x00,
     POINTER_ULEB = 0x01,
-    POINTER_U16 = 0x02,
-    POINTER_U32 = 0x03,
+    POINTER_U16 = 0x02, /* then U32 and U64 */
     POINTER_U64 = 0x04,
-    POINTER_SLEB = 0x09,
-    POINTER_S16 = 0x0a,
+    POINTER_SIGNED = 0x08, /* added to each of the formats above but the first */
     POINTER_S32 = 0x0b,
-    POINTER_S64 = 0x0c,
     POINTER_FORMAT = 0x0f,
     POINTER_FROM_HERE = 0x10,
     POINTER_FROM_HEADER = 0x30,
@@ -24,29 +21,17 @@ static uint64_t read_pointer(struct dwarf_bytes *in, uint8_t encoding, uint64_t 
 {
     uint64_t base =
         (encoding & POINTER_RELATION) == POINTER_FROM_HERE ? base_address + in->position : 0;
+    unsigned format = encoding & POINTER_FORMAT & ~(unsigned)POINTER_SIGNED;
+    bool is_signed = encoding & POINTER_SIGNED;
 
-    switch (encoding & POINTER_FORMAT) {
-    case POINTER_NATIVE:
+    if (format == POINTER_NATIVE && !is_signed)
         return base + dwarf_unsigned(in, is_32_bit ? 4 : 8);
-    case POINTER_U64:
-    case POINTER_S64:
-        return base + dwarf_unsigned(in, 8);
-    case POINTER_ULEB:
-        return base + dwarf_uleb(in);
-    case POINTER_SLEB:
-        return base + dwarf_sleb(in);
-    case POINTER_U16:
-        return base + dwarf_unsigned(in, 2);
-    case POINTER_U32:
-        return base + dwarf_unsigned(in, 4);
-    case POINTER_S16:
-        return base + dwarf_signed(in, 2);
-    case POINTER_S32:
-        return base + dwarf_signed(in, 4);
-    default:
-        in->failed = true;
-        return 0;
-    }
+    if (format == POINTER_ULEB)
+        return base + dwarf_leb(in, is_signed);
+    if (format >= POINTER_U16 && format <= POINTER_U64)
+        return base + (is_signed ? dwarf_signed : dwarf_unsigned)(in, 2u << (format - POINTER_U16));
+    in->failed = true;
+    return 0;
 }
 
 uint64_t unwind_read_pointer(const struct unwind_table *table, struct dwarf_bytes *in,

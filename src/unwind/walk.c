@@ -74,7 +74,9 @@ static const struct unwind_rule *trampoline_rule(const struct unwinder *unwinder
                : NULL;
 }
 
-/* For code without rules. A frame pointer of 0 alone proves little, as the register has other uses.
+/*
+ * For code without rules. A frame pointer of 0 is not proof enough, as code may use that register
+ * for other values.
  */
 static bool is_outermost(const struct unwinder *unwinder, const struct unwind_place *place,
                          bool by_frame_pointer, const struct unwind_stack *stack,
@@ -95,7 +97,10 @@ static bool is_outermost(const struct unwinder *unwinder, const struct unwind_pl
     struct unwind_stack top = *stack;
     uint64_t used_bytes = registers->values[UNWIND_STACK_POINTER] - stack->address;
 
-    /* Code that merely lies near the entry has small frames. */
+    /*
+     * Only a short stretch of the stack is searched for a caller, as other code near the entry
+     * point has small frames.
+     */
     if (!ends_chain && used_bytes + ENTRY_FRAME_BYTES < stack->size)
         top.size = (size_t)used_bytes + ENTRY_FRAME_BYTES;
     return (ends_chain || (module->entry_address && !module->is_go &&

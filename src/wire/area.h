@@ -41,8 +41,8 @@ enum slot_state {
     SLOT_FREE,    /* set by the recorder, once it has emptied the slot */
     SLOT_CLAIMED, /* this and the later states are set by the writer, with release order */
     SLOT_ACTIVE,
-    SLOT_CLOSED, /* also set by a recorder that can't read the ring, so that the writer never waits
-                  */
+    /* A recorder that can't read the ring also sets this, so that the writer never waits. */
+    SLOT_CLOSED,
 };
 
 enum area_clock {

@@ -103,7 +103,7 @@ struct wire_sync {
     uint64_t kind;
 };
 
-/* A release has negative bytes or, where only its allocation knew them, just the same address. */
+/* A release has negative `bytes`, or 0 if only the allocation at that address gave the size. */
 struct wire_memory {
     int64_t time_ns; /* 0 for that of the record */
     uint64_t address;

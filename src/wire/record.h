@@ -14,8 +14,8 @@ enum { RECORD_SOURCE_COUNT = 8 };
 /* The kinds that every ring has. */
 enum record_kind {
     RECORD_WRAP = 1,
-    RECORD_GAP, /* records were dropped just before; `domain` has a bit for each source that lost
-                   any */
+    /* Records were dropped just before. `domain` has a bit for each source that lost any. */
+    RECORD_GAP,
 };
 
 /* The header of every record. A collector gives the three middle fields its own meaning. */

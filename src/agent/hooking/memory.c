@@ -6,6 +6,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "agent/agent.h"
 #include "agent/sandbox.h"
 #include "arch/processor.h"
 
@@ -114,12 +115,9 @@ void memory_release(void *bytes, size_t size)
 bool memory_is_readable(uintptr_t address)
 {
     enum { NO_OPERATION = -1, MASK_BYTES = 8 };
-    int error = errno;
-    bool is_readable =
-        address >= PAGE_BYTES && sandbox_allows(CALLS_FOR_MASKS) &&
-        syscall(SYS_rt_sigprocmask, NO_OPERATION, page_of(address), NULL, MASK_BYTES) != 0 &&
-        errno == EINVAL;
+    PROTECT_ERRNO;
 
-    errno = error;
-    return is_readable;
+    return address >= PAGE_BYTES && sandbox_allows(CALLS_FOR_MASKS) &&
+           syscall(SYS_rt_sigprocmask, NO_OPERATION, page_of(address), NULL, MASK_BYTES) != 0 &&
+           errno == EINVAL;
 }

@@ -4,11 +4,6 @@
  */
 #include "agent/hooking/next.h"
 
-#include <link.h>
-#include <sys/mman.h>
-#include <sys/syscall.h>
-#include <unistd.h>
-
 #include "agent/dynamic.h"
 #include "agent/symbol_table.h"
 
@@ -20,6 +15,10 @@ enum { LARGEST_HEADER_BYTES = 1 << 20 };
 /* The linker defines these as the bounds of the section. */
 extern HIDDEN const struct next_function __start_next_functions[], __stop_next_functions[];
 extern HIDDEN const ElfW(Ehdr) __ehdr_start;
+
+#define FOR_EACH_NEXT(entry)                                                                       \
+    for (const struct next_function *entry = __start_next_functions;                               \
+         entry != __stop_next_functions; entry++)
 
 atomic_bool next_are_found;
 
@@ -35,8 +34,7 @@ static void search(const struct link_map *library)
 {
     struct symbol_table table = symbol_table_of(library);
 
-    for (const struct next_function *entry = __start_next_functions; entry != __stop_next_functions;
-         entry++) {
+    FOR_EACH_NEXT (entry) {
         uintptr_t address = found_address(entry);
 
         table.wanted_hiding = entry->kind == NEXT_OLDEST_VERSION ? HIDDEN_VERSION : 0;
@@ -69,8 +67,7 @@ static void withdraw_idle_hooks(const struct link_map *own)
     struct symbol_table table = symbol_table_of(own);
     bool is_writable = false;
 
-    for (const struct next_function *entry = __start_next_functions; entry != __stop_next_functions;
-         entry++) {
+    FOR_EACH_NEXT (entry) {
         uint32_t index = found_address(entry) ? 0 : symbol_index(&table, entry->name);
 
         if (index &&
@@ -109,8 +106,7 @@ static void redirect_in(const struct link_map *library, const struct symbol_tabl
         (uintptr_t)table.symbols - library->l_addr > LARGEST_HEADER_BYTES ||
         !protect_symbols(file, &table, PROT_WRITE))
         return;
-    for (const struct next_function *entry = __start_next_functions; entry != __stop_next_functions;
-         entry++) {
+    FOR_EACH_NEXT (entry) {
         bool is_wanted = entry->kind == NEXT_REDIRECTED ||
                          (entry->kind == NEXT_REDIRECTED_MAPPING && with_mappings);
         uint32_t index = is_wanted ? symbol_index(&table, entry->name) : 0;
@@ -146,52 +142,46 @@ void next_redirect(bool with_mappings)
     }
 }
 
-/* We are linked with `-z now`, so ld.so has made the GOT read-only. */
-static bool fill_slot(uintptr_t *slot, uintptr_t address)
+static void bind_to_libc(const struct dl_phdr_info *own, struct import import, void *context)
 {
-    size_t page_bytes = (size_t)getpagesize();
-    uintptr_t page = (uintptr_t)slot & ~(page_bytes - 1);
+    const struct link_map *libc = context;
+    uintptr_t bound = import_value(own, import);
 
-    if (syscall(SYS_mprotect, page, page_bytes, PROT_READ | PROT_WRITE) != 0)
-        return false;
-    *(volatile uintptr_t *)slot = address;
-    return syscall(SYS_mprotect, page, page_bytes, PROT_READ) == 0;
-}
+    /* libc's code lies between its symbols and its dynamic section. */
+    if (bound > (uintptr_t)dynamic_table(libc->l_ld, libc->l_addr, DT_SYMTAB) &&
+        bound < (uintptr_t)libc->l_ld)
+        return;
 
-static void bind_slots(const struct link_map *libc, long table_tag, long size_tag)
-{
-    const uintptr_t bias = (uintptr_t)&__ehdr_start;
     struct symbol_table theirs = symbol_table_of(libc);
-    struct symbol_table own = symbol_table_of(&(struct link_map){.l_addr = bias, .l_ld = _DYNAMIC});
-    const relocation *entries = dynamic_table(_DYNAMIC, bias, table_tag);
+    unsigned type = ELF64_ST_TYPE(theirs.symbols[symbol_index(&theirs, import.name)].st_info);
 
-    for (size_t i = 0; i < dynamic_value(_DYNAMIC, size_tag) / sizeof *entries; i++) {
-        const ElfW(Sym) *symbol = &own.symbols[RELOCATION_SYMBOL(entries[i].r_info)];
-        uintptr_t *slot = (uintptr_t *)(bias + entries[i].r_offset);
-
-        /* libc's code lies between its symbols and its dynamic section. */
-        if (symbol == own.symbols || symbol->st_shndx != SHN_UNDEF ||
-            (*slot > (uintptr_t)theirs.symbols && *slot < (uintptr_t)libc->l_ld))
-            continue;
-
-        const char *name = own.names + symbol->st_name;
-        unsigned type = ELF64_ST_TYPE(theirs.symbols[symbol_index(&theirs, name)].st_info);
-
-        /* A variable such as `environ` may have been moved into the program. */
-        if ((type == STT_FUNC || type == STT_GNU_IFUNC) && symbol_address(&theirs, name) != *slot &&
-            !fill_slot(slot, symbol_address(&theirs, name)))
-            return;
-    }
+    /* A variable such as `environ` may have been moved into the program. */
+    if ((type == STT_FUNC || type == STT_GNU_IFUNC) &&
+        symbol_address(&theirs, import.name) != bound)
+        dynamic_store(own, import.offset, symbol_address(&theirs, import.name));
 }
 
 void next_bind_own_calls(void)
 {
-    for (const struct link_map *library = _r_debug.r_map; library; library = library->l_next) {
-        if (is_libc(library)) {
-            bind_slots(library, RELOCATIONS_TAG, RELOCATIONS_SIZE_TAG);
-            bind_slots(library, DT_JMPREL, DT_PLTRELSZ);
-        }
+    struct dl_phdr_info own;
+
+    /* An initialiser could become a call of memset, which a sanitizer may not be ready for. */
+    own.dlpi_addr = (uintptr_t)&__ehdr_start;
+    own.dlpi_phdr = (const void *)(own.dlpi_addr + __ehdr_start.e_phoff);
+    own.dlpi_phnum = __ehdr_start.e_phnum;
+    for (struct link_map *library = _r_debug.r_map; library; library = library->l_next) {
+        if (is_libc(library))
+            dynamic_visit_imports(&own, WITH_PLT, bind_to_libc, library);
     }
+}
+
+bool next_is_missing(const char *name)
+{
+    FOR_EACH_NEXT (entry) {
+        if (strcmp(entry->name, name) == 0)
+            return !found_address(entry);
+    }
+    return false;
 }
 
 bool next_is_bypassed(const char *name)

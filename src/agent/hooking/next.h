@@ -4,7 +4,7 @@
 
 #include "agent/agent.h"
 
-#define EXPORTED __attribute__((visibility("default")))
+#define EXPORTED AGENT_EXPORT
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 
 enum next_kind {
@@ -33,6 +33,11 @@ struct next_function {
 #define NEXT_SYMBOL_EVERYWHERE(type, name, symbol) NEXT_OF_KIND(NEXT_REDIRECTED, type, name, symbol)
 #define NEXT_EVERYWHERE(name) NEXT_SYMBOL_EVERYWHERE(name, name, #name)
 
+/* Declares `next_NAME` and `hook_NAME`. The hook is exported as NAME, with a type of our choice. */
+#define HOOK_WITH_TYPE(type, name)                                                                 \
+    NEXT_SYMBOL(type, name, #name);                                                                \
+    EXPORTED __typeof__(type) hook_##name __asm__(#name)
+
 extern HIDDEN atomic_bool next_are_found;
 
 void next_find_all(void);
@@ -46,6 +51,8 @@ void next_redirect(bool with_mappings);
  * would find races in our memcpy, and libfaketime would stop our clock.
  */
 void next_bind_own_calls(void);
+/* After next_find_all: whether this is the name of a hook whose function no library has. */
+bool next_is_missing(const char *name);
 /* Whether the program defines the function itself, so that our hook is never called. */
 bool next_is_bypassed(const char *name);
 
@@ -55,5 +62,8 @@ static inline void next_prepare(void)
     if (UNLIKELY(!atomic_load_explicit(&next_are_found, memory_order_acquire)))
         next_find_all();
 }
+
+/* `next_NAME`, for a hook that has not called next_prepare. */
+#define REAL(name) (next_prepare(), next_##name)
 
 #endif

@@ -1,9 +1,7 @@
 /*
- * The functions that start a program. libc's calls among them pass no hook, so each has its own.
- * Any of them may run in a child of vfork, on its parent's memory.
+ * The functions that start a program. Each needs its own hook, as libc's calls to itself pass no
+ * hook. Any hook may run in a child of vfork, which shares its parent's memory.
  */
-#include "agent/loader/exec.h"
-
 #include <alloca.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -14,8 +12,6 @@
 
 #include "agent/hooking/memory.h"
 #include "agent/loader/loader.h"
-#include "agent/loader/proc_self.h"
-#include "agent/loader/seccomp.h"
 #include "agent/ring.h"
 #include "arch/processor.h"
 #include "inject/injection.h"
@@ -34,7 +30,7 @@ NEXT_EVERYWHERE(execvpe);
 NEXT_EVERYWHERE(fexecve);
 NEXT_EVERYWHERE(posix_spawn);
 NEXT_EVERYWHERE(posix_spawnp);
-NEXT_SYMBOL(execveat_function, execveat, "execveat");
+HOOK_WITH_TYPE(execveat_function, execveat);
 
 struct launch {
     /* Returns the error's number, or 0. */
@@ -42,11 +38,11 @@ struct launch {
     const char *name; /* as the caller gave it */
     const char *path; /* of the file that will run; NULL where there is none */
     char *const *arguments;
-    int fd, flags;
     spawn_function *spawn;
-    pid_t *pid;
     const posix_spawn_file_actions_t *actions;
     const posix_spawnattr_t *attributes;
+    pid_t *pid;
+    int fd, flags;
 };
 
 /*
@@ -273,16 +269,14 @@ static int exec_by_descriptor(struct launch launch, char *const *environment)
 
 EXPORTED int fexecve(int fd, char *const argv[], char *const envp[])
 {
-    return exec_by_descriptor((struct launch){run_fexecve, "", NULL, argv, fd}, envp);
+    return exec_by_descriptor((struct launch){run_fexecve, "", NULL, argv, .fd = fd}, envp);
 }
-
-EXPORTED execveat_function hook_execveat __asm__("execveat");
 
 int hook_execveat(int folder, const char *path, char *const *arguments, char *const *environment,
                   int flags)
 {
-    return exec_by_descriptor((struct launch){run_execveat, path, NULL, arguments, folder, flags},
-                              environment);
+    return exec_by_descriptor(
+        (struct launch){run_execveat, path, NULL, arguments, .fd = folder, flags}, environment);
 }
 
 static int run_spawn(const struct launch *launch, char *const *environment)
@@ -291,15 +285,12 @@ static int run_spawn(const struct launch *launch, char *const *environment)
                          launch->arguments, environment);
 }
 
-static int spawn(spawn_function *const *next, bool searches, pid_t *result, struct launch launch,
-                 char *const *environment)
+static int spawn(bool searches, pid_t *result, struct launch launch, char *const *environment)
 {
     uint64_t time = loader.listener ? agent_time() : 0;
     pid_t pid;
 
     loader_prepare();
-    launch.run = run_spawn;
-    launch.spawn = *next;
     launch.pid = &pid;
     launch.path = searches ? NULL : launch.name;
 
@@ -318,20 +309,18 @@ static int spawn(spawn_function *const *next, bool searches, pid_t *result, stru
                  const posix_spawnattr_t *attributes, char *const *arguments,                      \
                  char *const *environment)                                                         \
     {                                                                                              \
-        return spawn(&(next), searches, pid,                                                       \
-                     (struct launch){.name = path,                                                 \
-                                     .arguments = arguments,                                       \
-                                     .actions = actions,                                           \
-                                     .attributes = attributes},                                    \
-                     environment);                                                                 \
+        struct launch launch = {                                                                   \
+            run_spawn, path, NULL, arguments, REAL(next), actions, attributes};                    \
+                                                                                                   \
+        return spawn(searches, pid, launch, environment);                                          \
     }
 
-SPAWN_FUNCTION(exec_spawn, next_posix_spawn, false)
+SPAWN_FUNCTION(exec_spawn, posix_spawn, false)
 
 EXPORTED spawn_function hook_spawn __asm__("posix_spawn"), hook_spawnp __asm__("posix_spawnp");
 
-SPAWN_FUNCTION(hook_spawn, next_posix_spawn, false)
-SPAWN_FUNCTION(hook_spawnp, next_posix_spawnp, true)
+SPAWN_FUNCTION(hook_spawn, posix_spawn, false)
+SPAWN_FUNCTION(hook_spawnp, posix_spawnp, true)
 
 #ifdef OLD_SPAWN_VERSION
 /* A program that was built before glibc 2.15 asks for versions that also run a file as a script. */
@@ -340,8 +329,8 @@ NEXT_OLDEST(spawn_function, old_spawnp, "posix_spawnp");
 
 EXPORTED spawn_function kymoprof_old_spawn, kymoprof_old_spawnp;
 
-SPAWN_FUNCTION(kymoprof_old_spawn, next_old_spawn, false)
-SPAWN_FUNCTION(kymoprof_old_spawnp, next_old_spawnp, true)
+SPAWN_FUNCTION(kymoprof_old_spawn, old_spawn, false)
+SPAWN_FUNCTION(kymoprof_old_spawnp, old_spawnp, true)
 __asm__(".symver kymoprof_old_spawn, posix_spawn@" OLD_SPAWN_VERSION);
 __asm__(".symver kymoprof_old_spawnp, posix_spawnp@" OLD_SPAWN_VERSION);
 #endif

@@ -2,14 +2,13 @@
  * Runs a seccomp filter on each system call that we make. The arguments are not known, so where the
  * filter looks at one, both ways are followed, and the call is safe only if all ways end well.
  */
-#include "agent/loader/filter.h"
+#include "agent/loader/loader.h"
 
 #include <linux/audit.h>
 #include <linux/seccomp.h>
 #include <stddef.h>
 #include <sys/syscall.h>
 
-#include "agent/sandbox.h"
 #include "arch/processor.h"
 
 enum { MAX_STEPS = 20000, MAX_OPEN_WAYS = 32, ANY_CALL = -1 };

@@ -1,11 +1,8 @@
 #include "agent/loader/loader.h"
 
-#include <errno.h>
 #include <limits.h>
 #include <unistd.h>
 
-#include "agent/loader/seccomp.h"
-#include "agent/loader/variables.h"
 #include "inject/program.h"
 
 struct loader loader;
@@ -62,11 +59,10 @@ static bool must_pass_variables_on(void)
 /* glibc passes constructors the program's arguments. This one runs before our others. */
 static __attribute__((constructor(101))) void start(int count, char **words)
 {
-    int error = errno;
+    PROTECT_ERRNO;
 
     if (loader_prepare() && !must_pass_variables_on())
         variables_hide(words + count + 1);
-    errno = error;
 }
 
 /* Without this option, AddressSanitizer ends a program in which it is not the first library. */

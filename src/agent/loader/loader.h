@@ -5,7 +5,11 @@
 #ifndef KYMOPROF_AGENT_LOADER_LOADER_H
 #define KYMOPROF_AGENT_LOADER_LOADER_H
 
+#include <limits.h>
+#include <linux/filter.h>
 #include <signal.h>
+#include <spawn.h>
+#include <stdio.h>
 
 #include "agent/hooking/next.h"
 #include "agent/sandbox.h"
@@ -35,5 +39,51 @@ extern HIDDEN struct loader loader;
 
 /* Reads the plan as soon as libc has set `environ`. Returns false while there is no plan. */
 bool loader_prepare(void);
+
+/* variables.c */
+
+/*
+ * Each collector's rule and variable, or NULL, and room for our answer to the variable. The build
+ * links these tables in from the list of collectors, which is in a higher layer.
+ */
+extern HIDDEN const struct preload_rule *const preload_rules[MAX_COLLECTORS];
+extern HIDDEN const struct tool_variable *const tool_variables[MAX_COLLECTORS];
+extern HIDDEN char tool_answers[MAX_COLLECTORS][2 * PATH_MAX];
+
+/* Removes our variables from the environment. `initial` is the array that the kernel made. */
+void variables_hide(char **initial);
+
+/* exec.c and shell.c */
+
+/* execve and posix_spawn, with our libraries for a program that has a use for them. */
+int exec_program(const char *path, char *const *arguments, char *const *environment);
+int exec_spawn(pid_t *pid, const char *path, const posix_spawn_file_actions_t *actions,
+               const posix_spawnattr_t *attributes, char *const *arguments,
+               char *const *environment);
+/* system and pclose, for the hooks that time them. */
+int shell_run(const char *command);
+int shell_close(FILE *stream);
+
+/* seccomp.c and filter.c */
+
+enum { SET_USER_DISPATCH = 59 }; /* PR_SET_SYSCALL_USER_DISPATCH, of Linux 5.11 */
+
+/* Takes over what the plan says of the filters that this process started with. */
+void seccomp_inherit(void);
+/* Writes what is now known about the filters into the plan for the next program. */
+void seccomp_bequeath(struct load_plan *plan);
+/* libc's `syscall`, for the hook that times futexes. */
+long seccomp_watch_syscall(long number, long a, long b, long c, long d, long e, long f);
+/* For our own system calls, which the hook would otherwise treat as the program's. */
+long seccomp_unwatched_syscall(long number, long a, long b, long c, long d, long e);
+/* The set of `enum call_group` for which a seccomp filter might harm the program. */
+uint32_t filter_refused_calls(const struct sock_fprog *filter);
+
+/* proc_self.c */
+
+/* The number after `label` in /proc/self/status, or -1. The label must begin with a newline. */
+long proc_self_status_number(const char *label);
+/* Cuts the wiped entries off the end of /proc/PID/environ, if the kernel allows that. */
+void proc_self_shorten_environ(void);
 
 #endif

@@ -1,12 +1,11 @@
-#include "agent/loader/proc_self.h"
+/* What /proc tells of this process. None of it allocates. */
+#include "agent/loader/loader.h"
 
 #include <fcntl.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
-
-#include "agent/sandbox.h"
 
 /* The fields of /proc/PID/stat, as proc(5) counts them. */
 enum {

@@ -1,5 +1,4 @@
-#include "agent/loader/seccomp.h"
-
+/* Keeps `kymoprof_loader.refused_calls` up to date as the program adds seccomp filters. */
 #include <errno.h>
 #include <linux/seccomp.h>
 #include <sys/prctl.h>
@@ -7,10 +6,7 @@
 #include <unistd.h>
 
 #include "agent/hooking/memory.h"
-#include "agent/loader/exec.h"
-#include "agent/loader/filter.h"
 #include "agent/loader/loader.h"
-#include "agent/loader/proc_self.h"
 
 typedef long syscall_function(long number, long a, long b, long c, long d, long e, long f);
 typedef int prctl_function(int option, long a, long b, long c, long d);
@@ -26,13 +22,12 @@ static atomic_bool may_be_filtered;
 
 static bool has_unknown_filter(void)
 {
-    int error = errno;
+    PROTECT_ERRNO;
     long count = proc_self_status_number("\nSeccomp_filters:\t");
 
     /* Before Linux 5.9, /proc shows only whether there is a filter, and not how many. */
     if (count < 0)
         count = proc_self_status_number("\nSeccomp:\t") > 0;
-    errno = error;
     return count > (long)filter_count;
 }
 
@@ -56,7 +51,7 @@ void seccomp_bequeath(struct load_plan *plan)
 static void refuse(uint32_t groups)
 {
     /*
-     * This is the filter that expect_filter waited for, and no unseen filter has been added so far.
+     * A filter is in sight, so the precaution of expect_filter ends: no unseen filter came first.
      */
     kymoprof_loader.refused_calls = refused_by_filters;
     if (groups && loader.listener)
@@ -79,8 +74,8 @@ static bool prepare_for_filter(const struct sock_fprog *filter)
 }
 
 /*
- * A filter usually follows, and assembly code could add it unseen. So we make few system calls
- * until we see it.
+ * A filter usually follows PR_SET_NO_NEW_PRIVS, and assembly code could add that filter unseen. So
+ * we make few system calls until we see a filter.
  */
 static void expect_filter(void)
 {

@@ -1,9 +1,7 @@
 /*
- * system and popen, as POSIX describes them. libc's own start the shell with `environ` and past
- * our hooks, so nothing that the shell runs would be recorded.
+ * system and popen, as POSIX describes them. libc's versions start the shell without passing our
+ * hooks, so nothing that the shell runs would be recorded.
  */
-#include "agent/loader/shell.h"
-
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
@@ -13,7 +11,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "agent/loader/exec.h"
 #include "agent/loader/loader.h"
 
 enum { MAX_OPEN_PIPES = 1024, STATUS_OF_NO_SHELL = 127 << 8 };
@@ -167,7 +164,7 @@ static FILE *open_pipe(struct open_pipe *place, const char *command, const char 
     bool reads = mode[0] == 'r';
     int own = ends[!reads], theirs = ends[reads], standard_fd = reads;
 
-    /* Duplicating a descriptor onto itself would leave it to be closed at the exec. */
+    /* dup2 of a descriptor onto itself would leave its close-on-exec flag set. */
     if (theirs == standard_fd) {
         theirs = (int)syscall(SYS_fcntl, standard_fd, F_DUPFD_CLOEXEC, 0);
         close(standard_fd);
@@ -216,15 +213,14 @@ EXPORTED FILE *popen(const char *command, const char *modes)
     return has_pipe ? stream : next_popen(command, modes);
 }
 
-static int close_stream(__typeof__(fclose) *const *next, FILE *stream)
+static int close_stream(__typeof__(fclose) *next, FILE *stream)
 {
     size_t place = 0, limit = pipe_limit;
 
-    next_prepare();
     while (place < limit && (!stream || pipes[place].stream != stream))
         place++;
     if (place == limit)
-        return (*next)(stream);
+        return next(stream);
 
     pid_t pid = pipes[place].pid;
     int cancellation;
@@ -243,13 +239,13 @@ static int close_stream(__typeof__(fclose) *const *next, FILE *stream)
 
 int shell_close(FILE *stream)
 {
-    return close_stream(&next_pclose, stream);
+    return close_stream(REAL(pclose), stream);
 }
 
 /* In glibc, fclose on a pipe from popen does what pclose does. */
 EXPORTED int fclose(FILE *stream)
 {
-    return close_stream(&next_fclose, stream);
+    return close_stream(REAL(fclose), stream);
 }
 
 /* These are weak, so that the versions in the library for waits replace them. */

@@ -3,14 +3,11 @@
  * tool. The answers are never put in the environment, so the program and its children don't see
  * them.
  */
-#include "agent/loader/variables.h"
-
 #include <limits.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "agent/loader/loader.h"
-#include "agent/loader/proc_self.h"
 
 enum { IS_32_BIT = sizeof(void *) == 4 };
 
@@ -19,7 +16,7 @@ EXPORTED char *__secure_getenv(const char *name); /* its name before glibc 2.17 
 NEXT_EVERYWHERE(getenv);
 NEXT_EVERYWHERE(secure_getenv);
 
-/* /proc/self/environ shows these bytes, whatever the array holds. */
+/* /proc/self/environ shows an entry's bytes even after the entry has left `environ`. */
 static void wipe(char *text)
 {
     memset(text, 0, strlen(text));
@@ -61,8 +58,9 @@ static bool is_ours(char *entry)
 }
 
 /*
- * Some programs find the auxiliary vector behind the end of the kernel's array, so that end stays
- * where it is, and the start moves up. Those that look behind their arguments see empty entries.
+ * Some programs look for the auxiliary vector just after the environment that the kernel made. So
+ * the end of that array stays in place, and its start moves up. A program that looks just after its
+ * arguments finds empty entries there.
  */
 static void remove_entry(char **place, bool keeps_end)
 {
@@ -137,11 +135,9 @@ static bool is_same_name(const char *name, const char *known)
     return *name == *known;
 }
 
-static char *look_up(__typeof__(getenv) *const *next, const char *name)
+static char *look_up(__typeof__(getenv) *next, const char *name)
 {
-    next_prepare();
-
-    char *given = (*next ? *next : next_getenv)(name);
+    char *given = (next ? next : next_getenv)(name);
 
     for (size_t id = 0; id < MAX_COLLECTORS; id++) {
         const struct tool_variable *variable = tool_variables[id];
@@ -157,15 +153,15 @@ static char *look_up(__typeof__(getenv) *const *next, const char *name)
 
 EXPORTED char *getenv(const char *name)
 {
-    return look_up(&next_getenv, name);
+    return look_up(REAL(getenv), name);
 }
 
 EXPORTED char *secure_getenv(const char *name)
 {
-    return look_up(&next_secure_getenv, name);
+    return look_up(REAL(secure_getenv), name);
 }
 
 char *__secure_getenv(const char *name)
 {
-    return look_up(&next_secure_getenv, name);
+    return look_up(REAL(secure_getenv), name);
 }

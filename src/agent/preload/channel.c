@@ -1,7 +1,5 @@
 #include "agent/preload/channel.h"
 
-#include <errno.h>
-
 #include "agent/hooking/memory.h"
 #include "agent/hooking/next.h"
 #include "agent/preload/signals.h"
@@ -22,19 +20,6 @@ enum {
     AMPLE_SPARE_BYTES = 1 << 30,
 };
 
-static bool open_ring(struct channel *channel, uint32_t mapped_bytes)
-{
-    size_t spare_bytes = memory_spare_bytes();
-
-    mapped_bytes = spare_bytes >= AMPLE_SPARE_BYTES ? mapped_bytes : NARROW_RING_BYTES;
-    channel->generation = code_map_generation;
-    channel->ring = ring_create(SLOT_FIRST_PRELOADED_BYTES, mapped_bytes);
-    channel->mapped_bytes = channel->ring ? mapped_bytes : 0;
-    if (channel->ring)
-        memory_note_mapped(channel->ring, mapped_bytes);
-    return channel->ring != NULL;
-}
-
 static bool reserve_nodes(struct channel *channel, uint32_t capacity)
 {
     struct tree_node *nodes = memory_reserve(capacity * sizeof *nodes);
@@ -50,10 +35,17 @@ static bool reserve_nodes(struct channel *channel, uint32_t capacity)
 
 static bool open_channel(struct channel *channel, uint32_t capacity, uint32_t mapped_bytes)
 {
-    if (reserve_nodes(channel, capacity) && open_ring(channel, mapped_bytes))
-        return true;
-    memory_release(channel->nodes, channel->reserved_capacity * sizeof *channel->nodes);
-    return false;
+    if (!reserve_nodes(channel, capacity))
+        return false;
+    channel->mapped_bytes =
+        memory_spare_bytes() >= AMPLE_SPARE_BYTES ? mapped_bytes : NARROW_RING_BYTES;
+    channel->generation = code_map_generation;
+    channel->ring = ring_create(SLOT_FIRST_PRELOADED_BYTES, channel->mapped_bytes);
+    if (channel->ring)
+        memory_note_mapped(channel->ring, channel->mapped_bytes);
+    else
+        channel_abandon(channel);
+    return channel->ring != NULL;
 }
 
 bool channel_open_for_hooks(struct channel *channel)
@@ -125,12 +117,11 @@ static __attribute__((noinline)) bool start_tree_again(struct channel *channel, 
         return false;
 
     if (capacity > channel->reserved_capacity) {
-        int error = errno;
+        PROTECT_ERRNO;
         uint64_t blocked = signals_block_all();
 
         reserve_nodes(channel, capacity);
         signals_set_blocked(blocked);
-        errno = error;
     }
     memset(channel->nodes, 0, channel->capacity * sizeof *channel->nodes);
     channel->capacity =

@@ -53,7 +53,7 @@ struct channel {
 /* These prepare a zeroed channel. A channel for samples needs no system call afterwards. */
 bool channel_open_for_hooks(struct channel *channel);
 bool channel_open_for_samples(struct channel *channel);
-/* For a forked child: unmaps what its parent's channel holds. */
+/* Unmaps what the channel holds, as a forked child does with its parent's channels. */
 void channel_abandon(struct channel *channel);
 /* Gives the channel to the calling thread. */
 void channel_adopt(struct channel *channel, struct own_stack stack, bool reads_python);

@@ -16,7 +16,9 @@ enum {
     LOCK_PAUSE_NS = 20000,
     /* After a search that found nothing, no search is made for this many times its duration. */
     SEARCH_REST_FACTOR = 50,
-    /* Nothing tells where generated code ends, so what is mapped around it is taken for code. */
+    /*
+     * Nothing tells where generated code ends, so up to this much memory around it counts as code.
+     */
     GENERATED_REGION_BYTES = 1 << 20,
     /*
      * A region of generated code expires, as it can be unmapped and replaced by a library without
@@ -325,23 +327,20 @@ static bool lock(bool may_wait)
 /* Signals are blocked by now, so no handler can jump out and leave the lock held. */
 static void search(uintptr_t address, bool is_running, bool may_wait)
 {
-    int error = errno;
+    PROTECT_ERRNO;
 
-    if (lock(may_wait)) {
-        int64_t start_ns = agent_monotonic_ns();
+    if (!lock(may_wait))
+        return;
 
-        map->read_ns = start_ns;
-        reread();
-        if (code_map_find(address) == NO_MAPPING)
-            add_generated_code(address, is_running);
+    int64_t start_ns = agent_monotonic_ns();
 
-        uint32_t slot = code_map_find(address);
-
-        if (slot == NO_MAPPING)
-            map->rest_until_ns = start_ns + (agent_monotonic_ns() - start_ns) * SEARCH_REST_FACTOR;
-        atomic_flag_clear(&map->is_locked);
-    }
-    errno = error;
+    map->read_ns = start_ns;
+    reread();
+    if (code_map_find(address) == NO_MAPPING)
+        add_generated_code(address, is_running);
+    if (code_map_find(address) == NO_MAPPING)
+        map->rest_until_ns = start_ns + (agent_monotonic_ns() - start_ns) * SEARCH_REST_FACTOR;
+    atomic_flag_clear(&map->is_locked);
 }
 
 bool code_map_discover(uint64_t address, bool is_running, bool may_wait)
@@ -359,7 +358,10 @@ bool code_map_check(uint32_t slot, bool may_wait)
 
     if (!mapping->header && agent_monotonic_ns() - map->read_ns > GENERATED_CODE_LIFE_NS)
         search((uintptr_t)mapping->wire.start, false, may_wait);
-    /* Once a sandbox forbids looking, what was prepared stays true until dlclose says otherwise. */
+    /*
+     * Once a sandbox forbids probing memory, a prepared mapping is trusted until dlclose retires
+     * it.
+     */
     if (!sandbox_allows(CALLS_FOR_MASKS))
         return mapping->is_live && (mapping->is_prepared || !mapping->header);
     if (!is_still_mapped(mapping))
@@ -399,9 +401,7 @@ static int mark_present(struct dl_phdr_info *library, size_t size, void *context
  */
 EXPORTED int dlclose(void *handle)
 {
-    next_prepare();
-
-    int result = next_dlclose(handle);
+    int result = REAL(dlclose)(handle);
     struct roll_call call = {map ? map->count : 0};
 
     if (call.count > 0)

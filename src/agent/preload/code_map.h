@@ -22,7 +22,7 @@ struct code_mapping {
     struct unwind_module module;
 };
 
-/* Rises when code goes away, and so what was remembered about addresses no longer holds. */
+/* Rises when code is unmapped. Whatever was cached by address is then invalid. */
 extern HIDDEN _Atomic uint32_t code_map_generation;
 
 bool code_map_create(void);

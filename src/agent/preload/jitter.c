@@ -6,7 +6,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "agent/loader/seccomp.h"
+#include "agent/loader/loader.h"
 #include "agent/preload/signals.h"
 #include "agent/preload/thread.h"
 #include "agent/slot.h"
@@ -83,7 +83,7 @@ static bool make_brief_call(const siginfo_t *info, greg_t *registers)
 static void handle_sigsys(int number, siginfo_t *info, void *context)
 {
     greg_t *registers = ((ucontext_t *)context)->uc_mcontext.gregs;
-    int error = errno;
+    PROTECT_ERRNO;
 
     if (info->si_code != DISPATCHED_CALL) {
         jitter_cancel();
@@ -92,7 +92,6 @@ static void handle_sigsys(int number, siginfo_t *info, void *context)
         jitter_cancel();
         registers[REG_RIP] -= SYSCALL_BYTES;
     }
-    errno = error;
 }
 
 /*
@@ -129,7 +128,10 @@ static bool take_sigsys(void)
 
 static bool create_timer(struct jitter *jitter)
 {
-    /* Our handlers' return is let through, and the kernel judges by the next instruction. */
+    /*
+     * The sigreturn call of our handlers is exempt from dispatch. The range has one more byte, as
+     * the kernel tests the address after the call.
+     */
     if (seccomp_unwatched_syscall(SYS_prctl, SET_USER_DISPATCH, 1, (long)signals_return,
                                   SIGNALS_RETURN_BYTES + 1, (long)&jitter->selector) != 0) {
         is_impossible = true;
@@ -218,7 +220,7 @@ static void await_zero(const _Atomic uint32_t *count, int64_t longest_ns)
 
 void jitter_hold(bool gives_up_sigsys)
 {
-    int error = errno;
+    PROTECT_ERRNO;
 
     hold_count++;
     await_zero(&arming_count, LONGEST_ARMING_NS);
@@ -226,7 +228,6 @@ void jitter_hold(bool gives_up_sigsys)
     await_zero(&armed_count, 2 * (int64_t)agent.area->tick_ns);
     if (gives_up_sigsys && atomic_exchange(&has_sigsys, false))
         signals_rt_sigaction(SIGSYS, &(struct kernel_action){0}, NULL);
-    errno = error;
 }
 
 void jitter_release(void)
@@ -240,26 +241,24 @@ void jitter_reset_in_child(void)
 }
 
 /* These functions set an action without calling our sigaction. */
-static sighandler_t change_handler(sighandler_t (*const *next)(int, sighandler_t), int number,
+static sighandler_t change_handler(sighandler_t (*next)(int, sighandler_t), int number,
                                    sighandler_t handler)
 {
-    next_prepare();
     if (!process.has_handler || number != SIGSYS)
-        return (*next)(number, handler);
+        return next(number, handler);
     jitter_hold(true);
 
-    sighandler_t before = (*next)(number, handler);
+    sighandler_t before = next(number, handler);
 
     jitter_release();
     return before;
 }
 
 #define HANDLER_HOOK(name)                                                                         \
-    NEXT_SYMBOL(signal, name, #name);                                                              \
-    EXPORTED sighandler_t hook_##name(int number, sighandler_t handler) __asm__(#name);            \
+    HOOK_WITH_TYPE(signal, name);                                                                  \
     sighandler_t hook_##name(int number, sighandler_t handler)                                     \
     {                                                                                              \
-        return change_handler(&next_##name, number, handler);                                      \
+        return change_handler(REAL(name), number, handler);                                        \
     }
 
 HANDLER_HOOK(signal)

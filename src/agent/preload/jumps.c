@@ -1,4 +1,4 @@
-/* longjmp and its kin, with which handlers leave a call that timed out, or a fault. */
+/* Hooks for longjmp and its kin, with which signal handlers escape from a timeout or a fault. */
 #include <setjmp.h>
 
 #include "agent/preload/context.h"
@@ -7,7 +7,7 @@
 
 typedef void jump_function(struct __jmp_buf_tag *place, int value);
 
-NEXT_SYMBOL(jump_function, siglongjmp, "siglongjmp");
+NEXT_SYMBOL(jump_function, plain_jump, "siglongjmp");
 
 struct jump {
     struct __jmp_buf_tag *place;
@@ -26,7 +26,7 @@ static void unblock_and_jump(void *state)
     volatile struct jump jump = *(struct jump *)state;
 
     unblock(jump.place);
-    next_siglongjmp(jump.place, jump.value);
+    next_plain_jump(jump.place, jump.value);
 }
 
 /* A handler that interrupted a hook may also jump within itself, to a place on its own frames. */
@@ -55,7 +55,10 @@ static void prepare_jump(struct __jmp_buf_tag *place, int value)
 
     if (!signal_stack_has_widened_masks() || signal_stack_is_cramped(stack, place))
         return;
-    /* Our signal is open again before the jump has left the program's signal stack. */
+    /*
+     * Our signal is unblocked before the jump, so we first move off the program's cramped signal
+     * stack.
+     */
     if (signal_stack_is_cramped(stack, __builtin_frame_address(0)))
         stack_switch_call(&(struct jump){place, value}, unblock_and_jump,
                           stack->own + SIGNAL_STACK_BYTES);
@@ -63,12 +66,11 @@ static void prepare_jump(struct __jmp_buf_tag *place, int value)
 }
 
 #define JUMP_HOOK(name)                                                                            \
-    NEXT_SYMBOL(jump_function, own_##name, #name);                                                 \
-    EXPORTED jump_function hook_##name __asm__(#name);                                             \
+    HOOK_WITH_TYPE(jump_function, name);                                                           \
     void hook_##name(struct __jmp_buf_tag *place, int value)                                       \
     {                                                                                              \
         prepare_jump(place, value);                                                                \
-        next_own_##name(place, value);                                                             \
+        next_##name(place, value);                                                                 \
     }
 
 JUMP_HOOK(longjmp)

@@ -85,9 +85,7 @@ static bool lock_without_ours(int flags)
 
 EXPORTED int mlockall(int flags)
 {
-    next_prepare();
-
-    int error = errno, result = next_mlockall(flags);
+    int error = errno, result = REAL(mlockall)(flags);
 
     if ((result != 0 && errno != ENOMEM) || !process.is_current ||
         !sandbox_allows(CALLS_FOR_LOCKS | CALLS_FOR_MEMORY | CALLS_FOR_EXEC))

@@ -198,7 +198,10 @@ struct work {
     struct call_site site;
 };
 
-/* The program's handlers must not run on our stack, so signals wait meanwhile. */
+/*
+ * Runs the function on our work stack. Signals are blocked meanwhile, as the program's handlers
+ * must not run on that stack.
+ */
 static __attribute__((noinline)) void do_aside(void (*function)(void *work), struct work work)
 {
     if (work.stack->is_in_hurry || !sandbox_allows(CALLS_FOR_MASKS)) {
@@ -280,7 +283,7 @@ static ALWAYS_INLINE void join(struct native_stack *stack, uint32_t kept, uint32
     stack->outcome = UNWIND_ROOTED;
 }
 
-/* False at anything unusual, which is the full walk's to deal with. */
+/* Returns false at any unusual frame. The caller then makes the full walk. */
 static ALWAYS_INLINE bool walk_quickly(struct native_stack *stack, struct call_site at)
 {
     uint32_t known = stack->reusable, found_count = 0;

@@ -41,8 +41,8 @@ struct native_frame {
 /* A frame that the quick walk has found, before the frames further out are known. */
 struct found_frame {
     struct call_site at;
-    uintptr_t
-        saved_frame_pointer; /* where the caller's frame pointer is saved; 0 if it is unchanged */
+    /* Where the caller's frame pointer is saved; 0 if this frame leaves the register unchanged. */
+    uintptr_t saved_frame_pointer;
     bool is_found_by_frame_pointer;
 };
 

@@ -10,18 +10,19 @@ enum {
     CPUS_OF_A_CHANNEL = 4,
     /* Threads' signal stacks come first where address space is short. */
     SPARE_CHANNELS = 4,
-    /* Python's frames have long names. */
+    /* The first ring starts larger in Python, whose frames have long names. */
     PYTHON_RING_BYTES = 128 << 10,
     SEND_ATTEMPTS = 100,
     SEND_PAUSE_NS = 100000,
 };
 
 static struct pooled_channel *channels[MAX_CHANNELS];
-/* Its release store publishes the entries. */
+/* Raising the count publishes the new entry of `channels`. */
 static _Atomic uint32_t count;
 static atomic_flag is_growing = ATOMIC_FLAG_INIT;
 
-/* A thread that is preempted in the handler keeps its channel, and more threads make that likelier.
+/*
+ * More threads need more channels, as a thread that is preempted in the handler keeps its channel.
  */
 static uint32_t channels_for(uint32_t thread_count)
 {
@@ -112,11 +113,6 @@ void pool_send(struct preload_record header, const void *payload, const char *te
         ring_doorbell();
         slot_pause(SEND_PAUSE_NS);
     }
-}
-
-struct ring_header *pool_first_ring(void)
-{
-    return count > 0 ? channels[0]->channel.ring : NULL;
 }
 
 void pool_reset_in_child(void)

@@ -23,8 +23,6 @@ void pool_give_back(struct pooled_channel *pooled);
 /* Sends a record from outside a signal handler. A dropped record is counted. */
 void pool_send(struct preload_record header, const void *payload, const char *text);
 void pool_count_dropped(void);
-/* The ring of the first channel, or NULL. */
-struct ring_header *pool_first_ring(void);
 void pool_reset_in_child(void);
 
 #endif

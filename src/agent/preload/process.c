@@ -1,6 +1,5 @@
 #include "agent/preload/process.h"
 
-#include <errno.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -10,7 +9,6 @@
 #include "agent/loader/loader.h"
 #include "agent/preload/pool.h"
 #include "agent/preload/signals.h"
-#include "agent/preload/step_back.h"
 #include "agent/preload/thread.h"
 #include "inject/program.h"
 
@@ -66,7 +64,7 @@ void process_send(struct preload_record header, uint64_t first, const char *text
     if (this_thread.is_inside || !process.is_current || !process_is_current())
         return;
 
-    int error = errno;
+    PROTECT_ERRNO;
     uint64_t blocked = signals_block_all();
 
     this_thread.is_inside = true;
@@ -77,7 +75,6 @@ void process_send(struct preload_record header, uint64_t first, const char *text
         pool_send(header, &first, text);
     thread_leave();
     signals_set_blocked(blocked);
-    errno = error;
 }
 
 /*
@@ -212,7 +209,10 @@ bool process_begin(void)
     return process.tasks && !agent.area->stopped;
 }
 
-/* MPI's libraries patch the code that libc's symbols for mappings name, to see all of its calls. */
+/*
+ * MPI and InfiniBand libraries look up mmap and its kin in libc, and patch the code that they find.
+ * They must then find libc's code, and not our hooks.
+ */
 static bool may_register_memory(void)
 {
     return !(process.tasks & TASK_HEAP) || environment_is_rank(environ) ||

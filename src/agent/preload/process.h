@@ -33,6 +33,12 @@ bool process_begin(void);
 /* Sends a record that has no stack, in any ring that the calling thread may use. */
 void process_send(struct preload_record header, uint64_t first, const char *text);
 
+/*
+ * Call it before a sandbox refuses this set of `enum call_group`. It stops the tasks that need
+ * those calls, and tells the recorder which tasks have ended.
+ */
+void step_back(uint32_t refused);
+
 /* Call this only after process_begin has returned true. */
 static ALWAYS_INLINE bool process_is_current(void)
 {

@@ -201,14 +201,14 @@ static void send_sample(struct thread *thread, const ucontext_t *context, unsign
         stack_switch_call(&sample, write_sample, native_work_stack_top(native));
 
         int64_t taken_ns = agent_monotonic_ns() - start_ns;
-        /* Meeting new code takes long, but only once. */
+        /* The first walk through new code is slow, but later walks through that code are not. */
         bool met_new_code = native->is_late || pooled->channel.node_count > known_nodes + 1;
 
         sampler->late_walks =
             native->is_late ? (int)smaller(sampler->late_walks + 1, MOST_DOUBLINGS) : 0;
         sampler->rest_until_ns =
             start_ns + smaller(taken_ns * (met_new_code ? 2 : REST_FACTOR), LONGEST_REST_NS);
-        /* Any more is likely time for which the thread was preempted. */
+        /* A longer time probably includes a preemption, which is not the handler's cost. */
         sampler->handler_ns += smaller(taken_ns, agent.area->tick_ns / 4);
         pool_give_back(pooled);
     }
@@ -262,8 +262,8 @@ static void take_tick(struct thread *thread, int overruns, const ucontext_t *con
     bool is_in_kernel = sampler_sees_kernel_time() && context_comes_from_kernel(context);
 
     /*
-     * The first tick also stands for the time after the last tick, and for threads that no tick
-     * meets.
+     * A thread's first tick counts as a whole tick. That makes up for the time after its last tick,
+     * and for threads that end before any tick.
      */
     if (!sampler->has_ticked && cpu_ns < agent.area->tick_ns)
         cpu_ns = agent.area->tick_ns;

@@ -1,11 +1,11 @@
 /*
  * Samples a thread from a signal handler, so that its Python frames and its whole stack can be
  * read. No sample may end a system call with EINTR, so no signal is raised while the thread is in
- * one. Two things raise it:
+ * a system call. Two timers raise the signal:
  *
- * - The thread's CPU timer, at the kernel's tick. From Linux 5.10, or 5.16 on Arm, that waits for
- * the return to user code, and so can account for kernel time too. Before, it is given only user
- * time to count.
+ * - The thread's CPU timer, at the kernel's tick. From Linux 5.10, or 5.16 on Arm, its signal waits
+ *   for the return to user code, so the timer can count kernel time too. On older kernels the timer
+ *   counts only user time.
  * - A perf timer, at the chosen rate and only in user code. The recorder opens one for each thread
  *   that it sees to be busy. While its signals come, ticks stand only for kernel time.
  *

@@ -4,7 +4,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "agent/loader/seccomp.h"
+#include "agent/loader/loader.h"
 #include "agent/preload/jitter.h"
 #include "agent/preload/signals.h"
 #include "agent/preload/thread.h"
@@ -88,8 +88,7 @@ static int change_stack(__typeof__(sigaltstack) *swap, const stack_t *ss, stack_
 
 EXPORTED int sigaltstack(const stack_t *restrict ss, stack_t *restrict oss)
 {
-    next_prepare();
-    return change_stack(next_sigaltstack, ss, oss);
+    return change_stack(REAL(sigaltstack), ss, oss);
 }
 
 int signal_stack_change_past_libc(const stack_t *stack, stack_t *before)
@@ -97,7 +96,7 @@ int signal_stack_change_past_libc(const stack_t *stack, stack_t *before)
     return change_stack(swap_stack, stack, before);
 }
 
-/* libc's functions for sets refuse our signal. */
+/* sigaddset and sigdelset refuse our signal, so the bits are changed directly. */
 static uint64_t bits_of(const sigset_t *set)
 {
     uint64_t bits;
@@ -165,16 +164,15 @@ EXPORTED int sigaction(int sig, const struct sigaction *restrict act,
     return result;
 }
 
-/* Setting the whole mask through libc would open our signal again. */
-static int change_mask(__typeof__(sigprocmask) *const *next, int how, const sigset_t *set,
+/* libc would unblock our signal when the program sets its whole mask. */
+static int change_mask(__typeof__(sigprocmask) *next, int how, const sigset_t *set,
                        sigset_t *before)
 {
     const struct thread *thread = this_thread.thread;
 
-    next_prepare();
     if (how != SIG_SETMASK || !set || !thread ||
         !signal_stack_is_cramped(&thread->signal_stack, __builtin_frame_address(0)))
-        return (*next)(how, set, before);
+        return next(how, set, before);
 
     uint64_t earlier = signals_change_mask(how, bits_of(set) | SIGNAL_BIT(SAMPLING_SIGNAL));
 
@@ -185,10 +183,10 @@ static int change_mask(__typeof__(sigprocmask) *const *next, int how, const sigs
 
 EXPORTED int sigprocmask(int how, const sigset_t *restrict set, sigset_t *restrict oset)
 {
-    return change_mask(&next_sigprocmask, how, set, oset);
+    return change_mask(REAL(sigprocmask), how, set, oset);
 }
 
 EXPORTED int pthread_sigmask(int how, const sigset_t *restrict newmask, sigset_t *restrict oldmask)
 {
-    return change_mask(&next_pthread_sigmask, how, newmask, oldmask);
+    return change_mask(REAL(pthread_sigmask), how, newmask, oldmask);
 }

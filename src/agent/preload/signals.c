@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "agent/hooking/memory.h"
-#include "agent/loader/seccomp.h"
+#include "agent/loader/loader.h"
 #include "agent/preload/jitter.h"
 #include "agent/preload/process.h"
 #include "agent/preload/sampler.h"
@@ -80,7 +80,7 @@ static void pass_on(int number, siginfo_t *info, void *context)
 
 static void handle(int number, siginfo_t *info, void *context)
 {
-    int error = errno;
+    PROTECT_ERRNO;
 
     if (sampler_owns_signal(info)) {
         sampler_take_signal(info, context);
@@ -88,10 +88,12 @@ static void handle(int number, siginfo_t *info, void *context)
         jitter_cancel();
         pass_on(number, info, context);
     }
-    errno = error;
 }
 
-/* No sandbox is asked: this follows a call of glibc's own, or the start of the process. */
+/*
+ * This needs no check of the sandbox: either glibc has just made the same system call, or the
+ * process is starting.
+ */
 bool signals_take_over(void)
 {
     struct kernel_action ours = signals_own_action(handle), found;
@@ -160,13 +162,10 @@ long signals_change_action_past_libc(int number, const void *action, void *befor
 
 /* These functions may start glibc's first thread without calling our pthread_create. */
 #define THREADING_HOOK(name)                                                                       \
-    NEXT_SYMBOL(threading_function, name, #name);                                                  \
-    EXPORTED threading_function hook_##name __asm__(#name);                                        \
+    HOOK_WITH_TYPE(threading_function, name);                                                      \
     int hook_##name(long a, long b, long c, long d)                                                \
     {                                                                                              \
-        next_prepare();                                                                            \
-                                                                                                   \
-        int result = next_##name(a, b, c, d);                                                      \
+        int result = REAL(name)(a, b, c, d);                                                       \
                                                                                                    \
         if (result == 0 && process.is_sampled && sandbox_allows(CALLS_FOR_TIMERS))                 \
             signals_take_over();                                                                   \

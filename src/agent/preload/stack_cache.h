@@ -34,7 +34,7 @@ void stack_cache_forget(struct stack_cache *stacks);
 uint64_t stack_cache_walk(struct stack_cache *stacks, struct cached_stack *place,
                           struct native_stack *native, const struct call_site *site);
 
-/* The return address of the hook's caller, if the rule at hand is the right one. */
+/* Guesses the return address of the hook's caller. The cached rule may be another address's. */
 static ALWAYS_INLINE uintptr_t stack_cache_guess_caller(struct native_stack *native,
                                                         const struct call_site *site)
 {

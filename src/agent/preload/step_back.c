@@ -1,7 +1,6 @@
+/* Stops the parts of our work that the program is about to make unsafe. */
 #undef _FILE_OFFSET_BITS /* so that setrlimit and setrlimit64 are two functions */
-#include "agent/preload/step_back.h"
 
-#include <errno.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -23,7 +22,7 @@ static bool refuse_perf_timers(void)
 {
     struct ring_header *ring = process.first_ring;
     int64_t start_ns = agent_monotonic_ns();
-    int error = errno;
+    PROTECT_ERRNO;
 
     if (!ring || atomic_exchange(&ring->refuses_perf_timers, true))
         return !ring || ring->perf_timer_count == 0;
@@ -31,7 +30,6 @@ static bool refuse_perf_timers(void)
     while (ring->perf_timer_count > 0 && !agent.area->stopped &&
            agent_monotonic_ns() - start_ns < LONGEST_ANSWER_NS)
         slot_pause(ANSWER_PAUSE_NS);
-    errno = error;
     return ring->perf_timer_count == 0;
 }
 
@@ -77,14 +75,12 @@ void step_back(uint32_t refused)
  * that ends a program. So a program that may fill the queue, or shorten it, is sampled at ticks.
  */
 #define QUEUE_HOOK(name, touches_queue)                                                            \
-    NEXT_SYMBOL(queue_function, name, #name);                                                      \
-    EXPORTED queue_function hook_##name __asm__(#name);                                            \
+    HOOK_WITH_TYPE(queue_function, name);                                                          \
     int hook_##name(long a, long b, long c, long d)                                                \
     {                                                                                              \
-        next_prepare();                                                                            \
         if ((touches_queue) && process.is_sampled && is_recorded())                                \
             refuse_perf_timers();                                                                  \
-        return next_##name(a, b, c, d);                                                            \
+        return REAL(name)(a, b, c, d);                                                             \
     }
 
 typedef int queue_function(long a, long b, long c, long d);

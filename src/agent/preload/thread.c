@@ -31,7 +31,9 @@ static pthread_key_t ending_key;
 /* Not a mutex, from which ThreadSanitizer would infer an order among the program's threads. */
 static struct {
     atomic_flag is_locked;
-    /* Taken from without the lock, which is safe as no state ever returns to this list. */
+    /*
+     * States are taken from this list without the lock. That is safe, as none ever returns to it.
+     */
     _Atomic(struct thread *) unused;
     _Atomic(struct thread *) oldest_ended;
     struct thread *newest_ended;
@@ -104,11 +106,14 @@ void thread_abandon_wait(struct thread *thread)
 static void end_thread(void *state)
 {
     struct thread *thread = state;
-    int error = errno;
+    PROTECT_ERRNO;
 
     if (!process_is_current() || thread != this_thread.thread)
         return;
-    /* The program's destructors run in the same rounds. Sanitizers end a thread in the fourth. */
+    /*
+     * glibc runs the destructors of keys in up to four rounds. We wait for the third: the program's
+     * own run in the earlier ones, and sanitizers end a thread in the fourth.
+     */
     if (++this_thread.destructor_rounds < DESTRUCTOR_ROUNDS) {
         pthread_setspecific(ending_key, thread);
         return;
@@ -119,7 +124,6 @@ static void end_thread(void *state)
     introduce(thread);
     give_up_state(thread);
     thread_leave();
-    errno = error;
 }
 
 bool threads_init(void)
@@ -375,7 +379,7 @@ static struct thread *prepare_start(void *(*start)(void *), void *argument)
 /* `thread` is NULL if we keep no state for the new thread. */
 static int conclude_start(struct thread *thread, int failure)
 {
-    int error = errno;
+    PROTECT_ERRNO;
 
     if (failure && thread) {
         thread->tid = 0;
@@ -385,7 +389,6 @@ static int conclude_start(struct thread *thread, int failure)
     /* glibc installs its own handler when it first starts a thread. */
     if (process.is_sampled && !failure)
         signals_take_over();
-    errno = error;
     return failure;
 }
 

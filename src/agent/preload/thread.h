@@ -29,8 +29,8 @@ struct thread {
     struct signal_stack signal_stack;
     bool is_waiting;
     int64_t wait_began_ns;
-    int64_t clocks_read_ns,
-        cpu_ns; /* the monotonic time and the CPU time, read recently, for waits */
+    /* A recent reading of the monotonic clock and of the CPU time, for waits. */
+    int64_t clocks_read_ns, cpu_ns;
 };
 
 struct thread_local_state {

@@ -1,5 +1,5 @@
 /* The loader's tables. A collector is in them if its folder has a preload.c or a variable.c. */
-#include "agent/loader/variables.h"
+#include "agent/loader/loader.h"
 
 #define COLLECTOR(name, when, where)                                                               \
     extern HIDDEN const struct preload_rule name##_preload __attribute__((weak));                  \

@@ -36,7 +36,14 @@ static ALWAYS_INLINE void heap_note_loss(struct thread *thread, enum preload_kin
                        size);
 }
 
-/* Ends a hook that allocates. `thread` is what thread_enter returned. */
+/* Begins a hook. Returns NULL if the hook should only pass the call on. */
+static ALWAYS_INLINE struct thread *heap_enter(void)
+{
+    next_prepare();
+    return thread_enter(TASK_HEAP);
+}
+
+/* Ends a hook that allocates. `thread` is what heap_enter returned. */
 static ALWAYS_INLINE void *heap_leave_with(struct thread *thread, struct call_site site,
                                            void *block, size_t size)
 {

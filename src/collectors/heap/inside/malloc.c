@@ -21,31 +21,26 @@ NEXT_EVERYWHERE(pvalloc);
 
 static uintptr_t allocator_start, allocator_size;
 
+#define RETURN_ALLOCATED(call, size)                                                               \
+    struct thread *thread = heap_enter();                                                          \
+    return heap_leave_with(thread, CALL_SITE(), call, size)
+
 EXPORTED void *malloc(size_t size)
 {
-    next_prepare();
-
-    struct thread *thread = thread_enter(TASK_HEAP);
-
-    return heap_leave_with(thread, CALL_SITE(), next_malloc(size), size);
+    RETURN_ALLOCATED(next_malloc(size), size);
 }
 
 EXPORTED void *calloc(size_t nmemb, size_t size)
 {
-    next_prepare();
-
-    struct thread *thread = thread_enter(TASK_HEAP);
-
-    return heap_leave_with(thread, CALL_SITE(), next_calloc(nmemb, size), nmemb * size);
+    RETURN_ALLOCATED(next_calloc(nmemb, size), nmemb * size);
 }
 
 EXPORTED void free(void *ptr)
 {
     if (!ptr)
         return;
-    next_prepare();
 
-    struct thread *thread = thread_enter(TASK_HEAP);
+    struct thread *thread = heap_enter();
 
     if (thread)
         heap_note_loss(thread, PRELOAD_FREE, ptr, 0);
@@ -57,9 +52,7 @@ EXPORTED void free(void *ptr)
 /* glibc's reallocarray comes through here too. */
 EXPORTED void *realloc(void *ptr, size_t size)
 {
-    next_prepare();
-
-    struct thread *thread = thread_enter(TASK_HEAP);
+    struct thread *thread = heap_enter();
 
     if (thread && ptr)
         heap_note_loss(thread, PRELOAD_REALLOC_FROM, ptr, 0);
@@ -73,44 +66,36 @@ EXPORTED void *realloc(void *ptr, size_t size)
 
 EXPORTED int posix_memalign(void **memptr, size_t alignment, size_t size)
 {
-    next_prepare();
-
-    struct thread *thread = thread_enter(TASK_HEAP);
+    struct thread *thread = heap_enter();
     int failure = next_posix_memalign(memptr, alignment, size);
 
     heap_leave_with(thread, CALL_SITE(), failure ? NULL : *memptr, size);
     return failure;
 }
 
-#define RETURN_ALLOCATED(next, ...)                                                                \
-    next_prepare();                                                                                \
-    struct thread *thread = thread_enter(TASK_HEAP);                                               \
-    return heap_leave_with(thread, CALL_SITE(), (next)(__VA_ARGS__), size)
-
 EXPORTED void *memalign(size_t alignment, size_t size)
 {
-    RETURN_ALLOCATED(next_memalign, alignment, size);
+    RETURN_ALLOCATED(next_memalign(alignment, size), size);
 }
 
 EXPORTED void *aligned_alloc(size_t alignment, size_t size)
 {
-    RETURN_ALLOCATED(next_aligned_alloc, alignment, size);
+    RETURN_ALLOCATED(next_aligned_alloc(alignment, size), size);
 }
 
 EXPORTED void *valloc(size_t size)
 {
-    RETURN_ALLOCATED(next_valloc, size);
+    RETURN_ALLOCATED(next_valloc(size), size);
 }
 
 EXPORTED void *pvalloc(size_t size)
 {
-    RETURN_ALLOCATED(next_pvalloc, size);
+    RETURN_ALLOCATED(next_pvalloc(size), size);
 }
 
 static int note_if_allocator(struct dl_phdr_info *library, size_t size, void *unused)
 {
-    (void)size;
-    (void)unused;
+    (void)size, (void)unused;
     for (size_t i = 0; i < library->dlpi_phnum; i++) {
         const ElfW(Phdr) *segment = &library->dlpi_phdr[i];
         uintptr_t start = library->dlpi_addr + segment->p_vaddr;

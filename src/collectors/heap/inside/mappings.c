@@ -28,7 +28,7 @@ static size_t whole_pages(size_t size)
 /* An allocator also maps memory outside malloc, for example in a thread of its own. */
 static struct thread *enter_from(struct call_site site)
 {
-    struct thread *thread = thread_enter(TASK_HEAP);
+    struct thread *thread = heap_enter();
 
     if (!thread || !heap_is_allocator_code(site.address))
         return thread;
@@ -43,16 +43,14 @@ static void *leave_with_mapping(struct thread *thread, struct call_site site, vo
         return start;
     if (start != MAP_FAILED && (flags & MAP_ANONYMOUS) && protection != PROT_NONE)
         heap_note_gain(thread, PRELOAD_MAP, &site, start, whole_pages(size));
-    else if (start != MAP_FAILED && (flags & MAP_ANONYMOUS))
-        heap_note_loss(thread, PRELOAD_RESERVE, start, whole_pages(size));
-    else if (start != MAP_FAILED && (flags & MAP_FIXED))
-        heap_note_loss(thread, PRELOAD_UNMAP, start, whole_pages(size));
+    else if (start != MAP_FAILED && (flags & (MAP_ANONYMOUS | MAP_FIXED)))
+        heap_note_loss(thread, flags & MAP_ANONYMOUS ? PRELOAD_RESERVE : PRELOAD_UNMAP, start,
+                       whole_pages(size));
     thread_leave();
     return start;
 }
 
 #define RETURN_MAPPED(next)                                                                        \
-    next_prepare();                                                                                \
     struct thread *thread = enter_from(CALL_SITE());                                               \
     return leave_with_mapping(thread, CALL_SITE(), (next)(addr, len, prot, flags, fd, offset),     \
                               len, prot, flags)
@@ -69,7 +67,6 @@ EXPORTED void *mmap64(void *addr, size_t len, int prot, int flags, int fd, off64
 
 EXPORTED int munmap(void *addr, size_t len)
 {
-    next_prepare();
     threads_await_python_walks();
 
     struct thread *thread = enter_from(CALL_SITE());
@@ -97,7 +94,6 @@ EXPORTED void *mremap(void *addr, size_t old_len, size_t new_len, int flags, ...
     void *place = flags & (MREMAP_FIXED | KEEPS_OLD_RANGE) ? va_arg(more, void *) : NULL;
 
     va_end(more);
-    next_prepare();
 
     struct thread *thread = enter_from(site);
 
@@ -119,9 +115,6 @@ EXPORTED void *mremap(void *addr, size_t old_len, size_t new_len, int flags, ...
 EXPORTED int mprotect(void *addr, size_t len, int prot)
 {
     struct call_site site = CALL_SITE();
-
-    next_prepare();
-
     struct thread *thread = enter_from(site);
     int result = next_mprotect(addr, len, prot);
 

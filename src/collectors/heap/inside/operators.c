@@ -1,9 +1,9 @@
 /*
- * C++'s new and delete. The standard library's call malloc and free, and are left to do so. Those
- * of jemalloc and tcmalloc go straight to the allocator, and are counted here.
+ * C++'s new and delete. The standard library's operators call malloc and free, whose hooks count
+ * them. The operators of jemalloc and tcmalloc go straight to the allocator, and are counted here.
  *
  * A program that loads C++ only later, as Python does, has no next operator, so ours are withdrawn.
- * Where the system forbids that, they do what the standard library's would.
+ * Where the system forbids that, ours do what the standard library's operators would.
  */
 #include <dlfcn.h>
 #include <malloc.h>
@@ -61,7 +61,7 @@ static ALWAYS_INLINE void *allocate(const struct new_form *form, struct call_sit
         block = form->is_aligned ? memalign(second, size ? size : 1) : malloc(size ? size : 1);
     } else if (*form->next_nothrow && heap_is_allocator_code((uintptr_t)next) &&
                (thread = thread_enter(TASK_HEAP))) {
-        /* An exception would leave the thread marked as inside the agent. */
+        /* The nothrow form is called, as an exception would leave the thread marked as inside. */
         block = (*form->next_nothrow)(size, form->is_aligned ? second : (size_t)&nothrow,
                                       (size_t)&nothrow);
     }
@@ -107,8 +107,7 @@ static void release(delete_function *next, void *block, size_t second, size_t th
     EXPORTED delete_function name __asm__(symbol);                                                 \
     void name(void *block, size_t second, size_t third)                                            \
     {                                                                                              \
-        next_prepare();                                                                            \
-        release(next_##name, block, second, third);                                                \
+        release(REAL(name), block, second, third);                                                 \
     }
 
 #define DELETE(name, symbol, alignment)                                                            \

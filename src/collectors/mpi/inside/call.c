@@ -1,7 +1,6 @@
 #include "collectors/mpi/inside/call.h"
 
 #include "agent/thread_ring.h"
-#include "collectors/mpi/inside/messages.h"
 #include "collectors/mpi/inside/polls.h"
 #include "collectors/mpi/inside/world.h"
 
@@ -110,7 +109,7 @@ static int64_t count_argument(const struct call *call, char letter)
                                      : call_integer(call, letter);
 }
 
-/* What this rank gives, or for a scatter gets. */
+/* The bytes that this rank sends, or in a scatter receives. -1 if they are unknown. */
 static int64_t count_bytes(const struct call *call)
 {
     const struct handle *communicator = &call->communicator;
@@ -119,7 +118,9 @@ static int64_t count_bytes(const struct call *call)
     char type = is_in_place ? 'T' : 't', count = is_in_place ? 'N' : 'n';
     int64_t items = 0;
 
-    /* Between two groups, the arguments of some ranks mean nothing. */
+    /*
+     * On an intercommunicator, MPI ignores these arguments in some ranks, so they may be garbage.
+     */
     if (!call_has(call, type) || (call_has(call, 'c') && !call_has(call, 'd') &&
                                   (!communicator->kind || communicator->has_two_sides)))
         return -1;

@@ -63,6 +63,14 @@ int call_trace(enum mpi_function function, mpi_function *real, uintptr_t words[M
 void call_write(struct call *call, enum mpi_record_kind kind, uint64_t time,
                 struct mpi_facts facts);
 
+/* Before the call: copies its requests, and supplies statuses where the program wants none. */
+void messages_prepare(struct call *call);
+/* Whether a poll that succeeded has ended a request or matched a message. */
+bool messages_have_moved(const struct call *call);
+/* Call it after the MPI call has succeeded. */
+void messages_note(struct call *call);
+void messages_release(struct call *call, int result);
+
 static inline int call_through(mpi_function *real, const uintptr_t *words)
 {
     return real(words[0], words[1], words[2], words[3], words[4], words[5], words[6], words[7],

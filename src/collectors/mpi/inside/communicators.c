@@ -9,6 +9,14 @@ enum {
     REMEMBERED_RANKS = 1 << 14,
 };
 
+/* MPI may reuse a handle whose end we have not seen, so any older entry is removed first. */
+static bool add_anew(struct handle handle, uint64_t hash)
+{
+    handle.facts = (struct mpi_facts){.communicator = (int64_t)(hash >> (64 - NUMBER_BITS))};
+    handles_remove(handle.kind, handle.key);
+    return handles_add(&handle);
+}
+
 bool communicator_add(uintptr_t communicator, bool is_new)
 {
     struct group group = world_group(communicator);
@@ -18,17 +26,12 @@ bool communicator_add(uintptr_t communicator, bool is_new)
         !(handles_add(&members) && handles_advance(HANDLE_MEMBERS, members.key, &members)))
         return false;
 
-    uint64_t number = mix(members.key, (uint64_t)members.facts.collective) >> (64 - NUMBER_BITS);
+    struct handle added = {communicator, HANDLE_COMMUNICATOR, .has_two_sides = group.has_two_sides,
+                           .size = group.size, .own_rank = group.own_rank};
 
-    handles_remove(HANDLE_COMMUNICATOR, communicator);
-    return handles_add(&(struct handle){
-        .key = communicator,
-        .kind = HANDLE_COMMUNICATOR,
-        .has_two_sides = group.has_two_sides,
-        .facts.communicator = communicator == library.world ? 0 : (int64_t)number,
-        .size = group.size,
-        .own_rank = group.own_rank,
-    });
+    return add_anew(added, communicator == library.world
+                               ? 0
+                               : mix(members.key, (uint64_t)members.facts.collective));
 }
 
 bool communicator_add_copy(const struct handle *communicator, uintptr_t copy)
@@ -40,9 +43,7 @@ bool communicator_add_copy(const struct handle *communicator, uintptr_t copy)
     handles_replace(&added);
     added.key = copy;
     added.copy_count = 0;
-    added.facts = (struct mpi_facts){.communicator = (int64_t)(number >> (64 - NUMBER_BITS))};
-    handles_remove(HANDLE_COMMUNICATOR, copy);
-    return handles_add(&added);
+    return add_anew(added, number);
 }
 
 bool communicator_add_shared(const struct handle *communicator, uintptr_t shared)
@@ -50,13 +51,7 @@ bool communicator_add_shared(const struct handle *communicator, uintptr_t shared
     uint64_t number = mix(mix((uint64_t)communicator->facts.communicator, HANDLE_SHARED),
                           (uint64_t)communicator->facts.collective);
 
-    handles_remove(HANDLE_SHARED, shared);
-    return handles_add(&(struct handle){
-        .key = shared,
-        .kind = HANDLE_SHARED,
-        .facts.communicator = (int64_t)(number >> (64 - NUMBER_BITS)),
-        .size = communicator->size,
-    });
+    return add_anew((struct handle){shared, HANDLE_SHARED, .size = communicator->size}, number);
 }
 
 int communicator_world_rank(const struct handle *communicator, int peer, bool may_ask)

@@ -1,6 +1,7 @@
 /*
- * Gives a communicator the same number on all of its ranks without sending anything, as other ranks
- * may be unrecorded: the number is made of its members, and of how many with those came before.
+ * Gives a communicator the same number on all of its ranks. Nothing is sent, as other ranks may be
+ * unrecorded. The number is a hash of the members, and of how many earlier communicators had those
+ * members.
  */
 #ifndef KYMOPROF_COLLECTORS_MPI_INSIDE_COMMUNICATORS_H
 #define KYMOPROF_COLLECTORS_MPI_INSIDE_COMMUNICATORS_H

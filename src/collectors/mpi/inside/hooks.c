@@ -1,12 +1,11 @@
-/* Stands in front of MPI's functions, under both of their names, as Fortran's bindings call PMPI.
- */
+/* Stands in front of both names of each MPI function, as Fortran's bindings call the PMPI one. */
 #include <unistd.h>
 
 #include "agent/hooking/next.h"
 #include "agent/thread_ring.h"
 #include "collectors/mpi/inside/call.h"
+#include "collectors/mpi/inside/library.h"
 #include "collectors/mpi/inside/polls.h"
-#include "collectors/mpi/inside/weak.h"
 #include "inject/plan.h"
 
 /* MPI_ERR_OTHER in Open MPI, and an error in any. */
@@ -20,8 +19,8 @@ static _Thread_local uintptr_t traced_frame __attribute__((tls_model("initial-ex
 static atomic_bool is_started, is_recording;
 
 /*
- * A program may look for MPI's names to learn whether it has MPI, so ours are withdrawn where it
- * has none. Under a launcher they stay, for a library that is loaded later.
+ * A program may look up MPI's names to learn whether it has MPI, so our hooks are withdrawn if no
+ * MPI is loaded. Under a launcher the hooks stay, as MPI may be loaded later.
  */
 static __attribute__((constructor)) void start(void)
 {
@@ -65,7 +64,10 @@ static int dispatch(enum mpi_function function, mpi_function **real, const char 
     return result;
 }
 
-/* `next_` only tells whether any library has the function: a private one may hold a stub of it. */
+/*
+ * `next_NAME` only tells whether any library has the function. It is never called, as it may be a
+ * stub in a library that was opened privately.
+ */
 #define HOOK(symbol, function)                                                                     \
     NEXT_SYMBOL(mpi_function, symbol, #symbol);                                                    \
     EXPORTED mpi_function symbol;                                                                  \

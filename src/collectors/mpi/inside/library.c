@@ -126,6 +126,7 @@ static enum mpi_family find_family(bool has_session)
     library.no_process = MPICH_NO_PROCESS;
     library.in_place = UINTPTR_MAX;
     library.no_status = 1;
+    library.source_offset = offsetof(struct mpich_status, source);
     library.handle_bytes = sizeof(int);
     return load(&mark, "MPIR_Dup_fn") ? MPI_FAMILY_MPICH : MPI_FAMILY_UNKNOWN;
 }
@@ -179,15 +180,6 @@ struct mpi_facts library_read_status(const void *statuses, size_t index)
         facts.tag = status->tag;
     }
     return facts;
-}
-
-int library_read_source(const void *status)
-{
-    if (library.family == MPI_FAMILY_STANDARD)
-        return ((const struct standard_status *)status)->source;
-    if (library.family == MPI_FAMILY_OPEN_MPI)
-        return ((const struct open_mpi_status *)status)->source;
-    return ((const struct mpich_status *)status)->source;
 }
 
 int64_t library_type_bytes(uintptr_t type)

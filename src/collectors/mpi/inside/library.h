@@ -24,6 +24,7 @@ struct library {
     _Atomic(enum mpi_family) family; /* 0 until MPI has started; the rest is set before it */
     uintptr_t world, no_communicator, in_place, no_status;
     size_t handle_bytes;
+    size_t source_offset; /* of the sender's rank in a status */
     int no_process;
 
     int (*Initialized)(int *flag);
@@ -75,12 +76,15 @@ static inline uintptr_t library_handle_at(const void *handles, size_t index)
 
 /* The peer is negative where nothing was received, and is a rank of the communicator. */
 struct mpi_facts library_read_status(const void *statuses, size_t index);
-/*
- * Reads only the source from a probe's status. MPICH's probes leave the "cancelled" bit
- * uninitialised.
- */
-int library_read_source(const void *status);
 /* Negative where MPI can't tell. */
 int64_t library_type_bytes(uintptr_t type);
+
+/* In every loaded file, clears the weak references for which no MPI library has a function. */
+void weak_references_undo(void);
+/*
+ * For MPI that was loaded late: withdraws the functions that it lacks, and clears those references.
+ * mpi4py, for one, calls MPI_Send_c only if it has such a reference to it.
+ */
+void weak_withdraw_missing(void);
 
 #endif

@@ -1,11 +1,7 @@
-#include "collectors/mpi/inside/messages.h"
+/* A message is sent when its call begins, and received when the call that completes it ends. */
+#include "collectors/mpi/inside/call.h"
 
-#include <sys/mman.h>
-#include <sys/syscall.h>
-#include <unistd.h>
-
-#include "agent/sandbox.h"
-#include "arch/processor.h"
+#include "agent/hooking/memory.h"
 
 struct scratch {
     size_t size_bytes;
@@ -24,11 +20,10 @@ static size_t count_requests(const struct call *call)
 
 static void free_scratch(struct scratch *scratch)
 {
-    if (scratch && sandbox_allows(CALLS_FOR_MEMORY))
-        syscall(SYS_munmap, scratch, scratch->size_bytes);
+    memory_release(scratch, scratch ? scratch->size_bytes : 0);
 }
 
-/* Uses a direct system call, as the heap's hooks would count the mapping as the program's. */
+/* Avoids malloc, as the heap's hooks would count the memory as the program's. */
 static bool make_room(struct call *call)
 {
     size_t size = call->request_count * (sizeof(uint64_t) + LARGEST_STATUS_BYTES);
@@ -39,17 +34,11 @@ static bool make_room(struct call *call)
     struct scratch *scratch = atomic_exchange(&spare_scratch, NULL);
 
     if (!scratch || scratch->size_bytes < sizeof *scratch + size) {
-        struct caller_state caller = agent_save_caller();
-        long address = !sandbox_allows(CALLS_FOR_MEMORY)
-                           ? -1
-                           : syscall(SYS_mmap, NULL, 2 * size, PROT_READ | PROT_WRITE,
-                                     MAP_PRIVATE | MAP_ANONYMOUS, -1, 0L);
+        PROTECT_ERRNO;
 
         free_scratch(scratch);
-        agent_restore_caller(caller);
-        if (address == -1)
+        if (!(scratch = memory_reserve(2 * size)))
             return false;
-        scratch = (struct scratch *)address;
         scratch->size_bytes = 2 * size;
     }
     call->scratch = scratch;
@@ -132,7 +121,10 @@ bool messages_have_moved(const struct call *call)
     return false;
 }
 
-/* `expected` has the communicator, and the peer unless any would do. Returns what came. */
+/*
+ * `expected` has the communicator, and the peer unless any source was allowed. Returns the message
+ * that was received.
+ */
 static struct mpi_facts note_received(struct call *call, const struct handle *expected,
                                       size_t place)
 {
@@ -279,7 +271,8 @@ static void note_prepared(struct call *call)
 /* The call that receives the message is told neither its communicator nor its source. */
 static void note_matched(struct call *call)
 {
-    int source = library_read_source(call_pointer(call, 'u'));
+    /* Only the source is read, as MPICH's probes leave the "cancelled" bit uninitialised. */
+    int source = *(const int *)(*call_word(call, 'u') + library.source_offset);
 
     if (source < 0 || !call->communicator.kind)
         return;

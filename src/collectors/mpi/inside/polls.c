@@ -1,6 +1,11 @@
 #include "collectors/mpi/inside/polls.h"
 
-#include "collectors/mpi/inside/preemption.h"
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "agent/sandbox.h"
 
 enum {
     /* A loop that does nothing but poll takes less than this between polls, also in Python. */
@@ -21,6 +26,11 @@ enum {
     MOST_SWITCH_NS = 250000,
     GAP_PER_SWITCH = 4,
     LOWEST_TICKS_PER_MS = 1000,
+};
+
+struct thread_usage {
+    int64_t cpu_ns;
+    long sleep_count; /* negative where it is unknown */
 };
 
 static _Thread_local struct {
@@ -99,6 +109,26 @@ static int64_t ns_of(uint64_t ticks)
     return (int64_t)((double)ticks * 1e6 / (double)ticks_of(1000000));
 }
 
+/* The calling thread's usage. Reading it takes two system calls. */
+static struct thread_usage thread_usage_now(void)
+{
+    if (!sandbox_allows(CALLS_FOR_TIMERS | CALLS_FOR_CLOCKS))
+        return (struct thread_usage){0, -1};
+
+    struct caller_state caller = agent_save_caller();
+    struct rusage usage;
+    long sleep_count = syscall(SYS_getrusage, RUSAGE_THREAD, &usage) == 0 ? usage.ru_nvcsw : -1;
+    /* The times in `usage` are only as recent as the scheduler's last tick. */
+    int64_t cpu_ns = agent_clock_ns(CLOCK_THREAD_CPUTIME_ID);
+
+    agent_restore_caller(caller);
+    return (struct thread_usage){cpu_ns, sleep_count};
+}
+
+/*
+ * Whether a long gap in a polling loop was the scheduler's doing, and not the program's. On a busy
+ * machine a loop loses its CPU between two polls about as often as inside one.
+ */
 static bool was_preempted(const struct mpi_run *run, uint64_t gap)
 {
     if (!open_run.has_usage || gap < ticks_of(USAGE_PERIOD_NS))
@@ -106,9 +136,11 @@ static bool was_preempted(const struct mpi_run *run, uint64_t gap)
 
     int64_t spun_ns = ns_of(run->ended_at - open_run.period_began_at);
     int64_t switch_ns = ns_of(gap) / GAP_PER_SWITCH;
+    int64_t most_cpu_ns = spun_ns + (switch_ns < MOST_SWITCH_NS ? switch_ns : MOST_SWITCH_NS);
+    struct thread_usage since = open_run.usage, now = thread_usage_now();
 
-    return thread_was_only_preempted(
-        open_run.usage, spun_ns + (switch_ns < MOST_SWITCH_NS ? switch_ns : MOST_SWITCH_NS));
+    return now.sleep_count >= 0 && now.sleep_count == since.sleep_count &&
+           now.cpu_ns > since.cpu_ns && now.cpu_ns - since.cpu_ns <= most_cpu_ns;
 }
 
 static void begin_period(uint64_t time, bool has_usage)

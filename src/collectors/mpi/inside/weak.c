@@ -1,51 +1,31 @@
-#include "collectors/mpi/inside/weak.h"
-
-#include <link.h>
-
+/*
+ * A library may test a weak reference to an MPI function to learn whether MPI is present. ld.so
+ * binds that reference to our hook, so the library would be misled.
+ */
 #include "agent/dynamic.h"
 #include "agent/hooking/next.h"
 #include "collectors/mpi/inside/library.h"
 
-/* The linker defines these as the bounds of the section. */
-extern HIDDEN const struct next_function __start_next_functions[], __stop_next_functions[];
-
 /* Once other threads may be loading libraries, dlsym could deadlock inside dl_iterate_phdr. */
 static bool is_missing(const char *name)
 {
-    if (!next_are_found)
-        return !library_find(name, NULL);
-    for (const struct next_function *hook = __start_next_functions; hook != __stop_next_functions;
-         hook++) {
-        if (strcmp(hook->name, name) == 0)
-            return !*(mpi_function *const *)hook->pointer;
-    }
-    return false;
+    return next_are_found ? next_is_missing(name) : !library_find(name, NULL);
+}
+
+static void undo(const struct dl_phdr_info *file, struct import import, void *unused)
+{
+    (void)unused;
+    if (import.is_weak &&
+        strncmp(import.name + (*import.name == 'P'), "MPI_", strlen("MPI_")) == 0 &&
+        import_value(file, import) && is_missing(import.name))
+        dynamic_store(file, import.offset, 0);
 }
 
 static int undo_in(struct dl_phdr_info *file, size_t size, void *unused)
 {
-    const ElfW(Dyn) *entries = dynamic_entries(file);
-
     (void)size, (void)unused;
-    if (!entries || (dynamic_value(entries, DT_FLAGS) & DF_TEXTREL))
-        return 0;
-
-    const relocation *relocations = dynamic_table(entries, file->dlpi_addr, RELOCATIONS_TAG);
-    const ElfW(Sym) *symbols = dynamic_table(entries, file->dlpi_addr, DT_SYMTAB);
-    const char *names = dynamic_table(entries, file->dlpi_addr, DT_STRTAB);
-    size_t count = relocations && symbols && names
-                       ? dynamic_value(entries, RELOCATIONS_SIZE_TAG) / sizeof *relocations
-                       : 0;
-
-    for (size_t i = dynamic_value(entries, PLAIN_COUNT_TAG); i < count; i++) {
-        const ElfW(Sym) *symbol = &symbols[RELOCATION_SYMBOL(relocations[i].r_info)];
-        const char *name = names + symbol->st_name;
-
-        if (ELF64_ST_BIND(symbol->st_info) == STB_WEAK && symbol->st_shndx == SHN_UNDEF &&
-            strncmp(name + (*name == 'P'), "MPI_", strlen("MPI_")) == 0 &&
-            *(void *const *)(file->dlpi_addr + relocations[i].r_offset) && is_missing(name))
-            dynamic_store(file, relocations[i].r_offset, 0);
-    }
+    if (!(dynamic_value(dynamic_entries(file), DT_FLAGS) & DF_TEXTREL))
+        dynamic_visit_imports(file, WITHOUT_PLT, undo, NULL);
     return 0;
 }
 

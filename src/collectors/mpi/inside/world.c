@@ -13,7 +13,10 @@ enum {
     FINGERPRINTED_MEMBERS = 32,
 };
 
-/* A group lasts only as long as its session, so each has its own. 0 is no library's handle. */
+/*
+ * A group lasts only as long as its session, so each session has its own group. 0 marks a free
+ * entry, as no MPI library uses 0 as a handle.
+ */
 static struct {
     _Atomic uintptr_t session, group;
 } sessions[MAX_SESSIONS];

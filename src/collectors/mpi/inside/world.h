@@ -1,6 +1,6 @@
 /*
- * The job's ranks, by which all peers are told: those of MPI_COMM_WORLD, or in a program that has
- * only sessions, those of the process set mpi://WORLD, which are the same.
+ * Peers are recorded by their rank in MPI_COMM_WORLD. A program that has only sessions can't use
+ * that communicator, and gets the same ranks from the process set mpi://WORLD.
  */
 #ifndef KYMOPROF_COLLECTORS_MPI_INSIDE_WORLD_H
 #define KYMOPROF_COLLECTORS_MPI_INSIDE_WORLD_H

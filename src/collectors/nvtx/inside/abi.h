@@ -11,7 +11,7 @@ enum {
     NVTX_EXPORT_CALLBACKS = 1,
     NVTX_MODULE_CORE = 1,
     NVTX_MODULE_CORE2 = 5,
-    /* What push and pop return with no tool attached. */
+    /* What push and pop return with no tool attached. Our hooks return the same. */
     NVTX_NO_TRACKING = -2,
 };
 

@@ -1,50 +1,27 @@
 #include "collectors/nvtx/inside/args.h"
 
-#include <stdlib.h>
+#include "agent/table.h"
 
-enum {
-    BUCKET_COUNT = 64,
-    DROPPED_ARG_BYTES = 3 + sizeof(uint64_t), /* always kept free */
-};
+enum { DROPPED_ARG_BYTES = 3 + sizeof(uint64_t) }; /* always kept free */
 
 struct category {
-    struct category *next;
-    const struct nvtx_name *domain;
-    uint32_t number;
+    struct table_key key; /* its domain and number */
     _Atomic(const struct nvtx_name *) name;
 };
 
-/* These lists only grow, at the front, so they need no lock, which a fork could leave held. */
-static _Atomic(struct category *) categories[BUCKET_COUNT];
+static struct table categories;
 
-static struct category *find_category(const struct nvtx_name *domain, uint32_t number)
-{
-    struct category *category = categories[number % BUCKET_COUNT];
-
-    while (category && (category->number != number || category->domain != domain))
-        category = category->next;
-    return category;
-}
-
-void args_name_category(const struct nvtx_name *domain, uint32_t category,
+void args_name_category(const struct nvtx_name *domain, uint32_t number,
                         const struct nvtx_name *name)
 {
-    struct category *known = find_category(domain, category);
+    struct category *category = table_find(&categories, (uintptr_t)domain, number);
 
-    if (known) {
-        known->name = name;
-        return;
+    if (category) {
+        category->name = name;
+    } else if ((category = agent_allocate(sizeof *category))) {
+        *category = (struct category){{NULL, (uintptr_t)domain, number}, name};
+        table_add(&categories, &category->key);
     }
-
-    struct caller_state caller = agent_save_caller();
-    struct category *added = malloc(sizeof *added);
-
-    agent_restore_caller(caller);
-    if (!added)
-        return;
-    *added = (struct category){categories[category % BUCKET_COUNT], domain, category, name};
-    while (!atomic_compare_exchange_weak(&categories[category % BUCKET_COUNT], &added->next, added))
-        continue;
 }
 
 /* Returns where the value goes; or NULL, and counts the argument as dropped, if it doesn't fit. */
@@ -135,7 +112,8 @@ void args_add_attributes(struct event_args *args, const struct nvtx_name *domain
         [NVTX_PAYLOAD_FLOAT] = {NVTX_TYPE_FLOAT, 4},
     };
     const struct category *category =
-        attributes->category ? find_category(domain, attributes->category) : NULL;
+        attributes->category ? table_find(&categories, (uintptr_t)domain, attributes->category)
+                             : NULL;
     const struct nvtx_name *name = category ? category->name : NULL;
 
     if (name)

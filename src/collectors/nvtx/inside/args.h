@@ -12,8 +12,7 @@ struct event_args {
 };
 
 void args_add_text(struct event_args *args, const char *key, struct message text);
-/* `type` is an `enum nvtx_entry_type`. A type that is not a number of up to 8 bytes adds nothing.
- */
+/* `type` is an `enum nvtx_entry_type`. Only a number of up to 8 bytes is added. */
 void args_add_number(struct event_args *args, const char *key, uint64_t type, const void *value,
                      size_t size);
 /* Adds the category, the colour and a payload that is a single number. */
@@ -23,7 +22,16 @@ void args_add_attributes(struct event_args *args, const struct nvtx_name *domain
 uint32_t args_finish(struct event_args *args);
 
 /* Later events of the category get its name in place of its number. Any thread may call this. */
-void args_name_category(const struct nvtx_name *domain, uint32_t category,
+void args_name_category(const struct nvtx_name *domain, uint32_t number,
                         const struct nvtx_name *name);
+
+/*
+ * These two write an event that has arguments. `name` is the attributes' own message, which a
+ * message in an attached payload overrides.
+ */
+void emit_with_attributes(enum nvtx_record_kind kind, const struct nvtx_name *domain, uint64_t id,
+                          struct message name, const struct nvtx_attributes *attributes);
+void emit_with_payloads(enum nvtx_record_kind kind, const struct nvtx_name *domain, uint64_t id,
+                        const struct nvtx_payload *payloads, size_t count);
 
 #endif

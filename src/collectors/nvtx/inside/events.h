@@ -103,24 +103,4 @@ static ALWAYS_INLINE void emit(enum nvtx_record_kind kind, const struct nvtx_nam
     emit_with_args(kind, domain, argument, message, NULL, 0);
 }
 
-static inline void mark(const struct nvtx_name *domain, struct message message)
-{
-    emit(RECORD_MARK, domain, 0, message);
-}
-
-static inline uint64_t start(const struct nvtx_name *domain, struct message message)
-{
-    uint64_t id = ring_new_id();
-
-    emit(RECORD_START, domain, id, message);
-    return id;
-}
-
-/* The result is what the program would see without a profiler. */
-static ALWAYS_INLINE int push(const struct nvtx_name *domain, struct message message)
-{
-    emit(RECORD_PUSH, domain, 0, message);
-    return NVTX_NO_TRACKING;
-}
-
 #endif

@@ -1,7 +1,5 @@
 /* The functions that NVTX calls in place of its own empty ones. */
 #include "collectors/nvtx/inside/args.h"
-#include "collectors/nvtx/inside/events.h"
-#include "collectors/nvtx/inside/payload.h"
 
 static ALWAYS_INLINE struct message own_message(const struct nvtx_attributes *attributes)
 {
@@ -30,11 +28,6 @@ static ALWAYS_INLINE void begin(enum nvtx_record_kind kind, const struct nvtx_na
         emit_with_attributes(kind, domain, id, name, attributes);
     else
         emit(kind, domain, id, name);
-}
-
-static void name_thread(uint32_t tid, struct message message)
-{
-    emit(RECORD_THREAD_NAME, NULL, tid, message);
 }
 
 static void domain_mark(const struct nvtx_name *domain, const struct nvtx_attributes *attributes)
@@ -73,29 +66,9 @@ static void mark_attributes(const struct nvtx_attributes *attributes)
     domain_mark(NULL, attributes);
 }
 
-static void mark_narrow(const char *text)
-{
-    mark(NULL, narrow(text));
-}
-
-static void mark_wide(const wchar_t *text)
-{
-    mark(NULL, wide(text));
-}
-
 static uint64_t start_attributes(const struct nvtx_attributes *attributes)
 {
     return domain_start(NULL, attributes);
-}
-
-static uint64_t start_narrow(const char *text)
-{
-    return start(NULL, narrow(text));
-}
-
-static uint64_t start_wide(const wchar_t *text)
-{
-    return start(NULL, wide(text));
 }
 
 static void end(uint64_t id)
@@ -108,64 +81,57 @@ static int push_attributes(const struct nvtx_attributes *attributes)
     return domain_push(NULL, attributes);
 }
 
-static int push_narrow(const char *text)
-{
-    return push(NULL, narrow(text));
-}
-
-static int push_wide(const wchar_t *text)
-{
-    return push(NULL, wide(text));
-}
-
 static int pop(void)
 {
     return domain_pop(NULL);
 }
 
-static void name_thread_narrow(uint32_t tid, const char *text)
-{
-    name_thread(tid, narrow(text));
-}
+/* NVTX has each function that takes a text in two forms: narrow and wide. */
+#define TEXT_HOOKS(form, character, register_name)                                                 \
+    static void mark_##form(const character *text)                                                 \
+    {                                                                                              \
+        emit(RECORD_MARK, NULL, 0, form(text));                                                    \
+    }                                                                                              \
+                                                                                                   \
+    static uint64_t start_##form(const character *text)                                            \
+    {                                                                                              \
+        uint64_t id = ring_new_id();                                                               \
+                                                                                                   \
+        emit(RECORD_START, NULL, id, form(text));                                                  \
+        return id;                                                                                 \
+    }                                                                                              \
+                                                                                                   \
+    static int push_##form(const character *text)                                                  \
+    {                                                                                              \
+        emit(RECORD_PUSH, NULL, 0, form(text));                                                    \
+        return NVTX_NO_TRACKING;                                                                   \
+    }                                                                                              \
+                                                                                                   \
+    static void name_thread_##form(uint32_t tid, const character *text)                            \
+    {                                                                                              \
+        emit(RECORD_THREAD_NAME, NULL, tid, form(text));                                           \
+    }                                                                                              \
+                                                                                                   \
+    static const struct nvtx_name *register_##form(const struct nvtx_name *domain,                 \
+                                                   const character *text)                          \
+    {                                                                                              \
+        (void)domain;                                                                              \
+        return register_name(text);                                                                \
+    }                                                                                              \
+                                                                                                   \
+    static void domain_name_category_##form(const struct nvtx_name *domain, uint32_t category,     \
+                                            const character *text)                                 \
+    {                                                                                              \
+        args_name_category(domain, category, register_name(text));                                 \
+    }                                                                                              \
+                                                                                                   \
+    static void name_category_##form(uint32_t category, const character *text)                     \
+    {                                                                                              \
+        domain_name_category_##form(NULL, category, text);                                         \
+    }
 
-static void name_thread_wide(uint32_t tid, const wchar_t *text)
-{
-    name_thread(tid, wide(text));
-}
-
-static const struct nvtx_name *register_narrow(const struct nvtx_name *domain, const char *text)
-{
-    (void)domain;
-    return nvtx_name_register(text);
-}
-
-static const struct nvtx_name *register_wide(const struct nvtx_name *domain, const wchar_t *text)
-{
-    (void)domain;
-    return nvtx_name_register_wide(text);
-}
-
-static void domain_name_category_narrow(const struct nvtx_name *domain, uint32_t category,
-                                        const char *text)
-{
-    args_name_category(domain, category, nvtx_name_register(text));
-}
-
-static void name_category_narrow(uint32_t category, const char *text)
-{
-    domain_name_category_narrow(NULL, category, text);
-}
-
-static void domain_name_category_wide(const struct nvtx_name *domain, uint32_t category,
-                                      const wchar_t *text)
-{
-    args_name_category(domain, category, nvtx_name_register_wide(text));
-}
-
-static void name_category_wide(uint32_t category, const wchar_t *text)
-{
-    domain_name_category_wide(NULL, category, text);
-}
+TEXT_HOOKS(narrow, char, nvtx_name_register)
+TEXT_HOOKS(wide, wchar_t, nvtx_name_register_wide)
 
 static const nvtx_function core_hooks[NVTX_CORE_SLOTS] = {
     [NVTX_MARK_EX] = (nvtx_function)mark_attributes,

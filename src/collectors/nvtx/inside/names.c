@@ -1,9 +1,6 @@
 #include "collectors/nvtx/inside/names.h"
 
-#include <errno.h>
-#include <stdlib.h>
-#include <string.h>
-
+#include "agent/table.h"
 #include "agent/thread_ring.h"
 #include "base/utf8.h"
 #include "collectors/nvtx/wire.h"
@@ -85,10 +82,9 @@ void nvtx_wide_to_utf8(const void *text, uint32_t unit_bytes, char *out, uint32_
 
 static struct nvtx_name *allocate(uint32_t size)
 {
-    int error = errno;
+    PROTECT_ERRNO;
     struct nvtx_name *name = calloc(1, sizeof *name + size + 1);
 
-    errno = error;
     if (name)
         name->size = size;
     return name;
@@ -105,15 +101,13 @@ static const struct nvtx_name *keep_or_share(struct nvtx_name *name)
 
     _Atomic(struct nvtx_name *) *bucket = &buckets[hash % BUCKET_COUNT];
 
-    name->next = *bucket;
-    for (const struct nvtx_name *known = name->next; known; known = known->next) {
+    for (const struct nvtx_name *known = *bucket; known; known = known->next) {
         if (known->hash == name->hash && strcmp(known->text, name->text) == 0) {
             free(name);
             return known;
         }
     }
-    while (!atomic_compare_exchange_weak(bucket, &name->next, name))
-        continue;
+    LIST_PUSH(bucket, name);
     return name;
 }
 

@@ -1,4 +1,4 @@
-#include "collectors/nvtx/inside/payload.h"
+/* Finds an event's arguments and its name among its payloads. */
 
 #include "collectors/nvtx/inside/args.h"
 #include "collectors/nvtx/inside/schemas.h"
@@ -136,16 +136,15 @@ static struct message add_entries(struct event_args *args, const struct schema *
     for (size_t i = 0; i < schema->entry_count; i++) {
         const struct schema_entry *entry = &schema->entries[i];
         uint64_t offset = end != UNKNOWN || entry->offset ? entry_offset(entry, end) : UNKNOWN;
+        bool is_present = offset < walk.size && offset <= UINT32_MAX;
 
-        if (offset >= walk.size || offset > UINT32_MAX) {
-            if (i < REMEMBERED_ENTRIES)
-                walk.offsets[i] = SIZE_MAX;
+        if (i < REMEMBERED_ENTRIES)
+            walk.offsets[i] = is_present ? (size_t)offset : SIZE_MAX;
+        if (!is_present) {
             end = UNKNOWN;
             continue;
         }
-        if (i < REMEMBERED_ENTRIES)
-            walk.offsets[i] = (size_t)offset;
-        if (entry_is_message(entry->flags, entry->type)) {
+        if (entry_is_message(entry)) {
             struct message message = message_at(&walk, i, (size_t)offset);
 
             found = message.size > 0 ? message : found;
@@ -157,8 +156,7 @@ static struct message add_entries(struct event_args *args, const struct schema *
     return found;
 }
 
-/* Returns the event's name. If a beginning has no other name, its first plain string is the name.
- */
+/* Returns the event's name. A beginning with no other name takes its first plain string. */
 static struct message add_payloads(struct event_args *args, enum nvtx_record_kind kind,
                                    const struct nvtx_name *domain,
                                    const struct nvtx_payload *payloads, size_t count,
@@ -179,7 +177,7 @@ static struct message add_payloads(struct event_args *args, enum nvtx_record_kin
         else if (unit_bytes)
             args_add_text(args, "payload",
                           string_at(payload->bytes, unit_bytes, payload->size / unit_bytes));
-        else if (payload->bytes && payload->size == schemas_type_size(payload->type))
+        else if (payload->bytes && payload->size == schemas_layout_of(payload->type).size)
             args_add_number(args, "payload", payload->type, payload->bytes, payload->size);
     }
     return name;

@@ -2,7 +2,7 @@
  * The functions of NVTX's payload extension. They open and close the same ranges as the others:
  * NCCL, for one, pushes with attributes and pops with a payload.
  */
-#include "collectors/nvtx/inside/payload.h"
+#include "collectors/nvtx/inside/args.h"
 #include "collectors/nvtx/inside/schemas.h"
 
 static void mark_payloads(const struct nvtx_name *domain, const struct nvtx_payload *payloads,
@@ -47,23 +47,19 @@ static uint8_t domain_is_enabled(const struct nvtx_name *domain)
     return 1;
 }
 
-static void note_deferred(size_t count)
-{
-    emit(RECORD_DEFERRED, NULL, count, no_message);
-}
-
 static void submit_event(const struct nvtx_name *domain, const struct nvtx_payload *payloads,
                          size_t count)
 {
     (void)domain, (void)payloads, (void)count;
-    note_deferred(1);
+    emit(RECORD_DEFERRED, NULL, 1, no_message);
 }
 
 static void submit_batch(const struct nvtx_name *domain, const struct nvtx_batch *batch)
 {
     const struct schema *schema = batch ? schemas_find(domain, batch->type) : NULL;
 
-    note_deferred(schema && schema->size > 0 ? batch->size / schema->size : 1);
+    emit(RECORD_DEFERRED, NULL, schema && schema->size > 0 ? batch->size / schema->size : 1,
+         no_message);
 }
 
 static const nvtx_function hooks[NVTX_PAYLOAD_SLOTS] = {

@@ -1,16 +1,11 @@
 #include "collectors/nvtx/inside/schemas.h"
 
-#include <stdlib.h>
-
-enum { BUCKET_COUNT = 256 };
-
 #define LIKE(type)                                                                                 \
     {                                                                                              \
         sizeof(type), _Alignof(type)                                                               \
     }
 
-/* These lists only grow, at the front, so they need no lock, which a fork could leave held. */
-static _Atomic(struct schema *) buckets[BUCKET_COUNT];
+static struct table schemas;
 static _Atomic uint32_t dynamic_id_count;
 
 /* Copied from the first binary that uses the extension, as that may be unloaded. */
@@ -48,56 +43,25 @@ void schemas_learn_types(const struct nvtx_type_layout *types)
     }
 }
 
-static struct nvtx_type_layout layout_of(uint64_t predefined_type)
+struct nvtx_type_layout schemas_layout_of(uint64_t type)
 {
-    if (predefined_type < NVTX_TYPE_BYTE)
-        return c_types[predefined_type];
-    return other_types[predefined_type];
-}
-
-size_t schemas_type_size(uint64_t type)
-{
-    return type < NVTX_PREDEFINED_TYPES ? layout_of(type).size : 0;
-}
-
-static _Atomic(struct schema *) *bucket_of(uint32_t domain, uint64_t id)
-{
-    return &buckets[(domain + (uint32_t)id) % BUCKET_COUNT];
+    if (type < NVTX_TYPE_BYTE)
+        return c_types[type];
+    return other_types[type < NVTX_PREDEFINED_TYPES ? type : 0];
 }
 
 const struct schema *schemas_find(const struct nvtx_name *domain, uint64_t id)
 {
-    uint32_t hash = domain ? domain->hash : 0;
-    const struct schema *schema = *bucket_of(hash, id);
-
-    while (schema && (schema->id != id || schema->domain != hash))
-        schema = schema->next;
-    return schema;
+    return table_find(&schemas, domain ? domain->hash : 0, id);
 }
 
-static struct schema *allocate(size_t entry_count)
-{
-    struct caller_state caller = agent_save_caller();
-    struct schema *schema = calloc(1, sizeof *schema + entry_count * sizeof *schema->entries);
-
-    agent_restore_caller(caller);
-    if (schema)
-        schema->entry_count = entry_count;
-    return schema;
-}
-
-/* `id` is the one that the program chose, or 0. */
+/* `id` is the one that the program chose, or 0. Returns the id that the schema gets. */
 static uint64_t publish(struct schema *schema, const struct nvtx_name *domain, uint64_t id)
 {
-    schema->id = id ? id : NVTX_FIRST_DYNAMIC_ID + dynamic_id_count++;
-    schema->domain = domain ? domain->hash : 0;
-
-    _Atomic(struct schema *) *bucket = bucket_of(schema->domain, schema->id);
-
-    schema->next = *bucket;
-    while (!atomic_compare_exchange_weak(bucket, &schema->next, schema))
-        continue;
-    return schema->id;
+    schema->key.id = id ? id : NVTX_FIRST_DYNAMIC_ID + dynamic_id_count++;
+    schema->key.scope = domain ? domain->hash : 0;
+    table_add(&schemas, &schema->key);
+    return schema->key.id;
 }
 
 static struct schema_entry resolve(const struct nvtx_name *domain, const struct nvtx_entry *given,
@@ -107,7 +71,7 @@ static struct schema_entry resolve(const struct nvtx_name *domain, const struct 
     const struct schema *nested = schemas_find(domain, given->type);
 
     if (given->type < NVTX_PREDEFINED_TYPES) {
-        struct nvtx_type_layout layout = layout_of(given->type);
+        struct nvtx_type_layout layout = schemas_layout_of(given->type);
 
         entry.item_bytes = layout.size;
         entry.alignment = layout.alignment ? layout.alignment : 1;
@@ -166,10 +130,12 @@ uint64_t schemas_add(const struct nvtx_name *domain,
     if (id && schemas_find(domain, id))
         return id;
 
-    struct schema *schema = allocate(is_struct ? description->entry_count : 0);
+    size_t count = is_struct ? description->entry_count : 0;
+    struct schema *schema = agent_allocate(sizeof *schema + count * sizeof *schema->entries);
 
     if (!schema)
         return 0;
+    schema->entry_count = count;
     lay_out(schema, domain, description);
     return publish(schema, domain, id);
 }
@@ -185,7 +151,7 @@ uint64_t schemas_add_enum(const struct nvtx_name *domain,
     if (id && schemas_find(domain, id))
         return id;
 
-    struct schema *schema = allocate(0);
+    struct schema *schema = agent_allocate(sizeof *schema);
 
     if (!schema)
         return 0;

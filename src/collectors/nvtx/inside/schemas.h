@@ -2,6 +2,7 @@
 #ifndef KYMOPROF_COLLECTORS_NVTX_INSIDE_SCHEMAS_H
 #define KYMOPROF_COLLECTORS_NVTX_INSIDE_SCHEMAS_H
 
+#include "agent/table.h"
 #include "collectors/nvtx/inside/names.h"
 #include "collectors/nvtx/inside/payload_abi.h"
 
@@ -15,9 +16,7 @@ struct schema_entry {
 
 /* A schema is never freed. An enumeration is a schema with a size and no entries. */
 struct schema {
-    struct schema *next;
-    uint64_t id;
-    uint32_t domain;
+    struct table_key key;   /* its domain's hash, and its id */
     size_t size, alignment; /* the size is 0 where it varies or is unknown */
     size_t entry_count;
     bool is_enumeration;
@@ -25,8 +24,8 @@ struct schema {
 };
 
 void schemas_learn_types(const struct nvtx_type_layout *types);
-/* 0 unless the type is a predefined one of known size. */
-size_t schemas_type_size(uint64_t type);
+/* Its size is 0 unless the type is a predefined one of known size. */
+struct nvtx_type_layout schemas_layout_of(uint64_t type);
 /* These two return the id, or 0. */
 uint64_t schemas_add(const struct nvtx_name *domain,
                      const struct nvtx_schema_description *description);
@@ -72,10 +71,10 @@ static inline uint64_t entry_fixed_bytes(const struct schema_entry *entry)
     return entry_is_pointer(entry) ? sizeof(void *) : entry_fixed_count(entry) * entry->item_bytes;
 }
 
-static inline bool entry_is_message(uint64_t flags, uint64_t type)
+static inline bool entry_is_message(const struct schema_entry *entry)
 {
-    return (flags & NVTX_ENTRY_MEANING_MASK) == NVTX_ENTRY_MESSAGE &&
-           (string_unit_bytes(type) || type == NVTX_TYPE_REGISTERED_STRING);
+    return (entry->flags & NVTX_ENTRY_MEANING_MASK) == NVTX_ENTRY_MESSAGE &&
+           (string_unit_bytes(entry->type) || entry->type == NVTX_TYPE_REGISTERED_STRING);
 }
 
 #endif

@@ -1,8 +1,7 @@
 /* The calls that put work on a device, and those that wait for it. */
-#include <errno.h>
 #include <stdlib.h>
 
-#include "collectors/opencl/inside/devices.h"
+#include "collectors/opencl/inside/layer.h"
 #include "collectors/opencl/inside/queues.h"
 #include "collectors/opencl/inside/signature.h"
 
@@ -71,7 +70,7 @@ static void launch_kernel(const struct command *command, cl_command_queue queue,
                           struct wire_work work)
 {
     char short_name[256] = "", *long_name = NULL;
-    int error = errno;
+    PROTECT_ERRNO;
     size_t size;
 
     if (driver.clGetKernelInfo(kernel, CL_KERNEL_FUNCTION_NAME, sizeof short_name, short_name,
@@ -81,7 +80,6 @@ static void launch_kernel(const struct command *command, cl_command_queue queue,
         driver.clGetKernelInfo(kernel, CL_KERNEL_FUNCTION_NAME, size, long_name, NULL);
     command_launch(command, queue, work, device_name_of(long_name ? long_name : short_name), false);
     free(long_name);
-    errno = error;
 }
 
 static void launch_transfer(const struct command *command, cl_command_queue queue,
@@ -204,10 +202,7 @@ static struct wire_sync sync_begin(struct device_name name, enum wait_kind kind)
 static cl_int CL_API_CALL traced_clFinish(cl_command_queue handle)
 {
     struct wire_sync sync = sync_begin(LITERAL_NAME("clFinish"), WAIT_FOR_STREAM);
-    cl_int result = driver.clFinish(handle);
-
-    call_end();
-
+    cl_int result = call_end_with(driver.clFinish(handle));
     struct queue *queue = result == CL_SUCCESS ? queues_in_use(handle) : NULL;
 
     if (queue) {
@@ -224,9 +219,8 @@ static cl_int CL_API_CALL traced_clFinish(cl_command_queue handle)
 static cl_int CL_API_CALL traced_clWaitForEvents(cl_uint count, const cl_event *events)
 {
     struct wire_sync sync = sync_begin(LITERAL_NAME("clWaitForEvents"), WAIT_FOR_EVENT);
-    cl_int result = driver.clWaitForEvents(count, events);
+    cl_int result = call_end_with(driver.clWaitForEvents(count, events));
 
-    call_end();
     if (result == CL_SUCCESS)
         device_emit(RECORD_SYNC, API_OPENCL, &sync, NO_NAME);
     pending_collect_all(COLLECT_NOW);

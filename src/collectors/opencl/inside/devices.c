@@ -1,4 +1,5 @@
-#include "collectors/opencl/inside/devices.h"
+/* Gives this process's devices numbers, and tells the recorder what each is. */
+#include "collectors/opencl/inside/layer.h"
 
 #include <stdio.h>
 

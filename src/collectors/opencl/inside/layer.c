@@ -3,7 +3,6 @@
 
 #include <dlfcn.h>
 
-#include "collectors/opencl/inside/devices.h"
 #include "collectors/opencl/inside/pending.h"
 
 /* As in CL/cl_layer.h, which older headers lack. */

@@ -11,7 +11,7 @@
  * The functions of the next layer, or of the driver. Our own calls through this table are not
  * recorded.
  */
-extern __attribute__((visibility("hidden"))) cl_icd_dispatch driver;
+extern HIDDEN cl_icd_dispatch driver;
 
 #define LITERAL_NAME(text) ((struct device_name){text, sizeof(text) - 1})
 /* Puts `traced_NAME` in the layer's table, unless the loader has no such function. */
@@ -30,9 +30,26 @@ static inline void call_end(void)
     device_emit(RECORD_CALL_END, API_OPENCL, NULL, NO_NAME);
 }
 
+static inline cl_int call_end_with(cl_int result)
+{
+    call_end();
+    return result;
+}
+
+/* Calls a function of the driver that returns a cl_int, and records the call. */
+#define TIMED(name, ...) (CALL_BEGIN(name), call_end_with(driver.name(__VA_ARGS__)))
+
 /* Queries a property that is a single value. If the driver refuses, `value` is left unchanged. */
 #define ASK(function, object, property, value)                                                     \
     (driver.function(object, property, sizeof *(value), value, NULL) == CL_SUCCESS)
+
+/* A part of a device has the number of the whole. WIRE_UNKNOWN past the limit. */
+int32_t devices_number(cl_device_id device);
+/* Memory belongs to a context, and is counted for its first device. */
+int32_t devices_first_of(cl_context context);
+/* Call it before writing a record with this device number. After the first call it is quick. */
+void devices_announce(int32_t number);
+void devices_announce_again(void);
 
 /* Each part puts its functions in the table. */
 void opencl_hook_plain_calls(cl_icd_dispatch *table);

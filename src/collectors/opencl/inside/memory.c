@@ -1,5 +1,5 @@
 /* The calls that allocate and free a device's memory. */
-#include "collectors/opencl/inside/devices.h"
+#include "collectors/opencl/inside/layer.h"
 #include "collectors/opencl/inside/signature.h"
 
 typedef void(CL_CALLBACK *free_callback)(cl_command_queue, cl_uint, void **, void *);
@@ -74,7 +74,7 @@ static void *CL_API_CALL traced_clSVMAlloc(cl_context context, cl_svm_mem_flags 
 
 static void CL_API_CALL traced_clSVMFree(cl_context context, void *address)
 {
-    /* First, as another thread may get the address at once. */
+    /* The release is recorded first, as another thread may get the address at once. */
     if (address)
         note_change(address, 0, WIRE_UNKNOWN);
     CALL_BEGIN(clSVMFree);
@@ -87,11 +87,9 @@ static cl_int CL_API_CALL traced_clEnqueueSVMFree(cl_command_queue queue, cl_uin
                                                   void *context, cl_uint count,
                                                   const cl_event *after, cl_event *event)
 {
-    CALL_BEGIN(clEnqueueSVMFree);
-    cl_int result = driver.clEnqueueSVMFree(queue, address_count, addresses, free_them, context,
-                                            count, after, event);
+    cl_int result = TIMED(clEnqueueSVMFree, queue, address_count, addresses, free_them, context,
+                          count, after, event);
 
-    call_end();
     /* A callback would call clSVMFree itself. */
     for (cl_uint i = 0; result == CL_SUCCESS && !free_them && i < address_count; i++)
         note_change(addresses[i], 0, WIRE_UNKNOWN);

@@ -1,9 +1,9 @@
 #include "collectors/opencl/inside/pending.h"
 
-#include <errno.h>
 #include <sched.h>
 #include <stdlib.h>
 
+#include "agent/table.h"
 #include "agent/ticker.h"
 
 enum {
@@ -53,13 +53,6 @@ static void start_ticker(void)
     agent_restore_caller(caller);
 }
 
-static void add_to_listed(struct pending *pending)
-{
-    pending->next_listed = listed;
-    while (!atomic_compare_exchange_weak(&listed, &pending->next_listed, pending))
-        continue;
-}
-
 static void complete(cl_event event, const struct wire_completion *completion)
 {
     device_emit(RECORD_COMPLETION, API_OPENCL, completion, NO_NAME);
@@ -68,20 +61,18 @@ static void complete(cl_event event, const struct wire_completion *completion)
 
 void pending_add(struct pending *pending, cl_event event, uint64_t correlation)
 {
-    int error = errno;
+    PROTECT_ERRNO;
     struct pending_event *added = malloc(sizeof *added);
 
-    errno = error;
     if (!added) {
         complete(event, &(struct wire_completion){correlation});
         return;
     }
-    *added = (struct pending_event){pending->added, event, correlation};
+    *added = (struct pending_event){NULL, event, correlation};
     pending->count++;
-    while (!atomic_compare_exchange_weak(&pending->added, &added->next, added))
-        continue;
+    LIST_PUSH(&pending->added, added);
     if (!pending->is_listed && !atomic_exchange(&pending->is_listed, true))
-        add_to_listed(pending);
+        LIST_PUSH(&listed, pending);
     if (!has_ticker && !atomic_exchange(&has_ticker, true))
         start_ticker();
     if (++pending->launches % LAUNCHES_PER_COLLECTION == 0)
@@ -150,7 +141,7 @@ static void collect(struct pending *pending, enum collect_effort effort)
 {
     struct pending_event **link = &pending->first, *kept = NULL;
     size_t passed = 0;
-    int error = errno;
+    PROTECT_ERRNO;
 
     take_added(pending);
     for (struct pending_event *event; (event = *link);) {
@@ -170,7 +161,6 @@ static void collect(struct pending *pending, enum collect_effort effort)
             break;
         }
     }
-    errno = error;
 }
 
 void pending_collect(struct pending *pending, enum collect_effort effort)
@@ -183,7 +173,7 @@ void pending_collect(struct pending *pending, enum collect_effort effort)
 
 void pending_collect_all(enum collect_effort effort)
 {
-    for (struct pending *pending = listed; pending; pending = pending->next_listed)
+    for (struct pending *pending = listed; pending; pending = pending->next)
         pending_collect(pending, effort);
 }
 
@@ -204,7 +194,7 @@ cl_int pending_count_references(struct pending *pending, cl_event event, cl_uint
 
 void pending_forget_all(void)
 {
-    for (struct pending *pending = listed; pending; pending = pending->next_listed) {
+    for (struct pending *pending = listed; pending; pending = pending->next) {
         pending->added = pending->first = pending->last = NULL;
         pending->count = 0;
         pending->poller = NULL;

@@ -21,14 +21,14 @@ struct pending {
     _Atomic(void *) poller; /* the thread that may use `first` and `last` */
     struct pending_event *first, *last;
     atomic_bool is_unordered, is_listed;
-    struct pending *next_listed;
+    struct pending *next; /* in the list of all that were ever used */
 };
 
 enum collect_effort {
-    COLLECT_IF_FREE,    /* unless another thread is polling this list */
-    COLLECT_NOW,        /* what has completed is recorded on return */
-    COLLECT_THOROUGHLY, /* in an out-of-order queue, also looks past any number of unfinished
-                           commands */
+    COLLECT_IF_FREE, /* unless another thread is polling this list */
+    COLLECT_NOW,     /* what has completed is recorded on return */
+    /* In an out-of-order queue, this also looks past any number of unfinished commands. */
+    COLLECT_THOROUGHLY,
 };
 
 /* Takes over one reference to the event. */

@@ -1,28 +1,12 @@
 #include "collectors/opencl/inside/queues.h"
 
-#include <errno.h>
-#include <stdlib.h>
-
-#include "collectors/opencl/inside/devices.h"
-
-enum { BUCKET_BITS = 8 };
-
-/* Lists that only grow, at the front. */
-static _Atomic(struct queue *) buckets[1 << BUCKET_BITS];
+static struct table queues;
 static _Atomic int32_t last_stream;
 
-static _Atomic(struct queue *) *bucket_of(cl_command_queue handle)
+/* NULL where the queue is unknown. */
+static struct queue *find(cl_command_queue handle)
 {
-    return &buckets[(uint32_t)((uintptr_t)handle >> 4) * 0x9e3779b1u >> (32 - BUCKET_BITS)];
-}
-
-struct queue *queues_find(cl_command_queue handle)
-{
-    struct queue *queue = *bucket_of(handle);
-
-    while (queue && queue->handle != handle)
-        queue = queue->next;
-    return queue;
+    return table_find(&queues, 0, (uintptr_t)handle);
 }
 
 static void describe(struct queue *queue)
@@ -42,25 +26,23 @@ static void describe(struct queue *queue)
 
 static struct queue *adopt(cl_command_queue handle)
 {
-    struct queue *queue = queues_find(handle);
-    int error = errno;
+    struct queue *queue = find(handle);
+    PROTECT_ERRNO;
 
     if (queue) {
         describe(queue);
     } else if ((queue = calloc(1, sizeof *queue))) {
         queue->handle = handle;
+        queue->key.id = (uintptr_t)handle;
         describe(queue);
-        queue->next = *bucket_of(handle);
-        while (!atomic_compare_exchange_weak(bucket_of(handle), &queue->next, queue))
-            continue;
+        table_add(&queues, &queue->key);
     }
-    errno = error;
     return queue;
 }
 
 struct queue *queues_in_use(cl_command_queue handle)
 {
-    struct queue *queue = queues_find(handle);
+    struct queue *queue = find(handle);
 
     return queue && queue->references > 0 ? queue : adopt(handle);
 }
@@ -147,13 +129,9 @@ static cl_command_queue CL_API_CALL traced_clCreateCommandQueueWithProperties(
 
 static cl_int CL_API_CALL traced_clRetainCommandQueue(cl_command_queue handle)
 {
-    struct queue *queue = queues_find(handle);
+    struct queue *queue = find(handle);
+    cl_int result = TIMED(clRetainCommandQueue, handle);
 
-    CALL_BEGIN(clRetainCommandQueue);
-
-    cl_int result = driver.clRetainCommandQueue(handle);
-
-    call_end();
     if (queue && result == CL_SUCCESS)
         queue->references++;
     return result;
@@ -161,19 +139,14 @@ static cl_int CL_API_CALL traced_clRetainCommandQueue(cl_command_queue handle)
 
 static cl_int CL_API_CALL traced_clReleaseCommandQueue(cl_command_queue handle)
 {
-    struct queue *queue = queues_find(handle);
+    struct queue *queue = find(handle);
 
     /* This comes first, as the driver may then give the handle to another thread's new queue. */
     if (queue) {
         pending_collect(&queue->pending, COLLECT_NOW);
         queue->references -= queue->references > 0;
     }
-    CALL_BEGIN(clReleaseCommandQueue);
-
-    cl_int result = driver.clReleaseCommandQueue(handle);
-
-    call_end();
-    return result;
+    return TIMED(clReleaseCommandQueue, handle);
 }
 
 static cl_int tell_own_list(const struct queue *queue, size_t size, void *value, size_t *needed)
@@ -192,7 +165,7 @@ static cl_int tell_own_list(const struct queue *queue, size_t size, void *value,
 static cl_int CL_API_CALL traced_clGetCommandQueueInfo(cl_command_queue handle, cl_uint property,
                                                        size_t size, void *value, size_t *needed)
 {
-    struct queue *queue = queues_find(handle);
+    struct queue *queue = find(handle);
     size_t ignored;
     cl_int result;
 
@@ -218,13 +191,9 @@ static cl_int CL_API_CALL traced_clSetCommandQueueProperty(cl_command_queue hand
                                                            cl_command_queue_properties *before)
 {
     const cl_command_queue_properties profiling = CL_QUEUE_PROFILING_ENABLE;
-    struct queue *queue = queues_find(handle);
+    struct queue *queue = find(handle);
+    cl_int result = TIMED(clSetCommandQueueProperty, handle, flags, enables, before);
 
-    CALL_BEGIN(clSetCommandQueueProperty);
-
-    cl_int result = driver.clSetCommandQueueProperty(handle, flags, enables, before);
-
-    call_end();
     if (!queue || result != CL_SUCCESS)
         return result;
     if (before && queue->hides_profiling)
@@ -241,7 +210,7 @@ static struct queue *queue_of(cl_event event)
     cl_command_queue handle = NULL;
 
     (void)ASK(clGetEventInfo, event, CL_EVENT_COMMAND_QUEUE, &handle);
-    return handle ? queues_find(handle) : NULL;
+    return handle ? find(handle) : NULL;
 }
 
 static cl_int CL_API_CALL traced_clGetEventProfilingInfo(cl_event event, cl_uint property,
@@ -250,13 +219,10 @@ static cl_int CL_API_CALL traced_clGetEventProfilingInfo(cl_event event, cl_uint
     const struct queue *queue = queue_of(event);
 
     CALL_BEGIN(clGetEventProfilingInfo);
-
-    cl_int result = queue && queue->hides_profiling
-                        ? CL_PROFILING_INFO_NOT_AVAILABLE
-                        : driver.clGetEventProfilingInfo(event, property, size, value, needed);
-
-    call_end();
-    return result;
+    return call_end_with(
+        queue && queue->hides_profiling
+            ? CL_PROFILING_INFO_NOT_AVAILABLE
+            : driver.clGetEventProfilingInfo(event, property, size, value, needed));
 }
 
 static cl_int CL_API_CALL traced_clGetEventInfo(cl_event event, cl_uint property, size_t size,

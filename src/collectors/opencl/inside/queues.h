@@ -5,13 +5,14 @@
 #ifndef KYMOPROF_COLLECTORS_OPENCL_INSIDE_QUEUES_H
 #define KYMOPROF_COLLECTORS_OPENCL_INSIDE_QUEUES_H
 
+#include "agent/table.h"
 #include "collectors/opencl/inside/pending.h"
 
 enum { MAX_QUEUE_PROPERTIES = 33 };
 
 /* A queue's state is never freed. The next queue that gets the same handle reuses it. */
 struct queue {
-    struct queue *next;
+    struct table_key key;
     cl_command_queue handle;
     _Atomic int references; /* the program's own */
     int32_t device, stream;
@@ -25,7 +26,5 @@ struct queue {
 
 /* For a queue that has just taken a command; an extension may have made it. NULL without memory. */
 struct queue *queues_in_use(cl_command_queue handle);
-/* NULL where it is unknown. */
-struct queue *queues_find(cl_command_queue handle);
 
 #endif

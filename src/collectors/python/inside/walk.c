@@ -22,7 +22,10 @@ static struct line_table line_table_of(uintptr_t code)
     };
 }
 
-/* A frame whose line is still out of reach has another identity, so a later walk names it anew. */
+/*
+ * If the budget ends before the frame's line is found, the frame gets a temporary identity, so that
+ * a later walk names it again.
+ */
 static void identify(struct python_stack *stack, struct python_frame *frame, int64_t *budget)
 {
     uint64_t code = python_code_identity(frame->code);

@@ -1,4 +1,6 @@
-/* The functions that are timed. libc's calls to itself pass no hook, so its streams have their own.
+/*
+ * The functions that are timed. libc's calls to itself pass no hook, so stream functions such as
+ * fread need hooks too.
  */
 #include <errno.h>
 #include <linux/futex.h>
@@ -6,15 +8,17 @@
 #include <stdio.h>
 #include <sys/syscall.h>
 
-#include "agent/loader/seccomp.h"
-#include "agent/loader/shell.h"
+#include "agent/loader/loader.h"
 #include "collectors/wait/inside/wait.h"
 
 NEXT(pthread_mutex_trylock);
 NEXT(pthread_rwlock_tryrdlock);
 NEXT(pthread_rwlock_trywrlock);
 
-/* A free lock costs no more than before. Any answer but EBUSY is what locking would have given. */
+/*
+ * The lock is tried first, so that a free lock is not timed. Any result but EBUSY is the one that
+ * locking would have given.
+ */
 #define LOCKING(name, attempt)                                                                     \
     BLOCKING_HOOK(name, #name, int tried = attempt((void *)a); if (tried != EBUSY) return tried)
 

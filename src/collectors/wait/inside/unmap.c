@@ -8,7 +8,6 @@ NEXT(munmap);
 /* Weak, so that the heap's version replaces it. */
 EXPORTED __attribute__((weak)) int munmap(void *addr, size_t len)
 {
-    next_prepare();
     threads_await_python_walks();
-    return next_munmap(addr, len);
+    return REAL(munmap)(addr, len);
 }

@@ -1,7 +1,7 @@
 /*
- * Times a call that may block. Its stack is sent before the call, so that a hung thread's is known.
- * During the call the thread is not inside, as a handler may jump out of it or a cancellation end
- * it.
+ * Times a call that may block. The stack is sent before the call, so that a hung thread's stack is
+ * known. During the call the thread does not count as inside the agent, as a longjmp or a
+ * cancellation may leave the call.
  */
 #ifndef KYMOPROF_COLLECTORS_WAIT_INSIDE_WAIT_H
 #define KYMOPROF_COLLECTORS_WAIT_INSIDE_WAIT_H
@@ -32,10 +32,7 @@ long wait_lack_function(void);
     long hook_##name(WORDS)                                                                        \
     {                                                                                              \
         struct call_site site = CALL_SITE();                                                       \
-                                                                                                   \
-        next_prepare();                                                                            \
-                                                                                                   \
-        blocking_function *next = (function);                                                      \
+        blocking_function *next = (next_prepare(), function);                                      \
                                                                                                    \
         if (!next)                                                                                 \
             return wait_lack_function();                                                           \

@@ -41,55 +41,22 @@ static int change_symbols(struct dl_phdr_info *file, size_t size, void *context)
     return 1;
 }
 
-typedef void import_visitor(const struct dl_phdr_info *file, const char *name, uintptr_t offset,
-                            void *context);
-
-static void visit_imports(const struct dl_phdr_info *file, import_visitor *visit, void *context)
-{
-    const ElfW(Dyn) *entries = dynamic_entries(file);
-    const ElfW(Sym) *symbols = dynamic_table(entries, file->dlpi_addr, DT_SYMTAB);
-    const char *names = dynamic_table(entries, file->dlpi_addr, DT_STRTAB);
-    const struct {
-        const relocation *all;
-        size_t first, size_bytes;
-    } tables[] = {
-        {dynamic_table(entries, file->dlpi_addr, RELOCATIONS_TAG),
-         dynamic_value(entries, PLAIN_COUNT_TAG), dynamic_value(entries, RELOCATIONS_SIZE_TAG)},
-        {dynamic_table(entries, file->dlpi_addr, DT_JMPREL), 0,
-         dynamic_value(entries, DT_PLTRELSZ)},
-    };
-
-    for (size_t t = 0; symbols && names && t < sizeof tables / sizeof *tables; t++) {
-        const relocation *all = tables[t].all;
-
-        for (size_t i = tables[t].first; all && i < tables[t].size_bytes / sizeof *all; i++) {
-            const ElfW(Sym) *symbol = &symbols[RELOCATION_SYMBOL(all[i].r_info)];
-
-            if (symbol->st_shndx == SHN_UNDEF &&
-                strncmp(names + symbol->st_name, "cupti", strlen("cupti")) == 0)
-                visit(file, names + symbol->st_name, all[i].r_offset, context);
-        }
-    }
-}
-
 /* Leaves a slot alone if it is not bound yet, or if it points into another copy of CUPTI. */
-static void change_slot(const struct dl_phdr_info *file, const char *name, uintptr_t offset,
-                        void *list)
+static void change_slot(const struct dl_phdr_info *file, struct import import, void *list)
 {
-    uintptr_t bound;
+    uintptr_t bound =
+        strncmp(import.name, "cupti", strlen("cupti")) == 0 ? import_value(file, import) : 0;
 
-    (void)name;
-    memcpy(&bound, (const void *)(file->dlpi_addr + offset), sizeof bound);
     for (const struct redirection *entry = list; bound && entry->name; entry++) {
         if (bound == entry->original)
-            dynamic_store(file, offset, entry->hook);
+            dynamic_store(file, import.offset, entry->hook);
     }
 }
 
 static int change_slots(struct dl_phdr_info *file, size_t size, void *list)
 {
     (void)size;
-    visit_imports(file, change_slot, list);
+    dynamic_visit_imports(file, WITH_PLT, change_slot, list);
     return 0;
 }
 
@@ -115,13 +82,12 @@ struct import_search {
     bool is_found;
 };
 
-static void compare_import(const struct dl_phdr_info *file, const char *name, uintptr_t offset,
-                           void *context)
+static void compare_import(const struct dl_phdr_info *file, struct import import, void *context)
 {
     struct import_search *search = context;
 
-    (void)file, (void)offset;
-    search->is_found |= strcmp(name, search->function) == 0;
+    (void)file;
+    search->is_found |= strcmp(import.name, search->function) == 0;
 }
 
 static int search_file(struct dl_phdr_info *file, size_t size, void *context)
@@ -130,7 +96,7 @@ static int search_file(struct dl_phdr_info *file, size_t size, void *context)
 
     (void)size;
     if (!strstr(file->dlpi_name, search->ignored))
-        visit_imports(file, compare_import, search);
+        dynamic_visit_imports(file, WITH_PLT, compare_import, search);
     return search->is_found;
 }
 

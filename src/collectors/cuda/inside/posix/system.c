@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "agent/descriptors.h"
+#include "agent/agent.h"
 #include "collectors/cuda/cupti_search.h"
 
 static void *find_mapped(const char *name)

@@ -61,7 +61,7 @@ struct collector {
     const char *name;
     struct collector_entry entry;
     struct collector_evidence evidence;
-    const struct ring_reader *reader; /* collectors that share a reader also share its counts */
+    const struct ring_reader *reader;
     const struct loss_counter *losses;
     bool takes_samples; /* the recorder samples stacks if such a collector is traced */
     /* Whether the agent will probably sample this command. A wrong guess costs only time. */

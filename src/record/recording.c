@@ -11,7 +11,7 @@ static size_t place_counts(struct recording *recording, const struct collector_r
     size_t *total = &recording->registry.counts_per_process;
 
     for (const struct collector_run *earlier = recording->runs; earlier < run; earlier++) {
-        if (earlier->is_traced && earlier->collector->reader == reader)
+        if (earlier->is_traced && earlier->collector->reader == reader && reader->is_shared)
             return earlier->first_count;
     }
     *total += reader->count_limit;

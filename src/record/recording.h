@@ -7,6 +7,7 @@
 #include "record/devices.h"
 #include "record/job.h"
 #include "record/registry.h"
+#include "record/rows.h"
 #include "record/window.h"
 
 /*

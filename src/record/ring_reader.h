@@ -2,9 +2,10 @@
  * Turns the records that a collector's agent wrote into rows.
  *
  * A reader has state at three levels: for the recording, for each process in which an agent runs,
- * and for each thread's ring. The recorder allocates all three zeroed, passes them to the functions
- * below as `reader`, `process` and `thread`, and frees them. One thread at a time makes all the
- * calls. Any function may be NULL, but a reader needs either `read` or `read_process`.
+ * and for each thread's ring. Each state begins with the matching `agent_` struct below, which the
+ * recorder fills in; the rest is the reader's own, and is zeroed at first. The functions get the
+ * states as `reader`, `process` and `thread`. One thread at a time makes all the calls. Any
+ * function may be NULL, but a reader needs either `read` or `read_process`.
  */
 #ifndef KYMOPROF_RECORD_RING_READER_H
 #define KYMOPROF_RECORD_RING_READER_H
@@ -20,17 +21,28 @@ enum {
     FIRST_OWN_COUNT,
 };
 
-/* A process in which an agent runs. It lasts as long as the readers' state for the process. */
+struct agent_reader {
+    const struct collector_run *run;
+    struct recording *recording;
+    struct writer *writer;
+    const struct agent_clock *clock;
+    unsigned source;                       /* from the `struct ring_reader`; `open` may change it */
+    struct event_stream rows[TABLE_COUNT]; /* the recorder flushes them */
+};
+
 struct agent_process {
     int64_t key; /* for rows */
     int64_t created_ns;
     int pid, inner_pid;         /* as we see it, and as it sees itself */
     uint64_t foreign_namespace; /* of pids; 0 if it is ours */
     bool has_ended;
+    int64_t *counts; /* the reader adds to these, and the recorder moves them to the totals */
 };
 
 struct agent_thread {
-    int64_t key; /* for rows */
+    void *process;
+    int64_t *counts; /* those of the process */
+    int64_t key;     /* for rows */
     int tid;
     uint32_t inner_tid, slot;
     struct ring_header *ring;
@@ -40,13 +52,13 @@ struct ring_reader {
     enum ring_kind ring_kind;
     unsigned source;    /* under which the agent counts its dropped records */
     size_t count_limit; /* one more than its highest count index */
-    size_t reader_bytes, process_bytes, thread_bytes;
+    bool is_shared;     /* one state, and one set of counts, serve all collectors that use it */
+    size_t reader_bytes, process_bytes, thread_bytes; /* 0 for the `agent_` struct alone */
 
     /* These three return false when memory runs out. The matching close is then not called. */
-    bool (*open)(void *reader, const struct collector_run *run, const struct agent_clock *clock);
-    /* The reader adds to `counts`, and after each round the recorder moves them to the totals. */
-    bool (*open_process)(void *process, const struct agent_process *identity, int64_t *counts);
-    bool (*open_thread)(void *thread, void *process, const struct agent_thread *identity);
+    bool (*open)(void *reader);
+    bool (*open_process)(void *process);
+    bool (*open_thread)(void *thread);
 
     /*
      * Handles the records at the start of `bytes`, and returns how many bytes they fill. It stops
@@ -75,7 +87,7 @@ struct ring_reader {
      */
     void (*announce_thread)(void *reader, void *thread, int64_t before_ns);
     void (*announce_process)(void *reader, void *process, int64_t before_ns);
-    /* Hands the rows to the writer. */
+    /* Called whenever the recorder has flushed `rows`. */
     void (*flush)(void *reader);
 
     /* The thread ended or lost records: writes its open spans as unfinished, and frees them. */

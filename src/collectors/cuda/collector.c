@@ -14,12 +14,15 @@ static const struct device_api_facts facts = {
 };
 
 /* Tells the agents which launches get hardware counters. */
-static void order_counters(const struct recording *recording)
+static bool order_counters(struct collector_run *run)
 {
+    const struct recording *recording = run->recording;
     const struct record_options *options = recording->options;
     const struct metric_options *metrics = &options->metrics;
     struct counter_orders *orders = &recording->area->header->counters;
 
+    if (!metrics->list)
+        return true;
     snprintf(orders->metrics, sizeof orders->metrics, "%s", metrics->list);
     snprintf(orders->kernel_pattern, sizeof orders->kernel_pattern, "%s",
              metrics->kernel_pattern ? metrics->kernel_pattern : "");
@@ -30,29 +33,8 @@ static void order_counters(const struct recording *recording)
     orders->window_kind = options->capture_range       ? WINDOW_OF_NVTX
                           : options->captures_by_calls ? WINDOW_OF_CUDA
                                                        : WINDOW_OF_TIME;
+    return true;
 }
-
-static bool open_reader(void *state, const struct collector_run *run,
-                        const struct agent_clock *clock)
-{
-    if (run->recording->options->metrics.list)
-        order_counters(run->recording);
-    return device_reader_open(state, run, clock);
-}
-
-/* The agents are told whether the window is open, so that they replay no kernel outside it. */
-static bool end_round(void *state, int64_t began_ns)
-{
-    const struct recording *recording = ((struct device_reader *)state)->recording;
-    struct counter_orders *orders = &recording->area->header->counters;
-
-    orders->window_is_open = recording->window.in_range;
-    orders->window_known_ns = began_ns;
-    return device_reader_end_round(state, began_ns);
-}
-
-static const struct ring_reader reader = {DEVICE_READER_FIELDS(API_CUDA_RUNTIME),
-                                          .open = open_reader, .end_round = end_round};
 
 static bool is_library(const char *name)
 {
@@ -125,9 +107,10 @@ const struct collector cuda_collector = {
                       ? NULL
                       : "CUPTI's headers; install a CUDA toolkit or conda-forge's cuda-cupti-dev"},
     .evidence = {.is_library = is_library},
-    .reader = &reader,
+    .reader = &device_reader,
     .losses = device_losses,
     .open = open_cuda,
+    .start = order_counters,
     .close = device_collector_close,
     .describe = describe,
     .describe_process = device_describe_process,

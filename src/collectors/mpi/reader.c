@@ -8,14 +8,12 @@
 static const char *const function_names[] = {MPI_FUNCTIONS(FUNCTION_NAME)};
 
 struct mpi_reader {
-    struct recording *recording;
-    const struct agent_clock *clock;
-    struct event_stream calls, messages;
+    struct agent_reader agent;
     uint32_t api, sent, received, names[MPI_FUNCTION_COUNT];
 };
 
 struct mpi_process {
-    int64_t *counts;
+    struct agent_process agent;
     bool has_new_rank;
     struct rank rank;
 };
@@ -31,9 +29,7 @@ struct mpi_polling {
 };
 
 struct mpi_thread {
-    struct mpi_process *process;
-    int64_t key;
-    const struct ring_header *ring;
+    struct agent_thread agent;
     struct mpi_polling polling;
     bool is_in_call, is_in_window;
     struct mpi_record call;
@@ -42,36 +38,12 @@ struct mpi_thread {
 
 static void abandon_thread(void *reader, void *state);
 
-static bool open_reader(void *state, const struct collector_run *run,
-                        const struct agent_clock *clock)
-{
-    *(struct mpi_reader *)state = (struct mpi_reader){run->recording, clock};
-    return true;
-}
-
-static bool open_process(void *state, const struct agent_process *identity, int64_t *counts)
-{
-    (void)identity;
-    ((struct mpi_process *)state)->counts = counts;
-    return true;
-}
-
-static bool open_thread(void *state, void *process, const struct agent_thread *identity)
-{
-    *(struct mpi_thread *)state = (struct mpi_thread){process, identity->key, identity->ring};
-    return true;
-}
-
 /* This runs at the first record, so that a report without MPI has none of its strings. */
 static void prepare(struct mpi_reader *reader)
 {
-    struct writer *writer = reader->recording->writer;
-
-    reader->calls = (struct event_stream){writer, TABLE_CALLS};
-    reader->messages = (struct event_stream){writer, TABLE_MESSAGES};
-    reader->api = writer_string(writer, API_MPI);
-    reader->sent = writer_string(writer, "sent");
-    reader->received = writer_string(writer, "received");
+    reader->api = writer_string(reader->agent.writer, API_MPI);
+    reader->sent = writer_string(reader->agent.writer, "sent");
+    reader->received = writer_string(reader->agent.writer, "received");
 }
 
 static int64_t known(int64_t value)
@@ -90,10 +62,10 @@ static void write_row(struct mpi_reader *reader, const struct mpi_thread *thread
 {
     if (!reader->names[call.function])
         reader->names[call.function] =
-            writer_string(reader->recording->writer, function_names[call.function]);
+            writer_string(reader->agent.writer, function_names[call.function]);
 
     int64_t row[] = {
-        [CALL_THREAD] = thread->key,
+        [CALL_THREAD] = thread->agent.key,
         [CALL_START] = call.start_ns,
         [CALL_DURATION] = call.duration_ns,
         [CALL_API] = reader->api,
@@ -107,17 +79,17 @@ static void write_row(struct mpi_reader *reader, const struct mpi_thread *thread
         [CALL_POLLS] = known(call.polls),
     };
 
-    EVENT_STREAM_ADD(&reader->calls, call.key, row);
+    EVENT_STREAM_ADD(&reader->agent.rows[TABLE_CALLS], call.key, row);
 }
 
 static void write_call(struct mpi_reader *reader, struct mpi_thread *thread, int64_t duration_ns)
 {
     if (!thread->call_key)
-        thread->process->counts[thread->is_in_window ? MPI_COUNT_CALLS : MPI_COUNT_OUTSIDE]++;
+        thread->agent.counts[thread->is_in_window ? MPI_COUNT_CALLS : MPI_COUNT_OUTSIDE]++;
     if (!thread->is_in_window)
         return;
     if (duration_ns == VALUE_NULL)
-        thread->call_key = writer_new_key(reader->recording->writer);
+        thread->call_key = writer_new_key(reader->agent.writer);
     write_row(reader, thread,
               (struct call_row){thread->call.header.domain, thread->call_key, thread->start_ns,
                                 duration_ns, VALUE_NULL, thread->call.facts});
@@ -140,11 +112,11 @@ static void write_run(struct mpi_reader *reader, struct mpi_thread *thread, bool
         if (run->sums[function].count == 0)
             continue;
         if (!*key)
-            thread->process->counts[polling->is_in_window ? MPI_COUNT_CALLS : MPI_COUNT_OUTSIDE]++;
+            thread->agent.counts[polling->is_in_window ? MPI_COUNT_CALLS : MPI_COUNT_OUTSIDE]++;
         if (!polling->is_in_window)
             continue;
         if (!*key && !is_final)
-            *key = writer_new_key(reader->recording->writer);
+            *key = writer_new_key(reader->agent.writer);
         used += MIN(run->sums[function].time, length - used);
 
         int64_t end_ns = value_add(polling->start_ns,
@@ -164,7 +136,7 @@ static void update_run(struct mpi_reader *reader, struct mpi_polling *polling,
                        const struct mpi_run *run)
 {
     if (run->ended_at != polling->run.ended_at)
-        polling->end_ns = agent_clock_to_ns(reader->clock, run->ended_at);
+        polling->end_ns = agent_clock_to_ns(reader->agent.clock, run->ended_at);
     polling->has_changed |= memcmp(run, &polling->run, sizeof *run) != 0;
     polling->run = *run;
 }
@@ -179,7 +151,8 @@ static void read_live_run(struct mpi_reader *reader, struct mpi_thread *thread)
     memcpy(&run, live, sizeof run);
     /* Once the writer has gone on, it may be writing over the record. */
     atomic_thread_fence(memory_order_acquire);
-    if ((const uint8_t *)(live + 1) == (const uint8_t *)(thread->ring + 1) + thread->ring->head &&
+    if ((const uint8_t *)(live + 1) ==
+            (const uint8_t *)(thread->agent.ring + 1) + thread->agent.ring->head &&
         run.header.time == thread->polling.run.header.time)
         update_run(reader, &thread->polling, &run);
 }
@@ -193,8 +166,8 @@ static void announce_run(struct mpi_reader *reader, struct mpi_thread *thread, i
     read_live_run(reader, thread);
     /* Like a call, a run that began before the window opened is kept if it is still going on. */
     if (!polling->is_in_window)
-        polling->is_in_window =
-            window_first_open_from(&reader->recording->window, polling->start_ns) < polling->end_ns;
+        polling->is_in_window = window_first_open_from(&reader->agent.recording->window,
+                                                       polling->start_ns) < polling->end_ns;
     if (polling->is_in_window && polling->has_changed)
         write_run(reader, thread, false);
 }
@@ -205,11 +178,11 @@ static void handle_run(struct mpi_reader *reader, struct mpi_thread *thread,
     struct mpi_polling *polling = &thread->polling;
 
     if (!polling->is_open || polling->run.header.time != run->header.time) {
-        int64_t start_ns = agent_clock_to_ns(reader->clock, run->header.time);
+        int64_t start_ns = agent_clock_to_ns(reader->agent.clock, run->header.time);
 
         abandon_thread(reader, thread);
         *polling = (struct mpi_polling){
-            .is_in_window = window_opening_before(&reader->recording->window, start_ns) != 0,
+            .is_in_window = window_opening_before(&reader->agent.recording->window, start_ns) != 0,
             .start_ns = start_ns,
         };
     }
@@ -223,7 +196,7 @@ static void write_message(struct mpi_reader *reader, struct mpi_thread *thread,
                           const struct mpi_record *record, int64_t time_ns)
 {
     int64_t row[] = {
-        [MESSAGE_THREAD] = thread->key,
+        [MESSAGE_THREAD] = thread->agent.key,
         [MESSAGE_TIME] = time_ns,
         [MESSAGE_DIRECTION] =
             record->header.kind == RECORD_MPI_SENT ? reader->sent : reader->received,
@@ -233,24 +206,25 @@ static void write_message(struct mpi_reader *reader, struct mpi_thread *thread,
         [MESSAGE_BYTES] = known(record->facts.bytes),
     };
 
-    if (!window_opening_before(&reader->recording->window, time_ns))
+    if (!window_opening_before(&reader->agent.recording->window, time_ns))
         return;
-    thread->process->counts[MPI_COUNT_MESSAGES]++;
-    EVENT_STREAM_ADD(&reader->messages, 0, row);
+    thread->agent.counts[MPI_COUNT_MESSAGES]++;
+    EVENT_STREAM_ADD(&reader->agent.rows[TABLE_MESSAGES], 0, row);
 }
 
 static void handle(struct mpi_reader *reader, struct mpi_thread *thread,
                    const struct mpi_record *record)
 {
-    int64_t time_ns = agent_clock_to_ns(reader->clock, record->header.time);
-    struct mpi_process *process = thread->process;
+    int64_t time_ns = agent_clock_to_ns(reader->agent.clock, record->header.time);
+    struct mpi_process *process = thread->agent.process;
 
     switch (record->header.kind) {
     case RECORD_MPI_BEGIN:
         /* An error handler may have jumped out of the previous call. */
         abandon_thread(reader, thread);
         thread->is_in_call = true;
-        thread->is_in_window = window_opening_before(&reader->recording->window, time_ns) != 0;
+        thread->is_in_window =
+            window_opening_before(&reader->agent.recording->window, time_ns) != 0;
         thread->call = *record;
         thread->start_ns = time_ns;
         thread->call_key = 0;
@@ -264,7 +238,8 @@ static void handle(struct mpi_reader *reader, struct mpi_thread *thread,
     case RECORD_MPI_STARTED:
         process->has_new_rank = true;
         process->rank = (struct rank){known(record->facts.peer), known(record->facts.bytes)};
-        process->counts[MPI_COUNT_UNKNOWN_LIBRARIES] += record->facts.tag == MPI_FAMILY_UNKNOWN;
+        thread->agent.counts[MPI_COUNT_UNKNOWN_LIBRARIES] +=
+            record->facts.tag == MPI_FAMILY_UNKNOWN;
         break;
     default:
         write_message(reader, thread, record, time_ns);
@@ -319,7 +294,7 @@ static void announce_thread(void *context, void *state, int64_t before_ns)
      */
     if (thread->is_in_call && !thread->is_in_window)
         thread->is_in_window =
-            window_first_open_from(&reader->recording->window, thread->start_ns) < before_ns;
+            window_first_open_from(&reader->agent.recording->window, thread->start_ns) < before_ns;
     if (thread->is_in_call && thread->is_in_window && !thread->call_key &&
         thread->start_ns < before_ns)
         write_call(reader, thread, VALUE_NULL);
@@ -338,7 +313,7 @@ static void update_process(void *context, void *state, struct process *entry)
 
     /* MPI calls a lone program rank 0 of 1, but such a program is not a rank in the report. */
     if (entry && process->has_new_rank && process->rank.count > 1)
-        registry_set_rank(&reader->recording->registry, entry, process->rank);
+        registry_set_rank(&reader->agent.recording->registry, entry, process->rank);
     process->has_new_rank &= !entry;
 }
 
@@ -348,14 +323,6 @@ static void close_process(void *reader, void *process, struct process *entry, in
     update_process(reader, process, entry);
 }
 
-static void flush(void *context)
-{
-    struct mpi_reader *reader = context;
-
-    event_stream_flush(&reader->calls);
-    event_stream_flush(&reader->messages);
-}
-
 const struct ring_reader mpi_reader = {
     .ring_kind = OWN_RING_KIND(FROM_MPI),
     .source = FROM_MPI,
@@ -363,13 +330,9 @@ const struct ring_reader mpi_reader = {
     .reader_bytes = sizeof(struct mpi_reader),
     .process_bytes = sizeof(struct mpi_process),
     .thread_bytes = sizeof(struct mpi_thread),
-    .open = open_reader,
-    .open_process = open_process,
-    .open_thread = open_thread,
     .read = read_records,
     .update_process = update_process,
     .announce_thread = announce_thread,
-    .flush = flush,
     .abandon_thread = abandon_thread,
     .close_process = close_process,
 };

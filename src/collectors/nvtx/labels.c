@@ -40,16 +40,6 @@ static uint32_t name_id(struct labels *labels, const char *name, size_t size)
     return id ? *id : writer_bytes(writer, name, size);
 }
 
-/* Takes a text and the zero after it off the front. Without a zero, it takes all that is left. */
-static struct slice take_text(struct slice *rest)
-{
-    struct slice text = {rest->bytes, strnlen(rest->bytes, rest->size)};
-    size_t used = MIN(text.size + 1, rest->size);
-
-    *rest = (struct slice){rest->bytes + used, rest->size - used};
-    return text;
-}
-
 static void add_number(struct arg_list *list, enum nvtx_arg_type type, struct slice key,
                        uint64_t word)
 {
@@ -74,15 +64,15 @@ uint32_t labels_store_args(struct labels *labels, struct slice args)
         enum nvtx_arg_type type = (uint8_t)*args.bytes;
         uint64_t word;
 
-        args = (struct slice){args.bytes + 1, args.size - 1};
+        args = slice_from(args, 1);
 
-        struct slice key = take_text(&args);
+        struct slice key = slice_take_until(&args, '\0');
 
         if (type == NVTX_ARG_TEXT) {
-            arg_list_add_text(&labels->args, key, take_text(&args));
+            arg_list_add_text(&labels->args, key, slice_take_until(&args, '\0'));
         } else if (args.size >= sizeof word) {
             memcpy(&word, args.bytes, sizeof word);
-            args = (struct slice){args.bytes + sizeof word, args.size - sizeof word};
+            args = slice_from(args, sizeof word);
             add_number(&labels->args, type, key, word);
         }
     }
@@ -93,7 +83,7 @@ static struct label make_label(struct labels *labels, struct record record, cons
 {
     struct slice args = {text + record.domain_bytes, record.name_bytes};
 
-    record.name_bytes = (uint16_t)take_text(&args).size;
+    record.name_bytes = (uint16_t)slice_take_until(&args, '\0').size;
 
     const struct recording *recording = labels->recording;
     const char *name = text + record.domain_bytes;

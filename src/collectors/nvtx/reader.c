@@ -37,61 +37,39 @@ struct late_end {
 };
 
 struct range_process {
-    int64_t key;
+    struct agent_process agent;
     struct iteration_counter iterations;
     struct map started; /* open ranges by id */
     ARRAY(struct late_end) late_ends;
-    int64_t *counts;
 };
 
 struct range_thread {
-    struct range_process *process;
-    int64_t key;
-    int tid;
-    uint32_t inner_tid; /* as the thread sees itself, which differs in a PID namespace */
-    const struct ring_header *ring;
+    struct agent_thread agent;
     uint64_t shortened_seen;
     int64_t latest_ns;
     ARRAY(struct range_stack) stacks;
 };
 
 struct ranges {
-    struct recording *recording;
-    const struct agent_clock *clock;
-    struct event_stream rows, iteration_rows;
+    struct agent_reader agent;
     uint32_t push_style, start_style, mark_style;
-
     struct labels labels;
 };
 
-static bool open_reader(void *reader, const struct collector_run *run,
-                        const struct agent_clock *clock)
+static struct range_process *process_of(const struct range_thread *thread)
+{
+    return thread->agent.process;
+}
+
+static bool open_reader(void *reader)
 {
     struct ranges *ranges = reader;
-    struct recording *recording = run->recording;
 
-    ranges->labels.recording = ranges->recording = recording;
+    ranges->labels.recording = ranges->agent.recording;
     labels_expire(&ranges->labels, clock_monotonic_ns());
-    ranges->clock = clock;
-    ranges->rows = (struct event_stream){.writer = recording->writer, .table = TABLE_RANGES};
-    ranges->iteration_rows =
-        (struct event_stream){.writer = recording->writer, .table = TABLE_ITERATIONS};
-    ranges->push_style = writer_string(recording->writer, "push");
-    ranges->start_style = writer_string(recording->writer, "start");
-    ranges->mark_style = writer_string(recording->writer, "mark");
-    return true;
-}
-
-static bool open_process(void *state, const struct agent_process *identity, int64_t *counts)
-{
-    *(struct range_process *)state = (struct range_process){.key = identity->key, .counts = counts};
-    return true;
-}
-
-static bool open_thread(void *state, void *process, const struct agent_thread *identity)
-{
-    *(struct range_thread *)state = (struct range_thread){process, identity->key, identity->tid,
-                                                          identity->inner_tid, identity->ring};
+    ranges->push_style = writer_string(ranges->agent.writer, "push");
+    ranges->start_style = writer_string(ranges->agent.writer, "start");
+    ranges->mark_style = writer_string(ranges->agent.writer, "mark");
     return true;
 }
 
@@ -99,8 +77,8 @@ static void update_thread(void *state)
 {
     struct range_thread *thread = state;
 
-    thread->process->counts[COUNT_SHORTENED] +=
-        take_increase(thread->ring->shortened_names, &thread->shortened_seen);
+    thread->agent.counts[COUNT_SHORTENED] +=
+        take_increase(thread->agent.ring->shortened_names, &thread->shortened_seen);
 }
 
 static void begin_round(void *reader)
@@ -110,11 +88,7 @@ static void begin_round(void *reader)
 
 static void flush(void *reader)
 {
-    struct ranges *ranges = reader;
-
-    event_stream_flush(&ranges->rows);
-    event_stream_flush(&ranges->iteration_rows);
-    labels_expire(&ranges->labels, clock_monotonic_ns());
+    labels_expire(&((struct ranges *)reader)->labels, clock_monotonic_ns());
 }
 
 static void close_reader(void *reader)
@@ -129,14 +103,14 @@ static void write_iteration(struct ranges *ranges, const struct range_process *p
                             const struct open_range *range, int64_t duration_ns)
 {
     int64_t row[] = {
-        [ITERATION_PROCESS] = process->key,  [ITERATION_DEVICE] = VALUE_NULL,
-        [ITERATION_MODEL] = VALUE_NULL,      [ITERATION_NUMBER] = range->label.iteration,
-        [ITERATION_START] = range->start_ns, [ITERATION_DURATION] = duration_ns,
+        [ITERATION_PROCESS] = process->agent.key, [ITERATION_DEVICE] = VALUE_NULL,
+        [ITERATION_MODEL] = VALUE_NULL,           [ITERATION_NUMBER] = range->label.iteration,
+        [ITERATION_START] = range->start_ns,      [ITERATION_DURATION] = duration_ns,
     };
 
     if (range->iteration_key ||
         iteration_counts(&process->iterations, range->label.iteration_strength))
-        EVENT_STREAM_ADD(&ranges->iteration_rows, range->iteration_key, row);
+        EVENT_STREAM_ADD(&ranges->agent.rows[TABLE_ITERATIONS], range->iteration_key, row);
 }
 
 static void write_range(struct ranges *ranges, struct range_process *process,
@@ -154,7 +128,7 @@ static void write_range(struct ranges *ranges, struct range_process *process,
     if (range->args.size > 0)
         row[RANGE_ARG_SET] =
             labels_store_args(&ranges->labels, (struct slice){range->args.bytes, range->args.size});
-    event_stream_add(&ranges->rows, range->key, row,
+    event_stream_add(&ranges->agent.rows[TABLE_RANGES], range->key, row,
                      (row[RANGE_ARG_SET] ? RANGE_ARG_SET : RANGE_STYLE) + 1);
     if (range->label.iteration_strength)
         write_iteration(ranges, process, range, duration_ns);
@@ -169,32 +143,32 @@ static void add_args(struct buffer *args, struct slice more)
 static void begin_range(struct ranges *ranges, struct range_thread *thread,
                         struct open_range *range, struct label label, uint32_t style)
 {
-    struct window *window = &ranges->recording->window;
+    struct window *window = &ranges->agent.recording->window;
     struct iteration_mark mark = {label.iteration, label.iteration_strength};
 
     if (label.is_capture_range)
         window_enter_range(window, thread->latest_ns);
     if (mark.strength)
-        label.iteration = iteration_begin(&thread->process->iterations, mark);
+        label.iteration = iteration_begin(&process_of(thread)->iterations, mark);
     *range = (struct open_range){
         .label = label,
-        .thread_key = thread->key,
+        .thread_key = thread->agent.key,
         .start_ns = thread->latest_ns,
         .style = style,
         .in_window = window_is_open(window, thread->latest_ns),
     };
     if (range->in_window)
         add_args(&range->args, label.args);
-    thread->process->counts[COUNT_RANGES] += range->in_window;
-    thread->process->counts[COUNT_OUTSIDE] += !range->in_window;
-    thread->process->counts[COUNT_ITERATIONS] += mark.strength > 0;
+    thread->agent.counts[COUNT_RANGES] += range->in_window;
+    thread->agent.counts[COUNT_OUTSIDE] += !range->in_window;
+    thread->agent.counts[COUNT_ITERATIONS] += mark.strength > 0;
 }
 
 static void leave_capture_range(struct ranges *ranges, const struct open_range *range,
                                 int64_t time_ns)
 {
     if (range->label.is_capture_range)
-        window_leave_range(&ranges->recording->window, time_ns);
+        window_leave_range(&ranges->agent.recording->window, time_ns);
 }
 
 static void end_range(struct ranges *ranges, struct range_process *process,
@@ -213,7 +187,8 @@ static void abandon_range(struct ranges *ranges, struct range_process *process,
 {
     if (!range->key)
         write_range(ranges, process, range, VALUE_NULL);
-    leave_capture_range(ranges, range, MAX(ranges->clock->latest.monotonic_ns, range->start_ns));
+    leave_capture_range(ranges, range,
+                        MAX(ranges->agent.clock->latest.monotonic_ns, range->start_ns));
     buffer_free(&range->args);
 }
 
@@ -222,7 +197,7 @@ static void announce_range(struct ranges *ranges, struct range_process *process,
 {
     if (range->key || range->start_ns >= before_ns)
         return;
-    range->key = writer_new_key(ranges->recording->writer);
+    range->key = writer_new_key(ranges->agent.writer);
     if (iteration_counts(&process->iterations, range->label.iteration_strength))
         range->iteration_key = range->key;
     write_range(ranges, process, range, VALUE_NULL);
@@ -248,7 +223,7 @@ static void push(struct ranges *ranges, struct range_thread *thread, uint32_t do
 
     if (!stack || stack->overflow || stack->open.count == MAX_PUSHED ||
         !ARRAY_RESERVE(&stack->open, stack->open.count + 1)) {
-        thread->process->counts[COUNT_DROPPED]++;
+        thread->agent.counts[COUNT_DROPPED]++;
         if (stack)
             stack->overflow++;
         return;
@@ -268,7 +243,7 @@ static void pop(struct ranges *ranges, struct range_thread *thread, uint32_t dom
     if (stack && stack->overflow > 0)
         stack->overflow--;
     else if (stack && stack->open.count > 0)
-        end_range(ranges, thread->process, &stack->open.items[--stack->open.count],
+        end_range(ranges, thread->agent.process, &stack->open.items[--stack->open.count],
                   thread->latest_ns, label);
 }
 
@@ -282,14 +257,14 @@ static void mark(struct ranges *ranges, struct range_thread *thread, uint32_t do
     label.is_capture_range = false;
     begin_range(ranges, thread, &range, label, ranges->mark_style);
     range.depth = stack ? (uint32_t)stack->open.count : 0;
-    write_range(ranges, thread->process, &range, 0);
+    write_range(ranges, thread->agent.process, &range, 0);
     buffer_free(&range.args);
 }
 
 static void start(struct ranges *ranges, struct range_thread *thread, uint64_t id,
                   struct label label)
 {
-    struct map *started = &thread->process->started;
+    struct map *started = &process_of(thread)->started;
     struct open_range *range =
         started->count < MAX_STARTED && !map_get(started, id, 0) ? malloc(sizeof *range) : NULL;
 
@@ -297,7 +272,7 @@ static void start(struct ranges *ranges, struct range_thread *thread, uint64_t i
         begin_range(ranges, thread, range, label, ranges->start_style);
     } else {
         free(range);
-        thread->process->counts[COUNT_DROPPED]++;
+        thread->agent.counts[COUNT_DROPPED]++;
     }
 }
 
@@ -319,10 +294,10 @@ static void end(struct ranges *ranges, struct range_thread *thread, uint64_t id,
     struct late_end late = {.id = id, .time_ns = thread->latest_ns, .new_name = label.name};
 
     add_args(&late.args, label.args);
-    if (!match_end(ranges, thread->process, late)) {
-        if (ARRAY_PUSH(&thread->process->late_ends, late))
+    if (!match_end(ranges, thread->agent.process, late)) {
+        if (ARRAY_PUSH(&process_of(thread)->late_ends, late))
             return;
-        thread->process->counts[COUNT_DROPPED]++;
+        thread->agent.counts[COUNT_DROPPED]++;
     }
     buffer_free(&late.args);
 }
@@ -330,15 +305,15 @@ static void end(struct ranges *ranges, struct range_thread *thread, uint64_t id,
 static void name_thread(struct ranges *ranges, const struct range_thread *thread, uint64_t tid,
                         uint32_t name)
 {
-    struct writer *writer = ranges->recording->writer;
-    bool is_own = tid == thread->inner_tid;
+    struct writer *writer = ranges->agent.writer;
+    bool is_own = tid == thread->agent.inner_tid;
     int64_t row[] = {
-        [THREAD_PROCESS] = thread->process->key,
-        [THREAD_TID] = is_own ? thread->tid : (int64_t)tid,
+        [THREAD_PROCESS] = process_of(thread)->agent.key,
+        [THREAD_TID] = is_own ? thread->agent.tid : (int64_t)tid,
         [THREAD_LABEL] = name,
     };
 
-    writer_entity(writer, TABLE_THREADS, is_own ? thread->key : writer_new_key(writer), row);
+    writer_entity(writer, TABLE_THREADS, is_own ? thread->agent.key : writer_new_key(writer), row);
 }
 
 static void handle(struct ranges *ranges, struct range_thread *thread, const struct record *record,
@@ -347,7 +322,7 @@ static void handle(struct ranges *ranges, struct range_thread *thread, const str
     const uint64_t *text = (const void *)(bytes + record_text_offset(record->kind));
     struct label label = {0};
     uint64_t argument = 0;
-    int64_t time_ns = agent_clock_to_ns(ranges->clock, record->time);
+    int64_t time_ns = agent_clock_to_ns(ranges->agent.clock, record->time);
 
     /* Renewing the clock can step it back by a few nanoseconds. */
     thread->latest_ns = MAX(thread->latest_ns, time_ns);
@@ -368,27 +343,27 @@ static void handle(struct ranges *ranges, struct range_thread *thread, const str
         name_thread(ranges, thread, argument, label.name);
     else if (record->kind == RECORD_END)
         end(ranges, thread, argument, label);
-    else if (window_is_open(&ranges->recording->window, thread->latest_ns))
-        thread->process->counts[COUNT_DEFERRED] += (uint32_t)argument;
+    else if (window_is_open(&ranges->agent.recording->window, thread->latest_ns))
+        thread->agent.counts[COUNT_DEFERRED] += (uint32_t)argument;
 }
 
 static uint32_t read_burst(struct ranges *ranges, struct range_thread *thread, uint32_t domain,
                            const uint8_t *bytes, uint32_t size)
 {
-    const struct window *window = &ranges->recording->window;
+    const struct window *window = &ranges->agent.recording->window;
     const struct range_stack *stack = stack_of(thread, domain);
     struct burst burst;
 
-    if (options_have_capture_range(ranges->recording->options) ||
-        !window_is_open(window, thread->latest_ns) || !ranges->rows.plain || !stack ||
-        stack->overflow || stack->open.count + MAX_BURST_DEPTH > MAX_PUSHED)
+    if (options_have_capture_range(ranges->agent.recording->options) ||
+        !window_is_open(window, thread->latest_ns) || !ranges->agent.rows[TABLE_RANGES].plain ||
+        !stack || stack->overflow || stack->open.count + MAX_BURST_DEPTH > MAX_PUSHED)
         return 0;
     burst.labels = &ranges->labels;
-    burst.clock = ranges->clock;
-    burst.block = ranges->rows.plain;
+    burst.clock = ranges->agent.clock;
+    burst.block = ranges->agent.rows[TABLE_RANGES].plain;
     burst.domain = domain;
     burst.style = ranges->push_style;
-    burst.thread_key = thread->key;
+    burst.thread_key = thread->agent.key;
     burst.depth = (int64_t)stack->open.count;
     burst.window_end_ns = window->latest_ns;
     burst.latest_ns = thread->latest_ns;
@@ -396,7 +371,7 @@ static uint32_t read_burst(struct ranges *ranges, struct range_thread *thread, u
     size_t rows_before = burst.block->rows;
     uint32_t used = burst_read(&burst, bytes, size);
 
-    thread->process->counts[COUNT_RANGES] += (int64_t)(burst.block->rows - rows_before);
+    thread->agent.counts[COUNT_RANGES] += (int64_t)(burst.block->rows - rows_before);
     for (size_t i = 0; i < burst.open_count; i++) {
         thread->latest_ns = burst.open[i].start_ns;
         push(ranges, thread, domain, burst.open[i].slot->label);
@@ -466,7 +441,7 @@ static void announce_thread(void *ranges, void *state, int64_t before_ns)
         struct range_stack *stack = &thread->stacks.items[i];
 
         for (size_t depth = 0; depth < stack->open.count; depth++)
-            announce_range(ranges, thread->process, &stack->open.items[depth], before_ns);
+            announce_range(ranges, thread->agent.process, &stack->open.items[depth], before_ns);
     }
 }
 
@@ -487,7 +462,7 @@ static void abandon_thread(void *ranges, void *state)
         struct range_stack *stack = &thread->stacks.items[i];
 
         for (size_t depth = 0; depth < stack->open.count; depth++)
-            abandon_range(ranges, thread->process, &stack->open.items[depth]);
+            abandon_range(ranges, thread->agent.process, &stack->open.items[depth]);
         free(stack->open.items);
     }
     free(thread->stacks.items);
@@ -517,8 +492,6 @@ const struct ring_reader nvtx_reader = {
     .process_bytes = sizeof(struct range_process),
     .thread_bytes = sizeof(struct range_thread),
     .open = open_reader,
-    .open_process = open_process,
-    .open_thread = open_thread,
     .read = read_records,
     .begin_round = begin_round,
     .update_thread = update_thread,

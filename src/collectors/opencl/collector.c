@@ -15,10 +15,6 @@ static const struct device_api_facts facts = {
     .cure_for_library = LOADER_HAS_NO_LAYERS,
 };
 
-static const struct ring_reader reader = {DEVICE_READER_FIELDS(API_OPENCL),
-                                          .open = device_reader_open,
-                                          .end_round = device_reader_end_round};
-
 /* Python's wheels carry a loader of their own, with a hash in its name. */
 static bool is_library(const char *name)
 {
@@ -120,7 +116,7 @@ const struct collector opencl_collector = {
               .missing_headers =
                   KYMOPROF_HAS_OPENCL ? NULL : "OpenCL's headers; install opencl-c-headers"},
     .evidence = {.is_library = is_library, .needs_variable_in_library = true},
-    .reader = &reader,
+    .reader = &device_reader,
     .losses = device_losses,
     .open = open_opencl,
     .close = device_collector_close,

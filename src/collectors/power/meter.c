@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/text.h"
+#include "record/rows.h"
 
 /* Over a shorter time, an energy counter's steps are too coarse to give a power. */
 #define SHORTEST_RATE_NS (10 * NS_PER_MS)
@@ -57,29 +58,17 @@ static void reconcile(struct meter *meter, struct reading *reading)
     reading_set(reading, QUANTITY_ENERGY, meter->joules);
 }
 
-static void write_row(const struct meter *meter, struct meter_log *log, enum quantity quantity,
-                      int64_t time_ns, int64_t value)
-{
-    int64_t row[] = {
-        [COUNTER_DEVICE] = meter->device,
-        [COUNTER_TIME] = time_ns,
-        [COUNTER_NAME] = writer_string(log->rows.writer, counters[quantity].name),
-        [COUNTER_UNIT] = writer_string(log->rows.writer, counters[quantity].unit),
-        [COUNTER_VALUE] = value,
-    };
-
-    EVENT_STREAM_ADD(&log->rows, 0, row);
-}
-
 static void write_value(struct meter *meter, struct meter_log *log, enum quantity quantity,
                         int64_t time_ns, double value)
 {
+    const char *name = counters[quantity].name, *unit = counters[quantity].unit;
+
     /* NULL marks the end of a time whose energy was not counted. */
     if (quantity == QUANTITY_ENERGY && !meter->is_counting &&
         reading_has(&meter->written, QUANTITY_ENERGY))
-        write_row(meter, log, quantity, time_ns - 1, VALUE_NULL);
+        write_counter(&log->rows, 0, meter->device, time_ns - 1, name, unit, NAN);
     meter->is_counting |= quantity == QUANTITY_ENERGY;
-    write_row(meter, log, quantity, time_ns, value_from_real(round(value * 1000) / 1000));
+    write_counter(&log->rows, 0, meter->device, time_ns, name, unit, round(value * 1000) / 1000);
     reading_set(&meter->written, quantity, value);
 }
 

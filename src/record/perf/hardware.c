@@ -6,6 +6,7 @@
 
 #include "os/file.h"
 #include "record/perf/events.h"
+#include "record/rows.h"
 
 /* A generic event names its PMU in the upper half of `config`. */
 enum { PMU_TYPE_SHIFT = 32 };
@@ -151,18 +152,8 @@ void hardware_counters_write(struct hardware_counters *counters, struct writer *
     for (int i = 0; i < HARDWARE_COUNTER_COUNT; i++) {
         double total;
 
-        if (!read_total(&counters->fds[i], counters->pmus.all.count, &total))
-            continue;
-
-        int64_t row[] = {
-            [COUNTER_DEVICE] = VALUE_NULL,
-            [COUNTER_TIME] = time_ns,
-            [COUNTER_NAME] = writer_string(writer, kinds[i].name),
-            [COUNTER_UNIT] = writer_string(writer, "count"),
-            [COUNTER_VALUE] = value_from_real(round(total)),
-        };
-
-        EVENT_STREAM_ADD(&rows, 0, row);
+        if (read_total(&counters->fds[i], counters->pmus.all.count, &total))
+            write_counter(&rows, 0, VALUE_NULL, time_ns, kinds[i].name, "count", round(total));
     }
     event_stream_flush(&rows);
 }

@@ -24,36 +24,17 @@ static const struct {
     [PROCESS_COUNTER_DISK_WRITTEN] = {"disk_write_bytes", "B"},
 };
 
-void counter_poller_init(struct counter_poller *poller, struct recording *recording)
-{
-    *poller = (struct counter_poller){
-        .recording = recording,
-        .rows = {.writer = recording->writer, .table = TABLE_COUNTERS},
-    };
-    for (int i = 0; i < PROCESS_COUNTER_COUNT; i++) {
-        poller->names[i] = writer_string(recording->writer, counters[i].name);
-        poller->units[i] = writer_string(recording->writer, counters[i].unit);
-    }
-}
-
 static void write_row(struct counter_poller *poller, struct process *process, int counter,
                       int64_t time_ns, double value)
 {
     struct counter_history *history = &process->counters;
-    int64_t row[] = {
-        [COUNTER_PROCESS] = process->key,
-        [COUNTER_DEVICE] = VALUE_NULL,
-        [COUNTER_TIME] = time_ns,
-        [COUNTER_NAME] = poller->names[counter],
-        [COUNTER_UNIT] = poller->units[counter],
-        [COUNTER_VALUE] = value_from_real(value),
-    };
 
     if (!window_is_open(&poller->recording->window, time_ns))
         return;
     history->written_set |= 1u << counter;
     history->written[counter] = value;
-    EVENT_STREAM_ADD(&poller->rows, 0, row);
+    write_counter(&poller->rows, process->key, VALUE_NULL, time_ns, counters[counter].name,
+                  counters[counter].unit, value);
 }
 
 static bool is_written(const struct counter_history *history, int counter, double value)

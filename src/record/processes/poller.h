@@ -7,11 +7,9 @@
 struct counter_poller {
     struct recording *recording;
     struct event_stream rows;
-    uint32_t names[PROCESS_COUNTER_COUNT], units[PROCESS_COUNTER_COUNT];
     struct buffer contents;
 };
 
-void counter_poller_init(struct counter_poller *poller, struct recording *recording);
 /* Also ends a process that has vanished, and registers its children if no follower does. */
 void counter_poller_poll(struct counter_poller *poller, struct process *process);
 void counter_poller_free(struct counter_poller *poller);

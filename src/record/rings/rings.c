@@ -21,16 +21,14 @@
 
 struct reader {
     const struct ring_reader *calls;
-    const struct collector_run *run;
-    void *state;
+    struct agent_reader *state;
 };
 
 /* One reader's part of an instance. */
 struct instance_part {
     const struct ring_reader *calls;
-    const struct reader *reader;
-    void *state;
-    int64_t *counts; /* not yet added to the totals */
+    struct agent_reader *reader;
+    struct agent_process *state;
 };
 
 struct instance {
@@ -52,8 +50,8 @@ struct ring {
     struct ring_cursor cursor;
     uint32_t slot;
     struct instance *instance;
-    void *threads[MAX_COLLECTORS]; /* the state of each of the instance's parts */
-    bool is_finished;              /* its writer was gone before `head` was read */
+    struct agent_thread *threads[MAX_COLLECTORS]; /* the state of each of the instance's parts */
+    bool is_finished;                             /* its writer was gone before `head` was read */
 };
 
 struct agent_rings {
@@ -74,11 +72,6 @@ struct agent_rings {
     for (const struct instance_part *(item) = (instance)->parts;                                   \
          (item) < (instance)->parts + (instance)->part_count; (item)++)
 
-static void *create_state(size_t size)
-{
-    return calloc(1, MAX(size, 1));
-}
-
 static void *thread_of(const struct ring *ring, const struct instance_part *part)
 {
     return ring->threads[part - ring->instance->parts];
@@ -87,19 +80,25 @@ static void *thread_of(const struct ring *ring, const struct instance_part *part
 static bool add_reader(struct agent_rings *rings, const struct collector_run *run)
 {
     const struct ring_reader *calls = run->collector->reader;
+    struct recording *recording = rings->recording;
 
     FOR_EACH_READER (other, rings) {
-        if (other->calls == calls)
+        if (other->calls == calls && calls->is_shared)
             return true;
     }
 
-    void *state = create_state(calls->reader_bytes);
+    struct agent_reader *state = calloc(1, MAX(calls->reader_bytes, sizeof *state));
 
-    if (!state || (calls->open && !calls->open(state, run, &rings->clock))) {
+    if (!state)
+        return false;
+    *state = (struct agent_reader){run, recording, recording->writer, &rings->clock, calls->source};
+    for (enum table table = 0; table < TABLE_COUNT; table++)
+        state->rows[table] = (struct event_stream){recording->writer, table};
+    if (calls->open && !calls->open(state)) {
         free(state);
         return false;
     }
-    rings->readers[rings->reader_count++] = (struct reader){calls, run, state};
+    rings->readers[rings->reader_count++] = (struct reader){calls, state};
     return true;
 }
 
@@ -140,17 +139,18 @@ static void write_process(struct agent_rings *rings, const struct instance *inst
 static bool add_part(struct instance *instance, const struct reader *reader)
 {
     const struct ring_reader *calls = reader->calls;
-    struct instance_part part = {calls, reader, create_state(calls->process_bytes),
-                                 calloc(calls->count_limit, sizeof *part.counts)};
+    struct agent_process *state = calloc(1, MAX(calls->process_bytes, sizeof *state));
 
-    if (!part.state || !part.counts ||
-        (calls->open_process &&
-         !calls->open_process(part.state, &instance->identity, part.counts))) {
-        free(part.state);
-        free(part.counts);
+    if (!state)
+        return false;
+    *state = instance->identity;
+    state->counts = calloc(calls->count_limit, sizeof *state->counts);
+    if (!state->counts || (calls->open_process && !calls->open_process(state))) {
+        free(state->counts);
+        free(state);
         return false;
     }
-    instance->parts[instance->part_count++] = part;
+    instance->parts[instance->part_count++] = (struct instance_part){calls, reader->state, state};
     instance->is_read_as_whole |= calls->read_process != NULL;
     return true;
 }
@@ -200,14 +200,17 @@ static void free_threads(struct ring *ring)
         free(ring->threads[i]);
 }
 
-static bool open_threads(struct ring *ring, const struct agent_thread *identity)
+static bool open_threads(struct ring *ring, struct agent_thread identity)
 {
     for (size_t i = 0; i < ring->instance->part_count; i++) {
         const struct instance_part *part = &ring->instance->parts[i];
 
-        if (!(ring->threads[i] = create_state(part->calls->thread_bytes)) ||
-            (part->calls->open_thread &&
-             !part->calls->open_thread(ring->threads[i], part->state, identity))) {
+        identity.process = part->state;
+        identity.counts = part->state->counts;
+        if ((ring->threads[i] = calloc(1, MAX(part->calls->thread_bytes, sizeof identity))))
+            *ring->threads[i] = identity;
+        if (!ring->threads[i] ||
+            (part->calls->open_thread && !part->calls->open_thread(ring->threads[i]))) {
             free_threads(ring);
             return false;
         }
@@ -228,8 +231,8 @@ static bool adopt(struct agent_rings *rings, uint32_t slot)
     uint32_t number = header->instance;
     uint64_t namespace = header->pid_namespace;
     int pid = (int)header->pid;
-    struct agent_thread thread = {writer_new_key(writer), (int)header->tid, header->tid, slot,
-                                  header};
+    struct agent_thread thread = {
+        .key = writer_new_key(writer), (int)header->tid, header->tid, slot, header};
     bool is_stranger = namespace && namespace != rings->pid_namespace &&
                        !proc_outer_ids(namespace, &pid, &thread.tid);
     struct ring ring = {{header}, slot, map_get_pointer(&rings->instances, number, 0)};
@@ -239,13 +242,10 @@ static bool adopt(struct agent_rings *rings, uint32_t slot)
         ring.instance->is_stranger = true;
         rings->recording->has_strangers = true;
     }
-    if (!ring.instance || !open_threads(&ring, &thread))
+    if (!ring.instance || !open_threads(&ring, thread))
         return false;
-
-    int64_t row[] = {[THREAD_PROCESS] = ring.instance->identity.key, [THREAD_TID] = thread.tid};
-
     if (!ring.instance->is_read_as_whole)
-        writer_entity(writer, TABLE_THREADS, thread.key, row);
+        write_thread(writer, thread.key, ring.instance->identity.key, thread.tid, 0);
     ring.instance->ring_count++;
     rings->rings.items[rings->rings.count++] = ring;
     return true;
@@ -271,7 +271,7 @@ static struct process *hold_entry(struct registry *registry, const struct instan
 {
     FOR_EACH_PART (part, instance) {
         if (part->calls->hold_entry)
-            return part->calls->hold_entry(part->reader->state, part->state);
+            return part->calls->hold_entry(part->reader, part->state);
     }
     return registry_hold(registry, instance->identity.pid, instance->identity.created_ns);
 }
@@ -316,12 +316,12 @@ static void move_counts(const struct instance *instance, const struct instance_p
     _Atomic int64_t *of_process = collector_counts(part->reader->run, instance->entry);
 
     for (size_t i = 0; i < part->calls->count_limit; i++) {
-        if (!part->counts[i])
+        if (!part->state->counts[i])
             continue;
-        of_source[i] += part->counts[i];
+        of_source[i] += part->state->counts[i];
         if (instance->entry)
-            of_process[i] += part->counts[i];
-        part->counts[i] = 0;
+            of_process[i] += part->state->counts[i];
+        part->state->counts[i] = 0;
     }
 }
 
@@ -329,7 +329,7 @@ static void move_counts(const struct instance *instance, const struct instance_p
 static void count_malformed(const struct instance *instance)
 {
     FOR_EACH_PART (part, instance) {
-        part->counts[COUNT_MALFORMED]++;
+        part->state->counts[COUNT_MALFORMED]++;
     }
 }
 
@@ -344,7 +344,8 @@ static void read_header(struct agent_rings *rings, struct ring *ring)
          cursor_skip_future(&ring->cursor, &rings->clock)))
         count_malformed(ring->instance);
     FOR_EACH_PART (part, ring->instance) {
-        part->counts[COUNT_DROPPED] += cursor_take_dropped(&ring->cursor, part->calls->source);
+        part->state->counts[COUNT_DROPPED] +=
+            cursor_take_dropped(&ring->cursor, part->reader->source);
         if (part->calls->update_thread)
             part->calls->update_thread(thread_of(ring, part));
     }
@@ -354,8 +355,8 @@ static void read_header(struct agent_rings *rings, struct ring *ring)
 static void abandon_thread(const struct ring *ring, uint32_t sources)
 {
     FOR_EACH_PART (part, ring->instance) {
-        if ((sources >> part->calls->source & 1) && part->calls->abandon_thread)
-            part->calls->abandon_thread(part->reader->state, thread_of(ring, part));
+        if ((sources >> part->reader->source & 1) && part->calls->abandon_thread)
+            part->calls->abandon_thread(part->reader, thread_of(ring, part));
     }
 }
 
@@ -371,8 +372,7 @@ static uint32_t read_run(const struct ring *ring, const struct record *next, uin
         return size >= sizeof *next ? sizeof *next : 0;
     }
     FOR_EACH_PART (part, ring->instance) {
-        uint32_t used =
-            part->calls->read(part->reader->state, thread_of(ring, part), bytes, size, until);
+        uint32_t used = part->calls->read(part->reader, thread_of(ring, part), bytes, size, until);
 
         if (used > 0)
             return used;
@@ -431,7 +431,7 @@ static void read_whole_processes(struct agent_rings *rings, uint64_t until)
     for (size_t position = 0; (instance = map_next_pointer(&rings->instances, &position));) {
         FOR_EACH_PART (part, instance) {
             if (part->calls->read_process && instance->ring_count > 0)
-                part->calls->read_process(part->reader->state, part->state,
+                part->calls->read_process(part->reader, part->state,
                                           instance->identity.has_ended ? UINT64_MAX : until);
         }
     }
@@ -453,10 +453,10 @@ static void close_instance(struct agent_rings *rings, struct instance *instance)
     end_ns = end_ns == VALUE_NULL ? clock_monotonic_ns() : end_ns;
     FOR_EACH_PART (part, instance) {
         if (part->calls->close_process)
-            part->calls->close_process(part->reader->state, part->state, instance->entry, end_ns);
+            part->calls->close_process(part->reader, part->state, instance->entry, end_ns);
         move_counts(instance, part);
+        free(part->state->counts);
         free(part->state);
-        free(part->counts);
     }
     registry_release(&rings->recording->registry, instance->entry);
     free(instance);
@@ -472,7 +472,7 @@ static void update_instances(struct agent_rings *rings)
     for (size_t position = 0; (instance = map_next_pointer(&rings->instances, &position));) {
         FOR_EACH_PART (part, instance) {
             if (part->calls->update_process)
-                part->calls->update_process(part->reader->state, part->state, instance->entry);
+                part->calls->update_process(part->reader, part->state, instance->entry);
             if (part->calls->awaited_since)
                 awaited_since_ns = MIN(awaited_since_ns, part->calls->awaited_since(part->state));
             if (instance->entry || instance->is_stranger)
@@ -482,6 +482,8 @@ static void update_instances(struct agent_rings *rings)
             (void)ARRAY_PUSH(&done, instance);
         instance->identity.has_ended =
             instance->is_stranger || (instance->entry && instance->entry->end_ns != VALUE_NULL);
+        FOR_EACH_PART (part, instance)
+            part->state->has_ended = instance->identity.has_ended;
     }
     for (size_t i = 0; i < done.count; i++) {
         map_remove(&rings->instances, done.items[i]->number, 0);
@@ -534,6 +536,8 @@ bool agent_rings_drain(struct agent_rings *rings)
 static void flush_readers(const struct agent_rings *rings)
 {
     FOR_EACH_READER (reader, rings) {
+        for (enum table table = 0; table < TABLE_COUNT; table++)
+            event_stream_flush(&reader->state->rows[table]);
         if (reader->calls->flush)
             reader->calls->flush(reader->state);
     }
@@ -549,13 +553,13 @@ void agent_rings_flush(struct agent_rings *rings)
 
         FOR_EACH_PART (part, ring->instance) {
             if (part->calls->announce_thread)
-                part->calls->announce_thread(part->reader->state, thread_of(ring, part), before_ns);
+                part->calls->announce_thread(part->reader, thread_of(ring, part), before_ns);
         }
     }
     for (size_t position = 0; (instance = map_next_pointer(&rings->instances, &position));) {
         FOR_EACH_PART (part, instance) {
             if (part->calls->announce_process)
-                part->calls->announce_process(part->reader->state, part->state, before_ns);
+                part->calls->announce_process(part->reader, part->state, before_ns);
         }
     }
     flush_readers(rings);

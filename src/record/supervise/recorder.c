@@ -185,7 +185,7 @@ struct recorder *recorder_start(const struct recorder_setup *setup, struct error
     recording_init(recording, setup->options, setup->job, setup->area, writer, setup->target_pid);
     recording->own_pid = setup->own_pid;
     recorder->coverage.recording = recording;
-    counter_poller_init(&recorder->poller, recording);
+    recorder->poller = (struct counter_poller){recording, {writer, TABLE_COUNTERS}};
     recording->follower = follower_create(recording);
     recording_open_collectors(recording);
     describe_task(recorder, setup);

@@ -18,6 +18,8 @@
 
 /* With this unit, a row's weight is the number of samples that the row stands for. */
 #define UNIT_SAMPLES "samples"
+/* The `kind` of samples of running threads. */
+#define KIND_CPU "cpu"
 /* The `kind` of off-CPU samples, and the `api` of the calls that blocked. */
 #define KIND_WAIT "wait"
 /* The function, and the module, of the one frame that stands for our own code in the target. */

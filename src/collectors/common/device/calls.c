@@ -2,7 +2,7 @@
  * Rows of `calls`. OpenCL's are paired here. CUDA's come finished from CUPTI, so a pair of its
  * records matters only for a call that lasts long enough to be announced, or never ends.
  */
-#include "collectors/common/device/user.h"
+#include "collectors/common/device/process.h"
 #include "os/proc.h"
 
 /* Forgetting a key costs at most a repeated row. */
@@ -15,66 +15,66 @@ static void remember(struct map *keys, uint64_t first, uint64_t second, int64_t 
     map_put(keys, first, second, (uint64_t)key);
 }
 
-int64_t calls_widen_correlation(struct device_user *user, uint64_t id)
+int64_t calls_widen_correlation(struct device_process *process, uint64_t id)
 {
-    uint64_t latest = user->latest_correlation;
+    uint64_t latest = process->latest_correlation;
 
-    if (!user->reader->api->has_32_bit_correlations || id == 0)
+    if (!process->reader->api->has_32_bit_correlations || id == 0)
         return id ? (int64_t)id : VALUE_NULL;
 
     int32_t step = (int32_t)(uint32_t)(id - latest);
     int64_t widened = (int64_t)latest + step < 0 ? (uint32_t)id : (int64_t)latest + step;
 
-    user->latest_correlation = MAX(latest, (uint64_t)widened);
+    process->latest_correlation = MAX(latest, (uint64_t)widened);
     return widened;
 }
 
-static void write_call(struct device_user *user, int64_t thread_key, const struct open_call *call,
-                       int64_t duration_ns)
+static void write_call(struct device_process *process, int64_t thread_key,
+                       const struct open_call *call, int64_t duration_ns)
 {
     int64_t row[] = {
         [CALL_THREAD] = thread_key,
         [CALL_START] = call->start_ns,
         [CALL_DURATION] = duration_ns,
-        [CALL_API] = user->reader->api_names[call->api % APIS_PER_COLLECTOR],
+        [CALL_API] = process->reader->api_names[call->api % APIS_PER_COLLECTOR],
         [CALL_NAME] = call->name,
         [CALL_CORRELATION] = call->correlation,
     };
 
     if (call->in_window)
-        EVENT_STREAM_ADD(&user->reader->calls, call->key, row);
+        EVENT_STREAM_ADD(&process->reader->agent.rows[TABLE_CALLS], call->key, row);
     if (!call->key)
-        user->counts[call->in_window ? COUNT_CALLS : COUNT_OUTSIDE]++;
+        process->agent.counts[call->in_window ? COUNT_CALLS : COUNT_OUTSIDE]++;
 }
 
 /*
  * A call that was open while callbacks were off may have returned unseen, and must not look like a
  * hang.
  */
-static void forget_unwatched(struct device_thread *thread)
+static void forget_unwatched(const struct device_process *process, struct device_thread *thread)
 {
-    if (thread->depth > 0 && thread->open[0].start_ns < thread->process->user->unwatched_since_ns)
+    if (thread->depth > 0 && thread->open[0].start_ns < process->unwatched_since_ns)
         thread->depth = 0;
 }
 
-void calls_begin(struct device_user *user, struct device_thread *thread,
+void calls_begin(struct device_process *process, struct device_thread *thread,
                  const struct device_event *event)
 {
-    forget_unwatched(thread);
+    forget_unwatched(process, thread);
     if (thread->depth++ >= MAX_OPEN_CALLS) {
-        user->counts[COUNT_TOO_NESTED]++;
+        process->agent.counts[COUNT_TOO_NESTED]++;
         return;
     }
     thread->open[thread->depth - 1] = (struct open_call){
         .start_ns = event->time_ns,
-        .correlation = calls_widen_correlation(user, event->as.call_begin.correlation),
+        .correlation = calls_widen_correlation(process, event->as.call_begin.correlation),
         .api = event->api,
         .name = event->name,
-        .in_window = is_in_window(user, event->time_ns),
+        .in_window = is_in_window(process, event->time_ns),
     };
 }
 
-void calls_end(struct device_thread *thread, int64_t time_ns)
+void calls_end(struct device_process *process, struct device_thread *thread, int64_t time_ns)
 {
     thread->last_start_ns = thread->last_end_ns = time_ns;
     if (thread->depth == 0 || --thread->depth >= MAX_OPEN_CALLS)
@@ -84,113 +84,110 @@ void calls_end(struct device_thread *thread, int64_t time_ns)
 
     thread->last_start_ns = call->start_ns;
     thread->last_end_ns = MAX(time_ns, call->start_ns);
-    if (!thread->process->user->reader->api->sends_finished_calls || call->key)
-        write_call(thread->process->user, thread->key, call, thread->last_end_ns - call->start_ns);
-}
-
-/* A driver call within a runtime call is part of that call, and CUPTI has no record of it. */
-static bool is_own_call(const struct device_thread *thread, size_t depth)
-{
-    return depth == 0 || !thread->process->user->reader->api->sends_finished_calls;
+    if (!process->reader->api->sends_finished_calls || call->key)
+        write_call(process, thread->agent.key, call, thread->last_end_ns - call->start_ns);
 }
 
 void calls_announce(struct device_thread *thread, int64_t before_ns)
 {
-    forget_unwatched(thread);
+    struct device_process *process = thread->agent.process;
+
+    forget_unwatched(process, thread);
     for (size_t depth = 0; depth < MIN(thread->depth, MAX_OPEN_CALLS); depth++) {
         struct open_call *call = &thread->open[depth];
-        struct device_user *user = thread->process->user;
+        /* A driver call within a runtime call is part of that call, and CUPTI has no record of it.
+         */
+        bool is_nested = depth > 0 && process->reader->api->sends_finished_calls;
 
-        if (call->key || call->start_ns >= before_ns || !call->in_window ||
-            !is_own_call(thread, depth))
+        if (call->key || call->start_ns >= before_ns || !call->in_window || is_nested)
             continue;
-        call->key = writer_new_key(user->reader->recording->writer);
-        user->counts[COUNT_CALLS]++;
+        call->key = writer_new_key(process->reader->agent.writer);
+        process->agent.counts[COUNT_CALLS]++;
         /*
          * The key ignores the API, as an unwatched runtime call is seen as the driver call within
          * it.
          */
-        if (user->reader->api->sends_finished_calls)
-            remember(&user->announced_calls, (uint64_t)call->correlation, 0, call->key);
-        write_call(user, thread->key, call, VALUE_NULL);
+        if (process->reader->api->sends_finished_calls)
+            remember(&process->announced_calls, (uint64_t)call->correlation, 0, call->key);
+        write_call(process, thread->agent.key, call, VALUE_NULL);
     }
 }
 
-void calls_learn_thread(const struct device_thread *thread, uint32_t inner_tid)
+bool calls_open_thread(void *state)
 {
-    if (thread->process->foreign_namespace)
-        remember(&thread->process->thread_keys, inner_tid, 0, thread->key);
+    const struct agent_thread *thread = state;
+    struct device_process *process = thread->process;
+
+    if (process->agent.foreign_namespace)
+        remember(&process->thread_keys, thread->inner_tid, 0, thread->key);
+    return true;
 }
 
-static int64_t thread_key_of(struct device_user *user, uint32_t inner_tid)
+static int64_t thread_key_of(struct device_process *process, uint32_t inner_tid)
 {
-    struct device_process *process = user->process;
-    struct writer *writer = user->reader->recording->writer;
     int64_t key = (int64_t)map_get(&process->thread_keys, inner_tid, 0);
-    int pid = process->inner_pid, tid = (int)inner_tid;
+    int pid = process->agent.inner_pid, tid = (int)inner_tid;
 
     if (key)
         return key;
-    if (process->foreign_namespace)
-        proc_outer_ids(process->foreign_namespace, &pid, &tid);
-
-    int64_t row[] = {[THREAD_PROCESS] = process->key, [THREAD_TID] = tid};
-
-    key = writer_new_key(writer);
-    writer_entity(writer, TABLE_THREADS, key, row);
+    if (process->agent.foreign_namespace)
+        proc_outer_ids(process->agent.foreign_namespace, &pid, &tid);
+    key = writer_new_key(process->reader->agent.writer);
+    write_thread(process->reader->agent.writer, key, process->agent.key, tid, 0);
     remember(&process->thread_keys, inner_tid, 0, key);
     return key;
 }
 
-static void note_kept(struct device_user *user, int64_t opened_ns, int64_t correlation)
+static void note_kept(struct device_process *process, int64_t opened_ns, int64_t correlation)
 {
-    size_t age = 0, known = MIN(user->opening_count, REMEMBERED_OPENINGS);
+    size_t age = 0, known = MIN(process->opening_count, REMEMBERED_OPENINGS);
 
     while (age < known &&
-           user->openings[(user->opening_count - 1 - age) % REMEMBERED_OPENINGS].opened_ns !=
+           process->openings[(process->opening_count - 1 - age) % REMEMBERED_OPENINGS].opened_ns !=
                opened_ns)
         age++;
 
-    size_t slot =
-        (age < known ? user->opening_count - 1 - age : user->opening_count++) % REMEMBERED_OPENINGS;
+    size_t slot = (age < known ? process->opening_count - 1 - age : process->opening_count++) %
+                  REMEMBERED_OPENINGS;
 
-    user->openings[slot].opened_ns = opened_ns;
-    user->openings[slot].first =
-        age < known ? MIN(user->openings[slot].first, correlation) : correlation;
-    user->openings[slot].last =
-        age < known ? MAX(user->openings[slot].last, correlation) : correlation;
+    process->openings[slot].opened_ns = opened_ns;
+    process->openings[slot].first =
+        age < known ? MIN(process->openings[slot].first, correlation) : correlation;
+    process->openings[slot].last =
+        age < known ? MAX(process->openings[slot].last, correlation) : correlation;
 }
 
-bool calls_window_kept(const struct device_user *user, int64_t correlation)
+bool calls_window_kept(const struct device_process *process, int64_t correlation)
 {
-    for (size_t i = 0; i < MIN(user->opening_count, REMEMBERED_OPENINGS); i++) {
-        if (user->openings[i].first <= correlation && correlation <= user->openings[i].last)
+    for (size_t i = 0; i < MIN(process->opening_count, REMEMBERED_OPENINGS); i++) {
+        if (process->openings[i].first <= correlation && correlation <= process->openings[i].last)
             return true;
     }
     return false;
 }
 
-void calls_add_finished(struct device_user *user, const struct device_event *event)
+void calls_add_finished(struct device_process *process, const struct device_event *event)
 {
     const struct wire_call *record = &event->as.call;
-    int64_t opened_ns = window_opening_before(&user->reader->recording->window, record->start_ns);
+    int64_t opened_ns =
+        window_opening_before(&process->reader->agent.recording->window, record->start_ns);
     struct open_call call = {
         .start_ns = record->start_ns,
-        .correlation = calls_widen_correlation(user, record->correlation),
+        .correlation = calls_widen_correlation(process, record->correlation),
         .api = event->api,
         .name = event->name,
         .in_window = opened_ns != 0,
     };
 
-    if (!work_times_are_sound(user, record->start_ns, record->end_ns, event->time_ns)) {
-        user->counts[COUNT_UNTIMED]++;
+    if (!work_times_are_sound(process, record->start_ns, record->end_ns, event->time_ns)) {
+        process->agent.counts[COUNT_UNTIMED]++;
         return;
     }
     if (call.in_window && call.correlation != VALUE_NULL)
-        note_kept(user, opened_ns, call.correlation);
-    call.key = (int64_t)map_get(&user->announced_calls, (uint64_t)call.correlation, 0);
+        note_kept(process, opened_ns, call.correlation);
+    call.key = (int64_t)map_get(&process->announced_calls, (uint64_t)call.correlation, 0);
     if (call.key)
-        map_remove(&user->announced_calls, (uint64_t)call.correlation, 0);
-    write_call(user, thread_key_of(user, (uint32_t)record->tid), &call,
+        map_remove(&process->announced_calls, (uint64_t)call.correlation, 0);
+    write_call(process, thread_key_of(process, (uint32_t)record->tid), &call,
                record->end_ns ? record->end_ns - record->start_ns : VALUE_NULL);
 }

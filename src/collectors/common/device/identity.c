@@ -1,13 +1,14 @@
 /* From a process's own numbers for its devices to the report's. */
 #include <stdio.h>
 
-#include "collectors/common/device/user.h"
+#include "collectors/common/device/process.h"
 
-static void set_number(struct device_user *user, int32_t device,
+static void set_number(struct device_process *process, int32_t device,
                        const struct device_identity *identity)
 {
-    user->devices[device].number = devices_number(&user->reader->recording->devices, identity);
-    user->devices[device].is_known = true;
+    process->devices[device].number =
+        devices_number(&process->reader->agent.recording->devices, identity);
+    process->devices[device].is_known = true;
 }
 
 static void spell_uuid(const uint8_t bytes[16], const char *prefix,
@@ -24,8 +25,8 @@ static void spell_uuid(const uint8_t bytes[16], const char *prefix,
                          bytes[i]);
 }
 
-void identity_learn(struct device_user *user, const struct wire_device *facts, const char *name,
-                    size_t name_size)
+void identity_learn(struct device_process *process, const struct wire_device *facts,
+                    const char *name, size_t name_size)
 {
     struct device_identity identity = {
         .ordinal = facts->ordinal,
@@ -35,15 +36,15 @@ void identity_learn(struct device_user *user, const struct wire_device *facts, c
 
     memcpy(identity.name, name, MIN(name_size, sizeof identity.name - 1));
     memcpy(identity.pci_address, facts->pci_address, sizeof identity.pci_address - 1);
-    spell_uuid(facts->uuid, user->reader->api->uuid_prefix, &identity);
-    set_number(user, facts->device, &identity);
+    spell_uuid(facts->uuid, process->reader->api->uuid_prefix, &identity);
+    set_number(process, facts->device, &identity);
 }
 
-void identity_assume(struct device_user *user, int32_t device)
+void identity_assume(struct device_process *process, int32_t device)
 {
     struct device_identity identity = {0};
 
     snprintf(identity.name, sizeof identity.name, "%s device %d",
-             user->reader->run->collector->entry.title, device);
-    set_number(user, device, &identity);
+             process->reader->agent.run->collector->entry.title, device);
+    set_number(process, device, &identity);
 }

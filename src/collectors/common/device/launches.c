@@ -7,7 +7,7 @@
  * Each command moves the offset only as far as its bounds demand: so it settles within the shortest
  * call, follows drift, and never puts work before its launch. Durations stay the device's own.
  */
-#include "collectors/common/device/user.h"
+#include "collectors/common/device/process.h"
 
 /* A program that enqueues without end must not fill our memory. */
 enum { MAX_LAUNCHES = 1 << 20 };
@@ -35,13 +35,13 @@ static int64_t adjust_offset(struct process_device *device, const struct launch 
     return device->offset_ns;
 }
 
-static void place(struct device_user *user, struct launch *launch)
+static void place(struct device_process *process, struct launch *launch)
 {
     struct wire_work *work = &launch->work;
     struct process_device unnumbered = {0};
     struct process_device *device =
-        work->device == WIRE_UNKNOWN ? &unnumbered : &user->devices[work->device];
-    struct stream_end *previous = &user->stream_ends[(uint32_t)work->stream % STREAM_SLOTS];
+        work->device == WIRE_UNKNOWN ? &unnumbered : &process->devices[work->device];
+    struct stream_end *previous = &process->stream_ends[(uint32_t)work->stream % STREAM_SLOTS];
     int64_t start_ns = (int64_t)launch->times.start_ns, end_ns = (int64_t)launch->times.end_ns;
 
     work->start_ns = value_add(start_ns, adjust_offset(device, launch));
@@ -52,48 +52,49 @@ static void place(struct device_user *user, struct launch *launch)
     *previous = (struct stream_end){work->stream, end_ns, work->end_ns};
 }
 
-static void finish(struct device_user *user, struct launch *launch)
+static void finish(struct device_process *process, struct launch *launch)
 {
     if (launch->times.start_ns == 0 || launch->times.end_ns < launch->times.start_ns) {
-        user->counts[COUNT_UNTIMED] += launch->in_window;
+        process->agent.counts[COUNT_UNTIMED] += launch->in_window;
         return;
     }
-    place(user, launch);
-    if (launch->in_window || is_in_window(user, launch->work.start_ns))
-        work_write_last(user, &launch->work, launch->name, launch->key);
+    place(process, launch);
+    if (launch->in_window || is_in_window(process, launch->work.start_ns))
+        work_write_last(process, &launch->work, launch->name, launch->key);
     else
-        user->counts[COUNT_OUTSIDE]++;
+        process->agent.counts[COUNT_OUTSIDE]++;
 }
 
-static struct launch *launch_of(struct device_user *user, uint64_t correlation, int64_t time_ns)
+static struct launch *launch_of(struct device_process *process, uint64_t correlation,
+                                int64_t time_ns)
 {
-    struct launch *launch = map_get_pointer(&user->launches, correlation, 0);
+    struct launch *launch = map_get_pointer(&process->launches, correlation, 0);
 
     if (launch)
         return launch;
-    if (user->launches.count == 0)
-        user->launches_since_ns = time_ns;
-    launch = user->launches.count < MAX_LAUNCHES ? calloc(1, sizeof *launch) : NULL;
-    if (launch && map_put_pointer(&user->launches, correlation, 0, launch))
+    if (process->launches.count == 0)
+        process->launches_since_ns = time_ns;
+    launch = process->launches.count < MAX_LAUNCHES ? calloc(1, sizeof *launch) : NULL;
+    if (launch && map_put_pointer(&process->launches, correlation, 0, launch))
         return launch;
     free(launch);
-    user->counts[COUNT_DROPPED]++;
+    process->agent.counts[COUNT_DROPPED]++;
     return NULL;
 }
 
-void launches_add(struct device_user *user, const struct device_event *event)
+void launches_add(struct device_process *process, const struct device_event *event)
 {
     bool is_launch = event->kind == RECORD_LAUNCH;
     uint64_t correlation =
         is_launch ? event->as.work.correlation : event->as.completion.correlation;
-    struct launch *launch = launch_of(user, correlation, event->time_ns);
+    struct launch *launch = launch_of(process, correlation, event->time_ns);
 
     if (!launch)
         return;
     if (is_launch) {
         launch->work = event->as.work;
         launch->name = event->name;
-        launch->in_window = is_in_window(user, launch->work.start_ns);
+        launch->in_window = is_in_window(process, launch->work.start_ns);
         launch->is_launched = true;
     } else {
         launch->times = event->as.completion;
@@ -101,8 +102,8 @@ void launches_add(struct device_user *user, const struct device_event *event)
         launch->is_complete = true;
     }
     if (launch->is_launched && launch->is_complete) {
-        finish(user, launch);
-        map_remove(&user->launches, correlation, 0);
+        finish(process, launch);
+        map_remove(&process->launches, correlation, 0);
         free(launch);
     }
 }
@@ -117,11 +118,11 @@ static struct wire_work as_unfinished(const struct launch *launch)
 }
 
 /* Only the oldest of each stream: the others wait behind it, and may be very many. */
-void launches_announce(struct device_user *user, int64_t before_ns)
+void launches_announce(struct device_process *process, int64_t before_ns)
 {
     struct launch *oldest[STREAM_SLOTS] = {NULL}, *launch;
 
-    for (size_t position = 0; (launch = map_next_pointer(&user->launches, &position));) {
+    for (size_t position = 0; (launch = map_next_pointer(&process->launches, &position));) {
         struct launch **slot = &oldest[(uint32_t)launch->work.stream % STREAM_SLOTS];
 
         if (launch->is_launched && (!*slot || launch->work.start_ns < (*slot)->work.start_ns))
@@ -134,21 +135,21 @@ void launches_announce(struct device_user *user, int64_t before_ns)
 
         struct wire_work work = as_unfinished(launch);
 
-        launch->key = writer_new_key(user->reader->recording->writer);
-        work_write(user, &work, launch->name, launch->key);
+        launch->key = writer_new_key(process->reader->agent.writer);
+        work_write(process, &work, launch->name, launch->key);
     }
 }
 
-void launches_abandon(struct device_user *user)
+void launches_abandon(struct device_process *process)
 {
     struct launch *launch;
 
-    for (size_t position = 0; (launch = map_next_pointer(&user->launches, &position));
+    for (size_t position = 0; (launch = map_next_pointer(&process->launches, &position));
          free(launch)) {
         struct wire_work work = as_unfinished(launch);
 
         if (launch->is_launched && launch->in_window)
-            work_write_last(user, &work, launch->name, launch->key);
+            work_write_last(process, &work, launch->name, launch->key);
     }
-    map_free(&user->launches);
+    map_free(&process->launches);
 }

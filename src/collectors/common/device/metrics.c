@@ -2,33 +2,28 @@
 #include <math.h>
 
 #include "base/slice.h"
-#include "collectors/common/device/user.h"
+#include "collectors/common/device/process.h"
 
-static uint32_t word_id(struct writer *writer, struct slice word)
+void metrics_add(struct device_process *process, const struct device_event *event,
+                 const char *label, size_t size)
 {
-    return writer_bytes(writer, word.bytes, word.size);
-}
-
-void metrics_add(struct device_user *user, const struct device_event *event, const char *label,
-                 size_t size)
-{
-    struct writer *writer = user->reader->recording->writer;
+    struct writer *writer = process->reader->agent.writer;
     struct slice unit = {label, size};
     struct slice section = slice_take_until(&unit, ' '), name = slice_take_until(&unit, ' ');
     double value = event->as.metric.value;
     int64_t row[] = {
-        [METRIC_PROCESS] = user->process->key,
-        [METRIC_CORRELATION] = calls_widen_correlation(user, event->as.metric.correlation),
-        [METRIC_SECTION] = word_id(writer, section),
-        [METRIC_NAME] = word_id(writer, name),
-        [METRIC_UNIT] = word_id(writer, unit),
+        [METRIC_PROCESS] = process->agent.key,
+        [METRIC_CORRELATION] = calls_widen_correlation(process, event->as.metric.correlation),
+        [METRIC_SECTION] = writer_bytes(writer, section.bytes, section.size),
+        [METRIC_NAME] = writer_bytes(writer, name.bytes, name.size),
+        [METRIC_UNIT] = writer_bytes(writer, unit.bytes, unit.size),
         [METRIC_VALUE] = isfinite(value) ? value_from_real(value) : VALUE_NULL,
     };
 
-    EVENT_STREAM_ADD(&user->reader->metrics, 0, row);
+    EVENT_STREAM_ADD(&process->reader->agent.rows[TABLE_KERNEL_METRICS], 0, row);
 }
 
-void metrics_count(struct device_user *user, enum measuring outcome)
+void metrics_count(struct device_process *process, enum measuring outcome)
 {
     static const enum device_count counts[MEASURING_COUNT] = {
         [MEASURING_DONE] = COUNT_MEASURED,
@@ -39,5 +34,5 @@ void metrics_count(struct device_user *user, enum measuring outcome)
         [MEASURING_FAILED] = COUNT_UNMEASURED,
     };
 
-    user->counts[counts[outcome]]++;
+    process->agent.counts[counts[outcome]]++;
 }

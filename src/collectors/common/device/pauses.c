@@ -2,29 +2,21 @@
  * The counter `paused`: of the source while the capture window is closed, and of a process while
  * its own profiler has CUPTI. Such a time must not read as an idle device.
  */
-#include "collectors/common/device/user.h"
+#include "collectors/common/device/process.h"
 
-static void write_reading(struct device_reader *reader, int64_t process, int64_t time_ns,
+static void write_reading(struct device_reader *reader, int64_t process_key, int64_t time_ns,
                           bool is_paused)
 {
-    struct writer *writer = reader->recording->writer;
-    int64_t row[] = {
-        [COUNTER_PROCESS] = process,
-        [COUNTER_DEVICE] = VALUE_NULL,
-        [COUNTER_TIME] = time_ns,
-        [COUNTER_NAME] = writer_string(writer, COUNTER_PAUSED),
-        [COUNTER_UNIT] = writer_string(writer, "flag"),
-        [COUNTER_VALUE] = value_from_real(is_paused),
-    };
-
-    EVENT_STREAM_ADD(&reader->counters, 0, row);
+    write_counter(&reader->agent.rows[TABLE_COUNTERS], process_key, VALUE_NULL, time_ns,
+                  COUNTER_PAUSED, "flag", is_paused);
 }
 
-static void write_pauses(struct device_reader *reader, const struct window *window)
+void pauses_write_window(struct device_reader *reader)
 {
+    const struct window *window = &reader->agent.recording->window;
     const struct window_span *spans = window->history.items;
     size_t first = ARRAY_COUNT_UP_TO(&window->history, struct window_span, start_ns,
-                                     reader->recording->devices.pauses_written_ns);
+                                     reader->agent.recording->devices.pauses_written_ns);
 
     for (size_t i = MAX(first, 1); i < window->history.count; i++) {
         if (spans[i - 1].end_ns < spans[i].start_ns &&
@@ -32,18 +24,8 @@ static void write_pauses(struct device_reader *reader, const struct window *wind
             write_reading(reader, 0, (int64_t)spans[i - 1].end_ns, true);
             write_reading(reader, 0, (int64_t)spans[i].start_ns, false);
         }
-        reader->recording->devices.pauses_written_ns = spans[i].start_ns;
+        reader->agent.recording->devices.pauses_written_ns = spans[i].start_ns;
     }
-}
-
-bool device_reader_end_round(void *context, int64_t began_ns)
-{
-    struct device_reader *reader = context;
-
-    (void)began_ns;
-    if (reader->has_users)
-        write_pauses(reader, &reader->recording->window);
-    return false;
 }
 
 static int compare_pauses(const void *left, const void *right)
@@ -54,9 +36,9 @@ static int compare_pauses(const void *left, const void *right)
 }
 
 /* The two records of a pause come from different threads, and so in any order. */
-void pauses_add(struct device_user *user, const struct wire_pause *pause)
+void pauses_add(struct device_process *process, const struct wire_pause *pause)
 {
-    struct process_pauses *pauses = &user->pauses;
+    struct process_pauses *pauses = &process->pauses;
 
     for (size_t i = 0; i < pauses->waiting.count; i++) {
         struct wire_pause *known = &pauses->waiting.items[i];
@@ -69,29 +51,30 @@ void pauses_add(struct device_user *user, const struct wire_pause *pause)
     }
     if (pause->start_ns < pauses->written_ns)
         return;
-    user->counts[COUNT_DROPPED] +=
+    process->agent.counts[COUNT_DROPPED] +=
         pauses->waiting.count == MAX_WAITING_PAUSES || !ARRAY_PUSH(&pauses->waiting, *pause);
     ARRAY_SORT(&pauses->waiting, compare_pauses);
 }
 
-static void write_edge(struct device_user *user, int64_t time_ns, bool is_paused)
+static void write_edge(struct device_process *process, int64_t time_ns, bool is_paused)
 {
-    struct process_pauses *pauses = &user->pauses;
+    struct process_pauses *pauses = &process->pauses;
 
     time_ns = MAX(time_ns, value_add(pauses->written_ns, 1));
     if (pauses->is_paused)
-        user->counts[COUNT_PAUSED_NS] =
-            value_add(user->counts[COUNT_PAUSED_NS], time_ns - pauses->written_ns);
-    write_reading(user->reader, user->process->key, time_ns, is_paused);
+        process->agent.counts[COUNT_PAUSED_NS] =
+            value_add(process->agent.counts[COUNT_PAUSED_NS], time_ns - pauses->written_ns);
+    write_reading(process->reader, process->agent.key, time_ns, is_paused);
     pauses->written_ns = time_ns;
     pauses->is_paused = is_paused;
 }
 
 /* Only those parts of a pause cost anything in which the capture window was open. */
-static void write_parts(struct device_user *user, const struct wire_pause *pause, int64_t until_ns)
+static void write_parts(struct device_process *process, const struct wire_pause *pause,
+                        int64_t until_ns)
 {
-    const struct window *window = &user->reader->recording->window;
-    struct process_pauses *pauses = &user->pauses;
+    const struct window *window = &process->reader->agent.recording->window;
+    struct process_pauses *pauses = &process->pauses;
 
     for (;;) {
         int64_t edge_ns =
@@ -101,18 +84,19 @@ static void write_parts(struct device_user *user, const struct wire_pause *pause
 
         if (MAX(edge_ns, pauses->written_ns) >= until_ns)
             return;
-        write_edge(user, edge_ns, !pauses->is_paused);
+        write_edge(process, edge_ns, !pauses->is_paused);
         if (pauses->counted_start_ns != pause->start_ns) {
-            user->counts[COUNT_PAUSES]++;
-            user->counts[COUNT_LOST_TO_PAUSES] += (int64_t)MIN(pause->unfinished_work, UINT32_MAX);
+            process->agent.counts[COUNT_PAUSES]++;
+            process->agent.counts[COUNT_LOST_TO_PAUSES] +=
+                (int64_t)MIN(pause->unfinished_work, UINT32_MAX);
         }
         pauses->counted_start_ns = pause->start_ns;
     }
 }
 
-void pauses_write(struct device_user *user, int64_t before_ns, bool has_ended)
+void pauses_write(struct device_process *process, int64_t before_ns, bool has_ended)
 {
-    struct process_pauses *pauses = &user->pauses;
+    struct process_pauses *pauses = &process->pauses;
 
     while (pauses->waiting.count > 0) {
         struct wire_pause *pause = pauses->waiting.items;
@@ -124,14 +108,14 @@ void pauses_write(struct device_user *user, int64_t before_ns, bool has_ended)
         /* A process's end is at times only an estimate, and no pause may be lost to that. */
         if (has_ended)
             before_ns = MAX(before_ns, value_add(pause->start_ns, 1));
-        write_parts(user, pause, MIN(end_ns, before_ns));
+        write_parts(process, pause, MIN(end_ns, before_ns));
         if (end_ns > before_ns && !has_ended)
             break;
         if (pauses->is_paused)
-            write_edge(user, MIN(end_ns, before_ns), false);
+            write_edge(process, MIN(end_ns, before_ns), false);
         memmove(pause, pause + 1, --pauses->waiting.count * sizeof *pause);
     }
-    if (pauses->is_paused && options_want_restating(user->reader->recording->options,
+    if (pauses->is_paused && options_want_restating(process->reader->agent.recording->options,
                                                     value_subtract(before_ns, pauses->written_ns)))
-        write_edge(user, before_ns, true);
+        write_edge(process, before_ns, true);
 }

@@ -1,4 +1,4 @@
-#include "collectors/common/device/user.h"
+#include "collectors/common/device/process.h"
 
 #include "base/demangle.h"
 #include "os/clock.h"
@@ -8,30 +8,18 @@
 
 enum { MAX_WAITING_EVENTS = 1 << 16 };
 
-bool device_reader_open(void *state, const struct collector_run *run,
-                        const struct agent_clock *clock)
+static bool open_reader(void *state)
 {
     static const char *const works[WORK_KIND_COUNT] = {NULL,  "h2d", "d2h", "d2d",
                                                        "h2h", "p2p", "set", "other"};
     static const char *const waits[WAIT_KIND_COUNT] = {"device", "stream", "event", "stream_wait"};
     struct device_reader *reader = state;
-    struct recording *recording = run->recording;
-    struct writer *writer = recording->writer;
+    struct writer *writer = reader->agent.writer;
 
-    *reader = (struct device_reader){
-        .run = run,
-        .api = ((const struct device_collector *)run->state)->api,
-        .recording = recording,
-        .clock = clock,
-        .calls = {writer, TABLE_CALLS},
-        .kernels = {writer, TABLE_KERNELS},
-        .transfers = {writer, TABLE_TRANSFERS},
-        .syncs = {writer, TABLE_SYNCS},
-        .counters = {writer, TABLE_COUNTERS},
-        .metrics = {writer, TABLE_KERNEL_METRICS},
-        .memory_names = {[HOST_PAGEABLE] = writer_string(writer, MEMORY_PAGEABLE),
-                         [HOST_PINNED] = writer_string(writer, MEMORY_PINNED)},
-    };
+    reader->api = ((const struct device_collector *)reader->agent.run->state)->api;
+    reader->agent.source = DEVICE_API_SOURCE(reader->api->first_api);
+    reader->memory_names[HOST_PAGEABLE] = writer_string(writer, MEMORY_PAGEABLE);
+    reader->memory_names[HOST_PINNED] = writer_string(writer, MEMORY_PINNED);
     for (size_t i = 0; i < APIS_PER_COLLECTOR; i++)
         reader->api_names[i] = writer_string(writer, reader->api->api_names[i]);
     for (size_t i = 0; i < WORK_KIND_COUNT; i++)
@@ -41,41 +29,14 @@ bool device_reader_open(void *state, const struct collector_run *run,
     return true;
 }
 
-bool device_open_process(void *state, const struct agent_process *identity, int64_t *counts)
-{
-    *(struct device_process *)state =
-        (struct device_process){identity->key, identity->created_ns, identity->inner_pid,
-                                identity->foreign_namespace, counts};
-    return true;
-}
-
-bool device_open_thread(void *state, void *process, const struct agent_thread *identity)
-{
-    *(struct device_thread *)state = (struct device_thread){process, identity->key, identity->ring};
-    calls_learn_thread(state, identity->inner_tid);
-    return true;
-}
-
-void device_reader_flush(void *context)
-{
-    struct device_reader *reader = context;
-
-    event_stream_flush(&reader->calls);
-    event_stream_flush(&reader->kernels);
-    event_stream_flush(&reader->transfers);
-    event_stream_flush(&reader->syncs);
-    event_stream_flush(&reader->counters);
-    event_stream_flush(&reader->metrics);
-}
-
-void device_reader_close(void *context)
+static void close_reader(void *context)
 {
     name_cache_free(&((struct device_reader *)context)->names);
 }
 
 static uint32_t name_id(struct device_reader *reader, const char *text, size_t size)
 {
-    struct writer *writer = reader->recording->writer;
+    struct writer *writer = reader->agent.writer;
     uint32_t *known = size > 0 ? name_cache_find(&reader->names, text, size) : NULL;
     struct buffer mangled = {0}, readable = {0};
 
@@ -90,34 +51,18 @@ static uint32_t name_id(struct device_reader *reader, const char *text, size_t s
     return *known;
 }
 
-static struct device_user *user_of(struct device_reader *reader, struct device_process *process)
+static void add_note(struct device_process *process, uint64_t severity, const char *text,
+                     size_t size)
 {
-    struct device_user **user = &process->user;
-
-    if (*user)
-        return *user;
-    *user = calloc(1, sizeof **user);
-    if (!*user) {
-        writer_fail_no_memory(reader->recording->writer);
-        return NULL;
-    }
-    reader->has_users = true;
-    (*user)->reader = reader;
-    (*user)->process = process;
-    (*user)->counts = process->counts;
-    return *user;
-}
-
-static void add_note(struct device_user *user, uint64_t severity, const char *text, size_t size)
-{
-    struct device_notes *notes = &((struct device_collector *)user->reader->run->state)->notes;
+    struct device_notes *notes =
+        &((struct device_collector *)process->reader->agent.run->state)->notes;
     struct device_note note = {severity == NOTE_NO_COUNTERS
                                    ? NOTE_PARTIAL
                                    : (int)(severity > NOTE_ENDED ? NOTE_FAILED : severity)};
     struct buffer raw = {0}, printable = {0};
     int index = 0;
 
-    user->counts[COUNT_COUNTER_FAILURES] += severity == NOTE_NO_COUNTERS;
+    process->agent.counts[COUNT_COUNTER_FAILURES] += severity == NOTE_NO_COUNTERS;
     /* The note may be shown on a terminal. */
     buffer_add(&raw, text, size);
     text_add_printable(&printable, buffer_text(&raw));
@@ -129,28 +74,28 @@ static void add_note(struct device_user *user, uint64_t severity, const char *te
         notes->count++;
     }
     if (index < MAX_DEVICE_NOTES)
-        user->notes |= UINT64_C(1) << index;
+        process->notes |= UINT64_C(1) << index;
     else if (severity != NOTE_WORKS)
-        user->counts[COUNT_DROPPED]++;
+        process->agent.counts[COUNT_DROPPED]++;
     buffer_free(&raw);
     buffer_free(&printable);
 }
 
-static void set_capturing(struct device_user *user, bool is_capturing, int64_t time_ns)
+static void set_capturing(struct device_process *process, bool is_capturing, int64_t time_ns)
 {
-    struct recording *recording = user->reader->recording;
+    struct recording *recording = process->reader->agent.recording;
 
-    if (recording->options->captures_by_calls && is_capturing != user->is_capturing)
+    if (recording->options->captures_by_calls && is_capturing != process->is_capturing)
         (is_capturing ? window_enter_range : window_leave_range)(&recording->window, time_ns);
-    user->is_capturing = is_capturing;
+    process->is_capturing = is_capturing;
 }
 
-static void note_backlog(struct device_user *user, const struct wire_backlog *backlog)
+static void note_backlog(struct device_process *process, const struct wire_backlog *backlog)
 {
-    user->counts[COUNT_DROPPED_BY_CUPTI] += (int64_t)MIN(backlog->dropped, UINT32_MAX);
-    if (backlog->serial > user->backlog_serial) {
-        user->backlog_serial = backlog->serial;
-        user->held_since_ns = MAX(backlog->held_since_ns, 0);
+    process->agent.counts[COUNT_DROPPED_BY_CUPTI] += (int64_t)MIN(backlog->dropped, UINT32_MAX);
+    if (backlog->serial > process->backlog_serial) {
+        process->backlog_serial = backlog->serial;
+        process->held_since_ns = MAX(backlog->held_since_ns, 0);
     }
 }
 
@@ -185,61 +130,61 @@ static bool is_well_formed(const struct device_event *event)
            (event->kind != RECORD_SYNC || event->as.sync.kind < WAIT_KIND_COUNT);
 }
 
-static bool knows_device(const struct device_user *user, const struct device_event *event)
+static bool knows_device(const struct device_process *process, const struct device_event *event)
 {
-    return device_in(event) == WIRE_UNKNOWN || user->devices[device_in(event)].is_known;
+    return device_in(event) == WIRE_UNKNOWN || process->devices[device_in(event)].is_known;
 }
 
-static void add_on_device(struct device_user *user, const struct device_event *event)
+static void add_on_device(struct device_process *process, const struct device_event *event)
 {
     if (event->kind == RECORD_WORK)
-        work_add_finished(user, event);
+        work_add_finished(process, event);
     else if (event->kind == RECORD_LAUNCH)
-        launches_add(user, event);
+        launches_add(process, event);
     else if (event->kind == RECORD_SYNC)
-        work_add_sync(user, event);
+        work_add_sync(process, event);
     else
-        memory_add(user, event);
+        memory_add(process, event);
 }
 
 /*
  * Adds the waiting events whose device is now known. Events from before `give_up_ns` wait no
  * longer.
  */
-static void add_waiting(struct device_user *user, int64_t give_up_ns)
+static void add_waiting(struct device_process *process, int64_t give_up_ns)
 {
     size_t kept = 0;
 
-    for (size_t i = 0; i < user->waiting.count; i++) {
-        const struct device_event *event = &user->waiting.items[i];
+    for (size_t i = 0; i < process->waiting.count; i++) {
+        const struct device_event *event = &process->waiting.items[i];
 
-        if (!knows_device(user, event) && event->time_ns <= give_up_ns)
-            identity_assume(user, device_in(event));
-        if (knows_device(user, event))
-            add_on_device(user, event);
+        if (!knows_device(process, event) && event->time_ns <= give_up_ns)
+            identity_assume(process, device_in(event));
+        if (knows_device(process, event))
+            add_on_device(process, event);
         else
-            user->waiting.items[kept++] = *event;
+            process->waiting.items[kept++] = *event;
     }
-    user->waiting.count = kept;
+    process->waiting.count = kept;
 }
 
-static void add_or_wait(struct device_user *user, const struct device_event *event)
+static void add_or_wait(struct device_process *process, const struct device_event *event)
 {
-    if (knows_device(user, event))
-        add_on_device(user, event);
-    else if (!ARRAY_PUSH(&user->waiting, *event))
-        user->counts[COUNT_DROPPED]++;
-    else if (user->waiting.count == MAX_WAITING_EVENTS)
-        add_waiting(user, INT64_MAX);
+    if (knows_device(process, event))
+        add_on_device(process, event);
+    else if (!ARRAY_PUSH(&process->waiting, *event))
+        process->agent.counts[COUNT_DROPPED]++;
+    else if (process->waiting.count == MAX_WAITING_EVENTS)
+        add_waiting(process, INT64_MAX);
 }
 
-static void take_times_of_call(const struct device_user *user, struct device_event *event,
+static void take_times_of_call(const struct device_process *process, struct device_event *event,
                                const struct device_thread *thread)
 {
     if (event->kind == RECORD_LAUNCH) {
         event->as.work.start_ns = thread->last_start_ns;
         event->as.work.end_ns = thread->last_end_ns;
-    } else if (event->kind == RECORD_SYNC && !user->reader->api->sends_finished_calls) {
+    } else if (event->kind == RECORD_SYNC && !process->reader->api->sends_finished_calls) {
         event->as.sync.start_ns = thread->last_start_ns;
         event->as.sync.end_ns = thread->last_end_ns;
     }
@@ -257,56 +202,56 @@ static bool shows_work(const struct device_event *event)
            event->kind != RECORD_CALLS_UNWATCHED;
 }
 
-static void handle(struct device_user *user, struct device_thread *thread,
+static void handle(struct device_process *process, struct device_thread *thread,
                    struct device_event *event, const char *text, size_t size)
 {
     /* Any such record counts the process, as a forked child sends no NOTE_WORKS of its own. */
-    user->counts[COUNT_PROCESSES] += !user->is_working && shows_work(event);
-    user->is_working |= shows_work(event);
+    process->agent.counts[COUNT_PROCESSES] += !process->is_working && shows_work(event);
+    process->is_working |= shows_work(event);
     if (event->kind != RECORD_NOTE && event->kind != RECORD_DEVICE && event->kind != RECORD_METRIC)
-        event->name = name_id(user->reader, text, size);
+        event->name = name_id(process->reader, text, size);
     switch (event->kind) {
     case RECORD_CALL_BEGIN:
-        calls_begin(user, thread, event);
+        calls_begin(process, thread, event);
         break;
     case RECORD_CALL_END:
-        calls_end(thread, event->time_ns);
+        calls_end(process, thread, event->time_ns);
         break;
     case RECORD_CALL:
-        calls_add_finished(user, event);
+        calls_add_finished(process, event);
         break;
     case RECORD_COMPLETION:
-        launches_add(user, event);
+        launches_add(process, event);
         break;
     case RECORD_DEVICE:
-        identity_learn(user, &event->as.device, text, size);
-        add_waiting(user, INT64_MIN);
+        identity_learn(process, &event->as.device, text, size);
+        add_waiting(process, INT64_MIN);
         break;
     case RECORD_CAPTURE_BEGIN:
     case RECORD_CAPTURE_END:
-        set_capturing(user, event->kind == RECORD_CAPTURE_BEGIN, event->time_ns);
+        set_capturing(process, event->kind == RECORD_CAPTURE_BEGIN, event->time_ns);
         break;
     case RECORD_BACKLOG:
-        note_backlog(user, &event->as.backlog);
+        note_backlog(process, &event->as.backlog);
         break;
     case RECORD_PAUSE:
-        pauses_add(user, &event->as.pause);
+        pauses_add(process, &event->as.pause);
         break;
     case RECORD_CALLS_UNWATCHED:
-        user->unwatched_since_ns = MAX(user->unwatched_since_ns, event->time_ns);
+        process->unwatched_since_ns = MAX(process->unwatched_since_ns, event->time_ns);
         break;
     case RECORD_NOTE:
-        add_note(user, event->as.note.severity, text, size);
+        add_note(process, event->as.note.severity, text, size);
         break;
     case RECORD_METRIC:
-        metrics_add(user, event, text, size);
+        metrics_add(process, event, text, size);
         break;
     case RECORD_MEASURING:
-        metrics_count(user, (enum measuring)event->as.measuring.outcome);
+        metrics_count(process, (enum measuring)event->as.measuring.outcome);
         break;
     default:
-        take_times_of_call(user, event, thread);
-        add_or_wait(user, event);
+        take_times_of_call(process, event, thread);
+        add_or_wait(process, event);
     }
 }
 
@@ -315,11 +260,12 @@ static bool is_own_api(const struct device_api_facts *facts, uint32_t api)
     return api - facts->first_api < APIS_PER_COLLECTOR && facts->api_names[api - facts->first_api];
 }
 
-uint32_t device_read(void *context, void *state, const uint8_t *bytes, uint32_t size,
-                     uint64_t until)
+static uint32_t read_records(void *context, void *state, const uint8_t *bytes, uint32_t size,
+                             uint64_t until)
 {
     struct device_reader *reader = context;
     struct device_thread *thread = state;
+    struct device_process *process = thread->agent.process;
     uint32_t used = 0;
 
     while (size - used >= sizeof(struct record)) {
@@ -337,111 +283,134 @@ uint32_t device_read(void *context, void *state, const uint8_t *bytes, uint32_t 
 
         event.kind = record.kind;
         event.api = record.domain;
-        event.time_ns = MAX(agent_clock_to_ns(reader->clock, record.time), 1);
+        event.time_ns = MAX(agent_clock_to_ns(reader->agent.clock, record.time), 1);
         memcpy(&event.as, payload, device_payload_size(record.kind));
-
-        struct device_user *user = user_of(reader, thread->process);
-
-        if (!user || !is_well_formed(&event))
+        process->reader = reader;
+        reader->has_records = true;
+        if (!is_well_formed(&event))
             break;
-        handle(user, thread, &event, (const char *)payload + device_payload_size(record.kind),
+        handle(process, thread, &event, (const char *)payload + device_payload_size(record.kind),
                record.name_bytes);
         used += device_record_size(record.kind, record.name_bytes);
     }
     return used;
 }
 
-void device_update_process(void *context, void *state, struct process *entry)
+static void update_process(void *reader, void *state, struct process *entry)
 {
-    const struct device_reader *reader = context;
+    const struct collector_run *run = ((struct agent_reader *)reader)->run;
     const struct device_process *process = state;
 
     /* An overwritten ring is no loss to an API that the process never used. */
-    if (!process->user) {
-        process->counts[COUNT_MALFORMED] = 0;
-        return;
-    }
-    collector_counts(reader->run, NULL)[FACT_NOTES] |= (int64_t)process->user->notes;
-    if (entry) {
-        collector_counts(reader->run, entry)[FACT_NOTES] |= (int64_t)process->user->notes;
-        collector_counts(reader->run, entry)[FACT_HELD_SINCE_NS] = process->user->held_since_ns;
+    if (!process->reader)
+        process->agent.counts[COUNT_MALFORMED] = 0;
+    collector_counts(run, NULL)[FACT_NOTES] |= (int64_t)process->notes;
+    if (entry && process->reader) {
+        collector_counts(run, entry)[FACT_NOTES] |= (int64_t)process->notes;
+        collector_counts(run, entry)[FACT_HELD_SINCE_NS] = process->held_since_ns;
     }
 }
 
-int64_t device_awaited_since(const void *state)
+static int64_t awaited_since(const void *state)
 {
-    const struct device_user *user = ((const struct device_process *)state)->user;
+    const struct device_process *process = state;
 
-    return MIN(user && user->held_since_ns ? user->held_since_ns : INT64_MAX,
-               user && user->launches.count > 0 ? user->launches_since_ns : INT64_MAX);
+    return MIN(process->held_since_ns ? process->held_since_ns : INT64_MAX,
+               process->launches.count > 0 ? process->launches_since_ns : INT64_MAX);
 }
 
-void device_announce_thread(void *reader, void *state, int64_t before_ns)
+/* The agents are told whether the window is open, so that they replay no kernel outside it. */
+static bool end_round(void *state, int64_t began_ns)
+{
+    struct device_reader *reader = state;
+    struct counter_orders *orders = &reader->agent.recording->area->header->counters;
+
+    orders->window_is_open = reader->agent.recording->window.in_range;
+    orders->window_known_ns = began_ns;
+    if (reader->has_records)
+        pauses_write_window(reader);
+    return false;
+}
+
+static void announce_thread(void *reader, void *state, int64_t before_ns)
 {
     struct device_thread *thread = state;
 
     (void)reader;
     /* If a call's end is still unread, the driver may have sent the finished call already. */
-    if (thread->ring->head == thread->ring->tail)
+    if (thread->agent.ring->head == thread->agent.ring->tail)
         calls_announce(thread, before_ns);
 }
 
-void device_announce_process(void *reader, void *state, int64_t before_ns)
+static void announce_process(void *reader, void *state, int64_t before_ns)
 {
-    struct device_user *user = ((struct device_process *)state)->user;
+    struct device_process *process = state;
 
     (void)reader;
-    if (!user)
+    if (!process->reader)
         return;
-    add_waiting(user, before_ns - DEVICE_PATIENCE_NS);
-    launches_announce(user, before_ns);
-    memory_write(user, before_ns);
-    pauses_write(user, before_ns, false);
+    add_waiting(process, before_ns - DEVICE_PATIENCE_NS);
+    launches_announce(process, before_ns);
+    memory_write(process, before_ns);
+    pauses_write(process, before_ns, false);
 }
 
-void device_abandon_thread(void *reader, void *state)
+static void abandon_thread(void *reader, void *state)
 {
     (void)reader;
     calls_announce(state, INT64_MAX);
     ((struct device_thread *)state)->depth = 0;
 }
 
-static void abandon_user(struct device_user *user, int64_t end_ns)
+static void abandon_process(struct device_process *process, int64_t end_ns)
 {
-    add_waiting(user, INT64_MAX);
-    launches_abandon(user);
-    memory_write_all(user, end_ns);
-    pauses_write(user, end_ns, true);
-    set_capturing(user, false, user->reader->clock->latest.monotonic_ns);
+    add_waiting(process, INT64_MAX);
+    launches_abandon(process);
+    memory_write_all(process, end_ns);
+    pauses_write(process, end_ns, true);
+    set_capturing(process, false, process->reader->agent.clock->latest.monotonic_ns);
 
-    int64_t lost_ns = MIN(end_ns, user->reader->recording->window.latest_ns) - user->held_since_ns;
+    int64_t lost_ns =
+        MIN(end_ns, process->reader->agent.recording->window.latest_ns) - process->held_since_ns;
 
-    if (user->held_since_ns && lost_ns > 0) {
-        user->counts[COUNT_CUT]++;
-        user->counts[COUNT_HELD_BACK] += lost_ns > HELD_BACK_NS;
-        user->counts[COUNT_LOST_NS] += lost_ns;
+    if (process->held_since_ns && lost_ns > 0) {
+        process->agent.counts[COUNT_CUT]++;
+        process->agent.counts[COUNT_HELD_BACK] += lost_ns > HELD_BACK_NS;
+        process->agent.counts[COUNT_LOST_NS] += lost_ns;
     }
-    user->held_since_ns = 0;
+    process->held_since_ns = 0;
 }
 
-static void free_user(struct device_user *user)
-{
-    free(user->waiting.items);
-    free(user->pauses.waiting.items);
-    free(user->memory_changes.items);
-    map_free(&user->announced_calls);
-    map_free(&user->allocations);
-    free(user);
-}
-
-void device_close_process(void *reader, void *state, struct process *entry, int64_t end_ns)
+static void close_process(void *reader, void *state, struct process *entry, int64_t end_ns)
 {
     struct device_process *process = state;
 
-    if (process->user)
-        abandon_user(process->user, end_ns);
-    device_update_process(reader, process, entry);
-    if (process->user)
-        free_user(process->user);
+    if (process->reader)
+        abandon_process(process, end_ns);
+    update_process(reader, process, entry);
+    free(process->waiting.items);
+    free(process->pauses.waiting.items);
+    free(process->memory_changes.items);
     map_free(&process->thread_keys);
+    map_free(&process->announced_calls);
+    map_free(&process->allocations);
 }
+
+const struct ring_reader device_reader = {
+    .ring_kind = RING_OF_VENDORS,
+    .count_limit = DEVICE_COUNT_LIMIT,
+    .reader_bytes = sizeof(struct device_reader),
+    .process_bytes = sizeof(struct device_process),
+    .thread_bytes = sizeof(struct device_thread),
+    .open = open_reader,
+    .open_thread = calls_open_thread,
+    .read = read_records,
+    .update_process = update_process,
+    .awaited_since = awaited_since,
+    .end_round = end_round,
+    .announce_thread = announce_thread,
+    .announce_process = announce_process,
+    .abandon_thread = abandon_thread,
+    .close_process = close_process,
+    .close = close_reader,
+};

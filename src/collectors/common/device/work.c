@@ -1,13 +1,13 @@
 /* Rows of `kernels`, `transfers` and `syncs`. */
-#include "collectors/common/device/user.h"
+#include "collectors/common/device/process.h"
 
 /* Far more than any clock is off by, and far less than two different clocks are apart. */
 #define TIME_SLACK_NS (600 * NS_PER_SECOND)
 
-bool work_times_are_sound(const struct device_user *user, int64_t start_ns, int64_t end_ns,
+bool work_times_are_sound(const struct device_process *process, int64_t start_ns, int64_t end_ns,
                           int64_t now_ns)
 {
-    return start_ns > 0 && start_ns >= value_subtract(user->process->created_ns, TIME_SLACK_NS) &&
+    return start_ns > 0 && start_ns >= value_subtract(process->agent.created_ns, TIME_SLACK_NS) &&
            (end_ns == 0 || end_ns >= start_ns) &&
            MAX(start_ns, end_ns) <= value_add(now_ns, TIME_SLACK_NS);
 }
@@ -17,12 +17,13 @@ static int64_t duration_of(const struct wire_work *work)
     return work->end_ns ? value_subtract(work->end_ns, work->start_ns) : VALUE_NULL;
 }
 
-static void write_transfer(struct device_user *user, const struct wire_work *work, int64_t key)
+static void write_transfer(struct device_process *process, const struct wire_work *work,
+                           int64_t key)
 {
-    struct device_reader *reader = user->reader;
+    struct device_reader *reader = process->reader;
     int64_t row[] = {
-        [TRANSFER_PROCESS] = user->process->key,
-        [TRANSFER_DEVICE] = device_number_of(user, work->device),
+        [TRANSFER_PROCESS] = process->agent.key,
+        [TRANSFER_DEVICE] = device_number_of(process, work->device),
         [TRANSFER_STREAM] = value_of_wire(work->stream),
         [TRANSFER_START] = work->start_ns,
         [TRANSFER_DURATION] = duration_of(work),
@@ -32,19 +33,20 @@ static void write_transfer(struct device_user *user, const struct wire_work *wor
         [TRANSFER_HOST_MEMORY] = reader->memory_names[work->host_memory],
     };
 
-    EVENT_STREAM_ADD(&reader->transfers, key, row);
+    EVENT_STREAM_ADD(&reader->agent.rows[TABLE_TRANSFERS], key, row);
 }
 
-void work_write(struct device_user *user, const struct wire_work *work, uint32_t name, int64_t key)
+void work_write(struct device_process *process, const struct wire_work *work, uint32_t name,
+                int64_t key)
 {
     if (work->kind != WORK_KERNEL) {
-        write_transfer(user, work, key);
+        write_transfer(process, work, key);
         return;
     }
 
     int64_t row[] = {
-        [KERNEL_PROCESS] = user->process->key,
-        [KERNEL_DEVICE] = device_number_of(user, work->device),
+        [KERNEL_PROCESS] = process->agent.key,
+        [KERNEL_DEVICE] = device_number_of(process, work->device),
         [KERNEL_STREAM] = value_of_wire(work->stream),
         [KERNEL_START] = work->start_ns,
         [KERNEL_DURATION] = duration_of(work),
@@ -60,53 +62,53 @@ void work_write(struct device_user *user, const struct wire_work *work, uint32_t
         row[grid_columns[axis]] = value_of_wire(work->grid[axis]);
         row[block_columns[axis]] = value_of_wire(work->block[axis]);
     }
-    EVENT_STREAM_ADD(&user->reader->kernels, key, row);
+    EVENT_STREAM_ADD(&process->reader->agent.rows[TABLE_KERNELS], key, row);
 }
 
-void work_write_last(struct device_user *user, const struct wire_work *work, uint32_t name,
+void work_write_last(struct device_process *process, const struct wire_work *work, uint32_t name,
                      int64_t key)
 {
-    work_write(user, work, name, key);
-    user->counts[work->kind == WORK_KERNEL ? COUNT_KERNELS : COUNT_TRANSFERS]++;
-    user->counts[COUNT_UNFINISHED] += work->end_ns == 0;
+    work_write(process, work, name, key);
+    process->agent.counts[work->kind == WORK_KERNEL ? COUNT_KERNELS : COUNT_TRANSFERS]++;
+    process->agent.counts[COUNT_UNFINISHED] += work->end_ns == 0;
 }
 
-void work_add_finished(struct device_user *user, const struct device_event *event)
+void work_add_finished(struct device_process *process, const struct device_event *event)
 {
     struct wire_work work = event->as.work;
-    int64_t correlation = calls_widen_correlation(user, work.correlation);
+    int64_t correlation = calls_widen_correlation(process, work.correlation);
 
     work.correlation = (uint64_t)correlation;
     /* A forced flush gives no times for what has not finished; nor has CUPTI any when it is short
      * of memory. */
     if (work.start_ns == 0 && work.end_ns == 0)
         work.start_ns = event->time_ns;
-    if (!work_times_are_sound(user, work.start_ns, work.end_ns, event->time_ns))
-        user->counts[COUNT_UNTIMED]++;
-    else if (is_in_window(user, work.start_ns) || calls_window_kept(user, correlation))
-        work_write_last(user, &work, event->name, 0);
+    if (!work_times_are_sound(process, work.start_ns, work.end_ns, event->time_ns))
+        process->agent.counts[COUNT_UNTIMED]++;
+    else if (is_in_window(process, work.start_ns) || calls_window_kept(process, correlation))
+        work_write_last(process, &work, event->name, 0);
     else
-        user->counts[COUNT_OUTSIDE]++;
+        process->agent.counts[COUNT_OUTSIDE]++;
 }
 
-void work_add_sync(struct device_user *user, const struct device_event *event)
+void work_add_sync(struct device_process *process, const struct device_event *event)
 {
     const struct wire_sync *sync = &event->as.sync;
 
     /* Its call has been counted for either. */
-    if (!work_times_are_sound(user, sync->start_ns, sync->end_ns, event->time_ns) ||
-        !is_in_window(user, sync->start_ns))
+    if (!work_times_are_sound(process, sync->start_ns, sync->end_ns, event->time_ns) ||
+        !is_in_window(process, sync->start_ns))
         return;
 
     int64_t row[] = {
-        [SYNC_PROCESS] = user->process->key,
-        [SYNC_DEVICE] = device_number_of(user, sync->device),
+        [SYNC_PROCESS] = process->agent.key,
+        [SYNC_DEVICE] = device_number_of(process, sync->device),
         [SYNC_STREAM] = value_of_wire(sync->stream),
         [SYNC_START] = sync->start_ns,
         [SYNC_DURATION] = sync->end_ns ? sync->end_ns - sync->start_ns : VALUE_NULL,
-        [SYNC_KIND] = user->reader->wait_names[sync->kind],
-        [SYNC_CORRELATION] = calls_widen_correlation(user, sync->correlation),
+        [SYNC_KIND] = process->reader->wait_names[sync->kind],
+        [SYNC_CORRELATION] = calls_widen_correlation(process, sync->correlation),
     };
 
-    EVENT_STREAM_ADD(&user->reader->syncs, 0, row);
+    EVENT_STREAM_ADD(&process->reader->agent.rows[TABLE_SYNCS], 0, row);
 }

@@ -1,6 +1,6 @@
 #include "collectors/common/preload/execs.h"
 
-#include "collectors/common/preload/counts.h"
+#include "collectors/common/preload/reader.h"
 #include "os/clock.h"
 
 /* This must be shorter than the time for which the registry remembers an ended process. */

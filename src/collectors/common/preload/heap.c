@@ -16,19 +16,10 @@ enum {
 static void write_point(struct preload_reader *reader, struct preload_process *process,
                         int64_t time_ns, int64_t bytes)
 {
-    int64_t row[] = {
-        [COUNTER_PROCESS] = process->identity->key,
-        [COUNTER_DEVICE] = VALUE_NULL,
-        [COUNTER_TIME] = time_ns,
-        [COUNTER_NAME] = reader->heap_name,
-        [COUNTER_UNIT] = reader->byte_unit,
-        [COUNTER_VALUE] = value_from_real((double)bytes),
-    };
-
     process->curve.written_bytes = bytes;
-    process->curve.written_ns = row[COUNTER_TIME] =
-        MAX(time_ns, value_add(process->curve.written_ns, 1));
-    EVENT_STREAM_ADD(&reader->counters, 0, row);
+    process->curve.written_ns = MAX(time_ns, value_add(process->curve.written_ns, 1));
+    write_counter(&reader->agent.rows[TABLE_COUNTERS], process->agent.key, VALUE_NULL,
+                  process->curve.written_ns, "heap", "B", (double)bytes);
 }
 
 static void end_interval(struct preload_reader *reader, struct preload_process *process,
@@ -36,8 +27,7 @@ static void end_interval(struct preload_reader *reader, struct preload_process *
 {
     struct heap_curve *curve = &process->curve;
     int64_t held_bytes = process->ledger.held_bytes;
-    int64_t interval_ns =
-        value_subtract(now_ns, process->identity->created_ns) / INTERVALS_IN_A_LIFE;
+    int64_t interval_ns = value_subtract(now_ns, process->agent.created_ns) / INTERVALS_IN_A_LIFE;
 
     if (curve->high_bytes > MAX(curve->written_bytes, held_bytes))
         write_point(reader, process, curve->high_ns, curve->high_bytes);
@@ -62,7 +52,7 @@ static inline void note_height(const struct preload_reader *reader, struct prelo
 {
     if (process->ledger.held_bytes > process->curve.high_bytes) {
         process->curve.high_bytes = process->ledger.held_bytes;
-        process->curve.high_ns = agent_clock_to_ns(reader->clock, time);
+        process->curve.high_ns = agent_clock_to_ns(reader->agent.clock, time);
     }
 }
 
@@ -77,7 +67,7 @@ static inline void enter_block(struct preload_reader *reader, struct preload_pro
         ledger_count(ledger, block->site, block->size_bytes);
         preload_count_stack(process, FROM_HEAP, block->flags);
         if (!ledger_hold(ledger, block->address, block->size_bytes, block->site))
-            process->counts[COUNT_BLOCKS_LEFT_OUT]++;
+            process->agent.counts[COUNT_BLOCKS_LEFT_OUT]++;
         note_height(reader, process, block->time);
     }
 }
@@ -90,18 +80,18 @@ void heap_enter_queued(struct preload_reader *reader, struct preload_process *pr
         return;
     reader->queue_count = 0;
 
-    int64_t last_ns = agent_clock_to_ns(reader->clock, end[-1].time);
+    int64_t last_ns = agent_clock_to_ns(reader->agent.clock, end[-1].time);
 
     /* Usually no interval ends and no window opens or closes within a batch. */
-    if (last_ns < process->curve.due_ns && !reader->recording->window.has_gaps &&
-        preload_is_captured(reader, agent_clock_to_ns(reader->clock, block->time)) &&
+    if (last_ns < process->curve.due_ns && !reader->agent.recording->window.has_gaps &&
+        preload_is_captured(reader, agent_clock_to_ns(reader->agent.clock, block->time)) &&
         preload_is_captured(reader, last_ns)) {
         advance(reader, process, last_ns);
         while (block != end)
             enter_block(reader, process, block++, true);
     }
     for (; block != end; block++) {
-        int64_t time_ns = agent_clock_to_ns(reader->clock, block->time);
+        int64_t time_ns = agent_clock_to_ns(reader->agent.clock, block->time);
 
         advance(reader, process, time_ns);
         enter_block(reader, process, block, preload_is_captured(reader, time_ns));
@@ -123,7 +113,7 @@ static uint32_t admit(struct preload_reader *reader, struct preload_process *pro
         stack_writer_add_site(reader->stack_writer,
                               preload_node(process, ring, event->header.node));
     if (!node->site || !event->first || event->second > MAX_BLOCK_BYTES) {
-        process->counts[COUNT_BLOCKS_LEFT_OUT]++;
+        process->agent.counts[COUNT_BLOCKS_LEFT_OUT]++;
         return 0;
     }
     ledger_count(&process->ledger, node->site, event->second);
@@ -181,8 +171,8 @@ static bool enter_event(struct preload_reader *reader, struct preload_process *p
 void heap_take(struct preload_reader *reader, struct preload_process *process,
                struct preload_ring *ring, const struct preload_event *event)
 {
-    advance(reader, process, agent_clock_to_ns(reader->clock, event->header.time));
-    process->counts[COUNT_BLOCKS_LEFT_OUT] += !enter_event(reader, process, ring, event);
+    advance(reader, process, agent_clock_to_ns(reader->agent.clock, event->header.time));
+    process->agent.counts[COUNT_BLOCKS_LEFT_OUT] += !enter_event(reader, process, ring, event);
     note_height(reader, process, event->header.time);
 }
 
@@ -195,7 +185,7 @@ void heap_flush(struct preload_reader *reader, struct preload_process *process, 
     end_interval(reader, process, process->curve.last_ns);
     while (process->written_sites.count < count) {
         if (!ARRAY_PUSH(&process->written_sites, (struct site_totals){0})) {
-            writer_fail_no_memory(reader->recording->writer);
+            writer_fail_no_memory(reader->agent.writer);
             return;
         }
     }
@@ -221,7 +211,7 @@ void heap_restate(struct preload_reader *reader, struct preload_process *process
     const struct heap_curve *curve = &process->curve;
 
     if (curve->written_ns && preload_is_captured(reader, now_ns) &&
-        options_want_restating(reader->recording->options,
+        options_want_restating(reader->agent.recording->options,
                                value_subtract(now_ns, curve->written_ns)))
         write_point(reader, process, now_ns, curve->written_bytes);
 }

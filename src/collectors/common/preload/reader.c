@@ -15,34 +15,19 @@ bool preload_is_interpreter(const char *file_name)
     return stem > 0 && strchr("23", name[stem]);
 }
 
-static bool open_reader(void *state, const struct collector_run *run,
-                        const struct agent_clock *clock)
+static bool open_reader(void *state)
 {
-    struct recording *recording = run->recording;
-    struct area_header *area = recording->area->header;
-    struct heartbeat *heartbeat = area->tasks & TASK_HEAP ? heartbeat_start(&area->progress) : NULL;
-    struct stack_writer *stack_writer = stack_writer_create(recording, heartbeat);
-    struct writer *writer = recording->writer;
+    struct preload_reader *reader = state;
+    struct area_header *area = reader->agent.recording->area->header;
 
-    if (!stack_writer) {
-        heartbeat_free(heartbeat);
-        return false;
-    }
-    *(struct preload_reader *)state = (struct preload_reader){
-        .run = run,
-        .recording = recording,
-        .clock = clock,
-        .stack_writer = stack_writer,
-        .heartbeat = heartbeat,
-        .counters = {.writer = writer, .table = TABLE_COUNTERS},
-        .calls = {writer, TABLE_CALLS},
-        .cpu_kind = writer_string(writer, "cpu"),
-        .wait_kind = writer_string(writer, KIND_WAIT),
-        .kernel_name = writer_string(writer, KERNEL_NAME),
-        .heap_name = writer_string(writer, "heap"),
-        .byte_unit = writer_string(writer, "B"),
-    };
-    return true;
+    reader->cpu_kind = writer_string(reader->agent.writer, KIND_CPU);
+    reader->wait_kind = writer_string(reader->agent.writer, KIND_WAIT);
+    reader->kernel_name = writer_string(reader->agent.writer, KERNEL_NAME);
+    reader->heartbeat = area->tasks & TASK_HEAP ? heartbeat_start(&area->progress) : NULL;
+    reader->stack_writer = stack_writer_create(reader->agent.recording, reader->heartbeat);
+    if (!reader->stack_writer)
+        heartbeat_free(reader->heartbeat);
+    return reader->stack_writer != NULL;
 }
 
 static void begin_round(void *context)
@@ -51,7 +36,7 @@ static void begin_round(void *context)
 
     if (!reader->drained_ns)
         heartbeat_watch(reader->heartbeat);
-    pause_heed_agents(reader->recording->pause);
+    pause_heed_agents(reader->agent.recording->pause);
 }
 
 static bool end_round(void *context, int64_t began_ns)
@@ -59,25 +44,21 @@ static bool end_round(void *context, int64_t began_ns)
     struct preload_reader *reader = context;
 
     reader->drained_ns = began_ns;
-    execs_settle(&reader->execs, reader->run, false);
+    execs_settle(&reader->execs, reader->agent.run, false);
     stack_writer_submit(reader->stack_writer, false);
     return threads_review(reader);
 }
 
-static void flush(void *context)
+static void flush(void *reader)
 {
-    struct preload_reader *reader = context;
-
-    stack_writer_submit(reader->stack_writer, true);
-    event_stream_flush(&reader->counters);
-    event_stream_flush(&reader->calls);
+    stack_writer_submit(((struct preload_reader *)reader)->stack_writer, true);
 }
 
 static void close_reader(void *context)
 {
     struct preload_reader *reader = context;
 
-    execs_settle(&reader->execs, reader->run, true);
+    execs_settle(&reader->execs, reader->agent.run, true);
     stack_writer_free(reader->stack_writer);
     heartbeat_free(reader->heartbeat);
     threads_free(&reader->threads);
@@ -85,32 +66,30 @@ static void close_reader(void *context)
     free(reader->by_next_time.items);
 }
 
-static bool open_process(void *state, const struct agent_process *identity, int64_t *counts)
+static bool open_process(void *state)
 {
     struct preload_process *process = state;
 
     if (!(process->trees = calloc(1, sizeof *process->trees)))
         return false;
-    process->identity = identity;
-    process->counts = counts;
-    process->trees->process_key = identity->key;
-    process->trees->generated = (struct generated_code){.pid = identity->pid};
+    process->trees->process_key = process->agent.key;
+    process->trees->generated = (struct generated_code){.pid = process->agent.pid};
     return true;
 }
 
 /* A ring passes from thread to thread, so its state lasts as long as the process's. */
-static bool open_thread(void *thread, void *state, const struct agent_thread *identity)
+static bool open_thread(void *state)
 {
-    struct preload_process *process = state;
+    const struct agent_thread *thread = state;
+    struct preload_process *process = thread->process;
     struct preload_ring *ring = calloc(1, sizeof *ring);
 
-    (void)thread;
     if (!ring || !ARRAY_PUSH(&process->rings, ring)) {
         free(ring);
         return false;
     }
-    ring->cursor.header = identity->ring;
-    ring->slot = identity->slot;
+    ring->cursor.header = thread->ring;
+    ring->slot = thread->slot;
     ring->number = (uint32_t)process->rings.count - 1;
     return true;
 }
@@ -120,15 +99,15 @@ static struct process *hold_entry(void *context, void *state)
 {
     struct preload_reader *reader = context;
     struct preload_process *process = state;
-    struct registry *registry = &reader->recording->registry;
-    int pid = process->identity->pid;
-    int64_t created_ns = process->identity->created_ns;
-    bool is_polled = !reader->recording->follows_processes;
+    struct registry *registry = &reader->agent.recording->registry;
+    int pid = process->agent.pid;
+    int64_t created_ns = process->agent.created_ns;
+    bool is_polled = !reader->agent.recording->follows_processes;
     struct process *entry =
         (is_polled ? registry_hold_latest : registry_hold)(registry, pid, created_ns);
 
     if (entry && is_polled &&
-        (collector_counts(reader->run, entry)[FACT_PRELOADED_NS] ||
+        (collector_counts(reader->agent.run, entry)[FACT_PRELOADED_NS] ||
          (entry->end_ns != VALUE_NULL && entry->end_ns < created_ns))) {
         struct process *earlier = entry;
 
@@ -136,7 +115,7 @@ static struct process *hold_entry(void *context, void *state)
         registry_release(registry, earlier);
     }
     if (entry) {
-        collector_counts(reader->run, entry)[FACT_PRELOADED_NS] = created_ns;
+        collector_counts(reader->agent.run, entry)[FACT_PRELOADED_NS] = created_ns;
         entry->traits |= TRAIT_PRELOADED;
     }
     return entry;
@@ -151,15 +130,15 @@ static void update_process(void *context, void *state, struct process *entry)
     if (!entry || !process->has_description)
         return;
 
-    _Atomic int64_t *facts = collector_counts(reader->run, entry);
+    _Atomic int64_t *facts = collector_counts(reader->agent.run, entry);
 
     process->has_description = false;
     facts[FACT_PYTHON_VERSION] =
         (description->python_major & 0xff) << 8 | (description->python_minor & 0xff);
     facts[FACT_PYTHON_SUPPORT] = description->python_support;
-    if (!reader->recording->follows_processes || (entry->traits & TRAIT_LACKS_ARGUMENTS))
-        registry_describe(&reader->recording->registry, entry, process->command,
-                          process->identity->foreign_namespace ? 0 : (int)description->parent_pid);
+    if (!reader->agent.recording->follows_processes || (entry->traits & TRAIT_LACKS_ARGUMENTS))
+        registry_describe(&reader->agent.recording->registry, entry, process->command,
+                          process->agent.foreign_namespace ? 0 : (int)description->parent_pid);
 }
 
 /* Writes the heap, and the waits that have been open for a while, as of the last round. */
@@ -170,7 +149,7 @@ static void announce_process(void *context, void *state, int64_t before_ns)
     int64_t now_ns = reader->drained_ns;
 
     (void)before_ns;
-    if (process->identity->has_ended)
+    if (process->agent.has_ended)
         return;
     heap_flush(reader, process, false);
     heap_restate(reader, process, now_ns);
@@ -211,6 +190,7 @@ static void close_process(void *context, void *state, struct process *entry, int
 const struct ring_reader preload_reader = {
     .ring_kind = RING_PRELOADED,
     .count_limit = PRELOAD_COUNT_LIMIT,
+    .is_shared = true,
     .reader_bytes = sizeof(struct preload_reader),
     .process_bytes = sizeof(struct preload_process),
     .open = open_reader,

@@ -5,7 +5,59 @@
 #ifndef KYMOPROF_COLLECTORS_COMMON_PRELOAD_READER_H
 #define KYMOPROF_COLLECTORS_COMMON_PRELOAD_READER_H
 
-#include "collectors/common/preload/counts.h"
+#include "record/ring_reader.h"
+#include "wire/preload.h"
+
+/* Each collector's events with a stack. */
+enum stack_count {
+    STACKS_ROOTED, /* this and the next three are by `enum unwind_outcome` */
+    STACKS_TOO_DEEP,
+    STACKS_WITHOUT_RULE,
+    STACKS_TORN,
+    STACKS_WITH_PYTHON,
+    STACKS_DROPPED,
+    STACK_COUNT_LIMIT,
+};
+
+/* The index of one source's `enum stack_count`. */
+#define STACK_COUNT(source, count)                                                                 \
+    (FIRST_OWN_COUNT + (int)(source)*STACK_COUNT_LIMIT + (int)(count))
+
+enum preload_count {
+    /* These four also count outside the capture window. */
+    COUNT_SAMPLED_NS = STACK_COUNT(PRELOAD_SOURCE_COUNT, 0),
+    COUNT_SAMPLES_TAKEN,
+    COUNT_SAMPLES_AT_TICK,
+    COUNT_SAMPLES_DELAYED,
+
+    COUNT_SAMPLED_THREADS,
+    COUNT_THREADS_WITHOUT_TIMER,
+    /* The processes in which a sandbox ended each kind of recording. */
+    COUNT_SAMPLING_ENDED,
+    COUNT_HEAP_ENDED,
+    COUNT_WAITS_ENDED,
+
+    COUNT_WAITS,
+    COUNT_WAITED_NS,
+    COUNT_BLOCKS_LEFT_OUT,
+    COUNT_OWN_ALLOCATORS,
+    COUNT_INTERPRETER_MAPPINGS,
+    COUNT_PYTHON_PROCESSES,
+    COUNT_BLIND_TO_KERNEL,
+
+    /* These are set for a process, and never added up. */
+    FACT_PRELOADED_NS,   /* when the agent started; 0 if it never did */
+    FACT_PYTHON_SUPPORT, /* an `enum python_support` */
+    FACT_PYTHON_VERSION, /* the major version is in the second byte */
+    PRELOAD_COUNT_LIMIT,
+};
+
+static inline int64_t preload_stacks(const _Atomic int64_t *counts, unsigned source)
+{
+    counts += STACK_COUNT(source, 0);
+    return counts[STACKS_ROOTED] + counts[STACKS_TOO_DEEP] + counts[STACKS_WITHOUT_RULE] +
+           counts[STACKS_TORN];
+}
 
 extern const struct ring_reader preload_reader;
 

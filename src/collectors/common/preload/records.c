@@ -53,7 +53,7 @@ static bool take_mapping(struct reading at, struct message *message)
     if (slot >= MAX_CODE_MAPPINGS)
         return false;
     mapping->build_id_bytes = MIN(mapping->build_id_bytes, sizeof mapping->build_id);
-    mapped_path_resolve(at.process->identity->pid, mapping, path, MAX_PRELOAD_TEXT_BYTES);
+    mapped_path_resolve(at.process->agent.pid, mapping, path, MAX_PRELOAD_TEXT_BYTES);
     message->header.text_bytes = (uint16_t)strlen(path);
     /* A library that is loaded again, elsewhere, keeps its sites. */
     at.process->mapping_hashes.items[slot] =
@@ -61,7 +61,8 @@ static bool take_mapping(struct reading at, struct message *message)
                           mapping->inode + hash_bytes(mapping->build_id, mapping->build_id_bytes)) +
                     mapping->file_offset - mapping->start
               : 0;
-    at.process->counts[COUNT_INTERPRETER_MAPPINGS] += preload_is_interpreter(text_base_name(path));
+    at.process->agent.counts[COUNT_INTERPRETER_MAPPINGS] +=
+        preload_is_interpreter(text_base_name(path));
     return true;
 }
 
@@ -85,8 +86,8 @@ static bool take_node(struct reading at, struct message *message)
 
 static void take_thread(struct reading at, struct message *message, int64_t time_ns)
 {
-    struct recording *recording = at.reader->recording;
-    const struct agent_process *identity = at.process->identity;
+    struct recording *recording = at.reader->agent.recording;
+    const struct agent_process *identity = &at.process->agent;
     struct preload_ring *ring = at.ring;
     int inner_tid = (int)message->words[0], pid = identity->inner_pid;
 
@@ -102,16 +103,8 @@ static void take_thread(struct reading at, struct message *message, int64_t time
         if (identity->foreign_namespace)
             proc_outer_ids(identity->foreign_namespace, &pid, &ring->tid);
     }
-
-    /* With perf events, the name comes from the follower, which learns it sooner. */
-    int64_t row[] = {
-        [THREAD_PROCESS] = identity->key,
-        [THREAD_TID] = ring->tid,
-        [THREAD_NAME] =
-            recording->follows_processes ? 0 : writer_command(recording->writer, text_of(message)),
-    };
-
-    writer_entity(recording->writer, TABLE_THREADS, ring->thread_key, row);
+    write_thread(recording->writer, ring->thread_key, identity->key, ring->tid,
+                 threads_name(recording, text_of(message)));
 }
 
 static void take_description(struct reading at, struct message *message)
@@ -123,18 +116,19 @@ static void take_description(struct reading at, struct message *message)
     process->description = message->process;
     process->has_description = true;
     process->first_ring = process->first_ring ? process->first_ring : at.ring->cursor.header;
-    process->counts[COUNT_PYTHON_PROCESSES] += message->process.python_support == PYTHON_READABLE;
-    process->counts[COUNT_OWN_ALLOCATORS] += message->process.has_own_allocator;
-    process->counts[COUNT_BLIND_TO_KERNEL] += message->process.is_blind_to_kernel;
+    process->agent.counts[COUNT_PYTHON_PROCESSES] +=
+        message->process.python_support == PYTHON_READABLE;
+    process->agent.counts[COUNT_OWN_ALLOCATORS] += message->process.has_own_allocator;
+    process->agent.counts[COUNT_BLIND_TO_KERNEL] += message->process.is_blind_to_kernel;
     for (; word < end; word += strlen(word) + 1)
         text_add_shell_word(&command, word);
-    process->command = writer_command(at.reader->recording->writer, buffer_text(&command));
+    process->command = writer_command(at.reader->agent.writer, buffer_text(&command));
     buffer_free(&command);
 }
 
 static void take_sample(struct reading at, const struct message *message, int64_t time_ns)
 {
-    int64_t *counts = at.process->counts;
+    int64_t *counts = at.process->agent.counts;
     unsigned flags = message->header.flags;
     const struct sampled_thread *thread =
         threads_take_sample(at.reader, at.process, (int)(message->words[1] & INT32_MAX),
@@ -166,7 +160,7 @@ static void take_exec(struct reading at, struct message *message, int64_t time_n
 {
     int pid = (int)message->words[0];
 
-    if (at.process->identity->foreign_namespace)
+    if (at.process->agent.foreign_namespace)
         return;
     if (message->header.kind == PRELOAD_EXEC_FAILED)
         execs_cancel(&at.reader->execs, pid);
@@ -174,7 +168,7 @@ static void take_exec(struct reading at, struct message *message, int64_t time_n
         execs_expect(
             &at.reader->execs,
             (struct expected_exec){pid, MIN(time_ns, clock_monotonic_ns()),
-                                   writer_string(at.reader->recording->writer, text_of(message))});
+                                   writer_string(at.reader->agent.writer, text_of(message))});
 }
 
 static void take_step_back(struct reading at, uint64_t tasks, int64_t time_ns)
@@ -183,9 +177,9 @@ static void take_step_back(struct reading at, uint64_t tasks, int64_t time_ns)
 
     if (ends_sampling)
         threads_drop_all(at.reader, at.process, true, time_ns);
-    at.process->counts[COUNT_SAMPLING_ENDED] += ends_sampling;
-    at.process->counts[COUNT_HEAP_ENDED] += (tasks & TASK_HEAP) != 0;
-    at.process->counts[COUNT_WAITS_ENDED] += (tasks & TASK_WAIT) != 0;
+    at.process->agent.counts[COUNT_SAMPLING_ENDED] += ends_sampling;
+    at.process->agent.counts[COUNT_HEAP_ENDED] += (tasks & TASK_HEAP) != 0;
+    at.process->agent.counts[COUNT_WAITS_ENDED] += (tasks & TASK_WAIT) != 0;
 }
 
 static bool take_definition(struct reading at, struct message *message)
@@ -204,7 +198,7 @@ static bool take_definition(struct reading at, struct message *message)
 static bool take_message(struct reading at, struct preload_record header, const uint8_t *bytes,
                          uint32_t size)
 {
-    int64_t time_ns = agent_clock_to_ns(at.reader->clock, header.time);
+    int64_t time_ns = agent_clock_to_ns(at.reader->agent.clock, header.time);
     struct message message;
 
     message.header = header;
@@ -283,7 +277,7 @@ static __attribute__((noinline)) uint32_t take_record(struct reading at,
 
 static void publish_tail(struct preload_reader *reader, struct preload_ring *ring)
 {
-    reader->recording->area->header->progress += ring->published_tail != ring->cursor.tail;
+    reader->agent.recording->area->header->progress += ring->published_tail != ring->cursor.tail;
     ring->published_tail = ring->cursor.tail;
     cursor_set_tail(&ring->cursor, ring->cursor.tail);
 }
@@ -342,7 +336,7 @@ static inline bool read_until(struct reading at, uint64_t until)
         }
         /* The target wrote over its ring. Skip to a place that is known to begin a record. */
         if (size == 0)
-            at.process->counts[COUNT_MALFORMED]++;
+            at.process->agent.counts[COUNT_MALFORMED]++;
         cursor->tail = size ? cursor->tail + size : cursor->head;
         if (cursor->tail - at.ring->published_tail >= READ_STEP_BYTES)
             publish_tail(at.reader, at.ring);
@@ -368,18 +362,19 @@ static size_t gather_busy_rings(struct preload_reader *reader, struct preload_pr
     size_t count = 0;
 
     if (!ARRAY_RESERVE(&reader->by_next_time, process->rings.count)) {
-        writer_fail_no_memory(reader->recording->writer);
+        writer_fail_no_memory(reader->agent.writer);
         return 0;
     }
     for (size_t i = 0; i < process->rings.count; i++) {
         struct preload_ring *ring = process->rings.items[i];
         struct record next;
 
-        area_grant(reader->recording->area, ring->slot, ring->cursor.header);
-        process->counts[COUNT_MALFORMED] +=
-            !cursor_load_head(&ring->cursor) || cursor_skip_future(&ring->cursor, reader->clock);
+        area_grant(reader->agent.recording->area, ring->slot, ring->cursor.header);
+        process->agent.counts[COUNT_MALFORMED] +=
+            !cursor_load_head(&ring->cursor) ||
+            cursor_skip_future(&ring->cursor, reader->agent.clock);
         for (unsigned source = 0; source < PRELOAD_SOURCE_COUNT; source++)
-            process->counts[STACK_COUNT(source, STACKS_DROPPED)] +=
+            process->agent.counts[STACK_COUNT(source, STACKS_DROPPED)] +=
                 cursor_take_dropped(&ring->cursor, source);
         if (cursor_peek(&ring->cursor, &next)) {
             ring->next_time = next.time;

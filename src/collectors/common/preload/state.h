@@ -20,14 +20,11 @@ struct queued_block {
 };
 
 struct preload_reader {
-    const struct collector_run *run;
-    struct recording *recording;
-    const struct agent_clock *clock;
+    struct agent_reader agent;
     struct stack_writer *stack_writer;
     struct heartbeat *heartbeat; /* or NULL */
     int64_t drained_ns;          /* when the last round began; 0 before the first has ended */
-    struct event_stream counters, calls;
-    uint32_t cpu_kind, wait_kind, kernel_name, heap_name, byte_unit;
+    uint32_t cpu_kind, wait_kind, kernel_name;
     struct expected_execs execs;
     struct sampled_threads threads;
     ARRAY(struct preload_ring *) by_next_time; /* a binary heap */
@@ -70,11 +67,10 @@ struct heap_curve {
 };
 
 struct preload_process {
-    const struct agent_process *identity;
+    struct agent_process agent;
     struct stack_trees *trees;
     ARRAY(struct preload_ring *) rings;
     ARRAY(uint64_t) mapping_hashes; /* by slot; an address is added to it */
-    int64_t *counts;
 
     struct map threads;             /* that are sampled, by their inner tid */
     struct ring_header *first_ring; /* the ring that had the process's PRELOAD_PROCESS; or NULL */
@@ -96,7 +92,7 @@ void preload_read(void *context, void *state, uint64_t until);
 
 static inline bool preload_is_captured(const struct preload_reader *reader, int64_t time_ns)
 {
-    const struct window *window = &reader->recording->window;
+    const struct window *window = &reader->agent.recording->window;
 
     return atomic_load_explicit(&window->has_gaps, memory_order_relaxed)
                ? window_opening_before(window, time_ns) != 0
@@ -107,8 +103,9 @@ static inline bool preload_is_captured(const struct preload_reader *reader, int6
 static inline void preload_count_stack(struct preload_process *process, unsigned source,
                                        unsigned flags)
 {
-    process->counts[STACK_COUNT(source, flags & STACK_OUTCOME_BITS)]++;
-    process->counts[STACK_COUNT(source, STACKS_WITH_PYTHON)] += (flags & STACK_HAS_PYTHON) != 0;
+    process->agent.counts[STACK_COUNT(source, flags & STACK_OUTCOME_BITS)]++;
+    process->agent.counts[STACK_COUNT(source, STACKS_WITH_PYTHON)] +=
+        (flags & STACK_HAS_PYTHON) != 0;
 }
 
 static inline struct node_reference preload_node(const struct preload_process *process,

@@ -29,29 +29,29 @@ enum {
     MOST_SWITCHES_PER_SECOND = 2500,
 };
 
-static void write_row(struct preload_reader *reader, struct sampled_thread *thread,
-                      const char *name)
+/* With perf events, the name comes from the follower, which learns it sooner. */
+uint32_t threads_name(const struct recording *recording, const char *text)
 {
-    struct recording *recording = reader->recording;
-    /* With perf events, the name comes from the follower, which learns it sooner. */
-    int64_t row[] = {
-        [THREAD_PROCESS] = thread->process->identity->key,
-        [THREAD_TID] = thread->tid,
-        [THREAD_NAME] = recording->follows_processes ? 0 : writer_command(recording->writer, name),
-    };
+    return recording->follows_processes ? 0 : writer_command(recording->writer, text);
+}
 
-    if (thread->key && row[THREAD_NAME] == thread->name)
+static void write_row(struct preload_reader *reader, struct sampled_thread *thread,
+                      const char *text)
+{
+    uint32_t name = threads_name(reader->agent.recording, text);
+
+    if (thread->key && name == thread->name)
         return;
-    thread->key = thread->key ? thread->key : writer_new_key(recording->writer);
-    thread->name = (uint32_t)row[THREAD_NAME];
-    writer_entity(recording->writer, TABLE_THREADS, thread->key, row);
+    thread->key = thread->key ? thread->key : writer_new_key(reader->agent.writer);
+    thread->name = name;
+    write_thread(reader->agent.writer, thread->key, thread->process->agent.key, thread->tid, name);
 }
 
 static void hand_over(struct preload_reader *reader, struct sampled_thread *thread, bool to_agent,
                       int64_t time_ns)
 {
-    if (reader->recording->follows_processes && thread->is_claimed != to_agent)
-        thread->from_ns = handover_claim(reader->recording->handover,
+    if (reader->agent.recording->follows_processes && thread->is_claimed != to_agent)
+        thread->from_ns = handover_claim(reader->agent.recording->handover,
                                          (struct thread_claim){thread->tid, time_ns, !to_agent});
     thread->is_claimed = to_agent;
 }
@@ -73,12 +73,12 @@ static struct sampled_thread *add_thread(struct preload_reader *reader,
 {
     struct sampled_threads *threads = &reader->threads;
     struct sampled_thread *thread = malloc(sizeof *thread);
-    int pid = process->identity->inner_pid;
+    int pid = process->agent.inner_pid;
 
     if (!thread || !ARRAY_RESERVE(&threads->all, threads->all.count + 1) ||
         !map_put_pointer(&process->threads, (uint64_t)inner_tid, 0, thread)) {
         free(thread);
-        writer_fail_no_memory(reader->recording->writer);
+        writer_fail_no_memory(reader->agent.writer);
         return NULL;
     }
     *thread = (struct sampled_thread){.process = process,
@@ -88,9 +88,9 @@ static struct sampled_thread *add_thread(struct preload_reader *reader,
                                       .timer_fd = -1,
                                       .reviewed_ns = time_ns};
     threads->all.items[threads->all.count++] = thread;
-    thread->is_found = !process->identity->foreign_namespace ||
-                       proc_outer_ids(process->identity->foreign_namespace, &pid, &thread->tid);
-    process->counts[COUNT_SAMPLED_THREADS]++;
+    thread->is_found = !process->agent.foreign_namespace ||
+                       proc_outer_ids(process->agent.foreign_namespace, &pid, &thread->tid);
+    process->agent.counts[COUNT_SAMPLED_THREADS]++;
     return thread;
 }
 
@@ -120,12 +120,12 @@ void threads_take_news(struct preload_reader *reader, struct preload_process *pr
 {
     struct sampled_thread *thread = map_get_pointer(&process->threads, (uint64_t)inner_tid, 0);
 
-    process->counts[COUNT_THREADS_WITHOUT_TIMER] += (flags & THREAD_IS_NOT_SAMPLED) != 0;
+    process->agent.counts[COUNT_THREADS_WITHOUT_TIMER] += (flags & THREAD_IS_NOT_SAMPLED) != 0;
     if (!thread && (flags & THREAD_BEGINS_SAMPLING))
         thread = add_thread(reader, process, inner_tid, time_ns);
     if (!thread)
         return;
-    if (!reader->recording->follows_processes)
+    if (!reader->agent.recording->follows_processes)
         write_row(reader, thread, name);
     if (flags & THREAD_BEGINS_SAMPLING) {
         hand_over(reader, thread, true, time_ns);
@@ -203,7 +203,7 @@ static bool read_status(struct preload_reader *reader, const struct sampled_thre
 
     snprintf(path, sizeof path, "task/%d/status", thread->tid);
     buffer->size = 0;
-    if (!proc_read(thread->process->identity->pid, path, buffer))
+    if (!proc_read(thread->process->agent.pid, path, buffer))
         return false;
 
     const char *text = buffer_text(buffer), *name = text_after(text, "Name:\t");
@@ -223,7 +223,7 @@ static bool read_status(struct preload_reader *reader, const struct sampled_thre
 
 static uint32_t period_of(const struct preload_reader *reader)
 {
-    return (uint32_t)perf_period_ns(reader->recording->options->frequency_hz);
+    return (uint32_t)perf_period_ns(reader->agent.recording->options->frequency_hz);
 }
 
 static uint32_t allowance(const struct preload_reader *reader)
@@ -259,12 +259,12 @@ static void open_timer(struct preload_reader *reader, struct sampled_thread *thr
 /* False if the thread is gone. */
 static bool review(struct preload_reader *reader, struct sampled_thread *thread, int64_t now_ns)
 {
-    struct recording *recording = reader->recording;
+    struct recording *recording = reader->agent.recording;
     int64_t cpu_ns = thread->cpu_ns, period_ns = period_of(reader);
     int64_t elapsed_ns = MAX(now_ns - thread->reviewed_ns, NS_PER_MS);
     struct thread_status status;
 
-    bool is_idle = proc_thread_cpu_time(thread->process->identity->pid, thread->tid, &cpu_ns) &&
+    bool is_idle = proc_thread_cpu_time(thread->process->agent.pid, thread->tid, &cpu_ns) &&
                    cpu_ns == thread->cpu_ns && !thread->has_sampled;
 
     thread->reviewed_ns = now_ns;

@@ -35,6 +35,8 @@ struct sampled_threads {
     struct buffer status;
 };
 
+/* The id of the name for a row of `threads`. */
+uint32_t threads_name(const struct recording *recording, const char *text);
 /* For a PRELOAD_THREAD record that has flags. */
 void threads_take_news(struct preload_reader *reader, struct preload_process *process,
                        int inner_tid, unsigned flags, const char *name, int64_t time_ns);

@@ -14,14 +14,14 @@ void waits_begin(struct preload_reader *reader, struct preload_ring *ring,
     wait->flags = header->flags;
     wait->name_bytes = (uint8_t)MIN(header->text_bytes, sizeof wait->name);
     memcpy(wait->name, name, wait->name_bytes);
-    wait->start_ns = wait->written_until_ns = agent_clock_to_ns(reader->clock, header->time);
+    wait->start_ns = wait->written_until_ns = agent_clock_to_ns(reader->agent.clock, header->time);
     wait->call_key = wait->ran_ns = 0;
     wait->start_cpu_ns = cpu_ns;
 }
 
 static uint32_t name_of(struct preload_reader *reader, const struct open_wait *wait)
 {
-    return writer_bytes(reader->recording->writer, wait->name, wait->name_bytes);
+    return writer_bytes(reader->agent.writer, wait->name, wait->name_bytes);
 }
 
 /*
@@ -31,7 +31,7 @@ static bool write_sample(struct preload_reader *reader, struct preload_process *
                          struct preload_ring *ring, int64_t until_ns)
 {
     struct open_wait *wait = &ring->wait;
-    const struct window *window = &reader->recording->window;
+    const struct window *window = &reader->agent.recording->window;
     int64_t from_ns = window_first_open_from(window, wait->written_until_ns);
 
     wait->written_until_ns = MAX(wait->written_until_ns, until_ns);
@@ -50,8 +50,8 @@ static bool write_sample(struct preload_reader *reader, struct preload_process *
 
     stack_writer_add_sample(reader->stack_writer, preload_node(process, ring, wait->node), &sample);
     preload_count_stack(process, FROM_WAIT, wait->flags);
-    process->counts[COUNT_WAITED_NS] =
-        value_add(process->counts[COUNT_WAITED_NS], sample.weight_ns);
+    process->agent.counts[COUNT_WAITED_NS] =
+        value_add(process->agent.counts[COUNT_WAITED_NS], sample.weight_ns);
     return true;
 }
 
@@ -67,7 +67,7 @@ static void write_call(struct preload_reader *reader, struct preload_ring *ring,
         [CALL_CORRELATION] = VALUE_NULL,
     };
 
-    EVENT_STREAM_ADD(&reader->calls, ring->wait.call_key, row);
+    EVENT_STREAM_ADD(&reader->agent.rows[TABLE_CALLS], ring->wait.call_key, row);
 }
 
 void waits_end(struct preload_reader *reader, struct preload_process *process,
@@ -80,7 +80,7 @@ void waits_end(struct preload_reader *reader, struct preload_process *process,
                         write_sample(reader, process, ring,
                                      value_add(wait->start_ns, MIN(blocked_ns, duration_ns)))) ||
                        wait->call_key)) {
-        process->counts[COUNT_WAITS] += !wait->call_key;
+        process->agent.counts[COUNT_WAITS] += !wait->call_key;
         write_call(reader, ring, duration_ns);
     }
     wait->node = 0;
@@ -92,7 +92,7 @@ static int64_t time_run(const struct preload_process *process, struct preload_ri
     struct open_wait *wait = &ring->wait;
     int64_t cpu_ns;
 
-    if (proc_thread_cpu_time(process->identity->pid, ring->tid, &cpu_ns))
+    if (proc_thread_cpu_time(process->agent.pid, ring->tid, &cpu_ns))
         wait->ran_ns = MAX(value_subtract(cpu_ns, wait->start_cpu_ns), 0);
     return wait->ran_ns < LONGEST_TICK_NS ? wait->ran_ns : value_add(wait->ran_ns, LONGEST_TICK_NS);
 }
@@ -106,7 +106,7 @@ void waits_announce(struct preload_reader *reader, struct preload_process *proce
         !write_sample(reader, process, ring, value_subtract(until_ns, time_run(process, ring))) ||
         wait->call_key)
         return;
-    wait->call_key = writer_new_key(reader->recording->writer);
-    process->counts[COUNT_WAITS]++;
+    wait->call_key = writer_new_key(reader->agent.writer);
+    process->agent.counts[COUNT_WAITS]++;
     write_call(reader, ring, VALUE_NULL);
 }

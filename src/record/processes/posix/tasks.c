@@ -82,15 +82,11 @@ static struct task_process *add_process(struct tasks *tasks, struct process *ent
 
 static void name_thread(struct tasks *tasks, struct task_thread *thread, uint32_t name)
 {
-    int64_t row[] = {
-        [THREAD_PROCESS] = thread->process->entry->key,
-        [THREAD_TID] = thread->tid,
-        [THREAD_NAME] = name,
-    };
+    struct writer *writer = tasks->recording->writer;
 
     thread->name = name;
-    thread->span.is_of_agent = name == writer_string(tasks->recording->writer, AGENT_THREAD_NAME);
-    writer_entity(tasks->recording->writer, TABLE_THREADS, thread->span.thread_key, row);
+    thread->span.is_of_agent = name == writer_string(writer, AGENT_THREAD_NAME);
+    write_thread(writer, thread->span.thread_key, thread->process->entry->key, thread->tid, name);
 }
 
 static struct task_thread *add_thread(struct tasks *tasks, struct task_process *process, int tid,

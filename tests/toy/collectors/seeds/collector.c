@@ -6,29 +6,10 @@ enum seeds_count { COUNT_SEEDS = FIRST_OWN_COUNT, COUNT_SUM, SEEDS_COUNT_LIMIT }
 
 extern const struct preload_rule seeds_preload;
 
-/* The state of a process, and of each of its threads. */
-struct totals {
-    int64_t *counts;
-};
-
-static bool open_process(void *process, const struct agent_process *identity, int64_t *counts)
-{
-    (void)identity;
-    *(struct totals *)process = (struct totals){counts};
-    return true;
-}
-
-static bool open_thread(void *thread, void *process, const struct agent_thread *identity)
-{
-    (void)identity;
-    *(struct totals *)thread = *(struct totals *)process;
-    return true;
-}
-
 static uint32_t read_records(void *reader, void *thread, const uint8_t *bytes, uint32_t size,
                              uint64_t until)
 {
-    int64_t *counts = ((struct totals *)thread)->counts;
+    int64_t *counts = ((struct agent_thread *)thread)->counts;
     struct seed_record record;
     uint32_t used = 0;
 
@@ -47,10 +28,6 @@ static const struct ring_reader seeds_reader = {
     .ring_kind = OWN_RING_KIND(FROM_SEEDS),
     .source = FROM_SEEDS,
     .count_limit = SEEDS_COUNT_LIMIT,
-    .process_bytes = sizeof(struct totals),
-    .thread_bytes = sizeof(struct totals),
-    .open_process = open_process,
-    .open_thread = open_thread,
     .read = read_records,
 };
 

@@ -1,0 +1,175 @@
+/* What the parts of the reader share: one process's use of one device API. */
+#ifndef KYMOPROF_COLLECTORS_COMMON_DEVICE_PROCESS_H
+#define KYMOPROF_COLLECTORS_COMMON_DEVICE_PROCESS_H
+
+#include "base/name_cache.h"
+#include "collectors/common/device/reader.h"
+#include "record/rings/clock.h"
+
+enum {
+    MAX_OPEN_CALLS = 32,
+    MAX_PROCESS_DEVICES = 256,
+    REMEMBERED_OPENINGS = 64,
+    STREAM_SLOTS = 64,
+    MAX_WAITING_PAUSES = 1024,
+};
+
+struct device_reader {
+    struct agent_reader agent;
+    const struct device_api_facts *api;
+    uint32_t api_names[APIS_PER_COLLECTOR], work_names[WORK_KIND_COUNT],
+        wait_names[WAIT_KIND_COUNT];
+    uint32_t memory_names[HOST_MEMORY_COUNT];
+    bool has_records;
+    struct name_cache names; /* as they came, with the id of each once demangled */
+};
+
+struct open_call {
+    int64_t start_ns, correlation;
+    int64_t key; /* once it is announced */
+    uint32_t api, name;
+    bool in_window;
+};
+
+struct device_thread {
+    struct agent_thread agent;
+    /* A driver may run the program's callbacks, and their calls, within one of its own. */
+    struct open_call open[MAX_OPEN_CALLS];
+    size_t depth;
+    int64_t last_start_ns, last_end_ns; /* of the call that ended last */
+};
+
+/* A record, checked and copied out of its ring. */
+struct device_event {
+    enum device_record_kind kind;
+    enum device_api api;
+    int64_t time_ns;
+    uint32_t name;
+    union wire_payload as;
+};
+
+struct memory_level {
+    int64_t bytes, changed_ns, written_bytes, written_ns;
+};
+
+struct process_device {
+    bool is_known, has_offset;
+    int64_t number;    /* in the report */
+    int64_t offset_ns; /* from its clock to ours */
+    struct memory_level memory;
+};
+
+struct device_process {
+    struct agent_process agent;
+    struct device_reader *reader; /* NULL until the process sends a record of this API */
+    uint64_t notes;
+    bool is_working, is_capturing;
+
+    struct process_device devices[MAX_PROCESS_DEVICES];
+    ARRAY(struct device_event) waiting; /* for their device's record */
+
+    /* calls.c */
+    struct map thread_keys; /* by the tid that the process itself sees */
+    struct map announced_calls;
+    uint64_t latest_correlation;
+    struct {
+        int64_t opened_ns, first, last; /* the correlations of the calls that a window kept */
+    } openings[REMEMBERED_OPENINGS];
+    size_t opening_count;
+
+    /* launches.c */
+    struct map launches; /* by correlation */
+    int64_t launches_since_ns;
+    struct stream_end {
+        int64_t stream, device_ns, host_ns;
+    } stream_ends[STREAM_SLOTS];
+
+    /* memory.c */
+    ARRAY(struct wire_memory) memory_changes;
+    struct map allocations; /* by address: bytes, and the device above them */
+    struct memory_level pinned;
+
+    /* pauses.c */
+    struct process_pauses {
+        ARRAY(struct wire_pause) waiting; /* in order; until the window is known up to their end */
+        int64_t written_ns, counted_start_ns;
+        bool is_paused; /* as last written */
+    } pauses;
+
+    int64_t unwatched_since_ns; /* calls that were open then never end */
+    uint64_t backlog_serial;
+    int64_t held_since_ns;
+};
+
+static inline int64_t value_of_wire(int64_t value)
+{
+    return value == WIRE_UNKNOWN ? VALUE_NULL : value;
+}
+
+static inline int64_t device_number_of(const struct device_process *process, int32_t device)
+{
+    return device == WIRE_UNKNOWN ? VALUE_NULL : process->devices[device].number;
+}
+
+static inline bool is_in_window(const struct device_process *process, int64_t time_ns)
+{
+    return window_opening_before(&process->reader->agent.recording->window, time_ns) != 0;
+}
+
+/* calls.c */
+void calls_begin(struct device_process *process, struct device_thread *thread,
+                 const struct device_event *event);
+/* The thread's calls may arrive after its end, when /proc can no longer translate its tid. */
+bool calls_open_thread(void *state);
+/* Writes the calls that began before `before_ns` as unfinished. */
+void calls_announce(struct device_thread *thread, int64_t before_ns);
+void calls_end(struct device_process *process, struct device_thread *thread, int64_t time_ns);
+void calls_add_finished(struct device_process *process, const struct device_event *event);
+/* CUPTI's ids have 32 bits, which a week-long job uses up. */
+int64_t calls_widen_correlation(struct device_process *process, uint64_t id);
+bool calls_window_kept(const struct device_process *process, int64_t correlation);
+
+/* work.c */
+/* False for times that CUPTI lost, or took from another client's clock. The end may be 0. */
+bool work_times_are_sound(const struct device_process *process, int64_t start_ns, int64_t end_ns,
+                          int64_t now_ns);
+/* `work` has our times, and an end of 0 if it is unfinished. A row with the same key is replaced.
+ */
+void work_write(struct device_process *process, const struct wire_work *work, uint32_t name,
+                int64_t key);
+/* Like work_write, and also counts the work. */
+void work_write_last(struct device_process *process, const struct wire_work *work, uint32_t name,
+                     int64_t key);
+void work_add_finished(struct device_process *process, const struct device_event *event);
+void work_add_sync(struct device_process *process, const struct device_event *event);
+
+/* metrics.c */
+void metrics_add(struct device_process *process, const struct device_event *event,
+                 const char *label, size_t size);
+void metrics_count(struct device_process *process, enum measuring outcome);
+
+/* launches.c */
+void launches_add(struct device_process *process, const struct device_event *event);
+void launches_announce(struct device_process *process, int64_t before_ns);
+void launches_abandon(struct device_process *process);
+
+/* memory.c */
+void memory_add(struct device_process *process, const struct device_event *event);
+/* Also the levels that stood when the capture window opened, if that was before `before_ns`. */
+void memory_write(struct device_process *process, int64_t before_ns);
+void memory_write_all(struct device_process *process, int64_t end_ns);
+
+/* pauses.c */
+/* Writes the times in which the capture window was closed. */
+void pauses_write_window(struct device_reader *reader);
+void pauses_add(struct device_process *process, const struct wire_pause *pause);
+/* Writes what is known up to `before_ns`, which is the process's end if it `has_ended`. */
+void pauses_write(struct device_process *process, int64_t before_ns, bool has_ended);
+
+/* identity.c */
+void identity_learn(struct device_process *process, const struct wire_device *facts,
+                    const char *name, size_t name_size);
+/* For a device whose record never came. */
+void identity_assume(struct device_process *process, int32_t device);
+
+#endif

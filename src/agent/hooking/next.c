@@ -17,8 +17,8 @@ extern HIDDEN const struct next_function __start_next_functions[], __stop_next_f
 extern HIDDEN const ElfW(Ehdr) __ehdr_start;
 
 #define FOR_EACH_NEXT(entry)                                                                       \
-    for (const struct next_function *entry = __start_next_functions;                               \
-         entry != __stop_next_functions; entry++)
+    for (const struct next_function *(entry) = __start_next_functions;                             \
+         (entry) != __stop_next_functions; (entry)++)
 
 atomic_bool next_are_found;
 

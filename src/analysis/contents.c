@@ -152,15 +152,12 @@ static struct iteration placeholder(size_t source, uint32_t process, int64_t dev
 }
 
 /* An entry for each device that each process ran kernels on. */
-static bool find_devices(struct entries *devices, struct report *report, struct error *err)
+static void find_devices(struct entries *devices, struct report *report)
 {
-    const struct filter everything = FILTER_ALL;
-    struct events kernels;
-    bool ok = true;
+    struct events kernels = events_of(report, &FILTER_ALL, TABLE_KERNELS,
+                                      COLUMN_BIT(KERNEL_PROCESS) | COLUMN_BIT(KERNEL_DEVICE));
 
-    events_begin(&kernels, report, &everything, TABLE_KERNELS,
-                 COLUMN_BIT(KERNEL_PROCESS) | COLUMN_BIT(KERNEL_DEVICE));
-    while (ok && events_next(&kernels)) {
+    while (events_next(&kernels)) {
         uint32_t process = (uint32_t)events_value(&kernels, KERNEL_PROCESS);
         int64_t device = events_value(&kernels, KERNEL_DEVICE);
 
@@ -172,9 +169,8 @@ static bool find_devices(struct entries *devices, struct report *report, struct 
                      placeholder(kernels.scan.source, process, device,
                                  report_process(report, process)->rank));
 
-        ok = entry != NULL;
+        report_allocated(report, entry);
     }
-    return events_end(&kernels, err) && (ok || error_no_memory(err));
 }
 
 /* One process may mark the iterations while another drives the only device. */
@@ -200,17 +196,12 @@ static bool place_iteration(struct entries *entries, const struct entries *devic
                             struct iteration iteration)
 {
     size_t earlier_count = entries->all.count;
-    const struct iteration *first = devices->all.items;
-    const struct iteration *device =
-        iteration.device == VALUE_NULL && first
-            ? bsearch(&iteration, first, devices->all.count, sizeof *first, compare_processes)
-            : NULL;
+    const struct iteration *all = devices->all.items;
+    size_t count = iteration.device == VALUE_NULL ? devices->all.count : 0;
 
-    while (device && device > first && device[-1].process == iteration.process)
-        device--;
-    for (; device && device < first + devices->all.count && device->process == iteration.process;
-         device++) {
-        iteration.device = device->device;
+    for (size_t i = array_lower_bound(all, count, sizeof *all, &iteration, compare_processes);
+         i < count && all[i].process == iteration.process; i++) {
+        iteration.device = all[i].device;
         if (!ARRAY_PUSH(&entries->all, iteration))
             return false;
     }
@@ -249,18 +240,18 @@ bool contents_add(struct row_sink *sink, struct report *report, const char *plac
     struct iterations iterations;
     struct entries devices = {0}, entries = {0};
     ARRAY(struct row_entries) rows = {0};
-    bool ok = iterations_load(&iterations, report, &FILTER_ALL, err) &&
-              find_devices(&devices, report, err);
 
+    iterations_load(&iterations, report, &FILTER_ALL);
+    find_devices(&devices, report);
     join_lone_device(&devices, &iterations);
     ARRAY_SORT(&devices.all, compare_processes);
-    for (size_t i = 0; ok && i < iterations.all.count; i++)
-        ok = (place_iteration(&entries, &devices, iterations.all.items[i]) ||
-              error_no_memory(err)) &&
-             report_affords(report, entries.all.count, "many iterations on many devices");
-    ok = ok && (fill_gaps(&entries, &devices, report_source_count(report)) || error_no_memory(err));
+    for (size_t i = 0; i < iterations.all.count && !report_has_failed(report); i++) {
+        report_allocated(report, place_iteration(&entries, &devices, iterations.all.items[i]));
+        report_affords(report, entries.all.count, "many iterations on many devices");
+    }
+    report_allocated(report, fill_gaps(&entries, &devices, report_source_count(report)));
     ARRAY_SORT(&entries.all, compare_iterations);
-    for (size_t first = 0, end = 0; ok && first < entries.all.count; first = end) {
+    for (size_t first = 0, end = 0; first < entries.all.count; first = end) {
         while (end < entries.all.count &&
                compare_groups(&entries.all.items[first], &entries.all.items[end]) == 0)
             end++;
@@ -270,14 +261,14 @@ bool contents_add(struct row_sink *sink, struct report *report, const char *plac
                                   stated_text(report, facts, facts->job),
                                   stated_text(report, facts, facts->stated_time)};
 
-        ok = ARRAY_PUSH(&rows, row) || error_no_memory(err);
+        report_allocated(report, ARRAY_PUSH(&rows, row));
     }
     ARRAY_SORT(&rows, compare_rows);
-    for (size_t i = 0; ok && i < rows.count; i++)
+    for (size_t i = 0; i < rows.count && !report_has_failed(report); i++)
         add_row(sink, report, place, &rows.items[i]);
     free(rows.items);
     free(iterations.all.items);
     GROUPS_FREE(&devices.all);
     free(entries.all.items);
-    return report_check(report, err) && ok;
+    return report_check(report, err);
 }

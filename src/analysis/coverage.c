@@ -1,5 +1,4 @@
 /* What each collector got and missed. */
-#include "analysis/common/columns.h"
 #include "analysis/common/summary.h"
 #include "base/array.h"
 #include "base/buffer.h"
@@ -16,14 +15,11 @@ struct coverage_rows {
     ARRAY(struct coverage_row) rows;
 };
 
-static bool load(struct coverage_rows *all, struct report *report, struct error *err)
+static void load(struct coverage_rows *all, struct report *report)
 {
-    const struct filter everything = FILTER_ALL;
-    struct events rows;
-    bool ok = true;
+    struct events rows = events_of(report, &FILTER_ALL, TABLE_COVERAGE, ~COLUMN_BIT(COLUMN_KEY));
 
-    events_begin(&rows, report, &everything, TABLE_COVERAGE, ~COLUMN_BIT(COLUMN_KEY));
-    while (ok && events_next(&rows)) {
+    while (events_next(&rows)) {
         struct coverage_row row = {
             .source = rows.scan.source,
             .order = all->rows.count,
@@ -33,9 +29,8 @@ static bool load(struct coverage_rows *all, struct report *report, struct error 
             .detail = report_text(report, (uint32_t)events_value(&rows, COVERAGE_DETAIL)),
         };
 
-        ok = ARRAY_PUSH(&all->rows, row);
+        report_allocated(report, ARRAY_PUSH(&all->rows, row));
     }
-    return events_end(&rows, err) && (ok || error_no_memory(err));
 }
 
 static bool has_status(const struct coverage_row *row, const char *status)
@@ -127,13 +122,12 @@ static int compare_notes(const void *left, const void *right)
 }
 
 /* Writes each distinct note once, with the sources that have it. Problems come first. */
-static bool write_notes(const struct summary_request *request, const struct coverage_rows *all)
+static void write_notes(const struct summary_request *request, const struct coverage_rows *all)
 {
     GROUPS(struct note) notes = {0};
     struct buffer names = {0};
-    bool ok = true;
 
-    for (size_t i = 0; ok && i < all->rows.count && !all->rows.items[i].process; i++) {
+    for (size_t i = 0; i < all->rows.count && !all->rows.items[i].process; i++) {
         names.size = 0;
         join_alike(all, i, &names);
         if (names.size == 0 ||
@@ -145,28 +139,26 @@ static bool write_notes(const struct summary_request *request, const struct cove
         struct note *found =
             GROUP_OF(&notes, collectors, hash_without_numbers(row), (struct note){row, collectors});
 
-        if ((ok = found != NULL))
+        if (report_allocated(request->report, found))
             number_list_add(&found->sources, (int64_t)row->source);
     }
     ARRAY_SORT(&notes, compare_notes);
-    request->sink->begin(
-        request->sink,
+    summary_begin(
+        request,
         (struct column[]){
             {"sources", STYLE_NAME}, columns[COLLECTOR], columns[STATUS], columns[DETAIL]},
-        4);
+        4, 0);
     for (size_t i = 0; i < notes.count; i++) {
         struct note *note = &notes.items[i];
 
-        request->sink->row(request->sink,
-                           (struct cell[]){cell_text(number_list_finish(&note->sources)),
-                                           summary_name(request, note->collectors),
-                                           cell_text(note->row->status),
-                                           cell_text(note->row->detail)});
+        summary_row(request,
+                    (struct cell[]){cell_text(number_list_finish(&note->sources)),
+                                    summary_name(request, note->collectors),
+                                    cell_text(note->row->status), cell_text(note->row->detail)});
         report_free_text(request->report, &note->sources.text);
     }
     GROUPS_FREE(&notes);
     report_free_text(request->report, &names);
-    return ok;
 }
 
 /*
@@ -189,14 +181,14 @@ static void write_rows(const struct summary_request *request, const struct cover
 {
     /* A brief table has only rows about whole sources, and a single source needs no number. */
     bool is_lone = request->brief && report_source_count(request->report) == 1;
-    struct shown_columns shown =
-        request->for_people
-            ? columns_begin_without(request->sink, columns, COUNT_OF(columns),
-                                    is_lone ? COLUMN_BIT(SOURCE) | COLUMN_BIT(PID) : 0)
-            : columns_begin_owned(request, columns, COUNT_OF(columns), 0);
     struct buffer names = {0};
     struct map reasons = {0};
 
+    if (request->for_people)
+        summary_begin_without(request, columns, COUNT_OF(columns),
+                              is_lone ? COLUMN_BIT(SOURCE) | COLUMN_BIT(PID) : 0);
+    else
+        summary_begin_owned(request, columns, COUNT_OF(columns), 0);
     for (size_t i = 0; i < all->rows.count; i++) {
         const struct coverage_row *row = &all->rows.items[i];
 
@@ -217,27 +209,25 @@ static void write_rows(const struct summary_request *request, const struct cover
         if ((!request->brief || names.size > 0) &&
             (row->process ? filter_has_process(&request->filter, request->report, row->process)
                           : filter_has_source(&request->filter, request->report, row->source)))
-            columns_row_owned(&shown, cells, row->source, row->process);
+            summary_row_owned(request, cells, row->source, row->process);
     }
     map_free(&reasons);
     report_free_text(request->report, &names);
 }
 
-static bool summarize_coverage(const struct summary_request *request, struct error *err)
+static void summarize_coverage(const struct summary_request *request)
 {
     struct coverage_rows all = {0};
-    bool ok = load(&all, request->report, err);
 
+    load(&all, request->report);
     ARRAY_SORT(&all.rows, compare_rows);
-    ok = ok && (!request->brief || can_join_alike(&all, request->report) ||
-                report_check(request->report, err));
-    if (ok && request->brief && !request->is_interactive &&
-        report_source_count(request->report) > 1)
-        ok = write_notes(request, &all) || error_no_memory(err);
-    else if (ok)
+    if (request->brief && !can_join_alike(&all, request->report))
+        all.rows.count = 0;
+    if (request->brief && !request->is_interactive && report_source_count(request->report) > 1)
+        write_notes(request, &all);
+    else
         write_rows(request, &all);
     free(all.rows.items);
-    return ok;
 }
 
 const struct summary coverage_summary = {

@@ -13,14 +13,11 @@ struct totals {
 
 static int64_t count_rows(const struct summary_request *request, enum table table)
 {
-    struct error ignored; /* the report remembers a failure */
-    struct events events;
     int64_t count = 0;
+    struct events events = events_of(request->report, &request->filter, table, 0);
 
-    events_begin(&events, request->report, &request->filter, table, 0);
     for (size_t run; (run = events_next_run(&events));)
         count += (int64_t)run;
-    events_end(&events, &ignored);
     return count;
 }
 
@@ -65,7 +62,7 @@ static int64_t own_amount(const struct profile *profile, struct report *report)
     return amount;
 }
 
-static bool summarize_overview(const struct summary_request *request, struct error *err)
+static void summarize_overview(const struct summary_request *request)
 {
     static const struct column columns[] = {
         {"command", STYLE_PLAIN},
@@ -91,20 +88,18 @@ static bool summarize_overview(const struct summary_request *request, struct err
     };
     struct report *report = request->report;
     struct iterations iterations = {0};
-    const struct profile *profile = summary_profile(request, err);
+    const struct profile *profile = summary_profile(request);
     struct totals totals = {0};
 
     if (!profile)
-        return false;
+        return;
+    iterations_load(&iterations, report, &request->filter);
+    count_entities(&totals, request);
 
-    bool ok = iterations_load(&iterations, report, &request->filter, err);
     int64_t ranges = count_rows(request, TABLE_RANGES);
     bool sampled = profile->kinds.count > 0 || collector_worked(report, "cpu");
     bool ranged = ranges > 0 || collector_worked(report, "nvtx");
     int64_t own_ns = profile_is_cpu_time(profile, report) ? own_amount(profile, report) : 0;
-
-    count_entities(&totals, request);
-
     const struct report_source *first = totals.first;
     struct short_text collected_at = text_utc(first->collected_at_ns);
     struct cell cells[] = {
@@ -124,7 +119,7 @@ static bool summarize_overview(const struct summary_request *request, struct err
                 cell_percent(profile->whole_samples, profile->judged_samples)),
         cell_if(ranged, cell_integer(ranges)),
         cell_if(ranged || iterations.all.count > 0, cell_integer((int64_t)iterations.all.count)),
-        cell_if(ok, cell_integer(iterations.median_ns)),
+        cell_integer(iterations.median_ns),
         cell_count(count_rows(request, TABLE_KERNELS)),
         cell_count(count_rows(request, TABLE_TRANSFERS)),
         cell_count(count_rows(request, TABLE_CALLS)),
@@ -132,14 +127,9 @@ static bool summarize_overview(const struct summary_request *request, struct err
         cell_if(own_ns > 0, cell_integer(own_ns)),
     };
 
-    ok = ok && report_check(report, err);
-
-    if (ok) {
-        request->sink->begin(request->sink, columns, COUNT_OF(columns));
-        request->sink->row(request->sink, cells);
-    }
+    summary_begin(request, columns, COUNT_OF(columns), 0);
+    summary_row(request, cells);
     free(iterations.all.items);
-    return ok;
 }
 
 const struct summary overview_summary = {

@@ -21,3 +21,19 @@ bool array_grow(void *items_pointer, size_t *capacity, size_t needed, size_t ite
     *capacity = grown;
     return true;
 }
+
+size_t array_lower_bound(const void *items, size_t count, size_t size, const void *key,
+                         int (*compare)(const void *, const void *))
+{
+    size_t low = 0;
+
+    for (size_t high = count; low < high;) {
+        size_t middle = low + (high - low) / 2;
+
+        if (compare((const char *)items + middle * size, key) < 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}

@@ -57,6 +57,10 @@ static inline size_t array_count_up_to(const void *items, size_t count, size_t i
     return low;
 }
 
+/* In an array sorted by `compare`, the index of the first item that does not come before `key`. */
+size_t array_lower_bound(const void *items, size_t count, size_t size, const void *key,
+                         int (*compare)(const void *, const void *));
+
 bool array_grow(void *items_pointer, size_t *capacity, size_t needed, size_t item_size);
 
 #endif

@@ -1,7 +1,7 @@
 /* Chrome's trace event JSON. Its readers take events in any order, so rows stream straight out. */
 #include <math.h>
 
-#include "analysis/cpu/waits.h"
+#include "analysis/cpu/profile.h"
 #include "base/decimal.h"
 #include "base/text.h"
 #include "export/counter_readings.h"
@@ -258,10 +258,9 @@ static void add_sample(struct chrome *chrome, const struct timeline_span *sample
 
 static bool add_table(struct chrome *chrome, enum table table, struct error *err)
 {
-    struct events rows;
+    struct events rows = events_of(chrome->request->report, &chrome->request->filter, table,
+                                   ~COLUMN_BIT(COLUMN_KEY));
 
-    events_begin(&rows, chrome->request->report, &chrome->request->filter, table,
-                 ~COLUMN_BIT(COLUMN_KEY));
     waits_cut_to_span(&rows);
     while (export_drain(chrome->request, &chrome->out, false) && events_next(&rows)) {
         struct timeline_span span;

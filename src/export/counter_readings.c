@@ -21,8 +21,7 @@ void readings_begin(struct readings *readings, const struct export_request *requ
         .last_polls_ns =
             calloc((size_t)report_process_count(report) + 1, sizeof *readings->last_polls_ns),
     };
-    events_begin(&readings->rows, report, &readings->wider, TABLE_COUNTERS,
-                 ~COLUMN_BIT(COLUMN_KEY));
+    readings->rows = events_of(report, &readings->wider, TABLE_COUNTERS, ~COLUMN_BIT(COLUMN_KEY));
 }
 
 static bool is_mean(const struct readings *readings)

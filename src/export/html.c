@@ -1,7 +1,7 @@
 /* The viewer's page, with the answers that a server would give embedded in it. */
 #include "export/export.h"
 
-#include "analysis/cpu/idle_profile.h"
+#include "analysis/cpu/profile.h"
 #include "analysis/device/work.h"
 #include "analysis/summaries.h"
 #include "base/text.h"

@@ -6,7 +6,6 @@
 #include "export/perfetto.h"
 
 #include "analysis/cpu/profile.h"
-#include "analysis/cpu/waits.h"
 #include "export/counter_readings.h"
 #include "export/run_marks.h"
 #include "os/sorter.h"
@@ -310,10 +309,9 @@ static bool sort_table(struct perfetto *perfetto, struct sorter *sorter, enum ta
                        const struct sample_kind *kind, struct error *err)
 {
     struct timeline_span span = {0};
-    struct events rows;
+    struct events rows = events_of(perfetto->timeline.report, &perfetto->request->filter, table,
+                                   ~COLUMN_BIT(COLUMN_KEY));
 
-    events_begin(&rows, perfetto->timeline.report, &perfetto->request->filter, table,
-                 ~COLUMN_BIT(COLUMN_KEY));
     waits_cut_to_span(&rows);
     while (events_next(&rows)) {
         timeline_read_span(&perfetto->timeline, &rows, &span);

@@ -74,10 +74,9 @@ static bool probe_link(const struct timeline *timeline, uint32_t process, int64_
 
 static bool find_links(struct timeline *timeline, enum table table, int column, struct error *err)
 {
-    struct events rows;
+    struct events rows =
+        events_of(timeline->report, timeline->filter, table, COLUMN_BIT(0) | COLUMN_BIT(column));
 
-    events_begin(&rows, timeline->report, timeline->filter, table,
-                 COLUMN_BIT(0) | COLUMN_BIT(column));
     while (events_next(&rows)) {
         uint32_t owner = (uint32_t)events_value(&rows, 0);
 

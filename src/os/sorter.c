@@ -128,9 +128,9 @@ static void spill(struct sorter *sorter)
 
 void sorter_add(struct sorter *sorter, const void *record)
 {
-    if (sorter->keys.count == sorter->batch_records && !sorter->failure)
+    if (sorter && sorter->keys.count == sorter->batch_records && !sorter->failure)
         spill(sorter);
-    if (sorter->failure)
+    if (!sorter || sorter->failure)
         return;
 
     struct key key = key_of(record, sorter->keys.count);

@@ -139,22 +139,24 @@ bool filter_check(const struct filter *filter, struct report *report, struct err
     return count > 0 || !filter_names_a_process(filter) || explain_no_match(filter, report, err);
 }
 
-void events_begin(struct events *events, struct report *report, const struct filter *filter,
-                  enum table table, uint32_t wanted)
+struct events events_of(struct report *report, const struct filter *filter, enum table table,
+                        uint32_t wanted)
 {
-    *events = (struct events){
+    struct events events = {
         .filter = filter,
         .start_column = filter_has_span(filter) ? schema_of(table)->start : NO_COLUMN,
         .by_owner = filter_has_owners(filter),
         .last_owner = VALUE_NULL,
     };
-    if (events->start_column != NO_COLUMN)
-        wanted |= COLUMN_BIT(events->start_column);
-    scan_begin(&events->scan, report, table, wanted | (events->by_owner ? COLUMN_BIT(0) : 0));
-    scan_limit_to_times(&events->scan, filter->from_ns, filter->to_ns, false);
+
+    if (events.start_column != NO_COLUMN)
+        wanted |= COLUMN_BIT(events.start_column);
+    scan_begin(&events.scan, report, table, wanted | (events.by_owner ? COLUMN_BIT(0) : 0));
+    scan_limit_to_times(&events.scan, filter->from_ns, filter->to_ns, false);
     if (filter->process > 0 && filter->process <= report_process_count(report))
-        scan_limit_to_source(&events->scan,
+        scan_limit_to_source(&events.scan,
                              report_process(report, (uint32_t)filter->process)->source);
+    return events;
 }
 
 void events_include_earlier(struct events *events)

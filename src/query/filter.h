@@ -115,7 +115,11 @@ static inline int64_t filter_overlap_ns(const struct filter *filter, int64_t sta
     return to_ns > from_ns ? to_ns - from_ns : 0;
 }
 
-/* Steps through the events of a table whose first column is their thread or process. */
+/*
+ * Steps through the events of a table whose first column is their thread or process. The scan frees
+ * itself when events_next returns false, as it also does once the report has failed. Only a loop
+ * that leaves early needs events_end or scan_end.
+ */
 struct events {
     struct scan scan;
     const struct filter *filter;
@@ -129,8 +133,8 @@ struct events {
     bool is_carried_in; /* the current sample began before the span, and is counted there */
 };
 
-void events_begin(struct events *events, struct report *report, const struct filter *filter,
-                  enum table table, uint32_t wanted);
+struct events events_of(struct report *report, const struct filter *filter, enum table table,
+                        uint32_t wanted);
 /* Also yields spans that started before `from_ns`, and may reach past it. */
 void events_include_earlier(struct events *events);
 bool events_owner_passes(struct events *events, int64_t owner);
@@ -151,8 +155,10 @@ static inline bool events_next(struct events *events)
     for (;;) {
         if (events->next_row >= events->scan.batch.rows) {
             events->next_row = 0;
-            if (!scan_next(&events->scan))
+            if (!scan_next(&events->scan)) {
+                scan_end(&events->scan);
                 return false;
+            }
         }
         events->row = events->next_row++;
         if (events->start_column != NO_COLUMN) {

@@ -1,22 +1,21 @@
 #include "query/nesting.h"
 
 #include "base/map.h"
-#include "os/sorter.h"
+#include "query/report_sorter.h"
 
 struct pushed_range {
     int64_t start_ns, duration_ns;
     uint32_t thread, domain, group;
 };
 
-static bool sort_pushed(struct sorter *sorter, struct report *report, const struct filter *filter,
-                        const struct outermost_visitor *visitor, struct error *err)
+static void sort_pushed(struct sorter *sorter, struct report *report, const struct filter *filter,
+                        const struct outermost_visitor *visitor)
 {
     uint32_t pushed = report_name(report, "push"), mark = report_name(report, "mark");
-    struct events rows;
+    struct events rows = events_of(report, filter, TABLE_RANGES,
+                                   COLUMN_BITS(RANGE_THREAD, RANGE_START, RANGE_DURATION,
+                                               RANGE_DOMAIN, RANGE_NAME, RANGE_STYLE));
 
-    events_begin(&rows, report, filter, TABLE_RANGES,
-                 COLUMN_BITS(RANGE_THREAD, RANGE_START, RANGE_DURATION, RANGE_DOMAIN, RANGE_NAME,
-                             RANGE_STYLE));
     while (events_next(&rows)) {
         uint32_t group = visitor->group_of(visitor->context, &rows);
 
@@ -36,17 +35,16 @@ static bool sort_pushed(struct sorter *sorter, struct report *report, const stru
         else
             visitor->take(visitor->context, range.group, range.duration_ns);
     }
-    return events_end(&rows, err);
 }
 
-bool ranges_visit_outermost(struct report *report, const struct filter *filter,
-                            const struct outermost_visitor *visitor, struct error *err)
+void ranges_visit_outermost(struct report *report, const struct filter *filter,
+                            const struct outermost_visitor *visitor)
 {
-    struct sorter *sorter = sorter_create(sizeof(struct pushed_range), SORTER_MEMORY_BYTES);
-    bool ok = sorter ? sort_pushed(sorter, report, filter, visitor, err) : error_no_memory(err);
+    struct sorter *sorter = report_sorter_create(report, sizeof(struct pushed_range));
     struct map ends = {0};
 
-    for (const struct pushed_range *range; ok && (range = sorter_next(sorter));) {
+    sort_pushed(sorter, report, filter, visitor);
+    for (const struct pushed_range *range; (range = report_sorter_next(report, &sorter));) {
         uint64_t lane = (uint64_t)range->thread << 32 | range->domain;
         /*
          * Unsigned and counted from INT64_MIN, so that the map's 0 for an absent key is earliest.
@@ -58,8 +56,7 @@ bool ranges_visit_outermost(struct report *report, const struct filter *filter,
         if (start + duration_ns / 2 < map_get(&ends, lane, range->group))
             continue;
         visitor->take(visitor->context, range->group, range->duration_ns);
-        ok = map_put(&ends, lane, range->group, start + duration_ns) || error_no_memory(err);
+        report_allocated(report, map_put(&ends, lane, range->group, start + duration_ns));
     }
     map_free(&ends);
-    return sorter_finish(sorter, err) && ok;
 }

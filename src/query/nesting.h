@@ -28,7 +28,7 @@ struct outermost_visitor {
  * Visits each finished range, unless a finished range of the same thread, domain and group encloses
  * it.
  */
-bool ranges_visit_outermost(struct report *report, const struct filter *filter,
-                            const struct outermost_visitor *visitor, struct error *err);
+void ranges_visit_outermost(struct report *report, const struct filter *filter,
+                            const struct outermost_visitor *visitor);
 
 #endif

@@ -1,19 +1,20 @@
 /* Each finding as a few sentences, with the options that select its best example. */
-#include "analysis/findings/findings.h"
+#include "analysis/findings/diagnosis.h"
 #include "base/text.h"
 #include "render/summary_text.h"
 
-static void write_pages(struct diagnosis *diagnosis)
+void write_findings_text(const struct summary_request *request)
 {
     static const struct column columns[] = {
         {"title", STYLE_PLAIN}, {"could_save", STYLE_PROSE}, {"evidence", STYLE_PROSE},
         {"try", STYLE_PROSE},   {"example", STYLE_PLAIN},
     };
-    struct row_sink *sink = diagnosis->request->sink;
+    struct diagnosis diagnosis;
 
-    sink->begin(sink, columns, COUNT_OF(columns));
-    for (size_t i = 0; i < diagnosis->findings.count; i++) {
-        struct finding *finding = &diagnosis->findings.items[i];
+    findings_load(&diagnosis, request);
+    summary_begin(request, columns, COUNT_OF(columns), 0);
+    for (size_t i = 0; i < diagnosis.findings.count; i++) {
+        struct finding *finding = &diagnosis.findings.items[i];
         struct buffer saving = {0}, example = {0}, advice = {0};
         int64_t from_us = MAX(finding->start_ns, 0) / 1000,
                 to_us = value_add(finding->start_ns, finding->duration_ns) / 1000 + 1;
@@ -31,20 +32,10 @@ static void write_pages(struct diagnosis *diagnosis)
             cell_if(finding->start_ns != VALUE_NULL, cell_text(buffer_text(&example))),
         };
 
-        sink->row(sink, cells);
-        report_free_text(diagnosis->report, &saving);
-        report_free_text(diagnosis->report, &example);
-        report_free_text(diagnosis->report, &advice);
+        summary_row(request, cells);
+        report_free_text(request->report, &saving);
+        report_free_text(request->report, &example);
+        report_free_text(request->report, &advice);
     }
-}
-
-bool write_findings_text(const struct summary_request *request, struct error *err)
-{
-    struct diagnosis diagnosis;
-    bool ok = findings_load(&diagnosis, request, err);
-
-    if (ok)
-        write_pages(&diagnosis);
     findings_free(&diagnosis);
-    return ok;
 }

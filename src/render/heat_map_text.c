@@ -18,16 +18,15 @@ static char shade_of(const struct heat_map *heat, const struct rank_step *step)
 
 static void write_strips(const struct heat_map *heat)
 {
-    struct row_sink *sink = heat->request->sink;
     struct error heading;
 
     error_set(&heading, "iterations %" PRId64 "-%" PRIu64, heat->lowest_number,
               (uint64_t)heat->lowest_number + heat->number_span);
-    sink->begin(sink,
-                (struct column[]){{"ranks", STYLE_NAME},
-                                  {"worst_ns", STYLE_DURATION},
-                                  {heat->rows > 0 ? heading.message : "iterations", STYLE_PLAIN}},
-                3);
+    summary_begin(heat->request,
+                  (struct column[]){{"ranks", STYLE_NAME},
+                                    {"worst_ns", STYLE_DURATION},
+                                    {heat->rows > 0 ? heading.message : "iterations", STYLE_PLAIN}},
+                  3, 0);
     for (size_t row = 0; row < heat->rows; row++) {
         struct number_list ranks = heat_map_ranks_of_row(heat, row);
         char strip[TEXT_COLUMNS + 1] = "";
@@ -39,24 +38,22 @@ static void write_strips(const struct heat_map *heat)
             strip[column] = shade_of(heat, step);
             worst_ns = MAX(worst_ns, step ? step->busy_ns : VALUE_NULL);
         }
-        sink->row(sink, (struct cell[]){cell_text(buffer_text(&ranks.text)), cell_integer(worst_ns),
-                                        cell_text(strip)});
+        summary_row(heat->request, (struct cell[]){cell_text(buffer_text(&ranks.text)),
+                                                   cell_integer(worst_ns), cell_text(strip)});
         report_free_text(heat->request->report, &ranks.text);
     }
     if (heat->rows > 0)
-        sink->row(sink,
-                  (struct cell[]){cell_text("median"), cell_integer(heat->median_ns),
-                                  cell_text("over it by 10% is :  50% o  100% #  unfinished ?")});
+        summary_row(heat->request,
+                    (struct cell[]){cell_text("median"), cell_integer(heat->median_ns),
+                                    cell_text("over it by 10% is :  50% o  100% #  unfinished ?")});
 }
 
-bool write_heat_map_text(const struct summary_request *request, struct error *err)
+void write_heat_map_text(const struct summary_request *request)
 {
     struct heat_map heat;
-    bool ok = heat_map_load(&heat, request, err) &&
-              heat_map_fill_grid(&heat, request->brief ? BRIEF_ROWS : TEXT_ROWS, TEXT_COLUMNS, err);
 
-    if (ok)
-        write_strips(&heat);
+    heat_map_load(&heat, request);
+    heat_map_fill_grid(&heat, request->brief ? BRIEF_ROWS : TEXT_ROWS, TEXT_COLUMNS);
+    write_strips(&heat);
     heat_map_free(&heat);
-    return ok;
 }

@@ -96,11 +96,11 @@ static void add_row(struct row_sink *sink, const struct cell *cells)
     report_free_text(adder->request->report, &chart);
 }
 
-bool write_details_text(const struct summary_request *request, struct error *err)
+void write_details_text(const struct summary_request *request)
 {
     struct chart_adder adder = {{begin, add_row}, request};
     struct summary_request charted = *request;
 
     charted.sink = &adder.sink;
-    return details_summary.write(&charted, err);
+    details_summary.write(&charted);
 }

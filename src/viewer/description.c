@@ -102,8 +102,9 @@ static bool add_gaps(struct buffer *out, const struct lanes *lanes, struct error
     struct report *report = lanes->report;
     const struct report_gap *gap;
     struct pauses pauses = {0};
-    bool ok = !has_paused_process(lanes) || pauses_load(&pauses, report, err);
 
+    if (has_paused_process(lanes))
+        pauses_load(&pauses, report);
     buffer_add_text(out, ",\"gaps\":[");
     for (size_t i = 0; (gap = report_gap(report, i)); i++)
         add_gap(out, gap->source, 0, gap->start_ns, gap->end_ns);
@@ -116,7 +117,7 @@ static bool add_gaps(struct buffer *out, const struct lanes *lanes, struct error
     }
     buffer_add_text(out, "]");
     free(pauses.all.items);
-    return ok;
+    return report_check(report, err);
 }
 
 /* Adds the columns of a lane's key, under their names in SQL. `key` holds the report's ids. */

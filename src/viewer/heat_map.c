@@ -21,20 +21,18 @@ static void write_grid_row(const struct heat_map *heat, size_t row)
     report_free_text(heat->request->report, &ranks.text);
 }
 
-bool write_heat_map_grid(const struct summary_request *request, struct error *err)
+void write_heat_map_grid(const struct summary_request *request)
 {
     struct column columns[ALL_COUNT] = {[ROW] = {"row", STYLE_PLAIN},
                                         [COLUMN] = {"column", STYLE_PLAIN},
                                         [RANKS] = {"ranks", STYLE_NAME}};
     struct heat_map heat;
-    bool ok = heat_map_load(&heat, request, err) &&
-              heat_map_fill_grid(&heat, GRID_ROWS, GRID_COLUMNS, err);
 
+    heat_map_load(&heat, request);
+    heat_map_fill_grid(&heat, GRID_ROWS, GRID_COLUMNS);
     memcpy(columns, heat_map_columns, sizeof heat_map_columns);
-    if (ok)
-        request->sink->begin(request->sink, columns, ALL_COUNT);
-    for (size_t row = 0; ok && row < heat.rows; row++)
+    summary_begin(request, columns, ALL_COUNT, 0);
+    for (size_t row = 0; row < heat.rows; row++)
         write_grid_row(&heat, row);
     heat_map_free(&heat);
-    return ok;
 }

@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "analysis/contents.h"
-#include "analysis/cpu/idle_profile.h"
+#include "analysis/cpu/profile.h"
 #include "analysis/diff/diff.h"
 #include "analysis/summaries.h"
 #include "export/export.h"

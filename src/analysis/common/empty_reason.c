@@ -1,4 +1,4 @@
-#include "analysis/common/empty_reason.h"
+#include "analysis/common/summary.h"
 
 #define SEE_COVERAGE "`stats -r coverage` tells what was collected"
 

@@ -9,16 +9,13 @@ int iterations_compare_starts(const void *left, const void *right)
     return order ? order : COMPARE(a->number, b->number);
 }
 
-bool iterations_load(struct iterations *iterations, struct report *report,
-                     const struct filter *filter, struct error *err)
+void iterations_load(struct iterations *iterations, struct report *report,
+                     const struct filter *filter)
 {
-    struct events rows;
-    ARRAY(int64_t) lengths = {0};
-    bool ok = true;
+    struct events rows = events_of(report, filter, TABLE_ITERATIONS, ~COLUMN_BIT(COLUMN_KEY));
 
     *iterations = (struct iterations){0};
-    events_begin(&rows, report, filter, TABLE_ITERATIONS, ~COLUMN_BIT(COLUMN_KEY));
-    while (ok && events_next(&rows)) {
+    while (events_next(&rows)) {
         struct iteration iteration = {
             .source = rows.scan.source,
             .process = (uint32_t)events_value(&rows, ITERATION_PROCESS),
@@ -32,12 +29,10 @@ bool iterations_load(struct iterations *iterations, struct report *report,
 
         if (!iteration.process)
             iteration.rank = report_source(report, iteration.source)->rank;
-        ok = ARRAY_PUSH(&iterations->all, iteration) &&
-             (iteration.duration_ns == VALUE_NULL || ARRAY_PUSH(&lengths, iteration.duration_ns));
+        report_allocated(report, ARRAY_PUSH(&iterations->all, iteration));
     }
-    iterations->median_ns = median_of_times(lengths.items, lengths.count);
-    free(lengths.items);
-    return events_end(&rows, err) && (ok || error_no_memory(err));
+    iterations->median_ns =
+        ITERATIONS_MEDIAN(report, iterations->all.items, iterations->all.count, duration_ns);
 }
 
 static int compare_series(const struct iteration *a, const struct iteration *b)
@@ -117,43 +112,49 @@ static int64_t nth_shortest(const int64_t *times_ns, size_t count, size_t place)
     return low;
 }
 
-int64_t median_of_times(const int64_t *times_ns, size_t count)
+int64_t iterations_median(struct report *report, const struct iteration *items, size_t count,
+                          size_t field_offset)
 {
-    return count > 0 ? nth_shortest(times_ns, count, (count - 1) / 2) : VALUE_NULL;
+    int64_t *values = calloc(count + 1, sizeof *values);
+    size_t known = 0;
+
+    if (!report_allocated(report, values))
+        return 0;
+    for (size_t i = 0; i < count; i++) {
+        memcpy(&values[known], (const char *)&items[i] + field_offset, sizeof *values);
+        known += values[known] != VALUE_NULL;
+    }
+
+    int64_t median = known > 0 ? nth_shortest(values, known, (known - 1) / 2) : VALUE_NULL;
+
+    free(values);
+    return median;
 }
 
-bool iterations_load_whole(struct iterations *iterations, struct report *report, struct error *err)
+void iterations_load_whole(struct iterations *iterations, struct report *report)
 {
-    ARRAY(int64_t) lengths = {0};
-    bool ok = iterations_load(iterations, report, &FILTER_ALL, err) &&
-              (ARRAY_RESERVE(&lengths, iterations->all.count + 1) || error_no_memory(err));
-
+    iterations_load(iterations, report, &FILTER_ALL);
     order_by_series(iterations);
-    for (size_t first = 0, count; ok && first < iterations->all.count; first += count) {
+    for (size_t first = 0, count; first < iterations->all.count; first += count) {
         struct iteration *series = &iterations->all.items[first];
 
         count = iterations_in_series(iterations, first);
-        lengths.count = 0;
-        for (size_t i = 0; i < count; i++) {
-            if (span_is_timed(series[i].start_ns, series[i].duration_ns))
-                lengths.items[lengths.count++] = series[i].duration_ns;
-        }
+        /* Only timed iterations count for the median, so `usual_ns` first holds their durations. */
+        for (struct iteration *next = series; next < series + count; next++)
+            next->usual_ns =
+                span_is_timed(next->start_ns, next->duration_ns) ? next->duration_ns : VALUE_NULL;
 
-        int64_t usual_ns = median_of_times(lengths.items, lengths.count);
+        int64_t usual_ns = ITERATIONS_MEDIAN(report, series, count, usual_ns);
 
         for (size_t i = 0; i < count; i++)
             series[i].usual_ns = usual_ns;
     }
-    free(lengths.items);
-    return ok;
 }
 
-bool iterations_load_series(struct iterations *iterations, struct report *report, struct error *err)
+void iterations_load_series(struct iterations *iterations, struct report *report)
 {
-    bool ok = iterations_load_whole(iterations, report, err);
-
+    iterations_load_whole(iterations, report);
     drop_untimed(iterations);
-    return ok;
 }
 
 bool iteration_is_selected(const struct iteration *iteration, const struct report *report,
@@ -179,30 +180,26 @@ size_t iterations_started_by(const struct iteration *series, size_t count, int64
     return low;
 }
 
-bool iterations_typical(const struct iteration *iterations, size_t count, struct typical *typical)
+struct typical iterations_typical(struct report *report, const struct iteration *items,
+                                  size_t count)
 {
-    int64_t *values = calloc(count, sizeof *values);
+    struct typical typical = {ITERATIONS_MEDIAN(report, items, count, duration_ns)};
+    int64_t *distances = calloc(count, sizeof *distances);
 
-    if (!values)
-        return false;
+    if (!report_allocated(report, distances))
+        return typical;
     for (size_t i = 0; i < count; i++)
-        values[i] = iterations[i].duration_ns;
-    typical->median_ns = median_of_times(values, count);
-    for (size_t i = 0; i < count; i++)
-        values[i] = llabs(values[i] - typical->median_ns);
-
-    int64_t distance_ns = nth_shortest(values, count, count / 2);
-
-    typical->spread_ns = DEVIATIONS_PER_MEDIAN_DISTANCE * (double)distance_ns;
-    free(values);
-    return true;
+        distances[i] = llabs(items[i].duration_ns - typical.median_ns);
+    typical.spread_ns =
+        DEVIATIONS_PER_MEDIAN_DISTANCE * (double)nth_shortest(distances, count, count / 2);
+    free(distances);
+    return typical;
 }
 
-int64_t typical_limit_ns(const struct typical *typical)
+int64_t typical_limit_ns(struct typical typical)
 {
     enum { SLOW_SPREADS = 6 };
 
-    return typical->median_ns +
-           (int64_t)MIN(MAX((double)typical->median_ns / 2, SLOW_SPREADS * typical->spread_ns),
-                        1e18);
+    return typical.median_ns +
+           (int64_t)MIN(MAX((double)typical.median_ns / 2, SLOW_SPREADS * typical.spread_ns), 1e18);
 }

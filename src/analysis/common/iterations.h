@@ -18,17 +18,16 @@ struct iterations {
     int64_t median_ns;           /* VALUE_NULL if none finished */
 };
 
-/* Free `all.items` afterwards, also on failure. */
-bool iterations_load(struct iterations *iterations, struct report *report,
-                     const struct filter *filter, struct error *err);
+/* Free `all.items` afterwards. */
+void iterations_load(struct iterations *iterations, struct report *report,
+                     const struct filter *filter);
 /*
  * Loads every iteration, unfinished ones included, sorted by series. Judge an iteration among
  * these, so that the verdict does not depend on the selection.
  */
-bool iterations_load_whole(struct iterations *iterations, struct report *report, struct error *err);
+void iterations_load_whole(struct iterations *iterations, struct report *report);
 /* Like iterations_load_whole, without the iterations that lack a start or a duration. */
-bool iterations_load_series(struct iterations *iterations, struct report *report,
-                            struct error *err);
+void iterations_load_series(struct iterations *iterations, struct report *report);
 bool iteration_is_selected(const struct iteration *iteration, const struct report *report,
                            const struct filter *filter);
 /* How many iterations of a series start at or before a time. */
@@ -43,8 +42,14 @@ void iterations_sort_by_series(struct iterations *iterations);
 /* For iterations sorted by series: the length of the series that begins at index `first`. */
 size_t iterations_in_series(const struct iterations *iterations, size_t first);
 
-/* For an even count, the lower of the two middle values. VALUE_NULL if the count is 0. */
-int64_t median_of_times(const int64_t *times_ns, size_t count);
+/*
+ * The median of an int64_t field, without the iterations in which it is VALUE_NULL; or VALUE_NULL
+ * if none is left. For an even count, the lower of the two middle values.
+ */
+#define ITERATIONS_MEDIAN(report, items, count, field)                                             \
+    iterations_median(report, items, count, offsetof(struct iteration, field))
+int64_t iterations_median(struct report *report, const struct iteration *items, size_t count,
+                          size_t field_offset);
 
 /* A normal distribution's standard deviation, over its median absolute deviation. */
 #define DEVIATIONS_PER_MEDIAN_DISTANCE 1.4826
@@ -55,9 +60,10 @@ struct typical {
     double spread_ns;
 };
 
-/* `count` is at least 1. False when memory runs out. */
-bool iterations_typical(const struct iteration *iterations, size_t count, struct typical *typical);
+/* `count` is at least 1. */
+struct typical iterations_typical(struct report *report, const struct iteration *items,
+                                  size_t count);
 /* The duration above which an iteration counts as slow. */
-int64_t typical_limit_ns(const struct typical *typical);
+int64_t typical_limit_ns(struct typical typical);
 
 #endif

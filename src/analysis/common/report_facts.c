@@ -41,17 +41,14 @@ int64_t report_run_ns(const struct report *report, const struct filter *filter)
 
 bool collector_worked(struct report *report, const char *collector)
 {
-    struct events rows;
-    struct error ignored; /* the report remembers a failure */
     uint32_t name = report_name(report, collector), failed = report_name(report, "unavailable");
-    const struct filter everything = FILTER_ALL;
+    struct events rows = events_of(report, &FILTER_ALL, TABLE_COVERAGE,
+                                   COLUMN_BITS(COVERAGE_COLLECTOR, COVERAGE_STATUS));
     bool worked = false;
 
-    events_begin(&rows, report, &everything, TABLE_COVERAGE,
-                 COLUMN_BIT(COVERAGE_COLLECTOR) | COLUMN_BIT(COVERAGE_STATUS));
     while (!worked && events_next(&rows))
         worked = events_value(&rows, COVERAGE_COLLECTOR) == name &&
                  events_value(&rows, COVERAGE_STATUS) != failed;
-    events_end(&rows, &ignored);
+    scan_end(&rows.scan);
     return worked;
 }

@@ -3,11 +3,11 @@
 #include "analysis/common/function_scopes.h"
 #include "analysis/common/origin.h"
 
-bool sites_init(struct sites *sites, struct report *report, struct error *err)
+bool sites_init(struct sites *sites, struct report *report)
 {
     *sites = (struct sites){report, .origins = origins_find(report)};
     sites->scopes = function_scopes_find(report, report_stack_count(report));
-    return (sites->origins && sites->scopes) || error_no_memory(err);
+    return report_allocated(report, sites->origins && sites->scopes);
 }
 
 struct site *sites_get(struct sites *sites, uint32_t stack)
@@ -17,15 +17,16 @@ struct site *sites_get(struct sites *sites, uint32_t stack)
     uint32_t function = report_stack_frame(report, stack)->function;
     uint32_t scope = sites->scopes[sites->origins[stack]];
     uint32_t key[] = {function, origin->function, scope, origin->file, origin->line};
+    struct site *site = GROUP_OF_BYTES(&sites->all, key, sizeof key,
+                                       (struct site){
+                                           .function = report_text(report, function),
+                                           .origin = report_text(report, origin->function),
+                                           .file = report_text(report, origin->file),
+                                           .module = report_text(report, scope),
+                                           .line = origin->line,
+                                       });
 
-    return GROUP_OF_BYTES(&sites->all, key, sizeof key,
-                          (struct site){
-                              .function = report_text(report, function),
-                              .origin = report_text(report, origin->function),
-                              .file = report_text(report, origin->file),
-                              .module = report_text(report, scope),
-                              .line = origin->line,
-                          });
+    return report_allocated(sites->report, site) ? site : NULL;
 }
 
 static int compare_sites(const void *left, const void *right)

@@ -21,8 +21,8 @@ struct sites {
     GROUPS(struct site) all;
 };
 
-/* Call sites_free afterwards, also on failure. */
-bool sites_init(struct sites *sites, struct report *report, struct error *err);
+/* Call sites_free afterwards. */
+bool sites_init(struct sites *sites, struct report *report);
 /* Returns a stack's site, valid until the next call. NULL when memory runs out. */
 struct site *sites_get(struct sites *sites, uint32_t stack);
 /* Sorts by the given sum, largest first, and breaks ties by each sum in turn. */

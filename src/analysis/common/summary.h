@@ -7,14 +7,20 @@
  *
  * A summary writes columns and rows of plain values to a sink. It knows nothing of widths or
  * drawing: render/ lays rows out for a terminal, and viewer/ for a browser.
+ *
+ * Analyses return no errors. The report remembers the first failure, be it of reading, of memory
+ * (report_allocated) or of a sorter. From then on its scans and sorters yield nothing, and the
+ * functions below write nothing, so an analysis can run on to its end. summary_write then gives the
+ * failure. Only code that would use a missing allocation has to check, and the few loaders that
+ * return a bool return false once the report has failed.
  */
 #ifndef KYMOPROF_ANALYSIS_COMMON_SUMMARY_H
 #define KYMOPROF_ANALYSIS_COMMON_SUMMARY_H
 
 #include "analysis/common/report_facts.h"
+#include "analysis/common/row_identity.h"
 #include "base/group_by.h"
 #include "query/function_name.h"
-#include "query/row_sink.h"
 #include "report/read/stacks.h"
 
 struct summary_request {
@@ -34,6 +40,10 @@ struct summary_request {
     /* Shared like `profile`. If it is NULL, each summary matches the collectives again. */
     struct collectives *collectives;
     struct error *why_empty; /* gets the reason if there are no rows, and else ""; may be NULL */
+
+    /* summary_write sets these two. */
+    int variant;
+    struct summary_table *table;
 };
 
 /* Something that a report must hold for a summary to have rows. */
@@ -50,7 +60,7 @@ extern const struct summary_need need_samples, need_samples_or_kernels, need_sam
     need_waits, need_heap, need_work, need_kernels, need_transfers, need_calls, need_metrics,
     need_ranges, need_iterations, need_counters;
 
-typedef bool summary_function(const struct summary_request *request, struct error *err);
+typedef void summary_function(const struct summary_request *request);
 
 struct summary {
     const char *name; /* as `stats -r` takes it */
@@ -58,7 +68,8 @@ struct summary {
     const char *title;
     const char *brief_title; /* the title in the default output, if it differs */
     const char *grouping;    /* such as "by function", if it adds up the filter's kind of samples */
-    summary_function *write; /* begins one table in the request's sink, and writes its rows */
+    summary_function *write; /* begins one table, and writes its rows */
+    int variant;             /* tells apart the summaries that share one `write` */
 
     /* These three explain an empty table. */
     const struct summary_need *needs[3];
@@ -71,9 +82,35 @@ struct summary {
     bool is_tree;    /* rows are calls in depth-first order, with a STYLE_DEPTH column */
 };
 
-/* Calls `write`, explains an empty table, and fails if the report could not be read. */
+/* Calls `write`, and explains an empty table. Returns false if the report has failed. */
 bool summary_write(const struct summary *summary, const struct summary_request *request,
                    struct error *err);
+
+/*
+ * Begins the table. `needless` has a COLUMN_BIT for each column that would tell a person nothing;
+ * programs still get it. A first column named `source` is needless if the report has one source.
+ */
+void summary_begin(const struct summary_request *request, const struct column *columns,
+                   size_t count, uint32_t needless);
+/* Leaves out the `hidden` columns for people and programs alike. */
+void summary_begin_without(const struct summary_request *request, const struct column *columns,
+                           size_t count, uint32_t hidden);
+/* Takes a cell for every column, including those that are left out. */
+void summary_row(const struct summary_request *request, const struct cell *cells);
+/*
+ * For a table that names pids or tids, which can repeat from host to host. Adds the columns
+ * `process` and `rank` unless the table has them. Programs always get both, last. People get them
+ * only where they tell rows apart.
+ */
+void summary_begin_owned(const struct summary_request *request, const struct column *columns,
+                         size_t count, uint32_t needless);
+/* If `process` is 0, the row gets the rank of its source. */
+void summary_row_owned(const struct summary_request *request, const struct cell *cells,
+                       size_t source, uint32_t process);
+
+/* Derives why a table is empty from its descriptor. The sentence has no capital or full stop. */
+void empty_reason_find(const struct summary *summary, const struct summary_request *request,
+                       struct error *why);
 /* Gives the reason to show if the table ends up empty, in place of one derived from `needs`. */
 void summary_explain(const struct summary_request *request, const char *reason);
 /*

@@ -150,8 +150,8 @@ static bool build_bottom_up(struct call_tree *tree, struct report *report,
     return ok;
 }
 
-static void write_tree(const struct call_tree *tree, const struct profile *profile,
-                       struct row_sink *sink)
+static void write_tree(const struct summary_request *request, const struct call_tree *tree,
+                       int64_t whole)
 {
     static const struct column columns[] = {
         {"total_percent", STYLE_PERCENT}, {"total_ns", STYLE_DURATION},
@@ -161,54 +161,41 @@ static void write_tree(const struct call_tree *tree, const struct profile *profi
     };
     const struct call *calls = tree->calls.items;
 
-    profile_begin_table(profile, sink, columns, COUNT_OF(columns));
+    profile_begin_table(request, columns, COUNT_OF(columns));
     for (uint32_t id = 0; (id = call_tree_next(tree, id));) {
         const struct call *call = &calls[id];
         struct cell cells[] = {
-            cell_percent(call->total, profile->total.amount),
-            cell_integer(call->total),
-            cell_percent(call->self, profile->total.amount),
-            cell_integer(call->self),
-            cell_text(call->module),
-            cell_integer(call->depth),
+            cell_percent(call->total, whole), cell_integer(call->total),
+            cell_percent(call->self, whole),  cell_integer(call->self),
+            cell_text(call->module),          cell_integer(call->depth),
             cell_text(call->function),
         };
 
-        sink->row(sink, cells);
+        summary_row(request, cells);
     }
 }
 
-static bool summarize(const struct summary_request *request, bool is_inverted, struct error *err)
-{
-    struct call_tree tree = {0};
-    const struct profile *profile = summary_profile(request, err);
-    uint32_t *scopes = profile ? function_scopes_find(request->report, profile->stack_count) : NULL;
-    bool ok =
-        profile &&
-        ((scopes && ARRAY_PUSH(&tree.calls, (struct call){0}) &&
-          (is_inverted ? build_bottom_up(&tree, request->report, profile, scopes, request->limit)
-                       : build_top_down(&tree, request->report, profile, scopes)) &&
-          call_tree_link_heaviest(&tree, request->limit)) ||
-         error_no_memory(err));
+enum direction { TOP_DOWN, BOTTOM_UP };
 
-    if (ok) {
+static void summarize_tree(const struct summary_request *request)
+{
+    struct report *report = request->report;
+    struct call_tree tree = {0};
+    const struct profile *profile = summary_profile(request);
+    uint32_t *scopes = profile ? function_scopes_find(report, profile->stack_count) : NULL;
+
+    if (report_allocated(report,
+                         scopes && ARRAY_PUSH(&tree.calls, (struct call){0}) &&
+                             (request->variant == BOTTOM_UP
+                                  ? build_bottom_up(&tree, report, profile, scopes, request->limit)
+                                  : build_top_down(&tree, report, profile, scopes)) &&
+                             call_tree_link_heaviest(&tree, request->limit))) {
         if (!request->is_interactive)
-            profile_warn_of_others(profile, request->report, &request->filter);
-        write_tree(&tree, profile, request->sink);
+            profile_warn_of_others(profile, report, &request->filter);
+        write_tree(request, &tree, profile->total.amount);
     }
     GROUPS_FREE(&tree.calls);
     free(scopes);
-    return ok;
-}
-
-static bool summarize_top_down(const struct summary_request *request, struct error *err)
-{
-    return summarize(request, false, err);
-}
-
-static bool summarize_bottom_up(const struct summary_request *request, struct error *err)
-{
-    return summarize(request, true, err);
 }
 
 const struct summary top_down_summary = {
@@ -216,7 +203,8 @@ const struct summary top_down_summary = {
     .help = "the call tree, with its heaviest calls",
     .title = "Call tree",
     .grouping = "by path of calls, from the outermost",
-    .write = summarize_top_down,
+    .write = summarize_tree,
+    .variant = TOP_DOWN,
     .needs = {&need_samples},
     .rows = "samples of the program",
     .is_tree = true,
@@ -227,7 +215,8 @@ const struct summary bottom_up_summary = {
     .help = "the functions that ran, each over the tree of its callers",
     .title = "Inverted call tree",
     .grouping = "by function, each over the tree of its callers",
-    .write = summarize_bottom_up,
+    .write = summarize_tree,
+    .variant = BOTTOM_UP,
     .needs = {&need_samples},
     .rows = "samples of the program",
     .is_tree = true,

@@ -33,7 +33,7 @@ static struct part *part_of(struct excess_time *excess, struct part key)
     struct part *part = GROUP_OF(&excess->parts, (uint64_t)key.name << 32 | key.module,
                                  key.kind << 1 | key.is_other_thread, key);
 
-    excess->failed |= !part;
+    report_allocated(excess->report, part);
     return part;
 }
 
@@ -109,22 +109,19 @@ static void add_to_stack(struct excess_time *excess, const struct occurrence *sa
         GROUP_OF(&excess->stacks, sample->stack, sample->kind << 1 | sample->is_other_thread,
                  (struct stack_sums){sample->kind, sample->is_other_thread, sample->stack});
 
-    if (sums)
+    if (report_allocated(excess->report, sums))
         add_amounts(sums->sums_ns, sample->amounts_ns);
-    excess->failed |= !sums;
 }
 
-static bool add_samples(struct excess_time *excess, size_t source, const struct filter *filter,
-                        struct error *err)
+static void add_samples(struct excess_time *excess, size_t source, const struct filter *filter)
 {
     struct report *report = excess->report;
     uint32_t cpu = report_name(report, "cpu"), wait = report_name(report, KIND_WAIT);
     uint32_t stack_count = report_stack_count(report);
-    struct events rows;
-
-    events_begin(
-        &rows, report, filter, TABLE_SAMPLES,
+    struct events rows = events_of(
+        report, filter, TABLE_SAMPLES,
         COLUMN_BITS(SAMPLE_THREAD, SAMPLE_TIME, SAMPLE_KIND, SAMPLE_WEIGHT_NS, SAMPLE_STACK));
+
     scan_limit_to_source(&rows.scan, source);
     while (events_next(&rows)) {
         int64_t kind = events_value(&rows, SAMPLE_KIND);
@@ -144,7 +141,6 @@ static bool add_samples(struct excess_time *excess, size_t source, const struct 
         if (share(excess, &sample))
             add_to_stack(excess, &sample);
     }
-    return events_end(&rows, err);
 }
 
 /*
@@ -162,8 +158,8 @@ static bool is_own_work(const struct report *report, bool is_kernel, uint32_t na
             text_starts_with(text, MPI_FILE_PREFIX));
 }
 
-static bool add_named(struct excess_time *excess, size_t source, const struct filter *filter,
-                      enum part_kind kind, struct error *err)
+static void add_named(struct excess_time *excess, size_t source, const struct filter *filter,
+                      enum part_kind kind)
 {
     enum { NO_PART = -1 };
     bool is_kernel = kind == PART_KERNEL;
@@ -171,13 +167,13 @@ static bool add_named(struct excess_time *excess, size_t source, const struct fi
     int name_column = is_kernel ? KERNEL_NAME : CALL_NAME,
         group_column = is_kernel ? KERNEL_TYPE : CALL_API;
     struct map numbers = {0};
-    struct events rows;
+    struct events rows =
+        events_of(excess->report, filter, is_kernel ? TABLE_KERNELS : TABLE_CALLS,
+                  COLUMN_BIT(0) | COLUMN_BIT(schema->start) | COLUMN_BIT(schema->duration) |
+                      COLUMN_BIT(name_column) | COLUMN_BIT(group_column));
 
-    events_begin(&rows, excess->report, filter, is_kernel ? TABLE_KERNELS : TABLE_CALLS,
-                 COLUMN_BIT(0) | COLUMN_BIT(schema->start) | COLUMN_BIT(schema->duration) |
-                     COLUMN_BIT(name_column) | COLUMN_BIT(group_column));
     scan_limit_to_source(&rows.scan, source);
-    while (is_wanted(excess, kind) && !excess->failed && events_next(&rows)) {
+    while (is_wanted(excess, kind) && events_next(&rows)) {
         uint32_t owner = (uint32_t)events_value(&rows, 0),
                  name = (uint32_t)events_value(&rows, name_column),
                  group = (uint32_t)events_value(&rows, group_column);
@@ -200,23 +196,21 @@ static bool add_named(struct excess_time *excess, size_t source, const struct fi
                     : NULL;
 
             number = part ? GROUP_NUMBER(&excess->parts, part) : (uint64_t)NO_PART;
-            excess->failed |= !map_put(&numbers, name, sort, number);
+            report_allocated(excess->report, map_put(&numbers, name, sort, number));
         }
         if (number != (uint64_t)NO_PART)
             add_amounts(excess->parts.items[number - 1].sums_ns, event.amounts_ns);
     }
     map_free(&numbers);
-    return events_end(&rows, err);
 }
 
-static bool add_ready_time(struct excess_time *excess, size_t source, const struct filter *filter,
-                           struct error *err)
+static void add_ready_time(struct excess_time *excess, size_t source, const struct filter *filter)
 {
     uint32_t ready = report_name(excess->report, "ready");
-    struct events rows;
+    struct events rows =
+        events_of(excess->report, filter, TABLE_THREAD_STATES,
+                  COLUMN_BITS(STATE_THREAD, STATE_START, STATE_DURATION, STATE_NAME));
 
-    events_begin(&rows, excess->report, filter, TABLE_THREAD_STATES,
-                 COLUMN_BITS(STATE_THREAD, STATE_START, STATE_DURATION, STATE_NAME));
     scan_limit_to_source(&rows.scan, source);
     while (is_wanted(excess, PART_READY) && events_next(&rows)) {
         struct occurrence state = {PART_READY,
@@ -230,7 +224,6 @@ static bool add_ready_time(struct excess_time *excess, size_t source, const stru
         if (part)
             add_amounts(part->sums_ns, state.amounts_ns);
     }
-    return events_end(&rows, err);
 }
 
 /* Only one source's ranges are sorted. Scanning the other tables costs less. */
@@ -244,17 +237,16 @@ uint64_t excess_row_estimate(const struct report *report)
     return (report_row_estimate(report, TABLE_RANGES) + read / 4) / report_source_count(report);
 }
 
-bool excess_add(struct excess_time *excess, size_t source, const struct filter *filter,
-                struct error *err)
+void excess_add(struct excess_time *excess, size_t source, const struct filter *filter)
 {
     struct outermost_visitor visitor = {group_of_range, add_range, excess};
 
-    return (!is_wanted(excess, PART_RANGE) ||
-            ranges_visit_outermost(excess->report, filter, &visitor, err)) &&
-           add_samples(excess, source, filter, err) &&
-           add_named(excess, source, filter, PART_CALL, err) &&
-           add_named(excess, source, filter, PART_KERNEL, err) &&
-           add_ready_time(excess, source, filter, err);
+    if (is_wanted(excess, PART_RANGE))
+        ranges_visit_outermost(excess->report, filter, &visitor);
+    add_samples(excess, source, filter);
+    add_named(excess, source, filter, PART_CALL);
+    add_named(excess, source, filter, PART_KERNEL);
+    add_ready_time(excess, source, filter);
 }
 
 static struct part part_of_frame(const struct report *report, enum part_kind kind,
@@ -375,16 +367,17 @@ void excess_find_means(const struct excess_time *excess, struct part *part)
     part->extra_ns = part->means_ns[SUSPECT] - part->means_ns[USUAL];
 }
 
-bool excess_settle(struct excess_time *excess, struct error *err)
+void excess_settle(struct excess_time *excess)
 {
     uint32_t *origins = excess->stacks.count > 0 ? origins_find(excess->report) : NULL;
 
-    excess->failed |= excess->stacks.count > 0 && !origins;
-    for (uint32_t place = 0; origins && !excess->failed && place < excess->stacks.count; place++)
+    report_allocated(excess->report, origins || excess->stacks.count == 0);
+    for (uint32_t place = 0; origins && place < excess->stacks.count; place++)
         spread_stack(excess, origins, place);
     for (size_t i = 0; i < excess->parts.count; i++)
         excess_find_means(excess, &excess->parts.items[i]);
-    for (enum part_kind kind = 0; !excess->failed && kind < PART_KIND_COUNT; kind++) {
+    for (enum part_kind kind = 0; !report_has_failed(excess->report) && kind < PART_KIND_COUNT;
+         kind++) {
         for (int is_other_thread = 0; is_other_thread <= 1; is_other_thread++) {
             struct part *part = innermost(excess, kind, is_other_thread);
 
@@ -393,7 +386,6 @@ bool excess_settle(struct excess_time *excess, struct error *err)
         }
     }
     free(origins);
-    return !excess->failed || error_no_memory(err);
 }
 
 const struct part *excess_main_part(const struct excess_time *excess, enum part_kind kind,

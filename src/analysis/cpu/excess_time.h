@@ -66,16 +66,14 @@ struct excess_time {
     GROUPS(struct stack_sums) stacks;
     int64_t usual_ns[PART_KIND_COUNT][2]; /* sums of all stacks, by kind and `is_other_thread` */
     const struct part *main_parts[PART_KIND_COUNT][2];
-    bool failed;
 };
 
 /* The cost of adding one source, in the rows that summary_is_too_slow counts. */
 uint64_t excess_row_estimate(const struct report *report);
 /* Adds the source's events that pass the filter, except communication between ranks. */
-bool excess_add(struct excess_time *excess, size_t source, const struct filter *filter,
-                struct error *err);
+void excess_add(struct excess_time *excess, size_t source, const struct filter *filter);
 /* Computes each part's means, and chooses the main part of each kind. */
-bool excess_settle(struct excess_time *excess, struct error *err);
+void excess_settle(struct excess_time *excess);
 /* Computes the means of a part that the caller has added up itself. */
 void excess_find_means(const struct excess_time *excess, struct part *part);
 /* The main part of a kind, or NULL unless it has at least `least_ns` of extra time. */

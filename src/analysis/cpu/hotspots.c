@@ -3,7 +3,7 @@
 
 #include "analysis/common/function_scopes.h"
 #include "analysis/common/summary.h"
-#include "analysis/cpu/inclusive.h"
+#include "analysis/cpu/profile.h"
 #include "base/array.h"
 #include "base/text.h"
 #include "query/function_name.h"
@@ -62,7 +62,7 @@ static bool group_stacks(struct hotspots *hotspots, struct report *report, enum 
     return ok;
 }
 
-static bool add_up(struct hotspots *hotspots, const struct report *report)
+static bool add_up(struct hotspots *hotspots, struct report *report)
 {
     assert(hotspots->groups.items);
     hotspots->inclusive = inclusive_weights(hotspots->profile, report, hotspots->group_of_stack,
@@ -98,10 +98,10 @@ static int compare_hotspots(const void *left, const void *right)
 }
 
 static bool find_hotspots(struct hotspots *hotspots, const struct summary_request *request,
-                          enum grouping grouping, struct error *err)
+                          enum grouping grouping)
 {
     *hotspots = (struct hotspots){0};
-    if (!(hotspots->profile = summary_profile(request, err)))
+    if (!(hotspots->profile = summary_profile(request)))
         return false;
     /*
      * The default output and the viewer show the other kinds of samples, so they need no warning.
@@ -109,9 +109,10 @@ static bool find_hotspots(struct hotspots *hotspots, const struct summary_reques
     if (!request->is_interactive && (!request->brief || report_source(request->report, 0)->origin))
         profile_warn_of_others(hotspots->profile, request->report, &request->filter);
     hotspots->group_of_stack = calloc((size_t)hotspots->profile->stack_count + 1, sizeof(uint32_t));
-    if (!hotspots->group_of_stack || !group_stacks(hotspots, request->report, grouping) ||
-        !add_up(hotspots, request->report))
-        return error_no_memory(err);
+    if (!report_allocated(request->report, hotspots->group_of_stack &&
+                                               group_stacks(hotspots, request->report, grouping) &&
+                                               add_up(hotspots, request->report)))
+        return false;
     /* Time in kymoprof's own code is left out here. `overview` and `modules` show it. */
     for (size_t i = 0; i < hotspots->groups.count; i++) {
         struct hotspot *spot = &hotspots->groups.items[i];
@@ -130,8 +131,7 @@ static void free_hotspots(struct hotspots *hotspots)
     GROUPS_FREE(&hotspots->groups);
 }
 
-static bool write_hotspots(const struct summary_request *request, enum grouping grouping,
-                           struct error *err)
+static void summarize_samples(const struct summary_request *request)
 {
     static const struct column columns[] = {
         {"self_percent", STYLE_PERCENT},
@@ -146,11 +146,10 @@ static bool write_hotspots(const struct summary_request *request, enum grouping 
     };
     static const size_t column_counts[] = {[BY_MODULE] = 6, [BY_FUNCTION] = 7, [BY_LINE] = 9};
     struct hotspots hotspots;
-    bool ok = find_hotspots(&hotspots, request, grouping, err);
+    bool is_found = find_hotspots(&hotspots, request, (enum grouping)request->variant);
 
-    if (ok)
-        profile_begin_table(hotspots.profile, request->sink, columns, column_counts[grouping]);
-    for (size_t i = 0; ok && i < hotspots.groups.count; i++) {
+    profile_begin_table(request, columns, column_counts[request->variant]);
+    for (size_t i = 0; is_found && i < hotspots.groups.count; i++) {
         const struct hotspot *spot = &hotspots.groups.items[i];
         int64_t whole = hotspots.profile->total.amount;
         struct cell cells[] = {
@@ -169,25 +168,9 @@ static bool write_hotspots(const struct summary_request *request, enum grouping 
         if (request->brief && hotspots.profile->is_of_heap && !request->filter.kind)
             break;
         if (has_own_samples(spot) || (spot->total > 0 && !request->brief))
-            request->sink->row(request->sink, cells);
+            summary_row(request, cells);
     }
     free_hotspots(&hotspots);
-    return ok;
-}
-
-static bool summarize_hotspots(const struct summary_request *request, struct error *err)
-{
-    return write_hotspots(request, BY_FUNCTION, err);
-}
-
-static bool summarize_lines(const struct summary_request *request, struct error *err)
-{
-    return write_hotspots(request, BY_LINE, err);
-}
-
-static bool summarize_modules(const struct summary_request *request, struct error *err)
-{
-    return write_hotspots(request, BY_MODULE, err);
 }
 
 /* The name may begin with a module and `!`, as debuggers write it. */
@@ -287,8 +270,7 @@ static bool find_edges(struct edges *edges, const struct summary_request *reques
     return ok;
 }
 
-static void write_edges(const struct edges *edges, const struct profile *profile,
-                        struct row_sink *sink)
+static void write_edges(const struct summary_request *request, const struct edges *edges)
 {
     static const struct column columns[] = {
         {"function", STYLE_FUNCTION},    {"share_percent", STYLE_PERCENT},
@@ -297,7 +279,7 @@ static void write_edges(const struct edges *edges, const struct profile *profile
         {"function_module", STYLE_NAME},
     };
 
-    profile_begin_table(profile, sink, columns, COUNT_OF(columns));
+    profile_begin_table(request, columns, COUNT_OF(columns));
     for (size_t i = 0; i < edges->all.count; i++) {
         const struct hotspot *callee = edges->all.items[i].callee,
                              *caller = &edges->all.items[i].caller;
@@ -305,33 +287,35 @@ static void write_edges(const struct edges *edges, const struct profile *profile
             cell_text(callee->function),
             cell_percent(caller->self, callee->total),
             cell_integer(caller->self),
-            cell_if(profile->kind.counts_samples, cell_integer(caller->samples)),
+            cell_if(request->profile->kind.counts_samples, cell_integer(caller->samples)),
             cell_text(caller->module),
             cell_text(caller->function),
             cell_text(callee->module),
         };
 
-        sink->row(sink, cells);
+        summary_row(request, cells);
     }
 }
 
-static bool summarize_callers(const struct summary_request *request, struct error *err)
+static void summarize_callers(const struct summary_request *request)
 {
     struct hotspots hotspots;
     struct edges edges = {0};
-    bool ok = find_hotspots(&hotspots, request, BY_FUNCTION, err);
+    struct error failure;
 
-    if (ok && request->has_all_callees)
-        ARRAY_SORT(&hotspots.groups, compare_totals);
-    ok = ok && (find_edges(&edges, request, &hotspots) || error_no_memory(err));
-    if (ok)
-        write_edges(&edges, hotspots.profile, request->sink);
-    if (ok && request->function && edges.all.count == 0)
-        ok = error_set(err, "no sample has a function named %s; `-r hotspots -n 0` lists them",
-                       request->function);
+    if (find_hotspots(&hotspots, request, BY_FUNCTION)) {
+        if (request->has_all_callees)
+            ARRAY_SORT(&hotspots.groups, compare_totals);
+        report_allocated(request->report, find_edges(&edges, request, &hotspots));
+    }
+    if (request->function && edges.all.count == 0) {
+        error_set(&failure, "no sample has a function named %s; `-r hotspots -n 0` lists them",
+                  request->function);
+        report_fail(request->report, &failure);
+    }
+    write_edges(request, &edges);
     GROUPS_FREE(&edges.all);
     free_hotspots(&hotspots);
-    return ok;
 }
 
 const struct summary hotspots_summary = {
@@ -339,7 +323,8 @@ const struct summary hotspots_summary = {
     .help = "CPU time by function",
     .title = "Hotspots",
     .grouping = "by function",
-    .write = summarize_hotspots,
+    .write = summarize_samples,
+    .variant = BY_FUNCTION,
     .needs = {&need_samples},
     .rows = "samples of the program",
     .is_default = true,
@@ -350,7 +335,8 @@ const struct summary lines_summary = {
     .help = "CPU time by source line",
     .title = "Hotspots by line",
     .grouping = "by source line",
-    .write = summarize_lines,
+    .write = summarize_samples,
+    .variant = BY_LINE,
     .needs = {&need_samples},
     .rows = "samples of the program",
 };
@@ -360,7 +346,8 @@ const struct summary modules_summary = {
     .help = "CPU time by program and library",
     .title = "Hotspots by module",
     .grouping = "by program and library",
-    .write = summarize_modules,
+    .write = summarize_samples,
+    .variant = BY_MODULE,
     .needs = {&need_samples},
     .rows = "samples of the program",
 };

@@ -1,4 +1,4 @@
-#include "analysis/cpu/idle_profile.h"
+#include "analysis/cpu/profile.h"
 
 #include "analysis/device/idle_attribution.h"
 
@@ -14,7 +14,6 @@ struct stack_joiner {
     struct report *report;
     ARRAY(uint32_t) path;
     struct map known; /* results, by `base` and `stack` */
-    bool failed;
 };
 
 /* The stack that continues `base` with the frames of `stack`. */
@@ -26,12 +25,12 @@ static uint32_t join_stacks(struct stack_joiner *joiner, uint32_t base, uint32_t
         return stack;
     for (; stack && !(result = (uint32_t)map_get(&joiner->known, base, stack));
          stack = report_stack_parent(joiner->report, stack))
-        joiner->failed |= !ARRAY_PUSH(&joiner->path, stack);
+        report_allocated(joiner->report, ARRAY_PUSH(&joiner->path, stack));
     for (result = result ? result : base; joiner->path.count > 0;) {
         stack = joiner->path.items[--joiner->path.count];
         result =
             report_stack_child(joiner->report, result, report_stack_frame(joiner->report, stack));
-        joiner->failed |= !result || !map_put(&joiner->known, base, stack, result);
+        report_allocated(joiner->report, result && map_put(&joiner->known, base, stack, result));
     }
     return result;
 }
@@ -51,7 +50,7 @@ static uint32_t stack_of(struct stack_joiner *joiner, const struct situation *in
     return report_stack_use(report, stack);
 }
 
-static bool fill_profile(struct profile *profile, struct report *report,
+static void fill_profile(struct profile *profile, struct report *report,
                          struct idle_attribution *attribution)
 {
     struct stack_joiner joiner = {report};
@@ -73,7 +72,7 @@ static bool fill_profile(struct profile *profile, struct report *report,
     }
     profile->kind.rows = profile->total.samples = (int64_t)attribution->all.count;
     profile->kind.time_ns = profile->total.amount;
-    return profile->by_stack && !joiner.failed && ARRAY_PUSH(&profile->kinds, profile->kind);
+    report_allocated(report, profile->by_stack && ARRAY_PUSH(&profile->kinds, profile->kind));
 }
 
 bool idle_profile_load(struct profile *profile, struct report *report, const struct filter *filter,
@@ -83,13 +82,10 @@ bool idle_profile_load(struct profile *profile, struct report *report, const str
 
     *profile = (struct profile){.kind = {report_name(report, KIND_DEVICE_IDLE),
                                          .measure = MEASURE_TIME, .lacks_weight = true}};
-
-    bool ok = (work_row_estimate(report) > 0 ||
-               error_set(err, "there are no kernels or transfers, and so no idle devices")) &&
-              idle_attribution_load(&attribution, report, filter, err) &&
-              (fill_profile(profile, report, &attribution) || error_no_memory(err)) &&
-              report_check(report, err);
-
+    if (work_row_estimate(report) == 0)
+        return error_set(err, "there are no kernels or transfers, and so no idle devices");
+    idle_attribution_load(&attribution, report, filter);
+    fill_profile(profile, report, &attribution);
     idle_attribution_free(&attribution);
-    return ok;
+    return report_check(report, err);
 }

@@ -1,10 +1,11 @@
-#include "analysis/cpu/inclusive.h"
+/* Sums of samples with their callees, in time that does not grow with the depth of stacks. */
+#include "analysis/cpu/profile.h"
 
 struct links {
     uint32_t first_child, next_sibling;
 };
 
-struct stack_weight *inclusive_weights(const struct profile *profile, const struct report *report,
+struct stack_weight *inclusive_weights(const struct profile *profile, struct report *report,
                                        const uint32_t *group_of_stack, size_t group_count)
 {
     size_t count = (size_t)profile->stack_count + 1;
@@ -12,7 +13,7 @@ struct stack_weight *inclusive_weights(const struct profile *profile, const stru
     struct links *links = calloc(count, sizeof *links);
     uint32_t *open_calls = calloc(group_count + 1, sizeof *open_calls);
 
-    if (!weights || !links || !open_calls) {
+    if (!report_allocated(report, weights && links && open_calls)) {
         free(weights);
         free(links);
         free(open_calls);

@@ -1,19 +1,20 @@
 /* Samples by kind. */
 #include "analysis/cpu/profile.h"
 
-static bool summarize_kinds(const struct summary_request *request, struct error *err)
+static void summarize_kinds(const struct summary_request *request)
 {
     static const struct column columns[] = {
         {"samples", STYLE_COUNT}, {"total_ns", STYLE_DURATION}, {"total_weight", STYLE_COUNT},
         {"unit", STYLE_PLAIN},    {"kind", STYLE_NAME},
     };
-    const struct profile *profile = summary_profile(request, err);
+    const struct profile *profile = summary_profile(request);
+
     if (!profile)
-        return false;
+        return;
 
     bool is_plain = profile->kinds.count == 1 && profile->kind.measure != MEASURE_WEIGHT;
 
-    request->sink->begin(request->sink, columns, COUNT_OF(columns));
+    summary_begin(request, columns, COUNT_OF(columns), 0);
     for (size_t i = 0; i < profile->kinds.count && !(request->brief && is_plain); i++) {
         const struct sample_kind *kind = &profile->kinds.items[i];
         struct cell cells[] = {
@@ -24,9 +25,8 @@ static bool summarize_kinds(const struct summary_request *request, struct error 
             summary_name(request, kind->name),
         };
 
-        request->sink->row(request->sink, cells);
+        summary_row(request, cells);
     }
-    return true;
 }
 
 const struct summary kinds_summary = {

@@ -1,9 +1,9 @@
 #include "analysis/cpu/locks.h"
 
-#include "analysis/common/columns.h"
 #include "analysis/common/origin.h"
+#include "analysis/common/summary.h"
 #include "analysis/cpu/excess_time.h"
-#include "analysis/cpu/waits.h"
+#include "analysis/cpu/profile.h"
 #include "query/span_union.h"
 
 /* Each guess reads the process's samples twice. */
@@ -75,18 +75,16 @@ static bool is_lock_wait(const struct locks *locks, uint32_t stack, bool is_off_
            (locks->traits[stack] & (TRAIT_CONTENDED | (is_off_cpu ? TRAIT_LOCKS : 0)));
 }
 
-static bool visit_samples(struct locks *locks, const struct filter *filter, wait_taker *take,
-                          void *context, struct error *err)
+static void visit_samples(struct locks *locks, const struct filter *filter, wait_taker *take,
+                          void *context)
 {
     uint32_t off_cpu = report_name(locks->report, KIND_WAIT);
-    struct events rows;
-    bool ok = true;
-
-    events_begin(
-        &rows, locks->report, filter, TABLE_SAMPLES,
+    struct events rows = events_of(
+        locks->report, filter, TABLE_SAMPLES,
         COLUMN_BITS(SAMPLE_THREAD, SAMPLE_TIME, SAMPLE_KIND, SAMPLE_WEIGHT_NS, SAMPLE_STACK));
+
     waits_cut_to_span(&rows);
-    while (ok && events_next(&rows)) {
+    while (events_next(&rows)) {
         uint32_t stack = (uint32_t)events_value(&rows, SAMPLE_STACK);
         bool is_off_cpu = events_value(&rows, SAMPLE_KIND) == off_cpu;
         struct lock_wait wait = {(uint32_t)events_value(&rows, SAMPLE_THREAD), 0,
@@ -100,9 +98,8 @@ static bool visit_samples(struct locks *locks, const struct filter *filter, wait
         wait.start_ns -= is_off_cpu ? 0 : wait.duration_ns;
         wait.is_for_gil = locks->traits[stack] & TRAIT_GIL;
         wait.is_carried_in = rows.is_carried_in;
-        ok = take(context, &wait);
+        report_allocated(locks->report, take(context, &wait));
     }
-    return events_end(&rows, err) && (ok || error_no_memory(err));
 }
 
 static bool add_wait(void *context, const struct lock_wait *wait)
@@ -135,17 +132,16 @@ static bool add_wait(void *context, const struct lock_wait *wait)
 }
 
 /* Imported traces have the calls that lock, but no stacks for them. */
-static bool add_calls(struct locks *locks, struct error *err)
+static void add_calls(struct locks *locks)
 {
     const struct filter *filter = &locks->request->filter;
     uint32_t os = report_name(locks->report, "os");
-    struct events rows;
-    bool ok = true;
+    struct events rows =
+        events_of(locks->report, filter, TABLE_CALLS,
+                  COLUMN_BITS(CALL_THREAD, CALL_START, CALL_DURATION, CALL_API, CALL_NAME));
 
-    events_begin(&rows, locks->report, filter, TABLE_CALLS,
-                 COLUMN_BITS(CALL_THREAD, CALL_START, CALL_DURATION, CALL_API, CALL_NAME));
     events_include_earlier(&rows);
-    while (ok && events_next(&rows)) {
+    while (events_next(&rows)) {
         struct lock_wait wait = {
             (uint32_t)events_value(&rows, CALL_THREAD), (uint32_t)events_value(&rows, CALL_NAME),
             events_value(&rows, CALL_START), events_value(&rows, CALL_DURATION)};
@@ -157,9 +153,9 @@ static bool add_calls(struct locks *locks, struct error *err)
         wait.is_carried_in = wait.start_ns < filter->from_ns;
         wait.duration_ns = filter_overlap_ns(filter, wait.start_ns, wait.duration_ns);
         wait.start_ns = MAX(wait.start_ns, filter->from_ns);
-        ok = (wait.is_carried_in && wait.duration_ns == 0) || add_wait(locks, &wait);
+        report_allocated(locks->report,
+                         (wait.is_carried_in && wait.duration_ns == 0) || add_wait(locks, &wait));
     }
-    return events_end(&rows, err) && (ok || error_no_memory(err));
 }
 
 static int compare_places(const void *left, const void *right)
@@ -171,22 +167,21 @@ static int compare_places(const void *left, const void *right)
     return order ? order : COMPARE(a->longest_start_ns, b->longest_start_ns);
 }
 
-bool locks_load(struct locks *locks, const struct summary_request *request, struct error *err)
+bool locks_load(struct locks *locks, const struct summary_request *request)
 {
     struct report *report = request->report;
 
     *locks = (struct locks){request, report, .stack_count = report_stack_count(report)};
-    if (!(locks->threads =
-              calloc((size_t)report_thread_count(report) + 1, sizeof *locks->threads)) ||
-        !(locks->traits = calloc((size_t)locks->stack_count + 1, 1)) ||
-        (mark_stacks(locks) && !(locks->origins = origins_find(report))))
-        return error_no_memory(err);
-
-    bool ok = (!locks->origins || visit_samples(locks, &request->filter, add_wait, locks, err)) &&
-              (!report_source(report, 0)->origin || add_calls(locks, err));
-
+    locks->threads = calloc((size_t)report_thread_count(report) + 1, sizeof *locks->threads);
+    locks->traits = calloc((size_t)locks->stack_count + 1, 1);
+    if (!report_allocated(report, locks->threads && locks->traits))
+        return false;
+    if (mark_stacks(locks) && report_allocated(report, (locks->origins = origins_find(report))))
+        visit_samples(locks, &request->filter, add_wait, locks);
+    if (report_source(report, 0)->origin)
+        add_calls(locks);
     ARRAY_SORT(&locks->places, compare_places);
-    return ok;
+    return !report_has_failed(report);
 }
 
 struct guess {
@@ -219,8 +214,8 @@ static void share(const struct excess_time *excess, struct occurrence *event)
     event->amounts_ns[USUAL] = to_ns - from_ns - event->amounts_ns[SUSPECT];
 }
 
-static bool compare_with_other_times(const struct guess *guess, const struct filter *filter,
-                                     struct lock_place *place, struct error *err)
+static void compare_with_other_times(const struct guess *guess, const struct filter *filter,
+                                     struct lock_place *place)
 {
     struct report *report = guess->locks->report;
     int64_t waiting_ns = span_union_overlap(&guess->waits, 0, guess->from_ns, guess->to_ns);
@@ -232,11 +227,11 @@ static bool compare_with_other_times(const struct guess *guess, const struct fil
         guess,
         1u << PART_FUNCTION | 1u << PART_BLOCKED,
         {1, calm_ns > waiting_ns / 20 ? (double)calm_ns / (double)MAX(waiting_ns, 1) : 0}};
-    bool ok = excess_add(&excess, report_process(report, place->process)->source, filter, err) &&
-              excess_settle(&excess, err);
     int64_t least_ns = waiting_ns / 3;
 
-    for (enum part_kind kind = PART_FUNCTION; ok && kind <= PART_BLOCKED; kind++) {
+    excess_add(&excess, report_process(report, place->process)->source, filter);
+    excess_settle(&excess);
+    for (enum part_kind kind = PART_FUNCTION; kind <= PART_BLOCKED; kind++) {
         const struct part *part = excess_main_part(&excess, kind, false, least_ns);
 
         if (part) {
@@ -245,26 +240,22 @@ static bool compare_with_other_times(const struct guess *guess, const struct fil
         }
     }
     excess_free(&excess);
-    return ok;
 }
 
-bool locks_guess_holder(struct locks *locks, struct lock_place *place, struct error *err)
+void locks_guess_holder(struct locks *locks, struct lock_place *place)
 {
     struct guess guess = {locks, place->waiter, .from_ns = INT64_MAX, .to_ns = INT64_MIN};
     struct filter filter = FILTER_ALL;
 
     if (!locks->origins || !place->process || place->count < LEAST_LOCK_WAITS ||
         summary_is_too_slow(locks->request, "findings", (uint64_t)place->count))
-        return true;
+        return;
     filter.process = place->process;
-
-    bool ok = visit_samples(locks, &filter, add_to_guess, &guess, err);
-
+    visit_samples(locks, &filter, add_to_guess, &guess);
     span_union_settle(&guess.waits);
-    ok = ok &&
-         (guess.from_ns >= guess.to_ns || compare_with_other_times(&guess, &filter, place, err));
+    if (guess.from_ns < guess.to_ns)
+        compare_with_other_times(&guess, &filter, place);
     span_union_free(&guess.waits);
-    return ok;
 }
 
 void locks_free(struct locks *locks)
@@ -280,21 +271,19 @@ void locks_free(struct locks *locks)
 #define NO_SAMPLE                                                                                  \
     " has no sample in a lock that was taken; `--trace wait` would show a blocked thread"
 
-static bool summarize_locks(const struct summary_request *request, struct error *err)
+static void summarize_locks(const struct summary_request *request)
 {
     static const struct column columns[] = {
         {"pid", STYLE_PLAIN},     {"waited_ns", STYLE_DURATION}, {"count", STYLE_COUNT},
         {"threads", STYLE_COUNT}, {"waiter", STYLE_FUNCTION},    {"holder", STYLE_FUNCTION},
     };
-    struct shown_columns shown = {0};
     struct locks locks;
-    bool ok = locks_load(&locks, request, err);
 
-    for (size_t i = 0; ok && i < MIN(locks.places.count, MOST_GUESSES); i++)
-        ok = locks_guess_holder(&locks, &locks.places.items[i], err);
-    if (ok)
-        shown = columns_begin_owned(request, columns, COUNT_OF(columns), 0);
-    for (size_t i = 0; ok && i < locks.places.count; i++) {
+    locks_load(&locks, request);
+    for (size_t i = 0; i < MIN(locks.places.count, MOST_GUESSES); i++)
+        locks_guess_holder(&locks, &locks.places.items[i]);
+    summary_begin_owned(request, columns, COUNT_OF(columns), 0);
+    for (size_t i = 0; i < locks.places.count; i++) {
         const struct lock_place *place = &locks.places.items[i];
         const struct report_process *process = report_process(request->report, place->process);
         struct cell cells[] = {
@@ -303,13 +292,12 @@ static bool summarize_locks(const struct summary_request *request, struct error 
             summary_name(request, place->waiter), summary_name(request, place->holder),
         };
 
-        columns_row_owned(&shown, cells, process->source, place->process);
+        summary_row_owned(request, cells, process->source, place->process);
     }
     if (!report_source(request->report, 0)->origin && !collector_worked(request->report, "wait"))
         summary_explain(request, filter_is_selection(&request->filter) ? "the selection" NO_SAMPLE
                                                                        : "the report" NO_SAMPLE);
     locks_free(&locks);
-    return ok;
 }
 
 const struct summary locks_summary = {

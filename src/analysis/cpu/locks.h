@@ -34,13 +34,13 @@ struct locks {
     struct map known_names, by_thread;
 };
 
-/* Call locks_free afterwards, also on failure. */
-bool locks_load(struct locks *locks, const struct summary_request *request, struct error *err);
+/* Call locks_free afterwards. */
+bool locks_load(struct locks *locks, const struct summary_request *request);
 /*
  * A report does not say which lock a thread waited for. The holder is guessed: it is the function
  * that other threads are often in during these waits, and seldom at other times.
  */
-bool locks_guess_holder(struct locks *locks, struct lock_place *place, struct error *err);
+void locks_guess_holder(struct locks *locks, struct lock_place *place);
 void locks_free(struct locks *locks);
 
 #endif

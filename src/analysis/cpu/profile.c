@@ -2,8 +2,6 @@
 
 #include <assert.h>
 
-#include "analysis/cpu/idle_profile.h"
-#include "analysis/cpu/waits.h"
 #include "analysis/heap/sample_kinds.h"
 #include "base/text.h"
 
@@ -69,17 +67,14 @@ static inline bool add_sample(struct pass *pass, const struct sample *sample)
     return !pass->lists_kinds || note_kind(pass, sample);
 }
 
-static bool add_samples(struct pass *pass, struct report *report, const struct filter *filter,
-                        struct error *err)
+static void add_samples(struct pass *pass, struct report *report, const struct filter *filter)
 {
     uint32_t cpu = report_name(report, "cpu"), lost = report_name(report, LOST_NAME);
-    struct events row;
-    bool ok = true;
+    struct events row = events_of(report, filter, TABLE_SAMPLES,
+                                  ~(COLUMN_BIT(SAMPLE_THREAD) | COLUMN_BIT(COLUMN_KEY)));
 
-    events_begin(&row, report, filter, TABLE_SAMPLES,
-                 ~(COLUMN_BIT(SAMPLE_THREAD) | COLUMN_BIT(COLUMN_KEY)));
     waits_cut_to_span(&row);
-    while (ok && events_next(&row)) {
+    while (events_next(&row)) {
         uint32_t kind = (uint32_t)events_value(&row, SAMPLE_KIND);
         struct sample sample = {
             /* One damaged chunk of strings must not hide every sample. */
@@ -93,17 +88,14 @@ static bool add_samples(struct pass *pass, struct report *report, const struct f
             .has_time = events_value(&row, SAMPLE_TIME) != VALUE_NULL,
         };
 
-        ok = add_sample(pass, &sample);
+        report_allocated(report, add_sample(pass, &sample));
     }
-    return events_end(&row, err) && (ok || error_no_memory(err));
 }
 
-static bool add_heap_sites(struct pass *pass, struct report *report, const struct filter *filter,
-                           struct error *err)
+static void add_heap_sites(struct pass *pass, struct report *report, const struct filter *filter)
 {
     struct sample figures[HEAP_KIND_COUNT];
-    struct events row;
-    bool ok = true, is_shown = false;
+    bool is_shown = false;
 
     for (int i = 0; i < HEAP_KIND_COUNT; i++) {
         figures[i] = (struct sample){report_name(report, heap_kinds[i].name),
@@ -115,21 +107,22 @@ static bool add_heap_sites(struct pass *pass, struct report *report, const struc
     if (is_shown)
         heap_warn_of_filter(report, filter);
     else if (!pass->lists_kinds)
-        return true;
-    events_begin(&row, report, filter, TABLE_HEAP_SITES, ALL_COLUMNS);
-    while (ok && events_next(&row)) {
-        for (int i = 0; ok && i < HEAP_KIND_COUNT; i++) {
+        return;
+
+    struct events row = events_of(report, filter, TABLE_HEAP_SITES, ALL_COLUMNS);
+
+    while (events_next(&row)) {
+        for (int i = 0; i < HEAP_KIND_COUNT; i++) {
             figures[i].stack = (uint32_t)events_value(&row, HEAP_STACK);
             figures[i].weight = MAX(events_value(&row, heap_kinds[i].column), 0);
             figures[i].samples = figures[i].weight > 0;
-            ok = add_sample(pass, &figures[i]);
+            report_allocated(report, add_sample(pass, &figures[i]));
         }
     }
-    return events_end(&row, err) && (ok || error_no_memory(err));
 }
 
-static bool add_up(struct profile *profile, struct report *report, const struct filter *filter,
-                   bool lists_kinds, struct error *err)
+static void add_up(struct profile *profile, struct report *report, const struct filter *filter,
+                   bool lists_kinds)
 {
     struct pass pass = {profile, .samples_unit = report_name(report, UNIT_SAMPLES),
                         .lists_kinds = lists_kinds};
@@ -137,10 +130,9 @@ static bool add_up(struct profile *profile, struct report *report, const struct 
     memset(profile->by_stack, 0, ((size_t)profile->stack_count + 1) * sizeof *profile->by_stack);
     profile->total = (struct stack_weight){0};
     profile->whole_samples = profile->judged_samples = 0;
-
-    return add_samples(&pass, report, filter, err) &&
-           (report_row_estimate(report, TABLE_HEAP_SITES) == 0 ||
-            add_heap_sites(&pass, report, filter, err));
+    add_samples(&pass, report, filter);
+    if (report_row_estimate(report, TABLE_HEAP_SITES) > 0)
+        add_heap_sites(&pass, report, filter);
 }
 
 static bool is_named(const struct report *report, uint32_t name, const char *text)
@@ -189,21 +181,22 @@ static const struct sample_kind *choose_kind(const struct profile *profile,
  * Chooses the kind of samples from the whole report. If a selection lacks that kind, it shows no
  * samples, as another kind would be mistaken for the usual one.
  */
-static bool find_kind_in_whole(const struct profile *profile, struct report *report,
-                               const struct filter *filter, struct sample_kind *kind,
-                               struct error *err)
+static struct sample_kind kind_in_whole(const struct profile *profile, struct report *report,
+                                        const struct filter *filter)
 {
     /* This borrows `by_stack` as scratch space. The caller adds the stacks up again. */
     struct profile whole = {profile->by_stack, profile->stack_count};
-    bool ok = add_up(&whole, report, &FILTER_ALL, true, err);
-    const struct sample_kind *chosen = ok ? choose_kind(&whole, report, filter->kind) : NULL;
 
-    *kind = chosen ? *chosen : (struct sample_kind){0};
-    kind->rows = kind->samples = kind->time_ns = kind->weight = 0;
-    for (size_t i = 0; chosen && i < profile->kinds.count; i++)
-        *kind = profile->kinds.items[i].name == chosen->name ? profile->kinds.items[i] : *kind;
+    add_up(&whole, report, &FILTER_ALL, true);
+
+    const struct sample_kind *chosen = choose_kind(&whole, report, filter->kind);
+    const struct sample_kind *selected =
+        chosen ? GROUP_FIND(&profile->kinds, chosen->name, 0) : NULL;
+    struct sample_kind kind = chosen ? *chosen : (struct sample_kind){0};
+
+    kind.rows = kind.samples = kind.time_ns = kind.weight = 0;
     GROUPS_FREE(&whole.kinds);
-    return ok;
+    return selected ? *selected : kind;
 }
 
 /* Guesses that the kind is CPU time, which usually saves a second pass over the samples. */
@@ -220,28 +213,27 @@ bool profile_load(struct profile *profile, struct report *report, const struct f
     profile->by_stack = malloc(((size_t)profile->stack_count + 1) * sizeof *profile->by_stack);
     if (!profile->by_stack)
         return error_no_memory(err);
-    if (!add_up(profile, report, filter, true, err))
-        return false;
+    add_up(profile, report, filter, true);
 
     const struct sample_kind *chosen = choose_kind(profile, report, filter->kind);
     bool asks_whole = filter_is_selection(filter) && (!chosen || chosen->name != guess.name);
-    struct sample_kind of_whole = {0};
+    struct sample_kind of_whole =
+        asks_whole ? kind_in_whole(profile, report, filter) : (struct sample_kind){0};
 
-    if (asks_whole && !find_kind_in_whole(profile, report, filter, &of_whole, err))
-        return false;
     chosen = of_whole.name ? &of_whole : chosen;
     if (chosen) {
         profile->kind = *chosen;
         profile->is_in_bytes =
             chosen->measure == MEASURE_WEIGHT && is_named(report, chosen->unit, UNIT_BYTES);
-        return (!asks_whole && chosen->name == guess.name && chosen->measure == guess.measure) ||
-               add_up(profile, report, filter, false, err);
+        if (asks_whole || chosen->name != guess.name || chosen->measure != guess.measure)
+            add_up(profile, report, filter, false);
+        return report_check(report, err);
     }
     add_kind_names(&names, profile, report, 0);
     error_set(err, "no sample is of the kind %s; the kinds are: %s",
               filter->kind ? filter->kind : "", buffer_text(&names));
     report_free_text(report, &names);
-    return profile->kinds.count == 0;
+    return report_check(report, err) && profile->kinds.count == 0;
 }
 
 void profile_warn_of_others(const struct profile *profile, struct report *report,
@@ -270,9 +262,10 @@ bool profile_is_cpu_time(const struct profile *profile, const struct report *rep
            (text_starts_with(kind, "cpu") || text_starts_with(kind, "task-clock"));
 }
 
-void profile_begin_table(const struct profile *profile, struct row_sink *sink,
-                         const struct column *columns, size_t count)
+void profile_begin_table(const struct summary_request *request, const struct column *columns,
+                         size_t count)
 {
+    const struct profile *profile = request->profile;
     struct column shown[MAX_PROFILE_COLUMNS];
 
     assert(count <= MAX_PROFILE_COLUMNS);
@@ -283,13 +276,15 @@ void profile_begin_table(const struct profile *profile, struct row_sink *sink,
                                                                                  : "total_weight",
                                        profile->is_in_bytes ? STYLE_BYTES : STYLE_COUNT};
     }
-    sink->begin(sink, shown, count);
+    summary_begin(request, shown, count, 0);
 }
 
-const struct profile *summary_profile(const struct summary_request *request, struct error *err)
+const struct profile *summary_profile(const struct summary_request *request)
 {
-    bool is_loaded = request->profile->by_stack ||
-                     profile_load(request->profile, request->report, &request->filter, err);
+    struct error failure;
 
-    return is_loaded ? request->profile : NULL;
+    if (!request->profile->by_stack &&
+        !profile_load(request->profile, request->report, &request->filter, &failure))
+        report_fail(request->report, &failure);
+    return report_has_failed(request->report) ? NULL : request->profile;
 }

@@ -57,14 +57,13 @@ void profile_warn_of_others(const struct profile *profile, struct report *report
                             const struct filter *filter);
 void profile_free(struct profile *profile);
 /* Loads the request's profile, unless an earlier summary did. NULL on a failure. */
-const struct profile *summary_profile(const struct summary_request *request, struct error *err);
+const struct profile *summary_profile(const struct summary_request *request);
 
 /* Whether its amounts are time on a CPU. */
 bool profile_is_cpu_time(const struct profile *profile, const struct report *report);
-/* Begins a table. Unless amounts are time, self_ns and total_ns become self_weight and
- * total_weight. */
-void profile_begin_table(const struct profile *profile, struct row_sink *sink,
-                         const struct column *columns, size_t count);
+/* Unless amounts are time, self_ns and total_ns become self_weight and total_weight. */
+void profile_begin_table(const struct summary_request *request, const struct column *columns,
+                         size_t count);
 
 /* Whether a function name, which may be NULL, stands for time in kymoprof's own code. */
 static inline bool is_own_code(const char *function)
@@ -86,5 +85,29 @@ static inline int64_t samples_in_row(const struct events *row, int64_t samples_u
     return events_value(row, SAMPLE_UNIT) == samples_unit ? MAX(events_value(row, SAMPLE_WEIGHT), 0)
                                                           : 1;
 }
+
+/*
+ * Returns for each stack its own weight plus that of all its callees. A stack gets zero if one of
+ * its callers is in the same group. The weights of a group's stacks therefore add up to the group's
+ * total, even with recursion.
+ *
+ * Groups count from 0. The caller frees the array. NULL when memory runs out.
+ */
+struct stack_weight *inclusive_weights(const struct profile *profile, struct report *report,
+                                       const uint32_t *group_of_stack, size_t group_count);
+
+/*
+ * A sample of the kind `wait` starts at its time, and its weight is its duration. Call this before
+ * the first events_next, to cut each wait to the filter's span, including waits that began before
+ * the span. Other samples and other tables are not affected.
+ */
+void waits_cut_to_span(struct events *events);
+
+/* Presents devices' idle time as a kind of samples, so that every view of stacks can show it. */
+#define KIND_DEVICE_IDLE "device-idle"
+
+/* Each stack is the launching thread's ranges, then its frames, then its call and its state. */
+bool idle_profile_load(struct profile *profile, struct report *report, const struct filter *filter,
+                       struct error *err);
 
 #endif

@@ -1,6 +1,6 @@
 /* Time by thread and by process. */
-#include "analysis/common/columns.h"
 #include "analysis/common/row_identity.h"
+#include "analysis/common/summary.h"
 #include "analysis/cpu/profile.h"
 #include "base/array.h"
 
@@ -12,16 +12,15 @@ struct task_time {
     bool has_states, hides_ready;
 };
 
-static bool add_samples(struct task_time *threads, const struct summary_request *request,
-                        struct error *err)
+static void add_samples(struct task_time *threads, const struct summary_request *request)
 {
     int64_t samples_unit = report_name(request->report, UNIT_SAMPLES);
     int64_t wait = report_name(request->report, KIND_WAIT);
-    struct events samples;
+    struct events samples = events_of(request->report, &request->filter, TABLE_SAMPLES,
+                                      COLUMN_BIT(SAMPLE_THREAD) | COLUMN_BIT(SAMPLE_WEIGHT_NS) |
+                                          COLUMN_BIT(SAMPLE_WEIGHT) | COLUMN_BIT(SAMPLE_UNIT) |
+                                          COLUMN_BIT(SAMPLE_KIND));
 
-    events_begin(&samples, request->report, &request->filter, TABLE_SAMPLES,
-                 COLUMN_BIT(SAMPLE_THREAD) | COLUMN_BIT(SAMPLE_WEIGHT_NS) |
-                     COLUMN_BIT(SAMPLE_WEIGHT) | COLUMN_BIT(SAMPLE_UNIT) | COLUMN_BIT(SAMPLE_KIND));
     while (events_next(&samples)) {
         struct task_time *thread = &threads[events_value(&samples, SAMPLE_THREAD)];
 
@@ -31,20 +30,17 @@ static bool add_samples(struct task_time *threads, const struct summary_request 
         thread->sampled_ns =
             value_add(thread->sampled_ns, MAX(events_value(&samples, SAMPLE_WEIGHT_NS), 0));
     }
-    return events_end(&samples, err);
 }
 
-static bool add_states(struct task_time *threads, const struct summary_request *request,
-                       struct error *err)
+static void add_states(struct task_time *threads, const struct summary_request *request)
 {
     int64_t running = report_name(request->report, "running"),
             ready = report_name(request->report, "ready"),
             off_cpu = report_name(request->report, STATE_OFF_CPU);
-    struct events states;
+    struct events states = events_of(request->report, &request->filter, TABLE_THREAD_STATES,
+                                     COLUMN_BIT(STATE_THREAD) | COLUMN_BIT(STATE_START) |
+                                         COLUMN_BIT(STATE_DURATION) | COLUMN_BIT(STATE_NAME));
 
-    events_begin(&states, request->report, &request->filter, TABLE_THREAD_STATES,
-                 COLUMN_BIT(STATE_THREAD) | COLUMN_BIT(STATE_START) | COLUMN_BIT(STATE_DURATION) |
-                     COLUMN_BIT(STATE_NAME));
     events_include_earlier(&states);
     while (events_next(&states)) {
         struct task_time *thread = &threads[events_value(&states, STATE_THREAD)];
@@ -66,15 +62,13 @@ static bool add_states(struct task_time *threads, const struct summary_request *
             thread->hides_ready |= state == off_cpu;
         }
     }
-    return events_end(&states, err);
 }
 
-static struct task_time *create_tasks(uint32_t count, struct error *err)
+static struct task_time *create_tasks(struct report *report, uint32_t count)
 {
     struct task_time *tasks = calloc((size_t)count + 1, sizeof *tasks);
 
-    if (!tasks)
-        error_no_memory(err);
+    report_allocated(report, tasks);
     for (uint32_t id = 0; tasks && id <= count; id++)
         tasks[id].id = id;
     return tasks;
@@ -89,7 +83,7 @@ static int compare_tasks(const void *left, const void *right)
     return order ? order : COMPARE(a->id, b->id);
 }
 
-static bool summarize_threads(const struct summary_request *request, struct error *err)
+static void summarize_threads(const struct summary_request *request)
 {
     static const struct column columns[] = {
         {"pid", STYLE_PLAIN},         {"tid", STYLE_PLAIN},
@@ -99,17 +93,17 @@ static bool summarize_threads(const struct summary_request *request, struct erro
     };
     struct report *report = request->report;
     uint32_t count = report_thread_count(report);
-    struct task_time *threads = create_tasks(count, err);
-    bool ok = threads && add_samples(threads, request, err) && add_states(threads, request, err);
+    struct task_time *threads = create_tasks(report, count);
     bool sampled =
         report_row_estimate(report, TABLE_SAMPLES) > 0 || collector_worked(report, "cpu");
-    struct shown_columns shown = {0};
 
-    if (ok) {
-        array_sort(threads + 1, count, sizeof *threads, compare_tasks);
-        shown = columns_begin_owned(request, columns, COUNT_OF(columns), 0);
-    }
-    for (uint32_t i = 1; ok && i <= count; i++) {
+    if (!threads)
+        return;
+    add_samples(threads, request);
+    add_states(threads, request);
+    array_sort(threads + 1, count, sizeof *threads, compare_tasks);
+    summary_begin_owned(request, columns, COUNT_OF(columns), 0);
+    for (uint32_t i = 1; i <= count; i++) {
         const struct task_time *time = &threads[i];
         const struct report_thread *thread = report_thread(report, time->id);
         struct cell cells[] = {
@@ -124,21 +118,18 @@ static bool summarize_threads(const struct summary_request *request, struct erro
 
         if (filter_has_thread(&request->filter, report, time->id) &&
             (time->has_states || !request->brief))
-            columns_row_owned(&shown, cells, thread->source, thread->process);
+            summary_row_owned(request, cells, thread->source, thread->process);
     }
     free(threads);
-    return ok;
 }
 
-static bool add_peaks(struct task_time *processes, const struct summary_request *request,
-                      struct error *err)
+static void add_peaks(struct task_time *processes, const struct summary_request *request)
 {
     int64_t rss = report_name(request->report, "peak_rss");
-    struct events counters;
+    struct events counters = events_of(request->report, &request->filter, TABLE_COUNTERS,
+                                       COLUMN_BIT(COUNTER_PROCESS) | COLUMN_BIT(COUNTER_NAME) |
+                                           COLUMN_BIT(COUNTER_VALUE));
 
-    events_begin(&counters, request->report, &request->filter, TABLE_COUNTERS,
-                 COLUMN_BIT(COUNTER_PROCESS) | COLUMN_BIT(COUNTER_NAME) |
-                     COLUMN_BIT(COUNTER_VALUE));
     while (events_next(&counters)) {
         struct task_time *process = &processes[events_value(&counters, COUNTER_PROCESS)];
         double bytes = value_to_real(events_value(&counters, COUNTER_VALUE));
@@ -147,7 +138,6 @@ static bool add_peaks(struct task_time *processes, const struct summary_request 
             bytes < 1e18)
             process->peak_bytes = (int64_t)bytes;
     }
-    return events_end(&counters, err);
 }
 
 static void write_processes(const struct summary_request *request,
@@ -159,10 +149,10 @@ static void write_processes(const struct summary_request *request,
         {"running_ns", STYLE_DURATION}, {"peak_rss_bytes", STYLE_BYTES},
         {"exit_status", STYLE_COUNT},   {"command", STYLE_NAME},
     };
-    /* People get `process` first, as they need it for --process. Programs get it last. */
-    struct shown_columns shown = columns_begin_owned(request, columns + !request->for_people,
-                                                     COUNT_OF(columns) - !request->for_people, 0);
 
+    /* People get `process` first, as they need it for --process. Programs get it last. */
+    summary_begin_owned(request, columns + !request->for_people,
+                        COUNT_OF(columns) - !request->for_people, 0);
     for (uint32_t i = 1; i <= report_process_count(request->report); i++) {
         const struct task_time *time = &processes[i];
         const struct report_process *process = report_process(request->report, time->id);
@@ -185,32 +175,31 @@ static void write_processes(const struct summary_request *request,
             sink_identify(
                 request->sink,
                 (struct identity){.source = identity_source(process->source), .process = time->id});
-            columns_row_owned(&shown, cells + !request->for_people, process->source, time->id);
+            summary_row_owned(request, cells + !request->for_people, process->source, time->id);
         }
     }
 }
 
-static bool summarize_processes(const struct summary_request *request, struct error *err)
+static void summarize_processes(const struct summary_request *request)
 {
     struct report *report = request->report;
-    struct task_time *threads = create_tasks(report_thread_count(report), err);
-    struct task_time *processes = create_tasks(report_process_count(report), err);
-    bool ok = threads && processes && add_states(threads, request, err) &&
-              add_peaks(processes, request, err);
+    struct task_time *threads = create_tasks(report, report_thread_count(report));
+    struct task_time *processes = create_tasks(report, report_process_count(report));
 
-    for (uint32_t id = 1; ok && id <= report_thread_count(report); id++) {
-        struct task_time *process = &processes[report_thread(report, id)->process];
+    if (threads && processes) {
+        add_states(threads, request);
+        add_peaks(processes, request);
+        for (uint32_t id = 1; id <= report_thread_count(report); id++) {
+            struct task_time *process = &processes[report_thread(report, id)->process];
 
-        process->running_ns = value_add(process->running_ns, threads[id].running_ns);
-        process->has_states |= threads[id].has_states;
-    }
-    if (ok) {
+            process->running_ns = value_add(process->running_ns, threads[id].running_ns);
+            process->has_states |= threads[id].has_states;
+        }
         array_sort(processes + 1, report_process_count(report), sizeof *processes, compare_tasks);
         write_processes(request, processes);
     }
     free(threads);
     free(processes);
-    return ok;
 }
 
 const struct summary processes_summary = {

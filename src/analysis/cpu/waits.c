@@ -1,5 +1,4 @@
 /* Time off the CPU, by the function that blocked and by who called it. */
-#include "analysis/cpu/waits.h"
 
 #include "analysis/common/sites.h"
 #include "analysis/cpu/profile.h"
@@ -17,56 +16,46 @@ void waits_cut_to_span(struct events *events)
     events_include_earlier(events);
 }
 
-static bool add_up_waits(struct sites *sites, const struct summary_request *request,
-                         int64_t *total_ns, struct error *err)
+/* Returns the time of all waits. */
+static int64_t add_up_waits(struct sites *sites, const struct summary_request *request)
 {
-    const struct profile *shown = summary_profile(request, err);
-    struct filter filter = request->filter;
+    const struct profile *shown = summary_profile(request);
     struct profile waits = {0};
-    bool has_waits = false;
+    struct summary_request of_waits = {request->report, request->filter, .profile = &waits};
 
-    for (size_t i = 0; shown && i < shown->kinds.count; i++)
-        has_waits |= shown->kinds.items[i].name == report_name(request->report, KIND_WAIT);
-    if (!has_waits)
-        return shown != NULL;
-    filter.kind = KIND_WAIT;
+    if (!shown || !GROUP_FIND(&shown->kinds, report_name(request->report, KIND_WAIT), 0))
+        return 0;
+    of_waits.filter.kind = KIND_WAIT;
+    if (summary_profile(&of_waits) && sites_init(sites, request->report)) {
+        for (uint32_t stack = 0; stack <= waits.stack_count; stack++) {
+            int64_t waited_ns = waits.by_stack[stack].amount;
+            struct site *site = waited_ns > 0 ? sites_get(sites, stack) : NULL;
 
-    bool ok = profile_load(&waits, request->report, &filter, err) &&
-              sites_init(sites, request->report, err);
-
-    for (uint32_t stack = 0; ok && stack <= waits.stack_count; stack++) {
-        int64_t waited_ns = waits.by_stack[stack].amount;
-        struct site *site = waited_ns > 0 ? sites_get(sites, stack) : NULL;
-
-        if (site)
-            site->sums[0] = value_add(site->sums[0], waited_ns);
-        ok = site || waited_ns <= 0 || error_no_memory(err);
+            if (site)
+                site->sums[0] = value_add(site->sums[0], waited_ns);
+        }
     }
-    *total_ns = waits.total.amount;
     profile_free(&waits);
-    return ok;
+    return waits.total.amount;
 }
 
-static bool summarize_waits(const struct summary_request *request, struct error *err)
+static void summarize_waits(const struct summary_request *request)
 {
     static const struct column columns[] = {
         {"share_percent", STYLE_PERCENT}, {"waited_ns", STYLE_DURATION}, SITE_COLUMNS};
     struct sites sites = {0};
-    int64_t total_ns = 0;
-    bool ok = add_up_waits(&sites, request, &total_ns, err);
+    int64_t total_ns = add_up_waits(&sites, request);
 
     sites_sort(&sites, 0);
-    if (ok)
-        request->sink->begin(request->sink, columns, COUNT_OF(columns));
-    for (size_t i = 0; ok && i < sites.all.count; i++) {
+    summary_begin(request, columns, COUNT_OF(columns), 0);
+    for (size_t i = 0; i < sites.all.count; i++) {
         const struct site *site = &sites.all.items[i];
         struct cell cells[] = {cell_percent(site->sums[0], total_ns), cell_integer(site->sums[0]),
                                SITE_CELLS(site)};
 
-        request->sink->row(request->sink, cells);
+        summary_row(request, cells);
     }
     sites_free(&sites);
-    return ok;
 }
 
 const struct summary waits_summary = {

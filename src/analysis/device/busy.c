@@ -1,20 +1,20 @@
 /* For each device: how long it was busy between its first work and its last, and with what. */
-#include "analysis/common/columns.h"
 #include "analysis/common/row_identity.h"
+#include "analysis/common/summary.h"
 #include "analysis/device/usage.h"
 #include "base/text.h"
 
-static bool add_memory(const struct summary_request *request, const struct device_list *devices,
-                       int64_t *peaks, struct error *err)
+static void add_memory(const struct summary_request *request, const struct device_list *devices,
+                       int64_t *peaks)
 {
     /* PyTorch's traces have only the last two of these counters. */
     const int64_t names[] = {report_name(request->report, "device_memory"),
                              report_name(request->report, "tensors_reserved"),
                              report_name(request->report, "tensors_allocated")};
-    struct events rows;
+    struct events rows = events_of(request->report, &request->filter, TABLE_COUNTERS,
+                                   COLUMN_BIT(COUNTER_DEVICE) | COLUMN_BIT(COUNTER_NAME) |
+                                       COLUMN_BIT(COUNTER_VALUE));
 
-    events_begin(&rows, request->report, &request->filter, TABLE_COUNTERS,
-                 COLUMN_BIT(COUNTER_DEVICE) | COLUMN_BIT(COUNTER_NAME) | COLUMN_BIT(COUNTER_VALUE));
     while (events_next(&rows)) {
         double bytes = value_to_real(events_value(&rows, COUNTER_VALUE));
         int64_t name = events_value(&rows, COUNTER_NAME);
@@ -26,7 +26,6 @@ static bool add_memory(const struct summary_request *request, const struct devic
         if (place != NO_PLACE && bytes > 0 && bytes < 1e18)
             peaks[place] = MAX(peaks[place], (int64_t)bytes);
     }
-    return events_end(&rows, err);
 }
 
 /* Returns the number of unfinished kernels and transfers. */
@@ -64,9 +63,8 @@ static void write_rows(const struct summary_request *request, const struct usage
     };
     const struct device_list *devices = &usages->devices;
     int64_t unfinished = warn_of_unfinished(request->report, usages, "devices");
-    struct shown_columns shown =
-        columns_begin(request, columns, COUNT_OF(columns), unfinished ? 0 : COLUMN_BIT(UNFINISHED));
 
+    summary_begin(request, columns, COUNT_OF(columns), unfinished ? 0 : COLUMN_BIT(UNFINISHED));
     for (size_t i = 0; i < devices->all.count; i++) {
         const struct usage *usage = &usages->all[i];
         struct cell cells[] = {
@@ -84,30 +82,30 @@ static void write_rows(const struct summary_request *request, const struct usage
         };
 
         if (usage->kernels + usage->transfers > 0 || usage_is_shown(usage) || peaks[i] > 0)
-            columns_row(&shown, cells);
+            summary_row(request, cells);
     }
 }
 
-static bool summarize_devices(const struct summary_request *request, struct error *err)
+static void summarize_devices(const struct summary_request *request)
 {
     struct usages usages = {0};
 
     if (summary_is_too_slow(request, "devices", work_row_estimate(request->report)))
-        return true;
+        return;
+    usages_load(&usages, request->report, &request->filter);
 
-    bool ok = usages_load(&usages, request->report, &request->filter, err);
     int64_t *peaks = calloc(usages.devices.all.count + 1, sizeof *peaks);
 
-    ok = ok && (peaks || error_no_memory(err)) &&
-         (usages.devices.all.count == 0 || add_memory(request, &usages.devices, peaks, err));
-    if (ok)
+    if (report_allocated(request->report, peaks)) {
+        if (usages.devices.all.count > 0)
+            add_memory(request, &usages.devices, peaks);
         write_rows(request, &usages, peaks);
+    }
     free(peaks);
     usages_free(&usages);
-    return ok;
 }
 
-static void write_split(const struct shown_columns *shown, const struct listed_device *device,
+static void write_split(const struct summary_request *request, const struct listed_device *device,
                         const struct usage *usage, int64_t run_ns)
 {
     int64_t span_ns = usage_span_ns(usage), compute_ns = usage_cause_ns(usage, CAUSE_COMPUTE);
@@ -130,13 +128,13 @@ static void write_split(const struct shown_columns *shown, const struct listed_d
         cell_text(device->name),
     };
 
-    sink_identify(shown->sink, (struct identity){.source = identity_source(device->source),
-                                                 .device = cell_integer(device->number),
-                                                 .duration_ns = cell_integer(span_ns)});
-    columns_row(shown, cells);
+    sink_identify(request->sink, (struct identity){.source = identity_source(device->source),
+                                                   .device = cell_integer(device->number),
+                                                   .duration_ns = cell_integer(span_ns)});
+    summary_row(request, cells);
 }
 
-static bool summarize_device_time(const struct summary_request *request, struct error *err)
+static void summarize_device_time(const struct summary_request *request)
 {
     enum { FIRST_TIME = 6, SPAN = 10, START = 12 };
     static const struct column columns[] = {
@@ -155,27 +153,20 @@ static bool summarize_device_time(const struct summary_request *request, struct 
         [START] = {"start_ns", STYLE_INSTANT},
         {"name", STYLE_NAME},
     };
+    int64_t run_ns = report_run_ns(request->report, &request->filter);
     struct usages usages = {0};
 
     if (summary_is_too_slow(request, "device-time", work_row_estimate(request->report)))
-        return true;
-
-    bool ok = usages_load(&usages, request->report, &request->filter, err);
-
-    if (ok) {
-        struct shown_columns shown =
-            columns_begin(request, columns, COUNT_OF(columns),
-                          COLUMN_BIT(START) | (COLUMN_BIT(SPAN) - COLUMN_BIT(FIRST_TIME)));
-
-        warn_of_unfinished(request->report, &usages, "device-time");
-        for (size_t i = 0; i < usages.devices.all.count; i++) {
-            if (usage_is_shown(&usages.all[i]))
-                write_split(&shown, &usages.devices.all.items[i], &usages.all[i],
-                            report_run_ns(request->report, &request->filter));
-        }
+        return;
+    usages_load(&usages, request->report, &request->filter);
+    summary_begin(request, columns, COUNT_OF(columns),
+                  COLUMN_BIT(START) | (COLUMN_BIT(SPAN) - COLUMN_BIT(FIRST_TIME)));
+    warn_of_unfinished(request->report, &usages, "device-time");
+    for (size_t i = 0; i < usages.devices.all.count; i++) {
+        if (usage_is_shown(&usages.all[i]))
+            write_split(request, &usages.devices.all.items[i], &usages.all[i], run_ns);
     }
     usages_free(&usages);
-    return ok;
 }
 
 const struct summary devices_summary = {

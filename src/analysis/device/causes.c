@@ -1,6 +1,6 @@
 /* The summary `causes`, which holds the figures behind the findings about a device's time. */
-#include "analysis/common/columns.h"
-#include "analysis/device/host_activity.h"
+#include "analysis/common/summary.h"
+#include "analysis/device/idle_attribution.h"
 
 static const struct {
     const char *part, *name; /* `part` is the matching column of `device-time` */
@@ -60,20 +60,19 @@ static struct cell cell_some(int64_t amount)
     return cell_if(amount > 0, cell_integer(amount));
 }
 
-static bool add_row(struct cause_rows *rows, const struct summary_request *request,
+static void add_row(struct cause_rows *rows, const struct summary_request *request,
                     const struct idle_attribution *attribution, size_t place, enum phase phase,
                     enum cause cause)
 {
     const struct listed_device *device = &attribution->usages.devices.all.items[place];
     const struct usage *usage = &attribution->usages.all[place];
     const struct cause_total *total = &usage->causes[phase][cause];
-    struct host_activity where;
 
     if (total->total_ns == 0 && total->count == 0)
-        return true;
-    if (!host_activity_find(&where, attribution, request->report, place, phase, cause))
-        return false;
+        return;
 
+    struct host_activity where =
+        host_activity_find(attribution, request->report, place, phase, cause);
     struct cause_row row = {{
         cell_integer((int64_t)device->source),
         cell_integer(device->number),
@@ -105,40 +104,27 @@ static bool add_row(struct cause_rows *rows, const struct summary_request *reque
 
         rows->useful |= is_useful ? COLUMN_BIT(i) : 0;
     }
-    return ARRAY_PUSH(&rows->all, row);
+    report_allocated(request->report, ARRAY_PUSH(&rows->all, row));
 }
 
-static bool add_device(struct cause_rows *rows, const struct summary_request *request,
-                       const struct idle_attribution *attribution, size_t place)
-{
-    bool ok = true;
-
-    for (enum phase phase = 0; phase < PHASE_COUNT; phase++) {
-        for (enum cause cause = 0; ok && cause < CAUSE_COUNT; cause++)
-            ok = add_row(rows, request, attribution, place, phase, cause);
-    }
-    return ok;
-}
-
-static bool summarize_causes(const struct summary_request *request, struct error *err)
+static void summarize_causes(const struct summary_request *request)
 {
     struct cause_rows rows = {0};
     struct idle_attribution attribution = {0};
-    bool ok = idle_attribution_load(&attribution, request->report, &request->filter, err);
 
-    for (size_t place = 0; ok && place < attribution.usages.devices.all.count; place++)
-        ok = !usage_is_shown(&attribution.usages.all[place]) ||
-             add_device(&rows, request, &attribution, place) || error_no_memory(err);
-    if (ok) {
-        struct shown_columns shown =
-            columns_begin(request, columns, COLUMN_COUNT, rows.all.count ? ~rows.useful : 0);
-
-        for (size_t i = 0; i < rows.all.count; i++)
-            columns_row(&shown, rows.all.items[i].cells);
+    idle_attribution_load(&attribution, request->report, &request->filter);
+    for (size_t place = 0; place < attribution.usages.devices.all.count; place++) {
+        for (enum phase phase = 0;
+             phase < PHASE_COUNT && usage_is_shown(&attribution.usages.all[place]); phase++) {
+            for (enum cause cause = 0; cause < CAUSE_COUNT; cause++)
+                add_row(&rows, request, &attribution, place, phase, cause);
+        }
     }
+    summary_begin(request, columns, COLUMN_COUNT, rows.all.count ? ~rows.useful : 0);
+    for (size_t i = 0; i < rows.all.count; i++)
+        summary_row(request, rows.all.items[i].cells);
     free(rows.all.items);
     idle_attribution_free(&attribution);
-    return ok;
 }
 
 const struct summary causes_summary = {

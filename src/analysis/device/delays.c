@@ -13,12 +13,12 @@ struct delays {
     struct map demangled;
 };
 
-static bool add_launch(void *context, const struct launch *launch)
+static void add_launch(void *context, const struct launch *launch)
 {
     struct delays *delays = context;
 
     if (!launch->is_kernel)
-        return true;
+        return;
 
     uint32_t name = function_name_remembered(delays->report, &delays->demangled, launch->name);
     int64_t delay_ns = MAX(launch->start_ns - launch->call_start_ns - launch->call_duration_ns, 0);
@@ -26,15 +26,14 @@ static bool add_launch(void *context, const struct launch *launch)
         GROUP_OF(&delays->totals, name, 0,
                  (struct delay_total){report_text(delays->report, name), .min_ns = INT64_MAX});
 
-    if (!total)
-        return false;
+    if (!report_allocated(delays->report, total))
+        return;
     total->count++;
     total->call_ns = value_add(total->call_ns, launch->call_duration_ns);
     total->run_ns = value_add(total->run_ns, launch->duration_ns);
     total->delay_ns = value_add(total->delay_ns, delay_ns);
     total->min_ns = MIN(total->min_ns, delay_ns);
     total->max_ns = MAX(total->max_ns, delay_ns);
-    return true;
 }
 
 static int compare_totals(const void *left, const void *right)
@@ -45,7 +44,7 @@ static int compare_totals(const void *left, const void *right)
                                       : summary_compare_text(a->name, b->name);
 }
 
-static bool summarize_launches(const struct summary_request *request, struct error *err)
+static void summarize_launches(const struct summary_request *request)
 {
     static const struct column columns[] = {
         {"count", STYLE_COUNT},
@@ -57,12 +56,11 @@ static bool summarize_launches(const struct summary_request *request, struct err
         {"name", STYLE_FUNCTION},
     };
     struct delays delays = {request->report};
-    bool ok = launches_visit(request->report, &request->filter, add_launch, &delays, err);
 
+    launches_visit(request->report, &request->filter, add_launch, &delays);
     ARRAY_SORT(&delays.totals, compare_totals);
-    if (ok)
-        request->sink->begin(request->sink, columns, COUNT_OF(columns));
-    for (size_t i = 0; ok && i < delays.totals.count; i++) {
+    summary_begin(request, columns, COUNT_OF(columns), 0);
+    for (size_t i = 0; i < delays.totals.count; i++) {
         const struct delay_total *total = &delays.totals.items[i];
         struct cell cells[] = {
             cell_integer(total->count),
@@ -74,11 +72,10 @@ static bool summarize_launches(const struct summary_request *request, struct err
             cell_text(total->name),
         };
 
-        request->sink->row(request->sink, cells);
+        summary_row(request, cells);
     }
     GROUPS_FREE(&delays.totals);
     map_free(&delays.demangled);
-    return ok;
 }
 
 const struct summary launches_summary = {

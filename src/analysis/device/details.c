@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "analysis/common/row_identity.h"
-#include "analysis/device/roofline.h"
+#include "analysis/device/shapes.h"
 
 static const struct column columns[] = {
     {"kernel", STYLE_FUNCTION},
@@ -51,7 +51,6 @@ static const struct column columns[] = {
     {"peak_dram_per_second_bytes", STYLE_BYTES},
     {"roof", STYLE_PLAIN},
     {"of_roof_percent", STYLE_PERCENT},
-
 };
 
 static struct cell cell_known(double value)
@@ -90,7 +89,6 @@ static void write_page(const struct summary_request *request, const struct shape
     struct roofline line = roofline_of(shape);
     double dram_percent = shape_fact(shape, FACT_DRAM_PERCENT);
     struct triple_text grid, block;
-
     struct cell cells[] = {
         cell_text(shape->name),
         summary_name(request, key->device_name),
@@ -138,13 +136,12 @@ static void write_page(const struct summary_request *request, const struct shape
         cell_rounded(line.peak_byte_rate),
         cell_if(!isnan(line.roof_rate), cell_text(line.is_under_slope ? "memory" : "compute")),
         cell_known(100 * line.rate / line.roof_rate),
-
     };
 
     _Static_assert(COUNT_OF(cells) == COUNT_OF(columns), "a cell for each");
     sink_identify(request->sink,
                   (struct identity){.shape = cell_integer(shape_id(shape, request->report))});
-    request->sink->row(request->sink, cells);
+    summary_row(request, cells);
 }
 
 /* Says why figures are missing, so that a blank is not read as no traffic or no occupancy. */
@@ -178,15 +175,14 @@ static void explain_missing_figures(const struct summary_request *request,
             "occupancy needs the limits of an NVIDIA GPU and each launch's registers, which this report lacks");
 }
 
-static bool summarize_details(const struct summary_request *request, struct error *err)
+static void summarize_details(const struct summary_request *request)
 {
     struct shapes shapes = {0};
-    bool ok = shapes_load(&shapes, request->report, &request->filter, err);
     size_t shown = 0;
 
-    if (ok)
-        request->sink->begin(request->sink, columns, COUNT_OF(columns));
-    for (size_t i = 0; ok && i < shapes.all.count; i++) {
+    shapes_load(&shapes, request->report, &request->filter);
+    summary_begin(request, columns, COUNT_OF(columns), 0);
+    for (size_t i = 0; i < shapes.all.count; i++) {
         const struct shape *shape = &shapes.all.items[i];
 
         if (!request->kernel || (shape->name && strstr(shape->name, request->kernel))) {
@@ -194,10 +190,9 @@ static bool summarize_details(const struct summary_request *request, struct erro
             shown++;
         }
     }
-    if (ok && !request->is_unasked)
+    if (!request->is_unasked)
         explain_missing_figures(request, &shapes, shown);
     shapes_free(&shapes);
-    return ok;
 }
 
 const struct summary details_summary = {

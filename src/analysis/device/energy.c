@@ -1,6 +1,6 @@
 /* Energy for the whole run, for each iteration, and by kernel. */
-#include "analysis/common/columns.h"
 #include "analysis/common/iterations.h"
+#include "analysis/common/summary.h"
 #include "analysis/device/metering.h"
 #include "query/function_name.h"
 
@@ -40,7 +40,7 @@ static void describe(struct cell *cells, const struct energy *energy, int64_t du
 /* Says so if there are no readings, so that an empty table is not read as no energy spent. */
 static void explain_empty(const struct summary_request *request, const struct metering *metering)
 {
-    for (size_t i = 0; metering->meters && i < metering->devices.all.count; i++) {
+    for (size_t i = 0; i < metering->devices.all.count; i++) {
         if (metering->meters[i].period_ns > 0)
             return;
     }
@@ -59,7 +59,9 @@ static void write_devices(const struct summary_request *request, const struct me
         {"period_ns", STYLE_DURATION},
         {"name", STYLE_NAME},
     };
-    struct shown_columns shown = columns_begin(request, columns, COUNT_OF(columns), 0);
+
+    summary_begin(request, columns, COUNT_OF(columns), 0);
+
     bool has_row = false;
 
     for (size_t i = 0; i < metering->devices.all.count; i++) {
@@ -79,7 +81,7 @@ static void write_devices(const struct summary_request *request, const struct me
                  is_finer_than_sensor(meter, energy->metered_ns));
         if ((meter->has_reading || meter->energy_readings > 0) &&
             filter_has_source(&request->filter, request->report, device->source)) {
-            columns_row(&shown, cells);
+            summary_row(request, cells);
             has_row = true;
         }
     }
@@ -87,21 +89,17 @@ static void write_devices(const struct summary_request *request, const struct me
         explain_empty(request, metering);
 }
 
-static bool summarize_energy(const struct summary_request *request, struct error *err)
+static void summarize_energy(const struct summary_request *request)
 {
     struct metering metering = {0};
 
     if (report_row_estimate(request->report, TABLE_DEVICES) > 0 &&
         summary_is_too_slow(request, "energy",
                             report_row_estimate(request->report, TABLE_COUNTERS) / 2))
-        return true;
-
-    bool ok = metering_load_devices(&metering, request, err);
-
-    if (ok)
+        return;
+    if (metering_load_devices(&metering, request))
         write_devices(request, &metering);
     metering_free(&metering);
-    return ok;
 }
 
 struct metered_iteration {
@@ -118,23 +116,18 @@ struct iteration_energies {
     uint64_t steps;
 };
 
-static bool find_used_devices(struct iteration_energies *all, struct report *report,
-                              struct error *err)
+static void find_used_devices(struct iteration_energies *all, struct report *report)
 {
-    const struct filter everything = FILTER_ALL;
-    struct work work;
-    bool ok = true;
+    struct work work = work_of(report, &FILTER_ALL, 0);
 
-    work_begin(&work, report, &everything, 0);
-    while (ok && work_next(&work)) {
+    while (work_next(&work)) {
         size_t place = device_sensor_place(&all->metering.devices, work.source, work.device);
 
         if (place != NO_PLACE && all->metering.meters[place].period_ns > 0 &&
             !map_get(&all->used, work.process, place))
-            ok = map_put(&all->used, work.process, place, 1) &&
-                 map_put(&all->used, work.process, NO_PLACE, 1);
+            report_allocated(report, map_put(&all->used, work.process, place, 1) &&
+                                         map_put(&all->used, work.process, NO_PLACE, 1));
     }
-    return work_end(&work, err) && (ok || error_no_memory(err));
 }
 
 /* Whether the iteration used the device. A host's sensors also cover other ranks' GPUs. */
@@ -152,7 +145,7 @@ static bool concerns(const struct iteration_energies *all, const struct iteratio
            !map_get(&all->used, iteration->process, NO_PLACE);
 }
 
-static bool add_iteration(struct iteration_energies *all, const struct iteration *iteration)
+static void add_iteration(struct iteration_energies *all, const struct iteration *iteration)
 {
     const struct device_list *devices = &all->metering.devices;
     size_t end = ARRAY_COUNT_UP_TO(&devices->all, struct listed_device, source, iteration->source);
@@ -162,14 +155,14 @@ static bool add_iteration(struct iteration_energies *all, const struct iteration
         place--;
     all->steps += end - place;
     for (; place < end; place++) {
-        if (span_is_timed(iteration->start_ns, iteration->duration_ns) &&
-            concerns(all, iteration, place) &&
-            !(metering_add_span(&all->metering, place, iteration->start_ns,
-                                iteration->start_ns + iteration->duration_ns, all->rows.count) &&
-              ARRAY_PUSH(&all->rows, (struct metered_iteration){iteration, place})))
-            return false;
+        if (!span_is_timed(iteration->start_ns, iteration->duration_ns) ||
+            !concerns(all, iteration, place))
+            continue;
+        metering_add(&all->metering, place, iteration->start_ns,
+                     iteration->start_ns + iteration->duration_ns, all->rows.count, false);
+        report_allocated(all->metering.report,
+                         ARRAY_PUSH(&all->rows, (struct metered_iteration){iteration, place}));
     }
-    return true;
 }
 
 static void write_iterations(const struct summary_request *request,
@@ -181,8 +174,8 @@ static void write_iterations(const struct summary_request *request,
         ENERGY_COLUMNS,          {"device", STYLE_PLAIN},
         {"name", STYLE_NAME},
     };
-    struct shown_columns shown = columns_begin_owned(request, columns, COUNT_OF(columns), 0);
 
+    summary_begin_owned(request, columns, COUNT_OF(columns), 0);
     for (size_t i = 0; i < all->rows.count; i++) {
         const struct iteration *iteration = all->rows.items[i].iteration;
         size_t place = all->rows.items[i].place;
@@ -198,33 +191,31 @@ static void write_iterations(const struct summary_request *request,
         describe(cells + 4, &all->metering.accounts.items[i], iteration->duration_ns,
                  is_finer_than_sensor(&all->metering.meters[place], iteration->duration_ns) ||
                      is_partitioned(&all->metering, place));
-        columns_row_owned(&shown, cells, iteration->source, iteration->process);
+        summary_row_owned(request, cells, iteration->source, iteration->process);
     }
 }
 
-static bool summarize_iteration_energy(const struct summary_request *request, struct error *err)
+static void summarize_iteration_energy(const struct summary_request *request)
 {
     struct iteration_energies all = {0};
-    bool ok = metering_begin(&all.metering, request, err) &&
-              iterations_load(&all.iterations, request->report, &request->filter, err) &&
-              find_used_devices(&all, request->report, err);
 
+    metering_begin(&all.metering, request);
+    iterations_load(&all.iterations, request->report, &request->filter);
+    find_used_devices(&all, request->report);
     ARRAY_SORT(&all.iterations.all, iterations_compare_starts);
-    for (size_t i = 0; ok && i < all.iterations.all.count; i++)
-        ok = (add_iteration(&all, &all.iterations.all.items[i]) || error_no_memory(err)) &&
-             (report_affords(request->report, all.rows.count + all.steps / STEPS_PER_ROW,
-                             "many iterations on many devices") ||
-              report_check(request->report, err));
-    ok = ok && metering_settle(&all.metering, err);
-    if (ok)
+    for (size_t i = 0; i < all.iterations.all.count && !report_has_failed(request->report); i++) {
+        add_iteration(&all, &all.iterations.all.items[i]);
+        report_affords(request->report, all.rows.count + all.steps / STEPS_PER_ROW,
+                       "many iterations on many devices");
+    }
+    if (metering_settle(&all.metering))
         write_iterations(request, &all);
-    if (ok && all.rows.count == 0)
+    if (all.rows.count == 0)
         explain_empty(request, &all.metering);
     free(all.rows.items);
     free(all.iterations.all.items);
     map_free(&all.used);
     metering_free(&all.metering);
-    return ok;
 }
 
 struct kernel_total {
@@ -240,7 +231,7 @@ struct kernel_energies {
     struct map demangled;
 };
 
-static bool add_kernel(struct kernel_energies *all, struct report *report,
+static void add_kernel(struct kernel_energies *all, struct report *report,
                        const struct work *kernel, size_t place, bool is_wanted)
 {
     uint32_t name = function_name_remembered(report, &all->demangled, kernel->name);
@@ -250,8 +241,8 @@ static bool add_kernel(struct kernel_energies *all, struct report *report,
         struct kernel_total *total =
             GROUP_OF(&all->totals, name, 0, (struct kernel_total){report_text(report, name)});
 
-        if (!total)
-            return false;
+        if (!report_allocated(report, total))
+            return;
         account = GROUP_NUMBER(&all->totals, total) - 1;
         total->count++;
         total->total_ns = value_add(total->total_ns, kernel->duration_ns);
@@ -259,30 +250,29 @@ static bool add_kernel(struct kernel_energies *all, struct report *report,
             is_finer_than_sensor(&all->metering.meters[place], kernel->duration_ns) ||
             is_partitioned(&all->metering, place);
     }
-    return metering_add_kernel(&all->metering, place, kernel->start_ns,
-                               kernel->start_ns + kernel->duration_ns, account);
+    metering_add(&all->metering, place, kernel->start_ns, kernel->start_ns + kernel->duration_ns,
+                 account, true);
 }
 
 /* Kernels that the filter leaves out still take their share of the energy. */
-static bool add_kernels(struct kernel_energies *all, const struct summary_request *request,
-                        struct error *err)
+static void add_kernels(struct kernel_energies *all, const struct summary_request *request)
 {
-    const struct filter everything = FILTER_ALL, *filter = &request->filter;
+    const struct filter *filter = &request->filter;
     uint32_t process = UINT32_MAX;
-    struct work work;
-    bool ok = true, is_of_process = false;
-    work_begin(&work, request->report, &everything, 0);
-    while (ok && work_next(&work) && work.is_kernel) {
+    bool is_of_process = false;
+    struct work work = work_of(request->report, &FILTER_ALL, 0);
+
+    work.wants_transfers = false;
+    while (work_next(&work)) {
         size_t place = device_sensor_place(&all->metering.devices, work.source, work.device);
 
         if (work.process != process)
             is_of_process = filter_has_process(filter, request->report, process = work.process);
         if (place != NO_PLACE && all->metering.meters[place].period_ns > 0 &&
             span_is_timed(work.start_ns, work.duration_ns))
-            ok = add_kernel(all, request->report, &work, place,
-                            filter_has_time(filter, work.start_ns) && is_of_process);
+            add_kernel(all, request->report, &work, place,
+                       filter_has_time(filter, work.start_ns) && is_of_process);
     }
-    return work_end(&work, err) && (ok || error_no_memory(err));
 }
 
 static int compare_kernels(const void *left, const void *right)
@@ -293,36 +283,36 @@ static int compare_kernels(const void *left, const void *right)
     return order ? order : summary_compare_text(a->name, b->name);
 }
 
-static bool summarize_kernel_energy(const struct summary_request *request, struct error *err)
+static void summarize_kernel_energy(const struct summary_request *request)
 {
     static const struct column columns[] = {ENERGY_COLUMNS,
                                             {"total_ns", STYLE_DURATION},
                                             {"count", STYLE_COUNT},
                                             {"name", STYLE_FUNCTION}};
     struct kernel_energies all = {0};
-    bool ok = metering_begin(&all.metering, request, err) && add_kernels(&all, request, err) &&
-              metering_settle(&all.metering, err);
 
-    for (size_t i = 0; ok && i < all.totals.count; i++)
+    metering_begin(&all.metering, request);
+    add_kernels(&all, request);
+    if (!metering_settle(&all.metering))
+        all.totals.count = 0;
+    for (size_t i = 0; i < all.totals.count; i++)
         all.totals.items[i].energy = all.metering.accounts.items[i];
     ARRAY_SORT(&all.totals, compare_kernels);
-    if (ok)
-        request->sink->begin(request->sink, columns, COUNT_OF(columns));
-    for (size_t i = 0; ok && i < all.totals.count; i++) {
+    summary_begin(request, columns, COUNT_OF(columns), 0);
+    for (size_t i = 0; i < all.totals.count; i++) {
         const struct kernel_total *total = &all.totals.items[i];
         struct cell cells[] = {[3] = cell_integer(total->total_ns),
                                cell_integer(total->count),
                                cell_text(total->name)};
 
         describe(cells, &total->energy, total->total_ns, total->is_estimate);
-        request->sink->row(request->sink, cells);
+        summary_row(request, cells);
     }
-    if (ok && all.totals.count == 0)
+    if (all.totals.count == 0)
         explain_empty(request, &all.metering);
     GROUPS_FREE(&all.totals);
     map_free(&all.demangled);
     metering_free(&all.metering);
-    return ok;
 }
 
 const struct summary energy_summary = {

@@ -1,6 +1,6 @@
 /* The code that idle devices waited for: added up, and gap by gap. */
-#include "analysis/common/columns.h"
 #include "analysis/common/row_identity.h"
+#include "analysis/common/summary.h"
 #include "analysis/device/idle_attribution.h"
 
 static const char *const state_names[] = {
@@ -21,7 +21,7 @@ struct idle_sites {
     int64_t total_ns;
 };
 
-static bool add_site(struct idle_sites *sites, const struct report *report,
+static void add_site(struct idle_sites *sites, struct report *report,
                      const struct idle_attribution *attribution, const struct idle_share *share)
 {
     const struct frame *origin = idle_attribution_origin(attribution, report, share->in.stack);
@@ -34,11 +34,10 @@ static bool add_site(struct idle_sites *sites, const struct report *report,
                                                          report_text(report, key.range),
                                                          report_text(report, key.call)}});
 
-    if (!site)
-        return false;
+    if (!report_allocated(report, site))
+        return;
     site->idle_ns = value_add(site->idle_ns, share->idle_ns);
     sites->total_ns = value_add(sites->total_ns, share->idle_ns);
-    return true;
 }
 
 static int compare_sites(const void *left, const void *right)
@@ -66,9 +65,9 @@ static void write_sites(const struct summary_request *request, const struct idle
         {"line", STYLE_PLAIN},
     };
     bool has_samples = report_row_estimate(request->report, TABLE_SAMPLES) > 0;
-    struct shown_columns shown = columns_begin(request, columns, COUNT_OF(columns),
-                                               has_samples ? 0 : ~(COLUMN_BIT(FUNCTION) - 1));
 
+    summary_begin(request, columns, COUNT_OF(columns),
+                  has_samples ? 0 : ~(COLUMN_BIT(FUNCTION) - 1));
     for (size_t i = 0; i < sites->all.count; i++) {
         const struct idle_site *site = &sites->all.items[i];
         struct cell cells[] = {
@@ -82,33 +81,27 @@ static void write_sites(const struct summary_request *request, const struct idle
             cell_if(site->key.line > 0, cell_integer(site->key.line)),
         };
 
-        columns_row(&shown, cells);
+        summary_row(request, cells);
     }
 }
 
-static bool summarize_idle(const struct summary_request *request, struct error *err)
+static void summarize_idle(const struct summary_request *request)
 {
     struct idle_sites sites = {0};
     struct idle_attribution attribution = {0};
 
     if (summary_is_too_slow(request, "idle", idle_attribution_row_estimate(request->report)))
-        return true;
-
-    bool ok = idle_attribution_load(&attribution, request->report, &request->filter, err);
-
-    for (size_t i = 0; ok && i < attribution.all.count; i++)
-        ok = add_site(&sites, request->report, &attribution, &attribution.all.items[i]) ||
-             error_no_memory(err);
+        return;
+    idle_attribution_load(&attribution, request->report, &request->filter);
+    for (size_t i = 0; i < attribution.all.count; i++)
+        add_site(&sites, request->report, &attribution, &attribution.all.items[i]);
     ARRAY_SORT(&sites.all, compare_sites);
-    if (ok)
-        write_sites(request, &sites);
+    write_sites(request, &sites);
     GROUPS_FREE(&sites.all);
     idle_attribution_free(&attribution);
-    return ok;
 }
 
-static void write_gaps(const struct summary_request *request,
-                       const struct idle_attribution *attribution)
+static void summarize_gaps(const struct summary_request *request)
 {
     static const struct column columns[] = {
         {"source", STYLE_PLAIN},         {"device", STYLE_PLAIN},     {"start_ns", STYLE_INSTANT},
@@ -116,11 +109,13 @@ static void write_gaps(const struct summary_request *request,
         {"range", STYLE_FUNCTION},       {"call", STYLE_NAME},        {"function", STYLE_FUNCTION},
         {"next", STYLE_FUNCTION},
     };
-    struct shown_columns shown = columns_begin_owned(request, columns, COUNT_OF(columns), 0);
+    struct idle_attribution attribution = {.most_gaps = request->limit};
 
-    for (size_t i = 0; i < attribution->gaps.count; i++) {
-        const struct described_gap *gap = &attribution->gaps.items[i];
-        const struct listed_device *device = &attribution->usages.devices.all.items[gap->place];
+    idle_attribution_load(&attribution, request->report, &request->filter);
+    summary_begin_owned(request, columns, COUNT_OF(columns), 0);
+    for (size_t i = 0; i < attribution.gaps.count; i++) {
+        const struct described_gap *gap = &attribution.gaps.items[i];
+        const struct listed_device *device = &attribution.usages.devices.all.items[gap->place];
         struct cell cells[] = {
             cell_integer((int64_t)device->source),
             cell_integer(device->number),
@@ -134,22 +129,12 @@ static void write_gaps(const struct summary_request *request,
             summary_name(request, function_name_demangled(request->report, gap->next)),
         };
 
-        sink_identify(shown.sink, (struct identity){.source = identity_source(device->source),
-                                                    .device = cell_integer(device->number)});
-        columns_row_owned(&shown, cells, device->source,
+        sink_identify(request->sink, (struct identity){.source = identity_source(device->source),
+                                                       .device = cell_integer(device->number)});
+        summary_row_owned(request, cells, device->source,
                           report_thread(request->report, gap->thread)->process);
     }
-}
-
-static bool summarize_gaps(const struct summary_request *request, struct error *err)
-{
-    struct idle_attribution attribution = {.most_gaps = request->limit};
-    bool ok = idle_attribution_load(&attribution, request->report, &request->filter, err);
-
-    if (ok)
-        write_gaps(request, &attribution);
     idle_attribution_free(&attribution);
-    return ok;
 }
 
 const struct summary idle_summary = {

@@ -4,7 +4,7 @@
 #include "analysis/device/launches.h"
 #include "analysis/device/thread_sweep.h"
 #include "base/text.h"
-#include "os/sorter.h"
+#include "query/report_sorter.h"
 #include "report/format/communication.h"
 
 struct awaited_gap {
@@ -166,37 +166,35 @@ static bool note_exchange(struct event_reader *reader, const struct events *rang
                           event.start_ns, event.duration_ns);
 }
 
-static bool add_events(struct event_reader *reader, enum table table, int last_column,
-                       struct error *err)
+static void add_events(struct event_reader *reader, enum table table, int last_column)
 {
     struct filter filter = FILTER_ALL;
-    struct events rows;
-    bool ok = true;
 
     /* A chunk's time bounds ignore how long its waits last, so read all earlier samples. */
     filter.from_ns = table == TABLE_SAMPLES ? INT64_MIN : reader->from_ns;
     filter.to_ns = reader->to_ns;
-    events_begin(&rows, reader->report, &filter, table, COLUMN_BIT(last_column + 1) - 1);
+
+    struct events rows = events_of(reader->report, &filter, table, COLUMN_BIT(last_column + 1) - 1);
+
     events_include_earlier(&rows);
-    while (ok && events_next(&rows)) {
+    while (events_next(&rows)) {
         struct thread_event event = {.thread = (uint32_t)events_value(&rows, 0)};
 
         if (reader->is_swept[event.thread] && read_event(reader, &rows, &event) &&
             span_is_timed(event.start_ns, event.duration_ns))
             sorter_add(reader->sorter, &event);
-        ok = table != TABLE_RANGES || note_exchange(reader, &rows);
+        report_allocated(reader->report, table != TABLE_RANGES || note_exchange(reader, &rows));
     }
-    return events_end(&rows, err) && (ok || error_no_memory(err));
 }
 
-static bool sweep_threads(struct idle_attribution *attribution, struct report *report,
-                          const struct filter *filter, struct launch_join *join, struct error *err)
+static void sweep_threads(struct idle_attribution *attribution, struct report *report,
+                          const struct filter *filter, struct launch_join *join)
 {
     struct thread_sweep sweep = {attribution, report};
     struct event_reader reader = {
         report,
         filter,
-        sorter_create(sizeof(struct thread_event), SORTER_MEMORY_BYTES),
+        report_sorter_create(report, sizeof(struct thread_event)),
         INT64_MAX,
         INT64_MIN,
         calloc((size_t)report_thread_count(report) + 1, sizeof(bool)),
@@ -207,26 +205,27 @@ static bool sweep_threads(struct idle_attribution *attribution, struct report *r
         .ready = report_name(report, "ready"),
         .exchanges = &sweep.exchanges,
     };
-    bool ok = (reader.sorter && reader.is_swept) || error_no_memory(err);
 
-    if (ok && add_gaps(&reader, join, &sweep))
-        ok = add_events(&reader, TABLE_RANGES, RANGE_STYLE, err) &&
-             add_events(&reader, TABLE_CALLS, CALL_NAME, err) &&
-             add_events(&reader, TABLE_THREAD_STATES, STATE_NAME, err) &&
-             add_events(&reader, TABLE_SAMPLES, SAMPLE_STACK, err);
+    if (report_allocated(report, reader.is_swept) && add_gaps(&reader, join, &sweep)) {
+        add_events(&reader, TABLE_RANGES, RANGE_STYLE);
+        add_events(&reader, TABLE_CALLS, CALL_NAME);
+        add_events(&reader, TABLE_THREAD_STATES, STATE_NAME);
+        add_events(&reader, TABLE_SAMPLES, SAMPLE_STACK);
+    }
     span_union_settle(&sweep.exchanges);
     map_free(&reader.forms);
     /* This comes after the samples, because reading a damaged sample adds a stack. */
-    ok = ok && ((attribution->origins = origins_find(report)) || error_no_memory(err));
-    for (const struct thread_event *event; ok && (event = sorter_next(reader.sorter));)
+    attribution->origins = origins_find(report);
+    report_allocated(report, attribution->origins);
+    for (const struct thread_event *event; (event = report_sorter_next(report, &reader.sorter));)
         thread_sweep_take(&sweep, event);
-    ok = (thread_sweep_finish(&sweep) || !ok || error_no_memory(err)) && ok;
+    thread_sweep_finish(&sweep);
     free(reader.is_swept);
-    return sorter_finish(reader.sorter, err) && ok && report_check(report, err);
 }
 
-int situation_compare(const struct situation *a, const struct situation *b)
+int situation_compare(const void *left, const void *right)
 {
+    const struct situation *a = left, *b = right;
     int order = COMPARE(a->place, b->place);
 
     order = order ? order : COMPARE(a->phase, b->phase);
@@ -242,33 +241,29 @@ static int compare_shares(const void *left, const void *right)
     return order ? order : memcmp(&a->in, &b->in, sizeof a->in);
 }
 
-static bool find_phases(struct idle_attribution *attribution, struct report *report,
-                        struct error *err)
+void idle_attribution_load(struct idle_attribution *attribution, struct report *report,
+                           const struct filter *filter)
 {
+    struct launch_join join = {report};
     struct iterations own = {0};
-    bool ok = (attribution->iterations || iterations_load_series(&own, report, err)) &&
-              phases_find(&attribution->usages.phases,
-                          attribution->iterations ? attribution->iterations : &own, err);
-
-    free(own.all.items);
-    return ok;
-}
-
-bool idle_attribution_load(struct idle_attribution *attribution, struct report *report,
-                           const struct filter *filter, struct error *err)
-{
-    struct launch_join join = {sizeof(struct awaited_gap)};
     bool has_work = work_row_estimate(report) > 0;
-    bool ok = !has_work || (find_phases(attribution, report, err) &&
-                            launch_join_begin(&join, report, &FILTER_ALL, err));
 
+    if (has_work) {
+        if (!attribution->iterations)
+            iterations_load_series(&own, report);
+        phases_find(&attribution->usages.phases, report,
+                    attribution->iterations ? attribution->iterations : &own);
+        free(own.all.items);
+        join = launch_join_begin(report, &FILTER_ALL, sizeof(struct awaited_gap));
+    }
     attribution->gap_sorter = join.sorter;
     attribution->usages.take_gap = take_gap;
-    ok = ok && usages_load(&attribution->usages, report, filter, err) &&
-         (!has_work || sweep_threads(attribution, report, filter, &join, err));
+    usages_load(&attribution->usages, report, filter);
+    if (has_work)
+        sweep_threads(attribution, report, filter, &join);
     ARRAY_SORT(&attribution->all, compare_shares);
     ARRAY_SORT(&attribution->syncs, compare_shares);
-    return launch_join_end(&join, err) && ok;
+    launch_join_end(&join);
 }
 
 void idle_attribution_free(struct idle_attribution *attribution)

@@ -64,15 +64,15 @@ struct idle_attribution {
     struct sorter *gap_sorter;
 };
 
-/* Call idle_attribution_free afterwards, also on failure. */
-bool idle_attribution_load(struct idle_attribution *attribution, struct report *report,
-                           const struct filter *filter, struct error *err);
+/* Call idle_attribution_free afterwards. */
+void idle_attribution_load(struct idle_attribution *attribution, struct report *report,
+                           const struct filter *filter);
 void idle_attribution_free(struct idle_attribution *attribution);
 /* About how many rows loading has to sort. */
 uint64_t idle_attribution_row_estimate(const struct report *report);
 
-/* Orders situations by device, phase and cause. */
-int situation_compare(const struct situation *a, const struct situation *b);
+/* Orders situations, or the idle shares that begin with them, by device, phase and cause. */
+int situation_compare(const void *left, const void *right);
 
 /* Adds the amount to each of a situation's ranges, from the innermost up to the iteration. */
 void ranges_add_to_totals(struct name_totals *totals, const struct report *report, uint32_t ranges,
@@ -85,5 +85,20 @@ idle_attribution_origin(const struct idle_attribution *attribution, const struct
 {
     return report_stack_frame(report, stack ? attribution->origins[stack] : 0);
 }
+
+/*
+ * What the launching threads were doing during one cause of a device's idle time. The times
+ * overlap, as a range includes the calls and functions within it.
+ */
+struct host_activity {
+    struct name_total function, range, call; /* the name with the most time, of each */
+    int64_t blocked_ns, ready_ns, untraced_ns;
+    int64_t mpi_ns;
+};
+
+/* For CAUSE_SYNC, describes the waits that came before the gaps. */
+struct host_activity host_activity_find(const struct idle_attribution *attribution,
+                                        struct report *report, size_t place, enum phase phase,
+                                        enum cause cause);
 
 #endif

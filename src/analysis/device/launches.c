@@ -3,7 +3,7 @@
 #include <assert.h>
 
 #include "base/text.h"
-#include "os/sorter.h"
+#include "query/report_sorter.h"
 
 enum { MAX_RECORD_BYTES = 64 };
 
@@ -13,22 +13,20 @@ struct launched_work {
     uint32_t name, is_kernel;
 };
 
-bool launch_join_begin(struct launch_join *join, struct report *report, const struct filter *filter,
-                       struct error *err)
+struct launch_join launch_join_begin(struct report *report, const struct filter *filter,
+                                     size_t record_bytes)
 {
+    struct launch_join join = {report, report_sorter_create(report, record_bytes)};
     struct filter at_any_time = filter_over(filter, INT64_MIN, INT64_MAX);
     union {
         char bytes[MAX_RECORD_BYTES];
         struct launching_call call;
     } record = {{0}};
-    struct events rows;
+    struct events rows = events_of(report, &at_any_time, TABLE_CALLS,
+                                   COLUMN_BIT(CALL_THREAD) | COLUMN_BIT(CALL_START) |
+                                       COLUMN_BIT(CALL_DURATION) | COLUMN_BIT(CALL_CORRELATION));
 
-    assert(join->record_bytes >= sizeof record.call && join->record_bytes <= sizeof record);
-    if (!(join->sorter = sorter_create(join->record_bytes, SORTER_MEMORY_BYTES)))
-        return error_no_memory(err);
-    events_begin(&rows, report, &at_any_time, TABLE_CALLS,
-                 COLUMN_BIT(CALL_THREAD) | COLUMN_BIT(CALL_START) | COLUMN_BIT(CALL_DURATION) |
-                     COLUMN_BIT(CALL_CORRELATION));
+    assert(record_bytes >= sizeof record.call && record_bytes <= sizeof record);
     while (events_next(&rows)) {
         struct launching_call *call = &record.call;
 
@@ -39,20 +37,21 @@ bool launch_join_begin(struct launch_join *join, struct report *report, const st
         call->start_ns = events_value(&rows, CALL_START);
         call->duration_ns = MAX(events_value(&rows, CALL_DURATION), 0);
         if (call->key.correlation != VALUE_NULL && span_is_timed(call->start_ns, call->duration_ns))
-            sorter_add(join->sorter, &record);
+            sorter_add(join.sorter, &record);
     }
-    return events_end(&rows, err) && queued_launches_load(&join->queued_launches, report, err);
+    queued_launches_load(&join.queued_launches, report);
+    return join;
 }
 
-bool launch_join_end(struct launch_join *join, struct error *err)
+void launch_join_end(struct launch_join *join)
 {
     free(join->queued_launches.all.items);
-    return sorter_finish(join->sorter, err);
+    report_sorter_end(join->report, &join->sorter);
 }
 
 const void *launch_join_next(struct launch_join *join, const struct launching_call **call)
 {
-    for (const struct launch_key *key; (key = sorter_next(join->sorter));) {
+    for (const struct launch_key *key; (key = report_sorter_next(join->report, &join->sorter));) {
         const struct launching_call *next = (const void *)key;
         bool is_of_call = key->correlation == join->call.key.correlation &&
                           (key->order | 1) == join->call.key.order;
@@ -68,32 +67,27 @@ const void *launch_join_next(struct launch_join *join, const struct launching_ca
     return NULL;
 }
 
-static bool add_work(struct sorter *sorter, struct report *report, const struct filter *filter,
-                     struct error *err)
+static void add_work(struct sorter *sorter, struct report *report, const struct filter *filter)
 {
-    struct work work;
+    struct work work = work_of(report, filter, 0);
 
-    work_begin(&work, report, filter, 0);
     while (work_next(&work)) {
         if (span_is_timed(work.start_ns, work.duration_ns))
             sorter_add(sorter, &(struct launched_work){launch_key(work.process, work.correlation),
                                                        work.start_ns, work.duration_ns, work.name,
                                                        work.is_kernel});
     }
-    return work_end(&work, err);
 }
 
-bool launches_visit(struct report *report, const struct filter *filter,
-                    bool (*visit)(void *context, const struct launch *launch), void *context,
-                    struct error *err)
+void launches_visit(struct report *report, const struct filter *filter,
+                    void (*visit)(void *context, const struct launch *launch), void *context)
 {
-    struct launch_join join = {sizeof(struct launched_work)};
+    struct launch_join join = launch_join_begin(report, filter, sizeof(struct launched_work));
     const struct launching_call *call;
     int64_t unmatched = 0;
-    bool ok =
-        launch_join_begin(&join, report, filter, err) && add_work(join.sorter, report, filter, err);
 
-    for (const struct launched_work *work; ok && (work = launch_join_next(&join, &call));) {
+    add_work(join.sorter, report, filter);
+    for (const struct launched_work *work; (work = launch_join_next(&join, &call));) {
         if (!call) {
             unmatched++;
             continue;
@@ -112,12 +106,12 @@ bool launches_visit(struct report *report, const struct filter *filter,
             .duration_ns = work->duration_ns,
         };
 
-        ok = visit(context, &launch) || error_no_memory(err);
+        visit(context, &launch);
     }
     if (unmatched > 0 && filter->tid == VALUE_NULL)
         report_warn(
             report,
             "%s no launching call in the report, and no part in `launches` and `gpu-ranges`",
             text_quantity(unmatched, "kernel or transfer has", "kernels and transfers have").text);
-    return launch_join_end(&join, err) && ok;
+    launch_join_end(&join);
 }

@@ -1,5 +1,4 @@
-/* Joins kernels and transfers to the calls that launched them, by sorting both on their
- * correlation. */
+/* Joins kernels and transfers to the calls that launched them, by sorting on the correlation. */
 #ifndef KYMOPROF_ANALYSIS_DEVICE_LAUNCHES_H
 #define KYMOPROF_ANALYSIS_DEVICE_LAUNCHES_H
 
@@ -18,9 +17,8 @@ struct launching_call {
     uint32_t thread;
 };
 
-/* Set `record_bytes` to at least the size of a launching_call, and zero the rest. */
 struct launch_join {
-    size_t record_bytes;
+    struct report *report;
     struct sorter *sorter;
     struct launching_call call;
     struct queued_launches queued_launches;
@@ -38,14 +36,13 @@ static inline uint32_t launch_key_process(const struct launch_key *key)
 
 /*
  * Adds all calls of the filter's threads, whatever their time. The caller then adds its own records
- * to the sorter.
+ * to the sorter. `record_bytes` is at least the size of a launching_call.
  */
-bool launch_join_begin(struct launch_join *join, struct report *report, const struct filter *filter,
-                       struct error *err);
+struct launch_join launch_join_begin(struct report *report, const struct filter *filter,
+                                     size_t record_bytes);
 /* Returns the caller's next record, or NULL. `*call` is its launch, or NULL if that is unknown. */
 const void *launch_join_next(struct launch_join *join, const struct launching_call **call);
-/* Call this also on failure. */
-bool launch_join_end(struct launch_join *join, struct error *err);
+void launch_join_end(struct launch_join *join);
 
 struct launch {
     uint32_t thread, name; /* `thread` asked for the launch, even if a worker made it */
@@ -55,11 +52,10 @@ struct launch {
 };
 
 /*
- * Visits each finished kernel or transfer that passes the filter and whose call is known. `visit`
- * returns false when memory runs out. A warning counts the work that has no call.
+ * Visits each finished kernel or transfer that passes the filter and whose call is known. A
+ * warning counts the work that has no call.
  */
-bool launches_visit(struct report *report, const struct filter *filter,
-                    bool (*visit)(void *context, const struct launch *launch), void *context,
-                    struct error *err);
+void launches_visit(struct report *report, const struct filter *filter,
+                    void (*visit)(void *context, const struct launch *launch), void *context);
 
 #endif

@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "base/text.h"
-#include "os/sorter.h"
+#include "query/report_sorter.h"
 
 /* A longer interval is a gap in the readings, and does not count towards the sensor's period. */
 #define LONGEST_PERIOD_NS (2 * NS_PER_SECOND)
@@ -30,16 +30,14 @@ struct step {
     double watts;
 };
 
-static bool sort_readings(struct metering *metering, const struct summary_request *request,
-                          struct sorter *sorter, struct error *err)
+static void sort_readings(struct metering *metering, const struct summary_request *request,
+                          struct sorter *sorter)
 {
     struct report *report = request->report;
     const uint32_t names[] = {report_name(report, "power"), report_name(report, "energy")};
     const uint32_t units[] = {report_name(report, "W"), report_name(report, "J")};
-    const struct filter everything = FILTER_ALL;
-    struct events rows;
+    struct events rows = events_of(report, &FILTER_ALL, TABLE_COUNTERS, ~COLUMN_BIT(COLUMN_KEY));
 
-    events_begin(&rows, report, &everything, TABLE_COUNTERS, ~COLUMN_BIT(COLUMN_KEY));
     while (events_next(&rows)) {
         bool is_break = events_value(&rows, COUNTER_VALUE) == VALUE_NULL;
         struct reading reading = {
@@ -64,7 +62,6 @@ static bool sort_readings(struct metering *metering, const struct summary_reques
         if (reading.is_energy || meter->energy_readings < 2)
             sorter_add(sorter, &reading);
     }
-    return events_end(&rows, err);
 }
 
 static void add_reading(struct metering *metering, const struct reading *reading)
@@ -90,55 +87,40 @@ static void add_reading(struct metering *metering, const struct reading *reading
     meter->last_value = reading->value;
 }
 
-bool metering_begin(struct metering *metering, const struct summary_request *request,
-                    struct error *err)
+void metering_begin(struct metering *metering, const struct summary_request *request)
 {
-    if (!device_list_load(&metering->devices, request->report, (const enum table[]){TABLE_COUNTERS},
-                          1, err))
-        return false;
+    struct report *report = metering->report = request->report;
+    struct sorter *readings = report_sorter_create(report, sizeof(struct reading));
+
+    device_list_load(&metering->devices, report, (const enum table[]){TABLE_COUNTERS}, 1);
+    metering->steps = report_sorter_create(report, sizeof(struct step));
     metering->meters = calloc(metering->devices.all.count + 1, sizeof *metering->meters);
-    metering->steps = sorter_create(sizeof(struct step), SORTER_MEMORY_BYTES);
-
-    struct sorter *readings = sorter_create(sizeof(struct reading), SORTER_MEMORY_BYTES);
-    bool ok = (metering->meters && metering->steps && readings) || error_no_memory(err);
-
-    for (size_t i = 0; ok && i < metering->devices.all.count; i++)
+    if (!report_allocated(report, metering->meters))
+        metering->devices.all.count = 0;
+    for (size_t i = 0; i < metering->devices.all.count; i++)
         metering->meters[i].peak_watts = -1;
-    ok = ok && sort_readings(metering, request, readings, err);
-    for (const struct reading *reading; ok && (reading = sorter_next(readings));)
+    sort_readings(metering, request, readings);
+    for (const struct reading *reading; (reading = report_sorter_next(report, &readings));)
         add_reading(metering, reading);
-    return sorter_finish(readings, err) && ok;
 }
 
-static bool add_steps(struct metering *metering, struct step step, int64_t end_ns)
+void metering_add(struct metering *metering, size_t place, int64_t start_ns, int64_t end_ns,
+                  size_t account, bool is_kernel)
 {
-    size_t account = (size_t)step.value;
+    struct step step = {start_ns, is_kernel ? STEP_KERNEL_BEGINS : STEP_SPAN_BEGINS, place,
+                        (int64_t)account};
 
     while (account != NO_ACCOUNT && account >= metering->accounts.count) {
-        if (!ARRAY_PUSH(&metering->accounts, (struct energy){0}))
-            return false;
+        if (!report_allocated(metering->report,
+                              ARRAY_PUSH(&metering->accounts, (struct energy){0})))
+            return;
     }
-    if (end_ns <= step.time_ns)
-        return true;
+    if (end_ns <= start_ns)
+        return;
     sorter_add(metering->steps, &step);
     step.kind += STEP_SPAN_ENDS - STEP_SPAN_BEGINS;
     step.time_ns = end_ns;
     sorter_add(metering->steps, &step);
-    return true;
-}
-
-bool metering_add_span(struct metering *metering, size_t place, int64_t start_ns, int64_t end_ns,
-                       size_t account)
-{
-    return add_steps(metering, (struct step){start_ns, STEP_SPAN_BEGINS, place, (int64_t)account},
-                     end_ns);
-}
-
-bool metering_add_kernel(struct metering *metering, size_t place, int64_t start_ns, int64_t end_ns,
-                         size_t account)
-{
-    return add_steps(metering, (struct step){start_ns, STEP_KERNEL_BEGINS, place, (int64_t)account},
-                     end_ns);
 }
 
 static void advance(struct device_meter *meter, int64_t time_ns)
@@ -184,34 +166,25 @@ static void take_step(struct metering *metering, const struct step *step)
     account->shared_ns = value_add(account->shared_ns, sign * total->shared_ns);
 }
 
-bool metering_settle(struct metering *metering, struct error *err)
+bool metering_settle(struct metering *metering)
 {
-    struct sorter *steps = metering->steps;
-
     for (size_t i = 0; i < metering->devices.all.count; i++)
         metering->meters[i].until_ns = INT64_MIN;
-    for (const struct step *step; (step = sorter_next(steps));)
+    for (const struct step *step; (step = report_sorter_next(metering->report, &metering->steps));)
         take_step(metering, step);
-    metering->steps = NULL;
-    return sorter_finish(steps, err);
+    return !report_has_failed(metering->report);
 }
 
-bool metering_load_devices(struct metering *metering, const struct summary_request *request,
-                           struct error *err)
+bool metering_load_devices(struct metering *metering, const struct summary_request *request)
 {
-    bool ok = metering_begin(metering, request, err);
-
-    for (size_t i = 0; ok && i < metering->devices.all.count; i++)
-        ok = metering_add_span(metering, i, request->filter.from_ns, request->filter.to_ns, i) ||
-             error_no_memory(err);
-    return ok && metering_settle(metering, err);
+    metering_begin(metering, request);
+    for (size_t i = 0; i < metering->devices.all.count; i++)
+        metering_add(metering, i, request->filter.from_ns, request->filter.to_ns, i, false);
+    return metering_settle(metering);
 }
 
 void metering_free(struct metering *metering)
 {
-    struct error ignored;
-
-    sorter_finish(metering->steps, &ignored);
     free(metering->accounts.items);
     free(metering->meters);
     device_list_free(&metering->devices);

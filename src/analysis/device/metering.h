@@ -32,6 +32,7 @@ struct device_meter {
 
 /* Callers may read `devices`, `meters` and `accounts`. */
 struct metering {
+    struct report *report;
     struct device_list devices;
     struct device_meter *meters; /* by place */
     ARRAY(struct energy) accounts;
@@ -40,23 +41,18 @@ struct metering {
 
 #define NO_ACCOUNT SIZE_MAX
 
-/* Zero `metering` first, and call metering_free afterwards, also on failure. */
-bool metering_begin(struct metering *metering, const struct summary_request *request,
-                    struct error *err);
-/* Charges a span to an account. Accounts count from 0. False when memory runs out. */
-bool metering_add_span(struct metering *metering, size_t place, int64_t start_ns, int64_t end_ns,
-                       size_t account);
+/* Zero `metering` first. Call metering_settle and metering_free afterwards. */
+void metering_begin(struct metering *metering, const struct summary_request *request);
 /*
- * Kernels that run at once share the energy equally. A kernel with NO_ACCOUNT only reduces the
- * others' shares.
+ * Charges a span to an account. Accounts count from 0. Kernels that run at once share the energy
+ * equally, and a kernel with NO_ACCOUNT only reduces the others' shares.
  */
-bool metering_add_kernel(struct metering *metering, size_t place, int64_t start_ns, int64_t end_ns,
-                         size_t account);
-/* Fills the accounts. */
-bool metering_settle(struct metering *metering, struct error *err);
+void metering_add(struct metering *metering, size_t place, int64_t start_ns, int64_t end_ns,
+                  size_t account, bool is_kernel);
+/* Fills the accounts. If it returns false, some accounts may be missing. */
+bool metering_settle(struct metering *metering);
 /* Begins and settles in one call, with an account for each device over the request's span. */
-bool metering_load_devices(struct metering *metering, const struct summary_request *request,
-                           struct error *err);
+bool metering_load_devices(struct metering *metering, const struct summary_request *request);
 void metering_free(struct metering *metering);
 
 #endif

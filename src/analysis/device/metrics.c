@@ -18,20 +18,17 @@ struct metric_totals {
     GROUPS(struct metric_total) totals;
 };
 
-static bool name_launches(struct metric_totals *all, const struct summary_request *request,
-                          struct error *err)
+static void name_launches(struct metric_totals *all, const struct summary_request *request)
 {
-    struct events rows;
-    bool ok = true;
+    struct events rows = events_of(request->report, &request->filter, TABLE_KERNELS,
+                                   COLUMN_BIT(KERNEL_PROCESS) | COLUMN_BIT(KERNEL_CORRELATION) |
+                                       COLUMN_BIT(KERNEL_NAME));
 
-    events_begin(&rows, request->report, &request->filter, TABLE_KERNELS,
-                 COLUMN_BIT(KERNEL_PROCESS) | COLUMN_BIT(KERNEL_CORRELATION) |
-                     COLUMN_BIT(KERNEL_NAME));
-    while (ok && events_next(&rows))
-        ok = map_put(&all->kernel_by_launch, (uint64_t)events_value(&rows, KERNEL_PROCESS),
-                     (uint64_t)events_value(&rows, KERNEL_CORRELATION),
-                     (uint64_t)events_value(&rows, KERNEL_NAME) + 1);
-    return events_end(&rows, err) && (ok || error_no_memory(err));
+    while (events_next(&rows))
+        report_allocated(request->report, map_put(&all->kernel_by_launch,
+                                                  (uint64_t)events_value(&rows, KERNEL_PROCESS),
+                                                  (uint64_t)events_value(&rows, KERNEL_CORRELATION),
+                                                  (uint64_t)events_value(&rows, KERNEL_NAME) + 1));
 }
 
 static bool add_value(struct metric_totals *all, const struct events *row, uint32_t kernel)
@@ -55,15 +52,13 @@ static bool add_value(struct metric_totals *all, const struct events *row, uint3
     return true;
 }
 
-static bool add_up(struct metric_totals *all, const struct summary_request *request,
-                   struct error *err)
+static void add_up(struct metric_totals *all, const struct summary_request *request)
 {
-    bool is_timed = filter_has_span(&request->filter), ok = true;
-    struct events rows;
+    bool is_timed = filter_has_span(&request->filter);
+    struct events rows =
+        events_of(request->report, &request->filter, TABLE_KERNEL_METRICS, ~COLUMN_BIT(COLUMN_KEY));
 
-    events_begin(&rows, request->report, &request->filter, TABLE_KERNEL_METRICS,
-                 ~COLUMN_BIT(COLUMN_KEY));
-    while (ok && events_next(&rows)) {
+    while (events_next(&rows)) {
         int64_t correlation = events_value(&rows, METRIC_CORRELATION);
         uint64_t found =
             correlation == VALUE_NULL
@@ -72,9 +67,9 @@ static bool add_up(struct metric_totals *all, const struct summary_request *requ
                           (uint64_t)correlation);
 
         if (events_value(&rows, METRIC_VALUE) != VALUE_NULL && (found || !is_timed))
-            ok = add_value(all, &rows, (uint32_t)(found - (found > 0)));
+            report_allocated(request->report,
+                             add_value(all, &rows, (uint32_t)(found - (found > 0))));
     }
-    return events_end(&rows, err) && (ok || error_no_memory(err));
 }
 
 /* Keeps a kernel's metrics together, in the order that the tool gave them. */
@@ -86,7 +81,7 @@ static int compare_totals(const void *left, const void *right)
                                               : COMPARE(a->order, b->order);
 }
 
-static bool summarize_metrics(const struct summary_request *request, struct error *err)
+static void summarize_metrics(const struct summary_request *request)
 {
     static const struct column columns[] = {
         {"kernel", STYLE_FUNCTION}, {"section", STYLE_FUNCTION}, {"name", STYLE_NAME},
@@ -94,13 +89,14 @@ static bool summarize_metrics(const struct summary_request *request, struct erro
         {"min", STYLE_COUNT},       {"max", STYLE_COUNT},
     };
     struct metric_totals all = {0};
-    bool ok = report_row_estimate(request->report, TABLE_KERNEL_METRICS) == 0 ||
-              (name_launches(&all, request, err) && add_up(&all, request, err));
 
+    if (report_row_estimate(request->report, TABLE_KERNEL_METRICS) > 0) {
+        name_launches(&all, request);
+        add_up(&all, request);
+    }
     ARRAY_SORT(&all.totals, compare_totals);
-    if (ok)
-        request->sink->begin(request->sink, columns, COUNT_OF(columns));
-    for (size_t i = 0; ok && i < all.totals.count; i++) {
+    summary_begin(request, columns, COUNT_OF(columns), 0);
+    for (size_t i = 0; i < all.totals.count; i++) {
         const struct metric_total *total = &all.totals.items[i];
         struct cell cells[] = {
             summary_name(request, function_name_demangled(request->report, total->key.kernel)),
@@ -113,12 +109,11 @@ static bool summarize_metrics(const struct summary_request *request, struct erro
             cell_real(total->max),
         };
 
-        request->sink->row(request->sink, cells);
+        summary_row(request, cells);
     }
     map_free(&all.kernel_by_launch);
     map_free(&all.order_by_kernel);
     GROUPS_FREE(&all.totals);
-    return ok;
 }
 
 const struct summary metrics_summary = {

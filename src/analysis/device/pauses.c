@@ -36,18 +36,15 @@ static void pair_readings(struct pauses *pauses)
     pauses->all.count = kept;
 }
 
-bool pauses_load(struct pauses *pauses, struct report *report, struct error *err)
+void pauses_load(struct pauses *pauses, struct report *report)
 {
-    const struct filter everything = FILTER_ALL;
     uint32_t paused = report_name(report, COUNTER_PAUSED);
     const struct report_gap *gap;
-    struct events rows;
-    bool ok = true;
+    struct events rows = events_of(report, &FILTER_ALL, TABLE_COUNTERS,
+                                   COLUMN_BIT(COUNTER_PROCESS) | COLUMN_BIT(COUNTER_TIME) |
+                                       COLUMN_BIT(COUNTER_NAME) | COLUMN_BIT(COUNTER_VALUE));
 
-    events_begin(&rows, report, &everything, TABLE_COUNTERS,
-                 COLUMN_BIT(COUNTER_PROCESS) | COLUMN_BIT(COUNTER_TIME) | COLUMN_BIT(COUNTER_NAME) |
-                     COLUMN_BIT(COUNTER_VALUE));
-    while (ok && events_next(&rows)) {
+    while (events_next(&rows)) {
         if (events_value(&rows, COUNTER_NAME) != paused)
             continue;
 
@@ -55,15 +52,16 @@ bool pauses_load(struct pauses *pauses, struct report *report, struct error *err
         uint32_t process = (uint32_t)events_value(&rows, COUNTER_PROCESS);
         bool begins = value_to_real(events_value(&rows, COUNTER_VALUE)) > 0;
 
-        ok = ARRAY_PUSH(&pauses->all, (struct pause){owner_of(rows.scan.source, process), time_ns,
-                                                     begins ? INT64_MAX : time_ns});
+        report_allocated(report, ARRAY_PUSH(&pauses->all,
+                                            (struct pause){owner_of(rows.scan.source, process),
+                                                           time_ns, begins ? INT64_MAX : time_ns}));
     }
     pair_readings(pauses);
-    for (size_t i = 0; ok && (gap = report_gap(report, i)); i++)
-        ok = ARRAY_PUSH(&pauses->all,
-                        (struct pause){owner_of(gap->source, 0), gap->start_ns, gap->end_ns});
+    for (size_t i = 0; (gap = report_gap(report, i)); i++)
+        report_allocated(report,
+                         ARRAY_PUSH(&pauses->all, (struct pause){owner_of(gap->source, 0),
+                                                                 gap->start_ns, gap->end_ns}));
     ARRAY_SORT(&pauses->all, compare_pauses);
-    return events_end(&rows, err) && (ok || error_no_memory(err));
 }
 
 bool pauses_copy(struct pauses *to, const struct pauses *loaded, size_t source, uint32_t process)

@@ -28,7 +28,7 @@ struct pauses {
     ARRAY(struct pause) all;
 };
 
-bool pauses_load(struct pauses *pauses, struct report *report, struct error *err);
+void pauses_load(struct pauses *pauses, struct report *report);
 /* Copies a process's pauses, or for process 0 the whole source's. False if memory runs out. */
 bool pauses_copy(struct pauses *to, const struct pauses *loaded, size_t source, uint32_t process);
 /* Sorts the pauses by time, and joins those that overlap. */

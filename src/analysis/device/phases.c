@@ -35,18 +35,15 @@ static struct schedule schedule_of(const struct iteration *series, size_t count,
 }
 
 /* Of several models, the first to become steady counts, as an evaluation may begin at any time. */
-static bool add_series(struct phases *phases, const struct iteration *series, size_t count)
+static bool add_series(struct phases *phases, struct report *report, const struct iteration *series,
+                       size_t count)
 {
     bool has_device = series->device != VALUE_NULL;
     struct map *owners = has_device ? &phases->by_device : &phases->by_process;
     uint64_t owner = has_device ? (uint64_t)series->device : series->process;
     size_t rival = map_get(owners, series->source, owner);
-    struct typical typical;
-
-    if (!iterations_typical(series, count, &typical))
-        return false;
-
-    struct schedule schedule = schedule_of(series, count, typical_limit_ns(&typical));
+    struct schedule schedule =
+        schedule_of(series, count, typical_limit_ns(iterations_typical(report, series, count)));
 
     return (rival && phases->schedules.items &&
             phases->schedules.items[rival - 1].steady_from_ns <= schedule.steady_from_ns) ||
@@ -54,14 +51,14 @@ static bool add_series(struct phases *phases, const struct iteration *series, si
             map_put(owners, series->source, owner, phases->schedules.count));
 }
 
-bool phases_find(struct phases *phases, const struct iterations *iterations, struct error *err)
+void phases_find(struct phases *phases, struct report *report, const struct iterations *iterations)
 {
     for (size_t first = 0, count; first < iterations->all.count; first += count) {
         count = iterations_in_series(iterations, first);
-        if (count >= LEAST_ITERATIONS && !add_series(phases, &iterations->all.items[first], count))
-            return error_no_memory(err);
+        if (count >= LEAST_ITERATIONS)
+            report_allocated(report,
+                             add_series(phases, report, &iterations->all.items[first], count));
     }
-    return true;
 }
 
 void phases_free(struct phases *phases)

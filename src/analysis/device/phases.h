@@ -24,7 +24,7 @@ struct phases {
  * Takes the iterations from iterations_load_series. Zero `phases` first, and free it in any case.
  * Phases that are left zeroed count all time as steady.
  */
-bool phases_find(struct phases *phases, const struct iterations *iterations, struct error *err);
+void phases_find(struct phases *phases, struct report *report, const struct iterations *iterations);
 void phases_free(struct phases *phases);
 /* The phase in which the middle of a span lies, for a process's work on a device. */
 enum phase phase_of(const struct phases *phases, const struct listed_device *device,

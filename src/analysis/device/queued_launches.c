@@ -10,19 +10,16 @@ struct queue_ends {
     ARRAY(struct queue_range) asked, made;
 };
 
-static bool read_ends(struct queue_ends *ends, struct report *report, struct error *err)
+static void read_ends(struct queue_ends *ends, struct report *report)
 {
     /* Ascend's databases use the first of these domains, and its JSON timelines the other two. */
     const uint32_t domains[] = {report_name(report, "queue"), report_name(report, "enqueue"),
                                 report_name(report, "dequeue")};
-    const struct filter everything = FILTER_ALL;
-    struct events rows;
-    bool ok = true;
+    struct events rows = events_of(report, &FILTER_ALL, TABLE_RANGES,
+                                   COLUMN_BITS(RANGE_THREAD, RANGE_START, RANGE_DURATION,
+                                               RANGE_DEPTH, RANGE_DOMAIN, RANGE_NAME));
 
-    events_begin(&rows, report, &everything, TABLE_RANGES,
-                 COLUMN_BITS(RANGE_THREAD, RANGE_START, RANGE_DURATION, RANGE_DEPTH, RANGE_DOMAIN,
-                             RANGE_NAME));
-    while (ok && events_next(&rows)) {
+    while (events_next(&rows)) {
         int64_t domain = events_value(&rows, RANGE_DOMAIN),
                 start_ns = events_value(&rows, RANGE_START),
                 duration_ns = events_value(&rows, RANGE_DURATION);
@@ -38,11 +35,10 @@ static bool read_ends(struct queue_ends *ends, struct report *report, struct err
         const char *name = report_text(report, range.name);
 
         if (name && text_starts_with(name, "Enqueue"))
-            ok = ARRAY_PUSH(&ends->asked, range);
+            report_allocated(report, ARRAY_PUSH(&ends->asked, range));
         else if (name && text_starts_with(name, "Dequeue"))
-            ok = ARRAY_PUSH(&ends->made, range);
+            report_allocated(report, ARRAY_PUSH(&ends->made, range));
     }
-    return events_end(&rows, err) && (ok || error_no_memory(err));
 }
 
 static int compare_in_process(const void *left, const void *right)
@@ -108,37 +104,27 @@ static int compare_queued_launches(const void *left, const void *right)
                                   : COMPARE(a->start_ns, b->start_ns);
 }
 
-bool queued_launches_load(struct queued_launches *queued_launches, struct report *report,
-                          struct error *err)
+void queued_launches_load(struct queued_launches *queued_launches, struct report *report)
 {
     struct queue_ends ends = {0};
-    bool ok = !report_has_imports(report) || read_ends(&ends, report, err);
 
+    if (report_has_imports(report))
+        read_ends(&ends, report);
     ARRAY_SORT(&ends.asked, compare_in_process);
     ARRAY_SORT(&ends.made, compare_in_process);
-    ok = ok && (pair_all(queued_launches, report, &ends) || error_no_memory(err));
+    report_allocated(report, pair_all(queued_launches, report, &ends));
     ARRAY_SORT(&queued_launches->all, compare_queued_launches);
     free(ends.asked.items);
     free(ends.made.items);
-    return ok;
 }
 
 const struct queue_range *queued_launches_find(const struct queued_launches *queued_launches,
                                                uint32_t thread, int64_t time_ns)
 {
-    const struct queued_launch wanted = {.made = {time_ns, .thread = thread}};
-    size_t low = 0, high = queued_launches->all.count;
-
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-
-        if (compare_queued_launches(&queued_launches->all.items[middle], &wanted) <= 0)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-
-    const struct queued_launch *found = low > 0 ? &queued_launches->all.items[low - 1] : NULL;
+    const struct queued_launch wanted = {.made = {time_ns + 1, .thread = thread}};
+    size_t later = array_lower_bound(queued_launches->all.items, queued_launches->all.count,
+                                     sizeof wanted, &wanted, compare_queued_launches);
+    const struct queued_launch *found = later > 0 ? &queued_launches->all.items[later - 1] : NULL;
 
     return found && found->made.thread == thread && time_ns < found->made.end_ns ? &found->asked
                                                                                  : NULL;

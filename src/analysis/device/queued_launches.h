@@ -27,9 +27,8 @@ struct queued_launches {
     ARRAY(struct queued_launch) all; /* sorted by worker and time */
 };
 
-/* Zero the launches first, and free `all.items` afterwards, also on failure. */
-bool queued_launches_load(struct queued_launches *queued_launches, struct report *report,
-                          struct error *err);
+/* Zero the launches first, and free `all.items` afterwards. */
+void queued_launches_load(struct queued_launches *queued_launches, struct report *report);
 /* The `Enqueue` that led to the call which this thread made at this time, or NULL. */
 const struct queue_range *queued_launches_find(const struct queued_launches *queued_launches,
                                                uint32_t thread, int64_t time_ns);

@@ -5,9 +5,9 @@
  * total at its end minus the total at its start. So open ranges need not be remembered, however
  * they overlap.
  */
-#include "analysis/common/columns.h"
+#include "analysis/common/summary.h"
 #include "analysis/device/launches.h"
-#include "os/sorter.h"
+#include "query/report_sorter.h"
 
 struct launched {
     int64_t kernels, transfers, kernel_ns, transfer_ns;
@@ -45,12 +45,11 @@ struct projection {
     struct launched *by_thread, *by_process;
 };
 
-static bool add_launch(void *context, const struct launch *launch)
+static void add_launch(void *context, const struct launch *launch)
 {
     sorter_add(((struct projection *)context)->steps,
                &(struct step){launch->asked_ns, STEP_LAUNCH, launch->duration_ns, launch->thread,
                               launch->is_kernel});
-    return true;
 }
 
 static bool add_range(struct projection *projection, const struct events *row, struct step step)
@@ -80,18 +79,16 @@ static bool add_range(struct projection *projection, const struct events *row, s
     return true;
 }
 
-static bool add_ranges(struct projection *projection, struct error *err)
+static void add_ranges(struct projection *projection)
 {
     struct report *report = projection->request->report;
     uint32_t started = report_name(report, "start"), summary = report_name(report, "summary");
-    struct events rows;
-    bool ok = true;
+    struct events rows = events_of(report, &projection->request->filter, TABLE_RANGES,
+                                   COLUMN_BITS(RANGE_THREAD, RANGE_START, RANGE_DURATION,
+                                               RANGE_DOMAIN, RANGE_NAME, RANGE_STYLE));
 
-    events_begin(&rows, report, &projection->request->filter, TABLE_RANGES,
-                 COLUMN_BITS(RANGE_THREAD, RANGE_START, RANGE_DURATION, RANGE_DOMAIN, RANGE_NAME,
-                             RANGE_STYLE));
     events_include_earlier(&rows);
-    while (ok && events_next(&rows)) {
+    while (events_next(&rows)) {
         struct step begin = {
             .time_ns = events_value(&rows, RANGE_START),
             .kind = STEP_BEGIN,
@@ -100,9 +97,9 @@ static bool add_ranges(struct projection *projection, struct error *err)
             .is_earlier = events_value(&rows, RANGE_START) < projection->request->filter.from_ns,
         };
 
-        ok = events_value(&rows, RANGE_STYLE) == summary || add_range(projection, &rows, begin);
+        report_allocated(report, events_value(&rows, RANGE_STYLE) == summary ||
+                                     add_range(projection, &rows, begin));
     }
-    return events_end(&rows, err) && (ok || error_no_memory(err));
 }
 
 static void add_times(struct launched *sum, const struct launched *added, bool subtracts)
@@ -199,10 +196,7 @@ static void write_rows(const struct projection *projection)
                                : 0) |
                           (totals[i].domain ? COLUMN_BIT(DOMAIN) : 0));
     }
-
-    struct shown_columns shown =
-        columns_begin(projection->request, columns, COUNT_OF(columns), needless);
-
+    summary_begin(projection->request, columns, COUNT_OF(columns), needless);
     for (size_t i = 0; i < projection->totals.count; i++) {
         const struct launched *own = &totals[i].own;
         struct cell cells[] = {
@@ -219,11 +213,11 @@ static void write_rows(const struct projection *projection)
         };
 
         if (is_shown(projection->request, &totals[i]))
-            columns_row(&shown, cells);
+            summary_row(projection->request, cells);
     }
 }
 
-static bool summarize_gpu_ranges(const struct summary_request *request, struct error *err)
+static void summarize_gpu_ranges(const struct summary_request *request)
 {
     struct report *report = request->report;
     uint64_t ranges = report_row_estimate(report, TABLE_RANGES), work = work_row_estimate(report);
@@ -237,30 +231,24 @@ static bool summarize_gpu_ranges(const struct summary_request *request, struct e
     of_process.tid = VALUE_NULL;
     if (ranges == 0 || work == 0 || calls == 0) {
         write_rows(&projection);
-        return true;
+        return;
     }
     if (summary_is_too_slow(request, "gpu-ranges", 2 * ranges + 2 * work + calls))
-        return true;
-    projection.steps = sorter_create(sizeof(struct step), SORTER_MEMORY_BYTES);
+        return;
+    projection.steps = report_sorter_create(report, sizeof(struct step));
     projection.by_thread = calloc(report_thread_count(report) + 1, sizeof(struct launched));
     projection.by_process = calloc(report_process_count(report) + 1, sizeof(struct launched));
-
-    bool ok = ((projection.steps && projection.by_thread && projection.by_process) ||
-               error_no_memory(err)) &&
-              launches_visit(report, &of_process, add_launch, &projection, err) &&
-              add_ranges(&projection, err);
-
-    for (const struct step *step; ok && (step = sorter_next(projection.steps));)
-        ok = take_step(&projection, step) || error_no_memory(err);
-    ok = sorter_finish(projection.steps, err) && ok;
+    report_allocated(report, projection.by_thread && projection.by_process);
+    launches_visit(report, &of_process, add_launch, &projection);
+    add_ranges(&projection);
+    for (const struct step *step; (step = report_sorter_next(report, &projection.steps));)
+        report_allocated(report, take_step(&projection, step));
     ARRAY_SORT(&projection.totals, compare_totals);
-    if (ok)
-        write_rows(&projection);
+    write_rows(&projection);
     free(projection.by_thread);
     free(projection.by_process);
     GROUPS_FREE(&projection.totals);
     GROUPS_FREE(&projection.nests);
-    return ok;
 }
 
 const struct summary gpu_ranges_summary = {

@@ -1,4 +1,4 @@
-#include "analysis/device/roofline.h"
+#include "analysis/device/shapes.h"
 
 #include <math.h>
 

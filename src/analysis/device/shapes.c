@@ -26,18 +26,17 @@ static uint32_t find_shape(struct shape_reader *reader, const struct shape_key *
     return shape ? (uint32_t)GROUP_NUMBER(&reader->shapes->all, shape) : 0;
 }
 
-static bool list_measured(struct shape_reader *reader, struct error *err)
+static void list_measured(struct shape_reader *reader)
 {
-    struct events rows;
-    bool ok = true;
+    struct events rows = events_of(reader->report, reader->filter, TABLE_KERNEL_METRICS,
+                                   COLUMN_BIT(METRIC_PROCESS) | COLUMN_BIT(METRIC_CORRELATION));
 
-    events_begin(&rows, reader->report, reader->filter, TABLE_KERNEL_METRICS,
-                 COLUMN_BIT(METRIC_PROCESS) | COLUMN_BIT(METRIC_CORRELATION));
-    while (ok && events_next(&rows))
-        ok = events_value(&rows, METRIC_CORRELATION) == VALUE_NULL ||
-             map_put(&reader->measured, (uint64_t)events_value(&rows, METRIC_PROCESS),
-                     (uint64_t)events_value(&rows, METRIC_CORRELATION), NO_SHAPE);
-    return events_end(&rows, err) && (ok || error_no_memory(err));
+    while (events_next(&rows))
+        report_allocated(reader->report,
+                         events_value(&rows, METRIC_CORRELATION) == VALUE_NULL ||
+                             map_put(&reader->measured,
+                                     (uint64_t)events_value(&rows, METRIC_PROCESS),
+                                     (uint64_t)events_value(&rows, METRIC_CORRELATION), NO_SHAPE));
 }
 
 static struct shape_key key_of(struct shape_reader *reader, const struct work *kernel)
@@ -114,15 +113,14 @@ static bool add_launch(struct shape_reader *reader, const struct work *kernel)
     return map_put(&reader->measured, kernel->process, (uint64_t)kernel->correlation, number);
 }
 
-static bool add_launches(struct shape_reader *reader, struct error *err)
+static void add_launches(struct shape_reader *reader)
 {
-    struct work work;
-    bool ok = true;
+    struct work work =
+        work_of(reader->report, reader->filter, GEOMETRY_BITS | COLUMN_BIT(KERNEL_TYPE));
 
-    work_begin(&work, reader->report, reader->filter, GEOMETRY_BITS | COLUMN_BIT(KERNEL_TYPE));
-    while (ok && work_next(&work) && work.is_kernel)
-        ok = add_launch(reader, &work);
-    return work_end(&work, err) && (ok || error_no_memory(err));
+    work.wants_transfers = false;
+    while (work_next(&work))
+        report_allocated(reader->report, add_launch(reader, &work));
 }
 
 static const struct metric_meaning *meaning_of(struct shape_reader *reader, uint32_t name,
@@ -177,16 +175,13 @@ static bool add_metric(struct shape_reader *reader, const struct events *row)
     return true;
 }
 
-static bool add_metrics(struct shape_reader *reader, struct error *err)
+static void add_metrics(struct shape_reader *reader)
 {
-    struct events rows;
-    bool ok = true;
+    struct events rows =
+        events_of(reader->report, reader->filter, TABLE_KERNEL_METRICS, ~COLUMN_BIT(COLUMN_KEY));
 
-    events_begin(&rows, reader->report, reader->filter, TABLE_KERNEL_METRICS,
-                 ~COLUMN_BIT(COLUMN_KEY));
-    while (ok && events_next(&rows))
-        ok = add_metric(reader, &rows);
-    return events_end(&rows, err) && (ok || error_no_memory(err));
+    while (events_next(&rows))
+        report_allocated(reader->report, add_metric(reader, &rows));
 }
 
 static int compare_shapes(const void *left, const void *right)
@@ -201,21 +196,20 @@ static int compare_shapes(const void *left, const void *right)
                : memcmp(&a->key.gpu, &b->key.gpu, sizeof a->key - offsetof(struct shape_key, gpu));
 }
 
-bool shapes_load(struct shapes *shapes, struct report *report, const struct filter *filter,
-                 struct error *err)
+void shapes_load(struct shapes *shapes, struct report *report, const struct filter *filter)
 {
     struct shape_reader reader = {shapes, report, filter};
-    bool ok = device_list_load(&reader.devices, report, NULL, 0, err) &&
-              list_measured(&reader, err) && add_launches(&reader, err) &&
-              add_metrics(&reader, err);
 
+    device_list_load(&reader.devices, report, NULL, 0);
+    list_measured(&reader);
+    add_launches(&reader);
+    add_metrics(&reader);
     ARRAY_SORT(&shapes->all, compare_shapes);
     device_list_free(&reader.devices);
     map_free(&reader.names);
     map_free(&reader.activities);
     map_free(&reader.measured);
     GROUPS_FREE(&reader.meanings);
-    return ok;
 }
 
 void shapes_free(struct shapes *shapes)

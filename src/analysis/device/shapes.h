@@ -46,14 +46,28 @@ struct shape_fit {
     const char *limiter;    /* the same, or "grid" if the grid fills less than one wave */
 };
 
-/* Zero all of `shapes` but `phases` first. Call shapes_free afterwards, also on failure. */
-bool shapes_load(struct shapes *shapes, struct report *report, const struct filter *filter,
-                 struct error *err);
+/* Zero all of `shapes` but `phases` first. Call shapes_free afterwards. */
+void shapes_load(struct shapes *shapes, struct report *report, const struct filter *filter);
 void shapes_free(struct shapes *shapes);
 /* An id that is the same for every reader and filter. It is never 0, and has at most 53 bits. */
 int64_t shape_id(const struct shape *shape, const struct report *report);
 /* The mean over the launches that have the metric, or NAN. */
 double shape_fact(const struct shape *shape, enum metric_fact fact);
 struct shape_fit shape_fit(const struct shape *shape);
+
+/*
+ * Where one launch stands under the two limits of its device: arithmetic, and bandwidth to DRAM.
+ * Rates are per second. NAN where unknown.
+ */
+struct roofline {
+    const char *arithmetic; /* its kind, or NULL if none was counted */
+    double operations, bytes;
+    double rate, peak_rate, byte_rate, peak_byte_rate;
+    double intensity, roof_rate;
+    bool is_under_slope; /* bandwidth limits the kernel, rather than arithmetic */
+};
+
+/* Uses the kind of arithmetic that would take longest at its peak rate, or else instructions. */
+struct roofline roofline_of(const struct shape *shape);
 
 #endif

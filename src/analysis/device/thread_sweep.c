@@ -115,9 +115,8 @@ static struct situation_total *add_time(struct thread_sweep *sweep, const struct
     struct situation_total *total =
         GROUP_OF_BYTES(&sweep->totals, in, sizeof *in, (struct situation_total){*in});
 
-    if (total)
+    if (report_allocated(sweep->report, total))
         total->idle_ns = value_add(total->idle_ns, idle_ns);
-    sweep->failed |= !total;
     return total;
 }
 
@@ -211,10 +210,10 @@ static void list_gap(struct thread_sweep *sweep, struct open_gap *gap, bool has_
         if_notable(name_totals_largest(&gap->functions), gap_ns),
     };
 
-    sweep->failed |= !ARRAY_PUSH(&attribution->gaps, described);
-    sweep->failed |= !name_totals_finish(&gap->ranges);
-    sweep->failed |= !name_totals_finish(&gap->calls);
-    sweep->failed |= !name_totals_finish(&gap->functions);
+    report_allocated(sweep->report, ARRAY_PUSH(&attribution->gaps, described));
+    report_allocated(sweep->report, name_totals_finish(&gap->ranges));
+    report_allocated(sweep->report, name_totals_finish(&gap->calls));
+    report_allocated(sweep->report, name_totals_finish(&gap->functions));
     if (attribution->gaps.count / 2 > attribution->most_gaps)
         keep_longest_gaps(attribution);
 }
@@ -386,7 +385,7 @@ static void open_gap(struct thread_sweep *sweep, struct thread_track *track,
     if (gap.launched_ns == event->start_ns)
         close_gap(sweep, &gap, HOST_LAUNCHED);
     else
-        sweep->failed |= !ARRAY_PUSH(&track->gaps, gap);
+        report_allocated(sweep->report, ARRAY_PUSH(&track->gaps, gap));
 }
 
 static void add_sample(struct thread_sweep *sweep, struct thread_track *track, struct open_gap *gap,
@@ -403,8 +402,9 @@ static void add_sample(struct thread_sweep *sweep, struct thread_track *track, s
     size_t number = GROUP_NUMBER(&sweep->totals, total);
 
     total->sampled_ns = value_add(total->sampled_ns, weight_ns);
-    sweep->failed |= !map_put(&sweep->sample_weights, number, stack,
-                              map_get(&sweep->sample_weights, number, stack) + (uint64_t)weight_ns);
+    report_allocated(sweep->report,
+                     map_put(&sweep->sample_weights, number, stack,
+                             map_get(&sweep->sample_weights, number, stack) + (uint64_t)weight_ns));
     add_function_time(sweep, gap, stack, weight_ns);
 }
 
@@ -418,8 +418,7 @@ static struct thread_track *track_of(struct thread_sweep *sweep, const struct th
 
     if (track && !*track && (*track = calloc(1, sizeof **track)))
         **track = (struct thread_track){event->thread, event->start_ns};
-    sweep->failed |= !track || !*track;
-    return sweep->failed ? NULL : *track;
+    return report_allocated(sweep->report, track && *track) ? *track : NULL;
 }
 
 /* The caller has already advanced the worker to the time of `dequeue`. */
@@ -433,7 +432,7 @@ static void pass_gap_to_worker(struct thread_sweep *sweep, struct thread_track *
     advance(sweep, asker, dequeue->start_ns);
     for (size_t i = 0; i < asker->gaps.count; i++) {
         if (asker->gaps.items[i].event.where == dequeue->where) {
-            sweep->failed |= !ARRAY_PUSH(&worker->gaps, asker->gaps.items[i]);
+            report_allocated(sweep->report, ARRAY_PUSH(&worker->gaps, asker->gaps.items[i]));
             asker->gaps.items[i] = asker->gaps.items[--asker->gaps.count];
             return;
         }
@@ -448,7 +447,7 @@ void thread_sweep_take(struct thread_sweep *sweep, const struct thread_event *ev
         return;
     advance(sweep, track, event->start_ns);
     if (event->kind == THREAD_RANGE)
-        sweep->failed |= !push_range(track, event);
+        report_allocated(sweep->report, push_range(track, event));
     else if (event->kind == THREAD_GAP)
         open_gap(sweep, track, event);
     else if (event->kind == THREAD_DEQUEUE)
@@ -480,9 +479,11 @@ static void add_share(struct thread_sweep *sweep, struct situation in, int64_t i
 {
     if (idle_ns > 0 && in.cause == SYNC_ITSELF) {
         in.cause = CAUSE_SYNC;
-        sweep->failed |= !ARRAY_PUSH(&sweep->attribution->syncs, (struct idle_share){in, idle_ns});
+        report_allocated(sweep->report,
+                         ARRAY_PUSH(&sweep->attribution->syncs, (struct idle_share){in, idle_ns}));
     } else if (idle_ns > 0) {
-        sweep->failed |= !ARRAY_PUSH(&sweep->attribution->all, (struct idle_share){in, idle_ns});
+        report_allocated(sweep->report,
+                         ARRAY_PUSH(&sweep->attribution->all, (struct idle_share){in, idle_ns}));
     }
 }
 
@@ -514,7 +515,7 @@ static void share_out(struct thread_sweep *sweep)
         add_share(sweep, sweep->totals.items[i].in, sweep->totals.items[i].idle_ns);
 }
 
-bool thread_sweep_finish(struct thread_sweep *sweep)
+void thread_sweep_finish(struct thread_sweep *sweep)
 {
     for (uint32_t thread = 0; sweep->by_thread && thread <= report_thread_count(sweep->report);
          thread++) {
@@ -527,13 +528,11 @@ bool thread_sweep_finish(struct thread_sweep *sweep)
         free(track->gaps.items);
         free(track);
     }
-    if (!sweep->failed)
-        share_out(sweep);
+    share_out(sweep);
     keep_longest_gaps(sweep->attribution);
     free(sweep->by_thread);
     GROUPS_FREE(&sweep->totals);
     map_free(&sweep->sample_weights);
     map_free(&sweep->call_roles);
     span_union_free(&sweep->exchanges);
-    return !sweep->failed;
 }

@@ -51,7 +51,6 @@ struct thread_sweep {
     struct map sample_weights; /* by situation and stack */
     struct map call_roles;
     uint64_t steps; /* counts one for each event of each open gap */
-    bool failed;
 };
 
 /* Events must come in order of their start. */
@@ -59,7 +58,7 @@ void thread_sweep_take(struct thread_sweep *sweep, const struct thread_event *ev
 /* For a gap whose launch is not in the report, or not in the selection. */
 void thread_sweep_take_unattributed(struct thread_sweep *sweep, const struct thread_event *gap,
                                     enum host_state state);
-/* Fills the attribution, and frees the sweep. False if memory ran out. */
-bool thread_sweep_finish(struct thread_sweep *sweep);
+/* Fills the attribution, and frees the sweep. */
+void thread_sweep_finish(struct thread_sweep *sweep);
 
 #endif

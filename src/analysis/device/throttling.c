@@ -2,8 +2,8 @@
 
 #include <math.h>
 
-#include "analysis/common/columns.h"
-#include "os/sorter.h"
+#include "analysis/common/summary.h"
+#include "query/report_sorter.h"
 
 /* NVML's throttle reasons. By its manual, those in HALVING_BITS cut the clock by half or more. */
 static const struct {
@@ -75,17 +75,15 @@ static void add_reading(struct throttling *state, const struct reading *reading,
 }
 
 /* A value is stored only when it changes, so readings before the filter's span count too. */
-static bool add_readings(struct throttling *all, const struct usages *usages, struct report *report,
-                         struct sorter *sorter, struct error *err)
+static void add_readings(struct throttling *all, const struct usages *usages, struct report *report,
+                         struct sorter *sorter)
 {
-    const struct filter everything = FILTER_ALL;
     uint32_t clock = report_name(report, "sm_clock"),
              bits = report_name(report, "throttle_reasons");
-    struct events rows;
+    struct events rows = events_of(report, &FILTER_ALL, TABLE_COUNTERS,
+                                   COLUMN_BIT(COUNTER_DEVICE) | COLUMN_BIT(COUNTER_TIME) |
+                                       COLUMN_BIT(COUNTER_NAME) | COLUMN_BIT(COUNTER_VALUE));
 
-    events_begin(&rows, report, &everything, TABLE_COUNTERS,
-                 COLUMN_BIT(COUNTER_DEVICE) | COLUMN_BIT(COUNTER_TIME) | COLUMN_BIT(COUNTER_NAME) |
-                     COLUMN_BIT(COUNTER_VALUE));
     while (events_next(&rows)) {
         int64_t name = events_value(&rows, COUNTER_NAME),
                 time_ns = events_value(&rows, COUNTER_TIME);
@@ -106,7 +104,6 @@ static bool add_readings(struct throttling *all, const struct usages *usages, st
             place = usages->devices.all.items[place].next_covered;
         }
     }
-    return events_end(&rows, err);
 }
 
 /* A pause is not part of the device's span, so throttling during a pause does not count. */
@@ -122,27 +119,27 @@ static void add_pauses(const struct usages *usages, uint32_t place, struct sorte
     }
 }
 
-struct throttling *throttlings_load(const struct usages *usages, struct report *report,
-                                    struct error *err)
+struct throttling *throttlings_load(const struct usages *usages, struct report *report)
 {
     size_t count = usages->devices.all.count;
-    struct sorter *sorter = sorter_create(sizeof(struct reading), SORTER_MEMORY_BYTES);
     struct throttling *all = calloc(count + 1, sizeof *all);
-    bool ok = ((sorter && all) || error_no_memory(err)) &&
-              (work_row_estimate(report) == 0 || add_readings(all, usages, report, sorter, err));
 
-    for (uint32_t place = 0; ok && place < count; place++) {
+    if (!report_allocated(report, all))
+        return NULL;
+
+    struct sorter *sorter = report_sorter_create(report, sizeof(struct reading));
+
+    if (work_row_estimate(report) > 0)
+        add_readings(all, usages, report, sorter);
+    for (uint32_t place = 0; place < count; place++) {
         if (all[place].has_readings)
             add_pauses(usages, place, sorter);
     }
-    for (const struct reading *reading; ok && (reading = sorter_next(sorter));)
+    for (const struct reading *reading; (reading = report_sorter_next(report, &sorter));)
         take(&all[reading->place], &usages->all[reading->place], reading);
-    for (size_t place = 0; ok && place < count; place++)
+    for (size_t place = 0; place < count; place++)
         advance(&all[place], &usages->all[place], INT64_MAX);
-    if (sorter_finish(sorter, err) && ok)
-        return all;
-    free(all);
-    return NULL;
+    return all;
 }
 
 void throttling_add_reasons(struct buffer *text, const struct throttling *throttling)
@@ -162,8 +159,8 @@ static void write_rows(const struct summary_request *request, const struct usage
         {"span_ns", STYLE_DURATION},      {"top_mhz", STYLE_COUNT},
         {"lowest_mhz", STYLE_COUNT},      {"reasons", STYLE_NAME},
     };
-    struct shown_columns shown = columns_begin(request, columns, COUNT_OF(columns), 0);
 
+    summary_begin(request, columns, COUNT_OF(columns), 0);
     for (size_t i = 0; i < usages->devices.all.count; i++) {
         int64_t span_ns = usage_span_ns(&usages->all[i]);
         struct buffer words = {0};
@@ -183,24 +180,23 @@ static void write_rows(const struct summary_request *request, const struct usage
             cell_if(words.size > 0, cell_text(buffer_text(&words))),
         };
 
-        columns_row(&shown, cells);
+        summary_row(request, cells);
         report_free_text(request->report, &words);
     }
 }
 
-static bool summarize_throttling(const struct summary_request *request, struct error *err)
+static void summarize_throttling(const struct summary_request *request)
 {
     struct usages usages = {0};
-    struct throttling *all = usages_load(&usages, request->report, &request->filter, err)
-                                 ? throttlings_load(&usages, request->report, err)
-                                 : NULL;
-    bool ok = all != NULL;
 
-    if (ok)
+    usages_load(&usages, request->report, &request->filter);
+
+    struct throttling *all = throttlings_load(&usages, request->report);
+
+    if (all)
         write_rows(request, &usages, all);
     free(all);
     usages_free(&usages);
-    return ok;
 }
 
 const struct summary throttling_summary = {

@@ -20,8 +20,7 @@ struct throttling {
 };
 
 /* Returns an array by place, which the caller frees. NULL on a failure. */
-struct throttling *throttlings_load(const struct usages *usages, struct report *report,
-                                    struct error *err);
+struct throttling *throttlings_load(const struct usages *usages, struct report *report);
 /* Adds words such as "its power cap and heat". */
 void throttling_add_reasons(struct buffer *text, const struct throttling *throttling);
 

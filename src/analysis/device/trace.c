@@ -2,11 +2,10 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "analysis/common/columns.h"
 #include "analysis/common/row_identity.h"
+#include "analysis/common/summary.h"
 #include "analysis/device/work.h"
-#include "os/sorter.h"
-#include "query/function_name.h"
+#include "query/report_sorter.h"
 
 enum trace_column {
     SOURCE,
@@ -83,12 +82,11 @@ static void note_filled(struct trace *trace, enum trace_column column, int64_t v
     trace->filled |= value == VALUE_NULL ? 0 : COLUMN_BIT(column);
 }
 
-static bool add_work(struct trace *trace, struct error *err)
+static void add_work(struct trace *trace)
 {
     int64_t first_process = VALUE_NULL;
-    struct work work;
+    struct work work = work_of(trace->request->report, &trace->request->filter, GEOMETRY_BITS);
 
-    work_begin(&work, trace->request->report, &trace->request->filter, GEOMETRY_BITS);
     while (work_next(&work)) {
         struct entry entry = {
             .start_ns = work.start_ns,
@@ -116,22 +114,22 @@ static bool add_work(struct trace *trace, struct error *err)
         if (entry.place != NO_PLACE)
             sorter_add(trace->sorter, &entry);
     }
-    return work_end(&work, err);
 }
 
 /* Sensors belong to no process, and a clock that last changed before --from still holds. */
-static bool add_readings(struct trace *trace, struct error *err)
+static void add_readings(struct trace *trace)
 {
     static const char *const texts[READING_COUNT] = {"power", "sm_clock", "memory_clock",
                                                      "temperature"};
-    struct filter filter = FILTER_ALL;
+    struct filter filter = filter_over(&FILTER_ALL, INT64_MIN, trace->request->filter.to_ns);
     uint32_t names[READING_COUNT];
-    struct events rows;
 
-    filter.to_ns = trace->request->filter.to_ns;
     for (int i = 0; i < READING_COUNT; i++)
         names[i] = report_name(trace->request->report, texts[i]);
-    events_begin(&rows, trace->request->report, &filter, TABLE_COUNTERS, ~COLUMN_BIT(COLUMN_KEY));
+
+    struct events rows =
+        events_of(trace->request->report, &filter, TABLE_COUNTERS, ~COLUMN_BIT(COLUMN_KEY));
+
     while (events_next(&rows)) {
         int which = 0;
 
@@ -153,7 +151,6 @@ static bool add_readings(struct trace *trace, struct error *err)
             sorter_add(trace->sorter, &entry);
         }
     }
-    return events_end(&rows, err);
 }
 
 struct triple {
@@ -185,8 +182,7 @@ static void describe_kernel(struct trace *trace, const struct entry *entry, stru
                                                               &trace->demangled, entry->name));
 }
 
-static void write_entry(struct trace *trace, const struct shown_columns *shown,
-                        const struct entry *entry)
+static void write_entry(struct trace *trace, const struct entry *entry)
 {
     const struct listed_device *device = &trace->devices.all.items[entry->place];
     struct cell *readings = trace->readings[entry->place];
@@ -217,38 +213,35 @@ static void write_entry(struct trace *trace, const struct shown_columns *shown,
         cells[SIZE] = cell_integer(entry->values[0]);
         cells[RATE] = cell_rate(entry->values[0], entry->duration_ns);
     }
-    sink_identify(shown->sink, (struct identity){.table = schema_of(tables[entry->kind])->name,
-                                                 .source = cells[SOURCE],
-                                                 .device = cells[DEVICE],
-                                                 .stream = cells[STREAM],
-                                                 .process = entry->process});
-    columns_row_owned(shown, cells, device->source,
+    sink_identify(trace->request->sink,
+                  (struct identity){.table = schema_of(tables[entry->kind])->name,
+                                    .source = cells[SOURCE],
+                                    .device = cells[DEVICE],
+                                    .stream = cells[STREAM],
+                                    .process = entry->process});
+    summary_row_owned(trace->request, cells, device->source,
                       entry->kind == ENTRY_READING ? 0 : entry->process);
 }
 
-static bool summarize_gpu_trace(const struct summary_request *request, struct error *err)
+static void summarize_gpu_trace(const struct summary_request *request)
 {
     struct trace trace = {
         .request = request,
-        .sorter = sorter_create(sizeof(struct entry), SORTER_MEMORY_BYTES),
+        .sorter = report_sorter_create(request->report, sizeof(struct entry)),
         .filled = (COLUMN_BIT(PID) - 1) | COLUMN_BIT(KIND) | COLUMN_BIT(NAME),
     };
-    bool ok = device_list_load(&trace.devices, request->report, tables, COUNT_OF(tables), err);
 
+    device_list_load(&trace.devices, request->report, tables, COUNT_OF(tables));
     trace.readings = calloc(trace.devices.all.count + 1, sizeof *trace.readings);
-    ok = ok && ((trace.sorter && trace.readings) || error_no_memory(err)) &&
-         add_work(&trace, err) && add_readings(&trace, err);
-    if (ok) {
-        struct shown_columns shown =
-            columns_begin_owned(request, columns, TRACE_COLUMN_COUNT, ~trace.filled);
-
-        for (const struct entry *entry; (entry = sorter_next(trace.sorter));)
-            write_entry(&trace, &shown, entry);
-    }
+    report_allocated(request->report, trace.readings);
+    add_work(&trace);
+    add_readings(&trace);
+    summary_begin_owned(request, columns, TRACE_COLUMN_COUNT, ~trace.filled);
+    for (const struct entry *entry; (entry = report_sorter_next(request->report, &trace.sorter));)
+        write_entry(&trace, entry);
     free(trace.readings);
     map_free(&trace.demangled);
     device_list_free(&trace.devices);
-    return sorter_finish(trace.sorter, err) && ok;
 }
 
 const struct summary gpu_trace_summary = {

@@ -1,7 +1,7 @@
 #include "analysis/device/usage.h"
 
 #include "base/text.h"
-#include "os/sorter.h"
+#include "query/report_sorter.h"
 
 /* A copy of a scalar, such as a loss, a count or a flag, is no larger. */
 enum { FEW_VALUES_BYTES = 64 };
@@ -25,7 +25,6 @@ struct item_reader {
     /* By device and process: set once the device has that process's pauses. */
     struct map pause_owners;
     uint64_t pause_bytes;
-    bool lacks_memory;
 };
 
 /* Sets the item's cause. False for a task that does no work, and only orders others. */
@@ -129,9 +128,10 @@ static void take_pauses(struct item_reader *reader, struct report *report, size_
 
     if (reader->pauses.all.count == 0 || map_get(&reader->pause_owners, place, process))
         return;
-    reader->lacks_memory |= !map_put(&reader->pause_owners, place, process, 1) ||
-                            !pauses_copy(pauses, &reader->pauses,
-                                         reader->usages->devices.all.items[place].source, process);
+    report_allocated(report,
+                     map_put(&reader->pause_owners, place, process, 1) &&
+                         pauses_copy(pauses, &reader->pauses,
+                                     reader->usages->devices.all.items[place].source, process));
     reader->pause_bytes += (pauses->all.count - before) * sizeof(struct pause);
     if (!report_affords(report, reader->pause_bytes, "many pauses of many devices"))
         reader->pauses.all.count = 0;
@@ -173,23 +173,22 @@ static size_t place_of_process(const struct item_reader *reader, const struct re
 }
 
 /* Ascend's databases hold their collectives as ranges, and not among their kernels. */
-static bool read_collective_ranges(struct item_reader *reader, struct report *report,
-                                   struct error *err)
+static void read_collective_ranges(struct item_reader *reader, struct report *report)
 {
-    const struct filter filter = FILTER_ALL;
     uint32_t communication = report_name(report, DOMAIN_COMMUNICATION),
              thread = report_thread_count(report);
-    struct events rows;
 
     while (thread > 0 &&
            (report_thread(report, thread)->tid != VALUE_NULL ||
             place_of_process(reader, report, report_thread(report, thread)->process) == NO_PLACE))
         thread--;
     if (thread == 0)
-        return true;
-    events_begin(&rows, report, &filter, TABLE_RANGES,
-                 COLUMN_BITS(RANGE_THREAD, RANGE_START, RANGE_DURATION, RANGE_DEPTH, RANGE_DOMAIN,
-                             RANGE_NAME));
+        return;
+
+    struct events rows = events_of(report, &FILTER_ALL, TABLE_RANGES,
+                                   COLUMN_BITS(RANGE_THREAD, RANGE_START, RANGE_DURATION,
+                                               RANGE_DEPTH, RANGE_DOMAIN, RANGE_NAME));
+
     while (events_next(&rows)) {
         uint32_t process =
             report_thread(report, (uint32_t)events_value(&rows, RANGE_THREAD))->process;
@@ -209,7 +208,6 @@ static bool read_collective_ranges(struct item_reader *reader, struct report *re
         reader->usages->all[place].is_chosen |= is_chosen(reader, report, process);
         keep(reader, &item, -1);
     }
-    return events_end(&rows, err);
 }
 
 /* Adds the selected part of a span to the device's, and returns its length. */
@@ -276,6 +274,23 @@ static void advance(const struct usages *usages, struct usage *usage, int64_t un
     usage->now_ns = until_ns;
 }
 
+void cause_total_add(struct cause_total *total, const struct piece *piece, bool is_outlier)
+{
+    int64_t amount_ns = piece->amount_ns;
+
+    total->total_ns += amount_ns;
+    total->atypical_ns += piece->is_cut || is_outlier ? amount_ns : 0;
+    if (amount_ns > total->longest.amount_ns ||
+        (amount_ns == total->longest.amount_ns && piece->start_ns < total->longest.start_ns))
+        total->longest = *piece;
+    for (int i = 0; i < LEADING_PIECES; i++) {
+        int64_t displaced_ns = MIN(total->leading_ns[i], amount_ns);
+
+        total->leading_ns[i] = MAX(total->leading_ns[i], amount_ns);
+        amount_ns = displaced_ns;
+    }
+}
+
 static void release_holder(const struct usages *usages, struct usage *usage, enum cause cause)
 {
     const struct work_item *holder = &usage->holders[cause];
@@ -325,29 +340,26 @@ static void finish(const struct usages *usages, struct usage *usage)
         release_holder(usages, usage, cause);
 }
 
-static bool sweep(struct usages *usages, struct report *report, const struct filter *filter,
-                  struct error *err)
+static void sweep(struct usages *usages, struct report *report, const struct filter *filter)
 {
     struct item_reader reader = {
         usages,
         filter,
-        sorter_create(sizeof(struct work_item), SORTER_MEMORY_BYTES),
+        report_sorter_create(report, sizeof(struct work_item)),
         .pageable = report_name(report, MEMORY_PAGEABLE),
         .to_host = report_name(report, "d2h"),
         .neighbours = calloc(usages->devices.all.count + 1, sizeof(struct neighbours)),
         .process = UINT32_MAX};
-    const struct filter everything = FILTER_ALL;
-    struct work work;
 
-    if (!reader.sorter || !reader.neighbours) {
-        free(reader.neighbours);
-        return sorter_finish(reader.sorter, err) && error_no_memory(err);
+    if (!report_allocated(report, reader.neighbours)) {
+        report_sorter_end(report, &reader.sorter);
+        return;
     }
+    pauses_load(&reader.pauses, report);
 
-    bool ok = pauses_load(&reader.pauses, report, err);
+    struct work work = work_of(report, &FILTER_ALL, COLUMN_BIT(KERNEL_TYPE));
 
-    work_begin(&work, report, &everything, COLUMN_BIT(KERNEL_TYPE));
-    while (ok && work_next(&work)) {
+    while (work_next(&work)) {
         size_t place = device_place(&usages->devices, work.source, work.device);
 
         if (place != NO_PLACE)
@@ -357,11 +369,10 @@ static bool sweep(struct usages *usages, struct report *report, const struct fil
         take_pauses(&reader, report, place, 0);
         pauses_join(&usages->all[place].pauses);
     }
-    ok = work_end(&work, err) && ok && (!reader.lacks_memory || error_no_memory(err)) &&
-         read_collective_ranges(&reader, report, err);
+    read_collective_ranges(&reader, report);
     for (size_t place = 0; place < usages->devices.all.count; place++)
         add_neighbours(&reader, place);
-    for (const struct work_item *item; ok && (item = sorter_next(reader.sorter));)
+    for (const struct work_item *item; (item = report_sorter_next(report, &reader.sorter));)
         add_item(usages, item);
     for (size_t place = 0; place < usages->devices.all.count; place++)
         finish(usages, &usages->all[place]);
@@ -369,25 +380,24 @@ static bool sweep(struct usages *usages, struct report *report, const struct fil
     map_free(&reader.pause_owners);
     free(reader.pauses.all.items);
     free(reader.neighbours);
-    return sorter_finish(reader.sorter, err) && ok;
 }
 
-bool usages_load(struct usages *usages, struct report *report, const struct filter *filter,
-                 struct error *err)
+void usages_load(struct usages *usages, struct report *report, const struct filter *filter)
 {
     static const enum table tables[] = {TABLE_KERNELS, TABLE_TRANSFERS};
 
     usages->filter = *filter;
-    if (!device_list_load(&usages->devices, report, tables, COUNT_OF(tables), err))
-        return false;
-    if (!(usages->all = calloc(usages->devices.all.count + 1, sizeof *usages->all)))
-        return error_no_memory(err);
-    return work_row_estimate(report) == 0 || sweep(usages, report, filter, err);
+    device_list_load(&usages->devices, report, tables, COUNT_OF(tables));
+    usages->all = calloc(usages->devices.all.count + 1, sizeof *usages->all);
+    if (!report_allocated(report, usages->all))
+        usages->devices.all.count = 0;
+    else if (work_row_estimate(report) > 0)
+        sweep(usages, report, filter);
 }
 
 void usages_free(struct usages *usages)
 {
-    for (size_t place = 0; usages->all && place < usages->devices.all.count; place++)
+    for (size_t place = 0; place < usages->devices.all.count; place++)
         free(usages->all[place].pauses.all.items);
     phases_free(&usages->phases);
     device_list_free(&usages->devices);

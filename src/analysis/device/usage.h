@@ -72,9 +72,8 @@ struct usages {
     struct usage *all; /* by place */
 };
 
-/* Time that was not recorded is not idle. Call usages_free afterwards, also on failure. */
-bool usages_load(struct usages *usages, struct report *report, const struct filter *filter,
-                 struct error *err);
+/* Time that was not recorded is not idle. Call usages_free afterwards. */
+void usages_load(struct usages *usages, struct report *report, const struct filter *filter);
 void usages_free(struct usages *usages);
 
 /* How much of a span lies in the selection. */

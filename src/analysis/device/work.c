@@ -29,7 +29,7 @@ static void describe(struct listed_device *device, const struct scan *scan, size
     device->name = report_text(scan->report, device->name_id);
 }
 
-static bool add_devices_of(struct device_list *list, struct report *report, enum table table)
+static void add_devices_of(struct device_list *list, struct report *report, enum table table)
 {
     int column = device_column(table);
     struct scan scan;
@@ -54,7 +54,7 @@ static bool add_devices_of(struct device_list *list, struct report *report, enum
         }
     }
     scan_end(&scan);
-    return ok;
+    report_allocated(report, ok);
 }
 
 static int compare_devices(const void *left, const void *right)
@@ -86,20 +86,17 @@ static void link_instances(struct device_list *list)
     }
 }
 
-bool device_list_load(struct device_list *list, struct report *report, const enum table *tables,
-                      size_t table_count, struct error *err)
+void device_list_load(struct device_list *list, struct report *report, const enum table *tables,
+                      size_t table_count)
 {
-    bool ok = add_devices_of(list, report, TABLE_DEVICES);
-
-    for (size_t i = 0; ok && i < table_count; i++)
-        ok = add_devices_of(list, report, tables[i]);
+    add_devices_of(list, report, TABLE_DEVICES);
+    for (size_t i = 0; i < table_count; i++)
+        add_devices_of(list, report, tables[i]);
     ARRAY_SORT(&list->all, compare_devices);
-    for (size_t i = 0; ok && i < list->all.count; i++)
-        ok = map_put(&list->places, list->all.items[i].source, (uint64_t)list->all.items[i].number,
-                     i + 1);
-    if (ok)
-        link_instances(list);
-    return report_check(report, err) && (ok || error_no_memory(err));
+    for (size_t i = 0; i < list->all.count; i++)
+        report_allocated(report, map_put(&list->places, list->all.items[i].source,
+                                         (uint64_t)list->all.items[i].number, i + 1));
+    link_instances(list);
 }
 
 void device_list_free(struct device_list *list)
@@ -113,13 +110,14 @@ void device_list_free(struct device_list *list)
     COLUMN_BITS(KERNEL_PROCESS, KERNEL_DEVICE, KERNEL_STREAM, KERNEL_START, KERNEL_DURATION,       \
                 KERNEL_NAME)
 
-void work_begin(struct work *work, struct report *report, const struct filter *filter,
-                uint32_t more_kernel_columns)
+struct work work_of(struct report *report, const struct filter *filter,
+                    uint32_t more_kernel_columns)
 {
     _Static_assert((int)KERNEL_NAME == TRANSFER_KIND, "alike");
-    *work = (struct work){.report = report, .filter = filter, .is_kernel = true};
-    events_begin(&work->rows, report, filter, TABLE_KERNELS,
-                 SHARED_COLUMNS | COLUMN_BIT(KERNEL_CORRELATION) | more_kernel_columns);
+    return (struct work){
+        events_of(report, filter, TABLE_KERNELS,
+                  SHARED_COLUMNS | COLUMN_BIT(KERNEL_CORRELATION) | more_kernel_columns),
+        report, .wants_transfers = true, .is_kernel = true};
 }
 
 bool work_next(struct work *work)
@@ -127,12 +125,11 @@ bool work_next(struct work *work)
     const struct events *rows = &work->rows;
 
     while (!events_next(&work->rows)) {
-        if (!work->is_kernel)
+        if (!work->is_kernel || !work->wants_transfers)
             return false;
         work->is_kernel = false;
-        scan_end(&work->rows.scan);
-        events_begin(&work->rows, work->report, work->filter, TABLE_TRANSFERS,
-                     ~COLUMN_BIT(COLUMN_KEY));
+        work->rows =
+            events_of(work->report, rows->filter, TABLE_TRANSFERS, ~COLUMN_BIT(COLUMN_KEY));
     }
     work->source = rows->scan.source;
     work->process = (uint32_t)events_value(rows, KERNEL_PROCESS);
@@ -143,11 +140,6 @@ bool work_next(struct work *work)
     work->correlation =
         events_value(rows, work->is_kernel ? KERNEL_CORRELATION : TRANSFER_CORRELATION);
     return true;
-}
-
-bool work_end(struct work *work, struct error *err)
-{
-    return events_end(&work->rows, err);
 }
 
 static enum activity activity_of(const char *name, const char *type)

@@ -33,8 +33,8 @@ struct device_list {
 #define NO_PLACE SIZE_MAX
 
 /* Lists the devices in the table `devices`, and any others that occur in `tables`, sorted. */
-bool device_list_load(struct device_list *list, struct report *report, const enum table *tables,
-                      size_t table_count, struct error *err);
+void device_list_load(struct device_list *list, struct report *report, const enum table *tables,
+                      size_t table_count);
 void device_list_free(struct device_list *list);
 
 static inline size_t device_place(const struct device_list *list, size_t source, int64_t number)
@@ -52,12 +52,13 @@ static inline size_t device_sensor_place(const struct device_list *list, size_t 
 }
 
 /*
- * Steps through the kernels, and then the transfers. Callers read the fields from `is_kernel` on.
+ * Steps through the kernels, and then the transfers, as `struct events` does through one table.
+ * Callers read the fields from `is_kernel` on.
  */
 struct work {
     struct events rows;
     struct report *report;
-    const struct filter *filter;
+    bool wants_transfers; /* clear it to stop after the kernels */
 
     bool is_kernel;
     size_t source;
@@ -65,10 +66,9 @@ struct work {
     int64_t device, start_ns, duration_ns, correlation;
 };
 
-void work_begin(struct work *work, struct report *report, const struct filter *filter,
-                uint32_t more_kernel_columns);
+struct work work_of(struct report *report, const struct filter *filter,
+                    uint32_t more_kernel_columns);
 bool work_next(struct work *work);
-bool work_end(struct work *work, struct error *err);
 
 /* What a kernel or transfer does. Where several overlap, the earliest in this list counts. */
 enum activity {

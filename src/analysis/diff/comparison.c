@@ -21,8 +21,7 @@ static bool begin_run(struct run *run, bool is_per_iteration, struct error *err)
 {
     if (!filter_check(&run->filter, run->report, err))
         return error_append(err, " (in the %s report)", side_word(run->side));
-    if (!iterations_load(&run->iterations, run->report, &run->filter, err))
-        return false;
+    iterations_load(&run->iterations, run->report, &run->filter);
     find_longest_series(run);
     if (!is_per_iteration)
         return true;
@@ -43,7 +42,7 @@ static bool begin_run(struct run *run, bool is_per_iteration, struct error *err)
 bool comparison_begin(struct comparison *comparison, const struct diff_request *request,
                       struct error *err)
 {
-    *comparison = (struct comparison){request};
+    *comparison = (struct comparison){request, request->reports[AFTER].items[0]};
     for (enum side side = BEFORE; side < SIDE_COUNT; side++) {
         for (size_t i = 0; i < request->reports[side].count; i++) {
             if (!ARRAY_PUSH(&comparison->runs, (struct run){side, request->reports[side].items[i],
@@ -96,15 +95,15 @@ bool comparison_load_profiles(struct comparison *comparison, struct error *err)
     }
     if (!have_samples && comparison->has_topic[BEFORE][TOPIC_FUNCTIONS] &&
         comparison->has_topic[AFTER][TOPIC_FUNCTIONS])
-        report_warn(after->report,
+        report_warn(comparison->report,
                     "some of the runs have no samples, so functions are not compared");
     else if (have_samples && !are_of_one_kind)
         report_warn(
-            after->report,
+            comparison->report,
             "the samples are of different kinds, so functions are not compared; --kind chooses one that both have");
     else if (have_samples && !have_one_unit)
         report_warn(
-            after->report,
+            comparison->report,
             "the samples are in different units, so each function's share of its own run is compared");
     comparison->sample_unit = !have_one_unit                                ? UNIT_PERCENT
                               : after->profile.kind.measure == MEASURE_TIME ? UNIT_NS
@@ -148,8 +147,6 @@ void comparison_add(struct comparison *comparison, enum side side, struct quanti
     const char *name = quantity.name ? quantity.name : "[unknown]";
     struct buffer *key = &comparison->key;
 
-    if (comparison->failed)
-        return;
     quantity.name = NULL;
 
     struct quantity *known = make_key(key, quantity.topic, name)
@@ -158,7 +155,7 @@ void comparison_add(struct comparison *comparison, enum side side, struct quanti
 
     if (known && !known->name)
         known->name = arena_copy(&comparison->names, name, strlen(name));
-    comparison->failed = !known || !known->name;
+    report_allocated(comparison->report, known && known->name);
     comparison->has_topic[side][quantity.topic] = true;
     comparison->added_topics |= 1u << quantity.topic;
     if (known)
@@ -228,7 +225,7 @@ static struct loose_group *loose_group_of(struct comparison *comparison,
             : NULL;
 
     buffer_free(&name);
-    comparison->failed |= !group;
+    report_allocated(comparison->report, group);
     return group;
 }
 
@@ -236,13 +233,13 @@ static void match_loosely(struct comparison *comparison)
 {
     struct loose_groups groups = {0};
 
-    for (size_t i = 0; !comparison->failed && i < comparison->all.count; i++) {
+    for (size_t i = 0; !report_has_failed(comparison->report) && i < comparison->all.count; i++) {
         struct loose_group *group = loose_group_of(comparison, &groups, i);
 
         if (group)
             group->counts[comparison->all.items[i].readings[AFTER].is_there]++;
     }
-    for (size_t i = 0; !comparison->failed && i < comparison->all.count; i++) {
+    for (size_t i = 0; !report_has_failed(comparison->report) && i < comparison->all.count; i++) {
         struct quantity *quantity = &comparison->all.items[i];
         const struct loose_group *group = loose_group_of(comparison, &groups, i);
 
@@ -252,7 +249,7 @@ static void match_loosely(struct comparison *comparison)
             quantity->name =
                 arena_copy(&comparison->names, buffer_text(&groups.plain), groups.plain.size);
             quantity->scope_bytes = 0;
-            comparison->failed = !quantity->name;
+            report_allocated(comparison->report, quantity->name);
         }
         for (enum side side = BEFORE; group->first != i && side < SIDE_COUNT; side++) {
             add_reading(&comparison->all.items[group->first].readings[side],
@@ -324,6 +321,15 @@ void comparison_settle(struct comparison *comparison)
         settle_spreads(comparison->all.items[i].readings);
         settle_variances(comparison->all.items[i].readings);
     }
+}
+
+bool comparison_has_failed(const struct comparison *comparison)
+{
+    for (size_t i = 0; i < comparison->runs.count; i++) {
+        if (report_has_failed(comparison->runs.items[i].report))
+            return true;
+    }
+    return false;
 }
 
 bool comparison_finish(struct comparison *comparison, struct error *err)

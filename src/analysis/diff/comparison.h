@@ -64,6 +64,8 @@ struct run {
 
 struct comparison {
     const struct diff_request *request;
+    struct report
+        *report; /* the later side's first, which gets the warnings and our own failures */
     ARRAY(struct run) runs; /* the earlier side's first */
     const struct run *first[SIDE_COUNT];
     enum unit sample_unit;
@@ -77,7 +79,6 @@ struct comparison {
     struct buffer defects;      /* a line for each reason not to judge the runs */
     /* Topics in which a defect makes the side's sums too small. */
     unsigned short_topics[SIDE_COUNT];
-    bool failed; /* memory ran out */
 };
 
 /* Call comparison_finish afterwards, also on failure. */
@@ -96,18 +97,18 @@ void comparison_end_run(struct comparison *comparison, struct run *run);
  * by their plain names.
  */
 void comparison_settle(struct comparison *comparison);
-/* Frees the comparison. False if a report could not be read. */
+/* Whether any report has failed. Nothing may then be written. */
+bool comparison_has_failed(const struct comparison *comparison);
+/* Frees the comparison. False if any report has failed. */
 bool comparison_finish(struct comparison *comparison, struct error *err);
 
 /* Call this last, as damage to a report is only noticed while it is read. */
-bool comparison_find_defects(struct comparison *comparison, struct error *err);
+void comparison_find_defects(struct comparison *comparison);
 void comparison_warn_of_defects(struct comparison *comparison);
-/*
- * For the checks of comparison_find_defects. The text continues a sentence after the run's title.
- */
+/* For the checks of comparison_find_defects. The text follows the run's title in a sentence. */
 void comparison_add_defect(struct comparison *comparison, const struct run *run,
                            unsigned short_topics, const char *format, ...) PRINTF_LIKE(4);
-bool comparison_check_endings(struct comparison *comparison, struct error *err);
+void comparison_check_endings(struct comparison *comparison);
 void comparison_check_coverage(struct comparison *comparison, const struct run *run);
 /* Such as "the later run (b.kymo)". */
 struct error run_title(const struct comparison *comparison, const struct run *run);
@@ -116,11 +117,8 @@ bool run_tells_its_end(const struct run *run);
 /* Whether only a capture window of the run was recorded. */
 bool run_has_window(const struct run *run);
 
-/*
- * Notes each name that several functions of a run share. Call this for all runs before measuring.
- */
-bool comparison_find_ambiguous_names(struct comparison *comparison, struct run *run,
-                                     struct error *err);
+/* Notes the names that several functions of a run share. Call it for all runs before measuring. */
+void comparison_find_ambiguous_names(struct comparison *comparison, struct run *run);
 /*
  * Adds the name of a stack's function, followed by its scope if the name is ambiguous. Returns the
  * size of the scope's text.
@@ -128,7 +126,7 @@ bool comparison_find_ambiguous_names(struct comparison *comparison, struct run *
 size_t comparison_name_function(struct comparison *comparison, const struct run *run,
                                 uint32_t stack, struct buffer *out);
 
-typedef bool measurer(struct comparison *comparison, const struct run *run, struct error *err);
+typedef void measurer(struct comparison *comparison, const struct run *run);
 
 measurer measure_functions, measure_work, measure_ranges, measure_time, measure_memory,
     measure_energy;
@@ -137,10 +135,10 @@ measurer measure_functions, measure_work, measure_ranges, measure_time, measure_
  * Visits each of a run's samples. `before` is the stack of the thread's previous sample, or 0.
  * `variance` is what the sample adds to each function that is not in `before`.
  */
-bool samples_visit_steps(const struct run *run,
+void samples_visit_steps(const struct run *run,
                          void (*visit)(void *context, uint32_t stack, uint32_t before,
                                        double variance),
-                         void *context, struct error *err);
+                         void *context);
 
 /* What a run must hold for the topic, as a plural noun; NULL for the totals. */
 const char *topic_contents(int topic);

@@ -46,29 +46,28 @@ struct extent {
 };
 
 /* Ignores the selected span, within which a faster program would have more iterations. */
-static bool measure_extent(const struct run *run, struct extent *extent, struct error *err)
+static void measure_extent(const struct run *run, struct extent *extent)
 {
     const struct filter all_time = filter_over(&run->filter, INT64_MIN, INT64_MAX);
     struct iterations iterations = {0};
     struct map most_of_rank = {0};
     size_t ranks = report_count_ranks(run->report, &all_time);
-    bool ok = iterations_load(&iterations, run->report, &all_time, err);
 
+    iterations_load(&iterations, run->report, &all_time);
     *extent = (struct extent){(int64_t)(ranks ? ranks : report_source_count(run->report))};
     iterations_sort_by_series(&iterations);
-    for (size_t first = 0, count; ok && first < iterations.all.count; first += count) {
+    for (size_t first = 0, count; first < iterations.all.count; first += count) {
         uint64_t rank = (uint64_t)iterations.all.items[first].rank;
         uint64_t most = map_get(&most_of_rank, rank, 0);
 
         if ((count = iterations_in_series(&iterations, first)) > most) {
             extent->iterations = MAX(extent->iterations, (int64_t)count);
             extent->all_iterations += (int64_t)(count - most);
-            ok = map_put(&most_of_rank, rank, 0, count) || error_no_memory(err);
+            report_allocated(run->report, map_put(&most_of_rank, rank, 0, count));
         }
     }
     map_free(&most_of_rank);
     free(iterations.all.items);
-    return ok;
 }
 
 static void check_extent(struct comparison *comparison, const struct run *run, struct extent own,
@@ -96,26 +95,24 @@ static void check_extent(struct comparison *comparison, const struct run *run, s
             text_count(is_in_one_rank ? full.all_iterations : full.iterations).text);
 }
 
-static bool check_extents(struct comparison *comparison, struct error *err)
+static void check_extents(struct comparison *comparison)
 {
     const struct run *runs = comparison->runs.items;
     struct extent *extents = calloc(comparison->runs.count, sizeof *extents);
     size_t fullest = 0;
-    bool ok = true;
 
-    if (!extents)
-        return error_no_memory(err);
-    for (size_t i = 0; ok && i < comparison->runs.count; i++) {
-        ok = measure_extent(&runs[i], &extents[i], err);
+    if (!report_allocated(comparison->report, extents))
+        return;
+    for (size_t i = 0; i < comparison->runs.count; i++) {
+        measure_extent(&runs[i], &extents[i]);
         if (extents[i].ranks != extents[fullest].ranks
                 ? extents[i].ranks > extents[fullest].ranks
                 : extents[i].all_iterations > extents[fullest].all_iterations)
             fullest = i;
     }
-    for (size_t i = 0; ok && i < comparison->runs.count; i++)
+    for (size_t i = 0; i < comparison->runs.count; i++)
         check_extent(comparison, &runs[i], extents[i], &runs[fullest], extents[fullest]);
     free(extents);
-    return ok;
 }
 
 /* A run that lacks a topic would count as zero in its side's mean. */
@@ -132,18 +129,15 @@ static void check_topics(struct comparison *comparison, const struct run *run)
     }
 }
 
-bool comparison_find_defects(struct comparison *comparison, struct error *err)
+void comparison_find_defects(struct comparison *comparison)
 {
-    if (!check_extents(comparison, err))
-        return false;
+    check_extents(comparison);
 
     /* A short run is often the result of a failure, so the failures are listed first. */
     struct buffer of_extents = comparison->defects;
 
     comparison->defects = (struct buffer){0};
-
-    bool ok = comparison_check_endings(comparison, err);
-
+    comparison_check_endings(comparison);
     for (size_t i = 0; i < comparison->runs.count; i++) {
         const struct run *run = &comparison->runs.items[i];
 
@@ -155,15 +149,14 @@ bool comparison_find_defects(struct comparison *comparison, struct error *err)
         check_topics(comparison, run);
     }
     buffer_add_text(&comparison->defects, buffer_text(&of_extents));
-    ok = ok && ((!comparison->defects.failed && !of_extents.failed) || error_no_memory(err));
-    buffer_free(&of_extents);
-    return ok;
+    report_allocated(comparison->report, !comparison->defects.failed);
+    report_free_text(comparison->report, &of_extents);
 }
 
 void comparison_warn_of_defects(struct comparison *comparison)
 {
     for (const char *line = buffer_text(&comparison->defects); *line;
          line += strcspn(line, "\n") + 1)
-        report_warn(comparison->first[AFTER]->report, "the comparison may mislead, as %.*s",
+        report_warn(comparison->report, "the comparison may mislead, as %.*s",
                     (int)strcspn(line, "\n"), line);
 }

@@ -101,7 +101,6 @@ struct outcome {
 struct outcomes {
     struct interner names;
     GROUPS(struct outcome) all; /* by name and run */
-    bool failed;
 };
 
 static void add_outcome(struct outcomes *outcomes, const struct run *run, struct slice text,
@@ -111,8 +110,7 @@ static void add_outcome(struct outcomes *outcomes, const struct run *run, struct
     struct outcome *outcome =
         name ? GROUP_OF(&outcomes->all, name, (uintptr_t)run, (struct outcome){name, run}) : NULL;
 
-    outcomes->failed |= !outcome;
-    if (!outcome)
+    if (!report_allocated(run->report, outcome))
         return;
     outcome->good += added.good;
     outcome->unknown += added.unknown;
@@ -153,7 +151,8 @@ static void add_processes(struct outcomes *outcomes, const struct run *run)
     for (uint32_t id = 1; id <= report_process_count(run->report); id++) {
         const struct report_process *process = report_process(run->report, id);
 
-        outcomes->failed |= !map_put(&beginners, pid_key(process), (uint64_t)process->start_ns, id);
+        report_allocated(run->report,
+                         map_put(&beginners, pid_key(process), (uint64_t)process->start_ns, id));
     }
     for (uint32_t id = 1; id <= report_process_count(run->report); id++) {
         const struct report_process *process = report_process(run->report, id);
@@ -184,16 +183,18 @@ static struct slice folded_name(const struct run *run, uint32_t name)
  * An open range counts as a failure only on the main thread of a process that exited with 0. Other
  * threads and killed processes are cut off wherever they are.
  */
-static bool add_ranges(struct outcomes *outcomes, const struct run *run, struct error *err)
+static void add_ranges(struct outcomes *outcomes, const struct run *run)
 {
     const struct filter all_time = filter_over(&run->filter, INT64_MIN, INT64_MAX);
     struct name_totals finished = {0};
-    struct events rows;
 
     if (!run_tells_its_end(run) || run_has_window(run))
-        return true;
-    events_begin(&rows, run->report, &all_time, TABLE_RANGES,
-                 COLUMN_BIT(RANGE_THREAD) | COLUMN_BIT(RANGE_DURATION) | COLUMN_BIT(RANGE_NAME));
+        return;
+
+    struct events rows =
+        events_of(run->report, &all_time, TABLE_RANGES,
+                  COLUMN_BIT(RANGE_THREAD) | COLUMN_BIT(RANGE_DURATION) | COLUMN_BIT(RANGE_NAME));
+
     while (events_next(&rows)) {
         const struct report_thread *thread =
             report_thread(run->report, (uint32_t)events_value(&rows, RANGE_THREAD));
@@ -209,8 +210,7 @@ static bool add_ranges(struct outcomes *outcomes, const struct run *run, struct 
     for (size_t i = 0; i < finished.all.count; i++)
         add_outcome(outcomes, run, folded_name(run, finished.all.items[i].key),
                     (struct outcome){.good = finished.all.items[i].amount});
-    outcomes->failed |= !name_totals_finish(&finished);
-    return events_end(&rows, err);
+    report_allocated(run->report, name_totals_finish(&finished));
 }
 
 /* The first failure is enough, as it often causes the others. */
@@ -251,31 +251,26 @@ static void check_parts(struct comparison *comparison, const struct run *run,
     }
 }
 
-static bool finish_outcomes(struct outcomes *outcomes)
+static void free_outcomes(struct outcomes *outcomes)
 {
     interner_free(&outcomes->names);
     GROUPS_FREE(&outcomes->all);
-    return !outcomes->failed;
 }
 
-bool comparison_check_endings(struct comparison *comparison, struct error *err)
+void comparison_check_endings(struct comparison *comparison)
 {
     const struct run *runs = comparison->runs.items, *end = runs + comparison->runs.count;
     struct outcomes processes = {0}, ranges = {0};
-    bool ok = true;
 
-    for (const struct run *run = runs; ok && run < end; run++) {
+    for (const struct run *run = runs; run < end; run++) {
         add_processes(&processes, run);
-        ok = add_ranges(&ranges, run, err);
+        add_ranges(&ranges, run);
     }
-    for (const struct run *run = runs; ok && run < end; run++) {
+    for (const struct run *run = runs; run < end; run++) {
         check_ending(comparison, run);
         if (ending_of(run->report).status == 0 && !report_defect(run->report))
             check_parts(comparison, run, &processes, &ranges);
     }
-
-    bool had_memory = finish_outcomes(&processes);
-
-    had_memory &= finish_outcomes(&ranges);
-    return ok && (had_memory || error_no_memory(err));
+    free_outcomes(&processes);
+    free_outcomes(&ranges);
 }

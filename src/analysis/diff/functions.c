@@ -7,8 +7,7 @@
  * sampled.
  */
 #include "analysis/common/function_scopes.h"
-#include "analysis/cpu/inclusive.h"
-#include "analysis/cpu/waits.h"
+#include "analysis/cpu/profile.h"
 #include "analysis/diff/comparison.h"
 #include "query/function_name.h"
 
@@ -27,7 +26,7 @@ struct function_sum {
 
 struct function_sums {
     const struct profile *profile;
-    const struct report *report;
+    struct report *report;
     GROUPS(struct function_sum) all;
     uint32_t *of_stack;
     uint64_t last_mark;
@@ -51,30 +50,30 @@ static uint32_t number_of(struct comparison *comparison, const char *name)
 {
     uint32_t number = interner_add(&comparison->function_names, name, strlen(name));
 
-    comparison->failed |= !number;
+    report_allocated(comparison->report, number);
     return number;
 }
 
-bool comparison_find_ambiguous_names(struct comparison *comparison, struct run *run,
-                                     struct error *err)
+void comparison_find_ambiguous_names(struct comparison *comparison, struct run *run)
 {
     struct map first_stacks = {0}; /* by the name of their function */
 
-    if (!(run->scopes = function_scopes_find(run->report, run->profile.stack_count)))
-        return error_no_memory(err);
+    run->scopes = function_scopes_find(run->report, run->profile.stack_count);
+    if (!report_allocated(run->report, run->scopes))
+        return;
     for (uint32_t stack = 1; stack <= run->profile.stack_count; stack++) {
         struct frame own = function_of_stack(run->report, run->scopes, stack);
         uint64_t first = map_get(&first_stacks, own.function, 0);
 
         if (!first)
-            comparison->failed |= !map_put(&first_stacks, own.function, 0, stack);
+            report_allocated(comparison->report, map_put(&first_stacks, own.function, 0, stack));
         else if (first != SEVERAL && run->scopes[first] != own.module)
-            comparison->failed |= !map_put(&first_stacks, own.function, 0, SEVERAL) ||
-                                  !map_put(&comparison->ambiguous_names,
-                                           number_of(comparison, name_of(run, stack)), 0, 1);
+            report_allocated(run->report,
+                             map_put(&first_stacks, own.function, 0, SEVERAL) &&
+                                 map_put(&comparison->ambiguous_names,
+                                         number_of(comparison, name_of(run, stack)), 0, 1));
     }
     map_free(&first_stacks);
-    return true;
 }
 
 /* Unambiguous names get no scope, as a program or a library may be renamed between two runs. */
@@ -89,7 +88,7 @@ size_t comparison_name_function(struct comparison *comparison, const struct run 
 
     if (scope && map_get(&comparison->ambiguous_names, number_of(comparison, name), 0))
         buffer_printf(out, " in %s", scope);
-    comparison->failed |= out->failed;
+    report_allocated(run->report, !out->failed);
     return out->size - size;
 }
 
@@ -167,23 +166,25 @@ static void add_variance(void *context, uint32_t stack, uint32_t before, double 
     add_along(sums, stack, variance);
 }
 
-bool samples_visit_steps(const struct run *run,
+void samples_visit_steps(const struct run *run,
                          void (*visit)(void *context, uint32_t stack, uint32_t before,
                                        double variance),
-                         void *context, struct error *err)
+                         void *context)
 {
     const struct sample_kind *kind = &run->profile.kind;
     int amount_column = kind->measure == MEASURE_TIME ? SAMPLE_WEIGHT_NS : SAMPLE_WEIGHT;
     uint32_t samples_unit = report_name(run->report, UNIT_SAMPLES);
     uint32_t *last_stacks =
         calloc((size_t)report_thread_count(run->report) + 1, sizeof *last_stacks);
-    struct events row;
 
-    if (!last_stacks)
-        return error_no_memory(err);
-    events_begin(&row, run->report, &run->filter, TABLE_SAMPLES,
-                 COLUMN_BITS(SAMPLE_THREAD, SAMPLE_TIME, SAMPLE_KIND, SAMPLE_WEIGHT_NS,
-                             SAMPLE_WEIGHT, SAMPLE_UNIT, SAMPLE_STACK));
+    if (!report_allocated(run->report, last_stacks))
+        return;
+
+    struct events row =
+        events_of(run->report, &run->filter, TABLE_SAMPLES,
+                  COLUMN_BITS(SAMPLE_THREAD, SAMPLE_TIME, SAMPLE_KIND, SAMPLE_WEIGHT_NS,
+                              SAMPLE_WEIGHT, SAMPLE_UNIT, SAMPLE_STACK));
+
     waits_cut_to_span(&row);
     while (kind->counts_samples && events_next(&row)) {
         uint32_t stack = (uint32_t)events_value(&row, SAMPLE_STACK),
@@ -200,7 +201,6 @@ bool samples_visit_steps(const struct run *run,
         }
     }
     free(last_stacks);
-    return events_end(&row, err);
 }
 
 static void add_quantities(struct comparison *comparison, const struct run *run,
@@ -252,22 +252,16 @@ static void add_quantities(struct comparison *comparison, const struct run *run,
             run_reading(&scaled, (double)profile->total.amount, sums->variance + least, DRIFT));
 }
 
-bool measure_functions(struct comparison *comparison, const struct run *run, struct error *err)
+void measure_functions(struct comparison *comparison, const struct run *run)
 {
     struct function_sums sums = {&run->profile, run->report};
 
-    if (run->sample_scale == 0)
-        return true;
-
-    bool ok =
-        ((list_functions(&sums, run->scopes) && add_amounts(&sums)) || error_no_memory(err)) &&
-        samples_visit_steps(run, add_variance, &sums, err);
-
-    if (ok) {
+    if (run->sample_scale != 0 &&
+        report_allocated(run->report, list_functions(&sums, run->scopes) && add_amounts(&sums))) {
+        samples_visit_steps(run, add_variance, &sums);
         mark_redundant(&sums);
         add_quantities(comparison, run, &sums);
     }
     GROUPS_FREE(&sums.all);
     free(sums.of_stack);
-    return ok;
 }

@@ -19,13 +19,10 @@ struct pieces {
 
 static const struct iteration *choose(const struct run *run, int64_t number, struct error *err)
 {
-    struct typical typical = {0};
+    struct typical typical = number == VALUE_NULL && run->series_count > 0
+                                 ? iterations_typical(run->report, run->series, run->series_count)
+                                 : (struct typical){0};
 
-    if (number == VALUE_NULL && run->series_count > 0 &&
-        !iterations_typical(run->series, run->series_count, &typical)) {
-        error_no_memory(err);
-        return NULL;
-    }
     for (size_t i = 0; i < run->series_count; i++) {
         if (number == VALUE_NULL ? run->series[i].duration_ns == typical.median_ns
                                  : run->series[i].number == number)
@@ -90,23 +87,21 @@ static bool read_piece(const struct events *row, const struct iteration *iterati
                               report_process(report, process)->pid == VALUE_NULL)));
 }
 
-static bool add_table(struct pieces *pieces, struct report *report,
-                      const struct iteration *iteration, enum table table, struct error *err)
+static void add_table(struct pieces *pieces, struct report *report,
+                      const struct iteration *iteration, enum table table)
 {
     const struct filter filter = {iteration->start_ns, iteration->start_ns + iteration->duration_ns,
                                   VALUE_NULL, VALUE_NULL};
-    struct events rows;
     struct piece piece;
-    bool ok = true;
+    struct events rows = events_of(report, &filter, table, ~COLUMN_BIT(COLUMN_KEY));
 
-    events_begin(&rows, report, &filter, table, ~COLUMN_BIT(COLUMN_KEY));
     scan_limit_to_source(&rows.scan, iteration->source);
-    while (ok && events_next(&rows)) {
-        ok = !read_piece(&rows, iteration, &piece) || ARRAY_PUSH(&pieces->all, piece);
+    while (events_next(&rows)) {
+        report_allocated(report,
+                         !read_piece(&rows, iteration, &piece) || ARRAY_PUSH(&pieces->all, piece));
         if (pieces->all.count / 2 > pieces->limit)
             keep_longest(pieces);
     }
-    return events_end(&rows, err) && (ok || error_no_memory(err));
 }
 
 /* A thread's ranges, calls and samples, and then the devices. */
@@ -201,25 +196,23 @@ static void write_pieces(const struct run *run, const struct iteration *iteratio
     report_free_text(run->report, &lane);
 }
 
-static bool write_run(const struct diff_request *request, const struct run *run,
-                      const struct iteration *iteration, struct error *err)
+static void write_run(const struct diff_request *request, const struct run *run,
+                      const struct iteration *iteration)
 {
     static const enum table tables[] = {TABLE_RANGES, TABLE_CALLS, TABLE_SAMPLES, TABLE_KERNELS,
                                         TABLE_TRANSFERS};
     struct pieces pieces = {.limit = MAX(request->limit / SIDE_COUNT, 2) - 1};
-    bool ok = true;
 
-    for (size_t i = 0; ok && i < COUNT_OF(tables); i++)
-        ok = add_table(&pieces, run->report, iteration, tables[i], err);
+    for (size_t i = 0; i < COUNT_OF(tables); i++)
+        add_table(&pieces, run->report, iteration, tables[i]);
     keep_longest(&pieces);
     ARRAY_SORT(&pieces.all, compare_places);
     if (pieces.is_cut)
         report_warn(request->reports[AFTER].items[0],
                     "only the %zu longest events of an iteration are shown", pieces.limit);
-    if (ok)
+    if (!report_has_failed(run->report))
         write_pieces(run, iteration, &pieces, request->sink);
     free(pieces.all.items);
-    return ok;
 }
 
 bool diff_iteration(const struct diff_request *request, struct error *err)
@@ -233,14 +226,15 @@ bool diff_iteration(const struct diff_request *request, struct error *err)
     struct comparison comparison;
     bool ok = comparison_begin(&comparison, request, err) &&
               (before = choose(comparison.first[BEFORE], request->iterations[BEFORE], err)) &&
-              (after = choose(comparison.first[AFTER], request->iterations[AFTER], err)) &&
-              comparison_find_defects(&comparison, err);
+              (after = choose(comparison.first[AFTER], request->iterations[AFTER], err));
 
-    if (ok) {
+    if (ok)
+        comparison_find_defects(&comparison);
+    if (ok && !comparison_has_failed(&comparison)) {
         comparison_warn_of_defects(&comparison);
         request->sink->begin(request->sink, columns, COUNT_OF(columns));
-        ok = write_run(request, comparison.first[BEFORE], before, err) &&
-             write_run(request, comparison.first[AFTER], after, err);
+        write_run(request, comparison.first[BEFORE], before);
+        write_run(request, comparison.first[AFTER], after);
     }
     return comparison_finish(&comparison, err) && ok;
 }

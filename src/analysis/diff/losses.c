@@ -74,10 +74,11 @@ static bool has_its_start(struct report *report, size_t source)
 {
     const struct report_source *facts = report_source(report, source);
     struct filter start = FILTER_ALL;
-    struct events rows;
 
     start.to_ns = value_add(facts->start_ns, FIRST_READINGS_NS);
-    events_begin(&rows, report, &start, TABLE_COUNTERS, 0);
+
+    struct events rows = events_of(report, &start, TABLE_COUNTERS, 0);
+
     scan_limit_to_source(&rows.scan, source);
 
     bool has_reading = events_next(&rows);
@@ -111,11 +112,10 @@ static bool skews(const struct comparison *comparison, const struct run *run,
 static void find_unavailable(struct report *report, struct map *unavailable)
 {
     uint32_t status = report_name(report, "unavailable");
-    const struct filter everything = FILTER_ALL;
-    struct events row;
+    struct events row =
+        events_of(report, &FILTER_ALL, TABLE_COVERAGE,
+                  COLUMN_BITS(COVERAGE_PROCESS, COVERAGE_COLLECTOR, COVERAGE_STATUS));
 
-    events_begin(&row, report, &everything, TABLE_COVERAGE,
-                 COLUMN_BITS(COVERAGE_PROCESS, COVERAGE_COLLECTOR, COVERAGE_STATUS));
     while (events_next(&row)) {
         if (!events_value(&row, COVERAGE_PROCESS) && events_value(&row, COVERAGE_STATUS) == status)
             report_allocated(report, map_put(unavailable, row.scan.source,

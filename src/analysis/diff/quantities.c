@@ -166,7 +166,7 @@ static void warn_of_unlike_runs(const struct comparison *comparison)
         if ((request->topics >> topic & 1) && topic_contents(topic) &&
             comparison->has_topic[BEFORE][topic] != comparison->has_topic[AFTER][topic])
             report_warn(
-                comparison->first[AFTER]->report,
+                comparison->report,
                 "only the %s report has %s%s, so there is no comparing them; `stats -r coverage` tells what each collected",
                 side_word(comparison->has_topic[BEFORE][topic] ? BEFORE : AFTER),
                 topic_contents(topic), filter_has_span(&request->filter) ? " in that span" : "");
@@ -212,7 +212,7 @@ static void warn_of_common_change(const struct comparison *comparison, const str
     if (large >= 3 && alike > most * large &&
         alike_amount > most * sum->quantity->readings[BEFORE].value)
         report_warn(
-            comparison->first[AFTER]->report,
+            comparison->report,
             "most functions got %s, as with other input, other build flags or a machine whose speed varies; with several runs of each, --runs tells which",
             sum->verdict == VERDICT_WORSE ? "slower" : "faster");
 }
@@ -248,14 +248,14 @@ static void warn_of_early_end(const struct comparison *comparison, const struct 
             changes[i].quantity->topic == TOPIC_TOTALS && changes[i].verdict == VERDICT_BETTER;
     if (has_fallen && gone && comparison->request->fail_percent >= 0)
         report_warn(
-            comparison->first[AFTER]->report,
+            comparison->report,
             "`%.100s` of %s took %s and is gone; unless that was meant, the program skipped some of its work",
             gone->name, topic_name((int)gone->topic),
             quantity_text(gone->readings[BEFORE].value, UNIT_NS, "").text);
     for (const struct run *run = comparison->first[AFTER]; has_fallen && run < end; run++) {
         if (!run_tells_its_end(run) && run->series_count == 0) {
             report_warn(
-                comparison->first[AFTER]->report,
+                comparison->report,
                 "%s is imported, and has no exit status or iterations to show that its program did all of its work",
                 run_title(comparison, run).message);
             return;
@@ -281,7 +281,7 @@ static void warn_of_doubt(const struct comparison *comparison, const struct chan
     }
     if (worst && comparison->request->fail_percent >= 0)
         report_warn(
-            comparison->first[AFTER]->report,
+            comparison->report,
             "%s past --fail-above but within the noise, most of all `%.100s` of %s, by %.0f%%; longer runs, or more of them with --runs, would settle that",
             text_quantity((int64_t)doubts, "value rose", "values rose").text, worst->quantity->name,
             topic_name((int)worst->quantity->topic), worst->percent);
@@ -312,14 +312,13 @@ static bool tells(const struct reading *reading)
     return reading->is_there && !reading->is_redundant;
 }
 
-static bool write_changes(const struct comparison *comparison, struct diff_outcome *outcome)
+static void write_changes(const struct comparison *comparison, struct diff_outcome *outcome)
 {
     const struct diff_request *request = comparison->request;
     const struct diff_layout *layout = request->layout ? request->layout : &plain_layout;
     ARRAY(struct change) changes = {0};
-    bool ok = true;
 
-    for (size_t i = 0; ok && i < comparison->all.count; i++) {
+    for (size_t i = 0; i < comparison->all.count; i++) {
         const struct quantity *quantity = &comparison->all.items[i];
         bool is_paired = comparison->has_topic[BEFORE][quantity->topic] &&
                          comparison->has_topic[AFTER][quantity->topic];
@@ -327,7 +326,11 @@ static bool write_changes(const struct comparison *comparison, struct diff_outco
         if ((request->topics & (1u << quantity->topic | quantity->summed_topics)) &&
             (is_paired || quantity->is_sum) &&
             (tells(&quantity->readings[BEFORE]) || tells(&quantity->readings[AFTER])))
-            ok = ARRAY_PUSH(&changes, judge(comparison, quantity));
+            report_allocated(comparison->report, ARRAY_PUSH(&changes, judge(comparison, quantity)));
+    }
+    if (comparison_has_failed(comparison)) {
+        free(changes.items);
+        return;
     }
     ARRAY_SORT(&changes, compare_changes);
     list_topics(comparison, outcome);
@@ -336,9 +339,8 @@ static bool write_changes(const struct comparison *comparison, struct diff_outco
         warn_of_early_end(comparison, changes.items, changes.count);
         warn_of_doubt(comparison, changes.items, changes.count);
     }
-    if (ok)
-        request->sink->begin(request->sink, layout->columns, layout->column_count);
-    for (size_t i = 0; ok && i < changes.count; i++) {
+    request->sink->begin(request->sink, layout->columns, layout->column_count);
+    for (size_t i = 0; i < changes.count; i++) {
         const struct change *change = &changes.items[i];
 
         count_outcome(outcome, change);
@@ -347,11 +349,11 @@ static bool write_changes(const struct comparison *comparison, struct diff_outco
             layout->write_row(request, change);
     }
     free(changes.items);
-    return ok;
+    report_allocated(comparison->report, !outcome->failures.failed && !outcome->defects.failed);
 }
 
-bool diff_quantities(const struct diff_request *request, struct diff_outcome *outcome,
-                     struct error *err)
+/* Returns false if a report has failed. */
+static bool measure_runs(struct comparison *comparison)
 {
     static const struct {
         measurer *measure;
@@ -364,31 +366,36 @@ bool diff_quantities(const struct diff_request *request, struct diff_outcome *ou
         {measure_memory, 1 << TOPIC_MEMORY},
         {measure_energy, 1 << TOPIC_ENERGY},
     };
+    struct run *runs = comparison->runs.items, *end = runs + comparison->runs.count;
+
+    for (struct run *run = runs; run < end; run++)
+        comparison_find_ambiguous_names(comparison, run);
+    for (struct run *run = runs; run < end && !comparison_has_failed(comparison); run++) {
+        for (size_t i = 0; i < COUNT_OF(measurers); i++) {
+            if (comparison->request->topics & measurers[i].topics)
+                measurers[i].measure(comparison, run);
+        }
+        comparison_end_run(comparison, run);
+    }
+    comparison_find_defects(comparison);
+    return !comparison_has_failed(comparison);
+}
+
+bool diff_quantities(const struct diff_request *request, struct diff_outcome *outcome,
+                     struct error *err)
+{
     struct comparison comparison;
     bool ok =
         comparison_begin(&comparison, request, err) && comparison_load_profiles(&comparison, err);
 
-    for (size_t place = 0; ok && place < comparison.runs.count; place++)
-        ok = comparison_find_ambiguous_names(&comparison, &comparison.runs.items[place], err);
-    for (size_t place = 0; ok && place < comparison.runs.count; place++) {
-        struct run *run = &comparison.runs.items[place];
-
-        for (size_t i = 0; ok && i < COUNT_OF(measurers); i++)
-            ok = !(request->topics & measurers[i].topics) ||
-                 measurers[i].measure(&comparison, run, err);
-        comparison_end_run(&comparison, run);
-    }
-    ok = ok && comparison_find_defects(&comparison, err);
-    if (ok) {
+    if (ok && measure_runs(&comparison)) {
         comparison_settle(&comparison);
         if (request->fail_percent >= 0)
             buffer_add_text(&outcome->defects, buffer_text(&comparison.defects));
         else
             comparison_warn_of_defects(&comparison);
         warn_of_unlike_runs(&comparison);
+        write_changes(&comparison, outcome);
     }
-    ok = ok && ((!comparison.failed && write_changes(&comparison, outcome) &&
-                 !outcome->failures.failed && !outcome->defects.failed) ||
-                error_no_memory(err));
     return comparison_finish(&comparison, err) && ok;
 }

@@ -21,7 +21,7 @@ static void add_bytes(struct comparison *comparison, const struct run *run, cons
 }
 
 /* Adds up the peak of each rank and device, so that the largest doesn't hide the others. */
-static bool measure_gauges(struct comparison *comparison, const struct run *run, struct error *err)
+static void measure_gauges(struct comparison *comparison, const struct run *run)
 {
     static const char *const gauges[][2] = {
         {"peak_rss", "peak resident memory"},
@@ -33,15 +33,16 @@ static bool measure_gauges(struct comparison *comparison, const struct run *run,
     double peaks[COUNT_OF(gauges)] = {0};
     uint32_t names[COUNT_OF(gauges)];
     struct map own_peaks = {0};
-    struct events rows;
 
     for (size_t i = 0; i < COUNT_OF(gauges); i++)
         names[i] = report_name(run->report, gauges[i][0]);
-    events_begin(&rows, run->report, &comparison->request->filter, TABLE_COUNTERS,
-                 COLUMN_BIT(COUNTER_DEVICE) | COLUMN_BIT(COUNTER_NAME) | COLUMN_BIT(COUNTER_VALUE));
+
+    struct events rows = events_of(run->report, &comparison->request->filter, TABLE_COUNTERS,
+                                   COLUMN_BIT(COUNTER_DEVICE) | COLUMN_BIT(COUNTER_NAME) |
+                                       COLUMN_BIT(COUNTER_VALUE));
+
     while (events_next(&rows)) {
         double bytes = value_to_real(events_value(&rows, COUNTER_VALUE));
-
         uint64_t device = (uint64_t)events_value(&rows, COUNTER_DEVICE);
 
         for (size_t i = 0; bytes > 0 && bytes < 1e18 && i < COUNT_OF(gauges); i++) {
@@ -52,7 +53,7 @@ static bool measure_gauges(struct comparison *comparison, const struct run *run,
 
             if (bytes >= own + 1) {
                 peaks[i] += bytes - own;
-                comparison->failed |= !map_put(&own_peaks, owner, device, (uint64_t)bytes);
+                report_allocated(run->report, map_put(&own_peaks, owner, device, (uint64_t)bytes));
             }
         }
     }
@@ -64,7 +65,6 @@ static bool measure_gauges(struct comparison *comparison, const struct run *run,
                       : is_brief ? peaks[i]
                                  : RESIDENT_SLACK_BYTES);
     }
-    return events_end(&rows, err);
 }
 
 /* What one function held at the heap's peak. */
@@ -95,15 +95,14 @@ static void add_holders(struct comparison *comparison, const struct run *run,
     report_free_text(run->report, &name);
 }
 
-static bool measure_heap(struct comparison *comparison, const struct run *run, struct error *err)
+static void measure_heap(struct comparison *comparison, const struct run *run)
 {
     uint32_t count = report_stack_count(run->report), *origins = origins_find(run->report);
     double peak = 0, leaked = 0, allocations = 0;
     GROUPS(struct holder) holders = {0};
-    struct events rows;
+    struct events rows = events_of(run->report, &run->filter, TABLE_HEAP_SITES, ALL_COLUMNS);
 
-    events_begin(&rows, run->report, &run->filter, TABLE_HEAP_SITES, ALL_COLUMNS);
-    while (origins && events_next(&rows)) {
+    while (report_allocated(run->report, origins) && events_next(&rows)) {
         int64_t bytes = MAX(events_value(&rows, HEAP_PEAK_BYTES), 0),
                 stack = events_value(&rows, HEAP_STACK);
 
@@ -115,9 +114,8 @@ static bool measure_heap(struct comparison *comparison, const struct run *run, s
             struct holder *holder =
                 GROUP_OF(&holders, origin.function, origin.module, (struct holder){origins[stack]});
 
-            if (holder)
+            if (report_allocated(run->report, holder))
                 holder->bytes = value_add(holder->bytes, bytes);
-            comparison->failed |= !holder;
         }
     }
     add_bytes(comparison, run, "peak heap", peak, HEAP_SLACK_BYTES);
@@ -127,32 +125,27 @@ static bool measure_heap(struct comparison *comparison, const struct run *run, s
                    run_reading(run, allocations, squared(ALLOCATION_SLACK), DRIFT));
     if (report_row_estimate(comparison->first[!run->side]->report, TABLE_HEAP_SITES) > 0)
         add_holders(comparison, run, holders.items, holders.count, peak);
-    comparison->failed |= !origins;
     GROUPS_FREE(&holders);
     free(origins);
-    return events_end(&rows, err);
 }
 
-bool measure_memory(struct comparison *comparison, const struct run *run, struct error *err)
+void measure_memory(struct comparison *comparison, const struct run *run)
 {
-    return measure_gauges(comparison, run, err) &&
-           (report_row_estimate(run->report, TABLE_HEAP_SITES) == 0 ||
-            measure_heap(comparison, run, err));
+    measure_gauges(comparison, run);
+    if (report_row_estimate(run->report, TABLE_HEAP_SITES) > 0)
+        measure_heap(comparison, run);
 }
 
-static bool mark_used(const struct run *run, const struct device_list *devices, bool *is_used,
-                      struct error *err)
+static void mark_used(const struct run *run, const struct device_list *devices, bool *is_used)
 {
-    struct work work;
+    struct work work = work_of(run->report, &run->filter, 0);
 
-    work_begin(&work, run->report, &run->filter, 0);
     while (work_next(&work)) {
         size_t place = device_sensor_place(devices, work.source, work.device);
 
         if (place != NO_PLACE)
             is_used[place] = true;
     }
-    return work_end(&work, err);
 }
 
 /* A sensor also counts other jobs, so only a device that ran the program's work can fail a gate. */
@@ -173,19 +166,20 @@ static void add_energy(struct comparison *comparison, const struct run *run,
                    run_reading(run, energy->joules, squared(of_one_period), LONE_DRIFT));
 }
 
-bool measure_energy(struct comparison *comparison, const struct run *run, struct error *err)
+void measure_energy(struct comparison *comparison, const struct run *run)
 {
     struct metering metering = {0};
-    bool ok =
-        metering_load_devices(&metering, &(struct summary_request){run->report, run->filter}, err);
+    bool is_metered =
+        metering_load_devices(&metering, &(struct summary_request){run->report, run->filter});
     bool *is_used = calloc(metering.devices.all.count + 1, sizeof *is_used);
 
-    ok = ok && (is_used || error_no_memory(err)) && mark_used(run, &metering.devices, is_used, err);
-    for (size_t i = 0; ok && i < metering.devices.all.count; i++) {
-        if (metering.accounts.items[i].metered_ns > 0)
-            add_energy(comparison, run, &metering, i, is_used[i]);
+    if (is_metered && report_allocated(run->report, is_used)) {
+        mark_used(run, &metering.devices, is_used);
+        for (size_t i = 0; i < metering.devices.all.count; i++) {
+            if (metering.accounts.items[i].metered_ns > 0)
+                add_energy(comparison, run, &metering, i, is_used[i]);
+        }
     }
     free(is_used);
     metering_free(&metering);
-    return ok;
 }

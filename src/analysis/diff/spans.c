@@ -78,20 +78,20 @@ static uint64_t blocks_of(const struct events *kernel)
            ((uint64_t)events_value(kernel, KERNEL_GRID_Z) << 48);
 }
 
-bool measure_work(struct comparison *comparison, const struct run *run, struct error *err)
+void measure_work(struct comparison *comparison, const struct run *run)
 {
     struct groups kernels = {0}, transfers = {0};
-    struct work work;
     double whole = 0;
-    bool ok = true;
+    struct work work = work_of(run->report, &run->filter,
+                               COLUMN_BITS(KERNEL_GRID_X, KERNEL_GRID_Y, KERNEL_GRID_Z));
 
-    work_begin(&work, run->report, &run->filter,
-               COLUMN_BITS(KERNEL_GRID_X, KERNEL_GRID_Y, KERNEL_GRID_Z));
-    while (ok && work_next(&work))
-        ok = work.is_kernel
-                 ? add_span(&kernels, work.name, blocks_of(&work.rows), work.duration_ns)
-                 : add_span(&transfers, work.name,
-                            (uint64_t)events_value(&work.rows, TRANSFER_BYTES), work.duration_ns);
+    while (work_next(&work))
+        report_allocated(
+            run->report,
+            work.is_kernel
+                ? add_span(&kernels, work.name, blocks_of(&work.rows), work.duration_ns)
+                : add_span(&transfers, work.name,
+                           (uint64_t)events_value(&work.rows, TRANSFER_BYTES), work.duration_ns));
     for (size_t i = 0; i < kernels.all.count; i++)
         whole += reading_of(run, &kernels.all.items[i]).value;
     for (size_t i = 0; i < kernels.all.count; i++)
@@ -106,7 +106,6 @@ bool measure_work(struct comparison *comparison, const struct run *run, struct e
     add_sum(comparison, run, "transfer time", &transfers, whole, 0);
     GROUPS_FREE(&kernels.all);
     GROUPS_FREE(&transfers.all);
-    return work_end(&work, err) && (ok || error_no_memory(err));
 }
 
 struct range_groups {
@@ -121,28 +120,25 @@ static uint32_t folded(const struct range_groups *ranges, uint32_t name)
                                                     : range_name_folded(ranges->report, name);
 }
 
-static bool add_ranges(struct range_groups *ranges, const struct filter *filter, struct error *err)
+static void add_ranges(struct range_groups *ranges, const struct filter *filter)
 {
     uint32_t mark = report_name(ranges->report, "mark");
-    struct events rows;
-    bool ok = true;
+    struct events rows = events_of(ranges->report, filter, TABLE_RANGES,
+                                   COLUMN_BIT(RANGE_DURATION) | COLUMN_BIT(RANGE_DEPTH) |
+                                       COLUMN_BIT(RANGE_NAME) | COLUMN_BIT(RANGE_STYLE));
 
-    events_begin(&rows, ranges->report, filter, TABLE_RANGES,
-                 COLUMN_BIT(RANGE_DURATION) | COLUMN_BIT(RANGE_DEPTH) | COLUMN_BIT(RANGE_NAME) |
-                     COLUMN_BIT(RANGE_STYLE));
-    while (ok && events_next(&rows)) {
+    while (events_next(&rows)) {
         if (events_value(&rows, RANGE_STYLE) == mark || events_value(&rows, RANGE_DURATION) < 0)
             continue;
 
         struct group *group =
             group_of(&ranges->groups, folded(ranges, (uint32_t)events_value(&rows, RANGE_NAME)), 0);
 
-        if ((ok = group != NULL)) {
+        if (report_allocated(ranges->report, group)) {
             add_duration(group, events_value(&rows, RANGE_DURATION));
             depths_add(&group->depths, events_value(&rows, RANGE_DEPTH));
         }
     }
-    return events_end(&rows, err) && (ok || error_no_memory(err));
 }
 
 static uint32_t nesting_group(void *context, const struct events *range)
@@ -161,7 +157,7 @@ static void add_outermost(void *context, uint32_t place, int64_t duration_ns)
         add_duration(&((struct range_groups *)context)->groups.all.items[place - 1], duration_ns);
 }
 
-static bool count_once(struct range_groups *ranges, const struct filter *filter, struct error *err)
+static void count_once(struct range_groups *ranges, const struct filter *filter)
 {
     struct outermost_visitor visitor = {nesting_group, add_outermost, ranges};
     bool may_nest = false;
@@ -173,23 +169,24 @@ static bool count_once(struct range_groups *ranges, const struct filter *filter,
             *group = (struct group){group->name, NO_SPAN, .depths = group->depths};
         may_nest |= group->depths.are_several;
     }
-    return !may_nest || ranges_visit_outermost(ranges->report, filter, &visitor, err);
+    if (may_nest)
+        ranges_visit_outermost(ranges->report, filter, &visitor);
 }
 
-bool measure_ranges(struct comparison *comparison, const struct run *run, struct error *err)
+void measure_ranges(struct comparison *comparison, const struct run *run)
 {
     double whole = (double)report_run_ns(run->report, &run->filter) * run->scale;
     struct range_groups ranges = {.report = run->report};
-    bool ok = add_ranges(&ranges, &run->filter, err) && count_once(&ranges, &run->filter, err);
 
-    for (size_t i = 0; ok && i < ranges.groups.all.count; i++)
+    add_ranges(&ranges, &run->filter);
+    count_once(&ranges, &run->filter);
+    for (size_t i = 0; i < ranges.groups.all.count; i++)
         comparison_add(comparison, run->side,
                        (struct quantity){TOPIC_RANGES, UNIT_NS,
                                          report_text(run->report, ranges.groups.all.items[i].name),
                                          .whole = whole},
                        reading_of(run, &ranges.groups.all.items[i]));
     GROUPS_FREE(&ranges.groups.all);
-    return ok;
 }
 
 /* The mean shows a change that slows only some iterations, which the median misses. */
@@ -205,14 +202,13 @@ static void add_mean_iteration(struct comparison *comparison, const struct run *
                    reading_of(&one, &group));
 }
 
-bool measure_time(struct comparison *comparison, const struct run *run, struct error *err)
+void measure_time(struct comparison *comparison, const struct run *run)
 {
     const double variance_of_median = 1.571; /* as a multiple of the variance of the mean */
     int64_t run_ns = report_run_ns(run->report, &run->filter);
     bool has_start_up =
         !report_source(run->report, 0)->origin && !comparison->request->is_per_iteration;
     double count = (double)run->series_count;
-    struct typical typical;
 
     if (run_ns > 0)
         comparison_add(
@@ -220,9 +216,10 @@ bool measure_time(struct comparison *comparison, const struct run *run, struct e
             (struct quantity){TOPIC_TOTALS, UNIT_NS, "duration", .is_sum = true},
             run_reading(run, (double)run_ns, has_start_up ? squared(START_UP_NS) : 0, LONE_DRIFT));
     if (run->series_count == 0)
-        return true;
-    if (!iterations_typical(run->series, run->series_count, &typical))
-        return error_no_memory(err);
+        return;
+
+    struct typical typical = iterations_typical(run->report, run->series, run->series_count);
+
     add_mean_iteration(comparison, run);
     comparison_add(
         comparison, run->side,
@@ -235,5 +232,4 @@ bool measure_time(struct comparison *comparison, const struct run *run, struct e
                    (struct quantity){TOPIC_ITERATIONS, UNIT_COUNT, "count", .is_sum = true,
                                      .is_never_gated = true, .is_neutral = true},
                    (struct reading){count, 0, true});
-    return true;
 }

@@ -53,8 +53,7 @@ static void add_variance(void *context, uint32_t stack, uint32_t before, double 
     }
 }
 
-static bool add_run(struct joint_tree *joint, const struct run *run, size_t run_count,
-                    struct error *err)
+static void add_run(struct joint_tree *joint, const struct run *run, size_t run_count)
 {
     uint32_t *calls = joint->call_of_stack =
         calloc((size_t)run->profile.stack_count + 1, sizeof *calls);
@@ -74,10 +73,10 @@ static bool add_run(struct joint_tree *joint, const struct run *run, size_t run_
             joint->amounts.items[calls[stack]].totals[run->side] +=
                 (double)MAX(run->profile.by_stack[stack].amount, 0) * joint->scale;
     }
-    ok = ok ? samples_visit_steps(run, add_variance, joint, err) : error_no_memory(err);
+    if (report_allocated(run->report, ok))
+        samples_visit_steps(run, add_variance, joint);
     free(calls);
     map_free(&known);
-    return ok;
 }
 
 static void add_up(struct joint_tree *joint)
@@ -138,29 +137,36 @@ static void write_calls(const struct joint_tree *joint, enum unit unit, struct r
     }
 }
 
+static void write_tree(struct comparison *comparison, struct joint_tree *joint)
+{
+    const struct diff_request *request = comparison->request;
+    bool is_paired = comparison->first[BEFORE]->sample_scale > 0;
+
+    for (size_t i = 0;
+         is_paired && i < comparison->runs.count && !comparison_has_failed(comparison); i++)
+        add_run(joint, &comparison->runs.items[i],
+                request->reports[comparison->runs.items[i].side].count);
+    comparison_find_defects(comparison);
+    if (comparison_has_failed(comparison))
+        return;
+    comparison_warn_of_defects(comparison);
+    if (!is_paired)
+        report_warn(joint->names, "a tree needs samples of one kind in both reports");
+    add_up(joint);
+    if (report_allocated(joint->names, call_tree_link_heaviest(&joint->tree, request->limit)))
+        write_calls(joint, comparison->sample_unit, request->sink);
+}
+
 bool diff_tree(const struct diff_request *request, struct error *err)
 {
     struct joint_tree joint = {.names = request->reports[AFTER].items[0]};
     struct comparison comparison;
-    bool ok = comparison_begin(&comparison, request, err) &&
-              comparison_load_profiles(&comparison, err) &&
-              ((ARRAY_PUSH(&joint.tree.calls, (struct call){0}) &&
-                ARRAY_PUSH(&joint.amounts, (struct amounts){{0}})) ||
-               error_no_memory(err));
-    bool is_paired = ok && comparison.first[BEFORE]->sample_scale > 0;
+    bool ok =
+        comparison_begin(&comparison, request, err) && comparison_load_profiles(&comparison, err);
 
-    for (size_t i = 0; ok && is_paired && i < comparison.runs.count; i++)
-        ok = add_run(&joint, &comparison.runs.items[i],
-                     request->reports[comparison.runs.items[i].side].count, err);
-    if ((ok = ok && comparison_find_defects(&comparison, err)))
-        comparison_warn_of_defects(&comparison);
-    if (ok && !is_paired)
-        report_warn(joint.names, "a tree needs samples of one kind in both reports");
-    if (ok)
-        add_up(&joint);
-    ok = ok && (call_tree_link_heaviest(&joint.tree, request->limit) || error_no_memory(err));
-    if (ok)
-        write_calls(&joint, comparison.sample_unit, request->sink);
+    if (ok && report_allocated(joint.names, ARRAY_PUSH(&joint.tree.calls, (struct call){0}) &&
+                                                ARRAY_PUSH(&joint.amounts, (struct amounts){{0}})))
+        write_tree(&comparison, &joint);
     GROUPS_FREE(&joint.tree.calls);
     free(joint.amounts.items);
     return comparison_finish(&comparison, err) && ok;

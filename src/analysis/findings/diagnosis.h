@@ -5,9 +5,9 @@
 #ifndef KYMOPROF_ANALYSIS_FINDINGS_DIAGNOSIS_H
 #define KYMOPROF_ANALYSIS_FINDINGS_DIAGNOSIS_H
 
-#include "analysis/device/host_activity.h"
+#include "analysis/cpu/excess_time.h"
+#include "analysis/device/idle_attribution.h"
 #include "base/text.h"
-#include "query/name_totals.h"
 
 #define FINDING_STRAGGLER "straggler"
 #define DEVICE_SPAN "the device's time"
@@ -39,10 +39,9 @@ struct diagnosis {
     struct iterations iterations;        /* from iterations_load_series */
     struct idle_attribution attribution; /* has no devices if loading it would be too slow */
     ARRAY(struct finding) findings;
-    bool failed; /* memory ran out */
 };
 
-typedef bool finder(struct diagnosis *diagnosis, struct error *err);
+typedef void finder(struct diagnosis *diagnosis);
 
 finder find_device_losses, find_warm_up, find_low_occupancy, find_throttling, find_straggler,
     find_slow_iterations, find_lock_contention, find_memory_growth;
@@ -58,28 +57,36 @@ struct buffer *diagnosis_add(struct diagnosis *diagnosis, struct finding finding
 bool diagnosis_is_too_slow(const struct diagnosis *diagnosis, uint64_t rows);
 /* Whether the report was recorded with --kernel-metrics. */
 bool diagnosis_has_counters(const struct diagnosis *diagnosis);
-/*
- * False for a device with little of the work and few of the kernels, which the job hardly waits
- * for.
- */
+/* False for a device with little of the work and few kernels, as the job hardly waits for it. */
 bool diagnosis_device_matters(const struct diagnosis *diagnosis, size_t place);
 /* Whether the device matters, and the selection overlaps its span. */
 bool diagnosis_judges_device(const struct diagnosis *diagnosis, size_t place);
 
-/*
- * These add words to a finding's evidence: a short plain name, "Device 0 of rank 3", "Process 42".
- */
-void evidence_add_name(struct buffer *evidence, const struct report *report, uint32_t name);
-void evidence_add_device(struct buffer *evidence, const struct report *report,
-                         const struct listed_device *device);
+/* Returned by value, so that it can be an argument of printf. */
+struct phrase {
+    char text[96];
+};
+
+/* A short plain name between backquotes, "Device 0 of rank 3", and "Process 42". */
+struct phrase name_phrase(struct report *report, uint32_t name);
+struct phrase device_phrase(const struct report *report, const struct listed_device *device);
+struct phrase process_phrase(const struct report *report, uint32_t process);
 /* Adds a sentence on what the launching threads were doing. False if nothing stands out. */
-bool evidence_add_host_activity(struct buffer *evidence, const struct report *report,
+bool evidence_add_host_activity(struct buffer *evidence, struct report *report,
                                 const struct host_activity *where, int64_t whole_ns);
-void evidence_add_process(struct buffer *evidence, const struct report *report, uint32_t process);
+/* Adds a sentence that begins with `opening`. False if no part has `least_ns` of extra time. */
+bool evidence_add_excess(struct buffer *evidence, const struct excess_time *excess,
+                         int64_t least_ns, const char *opening, bool with_times);
 
 static inline double percent_of(int64_t part, int64_t whole)
 {
     return whole > 0 ? 100.0 * (double)part / (double)whole : 0;
 }
+
+/* Runs every finder, and ranks the findings by their savings. Call findings_free afterwards. */
+void findings_load(struct diagnosis *diagnosis, const struct summary_request *request);
+void findings_free(struct diagnosis *diagnosis);
+/* Writes the advice into `text`, followed by the summaries that tell more, and returns it. */
+const char *finding_advice(const struct finding_kind *kind, struct buffer *text);
 
 #endif

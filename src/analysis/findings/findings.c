@@ -1,28 +1,24 @@
-#include "analysis/findings/findings.h"
+#include "analysis/findings/diagnosis.h"
 
-#include "analysis/common/columns.h"
 #include "analysis/common/row_identity.h"
+#include "analysis/common/summary.h"
 
-static bool gather(struct diagnosis *diagnosis, struct error *err)
+static void gather(struct diagnosis *diagnosis)
 {
-    const struct filter *filter = &diagnosis->request->filter;
-
     diagnosis->attribution.iterations = &diagnosis->iterations;
-    if (!iterations_load_series(&diagnosis->iterations, diagnosis->report, err))
-        return false;
-    if (!diagnosis_is_too_slow(diagnosis, idle_attribution_row_estimate(diagnosis->report)) &&
-        !idle_attribution_load(&diagnosis->attribution, diagnosis->report, filter, err))
-        return false;
+    iterations_load_series(&diagnosis->iterations, diagnosis->report);
+    if (!diagnosis_is_too_slow(diagnosis, idle_attribution_row_estimate(diagnosis->report)))
+        idle_attribution_load(&diagnosis->attribution, diagnosis->report,
+                              &diagnosis->request->filter);
     for (size_t i = 0; i < diagnosis->attribution.usages.devices.all.count; i++) {
         const struct usage *usage = &diagnosis->attribution.usages.all[i];
 
         diagnosis->most_work_ns = MAX(diagnosis->most_work_ns, usage->all_work_ns);
         diagnosis->most_kernels = MAX(diagnosis->most_kernels, usage->all_kernels);
     }
-    return true;
 }
 
-static bool ask_finders(struct diagnosis *diagnosis, struct error *err)
+static void ask_finders(struct diagnosis *diagnosis)
 {
     static const struct {
         finder *find;
@@ -33,17 +29,18 @@ static bool ask_finders(struct diagnosis *diagnosis, struct error *err)
         {find_straggler, true},       {find_slow_iterations, true},
         {find_lock_contention, true}, {find_memory_growth},
     };
-    bool has_counters = diagnosis_has_counters(diagnosis), ok = true;
+    bool has_counters = diagnosis_has_counters(diagnosis);
 
     if (has_counters && !diagnosis->request->is_unasked)
         report_warn(
             diagnosis->report,
             "reading counters stalls each launch, so `findings` does not judge idle time or waiting; record without --kernel-metrics for those");
-    for (size_t i = 0; ok && i < COUNT_OF(finders); i++)
-        ok = (has_counters && finders[i].judges_pace) || finders[i].find(diagnosis, err);
+    for (size_t i = 0; i < COUNT_OF(finders) && !report_has_failed(diagnosis->report); i++) {
+        if (!has_counters || !finders[i].judges_pace)
+            finders[i].find(diagnosis);
+    }
     for (size_t i = 0; i < diagnosis->findings.count; i++)
-        diagnosis->failed |= diagnosis->findings.items[i].evidence.failed;
-    return ok && (!diagnosis->failed || error_no_memory(err));
+        report_allocated(diagnosis->report, !diagnosis->findings.items[i].evidence.failed);
 }
 
 static int compare_findings(const void *left, const void *right)
@@ -54,16 +51,13 @@ static int compare_findings(const void *left, const void *right)
                                         : strcmp(a->kind->name, b->kind->name);
 }
 
-bool findings_load(struct diagnosis *diagnosis, const struct summary_request *request,
-                   struct error *err)
+void findings_load(struct diagnosis *diagnosis, const struct summary_request *request)
 {
     *diagnosis = (struct diagnosis){request, request->report,
                                     report_run_ns(request->report, &request->filter)};
-
-    bool ok = gather(diagnosis, err) && ask_finders(diagnosis, err);
-
+    gather(diagnosis);
+    ask_finders(diagnosis);
     ARRAY_SORT(&diagnosis->findings, compare_findings);
-    return ok;
 }
 
 void findings_free(struct diagnosis *diagnosis)
@@ -83,7 +77,7 @@ const char *finding_advice(const struct finding_kind *kind, struct buffer *text)
     return buffer_text(text);
 }
 
-static void write_rows(struct diagnosis *diagnosis)
+static void summarize_findings(const struct summary_request *request)
 {
     static const struct column columns[] = {
         {"finding", STYLE_PLAIN},          {"saving_ns", STYLE_DURATION},
@@ -93,14 +87,14 @@ static void write_rows(struct diagnosis *diagnosis)
         {"device", STYLE_PLAIN},           {"title", STYLE_NAME},
         {"evidence", STYLE_PROSE},         {"advice", STYLE_PROSE},
     };
-    struct summary_request request = *diagnosis->request;
+    struct summary_request for_programs = *request;
+    struct diagnosis diagnosis;
 
-    request.for_people = false; /* keeps `process`, which the viewer links to */
-
-    struct shown_columns shown = columns_begin_owned(&request, columns, COUNT_OF(columns), 0);
-
-    for (size_t i = 0; i < diagnosis->findings.count; i++) {
-        struct finding *finding = &diagnosis->findings.items[i];
+    findings_load(&diagnosis, request);
+    for_programs.for_people = false; /* keeps `process`, which the viewer links to */
+    summary_begin_owned(&for_programs, columns, COUNT_OF(columns), 0);
+    for (size_t i = 0; i < diagnosis.findings.count; i++) {
+        struct finding *finding = &diagnosis.findings.items[i];
         bool saves = finding->saving_ns != VALUE_NULL;
         struct buffer advice = {0};
         struct cell cells[] = {
@@ -111,7 +105,7 @@ static void write_rows(struct diagnosis *diagnosis)
             cell_integer(finding->start_ns),
             cell_if(finding->start_ns != VALUE_NULL, cell_integer(finding->duration_ns)),
             cell_integer(finding->source == NO_PLACE ? VALUE_NULL : (int64_t)finding->source),
-            cell_integer(report_process(diagnosis->report, finding->process)->pid),
+            cell_integer(report_process(request->report, finding->process)->pid),
             cell_integer(finding->device),
             cell_text(finding->kind->title),
             cell_text(buffer_text(&finding->evidence)),
@@ -119,25 +113,15 @@ static void write_rows(struct diagnosis *diagnosis)
         };
 
         sink_identify(
-            shown.sink,
+            request->sink,
             (struct identity){.source = identity_source(finding->source),
                               .process = finding->process,
                               .device = cell_integer(finding->device),
                               .shape = cell_if(finding->shape != 0, cell_integer(finding->shape))});
-        columns_row_owned(&shown, cells, finding->source, finding->process);
-        report_free_text(diagnosis->report, &advice);
+        summary_row_owned(request, cells, finding->source, finding->process);
+        report_free_text(request->report, &advice);
     }
-}
-
-static bool summarize_findings(const struct summary_request *request, struct error *err)
-{
-    struct diagnosis diagnosis;
-    bool ok = findings_load(&diagnosis, request, err);
-
-    if (ok)
-        write_rows(&diagnosis);
     findings_free(&diagnosis);
-    return ok;
 }
 
 const struct summary findings_summary = {

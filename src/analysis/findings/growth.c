@@ -31,25 +31,24 @@ static void add_finding(struct diagnosis *diagnosis, const struct growth *growth
 
     if (!evidence)
         return;
-    evidence_add_process(evidence, diagnosis->report, growth->process);
-    buffer_printf(evidence, " gains %s of %s in each iteration: from %s to %s over %s of them.",
+    buffer_printf(evidence, "%s gains %s of %s in each iteration: from %s to %s over %s of them.",
+                  process_phrase(diagnosis->report, growth->process).text,
                   text_bytes((double)growth->per_iteration_bytes).text, growth->words,
                   text_bytes((double)growth->first_bytes).text,
                   text_bytes((double)growth->last_bytes).text, text_count(growth->iterations).text);
-    if (growth->origin) {
-        buffer_add_text(evidence, " It probably comes from ");
-        evidence_add_name(evidence, diagnosis->report, growth->origin);
-        buffer_add_text(evidence, ", which held the most of those that allocate often.");
-    }
+    if (growth->origin)
+        buffer_printf(
+            evidence,
+            " It probably comes from %s, which held the most of those that allocate often.",
+            name_phrase(diagnosis->report, growth->origin).text);
 }
 
-bool find_memory_growth(struct diagnosis *diagnosis, struct error *err)
+void find_memory_growth(struct diagnosis *diagnosis)
 {
     struct growths growths;
-    bool ok = growths_load(&growths, diagnosis->request, &diagnosis->iterations, err);
 
-    if (ok && growths.all.count > 0)
+    growths_load(&growths, diagnosis->request, &diagnosis->iterations);
+    if (growths.all.count > 0)
         add_finding(diagnosis, growths.all.items);
     free(growths.all.items);
-    return ok;
 }

@@ -59,8 +59,8 @@ static struct process_loss loss_around(const struct locks *locks, uint32_t threa
     return loss;
 }
 
-static bool add_finding(struct diagnosis *diagnosis, struct locks *locks,
-                        const struct process_loss *loss, struct error *err)
+static void add_finding(struct diagnosis *diagnosis, struct locks *locks,
+                        const struct process_loss *loss)
 {
     struct report *report = diagnosis->report;
     struct lock_place *place = loss->worst;
@@ -72,33 +72,27 @@ static bool add_finding(struct diagnosis *diagnosis, struct locks *locks,
                        report_process(report, place->process)->source, place->process, VALUE_NULL});
 
     if (!evidence)
-        return true;
-    if (!locks_guess_holder(locks, place, err))
-        return false;
-    evidence_add_process(evidence, report, place->process);
-    buffer_printf(evidence, " lost %s, over %s, waiting in ", text_duration(place->waited_ns).text,
-                  text_quantity(place->thread_count, "thread", "threads").text);
-    evidence_add_name(evidence, report, place->waiter);
-    buffer_add_text(evidence, is_gil ? " for Python's own lock." : " for a lock.");
-    if (place->holder) {
-        buffer_add_text(evidence, " Its likely holder is ");
-        evidence_add_name(evidence, report, place->holder);
-        buffer_add_text(evidence, ", where other threads were meanwhile.");
-    }
+        return;
+    locks_guess_holder(locks, place);
+    buffer_printf(evidence, "%s lost %s, over %s, waiting in %s for %s.",
+                  process_phrase(report, place->process).text, text_duration(place->waited_ns).text,
+                  text_quantity(place->thread_count, "thread", "threads").text,
+                  name_phrase(report, place->waiter).text, is_gil ? "Python's own lock" : "a lock");
+    if (place->holder)
+        buffer_printf(evidence, " Its likely holder is %s, where other threads were meanwhile.",
+                      name_phrase(report, place->holder).text);
     if (value_subtract(loss->waited_ns, place->waited_ns) > place->waited_ns / 10)
         buffer_printf(evidence, " All of its waits for locks add up to %s.",
                       text_duration(loss->waited_ns).text);
-    return true;
 }
 
-bool find_lock_contention(struct diagnosis *diagnosis, struct error *err)
+void find_lock_contention(struct diagnosis *diagnosis)
 {
     struct locks locks;
-    bool ok = locks_load(&locks, diagnosis->request, err);
-    uint32_t thread = ok ? worst_thread(&locks) : 0;
+    uint32_t thread = locks_load(&locks, diagnosis->request) ? worst_thread(&locks) : 0;
     struct process_loss loss = thread ? loss_around(&locks, thread) : (struct process_loss){0};
 
-    ok = ok && (!loss.worst || add_finding(diagnosis, &locks, &loss, err));
+    if (loss.worst)
+        add_finding(diagnosis, &locks, &loss);
     locks_free(&locks);
-    return ok;
 }

@@ -124,8 +124,8 @@ static struct loss best_example(struct diagnosis *diagnosis, enum cause cause)
 
         if (!loss.kind || !diagnosis_judges_device(diagnosis, place))
             continue;
-        diagnosis->failed |= !host_activity_find(&loss.where, &diagnosis->attribution,
-                                                 diagnosis->report, place, PHASE_STEADY, cause);
+        loss.where = host_activity_find(&diagnosis->attribution, diagnosis->report, place,
+                                        PHASE_STEADY, cause);
         if (loss_kinds[cause].in_exchange.name &&
             MAX(loss.where.mpi_ns, total_of(usage, cause).exchange_ns) > loss.saving_ns / 2)
             loss.kind = &loss_kinds[cause].in_exchange;
@@ -140,10 +140,11 @@ static struct loss best_example(struct diagnosis *diagnosis, enum cause cause)
 static void add_longest(struct diagnosis *diagnosis, struct buffer *evidence,
                         const struct cause_total *total, const char *words)
 {
-    buffer_printf(evidence, " %s", words);
-    evidence_add_name(evidence, diagnosis->report,
-                      function_name_demangled(diagnosis->report, total->longest.name));
-    buffer_printf(evidence, ", took %s of that.", text_duration(total->longest.amount_ns).text);
+    buffer_printf(evidence, " %s%s, took %s of that.", words,
+                  name_phrase(diagnosis->report,
+                              function_name_demangled(diagnosis->report, total->longest.name))
+                      .text,
+                  text_duration(total->longest.amount_ns).text);
 }
 
 static void add_copies(struct buffer *evidence, const struct usage *usage, const char *when)
@@ -166,12 +167,11 @@ static void add_copies(struct buffer *evidence, const struct usage *usage, const
 
 static void add_waits(struct diagnosis *diagnosis, struct buffer *evidence, const struct loss *loss)
 {
-    buffer_add_text(evidence, " The costliest waits were in the call ");
-    evidence_add_name(evidence, diagnosis->report, loss->where.call.key);
-    if (loss->where.range.amount > loss->saving_ns / 4) {
-        buffer_add_text(evidence, ", and in the range ");
-        evidence_add_name(evidence, diagnosis->report, loss->where.range.key);
-    }
+    buffer_printf(evidence, " The costliest waits were in the call %s",
+                  name_phrase(diagnosis->report, loss->where.call.key).text);
+    if (loss->where.range.amount > loss->saving_ns / 4)
+        buffer_printf(evidence, ", and in the range %s",
+                      name_phrase(diagnosis->report, loss->where.range.key).text);
     buffer_add_text(evidence, ".");
 }
 
@@ -236,7 +236,7 @@ static void add_finding(struct diagnosis *diagnosis, const struct loss *loss)
 
     if (!evidence)
         return;
-    evidence_add_device(evidence, diagnosis->report, device);
+    buffer_add_text(evidence, device_phrase(diagnosis->report, device).text);
     if (loss->cause == CAUSE_PAGEABLE) {
         add_copies(evidence, usage, when);
     } else if (loss->cause < WORK_CAUSE_COUNT) {
@@ -253,11 +253,10 @@ static void add_finding(struct diagnosis *diagnosis, const struct loss *loss)
                       loss->others > 1 ? "Other devices lose" : "Another device loses");
 }
 
-bool find_device_losses(struct diagnosis *diagnosis, struct error *err)
+void find_device_losses(struct diagnosis *diagnosis)
 {
     struct loss losses[CAUSE_COUNT] = {0};
 
-    (void)err;
     for (enum cause cause = 0; cause < CAUSE_COUNT; cause++) {
         if (loss_kinds[cause].usual.name &&
             (cause != CAUSE_COMMUNICATION || all_communicate_much(diagnosis)))
@@ -271,5 +270,4 @@ bool find_device_losses(struct diagnosis *diagnosis, struct error *err)
         if (losses[cause].kind)
             add_finding(diagnosis, &losses[cause]);
     }
-    return true;
 }

@@ -1,7 +1,7 @@
 /* Kernels that leave most of the GPU's threads unused, and are not busy in another way. */
 #include <math.h>
 
-#include "analysis/device/roofline.h"
+#include "analysis/device/shapes.h"
 #include "analysis/findings/diagnosis.h"
 
 enum {
@@ -65,14 +65,13 @@ static double saving_of(const struct shape *shape)
     return (double)shape->steady_ns * (1 - fill / AMPLE_PERCENT);
 }
 
-static void add_evidence(struct buffer *evidence, const struct report *report,
-                         const struct shape *shape, size_t others)
+static void add_evidence(struct buffer *evidence, struct report *report, const struct shape *shape,
+                         size_t others)
 {
     struct shape_fit fit = shape_fit(shape);
 
-    evidence_add_name(evidence, report, shape->key.name);
-    buffer_printf(evidence, " ran for %s, in %s, on %.*f%% of the GPU's threads",
-                  text_duration(shape->total_ns).text,
+    buffer_printf(evidence, "%s ran for %s, in %s, on %.*f%% of the GPU's threads",
+                  name_phrase(report, shape->key.name).text, text_duration(shape->total_ns).text,
                   text_quantity(shape->launches, "launch", "launches").text,
                   fit.used_percent < 1 ? 2 : 1, fit.used_percent);
     if (fit.blocks < shape->key.gpu.sm_count)
@@ -116,16 +115,16 @@ static double share_of_wall_time(const struct diagnosis *diagnosis, int64_t *spa
     return kernel_ns > 0 ? pow(compute_ns / kernel_ns, 2) / devices : 1;
 }
 
-bool find_low_occupancy(struct diagnosis *diagnosis, struct error *err)
+void find_low_occupancy(struct diagnosis *diagnosis)
 {
     struct shapes shapes = {&diagnosis->attribution.usages.phases};
     const struct shape *worst = NULL;
     double total_ns = 0, kernel_ns = 0;
     int64_t span_ns = 0;
     size_t count = 0;
-    bool ok = diagnosis->attribution.usages.devices.all.count == 0 ||
-              shapes_load(&shapes, diagnosis->report, &diagnosis->request->filter, err);
 
+    if (diagnosis->attribution.usages.devices.all.count > 0)
+        shapes_load(&shapes, diagnosis->report, &diagnosis->request->filter);
     for (size_t i = 0; i < shapes.all.count; i++) {
         const struct shape *shape = &shapes.all.items[i];
         double saving_ns = saving_of(shape);
@@ -144,16 +143,14 @@ bool find_low_occupancy(struct diagnosis *diagnosis, struct error *err)
         span_ns = amount_of(kernel_ns * share);
 
     struct buffer *evidence =
-        ok && worst
-            ? diagnosis_add(diagnosis,
-                            (struct finding){&kind, saving_ns, span_ns, worst->longest_start_ns,
-                                             worst->longest_ns, worst->longest_source,
-                                             worst->longest_process, worst->longest_device,
-                                             .shape = shape_id(worst, diagnosis->report)})
-            : NULL;
+        worst ? diagnosis_add(diagnosis,
+                              (struct finding){&kind, saving_ns, span_ns, worst->longest_start_ns,
+                                               worst->longest_ns, worst->longest_source,
+                                               worst->longest_process, worst->longest_device,
+                                               .shape = shape_id(worst, diagnosis->report)})
+              : NULL;
 
     if (evidence)
         add_evidence(evidence, diagnosis->report, worst, count - 1);
     shapes_free(&shapes);
-    return ok;
 }

@@ -4,7 +4,6 @@
 #include <inttypes.h>
 
 #include "analysis/findings/diagnosis.h"
-#include "analysis/findings/excess_evidence.h"
 
 #define NAME "slow-iterations"
 #define TITLE "Some iterations are much slower than the rest"
@@ -85,8 +84,8 @@ static void add_finding(struct diagnosis *diagnosis, const struct slowness *slow
 
     if (!evidence)
         return;
-    evidence_add_process(evidence, diagnosis->report, slowest->process);
-    buffer_printf(evidence, " had %s of %s far above the usual %s. The slowest",
+    buffer_printf(evidence, "%s had %s of %s far above the usual %s. The slowest",
+                  process_phrase(diagnosis->report, slowest->process).text,
                   text_count(series->slow_count).text,
                   text_quantity(series->selected_count, "iteration", "iterations").text,
                   text_duration(slowest->usual_ns).text);
@@ -96,17 +95,17 @@ static void add_finding(struct diagnosis *diagnosis, const struct slowness *slow
     diagnosis->findings.items[diagnosis->findings.count - 1].kind = add_causes(slowness, evidence);
 }
 
-bool find_slow_iterations(struct diagnosis *diagnosis, struct error *err)
+void find_slow_iterations(struct diagnosis *diagnosis)
 {
     struct slowness slowness;
     const struct slow_series *series = &slowness.series;
-    bool ok = slowness_load(&slowness, diagnosis->request, &diagnosis->iterations, err);
 
+    slowness_load(&slowness, diagnosis->request, &diagnosis->iterations);
     /* If a straggler has been named, the other ranks' waiting for it needs no finding. */
-    if (ok && series->slowest && diagnosis_is_worthwhile(series->excess_ns, series->total_ns) &&
-        !(series->only_waits && has_straggler(diagnosis)) &&
-        (ok = slowness_explain(&slowness, err)))
+    if (series->slowest && diagnosis_is_worthwhile(series->excess_ns, series->total_ns) &&
+        !(series->only_waits && has_straggler(diagnosis))) {
+        slowness_explain(&slowness);
         add_finding(diagnosis, &slowness);
+    }
     slowness_free(&slowness);
-    return ok;
 }

@@ -9,7 +9,6 @@
 #include <stdio.h>
 
 #include "analysis/findings/diagnosis.h"
-#include "analysis/findings/excess_evidence.h"
 #include "analysis/ranks/collectives.h"
 
 #define TITLE "One rank keeps the others waiting"
@@ -117,35 +116,34 @@ static void share(const struct excess_time *excess, struct occurrence *event)
 }
 
 /* Names what the straggler spends more time on than the rank that waits the most. */
-static bool add_causes(struct diagnosis *diagnosis, const struct collectives *collectives,
-                       struct verdict verdict, struct finding *finding, struct error *err)
+static void add_causes(struct diagnosis *diagnosis, const struct collectives *collectives,
+                       struct verdict verdict, struct finding *finding)
 {
     const struct members *members = &collectives->members;
     const struct lateness *all = collectives->in_span;
     struct pair pair = {members, {verdict.member, verdict.member == 0}};
     /* Leave out parked threads: a rank's idle threads are parked for its whole life. */
     struct excess_time excess = {diagnosis->report, share, &pair, ~(1u << PART_PARKED), {1, 1}};
-    bool ok = true;
 
     if (diagnosis_is_too_slow(diagnosis, EXCESS_SIDES * excess_row_estimate(diagnosis->report)))
-        return true;
+        return;
     for (uint32_t other = 0; other < members->all.count; other++) {
         if (other != verdict.member &&
             all[other].communication_ns > all[pair.sides[USUAL]].communication_ns)
             pair.sides[USUAL] = other;
     }
-    for (int side = 0; ok && side < EXCESS_SIDES; side++) {
+    for (int side = 0; side < EXCESS_SIDES; side++) {
         const struct member *member = &members->all.items[pair.sides[side]];
         struct filter filter = filter_of_all_owners(&diagnosis->request->filter);
         char rank[24];
 
         snprintf(rank, sizeof rank, "%" PRId64, member->rank);
         filter.ranks = rank;
-        ok = excess_add(&excess, member->source, &filter, err);
+        excess_add(&excess, member->source, &filter);
     }
-    if ((ok = ok && excess_settle(&excess, err)))
-        evidence_add_excess(&finding->evidence, &excess, verdict.saving_ns / NOTABLE_PART,
-                            " Its extra time is spent ", false);
+    excess_settle(&excess);
+    evidence_add_excess(&finding->evidence, &excess, verdict.saving_ns / NOTABLE_PART,
+                        " Its extra time is spent ", false);
     /*
      * Point to `imbalance` only if it would show the cause. It lists functions and kernels, and
      * under a selection of ranks only some of those.
@@ -155,10 +153,9 @@ static bool add_causes(struct diagnosis *diagnosis, const struct collectives *co
          excess_main_part(&excess, PART_KERNEL, false, 0)))
         finding->kind = &uneven;
     excess_free(&excess);
-    return ok;
 }
 
-static void add_facts(struct buffer *evidence, const struct report *report,
+static void add_facts(struct buffer *evidence, struct report *report,
                       const struct collectives *collectives, struct verdict verdict)
 {
     const struct lateness *all = collectives->in_span, *rank = &all[verdict.member];
@@ -171,29 +168,25 @@ static void add_facts(struct buffer *evidence, const struct report *report,
                       text_duration(rank->communication_ns).text,
                       text_duration(all[next].communication_ns).text);
     } else if (never_came(rank)) {
-        buffer_add_text(evidence, " never came to ");
-        evidence_add_name(evidence, report, rank->longest->name);
-        buffer_printf(evidence, ". On average the others waited %s for it.",
+        buffer_printf(evidence, " never came to %s. On average the others waited %s for it.",
+                      name_phrase(report, rank->longest->name).text,
                       text_duration(rank->each_waited_ns).text);
-        if (collectives->in_run[verdict.member].stuck_in) {
-            buffer_add_text(evidence, " At the end it was itself waiting, in ");
-            evidence_add_name(evidence, report, collectives->in_run[verdict.member].stuck_in);
-            buffer_add_text(evidence, ".");
-        }
+        if (collectives->in_run[verdict.member].stuck_in)
+            buffer_printf(evidence, " At the end it was itself waiting, in %s.",
+                          name_phrase(report, collectives->in_run[verdict.member].stuck_in).text);
     } else {
-        buffer_printf(evidence,
-                      " came last to %s of %s. On average the others waited %s for it, longest in ",
-                      text_count(rank->times_last).text,
-                      text_quantity(rank->collective_count, "collective", "collectives").text,
-                      text_duration(rank->each_waited_ns).text);
-        evidence_add_name(evidence, report, rank->longest->name);
-        buffer_printf(evidence, "; it waited %s itself.",
-                      text_duration(rank->itself_waited_ns).text);
+        buffer_printf(
+            evidence,
+            " came last to %s of %s. On average the others waited %s for it, longest in %s; it waited %s itself.",
+            text_count(rank->times_last).text,
+            text_quantity(rank->collective_count, "collective", "collectives").text,
+            text_duration(rank->each_waited_ns).text, name_phrase(report, rank->longest->name).text,
+            text_duration(rank->itself_waited_ns).text);
     }
 }
 
-static bool add_finding(struct diagnosis *diagnosis, const struct collectives *collectives,
-                        struct verdict verdict, struct error *err)
+static void add_finding(struct diagnosis *diagnosis, const struct collectives *collectives,
+                        struct verdict verdict)
 {
     const struct member *member = &collectives->members.all.items[verdict.member];
     const struct lateness *rank = &collectives->in_span[verdict.member];
@@ -221,17 +214,16 @@ static bool add_finding(struct diagnosis *diagnosis, const struct collectives *c
     struct buffer *evidence = diagnosis_add(diagnosis, finding);
 
     if (!evidence)
-        return true;
+        return;
     buffer_printf(evidence, "Rank %" PRId64 "%s%s", member->rank, host ? " on " : "",
                   host ? report_text(diagnosis->report, host) : "");
     add_facts(evidence, diagnosis->report, collectives, verdict);
-    return (finding.kind == &absent && collectives->in_run[verdict.member].stuck_in) ||
-           add_causes(diagnosis, collectives, verdict,
-                      &diagnosis->findings.items[diagnosis->findings.count - 1], err);
+    if (finding.kind != &absent || !collectives->in_run[verdict.member].stuck_in)
+        add_causes(diagnosis, collectives, verdict,
+                   &diagnosis->findings.items[diagnosis->findings.count - 1]);
 }
 
-static bool judge_selection(struct diagnosis *diagnosis, const struct collectives *collectives,
-                            struct error *err)
+static void judge_selection(struct diagnosis *diagnosis, const struct collectives *collectives)
 {
     const struct report *report = diagnosis->report;
     const struct members *members = &collectives->members;
@@ -240,25 +232,24 @@ static bool judge_selection(struct diagnosis *diagnosis, const struct collective
         judge(report, members, collectives->in_span, report_run_ns(report, &span));
 
     if (verdict.member == NO_MEMBER || !collectives->is_chosen[verdict.member])
-        return true;
+        return;
 
     const struct lateness *rank = &collectives->in_span[verdict.member];
     bool is_habit =
         (verdict.is_by_collectives ? rank->times_last : rank->exchange_count) >= LEAST_EXCHANGES;
 
-    return !(is_habit ||
-             judge(report, members, collectives->in_run, report_run_ns(report, &FILTER_ALL))
-                     .member == verdict.member) ||
-           add_finding(diagnosis, collectives, verdict, err);
+    if (is_habit ||
+        judge(report, members, collectives->in_run, report_run_ns(report, &FILTER_ALL)).member ==
+            verdict.member)
+        add_finding(diagnosis, collectives, verdict);
 }
 
-bool find_straggler(struct diagnosis *diagnosis, struct error *err)
+void find_straggler(struct diagnosis *diagnosis)
 {
     struct collectives own = {0};
-    const struct collectives *collectives = collectives_of(diagnosis->request, &own, err);
-    bool ok = collectives &&
-              (collectives->members.all.count < 2 || judge_selection(diagnosis, collectives, err));
+    const struct collectives *collectives = collectives_of(diagnosis->request, &own);
 
+    if (collectives && collectives->members.all.count > 1)
+        judge_selection(diagnosis, collectives);
     collectives_free(&own);
-    return ok;
 }

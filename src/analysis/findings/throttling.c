@@ -36,8 +36,8 @@ static void add_finding(struct diagnosis *diagnosis, const struct throttling *th
 
     if (!evidence)
         return;
-    evidence_add_device(evidence, diagnosis->report, device);
-    buffer_printf(evidence, " was slowed for %s of its %s, by ",
+    buffer_printf(evidence, "%s was slowed for %s of its %s, by ",
+                  device_phrase(diagnosis->report, device).text,
                   text_duration(throttling->throttled_ns).text,
                   text_duration(usage_span_ns(usage)).text);
     throttling_add_reasons(evidence, throttling);
@@ -47,19 +47,14 @@ static void add_finding(struct diagnosis *diagnosis, const struct throttling *th
                       throttling->top_mhz, throttling->lowest_mhz);
 }
 
-bool find_throttling(struct diagnosis *diagnosis, struct error *err)
+void find_throttling(struct diagnosis *diagnosis)
 {
     const struct usages *usages = &diagnosis->attribution.usages;
     size_t worst = NO_PLACE;
+    struct throttling *all =
+        diagnosis->most_work_ns > 0 ? throttlings_load(usages, diagnosis->report) : NULL;
 
-    if (diagnosis->most_work_ns == 0)
-        return true;
-
-    struct throttling *all = throttlings_load(usages, diagnosis->report, err);
-
-    if (!all)
-        return false;
-    for (size_t place = 0; place < usages->devices.all.count; place++) {
+    for (size_t place = 0; all && place < usages->devices.all.count; place++) {
         if (diagnosis_judges_device(diagnosis, place) &&
             (worst == NO_PLACE || saving_of(&all[place], &usages->all[place]) >
                                       saving_of(&all[worst], &usages->all[worst])))
@@ -68,5 +63,4 @@ bool find_throttling(struct diagnosis *diagnosis, struct error *err)
     if (worst != NO_PLACE)
         add_finding(diagnosis, &all[worst], worst);
     free(all);
-    return true;
 }

@@ -56,11 +56,10 @@ static void add_finding(struct diagnosis *diagnosis, size_t place)
         diagnosis,
         (struct finding){&kind, VALUE_NULL, usage_span_ns(usage), total->longest.start_ns,
                          total->longest.duration_ns, device->source, .device = device->number});
-    struct host_activity where;
 
     if (!evidence)
         return;
-    evidence_add_device(evidence, diagnosis->report, device);
+    buffer_add_text(evidence, device_phrase(diagnosis->report, device).text);
     if (usage->phase_ns[PHASE_STEADY] == 0)
         buffer_printf(evidence, " has no work after warm-up in the %s. Of its %s",
                       filter_has_span(&diagnosis->request->filter) ? "selection" : "report",
@@ -71,18 +70,20 @@ static void add_finding(struct diagnosis *diagnosis, size_t place)
                       text_duration(usage_span_ns(usage)).text);
     buffer_printf(evidence, ", it spent %s %s.", text_duration(total->total_ns).text,
                   activities[cause]);
-    diagnosis->failed |= !host_activity_find(&where, &diagnosis->attribution, diagnosis->report,
-                                             place, PHASE_WARM_UP, cause);
-    if (cause == CAUSE_HOST)
-        evidence_add_host_activity(evidence, diagnosis->report, &where, total->total_ns);
+    if (cause != CAUSE_HOST)
+        return;
+
+    struct host_activity where =
+        host_activity_find(&diagnosis->attribution, diagnosis->report, place, PHASE_WARM_UP, cause);
+
+    evidence_add_host_activity(evidence, diagnosis->report, &where, total->total_ns);
 }
 
-bool find_warm_up(struct diagnosis *diagnosis, struct error *err)
+void find_warm_up(struct diagnosis *diagnosis)
 {
     const struct usage *usages = diagnosis->attribution.usages.all;
     size_t worst = NO_PLACE;
 
-    (void)err;
     for (size_t place = 0; place < diagnosis->attribution.usages.devices.all.count; place++) {
         int64_t loss_ns = lost_ns(&usages[place]), span_ns = usage_span_ns(&usages[place]);
 
@@ -94,5 +95,4 @@ bool find_warm_up(struct diagnosis *diagnosis, struct error *err)
     }
     if (worst != NO_PLACE)
         add_finding(diagnosis, worst);
-    return true;
 }

@@ -2,8 +2,8 @@
 
 #include <math.h>
 
-#include "analysis/common/columns.h"
 #include "analysis/common/origin.h"
+#include "analysis/common/summary.h"
 
 enum {
     PARTS = 5,
@@ -93,22 +93,22 @@ static bool add_reading(struct levels *levels, const struct events *row, size_t 
     return true;
 }
 
-static bool add_readings(struct report *report, struct levels *levels, struct error *err)
+static void add_readings(struct report *report, struct levels *levels)
 {
-    const struct filter everything = FILTER_ALL;
     uint32_t names[COUNT_OF(gauges)];
-    struct events rows;
-    bool ok = true;
 
     for (size_t i = 0; i < COUNT_OF(gauges); i++)
         names[i] = report_name(report, gauges[i].counter);
-    events_begin(&rows, report, &everything, TABLE_COUNTERS,
-                 ~(COLUMN_BIT(COLUMN_KEY) | COLUMN_BIT(COUNTER_UNIT)));
-    while (ok && events_next(&rows)) {
-        for (size_t i = 0; i < COUNT_OF(gauges); i++)
-            ok &= events_value(&rows, COUNTER_NAME) != names[i] || add_reading(levels, &rows, i);
+
+    struct events rows = events_of(report, &FILTER_ALL, TABLE_COUNTERS,
+                                   ~(COLUMN_BIT(COLUMN_KEY) | COLUMN_BIT(COUNTER_UNIT)));
+
+    while (events_next(&rows)) {
+        for (size_t i = 0; i < COUNT_OF(gauges); i++) {
+            if (events_value(&rows, COUNTER_NAME) == names[i])
+                report_allocated(report, add_reading(levels, &rows, i));
+        }
     }
-    return events_end(&rows, err) && (ok || error_no_memory(err));
 }
 
 /*
@@ -148,25 +148,23 @@ struct allocator {
  * Finds the function that held the most at the peak. A function that allocated only a few times
  * cannot explain growth in every part, and is passed over.
  */
-static bool find_origin(struct report *report, const uint32_t *origins, struct growth *growth,
-                        struct error *err)
+static void find_origin(struct report *report, const uint32_t *origins, struct growth *growth)
 {
     uint32_t stack_count = report_stack_count(report);
     GROUPS(struct allocator) allocators = {0};
     struct filter filter = FILTER_ALL;
-    struct events rows;
-    bool ok = true;
 
     filter.process = growth->process;
-    events_begin(&rows, report, &filter, TABLE_HEAP_SITES, ALL_COLUMNS);
-    while (ok && events_next(&rows)) {
+
+    struct events rows = events_of(report, &filter, TABLE_HEAP_SITES, ALL_COLUMNS);
+
+    while (events_next(&rows)) {
         uint32_t stack = (uint32_t)events_value(&rows, HEAP_STACK);
         uint32_t function =
             stack <= stack_count ? report_stack_frame(report, origins[stack])->function : 0;
-
         struct allocator *sums = GROUP_OF(&allocators, function, 0, (struct allocator){function});
 
-        if ((ok = sums != NULL)) {
+        if (report_allocated(report, sums)) {
             sums->peak_bytes =
                 value_add(sums->peak_bytes, MAX(events_value(&rows, HEAP_PEAK_BYTES), 0));
             sums->allocations =
@@ -185,22 +183,21 @@ static bool find_origin(struct report *report, const uint32_t *origins, struct g
         }
     }
     GROUPS_FREE(&allocators);
-    return events_end(&rows, err) && (ok || error_no_memory(err));
 }
 
-static bool find_origins(struct growths *growths, struct report *report, struct error *err)
+static void find_origins(struct growths *growths, struct report *report)
 {
     if (growths->all.count == 0 || report_row_estimate(report, TABLE_HEAP_SITES) == 0)
-        return true;
+        return;
 
     uint32_t *origins = origins_find(report);
-    bool ok = origins || error_no_memory(err);
 
-    for (size_t i = 0; ok && i < MIN(growths->all.count, MOST_ORIGINS); i++)
-        ok = growths->all.items[i].gauge > 0 ||
-             find_origin(report, origins, &growths->all.items[i], err);
+    for (size_t i = 0;
+         report_allocated(report, origins) && i < MIN(growths->all.count, MOST_ORIGINS); i++) {
+        if (growths->all.items[i].gauge == 0)
+            find_origin(report, origins, &growths->all.items[i]);
+    }
     free(origins);
-    return ok;
 }
 
 static bool add_growth(struct growths *growths, const struct level *level)
@@ -255,27 +252,27 @@ static bool choose_series(struct main_series *by_process, const struct iteration
     return has_any;
 }
 
-bool growths_load(struct growths *growths, const struct summary_request *request,
-                  const struct iterations *iterations, struct error *err)
+void growths_load(struct growths *growths, const struct summary_request *request,
+                  const struct iterations *iterations)
 {
     struct report *report = request->report;
     struct levels levels = {
         calloc((size_t)report_process_count(report) + 1, sizeof *levels.by_process)};
-    bool ok = levels.by_process || error_no_memory(err);
 
     *growths = (struct growths){0};
-    if (ok && report_row_estimate(report, TABLE_COUNTERS) > 0 &&
+    if (report_allocated(report, levels.by_process) &&
+        report_row_estimate(report, TABLE_COUNTERS) > 0 &&
         choose_series(levels.by_process, iterations, request))
-        ok = add_readings(report, &levels, err);
-    for (size_t i = 0; ok && i < levels.all.count; i++)
-        ok = add_growth(growths, &levels.all.items[i]) || error_no_memory(err);
+        add_readings(report, &levels);
+    for (size_t i = 0; i < levels.all.count; i++)
+        report_allocated(report, add_growth(growths, &levels.all.items[i]));
     ARRAY_SORT(&growths->all, compare_growths);
     free(levels.by_process);
     GROUPS_FREE(&levels.all);
-    return ok && find_origins(growths, report, err);
+    find_origins(growths, report);
 }
 
-static bool summarize_growth(const struct summary_request *request, struct error *err)
+static void summarize_growth(const struct summary_request *request)
 {
     static const struct column columns[] = {
         {"pid", STYLE_PLAIN},         {"device", STYLE_PLAIN},
@@ -283,15 +280,13 @@ static bool summarize_growth(const struct summary_request *request, struct error
         {"first_bytes", STYLE_BYTES}, {"last_bytes", STYLE_BYTES},
         {"iterations", STYLE_COUNT},  {"origin", STYLE_FUNCTION},
     };
-    struct shown_columns shown = {0};
     struct growths growths = {0};
     struct iterations iterations;
-    bool ok = iterations_load_series(&iterations, request->report, err) &&
-              growths_load(&growths, request, &iterations, err);
 
-    if (ok)
-        shown = columns_begin_owned(request, columns, COUNT_OF(columns), 0);
-    for (size_t i = 0; ok && i < growths.all.count; i++) {
+    iterations_load_series(&iterations, request->report);
+    growths_load(&growths, request, &iterations);
+    summary_begin_owned(request, columns, COUNT_OF(columns), 0);
+    for (size_t i = 0; i < growths.all.count; i++) {
         const struct growth *growth = &growths.all.items[i];
         struct cell cells[] = {
             cell_integer(report_process(request->report, growth->process)->pid),
@@ -304,11 +299,10 @@ static bool summarize_growth(const struct summary_request *request, struct error
             summary_name(request, growth->origin),
         };
 
-        columns_row_owned(&shown, cells, growth->source, growth->process);
+        summary_row_owned(request, cells, growth->source, growth->process);
     }
     free(growths.all.items);
     free(iterations.all.items);
-    return ok;
 }
 
 const struct summary growth_summary = {

@@ -28,7 +28,7 @@ struct growths {
 };
 
 /* Takes the iterations from iterations_load_series. Free `all.items` in any case. */
-bool growths_load(struct growths *growths, const struct summary_request *request,
-                  const struct iterations *iterations, struct error *err);
+void growths_load(struct growths *growths, const struct summary_request *request,
+                  const struct iterations *iterations);
 
 #endif

@@ -3,7 +3,6 @@
  * subtracted first. A thread's MPI calls don't overlap, and are too many to keep in memory. Each
  * call therefore subtracts at once the part of itself that no kernel covers.
  */
-#include "analysis/ranks/busy_time.h"
 
 #include "analysis/ranks/communication.h"
 #include "query/span_union.h"
@@ -87,22 +86,21 @@ static bool subtract_call(void *context, const struct exchange *call)
     return true;
 }
 
-bool iterations_measure_busy(struct iterations *iterations, struct report *report,
-                             struct error *err)
+void iterations_measure_busy(struct iterations *iterations, struct report *report)
 {
     const struct summary_request whole = {report, FILTER_ALL};
     struct measuring measuring = {report};
     struct members *members = &measuring.members;
-    bool ok = members_load(members, report, err) && members_add_unranked(members, report, err) &&
-              ((measuring.first_series = calloc(members->all.count + 1, sizeof(size_t))) ||
-               error_no_memory(err)) &&
-              exchanges_visit_kernels(&whole, members, add_kernel, &measuring, err) &&
-              (subtract_kernels(&measuring, iterations) || error_no_memory(err)) &&
-              exchanges_visit_calls(&whole, members, subtract_call, &measuring, err);
 
+    if (members_load(members, report) && members_add_unranked(members, report) &&
+        report_allocated(
+            report, (measuring.first_series = calloc(members->all.count + 1, sizeof(size_t))))) {
+        exchanges_visit_kernels(&whole, members, add_kernel, &measuring);
+        report_allocated(report, subtract_kernels(&measuring, iterations));
+        exchanges_visit_calls(&whole, members, subtract_call, &measuring);
+    }
     members_free(members);
     span_union_free(&measuring.kernels);
     free(measuring.series.items);
     free(measuring.first_series);
-    return ok;
 }

@@ -300,8 +300,7 @@ static void charge_all_waits(struct collectives *collectives)
     }
 }
 
-static bool load(struct collectives *collectives, const struct summary_request *request,
-                 struct error *err)
+static void load(struct collectives *collectives, const struct summary_request *request)
 {
     struct report *report = request->report;
     const struct summary_request whole = {report, FILTER_ALL};
@@ -311,31 +310,31 @@ static bool load(struct collectives *collectives, const struct summary_request *
                                                    report_name(report, "MPI_Init_thread"),
                                                    report_name(report, "MPI_Finalize")}};
 
-    if (!members_load(&collectives->members, report, err))
-        return false;
-    if (!(collectives->is_chosen = members_chosen(members, report, &request->filter)) ||
-        !(collectives->in_run = calloc(members->all.count + 1, sizeof *collectives->in_run)) ||
-        !(collectives->in_span = calloc(members->all.count + 1, sizeof *collectives->in_span)))
-        return error_no_memory(err);
-    if (members->all.count < 2)
-        return true;
+    if (!members_load(&collectives->members, report))
+        return;
+    collectives->is_chosen = members_chosen(members, report, &request->filter);
+    collectives->in_run = calloc(members->all.count + 1, sizeof *collectives->in_run);
+    collectives->in_span = calloc(members->all.count + 1, sizeof *collectives->in_span);
+    if (!report_allocated(report,
+                          collectives->is_chosen && collectives->in_run && collectives->in_span) ||
+        members->all.count < 2)
+        return;
     judge_clocks(&matching);
+    exchanges_visit_calls(&whole, members, gather, &matching);
 
-    bool ok = exchanges_visit_calls(&whole, members, gather, &matching, err);
     bool has_calls = collectives->all.count > 0;
 
-    ok = ok && exchanges_visit_kernels(&whole, members, gather, &matching, err) &&
-         (match_kernels(&matching) || error_no_memory(err));
+    exchanges_visit_kernels(&whole, members, gather, &matching);
+    report_allocated(report, match_kernels(&matching));
     judge_lacking_parts(&matching);
-    ok = ok && report_check(report, err) &&
-         (!has_calls || exchanges_visit_calls(&whole, members, add_wait, &matching, err));
-    for (size_t i = 0; ok && i < matching.kernels.count; i++)
+    if (has_calls)
+        exchanges_visit_calls(&whole, members, add_wait, &matching);
+    for (size_t i = 0; i < matching.kernels.count && !report_has_failed(report); i++)
         add_wait(&matching, &matching.kernels.items[i]);
     charge_all_waits(collectives);
     group_index_free(&collectives->all.index);
     map_free(&matching.member_counts);
     free(matching.kernels.items);
-    return ok;
 }
 
 uint32_t least_communicating_other(const struct lateness *all, size_t count, uint32_t member)
@@ -351,11 +350,13 @@ uint32_t least_communicating_other(const struct lateness *all, size_t count, uin
 }
 
 const struct collectives *collectives_of(const struct summary_request *request,
-                                         struct collectives *own, struct error *err)
+                                         struct collectives *own)
 {
     struct collectives *collectives = request->collectives ? request->collectives : own;
 
-    return collectives->in_span || load(collectives, request, err) ? collectives : NULL;
+    if (!collectives->members.of_process && !report_has_failed(request->report))
+        load(collectives, request);
+    return report_has_failed(request->report) ? NULL : collectives;
 }
 
 void collectives_free(struct collectives *collectives)

@@ -60,7 +60,7 @@ struct collectives {
  * uses `own`, which the caller zeroes and frees.
  */
 const struct collectives *collectives_of(const struct summary_request *request,
-                                         struct collectives *own, struct error *err);
+                                         struct collectives *own);
 /* The first member from `from` on that never came to an unfinished collective; or NO_MEMBER. */
 uint32_t collectives_next_absent(const struct collectives *collectives,
                                  const struct collective *collective, uint32_t from);

@@ -17,17 +17,15 @@ static void read_times(struct exchange *exchange, const struct events *events, i
             0);
 }
 
-bool exchanges_visit_calls(const struct summary_request *request, const struct members *members,
-                           exchange_taker *take, void *context, struct error *err)
+void exchanges_visit_calls(const struct summary_request *request, const struct members *members,
+                           exchange_taker *take, void *context)
 {
     uint32_t mpi = report_name(request->report, API_MPI);
-    struct events calls;
-    bool ok = true;
+    struct events calls = events_of(request->report, &request->filter, TABLE_CALLS,
+                                    ~(COLUMN_BIT(CALL_CORRELATION) | COLUMN_BIT(CALL_BYTES) |
+                                      COLUMN_BIT(CALL_POLLS) | COLUMN_BIT(COLUMN_KEY)));
 
-    events_begin(&calls, request->report, &request->filter, TABLE_CALLS,
-                 ~(COLUMN_BIT(CALL_CORRELATION) | COLUMN_BIT(CALL_BYTES) | COLUMN_BIT(CALL_POLLS) |
-                   COLUMN_BIT(COLUMN_KEY)));
-    while (ok && events_next(&calls)) {
+    while (events_next(&calls)) {
         if (events_value(&calls, CALL_API) != mpi)
             continue;
 
@@ -48,9 +46,8 @@ bool exchanges_visit_calls(const struct summary_request *request, const struct m
             exchange.collective == VALUE_NULL && exchange.name &&
             text_starts_with(report_text(request->report, exchange.name), MPI_FILE_PREFIX);
         read_times(&exchange, &calls, CALL_START, CALL_DURATION);
-        ok = exchange.member == NO_MEMBER || take(context, &exchange);
+        report_allocated(request->report, exchange.member == NO_MEMBER || take(context, &exchange));
     }
-    return events_end(&calls, err) && (ok || error_no_memory(err));
 }
 
 /* A cached classification. Names repeat, so the cache is indexed by the low bits of the name. */
@@ -88,22 +85,21 @@ static struct communication communication_of_row(const struct events *rows, bool
     return known->communication;
 }
 
-static bool visit_operations(const struct summary_request *request, const struct members *members,
-                             enum table table, exchange_taker *take, void *context,
-                             struct error *err)
+static void visit_operations(const struct summary_request *request, const struct members *members,
+                             enum table table, exchange_taker *take, void *context)
 {
-    bool is_range = table == TABLE_RANGES, ok = true;
+    bool is_range = table == TABLE_RANGES;
     int start = is_range ? RANGE_START : KERNEL_START,
         duration = is_range ? RANGE_DURATION : KERNEL_DURATION,
         name = is_range ? RANGE_NAME : KERNEL_NAME;
     struct verdict verdicts[VERDICT_COUNT] = {0};
     struct map names = {0};
-    struct events rows;
+    struct events rows =
+        events_of(request->report, &request->filter, table,
+                  COLUMN_BIT(0) | COLUMN_BIT(start) | COLUMN_BIT(duration) | COLUMN_BIT(name) |
+                      COLUMN_BIT(is_range ? RANGE_DOMAIN : KERNEL_TYPE));
 
-    events_begin(&rows, request->report, &request->filter, table,
-                 COLUMN_BIT(0) | COLUMN_BIT(start) | COLUMN_BIT(duration) | COLUMN_BIT(name) |
-                     COLUMN_BIT(is_range ? RANGE_DOMAIN : KERNEL_TYPE));
-    while (ok && events_next(&rows)) {
+    while (events_next(&rows)) {
         struct communication communication = communication_of_row(&rows, is_range, verdicts);
 
         if (communication.form <= COMMUNICATION_STEP || events_value(&rows, start) == VALUE_NULL)
@@ -123,10 +119,9 @@ static bool visit_operations(const struct summary_request *request, const struct
         };
 
         read_times(&exchange, &rows, start, duration);
-        ok = exchange.member == NO_MEMBER || take(context, &exchange);
+        report_allocated(request->report, exchange.member == NO_MEMBER || take(context, &exchange));
     }
     map_free(&names);
-    return events_end(&rows, err) && (ok || error_no_memory(err));
 }
 
 /*
@@ -149,25 +144,23 @@ static bool mark_waiting_stacks(const struct report *report, uint32_t count, uin
 }
 
 /* A recording has no calls of gloo, but the wait collector sees threads block in it. */
-static bool visit_waits(const struct summary_request *request, const struct members *members,
-                        exchange_taker *take, void *context, struct error *err)
+static void visit_waits(const struct summary_request *request, const struct members *members,
+                        exchange_taker *take, void *context)
 {
     struct report *report = request->report;
     uint32_t wait = report_name(report, KIND_WAIT), count = report_stack_count(report);
     uint32_t *functions = NULL;
     struct filter filter = request->filter;
-    struct events rows;
-    bool ok = true;
 
-    if (!mark_waiting_stacks(report, count, &functions))
-        return error_no_memory(err);
-    if (!functions)
-        return true;
+    if (!report_allocated(report, mark_waiting_stacks(report, count, &functions)) || !functions)
+        return;
     filter.from_ns = INT64_MIN; /* a chunk's time bounds ignore how long its waits last */
-    events_begin(
-        &rows, report, &filter, TABLE_SAMPLES,
+
+    struct events rows = events_of(
+        report, &filter, TABLE_SAMPLES,
         COLUMN_BITS(SAMPLE_THREAD, SAMPLE_TIME, SAMPLE_KIND, SAMPLE_WEIGHT_NS, SAMPLE_STACK));
-    while (ok && events_next(&rows)) {
+
+    while (events_next(&rows)) {
         uint32_t stack = (uint32_t)events_value(&rows, SAMPLE_STACK);
 
         if (events_value(&rows, SAMPLE_KIND) != wait || stack > count || !functions[stack])
@@ -185,27 +178,19 @@ static bool visit_waits(const struct summary_request *request, const struct memb
             .rank_count = VALUE_NULL,
         };
 
-        ok = exchange.member == NO_MEMBER ||
-             !span_is_timed(exchange.start_ns, exchange.duration_ns) || take(context, &exchange);
+        report_allocated(report, exchange.member == NO_MEMBER ||
+                                     !span_is_timed(exchange.start_ns, exchange.duration_ns) ||
+                                     take(context, &exchange));
     }
     free(functions);
-    return events_end(&rows, err) && (ok || error_no_memory(err));
 }
 
-bool exchanges_visit_kernels(const struct summary_request *request, const struct members *members,
-                             exchange_taker *take, void *context, struct error *err)
+void exchanges_visit_kernels(const struct summary_request *request, const struct members *members,
+                             exchange_taker *take, void *context)
 {
+    visit_operations(request, members, TABLE_KERNELS, take, context);
+    visit_waits(request, members, take, context);
     /* Only imported files have communication among their ranges, which are slow to scan. */
-    return visit_operations(request, members, TABLE_KERNELS, take, context, err) &&
-           visit_waits(request, members, take, context, err) &&
-           (!report_has_imports(request->report) ||
-            visit_operations(request, members, TABLE_RANGES, take, context, err));
-}
-
-bool exchanges_visit(const struct summary_request *request, const struct members *members,
-                     exchange_taker *take, void *context, struct error *err)
-{
-    return members->all.count == 0 ||
-           (exchanges_visit_calls(request, members, take, context, err) &&
-            exchanges_visit_kernels(request, members, take, context, err));
+    if (report_has_imports(request->report))
+        visit_operations(request, members, TABLE_RANGES, take, context);
 }

@@ -5,6 +5,7 @@
 #ifndef KYMOPROF_ANALYSIS_RANKS_COMMUNICATION_H
 #define KYMOPROF_ANALYSIS_RANKS_COMMUNICATION_H
 
+#include "analysis/common/iterations.h"
 #include "analysis/ranks/members.h"
 
 struct exchange {
@@ -26,12 +27,19 @@ static inline bool exchange_holds_up_its_rank(const struct exchange *exchange)
     return exchange->is_kernel || (exchange->is_of_main_thread && !exchange->is_own_work);
 }
 
-/* Returns false when memory runs out, which ends the visit. */
+/* Returns false when memory runs out. */
 typedef bool exchange_taker(void *context, const struct exchange *exchange);
 
-typedef bool exchange_visitor(const struct summary_request *request, const struct members *members,
-                              exchange_taker *take, void *context, struct error *err);
+typedef void exchange_visitor(const struct summary_request *request, const struct members *members,
+                              exchange_taker *take, void *context);
 
-exchange_visitor exchanges_visit_calls, exchanges_visit_kernels, exchanges_visit;
+exchange_visitor exchanges_visit_calls, exchanges_visit_kernels;
+
+/*
+ * Sets `busy_ns` of iterations that are sorted by series; an unfinished one gets VALUE_NULL. Busy
+ * time is an iteration's length minus the time in which its rank communicates. Lengths alone would
+ * hide a slow rank, as the other ranks wait for it and take just as long.
+ */
+void iterations_measure_busy(struct iterations *iterations, struct report *report);
 
 #endif

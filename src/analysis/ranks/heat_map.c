@@ -1,7 +1,7 @@
 #include "analysis/ranks/heat_map.h"
 
 #include "analysis/common/row_identity.h"
-#include "analysis/ranks/busy_time.h"
+#include "analysis/ranks/communication.h"
 
 static int compare_steps(const void *left, const void *right)
 {
@@ -11,27 +11,17 @@ static int compare_steps(const void *left, const void *right)
                                   : COMPARE(a->start_ns, b->start_ns);
 }
 
-static bool is_of_map(const struct members *members, const struct iteration *iteration)
+static void keep_numbered_of_ranks(struct iterations *iterations, const struct members *members)
 {
-    return members->of_process[iteration->process] != NO_MEMBER && iteration->number >= 0;
-}
+    size_t kept = 0;
 
-static bool find_median(struct heat_map *heat, const struct members *members,
-                        const struct iterations *iterations)
-{
-    ARRAY(int64_t) times = {0};
-
-    if (!ARRAY_RESERVE(&times, iterations->all.count + 1))
-        return false;
     for (size_t i = 0; i < iterations->all.count; i++) {
-        const struct iteration *iteration = &iterations->all.items[i];
+        const struct iteration *next = &iterations->all.items[i];
 
-        if (is_of_map(members, iteration) && iteration->busy_ns != VALUE_NULL)
-            times.items[times.count++] = iteration->busy_ns;
+        if (members->of_process[next->process] != NO_MEMBER && next->number >= 0)
+            iterations->all.items[kept++] = *next;
     }
-    heat->median_ns = times.count > 0 ? median_of_times(times.items, times.count) : 0;
-    free(times.items);
-    return true;
+    iterations->all.count = kept;
 }
 
 static bool choose_steps(struct heat_map *heat, const struct members *members,
@@ -51,8 +41,7 @@ static bool choose_steps(struct heat_map *heat, const struct members *members,
     for (size_t i = 0; ok && i < iterations->all.count; i++) {
         const struct iteration *next = &iterations->all.items[i];
 
-        if (!is_of_map(members, next) ||
-            !iteration_is_selected(next, request->report, &request->filter))
+        if (!iteration_is_selected(next, request->report, &request->filter))
             continue;
         ok = ARRAY_PUSH(&heat->steps,
                         (struct rank_step){places[members->of_process[next->process]], next->number,
@@ -66,34 +55,36 @@ static bool choose_steps(struct heat_map *heat, const struct members *members,
     return ok;
 }
 
-bool heat_map_load(struct heat_map *heat, const struct summary_request *request, struct error *err)
+void heat_map_load(struct heat_map *heat, const struct summary_request *request)
 {
     struct report *report = request->report;
     struct iterations iterations = {0};
     struct members members;
-    bool ok = members_load(&members, report, err);
 
     *heat = (struct heat_map){request};
-    if (ok && members.all.count > 1 && report_row_estimate(report, TABLE_ITERATIONS) > 0)
-        ok = iterations_load_whole(&iterations, report, err) &&
-             iterations_measure_busy(&iterations, report, err) &&
-             ((find_median(heat, &members, &iterations) &&
-               choose_steps(heat, &members, &iterations)) ||
-              error_no_memory(err));
+    if (members_load(&members, report) && members.all.count > 1 &&
+        report_row_estimate(report, TABLE_ITERATIONS) > 0) {
+        iterations_load_whole(&iterations, report);
+        iterations_measure_busy(&iterations, report);
+        keep_numbered_of_ranks(&iterations, &members);
+        heat->median_ns =
+            ITERATIONS_MEDIAN(report, iterations.all.items, iterations.all.count, busy_ns);
+        heat->median_ns = heat->median_ns == VALUE_NULL ? 0 : heat->median_ns;
+        report_allocated(report, choose_steps(heat, &members, &iterations));
+    }
     free(iterations.all.items);
     members_free(&members);
     /* Sort only after freeing the iterations, as sorting needs as much memory again. */
     ARRAY_SORT(&heat->steps, compare_steps);
-    return ok;
 }
 
-bool heat_map_fill_grid(struct heat_map *heat, size_t most_rows, size_t most_columns,
-                        struct error *err)
+void heat_map_fill_grid(struct heat_map *heat, size_t most_rows, size_t most_columns)
 {
     if (heat->steps.count == 0)
-        return true;
-    if (!(heat->cells = calloc(most_rows * most_columns, sizeof(struct rank_step *))))
-        return error_no_memory(err);
+        return;
+    heat->cells = calloc(most_rows * most_columns, sizeof(struct rank_step *));
+    if (!report_allocated(heat->request->report, heat->cells))
+        return;
     heat->members_per_row = (heat->ranks.count - 1) / most_rows + 1;
     heat->rows = (heat->ranks.count - 1) / heat->members_per_row + 1;
     heat->numbers_per_column = heat->number_span / most_columns + 1;
@@ -108,7 +99,6 @@ bool heat_map_fill_grid(struct heat_map *heat, size_t most_rows, size_t most_col
         if (!*cell || (uint64_t)step->busy_ns > (uint64_t)(*cell)->busy_ns)
             *cell = step;
     }
-    return true;
 }
 
 struct number_list heat_map_ranks_of_row(const struct heat_map *heat, size_t row)
@@ -151,21 +141,19 @@ void heat_map_write_row(const struct heat_map *heat, const struct rank_step *ste
     memcpy(cells, own, sizeof own);
     sink_identify(heat->request->sink, (struct identity){.source = identity_source(member->source),
                                                          .process = member->process});
-    heat->request->sink->row(heat->request->sink, cells);
+    summary_row(heat->request, cells);
 }
 
-static bool summarize_heat_map(const struct summary_request *request, struct error *err)
+static void summarize_heat_map(const struct summary_request *request)
 {
     struct cell cells[HEAT_MAP_COLUMN_COUNT];
     struct heat_map heat;
-    bool ok = heat_map_load(&heat, request, err);
 
-    if (ok)
-        request->sink->begin(request->sink, heat_map_columns, HEAT_MAP_COLUMN_COUNT);
-    for (size_t i = 0; ok && i < heat.steps.count; i++)
+    heat_map_load(&heat, request);
+    summary_begin(request, heat_map_columns, HEAT_MAP_COLUMN_COUNT, 0);
+    for (size_t i = 0; i < heat.steps.count; i++)
         heat_map_write_row(&heat, &heat.steps.items[i], cells);
     heat_map_free(&heat);
-    return ok;
 }
 
 const struct summary heat_map_summary = {

@@ -27,11 +27,10 @@ struct heat_map {
     const struct rank_step **cells;
 };
 
-/* Call heat_map_free afterwards, also on failure. */
-bool heat_map_load(struct heat_map *heat, const struct summary_request *request, struct error *err);
+/* Call heat_map_free afterwards. */
+void heat_map_load(struct heat_map *heat, const struct summary_request *request);
 /* Reduces the iterations to a grid of at most this size. */
-bool heat_map_fill_grid(struct heat_map *heat, size_t most_rows, size_t most_columns,
-                        struct error *err);
+void heat_map_fill_grid(struct heat_map *heat, size_t most_rows, size_t most_columns);
 /* The caller frees the list's text. */
 struct number_list heat_map_ranks_of_row(const struct heat_map *heat, size_t row);
 void heat_map_free(struct heat_map *heat);

@@ -106,7 +106,7 @@ static uint32_t mpi_call_of(struct report *report, uint32_t function)
     return name && text_starts_with(name, "MPI_") ? function : 0;
 }
 
-static bool add_functions(struct balance *balance, struct error *err)
+static void add_functions(struct balance *balance)
 {
     struct report *report = balance->request->report;
     uint32_t stack_count = report_stack_count(report), cpu = report_name(report, "cpu");
@@ -114,51 +114,51 @@ static bool add_functions(struct balance *balance, struct error *err)
      * Samples inside an MPI call count for that call, as the inner frames only show how it waits.
      */
     uint32_t *calls = calloc((size_t)stack_count + 1, sizeof *calls);
-    const struct filter everything = FILTER_ALL;
-    struct events samples;
-    bool ok = calls != NULL;
 
-    for (uint32_t stack = 1; ok && stack <= stack_count; stack++) {
+    if (!report_allocated(report, calls))
+        return;
+    for (uint32_t stack = 1; stack <= stack_count; stack++) {
         uint32_t outer = calls[report_stack_parent(report, stack)];
 
         calls[stack] =
             outer ? outer : mpi_call_of(report, report_stack_frame(report, stack)->function);
     }
-    events_begin(&samples, report, &everything, TABLE_SAMPLES,
-                 COLUMN_BIT(SAMPLE_THREAD) | COLUMN_BIT(SAMPLE_TIME) | COLUMN_BIT(SAMPLE_KIND) |
-                     COLUMN_BIT(SAMPLE_WEIGHT_NS) | COLUMN_BIT(SAMPLE_STACK));
-    while (ok && events_next(&samples)) {
+
+    struct events samples =
+        events_of(report, &FILTER_ALL, TABLE_SAMPLES,
+                  COLUMN_BIT(SAMPLE_THREAD) | COLUMN_BIT(SAMPLE_TIME) | COLUMN_BIT(SAMPLE_KIND) |
+                      COLUMN_BIT(SAMPLE_WEIGHT_NS) | COLUMN_BIT(SAMPLE_STACK));
+
+    while (events_next(&samples)) {
         uint32_t stack = (uint32_t)events_value(&samples, SAMPLE_STACK);
 
-        ok = events_value(&samples, SAMPLE_KIND) != cpu ||
-             add_time(balance, &samples,
-                      calls[stack] ? calls[stack] : report_stack_frame(report, stack)->function,
-                      events_value(&samples, SAMPLE_WEIGHT_NS));
+        report_allocated(
+            report,
+            events_value(&samples, SAMPLE_KIND) != cpu ||
+                add_time(balance, &samples,
+                         calls[stack] ? calls[stack] : report_stack_frame(report, stack)->function,
+                         events_value(&samples, SAMPLE_WEIGHT_NS)));
     }
     fold_shares(balance);
     free(calls);
-    return events_end(&samples, err) && (ok || error_no_memory(err));
 }
 
-static bool add_kernels(struct balance *balance, struct error *err)
+static void add_kernels(struct balance *balance)
 {
     struct report *report = balance->request->report;
     struct map names = {0};
-    const struct filter everything = FILTER_ALL;
-    struct events kernels;
-    bool ok = true;
+    struct events kernels = events_of(report, &FILTER_ALL, TABLE_KERNELS,
+                                      COLUMN_BIT(KERNEL_PROCESS) | COLUMN_BIT(KERNEL_START) |
+                                          COLUMN_BIT(KERNEL_DURATION) | COLUMN_BIT(KERNEL_NAME));
 
-    events_begin(&kernels, report, &everything, TABLE_KERNELS,
-                 COLUMN_BIT(KERNEL_PROCESS) | COLUMN_BIT(KERNEL_START) |
-                     COLUMN_BIT(KERNEL_DURATION) | COLUMN_BIT(KERNEL_NAME));
-    while (ok && events_next(&kernels))
-        ok = add_time(
-            balance, &kernels,
-            function_name_remembered(report, &names, (uint32_t)events_value(&kernels, KERNEL_NAME)),
-            events_value(&kernels, KERNEL_DURATION));
+    while (events_next(&kernels))
+        report_allocated(
+            report, add_time(balance, &kernels,
+                             function_name_remembered(
+                                 report, &names, (uint32_t)events_value(&kernels, KERNEL_NAME)),
+                             events_value(&kernels, KERNEL_DURATION)));
     fold_shares(balance);
     map_free(&names);
-    return events_end(&kernels, err) && (ok || error_no_memory(err));
 }
 
 static int compare_spreads(const void *left, const void *right)
@@ -186,7 +186,7 @@ static void write_spreads(struct balance *balance)
             spread->max_ns, spread->total_ns / balance->active_count[spread->is_kernel]);
     }
     ARRAY_SORT(&balance->spreads, compare_spreads);
-    request->sink->begin(request->sink, columns, COUNT_OF(columns));
+    summary_begin(request, columns, COUNT_OF(columns), 0);
     for (size_t i = 0; i < balance->spreads.count; i++) {
         const struct spread *spread = &balance->spreads.items[i];
         uint32_t count = balance->active_count[spread->is_kernel];
@@ -205,29 +205,26 @@ static void write_spreads(struct balance *balance)
         if (!request->brief ||
             (spread->excess_ns > balance->total_ns[spread->is_kernel] / count / LEAST_PART &&
              shown++ < BRIEF_ROWS))
-            request->sink->row(request->sink, cells);
+            summary_row(request, cells);
     }
 }
 
-static bool summarize_imbalance(const struct summary_request *request, struct error *err)
+static void summarize_imbalance(const struct summary_request *request)
 {
     struct balance balance = {request};
-    bool ok = members_load(&balance.members, request->report, err);
 
-    if (ok && balance.members.all.count > 1) {
+    if (members_load(&balance.members, request->report) && balance.members.all.count > 1) {
         balance.is_active = calloc(balance.members.all.count, 1);
         balance.is_chosen = members_chosen(&balance.members, request->report, &request->filter);
-        ok = balance.is_active && balance.is_chosen
-                 ? add_functions(&balance, err) && add_kernels(&balance, err)
-                 : error_no_memory(err);
+        report_allocated(request->report, balance.is_active);
+        add_functions(&balance);
+        add_kernels(&balance);
     }
-    if (ok)
-        write_spreads(&balance);
+    write_spreads(&balance);
     members_free(&balance.members);
     GROUPS_FREE(&balance.spreads);
     free(balance.is_active);
     free(balance.is_chosen);
-    return ok;
 }
 
 const struct summary imbalance_summary = {

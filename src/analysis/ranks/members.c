@@ -7,15 +7,16 @@ static int compare_members(const void *left, const void *right)
     return a->rank != b->rank ? COMPARE(a->rank, b->rank) : COMPARE(a->process, b->process);
 }
 
-bool members_load(struct members *members, const struct report *report, struct error *err)
+bool members_load(struct members *members, struct report *report)
 {
     uint32_t process_count = report_process_count(report);
     size_t kept = 0;
 
     *members =
         (struct members){.of_process = malloc(((size_t)process_count + 1) * sizeof(uint32_t))};
-    if (!members->of_process || !ARRAY_RESERVE(&members->all, (size_t)process_count + 1))
-        return error_no_memory(err);
+    if (!report_allocated(report, members->of_process &&
+                                      ARRAY_RESERVE(&members->all, (size_t)process_count + 1)))
+        return false;
 
     struct member *all = members->all.items;
 
@@ -37,7 +38,7 @@ bool members_load(struct members *members, const struct report *report, struct e
     return true;
 }
 
-bool members_add_unranked(struct members *members, const struct report *report, struct error *err)
+bool members_add_unranked(struct members *members, struct report *report)
 {
     size_t ranked = members->all.count;
 
@@ -47,14 +48,15 @@ bool members_add_unranked(struct members *members, const struct report *report, 
         if (members->of_process[id] != NO_MEMBER)
             continue;
         if ((count == ranked || members->all.items[count - 1].source != source) &&
-            !ARRAY_PUSH(&members->all, (struct member){VALUE_NULL, id, source}))
-            return error_no_memory(err);
+            !report_allocated(report,
+                              ARRAY_PUSH(&members->all, (struct member){VALUE_NULL, id, source})))
+            return false;
         members->of_process[id] = (uint32_t)members->all.count - 1;
     }
     return true;
 }
 
-bool *members_chosen(const struct members *members, const struct report *report,
+bool *members_chosen(const struct members *members, struct report *report,
                      const struct filter *filter)
 {
     bool *is_chosen = calloc(members->all.count + 1, sizeof *is_chosen);
@@ -63,6 +65,7 @@ bool *members_chosen(const struct members *members, const struct report *report,
         if (members->of_process[id] != NO_MEMBER)
             is_chosen[members->of_process[id]] |= filter_has_process(filter, report, id);
     }
+    report_allocated(report, is_chosen);
     return is_chosen;
 }
 

@@ -1,6 +1,4 @@
-/*
- * The ranks that a report has. A "member" is a rank's index among these, so members have no gaps.
- */
+/* The ranks that a report has. A "member" is a rank's index among them, so there are no gaps. */
 #ifndef KYMOPROF_ANALYSIS_RANKS_MEMBERS_H
 #define KYMOPROF_ANALYSIS_RANKS_MEMBERS_H
 
@@ -20,21 +18,19 @@ struct members {
     bool spans_sources; /* some rank has processes in several sources */
 };
 
-/* Call members_free afterwards, also on failure. */
-bool members_load(struct members *members, const struct report *report, struct error *err);
+/* Call members_free afterwards. */
+bool members_load(struct members *members, struct report *report);
 /* For each source, adds a member that holds the processes without a rank. */
-bool members_add_unranked(struct members *members, const struct report *report, struct error *err);
+bool members_add_unranked(struct members *members, struct report *report);
 /*
  * Whether each member has a process that passes the filter. The caller frees the array. NULL when
  * memory runs out.
  */
-bool *members_chosen(const struct members *members, const struct report *report,
+bool *members_chosen(const struct members *members, struct report *report,
                      const struct filter *filter);
 void members_free(struct members *members);
 
-/*
- * The member of the current event, or NO_MEMBER. The table's first column is a thread or process.
- */
+/* The member of the current event, or NO_MEMBER. The first column is its thread or process. */
 static inline uint32_t member_of_event(const struct members *members, const struct events *events)
 {
     uint32_t owner = (uint32_t)events_value(events, 0);

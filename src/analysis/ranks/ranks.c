@@ -1,5 +1,5 @@
 /* Each rank's state and time, and the ranks that are missing from the report. */
-#include "analysis/common/columns.h"
+#include "analysis/common/summary.h"
 #include "analysis/ranks/communication.h"
 #include "base/number_list.h"
 #include "report/read/launch_tasks.h"
@@ -31,7 +31,6 @@ struct ranking {
     bool *is_chosen;
     struct launch_tasks launch;
     uint32_t measured; /* a COLUMN_BIT for each fact that any rank has */
-    struct shown_columns shown;
 };
 
 static bool add_exchange(void *context, const struct exchange *exchange)
@@ -50,15 +49,14 @@ static bool add_exchange(void *context, const struct exchange *exchange)
     return true;
 }
 
-static bool add_samples(struct ranking *ranking, struct error *err)
+static void add_samples(struct ranking *ranking)
 {
     uint32_t cpu = report_name(ranking->request->report, "cpu");
-    struct events samples;
+    struct events samples = events_of(
+        ranking->request->report, &ranking->request->filter, TABLE_SAMPLES,
+        COLUMN_BIT(SAMPLE_THREAD) | COLUMN_BIT(SAMPLE_KIND) | COLUMN_BIT(SAMPLE_WEIGHT_NS));
 
-    events_begin(&samples, ranking->request->report, &ranking->request->filter, TABLE_SAMPLES,
-                 COLUMN_BIT(SAMPLE_THREAD) | COLUMN_BIT(SAMPLE_KIND) |
-                     COLUMN_BIT(SAMPLE_WEIGHT_NS));
-    while (ranking->members.all.count > 0 && events_next(&samples)) {
+    while (events_next(&samples)) {
         uint32_t member = member_of_event(&ranking->members, &samples);
         int64_t weight_ns = events_value(&samples, SAMPLE_WEIGHT_NS);
 
@@ -68,7 +66,6 @@ static bool add_samples(struct ranking *ranking, struct error *err)
             value_add(MAX(ranking->totals[member].cpu_ns, 0), weight_ns);
         ranking->measured |= COLUMN_BIT(CPU);
     }
-    return events_end(&samples, err);
 }
 
 /*
@@ -114,11 +111,11 @@ static void write_missing(const struct ranking *ranking)
         if (ranking->request->for_people)
             number_list_add(&list, task);
         else
-            columns_row(&ranking->shown, cells);
+            summary_row(ranking->request, cells);
     }
     if (list.count > 0) {
         cells[RANK] = cell_text(number_list_finish(&list));
-        columns_row(&ranking->shown, cells);
+        summary_row(ranking->request, cells);
     }
     report_free_text(ranking->request->report, &list.text);
 }
@@ -146,7 +143,7 @@ static void write_present(const struct ranking *ranking, bool are_troubled)
         };
 
         if (ranking->is_chosen[i] && are_troubled == (!source->complete || total->exit_status > 0))
-            columns_row(&ranking->shown, cells);
+            summary_row(ranking->request, cells);
     }
 }
 
@@ -180,8 +177,7 @@ static void write_ranks(struct ranking *ranking)
 
     /* A brief table needs no `detail`, as a warning has given the cause. */
     ranking->measured |= lacks_some && !ranking->request->brief ? COLUMN_BIT(DETAIL) : 0;
-    ranking->shown =
-        columns_begin(ranking->request, columns, FACT_COUNT, optional & ~ranking->measured);
+    summary_begin(ranking->request, columns, FACT_COUNT, optional & ~ranking->measured);
     if (!has_rows(ranking))
         return;
     write_missing(ranking);
@@ -189,33 +185,32 @@ static void write_ranks(struct ranking *ranking)
     write_present(ranking, false);
 }
 
-static bool summarize_ranks(const struct summary_request *request, struct error *err)
+static void summarize_ranks(const struct summary_request *request)
 {
     struct ranking ranking = {request};
     /* Read earlier exchanges too, or one that began just before the span would look like work. */
     const struct summary_request earlier = {
         request->report, filter_over(&request->filter, INT64_MIN, request->filter.to_ns)};
-    bool ok = members_load(&ranking.members, request->report, err);
 
-    ranking.totals = ok ? calloc(ranking.members.all.count + 1, sizeof *ranking.totals) : NULL;
-    ranking.is_chosen =
-        ok ? members_chosen(&ranking.members, request->report, &request->filter) : NULL;
-    if (ranking.totals && ranking.is_chosen &&
-        launch_tasks_load(&ranking.launch, request->report)) {
-        add_lives(&ranking);
-        ok = !has_rows(&ranking) ||
-             (add_samples(&ranking, err) &&
-              exchanges_visit(&earlier, &ranking.members, add_exchange, &ranking, err));
-    } else {
-        ok = error_no_memory(err);
+    if (members_load(&ranking.members, request->report)) {
+        ranking.totals = calloc(ranking.members.all.count + 1, sizeof *ranking.totals);
+        ranking.is_chosen = members_chosen(&ranking.members, request->report, &request->filter);
     }
-    if (ok)
+    if (report_allocated(request->report,
+                         ranking.totals && ranking.is_chosen &&
+                             launch_tasks_load(&ranking.launch, request->report))) {
+        add_lives(&ranking);
+        if (has_rows(&ranking) && ranking.members.all.count > 0) {
+            add_samples(&ranking);
+            exchanges_visit_calls(&earlier, &ranking.members, add_exchange, &ranking);
+            exchanges_visit_kernels(&earlier, &ranking.members, add_exchange, &ranking);
+        }
         write_ranks(&ranking);
+    }
     map_free(&ranking.launch.present);
     free(ranking.totals);
     free(ranking.is_chosen);
     members_free(&ranking.members);
-    return ok;
 }
 
 const struct summary ranks_summary = {

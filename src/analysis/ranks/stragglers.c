@@ -1,6 +1,6 @@
 /* Which rank made the others wait: in each collective, and over all collectives. */
-#include "analysis/common/columns.h"
 #include "analysis/common/row_identity.h"
+#include "analysis/common/summary.h"
 #include "analysis/ranks/collectives.h"
 #include "base/number_list.h"
 
@@ -39,7 +39,6 @@ static void explain_empty(const struct summary_request *request,
 }
 
 static void write_collective(const struct summary_request *request,
-                             const struct shown_columns *shown,
                              const struct collectives *collectives,
                              const struct collective *collective)
 {
@@ -68,7 +67,6 @@ static void write_collective(const struct summary_request *request,
         cell_integer(collective->number),
         summary_name(request, collective->name),
     };
-
     /* The row links to the last rank, during the time in which the others waited for it. */
     struct identity identity = {0};
 
@@ -77,12 +75,12 @@ static void write_collective(const struct summary_request *request,
             (struct identity){.source = identity_source(members[collective->last_member].source),
                               .process = members[collective->last_member].process,
                               .duration_ns = cell_integer(collective_delay_ns(collective))};
-    sink_identify(shown->sink, identity);
-    columns_row(shown, cells);
+    sink_identify(request->sink, identity);
+    summary_row(request, cells);
     report_free_text(request->report, &absent.text);
 }
 
-static bool summarize_collectives(const struct summary_request *request, struct error *err)
+static void summarize_collectives(const struct summary_request *request)
 {
     enum { UNFINISHED = 4, ABSENT, COMMUNICATOR };
     static const struct column columns[] = {
@@ -91,7 +89,7 @@ static bool summarize_collectives(const struct summary_request *request, struct 
         {"communicator", STYLE_PLAIN}, {"collective", STYLE_PLAIN}, {"name", STYLE_FUNCTION},
     };
     struct collectives own = {0};
-    const struct collectives *collectives = collectives_of(request, &own, err);
+    const struct collectives *collectives = collectives_of(request, &own);
     size_t count = collectives ? collectives->all.count : 0;
     uint32_t needless = request->brief ? COLUMN_BIT(COMMUNICATOR) : 0;
     bool has_unfinished = false;
@@ -102,11 +100,10 @@ static bool summarize_collectives(const struct summary_request *request, struct 
     if (!has_unfinished)
         needless |= COLUMN_BIT(UNFINISHED) | COLUMN_BIT(ABSENT);
     if (collectives) {
-        struct shown_columns shown = columns_begin(request, columns, COUNT_OF(columns), needless);
-
+        summary_begin(request, columns, COUNT_OF(columns), needless);
         for (size_t i = 0, told = 0; i < count && (!request->brief || told < BRIEF_ROWS); i++) {
             if (is_selected(&collectives->all.items[i])) {
-                write_collective(request, &shown, collectives, &collectives->all.items[i]);
+                write_collective(request, collectives, &collectives->all.items[i]);
                 told++;
             }
         }
@@ -115,7 +112,6 @@ static bool summarize_collectives(const struct summary_request *request, struct 
         explain_empty(request, collectives);
     }
     collectives_free(&own);
-    return collectives != NULL;
 }
 
 static int compare_stragglers(const void *left, const void *right)
@@ -150,7 +146,9 @@ static void write_stragglers(const struct summary_request *request,
                         (!is_matched      ? COLUMN_BIT(COMMUNICATION) - COLUMN_BIT(SHARE)
                          : request->brief ? COLUMN_BIT(OTHERS_COMMUNICATION) - COLUMN_BIT(EACH)
                                           : 0);
-    struct shown_columns shown = columns_begin(request, columns, COUNT_OF(columns), needless);
+
+    summary_begin(request, columns, COUNT_OF(columns), needless);
+
     uint32_t least = least_communicating_other(all, count, NO_MEMBER);
     uint32_t second = least_communicating_other(all, count, least);
     int64_t total_ns = 0;
@@ -179,7 +177,7 @@ static void write_stragglers(const struct summary_request *request,
 
         if (collectives->is_chosen[stragglers[i].member] &&
             (!request->brief || (late->worst && told++ < BRIEF_ROWS)))
-            columns_row(&shown, cells);
+            summary_row(request, cells);
     }
     if (has_rows && !is_matched && !request->brief && !request->is_unasked)
         report_warn(request->report,
@@ -188,19 +186,17 @@ static void write_stragglers(const struct summary_request *request,
     explain_empty(request, collectives);
 }
 
-static bool summarize_stragglers(const struct summary_request *request, struct error *err)
+static void summarize_stragglers(const struct summary_request *request)
 {
     struct collectives own = {0};
-    const struct collectives *collectives = collectives_of(request, &own, err);
+    const struct collectives *collectives = collectives_of(request, &own);
     struct straggler *stragglers =
         collectives ? calloc(collectives->members.all.count + 1, sizeof *stragglers) : NULL;
-    bool ok = collectives && (stragglers || error_no_memory(err));
 
-    if (ok)
+    if (report_allocated(request->report, stragglers))
         write_stragglers(request, collectives, stragglers);
     free(stragglers);
     collectives_free(&own);
-    return ok;
 }
 
 const struct summary stragglers_summary = {

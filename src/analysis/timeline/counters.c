@@ -1,6 +1,6 @@
 /* The extremes and last value of each counter. */
 
-#include "analysis/common/columns.h"
+#include "analysis/common/summary.h"
 #include "base/array.h"
 
 struct counter_total {
@@ -51,26 +51,23 @@ static int compare_totals(const void *left, const void *right)
     return order ? order : COMPARE(a->source, b->source);
 }
 
-static bool summarize_counters(const struct summary_request *request, struct error *err)
+static void summarize_counters(const struct summary_request *request)
 {
     static const struct column columns[] = {
         {"pid", STYLE_PLAIN}, {"device", STYLE_PLAIN}, {"name", STYLE_NAME},  {"unit", STYLE_PLAIN},
         {"min", STYLE_COUNT}, {"max", STYLE_COUNT},    {"last", STYLE_COUNT},
     };
     struct counter_totals all = {0};
-    struct shown_columns shown = {0};
-    struct events rows;
-    bool ok = true;
+    struct events rows =
+        events_of(request->report, &request->filter, TABLE_COUNTERS, ~COLUMN_BIT(COLUMN_KEY));
 
-    events_begin(&rows, request->report, &request->filter, TABLE_COUNTERS, ~COLUMN_BIT(COLUMN_KEY));
-    while (ok && events_next(&rows))
-        ok = events_value(&rows, COUNTER_VALUE) == VALUE_NULL || add_reading(&all, &rows);
-    ok = events_end(&rows, err) && (ok || error_no_memory(err));
-    if (ok) {
-        ARRAY_SORT(&all.totals, compare_totals);
-        shown = columns_begin_owned(request, columns, COUNT_OF(columns), 0);
+    while (events_next(&rows)) {
+        if (events_value(&rows, COUNTER_VALUE) != VALUE_NULL)
+            report_allocated(request->report, add_reading(&all, &rows));
     }
-    for (size_t i = 0; ok && i < all.totals.count; i++) {
+    ARRAY_SORT(&all.totals, compare_totals);
+    summary_begin_owned(request, columns, COUNT_OF(columns), 0);
+    for (size_t i = 0; i < all.totals.count; i++) {
         const struct counter_total *total = &all.totals.items[i];
         struct cell cells[] = {
             cell_integer(report_process(request->report, total->process)->pid),
@@ -82,10 +79,9 @@ static bool summarize_counters(const struct summary_request *request, struct err
             cell_real(total->last),
         };
 
-        columns_row_owned(&shown, cells, total->source, total->process);
+        summary_row_owned(request, cells, total->source, total->process);
     }
     GROUPS_FREE(&all.totals);
-    return ok;
 }
 
 const struct summary counters_summary = {

@@ -1,7 +1,7 @@
 /* The summary with a row for each iteration. */
 #include "analysis/common/iterations.h"
-#include "analysis/common/columns.h"
 #include "analysis/common/row_identity.h"
+#include "analysis/common/summary.h"
 
 enum { BRIEF_ITERATIONS = 5 };
 
@@ -13,7 +13,7 @@ static int compare_durations(const void *left, const void *right)
                                             : iterations_compare_starts(a, b);
 }
 
-static bool summarize_iterations(const struct summary_request *request, struct error *err)
+static void summarize_iterations(const struct summary_request *request)
 {
     enum { RANK = 5, DEVICE, USUAL };
     static const struct column columns[] = {
@@ -27,9 +27,10 @@ static bool summarize_iterations(const struct summary_request *request, struct e
         {"usual_ns", STYLE_DURATION},
     };
     struct iterations iterations;
-    bool ok = iterations_load_whole(&iterations, request->report, err), is_placed = false;
+    bool is_placed = false;
     size_t kept = 0;
 
+    iterations_load_whole(&iterations, request->report);
     for (size_t i = 0; i < iterations.all.count; i++) {
         const struct iteration *iteration = &iterations.all.items[i];
 
@@ -43,11 +44,9 @@ static bool summarize_iterations(const struct summary_request *request, struct e
     uint32_t needless = !request->brief ? 0
                         : is_placed     ? COLUMN_BIT(USUAL)
                                         : COLUMN_BIT(RANK) | COLUMN_BIT(DEVICE) | COLUMN_BIT(USUAL);
-    struct shown_columns shown =
-        ok ? columns_begin_owned(request, columns, COUNT_OF(columns), needless)
-           : (struct shown_columns){0};
 
-    for (size_t i = 0; ok && i < iterations.all.count; i++) {
+    summary_begin_owned(request, columns, COUNT_OF(columns), needless);
+    for (size_t i = 0; i < iterations.all.count; i++) {
         const struct iteration *iteration = &iterations.all.items[i];
         bool is_finished = iteration->duration_ns != VALUE_NULL;
         struct cell cells[] = {
@@ -63,15 +62,14 @@ static bool summarize_iterations(const struct summary_request *request, struct e
 
         if (request->brief && i >= BRIEF_ITERATIONS && is_finished)
             continue;
-        sink_identify(shown.sink, (struct identity){.table = "iterations",
-                                                    .source = identity_source(iteration->source),
-                                                    .process = iteration->process,
-                                                    .device = cell_integer(iteration->device),
-                                                    .model = cell_integer(iteration->model)});
-        columns_row_owned(&shown, cells, iteration->source, iteration->process);
+        sink_identify(request->sink, (struct identity){.table = "iterations",
+                                                       .source = identity_source(iteration->source),
+                                                       .process = iteration->process,
+                                                       .device = cell_integer(iteration->device),
+                                                       .model = cell_integer(iteration->model)});
+        summary_row_owned(request, cells, iteration->source, iteration->process);
     }
     free(iterations.all.items);
-    return ok;
 }
 
 const struct summary iterations_summary = {

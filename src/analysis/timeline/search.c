@@ -57,20 +57,21 @@ static void consider(struct searcher *searcher, const struct zoom_kind *kind,
         *best = match;
 }
 
-static bool search_table(struct searcher *searcher, const struct zoom_kind *kind,
-                         const struct filter *window, struct error *err)
+static void search_table(struct searcher *searcher, const struct zoom_kind *kind,
+                         const struct filter *window)
 {
     int column = matcher_column(kind);
-    struct events rows;
 
     if (!matcher_wants(&searcher->matcher, kind))
-        return true;
-    events_begin(&rows, searcher->report, window, kind->table, zoom_kind_columns(kind, false));
+        return;
+
+    struct events rows =
+        events_of(searcher->report, window, kind->table, zoom_kind_columns(kind, false));
+
     while (events_next(&rows)) {
         if (matcher_has_event(&searcher->matcher, kind, events_value(&rows, column)))
             consider(searcher, kind, &rows);
     }
-    return events_end(&rows, err);
 }
 
 static int64_t saturated(int64_t time_ns, int64_t step_ns)
@@ -89,21 +90,21 @@ bool search_next(struct report *report, struct search search, struct match *matc
     struct searcher searcher = {report, search, match, matcher_begin(report, search.text)};
     struct filter window = FILTER_ALL;
     int64_t edge_ns = saturated(search.after_ns, search.backwards), width_ns = NS_PER_MS;
-    bool ok = true;
 
     *match = (struct match){0};
     window.ranks = search.ranks;
-    while (ok && !match->kind && edge_ns != (search.backwards ? VALUE_NULL + 1 : INT64_MAX)) {
+    while (!report_has_failed(report) && !match->kind &&
+           edge_ns != (search.backwards ? VALUE_NULL + 1 : INT64_MAX)) {
         int64_t far_ns = saturated(edge_ns, search.backwards ? -width_ns : width_ns);
 
         window.from_ns = MIN(edge_ns, far_ns);
         window.to_ns = MAX(edge_ns, far_ns);
-        for (size_t i = 0; ok && i < ZOOM_KIND_COUNT; i++)
-            ok = search_table(&searcher, &zoom_kinds[i], &window, err);
+        for (size_t i = 0; i < ZOOM_KIND_COUNT; i++)
+            search_table(&searcher, &zoom_kinds[i], &window);
         edge_ns = far_ns;
         width_ns = width_ns < INT64_MAX / WINDOW_GROWTH ? width_ns * WINDOW_GROWTH : INT64_MAX;
     }
-    return matcher_end(&searcher.matcher, err) && ok;
+    return matcher_end(&searcher.matcher, err) && report_check(report, err);
 }
 
 bool search_weigh(struct report *report, const struct profile *profile, const char *text,

@@ -1,7 +1,7 @@
 #include "analysis/timeline/slow_iterations.h"
 
-#include "analysis/common/columns.h"
-#include "analysis/ranks/busy_time.h"
+#include "analysis/common/summary.h"
+#include "analysis/ranks/communication.h"
 
 enum {
     LEAST_ITERATIONS = 5,
@@ -11,30 +11,13 @@ enum {
     LEAST_PART = 100,
 };
 
-static bool find_usual_busy_time(struct slow_series *series)
-{
-    int64_t *times = calloc(series->count, sizeof *times);
-
-    if (!times)
-        return false;
-    for (size_t i = 0; i < series->count; i++)
-        times[i] = series->items[i].busy_ns;
-    series->usual_busy_ns = median_of_times(times, series->count);
-    free(times);
-    return true;
-}
-
 /* The limit and the warm-up are those of the whole series, whatever is selected. */
-static bool find_limit(struct slow_series *series)
+static void find_limit(struct report *report, struct slow_series *series)
 {
-    struct typical typical;
-
-    if (!iterations_typical(series->items, series->count, &typical))
-        return false;
-    series->limit_ns = typical_limit_ns(&typical);
-    while (series->items[series->warm_up_count].duration_ns > series->limit_ns)
+    series->limit_ns = typical_limit_ns(iterations_typical(report, series->items, series->count));
+    while (series->warm_up_count < series->count &&
+           series->items[series->warm_up_count].duration_ns > series->limit_ns)
         series->warm_up_count++;
-    return true;
 }
 
 static bool is_slow(const struct slow_series *series, const struct iteration *iteration)
@@ -84,8 +67,8 @@ static bool has_slow_one(const struct slowness *slowness, const struct slow_seri
     return false;
 }
 
-bool slowness_load(struct slowness *slowness, const struct summary_request *request,
-                   struct iterations *iterations, struct error *err)
+void slowness_load(struct slowness *slowness, const struct summary_request *request,
+                   struct iterations *iterations)
 {
     struct slow_series worst[2] = {{0}}; /* by `only_waits` */
     bool is_measured = false;
@@ -95,15 +78,15 @@ bool slowness_load(struct slowness *slowness, const struct summary_request *requ
         struct slow_series series = {&iterations->all.items[first],
                                      .count = count = iterations_in_series(iterations, first)};
 
-        if (count >= LEAST_ITERATIONS && !find_limit(&series))
-            return error_no_memory(err);
-        if (count < LEAST_ITERATIONS || !has_slow_one(slowness, &series))
+        if (count < LEAST_ITERATIONS)
             continue;
-        if (!is_measured &&
-            !(is_measured = iterations_measure_busy(iterations, request->report, err)))
-            return false;
-        if (!find_usual_busy_time(&series))
-            return error_no_memory(err);
+        find_limit(request->report, &series);
+        if (!has_slow_one(slowness, &series))
+            continue;
+        if (!is_measured)
+            iterations_measure_busy(iterations, request->report);
+        is_measured = true;
+        series.usual_busy_ns = ITERATIONS_MEDIAN(request->report, series.items, count, busy_ns);
         for (int only_waits = 0; only_waits <= 1; only_waits++) {
             series.only_waits = only_waits;
 
@@ -115,7 +98,6 @@ bool slowness_load(struct slowness *slowness, const struct summary_request *requ
     }
     slowness->series = worst[worst[true].excess_ns > worst[false].excess_ns &&
                              worst[false].excess_ns <= worst[false].total_ns / BLIP_PART];
-    return true;
 }
 
 /* EXCESS_SIDES for an iteration that is on neither side. */
@@ -170,20 +152,20 @@ static void share(const struct excess_time *excess, struct occurrence *event)
 }
 
 /* Finds the thread that runs the loop, by the range that marked the slowest iteration. */
-static bool find_thread(struct slowness *slowness, struct error *err)
+static void find_thread(struct slowness *slowness)
 {
     const struct iteration *slowest = slowness->series.slowest;
     struct filter filter = filter_over(&FILTER_ALL, slowest->start_ns, slowest->start_ns + 1);
-    struct events ranges;
 
     filter.process = slowest->process;
-    events_begin(&ranges, slowness->request->report, &filter, TABLE_RANGES,
-                 COLUMN_BIT(RANGE_THREAD) | COLUMN_BIT(RANGE_DURATION));
+
+    struct events ranges = events_of(slowness->request->report, &filter, TABLE_RANGES,
+                                     COLUMN_BIT(RANGE_THREAD) | COLUMN_BIT(RANGE_DURATION));
+
     while (events_next(&ranges)) {
         if (events_value(&ranges, RANGE_DURATION) == slowest->duration_ns)
             slowness->thread = (uint32_t)events_value(&ranges, RANGE_THREAD);
     }
-    return events_end(&ranges, err);
 }
 
 static void find_means(struct slowness *slowness)
@@ -210,20 +192,21 @@ static void find_means(struct slowness *slowness)
         (double)length->means_ns[SUSPECT] / (double)MAX(length->means_ns[USUAL], 1);
 }
 
-bool slowness_explain(struct slowness *slowness, struct error *err)
+void slowness_explain(struct slowness *slowness)
 {
     struct report *report = slowness->request->report;
     const struct iteration *first = slowness->series.items;
-    bool is_shared = is_of_any_process(report, first);
 
     slowness->excess = (struct excess_time){report, share, slowness};
     find_means(slowness);
     slowness->is_explained =
         !summary_is_too_slow(slowness->request, "findings", excess_row_estimate(report));
-    return !slowness->is_explained ||
-           ((is_shared || find_thread(slowness, err)) &&
-            excess_add(&slowness->excess, first->source, &FILTER_ALL, err) &&
-            excess_settle(&slowness->excess, err));
+    if (!slowness->is_explained)
+        return;
+    if (!is_of_any_process(report, first))
+        find_thread(slowness);
+    excess_add(&slowness->excess, first->source, &FILTER_ALL);
+    excess_settle(&slowness->excess);
 }
 
 void slowness_free(struct slowness *slowness)
@@ -231,8 +214,7 @@ void slowness_free(struct slowness *slowness)
     excess_free(&slowness->excess);
 }
 
-static void write_part(const struct slowness *slowness, const struct shown_columns *shown,
-                       const struct part *part, const char *kind)
+static void write_part(const struct slowness *slowness, const struct part *part, const char *kind)
 {
     const struct slow_series *series = &slowness->series;
     struct cell cells[] = {
@@ -247,7 +229,7 @@ static void write_part(const struct slowness *slowness, const struct shown_colum
         summary_name(slowness->request, part->name),
     };
 
-    columns_row_owned(shown, cells, series->items->source, series->items->process);
+    summary_row_owned(slowness->request, cells, series->items->source, series->items->process);
 }
 
 struct listed_part {
@@ -265,7 +247,7 @@ static int compare_parts(const void *left, const void *right)
     return order ? order : COMPARE(a->part, b->part);
 }
 
-static bool write_parts(const struct slowness *slowness, const struct shown_columns *shown)
+static void write_parts(const struct slowness *slowness)
 {
     static const char *const kinds[PART_KIND_COUNT] = {
         [PART_RANGE] = "range",    [PART_FUNCTION] = "cpu", [PART_BLOCKED] = "blocked",
@@ -273,26 +255,26 @@ static bool write_parts(const struct slowness *slowness, const struct shown_colu
         [PART_READY] = "ready",
     };
     ARRAY(struct listed_part) listed = {0};
-    bool ok = true;
+    struct report *report = slowness->request->report;
 
-    for (size_t i = 0; ok && i < slowness->excess.parts.count; i++) {
+    for (size_t i = 0; i < slowness->excess.parts.count; i++) {
         const struct part *part = &slowness->excess.parts.items[i];
 
-        ok = part->is_outer || part->extra_ns <= slowness->length.extra_ns / LEAST_PART ||
-             ARRAY_PUSH(&listed, (struct listed_part){
-                                     part, report_text(slowness->request->report, part->name)});
+        if (!part->is_outer && part->extra_ns > slowness->length.extra_ns / LEAST_PART)
+            report_allocated(
+                report,
+                ARRAY_PUSH(&listed, (struct listed_part){part, report_text(report, part->name)}));
     }
     ARRAY_SORT(&listed, compare_parts);
-    write_part(slowness, shown, &slowness->length, "iteration");
+    write_part(slowness, &slowness->length, "iteration");
     if (slowness->communication.sums_ns[SUSPECT] > 0)
-        write_part(slowness, shown, &slowness->communication, "communication");
+        write_part(slowness, &slowness->communication, "communication");
     for (size_t i = 0; i < listed.count; i++)
-        write_part(slowness, shown, listed.items[i].part, kinds[listed.items[i].part->kind]);
+        write_part(slowness, listed.items[i].part, kinds[listed.items[i].part->kind]);
     free(listed.items);
-    return ok;
 }
 
-static bool summarize_slow_iterations(const struct summary_request *request, struct error *err)
+static void summarize_slow_iterations(const struct summary_request *request)
 {
     static const struct column columns[] = {
         {"pid", STYLE_PLAIN},
@@ -307,18 +289,16 @@ static bool summarize_slow_iterations(const struct summary_request *request, str
     };
     struct slowness slowness = {0};
     struct iterations iterations;
-    bool ok = iterations_load_series(&iterations, request->report, err) &&
-              slowness_load(&slowness, request, &iterations, err) &&
-              (!slowness.series.slowest || slowness_explain(&slowness, err));
 
-    if (ok) {
-        struct shown_columns shown = columns_begin_owned(request, columns, COUNT_OF(columns), 0);
-
-        ok = !slowness.series.slowest || write_parts(&slowness, &shown) || error_no_memory(err);
+    iterations_load_series(&iterations, request->report);
+    slowness_load(&slowness, request, &iterations);
+    summary_begin_owned(request, columns, COUNT_OF(columns), 0);
+    if (slowness.series.slowest) {
+        slowness_explain(&slowness);
+        write_parts(&slowness);
     }
     slowness_free(&slowness);
     free(iterations.all.items);
-    return ok;
 }
 
 const struct summary slow_iterations_summary = {

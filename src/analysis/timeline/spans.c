@@ -1,15 +1,44 @@
 /* Time by name, for ranges, calls, kernels and transfers. */
 #include <assert.h>
 
-#include "analysis/common/columns.h"
+#include "analysis/common/summary.h"
 #include "base/array.h"
 #include "query/function_name.h"
 #include "query/nesting.h"
+
+/* The columns that a table may choose from. */
+enum fact {
+    SHARE,
+    TOTAL,
+    COUNT,
+    MEAN,
+    SHORTEST,
+    LONGEST,
+    UNFINISHED,
+    POLLS,
+    BYTES,
+    RATE,
+    GROUP,
+    NAME,
+    FACT_COUNT
+};
 
 /* The columns of a table to group by, and the column of sizes or NO_COLUMN. */
 struct grouping {
     enum table table;
     int group, name, bytes;
+    uint32_t absent; /* a COLUMN_BIT for each fact that the summary lacks */
+};
+
+#define SIZE_FACTS (COLUMN_BIT(BYTES) | COLUMN_BIT(RATE))
+
+static const struct grouping groupings[] = {
+    [TABLE_RANGES] = {TABLE_RANGES, RANGE_DOMAIN, RANGE_NAME, NO_COLUMN,
+                      COLUMN_BIT(SHARE) | SIZE_FACTS},
+    [TABLE_CALLS] = {TABLE_CALLS, CALL_API, CALL_NAME, NO_COLUMN, SIZE_FACTS},
+    [TABLE_KERNELS] = {TABLE_KERNELS, KERNEL_TYPE, KERNEL_NAME, NO_COLUMN, SIZE_FACTS},
+    [TABLE_TRANSFERS] = {TABLE_TRANSFERS, TRANSFER_KIND, TRANSFER_KIND, TRANSFER_BYTES,
+                         COLUMN_BIT(SHORTEST) | COLUMN_BIT(LONGEST) | COLUMN_BIT(GROUP)},
 };
 
 struct span_total {
@@ -163,8 +192,7 @@ static void add_outermost(void *context, uint32_t number, int64_t duration_ns)
     total->once_ns = value_add(total->once_ns, duration_ns);
 }
 
-static bool count_once(struct span_totals *all, const struct summary_request *request,
-                       struct error *err)
+static void count_once(struct span_totals *all, const struct summary_request *request)
 {
     struct outermost_visitor visitor = {nesting_total, add_outermost,
                                         &(struct recount){all, request}};
@@ -178,28 +206,30 @@ static bool count_once(struct span_totals *all, const struct summary_request *re
     }
     if (summary_is_too_slow(request, "ranges", rows))
         all->totals.count = rows = 0;
-    return rows == 0 || ranges_visit_outermost(request->report, &request->filter, &visitor, err);
+    if (rows > 0)
+        ranges_visit_outermost(request->report, &request->filter, &visitor);
 }
 
 /*
  * Tells spans that were never timed from unfinished ones. Few reports have either, so this is a
  * second scan, and the first need not read the starts.
  */
-static bool find_untimed(struct span_totals *all, const struct summary_request *request,
-                         struct grouping grouping, struct error *err)
+static void find_untimed(struct span_totals *all, const struct summary_request *request,
+                         struct grouping grouping)
 {
     const struct table_schema *schema = schema_of(grouping.table);
-    bool lacks_durations = false, ok = true;
-    struct events spans;
+    bool lacks_durations = false;
 
     for (size_t i = 0; i < all->totals.count; i++)
         lacks_durations |= all->totals.items[i].unfinished > 0;
     if (!lacks_durations)
-        return true;
-    events_begin(&spans, request->report, &request->filter, grouping.table,
-                 COLUMN_BIT(schema->start) | COLUMN_BIT(schema->duration) |
-                     COLUMN_BIT(grouping.group) | COLUMN_BIT(grouping.name));
-    while (ok && events_next(&spans)) {
+        return;
+
+    struct events spans = events_of(request->report, &request->filter, grouping.table,
+                                    COLUMN_BIT(schema->start) | COLUMN_BIT(schema->duration) |
+                                        COLUMN_BIT(grouping.group) | COLUMN_BIT(grouping.name));
+
+    while (events_next(&spans)) {
         if (events_value(&spans, schema->duration) != VALUE_NULL ||
             !span_was_never_timed(report_source(request->report, spans.scan.source),
                                   events_value(&spans, schema->start)))
@@ -209,54 +239,34 @@ static bool find_untimed(struct span_totals *all, const struct summary_request *
             number_of(all, request, grouping.table, (uint32_t)events_value(&spans, grouping.group),
                       (uint32_t)events_value(&spans, grouping.name));
 
-        if ((ok = number > 0)) {
+        if (report_allocated(request->report, number)) {
             all->totals.items[number - 1].unfinished--;
             all->totals.items[number - 1].untimed++;
         }
     }
-    return events_end(&spans, err) && (ok || error_no_memory(err));
 }
 
-static bool add_up(struct span_totals *all, const struct summary_request *request,
-                   struct grouping grouping, struct error *err)
+static void add_up(struct span_totals *all, const struct summary_request *request,
+                   struct grouping grouping)
 {
     int duration = schema_of(grouping.table)->duration;
-    bool ok = true;
-    struct events spans;
+    struct events spans =
+        events_of(request->report, &request->filter, grouping.table,
+                  COLUMN_BIT(duration) | COLUMN_BIT(grouping.group) | COLUMN_BIT(grouping.name) |
+                      (grouping.bytes == NO_COLUMN ? 0 : COLUMN_BIT(grouping.bytes)) |
+                      (grouping.table == TABLE_CALLS ? COLUMN_BIT(CALL_POLLS) : 0) |
+                      (grouping.table == TABLE_RANGES ? COLUMN_BIT(RANGE_DEPTH) : 0));
 
-    events_begin(&spans, request->report, &request->filter, grouping.table,
-                 COLUMN_BIT(duration) | COLUMN_BIT(grouping.group) | COLUMN_BIT(grouping.name) |
-                     (grouping.bytes == NO_COLUMN ? 0 : COLUMN_BIT(grouping.bytes)) |
-                     (grouping.table == TABLE_CALLS ? COLUMN_BIT(CALL_POLLS) : 0) |
-                     (grouping.table == TABLE_RANGES ? COLUMN_BIT(RANGE_DEPTH) : 0));
-    for (size_t count; ok && (count = events_next_run(&spans));)
-        ok = add_run(all, request, grouping, &spans, count);
-    ok = events_end(&spans, err) && (ok || error_no_memory(err)) &&
-         find_untimed(all, request, grouping, err) && count_once(all, request, err);
+    for (size_t count; (count = events_next_run(&spans));)
+        report_allocated(request->report, add_run(all, request, grouping, &spans, count));
+    find_untimed(all, request, grouping);
+    count_once(all, request);
     for (size_t i = 0; i < all->totals.count; i++)
         all->total_ns = value_add(all->total_ns, all->totals.items[i].total_ns);
     ARRAY_SORT(&all->totals, compare_totals);
-    return ok;
 }
 
-/* The columns that a table may choose from. */
-enum fact {
-    SHARE,
-    TOTAL,
-    COUNT,
-    MEAN,
-    SHORTEST,
-    LONGEST,
-    UNFINISHED,
-    POLLS,
-    BYTES,
-    RATE,
-    GROUP,
-    NAME,
-    FACT_COUNT
-};
-
-static void write_row(const struct shown_columns *shown, const struct span_total *total,
+static void write_row(const struct summary_request *request, const struct span_total *total,
                       int64_t whole_ns)
 {
     int64_t finished = total->count - total->unfinished - total->untimed;
@@ -275,34 +285,25 @@ static void write_row(const struct shown_columns *shown, const struct span_total
         [NAME] = cell_text(total->name),
     };
 
-    columns_row(shown, facts);
+    summary_row(request, facts);
 }
 
-/* The columns that no row fills. A brief table leaves them out. */
-static uint32_t needless_facts(const struct span_totals *all)
+/* The optional columns that no row fills. */
+static uint32_t unfilled_facts(const struct span_totals *all)
 {
     uint32_t useful = 0;
 
     for (size_t i = 0; i < all->totals.count; i++) {
         useful |= all->totals.items[i].group ? COLUMN_BIT(GROUP) : 0;
         useful |= all->totals.items[i].unfinished > 0 ? COLUMN_BIT(UNFINISHED) : 0;
+        useful |= all->totals.items[i].polls > 0 ? COLUMN_BIT(POLLS) : 0;
     }
-    return (COLUMN_BIT(GROUP) | COLUMN_BIT(UNFINISHED)) & ~useful;
+    return (COLUMN_BIT(GROUP) | COLUMN_BIT(UNFINISHED) | COLUMN_BIT(POLLS)) & ~useful;
 }
 
-static bool has_polls(const struct span_totals *all)
+static void summarize_spans(const struct summary_request *request)
 {
-    for (size_t i = 0; i < all->totals.count; i++) {
-        if (all->totals.items[i].polls > 0)
-            return true;
-    }
-    return false;
-}
-
-/* `absent` has a COLUMN_BIT for each fact that the table lacks. */
-static bool summarize(const struct summary_request *request, struct grouping grouping,
-                      uint32_t absent, struct error *err)
-{
+    const struct grouping grouping = groupings[request->variant];
     const struct column columns[FACT_COUNT] = {
         [SHARE] = {"share_percent", STYLE_PERCENT},
         [TOTAL] = {"total_ns", STYLE_DURATION},
@@ -319,55 +320,23 @@ static bool summarize(const struct summary_request *request, struct grouping gro
                   grouping.table == TABLE_KERNELS ? STYLE_FUNCTION : STYLE_NAME},
     };
     struct span_totals all = {0};
-    bool ok = add_up(&all, request, grouping, err);
+    uint32_t optional =
+        request->brief && grouping.table != TABLE_RANGES ? ALL_COLUMNS : COLUMN_BIT(POLLS);
 
-    if (!has_polls(&all))
-        absent |= COLUMN_BIT(POLLS);
-    if (request->brief && grouping.table != TABLE_RANGES)
-        absent |= needless_facts(&all);
-    if (ok) {
-        struct shown_columns shown =
-            columns_begin_without(request->sink, columns, FACT_COUNT, absent);
-
-        for (size_t i = 0; i < all.totals.count; i++)
-            write_row(&shown, &all.totals.items[i], all.total_ns);
-    }
+    add_up(&all, request, grouping);
+    summary_begin_without(request, columns, FACT_COUNT,
+                          grouping.absent | (optional & unfilled_facts(&all)));
+    for (size_t i = 0; i < all.totals.count; i++)
+        write_row(request, &all.totals.items[i], all.total_ns);
     GROUPS_FREE(&all.totals);
-    return ok;
-}
-
-#define SIZE_FACTS (COLUMN_BIT(BYTES) | COLUMN_BIT(RATE))
-
-static bool summarize_ranges(const struct summary_request *request, struct error *err)
-{
-    return summarize(request, (struct grouping){TABLE_RANGES, RANGE_DOMAIN, RANGE_NAME, NO_COLUMN},
-                     COLUMN_BIT(SHARE) | SIZE_FACTS, err);
-}
-
-static bool summarize_calls(const struct summary_request *request, struct error *err)
-{
-    return summarize(request, (struct grouping){TABLE_CALLS, CALL_API, CALL_NAME, NO_COLUMN},
-                     SIZE_FACTS, err);
-}
-
-static bool summarize_kernels(const struct summary_request *request, struct error *err)
-{
-    return summarize(request, (struct grouping){TABLE_KERNELS, KERNEL_TYPE, KERNEL_NAME, NO_COLUMN},
-                     SIZE_FACTS, err);
-}
-
-static bool summarize_transfers(const struct summary_request *request, struct error *err)
-{
-    return summarize(
-        request, (struct grouping){TABLE_TRANSFERS, TRANSFER_KIND, TRANSFER_KIND, TRANSFER_BYTES},
-        COLUMN_BIT(SHORTEST) | COLUMN_BIT(LONGEST) | COLUMN_BIT(GROUP), err);
 }
 
 const struct summary kernels_summary = {
     .name = "kernels",
     .help = "device time by kernel",
     .title = "Kernels",
-    .write = summarize_kernels,
+    .write = summarize_spans,
+    .variant = TABLE_KERNELS,
     .needs = {&need_kernels},
     .is_default = true,
 };
@@ -376,7 +345,8 @@ const struct summary transfers_summary = {
     .name = "transfers",
     .help = "copies and sets by direction",
     .title = "Transfers",
-    .write = summarize_transfers,
+    .write = summarize_spans,
+    .variant = TABLE_TRANSFERS,
     .needs = {&need_transfers},
     .is_default = true,
 };
@@ -385,7 +355,8 @@ const struct summary calls_summary = {
     .name = "calls",
     .help = "calls of CUDA, MPI and other libraries",
     .title = "Calls",
-    .write = summarize_calls,
+    .write = summarize_spans,
+    .variant = TABLE_CALLS,
     .needs = {&need_calls},
     .is_default = true,
 };
@@ -394,7 +365,8 @@ const struct summary ranges_summary = {
     .name = "ranges",
     .help = "NVTX and other ranges by name",
     .title = "Ranges",
-    .write = summarize_ranges,
+    .write = summarize_spans,
+    .variant = TABLE_RANGES,
     .needs = {&need_ranges},
     .is_default = true,
 };

@@ -57,10 +57,10 @@ static bool is_chosen(const struct iteration *iteration, const struct msprof_cho
 static bool find_iteration(struct export_state *export, struct error *err)
 {
     struct iterations iterations = {0};
-    bool ok = iterations_load(&iterations, export->report, &FILTER_ALL, err);
 
+    iterations_load(&iterations, export->report, &FILTER_ALL);
     export->from_ns = INT64_MAX;
-    for (size_t i = 0; ok && i < iterations.all.count; i++) {
+    for (size_t i = 0; i < iterations.all.count; i++) {
         const struct iteration *found = &iterations.all.items[i];
         int64_t end_ns = found->duration_ns == VALUE_NULL
                              ? report_source(export->report, found->source)->end_ns
@@ -77,7 +77,7 @@ static bool find_iteration(struct export_state *export, struct error *err)
             buffer_printf(&export->condition, " AND device = %" PRId64, found->device);
     }
     free(iterations.all.items);
-    return ok;
+    return report_check(export->report, err);
 }
 
 /* Names an output file: inside a capture's folder, or beside an input file. */

@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "base/interner.h"
+#include "analysis/summaries.h"
 #include "base/slice.h"
 #include "command/dialect.h"
 #include "compat/common/vendor_table.h"
@@ -265,7 +265,7 @@ static bool print_shapes(struct report *report, const char *kernel, FILE *out, s
 
     printer_init(&printer, out, &text_format);
     printer.is_paged = true;
-    return printer_finish(&printer, write_details_text(&request, err), err);
+    return printer_finish(&printer, summary_write_text(&details_summary, &request, err), err);
 }
 
 bool ncu_page_print(struct report *report, const struct ncu_choice *choice, FILE *out,

@@ -135,7 +135,7 @@ static bool print_view(struct report *report, const struct view *view,
     table.title = view->title;
     table.limit = view->title ? MIN(choice->limit, TOP_ROWS) : choice->limit;
 
-    bool ok = view->summary ? view->summary->write(&request, err)
+    bool ok = view->summary ? summary_write(view->summary, &request, err)
                             : vendor_table_add_query(&table, report, view->query, err);
 
     if (ok && table.row_count == 0 && !view->title)

@@ -62,13 +62,22 @@ const char *report_path(const struct report *report)
     return report->path;
 }
 
-bool report_allocated(struct report *report, bool ok)
+void report_fail(struct report *report, const struct error *failure)
 {
-    if (!ok && !report->failed) {
-        report->failed = true;
-        error_no_memory(&report->failure);
-    }
-    return ok;
+    if (!report->failed)
+        report->failure = *failure;
+    report->failed = true;
+}
+
+void report_fail_for_memory(struct report *report)
+{
+    if (!report->failed)
+        report->failed = !error_no_memory(&report->failure);
+}
+
+bool report_has_failed(const struct report *report)
+{
+    return report->failed;
 }
 
 void report_free_text(struct report *report, struct buffer *text)

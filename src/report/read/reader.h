@@ -133,8 +133,17 @@ bool report_goes_on(struct report *report);
 bool report_affords(struct report *report, uint64_t rows, const char *what);
 /* About this many steps of a plain loop cost as much as one row. */
 enum { STEPS_PER_ROW = 64 };
+/* Makes `failure` what report_check gives, unless the report has already failed. */
+void report_fail(struct report *report, const struct error *failure);
+void report_fail_for_memory(struct report *report);
+bool report_has_failed(const struct report *report);
 /* Returns `ok`. If `ok` is false, fails the report for lack of memory. */
-bool report_allocated(struct report *report, bool ok);
+static inline bool report_allocated(struct report *report, bool ok)
+{
+    if (!ok)
+        report_fail_for_memory(report);
+    return ok;
+}
 /* Frees `text`. If the buffer had run out of memory, fails the report. */
 void report_free_text(struct report *report, struct buffer *text);
 

@@ -2,14 +2,14 @@ import type { Backend } from "./api/backend";
 import type { Report } from "./report";
 import type { State } from "./state";
 
-/** What all views share. */
+/** The state and services that all views share. */
 export interface App {
   readonly backend: Backend;
   readonly state: State;
   readonly report: Report;
   /**
-   * Rises as a report grows, though slowly enough that a table can be read. Also rises when a lost
-   * server is back.
+   * Increases as the report grows, but seldom enough that the user can read a table between
+   * refreshes. It also increases when a lost server answers again.
    */
   readonly tablesVersion: number;
   /** Adds to the notices at the top of the page. */
@@ -20,7 +20,7 @@ export interface View {
   readonly element: HTMLElement;
   /** Whether the view's current contents depend on the chosen kind of samples. */
   readonly followsKind?: boolean;
-  /** Shows the state and the report as they are now. */
+  /** Redraws the view from the current state and report. */
   update(): void;
   /** Stops the view's work until the next update. */
   leave(): void;

@@ -1,6 +1,6 @@
-/** The kinds of samples: what each is called, and which of them a table adds up. */
+/** The display name of each kind of samples, and the kind that each table adds up. */
 
-/** The kind of samples that idle devices make. */
+/** The kind of samples that attributes a device's idle time to host code. */
 export const DEVICE_IDLE = "device-idle";
 
 const TITLES = new Map([
@@ -28,7 +28,10 @@ export function kindTitle(kind: string): string {
   return TITLES.get(kind) ?? kind;
 }
 
-/** What a table of this kind holds, to be followed by words such as "by function". */
+/**
+ * Returns the start of a table's title for this kind. The caller appends words such as "by
+ * function".
+ */
 export function amountTitle(kind: string): string {
   if (kind === DEVICE_IDLE) return "Idle time of devices";
   // These are perf's names for CPU time.

@@ -1,7 +1,9 @@
 /**
- * Choosing ranks, processes and threads. Ranks in containers share pids, and a growing job
- * renumbers its processes. So a choice is a pid with its rank. It includes the process's number
- * only where pid and rank are ambiguous.
+ * Selects ranks, processes and threads.
+ *
+ * Ranks in containers share pids, and a growing report renumbers its processes. A selection is
+ * therefore stored as a pid and a rank. It includes the process's number only if the pid and rank
+ * are ambiguous.
  */
 import type { Filter, Process } from "./api/types";
 import type { Report } from "./report";
@@ -35,8 +37,8 @@ export function processesOf(report: Report, { pid, tid, rank, process }: Filter)
 }
 
 /**
- * The choice that selects each process. Programs that ran one after another under one pid share a
- * choice.
+ * Maps each process to the filter that selects it. Programs that ran one after another under the
+ * same pid share a filter.
  */
 export function choicesOf({ facts }: Report): Map<Process, Owners> {
   const hasRanks = new Set(facts.processes.flatMap(({ rank }) => rank ?? [])).size > 1;

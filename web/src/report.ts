@@ -1,13 +1,13 @@
-/** One version of a report, with the display names of its parts. */
+/** A snapshot of a report, which may still be growing, with display names for its parts. */
 import type { Description, Filter, LaneFacts, Process, Span, Thread } from "./api/types";
 
 export interface Lane extends LaneFacts {
   id: number;
-  /** The time up to which the lane's unfinished events, or its last reading, are known to last. */
+  /** The time until which the lane's unfinished events, or its last reading, are known to last. */
   horizon: number;
 }
 
-/** Devices from this number on are parts of the host that have sensors. */
+/** Device numbers from this one up are host components with sensors, such as CPU packages. */
 const FIRST_HOST_DEVICE = 1000;
 
 export function baseName(path: string): string {
@@ -39,7 +39,7 @@ export class Report {
     const busy = extentOf(
       this.lanes.map((lane) => (lane.is_unfinished ? { ...lane, end_ns: lane.horizon } : lane)),
     );
-    // A capture of one moment in a long run would otherwise be a sliver.
+    // Otherwise a short capture in a long run would be drawn as a thin sliver.
     this.span =
       busy.to - busy.from > 0 && busy.to - busy.from < (whole.to - whole.from) / 2 ? busy : whole;
     this.span.from = Math.max(this.span.from, limits?.from ?? -Infinity);
@@ -84,7 +84,7 @@ export class Report {
 
   threadName(process: number | null, tid: number | null | undefined): string {
     const name = this.threads.get(`${process} ${tid}`)?.name ?? "Thread";
-    // PyTorch repeats the tid, which is shown anyway.
+    // PyTorch puts the tid in the thread's name. Remove it, because the tid is shown anyway.
     return name.replace(new RegExp(`^thread ${tid} \\((.+)\\)\\s*$`), "$1");
   }
 

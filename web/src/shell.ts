@@ -1,4 +1,4 @@
-/** The frame around the views, which also follows a report that is still being recorded. */
+/** The frame around the views. It also polls for updates while a report is being recorded. */
 import type { Backend } from "./api/backend";
 import type { Description } from "./api/types";
 import type { App, View } from "./app";
@@ -24,7 +24,7 @@ import { TablesView } from "./views/tables";
 
 const POLL_MS = 1000;
 const TABLES_REFRESH_MS = 5000;
-/** A server that is paused, or behind a broken tunnel, never fails: it only stays silent. */
+/** Requests to a paused server, or through a broken tunnel, never fail, so they need a timeout. */
 const PATIENCE_MS = 3000;
 const MOST_NOTICES = 3;
 const SILENT_SERVER = "The server does not answer for now. Is `kymoprof view` paused, or busy?";
@@ -170,7 +170,7 @@ export class Shell implements App {
     this.notices.dataset.shown = shown;
     refill(
       this.notices,
-      // This notice has no hint to reword, and may quote a command line.
+      // Show this notice verbatim: it has no command-line hint to reword, and may quote a command.
       part && el("p", { class: "note" }, part),
       ...notes(texts.slice(0, MOST_NOTICES)),
       rest.length > 0 && el("details", {}, el("summary", {}, `${rest.length} more`), ...rest),
@@ -212,7 +212,7 @@ export class Shell implements App {
     }, PATIENCE_MS);
     try {
       const facts = await this.backend.describe(this.report.facts);
-      // Requests that failed while the server was away are made again.
+      // Retry the requests that failed while the server was unreachable.
       if (this.failure !== null) this.warnings.clear();
       this.isBehind ||= facts !== null || this.failure !== null;
       this.failure = null;

@@ -1,4 +1,4 @@
-/** All that the user has chosen. It lives in the URL, so a link or a reload shows the same. */
+/** The user's choices. They are stored in the URL, so a link or a reload restores the same view. */
 import type { Filter, Span, Target } from "./api/types";
 
 type Key =
@@ -43,7 +43,7 @@ const WRITE_DELAY_MS = 300;
 export class State {
   private values = new URLSearchParams(location.hash.slice(1));
   private readonly listeners: (() => void)[] = [];
-  /** The address that `values` began with. */
+  /** The URL fragment from which `values` was loaded. */
   private hash = location.hash;
   private timer: number | undefined;
   private target: Target | null = null;
@@ -99,7 +99,8 @@ export class State {
   }
 
   /**
-   * Hands the pending target to the timeline, which then puts its event and track into the address.
+   * Returns and clears the pending target. The timeline then stores the target's event and track in
+   * the URL.
    */
   takeTarget(): Target | null {
     const { target } = this;
@@ -138,7 +139,7 @@ export class State {
   private write(): void {
     clearTimeout(this.timer);
     this.timer = undefined;
-    // Back changes the address a moment before its event reaches us. We must not replace that
+    // The Back button changes the URL just before its event reaches us. Don't overwrite that
     // history entry.
     if (location.hash === this.hash) this.show("replaceState");
   }

@@ -1,4 +1,4 @@
-/** Where the page gets its answers: a server, or the data inside an exported file. */
+/** The interface through which the page gets its data, from a server or from an exported file. */
 import type { CellsAnswer } from "./cells";
 import type {
   Argument,
@@ -17,9 +17,9 @@ export const MOST_ARGUMENTS = 1000;
 
 export interface CellsRequest extends Span {
   lanes: number[];
-  /** The widest bucket that will do, in nanoseconds. */
+  /** The widest acceptable bucket, in nanoseconds. */
   bucket: number;
-  /** Asks for this bucket even if the answer is slow. */
+  /** Forces this bucket width, even if that makes the answer slow. */
   exact?: boolean;
   /** Limits the cells to the events that a search for this text finds. */
   text?: string | null;
@@ -57,7 +57,9 @@ export interface Backend {
    * SQL.
    */
   readonly exportedWith: Filter | null;
-  /** Whether the backend can make tables for this kind of samples, if the report has that kind. */
+  /**
+   * Whether the backend can make tables for this kind of samples, assuming that the report has any.
+   */
   offersKind(kind: string): boolean;
   /** Resolves to null if `known` is still the latest description. */
   describe(known: Description | null): Promise<Description | null>;
@@ -66,9 +68,9 @@ export interface Backend {
   diff(request: DiffRequest, signal: AbortSignal): Promise<Table>;
   sql(query: string, span: Span | null, limit: number, signal?: AbortSignal): Promise<Table>;
   search(request: SearchRequest, signal: AbortSignal): Promise<EventPlace | null>;
-  /** The weight of the stacks that hold a name with this text, or null if that can't be known. */
+  /** The total weight of the stacks in which a name contains this text. Null if it is unknown. */
   share(text: string, filter: Filter, signal: AbortSignal): Promise<Value>;
-  /** The event's row of its table. */
+  /** Fetches the event's full row from its table. */
   fields(event: EventPlace, signal: AbortSignal): Promise<Fields | null>;
   /** The arguments in a row's `arg_set`. Null if an exported page had no room for them. */
   args(argSet: Value, signal: AbortSignal): Promise<Argument[] | null>;
@@ -82,7 +84,7 @@ export function recordsOf(table: Table): Fields[] {
   );
 }
 
-/** What the row at `index` is about, for a link into the timeline. Null if it has no start. */
+/** Returns where the row at `index` links to in the timeline. Null if the row has no start time. */
 export function targetOf(table: Table, index: number): Target | null {
   const [row = {}] = recordsOf({ ...table, rows: table.rows.slice(index, index + 1) });
   const { start_ns: start, duration_ns: duration } = row;

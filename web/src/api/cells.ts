@@ -1,4 +1,7 @@
-/** The events of a lane, summed up for each bucket of time. */
+/**
+ * A cell summarises the events of one lane in one bucket of time. A lane is a set of events that
+ * share a timeline row.
+ */
 import type { LaneFacts, PackedCells, PackedLane, Value } from "./types";
 
 export interface Call {
@@ -13,7 +16,7 @@ export interface Cell {
   end: number;
   count: number;
   total: number;
-  /** The event that stands for all: the longest, or a counter's last reading. */
+  /** The lead event represents the cell. It is the longest event, or a counter's last reading. */
   leadStart: number;
   leadEnd: number;
   name: string;

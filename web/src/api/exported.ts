@@ -1,4 +1,4 @@
-/** Answers from the data that `export --type html` put into the page. */
+/** The backend that reads the data that `export --type html` embedded in the page. */
 import { isPart } from "../part";
 import { caseFold } from "../ui/case-fold";
 import type { Backend, CellsRequest, SearchRequest, StatsRequest } from "./backend";
@@ -36,9 +36,7 @@ function inView(lane: LaneFacts, cells: Cell[], { from, to }: CellsRequest): Cel
   return earlier ? [earlier, ...shown] : shown;
 }
 
-/**
- * Replaces the state "complete". The run may be complete, but this page holds only a part of it.
- */
+/** Relabels the state "complete", because this page holds only a part of the run. */
 function callNothingComplete({ overview, ranks }: Record<string, Table>): void {
   for (const [table, word] of [
     [overview, "a part"],
@@ -50,7 +48,8 @@ function callNothingComplete({ overview, ranks }: Record<string, Table>): void {
 }
 
 /**
- * Matches as the server does: a sample by any function of its stack, and a state by its whole name.
+ * Uses the server's rules: a sample matches by any function in its stack, and a thread state only
+ * by its whole name.
  */
 function isMatch({ table }: LaneFacts, cell: Cell, wanted: string): boolean {
   if (table === "thread_states") return cell.name === wanted;
@@ -61,8 +60,8 @@ function isMatch({ table }: LaneFacts, cell: Cell, wanted: string): boolean {
 }
 
 /**
- * `all` has the callers of every function, or of as many of the heaviest functions as fitted in the
- * page.
+ * Picks one function's callers out of `all`. That table covers every function, or only the heaviest
+ * ones if the page had no room for more.
  */
 function callersIn(all: Table, callee: string, module: string | null): Table {
   const edges = recordsOf(all);

@@ -18,7 +18,7 @@ export function keyColumns(table: LaneTable): Key[] {
   return ["source", "process", ...KEYS[table]];
 }
 
-/** A key that a lane and each of its events share. */
+/** Returns a key that is the same for a lane and for each of its events. */
 export function laneKey(lane: LaneIdentity): string {
   return JSON.stringify([lane.table, ...keyColumns(lane.table).map((key) => lane[key] ?? null)]);
 }
@@ -29,7 +29,7 @@ export function eventIn(lane: LaneIdentity, start: number, duration: number | nu
   return { ...identity, table, source, process, start_ns: start, duration_ns: duration };
 }
 
-/** The event that stands for a cell. */
+/** Returns the cell's lead event, which represents the cell. */
 export function leadOf(lane: LaneFacts, { leadStart, leadEnd, name }: Cell): EventPlace {
   return {
     ...eventIn(lane, leadStart, lane.is_unfinished ? null : leadEnd - leadStart),
@@ -37,7 +37,7 @@ export function leadOf(lane: LaneFacts, { leadStart, leadEnd, name }: Cell): Eve
   };
 }
 
-/** A wait is a sample that lasts from its time on. Other samples stand for the time before them. */
+/** A wait sample starts at its timestamp. Any other sample covers the time before its timestamp. */
 export function isWait({ table, kind }: LaneIdentity): boolean {
   return table === "samples" && kind === "wait";
 }
@@ -51,7 +51,7 @@ export function isNamedByLane({ table }: LaneIdentity): boolean {
   return table === "counters" || table === "thread_states";
 }
 
-/** The tables whose rows share a correlation with those of `table`. */
+/** Returns the tables whose rows can be joined to `table` by correlation id. */
 export function linkedTables(table: LaneTable): LaneTable[] {
   if (table === "calls") return ["kernels", "transfers"];
   return table === "kernels" || table === "transfers" ? ["calls"] : [];

@@ -15,7 +15,9 @@ import type {
   Value,
 } from "./types";
 
-/** The distances from a call within which its work is searched for, nearest first. */
+/**
+ * How far from a call to search for the work that it launched. The narrowest window is tried first.
+ */
 const LINK_WINDOWS_NS = [1e8, 3e9, 120e9];
 /** In another tool's trace, work may seem to start before its call. */
 const CLOCK_SKEW_NS = 1e8;
@@ -103,7 +105,7 @@ export class ServerBackend implements Backend {
   async args(argSet: Value, signal: AbortSignal): Promise<Argument[]> {
     const query = `SELECT key, coalesce(text, number) FROM args WHERE arg_set = ${literal(argSet)}`;
     const { rows } = await this.sql(query, null, MOST_ARGUMENTS + 1, signal);
-    // A set is never empty, so one without rows was lost to damage.
+    // An argument set is never empty, so finding no rows means that the report is damaged.
     return rows.length > 0 ? (rows as Argument[]) : [["[lost]", null]];
   }
 

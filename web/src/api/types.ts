@@ -1,4 +1,4 @@
-/** What the server sends. docs/reference/viewer.md describes it. */
+/** The types of the server's responses. docs/reference/viewer.md describes the routes. */
 
 /** An integer beyond 2^53 comes as a string. */
 export type Value = number | string | null;
@@ -22,11 +22,11 @@ export type ColumnStyle =
 export interface Column {
   name: string;
   style: ColumnStyle;
-  /** The title of the section of a page that begins with this column. */
+  /** Set if this column starts a new section of a details page. It is the section's title. */
   section?: string;
 }
 
-/** What a row is about. A missing field does not apply to the row. */
+/** Identifies the subject of a table row. Fields that don't apply to the row are absent. */
 export interface Identity {
   /** Set if the row is a single event. */
   table?: LaneTable;
@@ -56,7 +56,7 @@ export interface Table {
   why_empty?: string;
   /** One for each row, in a table whose rows link somewhere. */
   identities?: (Identity | null)[];
-  /** For a call tree: the amount of all samples, including those that the rows leave out. */
+  /** For a call tree: the total weight of all samples, including those that have no row. */
   total?: number;
   /** The kind of samples that the table adds up. */
   kind?: string;
@@ -110,8 +110,8 @@ export type LaneTable =
   | "iterations";
 
 /**
- * The columns in which all events of a lane agree. Which columns are present depends on the lane's
- * table.
+ * The columns whose values all events of a lane share. Which columns are present depends on the
+ * lane's table.
  */
 export interface LaneIdentity {
   table: LaneTable;
@@ -145,7 +145,10 @@ export interface LaneFacts extends LaneIdentity {
 /** A span of time in which a source's events were lost. The gaps of one source may overlap. */
 export interface Gap {
   source: number;
-  /** Set where only this process's device work is missing, as its own profiler had CUPTI. */
+  /**
+   * Set if only this process's device work is missing, because the process's own profiler was using
+   * CUPTI.
+   */
   process: number | null;
   start_ns: number;
   end_ns: number;
@@ -159,8 +162,8 @@ export interface Description {
   /** The list of ranks that the server was limited to. */
   ranks: string | null;
   /**
-   * The summaries of `stats -r`. One with a `grouping`, such as "by function", adds up the chosen
-   * kind of samples.
+   * The summaries of `stats -r`. A summary that has a `grouping`, such as "by function", adds up
+   * the chosen kind of samples.
    */
   reports: { name: string; title: string; help: string; grouping: string | null }[];
   tables: { name: string; is_empty: number; columns: string[] }[];
@@ -178,7 +181,10 @@ export interface PackedLane {
   bucket_ns: number;
   cells: Value[];
   correlations?: Value[];
-  /** Indexes into `args`, from 1. 0 is none, and -1 a set that the page had no room for. */
+  /**
+   * Indexes into `args`, counting from 1. 0 means no arguments, and -1 means that the page had no
+   * room for them.
+   */
   arg_sets?: number[];
 }
 
@@ -213,6 +219,6 @@ export interface EventPlace extends LaneIdentity {
   duration_ns: number | null;
   /** The event's name, which distinguishes it from others in its lane with the same times. */
   label?: string | null;
-  /** Orders the matches of a search that start together. */
+  /** Breaks ties between search matches that have the same start time. */
   place?: number;
 }

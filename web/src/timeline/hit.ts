@@ -1,4 +1,4 @@
-/** What lies at a point of a row, and what its tooltip says. */
+/** Hit testing: finds the event at a point in a row, and builds its tooltip. */
 import { callsOf } from "../api/cells";
 import { isWait } from "../api/lanes";
 import { duration, instant, quantity, reading } from "../ui/format";
@@ -29,7 +29,7 @@ function linesOfStep({ entry: { cell, lane }, from, to, low, high, basis }: Step
   ];
 }
 
-/** A step that is narrower than a pixel is drawn as wide as one. */
+/** A counter step that is narrower than a pixel is drawn, and hit, as one pixel wide. */
 function hitOfSteps(steps: Step[], time: number, { nsPerPixel }: Scale): Hit | null {
   const near = steps.filter(({ from, to }) => from < time + nsPerPixel && to >= time - nsPerPixel);
   const step =
@@ -43,8 +43,8 @@ function distanceFromLead({ cell, leadEnd }: Entry, time: number): number {
 }
 
 /**
- * Among entries at the same time, picks a wide event, which is drawn on top, or else the busiest
- * entry.
+ * If several entries are at that time, prefers a wide event, because it is drawn on top. Otherwise
+ * picks the busiest entry.
  */
 function nearest(entries: Entry[], time: number, scale: Scale, pixels: number): Entry | undefined {
   const ranked = entries.flatMap((entry) => {

@@ -1,4 +1,4 @@
-/** W, A, S and D: a tap moves a step, and holding one glides. */
+/** Zooms and pans with W, A, S and D. A tap moves one step, and holding a key moves smoothly. */
 import { hasModifier, isTyping } from "../ui/dom";
 import type { Viewport } from "./viewport";
 

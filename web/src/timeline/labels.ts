@@ -1,6 +1,6 @@
 /**
- * The names beside the tracks in view. They are DOM elements, so that the keyboard and screen
- * readers reach them.
+ * The labels of the visible tracks. They are DOM elements, so that they work with the keyboard and
+ * with screen readers.
  */
 import type { State } from "../state";
 import { button, el, fill } from "../ui/dom";
@@ -33,7 +33,10 @@ export class Labels {
   /** This element has the scroll bar of the pinned tracks. */
   readonly pinned = el("div", { class: "pinned", role: "list", "aria-label": "Pinned tracks" });
   private readonly tree = el("div", { class: "tree", role: "list", "aria-label": "Tracks" });
-  /** Names the owner of the topmost track, once that track's groups have scrolled away. */
+  /**
+   * Shows the process or thread of the topmost track, once the enclosing groups' labels have
+   * scrolled out of view.
+   */
   private readonly whose = el("div", { class: "whose muted" });
   private readonly shown = new Map<HTMLElement, Map<string, HTMLElement>>();
 

@@ -1,4 +1,4 @@
-/** Where each track and each of its rows lies. */
+/** Computes the position of each track and its rows. A slot is one track's place in the layout. */
 import { laneKey } from "../api/lanes";
 import type { EventPlace } from "../api/types";
 import type { Lane } from "../report";
@@ -37,14 +37,14 @@ export interface EventRow {
 }
 
 /**
- * The key under which the address records a slot as opened or closed. A pinned track has a key of
- * its own.
+ * Returns the key under which the URL stores whether a slot is open. A pinned track has a separate
+ * key.
  */
 export function switchOf({ track, pane }: Pick<Slot, "track" | "pane">): string {
   return pane.isPinned ? `${track.id}-pin` : track.id;
 }
 
-/** The lanes of a closed slot's deeper levels and of its children. */
+/** Returns the lanes that a closed slot hides: those of its deeper levels and of its children. */
 export function hiddenLanesOf({ track, isOpen }: Slot): Lane[] {
   return isOpen ? [] : [...track.rows.slice(ROWS_WHEN_CLOSED).flat(), ...lanesBelow(track)];
 }
@@ -53,7 +53,7 @@ export class Layout {
   readonly pinned = new Pane("pinscroll");
   readonly tree = new Pane("scroll");
   readonly panes = [this.pinned, this.tree];
-  /** Rows only grow, so that tracks don't jump about with every zoom. */
+  /** Rows never shrink, so that tracks don't jump with every zoom. */
   private readonly tiers = new Map<string, number>();
 
   constructor(
@@ -125,7 +125,7 @@ export class Layout {
     });
   }
 
-  /** The rows in view, from the top. */
+  /** Returns the visible rows, from top to bottom. */
   rowsInView(): PlacedRow[] {
     return this.panes.flatMap((pane) =>
       pane

@@ -10,18 +10,19 @@ import { MOST_KEPT_LANES, Store } from "./store";
 const MOST_TIERS = 12;
 const MOST_STACK_DEPTH = 120;
 /**
- * A chart is tall enough for this share of its stacks. Sizing it for a few deep stacks would leave
- * it mostly empty.
+ * A stack chart is tall enough for this fraction of its stacks. Sizing it for the few deepest
+ * stacks would leave it mostly empty.
  */
 const USUAL_STACKS = 0.85;
 
-/** A cell with its place in a row. A row gets another tier wherever events overlap. */
+/** A cell and its position in a row. Overlapping events are stacked in tiers within the row. */
 export interface Entry {
   cell: Cell;
   lane: Lane;
   bucket: number;
   /**
-   * The end of the cell, and of its lead event. For unfinished events, both are the lane's horizon.
+   * The end times of the cell and of its lead event. For unfinished events, both are the lane's
+   * `horizon`.
    */
   end: number;
   leadEnd: number;
@@ -35,8 +36,8 @@ export interface Row {
   /** The steps of a counter. */
   steps: Step[];
   /**
-   * The events that a search finds, once they are known. They are needed because a cell shows only
-   * its lead's name.
+   * The search's matches, once they have loaded. They can't be taken from the cells, because a cell
+   * has only its lead event's name.
    */
   matches: Entry[] | null;
 }
@@ -51,7 +52,8 @@ function stackTiers(entries: Entry[]): number {
 function packTiers(entries: Entry[]): number {
   const ends: number[] = [];
   for (const entry of entries.toSorted((a, b) => a.cell.leadStart - b.cell.leadStart)) {
-    // Only a cell's lead is known exactly, and an overlap of less than a bucket would not show.
+    // Ignore overlaps of less than a bucket. They would not be visible, and only the lead event's
+    // times are exact.
     const slack = entry.bucket > 1 ? entry.bucket : 0;
     const free = ends.findIndex((end) => end <= entry.cell.leadStart + slack);
     entry.tier = free >= 0 ? free : Math.min(ends.length, MOST_TIERS - 1);
@@ -76,7 +78,10 @@ function entriesOf(lanes: Lane[], store: Store): Entry[] | null {
   return lanes.length > 1 ? entries.sort((a, b) => a.cell.start - b.cell.start) : entries;
 }
 
-/** Puts each match in the tier of the cell that it leads, or else of the cell that contains it. */
+/**
+ * Puts each match in the tier of the cell whose lead event it is, or else of the cell that contains
+ * it.
+ */
 function placeMatches(matches: Entry[], entries: Entry[]): void {
   const keyOf = ({ lane, cell }: Entry): string =>
     `${lane.id} ${cell.leadStart} ${cell.leadEnd} ${cell.name}`;
@@ -95,8 +100,8 @@ export class Loader {
   private found: Store | null = null;
   private rows = new WeakMap<Lane[], Row>();
   /**
-   * The previous version's rows, shown until new cells arrive. They are kept by key, since each
-   * version renumbers the lanes.
+   * The rows of the report's previous version, shown until new cells arrive. They are stored by
+   * key, because each version renumbers the lanes.
    */
   private readonly lastRows = new Map<string, Row>();
 

@@ -10,7 +10,7 @@ import type { Entry } from "./loader";
 
 export interface Scene extends Pen {
   scale: Scale;
-  /** What is searched for, in lower case. */
+  /** The search text, in lower case. */
   wanted: string;
 }
 
@@ -18,7 +18,7 @@ export interface Scene extends Pen {
 const FAINTEST = 0.45;
 /** The highest opacity, so that the busiest bucket is not taken for one long event. */
 const DENSEST = 0.7;
-/** A match of one pixel would be lost among the grey. */
+/** A match that is one pixel wide would be hard to see among the greyed-out events. */
 const LEAST_MATCH_PIXELS = 3;
 const ROOM_FOR_A_READING = 70;
 const TRANSFER_FILLS: Record<string, number> = { h2d: 5, d2h: 3, d2d: 4, p2p: 4, set: 6 };
@@ -61,7 +61,8 @@ class Brush {
 }
 
 /**
- * The time that an entry's events cover. A sample that is not a wait stands for the time before it.
+ * Returns the time span that an entry's events cover. A sample covers the time before its
+ * timestamp, unless it is a wait.
  */
 export function extentOf({ cell, lane, end }: Entry): Span {
   return {
@@ -129,7 +130,9 @@ function paintEntries(
   }
 }
 
-/** Until a search's matches have arrived, cells are highlighted by their own names. */
+/**
+ * Until the search's matches have loaded, a cell is highlighted if its lead event's name matches.
+ */
 export function paintSpans(scene: Scene, { row: { entries, matches }, top }: PlacedRow): void {
   const lit = (entry: Entry): string => ownFill(scene, entry);
   const guessed = (entry: Entry): string =>

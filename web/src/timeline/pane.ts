@@ -2,7 +2,10 @@
 import type { State } from "../state";
 import type { Track } from "./tracks";
 
-/** If the topmost track has shrunk since the address was made, this much of it stays in view. */
+/**
+ * If the topmost track has shrunk since the URL was saved, at least this many pixels of it stay
+ * visible.
+ */
 const LEAST_SHOWN = 24;
 
 export interface Slot {
@@ -10,7 +13,7 @@ export interface Slot {
   pane: Pane;
   level: number;
   isOpen: boolean;
-  /** For a pinned track: where in the tree it came from. */
+  /** For a pinned track: the names of the groups that it belongs to. */
   origin: string;
   offset: number;
   height: number;
@@ -25,8 +28,9 @@ export class Pane {
   private readonly byTrack = new Map<Track, Slot>();
 
   /**
-   * Under `key`, the address holds the topmost track and the offset into that track. An offset from
-   * the very top would not work, because tracks grow as they show more.
+   * `key` is the URL parameter that stores the scroll position, as the topmost track and an offset
+   * into that track. An offset from the top of the list would not work, because tracks grow as they
+   * show more events.
    */
   constructor(readonly key: "scroll" | "pinscroll") {}
 

@@ -1,4 +1,4 @@
-/** The mouse on the timeline. */
+/** Handles mouse input on the timeline. */
 import type { App } from "../app";
 import { type Drag, onDrag, pointIn } from "../ui/dom";
 import { hideTooltip, showTooltip } from "../ui/tooltip";
@@ -8,7 +8,7 @@ import type { Stage } from "./stage";
 import type { Viewport } from "./viewport";
 
 const ZOOM_PER_PIXEL = 0.003;
-/** A pinch arrives as a wheel event with Ctrl, in much smaller steps. */
+/** A pinch gesture arrives as Ctrl+wheel events, with much smaller steps than a wheel's. */
 const PINCH_GAIN = 4;
 const LONGEST_STEP = 240;
 const LINE_PIXELS = 32;
@@ -31,7 +31,8 @@ export class Pointer {
       [this.anchor, this.resting] = [0.5, null];
       hideTooltip();
     });
-    // Keys, the wheel, finer cells and a growing report all change what lies under the pointer.
+    // Update the hover after every paint. Keys, the wheel, finer cells and a growing report can all
+    // change what is under a resting pointer.
     stage.afterPaint = () => this.resting && this.hover(this.resting);
     onDrag(canvas, (x, y, event) =>
       event.shiftKey || y < RULER_HEIGHT ? this.selecting(x) : this.panning(x, y),

@@ -1,6 +1,8 @@
 /**
- * Which tracks are open, and how far they are scrolled. The chosen event stays in view when the
- * tracks move, as when the window changes or rows grow, until the user scrolls away.
+ * Manages which tracks are open, and the scroll position.
+ *
+ * Tracks move when the window is resized or rows grow. The chosen event then stays in view, until
+ * the user scrolls away from it.
  */
 import type { EventPlace } from "../api/types";
 import type { State } from "../state";
@@ -16,7 +18,7 @@ function isInView({ isShown, slot: { pane }, top, height }: EventRow): boolean {
   return isShown && shown >= Math.min(height, SPAN_HEIGHT);
 }
 
-/** Each change of the state rebuilds the layout before it returns. */
+/** Each method that changes the state rebuilds the layout before it returns. */
 export class Position {
   constructor(
     private readonly state: State,
@@ -67,7 +69,10 @@ export class Position {
     this.noteIfLeft();
   }
 
-  /** A growing report must not jump about, and its address must show the same in a new tab. */
+  /**
+   * Keeps the tracks as they were in the report's previous version, so that the view doesn't jump.
+   * The URL must also give the same view in a new tab.
+   */
   keepAsIn(earlier: Tracks): void {
     const chosen = new Set([...this.state.list("opened"), ...this.state.list("closed")]);
     const changed = [...earlier.byId.values()].filter(({ id, isOpenAtFirst }) => {
@@ -77,7 +82,10 @@ export class Position {
     this.setOpen(changed.map(({ id, isOpenAtFirst }) => [id, isOpenAtFirst]));
   }
 
-  /** The address's topmost track may lie in a group that has since been closed as idle. */
+  /**
+   * Opens the groups around the URL's topmost track, which may since have been closed for being
+   * idle.
+   */
   private keepTopOpen(): void {
     const [id = "", into] = this.state.list("scroll");
     const top = this.layout.tracks.byId.get(id);
@@ -107,9 +115,7 @@ export class Position {
     pane.scrollTo(pane.scroll + (Math.abs(step) > pane.height ? (above + below) / 2 : step), state);
   }
 
-  /**
-   * Marks a track, and scrolls to the outermost of its groups that still leaves the track in view.
-   */
+  /** Marks a track and scrolls to it. Shows as many of its enclosing groups as fit above it. */
   show(track: Track): void {
     const { tree } = this.layout;
     const path = [...ancestorsOf(track).reverse(), track];

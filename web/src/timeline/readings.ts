@@ -19,8 +19,8 @@ export interface Step extends Span {
   low: number;
   high: number;
   /**
-   * Where the step's value comes from: its own readings, a mean taken at its end, or an earlier
-   * reading.
+   * The source of the step's value: readings within the step, a mean that was read at its end, or
+   * an earlier reading.
    */
   basis: "readings" | "mean" | "held";
 }
@@ -46,7 +46,9 @@ function heldAfter(entry: Entry, to: number, holds: boolean): Step {
   return { entry, from, to, ...bounds, basis: "held" };
 }
 
-/** The readings before the view arrive as one cell, and only the last of them is of use. */
+/**
+ * All readings before the visible span arrive as one cell. Only the last of those readings matters.
+ */
 function ownSteps(entry: Entry, from: number, basis: Step["basis"]): Step[] {
   const { start, end: to, low, high } = entry.cell;
   return to - start > 2 * entry.bucket ? [] : [{ entry, from, to, low, high, basis }];
@@ -60,15 +62,15 @@ function stepsOfGauge(entries: Entry[]): Step[] {
 }
 
 /**
- * A poll leaves no row in the middle of an idle time. In format 1.4, it leaves none whenever the
- * value repeats.
+ * The recorder stores no reading in the middle of an idle period. In format 1.4, it stored none
+ * whenever the value repeated.
  */
 function stepsOfMean(entries: Entry[], firstTime: number): Step[] {
   const hasEveryPoll = entries[0]?.lane.has_every_poll === 1;
   const longestPoll = hasEveryPoll ? LONGEST_POLL_NS : 1.5 * USUAL_POLL_NS;
   const beginOf = ({ cell }: Entry, before: Entry | undefined): number => {
     const last = before?.cell.end ?? firstTime;
-    // The first of a cell's several readings may be the one that ends an idle time.
+    // If a cell has several readings, its first reading may be the one that ends an idle period.
     const isNext = before && !(before.cell.value === 0 && cell.count > 1);
     return isNext && cell.start - last <= longestPoll
       ? last

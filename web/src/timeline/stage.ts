@@ -1,4 +1,4 @@
-/** The tracks on the screen: draws them, and tells what lies where. */
+/** Draws the tracks, and maps between screen positions and events. */
 import type { EventPlace, Span } from "../api/types";
 import type { App } from "../app";
 import type { Report } from "../report";
@@ -73,8 +73,8 @@ export class Stage {
       bar.element.addEventListener("scroll", () => {
         const { scrollTop } = bar.element;
         this.layout.place(this.element.clientHeight, app.state);
-        // Only the user's scrolling is recorded. Our own scrolling may stop short while rows have
-        // yet to grow.
+        // Record only the user's scrolling. Our own scrolling may stop short of its goal while rows
+        // have yet to grow.
         if (scrollTop !== bar.putAt && Math.abs(scrollTop - bar.pane.scroll) >= 1)
           this.position.scrollTo(bar.pane, scrollTop);
       });
@@ -142,7 +142,10 @@ export class Stage {
     return placed ? hitIn(placed, x, y, this.scale) : null;
   }
 
-  /** Where an event is drawn, or the closed group that hides it. */
+  /**
+   * Returns the box in which an event is drawn, or the box of the closed group that hides the
+   * event.
+   */
   private boxOf(event: EventPlace, scale: Scale): { box: DOMRect; pane: Pane } | null {
     const row = this.layout.rowOf(event);
     if (!row) return null;
@@ -198,7 +201,10 @@ export class Stage {
     paintHiddenMatches(scene, this.loader.matchesIn(hiddenLanesOf(slot)), y, thickness);
   }
 
-  /** Outlines an event. Returns its box, clipped to where an arrow may go within its pane. */
+  /**
+   * Outlines an event. Returns the event's box, clipped to its pane, for use as the end of an
+   * arrow.
+   */
   private outline(scene: Scene, event: EventPlace): DOMRect | null {
     const { box, pane } = this.boxOf(event, scene.scale) ?? {};
     if (!box || !pane) return null;

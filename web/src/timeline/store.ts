@@ -1,4 +1,7 @@
-/** Keeps the cells of the lanes in view. One request runs at a time, and old cells show meanwhile. */
+/**
+ * Caches the cells of the visible lanes. One request runs at a time, and the old cells stay on
+ * screen until it returns.
+ */
 import type { CellsRequest } from "../api/backend";
 import type { LaneCells } from "../api/cells";
 import { isInstant } from "../api/lanes";
@@ -8,7 +11,10 @@ import type { Lane, Report } from "../report";
 import type { Scale } from "../ui/scale";
 import { isMean, LONGEST_POLL_NS } from "./readings";
 
-/** A bucket is a power of two, so it is between half this many pixels and this many. */
+/**
+ * The most pixels that a bucket spans. Bucket widths are powers of two, so a bucket may span as few
+ * as half this many.
+ */
 const PIXELS_PER_BUCKET = 3;
 /**
  * The share of the view's width that is fetched on either side, so that a small pan needs no
@@ -25,7 +31,8 @@ interface Held extends LaneCells, Span {
 }
 
 /**
- * Some events stand for the time before them, so an event after the view may reach into the view.
+ * Returns how far past the view's end to fetch. Some events cover the time before their timestamp,
+ * so a later event may extend into the view.
  */
 function reachOf(lane: Lane, report: Report): number {
   if (isMean(lane, report)) return LONGEST_POLL_NS;
@@ -97,8 +104,8 @@ export class Store {
   private async load(lanes: Lane[], view: Omit<CellsRequest, "lanes">): Promise<void> {
     const { report } = this.app;
     const { signal } = (this.work = new AbortController());
-    // Means are fetched separately. Otherwise their long reach would fetch seconds of the densest
-    // lanes.
+    // Fetch counters of means separately. They need seconds of data past the view's end, which
+    // would be expensive for the densest lanes.
     const groups = [true, false].map((is) => lanes.filter((lane) => isMean(lane, report) === is));
     let failure: unknown = null;
     this.isLoading = true;
@@ -106,7 +113,8 @@ export class Store {
       const answers = await Promise.all(groups.map((group) => this.ask(group, view, signal)));
       for (const [id, held] of answers.flat()) this.held.set(id, held);
     } catch (error) {
-      // Another tab may have moved the server on to a version that we are about to learn of.
+      // Another tab may have made the server load a newer version of the report. This tab will
+      // learn of that version shortly.
       await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
       failure = report === this.app.report ? error : null;
     }

@@ -1,4 +1,4 @@
-/** Finds what a link from another view is about: its event, or else its track. */
+/** Resolves a link from another view to an event, or else to a track. */
 import { isNamedByLane, leadOf } from "../api/lanes";
 import type { EventPlace, Target } from "../api/types";
 import type { App } from "../app";

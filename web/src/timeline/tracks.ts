@@ -1,4 +1,7 @@
-/** Sorts a report's lanes into the tree of tracks that the timeline lists. */
+/**
+ * Arranges a report's lanes into the timeline's tree of tracks. A lane is a set of events that
+ * share a row, and a track is a labelled group of rows.
+ */
 import { isWait, laneKey } from "../api/lanes";
 import type { LaneIdentity } from "../api/types";
 import type { Lane, Report } from "../report";
@@ -14,11 +17,12 @@ export interface Track {
   detail: string;
   parent: Track | null;
   children: Track[];
-  /** The lanes that share each row. A thread draws its states itself, above its children. */
-  rows: Lane[][];
   /**
-   * Whether the track is open before the user chooses. An open track of samples shows whole stacks.
+   * For each row, the lanes that are drawn in it. A thread's own row shows its states, above its
+   * child tracks.
    */
+  rows: Lane[][];
+  /** Whether the track is open by default. An open track of samples shows whole stacks. */
   isOpenAtFirst: boolean;
   order: number[];
   start: number;
@@ -26,7 +30,7 @@ export interface Track {
   work: number;
   /** The sources of the track's lanes, and of the lanes below it. */
   sources: Set<number>;
-  /** Those whose device work is in these lanes. */
+  /** The processes that launched the device work in these lanes. */
   launchers: Set<number | null>;
 }
 
@@ -57,7 +61,8 @@ export class Tracks {
   }
 
   /**
-   * Unlike the numbers of a lane's source and process, this id stays the same while a report grows.
+   * Returns an id that stays the same while the report grows. The numbers of a lane's source and
+   * process can change.
    */
   idOf(lane: LaneIdentity): string {
     const within = laneKey({ ...lane, source: 0, process: null });
@@ -65,7 +70,7 @@ export class Tracks {
   }
 }
 
-/** A closed track of ranges keeps this many levels. */
+/** A closed track of ranges still shows this many nesting levels. */
 export const ROWS_WHEN_CLOSED = 8;
 const MOST_OPEN_SIBLINGS = 8;
 const MOST_OPEN_STACKS = 2;
@@ -121,7 +126,7 @@ class Builder {
   private readonly deviceUsers = new Map<string, Set<number | null>>();
   private readonly hasHosts: boolean;
   private readonly firstProcesses = new Map<number, number>();
-  /** A rank that starts late renumbers the sources after it. */
+  /** Sources need stable keys, because a rank that starts late renumbers the sources after it. */
   private readonly sourceKeys: string[] = [];
 
   constructor(private readonly report: Report) {
@@ -175,8 +180,8 @@ class Builder {
   }
 
   /**
-   * A group's id does not depend on `parent`, because a second rank or host puts new groups around
-   * it.
+   * A group's id does not depend on `parent`, because the parent changes when a second rank or host
+   * appears.
    */
   private group(
     parent: Track | null,
@@ -194,8 +199,8 @@ class Builder {
   }
 
   /**
-   * A process's position within its source. Its report-wide number changes when an earlier source
-   * grows.
+   * Returns a process's position within its source. Unlike the report-wide process number, it
+   * doesn't change when an earlier source grows.
    */
   private ordinalOf(process: number | null): number {
     const facts = this.report.process(process);
@@ -214,7 +219,7 @@ class Builder {
     return this.group(parent, { source }, names, [Place.Source, rank ?? Infinity, source]);
   }
 
-  /** The rank of a lane's process, where one recorder saw several ranks. */
+  /** Returns the rank of a lane's process, if one source holds several ranks. */
   private ownRank({ process, source }: Lane): number | null {
     const { rank = null } = this.report.process(process) ?? {};
     return rank === this.report.facts.sources[source]?.rank ? null : rank;
@@ -282,8 +287,8 @@ class Builder {
   }
 
   private ranges(lane: Lane): Track {
-    // Other tools' categories nest within each other, while each of NVTX's domains nests on its
-    // own.
+    // In imported traces, ranges of different categories nest within each other. In NVTX, each
+    // domain nests separately.
     const isImported = Boolean(this.report.facts.sources[lane.source]?.origin);
     const domain = isImported ? "" : (lane.domain ?? "");
     const title = STYLE_TITLES[lane.style ?? ""];
@@ -390,7 +395,10 @@ function arrange(siblings: Track[]): void {
   }
 }
 
-/** Tracks that `earlier` has keep their order, so that a growing report does not jump about. */
+/**
+ * Tracks that are also in `earlier` keep their order, so that the view of a growing report doesn't
+ * jump.
+ */
 export function buildTracks(report: Report, earlier?: Tracks): Tracks {
   const builder = new Builder(report);
   for (const lane of report.lanes) builder.add(lane);
@@ -429,8 +437,8 @@ export function ancestorsOf({ parent }: Track): Track[] {
 }
 
 /**
- * Names a track's owners, from the outside in. Numbers are never cut, as they distinguish equal
- * names.
+ * Names the groups that a track belongs to, outermost first. Numbers are never shortened, because
+ * they distinguish equal names.
  */
 export function originOf(track: Track, longest = LONGEST_NAME_IN_ORIGIN): string {
   const parts = ancestorsOf(track).map(({ label, detail }) => {

@@ -1,4 +1,4 @@
-/** The timeline: its tools, and the event that is chosen in it. */
+/** The timeline view, with its toolbar and its chosen event. */
 import { eventIn, isInstant, laneKey, leadOf } from "../api/lanes";
 import type { EventPlace, Span, Target } from "../api/types";
 import type { App, View } from "../app";
@@ -22,8 +22,7 @@ const DOUBLE_CLICK_MS = 500;
 const HINT = "Wheel zooms · drag pans · Shift+drag selects · ? lists the keys";
 
 /**
- * The address holds this much of an event's name, to distinguish it from others with the same
- * times.
+ * The URL stores this many characters of an event's name, to tell apart events with the same times.
  */
 const LONGEST_NAME = 100;
 
@@ -69,7 +68,7 @@ export class TimelineView implements View {
     canvas.tabIndex = 0;
     canvas.setAttribute("role", "application");
     canvas.setAttribute("aria-label", "Timeline; the arrow keys move from event to event");
-    // This listens on the whole view, as the first click may have opened the details under the
+    // Listen on the whole view, because the first click may have opened the details panel under the
     // pointer.
     this.element.addEventListener("dblclick", () => {
       if (this.isDoubleClick && this.chosen) this.zoomToChosen();
@@ -152,8 +151,8 @@ export class TimelineView implements View {
   }
 
   /**
-   * Reads the chosen event from the address: after a link or Back, and when a growing report
-   * renumbers its processes.
+   * Reads the chosen event from the URL. This is needed after following a link, after Back, and
+   * when a growing report renumbers its processes.
    */
   private readChosen(): void {
     const { state, report } = this.app;

@@ -1,12 +1,12 @@
 /**
- * The span of time that the timeline shows. Until the user chooses a span it is the whole run, and
- * grows with the report.
+ * The span of time that the timeline shows. Until the user zooms, it is the whole run, and grows
+ * with the report.
  */
 import type { Span } from "../api/types";
 import type { App } from "../app";
 
 const SHORTEST_NS = 20;
-/** The room around a span that is zoomed to. */
+/** The margin on each side when zooming to a span, as a fraction of the span. */
 const MARGIN = 0.1;
 
 export class Viewport {
@@ -32,7 +32,7 @@ export class Viewport {
     this.app.state.set({ left: null, right: null });
   }
 
-  /** The time at `anchor`, a fraction of the width, stays where it is. */
+  /** Zooms around `anchor`, which is a fraction of the width. */
   zoom(factor: number, anchor: number): void {
     const length = Math.max(this.length * factor, SHORTEST_NS);
     const changed = factor > 1 ? Math.ceil(length) : Math.max(Math.floor(length), SHORTEST_NS);

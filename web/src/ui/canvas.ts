@@ -1,4 +1,7 @@
-/** What all drawings share: a sharp canvas, the theme's colours, and labels that fit. */
+/**
+ * Drawing helpers: a canvas at the display's full resolution, the theme's colours, and labels that
+ * are shortened to fit.
+ */
 import { caseFold } from "./case-fold";
 import { el } from "./dom";
 import { splitName } from "./format";
@@ -36,7 +39,10 @@ export function hashOf(text: string): number {
 
 interface Look {
   fill: number;
-  /** Ever shorter forms of the name. Template arguments and parameters follow if there is room. */
+  /**
+   * The forms of the name, from longest to shortest. Template arguments and parameters are appended
+   * if there is room.
+   */
   labels: string[];
   rest: string;
   /** Each form in which the name is shown, for searches. */
@@ -47,14 +53,14 @@ const LONGEST_LABEL = 400;
 const MOST_LOOKS = 50_000;
 const looks = new Map<string, Look>();
 
-/** Names that differ only in a final number have one colour. */
+/** Names that differ only in a trailing number get the same colour. */
 export function lookOf(name: string): Look {
   let look = looks.get(name);
   if (!look) {
     if (looks.size > MOST_LOOKS) looks.clear();
     const fill = hashOf(name.replace(/[ #]\d+$/, "")) % FILL_COUNT;
     const [head, rest] = splitName(name);
-    // The end of a qualified or numbered name tells more than its start.
+    // Shorten a qualified or numbered name from its start, because its end is more informative.
     const shorter = [/^.*::(?=\w+::[^:]+$)/, /^[\w:]*::(?=\w)|^\w+[ #](?=\d+$)/].map((start) =>
       head.replace(start, ""),
     );
@@ -79,13 +85,16 @@ export interface Pen {
   height: number;
 }
 
-/** The fill for a name, which fades unless it holds the lower-case text that is searched for. */
+/**
+ * Returns a name's fill colour. During a search, the colour is faded unless the name contains
+ * `wanted`, which is in lower case.
+ */
 export function fillOf({ colors }: Pen, name: string, wanted: string): string {
   const look = lookOf(name);
   return (look.lowerCase.includes(wanted) ? colors.fills[look.fill] : null) ?? colors.faded;
 }
 
-/** A box with as much of its name as fits, kept in view. */
+/** Draws a box with as much of its name as fits in the box's visible part. */
 export function drawBox(
   pen: Pen,
   [left, right]: [number, number],
@@ -118,7 +127,7 @@ export interface Picker {
   /** `event` is null when the pointer has left. */
   hover(event: PointerEvent | null): void;
   select(): void;
-  /** Handles an arrow key. Returns false to leave the key to the page. */
+  /** Handles an arrow key. Returns false if the page should handle the key instead. */
   move(across: number, down: number): boolean;
 }
 

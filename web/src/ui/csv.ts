@@ -1,11 +1,12 @@
-/** The same text as `--format csv`. */
+/** Writes a table as CSV, exactly as `--format csv` does. */
 import type { ColumnStyle, Table, Value } from "../api/types";
 import { el } from "./dom";
 
 const NUMBER = /^ *[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$/i;
 
 function quoted(text: string): string {
-  // A spreadsheet would run a cell that begins like a formula, and some trim spaces first.
+  // Escape a cell that begins like a formula, because a spreadsheet would run it. Some spreadsheets
+  // trim leading spaces first.
   const safe = /^ *[=+\-@\t\r\n]/.test(text) && !NUMBER.test(text) ? `'${text}` : text;
   return /^$|[,"\r\n]/.test(safe) ? `"${safe.replaceAll('"', '""')}"` : safe;
 }

@@ -35,7 +35,8 @@ export function searchBox(label: string, onInput: (text: string) => void): HTMLI
   const input = el("input", { type: "search", placeholder: label, "aria-label": label });
   input.spellcheck = false;
   input.addEventListener("input", () => onInput(input.value));
-  // Not every browser clears the box on Escape, and none does once the key has moved the focus.
+  // Clear the box ourselves. Some browsers don't clear it on Escape, and none does if that key
+  // press has moved the focus.
   input.addEventListener("keydown", (event) => {
     if (event.key === "Escape" && input.value) onInput((input.value = ""));
   });
@@ -88,7 +89,7 @@ export function onDrag(
   });
 }
 
-/** Whether keys are meant for the element: it is on the page, and no dialog covers it. */
+/** Whether the element should handle keys: it is on the page, and no dialog covers it. */
 export function takesKeys(element: Element): boolean {
   return element.isConnected && !document.querySelector("dialog[open]");
 }

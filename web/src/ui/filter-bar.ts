@@ -26,7 +26,7 @@ function option(value: string, label: string): HTMLOptionElement {
   return element;
 }
 
-/** Setting even the same value would move the marker in a list that is open. */
+/** Setting the value, even to the current one, would move the highlight in an open list. */
 function choose(list: HTMLSelectElement, value: string): void {
   if (list.value !== value) list.value = value;
 }
@@ -42,7 +42,7 @@ function ownersOf(value: string): Record<keyof Owners, string> {
 
 interface Task {
   owners: Owners;
-  /** Where one pid ran several programs, the last program gives the name. */
+  /** If one pid ran several programs, the last program names the entry. */
   last: Process;
   threads: Map<number, string>;
 }
@@ -64,7 +64,7 @@ function tasksOf(report: Report): Task[] {
   return [...tasks.values()];
 }
 
-/** Threads are the first to be left out of a long list, so that every rank is in it. */
+/** If the list is too long, threads are left out first, so that every rank is listed. */
 function taskOptions(report: Report): HTMLOptionElement[] {
   const tasks = tasksOf(report);
   const listsThreads = report.facts.threads.length + tasks.length <= MOST_CHOICES;
@@ -99,7 +99,10 @@ export class FilterBar {
   private readonly tasks = el("select", { "aria-label": "Process or thread" });
   private readonly kinds = el("select", { "aria-label": "Kind of samples", hidden: true });
   private listed = "";
-  /** What the list of kinds was made from. A growing report may gain kinds. */
+  /**
+   * Identifies the data from which the list of kinds was built, because a growing report may gain
+   * kinds.
+   */
   private kindsSource = "";
   private kindsListed: string[] = [];
   private view: View | null = null;
@@ -144,8 +147,7 @@ export class FilterBar {
   }
 
   /**
-   * An address or a link may choose a task that the list lacks. That task is then added to the
-   * list.
+   * If the URL or a link selects a process or thread that the list lacks, it is added to the list.
    */
   private showTasks(): void {
     const { state, report } = this.app;

@@ -1,4 +1,4 @@
-/** Numbers and names as people read them. */
+/** Formats numbers and names for display. */
 import type { Column, ColumnStyle, Value } from "../api/types";
 
 const TIME_UNITS: [number, string][] = [
@@ -45,7 +45,10 @@ export function duration(ns: number): string {
   return `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
 }
 
-/** Seconds from the start, with enough digits to tell times `step` apart. */
+/**
+ * Formats a time as seconds from the start, with enough digits to distinguish times that are `step`
+ * apart.
+ */
 export function instant(ns: number, step: number): string {
   const needed = Math.min(Math.max(9 - Math.floor(Math.log10(step) + 1e-9), 0), 9);
   const digits = needed > 3 ? Math.ceil(needed / 3) * 3 : needed;
@@ -104,7 +107,10 @@ export function heading({ name, style }: Column): string {
   return (hasUnit ? name.replace(UNIT_SUFFIX, "") : name).replaceAll("_", " ");
 }
 
-/** A long C++ name without its return type, split before its template arguments or parameters. */
+/**
+ * Removes a long C++ name's return type, and splits the rest before its template arguments or
+ * parameters.
+ */
 export function splitName(name: string, longestKept = 48): [head: string, rest: string] {
   const isSignature = /^[\w(:].*(\)( const)?|>)$/.test(name) && !name.includes("/");
   if (name.length <= longestKept || !isSignature) return [name, ""];

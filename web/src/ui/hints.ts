@@ -1,14 +1,16 @@
 /**
- * Messages are written once, for the command line. Where the command line has options, the page has
- * controls, so this file rewords such hints. Messages also quote files, commands and names, which
- * must not change. So only the hint that ends a message is reworded, and only if it matches one of
- * ours word for word. tests/hints.test.js checks every message of the C sources.
+ * Rewords the hints in the server's messages. Those hints are written for the command line, so they
+ * name options where the page has controls.
+ *
+ * Messages also quote files, commands and names, which must not change. Only a hint at the end of a
+ * message is therefore reworded, and only if it matches a known hint word for word.
+ * tests/hints.test.js checks every message in the C sources.
  */
 import { button, type Child, el } from "./dom";
 
 /**
- * A hint, and the words that replace its part in braces. A hint about recording also has its
- * options.
+ * A hint, and the words that replace its part in braces. A hint about how to record also has the
+ * options to pass to `record`.
  */
 type Rewording = [hint: string, words: string, recordedWith?: string];
 
@@ -80,7 +82,7 @@ const OTHER_KINDS = /(?<=^The samples shown are of the kind .*; )--kind(?= choos
 
 const TABLE = /`(?:stats )?-r ([a-z,-]+)(?: -n 0)?`/.source;
 const TABLE_HINT = new RegExp(`(?<=[;.] )${TABLE} (tell|list)s(?= [a-z ]+\\.?$)`);
-/** Coverage joins many notes, so these mentions of tables may stand anywhere in its text. */
+/** Coverage concatenates many notes, so these mentions of tables can be anywhere in its text. */
 const TABLE_OF_NOTE = new RegExp(
   `(?<=their rows in |; compare with |--launch-skip against |OpenMP's are; )${TABLE}`,
 );
@@ -100,7 +102,7 @@ export function linkTables(known: Tables): void {
   tables = known;
 }
 
-/** Formats a text that quotes names, but has no hint. */
+/** Formats a text that quotes names, without rewording any hint. */
 export function withNames(text: string): Child[] {
   return text.split(QUOTED).map((part, i) => (i % 2 ? el("code", {}, part) : part));
 }
@@ -152,7 +154,7 @@ function linksTo(own: Record<string, () => void>): Maker {
   };
 }
 
-/** `own` overrides the action of the links to some tables, for this message only. */
+/** `own` overrides what the links to some tables do, for this message only. */
 export function prose(text: string, own: Record<string, () => void> = {}): Child[] {
   return reword(
     text,
@@ -162,7 +164,10 @@ export function prose(text: string, own: Record<string, () => void> = {}): Child
   );
 }
 
-/** Coverage says how to record what is missing, so its options are kept and not reworded. */
+/**
+ * Formats coverage's advice on how to record what is missing. Its command-line options are not
+ * reworded.
+ */
 export function cure(text: string): Child[] {
   return reword(text, [[TABLE_OF_NOTE, linksTo({})]]);
 }

@@ -1,11 +1,17 @@
-/** A place whose contents take time, may be empty, and may fail. */
+/**
+ * A container whose contents load asynchronously. It also shows the loading, empty and error
+ * states.
+ */
 import type { Table } from "../api/types";
 import { button, type Child, el, fill } from "./dom";
 import { prose } from "./hints";
 import { refill } from "./refill";
 import { hideTooltip } from "./tooltip";
 
-/** A message that begins with a file's name keeps its case, even if the name is a plain word. */
+/**
+ * Matches a message that begins with a file name, which must not be capitalised even if it is a
+ * plain word.
+ */
 const BEGINS_WITH_A_FILE = /^(?!it |there |this |that )\S+ (?:is|has|holds|repeats|comes|ends) /;
 
 export function emptyState(title: string, advice = ""): HTMLElement {
@@ -52,7 +58,10 @@ export class Panel {
   private work: AbortController | null = null;
   private isWorking = false;
   private hasAnswer = false;
-  /** This element gets the focus back if it is part of the next answer, as a chart is. */
+  /**
+   * The element that had the focus. It gets the focus back if the next contents reuse it, as they
+   * do a chart.
+   */
   private focused: Element | null = null;
 
   /** `onClear` removes whatever an old answer has put outside the panel. */
@@ -90,7 +99,8 @@ export class Panel {
   }
 
   /**
-   * The answer to an earlier request must not stand under the new request's title while that loads.
+   * Removes the previous contents, so that they don't appear under the new request's title while it
+   * loads.
    */
   private clear(): void {
     const { element } = this;
@@ -104,7 +114,10 @@ export class Panel {
     this.onClear?.();
   }
 
-  /** The old answer was true a moment ago, so it stays beside the error. */
+  /**
+   * After a failed refresh, keeps the old contents beside the error, because they were correct a
+   * moment ago.
+   */
   private withExcuse(error: unknown, retry: () => void): Child[] {
     const { outdated, element } = this;
     const reason = ["This could not be brought up to date. ", ...prose(messageOf(error)), " "];

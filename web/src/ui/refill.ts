@@ -46,7 +46,10 @@ function keepSelection(root: Node): () => void {
   };
 }
 
-/** Like `fill`, but the focus, the selected text, what is unfolded and the scrolling all stay. */
+/**
+ * Like `fill`, but preserves the focus, the text selection, expanded sections and the scroll
+ * position.
+ */
 export function refill(parent: Element, ...children: Child[]): void {
   const wanted = children.filter(Boolean);
   const held = parent.childNodes;

@@ -23,7 +23,7 @@ export class Scale {
     return this.span.from + x * this.nsPerPixel;
   }
 
-  /** What a drag between two pixels covers. */
+  /** Returns the time span between two pixel positions. */
   between(x: number, other: number): Span {
     const within = (at: number): number => this.time(Math.min(Math.max(at, 0), this.width));
     return { from: within(Math.min(x, other)), to: within(Math.max(x, other)) };
@@ -41,7 +41,7 @@ export class Scale {
   }
 }
 
-/** The smallest 1, 2 or 5 times a power of ten that is at least `least`. */
+/** Rounds `least` up to 1, 2 or 5 times a power of ten. */
 export function roundStep(least: number): number {
   const power = 10 ** Math.floor(Math.log10(least));
   return power * ([1, 2, 5].find((factor) => factor * power >= least) ?? 10);
@@ -58,7 +58,7 @@ export function drawTicks({ context, colors }: Pen, scale: Scale, top: number, e
   }
 }
 
-/** Slanted stripes, so that a time of lost events is not taken for an idle one. */
+/** Draws slanted stripes where events were lost, so that the time is not mistaken for idle time. */
 export function drawGaps(pen: Pen, scale: Scale, gaps: Gap[], top: number, end: number): void {
   const { context, colors, width } = pen;
   if (gaps.length === 0) return;

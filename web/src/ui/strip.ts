@@ -1,4 +1,7 @@
-/** The whole run at a glance. Dragging on it zooms the timeline, or selects for other views. */
+/**
+ * An overview strip of the whole run. Dragging on it zooms the timeline, or selects a span in the
+ * other views.
+ */
 import type { CellsAnswer } from "../api/cells";
 import { isWait } from "../api/lanes";
 import type { Span } from "../api/types";
@@ -39,7 +42,7 @@ function chooseSeries({ lanes }: Report): Series[] {
   ];
 }
 
-/** Returns a bin's width, or more if that would give too many cells. */
+/** Returns the bucket width to request: one bin, or wider if that would give too many cells. */
 function chooseBucket(lanes: Lane[], span: Span): number {
   const cellsAt = (bucket: number): number =>
     lanes.reduce(
@@ -66,7 +69,7 @@ function addUp({ lanes, bins }: Series, answer: CellsAnswer, span: Span): void {
     for (const { start, end, total, count } of cells) {
       const to = lane.is_unfinished ? lane.horizon : end;
       const amount = lane.is_unfinished ? to - start : Math.max(total, 1);
-      // A sample stands for the time before it.
+      // A sample covers the time before its timestamp.
       spread(
         bins,
         scale,

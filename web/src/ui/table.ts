@@ -1,4 +1,4 @@
-/** A table that sorts by any column, and makes elements only for the rows that are asked for. */
+/** A table that sorts by any column. It creates DOM elements only for the rows that are shown. */
 import type { Column, ColumnStyle, Table, Value } from "../api/types";
 import { caseFold } from "./case-fold";
 import { button, type Child, el, fill } from "./dom";
@@ -9,13 +9,15 @@ import { refill } from "./refill";
 const ROWS_AT_ONCE = 200;
 const DEEPEST_INDENT = 60;
 const NUMERIC: ColumnStyle[] = ["count", "measure", "duration", "instant", "percent", "bytes"];
-/** These columns come after a table's main text, and name its owner. */
+/**
+ * These columns identify a row's process or module, and come after the table's main text column.
+ */
 const TRAILING = /^(process|rank|function_module)$/;
 const collator = new Intl.Collator("en", { numeric: true });
 
 export interface TableOptions {
   shownCount?: number | undefined;
-  /** A column's name, after a minus for descending order. */
+  /** The column to sort by, with a leading minus for descending order. */
   sort?: string | null;
   onSort?: (sort: string | null) => void;
   /** Shows the columns' names as SQL has them. */
@@ -112,7 +114,10 @@ export class TableView {
     return column.style + role;
   }
 
-  /** Cycles through the likelier order, the opposite order, and the table's original order. */
+  /**
+   * Cycles through the column's most useful order, the opposite order, and the table's original
+   * order.
+   */
   private sortBy(column: Column): void {
     const orders = [column.name, `-${column.name}`];
     if (NUMERIC.includes(column.style) && column.style !== "instant") orders.reverse();

@@ -1,4 +1,4 @@
-/** Where the events of two aligned iterations go: each row beside its counterpart. */
+/** Lays out the events of two iterations, with each row beside its counterpart in the other run. */
 import { recordsOf } from "../api/backend";
 import type { Fields, Table } from "../api/types";
 import { duration, quantity } from "../ui/format";
@@ -27,7 +27,7 @@ export interface Piece {
 interface Label {
   text: string;
   top: number;
-  /** Set on the piece that is a run's whole iteration. */
+  /** Set only on the piece that represents a run's whole iteration. */
   length?: number;
 }
 
@@ -55,7 +55,9 @@ function pieceOf({ name, run, lane, offset_ns, duration_ns, depth }: Fields, rol
   };
 }
 
-/** Consecutive samples of one function make one box, which then has room for the name. */
+/**
+ * Merges consecutive samples of one function into one box, so that the box has room for the name.
+ */
 function addToLane(lane: Piece[], piece: Piece): void {
   const last = lane.at(-1);
   const goesOn =
@@ -89,7 +91,7 @@ function workersOf(events: Fields[]): LanesOfWorker[] {
   return [...workers.values()];
 }
 
-/** The pairs of lanes that have the most time in events, in their original order. */
+/** Keeps the pairs of lanes that have the most time in events, in their original order. */
 function busiest(pairs: Piece[][][]): Piece[][][] {
   const timed = pairs.map((pair) => ({
     pair,

@@ -10,7 +10,7 @@ import { AlignmentLayout, type Piece, ROW, runTitle } from "./alignment-layout";
 
 const ZOOM_PER_PIXEL = 0.002;
 const SHORTEST_NS = 100;
-/** The room around a span that is zoomed to. */
+/** The margin on each side when zooming to a span, as a fraction of the span. */
 const MARGIN = 0.1;
 
 export class Alignment {
@@ -19,7 +19,10 @@ export class Alignment {
   private span = { from: 0, to: 1 };
   private hovered: Piece | undefined;
   private chosen: Piece | undefined;
-  /** The time that moving up and down stays at, even when passing through a row of long events. */
+  /**
+   * The time that the up and down keys stay at, like a text cursor's column, even across a row of
+   * long events.
+   */
   private column = 0;
 
   /** `frame` is the element that scrolls. */
@@ -57,7 +60,7 @@ export class Alignment {
     return this.layout.numbers;
   }
 
-  /** The chosen event's name and facts, or nothing. */
+  /** The chosen event's name and details. Empty if no event is chosen. */
   get facts(): string[] {
     const { chosen } = this;
     if (!chosen) return [];
@@ -95,7 +98,7 @@ export class Alignment {
     this.setSpan(0, Infinity);
   }
 
-  /** The time at `anchor`, a fraction of the width, stays where it is. */
+  /** Zooms around `anchor`, which is a fraction of the width. */
   zoom(factor: number, anchor: number): void {
     const length = Math.max(this.length * factor, SHORTEST_NS);
     this.setSpan(this.span.from + (this.length - length) * anchor, length);
@@ -170,7 +173,7 @@ export class Alignment {
     this.choose(next, chosen && down ? time : next.start);
   }
 
-  /** When a report has grown, the same iterations keep their zoom and their chosen event. */
+  /** On a refresh that shows the same iterations, keeps the zoom and the chosen event. */
   show(table: Table | null, isRefresh: boolean): void {
     const { chosen } = this;
     const { pieces, labels, height } = (this.layout = new AlignmentLayout(table));

@@ -1,4 +1,4 @@
-/** `kymoprof diff`: what changed, where in the call tree, and within one iteration. */
+/** The view for `kymoprof diff`: the list of changes, the call tree, and two aligned iterations. */
 import { type DiffRequest, recordsOf } from "../api/backend";
 import type { ColumnStyle, Fields, Table, Value } from "../api/types";
 import type { App, View } from "../app";
@@ -16,7 +16,7 @@ import { FlameGraph } from "./flame-graph";
 import { buildTree, type Frame } from "./flame-tree";
 
 const MOST_ROWS = 20_000;
-/** A change by this fraction gets the full colour. */
+/** A change of at least this fraction gets the most saturated colour. */
 const STRONG_CHANGE = 0.5;
 
 const EACH = " / iteration";
@@ -40,12 +40,15 @@ function signed(text: string | null, value: Value | undefined): string | null {
   return Number(value) > 0 ? `+${text}` : text;
 }
 
-/** Peaks, shares and the iterations' own figures don't grow with a run, so they are not divided. */
+/**
+ * Peaks, shares and the figures of iterations don't grow with a run's length, so they are not
+ * divided by the number of iterations.
+ */
 function growsWithRun({ topic, unit }: Fields): boolean {
   return topic !== "iterations" && unit !== "percent" && !(topic === "memory" && unit === "bytes");
 }
 
-/** The sums, and whatever moved by more than its noise. */
+/** Shows the totals, and every row that changed by more than its noise. */
 function changesOf(answer: Table, isPerIteration: boolean): Child[] {
   const sums = ["totals", "iterations", "energy"];
   const all = recordsOf(answer);
@@ -95,7 +98,7 @@ function changesOf(answer: Table, isPerIteration: boolean): Child[] {
   return [table.element, all.length > rows.length && el("p", { class: "muted table-foot" }, rest)];
 }
 
-/** A run that failed or is incomplete has less of everything, and would look faster. */
+/** Warns about a run that failed or is incomplete, because such a run would look faster. */
 function cautionOf(warnings: string[]): Child {
   const reasons = warnings
     .filter((text) => DEFECT.test(text))
@@ -178,7 +181,10 @@ export class CompareView implements View {
     return part === "tree" || part === "iteration" ? part : "changes";
   }
 
-  /** Without samples there is no list of kinds to choose from, and only idle devices have a tree. */
+  /**
+   * If the report has no samples, there is no list of kinds, and the only call tree is that of
+   * device idle time.
+   */
   private get kind(): string | null {
     const { state, report } = this.app;
     if (report.has("samples") || report.has("heap_sites")) return state.text("kind");
@@ -286,8 +292,8 @@ export class CompareView implements View {
     );
     this.show();
     this.panel.show([request, widthsOf], tablesVersion, async (signal, isRefresh) => {
-      // In a growing run the median iteration keeps changing, but the one that the user is reading
-      // must stay.
+      // In a growing report, the median iteration keeps changing. Keep showing the iteration that
+      // the user is reading.
       const shown = isRefresh && isAligned ? Object.fromEntries(this.alignment.numbers) : {};
       const answer = await backend.diff({ ...request, ...shown }, signal);
       const cut = answer.has_more ? [`Only the first ${count(MOST_ROWS)} rows are used.`] : [];

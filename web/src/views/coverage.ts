@@ -1,4 +1,4 @@
-/** Shows what was not collected first and unfolded, and the rest behind a click. */
+/** Shows coverage. Missing data is listed first and expanded, and the rest is collapsed. */
 import { recordsOf } from "../api/backend";
 import type { Table } from "../api/types";
 import type { Report } from "../report";
@@ -20,7 +20,7 @@ interface Finding {
   sources: number[];
 }
 
-/** Ranks whose coverage says the same share one entry. */
+/** Ranks with identical coverage share one entry. */
 function findingsOf(table: Table): Finding[] {
   const findings = new Map<string, Finding>();
   for (const row of recordsOf(table)) {

@@ -7,7 +7,10 @@ import { messageOf } from "../ui/panel";
 
 const MOST_ROWS = 1_000_000;
 
-/** `load` gives the table, with more rows than a page shows, and a name for its file. */
+/**
+ * `load` returns the table to download, which may have more rows than the page shows, and a file
+ * name.
+ */
 export function csvButton(
   app: App,
   load: (limit: number) => Promise<[Table, string]>,

@@ -1,4 +1,4 @@
-/** What is slow and why, each with a way to its evidence. */
+/** Shows the findings, each with a link to its evidence. */
 import { recordsOf, targetOf } from "../api/backend";
 import type { Fields, Table, Target } from "../api/types";
 import { DEVICE_IDLE } from "../kinds";

@@ -1,4 +1,4 @@
-/** A tree that hangs from its root, to be zoomed with the mouse or the keys. */
+/** Draws a flame graph with its root at the top, and zooms it by mouse or keyboard. */
 import type { State } from "../state";
 import { drawBox, type Pen, Surface } from "../ui/canvas";
 import { pointIn } from "../ui/dom";

@@ -6,13 +6,13 @@ import { hashOf, holdsText } from "../ui/canvas";
 export interface Frame {
   name: string;
   module: string;
-  /** An id that is the same for a path of calls in any view of the report. */
+  /** Identifies the call path. The id is the same in every view of the report. */
   id: string;
   depth: number;
   offset: number;
   total: number;
   self: number;
-  /** Its row of the table. */
+  /** The frame's row in the table. */
   row: Value[];
   parent: Frame | null;
   children: Frame[];
@@ -74,7 +74,10 @@ export function buildTree(table: Table, widths = /^total_(ns|weight)/): FlameTre
   return { root, frames, isCut, style: columns[totalAt]?.style ?? "count" };
 }
 
-/** The weight of the stacks that hold a matching name, as far as the tree has them. */
+/**
+ * The total weight of the stacks that contain a matching name. Calls that were left out of the tree
+ * are not counted.
+ */
 export function matchingTotal({ frames }: FlameTree, wanted: string): number {
   let [total, matchedDepth] = [0, Infinity];
   for (const frame of frames.slice(1)) {

@@ -1,4 +1,4 @@
-/** The call tree as a flame graph that hangs from its root. */
+/** The view that shows the call tree as a flame graph. */
 import type { Filter } from "../api/types";
 import type { App, View } from "../app";
 import { DEVICE_IDLE } from "../kinds";
@@ -59,7 +59,7 @@ export class FlameView implements View {
     return this.graph.tree;
   }
 
-  /** Without samples, idle devices are all that there is to show. */
+  /** If the report has no samples, shows device idle time instead. */
   private get filter(): Filter {
     const { state, report } = this.app;
     const hasOthers = report.has("samples") || report.has("heap_sites");

@@ -1,4 +1,7 @@
-/** Each rank's busy time in each iteration, warmer the more it exceeds the median. */
+/**
+ * A heat map of each rank's busy time in each iteration. A warmer colour is further above the
+ * median.
+ */
 import { recordsOf } from "../api/backend";
 import type { Table } from "../api/types";
 import type { App } from "../app";

@@ -101,8 +101,8 @@ export class IterationChart implements Picker {
   }
 
   /**
-   * Ranks start an iteration at different times. The span covers each rank's start of this
-   * iteration, but none of the next.
+   * Ranks start an iteration at different times. Selects a span that includes every rank's start of
+   * this iteration, and no rank's start of the next.
    */
   select(): void {
     const chosen = this.hovered?.cell;
@@ -174,7 +174,7 @@ export class IterationChart implements Picker {
       const width = Math.max(scale.x(bar.cell.end) - left, 1);
       const box = [left, floor - bar.length * pixels, width > 4 ? width - 1 : width] as const;
       const isSlowest = bar === this.bars[0];
-      // Ranks run at the same time, so each bar's top edge must show through the others.
+      // The bars of different ranks overlap, so each bar's top edge must show through the others.
       context.fillStyle = colors.fills[isSlowest ? 1 : 0] ?? colors.accent;
       context.globalAlpha = bar === this.hovered || isSlowest ? 1 : 0.65;
       context.fillRect(...box, bar.length * pixels);

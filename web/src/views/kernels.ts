@@ -1,4 +1,4 @@
-/** `stats -r details`: a list of kernels, and the page of one. */
+/** The view for `stats -r details`: a list of kernels, and the details of the chosen kernel. */
 import { recordsOf } from "../api/backend";
 import type { Column, Fields, Table } from "../api/types";
 import type { App, View } from "../app";

@@ -8,7 +8,10 @@ export class KindReset {
 
   constructor(private readonly app: App) {}
 
-  /** The function whose callers are shown may have no samples of another kind. */
+  /**
+   * Also clears the function whose callers are shown, because it may have no samples of the other
+   * kind.
+   */
   private reset(): void {
     const { state } = this.app;
     const table = state.text("function") ? { report: "hotspots", function: null } : {};

@@ -22,8 +22,8 @@ function timeOf({ times }: Worker): number {
 }
 
 /**
- * A score from 0 to 1. Half is for the names that both workers have, and half for their shares of
- * time in those names.
+ * Returns a score from 0 to 1. Half of it measures how many event names the workers share, and half
+ * how similarly their time is divided among those names.
  */
 function likeness(a: Worker, b: Worker): number {
   const [wholeA, wholeB] = [timeOf(a), timeOf(b)];
@@ -47,7 +47,10 @@ function scoreOf(a: Worker, b: Worker): number | null {
   return alike + (hasSameName ? (a.isThread ? 0.5 : 0.01) : 0);
 }
 
-/** Each worker with its counterpart or alone: main threads, the other threads, and then streams. */
+/**
+ * Pairs each worker with its counterpart, if it has one. Main threads come first, then the other
+ * threads, and then streams.
+ */
 export function pairWorkers<Each extends Worker>(workers: Each[]): Each[][] {
   const busiest = (run: string): Each[] => {
     const own = workers.filter((each) => each.run === run);

@@ -1,4 +1,7 @@
-/** A kernel under the two limits of its device. Both axes are logarithmic. */
+/**
+ * The roofline chart, which plots a kernel against its device's memory and compute limits. Both
+ * axes are logarithmic.
+ */
 import type { Fields } from "../api/types";
 import { type Pen, Surface } from "../ui/canvas";
 import { cellText, magnitude, measure } from "../ui/format";
@@ -22,7 +25,7 @@ function roofOf(page: Fields): Roof | null {
   return Object.values(roof).every((value) => value > 0 && value < Infinity) ? roof : null;
 }
 
-/** The whole powers of ten around some values. */
+/** Returns the powers of ten that enclose the values. */
 function decades(...values: number[]): number[] {
   const first = Math.floor(Math.log10(Math.min(...values)) - 0.3);
   const last = Math.ceil(Math.log10(Math.max(...values)) + 0.2);

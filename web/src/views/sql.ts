@@ -77,7 +77,8 @@ export class SqlView implements View {
     this.reset();
     this.editor.spellcheck = false;
     this.editor.addEventListener("input", () => app.state.set({ query: this.editor.value || " " }));
-    // Esc must work wherever the focus is, and a drag on the strip takes it from the editor.
+    // Listen on the window, so that Esc works even after a drag on the strip has taken the focus
+    // from the editor.
     addEventListener("keydown", (event) => {
       if (!takesKeys(this.element)) return;
       if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) void this.run();
@@ -153,8 +154,8 @@ export class SqlView implements View {
   update(): void {
     const { state } = this.app;
     const query = state.text("query") ?? this.example;
-    // Typing keeps the editor and the address the same, so a different query came from a new
-    // address.
+    // Typing keeps the editor and the URL in sync, so a different query means that the user
+    // navigated to a new URL.
     if (query.trim() !== this.editor.value.trim()) {
       this.editor.value = query;
       this.reset();

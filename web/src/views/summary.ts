@@ -1,4 +1,4 @@
-/** What ran, what is missing, and where the time went. */
+/** The Summary view: what ran, what was not recorded, and where the time went. */
 import { recordsOf } from "../api/backend";
 import type { LaneFacts, Table } from "../api/types";
 import type { App, View } from "../app";
@@ -17,7 +17,10 @@ const TOP_ROWS = 10;
 const MOST_FINDINGS = 100;
 const MOST_HEAT_CELLS = 5000;
 const MOST_COVERAGE_ROWS = 100_000;
-/** A browser has few connections, and the timeline must find one free. */
+/**
+ * Limits concurrent requests. A browser has few connections, and one must stay free for the
+ * timeline.
+ */
 const AT_ONCE = 2;
 
 interface Card {
@@ -142,7 +145,7 @@ export class SummaryView implements View {
   private readonly chart: IterationChart;
   private readonly heatMap: HeatMap;
   readonly followsKind = true;
-  /** Names the kind on the card that adds up the chosen kind of samples. */
+  /** Shows the chosen kind of samples in the title of the card that adds them up. */
   private readonly kindName = el("span", { class: "muted" });
   private readonly kindReset: KindReset;
   private readonly cards: { card: Card; section: HTMLElement; panel: Panel }[];

@@ -24,7 +24,7 @@ export class TablesView implements View {
   private readonly panel = new Panel(() => this.showTitle(this.request.kind));
   private readonly kindReset: KindReset;
   private table: TableView | null = null;
-  /** The table that the text in `search` is meant for. */
+  /** The table to which the text in `search` applies. */
   private searched = "";
 
   constructor(private readonly app: App) {
@@ -88,8 +88,8 @@ export class TablesView implements View {
     const kind = KIND_OF_TABLE.get(this.request.report) ?? state.text("kind");
     if (kind && !backend.offersKind(kind)) return null;
     const home = `${column.name}_module`;
-    // In `lines`, a row's module may hold several functions of that name, which the callers list
-    // under other names.
+    // Ignore the module of a row of `lines`. If that module has several functions of this name,
+    // the callers table lists them under longer module names.
     const module = valueOf(home) ?? (this.request.report === "lines" ? null : valueOf("module"));
     return () =>
       state.set({ report: "callers", function: value, module: module ?? null, kind, sort: null });

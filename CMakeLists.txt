@@ -60,7 +60,7 @@ endif()
 if(NOT KYMOPROF_SANITIZE)
   include(cmake/remote_recorder.cmake)
 endif()
-# Another processor gets only what an ssh target needs.
+# A cross build for another processor makes only the remote recorder.
 if(CMAKE_CROSSCOMPILING)
   return()
 endif()
@@ -86,7 +86,8 @@ if(KYMOPROF_SANITIZE)
   set_source_files_properties(src/record/supervise/recorder.c PROPERTIES COMPILE_DEFINITIONS KYMOPROF_FINDS_LEAKS)
 endif()
 
-# A library for each folder of src. scripts/check_layers.py holds the includes to the same order.
+# Adds a library for one folder of src. scripts/check_layers.py checks that includes follow the same
+# layer order.
 function(add_layer name)
   sources_under(sources ${name})
   add_library(${name} STATIC ${sources})

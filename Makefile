@@ -1,4 +1,4 @@
-# A thin front for CMake. Each target installs the packages that it lacks.
+# A thin wrapper around CMake. Each target installs the packages that it needs.
 JOBS ?= $(shell nproc)
 PYTHON ?= /usr/bin/python3
 BUILD ?= build
@@ -35,7 +35,7 @@ all:
 	@scripts/setup.sh build
 	@$(call compile,$(BUILD))
 
-# Adds the remote recorder for ssh targets with that processor.
+# Adds the remote recorder for aarch64 hosts.
 aarch64:
 	@scripts/setup.sh build aarch64
 	@$(call compile,$(BUILD)/aarch64,$(FOR_AARCH64))
@@ -44,7 +44,7 @@ windows-build:
 	@scripts/setup.sh build windows
 	@$(call compile,$(BUILD)/windows,$(FOR_WINDOWS) $(WINDOWS_OPTIONS))
 
-# With the remote recorders for ssh targets, without their links.
+# The Windows build includes the remote recorders, without their symbolic links.
 windows: all windows-build
 	@rm -rf $(BUILD)/windows/lib/kymoprof/targets
 	@cp -RL $(BUILD)/lib/kymoprof/targets $(BUILD)/windows/lib/kymoprof
@@ -99,7 +99,7 @@ test-pytorch: test-build
 	@$(MAKE) dist
 	$(call run_tests,$(BUILD),-m pytorch)
 
-# Other people's programs, bare and recorded. WILD=sshd selects by name, as pytest's -k does.
+# Runs other people's programs with and without kymoprof. WILD=sshd selects by name, like pytest -k.
 test-wild: test-build
 	@scripts/setup.sh wild
 	$(call run_tests,$(BUILD),tests/wild -m wild -k "$(WILD)")
@@ -126,7 +126,7 @@ test-sanitized-reading: sanitized-build
 test-sanitized-recording: sanitized-build
 	$(call run_tests,$(BUILD)/sanitized,--one-case -m "$(SANITIZED) and not (reading or lengthy)")
 
-# Not part of CI, where only the test of the rings has ThreadSanitizer.
+# Not part of CI, which runs only the rings' test under ThreadSanitizer.
 test-threads:
 	@scripts/setup.sh build demo test lint
 	@$(call compile,$(BUILD)/thread,$(BY_CLANG) -DKYMOPROF_SANITIZE=thread)

@@ -1,4 +1,5 @@
-"""How often `diff --fail-above 10` is right, about like runs and about a planted regression."""
+"""Counts how often `diff --fail-above 10` judges identical runs and a planted regression
+correctly."""
 
 import shutil
 import subprocess
@@ -61,7 +62,7 @@ def measure(build: Path) -> Iterator[Result]:
     ]
     yield wrong("25% more in one function is named", verdicts, 0)
 
-    # It is bound by memory, and so feels whatever else the machine does.
+    # This workload is memory-bound, so other load on the machine affects it.
     count = 2 * RUNS + COMPARISONS - 1
     runs = [gate.record("sqlite3", ":memory:", f".read '{WORKLOAD}'") for _ in range(count)]
     verdicts = [gate.passes(runs[i], runs[i + 1]) for i in range(COMPARISONS)]

@@ -1,4 +1,4 @@
-"""Imports a large PyTorch trace, beside Python's json.load and yajl."""
+"""Times the import of a large PyTorch trace, against Python's json.load and yajl."""
 
 import statistics
 import sys
@@ -10,7 +10,7 @@ import torch_trace
 from measure import Result, ratio_result, run, seconds
 
 TRACE_BYTES = 350_000_000
-# It times only the load, and leaves without freeing anything.
+# This script times only the load, and exits without freeing anything.
 LOAD = """
 import json, os, sys, time
 start = time.monotonic()

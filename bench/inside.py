@@ -1,4 +1,4 @@
-"""The preloaded agent beside heaptrack and py-spy."""
+"""Compares the preloaded agent's overhead with heaptrack's and py-spy's."""
 
 import json
 import re
@@ -16,7 +16,7 @@ PAIRS = 4_000_000
 
 
 def figure_of(words: Sequence[str]) -> float:
-    """The peers print their own lines among the program's."""
+    """Reads the program's result, ignoring any lines that the profiler prints."""
     [figure] = re.findall(r"^[\d.e-]+$", run(words), re.MULTILINE)
     return float(figure)
 
@@ -32,7 +32,7 @@ def value(build: Path, query: str) -> float:
 
 
 def added_by_each(build: Path, target: Sequence[str], prefix: Sequence[str] = ()) -> list[float]:
-    """What kymoprof and heaptrack add to the program's figure, and its allocations."""
+    """Returns the overhead of kymoprof and of heaptrack, and the number of allocations."""
     tools: list[list[str]] = [[], recorder(build, "-t", "heap,python"), ["heaptrack", "-o", "peer"]]
     rounds = []
     for _ in range(7):

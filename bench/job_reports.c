@@ -1,9 +1,9 @@
 /*
  * job_reports FOLDER RANKS ITERATIONS SLOW_RANK
  *
- * Writes what the ranks of a solver would record, eight to a host. In an iteration of 20 ms each
- * computes for 10 to 11 ms, the slow one for 18, and then all meet in MPI_Allreduce. Each host's
- * clock is a different number of seconds ahead.
+ * Writes the reports of a simulated solver, with eight ranks on each host. In each iteration of 20
+ * ms, a rank computes for 10 to 11 ms, or 18 ms if it is the slow rank. All ranks then meet in
+ * MPI_Allreduce. Each host's clock is a different number of seconds ahead.
  */
 #include <fcntl.h>
 #include <inttypes.h>

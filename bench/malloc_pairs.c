@@ -1,6 +1,7 @@
 /*
  * malloc_pairs COUNT THREADS: prints the nanoseconds that a malloc and a free take in each thread.
- * They come from several stacks, a dozen frames deep, and each block is freed 64 allocations later.
+ * The allocations come from several stacks, a dozen frames deep, and each block is freed 64
+ * allocations later.
  */
 #include <pthread.h>
 #include <stdio.h>

@@ -1,4 +1,4 @@
-"""A job of 4,096 generated ranks: merging beside cat, and the summaries across them."""
+"""On 4,096 generated ranks, times `merge` against cat, and the summaries across ranks."""
 
 import os
 import statistics

@@ -1,6 +1,6 @@
 /*
- * nvtx_pairs COUNT: prints the nanoseconds that an NVTX push and pop take, and that two
- * reads of the cycle counter take. The pairs run without a break, so the recorder gets no rest.
+ * nvtx_pairs COUNT: prints the nanoseconds for one NVTX push and pop, and for two reads of the
+ * cycle counter. The pairs run without a break, so the recorder never gets to catch up.
  */
 #include <nvtx3/nvToolsExt.h>
 #include <stdio.h>

@@ -55,7 +55,7 @@ int main(int argc, char **argv)
         return 2;
     }
     prepare();
-    run_batch(size); /* the first launch compiles */
+    run_batch(size); /* the first launch compiles the kernel */
 
     double start_ns = now_ns();
 

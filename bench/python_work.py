@@ -1,4 +1,4 @@
-"""python_work.py allocate|steady: Python to profile, a dozen frames deep. Prints one figure."""
+"""python_work.py allocate|steady: a workload that is a dozen frames deep. Prints one figure."""
 
 import json
 import sys
@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable
 
 DEPTH = 12
-# Longer than any step of the loop that looks for them.
+# A loop step that takes longer than this was interrupted.
 INTERRUPTION_NS = 2500
 
 
@@ -15,7 +15,7 @@ def build(number: int) -> dict[str, object]:
 
 
 def allocate() -> float:
-    """The seconds that building, writing, reading and sorting records takes."""
+    """Returns the seconds that it takes to build, write, read and sort some records."""
     start = time.perf_counter()
     for _ in range(30):
         records = json.loads(json.dumps([build(number) for number in range(3000)]))
@@ -24,7 +24,7 @@ def allocate() -> float:
 
 
 def steady() -> float:
-    """The time that interruptions take from a second of work, as a share of that work."""
+    """Works for a second, and returns the fraction by which interruptions lengthened that work."""
     clock = time.perf_counter_ns
     worked = lost = 0
     before = clock()

@@ -1,4 +1,4 @@
-"""Measures kymoprof beside its peers, in one run. Name benchmarks to run only those."""
+"""Measures kymoprof against comparable tools. Name benchmarks to run only those."""
 
 import argparse
 import json
@@ -43,13 +43,13 @@ class Bench:
         return float(only)
 
     def fresh(self, words: Sequence[str]) -> Sequence[str]:
-        """Neither tool pays for deleting an earlier recording."""
+        """Deletes earlier recordings, so that neither tool is timed while it deletes one."""
         for name in ("perf.data", "perf.data.old", "run.kymo"):
             Path(name).unlink(missing_ok=True)
         return words
 
     def slowdown_of(self, name: str, target: Sequence[str], rounds: int) -> Result:
-        """The tools take turns. Both pay the kernel alike for a sample, so a tie is likely."""
+        """The tools take turns. A sample has the same kernel cost for both, so a tie is likely."""
         prefixes: list[list[str]] = [[], self.ours, self.peer]
         lost: list[list[float]] = [[], [], []]
         for _ in range(rounds):
@@ -74,7 +74,8 @@ class Bench:
         )
 
     def cost_of(self, prefix: Sequence[str]) -> tuple[float, float]:
-        """What interruptions took from the target, and the tool's own CPU time, as shares."""
+        """Returns the target's time lost to interruptions and the tool's own CPU time, as
+        fractions."""
         target = ["bash", "-c", 'TIMEFORMAT="%U %S"; { time "$@"; } 2>&1', "-"]
         words = self.fresh([*prefix, *target, str(self.build / "bench/steady_work"), str(COST_S)])
         before_s = cpu_seconds_of_children()
@@ -119,7 +120,7 @@ class Bench:
         for _ in range(11):
             row = []
             for prefix in (self.ours, self.peer):
-                # After a second with no perf events, the kernel makes the next one wait.
+                # After a second with no perf events, the kernel delays the next perf_event_open.
                 time.sleep(1.2)
                 row += [seconds(self.fresh([*prefix, "true"])) for _ in range(2)]
             times.append(row)
@@ -193,7 +194,7 @@ class Bench:
         )
 
     def launch_cost(self, name: str, device: str, size: int, *options: str) -> Result:
-        """Only a launch with no wait of its own has a goal."""
+        """Only launches that are not each followed by a wait have a goal."""
         batches, rounds = 100_000 // size if size > 1 else 20_000, 15
         program = str(self.build / "bench/opencl_launches")
         target = ["env", "OCL_ICD_VENDORS=pocl.icd", f"POCL_DEVICES={device}", program]
@@ -222,7 +223,7 @@ class Bench:
         for count in (2_000_000, 20_000_000):
             words = self.fresh([*self.ours, *self.pairs_program(count)])
             with subprocess.Popen(words, stdout=subprocess.DEVNULL) as process:
-                # The largest of the processes below it, which is the recorder.
+                # ru_maxrss is the peak of the largest descendant, which is the recorder.
                 peak_mb = os.wait4(process.pid, 0)[2].ru_maxrss * 1024 / 1e6
             events = self.value("SELECT count(*) FROM ranges")
             name = f"recorder's peak memory, {events:,.0f} events"

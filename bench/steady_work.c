@@ -2,9 +2,9 @@
  * steady_work SECONDS: prints the fraction by which interruptions lengthened that much work.
  *
  * Timing whole runs can't show a 1% effect on a machine whose speed wanders by 10%. So the work is
- * cut into slices of about two microseconds, and one that takes much longer than the quickest so
- * far was interrupted. Of a long pause, only the part spent waiting behind another thread counts:
- * the rest was the hypervisor's.
+ * cut into slices of about two microseconds, and a slice that takes much longer than the quickest
+ * so far was interrupted. For a long pause, only the time spent waiting behind another thread
+ * counts, because the hypervisor caused the rest.
  */
 #include <fcntl.h>
 #include <stdio.h>
@@ -22,7 +22,7 @@ enum {
     STACK_BYTES = 16 << 10,
 };
 
-/* The second number in the file. */
+/* Returns the time that this thread has waited for a CPU, which is schedstat's second number. */
 static double queued_ns(int schedstat)
 {
     char text[128] = "", *rest;

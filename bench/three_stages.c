@@ -1,4 +1,4 @@
-/* three_stages PERCENT: a fixed amount of work, about a second's, with PERCENT more in `solve`. */
+/* three_stages PERCENT: does about a second of fixed work, with PERCENT more work in `solve`. */
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>

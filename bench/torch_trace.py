@@ -1,4 +1,4 @@
-"""Writes a trace shaped like torch.profiler's: its layout, its mix of events, and random times."""
+"""Writes a trace with the layout and event mix of torch.profiler's, and with random times."""
 
 import random
 from collections.abc import Iterator
@@ -87,7 +87,7 @@ class Training:
 
 
 def write(path: Path, size_bytes: int) -> int:
-    """Returns how many kernels it has."""
+    """Returns the number of kernels in the trace."""
     training = Training()
     with path.open("w") as file:
         written = file.write('{\n  "schemaVersion": 1,\n  "traceEvents": [\n')

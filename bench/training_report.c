@@ -1,9 +1,10 @@
 /*
  * training_report PATH EVENTS RANK complete|killed|kernels
  *
- * Writes what a recording of a training job would hold, with random times: two threads that launch
- * kernels on four streams from nested ranges, two that load data, samples, thread states and power.
- * Recording as many events for real would take an hour. `kernels` leaves out all other events.
+ * Writes the report of a simulated training job, with random times. Two threads launch kernels on
+ * four streams from nested ranges, and two threads load data. The report also has samples, thread
+ * states and power. Recording as many events for real would take an hour. `kernels` leaves out all
+ * events but the kernels.
  */
 #include <fcntl.h>
 #include <stdio.h>
@@ -115,7 +116,7 @@ static void launch(int thread, int which)
     now_ns += random_below(2000);
 }
 
-/* What goes by the clock, up to the present. */
+/* Writes the periodic events, such as samples and power readings, up to now_ns. */
 static void catch_up(void)
 {
     static int64_t sampled_ns = NS_PER_SECOND, polled_ns = NS_PER_SECOND, flushed_ns;

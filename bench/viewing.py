@@ -1,4 +1,4 @@
-"""The viewer in Chromium, and the kernel summary, on 100 million events."""
+"""Times the viewer in Chromium, and the kernel summary, on 100 million events."""
 
 import json
 import statistics

@@ -1,24 +1,26 @@
-# The agent runs inside other programs: no sanitizer, no library but an old glibc, never unloaded.
+# Builds the agents, which run inside other programs. They therefore have no sanitizer, need no
+# library but an old glibc, and are never unloaded.
 #
 #   lib/kymoprof/libkymoprof-agent.so         loaded by NVTX, CUDA and OpenCL
 #   lib/kymoprof/i686/libkymoprof-agent.so    the same for NVTX in 32-bit programs
-#   lib/kymoprof/*/libkymoprof-loader.so      preloaded, to bring the others into what a program starts
-#   lib/kymoprof/*/libkymoprof-sampler.so     preloaded in its place, for samples too
-#   lib/kymoprof/*/libkymoprof-waits.so       likewise, for waits too
-#   lib/kymoprof/*/libkymoprof-tracer.so      likewise, for the heap too
-#   lib/kymoprof/*/libkymoprof-NAME.so        preloaded beside one of those, for a collector such as mpi
+#   lib/kymoprof/*/libkymoprof-loader.so      preloaded; chooses the libraries for child programs
+#   lib/kymoprof/*/libkymoprof-sampler.so     the loader, plus sampling
+#   lib/kymoprof/*/libkymoprof-waits.so       the sampler, plus waits
+#   lib/kymoprof/*/libkymoprof-tracer.so      the waits library, plus the heap
+#   lib/kymoprof/*/libkymoprof-NAME.so        an extra preloaded library, for a collector like mpi
 #
-# The folders have the names that the loader gives $PLATFORM, so one LD_PRELOAD can serve both widths.
+# The folders are named after ld.so's values of $PLATFORM, so that one LD_PRELOAD works for both
+# 32-bit and 64-bit programs.
 set(agent_folder ${PROJECT_BINARY_DIR}/lib/kymoprof)
 file(MAKE_DIRECTORY ${agent_folder})
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
   set(width_64 -m64)
-  # Only here can the recorder tell a call through the GOT from one that a hook passes on.
+  # Only on x86-64 can the recorder tell our own calls through the GOT from a hook's forwarded call.
   set(options_64 -fno-plt)
   set(width_32 -m32)
   set(platform_links haswell=x86_64 xeon_phi=x86_64 i586=i686)
 else()
-  # These would need the loader's and a newer libc's symbols.
+  # Outline atomics and the stack protector would need symbols from ld.so and from a newer libc.
   set(options_64 -mno-outline-atomics -fno-stack-protector)
 endif()
 
@@ -73,7 +75,7 @@ function(add_agent_objects name bits)
   target_compile_options(${name} PRIVATE ${width_${bits}} -O2 -fasynchronous-unwind-tables
     -U_FORTIFY_SOURCE -Wmissing-prototypes ${options_${bits}})
   set_target_properties(${name} PROPERTIES C_VISIBILITY_PRESET hidden POSITION_INDEPENDENT_CODE ON)
-  # The linter reads each file once.
+  # Hide the 32-bit build from the linter, so that it reads each file only once.
   if(bits EQUAL 32)
     set_target_properties(${name} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
   endif()
@@ -83,7 +85,8 @@ function(add_agent name bits folder)
   list(TRANSFORM ARGN REPLACE "(.+)" "$<TARGET_OBJECTS:\\1${bits}>")
   add_library(${name}${bits} MODULE ${ARGN})
   add_dependencies(${name}${bits} glibc${bits})
-  # Given the path of a library that isn't built yet, CMake would link the system's of that name.
+  # Link by file name. Given the path of a stub that isn't built yet, CMake would link the system's
+  # library of that name.
   list(TRANSFORM glibc_libraries PREPEND -l: OUTPUT_VARIABLE stubs)
   target_link_libraries(${name}${bits} PRIVATE ${stubs} gcc)
   target_link_options(${name}${bits} PRIVATE ${width_${bits}} -nostdlib -Wl,--hash-style=both
@@ -102,7 +105,8 @@ function(add_preloaded name bits)
   endif()
 endfunction()
 
-# Adds the objects agent_NAME, and appends that name to `tools`. A collector may have no files here.
+# Adds the object library agent_NAME, and appends its name to `tools`. A collector may have no
+# `inside` files.
 function(add_inside folder bits)
   get_filename_component(name ${folder} NAME)
   find_inside(${folder})
@@ -113,7 +117,7 @@ function(add_inside folder bits)
   endif()
 endfunction()
 
-# Adds libkymoprof-NAME.so, of the collector's `inside` folder.
+# Adds libkymoprof-NAME.so, built from the collector's `inside` folder.
 function(add_own_library collector bits folder)
   get_filename_component(name ${collector} NAME)
   set(tools "")
@@ -201,8 +205,9 @@ if(NOT width_32)
   return()
 endif()
 
-# Without gcc-multilib, the kernel's headers are only in the 64-bit folder. Old code keeps its stack
-# aligned to just four bytes. The layouts that gcc warns of are asserted.
+# Without gcc-multilib, the kernel's headers are only in the 64-bit include folder. Old 32-bit code
+# aligns its stack to only four bytes. gcc's warnings about struct layout are off, because static
+# assertions check those layouts.
 set(options_32 "SHELL:-idirafter /usr/include/${CMAKE_LIBRARY_ARCHITECTURE}" -mstackrealign
   -Wno-psabi)
 set(CMAKE_REQUIRED_FLAGS "-m32 -idirafter /usr/include/${CMAKE_LIBRARY_ARCHITECTURE}")
@@ -216,7 +221,8 @@ if(HAS_32_BIT)
   add_agent(kymoprof-agent 32 i686 agent_core agent_ring ${tools})
 else()
   message(WARNING "The compiler can't build 32-bit programs, so the agent won't enter them.")
-  # Empty libraries keep the loader from complaining where a static program passes them on.
+  # Build empty 32-bit libraries. Otherwise ld.so would warn when a static program passes our
+  # LD_PRELOAD on to a 32-bit program.
   file(GENERATE OUTPUT ${PROJECT_BINARY_DIR}/glibc/empty.c CONTENT "typedef int nothing;\n")
   list(TRANSFORM own_library_folders REPLACE ".*/" "" OUTPUT_VARIABLE own_libraries)
   foreach(name sampler waits tracer loader ${own_libraries})

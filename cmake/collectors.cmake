@@ -2,8 +2,8 @@
 #
 #   NAME/**.c          part of the recorder
 #   NAME/inside/*.c    runs in the target
-#   NAME/variable.c    if it is there, it goes into the loader too, and `inside` into the agent
-#   NAME/preload.c     if it is there, it goes into the loader too, and `inside` into a preloaded library
+#   NAME/variable.c    optional; also built into the loader, and puts `inside` in the agent
+#   NAME/preload.c     optional; also built into the loader, and makes `inside` preloaded
 #   NAME/inside.cmake  optional; may change `inside_folders` and `inside_includes`
 #
 # A folder named posix or windows is built only for that system. A build that needs a file of

@@ -1,5 +1,5 @@
-# What `cmake --install` copies, and the static program that the tarball has in place of ours.
-# The program finds lib/kymoprof from its own place, so these two folders have fixed names.
+# The rules for `cmake --install`, and the statically linked kymoprof for the tarball. The program
+# finds lib/kymoprof relative to its own path, so `bin` and `lib` have fixed names.
 set(generated ${PROJECT_BINARY_DIR}/share)
 
 function(add_generated kind folder name)
@@ -16,15 +16,16 @@ add_generated(bash bash-completion/completions kymoprof)
 add_generated(zsh zsh/site-functions _kymoprof)
 
 install(TARGETS kymoprof DESTINATION bin)
-# As a folder, since `make aarch64` adds to it from another build.
+# Install the agents as a whole folder, because `make aarch64` adds files to it from another build.
 set(runnable OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
 install(DIRECTORY ${agent_folder} DESTINATION lib
   REGEX "/(bin/kymoprof|kymoprof-nvml)$" PERMISSIONS ${runnable})
 install(FILES README.md CHANGELOG.md LICENSE DESTINATION share/doc/kymoprof)
 install(DIRECTORY docs examples DESTINATION share/doc/kymoprof PATTERN CMakeLists.txt EXCLUDE)
 
-# The same objects, linked with a static glibc. musl's allocator and string functions are slower, and
-# it would need every file compiled again. Debian has no static CivetWeb, so that is built here.
+# The tarball's program has the same objects, linked with a static glibc. musl is not used, because
+# its allocator and string functions are slower, and every file would have to be compiled again.
+# Debian has no static CivetWeb, so CivetWeb is built here.
 set(civetweb ${PROJECT_SOURCE_DIR}/build/tools/sources/civetweb)
 if(KYMOPROF_SANITIZE OR NOT EXISTS ${civetweb}/src/civetweb.c OR NOT TARGET remote_recorder)
   add_custom_target(portable COMMAND false VERBATIM

@@ -3,7 +3,7 @@
 #   lib/kymoprof/targets/PROCESSOR/bin/kymoprof     static, with only the commands that record
 #   lib/kymoprof/targets/PROCESSOR/lib/kymoprof/    the agents and the NVML helper
 #
-# It is linked with musl, which unlike a static glibc does without the system calls of newer kernels.
+# It is linked with musl, because a static glibc needs the system calls of newer kernels.
 set(KYMOPROF_TARGETS ${agent_folder}/targets CACHE PATH "Where the remote recorders for ssh targets go")
 set(KYMOPROF_SYSROOT "" CACHE PATH "Holds the usr folder of another processor's libraries")
 set(usr ${KYMOPROF_SYSROOT}/usr)
@@ -32,11 +32,11 @@ target_include_directories(remote_recorder PRIVATE src)
 target_compile_definitions(remote_recorder PRIVATE ${project_definitions} KYMOPROF_REMOTE_RECORDER)
 execute_process(COMMAND ${CMAKE_C_COMPILER} -print-file-name=include
   OUTPUT_VARIABLE compiler_headers OUTPUT_STRIP_TRAILING_WHITESPACE)
-# musl's macros mix signed and unsigned; the main build has these warnings.
+# musl's macros mix signed and unsigned types. The main build still checks these warnings.
 target_compile_options(remote_recorder PRIVATE -g0 -ffunction-sections -fdata-sections -nostdinc -w
   -U_FORTIFY_SOURCE -fno-stack-protector -isystem${usr}/include/${musl} -isystem${compiler_headers}
   -idirafter${usr}/include/${gnu} -idirafter${usr}/include)
-# musl takes its threads' stack size from the program's header.
+# musl reads the stack size of new threads from the ELF program header.
 target_link_options(remote_recorder PRIVATE -static -nostdlib -s -Wl,--gc-sections,-z,stack-size=8388608
   ${usr}/lib/${musl}/crt1.o ${usr}/lib/${musl}/crti.o)
 target_link_libraries(remote_recorder PRIVATE -Wl,--start-group ${archives} ${usr}/lib/${musl}/libc.a gcc

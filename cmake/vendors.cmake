@@ -6,7 +6,7 @@ endforeach()
 set(vendor_places HINTS ${installed_hints} ENV CUDA_HOME ENV CONDA_PREFIX /usr/local/cuda
   PATH_SUFFIXES include extras/CUPTI/include targets/x86_64-linux/include)
 
-# Only examples, tests and benchmarks need NVTX's.
+# Only the examples, tests and benchmarks need NVTX's headers.
 find_path(NVTX_INCLUDE_DIR nvtx3/nvToolsExt.h ${vendor_places})
 if(EXISTS ${NVTX_INCLUDE_DIR}/nvtx3/nvToolsExtSemanticsTime.h)
   set(NVTX_HAS_PAYLOADS ON) # with the deferred events of NVTX 3.3
@@ -20,7 +20,7 @@ find_library(OPENCL_LIBRARY OpenCL)
 include(CheckCSourceCompiles)
 if(CUPTI_INCLUDE_DIR AND CUDA_INCLUDE_DIR)
   if(WIN32)
-    # There its headers expect Microsoft's compiler.
+    # On Windows, CUPTI's headers expect Microsoft's compiler.
     file(WRITE ${PROJECT_BINARY_DIR}/pragma.h.new "#define __pragma(text) _Pragma(#text)\n")
     configure_file(${PROJECT_BINARY_DIR}/pragma.h.new pragma.h COPYONLY)
     set(CUPTI_OPTIONS -include${PROJECT_BINARY_DIR}/pragma.h)

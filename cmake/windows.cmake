@@ -1,4 +1,4 @@
-# By mingw-w64. The program is one file, and needs the other two only to record:
+# The Windows build, made with mingw-w64. kymoprof.exe needs the other two files only to record:
 #
 #   bin/kymoprof.exe
 #   lib/kymoprof/kymoprof-agent.dll    loaded by NVTX and CUDA
@@ -6,10 +6,10 @@
 include(cmake/windows_libraries.cmake)
 
 add_compile_definitions(WIN32_LEAN_AND_MEAN _WIN32_WINNT=0x0a00 _POSIX_THREAD_SAFE_FUNCTIONS)
-add_compile_options(-g1 -Wno-float-conversion) # its isnan converts
+add_compile_options(-g1 -Wno-float-conversion) # mingw's isnan converts to float
 add_link_options(-static)
 
-# sources_of(VARIABLE PATTERN...), of src
+# sources_of(VARIABLE PATTERN...): the files in src that match the patterns.
 function(sources_of variable)
   list(TRANSFORM ARGN PREPEND src/)
   file(GLOB sources CONFIGURE_DEPENDS ${ARGN})

@@ -1,4 +1,4 @@
-# The libraries that Debian has no Windows builds of, from the sources that scripts/setup.sh unpacks.
+# Builds the libraries that Debian has no Windows builds of. scripts/setup.sh unpacks their sources.
 set(KYMOPROF_WINDOWS_SOURCES ${PROJECT_SOURCE_DIR}/build/tools/windows CACHE PATH
   "Holds libzstd, libdeflate, sqlite3, civetweb, libiberty and libsodium")
 set(from ${KYMOPROF_WINDOWS_SOURCES})
@@ -18,7 +18,7 @@ target_compile_definitions(zstd PRIVATE ZSTD_DISABLE_ASM ZSTD_NO_TRACE)
 
 add_foreign(deflate libdeflate/lib ${from}/libdeflate crc32.c x86/cpu_features.c)
 
-# What Debian's build adds to the language, and paths beyond 260 characters.
+# Enable the same SQL features as Debian's build, and paths of over 260 characters.
 add_foreign(sqlite sqlite3 ${from}/sqlite3 sqlite3.c)
 target_compile_definitions(sqlite PRIVATE SQLITE_ENABLE_MATH_FUNCTIONS SQLITE_OMIT_LOAD_EXTENSION
   SQLITE_LIKE_DOESNT_MATCH_BLOBS SQLITE_WIN32_MAX_PATH_CHARS=8192)
@@ -27,7 +27,7 @@ add_foreign(civetweb civetweb/src ${from}/civetweb/include civetweb.c)
 target_compile_definitions(civetweb PRIVATE NO_SSL NO_CGI NO_FILES)
 target_link_libraries(civetweb PUBLIC ws2_32)
 
-# Debian installs its headers in a folder of that name.
+# Debian installs these headers in a folder named libiberty, so do the same here.
 set(iberty_headers ${PROJECT_BINARY_DIR}/iberty-headers)
 file(MAKE_DIRECTORY ${iberty_headers})
 file(CREATE_LINK ${from}/libiberty/include ${iberty_headers}/libiberty SYMBOLIC)
@@ -39,8 +39,9 @@ target_include_directories(iberty PRIVATE ${PROJECT_BINARY_DIR}/iberty-config)
 target_compile_definitions(iberty PRIVATE STDC_HEADERS HAVE_STDLIB_H HAVE_STRING_H HAVE_LIMITS_H
   HAVE_STDINT_H HAVE_UINTPTR_T)
 
-# Its portable code, as Windows only hashes. The version header is made by a configure script that
-# we don't run, but the source has a ready one for Visual Studio.
+# Only libsodium's portable code is built, because the Windows build only computes hashes. We don't
+# run the configure script that makes the version header, so use the ready-made header for Visual
+# Studio.
 set(sodium_headers ${from}/libsodium/src/libsodium/include)
 set(sodium_version ${PROJECT_BINARY_DIR}/sodium-version)
 file(COPY ${from}/libsodium/builds/msvc/version.h DESTINATION ${sodium_version}/sodium)

@@ -1,6 +1,6 @@
 /*
- * Heat spreading over a plate. Every tenth step also sorts the temperatures to find their median,
- * which makes those steps slow: something for a profile to find.
+ * Simulates heat spreading over a plate. Every tenth step also sorts the temperatures to find their
+ * median. That makes those steps slow, which gives the profiler something to find.
  */
 #include <math.h>
 #include <stdio.h>

@@ -1,4 +1,4 @@
-/* NVTX where its headers were found, and otherwise nothing. */
+/* Marks ranges with NVTX if its headers were found. Otherwise it does nothing. */
 #ifndef KYMOPROF_EXAMPLES_RANGES_H
 #define KYMOPROF_EXAMPLES_RANGES_H
 

@@ -1,6 +1,6 @@
-"""Trains a small network on samples that are slow to make: something for a profile to find.
+"""Trains a small network on data that is slow to load, so the profiler has something to find.
 
-It uses a GPU where there is one, and under torchrun all its ranks.
+It uses a GPU if there is one. Under torchrun, it trains on all ranks.
 """
 
 import argparse

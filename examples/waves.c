@@ -1,7 +1,6 @@
 /*
- * Waves on a pond, computed with OpenCL. Every tenth step copies the whole pond to the host, to
- * look for the highest wave there, and the device sits idle meanwhile: something for a profile to
- * find.
+ * Simulates waves on a pond with OpenCL. Every tenth step copies the whole pond to the host, to
+ * find the highest wave. The device is idle meanwhile, which gives the profiler something to find.
  */
 #include <CL/cl.h>
 #include <math.h>

@@ -1,5 +1,5 @@
-"""Fails where an include points up the layers, where the folders of one layer include each other
-in a circle, or where a lower layer prints."""
+"""Checks the layering of src. It fails if a file includes a higher layer, if the folders of one
+layer have an include cycle, or if a lower layer prints."""
 
 import re
 import sys
@@ -9,7 +9,7 @@ from graphlib import CycleError, TopologicalSorter
 from itertools import pairwise
 from pathlib import Path
 
-# A layer may also include what the layers it names include.
+# Includes are transitive: a layer may also include whatever the layers listed for it may include.
 BELOW: dict[str, list[str]] = {
     "base": [],
     "os": ["base"],
@@ -37,7 +37,7 @@ BELOW: dict[str, list[str]] = {
 }
 
 PRINTING_LAYERS = {"command", "render", "compat", "cli"}
-# It supplies functions that a C library lacks, and some of those print.
+# This folder is exempt: it supplies functions that a C library lacks, and some of them print.
 LIBC_FOLDER = "libc"
 # These need no library, so the code that runs inside a target may include them too.
 FOR_EVERY_LAYER = {"arch/processor.h", "base/utf8.h"}
@@ -68,12 +68,13 @@ def violations(root: Path) -> Iterator[str]:
 
 
 def folder_of(path: Path) -> str:
-    """The files for one system belong to the folder that has their header."""
+    """Platform-specific files count as part of the parent folder, which has their header."""
     return "/".join(part for part in path.parts[:-1] if part not in SYSTEMS)
 
 
 def cycles(root: Path) -> Iterator[str]:
-    """One for each layer that has any, with an include for each of its steps."""
+    """Returns one include cycle for each layer that has any, with an example include for each
+    step."""
     layers: defaultdict[str, defaultdict[str, dict[str, str]]] = defaultdict(
         lambda: defaultdict(dict)
     )

@@ -16,7 +16,7 @@ processor=$(uname -m)
 name=kymoprof-$version
 work=$(mktemp -d "$build/packing.XXXXXX")
 trap 'rm -rf "$work"' EXIT
-# The same commit then gives the same dates.
+# Take file dates from the commit, so that the packages are reproducible.
 SOURCE_DATE_EPOCH=${SOURCE_DATE_EPOCH:-$(git -C "$root" log -1 --format=%ct 2>/dev/null || date +%s)}
 export SOURCE_DATE_EPOCH
 
@@ -25,14 +25,14 @@ gather_licences() {
     local libgcc
 
     libgcc=$(dpkg-query -S "$(realpath "$(gcc -print-libgcc-file-name)")")
-    # Those for aarch64 may be of other versions, which matters for the LGPL.
+    # The aarch64 libraries may have different versions, and the LGPL needs the exact ones.
     "$root/scripts/licences.sh" "$1" "$root"/build/tools/aarch64/usr/share/doc/lib{dw,iberty}-dev \
         "$root/build/tools/sources/civetweb/debian" "${libgcc%%:*}" libc6-dev musl-dev libdw-dev \
         libiberty-dev libsqlite3-dev libzstd-dev zlib1g-dev libdeflate-dev liblzma-dev libbz2-dev \
         libsodium-dev libunistring-dev opencl-c-headers "${@:2}"
 }
 
-# What both Linux packages hold.
+# Stages the files that both Linux packages hold.
 stage() {
     local prefix=$work/$name target
 
@@ -44,7 +44,7 @@ stage() {
         fi
     done
     strip --remove-section=.comment "$prefix/bin/kymoprof"
-    # The remote recorder's agents are the same, without their debugging information.
+    # Use the remote recorder's agents, which are the same but have no debug information.
     cp -PR "$prefix/lib/kymoprof/targets/$processor/lib/kymoprof" "$prefix/lib"
     gather_licences "$prefix/share/doc/kymoprof/third-party"
     chmod -R u+w,go=rX "$prefix"
@@ -71,7 +71,7 @@ pack_deb() (
     ln -sf ../../common-licenses/Apache-2.0 "$share/doc/kymoprof/LICENSE"
     install -m 644 "$parts/copyright" "$share/doc/kymoprof"
     install -D -m 644 "$parts/lintian-overrides" "$share/lintian/overrides/kymoprof"
-    # The agents need only a glibc, of the width of the program that they enter.
+    # Only the program adds dependencies. The agents use the glibc of the program that loads them.
     dpkg-shlibdeps "$tree/usr/bin/kymoprof"
     dpkg-gencontrol
     (cd "$tree" && find usr -type f -print0 | sort -z | xargs -0 md5sum >DEBIAN/md5sums)
@@ -84,7 +84,7 @@ pack_tarball() {
         -c "$name" | gzip -n "-$level" >"$output/$name-linux-$processor.tar.gz"
 }
 
-# The remote recorders are the same as in the others, and so are their licences.
+# The zip has the same remote recorders as the Linux packages, so it needs their licences too.
 pack_zip() (
     local folder=$work/windows/$name
 

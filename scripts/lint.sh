@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
-# Checks formatting, the direction of includes, and all that the linters know.
+# Checks formatting and the direction of includes, and runs the linters.
 #
-#   lint.sh BUILD_FOLDER    check; the Windows build's is its folder `windows`
+#   lint.sh BUILD_FOLDER    check; the Windows build is in BUILD_FOLDER/windows
 #   lint.sh --fix           format in place
 set -euo pipefail
 
@@ -28,7 +28,8 @@ mypy --strict --cache-dir "$1/mypy" --no-error-summary scripts bench
 (cd web && prettier --log-level warn --check . && tsc && eslint .)
 python3 scripts/check_layers.py src
 
-# tidy BUILD_FOLDER PATTERN. Files that a build left out, for want of headers, have no command.
+# tidy BUILD_FOLDER PATTERN: runs clang-tidy. It skips files that the build left out for lack of
+# headers, as those have no compile command.
 tidy() {
     sed -n 's/^ *"file": "\(.*\)",\{0,1\}$/\1/p' "$1/compile_commands.json" | grep -E "$2" | sort -u |
         grep -v "^$(realpath "$1")/" |

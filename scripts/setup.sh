@@ -20,7 +20,7 @@ perf_package() {
     fi
 }
 
-# Ubuntu's are snaps, which can't write where the tests run.
+# Ubuntu's browsers are snaps, which can't write to the folders in which the tests run.
 browser_packages() {
     is_ubuntu || echo chromium firefox-esr
 }
@@ -72,7 +72,7 @@ is_installed() {
 install_packages() {
     local package missing=() as_root=()
 
-    # Elsewhere, CMake names whatever is absent.
+    # Without apt, install nothing. CMake then names whatever is missing.
     command -v apt-get >/dev/null || return 0
     for package in "$@"; do
         is_installed "$package" || missing+=("$package")
@@ -119,12 +119,12 @@ install_vendor_headers() {
     install_header cupti.h cupti cuda-cupti-dev cuda-cudart-dev_linux-64 cuda-crt-dev_linux-64
 }
 
-# has_unpacked FOLDER PACKAGE...: a folder from before a package joined the list is made again.
+# has_unpacked FOLDER PACKAGE...: fails if the list has changed since the folder was unpacked.
 has_unpacked() {
     grep -qsxF "${*:2}" "$1/installed"
 }
 
-# Unpacked, and not installed, so that the machine needs no second architecture.
+# The packages are only unpacked, so that dpkg needs no second architecture.
 unpack_arm_libraries() {
     local folder=$tools/aarch64 package
     local packages=(musl-dev linux-libc-dev libzstd-dev zlib1g-dev libdw-dev libelf-dev liblzma-dev
@@ -143,7 +143,8 @@ unpack_arm_libraries() {
     for package in "$folder"/apt/*.deb; do
         dpkg -x "$package" "$folder"
     done
-    # Apart, or their folder would bring the C library's headers along.
+    # Move OpenCL's headers to their own folder, to keep the C library's headers off the include
+    # path.
     mkdir -p "$folder/opencl"
     mv "$folder/usr/include/CL" "$folder/opencl"
     rm -r "$folder/apt"
@@ -213,7 +214,7 @@ unpack_python_tests() {
     rm -r "$folder/apt"
 }
 
-# They test and lint the viewer. Building it needs none of them.
+# These tools test and lint the viewer. Building the viewer needs none of them.
 install_web_tools() {
     [[ $root/web/node_modules/.package-lock.json -nt $root/web/package-lock.json ]] && return
     command -v npm >/dev/null || install_packages npm
@@ -239,7 +240,7 @@ install_tools() {
         for version in 12.1 13.0 13.2; do
             install_tool "cupti-$version" "cuda-cupti=$version" || true
         done
-        # Only this package has the library that knows the metrics.
+        # Only this package has libnvperf_host, which knows the metrics.
         for version in 12.6 12.9; do
             install_tool "cupti-dev-$version" "cuda-cupti-dev=$version" || true
         done
@@ -250,7 +251,7 @@ install_tools() {
             install_tool "python-gevent-$version" "python=$version" gevent eventlet || true
         done
         install_tool python-free-threaded python-freethreading || true
-        # Debian's lack MPI 5 and its standard ABI.
+        # Debian's MPI packages lack MPI 5 and its standard ABI.
         install_tool mpich-5 mpich=5 || true
         install_tool openmpi-5 openmpi=5 || true
     fi

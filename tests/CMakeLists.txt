@@ -8,11 +8,11 @@ foreach(source ${unit_tests})
   target_link_libraries(${name} PRIVATE collectors import analysis PkgConfig::CMOCKA)
 endforeach()
 
-# As built for Windows, which has no 32-bit agent.
+# Compile these files as for Windows, which has no 32-bit agent.
 target_sources(test_windows PRIVATE ../src/collectors/nvtx/collector.c)
 target_compile_options(test_windows PRIVATE -UKYMOPROF_HAS_32_BIT -DKYMOPROF_HAS_32_BIT=0)
 
-# The ring's writer and reader are checked for races in every build, where the compiler can.
+# Every build checks the ring's writer and reader for races, if the compiler supports that.
 add_library(ring_ends OBJECT ../src/agent/ring.c ../src/record/rings/rings.c
   ../src/collectors/nvtx/reader.c ../src/collectors/nvtx/labels.c)
 target_link_libraries(ring_ends PUBLIC collectors)
@@ -82,7 +82,7 @@ if(NVTX_INCLUDE_DIR)
   add_target(annotated annotated.c)
   add_target(faulty faulty.c)
   add_target(steady steady.c)
-  add_target(awkward awkward.c -Wl,-z,now) # binding a call takes kilobytes of stack
+  add_target(awkward awkward.c -Wl,-z,now) # lazy binding takes kilobytes of stack
   add_library(awkward_library MODULE programs/awkward_library.cc)
   foreach(name annotated faulty steady awkward awkward_library)
     use_nvtx(${name})
@@ -109,7 +109,7 @@ endif()
 function(add_32_bit_target name)
   add_target(${name}_32 ${name}.c -m32)
   target_compile_options(${name}_32 PRIVATE -m32 ${options_32})
-  # The linter reads each file once, as 64-bit code.
+  # Hide the 32-bit build from the linter, so that it reads each file only once.
   set_target_properties(${name}_32 PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 endfunction()
 
@@ -147,7 +147,7 @@ if(CUPTI_INCLUDE_DIRS)
   target_link_libraries(kit_client PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
   target_include_directories(kit_client SYSTEM PRIVATE ${CUPTI_INCLUDE_DIRS})
 
-  # The linter reads the agent's files where the agent is built.
+  # Hide this target from the linter, which already reads these files in the agent's own build.
   add_library(redirection OBJECT ../src/collectors/cuda/inside/posix/redirect.c ../src/agent/symbol_table.c)
   set_target_properties(redirection PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
   target_include_directories(redirection PUBLIC ../src)

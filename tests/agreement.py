@@ -48,7 +48,7 @@ def report_named(name):
 
 @functools.cache
 def tables(report, *selection):
-    """Every table of `stats` but the list of events, by name."""
+    """Returns every summary of `stats` except the list of events, by name."""
     names = [name for name in table_names() if name != "gpu-trace"]
     words = ("-r", ",".join(names), "--format", "json", *selection)
     return json.loads(kymoprof("stats", *words, report).stdout)
@@ -60,7 +60,7 @@ def between(start_ns, end_ns):
 
 @functools.cache
 def moments(report, seed):
-    """Three in order, within the time of the devices' work if there is any."""
+    """Returns three sorted times. They lie within the devices' work, if there is any."""
     [run_span] = rows("SELECT min(start_ns) AS start, max(end_ns) AS end FROM sources", report)
     [work_span] = rows("SELECT min(start_ns) AS start, max(start_ns) AS end FROM kernels", report)
     span = work_span if work_span["start"] != work_span["end"] else run_span
@@ -69,7 +69,7 @@ def moments(report, seed):
 
 
 def owners(report):
-    """The ranks, or else the few processes, as selections that make up the whole."""
+    """Returns selections that partition the report: one per rank, or else one per process."""
     found = rows("SELECT process, rank FROM processes", report)
     if ranks := {row["rank"] for row in found} - {None}:
         is_whole = all(row["rank"] is not None for row in found)
@@ -79,7 +79,8 @@ def owners(report):
 
 @functools.cache
 def selections(name):
-    """The whole, spans that cut through events, one owner, and one thread in a span."""
+    """Returns selections: everything, spans that cut events, one rank or process, and one
+    thread."""
     report = report_named(name)
     first, middle, last = moments(report, name)
     busiest = rows(
@@ -106,7 +107,7 @@ def total(table, column):
 
 
 def totals_by(table, keys, column):
-    """Without those that are zero."""
+    """Sums a column by key, and leaves out the totals that are zero."""
     sums = collections.Counter()
     for row in table:
         sums[tuple(row.get(key) for key in keys.split())] += row.get(column) or 0

@@ -7,14 +7,15 @@ import pytest
 
 sys.path.insert(0, str(Path(__file__).parent))
 pytest.register_assert_rewrite("harness", "full_disk", "payloads")
-# A shell's background job ignores these, and so would every program that a test starts.
+# A shell's background job ignores these signals. Reset them, or every test program would too.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 signal.signal(signal.SIGQUIT, signal.SIG_DFL)
 
 
 @pytest.fixture(autouse=True)
 def in_empty_folder(tmp_path, monkeypatch):
-    """Each test has a folder of its own, and is not a rank of whatever job runs the tests."""
+    """Runs each test in its own folder, without the rank variables of any job that runs the
+    tests."""
     monkeypatch.chdir(tmp_path)
     hooks = ("NVTX_", "CUDA_INJECTION", "OPENCL_LAYERS", "KYMOPROF_CUPTI")
     for name in list(os.environ):
@@ -24,7 +25,7 @@ def in_empty_folder(tmp_path, monkeypatch):
 
 @pytest.fixture(autouse=True)
 def sanitizer_reports(tmp_path_factory, monkeypatch):
-    """The recorder has no standard error, so its reports would otherwise be lost."""
+    """Collects sanitizer reports from files, because the recorder has no standard error."""
     folder = tmp_path_factory.mktemp("sanitizer")
     for name in ("ASAN_OPTIONS", "UBSAN_OPTIONS", "TSAN_OPTIONS"):
         monkeypatch.setenv(name, f"log_path={folder}/report")
@@ -51,7 +52,7 @@ def pytest_collection_modifyitems(config, items):
             firsts.setdefault((item.path, item.originalname), item)
         keep_only(list(firsts.values()), config, items)
     if half := config.getoption("--half"):
-        # A test's cases stay together, as they share what they have computed.
+        # Keep all cases of a test in the same half, because they share cached results.
         tests = sorted({(item.path, item.originalname) for item in items})
         ours = set(tests[half - 1 :: 2])
         keep_only([item for item in items if (item.path, item.originalname) in ours], config, items)
@@ -64,7 +65,8 @@ def unexpected_skips(reports):
 
 
 def pytest_terminal_summary(terminalreporter):
-    """Under .ci/run, adds the counts to its file. There an unexpected skip is a failure."""
+    """Under .ci/run, adds the test counts to that script's file, and fails on an unexpected
+    skip."""
     if tally := os.environ.get("KYMOPROF_TALLY"):
         passed, failed, errors, skipped = (
             terminalreporter.stats.get(key, []) for key in ("passed", "failed", "error", "skipped")

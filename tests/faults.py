@@ -9,7 +9,8 @@ import pytest
 from harness import program, run
 
 LEDGER = Path("fault ledger")
-# What to fail, in how many turns at each place, and whether the fault lasts.
+# Each fault is the kind of call to fail, how many times at each call site, and whether all later
+# calls fail too.
 QUICK = [("allocation", 1, False), ("write", 1, False)]
 THOROUGH = [
     ("allocation", 3, False),
@@ -35,16 +36,18 @@ def last_place():
 
 
 def allow_another_fault():
-    """For a process that runs on, and so can have many."""
+    """Allows a further fault in a process that keeps running, such as the server."""
     with LEDGER.open("r+b") as file:
         file.seek(512)
         file.write(b"\0")
 
 
 def failing_runs(fault, *words, most=None, spread=1, again=False, **options):
-    """Yields the result of each run that had a fault, until no place is left, or `most` times.
+    """Yields the result of each run that had a fault, until all call sites have failed, or `most`
+    times.
 
-    One place in `spread` fails. With `again`, none does that the test's last series has tried.
+    Only one call site in `spread` fails. With `again`, the sites that the test's previous series
+    tried are skipped.
     """
     kind, turns, lasts = fault
     ledger = LEDGER.resolve()

@@ -54,11 +54,12 @@ class Disk:
         print(file=self.job.stdin, flush=True)
 
     def let_recorder_flush(self):
-        """Nothing shows when it has tried, as the disk takes nothing."""
+        """Waits for the recorder to try a write. A full disk gives no sign of the attempt."""
         let_timers_fire(1, *kymoprofs_of(self.job.pid))
 
     def finish_step(self):
-        """Lets the script run to its next `echo`, and the recorder flush what that brought."""
+        """Runs the script to its next `echo`, and waits for the recorder to flush the new
+        events."""
         self.go_on()
         line = self.job.stdout.readline()
         self.let_recorder_flush()
@@ -67,7 +68,8 @@ class Disk:
 
 @contextlib.contextmanager
 def recording_on_small_disk(options, script, size=DISK_BYTES):
-    """Yields the disk once the script has begun. Afterwards the report is in our folder."""
+    """Yields the disk once the script has started. Afterwards the report is in the test's
+    folder."""
     Path("disk").mkdir()
     inside = f'mount -t tmpfs -o size={size} none disk; "$@"; s=$?; cp disk/{REPORT} .; exit $s'
     words = (KYMOPROF, "record", "-t", "nvtx", "-o", f"disk/{REPORT}", *options)

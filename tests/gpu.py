@@ -48,13 +48,13 @@ def logged_calls():
 
 
 def pocl(**variables):
-    """Only PoCL, whatever other drivers the machine has. Its compiled kernels are kept."""
+    """An environment with PoCL as the only OpenCL driver. Compiled kernels are cached."""
     own = {"OCL_ICD_VENDORS": POCL_ICD.name, "POCL_CACHE_DIR": str(BUILD / "pocl-cache")}
     return os.environ | own | variables
 
 
 def read_pocl_log(path="pocl_trace_events.log"):
-    """PoCL's own account: the kind, name and duration of each command, in the order of starts."""
+    """Returns the kind, name and duration of each command in PoCL's own log, ordered by start."""
     events = defaultdict(dict)
     for line in Path(path).read_text().splitlines():
         cells = line.split(" | ")

@@ -40,7 +40,7 @@ def run(*words, check=True, may_die=False, **options):
         errors="surrogateescape",
         **options,
     )
-    # A sanitizer's report from the recorder process shows as its death.
+    # A sanitizer error in the recorder process shows up only as the recorder's death.
     assert "Sanitizer" not in result.stderr
     assert may_die or "recorder died" not in result.stderr
     assert result.returncode == 0 or not check, result.stderr
@@ -71,7 +71,7 @@ def value(query, report=REPORT):
 
 
 def has_rows(clause, report=REPORT):
-    """Also of a report that is being written, and may not be readable yet."""
+    """Also works on a report that is still being written, and may not be readable yet."""
     result = kymoprof(
         "sql", "--format", "csv", report, f"SELECT 1 FROM {clause} LIMIT 1", check=False
     )
@@ -88,7 +88,7 @@ def stats(name, *words, report=REPORT):
 
 @functools.cache
 def table_names():
-    """Every report of `stats`, as its help lists them."""
+    """Returns the name of every summary that the help of `stats` lists."""
     listing = kymoprof("help", "stats").stdout.partition("Reports (")[2].partition("\n\n")[0]
     return tuple(re.findall(r"^  [* ] ([a-z-]+) ", listing, re.MULTILINE))
 
@@ -98,7 +98,7 @@ def all_summaries():
 
 
 def coverage(collector, report=REPORT):
-    """The row about the whole recording."""
+    """Returns a collector's coverage row for the whole recording."""
     [row] = rows(f"SELECT * FROM coverage WHERE collector = '{collector}' AND pid IS NULL", report)
     return row
 
@@ -192,7 +192,8 @@ def wait_until(condition, patience_s=TIMEOUT_S, pause_s=0.01):
 
 
 def read_until_closed(terminal):
-    """The kernel passes output on later, so one read may lack what an ended process wrote."""
+    """Reads to the end. The kernel delays terminal output, so one read may miss a process's last
+    words."""
     seen = b""
     with contextlib.suppress(OSError):
         while more := os.read(terminal, 1 << 16):
@@ -202,7 +203,7 @@ def read_until_closed(terminal):
 
 
 def state_of(pid):
-    """The letter that ps shows, with Z also for a process that is gone."""
+    """Returns the state letter that ps shows, or Z if the process is gone."""
     try:
         return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0]
     except OSError:
@@ -210,7 +211,7 @@ def state_of(pid):
 
 
 def stop(pid):
-    """The signal reaches the threads one by one."""
+    """Stops a process and waits for all of its threads, which the signal reaches one by one."""
     os.kill(pid, signal.SIGSTOP)
     wait_until(lambda: all(state_of(tid) in "TZ" for tid in os.listdir(f"/proc/{pid}/task")))
 
@@ -236,10 +237,10 @@ def kymoprofs_of(pid):
 
 
 def let_timers_fire(seconds, *pids):
-    """A sleep for what processes do by the clock and show no sign of.
+    """Sleeps long enough for the processes' timers to fire, when there is no effect to wait for.
 
-    It goes on only while all of their threads sleep too, so time in which they wait for a CPU or
-    work off a backlog does not count.
+    Only time in which all of their threads are asleep counts. Time in which they wait for a CPU or
+    work off a backlog does not.
     """
 
     def are_asleep():
@@ -268,7 +269,7 @@ def signal_is_caught(pid, number):
 
 
 def open_files_here(pid):
-    """Links to the files that a process has open right in our folder, with or without a name."""
+    """Returns the /proc links of the files, named or not, that a process has open in our folder."""
     found = []
     for link in Path(f"/proc/{pid}/fd").iterdir():
         with contextlib.suppress(FileNotFoundError):
@@ -289,7 +290,7 @@ def memory_kb(pid, field="VmRSS"):
 
 
 def helpers_of(parent):
-    """The pids of a recording's target, witness and recorder, in the order they were made."""
+    """Returns the pids of a recording's target, witness and recorder, which start in that order."""
     return dict(zip(("target", "witness", "recorder"), children_of(parent), strict=True))
 
 
@@ -339,7 +340,7 @@ def diagnosis():
 
 def needs_check(name):
     check = diagnosis().get(name, diagnosis()["cpu"])
-    # Only the machine's refusal is a reason to skip; a fault of ours must fail.
+    # Skip only if the kernel refuses. A failure that kymoprof caused must fail the test.
     refused = check["cause"] == "kernel_refused"
     return pytest.mark.skipif(refused, reason=check["detail"])
 

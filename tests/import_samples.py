@@ -203,7 +203,8 @@ def sheets():
 
 
 def tables_of(make):
-    """What one of foreign.py's builders writes, as `foreign.database` takes it."""
+    """Returns the tables that one of foreign.py's builders writes, in the form for
+    `foreign.database`."""
     with (
         tempfile.TemporaryDirectory() as folder,
         contextlib.closing(sqlite3.connect(make(f"{folder}/db"))) as connection,
@@ -216,7 +217,7 @@ def tables_of(make):
 
 
 def databases():
-    """As tables."""
+    """Returns the sample databases, each as its tables."""
     thread, process, place = global_tid(50, 51), global_tid(50, 0), "process tid source"
     steps = ["model_id index_id step_start step_end iter_id", (1, 1, 10, 20, 1)]
     activity = "CUPTI_ACTIVITY_KIND_"

@@ -48,7 +48,7 @@ class Job:
         self.events.append(span(name, start, self.now - start, "user_annotation", 42, 43))
 
     def reading(self, name, amount, unit=None):
-        """As our own export writes a counter."""
+        """Adds a counter reading, in the form that our own export writes."""
         about = {"device": 0, "unit": unit}
         time = max(self.now, self.free_at)
         self.events.append(event("C", name, time, 42, args={"value": amount}, counter=about))

@@ -36,7 +36,8 @@ class Run:
         self.rows[table].append((rank, rank + 1, *cells))
 
     def stack(self, rank, text):
-        """Outermost first, and a frame is of the program unless it is FUNCTION@MODULE."""
+        """Frames are outermost first. A frame is in the main program unless written as
+        FUNCTION@MODULE."""
         if (rank, text) not in self.stacks:
             self.stacks[rank, text] = number = len(self.stacks) + 1
             for frame in reversed(text.split(";")):
@@ -84,7 +85,7 @@ class Thread:
         self.advance(duration)
 
     def mpi(self, name, until, collective=None):
-        """It spins. Without `until`, the call never ends."""
+        """Adds an MPI call that spins on the CPU. Without `until`, the call never returns."""
         length = None if until is None else (until - self.now) * MS
         numbers = (None,) * 3 if collective is None else (0, collective, self.run.rank_count)
         self.add("calls", self.now * MS, length, "mpi", name, *numbers)

@@ -14,7 +14,7 @@ DEB = next(BUILD.glob("dist/kymoprof_*.deb"), None)
 TARBALL = next(BUILD.glob("dist/kymoprof-*-linux-*.tar.gz"), None)
 needs_packages = pytest.mark.skipif(not (DEB and TARBALL), reason="it needs `make dist`")
 
-# Reads the page as a browser would, and then ends `view` as its user would.
+# A stand-in browser. It reads the page, and then stops `view` as a user would.
 BROWSER = """
 import json, os, signal, sys, urllib.request
 try:
@@ -32,7 +32,8 @@ finally:
 
 
 def commands(page, heading=None, language="sh"):
-    """The blocks of a page, or of one of its sections, as a script. "" is before the first."""
+    """Joins the code blocks of a page or of one section into a script. The section "" is the text
+    before the first heading."""
     _, *parts = re.split(r"^## (.*)\n", "## \n" + (SOURCE / page).read_text(), flags=re.MULTILINE)
     sections = dict(zip(parts[::2], parts[1::2], strict=True))
     text = "".join(sections.values()) if heading is None else sections[heading]
@@ -48,7 +49,7 @@ def write_program(path, text, interpreter="/bin/sh"):
 
 
 def add_browser():
-    """The variable that makes `view` use it."""
+    """Installs the stand-in browser, and returns the variable that makes `view` use it."""
     write_program("tools/browser", BROWSER, os.path.realpath(sys.executable))
     return {"BROWSER": "tools/browser"}
 

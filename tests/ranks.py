@@ -27,7 +27,7 @@ def by_rank(name, column):
 
 
 def flights(report=REPORT):
-    """Each message's time from sending to arrival, and the receiver's bound on the clocks."""
+    """Returns each message's time from send to arrival, and the receiver's clock error bound."""
     found = tuples(
         """SELECT direction, processes.rank, peer, tag, time_ns, clock_error_ns
            FROM messages JOIN processes USING (process)

@@ -1,4 +1,5 @@
-# Without fuzzer-no-link among the sanitizers these have no guidance, and only replay inputs.
+# Without -fsanitize=fuzzer-no-link, these programs have no coverage guidance and only replay
+# inputs.
 add_library(fuzz_entry OBJECT entry.c)
 target_link_libraries(fuzz_entry PUBLIC collectors import export render)
 target_link_options(fuzz_entry PUBLIC -fsanitize=fuzzer)
@@ -12,7 +13,7 @@ foreach(source ${fuzzers})
   add_dependencies(fuzzers ${name})
 endforeach()
 
-# Guidance is for what reads the inputs, not for what makes them.
+# Only the code that reads inputs is instrumented for coverage, and not the code that makes them.
 target_sources(fuzz_report PRIVATE report_mutator.c)
 set_source_files_properties(report_mutator.c PROPERTIES COMPILE_OPTIONS -fno-sanitize=fuzzer-no-link)
 foreach(hook cmp1 cmp4 cmp8 const_cmp1 const_cmp4 const_cmp8)

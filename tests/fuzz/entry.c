@@ -7,7 +7,7 @@
 
 #include "fuzz.h"
 
-/* Of CPU time: libFuzzer's own limit follows the clock, and so blames an input for a busy host. */
+/* The limit on CPU time. libFuzzer's own limit is wall-clock time, which a busy host can exceed. */
 enum { MOST_SECONDS = 10 };
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);

@@ -4,7 +4,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* Each fuzz_*.c has one. A crash, a leak, or more time or memory than is allowed is a finding. */
+/* Each fuzz_*.c defines this function. A crash, a leak, or too much time or memory is a failure. */
 void fuzz_one(const uint8_t *bytes, size_t size);
 
 struct fuzz_file {

@@ -1,6 +1,6 @@
 /*
- * Walks a stack through one module. The input is a `struct layout`, the parts whose sizes it
- * gives, and then the stack. Each part is copied, so that reading past its end is seen.
+ * Unwinds a stack through one module. The input is a `struct layout`, then the parts whose sizes it
+ * gives, and then the stack. Each part gets its own allocation, so that ASan catches overreads.
  */
 #include <assert.h>
 
@@ -11,7 +11,7 @@
 enum {
     STACK_ADDRESS = 0x70000,
     GENERATED_CODE = 0x50000,
-    LATE_CODE = 0x60000, /* the module again, once it has been discovered there */
+    LATE_CODE = 0x60000, /* a second mapping of the module, which the unwinder discovers late */
     REGION_BYTES = 0x10000,
     MOST_FRAMES = 24,
     MOST_PROBES = 8,
@@ -88,7 +88,7 @@ static void walk_from(const struct machine *machine, uint64_t address, uint64_t 
     }};
     struct walked first = walk(*machine, &registers, 1), second = walk(*machine, &registers, 8);
 
-    /* The cache changes nothing. */
+    /* The result must be the same with and without the cache. */
     assert(first.count > 0 && first.addresses[0] == address);
     assert(first.outcome == second.outcome && first.count == second.count &&
            memcmp(first.addresses, second.addresses, sizeof first.addresses) == 0);

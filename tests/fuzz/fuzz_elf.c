@@ -1,4 +1,4 @@
-/* Names addresses as the recorder does: from an ELF file, or failing that from a JIT's map. */
+/* Looks up addresses as the recorder does. The input is an ELF file, or else a JIT's map. */
 #include <assert.h>
 #include <sanitizer/asan_interface.h>
 #include <unistd.h>
@@ -36,7 +36,7 @@ static void look_up(struct module *module, uint64_t address)
 
 static void read_module(struct image *image)
 {
-    /* Links to other files lead into a folder that is not there. */
+    /* Use a root folder that doesn't exist, so that debug links can't open any real file. */
     struct module *module = module_create(1, "/proc/self/absent/module", image, "");
     uint64_t address = 0;
 
@@ -66,7 +66,7 @@ static void check_names(const struct intervals *code)
     }
 }
 
-/* The file grows, and is then written anew. */
+/* Reads the map while the file grows, and again after the file is rewritten. */
 static void read_jit_map(const uint8_t *bytes, size_t size)
 {
     const struct {

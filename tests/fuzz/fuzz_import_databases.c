@@ -108,7 +108,7 @@ static void write_database(int fd, struct slice script)
     sqlite3_close(connection);
 }
 
-/* SQLite would follow the link to a file in memory, and find nothing. */
+/* Uses a real file. SQLite would resolve the /proc link of a memory file, and find no such path. */
 void fuzz_one(const uint8_t *bytes, size_t size)
 {
     struct buffer path = {0};

@@ -23,11 +23,11 @@
 #include "remote/tunnel.h"
 
 enum {
-    MOST_BYTES = 60000, /* a pipe holds them */
+    MOST_BYTES = 60000, /* so that they fit in a pipe */
     MOST_PIECES = 32,
     MOST_REPEATED_BYTES = 300000,
     CHECKSUM_BYTES = 4,
-    /* A datagram of the clock exchange: its question, what is signed, and all. */
+    /* The sizes of a clock datagram's question, its signed part, and the whole datagram. */
     QUESTION_BYTES = 8,
     SIGNED_BYTES = 32,
     DATAGRAM_BYTES = SIGNED_BYTES + SIGNATURE_BYTES,
@@ -68,7 +68,7 @@ static void remove_folder(void)
     file_remove_folder(folder);
 }
 
-/* A session copies the far program's streams to ours, so libFuzzer is told to keep its own. */
+/* An ssh session writes to our standard streams, so tell libFuzzer to use its own copies. */
 int LLVMFuzzerInitialize(int *count, char ***words)
 {
     static char **longer;
@@ -116,7 +116,7 @@ static struct slice next_piece(const struct input *input, struct slice *rest)
     return piece;
 }
 
-/* Each read of it gives one piece, and then the end. */
+/* Returns a socket from which each read gives one piece of the input, and then end of file. */
 static int socket_that_says(const struct input *input)
 {
     int ends[2];
@@ -141,7 +141,7 @@ static void open_destination(struct destination *to, const struct input *input)
     require(to->fd >= 0 && (to->store = store_create(to->fd, to->path, input->limits)));
 }
 
-/* Memory never runs out here, and the disk never fills. */
+/* Neither memory nor disk runs out here, so a failure for either reason is a bug. */
 static void close_destination(struct destination *to, const struct input *input, int failure)
 {
     require(failure == 0 || failure == EBADMSG || failure == EFBIG);
@@ -172,7 +172,9 @@ static void take_stream(const struct input *input)
     close_destination(&to, input, failure);
 }
 
-/* What follows a NUL goes to standard error, and each % stands for the login's mark. */
+/*
+ * Input after a NUL goes to standard error. Each % stands for the marker of this login's replies.
+ */
 int ssh_process_start(char *const *words, const int streams[3])
 {
     struct slice errors = login_output, lines = slice_take_until(&errors, '\0');
@@ -283,8 +285,8 @@ static int connect_as_rank(const struct input *input, const struct gatherer_port
 }
 
 /*
- * Two peers say the same, piece by piece in turn, and only the first encrypts it. Each piece is
- * also a question of the time.
+ * Two peers take turns to send the same pieces, and only the first encrypts them. Each piece is
+ * also sent as a clock request.
  */
 static void gather(const struct input *input)
 {
@@ -295,7 +297,7 @@ static void gather(const struct input *input)
     int clock[2];
 
     open_destination(&to, input);
-    /* With only a family, the kernel chooses a name that nobody has. */
+    /* Binding with only an address family makes the kernel choose an unused name. */
     require(bind(ports.listener, &(struct sockaddr){AF_UNIX}, sizeof(sa_family_t)) == 0 &&
             listen(ports.listener, 2) == 0 &&
             socketpair(AF_UNIX, SOCK_DGRAM | SOCK_NONBLOCK, 0, clock) == 0);
@@ -340,7 +342,10 @@ struct far_end {
     int fd;
 };
 
-/* Each question gets the next bytes as they are, and then made into its answer. */
+/*
+ * Answers each clock request twice: with the next input bytes unchanged, and then with those bytes
+ * made into a valid answer.
+ */
 static void *tell_the_time(void *context)
 {
     const struct far_end *end = context;
@@ -367,7 +372,7 @@ static void ask_the_time(const struct input *input)
     pthread_t thread;
     int ends[2];
 
-    /* This kind ignores the address that a datagram is sent to. */
+    /* A SOCK_SEQPACKET socket ignores a datagram's destination address. */
     require(socketpair(AF_UNIX, SOCK_SEQPACKET, 0, ends) == 0);
     asker.fd = ends[0];
 
@@ -382,7 +387,9 @@ static void ask_the_time(const struct input *input)
     close(ends[1]);
 }
 
-/* Says its public key, and then what it likes; with the job's key, after the proof and encrypted.
+/*
+ * Plays the gatherer: sends a public key, and then the input. If it has the job's key, it first
+ * proves that, and encrypts the input.
  */
 static void *greet_rank(void *context)
 {
@@ -417,7 +424,7 @@ static void obey(void *context, enum order order)
     require(order == ORDER_START || order == ORDER_STOP || order == ORDER_END_AT_LIMIT);
 }
 
-/* Dialling takes an address, so this one is a port of our own on the loopback. */
+/* A rank needs an address to connect to, so listen on a loopback port. */
 static void be_rank(const struct input *input)
 {
     static struct rendezvous rendezvous;
@@ -450,12 +457,12 @@ static void be_rank(const struct input *input)
     require(tunnel);
     for (size_t i = 0; i < input->repeats && file_await(tunnel_descriptor(tunnel), -1); i++)
         orders_read(tunnel_descriptor(tunnel), (struct order_taker){obey});
-    /* That gatherer never says that the report has arrived. */
+    /* This gatherer never acknowledges the report, so closing must fail. */
     require(tunnel_close(tunnel) != 0);
     close(fd);
 }
 
-/* It is only read, and never dialled. */
+/* The address is only parsed. Nothing connects to it. */
 static void read_rendezvous(const struct input *input)
 {
     struct rendezvous first, second;
@@ -492,7 +499,7 @@ void fuzz_one(const uint8_t *bytes, size_t size)
         .is_trusted = choice & 32,
     };
 
-    /* To turn at every chunk is slow enough without. */
+    /* Don't repeat the input if the file rotates at every chunk, which is slow enough already. */
     input.repeats =
         input.limits.keep_ns == 1 ? 1 : 1 + MIN(repeats, MOST_REPEATED_BYTES / (said.size + 1));
     peers[choice % 8](&input);

@@ -1,4 +1,4 @@
-/* Everything that reads a report. report_mutator.c makes the inputs. */
+/* Fuzzes all code that reads a report. report_mutator.c makes the inputs. */
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -19,7 +19,10 @@
 #include "viewer/description.h"
 #include "viewer/table.h"
 
-/* Bits of the file header's minor version, which changes only the reader's limits and warnings. */
+/*
+ * These flags are stored in the header's minor version, which otherwise affects only the reader's
+ * limits and warnings.
+ */
 enum variant {
     BY_CHECKPOINTS = 1,
     FOR_PROGRAMS = 2,
@@ -27,19 +30,21 @@ enum variant {
     IN_A_SPAN = 8,
     OF_A_THREAD = 16,
     OF_IDLE_TIME = 32,
-    WITH_SQLITE = 64, /* which has no guidance, and takes longer than all the rest */
+    WITH_SQLITE = 64, /* SQLite has no coverage guidance, and takes longer than all the rest */
     FOR_VIEWER = 128,
 };
 
 enum { VARIANT_OFFSET = MARKER_BYTES + 2, ROW_LIMIT = 20 };
 
-/* More make an input slow without making it deep. test_reader_limits.py tries those. */
+/*
+ * More rows slow an input down without reaching new code. test_reader_limits.py tests large inputs.
+ */
 enum { MOST_ROWS = 5000 };
 
 static struct error err;
 static struct buffer json;
 
-/* It formats every cell, and so reads every text. */
+/* A JSON table formats every cell, and so reads every string. */
 static struct json_table begin_table(void)
 {
     json.size = 0;
@@ -124,7 +129,7 @@ static void compare(struct report *before, struct report *after, struct filter f
     buffer_free(&outcome.defects);
 }
 
-/* Mostly with a part of the same file, as the whole would show no change. */
+/* Usually compares the report with a part of itself, because the whole would show no change. */
 static void compare_with_part(struct report *report, const uint8_t *bytes, size_t size,
                               struct filter filter, unsigned variant)
 {
@@ -162,7 +167,9 @@ static void export(struct report *report, struct filter filter, unsigned variant
 
     (variant & IN_FULL ? export_chrome : export_perfetto)(&request, &err);
     (variant & FOR_PROGRAMS ? export_folded : export_pprof)(&request, &err);
-    /* An HTML page is the summaries and the view once more, so it is as rare. */
+    /*
+     * The HTML export repeats the summaries and the view, so run it as rarely as the SQLite export.
+     */
     if (variant == WITH_SQLITE) {
         export_html(&request, &err);
         export_sqlite(&request, &err);

@@ -1,6 +1,6 @@
 /*
- * Plays a target that writes what it likes to its area. The input is a byte of `enum choice`, and
- * then steps. Whatever they do, the report must be whole.
+ * Imitates a target that writes arbitrary bytes to its shared memory. The input is one byte of
+ * `enum choice`, followed by steps. Whatever the steps do, the report must be complete.
  */
 #include <dirent.h>
 #include <errno.h>
@@ -19,7 +19,7 @@
 #define START_NS (1000 * NS_PER_SECOND)
 #define TICK_NS (300 * NS_PER_MS)
 
-enum { ROOT_PID = 5000000 /* no process has it */ };
+enum { ROOT_PID = 5000000 /* above any real pid */ };
 
 enum choice {
     CAPTURES_BY_NVTX = 1 << 0,
@@ -31,14 +31,14 @@ enum choice {
 };
 
 enum action {
-    APPEND,      /* the bytes, as records */
-    OPEN,        /* a ring, with the bytes as its header from `pid` on */
-    DESCRIBE,    /* the same for a ring that is open */
-    MOVE_HEAD,   /* to the number that the bytes begin with */
-    CLOSE,       /* the ring */
-    DRAIN,       /* as the recorder does every round */
-    TICK,        /* and flush */
-    END_PROCESS, /* the ring's */
+    APPEND,      /* append the bytes as records */
+    OPEN,        /* open a ring, with the bytes as its header from `pid` on */
+    DESCRIBE,    /* rewrite the header of an open ring */
+    MOVE_HEAD,   /* move the head to the number that the bytes begin with */
+    CLOSE,       /* close the ring */
+    DRAIN,       /* drain the rings, as the recorder does every round */
+    TICK,        /* tick the recorder, and flush */
+    END_PROCESS, /* end the ring's process */
     TOGGLE_PAUSE,
     ACTION_COUNT,
 };
@@ -54,9 +54,9 @@ struct play {
     struct coverage_rows coverage;
 };
 
-/* The input's times must mean the same in every run. */
+/* A fake clock, so that the input's times mean the same in every run. */
 static _Atomic int64_t now_ns;
-/* Nor may its pids and paths lead to whatever this machine has. */
+/* Hides this machine's files, so that the input's pids and paths can't reach them. */
 static atomic_bool hides_files;
 
 int clock_gettime(clockid_t clock_id, struct timespec *tp)
@@ -238,7 +238,7 @@ static size_t step_bytes(const uint8_t *step)
     return sizeof(struct step) + step[offsetof(struct step, words)] * sizeof(uint64_t);
 }
 
-/* Where one of the whole steps begins; 0 if there is none. */
+/* Returns the offset of one of the complete steps, or 0 if there is none. */
 static size_t pick_step(const uint8_t *bytes, size_t size, unsigned *seed)
 {
     size_t picked = 0;
@@ -265,7 +265,10 @@ static void change_word(uint8_t *word, unsigned *seed)
         LLVMFuzzerMutate(word, sizeof value, sizeof value);
 }
 
-/* An input takes milliseconds, so each has several changes, and few of them break up its steps. */
+/*
+ * Running an input takes milliseconds, so make several mutations at once. Most of them keep the
+ * steps' boundaries intact.
+ */
 size_t LLVMFuzzerCustomMutator(uint8_t *bytes, size_t size, size_t capacity, unsigned seed)
 {
     for (int changes = 1 + rand_r(&seed) % 6; changes > 0; changes--) {

@@ -8,7 +8,7 @@
 
 enum {
     SMALL_HEAD_BYTES = 512,
-    /* More only takes longer. test_import_limits.py tries that. */
+    /* Larger inputs only take longer. test_import_limits.py tests them. */
     MOST_DECODED_BYTES = 32 << 10,
 };
 
@@ -29,7 +29,9 @@ static void check_rows(struct report *report, enum table table, int64_t least_ro
     assert(rows == least_rows || (rows > least_rows && report_source_count(report) > 1));
 }
 
-/* A report that was cut has a colon after the word. */
+/*
+ * True for the warning about imported gaps. For a truncated report, a colon follows "incomplete".
+ */
 static bool tells_of_imported_gaps(struct report *report, const char *warning)
 {
     return report_row_estimate(report, TABLE_GAPS) > 0 &&
@@ -37,7 +39,7 @@ static bool tells_of_imported_gaps(struct report *report, const char *warning)
             text_starts_with(warning, WRITTEN " is incomplete,"));
 }
 
-/* Takes `fd`. The counts are those of the last source. */
+/* Takes ownership of `fd`. `row_counts` describes the last source. */
 static void check_report(int fd, const int64_t *row_counts)
 {
     struct error err;

@@ -1,4 +1,4 @@
-/* What the targets that import a file share. */
+/* Helpers for the fuzz targets that import a file. */
 #ifndef KYMOPROF_TESTS_FUZZ_IMPORTING_H
 #define KYMOPROF_TESTS_FUZZ_IMPORTING_H
 
@@ -7,9 +7,15 @@
 
 enum { LARGE_HEAD_BYTES = 8192 };
 
-/* The report must read whole, also that of a faulty file, which a folder's import keeps. */
+/*
+ * Imports the input, and checks that the whole report is readable. That must also hold for a faulty
+ * file, because a folder's import keeps such a file's events.
+ */
 void import_and_check(struct input *input);
-/* Spends no time on what another target reads. `formats` ends with NULL. */
+/*
+ * Imports the input only if it has one of the NULL-terminated `formats`. Other fuzz targets cover
+ * the rest.
+ */
 void fuzz_formats(const struct import_format *const *formats, const uint8_t *bytes, size_t size);
 
 #endif

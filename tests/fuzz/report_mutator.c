@@ -1,6 +1,7 @@
 /*
- * Changed bytes would rarely get past the checksums and zstd. So this decodes one chunk, changes
- * its values, and frames the file anew: an input is a report that any command can be tried on.
+ * Mutated bytes would rarely get past the checksums and zstd. This mutator therefore decodes one
+ * chunk, changes its values, and encodes the file again. Every input is thus a report that any
+ * command can open.
  */
 #include <math.h>
 #include <stdlib.h>
@@ -189,7 +190,7 @@ static void change_header(struct chunk_header *header, const struct chunk_header
     }
 }
 
-/* Lists the chunks since the last checkpoint, as they now are. */
+/* Rewrites a checkpoint to list the current sizes of the chunks since the previous checkpoint. */
 static void renew_checkpoint(struct chunk *checkpoint, const struct chunk *first)
 {
     static struct block *index;
@@ -281,7 +282,10 @@ size_t LLVMFuzzerCustomMutator(uint8_t *bytes, size_t size, size_t most_bytes, u
     return size;
 }
 
-/* Nothing above uses what comparisons tell, and tracing them took a third of the time. */
+/*
+ * Disables libFuzzer's comparison tracing. This mutator doesn't use it, and it took a third of the
+ * time.
+ */
 void ignore_comparison(void);
 
 void ignore_comparison(void)

@@ -1,6 +1,6 @@
 /*
- * The linker puts these in front of the writer's own. A block takes a megabyte, and
- * AddressSanitizer needs longer to prepare a few of those than a small import takes.
+ * Wraps the writer's block allocation at link time, to reuse blocks. A block takes a megabyte, and
+ * AddressSanitizer takes longer to prepare a few blocks than a small import takes to run.
  */
 #include <pthread.h>
 

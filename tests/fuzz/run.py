@@ -29,7 +29,8 @@ def cpu_seconds_of(process):
 
 
 def fails_within(seconds, words, **options):
-    """libFuzzer's own limit follows the clock, and starting it again would reload the corpus."""
+    """Limits CPU time here. libFuzzer's own limit is wall-clock time, and a restart would reload
+    the corpus."""
     with subprocess.Popen(words, **options) as process:
         while process.poll() is None and cpu_seconds_of(process) < seconds:
             time.sleep(1)

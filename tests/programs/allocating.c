@@ -18,7 +18,9 @@
 
 enum { PAGE = 4096, MB = 1000000 };
 
-/* Keeps the compiler from leaving an allocation out, and the analyzer from minding a leak. */
+/*
+ * Storing a block here keeps the compiler from removing the allocation, and silences leak warnings.
+ */
 static void *volatile last;
 
 #define KEPT(block) (last = (block))
@@ -116,7 +118,7 @@ KEEP static void reserve_and_commit(void)
     map(start, 2 * PAGE, PROT_NONE);
 }
 
-/* Only what was reserved counts when it is opened. */
+/* mprotect counts as an allocation only for pages that were reserved with PROT_NONE. */
 KEEP static void reserve_and_open(void)
 {
     char *start = map(NULL, 1000 * PAGE, PROT_NONE);
@@ -243,7 +245,7 @@ KEEP static void by_detour(size_t padding)
 static void lookalikes(char **arguments)
 {
     (void)arguments;
-    /* In turns, and then in runs, which the agent comes to know. */
+    /* Alternate the stacks, and then repeat each one, so that the agent caches it. */
     for (size_t i = 0; i < 550; i++) {
         for (size_t padding = 16; padding <= 80; padding += 16) {
             static void (*const ways[])(size_t) = {by_left, by_right, by_left, by_detour};
@@ -284,7 +286,7 @@ KEEP static void fork_right(long depth);
 FORK(fork_left)
 FORK(fork_right)
 
-/* Meets each of 2^DEPTH stacks twice. */
+/* Allocates twice from each of 2^DEPTH stacks. */
 static void many_stacks(char **arguments)
 {
     for (volatile int round = 0; round < 2; round++)
@@ -317,7 +319,7 @@ static void other_stacks(char **arguments)
     swapcontext(&caller, &coroutine);
 }
 
-/* Each library is loaded where the one before it was. */
+/* Each library is loaded at the address of the previous one. */
 static void plugins(char **paths)
 {
     for (; *paths; paths++) {
@@ -340,7 +342,7 @@ KEEP static void hoard(void)
     memset(block, 1, MB);
 }
 
-/* Takes a megabyte at a time, and says how many it has. */
+/* Allocates a megabyte at a time, and prints how many it holds. */
 static void grow(char **arguments)
 {
     for (long count = 1; count <= number(arguments[0]); count++) {
@@ -368,7 +370,10 @@ static void many_mappings(char **arguments)
         map(NULL, PAGE, PROT_READ);
 }
 
-/* Fills its ring with one byte while the recorder is stopped, and goes on for several laps. */
+/*
+ * Overwrites its ring with one byte value while the recorder is stopped, and then keeps allocating
+ * for several laps of the ring.
+ */
 static void scribble(char **arguments)
 {
     enum { RING_HEADER_BYTES = 320 };

@@ -96,7 +96,7 @@ static void distinct(char **arguments)
     }
 }
 
-/* Names that hardly compress. */
+/* Emits ranges whose names hardly compress. */
 static void noise(char **arguments)
 {
     char name[101] = "";
@@ -136,7 +136,7 @@ static void family(char **arguments)
     for (int i = 0; i < 10; i++) {
         if (fork() == 0) {
             pairs("forked", 3);
-            nvtxRangePop(); /* the parent's range is not the child's to end */
+            nvtxRangePop(); /* the child must not be able to end its parent's range */
             execl("/proc/self/exe", "annotated", "names", "execed", NULL);
             _exit(99);
         }
@@ -155,7 +155,7 @@ static void *emit_many(void *count)
     return NULL;
 }
 
-/* Together they outrun the recorder, and each must wait its turn. */
+/* Together the threads outrun the recorder, so each has to wait for room in its ring. */
 static void crowd(char **arguments)
 {
     long count = strtol(arguments[0], NULL, 10);
@@ -173,7 +173,9 @@ static void *short_thread(void *unused)
     return unused;
 }
 
-/* More threads than there are rings, and no descriptor left to us. */
+/*
+ * Starts more threads than there are rings, after closing any descriptors that the agent might use.
+ */
 static void churn(char **arguments)
 {
     pairs("before closing", 1);
@@ -246,7 +248,7 @@ static void abandon(char **arguments)
     outside();
 }
 
-/* With an argument, it gives up in the middle of its work, and yet succeeds. */
+/* With an argument, exits in the middle of its work, but with status 0. */
 static void give_up(char **arguments)
 {
     nvtxRangePushA("solve");
@@ -255,7 +257,7 @@ static void give_up(char **arguments)
     nvtxRangePop();
 }
 
-/* Ticks inside a range that never ends, until standard input has something. */
+/* Emits ticks inside a range that never ends, until standard input is readable. */
 KEEP static void tick(char **arguments)
 {
     struct pollfd input = {.fd = STDIN_FILENO, .events = POLLIN};
@@ -272,7 +274,7 @@ KEEP static void tick(char **arguments)
     exit(5);
 }
 
-/* Numbered ranges that never repeat, one a millisecond, inside one that lasts. */
+/* Emits a uniquely numbered range every millisecond, inside one long range. */
 KEEP static void march(char **arguments)
 {
     struct pollfd input = {.fd = STDIN_FILENO, .events = POLLIN};
@@ -303,7 +305,7 @@ static void *emit_while_beating(void *unused)
     return unused;
 }
 
-/* A clock that stands still while this thread waits for a CPU, which is the machine's doing. */
+/* A clock that stops while this thread waits for a CPU, so that machine load doesn't count. */
 static long long unhindered_ns(void)
 {
     long long queued_ns[2];
@@ -323,7 +325,7 @@ static long long unhindered_ns(void)
     return now.tv_sec * 1000000000LL + now.tv_nsec - queued_ns[0];
 }
 
-/* Beats every 10 ms until standard input has something, and prints the longest gap in ms. */
+/* Wakes every 10 ms until standard input is readable, and prints the longest gap in ms. */
 static void heartbeat(char **arguments)
 {
     struct pollfd input = {.fd = STDIN_FILENO, .events = POLLIN};
@@ -346,7 +348,9 @@ static void heartbeat(char **arguments)
     printf("%lld\n", longest_ns / 1000000);
 }
 
-/* A stray pointer lands in the agent's ring, between two lines of standard input. */
+/*
+ * Corrupts the agent's ring as a stray pointer would, between reading two lines of standard input.
+ */
 static void scribble(char **arguments)
 {
     enum { RING_HEADER_BYTES = 320 };

@@ -1,4 +1,6 @@
-/* Does what has broken other profilers. Each mode prints what it saw, to compare with a bare run.
+/*
+ * Does things that have broken other profilers. Each mode prints what it saw, for comparison with
+ * an unrecorded run.
  */
 #include <alloca.h>
 #include <dlfcn.h>
@@ -172,7 +174,7 @@ static void start_workers(char **arguments)
         execve("/proc/self/exe", (char *[]){"awkward", "cleared", NULL}, (char *[]){NULL});
         _exit(1);
     }
-    /* The pipe ends with the last of them, which need not be our child. */
+    /* The pipe closes when the last worker exits, which need not be our own child. */
     close(ends[1]);
     REQUIRE(read(ends[0], &none, 1) == 0);
     while (wait(NULL) > 0)
@@ -180,7 +182,7 @@ static void start_workers(char **arguments)
     puts("done");
 }
 
-/* Leaves itself little more than it needs. */
+/* Uses up nearly all of its stack, and then works. */
 KEEP static void *work_on_full_stack(void *unused)
 {
     pthread_attr_t attributes;
@@ -280,7 +282,7 @@ static int work_with_all_blocked(void *unused)
     return sigismember(&seen, SIGURG);
 }
 
-/* Uses the signal that other samplers take, in each way that there is. */
+/* Uses SIGURG, which other samplers take for themselves, in every possible way. */
 static void urgent(char **arguments)
 {
     struct sigaction action = {.sa_sigaction = count_urgent, .sa_flags = SA_SIGINFO}, before;
@@ -346,7 +348,7 @@ static void reuse_descriptors(char **arguments)
     printf("%d misplaced, then %d\n", misplaced, dup(0));
 }
 
-/* glibc never looks at the stream of an empty transfer, and programs come to rely on that. */
+/* glibc ignores the FILE argument of a zero-length transfer, and programs rely on that. */
 static void transfer_nothing(char **arguments)
 {
     FILE *volatile none = NULL;
@@ -360,7 +362,7 @@ static void transfer_nothing(char **arguments)
     /* NOLINTEND(clang-analyzer-core.NonNullParamChecker) */
 }
 
-/* Works, then runs the function `work` of a library that brings something of its own. */
+/* Works, and then calls `work` in a library that has its own unwinder, allocator or the like. */
 static void with_library(char **library)
 {
     void *handle = dlopen(library[0], RTLD_NOW | RTLD_GLOBAL);

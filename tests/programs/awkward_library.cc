@@ -28,7 +28,7 @@ KEEP void fail_at(int depth)
 
 } // namespace
 
-// Returns the rounds in which the exception or the backtrace was not as it should be.
+// Returns the number of rounds in which the exception or the backtrace was wrong.
 extern "C" long work()
 {
     void *frames[64];

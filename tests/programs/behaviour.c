@@ -111,7 +111,7 @@ static void count_signal(int number)
     received++;
 }
 
-/* Waits for the signal, then long enough for a second copy of it. */
+/* Waits for the signal, and then waits long enough to catch a duplicate. */
 static void count(char **arguments)
 {
     struct sigaction action = {.sa_handler = count_signal};

@@ -27,7 +27,7 @@ static struct sock_filter with_signals[] = {LOAD(nr),
                                             FOR(rt_sigreturn, ALLOW),
                                             FOR(rt_sigprocmask, ALLOW),
                                             RETURN(KILL_PROCESS)};
-/* It tells calls by an argument, so that both of its ways have to be followed. */
+/* This filter also tests a call's argument, so the agent has to follow both of its branches. */
 static struct sock_filter without_ours[] = {LOAD(nr),
                                             FOR(timer_create, KILL_PROCESS),
                                             FOR(flock, TRAP),

@@ -71,7 +71,7 @@ __attribute__((constructor)) static void open_ledger(void)
     ledger->has_failed = false;
     for (size_t i = 0; i < LEDGER_SLOTS; i++)
         ledger->places[i].seen = 0;
-    backtrace(&frame, 1); /* its first call allocates */
+    backtrace(&frame, 1); /* backtrace allocates on its first call */
     turns = count_in("FAULT_TURNS");
     spread = count_in("FAULT_SPREAD");
     lasts = getenv("FAULT_LASTS");
@@ -83,7 +83,7 @@ static struct place *place_of_caller(void)
     void *frames[MOST_FRAMES];
     uint64_t hash = 0;
 
-    /* Only the offsets in their pages are the same in every run. */
+    /* With ASLR, only an address's offset within its page is the same in every run. */
     for (int i = backtrace(frames, MOST_FRAMES); i-- > 0;)
         hash = (hash + (uintptr_t)frames[i] % (1U << PAGE_BITS)) * UINT64_C(0x9e3779b97f4a7c15);
     hash |= 1;
@@ -136,7 +136,7 @@ static bool fails(enum kind kind)
     return true;
 }
 
-/* AddressSanitizer's functions where it is linked in, or else glibc's. */
+/* Calls AddressSanitizer's function if it is linked in, or else glibc's. */
 #define NEXT(name) (sanitizer_##name ? sanitizer_##name : glibc_##name)
 #define DECLARE_NEXT(name, ...)                                                                    \
     __attribute__((weak)) void *sanitizer_##name(__VA_ARGS__) __asm__("__interceptor_" #name);     \
@@ -162,7 +162,7 @@ void *realloc(void *block, size_t size)
     return fails(ALLOCATION) ? NULL : NEXT(realloc)(block, size);
 }
 
-/* The sanitizer's would not come through malloc. */
+/* Replaced because the sanitizer's strdup would bypass our malloc. */
 char *strdup(const char *text)
 {
     size_t size = strlen(text) + 1;
@@ -171,7 +171,7 @@ char *strdup(const char *text)
     return copy ? memcpy(copy, text, size) : NULL;
 }
 
-/* The sanitizer asks this as each thread starts, and can't go on if it fails. */
+/* The sanitizer calls this as each thread starts, and aborts if it fails. */
 int pthread_getattr_np(pthread_t thread, pthread_attr_t *attributes)
 {
     int (*next)(pthread_t, pthread_attr_t *);
@@ -185,7 +185,7 @@ int pthread_getattr_np(pthread_t thread, pthread_attr_t *attributes)
     return result;
 }
 
-/* Only files fill up. */
+/* Only writes to files fail, as on a full disk. */
 static bool write_fails(int fd)
 {
     struct stat file;

@@ -65,7 +65,7 @@ KEEP static char *keep_result(void)
     return memset(block, 1, BLOCK_BYTES);
 }
 
-/* The healthy one fills a cache, and then reuses it. */
+/* The healthy variant fills a cache, and then reuses it. */
 static void growth(char **arguments)
 {
     static char *volatile kept[STEPS];

@@ -47,7 +47,7 @@ def wide(_):
 
 
 def callbacks():
-    """Starts and ends loops as fast as it can, at changing depths and over stale frames."""
+    """Enters and leaves the evaluation loop rapidly, at changing depths and over stale frames."""
     end = time.thread_time() + 0.6
     while time.thread_time() < end:
         for _ in range(100):
@@ -66,7 +66,7 @@ def miswired(link, target):
 
 
 def miswire(target):
-    """Points this frame's link to its caller somewhere else for a while."""
+    """Corrupts this frame's pointer to its caller for a while."""
     address = id(sys._getframe())
     link = address + 24
     if sys.version_info >= (3, 11):
@@ -151,7 +151,7 @@ def drop():
 
 
 def unusual():
-    """A `throw` passes through coroutines that no loop runs; `__del__` runs over a dead frame."""
+    """A `throw` passes through suspended coroutines, and `__del__` runs above a dead frame."""
     asyncio.run(cancel())
     drop()
 
@@ -180,7 +180,7 @@ def arithmetic(_):
 
 
 def hot():
-    """Loops that the JIT compiles, one of them under a native call from the other."""
+    """Runs two loops that the JIT compiles. One calls the other through native code."""
     end = time.thread_time() + 0.5
     while time.thread_time() < end:
         for i in range(10_000):

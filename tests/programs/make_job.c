@@ -28,7 +28,7 @@ static struct writer *writer;
 static struct event_stream streams[TABLE_COUNT];
 static const char *parts;
 static int64_t rank, process, thread, worker, correlation;
-static int64_t origin_ns = NS_PER_SECOND; /* of the iteration */
+static int64_t origin_ns = NS_PER_SECOND; /* the start of the current iteration */
 static struct {
     int64_t decode, train, lock, reduce;
 } stacks;
@@ -262,7 +262,7 @@ int main(int argc, char **argv)
     for (int64_t number = 0; number < ITERATIONS; number++)
         add_iteration(number);
     add_ending();
-    /* In a recording, though not in an import, metrics put most findings out of action. */
+    /* With metrics, pose as an import. In a recording, metrics would disable most findings. */
     DECLARE(TABLE_SOURCES, writer_new_key(writer), text("job7"), text(rank ? "node1" : "node0"),
             rank, text("train"), DATE_NS, NS_PER_SECOND, at(100), 0, NONE,
             has("metrics") ? text("trace.json") : 0, 0, rank, 3, 1, text("0-1"), 77, 0,

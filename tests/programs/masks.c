@@ -1,4 +1,6 @@
-/* Changes the signal mask in ways that pass no hook, or that would show the sampler's signal. */
+/*
+ * Changes the signal mask in ways that bypass our hooks, or that would reveal the sampler's signal.
+ */
 #include <fcntl.h>
 #include <poll.h>
 #include <setjmp.h>
@@ -31,7 +33,7 @@ static void block_all(int how)
     sigprocmask(how == SIG_UNBLOCK ? how : SIG_BLOCK, &all, NULL);
 }
 
-/* Says whether it is blocked, and whether one was waiting for the mask to open. */
+/* Prints whether SIGURG is blocked, and whether one was pending. */
 static void print_urgent(void)
 {
     sigset_t none, mask;
@@ -94,7 +96,7 @@ static void jump_without_mask(char **arguments)
     print_urgent();
 }
 
-/* Most of the time in these writes is the agent's, so that is where the signals come. */
+/* These writes spend most of their time in the agent's hooks, so most signals arrive there. */
 static void jump_out_of_hooks(char **arguments)
 {
     static volatile int jumps;

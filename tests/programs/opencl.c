@@ -143,7 +143,9 @@ static void look_at(cl_command_queue queue)
     PRINT(cl_uint, clGetEventInfo, event, CL_EVENT_REFERENCE_COUNT);
     PRINT(cl_uint, clGetCommandQueueInfo, queue, CL_QUEUE_REFERENCE_COUNT);
     OK(clSetUserEventStatus(gate, CL_COMPLETE));
-    /* Without a call that waits, and long enough for the driver to have let go too. */
+    /*
+     * Poll instead of waiting, and sleep long enough for the driver to release its reference too.
+     */
     for (cl_int status = CL_QUEUED; status != CL_COMPLETE; usleep(50000))
         OK(clGetEventInfo(event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof status, &status, NULL));
     PRINT(cl_uint, clGetEventInfo, event, CL_EVENT_REFERENCE_COUNT);
@@ -232,7 +234,10 @@ static void end(char **arguments)
         OK(clFinish(queue));
     for (cl_int status = CL_QUEUED; strcmp(way, "poll") == 0 && status != CL_COMPLETE;)
         OK(clGetEventInfo(last, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof status, &status, NULL));
-    /* Any call that told of their end would have them collected. */
+    /*
+     * Use a callback, because any call that reveals completion would make the agent collect the
+     * events.
+     */
     OK(clSetEventCallback(last, CL_COMPLETE, note_end, &has_ended));
     while (!has_ended)
         usleep(1000);
@@ -244,7 +249,7 @@ static void end(char **arguments)
         raise(SIGKILL);
 }
 
-/* In a queue whose order is free, others get past the one that waits for ever. */
+/* In an out-of-order queue, other commands overtake the one that waits for ever. */
 static void hang(char **arguments)
 {
     cl_command_queue queue = new_queue(CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE);
@@ -294,8 +299,9 @@ KEEP static void fetch_batch(void)
 }
 
 /*
- * Each step has that function of the host, and then a kernel whose result is read. With none, all
- * are queued before the first runs, as PoCL's threads would otherwise keep the host from its CPU.
+ * Each step runs the named host function, and then a kernel whose result is read. With no host
+ * function, all kernels are queued before the first one runs. Otherwise PoCL's threads would take
+ * the host thread's CPU.
  */
 static void starve(char **arguments)
 {

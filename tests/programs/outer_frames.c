@@ -39,7 +39,10 @@ KEEP static void second_caller(double seconds)
     large_frame(work_of_second, seconds);
 }
 
-/* The callers take turns for 0.6 s. The first has a quarter of a round, whose length is given. */
+/*
+ * The callers alternate for 0.6 s, in rounds of the given length. The first caller gets a quarter
+ * of each round.
+ */
 static void take_turns(char **arguments)
 {
     double round = strtod(arguments[0], NULL);

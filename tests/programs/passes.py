@@ -10,7 +10,8 @@ cupti = ctypes.CDLL(library)
 
 
 def call(name, *fields):
-    """Each field takes a word, after the size and a null. Returns the last."""
+    """Calls CUPTI with a struct of words: its size, a null, and the fields. Returns the last
+    field."""
     words = (ctypes.c_size_t * (len(fields) + 2))(8 * (len(fields) + 2), 0, *fields)
     result = getattr(cupti, f"cuptiProfilerHost{name}")(words)
     assert result == 0, f"{name} gave {result}"

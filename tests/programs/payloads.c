@@ -32,7 +32,7 @@ static uint64_t add_schema(uint64_t type, uint64_t id, size_t packing,
     };
     uint64_t given = nvtxPayloadSchemaRegister(domain, &schema);
 
-    /* A tool may not keep the program's description. */
+    /* Overwrite the schema, because a tool must not keep a pointer to the program's copy. */
     memset(entries, 0xff, count * sizeof *entries);
     return given;
 }
@@ -54,7 +54,10 @@ static void push_named(const char *name)
 
 static void pair_ranges(char **arguments)
 {
-    /* NCCL chooses its ids, describes numbers alone, and pops with them. */
+    /*
+     * Like NCCL, choose the schema ids, use a schema of only numbers, and pass a payload to the
+     * pop.
+     */
     uint64_t numbers = NVTX_PAYLOAD_SCHEMA_ID_STATIC_START + 3, values[2] = {1, 2};
     uint64_t text = SCHEMA(STATIC, 0, 0, {MESSAGE, TYPE(CSTRING), .arrayOrUnionDetail = 8});
     nvtxEventAttributes_t attributes = named("started");

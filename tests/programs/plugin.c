@@ -21,7 +21,7 @@ KEEP static void PLUGIN_ALLOCATION(void)
 
 void allocate(void)
 {
-    /* Often enough for the agent to come to know the stack. */
+    /* Repeat often enough for the agent to cache the stack. */
     for (volatile int i = 0; i < 10; i++)
         PLUGIN_ALLOCATION();
 }

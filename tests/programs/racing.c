@@ -27,7 +27,7 @@ static void *doze(void *unused)
     return unused;
 }
 
-/* The other threads use no descriptor, so the lowest free number is this one's to take. */
+/* The other threads open no files, so this thread must get the lowest free descriptor. */
 static void place_file(char **arguments)
 {
     int lowest = open("placed", O_RDWR | O_CREAT | O_TRUNC, 0600), kept = dup2(lowest, 100);

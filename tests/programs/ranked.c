@@ -22,7 +22,7 @@ static void start(void)
     previous = (rank + size - 1) % size;
 }
 
-/* Each kind of message has a tag of its own, and 100 bytes for each unit of that. */
+/* Each kind of message has its own tag, and its size is 100 bytes times the tag. */
 static void send_in_every_way(void)
 {
     MPI_Request requests[MANY];
@@ -176,7 +176,7 @@ static void steps(char **arguments)
     MPI_Finalize();
 }
 
-/* A status may hold anything before the call, and MPICH's probes don't set all of it. */
+/* Fills a status with garbage, because MPICH's probes don't set all of its fields. */
 static MPI_Status *soiled(MPI_Status *status)
 {
     return memset(status, 0xff, sizeof *status);

@@ -21,7 +21,7 @@ static MPI_Comm make_ring(MPI_Comm all)
     return ring;
 }
 
-/* Each kind of message has a tag of its own, and 100 bytes for each unit of that. */
+/* Each kind of message has its own tag, and its size is 100 bytes times the tag. */
 static void send_in_partitions(MPI_Comm ring)
 {
     MPI_Request requests[2];
@@ -129,7 +129,8 @@ static void sessions(char **arguments)
 
     (void)arguments;
 #ifdef OPEN_MPI
-    has_partitions = false; /* without MPI_Init, 5.0 crashes in them even when it runs alone */
+    /* Without MPI_Init, version 5.0 crashes in partitioned calls even when it is not recorded. */
+    has_partitions = false;
 #endif
     MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &first);
 

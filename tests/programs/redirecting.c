@@ -15,7 +15,7 @@
 
 enum { MAX_CLIENTS = 8, ENABLE_MARK = 1000, FINALIZE_MARK = 2000 };
 
-/* The rest of the agent would bring the recorder's shared memory with it. */
+/* Defined here, because linking the rest of the agent would need the recorder's shared memory. */
 struct cupti cupti;
 
 void *system_find_function(void *library, const char *name)
@@ -39,7 +39,7 @@ static _Noreturn void fail(const char *reason)
     exit(1);
 }
 
-/* A client that is to be bound at once says so itself. */
+/* Binds lazily. A client that needs immediate binding asks for it in its own link flags. */
 static void *load(const char *path)
 {
     void *library = dlopen(path, RTLD_LAZY);

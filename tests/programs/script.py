@@ -81,7 +81,7 @@ def doze():
 
 def allocate():
     kept = [keep() for _ in range(5)]
-    # Each of these leaves its address to the next.
+    # Each code object is freed, so that the next one reuses its address.
     for number in range(50):
         exec(compile("bytearray(100_000)", f"generated{number:02}.py", "exec"))
     doze()
@@ -115,7 +115,7 @@ def stress():
 
 
 def delegate():
-    """Works for long enough to have perf's timers paused, and then starts a native program."""
+    """Works until the recorder pauses perf's timers, and then starts a native program."""
     spin(0.3)
     subprocess.run(sys.argv[2:], check=True)
 

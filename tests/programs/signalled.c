@@ -54,7 +54,7 @@ KEEP static void in_fiber(void)
     work_for(0.2);
 }
 
-/* Its stack is smaller than a signal's frame. */
+/* The fiber's stack is smaller than a signal frame. */
 static void run_fiber(char **arguments)
 {
     static ucontext_t outer, fiber;
@@ -92,7 +92,7 @@ static void send_each_signal(char **arguments)
     printf("%d lost\n", lost);
 }
 
-/* glibc tells the other threads with the signal that the sampler shares. */
+/* glibc notifies the other threads with signal 33, which the sampler also uses. */
 static void change_user(char **arguments)
 {
     (void)arguments;
@@ -143,7 +143,7 @@ static void change_signal_stack(char **arguments)
     }
 }
 
-/* Computes for long enough to be given a timer of the wall clock, and then sleeps. */
+/* Computes for long enough to get a wall-clock timer, and then sleeps. */
 static int compute_and_sleep(void)
 {
     int interrupted = 0;
@@ -198,7 +198,10 @@ KEEP static void block_past_libc(char **arguments)
     puts("done");
 }
 
-/* Chromium does so between fork and exec, since libc refuses the signals that it reserves. */
+/*
+ * Resets signals by raw system calls, as Chromium does before exec, because libc refuses to reset
+ * its reserved signals.
+ */
 KEEP static void reset_past_libc(char **arguments)
 {
     enum { RESERVED = 33, MASK_BYTES = 8 };
@@ -229,7 +232,7 @@ static void take_dispatched_call(int number)
     dispatches = false;
 }
 
-/* As an emulator does, which takes the system calls of its guest's code. */
+/* Turns on Syscall User Dispatch, as an emulator does to intercept its guest's system calls. */
 static void dispatch_calls(char **arguments)
 {
     enum { SET_USER_DISPATCH = 59 };
@@ -295,7 +298,7 @@ static void leave_unseen(int number)
     __builtin_longjmp(escape, 1);
 }
 
-/* As an exception does, its handler leaves without libc. */
+/* The signal handler exits without going through libc, as it would by throwing an exception. */
 KEEP static void work_after_escape(char **arguments)
 {
     (void)arguments;

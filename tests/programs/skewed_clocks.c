@@ -1,6 +1,6 @@
 /*
- * Preloaded, it sets the host node2's monotonic and wall clocks 5 s ahead, and makes both gain 100
- * parts in a million since the time in SKEW_SINCE, in seconds of the wall clock.
+ * A preloaded library that sets the monotonic and wall clocks of the host node2 5 s ahead. Both
+ * clocks also gain 100 ppm from the time SKEW_SINCE, which is in wall-clock seconds.
  */
 #include <dlfcn.h>
 #include <semaphore.h>

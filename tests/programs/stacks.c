@@ -33,7 +33,7 @@ KEEP static void read_clock(char **arguments)
     }
 }
 
-/* The callee does so little that the stub is a good part of the time. */
+/* The callee does so little that much of the time is spent in the PLT stub. */
 KEEP static void call_through_stub(char **arguments)
 {
     pthread_attr_t attributes;
@@ -93,7 +93,9 @@ KEEP static void call_assembly(char **arguments)
         bare_assembly(1000000);
 }
 
-/* Its variable size makes this frame depend on the register that the assembly takes. */
+/*
+ * This frame has a variable size, so unwinding it needs the register that the assembly overwrites.
+ */
 KEEP static void call_assembly_from_frame(char **arguments)
 {
     volatile char *room = __builtin_alloca(strlen(arguments[0]));

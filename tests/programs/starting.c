@@ -1,4 +1,4 @@
-/* Starts programs in each way that there is, and tells what it sees of its environment. */
+/* Starts programs in every possible way, and prints the environment that it sees. */
 #include <dlfcn.h>
 #include <elf.h>
 #include <errno.h>
@@ -71,7 +71,10 @@ static void exec_by(int way, char *self, char *size)
     _exit(1);
 }
 
-/* The child of each way leaks 1,000 bytes and its number. Its own folder must be in PATH. */
+/*
+ * Each child leaks 1,000 bytes plus the number of the way in which it was started. This program's
+ * folder must be in PATH.
+ */
 static void start_in_each_way(char **arguments)
 {
     char *self = arguments[-2], size[8], command[4096];
@@ -112,7 +115,7 @@ static void use_the_shell(char **arguments)
 
     (void)arguments;
     printf("%d %d %d\n", system(NULL), system("exit 3"), system("kill -INT $$"));
-    /* Only the signals below 33, as the others are not for programs to use or were never set. */
+    /* Print only the signals below 33. The others are reserved by libc, or were never set. */
     printf("%d\n",
            system("kill -INT $PPID; sed -En 's/^Sig(Blk|Ign):.{9}//p' /proc/self/status; absent"));
 

@@ -1,9 +1,10 @@
-/* steady ROUNDS PAUSE_MS
+/*
+ * steady ROUNDS PAUSE_MS
  *
- * Gives every collector light work that never repeats, and checks that work. Each round has a
- * thread and a range name of its own, and every tenth a child. The file `rounds` gets the monotonic
- * clock's reading at the start and after each round. It ends with a checksum and the status 5,
- * early if there is a file `stop`.
+ * Gives every collector light work that never repeats, and checks that work. Each round has its own
+ * thread and range name, and every tenth round starts a child. The program writes the monotonic
+ * time to the file `rounds` at the start and after each round. At the end it prints a checksum and
+ * exits with status 5. It stops early if the file `stop` exists.
  */
 #include <errno.h>
 #include <fcntl.h>
@@ -31,7 +32,7 @@ static uint64_t next_number(void)
     return checksum >> 33;
 }
 
-/* The block that it frees is mostly that of a thread that has ended. */
+/* The freed block was usually allocated by a thread that has since exited. */
 KEEP static void replace_block(void)
 {
     struct block *block = &held[next_number() % HELD_BLOCKS];

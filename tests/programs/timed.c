@@ -70,7 +70,10 @@ static void *do_task(void *number)
     return NULL;
 }
 
-/* Writes the CPU time that the kernel's ticks met, as a share of all that the process used. */
+/*
+ * Writes the CPU time that the kernel's ticks counted, as a fraction of the process's true CPU
+ * time.
+ */
 static void write_ticked_share(const char *path)
 {
     const clockid_t own_ticks = -8; /* Linux's CPUCLOCK_PROF of this process */

@@ -52,7 +52,7 @@ static struct turn *begin_turn(const char *name)
         turn->end_ns = now_ns();                                                                   \
     } while (0)
 
-/* Waits unseen by the hooks until so many turns have begun, and then lets the last one last. */
+/* Waits, without a hooked call, until `count` turns have begun. Then sleeps for one turn. */
 static void sleep_after_turn(int count)
 {
     while (turn_count < count)
@@ -202,7 +202,9 @@ static void work_in_handler(int number)
     spin_for(1.2);
 }
 
-/* The call lasts long enough to be written while it is open, but mostly on the CPU. */
+/*
+ * The call lasts long enough to be reported as unfinished, but spends most of its time on the CPU.
+ */
 static void busy_call(char **arguments)
 {
     (void)arguments;

@@ -1,4 +1,4 @@
-# What the rigs with a daemon share. Its PID is in "$dir/pid".
+# Helpers for the rigs that run a daemon. The daemon's PID is in "$dir/pid".
 # shellcheck shell=bash disable=SC2154
 
 die() {

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# This machine as a user's: without the checkout, and forgetting whatever is installed on it.
+# Runs a command as on a user's machine: the checkout is hidden, and installations are discarded.
 #
 #   machine.sh HIDDEN_FOLDER... -- COMMAND ARGUMENTS
 #

@@ -1,4 +1,4 @@
-# Each lies in a folder of its own under the real library's name, for LD_LIBRARY_PATH.
+# Each stand-in is built in its own folder under the real library's name, for LD_LIBRARY_PATH.
 function(add_standin target folder name version)
   add_library(${target} SHARED ${ARGN})
   target_link_libraries(${target} PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
@@ -18,7 +18,7 @@ if(CUPTI_INCLUDE_DIRS)
   endforeach()
   if(CUPTI_COUNTERS_FOLDER STREQUAL counters)
     target_sources(standin_cupti_13 PRIVATE profiler.c)
-    # The agent only loads it.
+    # The agent only loads this library and calls nothing in it, so it can be empty.
     file(GENERATE OUTPUT ${CMAKE_CURRENT_BINARY_DIR}/empty.c CONTENT "typedef int nothing;\n")
     add_library(nvperf_host SHARED ${CMAKE_CURRENT_BINARY_DIR}/empty.c)
     set_target_properties(nvperf_host PROPERTIES

@@ -45,7 +45,7 @@ static uint32_t *correlation_in(union activity *record)
     }
 }
 
-/* False if it gets no times. */
+/* Applies this release's faults to a kernel record. Returns false if the kernel gets no times. */
 static bool spoil_kernel(newest_kernel *kernel)
 {
     if (kernel->graphNodeId && !graph_correlation)
@@ -96,7 +96,7 @@ void standin_record_call(struct traced_call *call)
     call->record = standin_append(&record, standin_now_ns(), INT64_MAX, false);
 }
 
-/* It overrides what was chosen for single calls. */
+/* Enabling or disabling a kind overrides the settings for individual calls. */
 static void set_kind(CUpti_ActivityKind kind, bool is_enabled)
 {
     CUpti_CallbackDomain domain = kind == CUPTI_ACTIVITY_KIND_RUNTIME  ? CUPTI_CB_DOMAIN_RUNTIME_API
@@ -153,7 +153,7 @@ CUptiResult cuptiActivityEnableAndDump(CUpti_ActivityKind kind)
     return refusal;
 }
 
-/* The real one hangs only at times. This one does where a kernel is unfinished. */
+/* The real function hangs only sometimes. The stand-in hangs if a kernel is unfinished. */
 CUptiResult cuptiActivityDisable(CUpti_ActivityKind kind)
 {
     ENTER();
@@ -163,7 +163,7 @@ CUptiResult cuptiActivityDisable(CUpti_ActivityKind kind)
     return CUPTI_SUCCESS;
 }
 
-/* Here, one context stands for all. */
+/* The stand-in applies the setting to all contexts. */
 CUptiResult cuptiActivityEnableContext(CUcontext context, CUpti_ActivityKind kind)
 {
     ENTER();
@@ -222,7 +222,7 @@ CUptiResult cuptiGetThreadIdType(CUpti_ActivityThreadIdType *type)
     return CUPTI_SUCCESS;
 }
 
-/* Only the one for a buffer for each thread, which came with 12.3. */
+/* Supports only the attribute for per-thread buffers, which came with 12.3. */
 CUptiResult cuptiActivityGetAttribute(CUpti_ActivityAttribute which, size_t *size, void *value)
 {
     ENTER();

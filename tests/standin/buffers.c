@@ -36,7 +36,10 @@ static size_t real_size_of(CUpti_ActivityKind kind)
     static union activity probe[4];
     CUpti_Activity *record = NULL;
 
-    /* Wherever the second record begins, it finds a kind there. */
+    /*
+     * Put a valid kind at every offset, so that CUPTI finds a second record wherever the first
+     * ends.
+     */
     for (size_t offset = 0; offset < sizeof probe; offset += 8)
         memcpy((char *)probe + offset, &kind, sizeof kind);
     real_next_record((uint8_t *)probe, sizeof probe, &record);
@@ -61,7 +64,7 @@ void standin_learn_size(CUpti_ActivityKind kind)
                       : sizeof(union activity);
 }
 
-/* NULL if the client refuses. */
+/* Asks the client for a buffer. Returns NULL if the client refuses. */
 static struct buffer *new_buffer(void)
 {
     struct buffer lent = {buffers};
@@ -74,7 +77,8 @@ static struct buffer *new_buffer(void)
     if (!lent.bytes)
         return NULL;
     FORBID(lent.size < 4096 || (uintptr_t)lent.bytes % 8 != 0);
-    FORBID(max_count != 0); /* the real one takes it, and then faults the GPU in a graph's launch */
+    /* The real CUPTI accepts a record limit, and then faults the GPU in a graph's launch. */
+    FORBID(max_count != 0);
     return buffers = memcpy(malloc(sizeof lent), &lent, sizeof lent);
 }
 
@@ -88,7 +92,9 @@ struct pending_record *standin_append(const union activity *record, int64_t star
     pthread_mutex_lock(&mutex);
     if (*current && (*current)->used + size > (*current)->size)
         (*current)->is_full = true;
-    /* It is not proven that a real one does better. Only 13.0.0 can't be asked to return it first.
+    /*
+     * Abort if a graph's launch fills a small buffer, since the real CUPTI is not known to survive
+     * that. 13.0.0 is exempt, because it can't be asked to return the buffer first.
      */
     FORBID(*current && (*current)->is_full && !(*current)->is_returned &&
            (*current)->size < 1 << 20 &&
@@ -124,7 +130,7 @@ void standin_finish(struct pending_record *record)
 
 #define STAMP(record) ((record).start = start, (record).end = end)
 
-/* Unfinished work has neither time, and an unfinished call no end. */
+/* Unfinished work has no start or end time. An unfinished call has only a start time. */
 static void stamp(const struct pending_record *pending, int64_t now_ns)
 {
     union activity *record = pending->record;
@@ -147,7 +153,9 @@ static void stamp(const struct pending_record *pending, int64_t now_ns)
         record->memory.timestamp = start;
 }
 
-/* The oldest that may go. Its struct stays, as threads still point at it. */
+/*
+ * Takes the oldest buffer that may be returned. Its struct is kept, as threads still point to it.
+ */
 static struct buffer *take_buffer(bool only_full, bool is_forced, int64_t now_ns)
 {
     struct buffer **chosen = NULL;
@@ -223,7 +231,7 @@ CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc requ
     return CUPTI_SUCCESS;
 }
 
-/* The real 13.0.0 crashes only at times. This one does in a flush that is not forced. */
+/* The real 13.0.0 crashes only sometimes. The stand-in crashes in any flush that is not forced. */
 CUptiResult cuptiActivityFlushAll(uint32_t flag)
 {
     CUptiResult fatal = (CUptiResult)standin_enter(flag ? "forced" : "fatal");

@@ -35,7 +35,7 @@ static uint64_t own_time(int64_t time_ns)
                       (time_ns >= set_ns ? set_by_ns : 0));
 }
 
-/* The quickest of several, as any one may be interrupted. */
+/* Reads both clocks several times and keeps the quickest try, as any try may be interrupted. */
 static struct reading read_both(CUpti_TimestampCallbackFunc read)
 {
     struct reading best = {0};

@@ -1,4 +1,6 @@
-/* What nvcc's own code calls, so that a .cu file runs on the stand-in driver. */
+/*
+ * The functions that nvcc's generated code calls, so that a .cu file runs on the stand-in driver.
+ */
 #include <cuda_runtime_api.h>
 
 #include "tracing.h"

@@ -28,7 +28,7 @@ uint32_t standin_version = HAS_RANGE_PROFILER ? 130001 : 18;
 
 static __typeof__(cuptiGetCallbackName) *real_name;
 
-/* Its metrics come first, or it would find our empty library of that name. */
+/* Loads the real libnvperf_host first, or CUPTI would find our empty library of that name. */
 static void *load_real(const char *path)
 {
     char metrics[4096];

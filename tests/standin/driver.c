@@ -22,7 +22,10 @@ enum {
 struct work {
     union activity record;
     int64_t duration_ns;
-    /* A conditional node has only these. No kernel runs, so the turns are its default value. */
+    /*
+     * Only a conditional node uses these fields. No kernel really runs, so `turns` keeps the
+     * condition's default value.
+     */
     struct CUgraph_st *body;
     unsigned turns;
 };
@@ -136,7 +139,7 @@ static cudaError_t leave(struct traced_call *call)
     struct traced_call call =                                                                      \
         enter(CUPTI_CB_DOMAIN_RUNTIME_API, CUPTI_RUNTIME_TRACE_CBID_##name, NULL)
 
-/* The runtime's call of the driver has callbacks, and no record. */
+/* When the runtime calls the driver, that call gets callbacks but no activity record. */
 static struct traced_call enter_driver(const struct traced_call *outer, uint32_t id,
                                        const char *symbol)
 {
@@ -220,7 +223,7 @@ static void enqueue(const struct traced_call *call, struct CUstream_st *stream, 
     add(&work.record, start_ns, start_ns + work.duration_ns);
 }
 
-/* With no stream, that of the whole device. */
+/* Returns when the stream becomes idle, or the whole device if `stream` is NULL. */
 static int64_t idle_at(const struct CUstream_st *stream)
 {
     int64_t latest_ns = 0;
@@ -397,7 +400,7 @@ cudaError_t cudaFree(void *address)
     return note_memory(&call, address, true);
 }
 
-/* Allocations take none of it. */
+/* Allocations don't reduce the reported free memory. */
 cudaError_t cudaMemGetInfo(size_t *free_bytes, size_t *total_bytes)
 {
     RUNTIME(cudaMemGetInfo_v3020);
@@ -580,7 +583,7 @@ cudaError_t cudaGraphConditionalHandleCreate(cudaGraphConditionalHandle *handle,
     return leave(&call);
 }
 
-/* Only conditional ones. Nodes run in the order in which they were added. */
+/* Supports only conditional nodes. Nodes run in the order in which they were added. */
 cudaError_t cudaGraphAddNode(cudaGraphNode_t *node, cudaGraph_t graph, const cudaGraphNode_t *after,
 #if CUDART_VERSION >= 13000
                              const cudaGraphEdgeData *edges __attribute__((unused)),

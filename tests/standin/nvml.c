@@ -144,7 +144,7 @@ nvmlReturn_t nvmlDeviceGetMaxMigDeviceCount(nvmlDevice_t gpu, unsigned *count)
     return NVML_SUCCESS;
 }
 
-/* They lie in slots 1, 3 and 5, since any slot may be empty. */
+/* The instances are in slots 1, 3 and 5, since any slot may be empty. */
 nvmlReturn_t nvmlDeviceGetMigDeviceHandleByIndex(nvmlDevice_t gpu, unsigned slot,
                                                  nvmlDevice_t *instance)
 {

@@ -127,7 +127,8 @@ CUptiResult cuptiProfilerHostInitialize(CUpti_Profiler_Host_Initialize_Params *p
 {
     FORBID(!p->pCounterAvailabilityImage ||
            p->pCounterAvailabilityImage[AVAILABILITY_BYTES - 1] != 1);
-    p->pCounterAvailabilityImage = NULL; /* only a GPU has one that the real library takes */
+    /* The real library accepts only an image from a real GPU. */
+    p->pCounterAvailabilityImage = NULL;
     BEGIN_HOST();
     p->pHostObject = calloc(1, sizeof *p->pHostObject);
     return CUPTI_SUCCESS;

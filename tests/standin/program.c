@@ -192,7 +192,7 @@ static void hang(char **arguments)
         cudaDeviceSynchronize();
 }
 
-/* For that many milliseconds, two kernels of the next argument's are always queued. */
+/* Keeps two kernels queued. The arguments are the total time and each kernel's time, in ms. */
 static void steady(char **arguments)
 {
     int64_t until_ns = standin_now_ns() + strtol(arguments[0], NULL, 10) * MS;
@@ -249,7 +249,7 @@ static void bursts(char **arguments)
     }
 }
 
-/* Of the kernels launched inside, the last starts after the range has ended. */
+/* The last kernel that is launched inside the range starts after the range has ended. */
 static void capture(char **arguments)
 {
     if (!arguments[0])

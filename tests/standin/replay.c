@@ -1,4 +1,4 @@
-/* replay FILE: has the stand-in hand over the raw records that the GPU kit saved on hardware. */
+/* replay FILE: makes the stand-in deliver the raw records that the GPU kit saved on hardware. */
 #include <cuda_runtime_api.h>
 #include <stdbool.h>
 
@@ -50,7 +50,9 @@ int main(int argc, char **argv)
     if (!input || cudaSetDevice(0) != cudaSuccess || !standin_tracer)
         return 2;
 
-    /* The recorded program made a graph, which its records alone don't tell in time. */
+    /*
+     * Announce that the program made a graph. The agent would learn that too late from the records.
+     */
     struct traced_call making = {CUPTI_CB_DOMAIN_RUNTIME_API,
                                  CUPTI_RUNTIME_TRACE_CBID_cudaGraphInstantiate_v12000};
 
@@ -62,7 +64,7 @@ int main(int argc, char **argv)
             continue;
         if (!decode(hex, &record))
             return 1;
-        /* Pointers meant something only where they were recorded. */
+        /* Replace the saved pointers, which were valid only in the recorded process. */
         if (record.any.kind == CUPTI_ACTIVITY_KIND_DEVICE)
             record.device.name = "Replayed GPU";
         if (record.any.kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) {

@@ -31,7 +31,7 @@ enum { BUFFER_BYTES = 4 << 20, MAX_BUFFERS = 1024, THREAD_BUFFERS = 9 };
     X(ActivityRegisterTimestampCallback)
 /* clang-format on */
 
-/* From dlsym, after the step `look-up`. */
+/* The functions that the step `look-up` gets from dlsym. */
 static struct {
 #define POINTER(name) __typeof__(cupti##name) *name; /* NOLINT(bugprone-macro-parentheses) */
     FUNCTIONS(POINTER)
@@ -63,7 +63,7 @@ static void check(const char *name, CUptiResult result)
         printf("cupti%s gave %d\n", name, result);
 }
 
-/* As a processor's counter does, it runs at a rate of its own from a start of its own. */
+/* Like a CPU's cycle counter, this clock has its own rate and its own origin. */
 static uint64_t CUPTIAPI read_own_clock(void)
 {
     return (uint64_t)standin_now_ns() * 3 + 12345678901234;
@@ -213,7 +213,10 @@ static void start(const char *profiler)
               cuptiActivityEnableRuntimeApi(CUPTI_RUNTIME_TRACE_CBID_cudaGetDevice_v3020, false));
 #endif
     if (is(profiler, "proton")) {
-        /* Another thread's call may come between the two. */
+        /*
+         * Imitate another thread's call arriving after the kinds are enabled, but before the
+         * callbacks are registered.
+         */
         standin_tracer->add(&(union activity){.copy = {CUPTI_ACTIVITY_KIND_MEMCPY}}, 1, 2);
         CALL(ActivityRegisterCallbacks, lend, take_back);
     }

@@ -59,7 +59,7 @@ static void pause_ms(int64_t milliseconds)
     standin_sleep_until(standin_now_ns() + milliseconds * MS);
 }
 
-/* With the calls that a framework makes around them. */
+/* Launches kernels and waits, with the extra calls that a framework would make. */
 static void launch_and_wait(const char *name, long count)
 {
     int device;
@@ -101,7 +101,10 @@ static void make_graph(long nodes, bool is_conditional)
     cudaGraphInstantiate(&runnable, graph, 0);
 }
 
-/* Of the tools here, only kymoprof asks for records of memory, and it asks for them last. */
+/*
+ * Waits for kymoprof's tracing. Only kymoprof enables memory records here, and it enables them
+ * last.
+ */
 static void await_tracing(bool is_wanted)
 {
     int64_t deadline_ns = standin_now_ns() + 60000 * MS;
@@ -132,7 +135,7 @@ static _Atomic bool is_short_of_memory;
 
 void *__libc_malloc(size_t size);
 
-/* The stand-in's own needs are small. */
+/* Fails only large allocations, so that the stand-in's own small ones still succeed. */
 void *malloc(size_t size)
 {
     return is_short_of_memory && size >= 65536 ? NULL : __libc_malloc(size);

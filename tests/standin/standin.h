@@ -1,10 +1,10 @@
 /*
  * Stand-ins for NVIDIA's driver, runtime, CUPTI and NVML, compiled against the real headers. They
- * behave as those document, and show nothing about real hardware.
+ * behave as the headers document, and prove nothing about real hardware.
  *
- * STANDIN_FAIL lists results to give instead, as
- * `cuptiSubscribe=39,nvmlDeviceGetPowerUsage=15@300`; the number after @ is the milliseconds from
- * which. STANDIN_LOG names a file for the calls they get.
+ * STANDIN_FAIL lists the errors to return, as in
+ * `cuptiSubscribe=39,nvmlDeviceGetPowerUsage=15@300`. A number after @ delays the error by that
+ * many milliseconds. STANDIN_LOG names a file in which the stand-ins log their calls.
  */
 #ifndef KYMOPROF_TESTS_STANDIN_H
 #define KYMOPROF_TESTS_STANDIN_H
@@ -47,7 +47,7 @@ static inline void standin_sleep_until(int64_t time_ns)
         clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &due, NULL);
 }
 
-/* Logs a call, and returns the result that it is to give: 0 to go ahead. */
+/* Logs a call. Returns the error that the call must give, or 0 if it should proceed. */
 static inline int standin_enter(const char *name)
 {
     static _Atomic int64_t first_ns;

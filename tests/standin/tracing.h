@@ -45,18 +45,18 @@ struct tracer {
     void (*add)(const union activity *record, int64_t start_ns, int64_t end_ns);
     void (*enter)(struct traced_call *call, int is_nested);
     void (*leave)(struct traced_call *call);
-    /* For the range profiler. */
+    /* Tells the range profiler that a kernel runs. */
     void (*run_kernel)(CUcontext context, const newest_kernel *kernel, int64_t duration_ns);
     void (*destroy_context)(CUcontext context);
 };
 
-/* The driver's, which a subscription sets. */
+/* Defined in the driver, and set when a client subscribes. */
 extern const struct tracer *standin_tracer;
 
 /* Gives the tracer a record of each device and context. */
 void standin_describe_devices(void);
 
-/* Whether a query that finds work unfinished has no record of a synchronisation. */
+/* If set, a query that finds unfinished work leaves no synchronisation record. */
 extern _Atomic bool standin_skips_empty_polls;
 
 /* When the last collective of each device ends. */
@@ -68,12 +68,16 @@ extern _Atomic int standin_captures;
 /* The callback id of cudaGraphConditionalHandleCreate, which the headers of CUDA 12.1 lack. */
 enum { STANDIN_CONDITION_CALL = 454 };
 
-/* These two are in the stand-in CUPTI. With the first, a program can wait for a tool. */
+/*
+ * These two functions are in the stand-in CUPTI. The first lets a program wait for a tool to start.
+ */
 bool standin_traces(CUpti_ActivityKind kind);
 void standin_set_clock(int64_t by_ns);
 
-/* What CUPTI calls a thread by default. On Windows, each file here has a pthread library of its
- * own. */
+/*
+ * The thread id that CUPTI reports by default. On Windows, each stand-in has its own pthread
+ * library.
+ */
 #ifdef _WIN32
 #define STANDIN_THREAD() ((uint32_t)GetCurrentThreadId() + 1)
 #else
@@ -84,11 +88,13 @@ void standin_set_clock(int64_t by_ns);
 #define STANDIN_CONTEXT(device) ((CUcontext)(uintptr_t)((device) + 1))
 #define STANDIN_DEVICE(context) ((uint32_t)(uintptr_t)(context)-1)
 
-/* Their header comes in a package of its own. */
+/* Declared here, because the header for these functions is in a separate package. */
 cudaError_t cudaProfilerStart(void);
 cudaError_t cudaProfilerStop(void);
 
-/* What the stand-in can launch: its first argument is its duration in nanoseconds, as a uint64_t.
+/*
+ * Registers a kernel for the stand-in to launch. The kernel's first argument is its duration in
+ * nanoseconds, as a uint64_t.
  */
 void standin_name_kernel(const void *function, const char *name);
 

@@ -1,5 +1,5 @@
-# A second kymoprof, whose list has two more collectors. All that depends on the list is compiled again
-# with this folder's list.h, and everything else is the product's.
+# Builds a second kymoprof with two more collectors. The files that depend on the list of collectors
+# are compiled again with this folder's list.h. Everything else comes from the main build.
 set(installation ${CMAKE_CURRENT_BINARY_DIR})
 set(agent_folder ${installation}/lib/kymoprof)
 set(toy ../tests/toy/collectors/toy) # from src

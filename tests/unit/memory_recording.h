@@ -23,7 +23,7 @@ struct memory_recording {
 
 static bool memory_is_short;
 
-/* A slot that can't be touched follows each. */
+/* Each ring is followed by an inaccessible slot, which catches overruns. */
 static inline struct ring_header *memory_ring(struct area_header *header, uint32_t slot)
 {
     return (void *)((uint8_t *)header + area_slot_offset(2 * slot));
@@ -91,7 +91,7 @@ static inline struct memory_recording *memory_recording_begin(const struct recor
     return made;
 }
 
-/* Frees it, and opens what it wrote. */
+/* Frees the recording, and opens the report that it wrote. */
 static inline struct report *memory_recording_end(struct memory_recording *made)
 {
     struct error err;

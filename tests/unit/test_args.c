@@ -182,7 +182,7 @@ static bool add_to_store(void *store, const struct chunk *chunk)
     return store_add(store, chunk);
 }
 
-/* Opens what --keep-last would begin a new file with, after the chunks in `fd`. */
+/* Opens the rows that --keep-last would carry into a new file, after the chunks in `fd`. */
 static struct report *open_retained(int fd)
 {
     int next_fd = memfd_create("next", 0);

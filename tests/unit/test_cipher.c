@@ -99,7 +99,7 @@ TEST(a_stream_serves_only_its_own_connection_and_direction)
     disconnect(&second);
 }
 
-/* Hosts of any kind must agree on it. The number is from Python's hashlib. */
+/* The fingerprint must be the same on every host. The expected value is from Python's hashlib. */
 TEST(a_fingerprint_is_the_start_of_blake2b)
 {
     assert_int_equal(crypto_fingerprint("kymoprof", 8), INT64_C(5599805093476956833));

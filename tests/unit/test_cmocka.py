@@ -1,4 +1,4 @@
-"""Counts each cmocka test as one of ours."""
+"""Runs each cmocka test as a pytest test."""
 
 import functools
 import os

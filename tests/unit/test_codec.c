@@ -45,7 +45,7 @@ TEST(every_column_comes_back_exactly)
     codec_free(codec);
 }
 
-/* Checksums catch accidents; this is for a file made to pass them. */
+/* Checksums catch accidental damage. This tests a file that is crafted to have valid checksums. */
 TEST(a_mangled_payload_is_refused_or_decoded_safely)
 {
     struct codec *codec = codec_create();

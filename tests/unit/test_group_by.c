@@ -27,7 +27,7 @@ TEST(groups_have_their_sums_in_order_of_first_appearance)
     GROUPS(struct total) by_pair = {0}, by_bytes = {0};
     size_t count = 0;
 
-    /* The first key is (0, 0), which a zeroed index must not take for its latest. */
+    /* The first key is (0, 0), which a zeroed index must not mistake for its cached last key. */
     for (int i = 0; i < ROWS; i++) {
         const struct total empty = {{row.key[0], row.key[1]}};
         struct total *of_pair = GROUP_OF(&by_pair, row.key[0], row.key[1], empty);

@@ -6,7 +6,7 @@
 
 enum { SITES = 6, PLACES = 3000, PAGES = 200, PAGE = 4096, RESERVED = -1 };
 
-/* The books kept the slow way: a copy of every site at each new peak. */
+/* A slow reference ledger, which copies every site at each new peak. */
 struct plain_books {
     int64_t held[SITES + 1], at_peak[SITES + 1], peak;
 };

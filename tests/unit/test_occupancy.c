@@ -1,4 +1,4 @@
-/* Against NVIDIA's own calculator, which is a header. */
+/* Checks occupancy against NVIDIA's own calculator, cuda_occupancy.h. */
 #include "analysis/device/occupancy.h"
 #include "base/array.h"
 #include "unit.h"
@@ -6,7 +6,7 @@
 #ifdef HAVE_CUDA_OCCUPANCY
 #include <cuda_occupancy.h>
 
-/* The limit on blocks is left for us to find, as with PyTorch's traces. */
+/* Leave out the limit on blocks, as PyTorch's traces do, so that our code has to infer it. */
 static const struct gpu_limits gpus[] = {
     {3, 5, 15, 64, 0, 65536, 49152},    {5, 2, 24, 64, 0, 65536, 98304},
     {6, 0, 56, 64, 0, 65536, 65536},    {6, 1, 28, 64, 0, 65536, 98304},
@@ -18,7 +18,7 @@ static const struct gpu_limits gpus[] = {
     {12, 0, 170, 48, 0, 65536, 102400},
 };
 
-/* False where the header is older than the GPU. */
+/* Returns false if the header is too old to know the GPU. */
 static bool compare(const struct gpu_limits *gpu, int threads, int registers, size_t shared_bytes)
 {
     size_t reserved = gpu->major >= 8 ? 1024 : 0;

@@ -144,7 +144,7 @@ static void add_random_event(struct buffer *out)
         buffer_printf(out, "%s%s%s", spaces[next_random() % COUNT_OF(spaces)],
                       members[next_random() % COUNT_OF(members)], count > 1 ? "," : "");
     buffer_add_text(out, next_random() % 2 ? "}" : " }");
-    /* A fault that only the text between two values shows. */
+    /* Sometimes add a fault that is visible only in the text between two values. */
     if (next_random() % 8 == 0)
         out->bytes[next_random() % out->size] = ',';
 }

@@ -197,7 +197,10 @@ TEST(a_flipped_byte_costs_one_chunk)
 
             assert_true(outcome.opened);
             assert_int_equal(outcome.samples, expected);
-            /* Through the index, only chunks that are read can be found wanting. */
+            /*
+             * When a report is opened through its index, damage is found only in the chunks that
+             * are read.
+             */
             if (ways[way] > 0 || outcome.lost_stacks > 0 ||
                 expected < SMALL_FLUSHES * ROWS_PER_FLUSH)
                 assert_true(outcome.message.message[0] && !outcome.complete);

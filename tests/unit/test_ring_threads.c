@@ -20,7 +20,7 @@ extern const struct collector nvtx_collector;
 
 enum { PID = 5000000, NAME_BYTES = 200, NAMES = 97, LAP_MARKS = SLOT_FIRST_BYTES / NAME_BYTES };
 
-/* In place of the system. Time stands still unless a test lets waiting pass it. */
+/* Stand-ins for the system. Time stands still, unless a test lets waits advance it. */
 struct agent agent;
 static _Atomic int64_t waited_ns;
 static atomic_bool waiting_takes_time;
@@ -37,7 +37,10 @@ void agent_restore_caller(struct caller_state state)
     (void)state;
 }
 
-/* The counters are relaxed, as they must not order what the ring itself leaves unordered. */
+/*
+ * The counters use relaxed atomics, so that they add no ordering that would hide a race in the
+ * ring.
+ */
 int64_t agent_monotonic_ns(void)
 {
     return 1 + atomic_load_explicit(&waited_ns, memory_order_relaxed);
@@ -145,7 +148,7 @@ static void check_report(struct report *report, int64_t count, int64_t sum)
     report_close(report);
 }
 
-/* Reading begins once `awaited`, unless that is NULL, has counted something. */
+/* If `awaited` is not NULL, reading begins only once that counter is above zero. */
 static void run(struct producer *producers, size_t count, const _Atomic int *awaited)
 {
     static const struct collector *const nvtx = &nvtx_collector;

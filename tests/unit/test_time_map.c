@@ -18,7 +18,7 @@ static int64_t true_time(struct truth truth, int64_t raw_ns)
     return raw_ns + truth.offset_ns + raw_ns * truth.parts_per_million / 1000000;
 }
 
-/* Each reading is off by anything up to its own error, and the last may be long before the end. */
+/* Each reading is off by up to its own error bound. The last reading may be long before the end. */
 static struct time_map read_clocks(struct truth truth)
 {
     struct time_map map = {0};

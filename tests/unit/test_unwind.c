@@ -15,7 +15,9 @@ enum {
     STACK_BYTES = 1 << 20,
 };
 
-/* A thread stopped in a signal handler, with the C library's own idea of its stack. */
+/*
+ * A thread that is stopped in a signal handler, with the stack that libc's backtrace gives for it.
+ */
 static struct {
     _Alignas(4096) uint8_t memory[STACK_BYTES];
     uint8_t copy[STACK_BYTES];
@@ -129,7 +131,7 @@ TEST(the_walk_agrees_with_the_c_library)
 
     assert_int_equal(walk(stopped.stack.size, addresses, &count), UNWIND_ROOTED);
     REQUIRE(count >= 8 && (size_t)stopped.expected_count >= count);
-    /* From the outside in, as a sanitizer may add a frame inside backtrace. */
+    /* Compare from the outermost frame, because a sanitizer may add a frame inside backtrace. */
     for (size_t i = 1; i < count; i++)
         assert_in_range((uintptr_t)stopped.expected[(size_t)stopped.expected_count - i] -
                             addresses[count - i],
@@ -174,7 +176,7 @@ TEST(mangled_rules_never_crash_or_loop)
         REQUIRE(unwind_table_find(&place.module->table, place.file_address, &function));
 
         struct dwarf_bytes part = round % 4 ? function.instructions : function.initial_instructions;
-        size_t first = part.position - 9; /* takes in the fields before the instructions */
+        size_t first = part.position - 9; /* include the fields before the instructions */
         uint8_t *byte = (uint8_t *)part.start + first + next_random() % (part.end - first),
                 original = *byte;
 

@@ -27,7 +27,7 @@ TEST(words_are_quoted_as_windows_programs_read_them)
 
 extern const struct collector nvtx_collector, cuda_collector;
 
-/* Of a process that no perf events follow, as on Windows. */
+/* Returns the coverage of a process that is not tracked by perf events, as on Windows. */
 static struct coverage coverage_of(const struct collector *collector, bool is_32_bit,
                                    bool has_driver)
 {

@@ -13,7 +13,7 @@ struct shape {
     enum table table;
     int rows, rows_per_chunk, lanes;
     int keyed_percent, ended_percent;
-    int rows_per_lane; /* if set, each lane has so many in a row, a millisecond apart */
+    int rows_per_lane; /* if set, each lane gets this many consecutive rows, a millisecond apart */
 };
 
 static int64_t below(int64_t limit)
@@ -21,7 +21,7 @@ static int64_t below(int64_t limit)
     return (int64_t)(next_random() % (uint64_t)limit);
 }
 
-/* Of every size from 1 to 2 to the `bits`. */
+/* Returns a random number between 1 and 2^bits, of any order of magnitude. */
 static int64_t any_size(int bits)
 {
     return 1 + below(INT64_C(1) << below(bits + 1));
@@ -48,7 +48,10 @@ struct open_row {
     int64_t key, row[MAX_COLUMNS];
 };
 
-/* Bursts and pauses, from before time 0. Some rows are announced first, and most of those end. */
+/*
+ * Writes events in bursts, starting before time 0. Some rows are first written unfinished, and most
+ * of those end later.
+ */
 static void write_events(struct writer *writer, const struct shape *shape)
 {
     const struct table_schema *schema = schema_of(shape->table);
@@ -66,7 +69,7 @@ static void write_events(struct writer *writer, const struct shape *shape)
         if (below(100) >= shape->keyed_percent) {
             event_stream_add(&stream, 0, row, schema->column_count);
         } else {
-            /* A call may end twice, as CUPTI tells of it again. */
+            /* A call may end twice, because CUPTI reports it a second time. */
             for (int ends = below(100) < shape->ended_percent ? 1 + (shape->table == TABLE_CALLS)
                                                               : 0;
                  slot->key && ends > 0; ends--) {
@@ -193,7 +196,7 @@ static const struct event *first_of_lane(const struct truth *truth, const struct
     return &truth->events.items[low];
 }
 
-/* What starts before the view and lasts into it must be there too. */
+/* Events that start before the view and extend into it must be included too. */
 static void expect_earlier(const struct zoom_cells *cells, const struct event *first,
                            const struct event *end, int64_t from_ns)
 {
@@ -225,7 +228,7 @@ static void check_lane(void *context, size_t number, const struct zoom_cells *ce
         first_of_lane(truth, &(struct event){key.lane, key.is_unfinished + 1});
     int64_t from_ns = zoom_tree_raw_time(lane->tree, truth->view.from_ns);
     int64_t to_ns = zoom_tree_raw_time(lane->tree, truth->view.to_ns);
-    /* A view that had to be coarsened on the way has part of a bucket at either end. */
+    /* A view that was coarsened while it was being read has a partial bucket at each end. */
     int64_t edge = truth->view.most_cells > 0;
 
     assert_int_equal(lane->whole.count, end - first);
@@ -348,7 +351,7 @@ TEST(a_damaged_report_matches)
     int fd = write_report((struct shape){TABLE_KERNELS, 600000, 16384, 4});
 
     for (int round = 0; round < 4; round++) {
-        /* The zoom levels of the end lie in the last hundredth. */
+        /* The last zoom chunks are in the final hundredth of the file. */
         int64_t size = (int64_t)file_size_of(fd);
         int64_t offset =
             round == 0 ? size - below(size / 200) - 2000 : size / 10 + below(size * 8 / 10);

@@ -11,7 +11,7 @@
 
 #define TEST(name) static void name(__attribute__((unused)) void **state)
 
-/* Unlike cmocka's assertions, this tells analyzers that a failure goes no further. */
+/* Unlike cmocka's assertions, this macro tells static analyzers that a failure does not return. */
 #define REQUIRE(condition)                                                                         \
     ((condition) ? (void)0 : (_assert_true(0, #condition, __FILE__, __LINE__), abort()))
 

@@ -9,8 +9,8 @@ from collections import Counter
 from harness import REPORT, coverage, kymoprof, tuples, value
 from wild.runs import prepare, run_together
 
-# Some tests fail by chance. One that differs is a finding if it does so again in enough of the
-# repeats, while its bare runs all agree.
+# Some tests fail by chance. A test that differs counts only if it differs again in enough of the
+# repeats, while all of its bare runs agree.
 REPEATS = 6
 RECURRENCES = 3
 STALL_REPEATS = 2
@@ -19,7 +19,7 @@ FATES = ("running", "hung", "crashed")
 
 
 class Comparison:
-    """Runs a workload with a prefix of words for each way, of which one must be `bare`."""
+    """Runs a workload in several ways, each with its own command prefix. One way must be `bare`."""
 
     def __init__(self, workload, folder, prefixes):
         began = time.monotonic()
@@ -34,7 +34,8 @@ class Comparison:
         self.length_s = time.monotonic() - began
 
     def check_bare_run(self):
-        """Two runs that fail alike would show no difference."""
+        """Checks that the bare run worked, because two runs that fail alike would show no
+        difference."""
         bare, workload = self.bare, self.workload
         told = f"in {bare.folder}:\n{bare.text('stdout')[-2000:]}\n{bare.text('stderr')[-2000:]}"
         assert bare.status == workload.status, f"The bare run ended with {bare.status}, {told}"
@@ -96,7 +97,8 @@ class Comparison:
         return found
 
     def stalls(self, way):
-        """The kernel's work varies, so a stall outside kymoprof's code must come in each repeat."""
+        """The kernel's work varies, so a stall outside kymoprof's code counts only if every repeat
+        has it."""
         runs, bare, told = self.runs, [], []
         for number in range(1 + STALL_REPEATS):
             if number > 0:
@@ -133,7 +135,7 @@ class Comparison:
         query = f"SELECT count(*) FROM samples WHERE kind = 'cpu' AND module LIKE '{module}'"
         if (count := value(query, report)) < FEWEST_SAMPLES:
             found.append(f"The report has {count} samples in {module}.")
-        # Only perf tells of the threads' states.
+        # The report has thread states only if perf was used.
         has_perf = value("SELECT EXISTS (SELECT 1 FROM thread_states)", report)
         if has_perf != way.startswith("perf"):
             detail = coverage("cpu", report)["detail"]

@@ -1,19 +1,20 @@
 """Finds a program's stalls from outside, with Linux's `perf` tool.
 
-perf notes where each thread is in user space after every period of its own CPU time. A sample in
-the program's code is a beat. A sample in kymoprof's libraries is none, and nor is one in the C
-library, the loader or the vDSO, which may be working for kymoprof. Time in the kernel counts for
-the function that entered it. A stall is a run of one thread's samples without a beat.
+perf samples each thread's user-space address after every period of the thread's CPU time. A sample
+in the program's code is a beat. A sample in kymoprof's libraries is not a beat. Nor is a sample in
+the C library, the loader or the vDSO, which may be working for kymoprof. Time in the kernel counts
+for the function that entered the kernel. A stall is a series of one thread's samples without a
+beat.
 
-Lengths are counted in samples, so time in which the thread did not run adds nothing. Nothing
-enters the program, and nothing is asked of kymoprof.
+Stalls are measured in samples, so time in which the thread did not run adds nothing. The
+measurement loads nothing into the program, and does not depend on kymoprof.
 """
 
 import re
 from collections import Counter
 from dataclasses import dataclass
 
-# Not a whole millisecond, which would keep step with kymoprof's own timer.
+# Not a whole millisecond, so that these samples don't lock onto kymoprof's own timer.
 PERIOD_MS = 0.913
 LIMIT_MS = 20
 # A long call, such as a large copy or a fork, takes a different time in each run.
@@ -36,7 +37,8 @@ class Stall:
 
     @property
     def is_ours(self):
-        """Without this much in kymoprof's own code, a stall may be a slow call of the program's."""
+        """Whether enough of the stall is in kymoprof's code. Otherwise it may be the program's own
+        slow call."""
         return sum(ms for place, ms in self.places.items() if "kymoprof" in place) > LIMIT_MS / 4
 
     def __str__(self):
@@ -58,9 +60,11 @@ class Heartbeat:
         return max((stall.length_ms for stall in self.stalls), default=0)
 
     def stalls_lacking_in(self, *others):
-        """Stalls that pass the limit beyond what the others spent at once in the same functions.
+        """Returns the stalls that exceed the limit, after subtracting the other runs' stalls in the
+        same functions.
 
-        One that is not ours must also pass it beyond their longest.
+        A stall that is not in kymoprof's code must also exceed the other runs' longest stall by the
+        limit.
         """
         longest_ms = max(other.longest_ms for other in others)
         known = Counter()
@@ -98,7 +102,8 @@ def watching(path):
 
 
 def printing(path):
-    """The command that prints those samples, while the files that they name are still there."""
+    """Returns the command that prints the samples. Run it while the sampled binaries still
+    exist."""
     shown = ("-F", "pid,tid,ip,sym,dso", "--show-task-events", "--show-lost-events")
     return ("perf", "script", "-i", path, *shown, "--no-inline", "--no-demangle")
 

@@ -36,6 +36,6 @@ mount -t tmpfs wild /dev/shm
 [[ ! -e /etc/resolv.conf ]] || mount --bind /dev/null /etc/resolv.conf
 
 cd /run/work
-# Not by exec: this shell collects orphans, and process 1 ignores most signals.
+# Don't exec. This shell has to reap orphans, and the command would ignore most signals as PID 1.
 "${@:3}"
 exit

@@ -16,11 +16,11 @@ from wild.workloads import PROGRAMS, Workload
 
 ISOLATED = Path(__file__).with_name("isolated.sh")
 NOBODY = 65534
-# A run is taken to hang once it has lasted this many times the bare run, and then the grace.
+# A run counts as hung once it has lasted this many times the bare run, plus the grace period.
 PATIENCE = 3
 GRACE_S = 30
 BARE_TIMEOUT_S = 1200
-# Keeps what perf prints, and what it makes of the status, apart from the program's.
+# Captures the program's output and exit status separately from those of perf.
 CAPTURING = ("sh", "-c", '"$@" >stdout 2>stderr; echo $? >status', "sh")
 
 # Set when the tests end early, as only the main thread gets an interrupt.
@@ -28,7 +28,8 @@ cancelled = threading.Event()
 
 
 def prefix_of(way):
-    """The words that stand before the program's. A way that ends in `all` has every collector."""
+    """Returns the command prefix for a way of running. A way that ends in `all` has every
+    collector."""
     if way == "bare":
         return ()
     denial = [Path("/run/kymoprof", path.relative_to(BUILD)) for path in without_perf()]
@@ -87,7 +88,7 @@ class Run:
             assert not cancelled.wait(0.1)
 
     def end(self):
-        """Ends all of the run's processes, as they share a namespace with the first."""
+        """Kills the run's first process, which ends all other processes in its PID namespace."""
         self.process.kill()
         self.process.wait()
 

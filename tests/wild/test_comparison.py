@@ -1,4 +1,4 @@
-"""The comparison finds each kind of harm, when something in kymoprof's place does it."""
+"""Checks that the comparison finds each kind of harm, by planting it in kymoprof's place."""
 
 import pytest
 from harness import needs_namespaces, needs_perf, needs_unprivileged_perf

@@ -1,4 +1,4 @@
-"""Other people's programs do the same, without a stall, when they are recorded."""
+"""Other people's programs behave the same, and don't stall, when they are recorded."""
 
 import os
 import warnings

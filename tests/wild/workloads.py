@@ -8,7 +8,7 @@ from pathlib import Path
 
 CHECKOUT = Path(__file__).resolve().parents[2]
 PROGRAMS = CHECKOUT / "tests/wild/programs"
-# As a workload sees them. Only its preparation is sure to have the right to read SOURCE.
+# The paths as a workload sees them. Only its preparation is sure to be allowed to read SOURCE.
 SOURCE = Path("/run/source")
 TOOLS = Path("/run/tools")
 PATH = "/usr/sbin:/usr/bin:/sbin:/bin"
@@ -16,11 +16,12 @@ PATH = "/usr/sbin:/usr/bin:/sbin:/bin"
 
 @dataclass(frozen=True)
 class Suite:
-    """How to deal with a test suite, whose log has times and addresses that no two runs share."""
+    """How to compare runs of a test suite, whose log has times and addresses that differ in every
+    run."""
 
-    # From the folder of a run that has ended, to each test's outcome by name.
+    # Takes a finished run's folder, and returns each test's outcome by name.
     outcomes: Callable[[Path], dict]
-    # From a folder and names of tests, to further arguments with which only those are run.
+    # Takes a folder and test names, and returns the extra arguments that run only those tests.
     select: Callable[[Path, list], tuple]
 
 
@@ -40,7 +41,7 @@ class Workload:
     status: int = 0
     # A pattern in the standard output, which shows that the work was done.
     prints: str = ""
-    # Patterns of what two runs print differently, by what it is.
+    # Named patterns for the parts of the output that differ between runs.
     varies: dict = field(default_factory=dict)
     suite: Suite | None = None
     needs_root: bool = False
@@ -210,7 +211,7 @@ def go_tests(name, package, options="-test.short"):
     build = 'go test -vet=off -c -ldflags=-linkmode=external -o "$OLDPWD/go.test"'
     return Workload(
         f"go_{name}_tests",
-        # Status 1 says that a test failed, as its outcome does. A crash gives 2.
+        # Status 1 only means that a test failed, which the outcomes already show. A crash gives 2.
         ("sh", "-c", f'./go.test -test.v {options} "$@" || test $? = 1', "sh"),
         module="go.test",
         needs=("go",),

@@ -1,4 +1,4 @@
-/* cuda_target return|ExitProcess|crash: 100 kernels and a copy, and that ending at once. */
+/* cuda_target return|ExitProcess|crash: runs 100 kernels and a copy, and then ends in that way. */
 #include <cuda_runtime_api.h>
 
 #include "../standin/tracing.h"

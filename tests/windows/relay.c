@@ -1,6 +1,7 @@
 /*
- * relay PORT WORDS...: stands in for ssh.exe, which Wine lacks. It sends its words and its three
- * streams to the test, on that port of this machine, which gives them to Linux's ssh.
+ * relay PORT WORDS...: stands in for ssh.exe, which Wine lacks. It sends its arguments and its
+ * three standard streams to the test, through that local port. The test passes them on to Linux's
+ * ssh.
  */
 #include <stdlib.h>
 #include <winsock2.h>

@@ -62,7 +62,7 @@ static void print(const wchar_t *text)
     puts(bytes);
 }
 
-/* A range for each line of its input, which it repeats. */
+/* Emits a range for each line of input, and echoes the line. */
 static void follow_input(void)
 {
     char line[256];

@@ -1,4 +1,6 @@
-/** The page against `stats`, on seeded jobs and on the corpus, with and without selections. */
+/**
+ * Compares the page with `stats`, on seeded jobs and on the corpus, with and without selections.
+ */
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { existsSync, mkdirSync, readdirSync } from "node:fs";
@@ -9,13 +11,13 @@ import { cellsOf, sql, tableNames, viewerTest } from "./viewer.js";
 
 const TABLES_AT_ONCE = 3;
 const SHOWN_ROWS = 200;
-/** JavaScript has every integer up to here, which is 52 days. */
+/** JavaScript represents every integer up to this one exactly. In nanoseconds, that is 52 days. */
 const EXACT_NS = 2 ** 52;
 const COUNTED = ["samples", "ranges", "iterations", "kernels", "transfers", "calls"];
-/** The page words these two for itself, and draws part of the third. */
+/** The page rewords the first two summaries, and draws part of the third as a chart. */
 const REWORDED = ["findings", "coverage", "details"];
 const NO_PROFILES = /\.xplane\.pb$|-xml\.nvvp$/;
-/** These have nothing to do with each other. */
+/** These files are unrelated, although they share a folder. */
 const LOOSE = ["msprof_0.db", "op_summary_1.csv"];
 
 function seeded(text) {
@@ -23,7 +25,7 @@ function seeded(text) {
   return () => (state = (state * 48271 + 1) % (2 ** 31 - 1)) / 2 ** 31;
 }
 
-/** Each is both the keys of the page's address and the options of `stats`. */
+/** Each selection serves both as the page's URL parameters and as the options of `stats`. */
 function selectionsOf(report, random) {
   const [{ end }] = sql(
     report,

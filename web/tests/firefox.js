@@ -12,7 +12,9 @@ import { createInterface } from "node:readline";
 import bundle from "playwright-core/lib/utilsBundle";
 import { FIREFOX } from "./harness.js";
 
-/** Under remote control it turns its updates and telemetry off itself. This stops what is left. */
+/**
+ * Under remote control, Firefox turns off updates and telemetry. These stop its remaining requests.
+ */
 const PREFERENCES = {
   "network.dns.disabled": true,
   "services.settings.server": "data:,",
@@ -92,7 +94,7 @@ export class Firefox {
     return JSON.parse(result.value);
   }
 
-  /** With the mouse, on the first element of `selector` that has this text. */
+  /** Clicks with the mouse on the first element of `selector` that has this text. */
   async click(selector, text = "") {
     const place = (selector, text) => {
       const { x, y, width, height } = [...document.querySelectorAll(selector)]
@@ -105,7 +107,7 @@ export class Firefox {
     await this.#act({ type: "pointer", id: "mouse", actions: [move, ...press] });
   }
 
-  /** A line's end is the key Enter. */
+  /** A newline in the text presses Enter. */
   type(text) {
     const actions = [...text.replaceAll("\n", "\ue007")].flatMap((value) =>
       ["keyDown", "keyUp"].map((type) => ({ type, value })),

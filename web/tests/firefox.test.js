@@ -42,7 +42,7 @@ async function click(name) {
   assert.equal(await textOf("[role=alert]"), null, name);
 }
 
-/** `more` goes on where the served and the exported page differ. */
+/** `more` runs the steps that differ between the served and the exported page. */
 async function tour(url, more) {
   await start();
   page.errors = [];
@@ -63,7 +63,7 @@ async function tour(url, more) {
   await click("SQL");
   await more();
 
-  // These come after any other error, and show that both sorts would have been heard.
+  // Raise both kinds of error last, to prove that the test would have caught any earlier one.
   await page.evaluate(() => {
     console.error("logged");
     queueMicrotask(() => {

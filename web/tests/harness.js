@@ -42,7 +42,7 @@ export async function serve(...paths) {
   return { url: `${line}`.trim(), pid: child.pid, stop };
 }
 
-/** Until nothing is loading, and what was loaded is drawn. */
+/** Waits until nothing is loading, and everything that was loaded is drawn. */
 export function settled(page) {
   return page.evaluate(async () => {
     const frame = () => new Promise(requestAnimationFrame);

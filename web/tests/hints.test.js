@@ -1,4 +1,4 @@
-/** The page speaks of its own controls and tables, and never of the command line's options. */
+/** The page's hints name its own controls and tables, and never command-line options. */
 import assert from "node:assert/strict";
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";

@@ -15,7 +15,9 @@ async function callersShown(viewer) {
   return (await viewer.rows()).map((row) => [row[headings.indexOf("caller")], Number(row[amount])]);
 }
 
-/** The same from the folded stacks, in which each line is a stack and its amount. */
+/**
+ * Computes the expected callers from the folded export, where each line is a stack and its amount.
+ */
 function callersOf(report, kind, callee) {
   const callers = new Map();
   const lines = kymoprof("export", "--type", "folded", "--kind", kind, report).trim().split("\n");
@@ -79,7 +81,7 @@ for (const [form, open] of Object.entries({ served: (path) => path, exported: ex
       await viewer.click("Flame graph of idle time");
       await viewer.click("Tables");
       assert.equal(await about(viewer), "Idle time of devices by function");
-      // The four gaps between five kernels each hold 3 ms of it.
+      // Each of the four gaps between the five kernels has 3 ms in this function.
       const decode = (await viewer.rows()).find((row) => row.at(-1) === reports.DECODE);
       assert.equal(Number(decode[3]), 12e6);
       assert.ok(await viewer.page.getByLabel("Kind of samples").isVisible());
@@ -104,7 +106,7 @@ for (const [form, open] of Object.entries({ served: (path) => path, exported: ex
   );
 }
 
-/** Both packages have a `hoard` in a file of one name. */
+/** Both packages have a function `hoard`, in files that have the same name. */
 const packages = once(() => {
   for (const [name, bytes] of Object.entries({ large: 3e7, small: 1e7 })) {
     const code = `def hoard(): return bytearray(${bytes})\ndef ${name}(): return hoard()\n`;

@@ -7,7 +7,7 @@ const SHORTEST_VIEW_NS = 20_000;
 
 const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];
 
-/** The time to the server's first answer, and until the page has drawn it. */
+/** Returns the time to the server's first answer, and the time until the page has drawn it. */
 function show(page, left, right) {
   return page.evaluate(
     async (hash) => {

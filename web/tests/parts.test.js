@@ -1,4 +1,4 @@
-/** Pages of a part of a report, and the choice among ranks that share a pid. */
+/** Pages that show part of a report, and choosing among ranks that share a pid. */
 import assert from "node:assert/strict";
 import { mkdirSync } from "node:fs";
 import { pathToFileURL } from "node:url";

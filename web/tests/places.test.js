@@ -1,4 +1,4 @@
-/** An address, a link and a pin each keep to the very track or event that they were made for. */
+/** A URL, a link and a pin each keep pointing to the track or event that they were made for. */
 import assert from "node:assert/strict";
 import { mkdirSync, renameSync } from "node:fs";
 import { kymoprof, settled } from "./harness.js";
@@ -8,7 +8,7 @@ import { once, span, stats, viewerTest, writeTrace } from "./viewer.js";
 
 const LAPTOP = { viewport: { width: 1280, height: 720 } };
 const DEPTH = 20;
-/** A time, and not a pid. */
+/** Matches a cell that holds a time, rather than a pid. */
 const START = /s$/;
 
 function writeJob(folder, ranks, eventsOf, members = {}) {
@@ -72,7 +72,7 @@ bothForms(
     assert.ok((await namesIn(viewer)).some((name) => /^Ranges.*\sRank 3/.test(name)));
     assert.ok((await outlinedRows(viewer)) > 10);
 
-    // Whoever scrolls away from the event is not brought back to it.
+    // After the user scrolls away from the event, the view must not jump back to it.
     await wheel(viewer, { x: 600, y: 220 }, -5000);
     await viewer.open(await viewer.state());
     assert.match((await namesIn(viewer))[0], /^Rank 0/);
@@ -209,7 +209,7 @@ const [FULL, EMPTY, TINY] = ["full", "empty", "tiny"].map(
   (name) => `void at::native::(anonymous namespace)::${name}_kernel<float>(float*)`,
 );
 
-/** The finding is about the second. The third has a still emptier grid, and is soon over. */
+/** The finding is about the second kernel. The third has an even smaller grid, but is short. */
 const underused = once(() => {
   const device = { id: 0, name: "NVIDIA A100", computeMajor: 8, computeMinor: 0, numSms: 108 };
   const limits = { maxThreadsPerMultiprocessor: 2048, regsPerMultiprocessor: 65536, warpSize: 32 };

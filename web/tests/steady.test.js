@@ -1,4 +1,4 @@
-/** What is on the page belongs to its title, and stays there while the report or server changes. */
+/** The page's contents match their title, and stay visible while the report or server changes. */
 import assert from "node:assert/strict";
 import { appendFileSync, readFileSync, writeFileSync } from "node:fs";
 import { settled } from "./harness.js";
@@ -8,7 +8,9 @@ import { exportHtml, viewerTest } from "./viewer.js";
 const ENDLESS =
   "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT max(i) FROM n";
 
-/** A report that is written a part at a time. Each `grow` waits until the page has `route` anew. */
+/**
+ * A report that is written in parts. Each `grow` waits until the page has fetched `route` again.
+ */
 function growing(name) {
   const bytes = readFileSync(reports.training(400_000));
   const part = Math.floor(bytes.length / 5);
@@ -131,7 +133,7 @@ viewerTest(
     const { page } = viewer;
     await viewer.open({ view: "tables", report: "kernels" });
     const rows = await viewer.rows();
-    // The server ends just as the table asks for what the report has gained.
+    // Stop the server just as the table requests the report's new rows.
     await page.route("**/api/stats", (route) => server.stop().then(() => route.continue()));
     report.append();
     await page.locator(".notices", { hasText: "does not answer" }).waitFor();

@@ -1,9 +1,9 @@
-/** What the tests of the timeline's tracks share. */
+/** Helpers for the tests of the timeline's tracks. */
 import { exportHtml, viewerTest } from "./viewer.js";
 
 export const TIMELINE = { view: "timeline" };
 
-/** `body` gets the report itself, also where the page is the exported one. */
+/** Tests the served and the exported page. In both cases, `body` gets the original report. */
 export function bothForms(name, report, body, options) {
   for (const [form, open] of Object.entries({ served: (path) => path, exported: exportHtml })) {
     viewerTest(
@@ -20,7 +20,7 @@ export async function pointAt(viewer, { label, row = 0, height = 18 }, { left, r
   return { x, y: y + row * height };
 }
 
-/** The empty text where there is none. */
+/** Returns the empty string if there is no tooltip. */
 export async function tooltipAt(viewer, track, view, time) {
   const { x, y } = await pointAt(viewer, track, view, time);
   await viewer.page.mouse.move(x, y);
@@ -29,12 +29,12 @@ export async function tooltipAt(viewer, track, view, time) {
   );
 }
 
-/** The tooltips of the names in view, from the top. Each tells the track and whose it is. */
+/** Returns the tooltips of the visible labels, from the top. Each names the track and its owner. */
 export function namesIn(viewer, list = ".labels .tree") {
   return viewer.page.locator(`${list} .label`).evaluateAll((all) => all.map(({ title }) => title));
 }
 
-/** Of the canvas's rows of pixels, how many have the outline of the chosen event. */
+/** Counts the canvas's pixel rows that contain the chosen event's outline. */
 export function outlinedRows(viewer) {
   return viewer.page.locator(".plot canvas").evaluate((canvas) => {
     const { width, height } = canvas;

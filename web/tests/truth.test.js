@@ -1,4 +1,4 @@
-/** The timeline shows each thing at its own time, and a search finds all that it shows. */
+/** The timeline shows each event at the right time, and a search finds everything that it shows. */
 import assert from "node:assert/strict";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
@@ -20,7 +20,7 @@ const waiting = once(() => {
     const args = { weight_ns: us * 1000 };
     return { ph: "P", cat: "sample", name, ts, pid: 1, tid: 1, sf: names.indexOf(frame), args };
   };
-  // So many that the report has zoom levels.
+  // Use enough events that the report has zoom levels.
   const times = Array.from({ length: 10_200 }, (_, i) => 500 * (i + 1));
   const busy = times.filter((ts) => ts <= 400_000 || ts > 700_000);
   const events = [
@@ -183,7 +183,7 @@ bothForms("a tooltip tells only of what is under the pointer", levels, async (vi
 const HIDDEN =
   "void at::native::(anonymous namespace)::elementwise_kernel<128, float>(int, float*)";
 
-/** Each short kernel follows a longer one, and there are some in only the first half. */
+/** Each short kernel follows a longer one. Short kernels occur only in the first half. */
 const crowded = once(() => {
   const kernel = (name, ts, dur) => span(name, ts, dur, "kernel", { device: 0, stream: 7 }, 7);
   const pairs = Array.from({ length: 6000 }, (_, i) => [

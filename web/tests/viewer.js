@@ -1,4 +1,4 @@
-/** A page under test, handled by what a user sees of it. */
+/** A page under test, which is driven only through what a user can see. */
 import assert from "node:assert/strict";
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
@@ -25,7 +25,7 @@ export function stats(report, name, ...words) {
   return JSON.parse(kymoprof("stats", "-r", name, "--format", "json", ...words, report));
 }
 
-/** Every report of `stats`, as its help lists them. */
+/** Returns the name of every summary that the help of `stats` lists. */
 export function tableNames() {
   const help = kymoprof("help", "stats").split("Reports (")[1];
   return [...help.matchAll(/^ {2}[* ] ([a-z-]+) {2}/gm)].map((match) => match[1]);
@@ -70,7 +70,7 @@ class Viewer {
     await settled(this.page);
   }
 
-  /** Goes on with another page. */
+  /** Navigates to another URL. */
   async visit(url) {
     this.url = url;
     await this.open();
@@ -96,10 +96,10 @@ class Viewer {
     await settled(this.page);
   }
 
-  /** What the URL holds, once the page has got round to writing it. */
+  /** Returns the state in the URL, after waiting for the page's delayed write. */
   async state() {
     await settled(this.page);
-    // A page's timers fire in order, however late.
+    // Timers fire in order even when they are late, so the page's write runs before this timer.
     await this.page.evaluate(() => new Promise((resolve) => setTimeout(resolve, 300)));
     return Object.fromEntries(new URLSearchParams(new URL(this.page.url()).hash.slice(1)));
   }
@@ -150,7 +150,9 @@ class Viewer {
     return { x: canvas.x + canvas.width * fraction, y: label.y + 11 };
   }
 
-  /** The columns in which the first row of a track has something coloured, as fractions. */
+  /**
+   * Returns the x positions, as fractions of the width, at which a track's first row is coloured.
+   */
   async colouredOn(name, below = 6) {
     const { y } = await this.pointOn(name, 0);
     return this.page.locator(".plot canvas").evaluate((canvas, y) => {

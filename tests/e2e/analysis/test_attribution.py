@@ -1,4 +1,4 @@
-"""Findings name the cause with its whole time, and never advise the rank or thread that waits."""
+"""Findings name the cause and all of its time. They never blame the rank or thread that waits."""
 
 import pytest
 from foreign import event, span, trace
@@ -148,7 +148,7 @@ def wait_all(ranks, _):
 
 
 def relay(ranks, number):
-    """Rank 1 needs a message of rank 2's, and so is the very last at the collective."""
+    """Rank 1 waits for a message from rank 2, and so reaches the collective last."""
     ranks[1].mpi("MPI_Recv", ranks[2].now + 2)
     ranks[2].mpi("MPI_Send", ranks[2].now + 1)
     all_reduce(ranks, number)

@@ -14,7 +14,7 @@ JOB = "job"
 
 @pytest.fixture(autouse=True)
 def three_ranks_with_pid_42():
-    """Rank r runs 4 kernels of r + 1 ms, and loads for 10 * (r + 1) us before each."""
+    """Rank r runs 4 kernels of r + 1 ms, and loads data for 10 * (r + 1) us before each kernel."""
     for rank in range(3):
         job = Job()
         for step in range(4):

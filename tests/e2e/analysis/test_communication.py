@@ -24,7 +24,7 @@ COLLECTIVES = [
     "all-gather-done.3",
     "reduce-scatter",
 ]
-# No rank is the last to come to these, as far as their lengths can tell.
+# The durations of these kernels can't show which rank arrived last.
 UNMATCHED = [
     "ncclDevKernel_SendRecv(ncclDevComm*, unsigned long, ncclWork*)",
     "ncclDevKernel_Broadcast_RING_LL(ncclDevComm*, unsigned long, ncclWork*)",
@@ -86,7 +86,7 @@ def test_gloos_ranges_tell_the_straggler():
                 span(f"ProfilerStep#{step}", start, 1000, "user_annotation", 42, 42),
                 span("c10d::allreduce_", start + 190 + late, 5, "cpu_op", 42, 42),
                 span("nccl:all_reduce", start + 10, 9 - 5 * rank, "user_annotation", 42, 42),
-                # Two workers take turns, and a device may echo them.
+                # Two worker threads take turns, and the trace may repeat their ranges on a device.
                 span(
                     "gloo:all_reduce",
                     start + 200 + late,

@@ -1,4 +1,4 @@
-"""Waits and CPU readings last a while, and belong to the time that they cover."""
+"""Waits and CPU readings have a duration, and count towards the time span that they cover."""
 
 import itertools
 import json

@@ -1,4 +1,4 @@
-"""Findings about devices are true of the whole run, equal their tables, and survive selections."""
+"""Findings about devices hold for the whole run, match their tables, and survive selections."""
 
 import collections
 import gzip
@@ -177,7 +177,7 @@ def test_a_device_that_waits_for_other_ranks_is_not_told_to_hurry():
 
 
 def gloo_rank(rank, loading, waiting):
-    """The main thread waits without a range, while one of gloo's own has the operation."""
+    """The main thread waits outside any range, while a gloo thread has the operation's range."""
     job = Job()
     for _ in range(12):
         job.work("load_batch", loading)
@@ -199,7 +199,8 @@ def test_a_rank_that_waits_in_gloo_is_not_told_to_hurry():
 
 
 def npu_trace(workers):
-    """Each step: 700 us of `prepare`, 20 to enqueue, 10 on the way, and 70 in the worker."""
+    """Each step spends 700 us in `prepare`, 20 to enqueue, 10 in the queue, and 70 in the
+    worker."""
     host = 1 << 10 | 31
     events = [label("Ascend Hardware", 800), label("CANN", host)]
     events.append(span("Dequeue@QueuedBeforeTheCapture", 705, 5, "dequeue", 1, 6))
@@ -232,7 +233,7 @@ def test_a_launch_from_torch_npu_s_worker_is_followed_back():
     launched = {row["name"]: row["device_ns"] for row in stats("gpu-ranges", report=path)}
     assert launched["aten::mm"] == 2200 * US
     assert "7.00 ms in the range `prepare`" in stats("findings", report=path)[0]["evidence"]
-    # Two queues can't be told apart, and a wrong operator would be worse than none.
+    # With two queues the operator is ambiguous, and naming the wrong one is worse than naming none.
     assert "prepare" not in [row["range"] for row in stats("idle", report=npu_trace(workers=2))]
 
 
@@ -284,7 +285,7 @@ def test_cutting_a_gap_or_a_kernel_makes_no_finding():
     path = job.save()
     gap_us, copy_us = 21 * 5000 + 10, 40 * 5000 + 1010
     assert causes(report=path)["host"] == MS and findings(report=path) == {}
-    # What is left of the kernel and of the gap would look like a tiny launch.
+    # The clipped kernel and gap are short, and must not be taken for a tiny launch.
     assert causes(*between(gap_us - 20, gap_us + 200), report=path) == {
         "kernels": 20 * US,
         "host": 200 * US,
@@ -375,7 +376,8 @@ SUMMED = {
 
 
 def sums(*words):
-    """Also holds the parts of each split to their whole."""
+    """Returns the summaries' totals, and checks that the parts of each split add up to the
+    whole."""
     shown = kymoprof("stats", "-r", ",".join(SUMMED), "--format", "json", *words, REPORT)
     tables, found = json.loads(shown.stdout), collections.Counter()
     for name, (keys, columns) in SUMMED.items():

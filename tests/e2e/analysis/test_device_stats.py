@@ -1,4 +1,4 @@
-"""The reports on devices and energy, against plain loops over the tables and sums done by hand."""
+"""Checks the summaries of devices and energy against plain loops and known sums."""
 
 import random
 from collections import defaultdict

@@ -1,4 +1,4 @@
-"""The split of a device's time, and the blame for its idle part."""
+"""How a device's time is split, and which code is blamed for its idle time."""
 
 import collections
 import csv
@@ -33,7 +33,7 @@ def part_of(name, kind):
 
 
 def plain_split():
-    """Between each two edges, the time goes to the first part that is at work."""
+    """Assigns each interval between two event boundaries to the first part that is active in it."""
     edges = collections.defaultdict(list)
     for source, device, start, duration, name, kind in tuples(
         """SELECT source, device, start_ns, duration_ns, name, coalesce(type, '') FROM kernels
@@ -166,7 +166,7 @@ cuda.cudaDeviceSynchronize()
 @pytest.mark.measures
 def test_python_frames_take_the_blame():
     record(sys.executable, "-c", PYTHON_JOB, STANDIN / "driver/libcuda.so.1", env=cuda())
-    # A wait for a CPU has no stack.
+    # Time spent waiting for a CPU has no stack.
     assert next(row for row in stats("idle") if row["state"] != "ready")["function"] == "tokenize"
     assert "in `tokenize`" in stats("findings")[0]["evidence"]
 

@@ -1,4 +1,4 @@
-"""Comparing two runs. How often like runs pass a gate depends on timing, so bench/ shows that."""
+"""Comparing two runs. How often identical runs pass depends on timing, so bench/ measures that."""
 
 import csv
 import json
@@ -55,7 +55,7 @@ def steps(name, durations, kernel="gemm", label="forward"):
 def test_a_regression_of_a_quarter_in_one_function_is_named_and_fails_the_gate():
     kymoprof("record", "-o", "before.kymo", program("faulty"), "regression", "healthy")
     record(program("faulty"), "regression")
-    # The other topics go by the wall clock, and so by whatever else the machine did.
+    # The other topics measure wall-clock time, which depends on the machine's other load.
     on_cpu = ("-r", "functions,inclusive")
     result = gate(*on_cpu, "before.kymo", REPORT)
     assert result.returncode == 3 and "inclusive: solve rose from" in result.stderr
@@ -159,7 +159,7 @@ def test_repeated_runs_bring_their_own_noise():
 
 
 def readings(name, counter, unit, *series):
-    """A reading in each of ten seconds for each device, all of which run a kernel."""
+    """Each device runs a kernel, and has one reading a second for ten seconds."""
     events = []
     for device, amount in enumerate(series):
         about = {"device": device, "unit": unit}

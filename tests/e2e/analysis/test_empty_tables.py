@@ -1,4 +1,4 @@
-"""Every empty table says why, and no finding sends its reader to one."""
+"""Every empty table says why it is empty, and no finding refers to an empty table."""
 
 import csv
 import io

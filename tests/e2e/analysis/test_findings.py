@@ -1,4 +1,4 @@
-"""Each finding comes first where its fault is planted, and is absent from a healthy twin."""
+"""Each finding ranks first in a run with its fault, and is absent from the same run without it."""
 
 import re
 import statistics
@@ -144,7 +144,7 @@ def test_a_starved_device_is_not_hidden_by_a_busy_one():
 
 
 def findings_of_the_program(plants_slow_iterations):
-    """A machine that held up an iteration makes a finding that is true, and not the program's."""
+    """Leaves out findings that are caused by a busy machine delaying an iteration."""
     lengths = [row["duration_ns"] for row in stats("iterations")]
     was_held_up = lengths and max(lengths[1:]) > 1.5 * statistics.median_low(lengths)
     is_the_machines = was_held_up and not plants_slow_iterations

@@ -77,7 +77,8 @@ class Cells:
         return row
 
     def __call__(self, reference, name=None):
-        """`table.column`, or `table:kind.column` for the row of that kind and the given name."""
+        """Looks up `table.column`. `table:kind.column` picks the row with that kind and the given
+        name."""
         table, column = reference.split(".")
         table, _, kind = table.partition(":")
         if table in ("cause", "shape", "finding", "slowest"):
@@ -205,7 +206,7 @@ def check_saving(finding, cells):
         own = cells.of_process("iterations", device=finding["device"])
         excesses = [row["duration_ns"] - row["usual_ns"] for row in own if row["duration_ns"]]
         slow = cells("slow-iterations:iteration.slow")
-        # The longest need not be the slow ones, as warm-up does not count.
+        # The slow iterations need not be the longest ones, because warm-up is left out.
         assert finding["saving_ns"] in map(sum, itertools.combinations(excesses, slow))
     assert 0 <= (finding["saving_percent"] or 0) <= 100
 

@@ -1,4 +1,4 @@
-"""Functions that share a name are apart in every table, and one function is never split."""
+"""Every table keeps functions of the same name apart, and never splits one function."""
 
 import json
 import random
@@ -12,7 +12,8 @@ pytestmark = pytest.mark.unhurried
 
 
 def profile(name, *samples):
-    """A pprof file. A sample is a count, and then frames from the outermost: module, name, file."""
+    """Writes a pprof file. A sample is a count and its frames, outermost first. A frame is a
+    module, a name and a file."""
     strings, frames = {"": 0}, {}
 
     def text(words):

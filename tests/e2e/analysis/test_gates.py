@@ -1,4 +1,4 @@
-"""A run that failed or is not whole has less of everything, and must not pass for a faster one."""
+"""A failed or incomplete run has less of everything, and must not pass as a faster run."""
 
 import json
 import platform
@@ -62,7 +62,7 @@ def made(name, rank=0, parts="host,device"):
 
 
 def edited(name, *statements):
-    """A made-up recording, changed by way of its SQLite export."""
+    """Makes a synthetic recording, by editing a report's SQLite export."""
     kymoprof("export", "--type", "sqlite", "-o", name, made(f"{name}.kymo"))
     with closing(sqlite3.connect(name, isolation_level=None)) as database:
         for statement in statements:
@@ -78,7 +78,7 @@ def with_loss(name, collector, effect, detail, cause="made_up"):
 
 
 def as_of_1_4(name, collector, detail):
-    """Format 1.4 tells of its losses only in sentences."""
+    """Format 1.4 stores its losses only as sentences."""
     row = f"0, '{collector}', 'partial', 'All else is well. {detail}. So it is.'"
     insert = f"INSERT INTO coverage (source, collector, status, detail) VALUES ({row})"
     return edited(name, "DROP TABLE losses", insert)
@@ -111,7 +111,8 @@ needs_exit_info = pytest.mark.skipif(
 
 
 def script(name, *endings):
-    """A script that ignores how its children end. Each lives long enough to be seen."""
+    """A script that ignores its children's exit statuses. Each child lives long enough to be
+    recorded."""
     children = "".join(f"sh -c 'sleep 0.5; {ending}' & " for ending in endings)
     kymoprof("record", "-q", "-o", name, "sh", "-c", f"{children} wait")
     return name

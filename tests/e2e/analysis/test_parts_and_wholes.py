@@ -1,4 +1,4 @@
-"""The parts of any split add up to their whole, and a selection only ever takes away."""
+"""The parts of any split add up to the whole, and a selection never increases a total."""
 
 import collections
 
@@ -19,7 +19,7 @@ from pytest import approx
 pytestmark = [pytest.mark.parametrize("name", REPORTS), pytest.mark.unhurried]
 PARTS = ("compute", "communication", "transfer", "idle")
 DEVICE = "source device"
-# What adds up over time, with the columns that tell its rows apart.
+# The summaries whose values add up over time, each with the columns that identify its rows.
 SUMS = [
     *(("device-time", DEVICE, f"{part}_ns") for part in PARTS),
     ("causes", f"{DEVICE} phase cause", "total_ns"),
@@ -67,7 +67,7 @@ def assert_devices_add_up(found):
         longest[key] = max(longest[key], gap["duration_ns"])
         assert (gap["host_ns"] or 0) <= gap["duration_ns"]
     assert elsewhere or totals_by(devices, DEVICE, "longest_idle_ns") == longest
-    # Samples share out a situation's time, and each share is rounded.
+    # Each interval of idle time is divided among its samples, and each share is rounded.
     assert total(found["idle"], "idle_ns") == approx(idle.total(), rel=1e-6, abs=len(found["idle"]))
     assert_shares(found["idle"], "idle_ns")
     for row in found["gpu-ranges"]:
@@ -76,7 +76,7 @@ def assert_devices_add_up(found):
 
 
 def assert_tree_adds_up(tree, amount):
-    """Each call's total is its own time and its callees'."""
+    """Checks that each call's total is its self time plus its callees' totals."""
     path = []
     for row in [*tree, {"depth": 0, f"total_{amount}": 0, f"self_{amount}": 0}]:
         while len(path) > row["depth"]:
@@ -159,7 +159,8 @@ def test_a_selection_creates_no_result(name):
             ("stragglers", "rank", "times_last"),
         ]:
             some, every = (totals_by(found[table], keys, column) for found in (part, whole))
-            # That cause is the name for what the selection leaves out.
+            # Only the cause `elsewhere` may be new, because it stands for what the selection leaves
+            # out.
             assert all("elsewhere" in key for key in some - every), (table, column, selection)
         assert not totals_by(part["gaps"], DEVICE, "duration_ns") - totals_by(
             whole["gaps"], DEVICE, "duration_ns"

@@ -1,4 +1,4 @@
-"""A selection chooses rows. It never changes one, and never makes a finding."""
+"""A selection only chooses rows. It never changes a row, and never creates a finding."""
 
 import itertools
 
@@ -30,7 +30,8 @@ def between(from_us, to_us):
 
 @pytest.fixture
 def healthy():
-    """Steps of 10 ms. Each rank in turn computes for 8 ms and not 6, and clocks are 30 us apart."""
+    """Steps of 10 ms, in which the ranks take turns to compute for 8 ms instead of 6. Their clocks
+    are 30 us apart."""
     for rank in range(3):
         events = [span("start", 0, 1, "user_annotation", 42, 43)]
         for number in range(6):
@@ -44,7 +45,8 @@ def healthy():
 
 
 SELECTIONS = [
-    between(10_030, 20_030),  # a cell of rank 1, which has the start of rank 0's next
+    # An iteration of rank 1, which includes the start of rank 0's next iteration.
+    between(10_030, 20_030),
     between(0, 7000),  # two ranks' parts of a collective
     between(16_010, 28_000),
     ("--rank", "1"),
@@ -104,7 +106,7 @@ def test_overlapping_communication_counts_once_and_in_each_iteration_that_has_it
 
 
 def test_iterations_are_judged_against_the_whole_run():
-    """Five are quick, and among those an ordinary one would seem slow."""
+    """The span holds five quick iterations, next to which an ordinary one would seem slow."""
     lengths = [3000] * 12 + [1000] * 5 + [3000, 3000, 20_000, 3000]
     starts = [0, *itertools.accumulate(lengths)]
     save(0, [step(number, starts[number], length) for number, length in enumerate(lengths)])

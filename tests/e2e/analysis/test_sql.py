@@ -10,7 +10,7 @@ from harness import MS, REPORT, kymoprof, program, rows, run, tuples, value
 
 pytestmark = pytest.mark.reading
 
-# Columns may be added after these, and never changed.
+# Columns may be added after these, but these must never change.
 CONTRACT = {
     "sources": "source job host rank command collected_at exit_status complete clock_error_ns",
     "processes": "source process pid parent rank command start_ns end_ns exit_status",
@@ -105,7 +105,8 @@ def test_shortcuts_give_what_plain_sqlite_gives():
 
 
 def test_a_time_filter_reads_only_the_chunks_that_it_needs():
-    """Told by damage: a report that is too large to check whole is checked as it is read."""
+    """Damage shows which chunks were read, because a large report's chunks are checked only when
+    they are read."""
     make_report(40000)
     contents = bytearray(Path(REPORT).read_bytes())
     ranges_header = b"\xf7kym\x9c\x03\xd1\x5e" + (15).to_bytes(2, "little")

@@ -135,7 +135,7 @@ def test_a_library_that_is_loaded_late_and_privately_is_traced():
 
 
 def test_a_program_without_mpi_finds_none_of_its_names():
-    """A program gets our library if it has one that we don't know, which might bring MPI."""
+    """A program with an unknown library gets our MPI hooks, since that library might load MPI."""
     script = "import ctypes; print(hasattr(ctypes.CDLL(None), 'MPI_Init'),"
     script += " 'libkymoprof-mpi.so' in open('/proc/self/maps').read())"
     unknown = f"LD_PRELOAD={program('libawkward_library.so')}"

@@ -105,7 +105,7 @@ def test_each_letter_stands_at_an_argument_of_its_type(library):
             argument.replace("const", "").split()[0] + " *" * bool(re.search(r"[*[]", argument))
             for argument in re.search(rf"\bMPI_{name}\(([^)]*)\)", text)[1].split(",")
         ]
-        # In a 32-bit program these take two words, which only their letters can tell.
+        # These types take two words in a 32-bit program, so they need their own signature letters.
         wide = ("MPI_Count", "MPI_Offset")
         assert len(letters) <= len(arguments) <= 14 - sum(map(arguments.count, wide)), name
         for letter, argument in zip(letters, arguments, strict=False):

@@ -192,7 +192,7 @@ def test_the_listener_takes_nothing_without_the_key_and_ends_with_the_job():
 
 
 def record_through_a_relay(change):
-    """One rank, whose connection passes through us. Returns its messages, and all that it sent."""
+    """Records one rank through a relay. Returns the rank's messages, and all bytes that it sent."""
     launcher = """sh -c 'echo $OMPI_KYMOPROF_RENDEZVOUS; read OMPI_KYMOPROF_RENDEZVOUS; "$@"' sh"""
     sent = bytearray()
 
@@ -284,7 +284,7 @@ def test_six_ranks_with_one_output_name_overwrite_nothing(name):
 
     first = run("sh", "-c", script, KYMOPROF, name)
     written, ran = contents(), sorted(first.stdout.split())
-    # A pattern that tells no rank from another names one file, which only one of them gets.
+    # If the pattern gives all ranks the same file name, only one rank gets the file.
     assert len(ran) == 6 - first.stderr.count("exists") == (1 if "%" in name else 6)
     commands = sorted(value("SELECT command FROM sources", path) for path in written)
     assert commands == [f"echo {rank}" for rank in ran]

@@ -79,7 +79,8 @@ def test_it_records_in_an_empty_chroot():
 
 
 def record_on_arm(*words):
-    """The program has an emulator of its own, whose loader complains of our libraries."""
+    """Records an aarch64 program. It runs in its own emulator, whose loader warns about our
+    libraries."""
     *options, name, arguments = words
     recorder = (TARGETS / "aarch64/bin/kymoprof", "record", "-f", "-o", REPORT)
     run(*AS_ON_ARM, *recorder, *options, name, *arguments)

@@ -123,7 +123,7 @@ def test_ranks_that_wrote_to_another_node_are_listed_with_the_cause(cluster):
 
 @pytest.mark.parametrize("ending", ["scancel", "kill", "time limit"])
 def test_every_rank_of_both_forms_opens_after_the_job_is_ended(cluster, ending):
-    """The forms share one job, as Slurm looks at time limits only twice a minute."""
+    """Both ways to record share one job, because Slurm checks time limits only twice a minute."""
 
     def is_under_way(report):
         query = "SELECT count(DISTINCT source) FROM iterations WHERE iteration = 5"
@@ -159,7 +159,7 @@ def test_no_message_arrives_before_it_was_sent_on_skewed_clocks(cluster, form):
     print("the quickest message, and its bound:", min(times))
     assert len(times) == 4 * 700 * 10
     assert all(0 < bound < 200_000 and flight >= -bound for flight, bound in times)
-    # The drift alone would have broken the bound.
+    # The run is long enough that uncorrected drift would exceed the error bound.
     assert value("SELECT max(time_ns) - min(time_ns) FROM messages", JOB) / 10_000 > 300_000
 
 

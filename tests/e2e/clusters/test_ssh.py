@@ -1,4 +1,4 @@
-"""record --ssh and doctor --ssh, through a real sshd with a banner and a talkative shell."""
+"""record --ssh and doctor --ssh, through a real sshd with a banner and a shell that prints text."""
 
 import json
 import os
@@ -56,7 +56,7 @@ class Host:
         return "--ssh", "rig", "--ssh-command", shlex.join([*self.ssh, *more])
 
     def configured(self, settings, ssh="ssh"):
-        """The options for a user whose configuration has these lines too."""
+        """Returns kymoprof's options for a user whose ssh configuration also has these lines."""
         Path("config").write_text(f"{(self.folder / 'ssh_config').read_text()}{settings}\n")
         return "--ssh", "rig", "--ssh-command", f"{ssh} -F config"
 
@@ -64,7 +64,7 @@ class Host:
         (self.home / ".bashrc").write_text(f"{self.login}{lines}\n")
 
     def under(self, prefix):
-        """The whole command of each login runs under this one."""
+        """Runs the command of each login under this wrapper command."""
         self.at_login(f'exec {prefix} sh -c "$BASH_EXECUTION_STRING"')
 
     def pretend(self, system, processor, release):
@@ -99,7 +99,8 @@ def host(server):
 
 
 def with_mounts(*mounts):
-    """A prefix that gives folders a tmpfs each. The rig's own files stay in reach."""
+    """Returns a prefix that mounts a tmpfs on each folder, but keeps the rig's own files
+    reachable."""
     script = "".join(f"mount -t tmpfs -o {how} rig {where} && " for where, how in mounts)
     return shlex.join(["unshare", "--mount", "sh", "-c", script + 'exec "$@"', "sh"])
 
@@ -118,13 +119,15 @@ def test_the_heap_is_the_same_as_here(host, kernel):
     record(*words)
     here = heap_sites("stack LIKE '%;main;%'")
     if kernel == "2.6.18":
-        # Only from the recorder on, as this machine's shell could not do without the new calls.
+        # Imitate the old kernel only for the recorder, because this machine's shell needs newer
+        # calls.
         record(*host.options(), "true")
         [recorder] = host.home.glob(".cache/kymoprof/*/bin/kymoprof")
         real = recorder.rename(recorder.with_name("real"))
         recorder.write_text(f'#!/bin/sh\nexec {program("old_kernel")} {real} "$@"\n')
         recorder.chmod(0o700)
-        # This glibc's first malloc then sets errno, so it must come before the program looks.
+        # On the old kernel, glibc's first malloc sets errno. Preload a library that allocates
+        # before the program checks errno.
         host.at_login("export LD_PRELOAD=libstdc++.so.6")
     result = record(*host.options(), *words)
     assert "AUTHORISED" in result.stderr and "Quota" not in result.stdout + result.stderr
@@ -223,7 +226,8 @@ link = socket.socket(socket.AF_UNIX); link.connect("{short}/there"); print(link.
 
 @pytest.mark.parametrize("persists", ["no", "60"])
 def test_our_connection_is_shared_only_if_its_master_goes_to_the_background(host, persists):
-    """Otherwise the recording could not end before a login that had joined it."""
+    """Without ControlPersist, the recording would have to wait for logins that share its
+    connection."""
     with tempfile.TemporaryDirectory() as short:
         settings = f"ControlMaster auto\nControlPath {short}/master\nControlPersist {persists}"
         options, ssh = host.configured(settings), ("ssh", "-F", "config", "rig")
@@ -255,7 +259,7 @@ def script_named(path, text):
     ids=["before 8.7", "before 6.8"],
 )
 def test_an_older_client_gets_no_option_that_it_does_not_know(host, unknown, settings):
-    """A stand-in around today's client, which refuses those options and doesn't list them."""
+    """Wraps today's ssh client in a script that refuses the newer options and doesn't list them."""
     older = f"""for word; do
     if printf '%s\\n' "$word" | grep -qE -e '^(-o)?({unknown})'; then
         echo "Bad configuration option: $word" >&2; exit 255

@@ -14,7 +14,7 @@ from pages import commands, needs_programs, write_program
 
 pytestmark = pytest.mark.real
 NAMES = re.findall(r"^  (\w+) +[A-Z]", kymoprof("help").stdout, re.MULTILINE)
-# Ctrl-T prints the line as it stands, and clears it.
+# These setups bind Ctrl-T to print the current command line and clear it.
 SETUPS = {
     "bash": r"""
         bind 'set show-all-if-ambiguous on'; bind 'set page-completions off'
@@ -41,7 +41,8 @@ class Prompt:
         self.terminal = terminal
 
     def type(self, keys):
-        """The line after these keys, and what was listed meanwhile."""
+        """Types the keys. Returns the resulting command line, and any completions that were
+        listed."""
         os.write(self.terminal, f"{keys}\x14".encode())
         seen = ""
         while not (line := re.search(r"\n<(.*)>\r+\n", seen)):
@@ -111,7 +112,7 @@ COMPLETED = {
 
 
 def test_tab_completes_commands_options_values_and_operands(prompt):
-    # zsh adds the sign that may come next, and takes it back if another does.
+    # zsh appends the likely next character, and removes it if the user types a different one.
     found = {typed: prompt.type(f"kymoprof {typed}\t")[0].rstrip("=,") for typed in COMPLETED}
     assert found == {typed: f"kymoprof {line}" for typed, line in COMPLETED.items()}
 

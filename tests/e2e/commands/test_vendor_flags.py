@@ -1,4 +1,4 @@
-"""What the five vendors' command lines share. Links are always called by their full paths."""
+"""Behaviour that the five vendor commands share. Links are always called by their full paths."""
 
 import re
 import signal

@@ -33,7 +33,7 @@ needs_profiler = pytest.mark.skipif(
 
 
 def on_gpu(line, mode="everything", **variables):
-    """Runs a command line in which ./app, and train.py, is the CUDA program."""
+    """Runs a command line. Both ./app and train.py run the CUDA test program."""
     write("app", f"#!/bin/sh\nexec '{CUDA_PROGRAM}' {mode}\n")
     Path("app").chmod(0o755)
     write("train.py", "import subprocess\nsubprocess.run('./app', check=True)\n")
@@ -134,7 +134,7 @@ def test_nsys_figures_agree_with_pythons():
     in_json = json.loads(out(f"nsys stats -r gpukernsum --format json --timeunit usec {path}"))
     assert [row["Name"] for row in in_json] == names
     assert_describes(in_json[1], lengths[names[1]], "us", 1000, 0.00051)
-    # More rows than are held back for the columns' widths.
+    # This has more rows than are buffered to work out the column widths.
     assert out(f"nsys stats -r cuda_gpu_trace {path}").count('odd, "quoted"') == 2501
 
 

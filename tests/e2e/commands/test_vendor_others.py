@@ -63,7 +63,7 @@ def test_vtune_records_memory_over_ssh(tmp_path):
     env = os.environ | {"PATH": f"{tmp_path}/bin:{os.environ['PATH']}"}
     run(*rig, "start", folder)
     try:
-        # It is only on that side, in the login's folder.
+        # The program exists only on the remote side, in the login's home folder.
         app("allocating", "known").rename(folder / "home/app")
         target = f"-target-system=ssh:{getpass.getuser()}@rig"
         result = call(f"vtune -collect memory-consumption {target} -r r -- ./app", env=env)
@@ -155,7 +155,7 @@ def test_vtune_attaches():
 
 
 def capture(folder, device):
-    """Model 4 has three iterations, of which the nth has n operators and a wait."""
+    """Model 4 has three iterations. The nth iteration has n operators and a wait."""
     write(
         f"{folder}/device_{device}/info.json.{device}", f'{{"jobInfo":"NA","devices":"{device}"}}'
     )

@@ -52,7 +52,7 @@ def record_cuda(*words, options=(), major=13, check=True, **settings):
 
 
 def assert_everything_was_recorded():
-    """What `cuda_program everything` does."""
+    """Checks that the report has all that `cuda_program everything` does."""
     assert tuples(
         """SELECT substr(kernels.name, 1, 30), calls.name, api, count(*), sum(kernels.duration_ns),
                   count(DISTINCT stream), count(DISTINCT graph_node), count(DISTINCT correlation)
@@ -133,7 +133,7 @@ def test_calls_lie_within_the_range_that_made_them():
 @needs_namespaces
 def test_namespaces_change_neither_times_nor_threads():
     words = ("unshare", "--time", "--monotonic", "86400", "--pid", "--fork")
-    # It lingers, as its outer pid can be learnt only while it lives.
+    # Keep the program alive a while, because its pid outside the namespace can be read only then.
     record(*words, CUDA_PROGRAM, "everything", "500", env=cuda())
     assert [row["kernels"] for row in stats("gpu-ranges")] == [100]
     assert value("SELECT min(pid) FROM calls") > 1
@@ -224,7 +224,7 @@ def test_a_gpu_that_is_never_idle_loses_under_a_second_to_a_kill(major):
 @both_versions
 @pytest.mark.lengthy
 def test_with_few_long_kernels_a_kill_loses_more_and_says_so(major):
-    """They don't fill a buffer, and one is always unfinished."""
+    """A few kernels don't fill a buffer, and the buffer always has an unfinished kernel."""
     record_cuda("steady", "2500", "100", "kill", major=major, check=False)
     assert coverage("cuda")["status"] == "partial"
     assert "behind an unfinished kernel" in coverage("cuda")["detail"]
@@ -502,14 +502,14 @@ def test_the_real_cupti_fails_cleanly_on_an_old_driver_that_it_cannot_use(librar
 @pytest.mark.real
 @pytest.mark.skipif(not (TOOLKIT / "lib64/libnccl.so.2").exists(), reason="NCCL is not installed")
 def test_the_real_nccl_has_its_ranges_in_its_own_domain():
-    """With no communicator the call fails, but only after its range has begun."""
+    """With no communicator, the NCCL call fails, but only after its range has begun."""
     nccl = f"ctypes.CDLL('{TOOLKIT}/lib64/libnccl.so.2')"
     record(sys.executable, "-c", f"import ctypes; {nccl}.ncclAllReduce(*[None] * 7)")
     assert ("NCCL", "ncclAllReduce") in tuples("SELECT domain, name FROM ranges WHERE duration_ns")
 
 
 def test_the_records_of_an_h100_are_read_exactly():
-    """Those of the kit's `known everything`, from CUPTI 13.0 Update 1."""
+    """The records come from the GPU kit's `known everything`, with CUPTI 13.0 Update 1."""
     saved = SOURCE / "tests/fixtures/h100-cupti-13.0.txt.gz"
     Path("raw.txt").write_bytes(gzip.decompress(saved.read_bytes()))
     record(STANDIN / "replay", "raw.txt", env=cuda())

@@ -1,4 +1,5 @@
-"""The agent's changes to CUPTI's symbols, on NVIDIA's own files. Only the hooks are called."""
+"""The agent's patching of CUPTI's symbol table, on NVIDIA's real files. Only our hooks are
+called."""
 
 import mmap
 from pathlib import Path
@@ -25,7 +26,8 @@ LOADED_LATER = {"./later.so": [NOW]}
 
 
 def page_protections(path):
-    """Of each page of a file. By page, because mprotect may leave a mapping split."""
+    """Returns the protection of each page of a mapped file, because mprotect may split a
+    mapping."""
     pages = {}
     for line in Path(path).read_text().splitlines():
         span, protection, _, _, inode, *name = line.split(maxsplit=5)
@@ -35,13 +37,13 @@ def page_protections(path):
     return pages
 
 
-# 12.1 has its symbols in the segment of its code, and the others in one that is only readable.
+# CUPTI 12.1 has its symbols in its code segment. Later releases have them in a read-only segment.
 @pytest.mark.parametrize("version", [12.1, 13.0, 13.2])
 def test_every_way_of_calling_the_real_cupti_reaches_the_hooks(version):
     library = TOOLS / f"cupti-{version}/lib/libcupti.so.{int(version)}"
     if not library.exists():
         pytest.skip(f"there is no {library.name} in {library.parent}")
-    # Linked to this very file, a client asks for its versions of the symbols, as PyTorch does.
+    # Link the client to this very file, so that it asks for versioned symbols, as PyTorch does.
     Path("client.c").write_text(CLIENT)
     for name, flags in (LOADED_BEFORE | LOADED_LATER).items():
         run("cc", "-shared", "-fPIC", *flags, "-o", name, "client.c", library)

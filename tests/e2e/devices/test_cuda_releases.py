@@ -1,4 +1,4 @@
-"""The faults of each release of CUPTI, as the stand-in plays them. Nothing here ran on a GPU."""
+"""The faults of each CUPTI release, as the stand-in imitates them. Nothing here ran on a GPU."""
 
 import json
 import shutil
@@ -17,7 +17,7 @@ from harness import coverage, kymoprof, needs_nvtx, tuples, value
 
 pytestmark = [needs_cuda_standin, pytest.mark.unhurried]
 
-# The stand-in's build, and the version that it gives.
+# For each release: which build of the stand-in to use, and the version that it reports.
 RELEASES = {
     "12.1": (12, 18),
     "12.4": (12, 22),
@@ -37,7 +37,8 @@ def record_on(release, script, **settings):
 
 
 def kernels_within_their_ranges():
-    """The ranges are on the recorder's clock, so this checks the conversion of CUPTI's."""
+    """The ranges are on the recorder's clock, so this checks the conversion of CUPTI's
+    timestamps."""
     return dict(
         tuples(
             """SELECT name, count(*) FROM kernels JOIN ranges USING (name)
@@ -55,7 +56,7 @@ def test_every_release_gives_each_kernel_its_time(release):
     assert kernels_within_their_ranges() == {"before": 10, "after": 10}
     assert value("SELECT sum(duration_ns) FROM kernels WHERE name = 'after'") == 10 * 50_000
     assert "cuptiActivityRegisterTimestampCallback" not in logged_calls()
-    # 13 has a buffer for each thread unless told otherwise.
+    # CUPTI 13 uses per-thread buffers by default, so only earlier releases are asked for them.
     asks_for_buffers = release in ("12.6 Update 2", "12.8", "12.9")
     assert ("thread_buffers" in logged_calls()) == asks_for_buffers
     assert ("trivial_record" in logged_calls()) == (RELEASES[release][0] == 12)
@@ -77,14 +78,15 @@ def test_a_clock_that_drifts_as_under_wsl_is_followed():
 
 
 def test_small_buffers_serve_until_the_program_makes_a_graph():
-    """The stand-in faults where a graph's launch fills one. They keep a kill's loss short."""
+    """Small buffers limit what a kill loses, but the stand-in faults if a graph's launch fills
+    one."""
     record_on("13.0 Update 1", "device=0 before=10 graph=300 replay pause=300 replay")
     assert kernel_counts() == {"before": 10, "node": 600}
 
 
 @pytest.mark.parametrize(("release", "loss"), [("12.8", "no memory"), ("12.9", "dropped by CUPTI")])
 def test_a_program_that_has_used_up_its_memory_runs_on(release, loss):
-    """Its first buffer is too small for a graph's process, and no other can be had."""
+    """The first buffer is too small once the program has a graph, and no other can be allocated."""
     script = "device=0 before=10 no-memory graph=1 inside=400 pause=700 say=done"
     assert record_on(release, script).stdout == "done\n"
     assert kernel_counts()["before"] == 10 and loss in coverage("cuda")["detail"]

@@ -1,6 +1,6 @@
-"""Recording beside the program's own profiler, played by tests/standin/rival.c. No GPU is used.
+"""Recording beside the program's own profiler, which tests/standin/rival.c imitates without a GPU.
 
-record_script checks each time that the profiler gets exactly what it gets without us.
+record_script always checks that the program's profiler gets the same results as without kymoprof.
 """
 
 import os
@@ -37,7 +37,7 @@ pytestmark = [needs_cuda_standin, pytest.mark.unhurried]
 LAZY, NOW = (f"load={STANDIN}/librival_{binding}.so" for binding in ("lazy", "now"))
 SESSION = "start inside=7 stop collect device=0 traced=1"
 PAUSED = "while the program's own profiler ran"
-# The first release that gives kernels their times whoever's clock it has.
+# The first release that times kernels correctly even after a client has installed its own clock.
 SOUND = 130101
 
 
@@ -48,7 +48,7 @@ def pauses():
 
 
 def launched_counts():
-    """Of the kernels that follow their own launch, on the main thread."""
+    """Counts the kernels that start after their own launch call on the main thread."""
     return dict(
         tuples(
             """SELECT kernels.name, count(kernels.duration_ns) FROM kernels
@@ -286,7 +286,8 @@ def test_the_profiler_starts_even_if_cupti_hangs_in_our_thread():
 
 @pytest.mark.parametrize("linger", ["", "pause=700"])
 def test_a_profiler_that_takes_the_records_unseen_is_noticed(linger):
-    """It found CUPTI's functions before CUDA started, and so before we could change them."""
+    """The profiler looked up CUPTI's functions before CUDA started, so before we could hook
+    them."""
     script = f"{LAZY} profiler=toggler look-up device=0 before=10 start inside=7 stop collect"
     result = record(SCRIPTED, *script.split(), *linger.split(), env=cuda())
     assert "took its records over" in result.stderr and "inside" not in kernel_counts()

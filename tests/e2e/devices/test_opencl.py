@@ -102,7 +102,7 @@ def test_every_command_has_its_row():
         ("event", "clWaitForEvents"),
         ("stream", "clFinish"),
     ]
-    # The second was refused, and is a call with no transfer.
+    # The second read was refused, so it has a call but no transfer.
     assert value("SELECT count(*) FROM calls WHERE name = 'clEnqueueReadBuffer'") == 2
     assert tuples("SELECT value FROM counters WHERE name = 'device_memory' ORDER BY time_ns") == [
         (size,) for size in (4096, 5096, 4096, 5696, 5824, 5696)
@@ -238,7 +238,7 @@ def test_doctor_finds_a_driver_whose_library_is_gone():
 
 @needs_namespaces
 def test_doctor_names_the_loader_that_programs_get():
-    """A CUDA toolkit puts a second loader into the system's cache."""
+    """Installing a CUDA toolkit adds a second OpenCL loader to ld.so's cache."""
     loader = run("cc", "-print-file-name=libOpenCL.so.1").stdout.strip()
     folders = [Path(name).resolve() for name in ("a", "z")]
     script = 'mount --bind cache /etc/ld.so.cache && ldd "$1" && "$2" doctor --format csv'

@@ -1,8 +1,7 @@
-"""
-Sensors, from a stand-in NVML and from files mounted over /sys. Nothing here ran on hardware.
+"""Sensors, from a stand-in NVML and from files mounted over /sys. Nothing here ran on hardware.
 
-A program runs until the growing report shows what a test needs, and figures are held to the times
-of the report's own readings, so no test depends on how promptly the sensors are polled.
+A program runs until the growing report shows what a test needs. Figures are checked against the
+times of the report's own readings, so no test depends on how promptly the sensors are polled.
 """
 
 import contextlib
@@ -59,7 +58,7 @@ def nvml(age="new", **settings):
 
 @contextlib.contextmanager
 def metering(*options, script="read line", prefix=(), status=0, **settings):
-    """Records a script that waits for a last line. Afterwards the job has `output` and `errors`."""
+    """Records a script that runs until it reads a line. The job then has `output` and `errors`."""
     words = (*prefix, KYMOPROF, "record", "-f", "-o", REPORT, *options, "sh", "-c", script)
     with started(*words, **settings) as job:
         yield job
@@ -110,7 +109,7 @@ def test_nvml_gives_every_quantity_in_its_unit(age):
     with metering(env=nvml(age, nvml_stepped=1)):
         await_readings(SECOND, "energy", 4)
     values, energy = last_values(SECOND), tuples(readings(SECOND, "energy"))
-    # The old one has no counter, so its power is summed over time.
+    # The old driver has no energy counter, so energy is the integral of the power.
     joules = 20 * (len(energy) - 1) if age == "new" else 200 * seconds_of(energy)
     assert values.pop("energy") == approx(joules, abs=0.01)
     assert values == {
@@ -220,7 +219,7 @@ def test_the_program_waits_for_a_slow_nvml_if_power_is_required():
     env = nvml(nvml_awaits="ready", log="calls")
     with metering("--require", "power", script="test -e ready && read line", env=env):
         wait_until(lambda: calls_of("nvmlInit_v2"))
-        time.sleep(1.5)  # longer than it waits otherwise
+        time.sleep(1.5)  # longer than the recorder usually waits for NVML
         Path("ready").touch()
         await_readings(FIRST)
 
@@ -310,7 +309,7 @@ def record_cuda(scenario, device, **settings):
 
 
 def joules_within(device, *spans):
-    """Of spans that don't overlap, each a start and an end."""
+    """Sums the energy in the spans. Each span is a start and an end, and they must not overlap."""
     return sum(
         (after - before) * max(min(end, to) - max(start, since), 0) / (to - since)
         for (since, before), (to, after) in pairwise(tuples(readings(device, "energy")))
@@ -430,7 +429,7 @@ def rapl_zone(zone, name):
 
 
 def count_up(device, paths, *joules):
-    """These counters take each value in turn, once the device's last one has been read."""
+    """Sets the counters to each value in turn, waiting each time until the previous one is read."""
     for step, count in enumerate(joules, 1):
         for path in paths:
             write("next", f"{count * 10**6}\n").rename(path)
@@ -460,7 +459,7 @@ def test_rapl_wraps_around_and_counts_no_zone_twice():
     counters = [f"class/powercap/{zone}/energy_uj" for zone in ("intel-rapl-mmio:0", *zones)]
     with metering_files(files):
         count_up("DRAM 0", counters, 12, 4, 16, 8)
-    # Metering starts at a counter's first step: what that step holds was spent earlier.
+    # Metering starts when a counter first changes. The energy in that change was spent earlier.
     assert [(row["name"], row["joules"]) for row in host_energy()] == [
         ("CPU package 0", approx(36)),
         ("DRAM 0", approx(36)),

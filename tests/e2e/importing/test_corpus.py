@@ -1,4 +1,4 @@
-"""Real profiles, against the answers in their EXPECTED.tsv, which were computed without us."""
+"""Checks real profiles against their EXPECTED.tsv, whose answers were computed without kymoprof."""
 
 import collections
 import csv
@@ -82,7 +82,7 @@ QUERIES = {
     "top_leaf_samples": top("sum(weight)", "samples", "function", "weight"),
 }
 
-# Facts about a file's own structure, and kernels' short names, which no table has.
+# No table holds these facts, which are about a file's structure or kernels' short names.
 CHECKED_INDIRECTLY = {"event_count", "phase_counts", "nvtx_row_count", "schema_version"} | {
     "x_total_ns",
     "be_pair_count",
@@ -176,7 +176,8 @@ def test_query_gives_the_columns_of_msprof(name):
         "Device ID": int(facts["query_device_id"]),
         "Dir Name": facts["query_dir_name"],
         "Collection Time": facts["query_collection_time"],
-        # msprof has N/A for these, as it reads only its database; we read the exported trace.
+        # msprof prints N/A for these, because it reads only its database. We also read the exported
+        # trace.
         "Model ID": int(re.search(r"Model ID:(\d+)", steps.read_text())[1]),
         "Iteration Number": int(step_facts["iteration_count"]),
         "Top Time Iteration": step_facts["top5_iterations"],

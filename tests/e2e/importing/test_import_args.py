@@ -25,7 +25,7 @@ EVENTS = " UNION ALL ".join(
 
 
 def imported(path):
-    """The name and the arguments of each event."""
+    """Imports the events, and returns each one's name and arguments."""
     sets = defaultdict(dict)
     for arg_set, key, text, number in tuples("SELECT arg_set, key, text, number FROM args", path):
         assert key not in sets[arg_set]
@@ -147,7 +147,8 @@ def test_ascends_further_columns_are_kept():
 
 @pytest.mark.parametrize("kind", ["chrome", "perfetto", "sqlite"])
 def test_our_own_exports_come_back_with_their_arguments(kind):
-    # These keys mean something to a dialect or to the export, and must change no column.
+    # These keys have a meaning in some trace dialects or in our export. Here they must change no
+    # column.
     loaded = {"size": 1, "level": "x", "name": "y", "step_num": 3, "args.a": 0.5, "style": "start"}
     events = foreign.torch_events()
     for number, given in enumerate(e for e in events if e["ph"] == "X"):

@@ -1,4 +1,4 @@
-"""Whatever a file holds is kept, or named in the coverage; and what we can't read is refused."""
+"""Everything in a file is either kept or named in coverage. Unreadable formats are refused."""
 
 import contextlib
 import pickle

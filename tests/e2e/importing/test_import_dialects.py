@@ -1,4 +1,4 @@
-"""TensorFlow 2, JAX and PyTorch's rarer events, as their writers' sources lay them out."""
+"""TensorFlow 2, JAX and PyTorch's rarer events, in the layout that their source code writes."""
 
 import gzip
 import json

@@ -38,7 +38,7 @@ def capture():
 
 
 def job():
-    """A file that is skipped, or kept as faulty, for want of memory would show here."""
+    """Makes a folder to import. A failed allocation must not make a file seem skipped or faulty."""
     write("job/rank0.csv.gz", gzip.compress(foreign.NCU_CSV.encode()))
     write("job/rank1.txt", foreign.FOLDED + "a;b\nc;d 1\n")
     run("zstd", "--rm", foreign.nvprof("job/rank2.db"))
@@ -51,13 +51,13 @@ def job():
 
 
 def many_ranges():
-    """More than are sorted in memory."""
+    """Writes more ranges than the importer sorts in memory."""
     events = ",".join(f'{{"ph":"i","ts":{n % 1000}}}' for n in range(400_000))
     return write("ranges.json", f"[{events}]")
 
 
 def many_switches():
-    """More than SQLite sorts in memory."""
+    """Writes more context switches than SQLite sorts in memory."""
     rows = ((n * 7919 % 200_000, 1, n % 2) for n in range(200_000))
     return database("cpu.db", StringIds=["id"], SCHED_EVENTS=["start globalTid isSchedIn", *rows])
 
@@ -84,7 +84,7 @@ def check(fault, path):
     env = os.environ | {"TMPDIR": str(Path("temporary").resolve())}
     wrong = []
     for result in failing_runs(fault, *words, env=env):
-        # The report is in place by the time that its rows are counted, which may still fail.
+        # Counting the rows for the last message can fail after the report is already in place.
         is_replaced = report.read_bytes() != old.encode()
         is_told = result.returncode == 1 and re.search(CAUSES[fault[0]], result.stderr)
         is_right = contents(report) == wanted if is_replaced else is_told

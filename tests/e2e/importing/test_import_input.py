@@ -72,7 +72,7 @@ def test_a_named_pipe_is_read_and_one_with_no_writer_is_an_error():
 
 
 def in_europe(text):
-    """As a spreadsheet with decimal commas saves it, with every row padded."""
+    """Rewrites a CSV as a spreadsheet with decimal commas would save it, with every row padded."""
     rows, out = list(csv.reader(io.StringIO(text))), io.StringIO()
     for row in rows:
         cells = [
@@ -426,7 +426,7 @@ def test_a_missing_temporary_folder_is_explained():
 
 
 def shown_on_terminal(words, keep_busy):
-    """What a command writes to a terminal while `keep_busy` holds it back."""
+    """Returns what a command writes to a terminal while `keep_busy` delays it."""
     ours, theirs = pty.openpty()
     termios.tcsetwinsize(theirs, (24, 80))
     with (

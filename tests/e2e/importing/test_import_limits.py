@@ -25,7 +25,8 @@ def is_sanitized():
 
 
 def capped(path, memory_mib=400):
-    """The caps catch what would never end, and are no goals. A sanitizer reserves terabytes."""
+    """Runs a command under caps that only catch runaways. Sanitizers reserve terabytes of
+    addresses."""
     caps = "ulimit -t 100" if is_sanitized() else f"ulimit -t 20 -v {memory_mib << 10}"
     words = (KYMOPROF, "import", "-o", "run", path)
     return run("bash", "-c", f'{caps}; exec "$@"', "bash", *words, check=False)
@@ -59,7 +60,7 @@ def test_a_file_may_be_compressed_four_times_and_no_more():
     [
         lambda: inflating(b"[", b" ", 10_000, zstd),
         lambda: gzip.compress(inflating(b"SQLite format 3\0", b"\0", 1000)),
-        # The inner decoder skips all this, and gives nothing.
+        # The inner decoder skips all of this padding, and produces no output for it.
         lambda: zstd(gzip.compress(b"a;b 1\n")) + inflating(b"\0", b"\0", 10_000, zstd),
     ],
     ids=["zstd", "gzip twice", "padding"],
@@ -242,7 +243,8 @@ def long_string():
 
 
 def shared_pages(table="SOMETHING_NEW"):
-    """The table's tree has eight levels, and all 100 links of a page lead to the same one."""
+    """The table's B-tree has eight levels, and all 100 child links of a page lead to the same
+    page."""
     page_bytes, links = 4096, 100
     data = foreign.database("db", StringIds=["id"], **{table: ["start", (1,)]}).read_bytes()
     start, leaf = data[: 2 * page_bytes], data[2 * page_bytes :]

@@ -1,4 +1,4 @@
-"""The JSON of rocprof and rocprofv2, as their sources lay it out."""
+"""The JSON of rocprof and rocprofv2, in the layout that their source code writes."""
 
 import pytest
 from foreign import event, label, span, trace
@@ -65,8 +65,10 @@ def test_a_process_named_like_rocprofs_keeps_its_ranges():
 
 
 def launches(pairs, is_old=False):
-    """Each is a thread, its call and any work, as name, start and length. In older versions an
-    arrow leaves at a call's end, and no event has the real pid."""
+    """Each launch is a thread, its call and any device work, given as name, start and length.
+
+    In older versions, a flow arrow starts at a call's end, and no event has the real pid.
+    """
     events = [label("COPY", 1), label("CPU HIP API", 2), label("GPU0", 6)]
     arrows = []
 

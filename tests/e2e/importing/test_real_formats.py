@@ -1,4 +1,4 @@
-"""Files from the real writers, and exports in the real readers."""
+"""Imports files that the real tools wrote, and opens our exports in the real tools."""
 
 import json
 import re

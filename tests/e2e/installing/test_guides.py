@@ -73,7 +73,7 @@ def rig(name, folder):
 
 @pytest.fixture
 def server(tmp_path):
-    """The home folder behind `ssh me@server`, with a program `app`."""
+    """Sets up the home folder that `ssh me@server` logs in to, with a program `app`."""
     with rig("sshd", tmp_path / "sshd") as folder:
         config = folder / "ssh_config"
         config.write_text(config.read_text().replace("Host rig", "Host server gateway"))

@@ -55,7 +55,7 @@ def needs_a_machine(test):
 
 @pytest.fixture(scope="module")
 def kernel_cache():
-    """PoCL compiles only once."""
+    """Shares one kernel cache, so that PoCL compiles only once."""
     run(OPENCL_PROGRAM, "everything", env=pocl())
     return pocl()["POCL_CACHE_DIR"]
 

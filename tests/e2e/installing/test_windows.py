@@ -199,7 +199,8 @@ def test_bytes_pass_through_pipes_unchanged(korean):
 
 
 def test_data_beyond_four_gigabytes_is_read(korean):
-    """A hole counts as damage, and what follows it is found. In memory, a hole is quick to read."""
+    """A file hole counts as damage, and the reader must find the data after it. The file is in
+    memory, where a hole is quick to read."""
     with tempfile.NamedTemporaryFile(dir="/dev/shm", suffix=".kymo", buffering=0) as file:
         file.write((SOURCE / "tests/fixtures/secrets-1.4.kymo").read_bytes())
         file.seek(2**32 + 12345)
@@ -209,7 +210,8 @@ def test_data_beyond_four_gigabytes_is_read(korean):
 
 
 def on_console(*words, interrupt_at=None):
-    """Returns what showed, without escapes, and the status. Types Ctrl-C once that text shows."""
+    """Returns the console's text without escapes, and the exit status. Types Ctrl-C when the given
+    text appears."""
     ours, theirs = pty.openpty()
     termios.tcsetwinsize(theirs, (40, 120))
     streams, shown = {"stdin": theirs, "stdout": theirs, "stderr": theirs}, b""
@@ -321,7 +323,7 @@ def test_a_crashing_target_leaves_a_readable_report_and_its_log():
 
 @contextlib.contextmanager
 def conversing(*options):
-    """Yields the recording, the target's pid, and a function that has the target make a mark."""
+    """Yields the recording, the target's pid, and a function that makes the target emit a mark."""
     with started(
         RIG / "run", EXE, "record", "--log", "log", "-o", REPORT, *options, TARGET, "input"
     ) as process:

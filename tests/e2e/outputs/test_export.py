@@ -1,4 +1,4 @@
-"""Exports, as independent readers see them."""
+"""Checks the exports by reading them with independent readers."""
 
 import collections
 import contextlib

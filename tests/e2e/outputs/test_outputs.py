@@ -1,4 +1,4 @@
-"""No output is seen half-written under its name, and none that is cut off leaves anything."""
+"""A half-written output never appears under its name, and an interrupted one leaves no file."""
 
 import itertools
 import os
@@ -33,7 +33,7 @@ WRITERS = {kind: ("export", "--type", kind, "-f", "-o", OUT) for kind in EXPORTS
     "vtune": ("vtune", "-report", "hotspots", "-force", "-report-output", OUT, "-r"),
 }
 STACKS = "main;work 3\n"
-# Then no file can be without a name, as on NFS.
+# Without /proc, kymoprof can't use unnamed temporary files, just as on NFS.
 WITHOUT_PROC = ("unshare", "--mount", "sh", "-c", 'mount -t tmpfs none /proc/$$/fd; exec "$@"', "-")
 
 
@@ -120,7 +120,7 @@ def test_a_database_is_the_same_in_a_file_and_through_a_pipe(report):
 @pytest.mark.parametrize("force", [(), ("-f",)])
 @pytest.mark.parametrize(("name", "fd"), [("stdout", 1), ("stderr", 2), ("/dev/fd/7", 7)])
 def test_the_name_of_a_descriptor_that_leads_to_a_file_is_written_through(name, fd, force):
-    # Stand-ins for those in /dev, which a failure would replace.
+    # Use our own links rather than those in /dev, which a failing test would replace.
     Path("stdout").symlink_to("/proc/self/fd/1")
     Path("stderr").symlink_to("/proc/self/fd/2")
     Path("stacks.txt").write_text(STACKS)

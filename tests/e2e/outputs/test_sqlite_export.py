@@ -84,7 +84,7 @@ def test_a_query_unfolds_only_the_stacks_that_it_needs(query):
     with closing(sqlite3.connect(path)) as connection:
         connection.set_progress_handler(lambda: steps.append(1000), 1000)
         assert connection.execute(query).fetchall()
-    # All frames would take at least a step each, and there are 320,400.
+    # Reading all frames would take at least 320,400 steps, one for each frame.
     assert sum(steps) < 50_000
 
 

@@ -1,4 +1,4 @@
-"""Names are only ever text: to a terminal, and to a spreadsheet."""
+"""A terminal or a spreadsheet must never interpret a name as anything but text."""
 
 import csv
 import io
@@ -14,7 +14,7 @@ from harness import KYMOPROF, REPORT, kymoprof, read_until_closed, started
 
 pytestmark = pytest.mark.unhurried
 
-# C0, C1, the same as a byte that is no UTF-8, a reversal, and an isolate.
+# C0 and C1 controls, a C1 control as a raw byte, a right-to-left override, and a bidi isolate.
 CODES = "\x1b]0;\x07\x1b[5m\x9b5m\udc9b\u202e\u2066"
 SHOWN = r"\x1b]0;\x07\x1b[5m\x9b5m\x9b\u202e\u2066"
 NAMES = (
@@ -27,7 +27,7 @@ def as_bytes(text):
 
 
 def report_with(mark):
-    """Most names of most kinds begin with `mark`."""
+    """Makes a report in which most kinds of name begin with `mark`."""
     escaped = "".join(c if c >= " " else f"\\u{ord(c):04x}" for c in mark)
     trace = re.sub(NAMES, lambda name: escaped + name[0], torch_trace().read_text())
     counters = re.sub(NAMES, lambda name: mark + name[0], NCU_CSV)
@@ -89,7 +89,7 @@ def test_no_table_sends_escape_codes_to_a_terminal():
         ("msprof", "--query=on", f"--output=files/{CODES}.json"),
     ]:
         print(words)
-        # A slow machine adds our own progress bar.
+        # On a slow machine, the output also has our own progress bar.
         assert_harmless(re.sub(r"\r((Im|Ex)porting[^\x1b]*)?\x1b\[K", "", on_terminal(*words)))
 
 

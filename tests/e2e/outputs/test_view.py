@@ -185,7 +185,7 @@ def test_the_timeline_holds_every_event_at_any_zoom(form):
         training_report(REPORT, 500_000, ending=form)
     with viewing(REPORT) as viewer:
         lanes, truth = viewer.ask("report")["lanes"], true_sums(REPORT)
-        # A cell's total is not stretched for its clock's drift.
+        # A cell's total is not corrected for clock drift.
         if form.startswith("format"):
             truth = {name: (n, pytest.approx(ns, rel=1e-4)) for name, (n, ns) in truth.items()}
         for bucket in (10**5, 10**7, 10**12):
@@ -271,7 +271,7 @@ def test_a_runaway_query_holds_up_nothing_and_ends_with_its_client():
                 assert viewer.ask("report")["lanes"] and viewer.ask("sql", query="SELECT 1")["rows"]
                 let_compute(0.1, viewer.process.pid)
         wait_until(is_idle)
-        # One that is still running must not keep the server from stopping.
+        # A request that is still running must not keep the server from stopping.
         connection = outlasting.enter_context(viewer.connect())
         connection.request("POST", viewer.url.path + "api/sql", form)
         outlasting.enter_context(connection.getresponse())
@@ -369,13 +369,13 @@ def test_the_timeline_stops_for_a_client_that_left_and_serves_the_next():
     def is_cancelled():
         with viewer.connect() as connection:
             connection.request("POST", viewer.url.path + "api/cells", urlencode(form))
-        # In short turns, the answer takes long by the clock on any machine.
+        # Keep pausing the server, so that the request takes a long time even on a fast machine.
         for pause_s in (0.5, 0.1, 0.1, 0.1):
             time.sleep(0.005)
             viewer.process.send_signal(signal.SIGSTOP)
             time.sleep(pause_s)
             viewer.process.send_signal(signal.SIGCONT)
-        # Only a cancelled reader is replaced by this route, and so finds that the file has grown.
+        # This route notices that the file has grown only if its reader was cancelled and reopened.
         return "error" in viewer.ask("cells", version=1, **form | {"bucket": 10**12})
 
     form = {"bucket": 10**4, "exact": 1, **EVERYTHING}
@@ -405,12 +405,14 @@ def test_each_failed_allocation_spoils_at_most_its_own_answer():
                 answer = viewer.ask(route, **form)
             except (ConnectionError, json.JSONDecodeError):
                 answer = {"error": "CivetWeb is out of memory"}
-            # A fault may be taken for growth, which only has the page ask again.
+            # A fault may be mistaken for a new version of the report, which only makes the page ask
+            # again.
             if route == "report" and "version" in answer:
                 answer["version"] = 1
             yield answer, fault_count() > count
 
-    # Those of the start are only used up, as CivetWeb does not check all of its own there.
+    # Skip past the allocations made during start-up, because CivetWeb does not check all of its
+    # own.
     for count in itertools.count():
         with started(*words, env=env) as process:
             if not process.stdout.buffer.peek() or fault_count() > count:

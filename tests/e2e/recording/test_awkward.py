@@ -1,4 +1,4 @@
-"""Programs that have broken other profilers run as they do alone, with every collector on."""
+"""Programs that have broken other profilers behave the same with every collector on."""
 
 import os
 import sys
@@ -64,7 +64,7 @@ int main(void) {
 
 @pytest.fixture(scope="module")
 def bare_runs():
-    """One serves both ways of recording a case."""
+    """Caches each case's unrecorded run, which both ways of recording are compared with."""
     return {}
 
 
@@ -92,7 +92,8 @@ def check(request, bare_runs):
 
 
 def check_all_saw(function):
-    """It was not left unharmed by being left alone."""
+    """Checks that the collectors did record the program, so that being unharmed proves
+    something."""
     assert value(f"SELECT count(*) FROM samples WHERE stack LIKE '%{function};keep_busy%'") > 10
     assert heap_sites(f"stack LIKE '%{function};keep_busy'")["keep_busy"][0] > 100
     assert value("SELECT count(*) FROM ranges") > 100

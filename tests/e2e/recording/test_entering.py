@@ -1,4 +1,4 @@
-"""Which processes get our libraries, and that no program can tell from its environment."""
+"""Which processes get our libraries. No program may notice them in its environment."""
 
 import os
 import shutil

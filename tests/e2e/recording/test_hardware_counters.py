@@ -37,7 +37,8 @@ def totals():
 
 
 def record_on(pmus, **settings):
-    """Each PMU has a type and a reading of value, time enabled and time running, or no CPUs."""
+    """Each PMU has a type, and either no CPUs or a reading: value, time enabled and time
+    running."""
     write("pmus/uncore_imc_0/cpumask", "0\n")
     write("pmus/uncore_imc_0/type", "20\n")
     for cpu, (name, (number, reading)) in enumerate(pmus.items()):
@@ -58,7 +59,7 @@ def each_counter(cycles):
 def test_counters_cover_the_whole_tree_once():
     record("sh", "-c", f"'{SPLIT}' 0.4; '{SPLIT}' 0.4", env=standin())
     assert set(totals()) == set(COUNTERS)
-    # They count CPU time here, and one process works at a time.
+    # The stand-in's counters count CPU time, and only one process works at a time.
     assert 750 * MS < totals()["cycles"] < 1.5 * value("SELECT max(end_ns) FROM processes")
 
 

@@ -117,7 +117,7 @@ def test_new_works_in_a_library_that_a_c_program_loads():
 @pytest.mark.parametrize("path", WIDTHS)
 def test_anonymous_mappings_count_by_the_page(path):
     record_heap(path, "mappings")
-    # `map` is inlined into each of them.
+    # The helper `map` is inlined into each of these functions.
     sums = "sum(allocations), sum(allocated_bytes) / 4096, sum(leaked_bytes) / 4096"
     for function, expected in [
         ("map_and_punch", (1, 10, 7)),
@@ -137,7 +137,7 @@ def test_blocks_that_change_threads_are_exact(path):
     record_heap(path, "threads", "200000")
     count, size, peak, leak = heap_sites()["trade"]
     assert (count, size, leak) == (8 * 200_000, 4 * 200_000 * 216, 4 * 200)
-    # Four in the trays, and one in each thread's hands.
+    # At most 8 blocks are live: 4 in the shared trays, and 1 in each thread.
     assert 5 * 200 <= peak <= 8 * 200
     assert coverage("heap")["status"] == "collected"
 
@@ -239,7 +239,7 @@ def test_the_heap_is_right_after_the_out_of_memory_killer():
         result = record("-t", "heap", *limited, ALLOCATING, "grow", "1000", check=False)
     filled = int(result.stdout.split()[-1])
     assert result.returncode == -signal.SIGKILL and 150 < filled < 200
-    # It was killed while filling one more.
+    # The program was killed while it was filling one more block.
     assert heap_sites()["hoard"] == (filled + 1, *[(filled + 1) * MB] * 3)
     assert stats("peak")[0]["origin"] == "hoard"
 
@@ -271,7 +271,7 @@ def test_very_many_mappings_are_all_counted():
     assert tuples("SELECT allocations, peak_bytes FROM heap_sites") == [(200_000, 200_000 * 4096)]
 
 
-# No known kind, and times that never come.
+# These bytes give records of an unknown kind, or with times in the far future.
 @pytest.mark.parametrize("byte", [0x00, 0x20, 0xFF])
 def test_a_ring_that_the_program_overwrites_never_stops_it(byte):
     with recording("-t", "heap", ALLOCATING, "scribble", str(byte)) as process:

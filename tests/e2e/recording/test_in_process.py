@@ -1,4 +1,4 @@
-"""The agent's own sampling, 32-bit programs, and what the agent asks of its host."""
+"""Sampling from inside, 32-bit programs, and what the agent needs from the system."""
 
 import os
 import re
@@ -229,7 +229,7 @@ def test_the_agent_needs_no_symbol_newer_than_glibc_2_5(path):
         "libpthread.so.0",
     }
     assert "RPATH" not in header and "RUNPATH" not in header
-    # Its loader knows only the older hash table.
+    # The old glibc's loader supports only the SysV hash table.
     assert "(HASH)" in header or not strong
 
 

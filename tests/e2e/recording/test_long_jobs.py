@@ -34,14 +34,14 @@ from harness import (
 pytestmark = needs_nvtx
 MARCH = (program("annotated"), "march")
 STRIDES = "ranges WHERE depth = 1"
-# The launcher is `env`, so there is one rank, whose report travels as any rank's does.
+# With `env` as the launcher there is one rank, whose report is sent like any other rank's.
 both_ways = pytest.mark.parametrize(
     "way", [(), ("--launcher", "env PMI_RANK=0 PMI_SIZE=1")], ids=["here", "gathered"]
 )
 
 
 def disk_used(recorder=None):
-    """Of the report and of any file beside it, with or without a name."""
+    """Returns the disk space of the report and of any other file in its folder, named or not."""
     sizes = {}
     for path in [*Path().iterdir(), *(open_files_here(recorder) if recorder else ())]:
         with contextlib.suppress(FileNotFoundError):
@@ -51,13 +51,15 @@ def disk_used(recorder=None):
 
 
 def marcher_of(parent):
-    """Under a launcher, it is the target of the rank's own recording."""
+    """Returns the program's pid. Under a launcher, the program is the target of a nested
+    recording."""
     target = helpers_of(parent)["target"]
     return marcher_of(target) if children_of(target) else target
 
 
 def march(seconds, *options, ticks="100", ending=None):
-    """Returns the disk used, every 20 ms, and the strides made in so much CPU time."""
+    """Returns the disk use every 20 ms, and how many ranges the program made in that much CPU
+    time."""
     with recording(*options, *MARCH, ticks) as job:
         assert job.stdout.readline() == "marching\n"
         recorder, sizes = helpers_of(job.pid)["recorder"], []

@@ -30,7 +30,7 @@ KINDS_OF_WORK = {
     "calls": "SELECT name, count(*), count(duration_ns) FROM calls WHERE api != 'wait' GROUP BY 1",
 }
 RANGES = "SELECT name, depth, count(*), count(duration_ns) FROM ranges GROUP BY 1, 2"
-# What is the same in every run, by the collector that answers for it.
+# The queries whose results are the same in every run, for each collector.
 EXACT = {
     "cpu": {"processes": "SELECT count(*), count(parent) FROM processes"},
     "nvtx": {"ranges": RANGES},
@@ -47,7 +47,7 @@ EXACT = {
                      AND stack_id IN (SELECT stack_id FROM heap_sites WHERE {OF_ALLOCATING})""",
     },
 }
-# A run takes a good part of a second, so most places get one turn.
+# A run takes much of a second, so most call sites fail only once.
 THOROUGH = [
     ("allocation", 1, False),
     ("allocation", 1, True),
@@ -93,7 +93,7 @@ def limited(*limits):
 
 
 def facts_of(job):
-    """In one query, as there are thousands of runs."""
+    """Fetches all facts in one query, because there are thousands of runs."""
     columns = [
         "(SELECT complete FROM sources) AS complete",
         "(SELECT json_group_object(collector, detail) FROM coverage WHERE pid IS NULL) AS coverage",
@@ -111,7 +111,7 @@ def facts_of(job):
 def check_report(job, result, expected):
     facts = facts_of(job)
     if not facts["complete"]:
-        # With no memory at all, that is all that can be said.
+        # With no memory at all, kymoprof can only print "out of memory".
         assert re.search("is incomplete|^kymoprof: out of memory", result.stderr), result.stderr
         return
     details = json.loads(facts["coverage"])
@@ -123,7 +123,8 @@ def check_report(job, result, expected):
 
 
 def excuse_libdw(result):
-    """It uses some of its allocations unchecked, and what it then holds can't be freed."""
+    """Excuses libdw's leaks. It leaves some allocations unchecked, and can't be cleaned up after
+    that."""
     is_its_turn = "libdw" in last_place()
     assert "recorder died" not in result.stderr, last_place()
     for report in Path(os.environ["ASAN_OPTIONS"].partition("log_path=")[2]).parent.iterdir():

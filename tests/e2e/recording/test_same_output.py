@@ -38,7 +38,7 @@ def streams(result):
 
 
 def compare(*words, status=0, output=streams, **options):
-    """Runs the program bare, with perf and without, each in a new folder. Returns its output."""
+    """Runs the program unrecorded, then recorded with and without perf. Returns its output."""
     record = (KYMOPROF, "record", "-q", "-o", REPORT, "-t", ALL_COLLECTORS, "--")
     ways = {"bare": (), "perf": record, "denied": (*without_perf(), *record)}
     seen = {}

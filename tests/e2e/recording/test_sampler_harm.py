@@ -101,7 +101,7 @@ def test_no_signal_of_the_programs_is_lost(check):
 
 @needs_perf
 def test_our_signal_stays_ignored_across_an_exec():
-    """glibc's posix_spawn leaves it ignored in the child. grep is not entered."""
+    """glibc's posix_spawn leaves the sampler's signal ignored in the child. grep gets no agent."""
     words = sys.executable, "-c", SPAWNING, sys.executable, "-c", FAILING_EXECS
     assert record(*words).stdout == run(*words).stdout
     assert time_in("planted") > 30 * MS
@@ -211,7 +211,8 @@ def test_with_perf_the_agents_samples_drift_too():
 
 
 def test_short_threads_keep_their_time(check):
-    """A thread that had to wait for its CPU starts at a tick, and so ends before the next."""
+    """A thread that had to wait for its CPU starts just after a tick, and exits before the next
+    tick."""
     check(program("timed"), "threads", "1500", "ticked")
     met_ns = 1125 * MS * float(Path("ticked").read_text())
     assert time_in("opening") + time_in("closing") == pytest.approx(met_ns, rel=0.35)

@@ -231,7 +231,7 @@ def test_records_lost_to_a_stalled_recorder_are_counted():
         stop(pids["recorder"])
         let_compute(0.6, pids["target"])
         os.kill(pids["recorder"], signal.SIGCONT)
-        # The kernel tells of a loss with the next sample that fits.
+        # The kernel reports lost samples only when the next sample fits in the ring.
         wait_for_rows("coverage WHERE detail LIKE '%records were lost%'")
         os.kill(pids["target"], signal.SIGKILL)
         assert "records were lost" in process.communicate()[1]

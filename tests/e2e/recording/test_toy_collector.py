@@ -1,4 +1,4 @@
-"""A collector is one folder and one line: the toys in tests/toy are made so, and must work."""
+"""A collector needs only one folder and one line. The examples in tests/toy must prove that."""
 
 import json
 import os
@@ -98,7 +98,8 @@ def test_doctor_checks_it(variables, status, cause):
 
 
 def build_dice():
-    """Programs that print their mappings. One calls srand itself, and one through a library."""
+    """Builds two programs that print their mappings. One calls srand directly, and one via a
+    library."""
     show = 'FILE *f = fopen("/proc/self/maps", "r"); for (int c; (c = getc(f)) > 0;) putchar(c);'
     library = "void srand(unsigned); void roll(void) { srand(20); }"
     run("cc", "-shared", "-fPIC", "-xc", "-", "-o", "libdice.so", input=library)

@@ -1,4 +1,4 @@
-"""Samples from outside: periodic work, short threads, far callers, and our own code."""
+"""Sampling through perf: periodic work, short threads, distant callers, and kymoprof's own code."""
 
 import os
 

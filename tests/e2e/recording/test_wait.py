@@ -31,7 +31,8 @@ WAITING = program("waiting")
 
 
 def own_times(result):
-    """What the program measured, by name. A busy machine makes that longer than it planned."""
+    """Returns the waits that the program measured itself, by name. A busy machine lengthens
+    them."""
     times = collections.Counter()
     for name, time_ns in map(str.split, result.stdout.splitlines()):
         times[name] += int(time_ns)
@@ -57,7 +58,8 @@ def test_each_kind_of_wait_has_its_time_and_its_stack(path):
         ("on_futex", "futex"): own["on_futex"],
         ("sleep_ms", "nanosleep"): own["sleep_ms"],
         ("kinds", "pthread_join"): own["kinds"],
-        # Waking a thread can cost the waker its turn.
+        # Waking another thread can make the waking thread lose its CPU, so a write may count as a
+        # wait.
         **{place: found[place] for place in found if place[1] == "write"},
     }
     assert value("SELECT min(rooted) FROM samples") == 1
@@ -72,7 +74,7 @@ def test_samples_and_waits_together_explain_each_threads_time():
     record("-t", "cpu,wait", "--in-process", WAITING, "kinds")
     explained = dict(tuples("SELECT tid, sum(weight_ns) FROM samples GROUP BY tid"))
     for thread in stats("threads"):
-        # A wait for a CPU is explained only inside a call.
+        # Time spent waiting for a CPU has a sample only if it falls inside a hooked call.
         least_ns = thread["running_ns"] + thread["waiting_ns"]
         assert 0.92 * least_ns < explained[thread["tid"]] < 1.08 * (least_ns + thread["ready_ns"])
     assert {row["name"]: row["samples"] for row in stats("threads")}["waiter"] < 10

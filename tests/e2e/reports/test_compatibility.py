@@ -1,4 +1,4 @@
-"""Reports of every format, beside what the version that wrote them showed. Neither may change."""
+"""Checks a saved report of each format against its saved output. Neither may ever change."""
 
 import csv
 import io
@@ -18,10 +18,9 @@ pytestmark = [
 
 
 def saved(report):
-    """
-    The warnings come first, with PATH for the report. Then under each heading, which is a table, a
-    query or `stats` and its options, is its CSV.
-    """
+    """Reads a file of saved output. It begins with the warnings, in which PATH stands for the
+    report. Each heading is then a table, a query, or `stats` with its options, and is followed by
+    the expected CSV."""
     warnings, *sections = re.split("^# ", report.with_suffix(".txt").read_text(), flags=re.M)
     return warnings, [section.split("\n", 1) for section in sections]
 

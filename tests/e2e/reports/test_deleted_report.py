@@ -28,7 +28,7 @@ WAYS = {
     "gathered": ("--launcher", "env PMI_RANK=0 PMI_SIZE=1"),
     "limited": ("--keep-last", "1h"),
 }
-# It waits until the first range can be read, so that there is something to lose.
+# The script waits until its first range is in the report, so that there is something to lose.
 BEFORE = f"""{ANNOTATED} names before
     until '{KYMOPROF}' sql {REPORT} 'SELECT name FROM ranges' 2>&1 | grep -q ^before
     do sleep 0.1; done"""
@@ -117,7 +117,7 @@ def test_it_is_back_in_time_for_a_kill():
 
 
 def test_nothing_is_added_to_a_folder_while_it_is_being_removed():
-    """As `rm -r` does it: the report goes first, and then what is below takes long."""
+    """Imitates `rm -r`: the report is deleted first, and deleting the rest takes a long time."""
     script = f"""mkdir out/deep/sub; touch $(seq -f out/deep/sub/%g 30); rm {REPORT}
         for i in $(seq 30); do rm out/deep/sub/$i; sleep 0.1; done
         rmdir out/deep/sub out/deep; {ANNOTATED} names before after"""

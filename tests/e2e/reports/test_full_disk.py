@@ -93,7 +93,7 @@ def test_a_required_collector_does_not_pass_with_a_gap():
 
 @pytest.mark.slow
 def test_memory_stays_flat_while_a_flood_of_names_waits():
-    """Each round has 75 MB of names, of which those that no row needs are let go."""
+    """Each round makes 75 MB of names. The recorder must drop the names that no row uses."""
     flood = f"{ANNOTATED} noise 1000000; echo; read line"
     script = f"{flood}; {flood}; {flood}; {ANNOTATED} names after"
     peaks_kb = []

@@ -37,7 +37,8 @@ pytestmark = [needs_nvtx, needs_perf, pytest.mark.measures]
 VICTIMS = ("recorder", "parent", "parent recorder", "parent witness recorder")
 STATUS, BLOCKS_A_ROUND = 5, 20
 MISSED, TOO_EARLY = "found no victim", "before the program started"
-# The program's arguments, what a kill waits for, and how many seconds later it comes at most.
+# For each phase: the program's arguments, the event to wait for, and the longest delay in seconds
+# from that event to the kill.
 PHASES = {
     "start": (("10", "1"), lambda: True, 0.04),
     "run": (("100", "20"), Path("rounds").exists, 2.2),
@@ -46,7 +47,8 @@ PHASES = {
 
 
 def adopt_orphans():
-    """So that the program's status can be had when its parent was killed."""
+    """Adopts orphans, so that the test gets the program's exit status after its parent is
+    killed."""
     set_child_subreaper = 36
     assert ctypes.CDLL(None).prctl(set_child_subreaper, 1, 0, 0, 0) == 0
 
@@ -67,7 +69,8 @@ def bare_output(arguments):
 
 
 def family_of(parent):
-    """Those that exist at this moment. The witness is made before the recorder, and ends first."""
+    """Returns kymoprof's current processes by role. The witness starts before the recorder, and
+    exits first."""
     has_begun, children = Path("rounds").exists(), children_of(parent)
     is_ending = has_begun and len(children) < 3
     roles = ("target", "recorder") if is_ending else ("target", "witness", "recorder")
@@ -75,7 +78,7 @@ def family_of(parent):
 
 
 def kill(family, victims):
-    """Returns those that were still, or already, alive."""
+    """Kills the processes, and returns those that existed at that moment."""
     alive = [who for who in victims if who in family and state_of(family[who]) != "Z"]
     for who in alive:
         with contextlib.suppress(ProcessLookupError):
@@ -84,7 +87,7 @@ def kill(family, victims):
 
 
 def check_never_started(hit, status, messages):
-    """No program, so nothing was lost. The file is absent, empty or a report of nothing."""
+    """The program never started, so the report must be absent, empty or without events."""
     assert Path("out").read_text() == ""
     if "parent" not in hit:
         assert status == 125 and "the recorder died while starting" in messages
@@ -95,7 +98,7 @@ def check_never_started(hit, status, messages):
 
 
 def check_report(hit, killed_ns, has_perf):
-    """Returns for how long before the kill the first missing round had been over."""
+    """Checks the report. Returns the time from the end of the first missing round to the kill."""
     result = kymoprof("stats", "-r", all_summaries(), REPORT)
     [(complete, command, rounds, blocks, sleeps, samples)] = tuples(
         """SELECT complete, command,
@@ -121,7 +124,7 @@ def check_report(hit, killed_ns, has_perf):
 
 
 def try_kill(phase, victims, has_perf, delay_s):
-    """Returns what came of it and the nanoseconds lost."""
+    """Runs and kills one recording. Returns the outcome, and the nanoseconds of events lost."""
     arguments, has_come, _ = PHASES[phase]
     prefix = () if has_perf else without_perf()
     words = (*prefix, KYMOPROF, "record", "-q", "-o", REPORT, "-t", ALL_COLLECTORS)
@@ -146,7 +149,7 @@ def try_kill(phase, victims, has_perf, delay_s):
         assert parent.returncode == STATUS
     elif family.get("target") in orphans:
         assert orphans[family["target"]] == STATUS
-    elif STATUS not in orphans.values():  # the parent had taken it
+    elif STATUS not in orphans.values():  # the parent had already reaped the target
         assert tuples("SELECT exit_status FROM sources") == [(STATUS,)]
     ended_ns = int(Path("rounds").read_text().split()[-1])
     outcome = "while it ran" if killed_ns < ended_ns else "after its last round"
@@ -154,7 +157,7 @@ def try_kill(phase, victims, has_perf, delay_s):
 
 
 def kill_once(folder, seed):
-    """Tries until a kill has come after the program's start. Returns what each try gave."""
+    """Repeats until a kill lands after the program has started. Returns the result of each try."""
     moments, results = random.Random(seed), []
     phase, victims = list(PHASES)[seed % len(PHASES)], VICTIMS[seed % len(VICTIMS)]
     has_perf = moments.random() < 0.75
@@ -162,7 +165,7 @@ def kill_once(folder, seed):
         place = folder / f"{seed}.{attempt}"
         place.mkdir()
         os.chdir(place)
-        # What happens at either end is quick, so short delays are the likelier.
+        # Start-up and shutdown are quick, so favour short delays.
         delay_s = PHASES[phase][2] * moments.random() ** (1 if phase == "run" else 2)
         delay_s *= 1 + attempt if phase == "start" else 1
         try:

@@ -43,7 +43,7 @@ MINUTE_S = 60
 )
 def test_twenty_million_events_need_the_memory_of_one_million(words, count):
     def peaks_kb(events):
-        # The shell stays, and so does the recorder. The peak is that of `time`'s child.
+        # The shell waits, which keeps the recorder alive. `time` prints the peak of its own child.
         script = '/usr/bin/time -f %M "$@" 2>&1; read go'
         with recording("-t", "nvtx,heap", "sh", "-c", script, "-", *words, str(events)) as job:
             target_kb = int(job.stdout.readline())
@@ -55,12 +55,12 @@ def test_twenty_million_events_need_the_memory_of_one_million(words, count):
         return target_kb, recorder_kb
 
     few, many = peaks_kb(1_000_000), peaks_kb(20_000_000)
-    # How much of its ring a thread uses, and the writer of its queue, depends on the moment.
+    # Allow a margin: how much of a ring or of the writer's queue is touched depends on timing.
     assert many[0] < few[0] + 4_500 and many[1] < few[1] + 20_000
 
 
 def test_millions_of_names_need_no_more_memory_than_a_hundred_megabytes():
-    # A child of this process would inherit its peak.
+    # Measure through `time`, because a direct child would inherit this process's peak memory.
     timed = ["/usr/bin/time", "-f", "%M", KYMOPROF, "record", "-q", "-o", REPORT]
     assert int(run(*timed, program("annotated"), "distinct", "3000000").stderr) < 100_000
     assert value("SELECT count(DISTINCT name) FROM ranges") == 3000000

@@ -1,4 +1,4 @@
-"""Losses are rows, from which the reader words coverage."""
+"""Losses are stored as rows, from which the reader builds coverage's sentences."""
 
 import os
 import signal

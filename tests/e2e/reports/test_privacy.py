@@ -51,7 +51,7 @@ def assert_private(folder, at_least):
 
 
 def plant(path, target=None):
-    """A stranger's link, or else pipe, in a folder like /tmp."""
+    """Plants another user's link or pipe in a world-writable folder like /tmp."""
     path = Path(path)
     path.parent.mkdir(exist_ok=True)
     path.parent.chmod(0o1777)
@@ -192,7 +192,8 @@ def test_only_our_own_rank_tells_where_the_clock_is():
 
 
 def with_own(folder, mounted_on):
-    """A prefix under which a shared folder of the machine is one of the test's."""
+    """Returns a prefix that mounts one of the test's folders over a shared folder of the
+    machine."""
     Path(folder).mkdir(exist_ok=True)
     Path(folder).chmod(0o1777)
     script = f'mount --bind "{folder}" {mounted_on} && exec "$@"'
@@ -219,7 +220,7 @@ def test_only_our_own_abandoned_areas_are_removed():
 @needs_perf
 @pytest.mark.parametrize("is_theirs", [False, True])
 def test_a_perf_map_must_be_of_the_programs_user(is_theirs):
-    # The checkout may lie in /tmp, and so be hidden with it.
+    # Use copies, because the checkout may be under /tmp, which this test hides.
     with ordinary_user(program("stacks")) as (_, folder):
         script = f"""echo '0 7fffffffffff planted' >/tmp/map && chown {STRANGER} /tmp/map &&
             mv /tmp/map /tmp/perf-$$.map && exec "$@" ./stacks jit never"""

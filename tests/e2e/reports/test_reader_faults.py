@@ -28,7 +28,7 @@ COMMANDS = {
     "nvprof": ("nvprof", "-i", "job", "--log-file", "stdout"),
     "merge": ("merge", "-f", "-o", "out/result.kymo", "job"),
 } | {kind: ("export", "--type", kind, "-f", "-o", "out/result.kymo", "job") for kind in EXPORTS}
-# The others write through stdio, which the C library keeps to itself.
+# The other commands write through stdio, whose writes inside libc can't be intercepted.
 WRITERS = ("merge", "sqlite")
 RESULT, EARLIER = Path("out/result.kymo"), b"what was there before"
 NONCE = b'nonce(-|=")[0-9a-f]{16}'
@@ -47,7 +47,7 @@ def words_of(name):
 
 
 def take_outcome(result=None):
-    """All that a run leaves. The folder is then as before it."""
+    """Returns all results of a run, and restores the folder to its state before the run."""
     files = {path: re.sub(NONCE, b"", path.read_bytes()) for path in RESULT.parent.glob("*")}
     shutil.rmtree(RESULT.parent, ignore_errors=True)
     RESULT.parent.mkdir()
@@ -64,9 +64,9 @@ def right_outcome(words):
 
 def is_fitting(outcome, right, cause):
     code, _, messages, files = outcome
-    # Telling of a result can fail after it is in place.
+    # Printing the last message can fail after the output file is already in place.
     is_whole = files in ({RESULT: EARLIER}, right[3])
-    # A warning that can't be printed says why, and the command goes on.
+    # If a warning can't be formatted, the command prints the reason instead and continues.
     has_lost_warning = "kymoprof: out of memory" in messages and code == right[0]
     return (
         outcome == right

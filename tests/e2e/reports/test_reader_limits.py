@@ -1,4 +1,4 @@
-"""Small reports that unfold to very much, read under caps on memory and CPU time."""
+"""Small reports that expand enormously, read under caps on memory and CPU time."""
 
 import os
 import re
@@ -28,7 +28,7 @@ def zigzag(number):
 
 
 def repeated(byte, count):
-    """A zstd frame of one byte repeated, or the plain bytes where they are no more."""
+    """Returns a zstd frame of one repeated byte, or the plain bytes if they are no longer."""
     sizes = [min(count - start, 1 << 17) for start in range(0, count, 1 << 17)]
     blocks = (
         (size << 3 | 2 | (i == len(sizes) - 1)).to_bytes(3, "little") + bytes([byte])
@@ -64,7 +64,7 @@ def chunks(table, rows, columns, more=b"", **header):
 
 
 def string(number, text):
-    """A number stands for so many letters."""
+    """An integer stands for a string of that many letters."""
     size = text if isinstance(text, int) else len(text)
     data = repeated(ord("a"), size) if isinstance(text, int) else text.encode()
     return chunks(STRINGS, 1, {0: number, 1: size}, entry(1, 0x80, size, data), bounds=[number] * 2)
@@ -90,7 +90,7 @@ def kernels(count, device=0, name=0):
 
 
 def doubling_symbol(levels):
-    """Each of its arguments is a pair of the one before."""
+    """Returns a mangled name in which each template argument is a pair of the previous argument."""
     digits = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ"
     return "_Z1f1PIiiE" + "".join(f"S_IS{digit}_S{digit}_E" for digit in digits[:levels])
 

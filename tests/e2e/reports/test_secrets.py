@@ -50,7 +50,7 @@ EARLIER = SOURCE / "tests/fixtures/secrets-1.4.kymo"
 
 
 def is_stored_in(path):
-    """Looks through any compression, and also at strings that no row refers to."""
+    """Searches the decompressed report, including strings that no row refers to."""
     data = Path(path).read_bytes()
     if page := re.search(rb'id="data">([^<]*)<', data):
         data += zlib.decompress(base64.b64decode(page[1]))
@@ -191,7 +191,7 @@ def test_a_copy_of_an_earlier_report_lacks_only_its_secrets(is_cut):
 
 
 def test_the_quick_check_hides_no_secret_from_the_full_search():
-    """An @ is a clue, so a text that begins with one always gets the full search."""
+    """The quick check treats @ as a sign of a secret, so a leading @ forces the full search."""
     rules = "".join(path.read_text() for path in (SOURCE / "src/base/secrets").glob("*.[ch]"))
     literals = re.findall(r'"((?:[^"\\\n]|\\.)*)"', rules)
     words = sorted({word.strip("*") for word in " ".join(literals).split()} - {""})

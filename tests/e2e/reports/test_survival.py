@@ -81,7 +81,7 @@ def test_a_killed_target_leaves_all_its_ranges():
 
 
 def test_shared_memory_is_removed_after_a_clean_run_and_by_the_run_after_a_killed_one():
-    """Any other recording on the machine may be that run, so the file need not stay until ours."""
+    """Any other recording on this machine may remove the file first, so don't expect it to stay."""
     with recording("sh", "-c", "echo; read line") as process:
         process.stdout.readline()
         pids = helpers_of(process.pid)
@@ -98,7 +98,7 @@ def test_shared_memory_is_removed_after_a_clean_run_and_by_the_run_after_a_kille
 @needs_nvtx
 @needs_namespaces
 def test_two_users_record_at_once_after_a_killed_run_and_leave_nothing_behind():
-    """The first user's run is killed. Each ticks until the other does too."""
+    """The first user's run is killed. Each later run continues until the other is running too."""
     script = """mount -t tmpfs none /dev/shm; mkdir -m 1777 tmp; export TMPDIR=$PWD/tmp
         as() { setpriv --reuid="$1" --regid="$1" --clear-groups "${@:2}"; }
         as 54321 setsid -w bin/kymoprof record -o killed sh -c 'kill -KILL 0'
@@ -149,7 +149,7 @@ def test_every_rank_opens_after_sigterm_and_sigkill_two_seconds_later():
         )
         os.killpg(job.pid, signal.SIGTERM)
         time.sleep(2)
-        # A busy machine may need longer to finish those that ended.
+        # On a busy machine, completing the reports of the exited ranks may take longer.
         wait_until(lambda: value("SELECT sum(complete) FROM sources", "job") == 2, pause_s=0.2)
     ends = tuples("SELECT rank, complete, exit_status FROM sources ORDER BY rank", "job")
     assert ends == [(0, 1, 143), (1, 1, 143), (2, 0, None), (3, 0, None)]

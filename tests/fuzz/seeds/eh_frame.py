@@ -19,7 +19,7 @@ def block(*codes):
 
 
 def programs(word, frame, stack, back):
-    """Instructions for each function, given the registers' numbers."""
+    """Returns each function's unwind instructions, for the given register numbers."""
     return [
         bytes([0x41, 0x0E, 2 * word, 0x80 | frame, 2, 0x43, 0x0D, frame]),
         bytes([0x0A, 0x02, 1, 0x13, 0x7E, 0x05, 3, 2, 0x03, 1, 0, 0x0B, 0x06, 3, 0xC3, 0x2E, 0]),
@@ -33,7 +33,7 @@ def programs(word, frame, stack, back):
 
 
 def frames_of(word, letters, data, version):
-    """The section, and where each function's description lies in it."""
+    """Returns the .eh_frame section, and the offset of each function's entry in it."""
     frame, stack, back = (6, 7, 16) if word == 8 else (5, 4, 8)
     sizes = bytes([word, 0]) if version == 4 else b""
     common = bytes(4) + bytes([version]) + letters + b"\0" + sizes + bytes([1, 0x80 - word, back])

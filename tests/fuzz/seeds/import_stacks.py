@@ -10,7 +10,7 @@ def make():
         write(name, contents)
     text = FOLDED.encode()
     write("members.gz", gzip.compress(text, mtime=0) * 2 + bytes(3))
-    # Stored, and with no checksum, so that a change to the text gets through.
+    # Use no compression and no checksum, so that a mutation of the text reaches the parser.
     write("cut.gz", gzip.compress(PERF_SCRIPT.encode(), 0, mtime=0)[:-8])
     run("zstd", "--no-check", "--rm", write("long", text * 50))
     write("utf-16", "é𝄞;a 1\r".encode("utf-16") + FOLDED.replace("\n", "\r").encode("utf-16-le"))

@@ -1,4 +1,4 @@
-"""What each of the peers in fuzz_remote.c says when all is well."""
+"""The valid messages of each peer in fuzz_remote.c."""
 
 import struct
 from pathlib import Path

@@ -22,7 +22,7 @@ def header(kind, slot=0, namespace=0, dropped=0):
 
 
 def ring(kind, records, slot=0, namespace=0):
-    """Each record is a step, so that mutations move whole ones."""
+    """Makes each record a separate step, so that mutations move whole records."""
     opening = step(OPEN, slot, header(kind, slot, namespace))
     return opening + b"".join(step(APPEND, slot, each) for each in records)
 

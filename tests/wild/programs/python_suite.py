@@ -49,7 +49,7 @@ def run_module(module, top):
     if module.startswith("test."):
         from test import support
 
-        support.use_resources = {}  # none, and above all not the network
+        support.use_resources = {}  # allow no resources, and above all not the network
         support.verbose = False
     # Python 3.10 runs the tests of 3.11, and hundreds of them need only this method.
     if not hasattr(unittest.TestCase, "enterContext"):
@@ -58,7 +58,8 @@ def run_module(module, top):
     runner = os.getpid()
 
     def note(outcome, *cases):
-        """A test's last line counts. Each is written at once, to tell where a run hung or died."""
+        """Writes each outcome at once, to show where a run hung or died. A test's last line
+        counts."""
         lines = "".join(f"{outcome}\t{module} {case.id()}\n" for case in cases)
         # The child of a test that forks may return to the runner.
         if os.getpid() == runner:
@@ -84,7 +85,7 @@ def run_module(module, top):
 
     cases = chosen_cases(module, top)
     note("not run", *cases)
-    # Many tests end with collections, which would spend most of the run on the loaded modules.
+    # Many tests end with a garbage collection, which would mostly be spent on the loaded modules.
     gc.freeze()
     unittest.TextTestRunner(verbosity=2, resultclass=Result).run(unittest.TestSuite(cases))
 

@@ -1,4 +1,6 @@
-/* As much of POSIX as the stand-ins use. Each of their files begins with this. */
+/*
+ * The parts of POSIX that the stand-ins use. Each stand-in source file includes this header first.
+ */
 #ifndef KYMOPROF_TESTS_WINDOWS_POSIX_DLFCN_H
 #define KYMOPROF_TESTS_WINDOWS_POSIX_DLFCN_H
 
@@ -8,7 +10,7 @@
 #include <time.h>
 #include <windows.h>
 
-/* The driver is the only one to load anything, and that is the agent. */
+/* Only the driver calls dlopen, and only to load the agent. */
 #define dlopen(path, flags) ((void)(path), (void *)LoadLibraryW(_wgetenv(L"CUDA_INJECTION64_PATH")))
 #define dlsym(library, name) (void *)(uintptr_t)GetProcAddress(library, name)
 #define dlerror() (void)0

@@ -1,4 +1,4 @@
-/* The one record of seeds: the seed that the program gave to srand. */
+/* The only record of the `seeds` collector: the seed that the program gave to srand. */
 #ifndef KYMOPROF_COLLECTORS_SEEDS_WIRE_H
 #define KYMOPROF_COLLECTORS_SEEDS_WIRE_H
 

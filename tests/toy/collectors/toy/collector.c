@@ -36,7 +36,7 @@ static void describe_process(const struct collector_run *run, struct process *pr
 {
     unsigned evidence = process->evidence[run->id];
 
-    /* A process that has the library, and that our agent never entered, was missed. */
+    /* A process was missed if it has the toy library but our agent was never loaded into it. */
     coverage->concerns_source =
         (evidence & EVIDENCE_NEEDED) && !(process->traits & TRAIT_AGENT_CONNECTED);
     if (coverage->concerns_source)

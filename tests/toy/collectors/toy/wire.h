@@ -4,7 +4,7 @@
 
 #include "wire/record.h"
 
-/* No other collector of the vendors' rings may use either number. */
+/* Both numbers must be unique among the collectors that share the vendors' rings. */
 enum { FROM_TOY = 7, RECORD_TOY_LEVEL = 240 };
 
 struct toy_record {

@@ -1,1 +1,1 @@
-/* dlfcn.h has what is needed of it. */
+/* Empty, because our dlfcn.h has everything that the stand-ins need from this header. */

@@ -1,4 +1,4 @@
-/* Stands in front of libc's srand. */
+/* Intercepts libc's srand. */
 #include <stdlib.h>
 
 #include "agent/hooking/next.h"
@@ -7,7 +7,10 @@
 
 NEXT(srand);
 
-/* Another library's constructor may call a hook before this one has run, so hooks call it too. */
+/*
+ * Hooks also call this function, because another library's constructor may call a hook before our
+ * constructor has run.
+ */
 static __attribute__((constructor)) void prepare(void)
 {
     agent.ring_kind = OWN_RING_KIND(FROM_SEEDS);

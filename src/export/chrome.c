@@ -97,8 +97,8 @@ static void add_arguments(struct chrome *chrome, struct description *description
 }
 
 /* Names a process or a thread with `chrome->text`, which it clears. */
-static void add_described_label(struct chrome *chrome, const char *what, int64_t pid, int64_t tid,
-                                struct description *description)
+static void add_label(struct chrome *chrome, const char *what, int64_t pid, int64_t tid,
+                      struct description *description)
 {
     begin_event(chrome, "M", what, pid, tid);
     add_integer(chrome, ",\"ts\":", 0);
@@ -107,24 +107,16 @@ static void add_described_label(struct chrome *chrome, const char *what, int64_t
     chrome->text.size = 0;
 }
 
-static void add_label(struct chrome *chrome, const char *what, int64_t pid, int64_t tid,
-                      int64_t rank)
-{
-    struct description description;
-
-    description_begin(&description, NULL, NULL);
-    description_add_integer(&description, "rank", rank);
-    add_described_label(chrome, what, pid, tid, &description);
-}
-
 static void name_tasks(struct chrome *chrome)
 {
     const struct report *report = chrome->request->report;
     const struct timeline *timeline = &chrome->timeline;
 
     for (uint32_t id = 1; id <= report_process_count(report); id++) {
-        timeline_name_process(timeline, id, &chrome->text);
-        add_label(chrome, "process_name", timeline->pids[id], 0, report_process(report, id)->rank);
+        struct description description;
+
+        timeline_describe_process(timeline, id, &chrome->text, &description);
+        add_label(chrome, "process_name", timeline->pids[id], 0, &description);
         export_drain(chrome->request, &chrome->out, false);
     }
     for (uint32_t id = 1; id <= report_thread_count(report); id++) {
@@ -133,7 +125,7 @@ static void name_tasks(struct chrome *chrome)
         if (thread->name) {
             buffer_add_text(&chrome->text, report_text(report, thread->name));
             add_label(chrome, "thread_name", timeline->pids[thread->process], timeline->tids[id],
-                      VALUE_NULL);
+                      &(struct description){0});
         }
         export_drain(chrome->request, &chrome->out, false);
     }
@@ -148,7 +140,7 @@ static int32_t device_pid(struct chrome *chrome, size_t source, int64_t device)
         struct description description;
 
         timeline_describe_device(&chrome->timeline, source, device, &chrome->text, &description);
-        add_described_label(chrome, "process_name", pid, 0, &description);
+        add_label(chrome, "process_name", pid, 0, &description);
     }
     return pid;
 }
@@ -162,7 +154,7 @@ static int64_t stream_tid(struct chrome *chrome, int32_t pid, int64_t stream)
             !map_put(&chrome->named_streams, (uint64_t)pid, (uint64_t)tid, 1);
         buffer_add_text(&chrome->text, "stream ");
         decimal_add(&chrome->text, stream, 0);
-        add_label(chrome, "thread_name", pid, tid, VALUE_NULL);
+        add_label(chrome, "thread_name", pid, tid, &(struct description){0});
     }
     return tid;
 }

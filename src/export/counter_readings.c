@@ -1,7 +1,6 @@
 #include "export/counter_readings.h"
 
 #include "base/text.h"
-#include "report/read/version.h"
 
 #define USUAL_POLL_NS (100 * NS_PER_MS)
 /* With many processes, the recorder polls each only about once a second. */
@@ -41,7 +40,7 @@ static int64_t start_of_mean(struct readings *readings)
     const struct report *report = row->scan.report;
     uint32_t process = (uint32_t)events_value(row, COUNTER_PROCESS);
     int64_t time_ns = events_value(row, COUNTER_TIME), last_ns = readings->last_polls_ns[process];
-    int64_t longest_ns = format_has_every_poll(report_source_version(report, row->scan.source))
+    int64_t longest_ns = report_source(report, row->scan.source)->has_every_poll
                              ? LONGEST_POLL_NS
                              : USUAL_POLL_NS * 3 / 2;
 

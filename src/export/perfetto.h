@@ -2,7 +2,7 @@
 #ifndef KYMOPROF_EXPORT_PERFETTO_H
 #define KYMOPROF_EXPORT_PERFETTO_H
 
-#include "base/interner.h"
+#include "base/group_by.h"
 #include "base/perfetto.h"
 #include "base/protobuf.h"
 #include "export/timeline.h"
@@ -23,10 +23,10 @@ struct perfetto {
     struct timeline timeline;
     struct buffer out, interned, text;
     uint64_t last_uuid;
-    struct map uuids, lanes_by_owner;
-    ARRAY(struct track_lanes) lanes;
-    struct interner words;  /* categories, and the names of arguments */
-    struct map is_interned; /* by table and id */
+    struct map uuids;
+    GROUPS(struct track_lanes) lanes; /* by owner */
+    struct interner words;            /* categories, and the names of arguments */
+    struct map is_interned;           /* by table and id */
     struct map frame_ids;
     int64_t sampled_amount;
     uint32_t samples_unit; /* the name UNIT_SAMPLES */

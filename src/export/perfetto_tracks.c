@@ -1,7 +1,5 @@
-#include <assert.h>
-#include <inttypes.h>
-
 #include "base/decimal.h"
+#include "base/text.h"
 #include "export/perfetto.h"
 #include "query/cell_text.h"
 
@@ -23,7 +21,7 @@ enum owner {
 
 struct track {
     uint64_t parent;
-    const char *name, *unit, *label;
+    const char *name, *unit;
     int32_t pid, tid; /* of a process or a thread */
     bool is_counter;
     struct description *details; /* each becomes a label, such as "parent 0"; or NULL */
@@ -38,7 +36,7 @@ static void add_detail_labels(struct buffer *out, struct description *details)
 
         buffer_printf(out, "%s ", detail.name);
         if (detail.value.type == CELL_TEXT)
-            buffer_add_text(out, detail.value.text);
+            text_add_valid(out, detail.value.text);
         else
             cell_add_number(out, detail.value, STYLE_PLAIN);
         protobuf_close(out, label);
@@ -63,8 +61,6 @@ static uint64_t describe(struct perfetto *perfetto, struct track track)
             protobuf_add_text(out, track.tid ? TASK_THREAD_NAME : TASK_PROCESS_NAME, track.name);
         if (track.details)
             add_detail_labels(out, track.details);
-        if (track.label)
-            protobuf_add_text(out, TASK_PROCESS_LABEL, track.label);
         protobuf_close(out, task);
     } else {
         protobuf_add_text(out, TRACK_NAME, track.name ? track.name : "");
@@ -96,30 +92,25 @@ static uint64_t remember(struct perfetto *perfetto, enum owner owner, uint64_t f
     return uuid;
 }
 
-/* An import tells what the track stands for by its last label, such as "rank 3" or "device 0". */
-static uint64_t named_process_track(struct perfetto *perfetto, int32_t pid, const char *role,
-                                    int64_t number, struct description *details)
+/* An import tells what the track stands for by a label, such as "rank 3" or "device 0". */
+static uint64_t named_process_track(struct perfetto *perfetto, int32_t pid,
+                                    struct description *details)
 {
-    char label[32];
+    struct track track = {.name = buffer_text(&perfetto->text), .pid = pid, .details = details};
 
-    snprintf(label, sizeof label, "%s %" PRId64, role, number);
-    return remember(perfetto, OWNER_PROCESS, (uint64_t)pid, 0,
-                    describe(perfetto, (struct track){.name = buffer_text(&perfetto->text),
-                                                      .label = number == VALUE_NULL ? NULL : label,
-                                                      .pid = pid,
-                                                      .details = details}));
+    return remember(perfetto, OWNER_PROCESS, (uint64_t)pid, 0, describe(perfetto, track));
 }
 
 static uint64_t process_track(struct perfetto *perfetto, uint32_t process)
 {
     int32_t pid = perfetto->timeline.pids[process];
     uint64_t uuid = known(perfetto, OWNER_PROCESS, (uint64_t)pid, 0);
+    struct description details;
 
     if (uuid)
         return uuid;
-    timeline_name_process(&perfetto->timeline, process, &perfetto->text);
-    return named_process_track(perfetto, pid, "rank",
-                               report_process(perfetto->timeline.report, process)->rank, NULL);
+    timeline_describe_process(&perfetto->timeline, process, &perfetto->text, &details);
+    return named_process_track(perfetto, pid, &details);
 }
 
 static uint64_t device_track(struct perfetto *perfetto, size_t source, int64_t device)
@@ -131,7 +122,7 @@ static uint64_t device_track(struct perfetto *perfetto, size_t source, int64_t d
     if (!is_new)
         return known(perfetto, OWNER_PROCESS, (uint64_t)pid, 0);
     timeline_describe_device(&perfetto->timeline, source, device, &perfetto->text, &details);
-    return named_process_track(perfetto, pid, "device", device, &details);
+    return named_process_track(perfetto, pid, &details);
 }
 
 uint64_t perfetto_thread_track(struct perfetto *perfetto, uint32_t thread)
@@ -223,18 +214,12 @@ uint64_t perfetto_span_track(struct perfetto *perfetto, const struct timeline_sp
              second = owner == OWNER_STREAM ? (uint64_t)timeline_stream(span) : 0;
     int64_t end_ns =
         span->duration_ns == INT64_MAX ? INT64_MAX : value_add(span->start_ns, span->duration_ns);
-    size_t number = map_get(&perfetto->lanes_by_owner, first, second);
+    struct track_lanes *lanes = GROUP_OF(&perfetto->lanes, first, second, (struct track_lanes){0});
 
-    if (!number) {
-        number = perfetto->lanes.count + 1;
-        perfetto->timeline.failed |= !ARRAY_PUSH(&perfetto->lanes, (struct track_lanes){0}) ||
-                                     !map_put(&perfetto->lanes_by_owner, first, second, number);
-    }
-    if (perfetto->timeline.failed)
+    perfetto->timeline.failed |= !lanes;
+    if (!lanes || perfetto->timeline.failed)
         return parent;
-    assert(perfetto->lanes.items);
 
-    struct track_lanes *lanes = &perfetto->lanes.items[number - 1];
     struct lane *lane = find_lane(lanes, span, end_ns);
 
     if (!lane) {
@@ -255,7 +240,6 @@ void perfetto_free_tracks(struct perfetto *perfetto)
             free(lanes->all.items[k].ends.items);
         free(lanes->all.items);
     }
-    free(perfetto->lanes.items);
+    GROUPS_FREE(&perfetto->lanes);
     map_free(&perfetto->uuids);
-    map_free(&perfetto->lanes_by_owner);
 }

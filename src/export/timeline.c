@@ -214,11 +214,15 @@ void timeline_describe_device(struct timeline *timeline, size_t source, int64_t 
                                     COLUMN_BITS(DEVICE_NUMBER, DEVICE_NAME));
         }
     }
+    description_add_text(description, "device_name",
+                         report_text(timeline->report, (uint32_t)row[DEVICE_NAME]));
+    description_add_integer(description, "device", device);
     scan_end(&scan);
     add_place(timeline->report, source, report_source(timeline->report, source)->rank, out);
 }
 
-void timeline_name_process(const struct timeline *timeline, uint32_t process, struct buffer *out)
+void timeline_describe_process(const struct timeline *timeline, uint32_t process,
+                               struct buffer *out, struct description *description)
 {
     const struct report_process *facts = report_process(timeline->report, process);
 
@@ -226,4 +230,6 @@ void timeline_name_process(const struct timeline *timeline, uint32_t process, st
                     facts->command ? report_text(timeline->report, facts->command) : "Process");
     if (report_source_count(timeline->report) > 1)
         add_place(timeline->report, facts->source, facts->rank, out);
+    description_begin(description, NULL, NULL);
+    description_add_integer(description, "rank", facts->rank);
 }

@@ -62,10 +62,12 @@ uint64_t timeline_flow(const struct timeline *timeline, const struct timeline_sp
 
 /* A device is shown as a process. `*is_new` tells whether the caller must still name it. */
 int32_t timeline_device_pid(struct timeline *timeline, size_t source, int64_t device, bool *is_new);
-/* Adds the device's title to `out`, and describes it with its other columns. */
+/* Adds the device's title to `out`, and describes the device with its columns. */
 void timeline_describe_device(struct timeline *timeline, size_t source, int64_t device,
                               struct buffer *out, struct description *description);
-void timeline_name_process(const struct timeline *timeline, uint32_t process, struct buffer *out);
+/* The same for a process, which is described with its rank. */
+void timeline_describe_process(const struct timeline *timeline, uint32_t process,
+                               struct buffer *out, struct description *description);
 
 static inline bool timeline_is_on_device(const struct timeline_span *span)
 {

@@ -1,5 +1,8 @@
 #include "import/plan.h"
 
+#include <stdarg.h>
+#include <stdio.h>
+
 #include "base/text.h"
 #include "import/core/format.h"
 #include "import/read/resources.h"
@@ -12,6 +15,17 @@ struct planner {
     const struct import_listener *listener;
     struct error *err;
 };
+
+void import_warn(const struct import_listener *listener, const char *format, ...)
+{
+    struct error warning;
+    va_list arguments;
+
+    va_start(arguments, format);
+    vsnprintf(warning.message, sizeof warning.message, format, arguments);
+    va_end(arguments);
+    listener->warn(warning.message);
+}
 
 static void free_item(struct plan_item *item)
 {

@@ -2,8 +2,16 @@
 #ifndef KYMOPROF_IMPORT_PLAN_H
 #define KYMOPROF_IMPORT_PLAN_H
 
-#include "import/listener.h"
+#include "base/progress.h"
 #include "os/file.h"
+
+/* Where an import sends its progress and its warnings. */
+struct import_listener {
+    struct progress *progress; /* in bytes of input; it may be NULL */
+    void (*warn)(const char *message);
+};
+
+void import_warn(const struct import_listener *listener, const char *format, ...) PRINTF_LIKE(2);
 
 enum item_kind {
     ITEM_REPORT,

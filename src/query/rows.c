@@ -51,51 +51,42 @@ static bool next_stored(struct rows *rows)
     return true;
 }
 
-static bool next_source(struct rows *rows, const struct report *report)
+/* This and the next two start from the stored row, and then set what the reader has worked out. */
+static bool next_source(struct rows *rows, struct report *report)
 {
     if (rows->position == report_source_count(report))
         return false;
     rows->source = rows->position++;
 
     const struct report_source *source = report_source(report, rows->source);
-    int64_t values[] = {
-        [SOURCE_JOB] = source->job,
-        [SOURCE_HOST] = source->host,
-        [SOURCE_RANK] = source->rank,
-        [SOURCE_COMMAND] = source->command,
-        [SOURCE_COLLECTED_AT] = source->collected_at_ns,
-        [SOURCE_START] = source->start_ns,
-        [SOURCE_END] = source->end_ns,
-        [SOURCE_EXIT_STATUS] = source->exit_status,
-        [SOURCE_CLOCK_ERROR] = source->clock_error_ns,
-        [SOURCE_ORIGIN] = source->origin,
-        [SOURCE_COMPLETE] = source->complete,
-        [SOURCE_CLOCK_METHOD] = source->clock_method,
-    };
 
-    memcpy(rows->values, values, sizeof values);
+    report_entity_row(report, TABLE_SOURCES, rows->source, rows->values);
+    rows->values[SOURCE_COMMAND] = source->command;
+    rows->values[SOURCE_START] = source->start_ns;
+    rows->values[SOURCE_END] = source->end_ns;
+    rows->values[SOURCE_CLOCK_ERROR] = source->clock_error_ns;
+    rows->values[SOURCE_COMPLETE] = source->complete;
+    rows->values[SOURCE_CLOCK_METHOD] = source->clock_method;
     return true;
 }
 
-static bool next_process(struct rows *rows, const struct report *report)
+static bool next_process(struct rows *rows, struct report *report)
 {
     if (rows->position == report_process_count(report))
         return false;
 
     const struct report_process *process = report_process(report, (uint32_t)++rows->position);
-    int64_t values[] = {
-        [PROCESS_PID] = process->pid,           [PROCESS_PARENT] = process->parent,
-        [PROCESS_ID] = (int64_t)rows->position, [PROCESS_RANK] = process->rank,
-        [PROCESS_COMMAND] = process->command,   [PROCESS_START] = process->start_ns,
-        [PROCESS_END] = process->end_ns,        [PROCESS_EXIT_STATUS] = process->exit_status,
-    };
 
     rows->source = process->source;
-    memcpy(rows->values, values, sizeof values);
+    report_entity_row(report, TABLE_PROCESSES, rows->position, rows->values);
+    rows->values[PROCESS_ID] = (int64_t)rows->position;
+    rows->values[PROCESS_PARENT] = process->parent;
+    rows->values[PROCESS_RANK] = process->rank;
+    rows->values[PROCESS_COMMAND] = process->command;
     return true;
 }
 
-static bool next_thread(struct rows *rows, const struct report *report)
+static bool next_thread(struct rows *rows, struct report *report)
 {
     if (rows->position == report_thread_count(report))
         return false;
@@ -103,8 +94,7 @@ static bool next_thread(struct rows *rows, const struct report *report)
     const struct report_thread *thread = report_thread(report, (uint32_t)++rows->position);
 
     rows->source = thread->source;
-    rows->values[THREAD_PROCESS] = thread->process;
-    rows->values[THREAD_TID] = thread->tid;
+    report_entity_row(report, TABLE_THREADS, rows->position, rows->values);
     rows->values[THREAD_NAME] = thread->name;
     return true;
 }

@@ -1,10 +1,9 @@
 /*
  * Most public tables follow from the schema: `leading_names` fixes the order of their first
  * columns, and every stored column after those comes next. So a new stored column needs no change
- * here.
+ * here. A name with a minus before it is not shown, and neither are the unnamed columns before it.
  *
- * The other tables are not read straight from chunks, but put together in rows.c. Each has a list
- * of its columns below.
+ * The tables of stacks and of arguments are not stored as they are shown, and list their columns.
  */
 #include "query/tables.h"
 
@@ -15,54 +14,6 @@
 #include "base/text.h"
 #include "report/read/args.h"
 #include "report/read/stacks.h"
-
-static const struct public_column sources[] = {
-    {"source", AS_SOURCE, NO_COLUMN},
-    {"job", AS_NAME, SOURCE_JOB},
-    {"host", AS_NAME, SOURCE_HOST},
-    {"rank", AS_INTEGER, SOURCE_RANK},
-    {"command", AS_NAME, SOURCE_COMMAND},
-    {"collected_at", AS_DATE, SOURCE_COLLECTED_AT},
-    {"exit_status", AS_INTEGER, SOURCE_EXIT_STATUS},
-    {"complete", AS_INTEGER, SOURCE_COMPLETE},
-    {"clock_error_ns", AS_INTEGER, SOURCE_CLOCK_ERROR},
-    {"start_ns", AS_INTEGER, SOURCE_START},
-    {"end_ns", AS_INTEGER, SOURCE_END},
-    {"origin", AS_NAME, SOURCE_ORIGIN},
-    {"clock_method", AS_NAME, SOURCE_CLOCK_METHOD},
-};
-
-static const struct public_column processes[] = {
-    {"source", AS_SOURCE, NO_COLUMN},
-    {"process", AS_ID, PROCESS_ID},
-    {"pid", AS_INTEGER, PROCESS_PID},
-    {"parent", AS_ID, PROCESS_PARENT},
-    {"rank", AS_INTEGER, PROCESS_RANK},
-    {"command", AS_NAME, PROCESS_COMMAND},
-    {"start_ns", AS_INTEGER, PROCESS_START},
-    {"end_ns", AS_INTEGER, PROCESS_END},
-    {"exit_status", AS_INTEGER, PROCESS_EXIT_STATUS},
-};
-
-static const struct public_column threads[] = {
-    {"source", AS_SOURCE, NO_COLUMN},   {"pid", AS_PROCESS_PID, THREAD_PROCESS},
-    {"tid", AS_INTEGER, THREAD_TID},    {"name", AS_NAME, THREAD_NAME},
-    {"process", AS_ID, THREAD_PROCESS},
-};
-
-static const struct public_column coverage[] = {
-    {"source", AS_SOURCE, NO_COLUMN},           {"pid", AS_PROCESS_PID, COVERAGE_PROCESS},
-    {"collector", AS_NAME, COVERAGE_COLLECTOR}, {"status", AS_NAME, COVERAGE_STATUS},
-    {"detail", AS_NAME, COVERAGE_DETAIL},       {"process", AS_ID, COVERAGE_PROCESS},
-};
-
-static const struct public_column losses[] = {
-    {"source", AS_SOURCE, NO_COLUMN},       {"process", AS_ID, LOSS_PROCESS},
-    {"collector", AS_NAME, LOSS_COLLECTOR}, {"cause", AS_NAME, LOSS_CAUSE},
-    {"count", AS_INTEGER, LOSS_COUNT},      {"unit", AS_NAME, LOSS_UNIT},
-    {"effect", AS_NAME, LOSS_EFFECT},       {"detail", AS_NAME, LOSS_WORDING},
-    {"pid", AS_PROCESS_PID, LOSS_PROCESS},
-};
 
 static const struct public_column frames[] = {
     {"source", AS_SOURCE, NO_COLUMN},   {"stack_id", AS_ID, FRAME_STACK},
@@ -78,12 +29,6 @@ static const struct public_column stacks[] = {
     {"inlined", AS_INTEGER, FRAME_INLINED},
 };
 
-static const struct public_column gaps[] = {
-    {"source", AS_SOURCE, NO_COLUMN},           {"start_ns", AS_INTEGER, GAP_START},
-    {"duration_ns", AS_INTEGER, GAP_DURATION},  {"cause", AS_GAP_CAUSE, GAP_CAUSE},
-    {"lost_events", AS_INTEGER, GAP_LOST_ROWS},
-};
-
 static const struct public_column args[] = {
     {"source", AS_SOURCE, NO_COLUMN},         {"arg_set", AS_ID, ARG_ROW_SET},
     {"key", AS_ARG_KEY, ARG_ROW_PLACE},       {"text", AS_ARG_TEXT, ARG_ROW_PLACE},
@@ -95,11 +40,13 @@ static const struct public_column args[] = {
 #define FROM_SCHEMA(table, names) .stored = (table), .leading_names = (names)
 
 static struct public_table tables[] = {
-    {LISTED(sources, TABLE_SOURCES)},
-    {LISTED(processes, TABLE_PROCESSES)},
+    {FROM_SCHEMA(TABLE_SOURCES,
+                 "source job host rank command collected_at exit_status complete clock_error_ns"
+                 " start_ns end_ns origin clock_method -stated_device")},
+    {FROM_SCHEMA(TABLE_PROCESSES, "source process pid parent rank command")},
     {FROM_SCHEMA(TABLE_DEVICES, "source")},
-    {LISTED(coverage, TABLE_COVERAGE)},
-    {LISTED(threads, TABLE_THREADS)},
+    {FROM_SCHEMA(TABLE_COVERAGE, "source pid collector status detail process -form")},
+    {FROM_SCHEMA(TABLE_THREADS, "source pid tid name process -label")},
     {FROM_SCHEMA(TABLE_SAMPLES,
                  "source pid tid time_ns kind weight_ns weight unit function module stack stack_id"
                  " rooted process")},
@@ -125,9 +72,10 @@ static struct public_table tables[] = {
     {FROM_SCHEMA(TABLE_MESSAGES,
                  "source pid tid time_ns direction peer tag communicator bytes process")},
     {LISTED(stacks, TABLE_STACKS), .is_tree = true},
-    {LISTED(gaps, TABLE_GAPS)},
+    {FROM_SCHEMA(TABLE_GAPS, "source start_ns duration_ns cause lost_events")},
     {LISTED(args, TABLE_ARGS)},
-    {LISTED(losses, TABLE_LOSSES)},
+    {FROM_SCHEMA(TABLE_LOSSES,
+                 "source process collector cause count unit effect detail pid -place")},
     {0},
 };
 
@@ -143,6 +91,21 @@ static const struct {
     {"stack", TYPE_STACK, AS_STACK_TEXT},
 };
 
+/* Columns of one table that are not stored, or that are shown in another way than they are stored.
+ */
+static const struct {
+    enum table table;
+    struct public_column column;
+} special_columns[] = {
+    {TABLE_SOURCES, {"collected_at", AS_DATE, SOURCE_COLLECTED_AT}},
+    {TABLE_SOURCES, {"complete", AS_INTEGER, SOURCE_COMPLETE}},
+    {TABLE_SOURCES, {"clock_method", AS_NAME, SOURCE_CLOCK_METHOD}},
+    {TABLE_PROCESSES, {"process", AS_ID, PROCESS_ID}},
+    {TABLE_LOSSES, {"detail", AS_NAME, LOSS_WORDING}},
+    {TABLE_GAPS, {"cause", AS_GAP_CAUSE, GAP_CAUSE}},
+    {TABLE_GAPS, {"lost_events", AS_INTEGER, GAP_LOST_ROWS}},
+};
+
 static struct public_column stored_column(enum table table, int column)
 {
     const struct column_schema *stored = &schema_of(table)->columns[column];
@@ -156,6 +119,10 @@ static struct public_column stored_column(enum table table, int column)
 
 static struct public_column named_column(enum table table, struct slice name)
 {
+    for (size_t i = 0; i < COUNT_OF(special_columns); i++) {
+        if (special_columns[i].table == table && slice_is(name, special_columns[i].column.name))
+            return special_columns[i].column;
+    }
     for (int column = 0; column < schema_of(table)->column_count; column++) {
         if (slice_is(name, schema_of(table)->columns[column].name))
             return stored_column(table, column);
@@ -176,14 +143,16 @@ static void derive_columns(struct public_table *table, struct public_column *col
     const struct table_schema *schema = schema_of(table->stored);
     int count = 0, last_named = NO_COLUMN;
 
-    for (struct slice names = slice_of(table->leading_names); names.size > 0; count++) {
-        columns[count] = named_column(table->stored, slice_take_word(&names));
+    for (struct slice names = slice_of(table->leading_names); names.size > 0;) {
+        struct slice name = slice_take_word(&names);
+        bool is_hidden = slice_skip(&name, "-");
+
+        columns[count] = named_column(table->stored, name);
         last_named = MAX(last_named, columns[count].value);
+        count += !is_hidden;
     }
-    for (int column = 0; column < schema->column_count; column++) {
-        if (column > last_named)
-            columns[count++] = stored_column(table->stored, column);
-    }
+    for (int column = last_named + 1; column < schema->column_count; column++)
+        columns[count++] = stored_column(table->stored, column);
     table->name = schema->name;
     table->columns = columns;
     table->column_count = count;

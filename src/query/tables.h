@@ -36,8 +36,7 @@ struct public_column {
     int value; /* a column of the stored table, or one of the constants below */
 };
 
-/* The values of the tables that rows.c puts together. The first three take the places of stored
- * columns that are not public. */
+/* Values that rows.c adds. These three take the places of stored columns that are not public. */
 enum { SOURCE_COMPLETE = SOURCE_DEFECT, SOURCE_CLOCK_METHOD };
 enum { PROCESS_ID = PROCESS_SAME_AS };
 enum {

@@ -4,7 +4,6 @@
 #include "analysis/summaries.h"
 #include "base/text.h"
 #include "query/rows.h"
-#include "report/read/version.h"
 #include "viewer/table.h"
 
 static void add_field(struct buffer *out, const char *name, struct cell cell)
@@ -161,7 +160,7 @@ static void add_lane(struct buffer *out, const struct report *report, const stru
         add_field(out, "low", cell_real(lane->whole.low));
         add_field(out, "high", cell_real(lane->whole.high));
         add_field(out, "has_every_poll",
-                  cell_integer(format_has_every_poll(report_source_version(report, lane->source))));
+                  cell_integer(report_source(report, lane->source)->has_every_poll));
     }
     buffer_add_text(out, "}");
 }

@@ -50,13 +50,12 @@ struct step {
 };
 
 struct steps {
-    ARRAY(struct step) all;
-    struct map by_number;
+    GROUPS(struct step) all; /* by device and number */
 };
 
 static enum match match_tasks(struct slice head)
 {
-    return sheet_is_in(head, &task_layout) ? MATCH_CERTAIN : MATCH_NONE;
+    return sheet_match(head, &task_layout);
 }
 
 static int64_t device_in(struct sheet *sheet, int column)
@@ -71,19 +70,15 @@ static void widen_step(struct importer *importer, struct steps *steps, int64_t n
 {
     struct step added = {kernel[KERNEL_DEVICE], number, kernel[KERNEL_START],
                          value_add(kernel[KERNEL_START], MAX(kernel[KERNEL_DURATION], 0))};
-    size_t place = map_get(&steps->by_number, (uint64_t)added.device, (uint64_t)number);
 
     if (number == VALUE_NULL || added.start_ns == VALUE_NULL)
         return;
-    if (place && steps->all.items) {
-        struct step *step = &steps->all.items[place - 1];
 
+    struct step *step = GROUP_OF(&steps->all, (uint64_t)added.device, (uint64_t)number, added);
+
+    if (import_allocated(importer, step)) {
         step->start_ns = MIN(step->start_ns, added.start_ns);
         step->end_ns = MAX(step->end_ns, added.end_ns);
-    } else {
-        import_allocated(importer, ARRAY_PUSH(&steps->all, added) &&
-                                       map_put(&steps->by_number, (uint64_t)added.device,
-                                               (uint64_t)number, steps->all.count));
     }
 }
 
@@ -172,8 +167,7 @@ static void read_tasks(struct importer *importer, struct input *input)
                              duration_between(step->start_ns, step->end_ns));
         }
     }
-    free(steps.all.items);
-    map_free(&steps.by_number);
+    GROUPS_FREE(&steps.all);
 }
 
 static bool explain(const char *path, struct slice head, struct error *err)
@@ -208,16 +202,12 @@ static const char *const step_names[STEP_COLUMN_COUNT] = {
     "Device_id",
 };
 
-static const struct sheet_layout step_layout = {step_names, STEP_COLUMN_COUNT, STEP_DURATION + 1};
+static const struct sheet_layout step_layout = {step_names, STEP_COLUMN_COUNT, STEP_DURATION + 1,
+                                                "Iteration ID|Computing"};
 
 static enum match match_steps(struct slice head)
 {
-    static const char *const marked[] = {"Iteration ID|Step", "Iteration Time(us)|Stage",
-                                         "Iteration ID|Computing"};
-
-    return sheet_is_in(head, &(struct sheet_layout){marked, COUNT_OF(marked), COUNT_OF(marked)})
-               ? MATCH_CERTAIN
-               : MATCH_NONE;
+    return sheet_match(head, &step_layout);
 }
 
 static void read_steps(struct importer *importer, struct input *input)

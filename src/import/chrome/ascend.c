@@ -1,7 +1,7 @@
 /* The timelines of Ascend's msprof and of torch_npu. */
 #include "import/ascend/ascend.h"
 #include "base/decimal.h"
-#include "import/chrome/trace.h"
+#include "import/chrome/dialects.h"
 #include "report/format/communication.h"
 
 /*
@@ -13,8 +13,9 @@ enum {
     ALL_DEVICES = 31,
 };
 
-void ascend_name_process(struct track *track, struct slice name)
+static void name_process(struct trace *trace, struct track *track, struct slice name)
 {
+    (void)trace;
     if (slice_is(name, "Ascend Hardware") || slice_is(name, "Task Scheduler"))
         track->role = ROLE_ASCEND_DEVICE;
     else if (slice_is(name, "CANN") || slice_is(name, "AscendCL"))
@@ -23,7 +24,7 @@ void ascend_name_process(struct track *track, struct slice name)
         track->role = ROLE_ASCEND_HCCL;
 }
 
-void ascend_name_thread(struct track *track, struct slice name)
+static void name_thread(struct track *track, struct slice name)
 {
     struct slice model = slice_leading_digits(slice_trim(slice_after(name, "Model ID:")));
 
@@ -35,7 +36,7 @@ void ascend_name_thread(struct track *track, struct slice name)
         track->role = ROLE_COLLECTIVES;
 }
 
-void ascend_note_span(struct trace *trace, struct span *span)
+static void note_span(struct trace *trace, struct span *span)
 {
     struct event *event = &trace->event;
 
@@ -51,10 +52,10 @@ void ascend_note_span(struct trace *trace, struct span *span)
     }
 }
 
-static bool take_step(struct trace *trace, struct span *span, struct track process)
+static bool take_step(struct trace *trace, struct span *span, struct track process,
+                      struct track thread)
 {
     struct importer *importer = trace->importer;
-    struct track thread = track_of(&trace->threads, span->thread);
     int64_t device = process.device == VALUE_NULL ? importer->device : process.device;
     uint64_t what = (uint64_t)device << 32 | span->name;
 
@@ -71,18 +72,19 @@ static bool take_step(struct trace *trace, struct span *span, struct track proce
     return false;
 }
 
-bool ascend_take_span(struct trace *trace, struct span *span)
+static bool take_span(struct trace *trace, struct span *span)
 {
     struct importer *importer = trace->importer;
     struct imported_thread thread = importer->threads.items[span->thread];
     struct track process = track_of(&trace->processes, thread.process);
     int64_t pid = importer->processes.items[thread.process].pid;
+    struct track row = track_of(&trace->threads, span->thread);
 
-    if (span->note == NOTE_STEP || (span->note == NOTE_STEP_PART &&
-                                    track_of(&trace->threads, span->thread).role == ROLE_MODEL))
-        return take_step(trace, span, process);
-    if (process.role == ROLE_ASCEND_HCCL &&
-        track_of(&trace->threads, span->thread).role == ROLE_COLLECTIVES)
+    if (span->form != SPAN_NESTED)
+        return false;
+    if (span->note == NOTE_STEP || (span->note == NOTE_STEP_PART && row.role == ROLE_MODEL))
+        return take_step(trace, span, process, row);
+    if (process.role == ROLE_ASCEND_HCCL && row.role == ROLE_COLLECTIVES)
         span->domain = import_word(importer, DOMAIN_HCCL);
     if (process.role == ROLE_ASCEND_HOST) {
         span->id = ascend_connection(span->id);
@@ -96,11 +98,16 @@ bool ascend_take_span(struct trace *trace, struct span *span)
         (process.role != ROLE_ASCEND_DEVICE && process.role != ROLE_NONE))
         return false;
     span->id = ascend_connection(span->id);
-
-    int64_t stream = track_of(&trace->threads, span->thread).number;
-
     trace_kernel_row(trace, span, process.device,
-                     stream == VALUE_NULL ? thread.tid : stream)[KERNEL_TYPE] = span->detail;
+                     row.number == VALUE_NULL ? thread.tid : row.number)[KERNEL_TYPE] =
+        span->detail;
     import_add_row(importer);
     return true;
 }
+
+const struct dialect ascend_dialect = {
+    .name_process = name_process,
+    .name_thread = name_thread,
+    .note_span = note_span,
+    .take_span = take_span,
+};

@@ -3,7 +3,7 @@
  * the input's window is parsed again once more has been read, so the parser keeps no state.
  */
 #include "base/text.h"
-#include "import/chrome/trace.h"
+#include "import/chrome/dialects.h"
 #include "import/core/advice.h"
 #include "import/core/format.h"
 
@@ -31,7 +31,6 @@ struct document {
     struct json_value value;
 
     bool has_events;
-    struct buffer samples; /* the "samples" list, held until "stackFrames" is read */
 };
 
 static enum match match(struct slice head)
@@ -115,29 +114,20 @@ static bool read_events(struct document *document)
     return false;
 }
 
-static void use_member(struct document *document, struct slice key, struct json_value value)
+static void use_member(struct trace *trace, struct slice key, struct json_value value)
 {
-    struct trace *trace = &document->trace;
     int64_t since_1970_us = json_integer(value, 0);
 
-    if (slice_is(key, "stackFrames")) {
-        samples_define_frames(trace, value);
-    } else if (slice_is(key, "samples") && value.type == JSON_ARRAY && !document->samples.size) {
-        static const char padding[INPUT_PADDING_BYTES];
-
-        buffer_add(&document->samples, value.text.bytes, value.text.size);
-        buffer_add(&document->samples, padding, sizeof padding);
-    } else if (slice_is(key, "beginningOfTime")) {
+    for (size_t i = 0; i < COUNT_OF(dialects); i++) {
+        if (dialects[i]->take_member && dialects[i]->take_member(trace, key, value))
+            return;
+    }
+    if (slice_is(key, "beginningOfTime")) {
         if (since_1970_us > 0 && since_1970_us < MAX_IMPORTED_NS / 1000)
             trace->importer->epoch_ns = since_1970_us * 1000;
-    } else if (slice_is(key, "otherData") && json_get(value, "kymoprof").type) {
-        trace->importer->keeps_origin = trace->event.is_own_export = true;
-        if (json_get(value, "incomplete").type)
-            import_defect(trace->importer, "%s was exported from an incomplete report",
-                          trace->importer->path);
     } else if (slice_is(key, "systemTraceEvents") || slice_is(key, "powerTraceAsString")) {
         import_skip(trace->importer, "embedded system traces", value.text.size > 0);
-    } else if (!kineto_take_member(trace, key, value) && !slice_is(key, "displayTimeUnit")) {
+    } else if (!slice_is(key, "displayTimeUnit")) {
         import_omit_named(trace->importer, "further members of the file", key);
     }
 }
@@ -159,7 +149,7 @@ static bool read_members(struct document *document)
             if (!read_piece(document, PIECE_OPENING) || !read_events(document))
                 return false;
         } else if (read_piece(document, PIECE_VALUE)) {
-            use_member(document, name, document->value);
+            use_member(&document->trace, name, document->value);
         } else {
             return false;
         }
@@ -193,12 +183,7 @@ static void read(struct importer *importer, struct input *input)
         document.has_events |=
             is_array && (shows_phases || importer->record_count == earlier_count);
     }
-    if (document.samples.size > 0 && !document.samples.failed)
-        samples_add_list(
-            &document.trace,
-            (struct json_value){{document.samples.bytes, document.samples.size}, JSON_ARRAY});
     trace_end(&document.trace);
-    buffer_free(&document.samples);
     if (input->failed)
         return;
     if (importer->coverage.defect.size > 0 && importer->record_count == 0)

@@ -1,6 +1,6 @@
 /* PyTorch's traces, on CUDA, ROCm and others. Our own export follows their conventions. */
 #include "base/decimal.h"
-#include "import/chrome/trace.h"
+#include "import/chrome/dialects.h"
 #include "import/core/transfer_kind.h"
 
 /* The arguments that have columns in both kernels and transfers, and then in only one of those. */
@@ -104,6 +104,7 @@ static void add_kernel(struct trace *trace, const struct span *span, int64_t dev
     row[KERNEL_STATIC_SHARED] = dynamic == VALUE_NULL ? shared : duration_between(dynamic, shared);
     row[KERNEL_DYNAMIC_SHARED] = dynamic;
     row[KERNEL_TYPE] = trace_name(trace, ARG_TYPE);
+    row[KERNEL_ARG_SET] = trace_row_arg_set(trace, DEVICE_COLUMNS | KERNEL_COLUMNS, KERNEL_ARG_SET);
     import_add_row(trace->importer);
 }
 
@@ -143,11 +144,15 @@ static void add_call(struct trace *trace, struct span *span, enum category categ
                                            : category == CATEGORY_RUNTIME ? "cuda_runtime"
                                                                           : "cuda_driver");
     span->thread = trace_thread(trace);
-    span->arg_set = trace_arg_set(trace, FIELD_BIT(ARG_CORRELATION) | FIELD_BIT(ARG_API));
-    trace_add_call(trace, span, api);
+
+    int64_t *row = trace_call_row(trace, span, api);
+
+    row[CALL_ARG_SET] =
+        trace_row_arg_set(trace, FIELD_BIT(ARG_CORRELATION) | FIELD_BIT(ARG_API), CALL_BYTES);
+    import_add_row(trace->importer);
 }
 
-bool kineto_take_span(struct trace *trace)
+static bool take_work(struct trace *trace)
 {
     struct event *event = &trace->event;
     enum category category = category_of(event);
@@ -166,7 +171,6 @@ bool kineto_take_span(struct trace *trace)
             stream = place_of(event, ARG_STREAM, FIELD_TID);
 
     if (category == CATEGORY_KERNEL) {
-        span.arg_set = trace_arg_set(trace, DEVICE_COLUMNS | KERNEL_COLUMNS);
         add_kernel(trace, &span, device, stream);
     } else if (category <= CATEGORY_SET) {
         enum field way =
@@ -176,7 +180,8 @@ bool kineto_take_span(struct trace *trace)
             category == CATEGORY_SET ? "set" : transfer_kind_in(event_raw(event, way)));
 
         row[TRANSFER_PROCESS] = trace_launcher(trace);
-        row[TRANSFER_ARG_SET] = trace_arg_set(trace, DEVICE_COLUMNS | TRANSFER_COLUMNS);
+        row[TRANSFER_ARG_SET] =
+            trace_row_arg_set(trace, DEVICE_COLUMNS | TRANSFER_COLUMNS, TRANSFER_ARG_SET);
         row[TRANSFER_BYTES] = event_integer(event, ARG_BYTES);
         row[TRANSFER_HOST_MEMORY] = import_word(
             trace->importer,
@@ -222,8 +227,11 @@ static void note_memory_change(struct trace *trace)
     import_span(trace->importer, span);
 }
 
-void kineto_add_memory_change(struct trace *trace, const struct span *span)
+static bool take_memory_change(struct trace *trace, struct span *span)
 {
+    if (span->note != NOTE_MEMORY)
+        return false;
+
     struct importer *importer = trace->importer;
     uint32_t process = importer->threads.items[span->thread].process;
     int64_t bytes =
@@ -241,6 +249,7 @@ void kineto_add_memory_change(struct trace *trace, const struct span *span)
                          map_put(&trace->tensor_bytes, process, span->detail, (uint64_t)bytes));
     import_counter(importer, process, span->detail ? (int64_t)span->detail - 1 : VALUE_NULL,
                    span->start_ns, allocated_counter, "B", value_from_real((double)bytes));
+    return true;
 }
 
 /*
@@ -260,7 +269,7 @@ static bool is_of_shared_memory(struct trace *trace)
     return false;
 }
 
-bool kineto_take_instant(struct trace *trace)
+static bool take_instant(struct trace *trace)
 {
     struct event *event = &trace->event;
 
@@ -277,6 +286,13 @@ bool kineto_take_instant(struct trace *trace)
         return false;
     }
     return true;
+}
+
+static bool take_event(struct trace *trace, enum span_form form)
+{
+    if (form == SPAN_NESTED || (form == SPAN_BEGIN && event_has(&trace->event, ARG_UNFINISHED)))
+        return take_work(trace);
+    return form == SPAN_MARK && take_instant(trace);
 }
 
 static int64_t property_of(struct json_value device, const char *name)
@@ -307,7 +323,7 @@ static void add_device(struct trace *trace, struct json_value device)
                   trace_name_of(trace, json_get(device, "uuid")), is_nvidia ? limits : NULL);
 }
 
-bool kineto_take_member(struct trace *trace, struct slice key, struct json_value value)
+static bool take_member(struct trace *trace, struct slice key, struct json_value value)
 {
     enum { QUOTED_BYTES = 300 };
     struct importer *importer = trace->importer;
@@ -334,3 +350,9 @@ bool kineto_take_member(struct trace *trace, struct slice key, struct json_value
     }
     return true;
 }
+
+const struct dialect kineto_dialect = {
+    .take_member = take_member,
+    .take_event = take_event,
+    .take_span = take_memory_change,
+};

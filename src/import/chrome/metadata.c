@@ -1,6 +1,6 @@
 /* The events that name processes and threads. */
 #include "base/decimal.h"
-#include "import/chrome/trace.h"
+#include "import/chrome/dialects.h"
 
 static const struct track unknown_track = {ROLE_NONE, VALUE_NULL, VALUE_NULL};
 
@@ -30,13 +30,14 @@ static void describe_process(struct trace *trace)
         return;
     if (slice_skip(&labels, "NPU "))
         decimal_integer(labels, &track->device);
-    if (name.size > 0) {
-        importer->processes.items[process].command = trace_command_line(trace, ARG_NAME);
-        importer->processes.items[process].rank = event_integer(event, ARG_RANK);
-        track->role = ROLE_OTHER;
-        ascend_name_process(track, name);
-        tensorflow_name_process(trace, track, name);
-        rocprof_name_process(track, name);
+    if (name.size == 0)
+        return;
+    importer->processes.items[process].command = trace_command_line(trace, ARG_NAME);
+    importer->processes.items[process].rank = event_integer(event, ARG_RANK);
+    track->role = ROLE_OTHER;
+    for (size_t i = 0; i < COUNT_OF(dialects); i++) {
+        if (dialects[i]->name_process)
+            dialects[i]->name_process(trace, track, name);
     }
 }
 
@@ -46,10 +47,12 @@ static void describe_thread(struct trace *trace)
     struct track *track = edit_track(trace, &trace->threads, thread);
     struct slice name = event_raw(&trace->event, ARG_NAME);
 
-    if (track && name.size > 0) {
-        trace->importer->threads.items[thread].name = trace_command_line(trace, ARG_NAME);
-        ascend_name_thread(track, name);
-        tensorflow_name_thread(track, name);
+    if (!track || name.size == 0)
+        return;
+    trace->importer->threads.items[thread].name = trace_command_line(trace, ARG_NAME);
+    for (size_t i = 0; i < COUNT_OF(dialects); i++) {
+        if (dialects[i]->name_thread)
+            dialects[i]->name_thread(track, name);
     }
 }
 

@@ -4,6 +4,7 @@
  * arguments, except for rocTX's ranges. rocprofv2's only argument is the correlation.
  */
 #include "base/decimal.h"
+#include "import/chrome/dialects.h"
 #include "import/chrome/rocprof_launches.h"
 #include "import/core/transfer_kind.h"
 
@@ -14,7 +15,7 @@ struct rocprof {
     struct drawn arrow_start; /* `row` is 0 unless the last flow event began at a call */
 };
 
-void rocprof_name_process(struct track *track, struct slice name)
+static void name_process(struct trace *trace, struct track *track, struct slice name)
 {
     static const struct {
         const char *name;
@@ -30,6 +31,7 @@ void rocprof_name_process(struct track *track, struct slice name)
         {"HIPBLITKERNELS", ROLE_ROCPROF2_OTHER_WORK},
     };
 
+    (void)trace;
     for (size_t i = 0; i < COUNT_OF(rows); i++) {
         if (slice_is(name, rows[i].name))
             track->role = rows[i].role;
@@ -191,17 +193,23 @@ static bool take_event_of_version_2(struct trace *trace)
     return true;
 }
 
-bool rocprof_take_event(struct trace *trace)
+static bool take_event(struct trace *trace, enum span_form form)
 {
+    if (form != SPAN_NESTED)
+        return false;
     return event_has(&trace->event, ARG_BEGIN_NS)
                ? take_event_of_version_1(trace)
                : event_has(&trace->event, ARG_CORRELATION) && take_event_of_version_2(trace);
 }
 
 /* The two ends of an arrow follow each other. Some lead from the device back to a wait. */
-void rocprof_take_flow(struct trace *trace, char phase)
+static void note_flow(struct trace *trace, char phase)
 {
     struct rocprof *rocprof = trace->rocprof;
+
+    if (!rocprof)
+        return;
+
     struct drawn from = rocprof->arrow_start;
     enum role role = role_of(trace);
     int64_t time_us = event_integer(&trace->event, FIELD_TIME);
@@ -217,21 +225,33 @@ void rocprof_take_flow(struct trace *trace, char phase)
                            (struct drawn){time_us, time_us, trace_thread(trace)});
 }
 
-void rocprof_place_span(struct trace *trace, struct span *span)
+/* Moves a range of rocTX to the thread that made it. */
+static bool place_span(struct trace *trace, struct span *span)
 {
-    struct imported_thread thread = trace->importer->threads.items[span->thread];
-    uint32_t caller = (uint32_t)map_get(&trace->rocprof->threads, (uint64_t)thread.tid, 0);
+    const struct imported_thread *thread = &trace->importer->threads.items[span->thread];
 
-    if (track_of(&trace->processes, thread.process).role == ROLE_ROCPROF_RANGES && caller)
-        span->thread = caller;
+    if (trace->rocprof &&
+        track_of(&trace->processes, thread->process).role == ROLE_ROCPROF_RANGES) {
+        uint32_t caller = (uint32_t)map_get(&trace->rocprof->threads, (uint64_t)thread->tid, 0);
+
+        span->thread = caller ? caller : span->thread;
+    }
+    return false;
 }
 
-void rocprof_end(struct trace *trace)
+static void end(struct trace *trace)
 {
     if (!trace->rocprof)
         return;
     launches_finish(trace->rocprof->launches, trace);
     map_free(&trace->rocprof->threads);
     free(trace->rocprof);
-    trace->rocprof = NULL;
 }
+
+const struct dialect rocprof_dialect = {
+    .name_process = name_process,
+    .take_event = take_event,
+    .note_flow = note_flow,
+    .take_span = place_span,
+    .end = end,
+};

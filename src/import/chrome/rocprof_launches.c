@@ -5,12 +5,12 @@
  * Such an arrow belongs to the next call of its thread to end that has no arrow yet: the clocks of
  * host and device may differ by so much that it begins within an earlier call.
  *
- * All are sorted by the microsecond at which they are drawn, so memory stays flat.
+ * Calls, work and arrows are sorted by the microsecond at which they are drawn, so memory stays
+ * flat.
  */
 #include "import/chrome/rocprof_launches.h"
 
 #include "base/text.h"
-#include "os/sorter.h"
 
 /* Within one microsecond, records with a greater form are sorted first. */
 enum form { FORM_CALL, FORM_WORK, FORM_ARROW_END, FORM_ARROW_START };
@@ -165,7 +165,6 @@ void launches_finish(struct launches *launches, struct trace *trace)
     struct sweep sweep = {trace};
     const struct record *record;
     int64_t now_us = VALUE_NULL;
-    struct error err;
 
     if (!launches)
         return;
@@ -189,10 +188,7 @@ void launches_finish(struct launches *launches, struct trace *trace)
     if (sweep.unjoined_count > 0)
         import_remark(trace->importer, "The file names no launch for %s of its kernels and copies",
                       text_count(sweep.unjoined_count).text);
-    if (!sorter_finish(launches->sorter, &err)) {
-        resources_note(&err);
-        import_fail_with(trace->importer, &err);
-    }
+    import_finish_sorter(trace->importer, launches->sorter);
     map_free(&sweep.rows);
     map_free(&sweep.queues);
     map_free(&sweep.ends);

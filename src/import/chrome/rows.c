@@ -105,9 +105,11 @@ static ALWAYS_INLINE void add_arg(struct trace *trace, const struct event_arg *a
 
     struct slice key = arg->key_hash ? arg->key : json_key_text(arg->key, &trace->scratch);
 
-    /* Our export puts this before a key that would clash with one of its own. */
-    if (trace->event.is_own_export)
-        slice_skip(&key, "args.");
+    /* Our export puts "args." before a key that would clash with one of its own. */
+    if (trace->event.is_own_export && !slice_skip(&key, "args.") && trace->first_named_column &&
+        import_set_column(trace->importer, trace->first_named_column, key,
+                          json_text(arg->value, &trace->text)))
+        return;
     import_json_arg(trace->importer, key, arg->value);
 }
 
@@ -136,6 +138,14 @@ void trace_add_args(struct trace *trace, uint64_t columns)
 uint32_t trace_arg_set(struct trace *trace, uint64_t columns)
 {
     trace_add_args(trace, columns);
+    return import_arg_set(trace->importer);
+}
+
+uint32_t trace_row_arg_set(struct trace *trace, uint64_t columns, int first_named_column)
+{
+    trace->first_named_column = first_named_column;
+    trace_add_args(trace, columns);
+    trace->first_named_column = 0;
     return import_arg_set(trace->importer);
 }
 
@@ -176,7 +186,7 @@ int64_t *trace_transfer_row(struct trace *trace, const struct span *span, int64_
     return row;
 }
 
-void trace_add_call(struct trace *trace, const struct span *span, uint32_t api)
+int64_t *trace_call_row(struct trace *trace, const struct span *span, uint32_t api)
 {
     struct importer *importer = trace->importer;
     uint32_t caller = importer->threads.items[span->thread].process;
@@ -193,5 +203,5 @@ void trace_add_call(struct trace *trace, const struct span *span, uint32_t api)
     row[CALL_NAME] = span->name;
     row[CALL_CORRELATION] = span->id;
     row[CALL_ARG_SET] = span->arg_set;
-    import_add_row(importer);
+    return row;
 }

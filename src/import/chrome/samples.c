@@ -6,7 +6,7 @@
 
 #include "base/decimal.h"
 #include "base/hash.h"
-#include "import/chrome/trace.h"
+#include "import/chrome/dialects.h"
 
 struct call_node {
     struct imported_frame frame; /* with no function for V8's root */
@@ -25,10 +25,11 @@ struct own_sample {
 };
 
 struct call_tree {
-    ARRAY(struct call_node) nodes; /* node 0 is none */
-    struct map node_by_id, profile_by_id;
+    GROUPS(struct call_node) nodes; /* by scope and id; node 0 is none */
+    struct map profile_by_id;
     ARRAY(struct v8_profile) profiles;
     ARRAY(struct own_sample) early_samples; /* that came before their frames */
+    struct buffer list; /* the file's "samples", held until "stackFrames" is read */
 };
 
 static bool have_tree(struct trace *trace)
@@ -44,16 +45,14 @@ static bool have_tree(struct trace *trace)
 static uint32_t node_of(struct trace *trace, size_t scope, struct slice id)
 {
     struct call_tree *tree = trace->call_tree;
-    uint64_t key = hash_bytes(id.bytes, id.size);
-    size_t node = map_get(&tree->node_by_id, scope, key);
 
-    if (node || id.size == 0)
-        return (uint32_t)node;
-    node = tree->nodes.count;
-    return import_allocated(trace->importer, ARRAY_PUSH(&tree->nodes, (struct call_node){0}) &&
-                                                 map_put(&tree->node_by_id, scope, key, node))
-               ? (uint32_t)node
-               : 0;
+    if (id.size == 0)
+        return 0;
+
+    const struct call_node *node =
+        GROUP_OF(&tree->nodes, scope, hash_bytes(id.bytes, id.size), (struct call_node){0});
+
+    return import_allocated(trace->importer, node) ? (uint32_t)(node - tree->nodes.items) : 0;
 }
 
 static uint32_t stack_of(struct trace *trace, uint32_t innermost)
@@ -87,7 +86,7 @@ static uint32_t line_of(int64_t number)
     return number > 0 && number <= INT32_MAX ? (uint32_t)number : 0;
 }
 
-void samples_define_frames(struct trace *trace, struct json_value frames)
+static void define_frames(struct trace *trace, struct json_value frames)
 {
     struct json_value about;
     struct slice id;
@@ -147,24 +146,7 @@ static void add_own_sample(struct trace *trace, uint32_t thread, int64_t count)
         write_own_sample(trace, &sample);
 }
 
-void samples_end(struct trace *trace)
-{
-    struct call_tree *tree = trace->call_tree;
-
-    if (!tree)
-        return;
-    for (size_t i = 0; !trace->importer->failed && i < tree->early_samples.count; i++)
-        write_own_sample(trace, &tree->early_samples.items[i]);
-    free(tree->early_samples.items);
-    free(tree->nodes.items);
-    free(tree->profiles.items);
-    map_free(&tree->node_by_id);
-    map_free(&tree->profile_by_id);
-    free(tree);
-    trace->call_tree = NULL;
-}
-
-void samples_add_list(struct trace *trace, struct json_value samples)
+static void add_list(struct trace *trace, struct json_value samples)
 {
     struct event *event = &trace->event;
     struct json_value sample;
@@ -272,13 +254,14 @@ void samples_add_v8_profile(struct trace *trace, struct json_value data, struct 
     add_v8_samples(trace, scope, json_get(profile, "samples"), json_get(timing, "timeDeltas"));
 }
 
-bool samples_take_event(struct trace *trace)
+static bool take_event(struct trace *trace, enum span_form form)
 {
     struct event *event = &trace->event;
     struct slice name = event_raw(event, FIELD_NAME);
     bool is_new = slice_is(name, "Profile") || slice_is(name, "CpuProfile");
 
-    if (event_has(event, ARG_DATA) && (is_new || slice_is(name, "ProfileChunk"))) {
+    if (form == SPAN_MARK && event_has(event, ARG_DATA) &&
+        (is_new || slice_is(name, "ProfileChunk"))) {
         samples_add_v8_profile(trace, event_value(event, ARG_DATA),
                                json_get(event->values[ARG_DATA], "cpuProfile"), is_new);
         return true;
@@ -289,3 +272,44 @@ bool samples_take_event(struct trace *trace)
         add_own_sample(trace, trace_thread(trace), 1);
     return true;
 }
+
+static bool take_member(struct trace *trace, struct slice key, struct json_value value)
+{
+    static const char padding[INPUT_PADDING_BYTES];
+
+    if (slice_is(key, "stackFrames")) {
+        define_frames(trace, value);
+        return true;
+    }
+    if (!slice_is(key, "samples") || value.type != JSON_ARRAY || !have_tree(trace) ||
+        trace->call_tree->list.size > 0)
+        return false;
+    buffer_add(&trace->call_tree->list, value.text.bytes, value.text.size);
+    buffer_add(&trace->call_tree->list, padding, sizeof padding);
+    return true;
+}
+
+/* Writes the samples that waited for their frames. */
+static void end(struct trace *trace)
+{
+    struct call_tree *tree = trace->call_tree;
+
+    if (!tree)
+        return;
+    if (tree->list.size > 0 && !tree->list.failed)
+        add_list(trace, (struct json_value){{tree->list.bytes, tree->list.size}, JSON_ARRAY});
+    for (size_t i = 0; !trace->importer->failed && i < tree->early_samples.count; i++)
+        write_own_sample(trace, &tree->early_samples.items[i]);
+    buffer_free(&tree->list);
+    free(tree->early_samples.items);
+    GROUPS_FREE(&tree->nodes);
+    free(tree->profiles.items);
+    map_free(&tree->profile_by_id);
+    free(tree);
+}
+
+const struct dialect samples_dialect = {
+    .take_member = take_member,
+    .take_event = take_event,
+    .end = end,
+};

@@ -5,7 +5,7 @@
  */
 #include "base/decimal.h"
 #include "base/text.h"
-#include "import/chrome/trace.h"
+#include "import/chrome/dialects.h"
 #include "import/core/transfer_kind.h"
 
 static int64_t number_after(struct slice text, const char *word)
@@ -16,7 +16,7 @@ static int64_t number_after(struct slice text, const char *word)
     return number;
 }
 
-void tensorflow_name_process(struct trace *trace, struct track *track, struct slice name)
+static void name_process(struct trace *trace, struct track *track, struct slice name)
 {
     int64_t device = MAX(MAX(number_after(name, "gpu:"), number_after(name, "GPU:")),
                          number_after(name, "TPU:"));
@@ -43,7 +43,7 @@ void tensorflow_name_process(struct trace *trace, struct track *track, struct sl
     trace->has_tf_streams |= track->role == ROLE_TF_STREAM;
 }
 
-void tensorflow_name_thread(struct track *track, struct slice name)
+static void name_thread(struct track *track, struct slice name)
 {
     if (slice_starts_with(name, "Stream #")) {
         track->role = ROLE_STREAM;
@@ -90,12 +90,14 @@ static void note_name(struct trace *trace, struct slice name)
     import_allocated(trace->importer, ok);
 }
 
-bool tensorflow_take_event(struct trace *trace)
+static bool take_event(struct trace *trace, enum span_form form)
 {
     struct event *event = &trace->event;
     struct slice name = event_raw(event, FIELD_NAME);
     bool is_kernel = event_has(event, ARG_KERNEL_DETAILS);
 
+    if (form != SPAN_NESTED)
+        return false;
     if (event_integer(event, ARG_STEP) != VALUE_NULL)
         import_offer_iteration(trace->importer, trace_process(trace),
                                event_integer(event, ARG_STEP), event->start_ns, event->duration_ns);
@@ -147,7 +149,7 @@ static bool is_control_flow(struct event *event)
     return slice_is(opcode, "while") || slice_is(opcode, "conditional") || slice_is(opcode, "call");
 }
 
-void tensorflow_note_span(struct trace *trace, struct span *span)
+static void note_span(struct trace *trace, struct span *span)
 {
     struct event *event = &trace->event;
 
@@ -177,7 +179,7 @@ static void add_device_work(struct trace *trace, const struct span *span, struct
     import_add_row(trace->importer);
 }
 
-bool tensorflow_take_span(struct trace *trace, struct span *span)
+static bool take_span(struct trace *trace, struct span *span)
 {
     struct importer *importer = trace->importer;
     struct track process =
@@ -186,6 +188,8 @@ bool tensorflow_take_span(struct trace *trace, struct span *span)
     /* If the pieces of a step have no group id, they are grouped by their name. */
     int64_t group = -1 - (int64_t)span->name;
 
+    if (span->form != SPAN_NESTED)
+        return false;
     if (span->note == NOTE_GROUPED) {
         group = span->id;
         span->id = VALUE_NULL;
@@ -224,7 +228,7 @@ bool tensorflow_take_span(struct trace *trace, struct span *span)
     }
 }
 
-void tensorflow_end(struct trace *trace)
+static void end(struct trace *trace)
 {
     /* TensorFlow and JAX silently stop writing a JSON file at this many events. */
     enum { MOST_EVENTS = 1000000 };
@@ -238,3 +242,12 @@ void tensorflow_end(struct trace *trace)
     map_free(&trace->copy_kinds);
     map_free(&trace->step_numbers);
 }
+
+const struct dialect tensorflow_dialect = {
+    .name_process = name_process,
+    .name_thread = name_thread,
+    .take_event = take_event,
+    .note_span = note_span,
+    .take_span = take_span,
+    .end = end,
+};

@@ -11,21 +11,14 @@ enum { SIDE_WORK_RATIO = 10 };
 void tensorflow_add_step_piece(struct trace *trace, int64_t device, int64_t group, int64_t number,
                                const struct span *piece)
 {
-    struct device_steps *steps = &trace->steps;
-    size_t place = map_get(&steps->by_group, (uint64_t)device, (uint64_t)group);
     int64_t length_ns = MAX(piece->duration_ns, 0), end_ns = value_add(piece->start_ns, length_ns);
+    struct device_step *step =
+        GROUP_OF(&trace->steps, (uint64_t)device, (uint64_t)group,
+                 (struct device_step){device, number, piece->start_ns, end_ns});
 
-    if (place && steps->all.items) {
-        struct device_step *step = &steps->all.items[place - 1];
-
+    if (import_allocated(trace->importer, step)) {
         step->end_ns = MAX(step->end_ns, end_ns);
         step->work_ns = value_add(step->work_ns, length_ns);
-    } else {
-        struct device_step added = {device, number, piece->start_ns, end_ns, length_ns};
-
-        import_allocated(trace->importer, ARRAY_PUSH(&steps->all, added) &&
-                                              map_put(&steps->by_group, (uint64_t)device,
-                                                      (uint64_t)group, steps->all.count));
     }
 }
 
@@ -46,17 +39,17 @@ static bool is_beside(const struct device_step *side, const struct device_step *
 void tensorflow_end_steps(struct trace *trace)
 {
     struct importer *importer = trace->importer;
-    struct device_step *steps = trace->steps.all.items;
+    struct device_step *steps = trace->steps.items;
     size_t kept = 0;
 
-    ARRAY_SORT(&trace->steps.all, compare_steps);
-    for (size_t i = 0; i < trace->steps.all.count; i++) {
+    ARRAY_SORT(&trace->steps, compare_steps);
+    for (size_t i = 0; i < trace->steps.count; i++) {
         while (kept > 0 && is_beside(&steps[kept - 1], &steps[i]))
             kept--;
         if (kept == 0 || !is_beside(&steps[i], &steps[kept - 1]))
             steps[kept++] = steps[i];
     }
-    if (kept < trace->steps.all.count)
+    if (kept < trace->steps.count)
         import_remark(importer, "Small groups of work that run beside a step are not iterations");
     for (size_t i = 0; i < kept; i++) {
         struct device_step step = steps[i];
@@ -67,6 +60,5 @@ void tensorflow_end_steps(struct trace *trace)
         import_iteration(importer, import_unknown_process(importer), step.device, VALUE_NULL,
                          step.number, step.start_ns, duration_between(step.start_ns, step.end_ns));
     }
-    free(steps);
-    map_free(&trace->steps.by_group);
+    GROUPS_FREE(&trace->steps);
 }

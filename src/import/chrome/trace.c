@@ -1,10 +1,9 @@
 /* Handles each event by its phase, and offers it to the dialects before making it a range. */
-#include "import/chrome/trace.h"
-
 #include <stdio.h>
 
 #include "base/decimal.h"
 #include "base/hash.h"
+#include "import/chrome/dialects.h"
 
 static uint32_t category_of(struct trace *trace)
 {
@@ -43,70 +42,42 @@ static bool is_total_of_clang(struct event *event)
     return event->start_ns == 0 && json_get(event_value(event, FIELD_ARGS), "avg ms").type;
 }
 
-static void add_range(struct trace *trace, enum span_form form)
+struct span trace_range(struct trace *trace, enum span_form form)
 {
     struct event *event = &trace->event;
     struct span span = trace_span(trace, form);
-    bool is_ours = slice_is(event_raw(event, FIELD_CATEGORY), "range");
 
     span.thread = trace_thread(trace);
-    span.domain = is_ours ? trace_name(trace, ARG_DOMAIN) : category_of(trace);
+    span.domain = category_of(trace);
     span.detail = trace_name(
         trace, event_has(event, ARG_DETAIL) || event->is_own_export ? ARG_DETAIL : ARG_NAME);
     if (form == SPAN_MARK)
         span.duration_ns = 0;
     if (form >= SPAN_FREE_BEGIN)
         span.id = pairing_id(trace);
-    if (form == SPAN_NESTED) {
-        if (is_ours) {
-            span.note = NOTE_OURS;
-        } else {
-            ascend_note_span(trace, &span);
-            tensorflow_note_span(trace, &span);
-        }
-        if (is_ours && slice_is(event_raw(event, ARG_STYLE), "start"))
-            span.form = SPAN_FREE;
-        if (is_ours ? slice_is(event_raw(event, ARG_STYLE), "summary") : is_total_of_clang(event))
-            span.form = SPAN_SUMMARY;
+    return span;
+}
+
+static void add_span(struct trace *trace, enum span_form form)
+{
+    trace->span_count += form == SPAN_NESTED;
+    for (size_t i = 0; i < COUNT_OF(dialects); i++) {
+        if (dialects[i]->take_event && dialects[i]->take_event(trace, form))
+            return;
     }
+
+    struct span span = trace_range(trace, form);
+
+    for (size_t i = 0; form == SPAN_NESTED && i < COUNT_OF(dialects); i++) {
+        if (dialects[i]->note_span)
+            dialects[i]->note_span(trace, &span);
+    }
+    if (form == SPAN_NESTED && is_total_of_clang(&trace->event))
+        span.form = SPAN_SUMMARY;
     /* A dialect's note may have replaced the detail. */
     trace_add_args(
-        trace, is_ours ? FIELD_BIT(ARG_DOMAIN) | FIELD_BIT(ARG_DETAIL) | FIELD_BIT(ARG_STYLE)
-               : span.note || form == SPAN_END || form == SPAN_FREE_END ? 0
-                                                                        : FIELD_BIT(ARG_DETAIL));
+        trace, span.note || form == SPAN_END || form == SPAN_FREE_END ? 0 : FIELD_BIT(ARG_DETAIL));
     import_span(trace->importer, span);
-}
-
-static bool take_own_iteration(struct trace *trace, char phase)
-{
-    struct event *event = &trace->event;
-
-    if (!slice_is(event_raw(event, FIELD_CATEGORY), "kymoprof.iteration"))
-        return false;
-    if (phase == 'e')
-        import_omit(trace->importer, "ends of iterations", 1);
-    else
-        import_iteration(trace->importer, trace_process(trace), event_integer(event, ARG_DEVICE),
-                         event_integer(event, ARG_MODEL), event_integer(event, ARG_OWN_ITERATION),
-                         event->start_ns, event_integer(event, ARG_DURATION_NS));
-    return true;
-}
-
-static bool take_own_note(struct trace *trace)
-{
-    struct event *event = &trace->event;
-    struct importer *importer = trace->importer;
-
-    if (!slice_is(event_raw(event, FIELD_CATEGORY), "kymoprof.report"))
-        return false;
-    if (event_has(event, ARG_LOST_EVENTS))
-        import_gap(importer, event->start_ns, event_integer(event, ARG_DURATION_NS),
-                   event_raw(event, ARG_TYPE), event_integer(event, ARG_LOST_EVENTS));
-    else if (event_has(event, ARG_EXIT_STATUS))
-        importer->exit_status = event_integer(event, ARG_EXIT_STATUS);
-    else
-        import_defect(importer, "%s was exported from an incomplete report", importer->path);
-    return true;
 }
 
 static void skip_phase(struct trace *trace, char phase)
@@ -123,43 +94,23 @@ static void skip_phase(struct trace *trace, char phase)
 
 static void add_timed_event(struct trace *trace, char phase)
 {
-    switch (phase) {
-    case 'X':
-        trace->span_count++;
-        if (!kineto_take_span(trace) && !rocprof_take_event(trace) &&
-            !tensorflow_take_event(trace) && !take_own_iteration(trace, phase))
-            add_range(trace, SPAN_NESTED);
-        break;
-    case 'B':
-        if (!event_has(&trace->event, ARG_UNFINISHED) || !kineto_take_span(trace))
-            add_range(trace, SPAN_BEGIN);
-        break;
-    case 'E':
-        add_range(trace, SPAN_END);
-        break;
-    case 'b':
-    case 'S':
-    case 'e':
-    case 'F':
-        if (!take_own_iteration(trace, phase))
-            add_range(trace, phase == 'b' || phase == 'S' ? SPAN_FREE_BEGIN : SPAN_FREE_END);
-        break;
-    case 'i':
-    case 'I':
-    case 'n':
-    case 'R':
-    case 'T':
-    case 'p':
-    case 'P':
-        if (!take_own_note(trace) && !kineto_take_instant(trace) && !samples_take_event(trace))
-            add_range(trace, SPAN_MARK);
-        break;
-    case 'C':
-        trace_add_counters(trace);
-        break;
-    default:
-        skip_phase(trace, phase);
+    static const char *const phases[SPAN_FORM_COUNT] = {
+        [SPAN_NESTED] = "X", [SPAN_MARK] = "iInRTpP",  [SPAN_BEGIN] = "B",
+        [SPAN_END] = "E",    [SPAN_FREE_BEGIN] = "bS", [SPAN_FREE_END] = "eF",
+    };
+
+    for (enum span_form form = 0; form < SPAN_FORM_COUNT; form++) {
+        for (const char *letter = phases[form]; letter && *letter; letter++) {
+            if (*letter == phase) {
+                add_span(trace, form);
+                return;
+            }
+        }
     }
+    if (phase == 'C')
+        trace_add_counters(trace);
+    else
+        skip_phase(trace, phase);
 }
 
 static bool read_time(struct event *event, enum field field, int64_t *time_ns)
@@ -207,8 +158,10 @@ const char *trace_add_event(struct trace *trace, const char **problem)
     trace->importer->record_count++;
     if (phase == 's' || phase == 't' || phase == 'f') {
         trace->flow_count++;
-        if (trace->rocprof)
-            rocprof_take_flow(trace, phase);
+        for (size_t i = 0; i < COUNT_OF(dialects); i++) {
+            if (dialects[i]->note_flow)
+                dialects[i]->note_flow(trace, phase);
+        }
         return NULL;
     }
     if (phase == 'M') {
@@ -232,18 +185,13 @@ const char *trace_add_event(struct trace *trace, const char **problem)
     return NULL;
 }
 
-static bool take_span(void *context, struct span *span)
+static bool take_span(void *trace, struct span *span)
 {
-    struct trace *trace = context;
-
-    if (span->note == NOTE_MEMORY) {
-        kineto_add_memory_change(trace, span);
-        return true;
+    for (size_t i = 0; span->note != NOTE_OURS && i < COUNT_OF(dialects); i++) {
+        if (dialects[i]->take_span && dialects[i]->take_span(trace, span))
+            return true;
     }
-    if (trace->rocprof)
-        rocprof_place_span(trace, span);
-    return span->form == SPAN_NESTED && span->note != NOTE_OURS &&
-           (ascend_take_span(trace, span) || tensorflow_take_span(trace, span));
+    return false;
 }
 
 void trace_end(struct trace *trace)
@@ -251,10 +199,11 @@ void trace_end(struct trace *trace)
     struct importer *importer = trace->importer;
     uint32_t unknown = import_unknown_process(importer);
 
-    samples_end(trace);
     spans_flush(importer, take_span, trace);
-    tensorflow_end(trace);
-    rocprof_end(trace);
+    for (size_t i = 0; i < COUNT_OF(dialects); i++) {
+        if (dialects[i]->end)
+            dialects[i]->end(trace);
+    }
     if (!trace->has_several_callers && trace->last_caller)
         import_identify_unknown_process(importer, trace->last_caller);
     else if (trace->has_several_callers && importer->processes.items[unknown].is_used)

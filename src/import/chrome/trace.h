@@ -1,9 +1,8 @@
 /*
- * The state of one Chrome trace's import. PyTorch (Kineto), TensorFlow, rocprof and Ascend each
- * have a "dialect": their own way to mark kernels, copies and calls among the events. An event
- * whose own fields tell what it is becomes a row at once. Any other event becomes a span, and the
- * dialects classify it when the spans are flushed. That is because TensorFlow and Ascend mark a
- * kernel by the name of its process, which may come last in the file.
+ * The state of one Chrome trace's import. An event whose own fields tell a dialect what it is
+ * becomes a row at once. Any other event becomes a span, and the dialects classify it when the
+ * spans are flushed. That is because TensorFlow and Ascend mark a kernel by the name of its
+ * process, which may come last in the file.
  */
 #ifndef KYMOPROF_IMPORT_CHROME_TRACE_H
 #define KYMOPROF_IMPORT_CHROME_TRACE_H
@@ -69,11 +68,6 @@ struct device_step {
     int64_t device, number, start_ns, end_ns, work_ns;
 };
 
-struct device_steps {
-    ARRAY(struct device_step) all;
-    struct map by_group;
-};
-
 /* Set `importer`, and zero the rest. */
 struct trace {
     struct importer *importer;
@@ -81,12 +75,13 @@ struct trace {
     struct buffer scratch, text;
     struct tracks processes, threads;
     bool has_tf_streams, has_tf_host;
-    struct device_steps steps;
+    GROUPS(struct device_step) steps;    /* by device and TensorFlow's group */
     int64_t host_tensor_bytes;           /* the latest total in the file */
     struct map tensor_bytes;             /* by process and device */
     struct rocprof *rocprof;             /* NULL until one of its events has come */
     struct map copy_kinds, step_numbers; /* of TensorFlow, by name */
     uint32_t given_thread;               /* set by a caller that knows the thread; else 0 */
+    int first_named_column;              /* see trace_row_arg_set */
     struct call_tree *call_tree;         /* NULL until needed */
 
     /* Caches of the last event's values, as neighbouring events are mostly alike. */
@@ -121,6 +116,8 @@ uint32_t trace_command_line(struct trace *trace, enum field field);
 uint32_t trace_process(struct trace *trace);
 uint32_t trace_thread(struct trace *trace);
 struct span trace_span(struct trace *trace, enum span_form form);
+/* The same with a thread, a domain and a detail. */
+struct span trace_range(struct trace *trace, enum span_form form);
 /*
  * Adds the event's arguments to `importer->args`. `columns` has a FIELD_BIT for each argument that
  * the row keeps in a column, and that need not be repeated.
@@ -128,54 +125,35 @@ struct span trace_span(struct trace *trace, enum span_form form);
 void trace_add_args(struct trace *trace, uint64_t columns);
 /* The same, and stores them as a set. */
 uint32_t trace_arg_set(struct trace *trace, uint64_t columns);
+/*
+ * The same while a row is open. Our own export gives the row's columns from `first_named_column` on
+ * as arguments, under their names in SQL, and those go back into the row.
+ */
+uint32_t trace_row_arg_set(struct trace *trace, uint64_t columns, int first_named_column);
 /* The process that launched a device's work, as far as the event tells. */
 uint32_t trace_launcher(struct trace *trace);
 
 struct track track_of(const struct tracks *tracks, uint32_t id);
-/* These two fill the columns that a span has, and leave the row to be added. */
+/* These three fill the columns that a span has, and leave the row to be added. */
 int64_t *trace_kernel_row(struct trace *trace, const struct span *span, int64_t device,
                           int64_t stream);
 int64_t *trace_transfer_row(struct trace *trace, const struct span *span, int64_t device,
                             int64_t stream, const char *kind);
-void trace_add_call(struct trace *trace, const struct span *span, uint32_t api);
+int64_t *trace_call_row(struct trace *trace, const struct span *span, uint32_t api);
 
-/* Each dialect's functions are true if they took the event or span. */
-bool kineto_take_span(struct trace *trace);
-bool kineto_take_instant(struct trace *trace);
-void kineto_add_memory_change(struct trace *trace, const struct span *span);
-bool kineto_take_member(struct trace *trace, struct slice key, struct json_value value);
+static inline void trace_add_call(struct trace *trace, const struct span *span, uint32_t api)
+{
+    trace_call_row(trace, span, api);
+    import_add_row(trace->importer);
+}
 
-bool tensorflow_take_event(struct trace *trace);
-void tensorflow_note_span(struct trace *trace, struct span *span);
-bool tensorflow_take_span(struct trace *trace, struct span *span);
-void tensorflow_name_process(struct trace *trace, struct track *track, struct slice name);
-void tensorflow_name_thread(struct track *track, struct slice name);
-/* Call it for the pieces in order of time. */
+/* Call this for the pieces in order of time. */
 void tensorflow_add_step_piece(struct trace *trace, int64_t device, int64_t group, int64_t number,
                                const struct span *piece);
 void tensorflow_end_steps(struct trace *trace);
-void tensorflow_end(struct trace *trace);
 
-bool rocprof_take_event(struct trace *trace);
-void rocprof_take_flow(struct trace *trace, char phase);
-void rocprof_end(struct trace *trace);
-/* Moves a range to the thread that made it. */
-void rocprof_place_span(struct trace *trace, struct span *span);
-void rocprof_name_process(struct track *track, struct slice name);
-
-void ascend_note_span(struct trace *trace, struct span *span);
-bool ascend_take_span(struct trace *trace, struct span *span);
-void ascend_name_process(struct track *track, struct slice name);
-void ascend_name_thread(struct track *track, struct slice name);
-
-/* Sampled stacks: "stackFrames" with "samples" or P events, and V8's profiles. */
-void samples_define_frames(struct trace *trace, struct json_value frames);
-void samples_add_list(struct trace *trace, struct json_value samples);
 /* `data` is the object around `profile`. Unless `is_new`, it continues an earlier profile. */
 void samples_add_v8_profile(struct trace *trace, struct json_value data, struct json_value profile,
                             bool is_new);
-bool samples_take_event(struct trace *trace);
-/* Writes the samples that waited for their frames, and frees the tree. */
-void samples_end(struct trace *trace);
 
 #endif

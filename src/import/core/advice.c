@@ -17,7 +17,8 @@ bool advise_columns(const char *columns, const char *path, struct error *err)
         columns);
 }
 
-bool advise_conversion(const struct conversion *conversion, const char *path, struct error *err)
+static void advise_conversion(const struct closed_format *conversion, const char *path,
+                              struct error *err)
 {
     struct slice base = slice_of(text_base_name(path));
     struct buffer converted = {0}, command = {0}, original = {0};
@@ -31,23 +32,19 @@ bool advise_conversion(const struct conversion *conversion, const char *path, st
     /* The command must not overwrite a file whose name misleads. */
     if (strcmp(buffer_text(&converted), buffer_text(&original)) == 0)
         buffer_add_text(&converted, conversion->extension);
-    if (conversion->output_flag) {
-        buffer_printf(&command, "%s %s", conversion->command, conversion->output_flag);
-        text_add_shell_word(&command, buffer_text(&converted));
+    buffer_add_text(&command, conversion->command);
+    if (!conversion->output_flag)
         text_add_shell_word(&command, buffer_text(&original));
-    } else {
-        buffer_printf(&command, "%s", conversion->command);
+    buffer_printf(&command, " %s", conversion->output_flag ? conversion->output_flag : ">");
+    text_add_shell_word(&command, buffer_text(&converted));
+    if (conversion->output_flag)
         text_add_shell_word(&command, buffer_text(&original));
-        buffer_add_text(&command, " >");
-        text_add_shell_word(&command, buffer_text(&converted));
-    }
     error_set_kind(err, ERROR_NEEDS_EXPORT,
                    "%s is %s, not a kymoprof report or an open format; convert it first: %s", path,
                    conversion->description, buffer_text(&command));
     buffer_free(&original);
     buffer_free(&converted);
     buffer_free(&command);
-    return true;
 }
 
 static bool is_archive(struct slice head)
@@ -57,14 +54,10 @@ static bool is_archive(struct slice head)
            slice_starts_with(head, "BZh") || slice_starts_with(head, "\3757zXZ");
 }
 
-static bool explain_by_format(const struct input *input, bool is_closed, struct error *err)
+static bool explain_by_format(const struct input *input, struct error *err)
 {
-    for (const struct import_format *const *next = import_formats; *next; next++) {
-        const struct import_format *format = *next;
-
-        if (format->explain &&
-            is_closed == (format->needs_conversion && format->needs_conversion(input->rest)) &&
-            format->explain(input->path, input->rest, err))
+    for (const struct import_format *const *format = import_formats; *format; format++) {
+        if ((*format)->explain && (*format)->explain(input->path, input->rest, err))
             return true;
     }
     return false;
@@ -72,15 +65,19 @@ static bool explain_by_format(const struct input *input, bool is_closed, struct 
 
 void advice_give(const struct input *input, struct error *err)
 {
-    if (explain_by_format(input, true, err))
-        return;
-    if (slice_trim(input->rest).size == 0)
+    const struct import_format *tool = format_of_closed(input->rest);
+
+    if (tool && tool->closed->command)
+        advise_conversion(tool->closed, input->path, err);
+    else if (tool)
+        tool->explain(input->path, input->rest, err);
+    else if (slice_trim(input->rest).size == 0)
         error_set(err, "%s is empty%s; copy it again, or record again", input->path,
                   input_was_cut(input) ? " as far as it goes, for it is truncated" : "");
     else if (is_archive(input->rest))
         advise("is an archive, or compressed with neither gzip nor zstd; unpack it first",
                input->path, err);
-    else if (!explain_by_format(input, false, err))
+    else if (!explain_by_format(input, err))
         advise("is not a kymoprof report, nor in a format that kymoprof imports; "
                "`kymoprof help import` lists those",
                input->path, err);

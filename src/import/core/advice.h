@@ -8,15 +8,6 @@ void advice_give(const struct input *input, struct error *err);
 
 /* The rest are for a format's `explain`, and return true. */
 
-/* The command that turns a closed format into one that we read. */
-struct conversion {
-    const char *description; /* of the closed file, such as "perf's own recording" */
-    const char *command;     /* its first words */
-    const char *output_flag; /* NULL if the command writes to standard output */
-    const char *extension;   /* of the converted file */
-};
-
-bool advise_conversion(const struct conversion *conversion, const char *path, struct error *err);
 /* For a table whose header lacks one of `columns`. */
 bool advise_columns(const char *columns, const char *path, struct error *err);
 /* The message is the path, a space and `predicate`. */

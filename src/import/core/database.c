@@ -217,7 +217,6 @@ void database_close(struct database *database)
 #endif
     buffer_free(&database->copy_path);
     path_list_free(&database->tables);
-    interner_free(&database->read_tables);
     interner_free(&database->read_columns);
     interner_free(&database->strings);
     map_free(&database->string_by_id);
@@ -274,32 +273,24 @@ bool database_has_column(struct database *database, const char *table, const cha
 }
 
 /* Counts row by row, because count(*) can't be interrupted and fails in a truncated file. */
-static int64_t count_readable(struct database *database, const char *table)
+static int64_t count_rows(struct database *database, const char *table, int64_t most)
 {
+    struct query rows = query_about(database, "SELECT 1 FROM \"%w\" NOT INDEXED", table);
     int64_t count = 0;
 
-    for (struct query rows = query_about(database, "SELECT 1 FROM \"%w\" NOT INDEXED", table);
-         query_next(&rows);)
+    while (count < most && query_next(&rows))
         count++;
+    query_end(&rows);
     return count;
 }
 
-/* Returns false if the table was marked already. */
-static bool mark_as_read(struct database *database, const char *table)
-{
-    size_t earlier_count = database->read_tables.entries.count;
-    uint32_t id = interner_add(&database->read_tables, table, strlen(table));
-
-    return import_allocated(database->importer, id) && id > earlier_count;
-}
-
-/* Returns false if the column was marked already. */
-static bool mark_column_as_read(struct database *database, const char *table, struct slice column)
+/* Marks a column, or with "*" the table itself. Returns false if it was marked already. */
+static bool mark_as_read(struct database *database, const char *table, struct slice column)
 {
     size_t earlier_count = database->read_columns.entries.count;
-    char key[128];
+    char key[256];
 
-    snprintf(key, sizeof key, "%.60s.%.*s", table, SLICE_SHOWN(column));
+    snprintf(key, sizeof key, "%.180s.%.*s", table, SLICE_SHOWN(column));
     for (char *next = key; *next; next++)
         *next = (char)tolower((unsigned char)*next);
 
@@ -328,7 +319,7 @@ static void add_select(struct query *query, struct buffer *text, const char *tab
         }
         query->arg_columns |= (uint64_t)(is_arg && found.size > 0) << query->column_count;
         query->string_columns |= (uint64_t)is_string << query->column_count++;
-        mark_column_as_read(database, table, found);
+        mark_as_read(database, table, found);
         buffer_add_text(text, before);
         if (found.size > 0)
             buffer_printf(text, "\"%.*s\"", SLICE_SHOWN(found));
@@ -344,8 +335,8 @@ static void add_select(struct query *query, struct buffer *text, const char *tab
         buffer_add_text(text, " FROM (SELECT 1 WHERE 0)");
     /* In a truncated file, a statement that sorts would fail before it gave any row. */
     if (exists && database->is_cut)
-        buffer_printf(text, " LIMIT %" PRId64, count_readable(database, table));
-    mark_as_read(database, table);
+        buffer_printf(text, " LIMIT %" PRId64, count_rows(database, table, INT64_MAX));
+    mark_as_read(database, table, slice_of("*"));
 }
 
 struct query query_table(struct database *database, const char *table, const char *columns,
@@ -528,21 +519,8 @@ void database_load_strings(struct database *database, const char *table, const c
 
 struct slice database_string(const struct database *database, int64_t id)
 {
-    uint32_t string = (uint32_t)map_get(&database->string_by_id, (uint64_t)id, 0);
-    const struct interned *entry = string ? interner_get(&database->strings, string) : NULL;
-
-    return entry && import_count_work(database->importer, entry->size)
-               ? (struct slice){entry->bytes, entry->size}
-               : slice_of("");
-}
-
-static bool has_rows(struct database *database, const char *table)
-{
-    struct query rows = query_about(database, "SELECT 1 FROM \"%w\" NOT INDEXED", table);
-    bool found = query_next(&rows);
-
-    query_end(&rows);
-    return found;
+    return import_interned(database->importer, &database->strings,
+                           map_get(&database->string_by_id, (uint64_t)id, 0));
 }
 
 static void count_unread_columns(struct database *database, const char *table)
@@ -553,7 +531,7 @@ static void count_unread_columns(struct database *database, const char *table)
         struct slice name = slice_of(names.paths.items[i]);
 
         /* This column only numbers the rows. */
-        if (!slice_is(name, "_id_") && mark_column_as_read(database, table, name))
+        if (!slice_is(name, "_id_") && mark_as_read(database, table, name))
             import_omit_named(database->importer, "further columns", name);
     }
     path_list_free(&names);
@@ -568,9 +546,9 @@ void database_count_unread(struct database *database, bool (*is_minor)(const cha
 
         /* These tables only give names to the numbers in other tables. */
         if (text_starts_with(table, "ENUM_") || text_starts_with(table, "sqlite_") ||
-            !has_rows(database, table))
+            count_rows(database, table, 1) == 0)
             continue;
-        if (!mark_as_read(database, table)) {
+        if (!mark_as_read(database, table, slice_of("*"))) {
             count_unread_columns(database, table);
         } else if (is_minor(table)) {
             import_omit_named(database->importer,
@@ -578,7 +556,8 @@ void database_count_unread(struct database *database, bool (*is_minor)(const cha
         } else {
             what.size = 0;
             buffer_printf(&what, "rows of %s", table);
-            import_skip(database->importer, buffer_text(&what), count_readable(database, table));
+            import_skip(database->importer, buffer_text(&what),
+                        count_rows(database, table, INT64_MAX));
         }
     }
     buffer_free(&what);

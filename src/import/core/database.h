@@ -19,7 +19,6 @@ struct database {
     bool is_cut;
     uint64_t row_count;
     struct path_list tables;
-    struct interner read_tables;
     struct interner read_columns; /* as TABLE.COLUMN, in lower case */
 
     /* The file's table of strings. Only those that a row asks for reach the report. */

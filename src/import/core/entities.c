@@ -96,34 +96,37 @@ uint32_t import_stream_thread(struct importer *importer, int64_t device, int64_t
     return thread;
 }
 
+static void add_device(struct importer *importer, const int64_t *row, bool is_described)
+{
+    uint64_t device = (uint64_t)row[DEVICE_NUMBER], key = map_get(&importer->devices, device, 0);
+
+    if (row[DEVICE_NUMBER] == VALUE_NULL || map_get(&importer->devices, device, is_described))
+        return;
+    key = key ? key : (uint64_t)writer_new_key(importer->writer);
+    import_allocated(importer, map_put(&importer->devices, device, 0, key) &&
+                                   map_put(&importer->devices, device, is_described, key));
+    writer_entity_row(importer->writer, TABLE_DEVICES, (int64_t)key, row, MAX_COLUMNS);
+}
+
 void import_device(struct importer *importer, int64_t device, uint32_t name, uint32_t uuid,
                    const int64_t limits[DEVICE_LIMIT_COUNT])
 {
-    import_device_within(importer, device, VALUE_NULL, name, uuid, limits);
+    int64_t row[MAX_COLUMNS];
+
+    memcpy(row, importer->blank_rows[TABLE_DEVICES], sizeof row);
+    row[DEVICE_NUMBER] = device;
+    row[DEVICE_UUID] = uuid;
+    row[DEVICE_NAME] = name;
+    for (int i = 0; limits && i < DEVICE_LIMIT_COUNT; i++)
+        row[device_limit_columns[i]] = limits[i];
+    add_device(importer, row, name || uuid || limits);
 }
 
-void import_device_within(struct importer *importer, int64_t device, int64_t parent, uint32_t name,
-                          uint32_t uuid, const int64_t limits[DEVICE_LIMIT_COUNT])
+void import_device_row(struct importer *importer, const int64_t *row)
 {
-    bool is_described = name || uuid || limits;
-    uint64_t key = map_get(&importer->devices, (uint64_t)device, 0);
-
-    if (device == VALUE_NULL ||
-        (is_described ? map_get(&importer->devices, (uint64_t)device, 1) : key))
-        return;
-
-    int64_t row[] = {[DEVICE_NUMBER] = device,
-                     [DEVICE_UUID] = uuid,
-                     [DEVICE_NAME] = name,
-                     [DEVICE_PARENT] = parent};
-
-    for (int i = 0; i < DEVICE_LIMIT_COUNT; i++)
-        row[device_limit_columns[i]] = limits ? limits[i] : VALUE_NULL;
-    key = key ? key : (uint64_t)writer_new_key(importer->writer);
-    import_allocated(importer,
-                     map_put(&importer->devices, (uint64_t)device, 0, key) &&
-                         map_put(&importer->devices, (uint64_t)device, is_described, key));
-    writer_entity(importer->writer, TABLE_DEVICES, (int64_t)key, row);
+    if (memcmp(row + 1, importer->blank_rows[TABLE_DEVICES] + 1, (MAX_COLUMNS - 1) * sizeof *row) !=
+        0)
+        add_device(importer, row, true);
 }
 
 void import_identify_unknown_process(struct importer *importer, uint32_t process)
@@ -183,7 +186,7 @@ static void write_processes(struct importer *importer)
         row[PROCESS_SAME_AS] = processes[id].same_as;
         row[PROCESS_RANK] = processes[id].rank == VALUE_NULL ? importer->rank : processes[id].rank;
         row[PROCESS_COMMAND] = processes[id].command;
-        if (processes[id].is_used)
+        if (processes[id].is_used && !processes[id].is_written)
             writer_entity_row(importer->writer, TABLE_PROCESSES, (int64_t)id, row, MAX_COLUMNS);
     }
 }

@@ -3,13 +3,13 @@
 #include "import/core/advice.h"
 #include "report/format/format.h"
 
-static bool needs_conversion(struct slice head)
+const struct import_format *format_of_closed(struct slice head)
 {
-    for (const struct import_format *const *format = import_formats; *format; format++) {
-        if ((*format)->needs_conversion && (*format)->needs_conversion(head))
-            return true;
-    }
-    return false;
+    const struct import_format *const *format = import_formats;
+
+    while (*format && !((*format)->closed && (*format)->closed->match(head)))
+        format++;
+    return *format;
 }
 
 /* The first format that is certain, or else the first that is possible. `database` may be NULL. */
@@ -79,7 +79,7 @@ static enum file_kind kind_of(struct input *input)
 
     if (format_starts_report(head.bytes, head.size))
         return input->is_plain ? FILE_REPORT : FILE_FOREIGN;
-    if (needs_conversion(head))
+    if (format_of_closed(head))
         return FILE_UNCONVERTED;
     if (database_is_in(head))
         match = match_database(input);
@@ -144,7 +144,7 @@ bool import_input(struct importer *importer, struct input *input)
     importer->work_bytes = importer->work_limit_bytes = 0;
     if (database_is_in(input->rest)) {
         import_database(importer, input);
-    } else if (!needs_conversion(input->rest) &&
+    } else if (!format_of_closed(input->rest) &&
                (format = find_format(input->rest, NULL, &match))) {
         begin_format(importer, format);
         format->read(importer, input);

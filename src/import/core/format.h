@@ -19,6 +19,15 @@ enum match {
     MATCH_OWN_EXPORT, /* certain, and written by `kymoprof export` */
 };
 
+/* A format that only its own tool reads. The user is told how to convert it with that tool. */
+struct closed_format {
+    bool (*match)(struct slice head);
+    const char *description; /* such as "perf's own recording" */
+    const char *command;     /* the first words of the conversion; NULL leaves it to `explain` */
+    const char *output_flag; /* NULL if the command writes to standard output */
+    const char *extension;   /* of the converted file */
+};
+
 struct import_format {
     const char *name;        /* as the coverage row gives it */
     const char *record_noun; /* what `importer->record_count` counts, in the singular */
@@ -40,8 +49,7 @@ struct import_format {
     void (*read_folder)(struct importer *importer, const char *folder);
     /* Adds the files that read_folder may read to `paths`, and returns how many bytes it will. */
     uint64_t (*list_folder)(const char *folder, struct path_list *paths);
-    /* Whether a subfolder belongs to the source, so that its files are not profiles of their own.
-     */
+    /* Whether a subfolder belongs to the source. Its files are then no profiles of their own. */
     bool (*owns_subfolder)(const char *path);
     /* A section is a part of such a folder. Only `query` imports it, to list it by itself. */
     bool is_section;
@@ -50,8 +58,7 @@ struct import_format {
 
     /* Whether `path` only repeats another of a folder's `entries`, and must not count twice. */
     bool (*is_duplicate)(const char *path, const struct path_list *entries);
-    /* Whether this is the tool's closed format, which the user must convert with that tool. */
-    bool (*needs_conversion)(struct slice head);
+    const struct closed_format *closed; /* of the same tool */
     /* For a file that no format reads: if it comes from this tool, sets `err` and returns true. */
     bool (*explain)(const char *path, struct slice head, struct error *err);
 };
@@ -72,6 +79,9 @@ bool file_is_report(const char *path);
 enum file_kind file_kind_of(const char *path);
 /* NULL if `path` is no folder, or if no format matches it. */
 const struct import_format *format_of_folder(const char *path, bool is_section);
+
+/* The format whose `closed` matches, or NULL. */
+const struct import_format *format_of_closed(struct slice head);
 
 /* Reads an input that is open at its start. */
 bool import_input(struct importer *importer, struct input *input);

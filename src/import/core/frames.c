@@ -1,23 +1,12 @@
 #include "import/core/frames.h"
 
-#include <assert.h>
-
 #include "base/demangle.h"
-#include "base/interner.h"
 #include "report/read/stacks.h"
-
-enum { MAX_CACHE_BYTES = 32 << 20 };
-
-/* Maps keys of any length to numbers, and empties itself when it grows too large. */
-struct cache {
-    struct interner keys;
-    ARRAY(uint32_t) values;
-};
 
 struct frame_builder {
     ARRAY(struct imported_frame) frames;
     ARRAY(uint32_t) locations;
-    struct cache functions, modules, known_locations;
+    struct name_cache functions, modules, known_locations;
     struct buffer symbol, readable;
 };
 
@@ -26,43 +15,31 @@ struct frame_builder *frame_builder_create(void)
     return calloc(1, sizeof(struct frame_builder));
 }
 
-static void cache_free(struct cache *cache)
-{
-    interner_free(&cache->keys);
-    free(cache->values.items);
-    *cache = (struct cache){0};
-}
-
 void frame_builder_free(struct frame_builder *builder)
 {
     if (!builder)
         return;
     free(builder->frames.items);
     free(builder->locations.items);
-    cache_free(&builder->functions);
-    cache_free(&builder->modules);
-    cache_free(&builder->known_locations);
+    name_cache_free(&builder->functions);
+    name_cache_free(&builder->modules);
+    name_cache_free(&builder->known_locations);
     buffer_free(&builder->symbol);
     buffer_free(&builder->readable);
     free(builder);
 }
 
 /* Where the key's value is kept, which is 0 for a new key. NULL on a failure. */
-static uint32_t *cache_slot(struct importer *importer, struct cache *cache, const void *key,
+static uint32_t *cache_slot(struct importer *importer, struct name_cache *cache, const void *key,
                             size_t size)
 {
     if (!import_count_work(importer, size))
         return NULL;
-    if (interner_memory_bytes(&cache->keys) > MAX_CACHE_BYTES)
-        cache_free(cache);
 
-    uint32_t id = interner_add(&cache->keys, key, size);
+    uint32_t *slot = name_cache_find(cache, key, size);
 
-    if (!import_allocated(importer,
-                          id && (id <= cache->values.count || ARRAY_PUSH(&cache->values, 0))))
-        return NULL;
-    assert(cache->values.items);
-    return &cache->values.items[id - 1];
+    import_allocated(importer, slot);
+    return slot;
 }
 
 uint32_t import_module(struct importer *importer, struct slice path)
@@ -86,6 +63,15 @@ uint32_t import_module(struct importer *importer, struct slice path)
                                     text, NULL);
     }
     return module ? *module : 0;
+}
+
+void import_define_module(struct importer *importer, struct slice name, const char *path,
+                          const char *build_id)
+{
+    uint32_t *module = cache_slot(importer, &importer->stacks->modules, name.bytes, name.size);
+
+    if (module)
+        *module = writer_module(importer->writer, name.bytes, path, build_id);
 }
 
 static uint32_t name_function(struct importer *importer, struct slice symbol)

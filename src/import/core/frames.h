@@ -17,6 +17,9 @@ void frame_builder_free(struct frame_builder *builder);
 struct imported_frame import_frame_named(struct importer *importer, struct slice function,
                                          struct slice path);
 uint32_t import_module(struct importer *importer, struct slice path);
+/* Adds a module that import_module then finds by its name, after which a NUL must follow. */
+void import_define_module(struct importer *importer, struct slice name, const char *path,
+                          const char *build_id);
 
 /* Add frames from the innermost outwards, then take the stack. It is 0 without frames. */
 void import_add_frame(struct importer *importer, struct imported_frame frame);

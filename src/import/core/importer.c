@@ -4,6 +4,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "base/decimal.h"
 #include "base/secrets/redaction.h"
 #include "base/shortage.h"
 #include "base/text.h"
@@ -104,16 +105,12 @@ bool import_fail_with(struct importer *importer, const struct error *err)
     return false;
 }
 
-bool import_allocated(struct importer *importer, bool ok)
+void import_fail_no_memory(struct importer *importer)
 {
-    if (!ok) {
-        struct error err;
-
-        shortage_check(NULL);
-        error_no_memory(&err);
-        import_fail_with(importer, &err);
-    }
-    return ok;
+    shortage_check(NULL);
+    if (!importer->failed)
+        error_no_memory(importer->err);
+    importer->failed = true;
 }
 
 bool import_raise_work_limit(struct importer *importer)
@@ -196,6 +193,25 @@ static void note_times(struct importer *importer, const struct table_schema *sch
     }
 }
 
+bool import_set_column(struct importer *importer, int first, struct slice name, struct slice text)
+{
+    const struct table_schema *schema = schema_of(importer->row_table);
+    int column = first;
+    double real;
+
+    while (column < schema->column_count && !slice_is(name, schema->columns[column].name))
+        column++;
+    if (column == schema->column_count || schema->columns[column].type > TYPE_STRING)
+        return false;
+    if (schema->columns[column].type == TYPE_STRING)
+        importer->row[column] = import_name(importer, text);
+    else if (schema->columns[column].type != TYPE_REAL)
+        decimal_integer(text, &importer->row[column]);
+    else if (decimal_real(text, &real))
+        importer->row[column] = value_from_real(real);
+    return true;
+}
+
 void import_add_row(struct importer *importer)
 {
     enum table table = importer->row_table;
@@ -211,7 +227,8 @@ void import_add_row(struct importer *importer)
         importer->threads.items[row[0]].is_used = true;
     else
         importer->processes.items[row[0]].is_used = true;
-    if (table == TABLE_KERNELS || table == TABLE_TRANSFERS)
+    if ((table == TABLE_KERNELS || table == TABLE_TRANSFERS) && row[KERNEL_DEVICE] != VALUE_NULL &&
+        !map_get(&importer->devices, (uint64_t)row[KERNEL_DEVICE], 0))
         import_device(importer, row[KERNEL_DEVICE], 0, 0, NULL);
     importer->row_counts[table]++;
     event_stream_add(&importer->streams[table], 0, row, schema->column_count);

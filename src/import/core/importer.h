@@ -8,7 +8,7 @@
 #ifndef KYMOPROF_IMPORT_CORE_IMPORTER_H
 #define KYMOPROF_IMPORT_CORE_IMPORTER_H
 
-#include "base/map.h"
+#include "base/group_by.h"
 #include "base/name_cache.h"
 #include "base/progress.h"
 #include "base/slice.h"
@@ -29,6 +29,7 @@ struct imported_process {
     int64_t pid, rank;
     uint32_t command, same_as;
     bool is_used;
+    bool is_written; /* the format's reader has written a fuller row itself */
 };
 
 struct imported_thread {
@@ -99,8 +100,15 @@ static inline bool importer_ok(const struct importer *importer)
 
 bool import_fail(struct importer *importer, const char *format, ...) PRINTF_LIKE(2);
 bool import_fail_with(struct importer *importer, const struct error *err);
+void import_fail_no_memory(struct importer *importer);
+
 /* Returns `ok`. If that is false, fails the import for lack of memory. */
-bool import_allocated(struct importer *importer, bool ok);
+static inline bool import_allocated(struct importer *importer, bool ok)
+{
+    if (!ok)
+        import_fail_no_memory(importer);
+    return ok;
+}
 
 /* Only import_count_work calls this. */
 bool import_raise_work_limit(struct importer *importer);
@@ -114,6 +122,17 @@ static inline bool import_count_work(struct importer *importer, uint64_t size_by
 {
     importer->work_bytes += size_bytes;
     return importer->work_bytes <= importer->work_limit_bytes || import_raise_work_limit(importer);
+}
+
+/* Returns the text of an interned entry, which counts as work. Entry 0 is empty. */
+static inline struct slice import_interned(struct importer *importer, const struct interner *texts,
+                                           uint64_t id)
+{
+    const struct interned *entry = id ? interner_get(texts, (uint32_t)id) : NULL;
+
+    return entry && import_count_work(importer, entry->size)
+               ? (struct slice){entry->bytes, entry->size}
+               : slice_of("");
 }
 
 uint32_t import_name(struct importer *importer, struct slice text);
@@ -137,9 +156,8 @@ uint32_t import_stream_thread(struct importer *importer, int64_t device, int64_t
 /* Only the first description of a device is kept. `limits` may be NULL. */
 void import_device(struct importer *importer, int64_t device, uint32_t name, uint32_t uuid,
                    const int64_t limits[DEVICE_LIMIT_COUNT]);
-/* The same for a device that may be a MIG instance of `parent`. */
-void import_device_within(struct importer *importer, int64_t device, int64_t parent, uint32_t name,
-                          uint32_t uuid, const int64_t limits[DEVICE_LIMIT_COUNT]);
+/* The same for a row from import_row. A row that has only the device's number is ignored. */
+void import_device_row(struct importer *importer, const int64_t *row);
 /* Declares that the events that name no process belong to `process`. */
 void import_identify_unknown_process(struct importer *importer, uint32_t process);
 
@@ -161,6 +179,11 @@ static inline int64_t *import_row(struct importer *importer, enum table table)
     return memcpy(importer->row, importer->blank_rows[table], sizeof importer->row);
 }
 
+/*
+ * For our own exports, which give columns by name: sets a column of the open row from text. Returns
+ * false if no column from `first` on has that name and holds numbers or text.
+ */
+bool import_set_column(struct importer *importer, int first, struct slice name, struct slice text);
 void import_add_row(struct importer *importer);
 /* `value` comes from value_from_real. */
 void import_counter(struct importer *importer, uint32_t process, int64_t device, int64_t time_ns,

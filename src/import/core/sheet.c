@@ -102,15 +102,16 @@ static char try_header(struct sheet_row *row, struct slice line, const struct sh
     return 0;
 }
 
-bool sheet_is_in(struct slice head, const struct sheet_layout *layout)
+enum match sheet_match(struct slice head, const struct sheet_layout *layout)
 {
     struct sheet_row row = {0};
     bool found = false;
 
     while (!found && head.size > 0)
-        found = try_header(&row, slice_take_line(&head), layout);
+        found = try_header(&row, slice_take_line(&head), layout) &&
+                (!layout->telling || find_column(&row, layout->telling) != NO_COLUMN);
     sheet_row_free(&row);
-    return found;
+    return found ? MATCH_CERTAIN : MATCH_NONE;
 }
 
 bool sheet_is_wanted(const struct sheet *sheet, size_t place)

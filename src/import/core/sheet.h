@@ -5,9 +5,7 @@
 #ifndef KYMOPROF_IMPORT_CORE_SHEET_H
 #define KYMOPROF_IMPORT_CORE_SHEET_H
 
-#include "base/array.h"
-#include "import/core/importer.h"
-#include "import/read/input.h"
+#include "import/core/format.h"
 
 enum {
     SHEET_MAX_WANTED = 32,
@@ -18,6 +16,7 @@ enum {
 struct sheet_layout {
     const char *const *names;
     size_t count, required; /* the required ones come first */
+    const char *telling;    /* a further column that sheet_match requires; may be NULL */
     bool groups_digits;     /* the tool writes numbers as 1,234 */
     bool has_short_rows;    /* rows may lack their last, unwanted columns */
     bool has_args;          /* its reader calls sheet_add_args, so no column is left out */
@@ -47,7 +46,7 @@ struct sheet {
     bool saw_header, saw_any_header;
 };
 
-bool sheet_is_in(struct slice head, const struct sheet_layout *layout);
+enum match sheet_match(struct slice head, const struct sheet_layout *layout);
 
 /*
  * Reads the next row. Returns false at the end and on a failure. Before the first call, set

@@ -9,11 +9,9 @@
  */
 #include "import/core/spans.h"
 
-#include <assert.h>
 #include <limits.h>
 
 #include "import/core/args.h"
-#include "os/sorter.h"
 #include "report/format/iteration.h"
 
 /*
@@ -60,14 +58,13 @@ struct candidate {
 struct spans {
     struct sorter *sorter;
     uint32_t styles[SPAN_FORM_COUNT];
-    ARRAY(struct nest) nests;
+    GROUPS(struct nest) nests;    /* by thread and domain */
     ARRAY(struct open_span) open; /* entry 0 ends a list */
     uint32_t first_free;
     struct buffer args; /* the pieces that came before the current span */
-    struct map nest_by_thread, begun_by_id;
+    struct map begun_by_id;
 
-    ARRAY(struct iteration_mark) marks;
-    struct map mark_by_name;
+    GROUPS(struct iteration_mark) marks; /* by name */
     ARRAY(struct candidate) candidates;
 };
 
@@ -83,8 +80,8 @@ static void forget_open_spans(struct spans *spans)
     for (size_t i = 0; i < spans->open.count; i++)
         buffer_free(&spans->open.items[i].args);
     buffer_free(&spans->args);
-    spans->nests.count = spans->open.count = spans->first_free = 0;
-    map_free(&spans->nest_by_thread);
+    spans->open.count = spans->first_free = 0;
+    GROUPS_FREE(&spans->nests);
     map_free(&spans->begun_by_id);
 }
 
@@ -96,22 +93,18 @@ void spans_free(struct spans *spans)
         return;
     sorter_finish(spans->sorter, &ignored);
     forget_open_spans(spans);
-    free(spans->nests.items);
     free(spans->open.items);
-    free(spans->marks.items);
     free(spans->candidates.items);
-    map_free(&spans->mark_by_name);
+    GROUPS_FREE(&spans->marks);
     free(spans);
 }
 
 void spans_note_name(struct importer *importer, uint32_t name, struct slice text)
 {
-    struct spans *spans = importer->spans;
     struct iteration_mark mark = iteration_mark_of(text.bytes, text.size, NULL);
 
     if (mark.strength > 0)
-        import_allocated(importer, ARRAY_PUSH(&spans->marks, mark) &&
-                                       map_put(&spans->mark_by_name, name, 0, spans->marks.count));
+        import_allocated(importer, GROUP_OF(&importer->spans->marks, name, 0, mark) != NULL);
 }
 
 static void sort_args(struct importer *importer, int64_t start_ns)
@@ -177,7 +170,7 @@ static uint32_t merge_args(struct importer *importer, const struct buffer *of_be
 static void add_range(struct importer *importer, const struct span *span, int64_t depth)
 {
     struct spans *spans = importer->spans;
-    size_t mark = map_get(&spans->mark_by_name, span->name, 0);
+    const struct iteration_mark *mark = GROUP_FIND(&spans->marks, span->name, 0);
     int64_t *row = import_row(importer, TABLE_RANGES);
 
     row[RANGE_THREAD] = span->thread;
@@ -191,29 +184,11 @@ static void add_range(struct importer *importer, const struct span *span, int64_
     row[RANGE_ARG_SET] = span->arg_set;
     import_add_row(importer);
     if (mark && !span->is_on_device && span->form != SPAN_MARK) {
-        struct candidate candidate = {importer->threads.items[span->thread].process,
-                                      spans->marks.items[mark - 1], row[RANGE_START],
-                                      row[RANGE_DURATION]};
+        struct candidate candidate = {importer->threads.items[span->thread].process, *mark,
+                                      row[RANGE_START], row[RANGE_DURATION]};
 
         import_allocated(importer, ARRAY_PUSH(&spans->candidates, candidate));
     }
-}
-
-static struct nest *nest_of(struct importer *importer, const struct span *span)
-{
-    struct spans *spans = importer->spans;
-    uint32_t domain = span->nests_by_domain ? span->domain : 0;
-    size_t number = map_get(&spans->nest_by_thread, span->thread, domain);
-
-    if (!number) {
-        number = spans->nests.count + 1;
-        if (!import_allocated(importer,
-                              ARRAY_PUSH(&spans->nests, (struct nest){0}) &&
-                                  map_put(&spans->nest_by_thread, span->thread, domain, number)))
-            return NULL;
-    }
-    assert(spans->nests.items);
-    return &spans->nests.items[number - 1];
 }
 
 /* Forgets the spans that don't enclose this one, and counts those that do. */
@@ -280,11 +255,12 @@ static void pair_by_id(struct importer *importer, const struct span *span)
 
 static void place_in_nest(struct importer *importer, const struct span *span)
 {
-    struct nest *nest = nest_of(importer, span);
+    struct nest *nest = GROUP_OF(&importer->spans->nests, span->thread,
+                                 span->nests_by_domain ? span->domain : 0, (struct nest){0});
     bool is_known = span->duration_ns != ENDLESS;
     int64_t end_ns = value_add(span->start_ns, is_known ? span->duration_ns : 0);
 
-    if (!nest)
+    if (!import_allocated(importer, nest))
         return;
 
     int64_t depth = depth_in(nest, span->start_ns, end_ns);
@@ -330,11 +306,20 @@ static void add_sorted_span(struct importer *importer, struct span span, span_fi
         place_in_nest(importer, &span);
 }
 
+void import_finish_sorter(struct importer *importer, struct sorter *sorter)
+{
+    struct error err;
+
+    if (!sorter_finish(sorter, &err)) {
+        resources_note(&err);
+        import_fail_with(importer, &err);
+    }
+}
+
 void spans_flush(struct importer *importer, span_filter *filter, void *context)
 {
     struct spans *spans = importer->spans;
     const union record *next;
-    struct error err;
 
     if (!spans->sorter ||
         !import_allocated(importer, ARRAY_PUSH(&spans->open, (struct open_span){0})))
@@ -357,10 +342,7 @@ void spans_flush(struct importer *importer, span_filter *filter, void *context)
         }
     }
     forget_open_spans(spans);
-    if (!sorter_finish(spans->sorter, &err)) {
-        resources_note(&err);
-        import_fail_with(importer, &err);
-    }
+    import_finish_sorter(importer, spans->sorter);
     spans->sorter = NULL;
 }
 

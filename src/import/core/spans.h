@@ -6,6 +6,7 @@
 #define KYMOPROF_IMPORT_CORE_SPANS_H
 
 #include "import/core/importer.h"
+#include "os/sorter.h"
 
 enum span_form {
     SPAN_NESTED,
@@ -35,11 +36,12 @@ typedef bool span_filter(void *context, struct span *span);
 struct spans *spans_create(void);
 void spans_free(struct spans *spans);
 
-/* Any arguments in `importer->args` become the span's. Those of a beginning and its end are merged.
- */
+/* The span takes `importer->args`. The arguments of a beginning and of its end are merged. */
 void import_span(struct importer *importer, struct span span);
 /* Turns the spans so far into rows. `filter` may be NULL. */
 void spans_flush(struct importer *importer, span_filter *filter, void *context);
+/* Like sorter_finish, but a failure fails the import. */
+void import_finish_sorter(struct importer *importer, struct sorter *sorter);
 /* Also writes the iterations that were recognised, unless the files gave their own. */
 void spans_finish(struct importer *importer);
 /* import_name calls this once for each new name, to find the names that mark iterations. */

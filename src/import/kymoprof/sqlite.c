@@ -42,6 +42,9 @@ static enum match match(struct database *database)
 
 static const char *stored_name(const struct database *database, enum table table)
 {
+    if (table == TABLE_STACKS)
+        return "frames";
+
     const char *behind_view = table == TABLE_SAMPLES      ? "stored_samples"
                               : table == TABLE_HEAP_SITES ? "stored_heap_sites"
                                                           : NULL;
@@ -50,42 +53,38 @@ static const char *stored_name(const struct database *database, enum table table
                                                               : schema_of(table)->name;
 }
 
+/* Whether the table's rows are read by the names of its stored columns. */
+static bool follows_schema(enum table table)
+{
+    return table_holds_events(table) || table == TABLE_PROCESSES || table == TABLE_DEVICES ||
+           table == TABLE_COVERAGE || table == TABLE_LOSSES;
+}
+
 static void open_tables(struct export_reader *reader, struct database *database)
 {
-    struct table_rows *tables = reader->tables;
+    static const char *const listed[TABLE_COUNT] = {
+        [TABLE_MODULES] = "module path build_id",
+        [TABLE_THREADS] = "process tid name",
+        [TABLE_STACKS] = "stack_id function module file line inlined",
+        [TABLE_ARGS] = "arg_set key text number",
+        [TABLE_GAPS] = "start_ns duration_ns cause lost_events",
+    };
     struct buffer names = {0};
 
-    tables[TABLE_PROCESSES].rows =
-        query_table(database, "processes", "process pid rank command source", "");
-    tables[TABLE_THREADS].rows = query_table(database, "threads", "process tid name source", "");
-    tables[TABLE_DEVICES].rows = query_table(
-        database, "devices",
-        "device name uuid compute_major compute_minor sm_count sm_warps sm_blocks sm_registers sm_shared_bytes parent source",
-        "");
-    tables[TABLE_COVERAGE].rows =
-        query_table(database, "coverage", "process collector status detail source", "");
-    tables[TABLE_LOSSES].rows = query_table(
-        database, "losses", "process collector cause count unit effect detail source", "");
-    tables[TABLE_STACKS].rows =
-        query_table(database, "frames", "stack_id function module file line inlined source", "");
-    tables[TABLE_ARGS].rows = query_table(database, "args", "arg_set key text number source", "");
-    tables[TABLE_GAPS].rows =
-        query_table(database, "gaps", "start_ns duration_ns cause lost_events source", "");
-    for (enum table table = TABLE_SAMPLES; table < TABLE_COUNT; table++) {
+    for (enum table table = 0; table < TABLE_COUNT; table++) {
         const struct table_schema *schema = schema_of(table);
 
-        if (!table_holds_events(table))
+        if (!listed[table] && !follows_schema(table))
             continue;
         names.size = 0;
-        buffer_add_text(&names, "process");
-        for (int column = 1; column < schema->column_count; column++)
-            buffer_printf(&names, " %s",
-                          schema->columns[column].type == TYPE_STACK
-                              ? "stack_id"
+        for (int column = 0; !listed[table] && column < schema->column_count; column++)
+            buffer_printf(&names, "%s ",
+                          table == TABLE_LOSSES && column == LOSS_WORDING
+                              ? "detail"
                               : schema->columns[column].name);
-        buffer_add_text(&names, " tid source");
+        buffer_printf(&names, "%s source", listed[table] ? listed[table] : "process tid");
         if (import_allocated(reader->importer, !names.failed))
-            tables[table].rows =
+            reader->tables[table].rows =
                 query_table(database, stored_name(database, table), buffer_text(&names), "");
     }
     buffer_free(&names);
@@ -116,8 +115,6 @@ static void describe_source(struct importer *importer, const struct query *row)
     importer->last_ns = MIN(MAX(query_integer(row, 7), start_ns), MAX_IMPORTED_NS);
     if (query_integer(row, 5) == 0)
         import_defect(importer, "%s was exported from an incomplete report", importer->path);
-    import_remark(importer,
-                  "The lifetimes and exit statuses of single processes are not read back");
 }
 
 static uint32_t process_at(const struct query *row, int column)
@@ -125,56 +122,6 @@ static uint32_t process_at(const struct query *row, int column)
     int64_t key = query_integer(row, column);
 
     return key == VALUE_NULL ? 0 : import_distinct_process(row->database->importer, key);
-}
-
-static void read_entities(struct export_reader *reader)
-{
-    struct importer *importer = reader->importer;
-    const struct query *row;
-
-    while ((row = next_row(reader, TABLE_PROCESSES))) {
-        uint32_t process = process_at(row, 0);
-
-        importer->processes.items[process] =
-            (struct imported_process){query_integer(row, 1), query_integer(row, 2),
-                                      query_command_line(row, 3), .is_used = true};
-    }
-    while ((row = next_row(reader, TABLE_THREADS))) {
-        uint32_t thread = import_thread(importer, process_at(row, 0), query_integer(row, 1));
-
-        importer->threads.items[thread].name = query_command_line(row, 2);
-        importer->threads.items[thread].is_used = true;
-    }
-    while ((row = next_row(reader, TABLE_DEVICES))) {
-        int64_t limits[DEVICE_LIMIT_COUNT];
-
-        for (int i = 0; i < DEVICE_LIMIT_COUNT; i++)
-            limits[i] = query_integer(row, device_limit_columns[i]);
-        import_device_within(importer, query_integer(row, 0), query_integer(row, DEVICE_PARENT),
-                             query_name(row, 1), query_name(row, 2), limits);
-    }
-}
-
-/* The exported coverage already has the sentences about losses, so no loss gets a place in it. */
-static void read_coverage(struct export_reader *reader, struct database *database)
-{
-    struct writer *writer = reader->importer->writer;
-    int64_t form = database_has(database, "losses") ? FORM_WORDED : VALUE_NULL;
-    const struct query *row;
-
-    while ((row = next_row(reader, TABLE_COVERAGE))) {
-        int64_t values[] = {process_at(row, 0), query_name(row, 1), query_name(row, 2),
-                            query_name(row, 3), form};
-
-        writer_entity(writer, TABLE_COVERAGE, writer_new_key(writer), values);
-    }
-    while ((row = next_row(reader, TABLE_LOSSES))) {
-        int64_t values[] = {process_at(row, 0),    query_name(row, 1), query_name(row, 2),
-                            query_integer(row, 3), query_name(row, 4), query_name(row, 5),
-                            query_name(row, 6)};
-
-        writer_entity(writer, TABLE_LOSSES, writer_new_key(writer), values);
-    }
 }
 
 static void end_stack(struct export_reader *reader, int64_t id)
@@ -247,45 +194,104 @@ static uint32_t find_arg_set(const struct export_reader *reader, uint64_t id_in_
                : 0;
 }
 
-static void read_gaps(struct export_reader *reader)
+static int64_t value_at(struct export_reader *reader, const struct query *row, enum table table,
+                        int column)
 {
-    const struct query *row;
+    int process_column = schema_of(table)->column_count;
 
-    while ((row = next_row(reader, TABLE_GAPS)))
-        import_gap(reader->importer, query_integer(row, 0), query_integer(row, 1),
-                   query_bytes(row, 2), query_integer(row, 3));
+    switch (schema_of(table)->columns[column].type) {
+    case TYPE_STRING:
+        return table == TABLE_PROCESSES ? query_command_line(row, column) : query_name(row, column);
+    case TYPE_REAL:
+        return query_real(row, column);
+    case TYPE_PROCESS:
+        return process_at(row, column);
+    case TYPE_THREAD:
+        return import_thread(reader->importer, process_at(row, process_column),
+                             query_integer(row, process_column + 1));
+    case TYPE_STACK:
+        return own_stacks_find(&reader->stacks, reader->importer, query_integer(row, column));
+    case TYPE_ARG_SET:
+        return find_arg_set(reader, (uint64_t)query_integer(row, column));
+    default:
+        return query_integer(row, column);
+    }
 }
 
-static void read_events(struct export_reader *reader, enum table table)
+/* Opens the importer's row with the table's next row. NULL after the current source's last row. */
+static int64_t *next_values(struct export_reader *reader, enum table table)
 {
-    const struct table_schema *schema = schema_of(table);
-    const struct query *row;
+    const struct query *row = next_row(reader, table);
+    int64_t *values = row ? import_row(reader->importer, table) : NULL;
 
-    while ((row = next_row(reader, table))) {
-        int64_t *values = import_row(reader->importer, table);
+    for (int column = 0; row && column < schema_of(table)->column_count; column++)
+        values[column] = value_at(reader, row, table, column);
+    return values;
+}
 
-        values[0] = process_at(row, 0);
-        if (schema->columns[0].type == TYPE_THREAD)
-            values[0] = import_thread(reader->importer, (uint32_t)values[0],
-                                      query_integer(row, schema->column_count));
-        for (int column = 1; column < schema->column_count; column++) {
-            enum column_type type = schema->columns[column].type;
+static void read_tasks(struct export_reader *reader)
+{
+    struct importer *importer = reader->importer;
 
-            values[column] =
-                type == TYPE_STRING    ? query_name(row, column)
-                : type == TYPE_REAL    ? query_real(row, column)
-                : type == TYPE_ARG_SET ? find_arg_set(reader, (uint64_t)query_integer(row, column))
-                : type == TYPE_STACK
-                    ? own_stacks_find(&reader->stacks, reader->importer, query_integer(row, column))
-                    : query_integer(row, column);
-        }
-        import_add_row(reader->importer);
+    for (const int64_t *values; (values = next_values(reader, TABLE_PROCESSES));) {
+        uint32_t process = process_at(&reader->tables[TABLE_PROCESSES].rows,
+                                      schema_of(TABLE_PROCESSES)->column_count);
+
+        importer->processes.items[process] = (struct imported_process){
+            values[PROCESS_PID], values[PROCESS_RANK], (uint32_t)values[PROCESS_COMMAND],
+            .is_used = true, .is_written = true};
+        if (process)
+            writer_entity_row(importer->writer, TABLE_PROCESSES, process, values, MAX_COLUMNS);
     }
+    for (const struct query *row; (row = next_row(reader, TABLE_THREADS));) {
+        uint32_t thread = import_thread(importer, process_at(row, 0), query_integer(row, 1));
+
+        importer->threads.items[thread].name = query_command_line(row, 2);
+        importer->threads.items[thread].is_used = true;
+    }
+}
+
+/* The exported coverage already has the sentences about losses, so no loss gets a place in it. */
+static void read_coverage(struct export_reader *reader, struct database *database)
+{
+    struct writer *writer = reader->importer->writer;
+
+    for (int64_t *values; (values = next_values(reader, TABLE_COVERAGE));) {
+        values[COVERAGE_FORM] = database_has(database, "losses") ? FORM_WORDED : VALUE_NULL;
+        writer_entity_row(writer, TABLE_COVERAGE, writer_new_key(writer), values, MAX_COLUMNS);
+    }
+    for (const int64_t *values; (values = next_values(reader, TABLE_LOSSES));)
+        writer_entity_row(writer, TABLE_LOSSES, writer_new_key(writer), values, MAX_COLUMNS);
+}
+
+static void read_source(struct export_reader *reader, struct database *database)
+{
+    struct importer *importer = reader->importer;
+
+    read_tasks(reader);
+    read_coverage(reader, database);
+    for (const int64_t *values; (values = next_values(reader, TABLE_DEVICES));) {
+        import_device(importer, values[DEVICE_NUMBER], 0, 0, NULL);
+        import_device_row(importer, values);
+    }
+    for (const struct query *row; (row = next_row(reader, TABLE_MODULES));)
+        import_define_module(importer, query_bytes(row, 0), query_bytes(row, 1).bytes,
+                             query_bytes(row, 2).bytes);
+    for (const struct query *row; (row = next_row(reader, TABLE_GAPS));)
+        import_gap(importer, query_integer(row, 0), query_integer(row, 1), query_bytes(row, 2),
+                   query_integer(row, 3));
+    read_frames(reader);
+    read_args(reader);
+    for (enum table table = TABLE_SAMPLES; table < TABLE_COUNT; table++) {
+        while (table_holds_events(table) && next_values(reader, table))
+            import_add_row(importer);
+    }
+    map_free(&reader->stacks.defined);
 }
 
 static bool is_minor(const char *table)
 {
-    return strcmp(table, "modules") == 0 || text_starts_with(table, "stack_");
+    return text_starts_with(table, "stack_");
 }
 
 /* Dates are exported to the second, so each source is dated from the first that has one. */
@@ -307,16 +313,7 @@ static void read(struct database *database)
         reader.source = query_integer(&sources, 0);
         has_more = query_next(&sources);
         reader.source = has_more ? reader.source : INT64_MAX;
-        read_entities(&reader);
-        read_coverage(&reader, database);
-        read_frames(&reader);
-        read_args(&reader);
-        read_gaps(&reader);
-        for (enum table table = TABLE_SAMPLES; table < TABLE_COUNT; table++) {
-            if (table_holds_events(table))
-                read_events(&reader, table);
-        }
-        map_free(&reader.stacks.defined);
+        read_source(&reader, database);
         if (has_more)
             import_next_source(reader.importer);
     }

@@ -50,13 +50,6 @@ void own_stacks_load(struct own_stacks *stacks, struct database *database)
     }
 }
 
-static struct slice text_at(const struct own_stacks *stacks, uint32_t id)
-{
-    const struct interned *text = id ? interner_get(&stacks->texts, id) : NULL;
-
-    return text ? (struct slice){text->bytes, text->size} : slice_of("");
-}
-
 /* Returns the node's caller, skipping the frames that the node is inlined in. */
 static uint32_t caller_of(const struct own_stacks *stacks, uint32_t place)
 {
@@ -73,9 +66,11 @@ static uint32_t define(struct own_stacks *stacks, struct importer *importer, uin
         const struct own_node *node = &stacks->nodes.items[place];
         struct imported_frame frame = {.line = node->line, .inlined = node->inlined_count > 0};
 
-        frame.function = import_name(importer, text_at(stacks, node->function));
-        frame.module = import_module(importer, text_at(stacks, node->module));
-        frame.file = import_name(importer, text_at(stacks, node->file));
+        frame.function =
+            import_name(importer, import_interned(importer, &stacks->texts, node->function));
+        frame.module =
+            import_module(importer, import_interned(importer, &stacks->texts, node->module));
+        frame.file = import_name(importer, import_interned(importer, &stacks->texts, node->file));
         import_add_frame(importer, frame);
     }
 

@@ -45,6 +45,7 @@ static bool is_metric(struct slice name)
 static const struct sheet_layout layout = {names,
                                            COLUMN_COUNT,
                                            KERNEL + 1,
+                                           "Metric Name|Process ID",
                                            .groups_digits = true,
                                            .has_short_rows = true,
                                            .is_metric = is_metric};
@@ -62,11 +63,7 @@ struct launches {
 
 static enum match match(struct slice head)
 {
-    static const char *const marked[] = {"ID|Invocations", "Kernel Name", "Metric Name|Process ID"};
-
-    return sheet_is_in(head, &(struct sheet_layout){marked, COUNT_OF(marked), COUNT_OF(marked)})
-               ? MATCH_CERTAIN
-               : MATCH_NONE;
+    return sheet_match(head, &layout);
 }
 
 static void end_launch(struct launches *launches)
@@ -258,21 +255,20 @@ static void read(struct importer *importer, struct input *input)
     sheet_row_free(&launches.units);
 }
 
-static bool needs_conversion(struct slice head)
+static bool is_closed(struct slice head)
 {
     return slice_starts_with(head, "NVR") && head.size > 3 && head.bytes[3] == 0;
 }
 
+static const struct closed_format closed = {is_closed, "an Nsight Compute report",
+                                            "ncu --csv --page details --import", NULL, ".csv"};
+
 static bool explain(const char *path, struct slice head, struct error *err)
 {
-    static const struct conversion conversion = {"an Nsight Compute report",
-                                                 "ncu --csv --page details --import", NULL, ".csv"};
     /* Only its text output has sections. */
     bool is_text = slice_contains(head, "Section: "),
          has_metrics = slice_contains(head, "Metric Name");
 
-    if (needs_conversion(head))
-        return advise_conversion(&conversion, path, err);
     if (has_metrics && !is_text)
         return advise_columns("ID and Kernel Name", path, err);
     return (slice_contains(head, "==PROF==") || has_metrics ||
@@ -289,6 +285,6 @@ const struct import_format ncu_format = {
     .help = "its CSV",
     .match = match,
     .read = read,
-    .needs_conversion = needs_conversion,
+    .closed = &closed,
     .explain = explain,
 };

@@ -4,7 +4,6 @@
  */
 #include "base/decimal.h"
 #include "base/text.h"
-#include "import/core/advice.h"
 #include "import/core/format.h"
 #include "import/core/spans.h"
 #include "import/cupti/cupti.h"
@@ -316,18 +315,13 @@ static void read(struct database *database)
     database_count_unread(database, is_minor);
 }
 
-static bool needs_conversion(struct slice head)
+static bool is_closed(struct slice head)
 {
     return slice_starts_with(head, "NVIDIA Tegra Profiler Report");
 }
 
-static bool explain(const char *path, struct slice head, struct error *err)
-{
-    static const struct conversion conversion = {"an Nsight Systems report",
-                                                 "nsys export --type sqlite", "-o", ".sqlite"};
-
-    return needs_conversion(head) && advise_conversion(&conversion, path, err);
-}
+static const struct closed_format closed = {is_closed, "an Nsight Systems report",
+                                            "nsys export --type sqlite", "-o", ".sqlite"};
 
 const struct import_format nsys_format = {
     .name = "Nsight Systems export",
@@ -335,6 +329,5 @@ const struct import_format nsys_format = {
     .help = "its SQLite export",
     .match_database = match,
     .read_database = read,
-    .needs_conversion = needs_conversion,
-    .explain = explain,
+    .closed = &closed,
 };

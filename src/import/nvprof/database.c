@@ -98,8 +98,7 @@ static void read_calls(struct database *database, const char *table, bool is_dri
     buffer_free(&text);
 }
 
-/* The rows of MARKER_DATA, which are stepped through beside the markers. Both are in order of id.
- */
+/* Steps through the rows of MARKER_DATA beside the markers. Both are in order of id. */
 struct marker_data {
     struct query rows;
     bool has_row;
@@ -304,6 +303,6 @@ const struct import_format nvprof_format = {
     .help = "its SQLite file; its GPU trace as CSV or text",
     .match_database = match,
     .read_database = read,
-    .needs_conversion = is_xml_session,
+    .closed = &(const struct closed_format){is_xml_session},
     .explain = explain,
 };

@@ -82,13 +82,11 @@ struct gpu_trace {
 
 static enum match match(struct slice head)
 {
-    static const char *const marked[] = {"Start", "Duration", "Name",
-                                         "Grid X|Grid Size|System|Throughput"};
+    struct sheet_layout wanted = layout;
 
-    if (sheet_is_in(head, &(struct sheet_layout){marked, COUNT_OF(marked), COUNT_OF(marked)}))
-        return MATCH_CERTAIN;
-    return slice_contains(head, "== Profiling result") && sheet_is_in(head, &layout) ? MATCH_CERTAIN
-                                                                                     : MATCH_NONE;
+    if (!slice_contains(head, "== Profiling result"))
+        wanted.telling = "Grid X|Grid Size|System|Throughput";
+    return sheet_match(head, &wanted);
 }
 
 /* "==12446== Profiling application: ./app" comes before each process's table. */

@@ -2,7 +2,6 @@
 #include <stdio.h>
 
 #include "base/decimal.h"
-#include "import/core/advice.h"
 #include "import/core/format.h"
 #include "import/core/frames.h"
 #include "import/perf/line.h"
@@ -298,18 +297,13 @@ static void read(struct importer *importer, struct input *input)
     end_sample(&script);
 }
 
-static bool needs_conversion(struct slice head)
+static bool is_closed(struct slice head)
 {
     return slice_starts_with(head, "PERFILE2") || slice_starts_with(head, "2ELIFREP");
 }
 
-static bool explain(const char *path, struct slice head, struct error *err)
-{
-    static const struct conversion conversion = {"perf's own recording", "perf script -F +pid -i",
-                                                 NULL, ".txt"};
-
-    return needs_conversion(head) && advise_conversion(&conversion, path, err);
-}
+static const struct closed_format closed = {is_closed, "perf's own recording",
+                                            "perf script -F +pid -i", NULL, ".txt"};
 
 const struct import_format perf_script_format = {
     .name = "perf script",
@@ -318,6 +312,5 @@ const struct import_format perf_script_format = {
     .help = "the text of perf script",
     .match = match,
     .read = read,
-    .needs_conversion = needs_conversion,
-    .explain = explain,
+    .closed = &closed,
 };

@@ -2,7 +2,6 @@
  * Perfetto's track events. Each slice is rewritten as the JSON of a Chrome trace's event, and
  * passed to that importer, so that both formats share the dialects.
  */
-#include <assert.h>
 #include <inttypes.h>
 
 #include "base/decimal.h"
@@ -15,18 +14,11 @@ static const char typed_arguments[] = "flows, extra counters and typed arguments
 
 static struct perfetto_track *track_with(struct reader *reader, uint64_t uuid)
 {
-    size_t number = map_get(&reader->track_by_uuid, uuid, 0);
-    struct perfetto_track added = {VALUE_NULL, VALUE_NULL, VALUE_NULL};
+    struct perfetto_track *track = GROUP_OF(
+        &reader->tracks, uuid, 0, (struct perfetto_track){VALUE_NULL, VALUE_NULL, VALUE_NULL});
 
-    if (!number) {
-        number = reader->tracks.count + 1;
-        if (!import_allocated(reader->importer,
-                              ARRAY_PUSH(&reader->tracks, added) &&
-                                  map_put(&reader->track_by_uuid, uuid, 0, number)))
-            return NULL;
-    }
-    assert(reader->tracks.items);
-    return &reader->tracks.items[number - 1];
+    import_allocated(reader->importer, track);
+    return track;
 }
 
 static uint32_t thread_of(struct importer *importer, const struct perfetto_track *track)
@@ -35,6 +27,29 @@ static uint32_t thread_of(struct importer *importer, const struct perfetto_track
 
     return track->tid == VALUE_NULL ? import_named_thread(importer, process, track->name)
                                     : import_thread(importer, process, track->tid);
+}
+
+/* Our export labels a process with its rank, and a device with its columns, as in "parent 0". */
+static void read_labels(struct reader *reader, struct slice process, struct perfetto_track *track,
+                        int64_t *rank)
+{
+    int64_t *device = import_row(reader->importer, TABLE_DEVICES);
+    struct protobuf_field label;
+
+    for (struct cursor fields = protobuf_over(process); protobuf_next(&fields, &label);) {
+        struct slice key = slice_take_until(&label.bytes, ' ');
+
+        if (label.number != TASK_PROCESS_LABEL)
+            continue;
+        if (slice_is(key, "rank"))
+            decimal_integer(label.bytes, rank);
+        slice_skip(&key, "device_");
+        import_set_column(reader->importer, 0, key, label.bytes);
+    }
+    if (device[DEVICE_NUMBER] != VALUE_NULL)
+        track->device = device[DEVICE_NUMBER];
+    if (reader->trace.event.is_own_export)
+        import_device_row(reader->importer, device);
 }
 
 void perfetto_describe_track(struct reader *reader, struct slice descriptor)
@@ -70,12 +85,7 @@ void perfetto_describe_track(struct reader *reader, struct slice descriptor)
     } else if (process.number) {
         uint32_t id = import_process(importer, track->pid);
 
-        struct slice label = part_of(process.bytes, TASK_PROCESS_LABEL);
-
-        if (slice_skip(&label, "rank "))
-            decimal_integer(label, &importer->processes.items[id].rank);
-        else if (slice_skip(&label, "device "))
-            decimal_integer(label, &track->device);
+        read_labels(reader, process.bytes, track, &importer->processes.items[id].rank);
         importer->processes.items[id].command =
             import_command_line(importer, part_of(process.bytes, TASK_PROCESS_NAME));
     }

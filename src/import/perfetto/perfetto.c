@@ -1,8 +1,6 @@
 /* The packets and sequences of a Perfetto trace. */
 #include "import/perfetto/perfetto.h"
 
-#include <assert.h>
-
 #include "import/core/format.h"
 
 /* Clock ids from this one on are private to a sequence. */
@@ -44,13 +42,9 @@ static void intern_entries(struct reader *reader, struct slice interned)
 
 struct slice perfetto_entry(const struct reader *reader, uint32_t table, uint64_t id)
 {
-    uint32_t found =
-        (uint32_t)map_get(&reader->entry_by_id, reader->sequence->generation << 16 ^ table, id);
-    const struct interned *entry = found ? interner_get(&reader->entries, found) : NULL;
-
-    return entry && import_count_work(reader->importer, entry->size)
-               ? (struct slice){entry->bytes, entry->size}
-               : slice_of("");
+    return import_interned(
+        reader->importer, &reader->entries,
+        map_get(&reader->entry_by_id, reader->sequence->generation << 16 ^ table, id));
 }
 
 static void read_defaults(struct reader *reader, struct slice defaults)
@@ -94,26 +88,16 @@ static int64_t time_of(struct sequence *sequence, struct slice packet)
 
 static bool select_sequence(struct reader *reader, struct slice packet)
 {
-    uint64_t id = number_in(packet, PACKET_SEQUENCE);
-    size_t number = map_get(&reader->sequence_by_id, id, 0);
-    bool is_cleared = !number || (number_in(packet, PACKET_FLAGS) & SEQUENCE_CLEARED);
-
-    if (!number) {
-        number = reader->sequences.count + 1;
-        if (!import_allocated(
-                reader->importer,
-                ARRAY_PUSH(&reader->sequences, (struct sequence){.counts_time = true}) &&
-                    map_put(&reader->sequence_by_id, id, 0, number)))
-            return false;
-    }
-    assert(reader->sequences.items);
-    reader->sequence = &reader->sequences.items[number - 1];
-    if (is_cleared)
+    reader->sequence = GROUP_OF(&reader->sequences, number_in(packet, PACKET_SEQUENCE), 0,
+                                (struct sequence){.counts_time = true});
+    if (!import_allocated(reader->importer, reader->sequence))
+        return false;
+    if (!reader->sequence->generation || (number_in(packet, PACKET_FLAGS) & SEQUENCE_CLEARED))
         reader->sequence->generation = ++reader->last_generation;
     return true;
 }
 
-/* False if it is malformed. */
+/* Returns false if the packet is malformed. */
 static bool read_packet(struct reader *reader, struct slice packet)
 {
     struct cursor fields = protobuf_over(packet);
@@ -181,10 +165,8 @@ static void read(struct importer *importer, struct input *input)
     read_packets(&reader, input);
     perfetto_close_tracks(&reader);
     trace_end(&reader.trace);
-    free(reader.sequences.items);
-    free(reader.tracks.items);
-    map_free(&reader.sequence_by_id);
-    map_free(&reader.track_by_uuid);
+    GROUPS_FREE(&reader.sequences);
+    GROUPS_FREE(&reader.tracks);
     map_free(&reader.entry_by_id);
     map_free(&reader.stack_by_entry);
     map_free(&reader.last_counts);

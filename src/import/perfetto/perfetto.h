@@ -34,9 +34,9 @@ struct perfetto_track {
 struct reader {
     struct importer *importer;
     struct trace trace;
-    ARRAY(struct sequence) sequences;
-    ARRAY(struct perfetto_track) tracks;
-    struct map sequence_by_id, track_by_uuid, entry_by_id, stack_by_entry, last_counts;
+    GROUPS(struct sequence) sequences;
+    GROUPS(struct perfetto_track) tracks;
+    struct map entry_by_id, stack_by_entry, last_counts;
     struct interner entries;
     uint64_t last_generation;
     struct buffer event, word;

@@ -18,8 +18,8 @@ struct value_type {
 struct pprof_file {
     struct importer *importer;
     struct input *input;
-    ARRAY(struct slice) strings, messages;
-    struct map message_by_id; /* by field and id */
+    ARRAY(struct slice) strings;
+    GROUPS(struct slice) messages; /* by field and id */
     /* The index, plus 1, of a location's first frame. Its last frame is the first not inlined. */
     struct map frames_by_location;
     ARRAY(struct imported_frame) frames;
@@ -65,12 +65,9 @@ static struct slice string_at(const struct pprof_file *profile, struct slice mes
 
 static struct slice message_with(const struct pprof_file *profile, uint32_t field, uint64_t id)
 {
-    size_t number = map_get(&profile->message_by_id, field, id);
+    const struct slice *message = GROUP_FIND(&profile->messages, field, id);
 
-    return number && profile->messages.items &&
-                   import_count_work(profile->importer, profile->messages.items[number - 1].size)
-               ? profile->messages.items[number - 1]
-               : slice_of("");
+    return message && import_count_work(profile->importer, message->size) ? *message : slice_of("");
 }
 
 static bool is_well_formed(struct slice message)
@@ -100,10 +97,9 @@ static void index_tables(struct pprof_file *profile)
         if (field.number == PPROF_STRING)
             import_allocated(importer, ARRAY_PUSH(&profile->strings, field.bytes));
         else if (field.number >= PPROF_MAPPING && field.number <= PPROF_FUNCTION)
-            import_allocated(importer, ARRAY_PUSH(&profile->messages, field.bytes) &&
-                                           map_put(&profile->message_by_id, field.number,
-                                                   protobuf_find(field.bytes, PPROF_ID).value,
-                                                   profile->messages.count));
+            import_allocated(importer, GROUP_OF(&profile->messages, field.number,
+                                                protobuf_find(field.bytes, PPROF_ID).value,
+                                                field.bytes) != NULL);
         else if (field.number == PPROF_TIME_NS)
             importer->epoch_ns = (int64_t)field.value;
         else if (field.number == PPROF_DURATION_NS && field.value < MAX_IMPORTED_NS)
@@ -190,7 +186,7 @@ static void add_location(struct pprof_file *profile, uint64_t id)
     if (!number) {
         number = profile->frames.count + 1;
         import_skip(profile->importer, "locations that are used but not defined",
-                    !map_get(&profile->message_by_id, PPROF_LOCATION, id));
+                    !GROUP_FIND(&profile->messages, PPROF_LOCATION, id));
         define_frames(profile, message_with(profile, PPROF_LOCATION, id));
         import_allocated(profile->importer, map_put(&profile->frames_by_location, id, 0, number));
     }
@@ -280,9 +276,8 @@ static void read(struct importer *importer, struct input *input)
     for_each(&profile, PPROF_SAMPLE_TYPE, add_type);
     for_each(&profile, PPROF_SAMPLE, add_sample);
     free(profile.strings.items);
-    free(profile.messages.items);
     free(profile.frames.items);
-    map_free(&profile.message_by_id);
+    GROUPS_FREE(&profile.messages);
     map_free(&profile.frames_by_location);
 }
 

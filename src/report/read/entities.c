@@ -24,6 +24,37 @@ static bool read_stored(struct scan *scan, struct report *report, size_t source,
     return scan_next(scan);
 }
 
+/* A column that `values` lacks is NULL. Returns the row as kept, or NULL if memory runs out. */
+static const int64_t *keep_row(struct report *report, enum table table, size_t source,
+                               int64_t *const *values, size_t row)
+{
+    int count = schema_of(table)->column_count;
+    bool ok = ARRAY_PUSH(&report->entity_rows[table], (int64_t)source);
+
+    for (int column = 0; ok && column < count; column++)
+        ok = ARRAY_PUSH(&report->entity_rows[table],
+                        values[column] ? values[column][row] : VALUE_NULL);
+    return ok ? report->entity_rows[table].items + report->entity_rows[table].count - count : NULL;
+}
+
+void report_entity_row(struct report *report, enum table table, size_t id, int64_t *row)
+{
+    const struct table_schema *schema = schema_of(table);
+    size_t place = table == TABLE_SOURCES ? id : id - 1;
+    const int64_t *kept =
+        report->entity_rows[table].items + place * (size_t)(schema->column_count + 1);
+    size_t source = (size_t)*kept++;
+
+    for (int column = 0; column < schema->column_count; column++) {
+        enum column_type type = schema->columns[column].type;
+
+        row[column] = column_type_is_id(type) ? report_resolve(report, source, type, kept[column])
+                      : type == TYPE_TIME
+                          ? time_map_apply(&report->sources.items[source].times, kept[column])
+                          : kept[column];
+    }
+}
+
 /* If a source never wrote its start or end, takes them from the bounds of its chunks. */
 static void widen_to_events(struct source_state *state)
 {
@@ -50,14 +81,17 @@ static void widen_to_events(struct source_state *state)
 static void load_source(struct report *report, size_t source)
 {
     struct report_source *facts = &report->sources.items[source].facts;
-    int64_t row[MAX_COLUMNS];
+    int64_t *const none[MAX_COLUMNS] = {0};
     struct scan scan;
     bool found = read_stored(&scan, report, source, TABLE_SOURCES);
+    const int64_t *row =
+        keep_row(report, TABLE_SOURCES, source, found ? scan.batch.values : none, 0);
 
-    for (int column = 0; column < MAX_COLUMNS; column++)
-        row[column] =
-            found && scan.batch.values[column] ? scan.batch.values[column][0] : VALUE_NULL;
     scan_end(&scan);
+    if (!row) {
+        report_allocated(report, false);
+        return;
+    }
     report->sources.items[source].may_hold_secrets = row[SOURCE_SECRETS_KEPT] == VALUE_NULL;
     facts->job = report_resolve_name(report, source, row[SOURCE_JOB]);
     facts->host = report_resolve_name(report, source, row[SOURCE_HOST]);
@@ -77,6 +111,7 @@ static void load_source(struct report *report, size_t source)
     facts->start_ns = row[SOURCE_START];
     facts->end_ns = row[SOURCE_END];
     widen_to_events(&report->sources.items[source]);
+
     uint32_t defect = report_resolve_name(report, source, row[SOURCE_DEFECT]);
 
     if (defect) {
@@ -100,6 +135,7 @@ static bool add_process(struct report *report, size_t source, int64_t *const *va
     };
 
     return ARRAY_PUSH(&report->processes, process) &&
+           keep_row(report, TABLE_PROCESSES, source, values, row) &&
            map_put(&state->processes, (uint64_t)values[COLUMN_KEY][row], 0,
                    report->processes.count - 1);
 }
@@ -145,6 +181,7 @@ static bool load_threads(struct report *report, size_t source, const struct colu
         if (!id) {
             id = report->threads.count;
             ok = ARRAY_PUSH(&report->threads, thread) &&
+                 keep_row(report, TABLE_THREADS, source, values, i) &&
                  map_put(&by_tid, thread.process, (uint64_t)thread.tid, id) &&
                  map_put(&report->known_tids, thread.process, (uint64_t)thread.tid, 1);
         }

@@ -1,5 +1,4 @@
 #include "report/read/reader_internal.h"
-#include "report/read/version.h"
 
 #include <errno.h>
 #include <stdarg.h>
@@ -169,26 +168,13 @@ bool report_size_id_table(struct report *report, size_t source, enum table table
     return report_allocated(report, ids->ids != NULL);
 }
 
-static struct source_state *find_source(struct report *report, uint64_t id)
-{
-    size_t number = map_get(&report->source_by_id, id, 0);
-    struct source_state added = {
-        .file = report->open_file,
-        .facts.path = report->files.paths.items[report->open_file],
-    };
-
-    if (!number) {
-        number = report->sources.count + 1;
-        if (!ARRAY_PUSH(&report->sources, added) || !map_put(&report->source_by_id, id, 0, number))
-            return NULL;
-    }
-    return &report->sources.items[number - 1];
-}
-
 static bool add_chunk(void *context, uint64_t source, const struct chunk_place *place)
 {
     struct report *report = context;
-    struct source_state *state = find_source(report, source);
+    struct source_state *state =
+        GROUP_OF(&report->sources, source, 0,
+                 (struct source_state){.file = report->open_file,
+                                       .facts.path = report->files.paths.items[report->open_file]});
 
     if (!state)
         return false;
@@ -252,14 +238,9 @@ static bool add_file(struct report *report, size_t index, uint64_t *checked_byte
     if (!catalog_build(&catalog, &report->file, report->codec, path, err))
         return false;
     for (size_t source = first_source; source < report->sources.count; source++)
-        report->sources.items[source].version = catalog.version;
+        report->sources.items[source].facts.has_every_poll = catalog.version.minor > 4;
     warn_of_losses(report, &catalog, first_source);
     return true;
-}
-
-struct format_version report_source_version(const struct report *report, size_t source)
-{
-    return report->sources.items[source].version;
 }
 
 /* In a folder, one unreadable file doesn't hide the others. */
@@ -372,13 +353,14 @@ void report_close(struct report *report)
         map_free(&state->processes);
         map_free(&state->threads);
     }
-    free(report->sources.items);
+    GROUPS_FREE(&report->sources);
+    for (size_t table = 0; table < COUNT_OF(report->entity_rows); table++)
+        free(report->entity_rows[table].items);
     free(report->processes.items);
     free(report->threads.items);
     free(report->gaps.items);
     free(report->losses.items);
     map_free(&report->first_losses);
-    map_free(&report->source_by_id);
     map_free(&report->known_tids);
     map_free(&report->redacted_names);
     interner_free(&report->names);

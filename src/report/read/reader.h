@@ -30,6 +30,8 @@ struct report_source {
     uint32_t chosen_tasks, clock_method;
     bool is_gathered;
     bool complete;
+    /* In format 1.4, a poll of the CPU left no row if it read the same as the poll before. */
+    bool has_every_poll;
     const char *path;
 };
 
@@ -100,6 +102,8 @@ uint32_t report_process_count(const struct report *report);
 const struct report_process *report_process(const struct report *report, uint32_t process);
 uint32_t report_thread_count(const struct report *report);
 const struct report_thread *report_thread(const struct report *report, uint32_t thread);
+/* Gives every stored column of a source, process or thread, with the report's ids and times. */
+void report_entity_row(struct report *report, enum table table, size_t id, int64_t *row);
 bool report_process_has_tid(const struct report *report, uint32_t process, int64_t tid);
 /* Returns NULL past the last gap. The gaps of one source may overlap. */
 const struct report_gap *report_gap(const struct report *report, size_t index);

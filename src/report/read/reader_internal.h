@@ -2,8 +2,7 @@
 #ifndef KYMOPROF_REPORT_READ_READER_INTERNAL_H
 #define KYMOPROF_REPORT_READ_READER_INTERNAL_H
 
-#include "base/interner.h"
-#include "base/map.h"
+#include "base/group_by.h"
 #include "os/file.h"
 #include "report/format/catalog.h"
 #include "report/format/time_map.h"
@@ -22,7 +21,6 @@ struct id_table {
 struct source_state {
     struct report_source facts;
     size_t file;
-    struct format_version version; /* of that file */
     /* The source appeared a second time, so its further chunks are copies. */
     bool repeated;
     bool is_dated;
@@ -56,10 +54,11 @@ struct report {
     struct progress *progress;
     size_t open_file;
     struct codec *codec;
-    ARRAY(struct source_state) sources;
-    struct map source_by_id;
+    GROUPS(struct source_state) sources; /* by their ids in the files */
     ARRAY(struct report_process) processes;
     ARRAY(struct report_thread) threads;
+    /* For report_entity_row: each entity's source, and then its row as stored. */
+    ARRAY(int64_t) entity_rows[TABLE_THREADS + 1];
     ARRAY(struct report_gap) gaps;
     ARRAY(struct report_loss) losses;
     bool has_loaded_losses;
@@ -110,8 +109,7 @@ void report_migrate_losses_of_1_4(struct report *report);
 /* These two complete translated rows of coverage, which must have the process, status and form. */
 void report_add_losses_to_coverage(struct report *report, size_t source, struct columns *rows);
 void report_add_gaps_to_coverage(struct report *report, size_t source, struct columns *rows);
-/* Returns the index of the first chunk of definitions whose ids reach `id`, or the chunks' count.
- */
+/* Returns the index of the first chunk whose ids reach `id`, or the number of chunks. */
 size_t chunk_list_find(const struct chunk_list *chunks, int64_t id);
 void arg_cache_free(struct arg_cache *cache);
 void stack_tree_free(struct stack_tree *tree);

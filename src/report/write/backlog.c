@@ -2,8 +2,7 @@
 
 #include <errno.h>
 
-#include "base/array.h"
-#include "base/map.h"
+#include "base/group_by.h"
 #include "os/file.h"
 
 /*
@@ -28,8 +27,7 @@ struct backlog {
     bool drops_events;
     /* With `limits.compacts`, takes the chunks once events are dropped. */
     struct retained_state *later;
-    ARRAY(struct waiting_source) sources;
-    struct map source_numbers;
+    GROUPS(struct waiting_source) sources;
     int64_t lost_rows;
     int failure;
 };
@@ -43,24 +41,15 @@ struct backlog *backlog_create(struct backlog_limits limits, enum gap_cause caus
     return backlog;
 }
 
-static struct waiting_source *source_of(struct backlog *backlog, uint64_t id)
-{
-    const struct event_span none = {0, INT64_MAX, INT64_MIN};
-    size_t number = map_get(&backlog->source_numbers, id, 0);
-
-    if (!number && (!ARRAY_PUSH(&backlog->sources, (struct waiting_source){id, none, none}) ||
-                    !map_put(&backlog->source_numbers, id, 0, backlog->sources.count)))
-        return NULL;
-    return &backlog->sources.items[(number ? number : backlog->sources.count) - 1];
-}
-
 bool backlog_count(struct backlog *backlog, const struct chunk_header *header)
 {
     if (header->table >= TABLE_COUNT || !table_holds_events(header->table) ||
         retained_state_keeps(header))
         return true;
 
-    struct waiting_source *source = source_of(backlog, header->source);
+    const struct event_span none = {0, INT64_MAX, INT64_MIN};
+    struct waiting_source *source = GROUP_OF(&backlog->sources, header->source, 0,
+                                             (struct waiting_source){header->source, none, none});
 
     if (!source)
         return false;
@@ -197,7 +186,6 @@ void backlog_free(struct backlog *backlog)
         return;
     buffer_free(&backlog->chunks);
     retained_state_free(backlog->later);
-    free(backlog->sources.items);
-    map_free(&backlog->source_numbers);
+    GROUPS_FREE(&backlog->sources);
     free(backlog);
 }

@@ -2,8 +2,9 @@
 
 #include "base/secrets/redaction.h"
 
-uint32_t writer_command_bytes(struct writer *writer, struct slice line)
+uint32_t writer_command(struct writer *writer, const char *text)
 {
+    struct slice line = slice_of(text);
     struct buffer redacted = {0};
 
     if (!redaction_may_change(line))
@@ -16,9 +17,4 @@ uint32_t writer_command_bytes(struct writer *writer, struct slice line)
 
     buffer_free(&redacted);
     return id;
-}
-
-uint32_t writer_command(struct writer *writer, const char *line)
-{
-    return writer_command_bytes(writer, slice_of(line));
 }

@@ -1,5 +1,5 @@
 /*
- * Keeps secrets out of reports. Use these functions for command lines, and for the names of
+ * Keeps secrets out of reports. Use this function for command lines, and for the names of
  * processes and threads, which programs often make from command lines.
  *
  * A source's column `secrets_kept` says whether its writer removed secrets or was asked not to.
@@ -8,11 +8,9 @@
 #ifndef KYMOPROF_REPORT_WRITE_COMMANDS_H
 #define KYMOPROF_REPORT_WRITE_COMMANDS_H
 
-#include "base/slice.h"
 #include "report/write/writer.h"
 
-/* Like writer_bytes and writer_string, but they remove secrets first. */
-uint32_t writer_command_bytes(struct writer *writer, struct slice line);
-uint32_t writer_command(struct writer *writer, const char *line);
+/* Like writer_string, but removes secrets first. */
+uint32_t writer_command(struct writer *writer, const char *text);
 
 #endif

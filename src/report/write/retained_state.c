@@ -2,8 +2,7 @@
 
 #include <errno.h>
 
-#include "base/array.h"
-#include "base/map.h"
+#include "base/group_by.h"
 #include "base/name_cache.h"
 #include "base/text.h"
 #include "report/format/keyed_rows.h"
@@ -23,8 +22,7 @@ struct retained_source {
 
 struct retained_state {
     enum retention purpose;
-    ARRAY(struct retained_source) sources;
-    struct map source_numbers;
+    GROUPS(struct retained_source) sources;
     struct codec *codec;
     size_t size_bytes;
 };
@@ -230,13 +228,8 @@ static bool compact(struct retained_state *state, struct retained_source *source
 
 static struct retained_source *source_of(struct retained_state *state, uint64_t id)
 {
-    size_t number = map_get(&state->source_numbers, id, 0);
-
     errno = ENOMEM;
-    if (!number && (!ARRAY_PUSH(&state->sources, (struct retained_source){id}) ||
-                    !map_put(&state->source_numbers, id, 0, state->sources.count)))
-        return NULL;
-    return &state->sources.items[(number ? number : state->sources.count) - 1];
+    return GROUP_OF(&state->sources, id, 0, (struct retained_source){id});
 }
 
 bool retained_state_keeps(const struct chunk_header *header)
@@ -335,8 +328,7 @@ void retained_state_free(struct retained_state *state)
         return;
     for (size_t i = 0; i < state->sources.count; i++)
         empty(&state->sources.items[i]);
-    free(state->sources.items);
-    map_free(&state->source_numbers);
+    GROUPS_FREE(&state->sources);
     codec_free(state->codec);
     free(state);
 }

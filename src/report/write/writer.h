@@ -99,8 +99,7 @@ void writer_line(struct writer *writer, uint32_t location, size_t depth, uint32_
 
 /* A key that no other row of this source has. */
 int64_t writer_new_key(struct writer *writer);
-/* Adds or replaces a row of a table with ROLE_ENTITY. The columns from `column_count` on are NULL.
- */
+/* Adds or replaces a row of a table with ROLE_ENTITY. Columns from `column_count` on are NULL. */
 void writer_entity_row(struct writer *writer, enum table table, int64_t key, const int64_t *row,
                        int column_count);
 /* The same for an array, whose size gives the number of columns. */

@@ -1,0 +1,41 @@
+/*
+ * A dialect is one tool's way to mark kernels, copies, calls or samples among a Chrome trace's
+ * events. Every dialect is offered every event, in the order of the list below, as a file need not
+ * say which tool wrote it. To add one, define NAME_dialect in a file of its own, and list it here.
+ */
+#ifndef KYMOPROF_IMPORT_CHROME_DIALECTS_H
+#define KYMOPROF_IMPORT_CHROME_DIALECTS_H
+
+#include "import/chrome/trace.h"
+
+/* Every function may be NULL. One that returns true has dealt with what it was offered. */
+struct dialect {
+    /* A member of the file other than its events. */
+    bool (*take_member)(struct trace *trace, struct slice key, struct json_value value);
+    void (*name_process)(struct trace *trace, struct track *track, struct slice name);
+    void (*name_thread)(struct track *track, struct slice name);
+    /* `trace->event`, which would otherwise become a span of this form. */
+    bool (*take_event)(struct trace *trace, enum span_form form);
+    void (*note_flow)(struct trace *trace, char phase);
+    /* Keeps in a nested span what take_span will need of the event. */
+    void (*note_span)(struct trace *trace, struct span *span);
+    /* The spans in order of time, once all tracks have their names. */
+    bool (*take_span)(struct trace *trace, struct span *span);
+    void (*end)(struct trace *trace);
+};
+
+#define FOR_EACH_DIALECT(DIALECT)                                                                  \
+    DIALECT(kineto_dialect)                                                                        \
+    DIALECT(rocprof_dialect)                                                                       \
+    DIALECT(ascend_dialect)                                                                        \
+    DIALECT(tensorflow_dialect)                                                                    \
+    DIALECT(samples_dialect)                                                                       \
+    DIALECT(kymoprof_dialect)
+
+#define DECLARE_DIALECT(name) extern const struct dialect name;
+FOR_EACH_DIALECT(DECLARE_DIALECT)
+
+#define ADDRESS_OF_DIALECT(name) &(name),
+static const struct dialect *const dialects[] = {FOR_EACH_DIALECT(ADDRESS_OF_DIALECT)};
+
+#endif

@@ -187,7 +187,8 @@ static ALWAYS_INLINE struct gap *read_gap(struct event *event, struct gap *befor
 
 bool event_parse(struct event *event, struct json *reader)
 {
-    struct json json = *reader; /* a copy can stay in registers */
+    /* A copy can stay in registers. Copying the whole struct at once would stall the processor. */
+    struct json json = {reader->next};
     struct gap *gap = &event->gaps[ROOT_GAP];
     const char *args = NULL; /* while they are being read */
     uint64_t present = 0;
@@ -239,7 +240,9 @@ bool event_parse(struct event *event, struct json *reader)
     event->arg_count = arg_count;
     event->taken = 0;
     event->text = slice_between(reader->next, json.next);
-    *reader = json;
+    reader->next = json.next;
+    reader->problem = json.problem;
+    reader->just_opened = false;
     return !json.problem;
 }
 

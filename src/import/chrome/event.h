@@ -157,8 +157,12 @@ static inline struct slice event_raw(struct event *event, enum field field)
 
 static inline int64_t event_integer(struct event *event, enum field field)
 {
-    return event_has(event, field) ? json_integer(event_value(event, field), VALUE_NULL)
-                                   : VALUE_NULL;
+    struct json_value value = event_value(event, field);
+    int64_t integer;
+
+    if (!event_has(event, field))
+        return VALUE_NULL;
+    return json_short_integer(value, &integer) ? integer : json_integer(value, VALUE_NULL);
 }
 
 #endif

@@ -84,8 +84,10 @@ static void read_dimensions(struct json_value list, int64_t *row, const int *col
     struct json walk = json_enter(list);
     struct json_value size;
 
-    for (int i = 0; i < AXIS_COUNT && json_element(&walk, &size); i++)
-        row[columns[i]] = json_integer(size, VALUE_NULL);
+    for (int i = 0; i < AXIS_COUNT && json_element(&walk, &size); i++) {
+        if (!json_short_integer(size, &row[columns[i]]))
+            row[columns[i]] = json_integer(size, VALUE_NULL);
+    }
 }
 
 static void add_kernel(struct trace *trace, const struct span *span, int64_t device, int64_t stream)

@@ -4,8 +4,11 @@
 
 uint32_t trace_name(struct trace *trace, enum field field)
 {
-    return event_has(&trace->event, field) ? trace_name_of(trace, event_value(&trace->event, field))
-                                           : 0;
+    struct json_value value = event_value(&trace->event, field);
+
+    if (value.type == JSON_STRING && !value.has_escapes)
+        return import_name(trace->importer, value.text);
+    return value.type ? trace_name_of(trace, value) : 0;
 }
 
 uint32_t trace_command_line(struct trace *trace, enum field field)

@@ -196,7 +196,7 @@ int64_t json_integer(struct json_value value, int64_t fallback)
 {
     int64_t integer;
 
-    if (json_short_integer(value, &integer) || decimal_integer(value.text, &integer) ||
+    if (decimal_integer(value.text, &integer) ||
         (value.type == JSON_NUMBER && decimal_scaled(value.text, 0, &integer)))
         return integer;
     return fallback;

@@ -3,7 +3,8 @@
  * empty, and a full one starts again.
  *
  * A trace often has a new set for every event, so most searches fail. Those read only `tags`, which
- * stays in a core's cache. A `struct map` here made such an import a tenth slower.
+ * stays in a core's cache, and append to `entries`. A `struct map` here made such an import a tenth
+ * slower.
  */
 #ifndef KYMOPROF_REPORT_WRITE_ARG_CACHE_H
 #define KYMOPROF_REPORT_WRITE_ARG_CACHE_H
@@ -14,11 +15,12 @@ enum { ARG_CACHE_SLOTS = 1 << 15, MAX_CACHED_ARG_SETS = ARG_CACHE_SLOTS / 2 };
 
 struct arg_cache {
     size_t count;
-    uint8_t tags[ARG_CACHE_SLOTS]; /* seven bits of each entry's hash; 0 for a free slot */
-    struct {
+    uint8_t tags[ARG_CACHE_SLOTS];    /* seven bits of each entry's hash; 0 for a free slot */
+    uint16_t places[ARG_CACHE_SLOTS]; /* in `entries` */
+    struct cached_arg_set {
         uint64_t text_hash, number_hash;
         uint32_t id;
-    } entries[ARG_CACHE_SLOTS];
+    } entries[MAX_CACHED_ARG_SETS];
 };
 
 static inline void arg_cache_clear(struct arg_cache *cache)
@@ -39,16 +41,16 @@ static inline uint32_t *arg_cache_find(struct arg_cache *cache, uint64_t text_ha
     if (cache->count == MAX_CACHED_ARG_SETS)
         arg_cache_clear(cache);
     for (; cache->tags[slot]; slot = (slot + 1) % ARG_CACHE_SLOTS) {
-        if (cache->tags[slot] == tag && cache->entries[slot].text_hash == text_hash &&
-            cache->entries[slot].number_hash == number_hash)
-            return &cache->entries[slot].id;
+        struct cached_arg_set *entry = &cache->entries[cache->places[slot]];
+
+        if (cache->tags[slot] == tag && entry->text_hash == text_hash &&
+            entry->number_hash == number_hash)
+            return &entry->id;
     }
-    cache->count++;
     cache->tags[slot] = tag;
-    cache->entries[slot].text_hash = text_hash;
-    cache->entries[slot].number_hash = number_hash;
-    cache->entries[slot].id = 0;
-    return &cache->entries[slot].id;
+    cache->places[slot] = (uint16_t)cache->count;
+    cache->entries[cache->count] = (struct cached_arg_set){text_hash, number_hash};
+    return &cache->entries[cache->count++].id;
 }
 
 #endif

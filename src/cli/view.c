@@ -5,16 +5,16 @@
 #include "os/desktop.h"
 #include "serve/server.h"
 
-static void announce(const struct server *server, bool opens_browser)
+static void announce(const struct server_address *server, bool opens_browser)
 {
     const char *browser = opens_browser ? desktop_browser() : NULL;
     struct buffer tunnel = {0};
 
-    puts(server_url(server));
+    puts(server->url);
     fflush(stdout);
-    if (desktop_add_tunnel_command(&tunnel, server_port(server)))
+    if (desktop_add_tunnel_command(&tunnel, server->port))
         say("to open that address on your own machine, first run there: %s", buffer_text(&tunnel));
-    if (browser && !desktop_open(browser, server_single_use_url(server)))
+    if (browser && !desktop_open(browser, server->single_use_url))
         say("cannot start %s: %s; open the address yourself", browser, strerror(errno));
     say("serving until Ctrl-C");
     buffer_free(&tunnel);
@@ -51,7 +51,8 @@ static int run(struct arguments *arguments)
 
     desktop_hold_interrupts();
 
-    struct server *server = is_open ? server_start(current, baseline, (int)port, &err) : NULL;
+    const struct server_address *server =
+        is_open ? server_start(current, baseline, (int)port, &err) : NULL;
 
     if (server) {
         announce(server, !argument_text(arguments, "no-browser"));

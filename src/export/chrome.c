@@ -5,7 +5,6 @@
 #include "base/decimal.h"
 #include "base/text.h"
 #include "export/counter_readings.h"
-#include "export/run_marks.h"
 #include "export/timeline.h"
 #include "query/cell_text.h"
 #include "report/read/stacks.h"
@@ -341,7 +340,7 @@ bool export_chrome(const struct export_request *request, struct error *err)
             !(tables & TABLE_BIT(table)) ||
             (table == TABLE_COUNTERS ? add_counters(&chrome, err) : add_table(&chrome, table, err));
     if (ok)
-        run_marks_write(&chrome.timeline, add_run_mark, &chrome);
+        timeline_mark_run(&chrome.timeline, add_run_mark, &chrome);
     buffer_add_text(&chrome.out, "\n]}\n");
     if (ok)
         export_drain(request, &chrome.out, true);

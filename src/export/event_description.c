@@ -167,8 +167,7 @@ static void describe_iteration(struct span_row *row)
     description_add_integer(description, "duration_ns", take_size(row, ITERATION_DURATION));
 }
 
-/* The form of the exported event already shows a range's depth, and whether it is a push or a mark.
- */
+/* The exported event's form already shows a range's depth, and whether it is a push or a mark. */
 static void describe_range(struct span_row *row)
 {
     const char *style = take_text(row, RANGE_STYLE);

@@ -6,8 +6,7 @@
 #include <inttypes.h>
 
 #include "analysis/cpu/profile.h"
-#include "base/array.h"
-#include "base/map.h"
+#include "base/group_by.h"
 #include "base/text.h"
 #include "export/export.h"
 
@@ -18,7 +17,8 @@ struct fold {
 };
 
 struct folds {
-    ARRAY(struct fold) all; /* fold 0 is the empty stack */
+    GROUPS(struct fold)
+    all; /* by the fold of the caller, and the function; fold 0 is the empty stack */
     bool counts_time;
 };
 
@@ -51,7 +51,6 @@ static bool fold_stacks(struct folds *folds, const struct report *report,
                         const struct profile *profile)
 {
     uint32_t *fold_of_stack = calloc((size_t)profile->stack_count + 1, sizeof *fold_of_stack);
-    struct map known = {0};
 
     folds->counts_time = has_unequal_times(profile);
 
@@ -61,19 +60,13 @@ static bool fold_stacks(struct folds *folds, const struct report *report,
     for (uint32_t stack = 1; ok && stack <= profile->stack_count; stack++) {
         uint32_t parent = fold_of_stack[report_stack_parent(report, stack)];
         uint32_t function = report_stack_frame(report, stack)->function;
-        size_t fold = map_get(&known, parent, function);
+        struct fold *fold = GROUP_OF(&folds->all, parent, function, (struct fold){stack, 0});
 
-        if (!fold) {
-            fold = folds->all.count;
-            ok = ARRAY_PUSH(&folds->all, (struct fold){stack, 0}) &&
-                 map_put(&known, parent, function, fold);
+        if ((ok = fold != NULL)) {
+            fold->count = value_add(fold->count, count_of(folds, profile, stack));
+            fold_of_stack[stack] = (uint32_t)(fold - folds->all.items);
         }
-        if (ok)
-            folds->all.items[fold].count =
-                value_add(folds->all.items[fold].count, count_of(folds, profile, stack));
-        fold_of_stack[stack] = (uint32_t)fold;
     }
-    map_free(&known);
     free(fold_of_stack);
     return ok;
 }
@@ -102,7 +95,7 @@ bool export_folded(const struct export_request *request, struct error *err)
     }
     buffer_free(&stack);
     buffer_free(&line);
-    free(folds.all.items);
+    GROUPS_FREE(&folds.all);
     profile_free(&profile);
     return ok;
 }

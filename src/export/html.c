@@ -26,7 +26,6 @@ static bool add_summaries(struct buffer *data, const struct export_request *requ
 {
     bool ok = true, brief = selection == BRIEF_TABLES;
     struct profile usual = {0};
-    size_t added = 0;
 
     buffer_add_text(data, "{");
     for (size_t i = 0; ok && summaries[i]; i++) {
@@ -43,12 +42,12 @@ static bool add_summaries(struct buffer *data, const struct export_request *requ
         if ((brief && !summary->is_default) || (selection == SAMPLE_TABLES && !summary->grouping))
             continue;
         asked.filter.kind = summary->grouping ? request->filter.kind : NULL;
-        buffer_printf(data, "%s\"%s\":", added++ > 0 ? "," : "", summary->name);
+        json_begin(data, summary->name, "");
         ok = json_add_summary(data, summary, asked, err);
         if (ok && summary == &callers_summary) {
             asked.has_all_callees = true;
             asked.limit = MOST_TREE_ROWS;
-            buffer_add_text(data, ",\"all-callers\":");
+            json_begin(data, "all-callers", "");
             ok = json_add_summary(data, summary, asked, err);
         }
     }
@@ -58,15 +57,13 @@ static bool add_summaries(struct buffer *data, const struct export_request *requ
 }
 
 static bool add_kind(struct buffer *data, const struct export_request *request, const char *kind,
-                     size_t *added, struct error *err)
+                     struct error *err)
 {
     struct export_request other = *request;
     struct profile profile = {0};
 
     other.filter.kind = kind;
-    buffer_add_text(data, (*added)++ > 0 ? "," : "");
-    text_add_json_string(data, kind);
-    buffer_add_text(data, ":");
+    json_begin(data, kind, "");
 
     bool ok = add_summaries(data, &other, SAMPLE_TABLES, &profile, err);
 
@@ -78,7 +75,7 @@ static bool add_kind(struct buffer *data, const struct export_request *request, 
 static bool add_other_kinds(struct buffer *data, const struct export_request *request,
                             const struct profile *shown, struct error *err)
 {
-    size_t count = request->filter.kind ? 0 : MIN(shown->kinds.count, MOST_KINDS), added = 0;
+    size_t count = request->filter.kind ? 0 : MIN(shown->kinds.count, MOST_KINDS);
     bool ok = true;
 
     buffer_add_text(data, "{");
@@ -86,10 +83,10 @@ static bool add_other_kinds(struct buffer *data, const struct export_request *re
         uint32_t kind = shown->kinds.items[i].name;
 
         ok = !kind || kind == shown->kind.name ||
-             add_kind(data, request, report_text(request->report, kind), &added, err);
+             add_kind(data, request, report_text(request->report, kind), err);
     }
     ok = ok && (work_row_estimate(request->report) == 0 ||
-                add_kind(data, request, KIND_DEVICE_IDLE, &added, err));
+                add_kind(data, request, KIND_DEVICE_IDLE, err));
     buffer_add_text(data, "}");
     return ok;
 }
@@ -113,21 +110,14 @@ static bool add_timeline(struct buffer *data, const struct export_request *reque
 
 static void add_filter(struct buffer *data, const struct filter *filter)
 {
-    buffer_add_text(data, "{\"from\":");
-    json_add_cell(data, cell_integer(filter->from_ns), STYLE_PLAIN);
-    buffer_add_text(data, ",\"to\":");
-    json_add_cell(data, cell_if(filter->to_ns != INT64_MAX, cell_integer(filter->to_ns)),
-                  STYLE_PLAIN);
-    buffer_add_text(data, ",\"rank\":");
-    json_add_cell(data, cell_text(filter->ranks), STYLE_PLAIN);
-    buffer_add_text(data, ",\"process\":");
-    json_add_cell(data, cell_if(filter->process != 0, cell_integer(filter->process)), STYLE_PLAIN);
-    buffer_add_text(data, ",\"pid\":");
-    json_add_cell(data, cell_integer(filter->pid), STYLE_PLAIN);
-    buffer_add_text(data, ",\"tid\":");
-    json_add_cell(data, cell_integer(filter->tid), STYLE_PLAIN);
-    buffer_add_text(data, ",\"kind\":");
-    json_add_cell(data, cell_text(filter->kind), STYLE_PLAIN);
+    json_begin(data, "filter", "{");
+    json_add(data, "from", cell_integer(filter->from_ns));
+    json_add(data, "to", cell_if(filter->to_ns != INT64_MAX, cell_integer(filter->to_ns)));
+    json_add(data, "rank", cell_text(filter->ranks));
+    json_add(data, "process", cell_if(filter->process != 0, cell_integer(filter->process)));
+    json_add(data, "pid", cell_integer(filter->pid));
+    json_add(data, "tid", cell_integer(filter->tid));
+    json_add(data, "kind", cell_text(filter->kind));
     buffer_add_text(data, "}");
 }
 
@@ -136,19 +126,19 @@ static bool add_answers(struct buffer *data, const struct export_request *reques
 {
     struct profile profile = {0};
 
-    buffer_add_text(data, "{\"filter\":");
+    buffer_add_text(data, "{");
     add_filter(data, &request->filter);
-    buffer_add_text(data, ",\"cells\":");
+    json_begin(data, "cells", "");
 
     bool ok = add_timeline(data, request, lanes, err);
 
-    buffer_add_text(data, ",\"description\":");
+    json_begin(data, "description", "");
     ok = ok && json_add_description(data, lanes, text_base_name(request->path), NULL, 1, err);
-    buffer_add_text(data, ",\"tables\":");
+    json_begin(data, "tables", "");
     ok = ok && add_summaries(data, request, ALL_TABLES, &profile, err);
-    buffer_add_text(data, ",\"brief_tables\":");
+    json_begin(data, "brief_tables", "");
     ok = ok && add_summaries(data, request, BRIEF_TABLES, &profile, err);
-    buffer_add_text(data, ",\"other_kinds\":");
+    json_begin(data, "other_kinds", "");
     ok = ok && add_other_kinds(data, request, &profile, err);
     buffer_add_text(data, "}");
     profile_free(&profile);

@@ -7,7 +7,6 @@
 
 #include "analysis/cpu/profile.h"
 #include "export/counter_readings.h"
-#include "export/run_marks.h"
 #include "os/sorter.h"
 
 enum {
@@ -397,7 +396,7 @@ bool export_perfetto(const struct export_request *request, struct error *err)
         ok = add_in_order(&perfetto, &profile.kind, err) && add_counters(&perfetto, err);
     }
     if (ok) {
-        run_marks_write(&perfetto.timeline, add_run_mark, &perfetto);
+        timeline_mark_run(&perfetto.timeline, add_run_mark, &perfetto);
         export_drain(request, &perfetto.out, true);
     }
     if (ok && (perfetto.out.failed || perfetto.interned.failed || perfetto.text.failed ||

@@ -69,6 +69,14 @@ void timeline_describe_device(struct timeline *timeline, size_t source, int64_t 
 void timeline_describe_process(const struct timeline *timeline, uint32_t process,
                                struct buffer *out, struct description *description);
 
+typedef void run_mark_writer(void *context, int64_t time_ns, struct description *description);
+
+/*
+ * Writes a mark for each gap, for a failing exit status, and for an incomplete report, so that a
+ * bad run is recognisable. Call this after reading the events.
+ */
+void timeline_mark_run(const struct timeline *timeline, run_mark_writer *write, void *context);
+
 static inline bool timeline_is_on_device(const struct timeline_span *span)
 {
     return span->table == TABLE_KERNELS || span->table == TABLE_TRANSFERS;

@@ -160,7 +160,7 @@ static bool answer_share(struct site *site, struct report *report, struct exchan
               profile_load(&profile, report, &request.filter, err) &&
               search_weigh(report, &profile, text ? text : "", &amount, err);
 
-    json_add_cell(&exchange->body, cell_integer(amount), STYLE_PLAIN);
+    json_add(&exchange->body, NULL, cell_integer(amount));
     profile_free(&profile);
     return ok;
 }

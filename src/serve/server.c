@@ -11,18 +11,16 @@
 
 enum {
     SECRET_DIGITS = 32,
-    URL_BYTES = 64,
     SQL_MEMORY_BYTES = 256 << 20,
     STACK_BYTES = 8 << 20,
 };
 
 struct server {
     struct site site;
-    int port;
+    struct server_address address;
     char token[SECRET_DIGITS + 1], ticket[SECRET_DIGITS + 1];
     char home[SECRET_DIGITS + sizeof "//"];
     atomic_bool is_ticket_used;
-    char url[URL_BYTES], single_use_url[URL_BYTES];
 };
 
 /*
@@ -146,15 +144,16 @@ static bool start_listening(struct server *server, int port, struct error *err)
         return port && error_append(err, "; choose another --port, or leave it out");
     }
     mg_get_server_ports(http, 1, &bound);
-    server->port = bound.port;
-    snprintf(server->url, URL_BYTES, "http://127.0.0.1:%d%s", bound.port, server->home);
-    snprintf(server->single_use_url, URL_BYTES, "http://127.0.0.1:%d/%s", bound.port,
+    server->address.port = bound.port;
+    snprintf(server->address.url, SERVER_URL_BYTES, "http://127.0.0.1:%d%s", bound.port,
+             server->home);
+    snprintf(server->address.single_use_url, SERVER_URL_BYTES, "http://127.0.0.1:%d/%s", bound.port,
              server->ticket);
     return true;
 }
 
-struct server *server_start(struct served_report shown, struct served_report baseline, int port,
-                            struct error *err)
+const struct server_address *server_start(struct served_report shown, struct served_report baseline,
+                                          int port, struct error *err)
 {
     struct server *server = calloc(1, sizeof *server);
 
@@ -171,23 +170,8 @@ struct server *server_start(struct served_report shown, struct served_report bas
               start_listening(server, port, err);
 
     if (ok)
-        return server;
+        return &server->address;
     site_close(&server->site);
     free(server);
     return NULL;
-}
-
-int server_port(const struct server *server)
-{
-    return server->port;
-}
-
-const char *server_url(const struct server *server)
-{
-    return server->url;
-}
-
-const char *server_single_use_url(const struct server *server)
-{
-    return server->single_use_url;
 }

@@ -2,11 +2,12 @@
 
 #include <math.h>
 
+#include "base/group_by.h"
 #include "base/text.h"
 #include "query/function_name.h"
 #include "report/read/args.h"
 #include "report/read/stacks.h"
-#include "viewer/table.h"
+#include "viewer/json.h"
 
 /* This keeps an exported page small enough to mail, where each event has arguments of its own. */
 enum { MOST_ARG_BYTES = 16 << 20, LEFT_OUT_SET = -1 };
@@ -16,9 +17,10 @@ struct cells_writer {
     const struct lanes *lanes;
     bool wants_details, failed;
     /* Names, calls and sets of arguments are numbered from 1, as they are met. */
-    struct map name_numbers, call_numbers, set_numbers;
+    GROUPS(uint32_t) names;
+    struct map call_numbers, set_numbers;
     uint32_t *call_of_stack;
-    ARRAY(uint32_t) names, path;
+    ARRAY(uint32_t) path;
     struct buffer calls, sets;
     bool leaves_out_sets;
 };
@@ -43,14 +45,10 @@ static void end_list(struct buffer *out)
 
 static uint32_t number_name(struct cells_writer *writer, uint32_t name)
 {
-    uint32_t number = name ? (uint32_t)map_get(&writer->name_numbers, name, 0) : 0;
+    const uint32_t *entry = name ? GROUP_OF(&writer->names, name, 0, name) : NULL;
 
-    if (name && !number) {
-        number = (uint32_t)writer->names.count + 1;
-        writer->failed |=
-            !ARRAY_PUSH(&writer->names, name) || !map_put(&writer->name_numbers, name, 0, number);
-    }
-    return number;
+    writer->failed |= name && !entry;
+    return entry ? (uint32_t)GROUP_NUMBER(&writer->names, entry) : 0;
 }
 
 /*
@@ -109,9 +107,8 @@ static int64_t number_set(struct cells_writer *writer, int64_t arg_set)
     buffer_add_text(out, "[");
     for (struct slice rest = report_args(writer->lanes->report, arg_set); arg_next(&rest, &arg);) {
         buffer_add_text(out, "[");
-        text_add_json_string(out, arg.key.bytes);
-        buffer_add_text(out, ",");
-        json_add_cell(out, cell_of_arg(&arg), STYLE_PLAIN);
+        json_add(out, NULL, cell_text(arg.key.bytes));
+        json_add(out, NULL, cell_of_arg(&arg));
         buffer_add_text(out, "],");
     }
     end_list(out);
@@ -165,7 +162,8 @@ static void add_reading(struct buffer *out, double value)
 {
     bool is_whole = fabs(value) < 1e15 && value == floor(value);
 
-    json_add_cell(out, is_whole ? cell_integer((int64_t)value) : cell_real(value), STYLE_MEASURE);
+    json_add_cell(out, NULL, is_whole ? cell_integer((int64_t)value) : cell_real(value),
+                  STYLE_MEASURE);
     buffer_add(out, ",", 1);
 }
 
@@ -215,10 +213,8 @@ static void add_lane(void *context, size_t number, const struct zoom_cells *cell
     end_list(out);
     if (writer->wants_details && lane->kind->correlation != NO_COLUMN) {
         buffer_add_text(out, ",\"correlations\":[");
-        for (size_t i = 0; i < cells->all.count; i++) {
-            json_add_cell(out, cell_integer(items[i].lead_correlation), STYLE_PLAIN);
-            buffer_add_text(out, ",");
-        }
+        for (size_t i = 0; i < cells->all.count; i++)
+            json_add(out, NULL, cell_integer(items[i].lead_correlation));
         end_list(out);
     }
     if (writer->wants_details)
@@ -234,8 +230,7 @@ static void add_names(struct cells_writer *writer)
     for (size_t i = 0; i < writer->names.count; i++) {
         uint32_t name = function_name_demangled(report, writer->names.items[i]);
 
-        json_add_cell(writer->out, cell_text(report_text(report, name)), STYLE_PLAIN);
-        buffer_add_text(writer->out, ",");
+        json_add(writer->out, NULL, cell_text(report_text(report, name)));
     }
     end_list(writer->out);
 }
@@ -259,16 +254,14 @@ bool json_add_cells(struct buffer *out, const struct lanes *lanes, struct lanes_
     add_names(&writer);
     if (view->wants_details)
         add_sets(&writer);
-    buffer_add_text(out, ",");
     json_add_warnings(out, lanes->report, 0);
     buffer_add_text(out, "}");
     out->failed |= writer.failed || writer.calls.failed || writer.sets.failed;
     map_free(&writer.set_numbers);
     buffer_free(&writer.sets);
-    map_free(&writer.name_numbers);
     free(writer.call_of_stack);
     map_free(&writer.call_numbers);
-    free(writer.names.items);
+    GROUPS_FREE(&writer.names);
     free(writer.path.items);
     buffer_free(&writer.calls);
     return ok;

@@ -2,21 +2,8 @@
 
 #include "analysis/device/pauses.h"
 #include "analysis/summaries.h"
-#include "base/text.h"
 #include "query/rows.h"
-#include "viewer/table.h"
-
-static void add_field(struct buffer *out, const char *name, struct cell cell)
-{
-    buffer_printf(out, "%s\"%s\":", out->size > 0 && out->bytes[out->size - 1] == '{' ? "" : ",",
-                  name);
-    json_add_cell(out, cell, STYLE_PLAIN);
-}
-
-static void begin_object(struct buffer *out)
-{
-    buffer_add_text(out, out->size > 0 && out->bytes[out->size - 1] == '}' ? ",{" : "{");
-}
+#include "viewer/json.h"
 
 static void add_entities(struct buffer *out, struct report *report,
                          const struct public_table *table)
@@ -24,12 +11,12 @@ static void add_entities(struct buffer *out, struct report *report,
     struct buffer scratch = {0};
     struct rows rows;
 
-    buffer_printf(out, ",\"%s\":[", table->name);
+    json_begin(out, table->name, "[");
     rows_begin(&rows, report, table, UINT64_MAX, NO_ROW_LIMITS);
     while (rows_next(&rows)) {
-        begin_object(out);
+        json_begin(out, NULL, "{");
         for (int i = 0; i < table->column_count; i++)
-            add_field(out, table->columns[i].name, rows_cell(&rows, &table->columns[i], &scratch));
+            json_add(out, table->columns[i].name, rows_cell(&rows, &table->columns[i], &scratch));
         buffer_add_text(out, "}");
     }
     rows_end(&rows);
@@ -39,15 +26,15 @@ static void add_entities(struct buffer *out, struct report *report,
 
 static void add_summaries(struct buffer *out)
 {
-    buffer_add_text(out, ",\"reports\":[");
+    json_begin(out, "reports", "[");
     for (const struct summary *const *next = summaries; *next; next++) {
         const struct summary *summary = *next;
 
-        begin_object(out);
-        add_field(out, "name", cell_text(summary->name));
-        add_field(out, "title", cell_text(summary->title));
-        add_field(out, "help", cell_text(summary->help));
-        add_field(out, "grouping", cell_text(summary->grouping));
+        json_begin(out, NULL, "{");
+        json_add(out, "name", cell_text(summary->name));
+        json_add(out, "title", cell_text(summary->title));
+        json_add(out, "help", cell_text(summary->help));
+        json_add(out, "grouping", cell_text(summary->grouping));
         buffer_add_text(out, "}");
     }
     buffer_add_text(out, "]");
@@ -55,13 +42,14 @@ static void add_summaries(struct buffer *out)
 
 static void add_tables(struct buffer *out, const struct report *report)
 {
-    buffer_add_text(out, ",\"tables\":[");
+    json_begin(out, "tables", "[");
     for (const struct public_table *table = public_tables(); table->name; table++) {
-        begin_object(out);
-        add_field(out, "name", cell_text(table->name));
-        add_field(out, "is_empty", cell_integer(report_row_estimate(report, table->stored) == 0));
+        json_begin(out, NULL, "{");
+        json_add(out, "name", cell_text(table->name));
+        json_add(out, "is_empty", cell_integer(report_row_estimate(report, table->stored) == 0));
+        json_begin(out, "columns", "[");
         for (int i = 0; i < table->column_count; i++)
-            buffer_printf(out, "%s\"%s\"", i > 0 ? "," : ",\"columns\":[", table->columns[i].name);
+            json_add(out, NULL, cell_text(table->columns[i].name));
         buffer_add_text(out, "]}");
     }
     buffer_add_text(out, "]");
@@ -70,15 +58,15 @@ static void add_tables(struct buffer *out, const struct report *report)
 static void add_gap(struct buffer *out, size_t source, uint32_t process, int64_t start_ns,
                     int64_t end_ns)
 {
-    begin_object(out);
-    add_field(out, "source", cell_integer((int64_t)source));
-    add_field(out, "process", cell_if(process != 0, cell_integer(process)));
-    add_field(out, "start_ns", cell_integer(start_ns));
-    add_field(out, "end_ns", cell_integer(end_ns));
+    json_begin(out, NULL, "{");
+    json_add(out, "source", cell_integer((int64_t)source));
+    json_add(out, "process", cell_if(process != 0, cell_integer(process)));
+    json_add(out, "start_ns", cell_integer(start_ns));
+    json_add(out, "end_ns", cell_integer(end_ns));
     buffer_add_text(out, "}");
 }
 
-/* The lanes tell this with no reading of all the counters. */
+/* Looks at the lanes, which is faster than reading all the counters. */
 static bool has_paused_process(const struct lanes *lanes)
 {
     uint32_t paused = report_name(lanes->report, COUNTER_PAUSED);
@@ -104,7 +92,7 @@ static bool add_gaps(struct buffer *out, const struct lanes *lanes, struct error
 
     if (has_paused_process(lanes))
         pauses_load(&pauses, report);
-    buffer_add_text(out, ",\"gaps\":[");
+    json_begin(out, "gaps", "[");
     for (size_t i = 0; (gap = report_gap(report, i)); i++)
         add_gap(out, gap->source, 0, gap->start_ns, gap->end_ns);
     for (size_t i = 0; i < pauses.all.count; i++) {
@@ -128,17 +116,17 @@ static void add_lane_key(struct buffer *out, const struct report *report,
         schema->columns[0].type == TYPE_THREAD ? report_thread(report, (uint32_t)key[0]) : NULL;
     int64_t process = thread ? thread->process : key[0];
 
-    add_field(out, "table", cell_text(schema->name));
-    add_field(out, "source", cell_integer((int64_t)source));
-    add_field(out, "process", cell_if(process != 0, cell_integer(process)));
+    json_add(out, "table", cell_text(schema->name));
+    json_add(out, "source", cell_integer((int64_t)source));
+    json_add(out, "process", cell_if(process != 0, cell_integer(process)));
     if (thread)
-        add_field(out, "tid", cell_integer(thread->tid));
+        json_add(out, "tid", cell_integer(thread->tid));
     for (int i = 1; i < LANE_COLUMNS && kind->lane[i] != NO_COLUMN; i++) {
         const struct column_schema *column = &schema->columns[kind->lane[i]];
 
-        add_field(out, column->name,
-                  column->type == TYPE_STRING ? cell_text(report_text(report, (uint32_t)key[i]))
-                                              : cell_integer(key[i]));
+        json_add(out, column->name,
+                 column->type == TYPE_STRING ? cell_text(report_text(report, (uint32_t)key[i]))
+                                             : cell_integer(key[i]));
     }
 }
 
@@ -149,18 +137,18 @@ static void add_lane(struct buffer *out, const struct report *report, const stru
 
     for (int i = 0; i < LANE_COLUMNS && lane->kind->lane[i] != NO_COLUMN; i++)
         key[i] = zoom_tree_translate(lane->tree, lane->kind->lane[i], lane->key[i]);
-    begin_object(out);
+    json_begin(out, NULL, "{");
     add_lane_key(out, report, lane->kind, lane->source, key);
-    add_field(out, "is_unfinished", cell_integer(lane->key[LANE_UNFINISHED]));
-    add_field(out, "count", cell_integer(lane->whole.count));
-    add_field(out, "start_ns", cell_integer(whole.start_ns));
-    add_field(out, "end_ns", cell_integer(whole.end_ns));
-    add_field(out, "total_ns", cell_integer(lane->whole.total_ns));
+    json_add(out, "is_unfinished", cell_integer(lane->key[LANE_UNFINISHED]));
+    json_add(out, "count", cell_integer(lane->whole.count));
+    json_add(out, "start_ns", cell_integer(whole.start_ns));
+    json_add(out, "end_ns", cell_integer(whole.end_ns));
+    json_add(out, "total_ns", cell_integer(lane->whole.total_ns));
     if (zoom_kind_has_readings(lane->kind)) {
-        add_field(out, "low", cell_real(lane->whole.low));
-        add_field(out, "high", cell_real(lane->whole.high));
-        add_field(out, "has_every_poll",
-                  cell_integer(report_source(report, lane->source)->has_every_poll));
+        json_add(out, "low", cell_real(lane->whole.low));
+        json_add(out, "high", cell_real(lane->whole.high));
+        json_add(out, "has_every_poll",
+                 cell_integer(report_source(report, lane->source)->has_every_poll));
     }
     buffer_add_text(out, "}");
 }
@@ -171,10 +159,10 @@ bool json_add_description(struct buffer *out, const struct lanes *lanes, const c
     struct report *report = lanes->report;
 
     buffer_add_text(out, "{");
-    add_field(out, "version", cell_integer((int64_t)version));
-    add_field(out, "title", cell_text(title));
-    add_field(out, "baseline", cell_text(baseline));
-    add_field(out, "ranks", cell_text(lanes->filter.ranks));
+    json_add(out, "version", cell_integer((int64_t)version));
+    json_add(out, "title", cell_text(title));
+    json_add(out, "baseline", cell_text(baseline));
+    json_add(out, "ranks", cell_text(lanes->filter.ranks));
     add_summaries(out);
     add_tables(out, report);
     for (const struct public_table *table = public_tables(); table->name; table++) {
@@ -183,10 +171,10 @@ bool json_add_description(struct buffer *out, const struct lanes *lanes, const c
     }
     if (!add_gaps(out, lanes, err))
         return false;
-    buffer_add_text(out, ",\"lanes\":[");
+    json_begin(out, "lanes", "[");
     for (size_t i = 0; i < lanes->all.count; i++)
         add_lane(out, report, &lanes->all.items[i]);
-    buffer_add_text(out, "],");
+    buffer_add_text(out, "]");
     json_add_warnings(out, report, 0);
     buffer_add_text(out, "}");
     return report_check(report, err);
@@ -200,9 +188,9 @@ void json_add_match(struct buffer *out, const struct report *report, const struc
     }
     buffer_add_text(out, "{");
     add_lane_key(out, report, match->kind, match->source, match->key);
-    add_field(out, "start_ns", cell_integer(match->start_ns));
-    add_field(out, "duration_ns", cell_integer(match->duration_ns));
-    add_field(out, "label", cell_text(match->name));
-    add_field(out, "place", cell_integer(match->place));
+    json_add(out, "start_ns", cell_integer(match->start_ns));
+    json_add(out, "duration_ns", cell_integer(match->duration_ns));
+    json_add(out, "label", cell_text(match->name));
+    json_add(out, "place", cell_integer(match->place));
     buffer_add_text(out, "}");
 }

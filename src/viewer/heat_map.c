@@ -1,6 +1,5 @@
-#include "viewer/heat_map.h"
-
 #include "analysis/ranks/heat_map.h"
+#include "viewer/table.h"
 
 enum { GRID_ROWS = 32, GRID_COLUMNS = 150 };
 enum { ROW = HEAT_MAP_COLUMN_COUNT, COLUMN, RANKS, ALL_COUNT };

@@ -4,29 +4,11 @@
 
 #include "analysis/common/row_identity.h"
 #include "analysis/summaries.h"
-#include "base/text.h"
-#include "query/cell_text.h"
-#include "viewer/heat_map.h"
 
-#define LARGEST_EXACT_DOUBLE (INT64_C(1) << 53)
-
-void json_add_cell(struct buffer *out, struct cell cell, enum column_style style)
+static void add_if_known(struct buffer *out, const char *name, struct cell cell)
 {
-    if (cell.type == CELL_INTEGER &&
-        (cell.integer > LARGEST_EXACT_DOUBLE || cell.integer < -LARGEST_EXACT_DOUBLE))
-        buffer_printf(out, "\"%" PRId64 "\"", cell.integer);
-    else
-        cell_add_json(out, cell, style);
-}
-
-void json_add_warnings(struct buffer *out, const struct report *report, size_t first)
-{
-    buffer_add_text(out, "\"warnings\":[");
-    for (size_t i = first; report_warning(report, i); i++) {
-        buffer_add_text(out, i > first ? "," : "");
-        text_add_json_string(out, report_warning(report, i));
-    }
-    buffer_add_text(out, "]");
+    if (cell.type != CELL_NULL)
+        json_add(out, name, cell);
 }
 
 static void begin(struct row_sink *sink, const struct column *columns, size_t count)
@@ -44,11 +26,10 @@ static void begin(struct row_sink *sink, const struct column *columns, size_t co
     buffer_add_text(table->out, "{\"columns\":[");
     for (size_t i = 0; i < count; i++) {
         table->out->failed |= !ARRAY_PUSH(&table->styles, columns[i].style);
-        buffer_add_text(table->out, i > 0 ? ",{\"name\":" : "{\"name\":");
-        text_add_json_string(table->out, columns[i].name);
-        buffer_printf(table->out, ",\"style\":\"%s\"", style_names[columns[i].style]);
-        if (columns[i].section)
-            buffer_printf(table->out, ",\"section\":\"%s\"", columns[i].section);
+        json_begin(table->out, NULL, "{");
+        json_add(table->out, "name", cell_text(columns[i].name));
+        json_add(table->out, "style", cell_text(style_names[columns[i].style]));
+        add_if_known(table->out, "section", cell_text(columns[i].section));
         buffer_add_text(table->out, "}");
     }
     buffer_add_text(table->out, "],\"rows\":[");
@@ -64,32 +45,20 @@ static void identify(struct row_sink *sink, const struct identity *identity)
 {
     struct json_table *table = (struct json_table *)sink;
     struct buffer *out = &table->identities;
-    const struct {
-        const char *name;
-        struct cell cell;
-    } fields[] = {
-        {"table", cell_text(identity->table)},
-        {"source", identity->source},
-        {"process", cell_if(identity->process != 0, cell_integer(identity->process))},
-        {"device", identity->device},
-        {"stream", identity->stream},
-        {"model", identity->model},
-        {"duration_ns", identity->duration_ns},
-        {"shape", identity->shape},
-    };
-    size_t added = 0;
 
     if (is_full(table))
         return;
-    for (; table->identity_count < table->row_count; table->identity_count++)
-        buffer_add_text(out, out->size > 0 ? ",null" : "null");
-    buffer_add_text(out, table->identity_count++ > 0 ? ",{" : "{");
-    for (size_t i = 0; i < COUNT_OF(fields); i++) {
-        if (fields[i].cell.type == CELL_NULL)
-            continue;
-        buffer_printf(out, "%s\"%s\":", added++ > 0 ? "," : "", fields[i].name);
-        json_add_cell(out, fields[i].cell, STYLE_PLAIN);
-    }
+    while (table->identity_count++ < table->row_count)
+        json_begin(out, NULL, "null");
+    json_begin(out, NULL, "{");
+    add_if_known(out, "table", cell_text(identity->table));
+    add_if_known(out, "source", identity->source);
+    add_if_known(out, "process", cell_if(identity->process != 0, cell_integer(identity->process)));
+    add_if_known(out, "device", identity->device);
+    add_if_known(out, "stream", identity->stream);
+    add_if_known(out, "model", identity->model);
+    add_if_known(out, "duration_ns", identity->duration_ns);
+    add_if_known(out, "shape", identity->shape);
     buffer_add_text(out, "}");
 }
 
@@ -100,11 +69,10 @@ static void add_row(struct row_sink *sink, const struct cell *cells)
     table->has_more = is_full(table);
     if (table->has_more)
         return;
-    buffer_add_text(table->out, table->row_count++ > 0 ? ",[" : "[");
-    for (size_t i = 0; i < table->styles.count; i++) {
-        buffer_add_text(table->out, i > 0 ? "," : "");
-        json_add_cell(table->out, cells[i], table->styles.items[i]);
-    }
+    table->row_count++;
+    json_begin(table->out, NULL, "[");
+    for (size_t i = 0; i < table->styles.count; i++)
+        json_add_cell(table->out, NULL, cells[i], table->styles.items[i]);
     buffer_add_text(table->out, "]");
 }
 
@@ -125,18 +93,11 @@ void json_table_end(struct json_table *table, const struct report *report, size_
     if (table->profile)
         buffer_printf(table->out, "\"total\":%" PRId64 ",", table->profile->total.amount);
     if (table->profile && table->profile->kind.name) {
-        buffer_add_text(table->out, "\"kind\":");
-        text_add_json_string(table->out, report_text(report, table->profile->kind.name));
-        buffer_add_text(table->out, ",\"unit\":");
-        json_add_cell(table->out, cell_text(sample_kind_unit(&table->profile->kind, report)),
-                      STYLE_PLAIN);
-        buffer_add_text(table->out, ",");
+        json_add(table->out, "kind", cell_text(report_text(report, table->profile->kind.name)));
+        json_add(table->out, "unit", cell_text(sample_kind_unit(&table->profile->kind, report)));
     }
-    if (table->why_empty && *table->why_empty) {
-        buffer_add_text(table->out, "\"why_empty\":");
-        text_add_json_string(table->out, table->why_empty);
-        buffer_add_text(table->out, ",");
-    }
+    if (table->why_empty && *table->why_empty)
+        json_add(table->out, "why_empty", cell_text(table->why_empty));
     json_add_warnings(table->out, report, first_warning);
     buffer_add_text(table->out, "}");
     free(table->styles.items);

@@ -2,8 +2,9 @@
 #ifndef KYMOPROF_VIEWER_TABLE_H
 #define KYMOPROF_VIEWER_TABLE_H
 
+#include "analysis/common/summary.h"
 #include "analysis/cpu/profile.h"
-#include "base/array.h"
+#include "viewer/json.h"
 
 /* Once a table's text is this long, further rows are left out. */
 enum { MAX_TABLE_BYTES = 64 << 20 };
@@ -25,9 +26,9 @@ struct json_table json_table_begin(struct buffer *out, size_t limit);
 /* Adds the report's warnings, starting at index `first_warning`. */
 void json_table_end(struct json_table *table, const struct report *report, size_t first_warning);
 
-/* An integer that JavaScript would round becomes a string. */
-void json_add_cell(struct buffer *out, struct cell cell, enum column_style style);
-void json_add_warnings(struct buffer *out, const struct report *report, size_t first);
+/* Writes the heat map as the page draws it: a row for each cell of a grid, with the cell's position
+ * and the ranks that it covers. */
+summary_function write_heat_map_grid;
 
 /* `request.limit` bounds the rows. */
 bool json_add_summary(struct buffer *out, const struct summary *summary,

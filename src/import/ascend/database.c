@@ -254,11 +254,7 @@ static void read_counters(struct database *database)
 }
 
 /* Tables of names and settings, and the tables that MindStudio Insight adds, hold no events. */
-static bool is_minor(const char *table)
-{
-    return table[0] == '_' || (table[0] >= 'a' && table[0] <= 'z') ||
-           strcmp(table, "META_DATA") == 0 || strcmp(table, "SESSION_TIME_INFO") == 0;
-}
+static const char *const minor_tables[] = {"_*", "[a-z]*", "META_DATA", "SESSION_TIME_INFO", NULL};
 
 static void read(struct database *database)
 {
@@ -279,7 +275,7 @@ static void read(struct database *database)
                          query_integer(&rows, 0), query_integer(&rows, 1),
                          duration_between(query_integer(&rows, 1), query_integer(&rows, 2)));
     spans_flush(importer, NULL, NULL);
-    database_count_unread(database, is_minor);
+    database_count_unread(database, minor_tables);
 }
 
 const struct import_format ascend_database_format = {
@@ -376,7 +372,7 @@ bool ascend_read_step_tables(struct database *database, const struct map *comput
 static void read_steps(struct database *database)
 {
     ascend_read_step_tables(database, NULL);
-    database_count_unread(database, is_minor);
+    database_count_unread(database, minor_tables);
 }
 
 const struct import_format ascend_step_database_format = {

@@ -537,7 +537,14 @@ static void count_unread_columns(struct database *database, const char *table)
     path_list_free(&names);
 }
 
-void database_count_unread(struct database *database, bool (*is_minor)(const char *table))
+static bool is_listed(const char *table, const char *const *patterns)
+{
+    while (*patterns && sqlite3_strglob(*patterns, table) != 0)
+        patterns++;
+    return *patterns != NULL;
+}
+
+void database_count_unread(struct database *database, const char *const *minor_tables)
 {
     struct buffer what = {0};
 
@@ -550,7 +557,7 @@ void database_count_unread(struct database *database, bool (*is_minor)(const cha
             continue;
         if (!mark_as_read(database, table, slice_of("*"))) {
             count_unread_columns(database, table);
-        } else if (is_minor(table)) {
+        } else if (is_listed(table, minor_tables)) {
             import_omit_named(database->importer,
                               "tables of settings and of the profiler's own work", slice_of(table));
         } else {

@@ -34,10 +34,10 @@ void database_close(struct database *database);
 bool database_has(const struct database *database, const char *table);
 bool database_has_column(struct database *database, const char *table, const char *column);
 /*
- * Counts the rows of each unread table as skipped. Tables for which `is_minor` is true, and unread
- * columns, are only named as details.
+ * Counts the rows of each unread table as skipped. Unread columns, and the tables that match one of
+ * the GLOB patterns in `minor_tables`, are only named as details. The patterns end with NULL.
  */
-void database_count_unread(struct database *database, bool (*is_minor)(const char *table));
+void database_count_unread(struct database *database, const char *const *minor_tables);
 
 void database_load_strings(struct database *database, const char *table, const char *columns);
 struct slice database_string(const struct database *database, int64_t id);

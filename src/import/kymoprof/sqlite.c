@@ -289,11 +289,6 @@ static void read_source(struct export_reader *reader, struct database *database)
     map_free(&reader->stacks.defined);
 }
 
-static bool is_minor(const char *table)
-{
-    return text_starts_with(table, "stack_");
-}
-
 /* Dates are exported to the second, so each source is dated from the first that has one. */
 static void read(struct database *database)
 {
@@ -321,7 +316,7 @@ static void read(struct database *database)
         query_end(&reader.tables[table].rows);
     free(reader.arg_runs.items);
     own_stacks_free(&reader.stacks);
-    database_count_unread(database, is_minor);
+    database_count_unread(database, (const char *const[]){"stack_*", NULL});
 }
 
 const struct import_format kymoprof_sqlite_format = {

@@ -72,22 +72,17 @@ static void read_switches(struct database *database)
     struct importer *importer = database->importer;
     struct query rows =
         query_table(database, "SCHED_EVENTS", "start globalTid isSchedIn cpu", "ORDER BY 1");
-    ARRAY(struct last_switch) by_thread = {0};
+    GROUPS(struct last_switch) by_thread = {0};
     int64_t values[COUNT];
 
     while (query_next(&rows)) {
         query_integers(&rows, 0, values, COUNT);
 
         uint32_t thread = nsys_thread(importer, values[THREAD]);
+        struct last_switch *last = GROUP_OF(&by_thread, thread, 0, (struct last_switch){0});
 
-        while (by_thread.count <= thread &&
-               import_allocated(importer, ARRAY_PUSH(&by_thread, (struct last_switch){0})))
+        if (!import_allocated(importer, last))
             continue;
-        if (by_thread.count <= thread)
-            continue;
-
-        struct last_switch *last = &by_thread.items[thread];
-
         if (last->is_known) {
             int64_t *row = import_row(importer, TABLE_THREAD_STATES);
 
@@ -100,7 +95,7 @@ static void read_switches(struct database *database)
         }
         *last = (struct last_switch){values[TIME], values[CPU], true, values[IS_IN] > 0};
     }
-    free(by_thread.items);
+    GROUPS_FREE(&by_thread);
 }
 
 void nsys_read_cpu(struct database *database)

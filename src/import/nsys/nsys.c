@@ -268,18 +268,17 @@ static void read_nvtx(struct database *database)
 }
 
 /* Tables of names, of settings and of the profiler's own activity. */
-static bool is_minor(const char *table)
-{
-    static const char *const prefixes[] = {
-        "TARGET_INFO_",      "META_DATA_",
-        "EXPORT_META_DATA",  "ANALYSIS_",
-        "ProcessStreams",    "UnwindMethodType",
-        "DIAGNOSTIC_EVENT",  "NVTX_PAYLOAD_",
-        "PROFILER_OVERHEAD", "CUPTI_ACTIVITY_KIND_OVERHEAD",
-    };
-
-    return SLICE_STARTS_WITH_ANY(slice_of(table), prefixes);
-}
+static const char *const minor_tables[] = {"TARGET_INFO_*",
+                                           "META_DATA_*",
+                                           "EXPORT_META_DATA*",
+                                           "ANALYSIS_*",
+                                           "ProcessStreams*",
+                                           "UnwindMethodType*",
+                                           "DIAGNOSTIC_EVENT*",
+                                           "NVTX_PAYLOAD_*",
+                                           "PROFILER_OVERHEAD*",
+                                           "CUPTI_ACTIVITY_KIND_OVERHEAD*",
+                                           NULL};
 
 static void read(struct database *database)
 {
@@ -312,7 +311,7 @@ static void read(struct database *database)
     if (database_has(database, ACTIVITY "GRAPH_TRACE"))
         import_remark(importer,
                       "Kernels inside CUDA graphs are seen only with nsys --cuda-graph-trace=node");
-    database_count_unread(database, is_minor);
+    database_count_unread(database, minor_tables);
 }
 
 static bool is_closed(struct slice head)

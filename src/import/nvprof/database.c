@@ -249,17 +249,9 @@ static void read_environment(struct database *database)
 }
 
 /* Tables of settings and of the profiler's own activity. */
-static bool is_minor(const char *table)
-{
-    static const char *const suffixes[] = {"Version", "_CONTEXT", "_STREAM",  "_DEVICE_ATTRIBUTE",
-                                           "_PCIE",   "_NVLINK",  "_OVERHEAD"};
-
-    for (size_t i = 0; i < COUNT_OF(suffixes); i++) {
-        if (text_ends_with(table, suffixes[i]))
-            return true;
-    }
-    return false;
-}
+static const char *const minor_tables[] = {"*Version",           "*_CONTEXT", "*_STREAM",
+                                           "*_DEVICE_ATTRIBUTE", "*_PCIE",    "*_NVLINK",
+                                           "*_OVERHEAD",         NULL};
 
 static void read(struct database *database)
 {
@@ -281,7 +273,7 @@ static void read(struct database *database)
     for (struct query rows = query_table(database, "Version", "version", ""); query_next(&rows);)
         import_remark(database->importer, "Its schema has version %.*s",
                       SLICE_SHOWN(query_bytes(&rows, 0)));
-    database_count_unread(database, is_minor);
+    database_count_unread(database, minor_tables);
 }
 
 static bool is_xml_session(struct slice head)

@@ -4,7 +4,7 @@
  */
 #include "query/sql/virtual_table.h"
 
-#include "base/array.h"
+#include "base/group_by.h"
 #include "query/sql/join_index.h"
 
 enum {
@@ -27,7 +27,6 @@ enum argument {
 };
 
 struct lookup {
-    uint64_t key_columns, used_columns;
     int scans;
     struct join_index *index;
 };
@@ -40,7 +39,7 @@ struct virtual_table {
     double row_estimate;
     /* An index did not fit in memory, and scanning instead would take forever. */
     bool is_over_limit;
-    ARRAY(struct lookup) lookups;
+    GROUPS(struct lookup) lookups; /* by key columns and used columns */
 };
 
 struct virtual_cursor {
@@ -109,7 +108,7 @@ static int disconnect_table(sqlite3_vtab *base)
 
     for (size_t i = 0; i < self->lookups.count; i++)
         join_index_free(self->lookups.items[i].index);
-    free(self->lookups.items);
+    GROUPS_FREE(&self->lookups);
     free(self);
     return SQLITE_OK;
 }
@@ -205,17 +204,10 @@ static int step(sqlite3_vtab_cursor *base)
 static const struct join_index *find_index(struct virtual_table *self, uint64_t key_columns,
                                            uint64_t used_columns)
 {
-    struct lookup *lookup = NULL;
+    struct lookup *lookup = GROUP_OF(&self->lookups, key_columns, used_columns, (struct lookup){0});
 
-    for (size_t i = 0; !lookup && i < self->lookups.count; i++) {
-        if (self->lookups.items[i].key_columns == key_columns &&
-            self->lookups.items[i].used_columns == used_columns)
-            lookup = &self->lookups.items[i];
-    }
-    if (!lookup)
-        (void)ARRAY_PUSH(&self->lookups, (struct lookup){key_columns, used_columns, 1, NULL});
-    else if (lookup->scans <= SCANS_BEFORE_INDEX && lookup->scans++ == SCANS_BEFORE_INDEX &&
-             self->row_estimate <= MAX_INDEXED_ROWS) {
+    if (lookup && lookup->scans <= SCANS_BEFORE_INDEX && lookup->scans++ == SCANS_BEFORE_INDEX &&
+        self->row_estimate <= MAX_INDEXED_ROWS) {
         size_t limit_bytes = (size_t)sqlite3_hard_heap_limit64(-1);
 
         lookup->index = join_index_build(self->report, self->table, key_columns, used_columns,

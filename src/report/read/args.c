@@ -77,22 +77,6 @@ static const struct columns *load(struct report *report, size_t source,
     return &chunk->rows;
 }
 
-/* Returns the first row whose id is at least `stored`, or the number of rows. */
-static size_t find_row(const struct columns *rows, int64_t stored)
-{
-    size_t low = 0, high = rows->rows;
-
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-
-        if (rows->values[STRING_ID][middle] < stored)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
-}
-
 /* Finds a source's first set from `stored` on. Returns its id in the report, or 0. */
 static int64_t find_in_source(struct report *report, size_t source, int64_t stored,
                               size_t most_chunks, struct slice *bytes)
@@ -102,7 +86,9 @@ static int64_t find_in_source(struct report *report, size_t source, int64_t stor
     for (size_t i = chunk_list_find(chunks, stored); i < chunks->places.count && most_chunks > 0;
          i++, most_chunks--) {
         const struct columns *rows = load(report, source, &chunks->places.items[i]);
-        size_t row = rows ? find_row(rows, stored) : 0;
+        size_t row = rows ? array_count_up_to(rows->values[STRING_ID], rows->rows, sizeof stored, 0,
+                                              (uint64_t)stored - 1)
+                          : 0;
 
         if (rows && row < rows->rows) {
             const int64_t *ends = rows->values[STRING_TEXT];

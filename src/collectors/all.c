@@ -12,14 +12,15 @@ static bool refuse(struct collector_run *run, struct coverage *refusal)
     return false;
 }
 
+static void examine_refused(struct examination *exam)
+{
+    refuse(NULL, &exam->result);
+    examination_conclude(exam, exam->collector->name);
+}
+
 #define ON_LINUX(linux_name)                                                                       \
-    static void examine_##linux_name(struct examination *exam)                                     \
-    {                                                                                              \
-        refuse(NULL, &exam->result);                                                               \
-        examination_conclude(exam, #linux_name);                                                   \
-    }                                                                                              \
     static const struct collector linux_name##_collector = {                                       \
-        .name = #linux_name, .open = refuse, .examine = examine_##linux_name};
+        .name = #linux_name, .open = refuse, .examine = examine_refused};
 #else
 #define ON_LINUX EVERYWHERE
 #endif

@@ -49,7 +49,7 @@ extern struct nvml nvml;
 const char *nvml_load(void);
 /* Writes `failure`, then NVML's words for the result, and the cure. */
 void nvml_explain(char *text, size_t size, const char *failure, nvmlReturn_t result);
-/* Reads all that it can. The result is that of asking for the power. */
+/* Reads every quantity that the GPU has. Returns the result of asking for the power. */
 nvmlReturn_t nvml_read(nvmlDevice_t device, struct reading *reading);
 
 #endif

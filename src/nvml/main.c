@@ -34,7 +34,7 @@ static void check_gpu(unsigned index, nvmlReturn_t result)
     gpus[index].has_complained = !check(result, index, failure);
 }
 
-/* There are no slots with MIG off. Any may be empty, or closed to this container. */
+/* With MIG off, a GPU has no slots. A slot may be empty, or closed to this container. */
 static void tell_instances(unsigned index)
 {
     unsigned slots;

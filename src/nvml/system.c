@@ -8,7 +8,7 @@
 
 static void *library;
 
-/* Stuck in the driver, it would not notice that the socket has closed. */
+/* A helper that is stuck in the driver would not notice that the socket has closed. */
 void system_prepare(void)
 {
     prctl(PR_SET_PDEATHSIG, SIGKILL);

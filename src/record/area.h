@@ -16,8 +16,8 @@ struct area {
     struct error problem;
 };
 
-/* Marks the area as not in use. */
-void area_init(struct area *area);
+#define UNUSED_AREA ((struct area){.fd = -1})
+
 /*
  * Creates the file if any collector in the set can use it. First removes the files that this user's
  * killed recordings left behind.
@@ -33,9 +33,9 @@ void area_free(struct area *area);
 struct ring_header *area_map_ring(struct area *area, uint32_t slot);
 /* Allocates the bytes that the ring's writer has asked for, if the file system can spare them. */
 void area_grant(struct area *area, uint32_t slot, struct ring_header *ring);
-/* Unmaps the ring. True if another thread may now have its slot. */
+/* Unmaps the ring. Returns true if another thread may now take the ring's slot. */
 bool area_free_ring(struct area *area, uint32_t slot, struct ring_header *ring);
-/* Sleeps until the doorbell no longer reads `seen`. */
+/* Sleeps until the doorbell's count differs from `seen`, or until the timeout. */
 void area_wait(struct area *area, uint32_t seen, int64_t timeout_ns);
 void area_ring_doorbell(struct area *area);
 

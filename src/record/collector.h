@@ -21,11 +21,15 @@ struct ring_reader;
 
 /* How a collector's code gets into the target. */
 struct collector_entry {
-    const char
-        *library; /* within lib/kymoprof; NULL if nothing of the collector runs in the target */
+    /* Within lib/kymoprof; NULL if nothing of the collector runs in the target. */
+    const char *library;
     const struct tool_variable *variable; /* through which a vendor's library loads it; or NULL */
     const struct preload_rule *preload;   /* by which programs get it preloaded; or NULL */
     bool has_sampler;                     /* the library contains the in-process sampler */
+    uint32_t tasks;                       /* that the preloaded agent is asked to do */
+    const char *programs; /* those that a preloaded library can enter, for `doctor` */
+    /* Whether a file of this name is a library that only our code in the target calls. */
+    bool (*is_helper)(const char *file_name);
     const char *title;           /* of the traced library, for messages; NULL if there is none */
     const char *missing_headers; /* if the build had to leave the library out: what to install */
 };
@@ -50,6 +54,7 @@ struct loss_counter {
 
 /* The state of `doctor` while one collector is checked. */
 struct examination {
+    const struct collector *collector;
     struct area *area;
     const char *obstacle; /* why the collector can't enter a target; or NULL */
     struct coverage result;
@@ -67,8 +72,8 @@ struct collector {
     /* Whether the agent will probably sample this command. A wrong guess costs only time. */
     bool (*expects_agent_samples)(char *const *program);
 
-    /* May set `run->state`. Returns false after noting in `refusal` why the collector can't work.
-     */
+    size_t state_bytes; /* of `run->state`, which the recorder allocates zeroed */
+    /* Returns false after noting in `refusal` why the collector can't work. */
     bool (*open)(struct collector_run *run, struct coverage *refusal);
     /* Called just before the target runs. Returns false, with errno, on a failure. */
     bool (*start)(struct collector_run *run);
@@ -76,7 +81,7 @@ struct collector {
     void (*stop)(struct collector_run *run);
     void (*close)(struct collector_run *run);
 
-    /* These two word the coverage of the whole source and of one process. */
+    /* These two note the coverage of the whole source, and that of one process. */
     void (*describe)(const struct collector_run *run, struct coverage *coverage);
     void (*describe_process)(const struct collector_run *run, struct process *process,
                              struct coverage *coverage);

@@ -43,13 +43,13 @@ struct loss_notes {
     int count;
 };
 
-/* A zeroed one is `collected`, with nothing to add. */
+/* A zeroed struct means `collected`, with no detail. */
 struct coverage {
     enum coverage_status status;
     enum coverage_cause cause;
     /* For a process: data is missing that the source's row would not otherwise mention. */
     bool concerns_source;
-    /* For a process: the row only repeats the source's row, so --require goes by that one. */
+    /* For a process: the row only repeats the source's row, so --require goes by the source's. */
     bool is_about_source;
     /* For a source: the collector worked and then failed, which --require does not accept. */
     bool has_broken_off;

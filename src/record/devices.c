@@ -15,12 +15,6 @@ struct mig_instance {
     int64_t parent;
 };
 
-void devices_init(struct devices *devices, struct writer *writer)
-{
-    *devices = (struct devices){.writer = writer};
-    pthread_mutex_init(&devices->mutex, NULL);
-}
-
 /* Some APIs put a prefix such as "GPU-" before a UUID. */
 static const char *bare_uuid(const char *uuid)
 {
@@ -136,5 +130,4 @@ void devices_free(struct devices *devices)
 {
     free(devices->instances.items);
     free(devices->known.items);
-    pthread_mutex_destroy(&devices->mutex);
 }

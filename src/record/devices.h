@@ -1,7 +1,7 @@
 /*
  * The devices of a recording. Each device API and each kind of sensor numbers them in its own
  * order, and a process's environment can reorder them again. So devices are matched by UUID or PCI
- * address. Any thread may call.
+ * address. Any thread may call these functions.
  */
 #ifndef KYMOPROF_RECORD_DEVICES_H
 #define KYMOPROF_RECORD_DEVICES_H
@@ -25,19 +25,20 @@ struct devices {
     ARRAY(struct known_device) known;
     ARRAY(struct mig_instance) instances;
     int64_t accelerator_count, host_part_count;
-    /* Up to when the report shows the gaps of the capture window. For the thread that reads rings.
+    /* The pauses of the capture window are written up to this time. Only the thread that reads the
+     * rings uses it.
      */
     uint64_t pauses_written_ns;
 };
 
-void devices_init(struct devices *devices, struct writer *writer);
 /*
  * Returns the device's number, and adds the device if it is new. VALUE_NULL if there are too many.
  */
 int64_t devices_number(struct devices *devices, const struct device_identity *identity);
 /*
- * Says that this UUID is a MIG instance of device `parent`, whose sensors cover it. The instance
- * becomes a device only when something uses it, which may be before or after this call.
+ * Notes that this UUID is a MIG instance of device `parent`, and so shares that device's sensors.
+ * The instance becomes a device only when something uses it, which may be before or after this
+ * call.
  */
 void devices_note_instance(struct devices *devices, const char *uuid, int64_t parent);
 void devices_free(struct devices *devices);

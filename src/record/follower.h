@@ -12,7 +12,8 @@
 struct follower *follower_create(struct recording *recording);
 /* Called just before the target runs. Returns false, with errno, on a failure. */
 bool follower_start(struct follower *follower);
-/* Handles what is left, and writes the last rows. Every process is then in the registry. */
+/* Handles the remaining records, and writes the last rows. Every process is then in the registry.
+ */
 void follower_stop(struct follower *follower);
 void follower_free(struct follower *follower);
 

@@ -23,7 +23,7 @@ struct job job_from_environment(void);
 /* The rank of another process, from the environment that the process started with. */
 struct rank job_rank_of_process(int pid);
 
-/* Expands %h, %p, %r, %j, %n, %q{VAR} and %%. Sets `*numbered` if %n, which is `number`, was used.
+/* Expands %h, %p, %r, %j, %n, %q{VAR} and %%. %n stands for `number`, and sets `*numbered`.
  */
 bool job_expand_name(const struct job *job, const char *pattern, int number, struct buffer *out,
                      bool *numbered, struct error *err);

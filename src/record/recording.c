@@ -22,15 +22,18 @@ static size_t place_counts(struct recording *recording, const struct collector_r
 void recording_init(struct recording *recording, const struct record_options *options,
                     const struct job *job, struct area *area, struct writer *writer, int root_pid)
 {
-    recording->options = options;
-    recording->job = job;
-    recording->area = area;
-    recording->writer = writer;
-    recording->awaited_since_ns = INT64_MAX;
-    registry_init(&recording->registry, writer, job->rank, root_pid);
-    window_init(&recording->window);
-    devices_init(&recording->devices, writer);
-    recording->run_count = options->collectors->count;
+    *recording = (struct recording){
+        .options = options,
+        .job = job,
+        .area = area,
+        .writer = writer,
+        .registry = {writer, job->rank, root_pid, FIRST_COLLECTOR_COUNT, .settled_ns = INT64_MAX,
+                     .mutex = PTHREAD_MUTEX_INITIALIZER},
+        .window = WINDOW_INIT,
+        .devices = {writer, PTHREAD_MUTEX_INITIALIZER},
+        .run_count = options->collectors->count,
+        .awaited_since_ns = INT64_MAX,
+    };
     for (int id = 0; id < recording->run_count; id++) {
         struct collector_run *run = &recording->runs[id];
 
@@ -43,7 +46,8 @@ void recording_init(struct recording *recording, const struct record_options *op
     }
 }
 
-/* Returns false, and notes the reason in the run's refusal, if its code can't get into the target.
+/* Returns false, and notes the reason in the run's refusal, if the collector can't enter the
+ * target.
  */
 static bool can_enter(struct collector_run *run)
 {
@@ -61,17 +65,27 @@ static bool can_enter(struct collector_run *run)
     return run->refusal.status != COVERAGE_UNAVAILABLE;
 }
 
+static bool open_collector(struct collector_run *run)
+{
+    const struct collector *collector = run->collector;
+
+    /* With perf events, samples need nothing in the target. */
+    if (collector->entry.library && !collector->takes_samples && !can_enter(run))
+        return false;
+    if (collector->state_bytes && !(run->state = calloc(1, collector->state_bytes))) {
+        coverage_note(&run->refusal, COVERAGE_UNAVAILABLE, "Out of memory.");
+        return false;
+    }
+    if (collector->entry.tasks)
+        run->recording->area->header->tasks |= collector->entry.tasks;
+    return !collector->open || collector->open(run, &run->refusal);
+}
+
 void recording_open_collectors(struct recording *recording)
 {
-    for (int id = 0; id < recording->run_count; id++) {
-        struct collector_run *run = &recording->runs[id];
-        const struct collector *collector = run->collector;
-        /* With perf events, samples need nothing in the target. */
-        bool must_enter = collector->entry.library && !collector->takes_samples;
-
-        run->is_running = run->is_traced && (!must_enter || can_enter(run)) &&
-                          (!collector->open || collector->open(run, &run->refusal));
-    }
+    for (int id = 0; id < recording->run_count; id++)
+        recording->runs[id].is_running =
+            recording->runs[id].is_traced && open_collector(&recording->runs[id]);
 }
 
 void recording_free(struct recording *recording)
@@ -81,6 +95,7 @@ void recording_free(struct recording *recording)
 
         if (run->is_running && run->collector->close)
             run->collector->close(run);
+        free(run->state);
     }
     devices_free(&recording->devices);
     window_free(&recording->window);

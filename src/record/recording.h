@@ -58,10 +58,10 @@ struct recording {
     struct namer_losses naming_losses;
 };
 
-/* Takes over the writer. `recording` must be zeroed. */
+/* Takes over the writer. */
 void recording_init(struct recording *recording, const struct record_options *options,
                     const struct job *job, struct area *area, struct writer *writer, int root_pid);
-/* Opens each traced collector. One that can't work keeps the reason in its `refusal`. */
+/* Opens each traced collector. If a collector can't work, its `refusal` gets the reason. */
 void recording_open_collectors(struct recording *recording);
 /* Also closes the collectors. */
 void recording_free(struct recording *recording);

@@ -9,18 +9,6 @@
 /* An ended process is remembered this long, so that every reader can still find it. */
 #define REMEMBER_NS (2 * NS_PER_SECOND)
 
-void registry_init(struct registry *registry, struct writer *writer, struct rank own_rank,
-                   int root_pid)
-{
-    *registry = (struct registry){
-        .writer = writer,
-        .own_rank = own_rank,
-        .root_pid = root_pid,
-        .settled_ns = INT64_MAX,
-    };
-    pthread_mutex_init(&registry->mutex, NULL);
-}
-
 static void free_process(struct process *process)
 {
     file_close(process->exit_watch);
@@ -34,7 +22,6 @@ void registry_free(struct registry *registry)
     free(registry->all.processes.items);
     map_free(&registry->latest_by_pid);
     map_free(&registry->seen_ranks);
-    pthread_mutex_destroy(&registry->mutex);
 }
 
 static void write_row(struct registry *registry, const struct process *process)
@@ -285,7 +272,7 @@ static void unlink_from_pid(struct registry *registry, struct process *process)
         later->earlier = process->earlier;
         return;
     }
-    /* Removed first, so that putting its predecessor back needs no memory. */
+    /* Remove the entry first, so that putting the earlier process back needs no memory. */
     map_remove(&registry->latest_by_pid, (uint64_t)process->pid, 0);
     if (process->earlier)
         map_put_pointer(&registry->latest_by_pid, (uint64_t)process->pid, 0, process->earlier);

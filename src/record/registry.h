@@ -1,8 +1,9 @@
 /*
  * The processes of a recording, one for each fork or exec, shared by all collectors.
  *
- * A collector holds a process while it uses it. The recorder's main thread forgets those that have
- * ended and are no longer held, so memory follows the number alive and not the length of the job.
+ * Code that uses a process must hold it. The recorder's main thread forgets the processes that have
+ * ended and are no longer held. So memory depends on how many processes are alive, and not on the
+ * length of the job.
  */
 #ifndef KYMOPROF_RECORD_REGISTRY_H
 #define KYMOPROF_RECORD_REGISTRY_H
@@ -19,7 +20,7 @@
 enum process_trait {
     TRAIT_SAMPLED = 1 << 0, /* perf events follow it */
     TRAIT_32_BIT = 1 << 1,
-    TRAIT_ESCAPED = 1 << 2, /* the kernel took it away from perf events */
+    TRAIT_ESCAPED = 1 << 2, /* it ran a set-uid program, so the kernel removed its perf events */
     TRAIT_RECORDS_LOST = 1 << 3,
     TRAIT_OTHER_CPUS = 1 << 4,
     TRAIT_OUTLIVED = 1 << 5,
@@ -57,7 +58,7 @@ enum process_counter {
     PROCESS_COUNTER_COUNT,
 };
 
-/* A zeroed one belongs to a process that was never polled. */
+/* All zero for a process that was never polled. */
 struct counter_history {
     int64_t restated_ns;
     int64_t polled_ns, cpu_ns, user_ns, system_ns;
@@ -68,9 +69,14 @@ struct counter_history {
     bool skipped_idle_poll;
 };
 
-/* Of the samples that perf events took. */
-struct sample_tally {
-    _Atomic int64_t samples, too_deep, without_rules, unnamed;
+/* The counts of a process, and of a source, begin with those of the samples that perf events took.
+ */
+enum {
+    PERF_SAMPLES,
+    PERF_STACKS_TOO_DEEP,
+    PERF_STACKS_WITHOUT_RULE,
+    PERF_STACKS_UNNAMED,
+    FIRST_COLLECTOR_COUNT,
 };
 
 struct process {
@@ -78,15 +84,14 @@ struct process {
     int pid;
     int64_t start_ns;
     _Atomic int64_t end_ns; /* VALUE_NULL while it runs */
-    _Atomic int64_t rank;   /* VALUE_NULL unless it has one other than the recorder's */
+    _Atomic int64_t rank;   /* VALUE_NULL unless the rank differs from the recorder's */
     _Atomic unsigned traits;
     _Atomic unsigned evidence[MAX_COLLECTORS];
-    struct sample_tally sample_tally;
 
     /* Used only by the registry, under its lock. */
     uint32_t command;
     int64_t exit_status, forget_ns;
-    int exit_watch; /* until its status is read; or -1 */
+    int exit_watch; /* a descriptor for reading the exit status; or -1 */
     int holds;
     struct process *earlier; /* the previous process with the same pid */
 
@@ -108,7 +113,7 @@ struct registry {
     size_t counts_per_process;
     /* The ranks that a launcher under us started. */
     _Atomic int64_t inner_ranks, first_inner_rank, inner_rank_count;
-    /* Every fork and exec before this is registered. */
+    /* Every fork and exec before this time is registered. */
     _Atomic int64_t settled_ns;
     _Atomic int64_t total;
 
@@ -117,8 +122,6 @@ struct registry {
     struct process_list all;
 };
 
-void registry_init(struct registry *registry, struct writer *writer, struct rank own_rank,
-                   int root_pid);
 void registry_free(struct registry *registry);
 
 /* These return a held process, or NULL when memory runs out. */
@@ -134,10 +137,10 @@ void registry_release(struct registry *registry, struct process *process);
 
 uint32_t registry_command(struct registry *registry, const struct process *process);
 void registry_set_command(struct registry *registry, struct process *process, uint32_t command);
-/* Sets the command, and the parent unless that is known. */
+/* Sets the command. Also sets the parent, if the process has none yet. */
 void registry_describe(struct registry *registry, struct process *process, uint32_t command,
                        int parent_pid);
-/* Does nothing for an unknown rank, or the recorder's own. */
+/* Does nothing if the rank is unknown, or is the recorder's own rank. */
 void registry_set_rank(struct registry *registry, struct process *process, struct rank rank);
 void registry_end(struct registry *registry, struct process *process, int64_t time_ns);
 void registry_end_root(struct registry *registry, int64_t time_ns, int64_t exit_status);

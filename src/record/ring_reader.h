@@ -33,9 +33,11 @@ struct agent_reader {
 struct agent_process {
     int64_t key; /* for rows */
     int64_t created_ns;
-    int pid, inner_pid;         /* as we see it, and as it sees itself */
-    uint64_t foreign_namespace; /* of pids; 0 if it is ours */
+    int pid, inner_pid;         /* in our PID namespace, and in its own */
+    uint64_t foreign_namespace; /* its PID namespace; 0 if that is ours */
     bool has_ended;
+    /* Set by the reader: since when the agent has had events that it has yet to send; or 0. */
+    int64_t awaited_since_ns;
     int64_t *counts; /* the reader adds to these, and the recorder moves them to the totals */
 };
 
@@ -75,12 +77,9 @@ struct ring_reader {
 
     /* A round reads every ring once. */
     void (*begin_round)(void *reader);
-    void (*update_thread)(void *thread);
     /* `entry` is the process in the registry, or NULL while that is not known. */
     void (*update_process)(void *reader, void *process, struct process *entry);
-    /* Since when the process has had events that its agent has yet to send; or INT64_MAX. */
-    int64_t (*awaited_since)(const void *process);
-    /* Returns true if records are coming that ring no doorbell, so that the next round is soon. */
+    /* Returns true to ask for the next round soon, as for records that ring no doorbell. */
     bool (*end_round)(void *reader, int64_t began_ns);
 
     /* These two write the spans that began before `before_ns` as unfinished, in case we are killed.
@@ -92,6 +91,7 @@ struct ring_reader {
 
     /* The thread ended or lost records: writes its open spans as unfinished, and frees them. */
     void (*abandon_thread)(void *reader, void *thread);
+    /* Follows a last update_process. */
     void (*close_process)(void *reader, void *process, struct process *entry, int64_t end_ns);
     /* Follows a last flush. */
     void (*close)(void *reader);

@@ -6,12 +6,6 @@
 
 enum { REMEMBERED_SPANS = 1 << 16 };
 
-void window_init(struct window *window)
-{
-    *window = (struct window){.earliest_ns = INT64_MAX, .latest_ns = INT64_MAX};
-    pthread_mutex_init(&window->mutex, NULL);
-}
-
 static void add_edge(struct window *window, bool opens, int64_t time_ns)
 {
     int64_t earliest_ns = window->earliest_ns, latest_ns = window->latest_ns;
@@ -143,5 +137,4 @@ void window_free(struct window *window)
 {
     free(window->edges.items);
     free(window->history.items);
-    pthread_mutex_destroy(&window->mutex);
 }

@@ -27,7 +27,7 @@ struct window {
     atomic_bool in_range, ever_in_range;
     atomic_bool is_paused, wants_pause;
     atomic_bool has_gaps;       /* the window opens and closes, so `history` must be consulted */
-    _Atomic int64_t settled_ns; /* every edge before this is known */
+    _Atomic int64_t settled_ns; /* every edge before this time is known */
 
     /* For the thread that tracks the capture range. */
     int64_t open_ranges, last_edge_ns;
@@ -39,14 +39,18 @@ struct window {
     bool keeps_edges;
 };
 
-void window_init(struct window *window);
+#define WINDOW_INIT                                                                                \
+    {                                                                                              \
+        .earliest_ns = INT64_MAX, .latest_ns = INT64_MAX, .mutex = PTHREAD_MUTEX_INITIALIZER       \
+    }
+
 void window_begin(struct window *window, const struct record_options *options, int64_t start_ns);
 /* A capture range began or ended. Calls come in time order. */
 void window_enter_range(struct window *window, int64_t time_ns);
 void window_leave_range(struct window *window, int64_t time_ns);
 /*
- * The next four are also for the thread that tracks the capture range. This one applies
- * `wants_pause`.
+ * The next four functions are also only for the thread that tracks the capture range. The first
+ * applies `wants_pause`.
  */
 void window_heed_pause(struct window *window);
 /* If the window was open at `time_ns`, returns when it had opened. Otherwise returns 0. */
@@ -59,7 +63,8 @@ int64_t window_closing_after(const struct window *window, int64_t time_ns);
 bool window_take_edge(struct window *window, int64_t until_ns, struct window_edge *edge);
 void window_free(struct window *window);
 
-/* Exact for the thread that tracks the capture range; others see it slightly late. */
+/* This is exact on the thread that tracks the capture range. Other threads see an edge slightly
+ * late. */
 static inline bool window_is_open(const struct window *window, int64_t time_ns)
 {
     return window->in_range && time_ns >= window->earliest_ns && time_ns < window->latest_ns;

@@ -8,8 +8,8 @@
 #include "symbols/image.h"
 
 /*
- * Makes an image that has only the sections for files, lines and functions, uncompressed. False
- * where `image` is to be read as it is. `plain` must be closed either way.
+ * Makes an image that has only the sections for files, lines and functions, uncompressed. Returns
+ * false if the caller should read `image` itself instead. `plain` must be closed either way.
  */
 bool image_open_inflated(struct image *plain, const struct image *image);
 

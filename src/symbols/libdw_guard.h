@@ -7,7 +7,8 @@
 
 #include <stdbool.h>
 
-/* False if `work` was cut off. Whatever it was using must then not be used, nor even freed. */
+/* Returns false if `work` was cut off. The libdw objects that `work` was using must then not be
+ * used, nor even freed. */
 bool libdw_guard_run(void (*work)(void *context), void *context);
 /* For dwarf_new_oom_handler. */
 __attribute__((noreturn)) void libdw_guard_give_up(void);

@@ -179,7 +179,7 @@ static const char *name_of(Dwarf_Die *entry)
 {
     const char *name = string_of(entry, DW_AT_linkage_name);
 
-    /* Only a mangled name says more than the plain one; C libraries put private aliases here. */
+    /* The linkage name is used only if it is mangled, as C libraries put private aliases there. */
     if (name && name[0] == '_' && (name[1] == 'Z' || name[1] == 'R'))
         return name;
     name = string_of(entry, DW_AT_name);

@@ -215,9 +215,8 @@ void fuzz_one(const uint8_t *bytes, size_t size)
     now_ns = START_NS;
 
     struct memory_recording *made = memory_recording_begin(&options, ROOT_PID);
-    struct handover handover;
+    struct handover handover = {PTHREAD_MUTEX_INITIALIZER};
 
-    handover_init(&handover);
     made->recording.handover = &handover;
     /* With TASK_HEAP, every input would start the heartbeat's thread, which needs a real clock. */
     made->area.header->tasks = 0;
@@ -225,7 +224,7 @@ void fuzz_one(const uint8_t *bytes, size_t size)
     hides_files = true;
     record(&made->recording, bytes + 1, size - 1);
     hides_files = false;
-    handover_free(&handover);
+    free(handover.claims.items);
     check_report(memory_recording_end(made));
     now_ns = 0;
 }

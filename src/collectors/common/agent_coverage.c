@@ -35,13 +35,16 @@ enum coverage_status status_for_share(int64_t part, int64_t whole)
     return part * 100 > whole * NOTABLE_PERCENT ? COVERAGE_PARTIAL : COVERAGE_COLLECTED;
 }
 
-void agent_examine_preloaded(struct examination *exam, const char *programs, bool wants_32_bit)
+void agent_examine_preloaded(struct examination *exam)
 {
-    if (!examination_has_agent(exam))
-        return;
-    coverage_note(&exam->result, COVERAGE_COLLECTED, "The agent is in place for %s.", programs);
-    if (wants_32_bit && !KYMOPROF_HAS_32_BIT)
-        coverage_note(
-            &exam->result, COVERAGE_PARTIAL,
-            "This build has none for 32-bit programs; install libc6-dev-i386, and build it again.");
+    const char *programs = exam->collector->entry.programs;
+
+    if (examination_has_agent(exam)) {
+        coverage_note(&exam->result, COVERAGE_COLLECTED, "The agent is in place for %s.", programs);
+        if (!KYMOPROF_HAS_32_BIT)
+            coverage_note(
+                &exam->result, COVERAGE_PARTIAL,
+                "This build has none for 32-bit programs; install libc6-dev-i386, and build it again.");
+    }
+    examination_conclude(exam, exam->collector->name);
 }

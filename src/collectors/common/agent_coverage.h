@@ -34,7 +34,7 @@ bool agent_describe_unseen(const struct recording *recording, const struct proce
 void agent_describe_ringless(const struct recording *recording, struct coverage *coverage);
 /* A small enough share of cut or unnamed stacks is stated, but is not `partial`. */
 enum coverage_status status_for_share(int64_t part, int64_t whole);
-/* Notes for `doctor` whether a preloaded library is in place for these `programs`. */
-void agent_examine_preloaded(struct examination *exam, const char *programs, bool wants_32_bit);
+/* The check of `doctor` for a preloaded library that also serves 32-bit programs. */
+void agent_examine_preloaded(struct examination *exam);
 
 #endif

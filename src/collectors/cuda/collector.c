@@ -41,9 +41,19 @@ static bool is_library(const char *name)
     return text_starts_with(name, "libcuda.so");
 }
 
+static bool is_helper(const char *name)
+{
+    return text_starts_with(name, "libcupti") || text_starts_with(name, "libnvperf");
+}
+
 static bool open_cuda(struct collector_run *run, struct coverage *refusal)
 {
-    return device_collector_open(run, &facts, cuda_absence(), refusal);
+    struct device_collector *state = run->state;
+
+    (void)refusal;
+    state->api = &facts;
+    state->absence = cuda_absence();
+    return true;
 }
 
 static void describe_lack_of_metrics(const struct metric_options *metrics,
@@ -101,6 +111,7 @@ const struct collector cuda_collector = {
     .name = "cuda",
     .entry = {.library = AGENT_FILE_NAME,
               .variable = &cuda_variable,
+              .is_helper = is_helper,
               .title = "CUDA",
               .missing_headers =
                   KYMOPROF_HAS_CUPTI
@@ -109,9 +120,9 @@ const struct collector cuda_collector = {
     .evidence = {.is_library = is_library},
     .reader = &device_reader,
     .losses = device_losses,
+    .state_bytes = sizeof(struct device_collector),
     .open = open_cuda,
     .start = order_counters,
-    .close = device_collector_close,
     .describe = describe,
     .describe_process = device_describe_process,
     .describe_unopened_window = describe_unopened_window,

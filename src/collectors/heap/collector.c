@@ -11,13 +11,6 @@ static const struct loss_counter losses[] = {
     {0},
 };
 
-static bool open_heap(struct collector_run *run, struct coverage *refusal)
-{
-    (void)refusal;
-    run->recording->area->header->tasks |= TASK_HEAP;
-    return true;
-}
-
 static int64_t count_events(const struct collector_run *run)
 {
     return preload_stacks(collector_counts(run, NULL), FROM_HEAP);
@@ -60,24 +53,19 @@ static void describe_process(const struct collector_run *run, struct process *pr
     }
 }
 
-static void examine(struct examination *exam)
-{
-    agent_examine_preloaded(exam, "dynamically linked programs", true);
-    examination_conclude(exam, "heap");
-}
-
 extern const struct preload_rule heap_preload;
 
 const struct collector heap_collector = {
     .name = "heap",
     .entry = {.library = KYMOPROF_PROCESSOR "/" TRACER_FILE_NAME,
               .preload = &heap_preload,
+              .tasks = TASK_HEAP,
+              .programs = "dynamically linked programs",
               .has_sampler = true},
     .reader = &preload_reader,
     .losses = losses,
-    .open = open_heap,
     .describe = describe,
     .describe_process = describe_process,
     .count_events = count_events,
-    .examine = examine,
+    .examine = agent_examine_preloaded,
 };

@@ -67,23 +67,18 @@ static void describe_process(const struct collector_run *run, struct process *pr
                       "without a launcher.");
 }
 
-static void examine(struct examination *exam)
-{
-    agent_examine_preloaded(exam, "programs that load Open MPI or MPICH", true);
-    examination_conclude(exam, "mpi");
-}
-
 extern const struct preload_rule mpi_preload;
 
 const struct collector mpi_collector = {
     .name = "mpi",
     .entry = {.library = KYMOPROF_PROCESSOR "/" OWN_FILE_NAME(mpi),
               .preload = &mpi_preload,
+              .programs = "programs that load Open MPI or MPICH",
               .title = "MPI"},
     .evidence = {.is_library = is_library},
     .reader = &mpi_reader,
     .losses = losses,
     .describe = describe,
     .describe_process = describe_process,
-    .examine = examine,
+    .examine = agent_examine_preloaded,
 };

@@ -18,7 +18,7 @@ struct mpi_process {
     struct rank rank;
 };
 
-/* A thread's latest run of polls. It has a row for each function in it. */
+/* A thread's latest run of polls. The run gets a row for each function that it used. */
 struct mpi_polling {
     bool is_open, is_in_window;
     bool has_changed;           /* since its rows were written */
@@ -95,7 +95,8 @@ static void write_call(struct mpi_reader *reader, struct mpi_thread *thread, int
                                 duration_ns, VALUE_NULL, thread->call.facts});
 }
 
-/* The rows lie end to end, each as long as its polls took, with that of the latest poll last. */
+/* Writes a row for each function of the run. The rows lie end to end, each as long as that
+ * function's polls took. The function of the latest poll comes last. */
 static void write_run(struct mpi_reader *reader, struct mpi_thread *thread, bool is_final)
 {
     struct mpi_polling *polling = &thread->polling;
@@ -317,12 +318,6 @@ static void update_process(void *context, void *state, struct process *entry)
     process->has_new_rank &= !entry;
 }
 
-static void close_process(void *reader, void *process, struct process *entry, int64_t end_ns)
-{
-    (void)end_ns;
-    update_process(reader, process, entry);
-}
-
 const struct ring_reader mpi_reader = {
     .ring_kind = OWN_RING_KIND(FROM_MPI),
     .source = FROM_MPI,
@@ -334,5 +329,4 @@ const struct ring_reader mpi_reader = {
     .update_process = update_process,
     .announce_thread = announce_thread,
     .abandon_thread = abandon_thread,
-    .close_process = close_process,
 };

@@ -12,7 +12,8 @@ enum mpi_record_kind {
     RECORD_MPI_END,
     RECORD_MPI_SENT,
     RECORD_MPI_RECEIVED,
-    RECORD_MPI_STARTED, /* `peer` is its rank, `bytes` how many there are, and `tag` the family */
+    RECORD_MPI_STARTED, /* `peer` is the own rank, `bytes` the number of ranks, and `tag` the family
+                         */
     /* From here on, the record is a struct mpi_run. */
     RECORD_MPI_POLLING, /* the writer updates it in place, for as long as it is the ring's last */
     RECORD_MPI_POLLED,  /* the final state of a run, which need not have had the other record */
@@ -29,7 +30,7 @@ enum mpi_family {
 struct mpi_facts {
     int64_t bytes;
     int64_t communicator; /* the same on all of its ranks, and 0 for MPI_COMM_WORLD */
-    int64_t collective;   /* how many the communicator had before */
+    int64_t collective;   /* the number of earlier collectives on the communicator */
     int32_t peer;
     int32_t tag; /* of a message; for a collective, the number of its ranks */
 };

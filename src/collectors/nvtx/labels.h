@@ -23,8 +23,8 @@ struct label {
 struct cached_label {
     uint64_t shape; /* the record's first word: its kind, sizes and domain */
     struct label label;
-    /* The id of the label's arguments. Such ids expire, so it is used only in the round that got
-     * it. */
+    /* The id of the label's arguments. Such an id expires, so it is valid only while `round` is
+     * current. */
     uint32_t arg_set, round;
     uint64_t text[CACHED_TEXT_WORDS];
 };
@@ -42,7 +42,7 @@ struct labels {
     struct arg_list args;
 };
 
-/* Call it first, and then about twice a second. */
+/* Call this before any lookup, and then about twice a second. */
 void labels_expire(struct labels *labels, int64_t now_ns);
 
 struct label labels_find(struct labels *labels, const struct record *record, const uint64_t *text);

@@ -73,10 +73,8 @@ static bool open_reader(void *reader)
     return true;
 }
 
-static void update_thread(void *state)
+static void count_shortened(struct range_thread *thread)
 {
-    struct range_thread *thread = state;
-
     thread->agent.counts[COUNT_SHORTENED] +=
         take_increase(thread->agent.ring->shortened_names, &thread->shortened_seen);
 }
@@ -437,6 +435,7 @@ static void announce_thread(void *ranges, void *state, int64_t before_ns)
 {
     struct range_thread *thread = state;
 
+    count_shortened(thread);
     for (size_t i = 0; i < thread->stacks.count; i++) {
         struct range_stack *stack = &thread->stacks.items[i];
 
@@ -458,6 +457,7 @@ static void abandon_thread(void *ranges, void *state)
 {
     struct range_thread *thread = state;
 
+    count_shortened(thread);
     for (size_t i = 0; i < thread->stacks.count; i++) {
         struct range_stack *stack = &thread->stacks.items[i];
 
@@ -474,8 +474,7 @@ static void close_process(void *ranges, void *state, struct process *entry, int6
     struct range_process *process = state;
     struct open_range *range;
 
-    (void)end_ns;
-    match_late_ends(ranges, process, entry);
+    (void)entry, (void)end_ns;
     for (size_t position = 0; (range = map_next_pointer(&process->started, &position)); free(range))
         abandon_range(ranges, process, range);
     map_free(&process->started);
@@ -494,7 +493,6 @@ const struct ring_reader nvtx_reader = {
     .open = open_reader,
     .read = read_records,
     .begin_round = begin_round,
-    .update_thread = update_thread,
     .update_process = match_late_ends,
     .announce_thread = announce_thread,
     .announce_process = announce_process,

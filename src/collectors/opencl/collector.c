@@ -58,7 +58,12 @@ static const char *opencl_absence(void)
 
 static bool open_opencl(struct collector_run *run, struct coverage *refusal)
 {
-    return device_collector_open(run, &facts, opencl_absence(), refusal);
+    struct device_collector *state = run->state;
+
+    (void)refusal;
+    state->api = &facts;
+    state->absence = opencl_absence();
+    return true;
 }
 
 static void check_opencl_driver(struct coverage *result, const char *file)
@@ -118,8 +123,8 @@ const struct collector opencl_collector = {
     .evidence = {.is_library = is_library, .needs_variable_in_library = true},
     .reader = &device_reader,
     .losses = device_losses,
+    .state_bytes = sizeof(struct device_collector),
     .open = open_opencl,
-    .close = device_collector_close,
     .describe = device_describe,
     .describe_process = device_describe_process,
     .count_events = device_count_kernels,

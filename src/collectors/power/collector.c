@@ -1,5 +1,4 @@
-
-
+/* Polls the machine's sensors on a thread of its own. */
 #include <errno.h>
 #include <semaphore.h>
 
@@ -8,7 +7,8 @@
 #include "record/recording.h"
 
 #define PERIOD_NS (50 * NS_PER_MS)
-/* A driver that is not kept loaded takes seconds to start. The target waits only if it must. */
+/* A driver that is not kept loaded takes seconds to start. The target waits that long only with
+ * --require. */
 #define PATIENCE_NS NS_PER_SECOND
 #define LONG_PATIENCE_NS (30 * NS_PER_SECOND)
 #define LAST_ANSWER_NS (100 * NS_PER_MS)
@@ -34,16 +34,13 @@ static void publish(struct power *power)
     pthread_mutex_unlock(&power->mutex);
 }
 
-static bool open_power(struct collector_run *run, struct coverage *coverage)
+static bool open_power(struct collector_run *run, struct coverage *refusal)
 {
     struct recording *recording = run->recording;
-    struct power *power = run->state = calloc(1, sizeof *power);
+    struct power *power = run->state;
     bool is_required = recording->options->required & COLLECTOR_BIT(run->id);
 
-    if (!power) {
-        coverage_note(coverage, COVERAGE_UNAVAILABLE, "Out of memory.");
-        return false;
-    }
+    (void)refusal;
     power->recording = recording;
     sem_init(&power->stop, 0, 0);
     pthread_mutex_init(&power->mutex, NULL);
@@ -179,8 +176,6 @@ static void close_power(struct collector_run *run)
 
     sensors_close(&power->sensors);
     sem_destroy(&power->stop);
-    pthread_mutex_destroy(&power->mutex);
-    free(power);
 }
 
 static void examine_nvml(struct coverage *result)
@@ -235,6 +230,7 @@ static void examine(struct examination *exam)
 
 const struct collector power_collector = {
     .name = "power",
+    .state_bytes = sizeof(struct power),
     .open = open_power,
     .start = start,
     .stop = stop,

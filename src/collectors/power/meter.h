@@ -21,7 +21,8 @@ struct meter_log {
 struct meter {
     int64_t device;
     struct reading written;
-    /* The last reading in which the energy rose or, where it has no such counter, of the power. */
+    /* The last reading in which the energy rose. For a sensor without an energy counter, the last
+     * reading of the power. */
     struct reading anchor;
     int64_t restated_ns;
     double joules;

@@ -1,6 +1,5 @@
 #include "collectors/power/nvml.h"
 
-#include "collectors/power/helper.h"
 #include "os/clock.h"
 #include "os/file.h"
 #include "os/library.h"

@@ -7,8 +7,8 @@
 #include "wire/sensor.h"
 
 struct nvml_helper {
-    int process, fd;  /* `fd` is -1 once it is gone */
-    int64_t asked_ns; /* 0 while it owes no answer */
+    int process, fd;  /* `fd` is -1 once the helper is gone */
+    int64_t asked_ns; /* 0 while no answer is awaited */
 };
 
 enum nvml_news { NVML_SILENT, NVML_SPOKE, NVML_DIED };
@@ -24,5 +24,13 @@ enum nvml_news nvml_helper_next(struct nvml_helper *helper, int64_t deadline_ns,
                                 struct sensor_message *message);
 struct device_identity nvml_identity(const struct sensor_message *message);
 void nvml_helper_end(struct nvml_helper *helper);
+
+/* The rest is implemented once for each system. */
+extern const char helper_file_name[];
+
+/* Sets `process`, and `fd`, of which each read is one message. False, with errno, on a failure. */
+bool helper_spawn(struct nvml_helper *helper, const char *path);
+void helper_prompt(const struct nvml_helper *helper);
+void helper_kill(const struct nvml_helper *helper);
 
 #endif

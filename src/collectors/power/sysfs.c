@@ -37,7 +37,8 @@ static const char *read_text(struct search *search, const char *folder, const ch
     return buffer_text(&search->text);
 }
 
-/* False, with errno, if it can't be opened. It may still refuse a read, as a sleeping GPU does. */
+/* Returns false, with errno, if the file can't be opened. A later read may still fail, as it does
+ * for a sleeping GPU. */
 static bool add_file(struct sysfs_sensor *sensor, enum quantity quantity, double scale,
                      const char *folder, const char *name)
 {

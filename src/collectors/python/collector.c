@@ -101,7 +101,9 @@ static void describe_process(const struct collector_run *run, struct process *pr
 
 static void examine(struct examination *exam)
 {
-    agent_examine_preloaded(exam, PYTHON_VERSIONS, false);
+    if (examination_has_agent(exam))
+        coverage_note(&exam->result, COVERAGE_COLLECTED,
+                      "The agent is in place for " PYTHON_VERSIONS ".");
     examination_conclude(exam, "python");
 }
 

@@ -7,13 +7,6 @@ static const struct loss_counter losses[] = {
     {0},
 };
 
-static bool open_wait(struct collector_run *run, struct coverage *refusal)
-{
-    (void)refusal;
-    run->recording->area->header->tasks |= TASK_WAIT;
-    return true;
-}
-
 static void describe_counts(const struct collector_run *run, const _Atomic int64_t *counts,
                             struct coverage *coverage)
 {
@@ -50,23 +43,18 @@ static void describe_process(const struct collector_run *run, struct process *pr
         describe_counts(run, collector_counts(run, process), coverage);
 }
 
-static void examine(struct examination *exam)
-{
-    agent_examine_preloaded(exam, "dynamically linked programs", true);
-    examination_conclude(exam, "wait");
-}
-
 extern const struct preload_rule wait_preload;
 
 const struct collector wait_collector = {
     .name = "wait",
     .entry = {.library = KYMOPROF_PROCESSOR "/" WAITS_FILE_NAME,
               .preload = &wait_preload,
+              .tasks = TASK_WAIT,
+              .programs = "dynamically linked programs",
               .has_sampler = true},
     .reader = &preload_reader,
     .losses = losses,
-    .open = open_wait,
     .describe = describe,
     .describe_process = describe_process,
-    .examine = examine,
+    .examine = agent_examine_preloaded,
 };

@@ -67,7 +67,8 @@ static const char *name_at(const struct address_space *space, uint64_t address)
     return name ? name : "";
 }
 
-/* False only where the call instruction is known to lead elsewhere. `link` counts from 0. */
+/* Returns false only if the caller's call instruction is known to lead to another function. `link`
+ * is the call's place among those being checked, from 0. */
 static bool may_call(struct code_place caller, struct code_place callee, size_t link)
 {
     struct unwind_call call = unwind_call_before(&caller.module->unwind, caller.file_address + 1);

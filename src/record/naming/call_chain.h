@@ -7,12 +7,14 @@
 /* Where the function that holds `address` begins; or `address`, if that is unknown. */
 uint64_t call_chain_function(const struct address_space *space, uint64_t address);
 /*
- * Whether the frames from `first` on, which were read at another moment than those before them, can
- * be their callers. The addresses are as unwind_walk stores them.
+ * The frames from `first` on were read at a later moment than the frames before them. Returns
+ * whether the later frames can be the callers of the earlier ones. The addresses are as unwind_walk
+ * stores them.
  */
 bool call_chain_fits(const struct address_space *space, const uint64_t *addresses, size_t first,
                      size_t count);
-/* The number of frames up to one at which Go's runtime begins a stack; 0 if there is none. */
+/* Counts the frames up to the function with which Go's runtime begins a stack. Returns 0 if there
+ * is no such function. */
 size_t call_chain_go_depth(const struct address_space *space, const uint64_t *addresses,
                            size_t count);
 

@@ -89,6 +89,7 @@ struct module *module_create(uint32_t identity, const char *path, struct image *
     module->image = *image;
     module->unwind.identity = identity;
     module->is_ours = is_our_library(path);
+    module->serves_only_us = strcmp(path, "[vdso]") == 0;
     if (!module_is_readable(module)) {
         log_line("module %s: unreadable", path);
         return module;
@@ -114,7 +115,6 @@ void module_free(struct module *module)
     symbol_table_free(&module->symbols);
     image_close(&module->debug);
     image_close(&module->image);
-    pthread_mutex_destroy(&module->mutex);
     free(module->own_entries);
     free(module->path);
     free(module);

@@ -21,6 +21,8 @@ struct module {
     struct unwind_entry *own_entries;
     bool has_lines;
     bool is_ours; /* one of the libraries that we load into the target */
+    bool
+        serves_only_us; /* we call it through pointers, as a hook does, but never for the program */
     struct image_span own_got;
 
     /* These are filled in on first use, under the mutex, as two threads name stacks. */
@@ -28,7 +30,7 @@ struct module {
     struct symbol_table symbols;
     atomic_bool symbols_loaded;
     unsigned searched_texts, held_texts; /* a bit for each text of module_may_hold_text */
-    uint32_t stored_id;                  /* in the report; 0 until a frame lies in it */
+    uint32_t stored_id;                  /* its id in the report; 0 until a frame needs it */
 
     /* Used only by the module cache. */
     uint64_t keys[2];
@@ -42,16 +44,18 @@ struct module {
     bool lines_opened;
 };
 
-/* Takes over `image`, which may be closed. `root` is where the process's own root folder is. */
+/* Takes over `image`, which may be closed. `root` is our path to the process's root folder. */
 struct module *module_create(uint32_t identity, const char *path, struct image *image,
                              const char *root);
 void module_free(struct module *module);
 
-/* Adds the name of the function at `address`; one without a symbol is named after where it starts.
+/* Adds the name of the function at `address`. A function without a symbol is named after its file
+ * and its start.
  */
 void module_add_function_name(struct module *module, uint64_t address, struct buffer *out);
 
-/* Whether its constant data may contain the text. The answer is remembered under `number`. */
+/* Whether the module's constant data may contain the text. The answer is remembered under `number`.
+ */
 bool module_may_hold_text(struct module *module, int number, const char *text);
 /* NULL where no symbol covers the address. */
 const struct symbol *module_symbol(struct module *module, uint64_t address);

@@ -52,6 +52,12 @@ static struct module *add_module(struct search *search, struct image *image)
         module_free(module);
         return NULL;
     }
+    for (int id = 0; id < cache->collectors->count; id++) {
+        const struct collector_entry *entry = &cache->collectors->items[id]->entry;
+
+        module->serves_only_us |=
+            entry->is_helper && entry->is_helper(text_base_name(module->path));
+    }
     memcpy(module->keys, search->keys, sizeof module->keys);
     return module;
 }
@@ -177,12 +183,6 @@ static bool may_be_generated(const char *path)
            text_starts_with(path, "/anon_hugepage");
 }
 
-void module_cache_init(struct module_cache *cache)
-{
-    *cache = (struct module_cache){0};
-    pthread_mutex_init(&cache->mutex, NULL);
-}
-
 struct module *module_cache_get(struct module_cache *cache, enum module_user user,
                                 const struct mapped_file *file)
 {
@@ -246,5 +246,4 @@ void module_cache_free(struct module_cache *cache)
     for (size_t position = 0; (module = map_next_pointer(&cache->by_key, &position));)
         module_free(module);
     map_free(&cache->by_key);
-    pthread_mutex_destroy(&cache->mutex);
 }

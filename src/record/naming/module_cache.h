@@ -1,19 +1,22 @@
 /*
  * Finds the file behind a mapping, and shares it among all processes and both samplers.
  *
- * Each user is one thread. A module that a user got stays until a sweep by that user finds it
- * unmarked. Marking spares the mappings a reference count, which every fork would have to raise.
+ * Each user of the cache is one thread. Before each sweep, a user marks the modules that it still
+ * needs, and the sweep releases the others. A reference count was rejected, as every fork would
+ * have to raise it for every mapping.
  */
 #ifndef KYMOPROF_RECORD_NAMING_MODULE_CACHE_H
 #define KYMOPROF_RECORD_NAMING_MODULE_CACHE_H
 
 #include "base/map.h"
+#include "record/collector.h"
 #include "record/naming/module.h"
 #include "record/perf/records.h"
 
 enum module_user { USER_PERF_SAMPLES, USER_AGENT_STACKS };
 
 struct module_cache {
+    const struct collector_list *collectors;
     pthread_mutex_t mutex;
     struct map by_key;
     uint32_t last_identity;
@@ -27,7 +30,6 @@ struct mapped_file {
     int64_t mapped_ns;
 };
 
-void module_cache_init(struct module_cache *cache);
 /* NULL for memory that holds generated code. */
 struct module *module_cache_get(struct module_cache *cache, enum module_user user,
                                 const struct mapped_file *file);

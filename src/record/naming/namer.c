@@ -1,41 +1,11 @@
 #include "record/naming/namer.h"
 
-#include "record/naming/module.h"
-
-#include <pthread.h>
-
 #include "base/demangle.h"
 #include "os/clock.h"
 
 #define FINISH_LIMIT_NS (3 * NS_PER_SECOND)
 /* Waking the thread costs more than a lookup, so lookups are gathered for this long. */
 #define BATCH_NS (50 * NS_PER_MS)
-
-struct lookup {
-    struct module *module;
-    uint64_t address;
-    uint32_t location;
-};
-
-struct lookup_list {
-    ARRAY(struct lookup) lookups;
-};
-
-struct namer {
-    struct writer *writer;
-    pthread_t thread;
-    bool running;
-    _Atomic int64_t deadline_ns;
-    struct namer_losses *losses;
-    struct symbol_table kernel_symbols;
-    bool kernel_loaded;
-    struct buffer texts;
-
-    pthread_mutex_t mutex;
-    pthread_cond_t has_work;
-    struct lookup_list waiting;
-    bool is_idle, has_answered;
-};
 
 static void add_path(struct buffer *out, const struct line_frame *frame)
 {
@@ -146,21 +116,15 @@ static void *run(void *argument)
     return NULL;
 }
 
-struct namer *namer_create(struct writer *writer, struct namer_losses *losses)
+void namer_init(struct namer *namer, struct recording *recording)
 {
-    struct namer *namer = calloc(1, sizeof *namer);
     pthread_condattr_t attributes;
 
-    if (!namer)
-        return NULL;
-    namer->writer = writer;
-    namer->losses = losses;
-    namer->deadline_ns = INT64_MAX;
-    pthread_mutex_init(&namer->mutex, NULL);
+    *namer = (struct namer){recording->writer, &recording->naming_losses, .deadline_ns = INT64_MAX,
+                            .mutex = PTHREAD_MUTEX_INITIALIZER};
     pthread_condattr_init(&attributes);
     pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
     pthread_cond_init(&namer->has_work, &attributes);
-    return namer;
 }
 
 void namer_begin(struct namer *namer)
@@ -183,10 +147,8 @@ void namer_ask(struct namer *namer, struct module *module, uint64_t address, uin
     pthread_mutex_unlock(&namer->mutex);
 }
 
-void namer_free(struct namer *namer)
+void namer_finish(struct namer *namer)
 {
-    if (!namer)
-        return;
     pthread_mutex_lock(&namer->mutex);
     namer->deadline_ns = clock_monotonic_ns() + FINISH_LIMIT_NS;
     pthread_cond_signal(&namer->has_work);
@@ -198,7 +160,4 @@ void namer_free(struct namer *namer)
     symbol_table_free(&namer->kernel_symbols);
     free(namer->waiting.lookups.items);
     buffer_free(&namer->texts);
-    pthread_cond_destroy(&namer->has_work);
-    pthread_mutex_destroy(&namer->mutex);
-    free(namer);
 }

@@ -4,7 +4,7 @@
 #include "base/shortage.h"
 #include "os/clock.h"
 
-/* How far from a sample the readings may lie, if all of them are after it or before it. */
+/* If all readings are on one side of a sample, the nearest must lie within these times of it. */
 #define LATEST_FIRST_READING_NS (50 * NS_PER_MS)
 #define EARLIEST_LAST_READING_NS NS_PER_SECOND
 /* Readings come about a millisecond apart, so they can miss callers that last only this long. */

@@ -2,8 +2,8 @@
  * Decides which callers a sample had, from readings of its thread's stack at other moments.
  *
  * A history belongs to one function at one stack address. A sample gets the callers that the
- * readings before and after it agree on. Where callers change so fast that readings would miss a
- * change, it gets only those that all recent readings share.
+ * readings before and after the sample agree on. If callers change so fast that the readings could
+ * miss a change, the sample gets only the callers that all recent readings share.
  */
 #ifndef KYMOPROF_RECORD_NAMING_OUTER_HISTORY_H
 #define KYMOPROF_RECORD_NAMING_OUTER_HISTORY_H
@@ -21,8 +21,8 @@ struct outer_history {
     struct outer_version current, previous;
     int64_t tried_ns;           /* the last reading, even if it found no callers */
     int64_t gap_ns;             /* between the last two readings that found callers */
-    int64_t briefest_ns;        /* that a version has lasted; 0 until one has ended */
-    size_t shared_count;        /* between those two versions */
+    int64_t briefest_ns;        /* the shortest life of a version; 0 until one has ended */
+    size_t shared_count;        /* the callers that `current` and `previous` share */
     size_t steady_count, doubt; /* while in doubt, the callers that no reading has changed */
 };
 
@@ -32,14 +32,15 @@ struct outer_histories {
     size_t address_count;
 };
 
-/* Finds or adds one, which lasts until the next call. NULL if out of memory. */
+/* Finds or adds a history, which is valid until the next call. NULL if out of memory. */
 struct outer_history *outer_history_of(struct outer_histories *histories, uint64_t stack_address,
                                        uint64_t function);
-/* Adds a reading. Its first `shared_count` callers are the same functions as in the last one. */
+/* Adds a reading. Its first `shared_count` callers are the same functions as in the previous
+ * reading. */
 void outer_history_add(struct outer_histories *histories, struct outer_history *history,
                        const uint64_t *addresses, size_t count, size_t shared_count,
                        int64_t time_ns);
-/* Whether a reading after the sample could still tell its callers. */
+/* Whether a reading that is taken now could still show the sample's callers. */
 bool outer_history_wants_reading(const struct outer_history *history, int64_t sample_ns,
                                  int64_t now_ns);
 

@@ -1,6 +1,7 @@
 #include "record/naming/own_code.h"
 
-#include "base/text.h"
+#include <string.h>
+
 #include "unwind/calls.h"
 
 /* Our libraries hook these functions, so our own calls to them don't go through the PLT. */
@@ -20,15 +21,6 @@ static bool calls_an_import(struct module *module, uint64_t address)
                : callee && (callee->is_stub || is_hook_that_we_call(callee->name));
 }
 
-/* We call these libraries through pointers, as a hook does, but never on the program's behalf. */
-static bool serves_only_us(const struct module *module)
-{
-    const char *name = text_base_name(module->path);
-
-    return text_starts_with(name, "libcupti") || text_starts_with(name, "libnvperf") ||
-           strcmp(name, "[vdso]") == 0;
-}
-
 enum frame_owner own_code_owner(enum frame_owner of_caller, struct module *module, uint64_t address)
 {
     /* A signal can interrupt our work, and its handler is the program's. */
@@ -36,6 +28,6 @@ enum frame_owner own_code_owner(enum frame_owner of_caller, struct module *modul
         return module && module_is_signal_return(module, address) ? OWNER_PROGRAM : OWNER_KYMOPROF;
     if (module && module->is_ours)
         return calls_an_import(module, address) ? OWNER_KYMOPROF : OWNER_HOOK;
-    return of_caller == OWNER_HOOK && module && serves_only_us(module) ? OWNER_KYMOPROF
+    return of_caller == OWNER_HOOK && module && module->serves_only_us ? OWNER_KYMOPROF
                                                                        : OWNER_PROGRAM;
 }

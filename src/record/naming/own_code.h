@@ -1,9 +1,9 @@
 /*
  * Takes our own libraries out of the program's stacks.
  *
- * A hook that passes a call on leaves no frame. Time in our code, and in whatever that calls for
- * its own purposes, is one innermost frame, OWN_CODE_NAME. The call instruction tells the two
- * apart: our libraries call what they import through the GOT or the PLT, and pass calls on through
+ * A hook that passes a call on leaves no frame. Our own work, with the functions that it calls,
+ * becomes one innermost frame named OWN_CODE_NAME. The call instruction tells the two cases apart:
+ * our libraries call what they import through the GOT or the PLT, and pass calls on through
  * pointers.
  */
 #ifndef KYMOPROF_RECORD_NAMING_OWN_CODE_H
@@ -18,7 +18,7 @@ enum frame_owner {
     OWNER_KYMOPROF,
 };
 
-/* `module` is NULL for other code. `address` is the file's own, as unwind_walk stores it. */
+/* `module` is NULL for code outside any file. `address` is the address within the file. */
 enum frame_owner own_code_owner(enum frame_owner of_caller, struct module *module,
                                 uint64_t address);
 

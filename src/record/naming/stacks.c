@@ -22,14 +22,28 @@ struct stack_builder {
 struct stack_builder *stack_builder_create(struct recording *recording)
 {
     struct stack_builder *builder = calloc(1, sizeof *builder);
+    struct naming *naming = recording->naming;
 
-    if (!builder || !naming_hold(recording)) {
+    if (builder && !naming && (naming = recording->naming = calloc(1, sizeof *naming))) {
+        naming->modules =
+            (struct module_cache){recording->options->collectors, PTHREAD_MUTEX_INITIALIZER};
+        namer_init(&naming->line_namer, recording);
+        namer_init(&naming->kernel_namer, recording);
+    }
+    if (!builder || !naming) {
         free(builder);
         return NULL;
     }
+    naming->builder_count++;
     builder->recording = recording;
     builder->writer = recording->writer;
     return builder;
+}
+
+void naming_begin(struct naming *naming)
+{
+    namer_begin(&naming->line_namer);
+    namer_begin(&naming->kernel_namer);
 }
 
 static uint32_t remember(struct stack_builder *builder, uint32_t identity, uint64_t address,
@@ -51,7 +65,7 @@ static uint32_t kernel_location(struct stack_builder *builder, uint64_t address)
     if (!builder->kernel_module)
         builder->kernel_module = writer_module(builder->writer, KERNEL_NAME, NULL, NULL);
     location = writer_location(builder->writer, builder->kernel_module, VALUE_NULL, KERNEL_NAME);
-    namer_ask(builder->recording->naming->kernel_namer, NULL, address, location);
+    namer_ask(&builder->recording->naming->kernel_namer, NULL, address, location);
     return remember(builder, KERNEL_IDENTITY, address, location);
 }
 
@@ -72,7 +86,7 @@ static uint32_t module_location(struct stack_builder *builder, struct module *mo
     location = writer_location(builder->writer, module->stored_id, (int64_t)address,
                                buffer_text(&builder->name));
     if (module->has_lines)
-        namer_ask(builder->recording->naming->line_namer, module, address, location);
+        namer_ask(&builder->recording->naming->line_namer, module, address, location);
     return remember(builder, module->unwind.identity, address, location);
 }
 
@@ -109,7 +123,8 @@ int64_t stack_builder_unsettled_ns(const struct stack_builder *builder)
     return builder->user.unsettled_ns;
 }
 
-/* Stores the program's frames below `*first`, outermost first. True if the sample is in our code.
+/* Stores the program's frames below `*first`, outermost first. Returns true if the sample is in our
+ * code.
  */
 static bool add_user_frames(struct stack_builder *builder, struct address_space *space,
                             int64_t time_ns, uint32_t **first, struct built_stack *built)
@@ -169,10 +184,19 @@ struct built_stack stack_builder_build(struct stack_builder *builder, struct add
 
 void stack_builder_free(struct stack_builder *builder)
 {
-    if (!builder)
-        return;
-    naming_release(builder->recording);
+    struct recording *recording = builder->recording;
+    struct naming *naming = recording->naming;
+
     map_free(&builder->locations);
     buffer_free(&builder->name);
     free(builder);
+    if (--naming->builder_count > 0)
+        return;
+    /* The namers end first, as their lookups need the modules. */
+    namer_finish(&naming->line_namer);
+    namer_finish(&naming->kernel_namer);
+    if (!recording->exits_next)
+        module_cache_free(&naming->modules);
+    free(naming);
+    recording->naming = NULL;
 }

@@ -3,10 +3,18 @@
 #define KYMOPROF_RECORD_NAMING_STACKS_H
 
 #include "record/naming/address_space.h"
-#include "record/naming/naming.h"
-#include "record/perf/records.h"
+#include "record/naming/module_cache.h"
+#include "record/naming/namer.h"
 
 #define KERNEL_NAME "[kernel]"
+
+/* What all stack builders of a recording share, so that each file is opened and read only once. */
+struct naming {
+    struct module_cache modules;
+    /* Two threads, so that kernel names never wait for a large program's debug information. */
+    struct namer line_namer, kernel_namer;
+    int builder_count;
+};
 
 struct built_stack {
     uint32_t id;
@@ -16,7 +24,10 @@ struct built_stack {
 
 struct stack_builder;
 
-/* Holds `recording->naming` until it is freed. Both calls are for the main thread. */
+/*
+ * The first builder creates `recording->naming`, and freeing the last one finishes the waiting
+ * lookups. Create and free builders on the main thread.
+ */
 struct stack_builder *stack_builder_create(struct recording *recording);
 /*
  * `space` is NULL if the thread has no user stack at this moment. The stack then has only kernel
@@ -24,7 +35,7 @@ struct stack_builder *stack_builder_create(struct recording *recording);
  */
 struct built_stack stack_builder_build(struct stack_builder *builder, struct address_space *space,
                                        const struct perf_record *sample);
-/* `address` is the file's own. With no module, the location is unknown. */
+/* `address` is the address within the module's file. With no module, the location is unknown. */
 uint32_t stack_builder_location(struct stack_builder *builder, struct module *module,
                                 uint64_t address);
 /* For a sample of one of our own threads. */
@@ -36,6 +47,8 @@ uint32_t stack_builder_own_location(struct stack_builder *builder);
  * changed.
  */
 int64_t stack_builder_unsettled_ns(const struct stack_builder *builder);
+/* Starts the lookups. Call it once the run has lasted SHORTEST_NAMED_RUN_NS. */
+void naming_begin(struct naming *naming);
 void stack_builder_free(struct stack_builder *builder);
 
 #endif

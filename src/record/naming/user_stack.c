@@ -26,7 +26,8 @@ struct search {
     struct unwinder unwinder;
     struct unwind_stack copy;
 
-    /* The first return address outside the copy that the kernel's chain has, and where it lay. */
+    /* The first return address in the kernel's chain that lies outside the copy: its index in the
+     * chain, and its address on the stack. */
     size_t chain_index;
     uint64_t chain_slot;
     /*
@@ -150,8 +151,8 @@ static bool end_at_go_entry(const struct address_space *space, const uint64_t *a
     return depth > 0;
 }
 
-/* Walks again, with the process's memory for all that the copy lacks. False if that is out of
- * reach. */
+/* Unwinds again, and reads what the copy lacks from the process's memory. Returns false if that
+ * memory can't be opened. */
 static bool walk_memory(struct search *search, size_t *count)
 {
     uint64_t *addresses = search->stack->later_addresses;
@@ -229,7 +230,7 @@ static void watch_callers(struct search *search, struct outer_history *history)
     search->stack->watched_ns = history->tried_ns;
 }
 
-/* All calls of C leave Go through one function, so there the C function tells them apart. */
+/* Go makes all calls of C through one function, so such frames are told apart by the C function. */
 static uint64_t identify_frame(const struct search *search)
 {
     const struct user_stack *stack = search->stack;

@@ -17,7 +17,7 @@
 
 enum { MAX_USER_FRAMES = 16384, RULE_CACHE_SIZE = 1 << 14, MEMORY_WINDOW_BYTES = 16 << 10 };
 
-/* A zeroed one is ready. */
+/* Start from a zeroed struct. */
 struct user_stack {
     /* The last sample's frames, as unwind_walk stores them. */
     uint64_t addresses[MAX_USER_FRAMES];

@@ -6,8 +6,9 @@
 #include "os/clock.h"
 
 /*
- * Each sample reserves its whole stack limit in the ring. The limit is lowered until the ring holds
- * the first of these durations, and then the period is raised until the ring holds the second.
+ * Each sample takes its whole stack limit in the ring. That limit is lowered until the ring holds
+ * the samples of WANTED_RING_SPAN_NS. Then the period is raised until the ring holds those of
+ * SHORTEST_RING_SPAN_NS.
  */
 #define WANTED_RING_SPAN_NS (8 * NS_PER_MS)
 #define SHORTEST_RING_SPAN_NS (2 * NS_PER_MS)
@@ -16,7 +17,8 @@
 
 enum { SMALLEST_STACK_BYTES = 8 << 10 };
 
-/* From a half to one and a half times the average. Steps of the golden ratio fill that evenly. */
+/* Draws a period between 0.5 and 1.5 times the average. Steps of the golden ratio cover that range
+ * evenly. */
 static int64_t draw_period_ns(struct burst *burst, const struct burst_timer *timer)
 {
     burst->draw += UINT32_C(0x9e3779b9);

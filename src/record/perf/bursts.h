@@ -13,7 +13,7 @@ struct burst_timer {
     int64_t shortest_ns; /* the shortest period that its ring has room for */
 };
 
-/* A zeroed one has never been open. */
+/* A zeroed burst has never been open. */
 struct burst {
     ARRAY(struct burst_timer) timers;
     int64_t opened_ns, closed_ns; /* the end is INT64_MAX while it is open */
@@ -31,7 +31,7 @@ bool burst_open(struct burst *burst, const struct perf_events *events,
  * them would be sampled at the same points of their work.
  */
 void burst_vary(struct burst *burst, int cpu, int64_t period_ns);
-/* The chance that a thread that runs this long has a period that ends within its life. */
+/* The chance that a thread gets at least one sample if it runs for `run_ns`. */
 double burst_chance_of_sample(const struct burst *burst, int64_t run_ns);
 void burst_close(struct burst *burst);
 /* Frees a closed burst that will not be opened again soon. */

@@ -326,7 +326,5 @@ void drain_free(struct drain *drain)
         free(drain->threads[i].waits);
     free(drain->threads);
     file_close(drain->stop_fd);
-    pthread_cond_destroy(&drain->has_news);
-    pthread_mutex_destroy(&drain->mutex);
     free(drain);
 }

@@ -17,7 +17,7 @@ struct perf_events {
     bool is_refused; /* a failure was the kernel's refusal of perf_event_open */
     /* Cleared where the kernel is too old for them. */
     bool with_lost_counts, with_build_ids;
-    ARRAY(int) fds;          /* with separate timers, a timer follows each other event */
+    ARRAY(int) fds;          /* with separate timers, every second one is a timer */
     struct map tid_by_event; /* the thread that each event was opened on */
     struct map attached;     /* the set of those threads */
 };
@@ -26,7 +26,7 @@ bool perf_events_are_allowed(void);
 /* The time between samples, which is a little more than the rate implies. */
 int64_t perf_period_ns(int frequency_hz);
 bool perf_events_open(struct perf_events *events, struct error *err);
-/* Follows a thread and all that it starts: from its next exec, or else from now. */
+/* Follows a thread and all that it starts, from the thread's next exec or else from now. */
 bool perf_events_follow(struct perf_events *events, int tid, bool from_exec, struct error *err);
 /* Opens one more timer on a thread that is followed. Returns its descriptor, or -1. */
 int perf_events_open_timer(const struct perf_events *events, const struct perf_ring *ring, int tid,

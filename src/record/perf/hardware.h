@@ -11,7 +11,7 @@ struct descriptors {
     ARRAY(int) open;
 };
 
-/* A zeroed one counts nothing. */
+/* A zeroed struct counts nothing. */
 struct hardware_counters {
     struct core_pmus pmus;
     struct descriptors fds[HARDWARE_COUNTER_COUNT]; /* for each thread, one on every PMU */

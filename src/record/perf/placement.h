@@ -11,7 +11,7 @@
 
 struct placement {
     struct cpu_list allowed, current;
-    struct cpu_list busy; /* sampled on since the last decision */
+    struct cpu_list busy; /* where the target was sampled since the last decision */
     int64_t due_ns;
 };
 

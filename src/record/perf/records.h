@@ -57,7 +57,7 @@ struct perf_record {
     uint64_t data[];
 };
 
-/* Allocates the record. NULL for one of no interest, and when memory runs out. */
+/* Allocates the record. Returns NULL for a kind that we ignore, and when memory runs out. */
 struct perf_record *perf_record_decode(const uint8_t *bytes, size_t size);
 
 /*

@@ -166,8 +166,9 @@ static bool can_halve_spare_rings(const struct layout *layout)
 }
 
 /*
- * Shrinks the spare rings while they have more than half as much memory as the others, and drops
- * them rather than make the others small. Returns false if nothing can shrink.
+ * Shrinks the spare rings while they have more than half as much memory as the starting rings, and
+ * drops the spare rings rather than make the starting rings small. Returns false if nothing can
+ * shrink.
  */
 static bool shrink(struct layout *layout)
 {

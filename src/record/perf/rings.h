@@ -1,9 +1,10 @@
 /*
  * The rings that perf events write to, one for each CPU that the target could ever run on.
  *
- * The CPUs that it may use at the start come first, and have large rings. A program can widen its
- * affinity to any other CPU of its control group, so those have rings too. They are smaller where
- * they are many: a launcher may pin a hundred ranks, each with a recorder, to one CPU each.
+ * The CPUs that the target may use at the start come first, and have large rings. A program can
+ * widen its affinity to any other CPU of its control group, so those CPUs have spare rings. Spare
+ * rings are smaller where there are many, because a launcher may pin a hundred ranks, each with a
+ * recorder, to one CPU each.
  */
 #ifndef KYMOPROF_RECORD_PERF_RINGS_H
 #define KYMOPROF_RECORD_PERF_RINGS_H

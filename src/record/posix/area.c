@@ -3,7 +3,6 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <limits.h>
 #include <linux/futex.h>
 #include <stdio.h>
 #include <string.h>
@@ -25,11 +24,6 @@
 
 /* The program may need /dev/shm too, which has only 64 MB in a container. */
 enum { SHARE_OF_FREE_SPACE = 4 };
-
-void area_init(struct area *area)
-{
-    *area = (struct area){.fd = -1};
-}
 
 const char *area_path(const struct area *area)
 {
@@ -179,7 +173,6 @@ void area_free(struct area *area)
     file_close(area->fd);
     hooks_free(&area->hooks);
     buffer_free(&area->path_setting);
-    area_init(area);
 }
 
 struct ring_header *area_map_ring(struct area *area, uint32_t slot)

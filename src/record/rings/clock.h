@@ -11,8 +11,9 @@ struct clock_pair {
 };
 
 /*
- * Records are converted within milliseconds of a fresh pair, at a rate measured over the last few
- * seconds. So the monotonic clock's slewing never adds up, however long the job.
+ * A pair is a reading of both clocks. A record is converted from a pair that is only milliseconds
+ * old, at a rate measured over the last few seconds. So adjustments of the monotonic clock never
+ * add up to an error, however long the job.
  */
 struct agent_clock {
     bool uses_cycles;

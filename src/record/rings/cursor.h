@@ -33,7 +33,8 @@ static inline void cursor_set_tail(struct ring_cursor *cursor, uint32_t tail)
     atomic_store_explicit(&cursor->header->tail, tail, memory_order_release);
 }
 
-/* The next record's header, after any wrap. False at the head. */
+/* Copies the next record's header, and follows a wrap to get there. Returns false if there is no
+ * record. */
 static inline bool cursor_peek(struct ring_cursor *cursor, struct record *record)
 {
     while (cursor->tail != cursor->head) {

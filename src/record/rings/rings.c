@@ -294,7 +294,8 @@ static int compare_numbers(const void *a, const void *b)
     return COMPARE((*(struct instance *const *)a)->number, (*(struct instance *const *)b)->number);
 }
 
-/* Agents are joined in the order of their start, as without perf that is how execs become known. */
+/* Agents are joined in the order of their start. Without perf events, only that order reveals
+ * execs. */
 static void join_processes(struct agent_rings *rings)
 {
     ARRAY(struct instance *) waiting = {0};
@@ -346,12 +347,11 @@ static void read_header(struct agent_rings *rings, struct ring *ring)
     FOR_EACH_PART (part, ring->instance) {
         part->state->counts[COUNT_DROPPED] +=
             cursor_take_dropped(&ring->cursor, part->reader->source);
-        if (part->calls->update_thread)
-            part->calls->update_thread(thread_of(ring, part));
     }
 }
 
-/* `sources` has a bit for each source that lost records, which may have ended its open spans. */
+/* `sources` has a bit for each source that lost records. The ends of that source's open spans may
+ * be among those records. */
 static void abandon_thread(const struct ring *ring, uint32_t sources)
 {
     FOR_EACH_PART (part, ring->instance) {
@@ -452,6 +452,8 @@ static void close_instance(struct agent_rings *rings, struct instance *instance)
 
     end_ns = end_ns == VALUE_NULL ? clock_monotonic_ns() : end_ns;
     FOR_EACH_PART (part, instance) {
+        if (part->calls->update_process)
+            part->calls->update_process(part->reader, part->state, instance->entry);
         if (part->calls->close_process)
             part->calls->close_process(part->reader, part->state, instance->entry, end_ns);
         move_counts(instance, part);
@@ -473,8 +475,8 @@ static void update_instances(struct agent_rings *rings)
         FOR_EACH_PART (part, instance) {
             if (part->calls->update_process)
                 part->calls->update_process(part->reader, part->state, instance->entry);
-            if (part->calls->awaited_since)
-                awaited_since_ns = MIN(awaited_since_ns, part->calls->awaited_since(part->state));
+            if (part->state->awaited_since_ns)
+                awaited_since_ns = MIN(awaited_since_ns, part->state->awaited_since_ns);
             if (instance->entry || instance->is_stranger)
                 move_counts(instance, part);
         }

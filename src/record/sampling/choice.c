@@ -26,7 +26,7 @@ static struct demand demand_of(const struct record_options *options)
     return demand;
 }
 
-/* Sampling alone puts nothing into the target, unless it has to. */
+/* If perf events can take all the samples, sampling puts no code into the target. */
 unsigned sampler_choose_agents(const struct record_options *options)
 {
     struct demand demand = demand_of(options);

@@ -1,17 +1,5 @@
 #include "record/sampling/handover.h"
 
-void handover_init(struct handover *handover)
-{
-    *handover = (struct handover){0};
-    pthread_mutex_init(&handover->mutex, NULL);
-}
-
-void handover_free(struct handover *handover)
-{
-    free(handover->claims.items);
-    pthread_mutex_destroy(&handover->mutex);
-}
-
 int64_t handover_claim(struct handover *handover, struct thread_claim claim)
 {
     pthread_mutex_lock(&handover->mutex);

@@ -1,5 +1,5 @@
 /*
- * Passes a thread from perf's samples to the agent's, so that no moment of it is counted by both.
+ * Passes a thread between perf's sampler and the agent's, so that no moment is counted by both.
  * The two streams are read by different threads, and either may be ahead.
  */
 #ifndef KYMOPROF_RECORD_SAMPLING_HANDOVER_H
@@ -21,8 +21,6 @@ struct handover {
     ARRAY(struct thread_claim) claims;
 };
 
-void handover_init(struct handover *handover);
-void handover_free(struct handover *handover);
 /*
  * Notes that the agent began or ceased to sample a thread. Returns the time from which the change
  * counts.

@@ -13,13 +13,8 @@ enum { QUIET_GROWTH = 4 };
 void pause_init(struct sampling_pause *pause, const struct perf_events *events,
                 struct area_header *area)
 {
-    *pause = (struct sampling_pause){events, area, .needed_quiet_ns = FIRST_QUIET_NS};
-    pthread_mutex_init(&pause->mutex, NULL);
-}
-
-void pause_free(struct sampling_pause *pause)
-{
-    pthread_mutex_destroy(&pause->mutex);
+    *pause = (struct sampling_pause){events, area, PTHREAD_MUTEX_INITIALIZER,
+                                     .needed_quiet_ns = FIRST_QUIET_NS};
 }
 
 static void end_pause(struct sampling_pause *pause)

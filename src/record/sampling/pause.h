@@ -35,7 +35,7 @@ struct sampling_pause {
 
 void pause_init(struct sampling_pause *pause, const struct perf_events *events,
                 struct area_header *area);
-/* For the tracker, once it has handled all up to `time_ns`: begins or ends the pause. */
+/* For the tracker, once it has handled all records up to `time_ns`: begins or ends the pause. */
 void pause_review(struct sampling_pause *pause, bool agent_samples, int64_t time_ns);
 /* For the tracker: a thread that the agent doesn't sample ran for this span. */
 void pause_note_run(struct sampling_pause *pause, struct unsampled_time *thread, int64_t from_ns,
@@ -44,6 +44,5 @@ void pause_note_run(struct sampling_pause *pause, struct unsampled_time *thread,
 void pause_heed_agents(struct sampling_pause *pause);
 /* No pause begins or ends after this call. */
 void pause_forbid(struct sampling_pause *pause);
-void pause_free(struct sampling_pause *pause);
 
 #endif

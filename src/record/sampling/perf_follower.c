@@ -104,7 +104,7 @@ struct follower *follower_create(struct recording *recording)
 
     recording->follows_processes = open_events(follower, &follower->refusal);
     if (recording->follows_processes) {
-        handover_init(&follower->handover);
+        follower->handover = (struct handover){PTHREAD_MUTEX_INITIALIZER};
         recording->handover = &follower->handover;
         recording->window.keeps_edges = true;
         recording->registry.settled_ns = 0;
@@ -237,12 +237,9 @@ void follower_stop(struct follower *follower)
 void follower_free(struct follower *follower)
 {
     drain_free(follower->drain);
-    if (follower->recording->pause)
-        pause_free(&follower->pause);
-    if (follower->recording->follows_processes) {
-        handover_free(&follower->handover);
+    if (follower->recording->follows_processes)
         close_events(follower);
-    }
+    free(follower->handover.claims.items);
     free(follower->attached.items);
     free(follower->refused.pids.items);
     free(follower);

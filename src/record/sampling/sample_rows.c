@@ -1,21 +1,14 @@
 #include "record/sampling/sample_rows.h"
 
-void sample_rows_init(struct sample_rows *rows, struct recording *recording)
+static void count_sample(_Atomic int64_t *counts, const struct built_stack *stack)
 {
-    rows->recording = recording;
-    rows->stream = (struct event_stream){.writer = recording->writer, .table = TABLE_SAMPLES};
-    rows->kind = writer_string(recording->writer, "cpu");
-}
-
-static void count_sample(struct sample_tally *tally, const struct built_stack *stack)
-{
-    tally->samples++;
+    counts[PERF_SAMPLES]++;
     if (stack->outcome == UNWIND_TOO_DEEP)
-        tally->too_deep++;
+        counts[PERF_STACKS_TOO_DEEP]++;
     if (stack->outcome == UNWIND_NO_RULE)
-        tally->without_rules++;
+        counts[PERF_STACKS_WITHOUT_RULE]++;
     if (stack->has_unreadable_file)
-        tally->unnamed++;
+        counts[PERF_STACKS_UNNAMED]++;
 }
 
 void sample_rows_add(struct sample_rows *rows, const struct cpu_sample *sample)
@@ -32,6 +25,6 @@ void sample_rows_add(struct sample_rows *rows, const struct cpu_sample *sample)
 
     EVENT_STREAM_ADD(&rows->stream, 0, row);
     rows->written_ns += sample->weight_ns;
-    count_sample(&sample->process->sample_tally, &sample->stack);
-    count_sample(&rows->tally, &sample->stack);
+    count_sample(sample->process->counts, &sample->stack);
+    count_sample(rows->recording->counts, &sample->stack);
 }

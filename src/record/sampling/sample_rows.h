@@ -16,11 +16,9 @@ struct sample_rows {
     struct recording *recording;
     struct event_stream stream;
     uint32_t kind;
-    struct sample_tally tally;
     _Atomic int64_t written_ns; /* the sum of their weights */
 };
 
-void sample_rows_init(struct sample_rows *rows, struct recording *recording);
 void sample_rows_add(struct sample_rows *rows, const struct cpu_sample *sample);
 
 #endif

@@ -18,8 +18,8 @@ enum {
     MISSED_PART = 200,
     MAX_OPEN_BURSTS = 16,
     /*
-     * The budget grows by a sample for each period or millisecond in threads that end early, and by
-     * one for so many periods in any thread.
+     * The budget grows by one sample for each period, or millisecond, that short threads run. It
+     * also grows by one sample for this many periods in any thread.
      */
     PERIODS_PER_SAMPLE = 4,
     FULL_BUDGET = 1000,
@@ -40,10 +40,11 @@ struct spawner {
     size_t holds;
     struct burst burst;
     int64_t last_birth_ns;
-    /* These are halved at each flush. A life counts up to one period. */
+    /* These are halved at each flush. A child's life counts as at most one period. */
     int64_t missed_ns, lives_ns;
     double life_count;
-    /* Its shortest children since their samples were last written, and the part that bursts met. */
+    /* The running time of its shortest children since the pool was last written, and the part of
+     * that time that bursts covered. */
     int64_t pooled_ns, covered_ns;
     struct held_samples pool;
 };
@@ -318,7 +319,8 @@ static void open_burst(struct short_threads *all, struct spawner *spawner)
     all->tried_burst_rings = true;
     if (all->burst_rings.all.count == 0)
         return;
-    /* Each burst stands for the pause after it, and the first one also for the time before it. */
+    /* A burst's samples also stand for the time until the next burst. Those of the first burst
+     * stand for the time before it too. */
     if (spawner->covered_ns > 0)
         write_pool(all, spawner);
     if (!spawner->burst.opened_ns)

@@ -1,16 +1,16 @@
 /*
  * Samples the threads and processes that are too short for perf's usual timers. For one thread.
  *
- * The kernel starts a new thread's timer from zero, so one that runs for less than a period is
- * never sampled. Context switches still tell how long each ran. When the children of some thread,
- * their spawner, lose a notable share of time that way, it gets a burst of faster timers, which its
- * next children inherit. Faster timers from the start would cost every program an event per thread
- * and CPU.
+ * The kernel starts a new thread's timer from zero, so a thread that runs for less than a period is
+ * never sampled. Context switches still tell how long each thread ran. A thread that starts others
+ * is a spawner. When a spawner's children lose a notable share of time in this way, the spawner
+ * gets a burst of faster timers, which its next children inherit. Faster timers from the start
+ * would cost every program an event per thread and CPU.
  *
- * A new thread's samples are held until it ends, or has run for so many periods that the usual ones
- * serve. The samples of one that ends early share its running time. Bursts begin some milliseconds
- * late and have a budget, so they miss some threads; those that they met, among the same spawner's
- * children and within the same half second, then stand for the others too.
+ * A new thread's samples are held until the thread ends, or has run long enough for the usual
+ * timers to be accurate. If the thread ends early, its running time is divided among its samples.
+ * Bursts begin some milliseconds late and have a budget, so they miss some threads. The sampled
+ * children of the same spawner, within the same half second, then stand for the missed ones too.
  */
 #ifndef KYMOPROF_RECORD_SAMPLING_SHORT_THREADS_H
 #define KYMOPROF_RECORD_SAMPLING_SHORT_THREADS_H
@@ -24,11 +24,12 @@ struct held_samples {
     ARRAY(struct cpu_sample) all;
 };
 
-/* What is known of a thread since its fork; an exec changes nothing. Zeroed for any other thread.
+/* What is known of a thread since its fork. It survives an exec, and is zero if we didn't see the
+ * fork.
  */
 struct thread_origin {
     struct spawner *spawner;
-    struct spawner *children; /* NULL until it has any */
+    struct spawner *children; /* the spawner of its own children; NULL until it has some */
     int64_t born_ns;
     int64_t branch_ns; /* when the spawner started this thread, or its ancestor */
     int64_t age_ns;    /* all of its running time */
@@ -57,7 +58,7 @@ void short_threads_note_fork(struct short_threads *all, struct thread_origin *cr
                              int creator_tid, struct thread_origin *child, int64_t time_ns);
 void short_threads_note_run(struct short_threads *all, struct thread_origin *thread,
                             int64_t from_ns, int64_t to_ns);
-/* Call for each sample of a burst. False if it is of no use. */
+/* Call for each sample of a burst. Returns false if the sample is of no use. */
 bool short_threads_want_sample(struct short_threads *all, const struct thread_origin *thread,
                                int cpu);
 /* Holds or writes the sample, whose weight is its timer's period. */

@@ -26,7 +26,8 @@ bool tracker_init(struct tracker *tracker, struct recording *recording,
 {
     tracker->recording = recording;
     tracker->events = events;
-    sample_rows_init(&tracker->samples, recording);
+    tracker->samples = (struct sample_rows){
+        recording, {recording->writer, TABLE_SAMPLES}, writer_string(recording->writer, KIND_CPU)};
     short_threads_init(&tracker->short_threads, events, &tracker->samples);
     tasks_init(
         &tracker->tasks, recording, events->with_switches,
@@ -62,7 +63,7 @@ static bool is_echo(struct tracker *tracker, const struct perf_record *record)
     if (events->attached.count < 2)
         return false;
 
-    struct task_thread *thread = map_get_pointer(&tracker->tasks.threads, (uint64_t)tid, 0);
+    struct task_thread *thread = tasks_find(&tracker->tasks, tid);
     int owner = (int)map_get(&events->tid_by_event, record->event, 0);
 
     if (thread && !thread->event_owner)
@@ -115,7 +116,7 @@ static void charge(struct tracker *tracker, struct task_thread *thread, int64_t 
 
 static void charge_if_known(struct tracker *tracker, const struct perf_record *record)
 {
-    struct task_thread *thread = map_get_pointer(&tracker->tasks.threads, (uint64_t)record->tid, 0);
+    struct task_thread *thread = tasks_find(&tracker->tasks, record->tid);
 
     if (thread)
         charge(tracker, thread, record->time_ns);
@@ -139,8 +140,7 @@ static void follow_handover(struct tracker *tracker, int64_t time_ns)
     struct thread_claim claim;
 
     while (handover_take(tracker->recording->handover, time_ns, &claim)) {
-        struct task_thread *thread =
-            map_get_pointer(&tracker->tasks.threads, (uint64_t)claim.tid, 0);
+        struct task_thread *thread = tasks_find(&tracker->tasks, claim.tid);
 
         if (thread && thread->process->entry->start_ns <= claim.time_ns)
             sampling_of(thread)->is_sampled_inside = !claim.is_given_up;
@@ -194,7 +194,7 @@ static void add_sample(struct tracker *tracker, const struct perf_record *record
 static void add_burst_sample(struct tracker *tracker, const struct perf_record *record)
 {
     struct tasks *tasks = &tracker->tasks;
-    struct task_thread *thread = map_get_pointer(&tasks->threads, (uint64_t)record->tid, 0);
+    struct task_thread *thread = tasks_find(tasks, record->tid);
     bool may_keep =
         thread && tasks->states.window_is_open && !sampling_of(thread)->is_sampled_inside;
 
@@ -224,8 +224,7 @@ static void switch_thread(struct tracker *tracker, const struct perf_record *rec
 static void follow_fork(struct tracker *tracker, const struct perf_record *record)
 {
     struct task_thread *child = tasks_fork(&tracker->tasks, record);
-    struct task_thread *creator =
-        map_get_pointer(&tracker->tasks.threads, (uint64_t)record->parent.tid, 0);
+    struct task_thread *creator = tasks_find(&tracker->tasks, record->parent.tid);
 
     if (child && creator && tracker->tasks.with_states)
         short_threads_note_fork(&tracker->short_threads, &sampling_of(creator)->origin,
@@ -235,7 +234,7 @@ static void follow_fork(struct tracker *tracker, const struct perf_record *recor
 /* A thread keeps its timers across an exec, and so its origin. */
 static void follow_exec(struct tracker *tracker, const struct perf_record *record)
 {
-    struct task_thread *thread = map_get_pointer(&tracker->tasks.threads, (uint64_t)record->tid, 0);
+    struct task_thread *thread = tasks_find(&tracker->tasks, record->tid);
     struct thread_origin origin = {0};
 
     if (thread) {

@@ -1,71 +1,45 @@
 #include "record/supervise/coverage_rows.h"
 
+#include <stdio.h>
+
 #include "base/shortage.h"
 #include "os/clock.h"
 
 /* Counts in the rows are renewed once a process has grown older by this fraction. */
 enum { RENEWAL_DIVISOR = 8 };
+enum { MAX_PREFACE_BYTES = 128 };
 
-/* The stored detail lacks the sentences about losses, which the reader makes from their rows. */
-static void define_texts(struct coverage_rows *rows, struct coverage_texts *texts, int id,
-                         const struct coverage *coverage, bool is_last)
+/*
+ * Moves the sentences about losses out of the detail and into rows, from which the reader makes
+ * them again. Appends the rest of the detail to `stored`.
+ */
+static void write_losses(struct coverage_rows *rows, const int64_t *coverage_row,
+                         int64_t coverage_key, const char *detail, char *stored)
 {
     struct writer *writer = rows->recording->writer;
-    struct coverage stored = {coverage->status};
-
-    if (!is_last && stored.status != COVERAGE_UNAVAILABLE)
-        coverage_note(&stored, COVERAGE_PARTIAL,
-                      "The recording was cut short, or is still running. As of %s: ",
-                      text_duration(rows->now_ns - rows->recording->start_ns).text);
-
-    size_t preface_bytes = strlen(stored.detail), used = preface_bytes, from = 0;
-
-    for (int i = 0; i <= rows->losses.count; i++) {
-        const struct loss_note *note = i < rows->losses.count ? &rows->losses.items[i] : NULL;
-        size_t size = (note ? note->start : strlen(coverage->detail)) - from;
-
-        size = MIN(size, sizeof stored.detail - 1 - used);
-        memcpy(stored.detail + used, coverage->detail + from, size);
-        used += size;
-        from = note ? note->end : from;
-    }
-    *texts = (struct coverage_texts){
-        .of = *coverage,
-        .time_ns = rows->now_ns,
-        .collector = writer_string(writer, rows->recording->runs[id].collector->name),
-        .status = writer_string(writer, coverage_status_name(stored.status)),
-        .detail = writer_string(writer, stored.detail),
-        .preface_bytes = preface_bytes,
-    };
-}
-
-/* Also withdraws the rows beyond these, if the row of coverage had `earlier_count` before. */
-static void write_losses(struct coverage_rows *rows, const struct coverage_texts *texts,
-                         int64_t process_key, int64_t coverage_key, int earlier_count)
-{
-    struct writer *writer = rows->recording->writer;
-    size_t cut_bytes = 0;
+    size_t copied = 0;
 
     for (int i = 0; i < rows->losses.count; i++) {
         const struct loss_note *note = &rows->losses.items[i];
+
+        strncat(stored, detail + copied, note->start - copied);
+        copied = note->end;
+
         int64_t row[] = {
-            [LOSS_PROCESS] = process_key,
-            [LOSS_COLLECTOR] = texts->collector,
+            [LOSS_PROCESS] = coverage_row[COVERAGE_PROCESS],
+            [LOSS_COLLECTOR] = coverage_row[COVERAGE_COLLECTOR],
             [LOSS_CAUSE] = writer_string(writer, note->loss.cause),
             [LOSS_COUNT] = note->loss.count,
             [LOSS_UNIT] = writer_string(writer, note->loss.unit),
             [LOSS_EFFECT] = writer_string(writer, loss_effect_name(note->loss.effect)),
             [LOSS_WORDING] = writer_string(writer, note->wording),
             [LOSS_COVERAGE_KEY] = coverage_key,
-            [LOSS_PLACE] = (int64_t)(texts->preface_bytes + note->start - cut_bytes),
+            [LOSS_PLACE] = (int64_t)strlen(stored),
         };
 
-        cut_bytes += note->end - note->start;
         writer_entity(writer, TABLE_LOSSES, coverage_key * MAX_LOSSES + i, row);
     }
-    for (int i = rows->losses.count; i < earlier_count; i++)
-        writer_entity(writer, TABLE_LOSSES, coverage_key * MAX_LOSSES + i,
-                      (int64_t[]){[LOSS_CAUSE] = 0});
+    strncat(stored, detail + copied, strlen(detail) - copied);
 }
 
 /* Starts from the reason why the collector is not running, if there is one. */
@@ -82,26 +56,35 @@ static void write_row(struct coverage_rows *rows, struct coverage_history *histo
                       int64_t process_key, int id, const struct coverage *coverage, bool is_last)
 {
     struct writer *writer = rows->recording->writer;
-    struct coverage_texts *texts = &rows->latest_texts[id][is_last];
+    bool is_provisional = !is_last && coverage->status != COVERAGE_UNAVAILABLE;
+    int64_t *key = &history->keys[id];
 
-    if (history->keys[id] && history->statuses[id] == coverage->status &&
+    if (*key && history->statuses[id] == coverage->status &&
         history->loss_counts[id] == rows->losses.count && !is_last &&
         rows->now_ns < history->renew_ns)
         return;
-    if (!history->keys[id])
-        history->keys[id] = writer_new_key(writer);
-    if (texts->time_ns != rows->now_ns || texts->of.status != coverage->status ||
-        strcmp(texts->of.detail, coverage->detail) != 0)
-        define_texts(rows, texts, id, coverage, is_last);
+    if (!*key)
+        *key = writer_new_key(writer);
 
     int64_t row[] = {
-        [COVERAGE_PROCESS] = process_key,      [COVERAGE_COLLECTOR] = texts->collector,
-        [COVERAGE_STATUS] = texts->status,     [COVERAGE_DETAIL] = texts->detail,
+        [COVERAGE_PROCESS] = process_key,
+        [COVERAGE_COLLECTOR] = writer_string(writer, rows->recording->runs[id].collector->name),
+        [COVERAGE_STATUS] = writer_string(
+            writer, coverage_status_name(is_provisional ? COVERAGE_PARTIAL : coverage->status)),
         [COVERAGE_FORM] = FORM_WITHOUT_LOSSES,
     };
+    char stored[MAX_PREFACE_BYTES + sizeof coverage->detail] = "";
 
-    writer_entity(writer, TABLE_COVERAGE, history->keys[id], row);
-    write_losses(rows, texts, process_key, history->keys[id], history->loss_counts[id]);
+    if (is_provisional)
+        snprintf(stored, MAX_PREFACE_BYTES,
+                 "The recording was cut short, or is still running. As of %s: ",
+                 text_duration(rows->now_ns - rows->recording->start_ns).text);
+    write_losses(rows, row, *key, coverage->detail, stored);
+    row[COVERAGE_DETAIL] = writer_string(writer, stored);
+    writer_entity(writer, TABLE_COVERAGE, *key, row);
+    /* A row without a cause withdraws a loss that no longer holds. */
+    for (int i = rows->losses.count; i < history->loss_counts[id]; i++)
+        writer_entity(writer, TABLE_LOSSES, *key * MAX_LOSSES + i, (int64_t[]){[LOSS_CAUSE] = 0});
     history->statuses[id] = coverage->status;
     history->loss_counts[id] = (uint8_t)rows->losses.count;
 }

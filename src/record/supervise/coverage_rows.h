@@ -4,19 +4,11 @@
 
 #include "record/recording.h"
 
-/* The processes that lack data which the source's row would not show by itself. */
+/* The processes whose missing data the source's row would otherwise not mention. */
 struct troubles {
     int64_t count;
     int first_pid; /* of the first process that was missed altogether */
     char first_cause[400];
-};
-
-/* The string ids of the latest row, which most short processes can reuse. */
-struct coverage_texts {
-    struct coverage of;
-    int64_t time_ns;
-    uint32_t collector, status, detail;
-    size_t preface_bytes; /* that the stored detail has before the text of `of` */
 };
 
 /* Set `recording`, and zero the rest. */
@@ -25,7 +17,6 @@ struct coverage_rows {
 
     struct coverage_history history; /* of the source's rows */
     struct troubles of_forgotten[MAX_COLLECTORS], of_all[MAX_COLLECTORS];
-    struct coverage_texts latest_texts[MAX_COLLECTORS][2]; /* by whether the row is the last */
     unsigned unmet;           /* collectors that missed a process altogether, or broke off */
     struct loss_notes losses; /* of the row that is being made */
     struct process_list list;
@@ -34,7 +25,7 @@ struct coverage_rows {
 };
 
 /*
- * Renews the rows that are due, and fills `of_source`. Until the last time, each row says that the
+ * Renews the rows that are due, and fills `of_source`. Before the last call, each row says that the
  * recording was cut short. Processes that ended a while ago get their last rows, and are forgotten.
  */
 void coverage_rows_write(struct coverage_rows *rows, int64_t now_ns, bool is_last,

@@ -6,15 +6,15 @@ void doctor_examine(const struct collector_list *list,
                     void (*tell)(void *context, const char *check, const struct coverage *result),
                     void *context)
 {
-    struct area area;
+    struct area area = UNUSED_AREA;
 
-    area_init(&area);
     area_create(&area, list, COLLECTOR_BIT(list->count) - 1);
     /* No agent will connect, and a slow check that is interrupted must not leave the file behind.
      */
     area_stop(&area);
     for (int id = 0; id < list->count; id++)
-        list->items[id]->examine(&(struct examination){
-            .area = &area, .obstacle = area_obstacle(&area, id), .tell = tell, .context = context});
+        list->items[id]->examine(&(struct examination){list->items[id], .area = &area,
+                                                       .obstacle = area_obstacle(&area, id),
+                                                       .tell = tell, .context = context});
     area_free(&area);
 }

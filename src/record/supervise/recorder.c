@@ -1,7 +1,6 @@
 #include "record/supervise/recorder.h"
 
 #include <poll.h>
-#include <stdio.h>
 
 #include "base/secrets/redaction.h"
 #include "os/clock.h"
@@ -125,7 +124,7 @@ static void begin_source(struct recorder *recorder, int target_pid)
                                           (uint32_t)row[SOURCE_COMMAND], recording->start_ns);
 
     if (root && recording->options->program)
-        root->counters.polled_ns = recording->start_ns; /* it has used no CPU yet */
+        root->counters.polled_ns = recording->start_ns; /* the target has used no CPU yet */
     registry_release(&recording->registry, root);
     buffer_free(&command);
 }

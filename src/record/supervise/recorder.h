@@ -14,7 +14,7 @@ struct gatherer_ports;
 struct rendezvous;
 struct session_keys;
 
-/* Holds no pointers, so that it can lie in memory shared with another process. */
+/* Points to nothing, so that it can lie in memory shared with another process. */
 struct recorder_status {
     _Atomic int64_t start_ns, processes, written_bytes;
     _Atomic int64_t events[MAX_COLLECTORS];
@@ -32,7 +32,7 @@ struct recorder_status {
 
 /* Where the report goes. A zeroed struct means a local file. */
 struct delivery {
-    /* The output is a socket. Its far end keeps the limits, and sends orders back. */
+    /* The output is a socket. The far end applies the limits on size, and sends orders back. */
     bool is_connection;
     const struct rendezvous *gatherer; /* at the socket's far end; or NULL */
     const struct session_keys *keys;   /* of the connection to a gatherer */

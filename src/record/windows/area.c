@@ -12,11 +12,6 @@ enum { SLOT_COUNT = 1024 };
 
 static HANDLE section, doorbell;
 
-void area_init(struct area *area)
-{
-    *area = (struct area){.fd = -1};
-}
-
 static void *map_part(uint64_t offset, size_t size)
 {
     void *bytes =
@@ -73,7 +68,6 @@ void area_free(struct area *area)
     }
     hooks_free(&area->hooks);
     buffer_free(&area->path_setting);
-    area_init(area);
 }
 
 struct ring_header *area_map_ring(struct area *area, uint32_t slot)

@@ -144,6 +144,7 @@ def test_the_recorder_names_no_collector():
         + ("" if name in ordinary else f"|(?<![a-z]){name}")
         for name in NAMES
     )
+    pattern += "|cupti|nvperf|nvml"
     # Open MPI and MPICH are also launchers, whose variables give a rank its number.
     launchers = r"OPEN_MPI|mpirun|MPI_LOCALNRANKS"
     named = {

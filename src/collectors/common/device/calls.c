@@ -1,6 +1,7 @@
 /*
- * Rows of `calls`. OpenCL's are paired here. CUDA's come finished from CUPTI, so a pair of its
- * records matters only for a call that lasts long enough to be announced, or never ends.
+ * Rows of `calls`. An OpenCL call is made from the records of its beginning and its end. CUPTI
+ * sends each CUDA call whole, so there those two records matter only for a call that lasts long
+ * enough to be written as unfinished.
  */
 #include "collectors/common/device/process.h"
 #include "os/proc.h"

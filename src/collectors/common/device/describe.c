@@ -42,25 +42,6 @@ const struct loss_counter device_losses[] = {
     {0},
 };
 
-bool device_collector_open(struct collector_run *run, const struct device_api_facts *api,
-                           const char *absence, struct coverage *refusal)
-{
-    struct device_collector *state = run->state = calloc(1, sizeof *state);
-
-    if (!state) {
-        coverage_note(refusal, COVERAGE_UNAVAILABLE, "Out of memory.");
-        return false;
-    }
-    state->api = api;
-    state->absence = absence;
-    return true;
-}
-
-void device_collector_close(struct collector_run *run)
-{
-    free(run->state);
-}
-
 int64_t device_count_kernels(const struct collector_run *run)
 {
     return collector_counts(run, NULL)[COUNT_KERNELS];
@@ -167,7 +148,8 @@ void device_describe(const struct collector_run *run, struct coverage *coverage)
                       run->collector->entry.title);
 }
 
-/* Without perf events its libraries are unknown, so a process that we can't enter may have used it.
+/* Without perf events, a process's libraries are unknown. So any process that we can't enter may
+ * have used the API.
  */
 static bool may_use_api(const struct collector_run *run, const struct process *process)
 {

@@ -4,8 +4,9 @@
  *
  * OpenCL has no dependable way to read both clocks at once. But a command was queued during its
  * call, and had ended before its times were fetched, which bounds the offset between the clocks.
- * Each command moves the offset only as far as its bounds demand: so it settles within the shortest
- * call, follows drift, and never puts work before its launch. Durations stay the device's own.
+ * Each command moves the offset only as far as those bounds demand. So the offset's error is less
+ * than the shortest call, the offset follows drift, and no work begins before its launch. Durations
+ * stay the device's own.
  */
 #include "collectors/common/device/process.h"
 
@@ -108,7 +109,7 @@ void launches_add(struct device_process *process, const struct device_event *eve
     }
 }
 
-/* When it began is not known, only that it was after its call. */
+/* The start of unfinished work is unknown, so the start of its call stands in. */
 static struct wire_work as_unfinished(const struct launch *launch)
 {
     struct wire_work work = launch->work;
@@ -117,7 +118,7 @@ static struct wire_work as_unfinished(const struct launch *launch)
     return work;
 }
 
-/* Only the oldest of each stream: the others wait behind it, and may be very many. */
+/* Writes only the oldest launch of each stream. The others wait behind it, and may be very many. */
 void launches_announce(struct device_process *process, int64_t before_ns)
 {
     struct launch *oldest[STREAM_SLOTS] = {NULL}, *launch;

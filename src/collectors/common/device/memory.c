@@ -1,7 +1,6 @@
 /* The counters `device_memory` and `pinned_memory`. Changes come from several threads, so they are
  * sorted first. */
 #include "collectors/common/device/process.h"
-#include "os/clock.h"
 
 enum {
     MAX_WAITING_CHANGES = 1 << 16,
@@ -32,7 +31,8 @@ static void write_row(struct device_process *process, int32_t device, int64_t ti
                   (double)MAX(level->bytes, 0));
 }
 
-/* A level reached while the capture window was closed is written where that next opens. */
+/* A level that was reached while the capture window was closed is written when the window next
+ * opens. */
 static void write_level(struct device_process *process, int32_t device, int64_t until_ns)
 {
     const struct memory_level *level = level_of(process, device);

@@ -69,7 +69,8 @@ static void write_edge(struct device_process *process, int64_t time_ns, bool is_
     pauses->is_paused = is_paused;
 }
 
-/* Only those parts of a pause cost anything in which the capture window was open. */
+/* Writes only the parts of a pause in which the capture window was open, as the others lose
+ * nothing. */
 static void write_parts(struct device_process *process, const struct wire_pause *pause,
                         int64_t until_ns)
 {
@@ -105,7 +106,7 @@ void pauses_write(struct device_process *process, int64_t before_ns, bool has_en
                          : pauses->waiting.count > 1 ? pause[1].start_ns
                                                      : INT64_MAX;
 
-        /* A process's end is at times only an estimate, and no pause may be lost to that. */
+        /* A process's end may be estimated too early, which must not hide a pause. */
         if (has_ended)
             before_ns = MAX(before_ns, value_add(pause->start_ns, 1));
         write_parts(process, pause, MIN(end_ns, before_ns));

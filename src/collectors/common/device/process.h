@@ -21,12 +21,12 @@ struct device_reader {
         wait_names[WAIT_KIND_COUNT];
     uint32_t memory_names[HOST_MEMORY_COUNT];
     bool has_records;
-    struct name_cache names; /* as they came, with the id of each once demangled */
+    struct name_cache names; /* from each mangled name to the id of the readable one */
 };
 
 struct open_call {
     int64_t start_ns, correlation;
-    int64_t key; /* once it is announced */
+    int64_t key; /* set once the call is written as unfinished */
     uint32_t api, name;
     bool in_window;
 };
@@ -96,7 +96,7 @@ struct device_process {
         bool is_paused; /* as last written */
     } pauses;
 
-    int64_t unwatched_since_ns; /* calls that were open then never end */
+    int64_t unwatched_since_ns; /* calls that were open at this time get no record of their end */
     uint64_t backlog_serial;
     int64_t held_since_ns;
 };

@@ -299,8 +299,12 @@ static uint32_t read_records(void *context, void *state, const uint8_t *bytes, u
 static void update_process(void *reader, void *state, struct process *entry)
 {
     const struct collector_run *run = ((struct agent_reader *)reader)->run;
-    const struct device_process *process = state;
+    struct device_process *process = state;
+    int64_t held_ns = process->held_since_ns,
+            launched_ns = process->launches.count > 0 ? process->launches_since_ns : 0;
 
+    process->agent.awaited_since_ns =
+        held_ns && launched_ns ? MIN(held_ns, launched_ns) : MAX(held_ns, launched_ns);
     /* An overwritten ring is no loss to an API that the process never used. */
     if (!process->reader)
         process->agent.counts[COUNT_MALFORMED] = 0;
@@ -309,14 +313,6 @@ static void update_process(void *reader, void *state, struct process *entry)
         collector_counts(run, entry)[FACT_NOTES] |= (int64_t)process->notes;
         collector_counts(run, entry)[FACT_HELD_SINCE_NS] = process->held_since_ns;
     }
-}
-
-static int64_t awaited_since(const void *state)
-{
-    const struct device_process *process = state;
-
-    return MIN(process->held_since_ns ? process->held_since_ns : INT64_MAX,
-               process->launches.count > 0 ? process->launches_since_ns : INT64_MAX);
 }
 
 /* The agents are told whether the window is open, so that they replay no kernel outside it. */
@@ -406,7 +402,6 @@ const struct ring_reader device_reader = {
     .open_thread = calls_open_thread,
     .read = read_records,
     .update_process = update_process,
-    .awaited_since = awaited_since,
     .end_round = end_round,
     .announce_thread = announce_thread,
     .announce_process = announce_process,

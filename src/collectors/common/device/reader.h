@@ -31,7 +31,7 @@ enum device_count {
     COUNT_CUT,
     COUNT_HELD_BACK,
     COUNT_LOST_NS,
-    /* For the program's own profiler. The time of one that goes on may be left out. */
+    /* Pauses for the program's own profiler. The time may lack a pause that has not ended. */
     COUNT_PAUSES,
     COUNT_PAUSED_NS,
     COUNT_LOST_TO_PAUSES,
@@ -42,7 +42,7 @@ enum device_count {
     COUNT_SKIPPED_GRAPHS,
     COUNT_SKIPPED_IN_CAPTURE,
     COUNT_SKIPPED_BEHIND_COLLECTIVE,
-    COUNT_COUNTER_FAILURES, /* notes that say why there are none */
+    COUNT_COUNTER_FAILURES, /* notes that say why counters are missing */
     /* These two are set, and never added up. */
     FACT_NOTES,         /* a bit for each of `struct device_notes` */
     FACT_HELD_SINCE_NS, /* of a running process; 0 if its driver holds no records */

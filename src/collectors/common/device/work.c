@@ -79,8 +79,8 @@ void work_add_finished(struct device_process *process, const struct device_event
     int64_t correlation = calls_widen_correlation(process, work.correlation);
 
     work.correlation = (uint64_t)correlation;
-    /* A forced flush gives no times for what has not finished; nor has CUPTI any when it is short
-     * of memory. */
+    /* CUPTI gives no times for work that was unfinished at a forced flush, or when it is short of
+     * memory. */
     if (work.start_ns == 0 && work.end_ns == 0)
         work.start_ns = event->time_ns;
     if (!work_times_are_sound(process, work.start_ns, work.end_ns, event->time_ns))
@@ -95,7 +95,7 @@ void work_add_sync(struct device_process *process, const struct device_event *ev
 {
     const struct wire_sync *sync = &event->as.sync;
 
-    /* Its call has been counted for either. */
+    /* In both cases the wait's call has already been counted as a loss. */
     if (!work_times_are_sound(process, sync->start_ns, sync->end_ns, event->time_ns) ||
         !is_in_window(process, sync->start_ns))
         return;

@@ -18,7 +18,7 @@ struct heap_block {
     uint64_t size_and_site; /* the site is in the low bits */
 };
 
-/* A zeroed one is empty. */
+/* A zeroed table is empty. */
 struct heap_blocks {
     struct heap_block *slots;
     size_t count, mask;

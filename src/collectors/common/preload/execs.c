@@ -1,21 +1,17 @@
-#include "collectors/common/preload/execs.h"
+/* Follows up each exec that the agent announced, to find the programs that nothing else saw start.
+ */
+#include "collectors/common/preload/state.h"
 
-#include "collectors/common/preload/reader.h"
 #include "os/clock.h"
 
 /* This must be shorter than the time for which the registry remembers an ended process. */
 #define PATIENCE_NS NS_PER_SECOND
 
-void execs_expect(struct expected_execs *execs, struct expected_exec exec)
+void execs_cancel(struct preload_reader *reader, int pid)
 {
-    (void)ARRAY_PUSH(&execs->all, exec);
-}
-
-void execs_cancel(struct expected_execs *execs, int pid)
-{
-    for (size_t i = execs->all.count; i > 0; i--) {
-        if (execs->all.items[i - 1].pid == pid) {
-            execs->all.items[i - 1].pid = 0;
+    for (size_t i = reader->execs.count; i > 0; i--) {
+        if (reader->execs.items[i - 1].pid == pid) {
+            reader->execs.items[i - 1].pid = 0;
             return;
         }
     }
@@ -43,20 +39,20 @@ static void settle_by_polling(const struct collector_run *run, struct process *l
                                                   exec.program, exec.time_ns));
 }
 
-void execs_settle(struct expected_execs *execs, const struct collector_run *run, bool is_last)
+void execs_settle(struct preload_reader *reader, bool is_last)
 {
-    struct recording *recording = run->recording;
+    struct recording *recording = reader->agent.recording;
     struct registry *registry = &recording->registry;
     int64_t due_ns = MIN(clock_monotonic_ns(), registry->settled_ns) - PATIENCE_NS;
     size_t kept = 0;
 
-    for (size_t i = 0; i < execs->all.count; i++) {
-        struct expected_exec exec = execs->all.items[i];
+    for (size_t i = 0; i < reader->execs.count; i++) {
+        struct expected_exec exec = reader->execs.items[i];
 
         if (exec.pid <= 0)
             continue;
         if (!is_last && exec.time_ns > due_ns) {
-            execs->all.items[kept++] = exec;
+            reader->execs.items[kept++] = exec;
             continue;
         }
 
@@ -65,8 +61,8 @@ void execs_settle(struct expected_execs *execs, const struct collector_run *run,
         if (latest && recording->follows_processes)
             settle_with_perf(latest, exec);
         else if (latest)
-            settle_by_polling(run, latest, exec);
+            settle_by_polling(reader->agent.run, latest, exec);
         registry_release(registry, latest);
     }
-    execs->all.count = kept;
+    reader->execs.count = kept;
 }

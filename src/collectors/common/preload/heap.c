@@ -98,7 +98,7 @@ void heap_enter_queued(struct preload_reader *reader, struct preload_process *pr
     }
 }
 
-/* The site that new memory counts for; 0 if it is not to be counted. */
+/* Counts an allocation, and returns its site. Returns 0 if the allocation is not to be counted. */
 static uint32_t admit(struct preload_reader *reader, struct preload_process *process,
                       struct preload_ring *ring, const struct preload_event *event)
 {

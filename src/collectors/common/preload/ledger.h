@@ -1,8 +1,8 @@
 /*
- * The books of one process's heap: what each site allocated, holds, and held at the peak.
+ * The totals of one process's heap: what each site allocated, holds, and held at the peak.
  *
  * Copying every site at each new peak would cost too much, as a growing heap peaks at every call.
- * Instead peaks are numbered, and a site saves what it holds when it first changes after one.
+ * Instead peaks are numbered, and a site saves its bytes when it first changes after a peak.
  */
 #ifndef KYMOPROF_COLLECTORS_COMMON_PRELOAD_LEDGER_H
 #define KYMOPROF_COLLECTORS_COMMON_PRELOAD_LEDGER_H
@@ -28,7 +28,7 @@ struct released {
     bool is_mapping;
 };
 
-/* A zeroed one is empty. */
+/* A zeroed ledger is empty. */
 struct ledger {
     struct heap_blocks blocks;
     struct regions mappings;
@@ -42,7 +42,7 @@ struct ledger {
 uint32_t ledger_site(struct ledger *ledger, uint64_t stack_hash, bool *is_new);
 struct site_totals ledger_totals(const struct ledger *ledger, uint32_t number);
 uint64_t ledger_reserved_bytes(const struct ledger *ledger, uint64_t address, uint64_t size_bytes);
-/* The rest are false when memory runs out. */
+/* The next four functions return false when memory runs out. */
 /*
  * Assigns the reserved memory in the range to `site`. With site 0, turns all memory in the range
  * into reserved memory.

@@ -1,14 +1,11 @@
-#include "collectors/common/preload/mapped_path.h"
+#include "collectors/common/preload/state.h"
 
 #include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-#include "base/text.h"
 
 /*
  * Looks the file up as the process would, or as we do if the process has ended. Gives 0 if the file

@@ -1,4 +1,11 @@
-#include "collectors/common/preload/perf_timer.h"
+/*
+ * A perf event that sends the agent's signal to one thread at the rate of -F. The recorder holds
+ * the event, so the target needs no system call. The event ends with the recorder, or at an exec.
+ *
+ * The event sends only as many signals as the recorder has allowed. So a thread that blocks the
+ * signal can't fill the user's queue of signals.
+ */
+#include "collectors/common/preload/state.h"
 
 #include <fcntl.h>
 #include <linux/perf_event.h>
@@ -7,7 +14,6 @@
 #include <unistd.h>
 
 #include "os/file.h"
-#include "wire/preload.h"
 
 int perf_timer_open(int tid, uint32_t period_ns)
 {

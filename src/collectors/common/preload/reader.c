@@ -1,7 +1,6 @@
 #include "collectors/common/preload/reader.h"
 
 #include "collectors/common/preload/heap.h"
-#include "collectors/common/preload/waits.h"
 #include "record/naming/stacks.h"
 #include "record/sampling/pause.h"
 
@@ -44,7 +43,7 @@ static bool end_round(void *context, int64_t began_ns)
     struct preload_reader *reader = context;
 
     reader->drained_ns = began_ns;
-    execs_settle(&reader->execs, reader->agent.run, false);
+    execs_settle(reader, false);
     stack_writer_submit(reader->stack_writer, false);
     return threads_review(reader);
 }
@@ -58,11 +57,11 @@ static void close_reader(void *context)
 {
     struct preload_reader *reader = context;
 
-    execs_settle(&reader->execs, reader->agent.run, true);
+    execs_settle(reader, true);
     stack_writer_free(reader->stack_writer);
     heartbeat_free(reader->heartbeat);
     threads_free(&reader->threads);
-    free(reader->execs.all.items);
+    free(reader->execs.items);
     free(reader->by_next_time.items);
 }
 
@@ -168,6 +167,7 @@ static void close_process(void *context, void *state, struct process *entry, int
     struct preload_reader *reader = context;
     struct preload_process *process = state;
 
+    (void)entry;
     /* The process's rings are no longer mapped. */
     process->first_ring = NULL;
     threads_drop_all(reader, process, false, end_ns);
@@ -179,7 +179,6 @@ static void close_process(void *context, void *state, struct process *entry, int
         free(ring->nodes.items);
         free(ring);
     }
-    update_process(reader, process, entry);
     stack_writer_end_process(reader->stack_writer, process->trees);
     ledger_free(&process->ledger);
     free(process->rings.items);

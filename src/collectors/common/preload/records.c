@@ -1,11 +1,10 @@
 /* Takes a process's records from all its rings in time order, checks them, and hands them on. */
 #include "base/hash.h"
 #include "collectors/common/preload/heap.h"
-#include "collectors/common/preload/mapped_path.h"
-#include "collectors/common/preload/waits.h"
 #include "os/clock.h"
 #include "os/proc.h"
 #include "report/write/commands.h"
+#include "unwind/walk.h"
 
 /* Growing the tree to fit one very deep stack may take it past its usual limit. */
 enum { MAX_KNOWN_NODES = 2 * MAX_RING_NODES };
@@ -163,9 +162,9 @@ static void take_exec(struct reading at, struct message *message, int64_t time_n
     if (at.process->agent.foreign_namespace)
         return;
     if (message->header.kind == PRELOAD_EXEC_FAILED)
-        execs_cancel(&at.reader->execs, pid);
+        execs_cancel(at.reader, pid);
     else
-        execs_expect(
+        (void)ARRAY_PUSH(
             &at.reader->execs,
             (struct expected_exec){pid, MIN(time_ns, clock_monotonic_ns()),
                                    writer_string(at.reader->agent.writer, text_of(message))});
@@ -191,7 +190,7 @@ static bool take_definition(struct reading at, struct message *message)
         return false;
     }
     stack_writer_define(at.reader->stack_writer, at.process->trees, at.ring->number,
-                        &message->header, message->rest);
+                        (const void *)message);
     return true;
 }
 
@@ -387,8 +386,8 @@ static size_t gather_busy_rings(struct preload_reader *reader, struct preload_pr
 }
 
 /*
- * Whatever led up to an event was published before the event was timed. So once `until` has passed,
- * everything that an earlier event depends on is there to be read, whichever ring it is in.
+ * The records that an event depends on were published before the event got its time. So for any
+ * event before `until`, those records can be read by now, whichever ring has them.
  */
 void preload_read(void *context, void *state, uint64_t until)
 {

@@ -10,12 +10,12 @@ struct region {
     uint32_t site; /* 0 where it is only reserved */
 };
 
-/* A zeroed one is empty. */
+/* A zeroed set is empty. */
 struct regions {
     void *root;
 };
 
-/* The lowest that overlaps the range, or NULL. */
+/* Returns the lowest region that overlaps the range, or NULL. */
 struct region *regions_first(const struct regions *regions, uint64_t start, uint64_t end);
 /* The added region must overlap no other. These two functions return false if memory runs out. */
 bool regions_add(struct regions *regions, struct region added);

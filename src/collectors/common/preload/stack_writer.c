@@ -5,19 +5,11 @@ enum {
     MAX_QUEUED_BYTES = 128 << 20,
 };
 
-enum request_kind {
-    REQUEST_DEFINE,
-    REQUEST_SAMPLE,
-    REQUEST_ADD_SITE,
-    REQUEST_UPDATE_SITE,
-    REQUEST_END_PROCESS,
-    REQUEST_FLUSH,
-};
-
 /* One queued call. Its `detail_bytes` follow it in the batch. */
 struct request {
+    void (*carry_out)(struct stack_writer *stack_writer, const struct request *request);
     struct node_reference about;
-    uint32_t kind, detail_bytes;
+    size_t detail_bytes;
 };
 
 struct batch {
@@ -56,18 +48,25 @@ struct stack_writer *stack_writer_create(struct recording *recording, struct hea
     stack_writer->recording = recording;
     stack_writer->heartbeat = heartbeat;
     stack_writer->queue_end = &stack_writer->queue;
-    stack_writer->samples =
-        (struct event_stream){.writer = recording->writer, .table = TABLE_SAMPLES};
-    stack_writer->sites =
-        (struct event_stream){.writer = recording->writer, .table = TABLE_HEAP_SITES};
+    stack_writer->samples = (struct event_stream){recording->writer, TABLE_SAMPLES};
+    stack_writer->sites = (struct event_stream){recording->writer, TABLE_HEAP_SITES};
     pthread_mutex_init(&stack_writer->mutex, NULL);
     pthread_cond_init(&stack_writer->has_changed, NULL);
     return stack_writer;
 }
 
-static void write_sample(struct stack_writer *stack_writer, struct node_reference at,
-                         const struct stack_sample *sample)
+static void define(struct stack_writer *stack_writer, const struct request *request)
 {
+    const struct preload_record *header = (const void *)(request + 1);
+
+    stack_trees_define(request->about.trees, stack_writer->names, request->about.ring, header,
+                       (const uint8_t *)(header + 1));
+}
+
+static void write_sample(struct stack_writer *stack_writer, const struct request *request)
+{
+    const struct stack_sample *sample = (const void *)(request + 1);
+    struct node_reference at = request->about;
     uint32_t stack = stack_trees_stack(at.trees, stack_writer->names, at.ring, at.node);
 
     if (sample->is_ours)
@@ -88,8 +87,9 @@ static void write_sample(struct stack_writer *stack_writer, struct node_referenc
     EVENT_STREAM_ADD(&stack_writer->samples, 0, row);
 }
 
-static void add_site(struct stack_writer *stack_writer, struct node_reference at)
+static void add_site(struct stack_writer *stack_writer, const struct request *request)
 {
+    struct node_reference at = request->about;
     struct writer *writer = stack_writer->recording->writer;
     struct named_site site = {
         writer_new_key(writer),
@@ -99,9 +99,12 @@ static void add_site(struct stack_writer *stack_writer, struct node_reference at
         writer_fail_no_memory(writer);
 }
 
-static void write_site(struct stack_writer *stack_writer, const struct stack_trees *trees,
-                       uint32_t number, const struct site_totals *totals)
+static void write_site(struct stack_writer *stack_writer, const struct request *request)
 {
+    const struct site_totals *totals = (const void *)(request + 1);
+    const struct stack_trees *trees = request->about.trees;
+    uint32_t number = request->about.node;
+
     if (number > trees->sites.count)
         return;
 
@@ -115,38 +118,17 @@ static void write_site(struct stack_writer *stack_writer, const struct stack_tre
     EVENT_STREAM_ADD(&stack_writer->sites, site->key, row);
 }
 
-static void flush(struct stack_writer *stack_writer)
+static void end_process(struct stack_writer *stack_writer, const struct request *request)
 {
+    stack_trees_free(request->about.trees, stack_writer->names);
+}
+
+static void flush(struct stack_writer *stack_writer, const struct request *request)
+{
+    (void)request;
     event_stream_flush(&stack_writer->samples);
     event_stream_flush(&stack_writer->sites);
     frame_names_tidy(stack_writer->names);
-}
-
-static void carry_out(struct stack_writer *stack_writer, const struct request *request)
-{
-    const void *details = request + 1;
-    const struct preload_record *header = details;
-
-    switch (request->kind) {
-    case REQUEST_DEFINE:
-        stack_trees_define(request->about.trees, stack_writer->names, request->about.ring, header,
-                           (const uint8_t *)(header + 1));
-        break;
-    case REQUEST_SAMPLE:
-        write_sample(stack_writer, request->about, details);
-        break;
-    case REQUEST_ADD_SITE:
-        add_site(stack_writer, request->about);
-        break;
-    case REQUEST_UPDATE_SITE:
-        write_site(stack_writer, request->about.trees, request->about.node, details);
-        break;
-    case REQUEST_END_PROCESS:
-        stack_trees_free(request->about.trees, stack_writer->names);
-        break;
-    default:
-        flush(stack_writer);
-    }
 }
 
 static void carry_out_batch(struct stack_writer *stack_writer, struct batch *batch)
@@ -154,7 +136,7 @@ static void carry_out_batch(struct stack_writer *stack_writer, struct batch *bat
     for (size_t used = 0; used < batch->size;) {
         const struct request *request = (const void *)(batch->bytes + used);
 
-        carry_out(stack_writer, request);
+        request->carry_out(stack_writer, request);
         used += sizeof *request + request->detail_bytes;
         /*
          * Shows progress, as an agent may be waiting for the ring reader, which may be waiting for
@@ -219,71 +201,60 @@ static void submit_batch(struct stack_writer *stack_writer)
     pthread_mutex_unlock(&stack_writer->mutex);
 }
 
-/* Room for the request's details, a multiple of 8 bytes; or NULL. */
-static void *queue_request(struct stack_writer *stack_writer, enum request_kind kind,
-                           struct node_reference about, size_t detail_bytes)
+/* Copies the request's details, which are a multiple of 8 bytes. False if memory runs out. */
+static bool queue(struct stack_writer *stack_writer, struct request request, const void *details)
 {
-    size_t size = sizeof(struct request) + detail_bytes;
+    size_t size = sizeof request + request.detail_bytes;
 
     if (stack_writer->filling && stack_writer->filling->size + size > BATCH_BYTES)
         submit_batch(stack_writer);
     if (!stack_writer->filling) {
         if (!(stack_writer->filling = malloc(sizeof *stack_writer->filling))) {
             writer_fail_no_memory(stack_writer->recording->writer);
-            return NULL;
+            return false;
         }
         stack_writer->filling->next = NULL;
         stack_writer->filling->size = 0;
     }
 
-    struct request *request = (void *)(stack_writer->filling->bytes + stack_writer->filling->size);
+    struct request *copy = (void *)(stack_writer->filling->bytes + stack_writer->filling->size);
 
-    *request = (struct request){about, kind, (uint32_t)detail_bytes};
+    *copy = request;
+    if (details)
+        memcpy(copy + 1, details, request.detail_bytes);
     stack_writer->filling->size += size;
-    stack_writer->owes_flush = kind != REQUEST_FLUSH;
-    return request + 1;
+    stack_writer->owes_flush = request.carry_out != flush;
+    return true;
 }
 
 void stack_writer_define(struct stack_writer *stack_writer, struct stack_trees *trees,
-                         uint32_t ring, const struct preload_record *header, const uint8_t *rest)
+                         uint32_t ring, const struct preload_record *record)
 {
-    size_t size = preload_record_size(header->kind, header->text_bytes);
-    struct preload_record *copy =
-        queue_request(stack_writer, REQUEST_DEFINE, (struct node_reference){trees, ring}, size);
+    size_t size = preload_record_size(record->kind, record->text_bytes);
 
-    if (!copy)
-        return;
-    *copy = *header;
-    memcpy(copy + 1, rest, size - sizeof *copy);
+    queue(stack_writer, (struct request){define, {trees, ring}, size}, record);
 }
 
 void stack_writer_add_sample(struct stack_writer *stack_writer, struct node_reference stack,
                              const struct stack_sample *sample)
 {
-    struct stack_sample *copy = queue_request(stack_writer, REQUEST_SAMPLE, stack, sizeof *copy);
-
-    if (copy)
-        *copy = *sample;
+    queue(stack_writer, (struct request){write_sample, stack, sizeof *sample}, sample);
 }
 
 void stack_writer_add_site(struct stack_writer *stack_writer, struct node_reference stack)
 {
-    queue_request(stack_writer, REQUEST_ADD_SITE, stack, 0);
+    queue(stack_writer, (struct request){add_site, stack}, NULL);
 }
 
 void stack_writer_update_site(struct stack_writer *stack_writer, struct stack_trees *trees,
                               uint32_t site, struct site_totals totals)
 {
-    struct site_totals *copy = queue_request(stack_writer, REQUEST_UPDATE_SITE,
-                                             (struct node_reference){trees, 0, site}, sizeof *copy);
-
-    if (copy)
-        *copy = totals;
+    queue(stack_writer, (struct request){write_site, {trees, 0, site}, sizeof totals}, &totals);
 }
 
 void stack_writer_end_process(struct stack_writer *stack_writer, struct stack_trees *trees)
 {
-    if (queue_request(stack_writer, REQUEST_END_PROCESS, (struct node_reference){trees}, 0))
+    if (queue(stack_writer, (struct request){end_process, {trees}}, NULL))
         return;
     trees->next_ended = stack_writer->ended;
     stack_writer->ended = trees;
@@ -292,14 +263,12 @@ void stack_writer_end_process(struct stack_writer *stack_writer, struct stack_tr
 void stack_writer_submit(struct stack_writer *stack_writer, bool flushes)
 {
     if (flushes && stack_writer->owes_flush)
-        queue_request(stack_writer, REQUEST_FLUSH, (struct node_reference){0}, 0);
+        queue(stack_writer, (struct request){flush}, NULL);
     submit_batch(stack_writer);
 }
 
 void stack_writer_free(struct stack_writer *stack_writer)
 {
-    if (!stack_writer)
-        return;
     stack_writer_submit(stack_writer, true);
     pthread_mutex_lock(&stack_writer->mutex);
     stack_writer->is_closing = true;
@@ -315,7 +284,5 @@ void stack_writer_free(struct stack_writer *stack_writer)
     event_stream_flush(&stack_writer->samples);
     event_stream_flush(&stack_writer->sites);
     frame_names_free(stack_writer->names);
-    pthread_cond_destroy(&stack_writer->has_changed);
-    pthread_mutex_destroy(&stack_writer->mutex);
     free(stack_writer);
 }

@@ -29,9 +29,9 @@ struct stack_sample {
 
 /* The second thread starts when the first calls are submitted. */
 struct stack_writer *stack_writer_create(struct recording *recording, struct heartbeat *heartbeat);
-/* A record that defines something, as stack_trees_define takes it. */
+/* The payload follows `record`. The record must be one that stack_trees_define takes. */
 void stack_writer_define(struct stack_writer *stack_writer, struct stack_trees *trees,
-                         uint32_t ring, const struct preload_record *header, const uint8_t *rest);
+                         uint32_t ring, const struct preload_record *record);
 void stack_writer_add_sample(struct stack_writer *stack_writer, struct node_reference stack,
                              const struct stack_sample *sample);
 /* Sites come in order, from 1. */

@@ -5,13 +5,42 @@
 #ifndef KYMOPROF_COLLECTORS_COMMON_PRELOAD_STATE_H
 #define KYMOPROF_COLLECTORS_COMMON_PRELOAD_STATE_H
 
-#include "collectors/common/preload/execs.h"
 #include "collectors/common/preload/reader.h"
 #include "collectors/common/preload/stack_writer.h"
-#include "collectors/common/preload/threads.h"
 #include "record/rings/cursor.h"
 
 enum { HEAP_QUEUE_SIZE = 64 };
+
+struct expected_exec {
+    int pid;
+    int64_t time_ns;
+    uint32_t program; /* a string */
+};
+
+struct sampled_thread {
+    struct preload_process *process;
+    size_t place; /* in the list of all */
+    int inner_tid, tid;
+    int64_t key;     /* 0 until it has a row */
+    int64_t from_ns; /* the agent's samples count after this */
+    uint32_t name;
+    bool is_found; /* `tid` is the one that we see */
+    bool is_claimed, is_due, was_reviewed;
+    int timer_fd;
+    uint32_t used_signals; /* since the timer was last allowed more */
+    /* As of the last review. */
+    int64_t reviewed_ns, cpu_ns, switches;
+    bool has_sampled;     /* since then */
+    int64_t unsampled_ns; /* CPU time since the last review that followed a sample */
+};
+
+/* A zeroed set is empty. */
+struct sampled_threads {
+    ARRAY(struct sampled_thread *) all, due;
+    size_t next_in_turn, timer_count;
+    int64_t turn_ns;
+    struct buffer status;
+};
 
 struct queued_block {
     uint64_t time, address, size_bytes;
@@ -25,7 +54,7 @@ struct preload_reader {
     struct heartbeat *heartbeat; /* or NULL */
     int64_t drained_ns;          /* when the last round began; 0 before the first has ended */
     uint32_t cpu_kind, wait_kind, kernel_name;
-    struct expected_execs execs;
+    ARRAY(struct expected_exec) execs;
     struct sampled_threads threads;
     ARRAY(struct preload_ring *) by_next_time; /* a binary heap */
     struct queued_block queue[HEAP_QUEUE_SIZE];
@@ -44,7 +73,7 @@ struct open_wait {
     uint8_t flags, name_bytes;
     char name[MAX_WAIT_NAME_BYTES];
     int64_t start_ns, start_cpu_ns;
-    int64_t ran_ns;           /* on a CPU since then, as last seen */
+    int64_t ran_ns;           /* its CPU time since the start, as last read */
     int64_t written_until_ns; /* samples stand for its time up to here */
     int64_t call_key;         /* once it is in the report as an unfinished call */
 };
@@ -70,13 +99,13 @@ struct preload_process {
     struct agent_process agent;
     struct stack_trees *trees;
     ARRAY(struct preload_ring *) rings;
-    ARRAY(uint64_t) mapping_hashes; /* by slot; an address is added to it */
+    ARRAY(uint64_t) mapping_hashes; /* by slot; a frame's address is added to the hash */
 
     struct map threads;             /* that are sampled, by their inner tid */
     struct ring_header *first_ring; /* the ring that had the process's PRELOAD_PROCESS; or NULL */
     bool has_heeded_refusal, has_stepped_back;
 
-    bool has_description; /* and the registry has not got it yet */
+    bool has_description; /* that the registry has yet to get */
     struct wire_process description;
     uint32_t command;
 
@@ -87,6 +116,52 @@ struct preload_process {
     size_t next_busy_site;
 };
 
+/* execs.c */
+void execs_cancel(struct preload_reader *reader, int pid);
+/* Call after the agents that have connected were given their processes. */
+void execs_settle(struct preload_reader *reader, bool is_last);
+
+/* threads.c */
+/* The id of the name for a row of `threads`. */
+uint32_t threads_name(const struct recording *recording, const char *text);
+/* For a PRELOAD_THREAD record that has flags. */
+void threads_take_news(struct preload_reader *reader, struct preload_process *process,
+                       int inner_tid, unsigned flags, const char *name, int64_t time_ns);
+/* The thread of a sample, with a row in the report. NULL where the sample doesn't count. */
+struct sampled_thread *threads_take_sample(struct preload_reader *reader,
+                                           struct preload_process *process, int inner_tid,
+                                           uint32_t used_signals, int64_t time_ns);
+/* Closes the process's perf timers if it has asked for that. */
+void threads_heed_refusal(struct preload_reader *reader, struct preload_process *process);
+/* Forgets all threads of the process. If it runs on, perf samples them from `time_ns`. */
+void threads_drop_all(struct preload_reader *reader, struct preload_process *process, bool runs_on,
+                      int64_t time_ns);
+/* Call at the end of each drain. True if samples came since the last call. */
+bool threads_review(struct preload_reader *reader);
+void threads_free(struct sampled_threads *threads);
+
+/* waits.c */
+void waits_begin(struct preload_reader *reader, struct preload_ring *ring,
+                 const struct preload_record *header, int64_t cpu_ns, const char *name);
+void waits_end(struct preload_reader *reader, struct preload_process *process,
+               struct preload_ring *ring, int64_t time_ns, int64_t blocked_ns);
+/* Writes the ring's wait, if it has one, as unfinished and lasting until `until_ns` so far. */
+void waits_announce(struct preload_reader *reader, struct preload_process *process,
+                    struct preload_ring *ring, int64_t until_ns);
+
+/* mapped_path.c */
+/*
+ * The agent knows a library by the name that the loader opened, which may be relative or a link.
+ * Replaces that with the path that the kernel and perf would give, and sets the mapping's inode.
+ */
+void mapped_path_resolve(int pid, struct wire_mapping *mapping, char *path, size_t capacity);
+
+/* perf_timer.c */
+/* Returns a descriptor, or -1. The timer is idle at first. Before Linux 5.13 this always fails. */
+int perf_timer_open(int tid, uint32_t period_ns);
+bool perf_timer_allow(int fd, uint32_t more_signals);
+
+/* records.c */
 /* Reads all rings of a process in time order. `until` was read from the agents' clock before. */
 void preload_read(void *context, void *state, uint64_t until);
 

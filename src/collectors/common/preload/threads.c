@@ -1,8 +1,11 @@
-#include "collectors/common/preload/threads.h"
+/*
+ * The threads that the agent samples. Each thread is sampled at the kernel's tick, and gets a perf
+ * timer while it is busy. A thread that uses CPU time but sends no samples is given back to perf's
+ * sampler.
+ */
 
 #include <stdio.h>
 
-#include "collectors/common/preload/perf_timer.h"
 #include "collectors/common/preload/state.h"
 #include "os/clock.h"
 #include "os/file.h"

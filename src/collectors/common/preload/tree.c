@@ -17,8 +17,8 @@ struct frame_names {
     struct stack_builder *builder;
 
     /*
-     * The first is keyed by a hash of the text, with 0 as the second key for a module. The second
-     * is keyed by a string id.
+     * `python_locations` is keyed by a hash of the text, and also holds modules, whose second key
+     * is 0. `leaf_locations` is keyed by a string id.
      */
     struct map python_locations, leaf_locations;
     struct map own_stacks; /* those that end in our own code */

@@ -10,13 +10,13 @@
 struct frame_names;
 
 struct frame_names *frame_names_create(struct recording *recording);
-/* The stack with one more frame, which is a function that blocks or else the kernel. */
+/* Returns the stack with one more frame: a function that blocks, or else the kernel. */
 uint32_t frame_names_add_leaf(struct frame_names *names, uint32_t stack, uint32_t function,
                               bool is_wait);
 /* Call at each flush. */
 void frame_names_tidy(struct frame_names *names);
 void frame_names_free(struct frame_names *names);
-/* The stack that ends in our own code. */
+/* Returns the stack with one more frame, which stands for our own code. */
 uint32_t frame_names_add_own_code(struct frame_names *names, uint32_t stack);
 
 /*
@@ -54,7 +54,7 @@ struct stack_trees {
     ARRAY(struct ring_tree) rings;
     ARRAY(struct known_mapping) mappings; /* by slot */
     ARRAY(struct named_site) sites;       /* site 1 is first */
-    struct stack_trees *next_ended;       /* the stack writer's */
+    struct stack_trees *next_ended;       /* used only by the stack writer */
 };
 
 /*

@@ -1,6 +1,11 @@
-#include "collectors/common/preload/waits.h"
+/*
+ * Turns each wait into a call, and into samples for its time off the CPU. A long wait gets a sample
+ * at every flush, so that a killed report has the wait, and any span of time has its share.
+ */
+#include "collectors/common/preload/state.h"
 
 #include "os/proc.h"
+#include "unwind/walk.h"
 
 /* The kernel updates a running thread's CPU time only at each tick. */
 #define LONGEST_TICK_NS (10 * NS_PER_MS)

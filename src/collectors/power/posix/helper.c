@@ -1,4 +1,4 @@
-#include "collectors/power/helper.h"
+#include "collectors/power/nvml.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -13,7 +13,7 @@ enum { REAPING_ATTEMPTS = 20 };
 
 const char helper_file_name[] = "kymoprof-nvml";
 
-/* It inherits our blocked signals, so one sent to the whole job leaves it running. */
+/* The helper inherits our blocked signals, so a signal to the whole job leaves it running. */
 bool helper_spawn(struct nvml_helper *helper, const char *path)
 {
     posix_spawn_file_actions_t actions;
@@ -45,7 +45,7 @@ void helper_prompt(const struct nvml_helper *helper)
 void helper_kill(const struct nvml_helper *helper)
 {
     kill(helper->process, SIGKILL);
-    /* One that is stuck in the driver can't die yet, and is left to init. */
+    /* A helper that is stuck in the driver can't die yet, and is left to init. */
     for (int i = 0; i < REAPING_ATTEMPTS && waitpid(helper->process, NULL, WNOHANG) == 0; i++)
         usleep(250);
 }

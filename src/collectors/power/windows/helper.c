@@ -1,4 +1,4 @@
-#include "collectors/power/helper.h"
+#include "collectors/power/nvml.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -10,7 +10,7 @@ enum { PIPE_BYTES = 256 << 10 };
 
 const char helper_file_name[] = "kymoprof-nvml.exe";
 
-/* In a group of its own, Ctrl-C leaves it running. */
+/* The helper gets a process group of its own, so that Ctrl-C leaves it running. */
 bool helper_spawn(struct nvml_helper *helper, const char *path)
 {
     PROCESS_INFORMATION process;

@@ -17,7 +17,7 @@ static struct task_process *find_process(struct tasks *tasks, int pid)
     return map_get_pointer(&tasks->processes, (uint64_t)pid, 0);
 }
 
-static struct task_thread *find_thread(struct tasks *tasks, int tid)
+struct task_thread *tasks_find(const struct tasks *tasks, int tid)
 {
     return map_get_pointer(&tasks->threads, (uint64_t)tid, 0);
 }
@@ -41,7 +41,7 @@ static void free_process(struct tasks *tasks, struct task_process *process, int6
         remove_thread(tasks, thread, time_ns);
     }
     generated_code_name_late(&process->space.generated, tasks->recording->writer);
-    if (process->space.generated.unnamed_samples * 100 > process->entry->sample_tally.samples) {
+    if (process->space.generated.unnamed_samples * 100 > process->entry->counts[PERF_SAMPLES]) {
         process->entry->traits |= TRAIT_UNNAMED_CODE;
         tasks->met_unnamed_code = true;
     }
@@ -92,7 +92,7 @@ static void name_thread(struct tasks *tasks, struct task_thread *thread, uint32_
 static struct task_thread *add_thread(struct tasks *tasks, struct task_process *process, int tid,
                                       uint32_t name, int64_t time_ns)
 {
-    struct task_thread *earlier = find_thread(tasks, tid);
+    struct task_thread *earlier = tasks_find(tasks, tid);
     struct task_thread *thread =
         process ? calloc(1, sizeof *thread + tasks->sampler.state_bytes) : NULL;
 
@@ -173,7 +173,7 @@ void tasks_read_maps(struct tasks *tasks, struct task_process *process)
 struct task_thread *tasks_thread(struct tasks *tasks, int pid, int tid, int64_t time_ns)
 {
     struct recording *recording = tasks->recording;
-    struct task_thread *thread = find_thread(tasks, tid);
+    struct task_thread *thread = tasks_find(tasks, tid);
     struct task_process *process = find_process(tasks, pid);
     struct proc_stat stat = {0};
 
@@ -335,7 +335,7 @@ static bool has_escaped(const struct task_process *process)
 
 void tasks_exit(struct tasks *tasks, const struct perf_record *record)
 {
-    struct task_thread *thread = find_thread(tasks, record->tid);
+    struct task_thread *thread = tasks_find(tasks, record->tid);
     struct task_process *process = thread ? thread->process : NULL;
 
     if (!thread)

@@ -6,7 +6,7 @@
 #define KYMOPROF_RECORD_PROCESSES_POSIX_TASKS_H
 
 #include "record/naming/address_space.h"
-#include "record/naming/naming.h"
+#include "record/naming/stacks.h"
 #include "record/processes/posix/states.h"
 #include "record/recording.h"
 
@@ -26,7 +26,7 @@ struct task_thread {
     struct task_thread *previous, *next;
     int tid;
     uint32_t name;
-    int event_owner; /* after attaching: the thread whose events count for this one */
+    int event_owner; /* after attaching: the thread whose perf events we accept for this thread */
     struct state_span span;
     _Alignas(8) uint8_t sampler_state[]; /* zeroed at first */
 };
@@ -54,6 +54,8 @@ void tasks_init(struct tasks *tasks, struct recording *recording, bool with_stat
 /* Ends all spans at `time_ns`. */
 void tasks_free(struct tasks *tasks, int64_t time_ns);
 
+/* NULL for a thread that is new to us. */
+struct task_thread *tasks_find(const struct tasks *tasks, int tid);
 /* Finds a thread, or describes it from /proc if it is new to us. NULL if out of memory. */
 struct task_thread *tasks_thread(struct tasks *tasks, int pid, int tid, int64_t time_ns);
 void tasks_read_maps(struct tasks *tasks, struct task_process *process);

@@ -140,7 +140,8 @@ void relay_stop(struct relay *relay, int number)
 {
     sigset_t only;
 
-    /* Whoever stopped the target alone will continue it alone, and would leave us stopped. */
+    /* Someone who stopped only the target will continue only the target, and would leave us
+     * stopped. */
     if (!is_job_control_stop(number) && !relay->stop_was_asked)
         return;
     sigemptyset(&only);

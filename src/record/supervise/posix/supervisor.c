@@ -12,7 +12,6 @@
 #include "base/shortage.h"
 #include "base/text.h"
 #include "os/clock.h"
-#include "os/file.h"
 #include "os/proc.h"
 #include "record/log.h"
 #include "record/sampling/choice.h"
@@ -236,6 +235,7 @@ bool supervise(struct supervision *supervision, struct error *err)
         .supervision = supervision,
         .status = mmap(NULL, sizeof *self.status, PROT_READ | PROT_WRITE,
                        MAP_SHARED | MAP_ANONYMOUS, -1, 0),
+        .area = UNUSED_AREA,
         .target.gate_fd = -1,
         .relay = {.witness_fd = -1, .terminal_fd = -1},
         .recorder.fd = -1,
@@ -243,7 +243,6 @@ bool supervise(struct supervision *supervision, struct error *err)
 
     if (self.status == MAP_FAILED)
         return error_no_memory(err);
-    area_init(&self.area);
 
     bool ran = prepare(&self, err) && launch(&self, err);
 

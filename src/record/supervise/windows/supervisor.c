@@ -1,6 +1,6 @@
 /*
- * Here the recorder works in our own process. The target does not depend on it: if we end, it runs
- * on, and only its exit code is lost. The console sends it Ctrl-C itself.
+ * Here the recorder works in our own process. If we end, the target runs on, and only its exit code
+ * is lost. The console sends Ctrl-C straight to the target.
  */
 #include "record/supervise/supervisor.h"
 
@@ -56,9 +56,8 @@ bool supervise(struct supervision *supervision, struct error *err)
 {
     const struct record_options *options = supervision->options;
     PROCESS_INFORMATION target;
-    struct area area;
+    struct area area = UNUSED_AREA;
 
-    area_init(&area);
     if (area_create(&area, options->collectors, options->traced)) {
         put_in_environment(&area.path_setting);
         for (int id = 0; id < MAX_COLLECTORS; id++)

@@ -46,17 +46,13 @@ static void describe(const struct collector_run *run, struct coverage *coverage)
     describe_process(run, NULL, coverage);
 }
 
-static void examine(struct examination *exam)
-{
-    agent_examine_preloaded(exam, "programs that call srand", false);
-    examination_conclude(exam, "seeds");
-}
-
 const struct collector seeds_collector = {
     .name = "seeds",
-    .entry = {.library = KYMOPROF_PROCESSOR "/" OWN_FILE_NAME(seeds), .preload = &seeds_preload},
+    .entry = {.library = KYMOPROF_PROCESSOR "/" OWN_FILE_NAME(seeds),
+              .preload = &seeds_preload,
+              .programs = "programs that call srand"},
     .reader = &seeds_reader,
     .describe = describe,
     .describe_process = describe_process,
-    .examine = examine,
+    .examine = agent_examine_preloaded,
 };

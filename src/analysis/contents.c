@@ -154,11 +154,11 @@ static struct iteration placeholder(size_t source, uint32_t process, int64_t dev
 /* An entry for each device that each process ran kernels on. */
 static void find_devices(struct entries *devices, struct report *report)
 {
-    struct events kernels = events_of(report, &FILTER_ALL, TABLE_KERNELS,
-                                      COLUMN_BIT(KERNEL_PROCESS) | COLUMN_BIT(KERNEL_DEVICE));
+    struct events kernels =
+        events_of(report, &FILTER_ALL, TABLE_KERNELS, COLUMN_BITS(KERNEL_PROCESS, KERNEL_DEVICE));
 
     while (events_next(&kernels)) {
-        uint32_t process = (uint32_t)events_value(&kernels, KERNEL_PROCESS);
+        uint32_t process = events_id(&kernels, KERNEL_PROCESS);
         int64_t device = events_value(&kernels, KERNEL_DEVICE);
 
         if (device == VALUE_NULL)

@@ -1,7 +1,5 @@
 /* What each collector got and missed. */
 #include "analysis/common/summary.h"
-#include "base/array.h"
-#include "base/buffer.h"
 #include "base/hash.h"
 #include "base/number_list.h"
 
@@ -23,10 +21,10 @@ static void load(struct coverage_rows *all, struct report *report)
         struct coverage_row row = {
             .source = rows.scan.source,
             .order = all->rows.count,
-            .process = (uint32_t)events_value(&rows, COVERAGE_PROCESS),
-            .collector = report_text(report, (uint32_t)events_value(&rows, COVERAGE_COLLECTOR)),
-            .status = report_text(report, (uint32_t)events_value(&rows, COVERAGE_STATUS)),
-            .detail = report_text(report, (uint32_t)events_value(&rows, COVERAGE_DETAIL)),
+            .process = events_id(&rows, COVERAGE_PROCESS),
+            .collector = report_text(report, events_id(&rows, COVERAGE_COLLECTOR)),
+            .status = report_text(report, events_id(&rows, COVERAGE_STATUS)),
+            .detail = report_text(report, events_id(&rows, COVERAGE_DETAIL)),
         };
 
         report_allocated(report, ARRAY_PUSH(&all->rows, row));

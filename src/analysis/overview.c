@@ -21,11 +21,6 @@ static int64_t count_rows(const struct summary_request *request, enum table tabl
     return count;
 }
 
-static struct cell cell_count(int64_t count)
-{
-    return cell_if(count > 0, cell_integer(count));
-}
-
 static void count_entities(struct totals *totals, const struct summary_request *request)
 {
     const struct report *report = request->report;
@@ -57,7 +52,7 @@ static int64_t own_amount(const struct profile *profile, struct report *report)
     for (uint32_t stack = 1; stack <= profile->stack_count; stack++) {
         if (profile->by_stack[stack].amount > 0 &&
             is_own_code(report_text(report, report_stack_frame(report, stack)->function)))
-            amount = value_add(amount, profile->by_stack[stack].amount);
+            value_add_to(&amount, profile->by_stack[stack].amount);
     }
     return amount;
 }
@@ -111,7 +106,7 @@ static void summarize_overview(const struct summary_request *request)
         cell_text(totals.complete ? "complete" : "incomplete"),
         cell_integer(totals.sources),
         cell_integer(totals.processes),
-        cell_count(totals.threads),
+        cell_positive(totals.threads),
         cell_if(sampled && profile_is_cpu_time(profile, report),
                 cell_integer(profile->total.amount)),
         cell_if(sampled && profile->kind.counts_samples, cell_integer(profile->total.samples)),
@@ -120,11 +115,11 @@ static void summarize_overview(const struct summary_request *request)
         cell_if(ranged, cell_integer(ranges)),
         cell_if(ranged || iterations.all.count > 0, cell_integer((int64_t)iterations.all.count)),
         cell_integer(iterations.median_ns),
-        cell_count(count_rows(request, TABLE_KERNELS)),
-        cell_count(count_rows(request, TABLE_TRANSFERS)),
-        cell_count(count_rows(request, TABLE_CALLS)),
+        cell_positive(count_rows(request, TABLE_KERNELS)),
+        cell_positive(count_rows(request, TABLE_TRANSFERS)),
+        cell_positive(count_rows(request, TABLE_CALLS)),
         cell_if(totals.sources == 1, summary_name(request, first->origin)),
-        cell_if(own_ns > 0, cell_integer(own_ns)),
+        cell_positive(own_ns),
     };
 
     summary_begin(request, columns, COUNT_OF(columns), 0);

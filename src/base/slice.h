@@ -91,8 +91,7 @@ struct slice slice_trim(struct slice text);
 struct slice slice_leading_digits(struct slice text);
 bool slice_is_digits(struct slice text);
 
-/* A line ends with CR, LF or CR LF. CR CR LF, from a file that was converted twice, is one break.
- */
+/* A line ends with CR, LF or CR LF. CR CR LF, from a file converted twice, is also one break. */
 enum { MAX_LINE_BREAK_BYTES = 3 };
 /* The size of the first line, without its break. */
 size_t slice_line_size(struct slice text);

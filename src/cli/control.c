@@ -1,6 +1,5 @@
 #include "base/text.h"
 #include "command/command.h"
-#include "command/message.h"
 #include "remote/orders.h"
 
 static const char *order_name_at(int index)
@@ -22,10 +21,7 @@ static int run(struct arguments *arguments)
         choice = choose_name(arguments->operands[1], order_name_at, "order", &err);
     if (choice < 0)
         return usage_error(arguments, &err);
-    if (orders_give((int)pid, choice == 0 ? ORDER_START : ORDER_STOP, &err))
-        return EXIT_OK;
-    say("%s", err.message);
-    return EXIT_ERROR;
+    return conclude(orders_give((int)pid, choice == 0 ? ORDER_START : ORDER_STOP, &err), &err);
 }
 
 const struct command control_command = {

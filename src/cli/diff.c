@@ -1,7 +1,6 @@
 #include "analysis/diff/diff.h"
 
 #include "base/decimal.h"
-#include "command/message.h"
 #include "command/reading.h"
 #include "render/diff_text.h"
 

@@ -19,11 +19,11 @@ static int run(struct arguments *arguments)
     return conclude(export_job_run(&job, &err), &err);
 }
 
-static void print_types(FILE *out)
+static void add_types(struct buffer *out)
 {
-    fputs("\nTypes:\n", out);
+    buffer_add_text(out, "\nTypes:\n");
     for (const struct exporter *exporter = exporters; exporter->name; exporter++)
-        fprintf(out, "  %-10s %s\n", exporter->name, exporter->help);
+        buffer_printf(out, "  %-10s %s\n", exporter->name, exporter->help);
 }
 
 const struct command export_command = {
@@ -41,7 +41,7 @@ const struct command export_command = {
         },
     .examples = "  kymoprof export --type perfetto -o run.pftrace run.kymo\n"
                 "  kymoprof export --type folded run.kymo | flamegraph.pl > run.svg\n",
-    .print_more_help = print_types,
+    .add_more_help = add_types,
     .min_operands = 1,
     .max_operands = 1,
     .run = run,

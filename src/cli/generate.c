@@ -1,14 +1,14 @@
 #include "command/manual/manual.h"
-#include "command/reading.h"
 
-enum product { PRODUCT_MAN, PRODUCT_BASH, PRODUCT_ZSH };
+static const struct {
+    const char *name;
+    void (*add)(struct buffer *out, const struct command *const *commands);
+} products[] = {
+    {"man", man_page_add}, {"bash", bash_completion_add}, {"zsh", zsh_completion_add}, {0}};
 
 static const char *product_name_at(int index)
 {
-    static const char *const names[] = {
-        [PRODUCT_MAN] = "man", [PRODUCT_BASH] = "bash", [PRODUCT_ZSH] = "zsh", NULL};
-
-    return names[index];
+    return products[index].name;
 }
 
 static int run(struct arguments *arguments)
@@ -16,17 +16,13 @@ static int run(struct arguments *arguments)
     struct buffer text = {0};
     struct error err;
     int product = choose_name(arguments->operands[0], product_name_at, "kind of file", &err);
-    bool ok = true;
 
     if (product < 0)
         return usage_error(arguments, &err);
-    if (product == PRODUCT_MAN)
-        ok = man_page_add(&text, all_commands, &err);
-    else if (product == PRODUCT_BASH)
-        bash_completion_add(&text, all_commands);
-    else
-        zsh_completion_add(&text, all_commands);
-    ok = ok && (!text.failed || error_no_memory(&err));
+    products[product].add(&text, all_commands);
+
+    bool ok = !text.failed || error_no_memory(&err);
+
     if (ok)
         fwrite(text.bytes, 1, text.size, stdout);
     buffer_free(&text);

@@ -2,7 +2,6 @@
 #include <unistd.h>
 
 #include "base/text.h"
-#include "command/message.h"
 #include "command/progress_bar.h"
 #include "command/reading.h"
 #include "import/core/format.h"
@@ -130,16 +129,17 @@ static int run(struct arguments *arguments)
     return conclude(ok, &err);
 }
 
-static void print_formats(FILE *out)
+static void add_formats(struct buffer *out)
 {
-    fputs("\nFormats, told by their contents, plain or compressed with gzip or zstd:\n", out);
+    buffer_add_text(out,
+                    "\nFormats, told by their contents, plain or compressed with gzip or zstd:\n");
     for (const struct import_format *const *format = import_formats; *format; format++) {
         if ((*format)->tool)
-            fprintf(out, "  %-19s %s\n", (*format)->tool, (*format)->help);
+            buffer_printf(out, "  %-19s %s\n", (*format)->tool, (*format)->help);
     }
-    fputs("A folder with a file for each rank is one job, and - is standard input. The other\n"
-          "commands take the same paths; importing spares them the work each time.\n",
-          out);
+    buffer_add_text(
+        out, "A folder with a file for each rank is one job, and - is standard input. The other\n"
+             "commands take the same paths; importing spares them the work each time.\n");
 }
 
 static const struct option options[] = {
@@ -157,7 +157,7 @@ const struct command import_command = {
     .examples = "  kymoprof import -o run trace.json.gz\n"
                 "  kymoprof import -o job traces/\n"
                 "  perf script -F +pid | kymoprof import -o run -\n",
-    .print_more_help = print_formats,
+    .add_more_help = add_formats,
     .min_operands = 1,
     .max_operands = INT_MAX,
     .run = run,
@@ -169,7 +169,7 @@ const struct command merge_command = {
     .summary = "Join reports into one; the same as import",
     .options = options,
     .examples = "  kymoprof merge -o job rank-0.kymo rank-1.kymo\n",
-    .print_more_help = print_formats,
+    .add_more_help = add_formats,
     .min_operands = 1,
     .max_operands = INT_MAX,
     .run = run,

@@ -3,7 +3,6 @@
 
 #include "base/slice.h"
 #include "base/text.h"
-#include "command/message.h"
 #include "command/record/command.h"
 #include "os/startup.h"
 
@@ -67,7 +66,7 @@ static int run_command(const struct command *command, char **words, bool wants_h
     if (!wants_help && !arguments_parse(&arguments, command, words, &err))
         code = usage_error(&arguments, &err);
     else if (arguments.wants_help)
-        command_print_help(command, stdout);
+        code = command_print_help(command, stdout);
     else if (arguments.wants_version)
         printf("kymoprof " KYMOPROF_VERSION ", with the command line of %s\n", command->name);
     else

@@ -1,4 +1,3 @@
-#include "command/inventory.h"
 #include "command/reading.h"
 
 static int run(struct arguments *arguments)

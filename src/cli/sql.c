@@ -25,18 +25,21 @@ static int run(struct arguments *arguments)
     return conclude(ok, &err);
 }
 
-static void print_tables(FILE *out)
+static void add_tables(struct buffer *out)
 {
-    fputs("\nTables:\n", out);
+    buffer_add_text(out, "\nTables:\n");
     for (const struct public_table *table = public_tables(); table->name; table++) {
-        int used = fprintf(out, "  %-*s", TABLE_NAME_WIDTH, table->name);
+        size_t line_start = out->size;
 
+        buffer_printf(out, "  %-*s", TABLE_NAME_WIDTH, table->name);
         for (int i = 0; i < table->column_count; i++) {
-            if ((size_t)used + strlen(table->columns[i].name) > HELP_WIDTH)
-                used = fprintf(out, "\n  %*s", TABLE_NAME_WIDTH, "");
-            used += fprintf(out, " %s", table->columns[i].name);
+            if (out->size - line_start + strlen(table->columns[i].name) > HELP_WIDTH) {
+                line_start = out->size;
+                buffer_printf(out, "\n  %*s", TABLE_NAME_WIDTH, "");
+            }
+            buffer_printf(out, " %s", table->columns[i].name);
         }
-        fputs("\n", out);
+        buffer_add_text(out, "\n");
     }
 }
 
@@ -48,7 +51,7 @@ const struct command sql_command = {
     .examples =
         "  kymoprof sql run.kymo 'SELECT function, count(*) FROM samples GROUP BY 1 ORDER BY 2 DESC'\n"
         "  kymoprof sql run.kymo 'SELECT name, start_ns FROM ranges WHERE duration_ns IS NULL'\n",
-    .print_more_help = print_tables,
+    .add_more_help = add_tables,
     .min_operands = 2,
     .max_operands = 2,
     .run = run,

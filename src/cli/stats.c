@@ -1,7 +1,6 @@
 #include "analysis/cpu/profile.h"
 #include "analysis/ranks/collectives.h"
 #include "analysis/summaries.h"
-#include "command/message.h"
 #include "command/reading.h"
 #include "render/summary_text.h"
 
@@ -132,12 +131,12 @@ static int run(struct arguments *arguments)
     return conclude(ok, &err);
 }
 
-static void print_summary_names(FILE *out)
+static void add_summary_names(struct buffer *out)
 {
-    fputs("\nReports (* by default):\n", out);
+    buffer_add_text(out, "\nReports (* by default):\n");
     for (size_t i = 0; summaries[i]; i++)
-        fprintf(out, "  %c %-17s %s\n", summaries[i]->is_default ? '*' : ' ', summaries[i]->name,
-                summaries[i]->help);
+        buffer_printf(out, "  %c %-17s %s\n", summaries[i]->is_default ? '*' : ' ',
+                      summaries[i]->name, summaries[i]->help);
 }
 
 const struct command stats_command = {
@@ -161,7 +160,7 @@ const struct command stats_command = {
                 "  kymoprof stats -r details -k gemm run.kymo\n"
                 "  kymoprof stats -r top-down --kind device-idle run.kymo\n"
                 "  kymoprof stats -r hotspots --format csv run.kymo > hotspots.csv\n",
-    .print_more_help = print_summary_names,
+    .add_more_help = add_summary_names,
     .min_operands = 1,
     .max_operands = 1,
     .run = run,

@@ -1,6 +1,5 @@
 #include <errno.h>
 
-#include "command/message.h"
 #include "command/reading.h"
 #include "os/desktop.h"
 #include "serve/server.h"

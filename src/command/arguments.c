@@ -244,8 +244,7 @@ static bool read_built_in(struct parser *parser, const char *word)
     return arguments->wants_help || arguments->wants_version;
 }
 
-/* The exit code of a mistake depends on the mode, so the mode is guessed before any flag is read.
- */
+/* Guesses the mode before any flag is read, as the exit code of wrong usage depends on it. */
 static void guess_mode(struct parser *parser)
 {
     struct arguments *arguments = parser->arguments;

@@ -3,7 +3,6 @@
 #include "base/array.h"
 #include "base/text.h"
 #include "command/dialect.h"
-#include "command/message.h"
 
 enum { HELP_COLUMN = 30 };
 
@@ -36,16 +35,18 @@ int choose_next_name(const char **list, const char *(*name_at)(int index), const
     return choose_name(name, name_at, what, err);
 }
 
-void command_print_more_help(const struct command *command, FILE *out)
+void command_add_more_help(const struct command *command, struct buffer *out)
 {
-    if (command->print_more_help)
-        command->print_more_help(out);
+    if (command->add_more_help)
+        command->add_more_help(out);
     if (command->dialect)
-        dialect_print_unsupported(command->dialect, out);
+        dialect_add_unsupported(command->dialect, out);
 }
 
-void command_print_help(const struct command *command, FILE *out)
+int command_print_help(const struct command *command, FILE *out)
 {
+    struct buffer more = {0};
+
     fprintf(out, "%s.\n\nUsage: kymoprof %s [OPTIONS]%s%s\n\nOptions:\n", command->summary,
             command->name, *command->operands ? " " : "", command->operands);
     for (const struct option *option = command->options; option->help; option++) {
@@ -60,8 +61,14 @@ void command_print_help(const struct command *command, FILE *out)
             line += size + (line[size] == '\n');
         }
     }
-    command_print_more_help(command, out);
-    fprintf(out, "\nExamples:\n%s", command->examples);
+    command_add_more_help(command, &more);
+    fprintf(out, "%s\nExamples:\n%s", buffer_text(&more), command->examples);
+
+    struct error err;
+    bool ok = !more.failed || error_no_memory(&err);
+
+    buffer_free(&more);
+    return conclude(ok, &err);
 }
 
 int usage_error(const struct arguments *arguments, const struct error *err)
@@ -72,4 +79,11 @@ int usage_error(const struct arguments *arguments, const struct error *err)
     if (is_misuse)
         say("see `kymoprof help %s`", arguments->command->name);
     return arguments->runs_a_program ? EXIT_OUR_FAILURE : is_misuse ? EXIT_USAGE : EXIT_ERROR;
+}
+
+int conclude(bool ok, const struct error *err)
+{
+    if (!ok)
+        say("%s", err->message);
+    return ok ? EXIT_OK : EXIT_ERROR;
 }

@@ -63,7 +63,7 @@ struct command {
     const char *name, *operands, *summary;
     const struct option *options;
     const char *examples;
-    void (*print_more_help)(FILE *out); /* or NULL */
+    void (*add_more_help)(struct buffer *out); /* or NULL */
     int min_operands, max_operands;
     bool runs_a_program; /* then the first operand ends the options */
     /* Set for a vendor's command, which also runs when the program is started under its name. */
@@ -103,10 +103,16 @@ int choose_name(const char *typed, const char *(*name_at)(int index), const char
 int choose_next_name(const char **list, const char *(*name_at)(int index), const char *what,
                      struct error *err);
 
-void command_print_help(const struct command *command, FILE *out);
-/* Prints only the part of the help between the options and the examples. */
-void command_print_more_help(const struct command *command, FILE *out);
+/* Returns the exit code. */
+int command_print_help(const struct command *command, FILE *out);
+/* Adds the part of the help between the options and the examples. */
+void command_add_more_help(const struct command *command, struct buffer *out);
+/* Prints the error unless `ok`, and returns the exit code. */
+int conclude(bool ok, const struct error *err);
 /* Prints the error with a pointer to the help, and returns the exit code. */
 int usage_error(const struct arguments *arguments, const struct error *err);
+
+/* Prints one line on standard error. Secrets are redacted and control characters escaped. */
+void say(const char *format, ...) PRINTF_LIKE(1);
 
 #endif

@@ -2,7 +2,6 @@
 
 #include "base/array.h"
 #include "base/text.h"
-#include "command/message.h"
 
 enum { HELP_WIDTH = 96 };
 
@@ -38,7 +37,7 @@ const char *dialect_dashes(const struct dialect *dialect, size_t name_size)
     return (dialect && dialect->has_single_dashes) || name_size == 1 ? "-" : "--";
 }
 
-void dialect_print_unsupported(const struct dialect *dialect, FILE *out)
+void dialect_add_unsupported(const struct dialect *dialect, struct buffer *out)
 {
     static const char *const titles[] = {
         [MET_ANYWAY] = "Accepted, with nothing left to do",
@@ -47,22 +46,24 @@ void dialect_print_unsupported(const struct dialect *dialect, FILE *out)
     };
 
     for (enum verdict verdict = MET_ANYWAY; verdict <= CHANGES_MEANING; verdict++) {
-        int used = 0;
+        size_t start = out->size, line_start = 0;
 
         for (const struct unsupported_flag *flag = dialect->unsupported; flag->names; flag++) {
             for (struct slice rest = slice_of(flag->names);
                  flag->verdict == verdict && rest.size;) {
                 struct slice name = slice_take_until(&rest, ' ');
 
-                if (used == 0)
-                    fprintf(out, "\n%s:", titles[verdict]);
-                if (used == 0 || used + (int)name.size > HELP_WIDTH)
-                    used = fprintf(out, "\n ");
-                used +=
-                    fprintf(out, " %s%.*s", dialect_dashes(dialect, name.size), SLICE_SHOWN(name));
+                if (out->size == start)
+                    buffer_printf(out, "\n%s:", titles[verdict]);
+                if (!line_start || out->size - line_start + name.size > HELP_WIDTH) {
+                    line_start = out->size;
+                    buffer_add_text(out, "\n ");
+                }
+                buffer_printf(out, " %s%.*s", dialect_dashes(dialect, name.size),
+                              SLICE_SHOWN(name));
             }
         }
-        fputs(used ? "\n" : "", out);
+        buffer_add_text(out, line_start ? "\n" : "");
     }
 }
 

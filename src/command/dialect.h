@@ -47,7 +47,7 @@ bool word_is_among(struct slice word, const char *list, char separator);
 struct slice dialect_find_choice(const char *value, const char *choices);
 /* "-" or "--", for a flag whose name has `name_size` bytes. `dialect` may be NULL. */
 const char *dialect_dashes(const struct dialect *dialect, size_t name_size);
-void dialect_print_unsupported(const struct dialect *dialect, FILE *out);
+void dialect_add_unsupported(const struct dialect *dialect, struct buffer *out);
 /* A NULL mode has every option. */
 bool option_is_in_mode(const struct option *option, const char *mode);
 

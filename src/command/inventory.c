@@ -1,8 +1,7 @@
-#include "command/inventory.h"
+/* Lists the profiles in a file or a folder tree. */
 
 #include "analysis/contents.h"
 #include "base/text.h"
-#include "command/message.h"
 #include "command/progress_bar.h"
 #include "command/reading.h"
 #include "import/job.h"

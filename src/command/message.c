@@ -1,4 +1,4 @@
-#include "command/message.h"
+#include "command/command.h"
 
 #include <stdarg.h>
 #include <stdio.h>

@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include "base/number_list.h"
-#include "command/message.h"
 #include "command/progress_bar.h"
 #include "import/job.h"
 #include "report/format/format.h"
@@ -109,11 +108,4 @@ void close_report(struct report *report)
 {
     print_warnings(report);
     report_close(report);
-}
-
-int conclude(bool ok, const struct error *err)
-{
-    if (!ok)
-        say("%s", err->message);
-    return ok ? EXIT_OK : EXIT_ERROR;
 }

@@ -45,7 +45,12 @@ bool refuse_terminal(const char *what, struct error *err);
 /* These two print the report's warnings. The report may be NULL. */
 void print_warnings(const struct report *report);
 void close_report(struct report *report);
-/* Prints the error unless `ok`, and returns the exit code. */
-int conclude(bool ok, const struct error *err);
+
+/*
+ * Writes the rows of `kymoprof query` for a file or a folder tree. Other tools' files in the tree
+ * are skipped if their names begin with `skipped_prefix`, which may be NULL.
+ */
+bool query_tree(struct row_sink *sink, const char *path, const char *skipped_prefix,
+                struct error *err);
 
 #endif

@@ -150,6 +150,12 @@ static inline int64_t events_value(const struct events *events, int column)
     return events->scan.batch.values[column][events->row];
 }
 
+/* The value of a column that holds an id: a name, a stack, a thread or a process. */
+static inline uint32_t events_id(const struct events *events, int column)
+{
+    return (uint32_t)events_value(events, column);
+}
+
 static inline bool events_next(struct events *events)
 {
     for (;;) {

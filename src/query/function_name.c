@@ -58,22 +58,19 @@ void function_name_add_plain(struct buffer *out, const char *name)
 uint32_t function_name_demangled(struct report *report, uint32_t name)
 {
     const char *text = report_text(report, name);
-    struct buffer readable = {0};
 
-    if (text && strncmp(text, "_Z", 2) == 0) {
-        demangle_add(&readable, text);
-        name = report_name(report, buffer_text(&readable));
-    }
-    report_free_text(report, &readable);
-    return name;
-}
+    if (!text || text[0] != '_' || text[1] != 'Z')
+        return name;
 
-uint32_t function_name_remembered(struct report *report, struct map *known, uint32_t name)
-{
-    uint32_t readable = (uint32_t)map_get(known, name, 0);
+    uint32_t readable = (uint32_t)map_get(report_demangled_names(report), name, 0);
+    struct buffer demangled = {0};
 
-    if (!readable && name && (readable = function_name_demangled(report, name)))
-        map_put(known, name, 0, readable);
+    if (readable)
+        return readable;
+    demangle_add(&demangled, text);
+    if ((readable = report_name(report, buffer_text(&demangled))))
+        map_put(report_demangled_names(report), name, 0, readable);
+    report_free_text(report, &demangled);
     return readable;
 }
 

@@ -11,11 +11,8 @@
  */
 void function_name_add_plain(struct buffer *out, const char *name);
 
-/* The demangled name, or the name itself if it is not mangled. */
+/* The demangled name, or the name itself if it is not mangled. The report caches the result. */
 uint32_t function_name_demangled(struct report *report, uint32_t name);
-
-/* The same with a cache, for names that come many times. The caller zeroes and frees `known`. */
-uint32_t function_name_remembered(struct report *report, struct map *known, uint32_t name);
 
 /*
  * Turns "iteration 12" into "iteration N", and drops the serial numbers of PyTorch's operators.

@@ -58,6 +58,12 @@ static inline struct cell cell_integer(int64_t value)
     return (struct cell){.type = value == VALUE_NULL ? CELL_NULL : CELL_INTEGER, .integer = value};
 }
 
+/* NULL for 0 or less, where that stands for an unknown value. */
+static inline struct cell cell_positive(int64_t value)
+{
+    return cell_integer(value > 0 ? value : VALUE_NULL);
+}
+
 static inline struct cell cell_real(double value)
 {
     return (struct cell){.type = CELL_REAL, .real = value};

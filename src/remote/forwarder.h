@@ -1,6 +1,7 @@
 /*
  * The far end of an ssh connection. It runs one command in a child, and carries that child's
- * streams. If the connection is cut it just leaves, so that their pipes close as sshd's would have.
+ * streams. If the connection is cut, the forwarder exits, and the child's pipes close as they
+ * would under sshd.
  */
 #ifndef KYMOPROF_REMOTE_FORWARDER_H
 #define KYMOPROF_REMOTE_FORWARDER_H

@@ -25,7 +25,7 @@ struct connection {
     int64_t accepted_ns;
     struct handshake handshake;
     struct cipher cipher;   /* set once the peer has proved to be a rank */
-    struct buffer received; /* less than a greeting; then, decrypted, less than a whole chunk */
+    struct buffer received; /* a partial greeting, and later a partial decrypted chunk */
 };
 
 struct gatherer {
@@ -70,7 +70,7 @@ struct gatherer *gatherer_create(const struct gatherer_ports *ports, struct stor
     gatherer->ports = ports;
     gatherer->store = store;
     gatherer->events_fd = epoll_create1(EPOLL_CLOEXEC);
-    /* Out of descriptors, the listener would otherwise wake us for ever. */
+    /* Edge-triggered: with no descriptor left to accept into, the listener would stay readable. */
     if (gatherer->events_fd >= 0 && watch(gatherer, ports->listener, EPOLLET) &&
         watch(gatherer, ports->clock.fd, 0))
         return gatherer;
@@ -119,7 +119,7 @@ static void accept_all(struct gatherer *gatherer)
     }
 }
 
-/* What the socket has no room for goes out when the rank is next heard from. */
+/* Bytes that do not fit in the socket are sent when the rank next sends something. */
 static void send_encrypted(struct connection *connection)
 {
     struct buffer *unsent = &connection->cipher.unsent;

@@ -7,7 +7,7 @@
 #include "os/file.h"
 #include "remote/bundle.h"
 
-/* The build makes this of install.sh. */
+/* The text of install.sh, which the build embeds. */
 extern const unsigned char remote_install[];
 
 struct dialogue {
@@ -118,7 +118,7 @@ static bool check_system(struct dialogue *dialogue)
     return true;
 }
 
-/* Afterwards the dialogue holds the answer to the last file that was sent. */
+/* Afterwards `dialogue->line` is the script's answer to the last thing that was sent. */
 static bool upload(struct dialogue *dialogue)
 {
     struct progress *progress = dialogue->installation->progress;

@@ -102,7 +102,7 @@ static void take_frames(struct link *link)
     buffer_remove_start(&link->received, used);
 }
 
-static bool is_passing(ssize_t result)
+static bool is_transient(ssize_t result)
 {
     return result < 0 && (errno == EAGAIN || errno == EINTR);
 }
@@ -111,20 +111,18 @@ static void receive(struct link *link)
 {
     void *room = buffer_reserve(&link->received, READ_BYTES);
     ssize_t size = room ? file_read_some(link->in_fd, room, READ_BYTES) : 0;
-
-    link->is_cut |= size <= 0 && !is_passing(size);
+    link->is_cut |= size <= 0 && !is_transient(size);
     link->received.size += (size_t)MAX(size, 0);
     take_frames(link);
 }
 
-/* What can't be sent is dropped: the other end may have left after its last word, still unread. */
+/* A failed write only drops the data, as the peer may have exited after a frame still unread. */
 static void transmit(struct link *link)
 {
     ssize_t size = link->unsent.size > 0
                        ? file_write_some(link->out_fd, link->unsent.bytes, link->unsent.size)
                        : 0;
-
-    if (!is_passing(size))
+    if (!is_transient(size))
         buffer_remove_start(&link->unsent, size < 0 ? link->unsent.size : (size_t)size);
     link->is_cut |= link->unsent.failed;
 }
@@ -133,13 +131,13 @@ static void read_source(struct link *link, enum link_stream stream)
 {
     struct link_end *end = &link->ends[stream];
     char bytes[READ_BYTES];
+
     ssize_t size =
         file_read_some(end->fd, bytes, MIN(sizeof bytes, WINDOW_BYTES - end->in_flight_bytes));
-
     if (size > 0) {
         send_frame(link, FRAME_DATA, stream, bytes, (size_t)size);
         end->in_flight_bytes += (size_t)size;
-    } else if (!is_passing(size)) {
+    } else if (!is_transient(size)) {
         link_close_stream(link, stream);
     }
 }
@@ -149,15 +147,15 @@ static void write_sink(struct link *link, enum link_stream stream)
 {
     struct link_end *end = &link->ends[stream];
     size_t written = 0;
-    ssize_t size;
 
+    ssize_t size;
     do {
         size = file_write_some(end->fd, end->waiting.bytes + written,
                                MIN(end->waiting.size - written, PIPE_BUF));
         written += (size_t)MAX(size, 0);
     } while (size > 0 && written < end->waiting.size &&
              poll(&(struct pollfd){end->fd, POLLOUT, 0}, 1, 0) > 0);
-    if (size < 0 && !is_passing(size))
+    if (size < 0 && !is_transient(size))
         link_close_stream(link, stream);
     else
         link_took(link, stream, written);

@@ -67,7 +67,7 @@ void rendezvous_add_text(struct buffer *out, const struct rendezvous *rendezvous
                       inet_ntop(AF_INET6, &rendezvous->addresses[i], address, sizeof address));
 }
 
-/* Copies the next field, and is false at the end. */
+/* Copies the next comma-separated field. Returns false at the end of the text. */
 static bool next_field(const char **text, char field[INET6_ADDRSTRLEN])
 {
     size_t size = strcspn(*text, ",");

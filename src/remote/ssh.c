@@ -80,7 +80,7 @@ bool ssh_start(struct ssh *ssh, const char *command, const char *host, const cha
 
 static void read_errors(struct ssh *ssh)
 {
-    /* A login may talk without end. */
+    /* A login script may print without end, so forget what has been shown. */
     if (ssh->said.size > MAX_LINE_BYTES && ssh->said.size == ssh->shown_bytes)
         ssh->said.size = ssh->shown_bytes = 0;
 

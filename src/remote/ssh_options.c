@@ -21,7 +21,7 @@ static const struct {
     {"\npermitlocalcommand ", "-oPermitLocalCommand=no"},
     /* The program may need a forwarding, but a login of the user's often holds its port already. */
     {"\nexitonforwardfailure ", "-oExitOnForwardFailure=no"},
-    /* A master that doesn't go to the background lasts until every session that joined it ends. */
+    /* A ControlMaster in the foreground would run until every session that joined it ends. */
     {"\ncontrolpersist no\n", "-oControlMaster=no"},
 };
 
@@ -44,7 +44,7 @@ static bool runs_openssh(const struct words *command)
     return false;
 }
 
-/* Windows ends its lines with two bytes. */
+/* Drops carriage returns, which ssh prints on Windows. */
 static void read_lines(int fd, struct buffer *text)
 {
     char bytes[READ_BYTES];

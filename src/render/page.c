@@ -1,6 +1,6 @@
-#include "render/page.h"
+/* Shows one row to people as a page. */
+#include "render/printer.h"
 
-#include "base/array.h"
 #include "render/readable.h"
 
 enum { INDENT = 2, NARROWEST_PROSE = 30, WIDEST_LINE = 100 };

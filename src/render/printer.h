@@ -90,4 +90,10 @@ void printer_flush(struct printer *printer);
 void printer_add_number(const struct printer *printer, struct buffer *out, size_t column,
                         struct cell cell);
 
+/*
+ * For formats: adds a row as a page, with a labelled line for each column that has a value. If
+ * `is_paged` is set, the first cell is the page's title.
+ */
+void page_add(struct printer *printer, const struct cell *cells, size_t margin);
+
 #endif

@@ -3,7 +3,6 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "base/array.h"
 #include "base/text.h"
 #include "base/utf8.h"
 #include "os/terminal.h"

@@ -2,7 +2,6 @@
 #ifndef KYMOPROF_RENDER_READABLE_H
 #define KYMOPROF_RENDER_READABLE_H
 
-#include "base/buffer.h"
 #include "query/row_sink.h"
 
 enum { COLUMN_GAP = 2 };

@@ -7,8 +7,7 @@
  *
  * On a terminal, the columns of names shrink until a line fits.
  */
-#include "base/array.h"
-#include "render/page.h"
+#include "render/printer.h"
 #include "render/readable.h"
 
 #define ELLIPSIS "..."

@@ -61,7 +61,7 @@ static void add_row(struct row_sink *sink, const struct cell *cells)
     if ((self->failed = !group))
         return;
     group->count++;
-    group->total = value_add(group->total, cells[0].integer);
+    value_add_to(&group->total, cells[0].integer);
     sorter_add(self->sorter, &(struct grouped_value){(int64_t)GROUP_NUMBER(&self->groups, group),
                                                      cells[0].integer});
 }
@@ -113,7 +113,7 @@ static void write_groups(struct distribution *self, struct row_sink *out)
     for (size_t i = 0; i < self->text_count; i++)
         columns[FIGURE_COUNT + i].name = self->text_names[i];
     for (size_t i = 0; i < self->groups.count; i++)
-        whole = value_add(whole, self->groups.items[i].total);
+        value_add_to(&whole, self->groups.items[i].total);
     ARRAY_SORT(&self->groups, compare_groups);
     out->begin(out, columns, FIGURE_COUNT + self->text_count);
     for (size_t i = 0; i < self->groups.count; i++) {

@@ -9,7 +9,6 @@
 #ifndef KYMOPROF_ANALYSIS_COMMON_DISTRIBUTION_H
 #define KYMOPROF_ANALYSIS_COMMON_DISTRIBUTION_H
 
-#include "base/buffer.h"
 #include "base/group_by.h"
 #include "os/sorter.h"
 #include "query/row_sink.h"

@@ -37,10 +37,7 @@ static bool is_all_imported(const struct report *report)
 
 static bool is_met(const struct summary_need *need, const struct summary_request *request)
 {
-    /*
-     * Waits are stored among the samples. Scanning all samples for one would be slow, so ask the
-     * coverage.
-     */
+    /* Waits are stored among the samples. The coverage tells of them sooner than a scan would. */
     if (need == &need_waits)
         return collector_worked(request->report, need->collector) ||
                (filter_is_selection(&request->filter) &&

@@ -9,7 +9,6 @@
 #include "analysis/common/function_scopes.h"
 
 #include "base/interner.h"
-#include "base/map.h"
 #include "base/text.h"
 
 /* Paths whose last this many components are equal are shown whole. */

@@ -18,13 +18,13 @@ void iterations_load(struct iterations *iterations, struct report *report,
     while (events_next(&rows)) {
         struct iteration iteration = {
             .source = rows.scan.source,
-            .process = (uint32_t)events_value(&rows, ITERATION_PROCESS),
+            .process = events_id(&rows, ITERATION_PROCESS),
             .device = events_value(&rows, ITERATION_DEVICE),
             .model = events_value(&rows, ITERATION_MODEL),
             .number = events_value(&rows, ITERATION_NUMBER),
             .start_ns = events_value(&rows, ITERATION_START),
             .duration_ns = events_value(&rows, ITERATION_DURATION),
-            .rank = report_process(report, (uint32_t)events_value(&rows, ITERATION_PROCESS))->rank,
+            .rank = report_process(report, events_id(&rows, ITERATION_PROCESS))->rank,
         };
 
         if (!iteration.process)

@@ -1,7 +1,6 @@
 #ifndef KYMOPROF_ANALYSIS_COMMON_ITERATIONS_H
 #define KYMOPROF_ANALYSIS_COMMON_ITERATIONS_H
 
-#include "base/array.h"
 #include "query/filter.h"
 
 struct iteration {

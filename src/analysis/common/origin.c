@@ -2,7 +2,6 @@
 
 #include <strings.h>
 
-#include "base/map.h"
 #include "base/slice.h"
 #include "base/text.h"
 #include "query/function_name.h"

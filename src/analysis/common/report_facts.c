@@ -1,7 +1,5 @@
 #include "analysis/common/report_facts.h"
 
-#include "base/map.h"
-
 bool report_has_imports(const struct report *report)
 {
     for (size_t i = 0; i < report_source_count(report); i++) {

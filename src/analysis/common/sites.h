@@ -37,6 +37,6 @@ void sites_free(struct sites *sites);
     }
 #define SITE_CELLS(site)                                                                           \
     cell_text((site)->function), cell_text((site)->origin), cell_text((site)->file),               \
-        cell_if((site)->line > 0, cell_integer((site)->line)), cell_text((site)->module)
+        cell_positive((site)->line), cell_text((site)->module)
 
 #endif

@@ -30,9 +30,8 @@ static bool add_stacks(struct call_tree *tree, const struct report *report,
         struct call *call = &tree->calls.items[id];
 
         call_of_stack[stack] = id;
-        call->self =
-            value_add(call->self, cut ? weight->cut_amount
-                                      : value_subtract(weight->amount, weight->cut_amount));
+        value_add_to(&call->self,
+                     cut ? weight->cut_amount : value_subtract(weight->amount, weight->cut_amount));
         ok = id != 0;
     }
     free(call_of_stack);
@@ -55,8 +54,8 @@ static bool build_top_down(struct call_tree *tree, struct report *report,
     for (size_t id = tree->calls.count - 1; id > 0; id--) {
         struct call *call = &tree->calls.items[id], *parent = &tree->calls.items[call->parent];
 
-        call->total = value_add(call->total, call->self);
-        parent->total = value_add(parent->total, call->total);
+        value_add_to(&call->total, call->self);
+        value_add_to(&parent->total, call->total);
     }
     return true;
 }
@@ -96,7 +95,7 @@ static bool add_caller(struct call_tree *tree, const struct report *report,
 
     struct call *call = &tree->calls.items[cursor->call];
 
-    call->total = value_add(call->total, amount);
+    value_add_to(&call->total, amount);
     call->self = call->depth == 0 ? call->total : 0;
     return true;
 }

@@ -40,7 +40,7 @@ static struct part *part_of(struct excess_time *excess, struct part key)
 static void add_amounts(int64_t *sums_ns, const int64_t *amounts_ns)
 {
     for (int side = 0; side < EXCESS_SIDES; side++)
-        sums_ns[side] = value_add(sums_ns[side], amounts_ns[side]);
+        value_add_to(&sums_ns[side], amounts_ns[side]);
 }
 
 /* Has the caller's `share` divide an event between the sides. False if neither gets any time. */
@@ -58,9 +58,9 @@ static bool share(const struct excess_time *excess, struct occurrence *occurrenc
 static uint32_t group_of_range(void *context, const struct events *row)
 {
     struct excess_time *excess = context;
-    uint32_t name = (uint32_t)events_value(row, RANGE_NAME);
+    uint32_t name = events_id(row, RANGE_NAME);
     const char *text = report_text(excess->report, name);
-    struct occurrence range = {PART_RANGE, .thread = (uint32_t)events_value(row, RANGE_THREAD),
+    struct occurrence range = {PART_RANGE, .thread = events_id(row, RANGE_THREAD),
                                .start_ns = events_value(row, RANGE_START),
                                .duration_ns = events_value(row, RANGE_DURATION)};
 
@@ -68,8 +68,8 @@ static uint32_t group_of_range(void *context, const struct events *row)
     if (!text || !share(excess, &range) ||
         report_process(excess->report, range.process)->pid == VALUE_NULL ||
         range_name_is_iteration(text) ||
-        communication_of_range(
-            text, report_text(excess->report, (uint32_t)events_value(row, RANGE_DOMAIN)), false)
+        communication_of_range(text, report_text(excess->report, events_id(row, RANGE_DOMAIN)),
+                               false)
             .form)
         return 0;
 
@@ -87,7 +87,7 @@ static void add_range(void *context, uint32_t group, int64_t duration_ns)
     struct part *part = &((struct excess_time *)context)->parts.items[group / EXCESS_SIDES - 1];
     int64_t *sum_ns = &part->sums_ns[group % EXCESS_SIDES];
 
-    *sum_ns = value_add(*sum_ns, duration_ns);
+    value_add_to(sum_ns, duration_ns);
 }
 
 static enum part_kind kind_of_wait(const struct report *report, uint32_t stack)
@@ -125,9 +125,8 @@ static void add_samples(struct excess_time *excess, size_t source, const struct 
     scan_limit_to_source(&rows.scan, source);
     while (events_next(&rows)) {
         int64_t kind = events_value(&rows, SAMPLE_KIND);
-        struct occurrence sample = {PART_FUNCTION,
-                                    .thread = (uint32_t)events_value(&rows, SAMPLE_THREAD),
-                                    .stack = (uint32_t)events_value(&rows, SAMPLE_STACK),
+        struct occurrence sample = {PART_FUNCTION, .thread = events_id(&rows, SAMPLE_THREAD),
+                                    .stack = events_id(&rows, SAMPLE_STACK),
                                     .start_ns = events_value(&rows, SAMPLE_TIME),
                                     .duration_ns = events_value(&rows, SAMPLE_WEIGHT_NS)};
 
@@ -169,14 +168,12 @@ static void add_named(struct excess_time *excess, size_t source, const struct fi
     struct map numbers = {0};
     struct events rows =
         events_of(excess->report, filter, is_kernel ? TABLE_KERNELS : TABLE_CALLS,
-                  COLUMN_BIT(0) | COLUMN_BIT(schema->start) | COLUMN_BIT(schema->duration) |
-                      COLUMN_BIT(name_column) | COLUMN_BIT(group_column));
+                  COLUMN_BITS(0, schema->start, schema->duration, name_column, group_column));
 
     scan_limit_to_source(&rows.scan, source);
     while (is_wanted(excess, kind) && events_next(&rows)) {
-        uint32_t owner = (uint32_t)events_value(&rows, 0),
-                 name = (uint32_t)events_value(&rows, name_column),
-                 group = (uint32_t)events_value(&rows, group_column);
+        uint32_t owner = events_id(&rows, 0), name = events_id(&rows, name_column),
+                 group = events_id(&rows, group_column);
         struct occurrence event = {kind, is_kernel ? owner : 0, is_kernel ? 0 : owner,
                                    .start_ns = events_value(&rows, schema->start),
                                    .duration_ns = events_value(&rows, schema->duration)};
@@ -213,8 +210,7 @@ static void add_ready_time(struct excess_time *excess, size_t source, const stru
 
     scan_limit_to_source(&rows.scan, source);
     while (is_wanted(excess, PART_READY) && events_next(&rows)) {
-        struct occurrence state = {PART_READY,
-                                   .thread = (uint32_t)events_value(&rows, STATE_THREAD),
+        struct occurrence state = {PART_READY, .thread = events_id(&rows, STATE_THREAD),
                                    .start_ns = events_value(&rows, STATE_START),
                                    .duration_ns = events_value(&rows, STATE_DURATION)};
         struct part *part = events_value(&rows, STATE_NAME) == ready && share(excess, &state)
@@ -265,7 +261,7 @@ static void spread_stack(struct excess_time *excess, const uint32_t *origins, ui
     int64_t *usual_ns = &excess->usual_ns[sums->kind][sums->is_other_thread];
     uint32_t depth = 0;
 
-    *usual_ns = value_add(*usual_ns, sums->sums_ns[USUAL]);
+    value_add_to(usual_ns, sums->sums_ns[USUAL]);
     for (uint32_t node = origins[sums->stack]; node;
          node = origins[report_stack_parent(report, node)])
         depth++;

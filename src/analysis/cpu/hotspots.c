@@ -2,11 +2,8 @@
 #include <assert.h>
 
 #include "analysis/common/function_scopes.h"
-#include "analysis/common/summary.h"
 #include "analysis/cpu/profile.h"
-#include "base/array.h"
 #include "base/text.h"
-#include "query/function_name.h"
 
 enum { DEFAULT_CALLEES = 5 };
 
@@ -72,9 +69,9 @@ static bool add_up(struct hotspots *hotspots, struct report *report)
         const struct stack_weight *weight = &hotspots->profile->by_stack[stack];
         struct hotspot *group = &hotspots->groups.items[hotspots->group_of_stack[stack]];
 
-        group->samples = value_add(group->samples, weight->samples);
-        group->self = value_add(group->self, weight->amount);
-        group->total = value_add(group->total, hotspots->inclusive[stack].amount);
+        value_add_to(&group->samples, weight->samples);
+        value_add_to(&group->self, weight->amount);
+        value_add_to(&group->total, hotspots->inclusive[stack].amount);
     }
     return hotspots->inclusive != NULL;
 }
@@ -161,7 +158,7 @@ static void summarize_samples(const struct summary_request *request)
             cell_text(spot->module),
             cell_text(spot->function),
             cell_text(spot->file),
-            cell_if(spot->line > 0, cell_integer(spot->line)),
+            cell_positive(spot->line),
         };
 
         /* The heap has tables of its own. */
@@ -261,8 +258,8 @@ static bool find_edges(struct edges *edges, const struct summary_request *reques
                      (struct edge){groups[callee].spot, {spot->function, spot->module}});
 
         if ((ok = edge != NULL)) {
-            edge->caller.samples = value_add(edge->caller.samples, weight->samples);
-            edge->caller.self = value_add(edge->caller.self, weight->amount);
+            value_add_to(&edge->caller.samples, weight->samples);
+            value_add_to(&edge->caller.self, weight->amount);
         }
     }
     ARRAY_SORT(&edges->all, compare_edges);

@@ -67,8 +67,8 @@ static void fill_profile(struct profile *profile, struct report *report,
             &profile->by_stack[MIN(share->in.stack, profile->stack_count)];
 
         weight->samples = 1;
-        weight->amount = value_add(weight->amount, share->idle_ns);
-        profile->total.amount = value_add(profile->total.amount, share->idle_ns);
+        value_add_to(&weight->amount, share->idle_ns);
+        value_add_to(&profile->total.amount, share->idle_ns);
     }
     profile->kind.rows = profile->total.samples = (int64_t)attribution->all.count;
     profile->kind.time_ns = profile->total.amount;

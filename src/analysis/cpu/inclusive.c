@@ -26,8 +26,8 @@ struct stack_weight *inclusive_weights(const struct profile *profile, struct rep
         links[stack].next_sibling = links[parent].first_child;
         links[parent].first_child = stack;
         if (parent) {
-            weights[parent].samples = value_add(weights[parent].samples, weights[stack].samples);
-            weights[parent].amount = value_add(weights[parent].amount, weights[stack].amount);
+            value_add_to(&weights[parent].samples, weights[stack].samples);
+            value_add_to(&weights[parent].amount, weights[stack].amount);
         }
     }
     for (uint32_t stack = links[0].first_child; stack;) {

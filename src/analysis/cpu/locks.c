@@ -1,7 +1,6 @@
 #include "analysis/cpu/locks.h"
 
 #include "analysis/common/origin.h"
-#include "analysis/common/summary.h"
 #include "analysis/cpu/excess_time.h"
 #include "analysis/cpu/profile.h"
 #include "query/span_union.h"
@@ -85,9 +84,9 @@ static void visit_samples(struct locks *locks, const struct filter *filter, wait
 
     waits_cut_to_span(&rows);
     while (events_next(&rows)) {
-        uint32_t stack = (uint32_t)events_value(&rows, SAMPLE_STACK);
+        uint32_t stack = events_id(&rows, SAMPLE_STACK);
         bool is_off_cpu = events_value(&rows, SAMPLE_KIND) == off_cpu;
-        struct lock_wait wait = {(uint32_t)events_value(&rows, SAMPLE_THREAD), 0,
+        struct lock_wait wait = {events_id(&rows, SAMPLE_THREAD), 0,
                                  events_value(&rows, SAMPLE_TIME),
                                  events_value(&rows, SAMPLE_WEIGHT_NS)};
 
@@ -118,12 +117,11 @@ static bool add_wait(void *context, const struct lock_wait *wait)
 
     place->count += !wait->is_carried_in;
     place->thread_count += is_new_thread;
-    place->waited_ns = value_add(place->waited_ns, wait->duration_ns);
+    value_add_to(&place->waited_ns, wait->duration_ns);
     thread->count += !wait->is_carried_in;
-    thread->lost_ns =
-        value_add(thread->lost_ns,
-                  filter_overlap_ns(&locks->request->filter, wait->start_ns, wait->duration_ns));
-    place->gil_ns = value_add(place->gil_ns, wait->is_for_gil ? wait->duration_ns : 0);
+    value_add_to(&thread->lost_ns,
+                 filter_overlap_ns(&locks->request->filter, wait->start_ns, wait->duration_ns));
+    value_add_to(&place->gil_ns, wait->is_for_gil ? wait->duration_ns : 0);
     if (place->longest_ns == 0 || wait->duration_ns > place->longest_ns) {
         place->longest_ns = wait->duration_ns;
         place->longest_start_ns = wait->start_ns;
@@ -142,9 +140,9 @@ static void add_calls(struct locks *locks)
 
     events_include_earlier(&rows);
     while (events_next(&rows)) {
-        struct lock_wait wait = {
-            (uint32_t)events_value(&rows, CALL_THREAD), (uint32_t)events_value(&rows, CALL_NAME),
-            events_value(&rows, CALL_START), events_value(&rows, CALL_DURATION)};
+        struct lock_wait wait = {events_id(&rows, CALL_THREAD), events_id(&rows, CALL_NAME),
+                                 events_value(&rows, CALL_START),
+                                 events_value(&rows, CALL_DURATION)};
 
         if (events_value(&rows, CALL_API) != os ||
             !span_is_timed(wait.start_ns, wait.duration_ns) ||

@@ -3,7 +3,6 @@
 #define KYMOPROF_ANALYSIS_CPU_LOCKS_H
 
 #include "analysis/common/summary.h"
-#include "base/map.h"
 
 /* A thread that waits for a lock less often than this is not contending for it. */
 enum { LEAST_LOCK_WAITS = 10 };

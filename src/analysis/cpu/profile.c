@@ -31,9 +31,9 @@ static bool note_kind(struct pass *pass, const struct sample *sample)
     if (!kind)
         return false;
     kind->rows++;
-    kind->samples = value_add(kind->samples, sample->samples);
-    kind->time_ns = value_add(kind->time_ns, MAX(time_ns, 0));
-    kind->weight = value_add(kind->weight, weight == VALUE_NULL ? 0 : weight);
+    value_add_to(&kind->samples, sample->samples);
+    value_add_to(&kind->time_ns, MAX(time_ns, 0));
+    value_add_to(&kind->weight, weight == VALUE_NULL ? 0 : weight);
     kind->lacks_time |= time_ns == VALUE_NULL;
     kind->lacks_weight |= weight == VALUE_NULL || unit != kind->unit || unit == pass->samples_unit;
     kind->measure = !kind->lacks_time     ? MEASURE_TIME
@@ -45,9 +45,9 @@ static bool note_kind(struct pass *pass, const struct sample *sample)
 
 static void add_to(struct stack_weight *weight, int64_t samples, int64_t amount, bool is_cut)
 {
-    weight->samples = value_add(weight->samples, samples);
-    weight->amount = value_add(weight->amount, amount);
-    weight->cut_amount = value_add(weight->cut_amount, is_cut ? amount : 0);
+    value_add_to(&weight->samples, samples);
+    value_add_to(&weight->amount, amount);
+    value_add_to(&weight->cut_amount, is_cut ? amount : 0);
 }
 
 static inline bool add_sample(struct pass *pass, const struct sample *sample)
@@ -70,17 +70,17 @@ static inline bool add_sample(struct pass *pass, const struct sample *sample)
 static void add_samples(struct pass *pass, struct report *report, const struct filter *filter)
 {
     uint32_t cpu = report_name(report, "cpu"), lost = report_name(report, LOST_NAME);
-    struct events row = events_of(report, filter, TABLE_SAMPLES,
-                                  ~(COLUMN_BIT(SAMPLE_THREAD) | COLUMN_BIT(COLUMN_KEY)));
+    struct events row =
+        events_of(report, filter, TABLE_SAMPLES, ~(COLUMN_BITS(SAMPLE_THREAD, COLUMN_KEY)));
 
     waits_cut_to_span(&row);
     while (events_next(&row)) {
-        uint32_t kind = (uint32_t)events_value(&row, SAMPLE_KIND);
+        uint32_t kind = events_id(&row, SAMPLE_KIND);
         struct sample sample = {
             /* One damaged chunk of strings must not hide every sample. */
             .kind = kind == lost ? cpu : kind,
-            .unit = (uint32_t)events_value(&row, SAMPLE_UNIT),
-            .stack = (uint32_t)events_value(&row, SAMPLE_STACK),
+            .unit = events_id(&row, SAMPLE_UNIT),
+            .stack = events_id(&row, SAMPLE_STACK),
             .samples = samples_in_row(&row, pass->samples_unit),
             .time_ns = events_value(&row, SAMPLE_WEIGHT_NS),
             .weight = events_value(&row, SAMPLE_WEIGHT),
@@ -113,7 +113,7 @@ static void add_heap_sites(struct pass *pass, struct report *report, const struc
 
     while (events_next(&row)) {
         for (int i = 0; i < HEAP_KIND_COUNT; i++) {
-            figures[i].stack = (uint32_t)events_value(&row, HEAP_STACK);
+            figures[i].stack = events_id(&row, HEAP_STACK);
             figures[i].weight = MAX(events_value(&row, heap_kinds[i].column), 0);
             figures[i].samples = figures[i].weight > 0;
             report_allocated(report, add_sample(pass, &figures[i]));

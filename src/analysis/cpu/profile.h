@@ -3,7 +3,6 @@
 #define KYMOPROF_ANALYSIS_CPU_PROFILE_H
 
 #include "analysis/common/summary.h"
-#include "report/read/stacks.h"
 
 /* What a kind's amounts measure: the first of these that all of its rows have. */
 enum measure {

@@ -1,8 +1,5 @@
 /* Time by thread and by process. */
-#include "analysis/common/row_identity.h"
-#include "analysis/common/summary.h"
 #include "analysis/cpu/profile.h"
-#include "base/array.h"
 
 struct task_time {
     uint32_t id;
@@ -16,19 +13,17 @@ static void add_samples(struct task_time *threads, const struct summary_request 
 {
     int64_t samples_unit = report_name(request->report, UNIT_SAMPLES);
     int64_t wait = report_name(request->report, KIND_WAIT);
-    struct events samples = events_of(request->report, &request->filter, TABLE_SAMPLES,
-                                      COLUMN_BIT(SAMPLE_THREAD) | COLUMN_BIT(SAMPLE_WEIGHT_NS) |
-                                          COLUMN_BIT(SAMPLE_WEIGHT) | COLUMN_BIT(SAMPLE_UNIT) |
-                                          COLUMN_BIT(SAMPLE_KIND));
+    struct events samples = events_of(
+        request->report, &request->filter, TABLE_SAMPLES,
+        COLUMN_BITS(SAMPLE_THREAD, SAMPLE_WEIGHT_NS, SAMPLE_WEIGHT, SAMPLE_UNIT, SAMPLE_KIND));
 
     while (events_next(&samples)) {
         struct task_time *thread = &threads[events_value(&samples, SAMPLE_THREAD)];
 
         if (events_value(&samples, SAMPLE_KIND) == wait)
             continue;
-        thread->samples = value_add(thread->samples, samples_in_row(&samples, samples_unit));
-        thread->sampled_ns =
-            value_add(thread->sampled_ns, MAX(events_value(&samples, SAMPLE_WEIGHT_NS), 0));
+        value_add_to(&thread->samples, samples_in_row(&samples, samples_unit));
+        value_add_to(&thread->sampled_ns, MAX(events_value(&samples, SAMPLE_WEIGHT_NS), 0));
     }
 }
 
@@ -37,9 +32,9 @@ static void add_states(struct task_time *threads, const struct summary_request *
     int64_t running = report_name(request->report, "running"),
             ready = report_name(request->report, "ready"),
             off_cpu = report_name(request->report, STATE_OFF_CPU);
-    struct events states = events_of(request->report, &request->filter, TABLE_THREAD_STATES,
-                                     COLUMN_BIT(STATE_THREAD) | COLUMN_BIT(STATE_START) |
-                                         COLUMN_BIT(STATE_DURATION) | COLUMN_BIT(STATE_NAME));
+    struct events states =
+        events_of(request->report, &request->filter, TABLE_THREAD_STATES,
+                  COLUMN_BITS(STATE_THREAD, STATE_START, STATE_DURATION, STATE_NAME));
 
     events_include_earlier(&states);
     while (events_next(&states)) {
@@ -57,7 +52,7 @@ static void add_states(struct task_time *threads, const struct summary_request *
         start_ns = MAX(start_ns, request->filter.from_ns);
         end_ns = MIN(end_ns, request->filter.to_ns);
         if (end_ns > start_ns) {
-            *sum = value_add(*sum, value_subtract(end_ns, start_ns));
+            value_add_to(sum, value_subtract(end_ns, start_ns));
             thread->has_states = true;
             thread->hides_ready |= state == off_cpu;
         }
@@ -127,8 +122,7 @@ static void add_peaks(struct task_time *processes, const struct summary_request 
 {
     int64_t rss = report_name(request->report, "peak_rss");
     struct events counters = events_of(request->report, &request->filter, TABLE_COUNTERS,
-                                       COLUMN_BIT(COUNTER_PROCESS) | COLUMN_BIT(COUNTER_NAME) |
-                                           COLUMN_BIT(COUNTER_VALUE));
+                                       COLUMN_BITS(COUNTER_PROCESS, COUNTER_NAME, COUNTER_VALUE));
 
     while (events_next(&counters)) {
         struct task_time *process = &processes[events_value(&counters, COUNTER_PROCESS)];
@@ -164,7 +158,7 @@ static void write_processes(const struct summary_request *request,
             cell_if(has_ended && process->start_ns != VALUE_NULL,
                     cell_integer(value_subtract(process->end_ns, process->start_ns))),
             cell_if(time->has_states, cell_integer(time->running_ns)),
-            cell_if(time->peak_bytes > 0, cell_integer(time->peak_bytes)),
+            cell_positive(time->peak_bytes),
             cell_integer(process->exit_status),
             summary_name(request, process->command),
         };
@@ -192,7 +186,7 @@ static void summarize_processes(const struct summary_request *request)
         for (uint32_t id = 1; id <= report_thread_count(report); id++) {
             struct task_time *process = &processes[report_thread(report, id)->process];
 
-            process->running_ns = value_add(process->running_ns, threads[id].running_ns);
+            value_add_to(&process->running_ns, threads[id].running_ns);
             process->has_states |= threads[id].has_states;
         }
         array_sort(processes + 1, report_process_count(report), sizeof *processes, compare_tasks);

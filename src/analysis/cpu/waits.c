@@ -32,7 +32,7 @@ static int64_t add_up_waits(struct sites *sites, const struct summary_request *r
             struct site *site = waited_ns > 0 ? sites_get(sites, stack) : NULL;
 
             if (site)
-                site->sums[0] = value_add(site->sums[0], waited_ns);
+                value_add_to(&site->sums[0], waited_ns);
         }
     }
     profile_free(&waits);

@@ -1,6 +1,4 @@
 /* For each device: how long it was busy between its first work and its last, and with what. */
-#include "analysis/common/row_identity.h"
-#include "analysis/common/summary.h"
 #include "analysis/device/usage.h"
 #include "base/text.h"
 
@@ -12,8 +10,7 @@ static void add_memory(const struct summary_request *request, const struct devic
                              report_name(request->report, "tensors_reserved"),
                              report_name(request->report, "tensors_allocated")};
     struct events rows = events_of(request->report, &request->filter, TABLE_COUNTERS,
-                                   COLUMN_BIT(COUNTER_DEVICE) | COLUMN_BIT(COUNTER_NAME) |
-                                       COLUMN_BIT(COUNTER_VALUE));
+                                   COLUMN_BITS(COUNTER_DEVICE, COUNTER_NAME, COUNTER_VALUE));
 
     while (events_next(&rows)) {
         double bytes = value_to_real(events_value(&rows, COUNTER_VALUE));
@@ -77,7 +74,7 @@ static void write_rows(const struct summary_request *request, const struct usage
             cell_integer(usage->kernels),
             cell_integer(usage->transfers),
             cell_integer(usage->unfinished),
-            cell_if(peaks[i] > 0, cell_integer(peaks[i])),
+            cell_positive(peaks[i]),
             cell_text(devices->all.items[i].name),
         };
 

@@ -1,5 +1,4 @@
 /* The summary `causes`, which holds the figures behind the findings about a device's time. */
-#include "analysis/common/summary.h"
 #include "analysis/device/idle_attribution.h"
 
 static const struct {
@@ -55,11 +54,6 @@ struct cause_rows {
     uint32_t useful; /* a COLUMN_BIT for each column that some row fills */
 };
 
-static struct cell cell_some(int64_t amount)
-{
-    return cell_if(amount > 0, cell_integer(amount));
-}
-
 static void add_row(struct cause_rows *rows, const struct summary_request *request,
                     const struct idle_attribution *attribution, size_t place, enum phase phase,
                     enum cause cause)
@@ -82,18 +76,18 @@ static void add_row(struct cause_rows *rows, const struct summary_request *reque
         cell_percent(total->total_ns, usage->phase_ns[phase]),
         cell_integer(total->total_ns),
         cell_integer(total->count),
-        cell_some(total->longest.amount_ns),
+        cell_positive(total->longest.amount_ns),
         cell_integer(usage->phase_ns[phase]),
-        cell_some(total->bytes),
+        cell_positive(total->bytes),
         cell_rate(total->bytes, total->copy_ns),
-        cell_some(where.blocked_ns),
-        cell_some(where.ready_ns),
-        cell_some(where.untraced_ns),
-        cell_some(where.range.amount),
+        cell_positive(where.blocked_ns),
+        cell_positive(where.ready_ns),
+        cell_positive(where.untraced_ns),
+        cell_positive(where.range.amount),
         summary_name(request, where.range.key),
-        cell_some(where.call.amount),
+        cell_positive(where.call.amount),
         summary_name(request, where.call.key),
-        cell_some(where.function.amount),
+        cell_positive(where.function.amount),
         summary_name(request, where.function.key),
         summary_name(request, function_name_demangled(request->report, total->longest.name)),
     }};

@@ -1,6 +1,5 @@
 /* How long kernels wait between the return of their launch and their start. */
 #include "analysis/device/launches.h"
-#include "query/function_name.h"
 
 struct delay_total {
     const char *name;
@@ -10,7 +9,6 @@ struct delay_total {
 struct delays {
     struct report *report;
     GROUPS(struct delay_total) totals;
-    struct map demangled;
 };
 
 static void add_launch(void *context, const struct launch *launch)
@@ -20,7 +18,7 @@ static void add_launch(void *context, const struct launch *launch)
     if (!launch->is_kernel)
         return;
 
-    uint32_t name = function_name_remembered(delays->report, &delays->demangled, launch->name);
+    uint32_t name = function_name_demangled(delays->report, launch->name);
     int64_t delay_ns = MAX(launch->start_ns - launch->call_start_ns - launch->call_duration_ns, 0);
     struct delay_total *total =
         GROUP_OF(&delays->totals, name, 0,
@@ -29,9 +27,9 @@ static void add_launch(void *context, const struct launch *launch)
     if (!report_allocated(delays->report, total))
         return;
     total->count++;
-    total->call_ns = value_add(total->call_ns, launch->call_duration_ns);
-    total->run_ns = value_add(total->run_ns, launch->duration_ns);
-    total->delay_ns = value_add(total->delay_ns, delay_ns);
+    value_add_to(&total->call_ns, launch->call_duration_ns);
+    value_add_to(&total->run_ns, launch->duration_ns);
+    value_add_to(&total->delay_ns, delay_ns);
     total->min_ns = MIN(total->min_ns, delay_ns);
     total->max_ns = MAX(total->max_ns, delay_ns);
 }
@@ -75,7 +73,6 @@ static void summarize_launches(const struct summary_request *request)
         summary_row(request, cells);
     }
     GROUPS_FREE(&delays.totals);
-    map_free(&delays.demangled);
 }
 
 const struct summary launches_summary = {

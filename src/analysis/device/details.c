@@ -2,7 +2,6 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "analysis/common/row_identity.h"
 #include "analysis/device/shapes.h"
 
 static const struct column columns[] = {
@@ -93,7 +92,7 @@ static void write_page(const struct summary_request *request, const struct shape
         cell_text(shape->name),
         summary_name(request, key->device_name),
         cell_integer(shape->launches),
-        cell_if(shape->measured_launches > 0, cell_integer(shape->measured_launches)),
+        cell_positive(shape->measured_launches),
         cell_if(shape->timed_launches > 0, cell_integer(shape->total_ns)),
         cell_integer(shape->timed_launches > 0 ? shape->total_ns / shape->timed_launches
                                                : VALUE_NULL),
@@ -119,7 +118,7 @@ static void write_page(const struct summary_request *request, const struct shape
         cell_size(key->registers),
         cell_size(key->static_shared_bytes),
         cell_size(key->dynamic_shared_bytes),
-        cell_if(key->gpu.sm_count > 0, cell_integer(key->gpu.sm_count)),
+        cell_positive(key->gpu.sm_count),
         cell_known(fit.waves),
         cell_known(fit.theoretical_percent),
         cell_known(fit.grid_percent),

@@ -1,8 +1,6 @@
 /* Energy for the whole run, for each iteration, and by kernel. */
 #include "analysis/common/iterations.h"
-#include "analysis/common/summary.h"
 #include "analysis/device/metering.h"
-#include "query/function_name.h"
 
 /* A span shorter than this many periods may hold no whole interval between two readings. */
 enum { PERIODS_FOR_A_MEASUREMENT = 2 };
@@ -61,9 +59,6 @@ static void write_devices(const struct summary_request *request, const struct me
     };
 
     summary_begin(request, columns, COUNT_OF(columns), 0);
-
-    bool has_row = false;
-
     for (size_t i = 0; i < metering->devices.all.count; i++) {
         const struct listed_device *device = &metering->devices.all.items[i];
         const struct device_meter *meter = &metering->meters[i];
@@ -73,20 +68,17 @@ static void write_devices(const struct summary_request *request, const struct me
             cell_integer(device->number),
             [5] = cell_if(meter->peak_watts >= 0, cell_real(meter->peak_watts)),
             cell_integer(energy->metered_ns),
-            cell_if(meter->period_ns > 0, cell_integer(meter->period_ns)),
+            cell_positive(meter->period_ns),
             cell_text(device->name),
         };
 
         describe(cells + 2, energy, energy->metered_ns,
                  is_finer_than_sensor(meter, energy->metered_ns));
         if ((meter->has_reading || meter->energy_readings > 0) &&
-            filter_has_source(&request->filter, request->report, device->source)) {
+            filter_has_source(&request->filter, request->report, device->source))
             summary_row(request, cells);
-            has_row = true;
-        }
     }
-    if (!has_row)
-        explain_empty(request, metering);
+    explain_empty(request, metering);
 }
 
 static void summarize_energy(const struct summary_request *request)
@@ -210,8 +202,7 @@ static void summarize_iteration_energy(const struct summary_request *request)
     }
     if (metering_settle(&all.metering))
         write_iterations(request, &all);
-    if (all.rows.count == 0)
-        explain_empty(request, &all.metering);
+    explain_empty(request, &all.metering);
     free(all.rows.items);
     free(all.iterations.all.items);
     map_free(&all.used);
@@ -228,13 +219,12 @@ struct kernel_total {
 struct kernel_energies {
     struct metering metering;
     GROUPS(struct kernel_total) totals; /* in the order of the accounts */
-    struct map demangled;
 };
 
 static void add_kernel(struct kernel_energies *all, struct report *report,
                        const struct work *kernel, size_t place, bool is_wanted)
 {
-    uint32_t name = function_name_remembered(report, &all->demangled, kernel->name);
+    uint32_t name = function_name_demangled(report, kernel->name);
     size_t account = NO_ACCOUNT;
 
     if (is_wanted) {
@@ -245,7 +235,7 @@ static void add_kernel(struct kernel_energies *all, struct report *report,
             return;
         account = GROUP_NUMBER(&all->totals, total) - 1;
         total->count++;
-        total->total_ns = value_add(total->total_ns, kernel->duration_ns);
+        value_add_to(&total->total_ns, kernel->duration_ns);
         total->is_estimate |=
             is_finer_than_sensor(&all->metering.meters[place], kernel->duration_ns) ||
             is_partitioned(&all->metering, place);
@@ -308,10 +298,8 @@ static void summarize_kernel_energy(const struct summary_request *request)
         describe(cells, &total->energy, total->total_ns, total->is_estimate);
         summary_row(request, cells);
     }
-    if (all.totals.count == 0)
-        explain_empty(request, &all.metering);
+    explain_empty(request, &all.metering);
     GROUPS_FREE(&all.totals);
-    map_free(&all.demangled);
     metering_free(&all.metering);
 }
 

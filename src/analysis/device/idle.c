@@ -1,6 +1,4 @@
 /* The code that idle devices waited for: added up, and gap by gap. */
-#include "analysis/common/row_identity.h"
-#include "analysis/common/summary.h"
 #include "analysis/device/idle_attribution.h"
 
 static const char *const state_names[] = {
@@ -36,8 +34,8 @@ static void add_site(struct idle_sites *sites, struct report *report,
 
     if (!report_allocated(report, site))
         return;
-    site->idle_ns = value_add(site->idle_ns, share->idle_ns);
-    sites->total_ns = value_add(sites->total_ns, share->idle_ns);
+    value_add_to(&site->idle_ns, share->idle_ns);
+    value_add_to(&sites->total_ns, share->idle_ns);
 }
 
 static int compare_sites(const void *left, const void *right)
@@ -71,14 +69,10 @@ static void write_sites(const struct summary_request *request, const struct idle
     for (size_t i = 0; i < sites->all.count; i++) {
         const struct idle_site *site = &sites->all.items[i];
         struct cell cells[] = {
-            cell_percent(site->idle_ns, sites->total_ns),
-            cell_integer(site->idle_ns),
-            cell_text(state_names[site->key.state]),
-            summary_name(request, site->key.range),
-            summary_name(request, site->key.call),
-            summary_name(request, site->key.function),
-            summary_name(request, site->key.file),
-            cell_if(site->key.line > 0, cell_integer(site->key.line)),
+            cell_percent(site->idle_ns, sites->total_ns), cell_integer(site->idle_ns),
+            cell_text(state_names[site->key.state]),      summary_name(request, site->key.range),
+            summary_name(request, site->key.call),        summary_name(request, site->key.function),
+            summary_name(request, site->key.file),        cell_positive(site->key.line),
         };
 
         summary_row(request, cells);

@@ -101,7 +101,7 @@ static bool read_sample(const struct event_reader *reader, const struct events *
     int64_t kind = events_value(row, SAMPLE_KIND), weight_ns = events_value(row, SAMPLE_WEIGHT_NS);
 
     event->kind = kind == reader->wait ? THREAD_WAIT : THREAD_SAMPLE;
-    event->what = (uint32_t)events_value(row, SAMPLE_STACK);
+    event->what = events_id(row, SAMPLE_STACK);
     event->duration_ns = kind == reader->wait ? weight_ns : 0;
     /* Imported samples may have no weight. Most tools sample at 1 kHz. */
     event->call_start_ns = weight_ns = weight_ns == VALUE_NULL ? NS_PER_MS : weight_ns;
@@ -124,13 +124,13 @@ static bool read_event(const struct event_reader *reader, const struct events *r
                                             event->start_ns);
     if (row->scan.table == TABLE_RANGES) {
         event->kind = THREAD_RANGE;
-        event->what = (uint32_t)events_value(row, RANGE_NAME);
+        event->what = events_id(row, RANGE_NAME);
         return event->duration_ns > 0 && events_value(row, RANGE_STYLE) == reader->pushed;
     }
     if (row->scan.table == TABLE_CALLS) {
         event->kind = THREAD_CALL;
-        event->what = (uint32_t)events_value(row, CALL_NAME);
-        event->where = (uint32_t)events_value(row, CALL_API);
+        event->what = events_id(row, CALL_NAME);
+        event->where = events_id(row, CALL_API);
     } else {
         int64_t state = events_value(row, STATE_NAME);
 
@@ -149,10 +149,9 @@ static bool read_event(const struct event_reader *reader, const struct events *r
 static bool note_exchange(struct event_reader *reader, const struct events *range)
 {
     const struct report *report = reader->report;
-    uint32_t name = (uint32_t)events_value(range, RANGE_NAME),
-             domain = (uint32_t)events_value(range, RANGE_DOMAIN);
+    uint32_t name = events_id(range, RANGE_NAME), domain = events_id(range, RANGE_DOMAIN);
     uint64_t known = map_get(&reader->forms, name, domain);
-    struct thread_event event = {.thread = (uint32_t)events_value(range, RANGE_THREAD)};
+    struct thread_event event = {.thread = events_id(range, RANGE_THREAD)};
 
     if (!known) {
         known = 1 + communication_of_range(report_text(report, name), report_text(report, domain),
@@ -178,7 +177,7 @@ static void add_events(struct event_reader *reader, enum table table, int last_c
 
     events_include_earlier(&rows);
     while (events_next(&rows)) {
-        struct thread_event event = {.thread = (uint32_t)events_value(&rows, 0)};
+        struct thread_event event = {.thread = events_id(&rows, 0)};
 
         if (reader->is_swept[event.thread] && read_event(reader, &rows, &event) &&
             span_is_timed(event.start_ns, event.duration_ns))

@@ -22,15 +22,15 @@ struct launch_join launch_join_begin(struct report *report, const struct filter 
         char bytes[MAX_RECORD_BYTES];
         struct launching_call call;
     } record = {{0}};
-    struct events rows = events_of(report, &at_any_time, TABLE_CALLS,
-                                   COLUMN_BIT(CALL_THREAD) | COLUMN_BIT(CALL_START) |
-                                       COLUMN_BIT(CALL_DURATION) | COLUMN_BIT(CALL_CORRELATION));
+    struct events rows =
+        events_of(report, &at_any_time, TABLE_CALLS,
+                  COLUMN_BITS(CALL_THREAD, CALL_START, CALL_DURATION, CALL_CORRELATION));
 
     assert(record_bytes >= sizeof record.call && record_bytes <= sizeof record);
     while (events_next(&rows)) {
         struct launching_call *call = &record.call;
 
-        call->thread = (uint32_t)events_value(&rows, CALL_THREAD);
+        call->thread = events_id(&rows, CALL_THREAD);
         call->key = launch_key(report_thread(report, call->thread)->process,
                                events_value(&rows, CALL_CORRELATION));
         call->key.order++;

@@ -162,8 +162,8 @@ static void take_step(struct metering *metering, const struct step *step)
     struct energy *account = &metering->accounts.items[step->value];
 
     account->joules += sign * total->joules;
-    account->metered_ns = value_add(account->metered_ns, sign * total->metered_ns);
-    account->shared_ns = value_add(account->shared_ns, sign * total->shared_ns);
+    value_add_to(&account->metered_ns, sign * total->metered_ns);
+    value_add_to(&account->shared_ns, sign * total->shared_ns);
 }
 
 bool metering_settle(struct metering *metering)

@@ -1,6 +1,5 @@
 /* Each hardware metric over the launches of each kernel. */
 #include "analysis/common/summary.h"
-#include "query/function_name.h"
 
 struct metric_key {
     uint32_t kernel, section, name, unit;
@@ -21,8 +20,7 @@ struct metric_totals {
 static void name_launches(struct metric_totals *all, const struct summary_request *request)
 {
     struct events rows = events_of(request->report, &request->filter, TABLE_KERNELS,
-                                   COLUMN_BIT(KERNEL_PROCESS) | COLUMN_BIT(KERNEL_CORRELATION) |
-                                       COLUMN_BIT(KERNEL_NAME));
+                                   COLUMN_BITS(KERNEL_PROCESS, KERNEL_CORRELATION, KERNEL_NAME));
 
     while (events_next(&rows))
         report_allocated(request->report, map_put(&all->kernel_by_launch,
@@ -34,9 +32,8 @@ static void name_launches(struct metric_totals *all, const struct summary_reques
 static bool add_value(struct metric_totals *all, const struct events *row, uint32_t kernel)
 {
     double value = value_to_real(events_value(row, METRIC_VALUE));
-    struct metric_key key = {kernel, (uint32_t)events_value(row, METRIC_SECTION),
-                             (uint32_t)events_value(row, METRIC_NAME),
-                             (uint32_t)events_value(row, METRIC_UNIT)};
+    struct metric_key key = {kernel, events_id(row, METRIC_SECTION), events_id(row, METRIC_NAME),
+                             events_id(row, METRIC_UNIT)};
     struct metric_total *total =
         GROUP_OF_BYTES(&all->totals, &key, sizeof key,
                        (struct metric_total){key, map_get(&all->order_by_kernel, kernel, 0),

@@ -40,16 +40,16 @@ void pauses_load(struct pauses *pauses, struct report *report)
 {
     uint32_t paused = report_name(report, COUNTER_PAUSED);
     const struct report_gap *gap;
-    struct events rows = events_of(report, &FILTER_ALL, TABLE_COUNTERS,
-                                   COLUMN_BIT(COUNTER_PROCESS) | COLUMN_BIT(COUNTER_TIME) |
-                                       COLUMN_BIT(COUNTER_NAME) | COLUMN_BIT(COUNTER_VALUE));
+    struct events rows =
+        events_of(report, &FILTER_ALL, TABLE_COUNTERS,
+                  COLUMN_BITS(COUNTER_PROCESS, COUNTER_TIME, COUNTER_NAME, COUNTER_VALUE));
 
     while (events_next(&rows)) {
         if (events_value(&rows, COUNTER_NAME) != paused)
             continue;
 
         int64_t time_ns = events_value(&rows, COUNTER_TIME);
-        uint32_t process = (uint32_t)events_value(&rows, COUNTER_PROCESS);
+        uint32_t process = events_id(&rows, COUNTER_PROCESS);
         bool begins = value_to_real(events_value(&rows, COUNTER_VALUE)) > 0;
 
         report_allocated(report, ARRAY_PUSH(&pauses->all,

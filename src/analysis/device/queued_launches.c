@@ -28,10 +28,10 @@ static void read_ends(struct queue_ends *ends, struct report *report)
             !span_is_timed(start_ns, duration_ns))
             continue;
 
-        uint32_t thread = (uint32_t)events_value(&rows, RANGE_THREAD);
+        uint32_t thread = events_id(&rows, RANGE_THREAD);
         struct queue_range range = {start_ns, start_ns + duration_ns, thread,
                                     report_thread(report, thread)->process,
-                                    (uint32_t)events_value(&rows, RANGE_NAME)};
+                                    events_id(&rows, RANGE_NAME)};
         const char *name = report_text(report, range.name);
 
         if (name && text_starts_with(name, "Enqueue"))

@@ -10,7 +10,6 @@
 #ifndef KYMOPROF_ANALYSIS_DEVICE_QUEUED_LAUNCHES_H
 #define KYMOPROF_ANALYSIS_DEVICE_QUEUED_LAUNCHES_H
 
-#include "base/array.h"
 #include "query/filter.h"
 
 /* An `Enqueue` or a `Dequeue`. */

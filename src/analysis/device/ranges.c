@@ -5,7 +5,6 @@
  * total at its end minus the total at its start. So open ranges need not be remembered, however
  * they overlap.
  */
-#include "analysis/common/summary.h"
 #include "analysis/device/launches.h"
 #include "query/report_sorter.h"
 
@@ -55,9 +54,8 @@ static void add_launch(void *context, const struct launch *launch)
 static bool add_range(struct projection *projection, const struct events *row, struct step step)
 {
     struct report *report = projection->request->report;
-    uint32_t domain = (uint32_t)events_value(row, RANGE_DOMAIN);
-    uint32_t name =
-        summary_range_name(projection->request, (uint32_t)events_value(row, RANGE_NAME));
+    uint32_t domain = events_id(row, RANGE_DOMAIN);
+    uint32_t name = summary_range_name(projection->request, events_id(row, RANGE_NAME));
     int64_t duration_ns = events_value(row, RANGE_DURATION);
 
     if (!span_is_timed(step.time_ns, duration_ns == VALUE_NULL ? 0 : duration_ns))
@@ -92,7 +90,7 @@ static void add_ranges(struct projection *projection)
         struct step begin = {
             .time_ns = events_value(&rows, RANGE_START),
             .kind = STEP_BEGIN,
-            .thread = (uint32_t)events_value(&rows, RANGE_THREAD),
+            .thread = events_id(&rows, RANGE_THREAD),
             .spans_threads = events_value(&rows, RANGE_STYLE) == started,
             .is_earlier = events_value(&rows, RANGE_START) < projection->request->filter.from_ns,
         };
@@ -143,7 +141,7 @@ static bool take_step(struct projection *projection, const struct step *step)
 
         nest->until_ns = MAX(from_ns, step->time_ns + step->host_ns);
         if (!step->is_earlier)
-            total->host_ns = value_add(total->host_ns, nest->until_ns - from_ns);
+            value_add_to(&total->host_ns, nest->until_ns - from_ns);
         if (nest->depth == 0)
             nest->is_earlier = step->is_earlier;
     }

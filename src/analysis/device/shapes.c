@@ -11,7 +11,7 @@ struct shape_reader {
     struct report *report;
     const struct filter *filter;
     struct device_list devices;
-    struct map names, activities;
+    struct map activities;
     struct map measured; /* by process and correlation: the shape's number, or NO_SHAPE */
     GROUPS(struct metric_meaning) meanings; /* by name and unit */
 };
@@ -29,7 +29,7 @@ static uint32_t find_shape(struct shape_reader *reader, const struct shape_key *
 static void list_measured(struct shape_reader *reader)
 {
     struct events rows = events_of(reader->report, reader->filter, TABLE_KERNEL_METRICS,
-                                   COLUMN_BIT(METRIC_PROCESS) | COLUMN_BIT(METRIC_CORRELATION));
+                                   COLUMN_BITS(METRIC_PROCESS, METRIC_CORRELATION));
 
     while (events_next(&rows))
         report_allocated(reader->report,
@@ -43,9 +43,9 @@ static struct shape_key key_of(struct shape_reader *reader, const struct work *k
 {
     size_t place = device_place(&reader->devices, kernel->source, kernel->device);
     struct shape_key key = {
-        .name = function_name_remembered(reader->report, &reader->names, kernel->name),
+        .name = function_name_demangled(reader->report, kernel->name),
         .activity = kernel_activity(reader->report, &reader->activities, kernel->name,
-                                    (uint32_t)events_value(&kernel->rows, KERNEL_TYPE)),
+                                    events_id(&kernel->rows, KERNEL_TYPE)),
     };
     int32_t geometry[GEOMETRY_COUNT];
 
@@ -78,9 +78,9 @@ static void add_steady_time(const struct shape_reader *reader, struct shape *sha
             kernel->start_ns + kernel->duration_ns > reader->filter->to_ns)
             return;
     }
-    shape->steady_ns = value_add(shape->steady_ns, kernel->duration_ns);
+    value_add_to(&shape->steady_ns, kernel->duration_ns);
     if (phase == PHASE_OUTLIER)
-        shape->outlier_ns = value_add(shape->outlier_ns, kernel->duration_ns);
+        value_add_to(&shape->outlier_ns, kernel->duration_ns);
     if (kernel->duration_ns > shape->longest_ns) {
         shape->longest_ns = kernel->duration_ns;
         shape->longest_start_ns = kernel->start_ns;
@@ -103,7 +103,7 @@ static bool add_launch(struct shape_reader *reader, const struct work *kernel)
     shape->launches++;
     if (kernel->duration_ns >= 0) {
         shape->timed_launches++;
-        shape->total_ns = value_add(shape->total_ns, kernel->duration_ns);
+        value_add_to(&shape->total_ns, kernel->duration_ns);
         if (reader->shapes->phases)
             add_steady_time(reader, shape, kernel);
     }
@@ -142,15 +142,14 @@ static uint64_t shape_of_metric(struct shape_reader *reader, const struct events
     memset(&key, 0, sizeof key);
     memset((char *)&key + offsetof(struct shape_key, grid), 0xff,
            sizeof key - offsetof(struct shape_key, grid));
-    key.name = function_name_remembered(reader->report, &reader->names,
-                                        (uint32_t)events_value(row, METRIC_SECTION));
+    key.name = function_name_demangled(reader->report, events_id(row, METRIC_SECTION));
     return find_shape(reader, &key);
 }
 
 static bool add_metric(struct shape_reader *reader, const struct events *row)
 {
-    const struct metric_meaning *meaning = meaning_of(
-        reader, (uint32_t)events_value(row, METRIC_NAME), (uint32_t)events_value(row, METRIC_UNIT));
+    const struct metric_meaning *meaning =
+        meaning_of(reader, events_id(row, METRIC_NAME), events_id(row, METRIC_UNIT));
     uint64_t number = shape_of_metric(reader, row);
 
     if (!meaning || !number)
@@ -206,7 +205,6 @@ void shapes_load(struct shapes *shapes, struct report *report, const struct filt
     add_metrics(&reader);
     ARRAY_SORT(&shapes->all, compare_shapes);
     device_list_free(&reader.devices);
-    map_free(&reader.names);
     map_free(&reader.activities);
     map_free(&reader.measured);
     GROUPS_FREE(&reader.meanings);

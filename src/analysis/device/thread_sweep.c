@@ -12,6 +12,12 @@ struct situation_total {
     int64_t idle_ns, sampled_ns;
 };
 
+struct sampled_stack {
+    size_t situation; /* an index into `totals` */
+    uint32_t stack;
+    int64_t weight_ns;
+};
+
 struct open_range {
     int64_t end_ns;
     uint32_t name, stack; /* `stack` is 0 until it is first needed */
@@ -116,7 +122,7 @@ static struct situation_total *add_time(struct thread_sweep *sweep, const struct
         GROUP_OF_BYTES(&sweep->totals, in, sizeof *in, (struct situation_total){*in});
 
     if (report_allocated(sweep->report, total))
-        total->idle_ns = value_add(total->idle_ns, idle_ns);
+        value_add_to(&total->idle_ns, idle_ns);
     return total;
 }
 
@@ -399,12 +405,14 @@ static void add_sample(struct thread_sweep *sweep, struct thread_track *track, s
     if (!total)
         return;
 
-    size_t number = GROUP_NUMBER(&sweep->totals, total);
+    size_t situation = (size_t)(total - sweep->totals.items);
+    struct sampled_stack *sampled =
+        GROUP_OF(&sweep->sampled, situation, stack, (struct sampled_stack){situation, stack});
 
-    total->sampled_ns = value_add(total->sampled_ns, weight_ns);
-    report_allocated(sweep->report,
-                     map_put(&sweep->sample_weights, number, stack,
-                             map_get(&sweep->sample_weights, number, stack) + (uint64_t)weight_ns));
+    if (!report_allocated(sweep->report, sampled))
+        return;
+    value_add_to(&total->sampled_ns, weight_ns);
+    value_add_to(&sampled->weight_ns, weight_ns);
     add_function_time(sweep, gap, stack, weight_ns);
 }
 
@@ -493,23 +501,20 @@ static void add_share(struct thread_sweep *sweep, struct situation in, int64_t i
  */
 static void share_out(struct thread_sweep *sweep)
 {
-    for (size_t i = 0; i < sweep->sample_weights.capacity; i++) {
-        const struct map_slot *slot = &sweep->sample_weights.slots[i];
-
-        if (!slot->value)
-            continue;
-
-        struct situation_total *total = &sweep->totals.items[slot->first - 1];
+    for (size_t i = 0; i < sweep->sampled.count; i++) {
+        const struct sampled_stack *sampled = &sweep->sampled.items[i];
+        struct situation_total *total = &sweep->totals.items[sampled->situation];
         struct situation in = total->in;
         double stretch = MIN((double)total->idle_ns / (double)MAX(total->sampled_ns, 1),
                              in.state == HOST_RUNNING ? MOST_STRETCH : 1);
-        int64_t idle_ns = (int64_t)MIN((double)slot->value * stretch + 0.5, (double)total->idle_ns);
+        int64_t idle_ns =
+            (int64_t)MIN((double)sampled->weight_ns * stretch + 0.5, (double)total->idle_ns);
 
         idle_ns = MIN(idle_ns, total->idle_ns);
-        in.stack = (uint32_t)slot->second;
+        in.stack = sampled->stack;
         add_share(sweep, in, idle_ns);
         total->idle_ns -= idle_ns;
-        total->sampled_ns = value_subtract(total->sampled_ns, (int64_t)slot->value);
+        total->sampled_ns = value_subtract(total->sampled_ns, sampled->weight_ns);
     }
     for (size_t i = 0; i < sweep->totals.count; i++)
         add_share(sweep, sweep->totals.items[i].in, sweep->totals.items[i].idle_ns);
@@ -532,7 +537,7 @@ void thread_sweep_finish(struct thread_sweep *sweep)
     keep_longest_gaps(sweep->attribution);
     free(sweep->by_thread);
     GROUPS_FREE(&sweep->totals);
-    map_free(&sweep->sample_weights);
+    GROUPS_FREE(&sweep->sampled);
     map_free(&sweep->call_roles);
     span_union_free(&sweep->exchanges);
 }

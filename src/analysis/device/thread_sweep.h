@@ -48,7 +48,7 @@ struct thread_sweep {
     struct span_union exchanges; /* communication by process; settle it before the first event */
     struct thread_track **by_thread;
     GROUPS(struct situation_total) totals;
-    struct map sample_weights; /* by situation and stack */
+    GROUPS(struct sampled_stack) sampled; /* by situation and stack */
     struct map call_roles;
     uint64_t steps; /* counts one for each event of each open gap */
 };

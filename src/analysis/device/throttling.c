@@ -2,7 +2,6 @@
 
 #include <math.h>
 
-#include "analysis/common/summary.h"
 #include "query/report_sorter.h"
 
 /* NVML's throttle reasons. By its manual, those in HALVING_BITS cut the clock by half or more. */
@@ -80,9 +79,9 @@ static void add_readings(struct throttling *all, const struct usages *usages, st
 {
     uint32_t clock = report_name(report, "sm_clock"),
              bits = report_name(report, "throttle_reasons");
-    struct events rows = events_of(report, &FILTER_ALL, TABLE_COUNTERS,
-                                   COLUMN_BIT(COUNTER_DEVICE) | COLUMN_BIT(COUNTER_TIME) |
-                                       COLUMN_BIT(COUNTER_NAME) | COLUMN_BIT(COUNTER_VALUE));
+    struct events rows =
+        events_of(report, &FILTER_ALL, TABLE_COUNTERS,
+                  COLUMN_BITS(COUNTER_DEVICE, COUNTER_TIME, COUNTER_NAME, COUNTER_VALUE));
 
     while (events_next(&rows)) {
         int64_t name = events_value(&rows, COUNTER_NAME),
@@ -150,8 +149,7 @@ void throttling_add_reasons(struct buffer *text, const struct throttling *thrott
     }
 }
 
-static void write_rows(const struct summary_request *request, const struct usages *usages,
-                       const struct throttling *all)
+static void summarize_throttling(const struct summary_request *request)
 {
     static const struct column columns[] = {
         {"source", STYLE_PLAIN},          {"device", STYLE_PLAIN},
@@ -159,10 +157,15 @@ static void write_rows(const struct summary_request *request, const struct usage
         {"span_ns", STYLE_DURATION},      {"top_mhz", STYLE_COUNT},
         {"lowest_mhz", STYLE_COUNT},      {"reasons", STYLE_NAME},
     };
+    struct usages usages = {0};
+
+    usages_load(&usages, request->report, &request->filter);
+
+    struct throttling *all = throttlings_load(&usages, request->report);
 
     summary_begin(request, columns, COUNT_OF(columns), 0);
-    for (size_t i = 0; i < usages->devices.all.count; i++) {
-        int64_t span_ns = usage_span_ns(&usages->all[i]);
+    for (size_t i = 0; all && i < usages.devices.all.count; i++) {
+        int64_t span_ns = usage_span_ns(&usages.all[i]);
         struct buffer words = {0};
 
         if (!all[i].has_readings)
@@ -170,8 +173,8 @@ static void write_rows(const struct summary_request *request, const struct usage
         throttling_add_reasons(&words, &all[i]);
 
         struct cell cells[] = {
-            cell_integer((int64_t)usages->devices.all.items[i].source),
-            cell_integer(usages->devices.all.items[i].number),
+            cell_integer((int64_t)usages.devices.all.items[i].source),
+            cell_integer(usages.devices.all.items[i].number),
             cell_percent(all[i].throttled_ns, span_ns),
             cell_integer(all[i].throttled_ns),
             cell_integer(span_ns),
@@ -183,18 +186,6 @@ static void write_rows(const struct summary_request *request, const struct usage
         summary_row(request, cells);
         report_free_text(request->report, &words);
     }
-}
-
-static void summarize_throttling(const struct summary_request *request)
-{
-    struct usages usages = {0};
-
-    usages_load(&usages, request->report, &request->filter);
-
-    struct throttling *all = throttlings_load(&usages, request->report);
-
-    if (all)
-        write_rows(request, &usages, all);
     free(all);
     usages_free(&usages);
 }

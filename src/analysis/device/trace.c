@@ -2,8 +2,6 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "analysis/common/row_identity.h"
-#include "analysis/common/summary.h"
 #include "analysis/device/work.h"
 #include "query/report_sorter.h"
 
@@ -74,7 +72,6 @@ struct trace {
     struct sorter *sorter;
     struct cell (*readings)[READING_COUNT]; /* each device's latest */
     uint32_t filled;                        /* a COLUMN_BIT for each column that some row fills */
-    struct map demangled;
 };
 
 static void note_filled(struct trace *trace, enum trace_column column, int64_t value)
@@ -178,8 +175,7 @@ static void describe_kernel(struct trace *trace, const struct entry *entry, stru
     cells[REGISTERS] = cell_integer(entry->values[GEOMETRY_REGISTERS]);
     cells[SHARED] = cell_integer(fixed == VALUE_NULL ? dynamic : value_add(fixed, MAX(dynamic, 0)));
     cells[NAME] =
-        summary_name(trace->request, function_name_remembered(trace->request->report,
-                                                              &trace->demangled, entry->name));
+        summary_name(trace->request, function_name_demangled(trace->request->report, entry->name));
 }
 
 static void write_entry(struct trace *trace, const struct entry *entry)
@@ -240,7 +236,6 @@ static void summarize_gpu_trace(const struct summary_request *request)
     for (const struct entry *entry; (entry = report_sorter_next(request->report, &trace.sorter));)
         write_entry(&trace, entry);
     free(trace.readings);
-    map_free(&trace.demangled);
     device_list_free(&trace.devices);
 }
 

@@ -32,7 +32,7 @@ static bool classify(struct item_reader *reader, const struct work *work, struct
 {
     if (work->is_kernel) {
         enum activity activity = kernel_activity(work->report, &reader->activities, work->name,
-                                                 (uint32_t)events_value(&work->rows, KERNEL_TYPE));
+                                                 events_id(&work->rows, KERNEL_TYPE));
 
         _Static_assert((int)ACTIVITY_TRANSFER == CAUSE_TRANSFER, "in the same order");
         item->cause = (uint8_t)activity;
@@ -75,7 +75,7 @@ static void keep(struct item_reader *reader, struct work_item *item, int64_t byt
 
     if (!span_is_timed(item->start_ns, item->duration_ns))
         return;
-    usage->all_work_ns = value_add(usage->all_work_ns, item->duration_ns);
+    value_add_to(&usage->all_work_ns, item->duration_ns);
     usage->all_kernels += item->is_kernel;
     usage->communicates |= item->cause == CAUSE_COMMUNICATION;
     if (item->start_ns >= usages->filter.to_ns ||
@@ -95,8 +95,8 @@ static void keep(struct item_reader *reader, struct work_item *item, int64_t byt
 
     total->count++;
     if (bytes >= 0) {
-        total->bytes = value_add(total->bytes, bytes);
-        total->copy_ns = value_add(total->copy_ns, item->duration_ns);
+        value_add_to(&total->bytes, bytes);
+        value_add_to(&total->copy_ns, item->duration_ns);
     }
 }
 
@@ -190,8 +190,7 @@ static void read_collective_ranges(struct item_reader *reader, struct report *re
                                                RANGE_DEPTH, RANGE_DOMAIN, RANGE_NAME));
 
     while (events_next(&rows)) {
-        uint32_t process =
-            report_thread(report, (uint32_t)events_value(&rows, RANGE_THREAD))->process;
+        uint32_t process = report_thread(report, events_id(&rows, RANGE_THREAD))->process;
         size_t place = events_value(&rows, RANGE_DOMAIN) == communication
                            ? place_of_process(reader, report, process)
                            : NO_PLACE;
@@ -200,7 +199,7 @@ static void read_collective_ranges(struct item_reader *reader, struct report *re
                                  VALUE_NULL,
                                  (uint32_t)place,
                                  process,
-                                 (uint32_t)events_value(&rows, RANGE_NAME),
+                                 events_id(&rows, RANGE_NAME),
                                  CAUSE_COMMUNICATION};
 
         if (place == NO_PLACE)
@@ -328,8 +327,7 @@ static void add_item(struct usages *usages, const struct work_item *item)
         usage->holders[item->cause] = *item;
     }
     if (item->cause == CAUSE_COMPUTE)
-        usage->kernel_ns =
-            value_add(usage->kernel_ns, usages_selected_ns(usages, item->start_ns, end_of(item)));
+        value_add_to(&usage->kernel_ns, usages_selected_ns(usages, item->start_ns, end_of(item)));
 }
 
 static void finish(const struct usages *usages, struct usage *usage)

@@ -132,8 +132,8 @@ bool work_next(struct work *work)
             events_of(work->report, rows->filter, TABLE_TRANSFERS, ~COLUMN_BIT(COLUMN_KEY));
     }
     work->source = rows->scan.source;
-    work->process = (uint32_t)events_value(rows, KERNEL_PROCESS);
-    work->name = (uint32_t)events_value(rows, KERNEL_NAME);
+    work->process = events_id(rows, KERNEL_PROCESS);
+    work->name = events_id(rows, KERNEL_NAME);
     work->device = events_value(rows, KERNEL_DEVICE);
     work->start_ns = events_value(rows, KERNEL_START);
     work->duration_ns = events_value(rows, KERNEL_DURATION);

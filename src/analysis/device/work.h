@@ -10,8 +10,6 @@
 
 #include "analysis/common/summary.h"
 #include "analysis/device/occupancy.h"
-#include "base/array.h"
-#include "base/map.h"
 
 struct listed_device {
     size_t source;

@@ -2,9 +2,7 @@
 
 #include <math.h>
 
-#include "analysis/common/summary.h"
 #include "base/text.h"
-#include "query/function_name.h"
 
 static void find_longest_series(struct run *run)
 {

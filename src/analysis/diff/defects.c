@@ -5,7 +5,6 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "analysis/common/summary.h"
 #include "analysis/diff/comparison.h"
 #include "base/text.h"
 

@@ -2,8 +2,6 @@
 #ifndef KYMOPROF_ANALYSIS_DIFF_DIFF_H
 #define KYMOPROF_ANALYSIS_DIFF_DIFF_H
 
-#include "base/array.h"
-#include "base/buffer.h"
 #include "query/filter.h"
 #include "query/row_sink.h"
 

@@ -9,7 +9,6 @@
 #include "base/slice.h"
 #include "base/text.h"
 #include "os/proc.h"
-#include "query/function_name.h"
 #include "query/name_totals.h"
 
 enum { LAST_SIGNAL = 64 };
@@ -191,15 +190,14 @@ static void add_ranges(struct outcomes *outcomes, const struct run *run)
     if (!run_tells_its_end(run) || run_has_window(run))
         return;
 
-    struct events rows =
-        events_of(run->report, &all_time, TABLE_RANGES,
-                  COLUMN_BIT(RANGE_THREAD) | COLUMN_BIT(RANGE_DURATION) | COLUMN_BIT(RANGE_NAME));
+    struct events rows = events_of(run->report, &all_time, TABLE_RANGES,
+                                   COLUMN_BITS(RANGE_THREAD, RANGE_DURATION, RANGE_NAME));
 
     while (events_next(&rows)) {
         const struct report_thread *thread =
-            report_thread(run->report, (uint32_t)events_value(&rows, RANGE_THREAD));
+            report_thread(run->report, events_id(&rows, RANGE_THREAD));
         const struct report_process *process = report_process(run->report, thread->process);
-        uint32_t name = (uint32_t)events_value(&rows, RANGE_NAME);
+        uint32_t name = events_id(&rows, RANGE_NAME);
 
         if (events_value(&rows, RANGE_DURATION) != VALUE_NULL)
             name_totals_add(&finished, name, 1);

@@ -9,7 +9,6 @@
 #include "analysis/common/function_scopes.h"
 #include "analysis/cpu/profile.h"
 #include "analysis/diff/comparison.h"
-#include "query/function_name.h"
 
 /* An amount that is at least this fraction of another adds no information. */
 #define NEARLY_ALL 0.95
@@ -187,7 +186,7 @@ void samples_visit_steps(const struct run *run,
 
     waits_cut_to_span(&row);
     while (kind->counts_samples && events_next(&row)) {
-        uint32_t stack = (uint32_t)events_value(&row, SAMPLE_STACK),
+        uint32_t stack = events_id(&row, SAMPLE_STACK),
                  *last = &last_stacks[events_value(&row, SAMPLE_THREAD)];
         double count = (double)MAX(samples_in_row(&row, samples_unit), 1);
         double amount = kind->measure == MEASURE_SAMPLES

@@ -2,7 +2,6 @@
 #include <inttypes.h>
 
 #include "analysis/diff/comparison.h"
-#include "query/function_name.h"
 
 struct piece {
     enum table table;
@@ -59,7 +58,7 @@ static bool read_piece(const struct events *row, const struct iteration *iterati
     struct report *report = row->scan.report;
     enum table table = row->scan.table;
     bool is_on_device = table == TABLE_KERNELS || table == TABLE_TRANSFERS;
-    uint32_t owner = (uint32_t)events_value(row, 0),
+    uint32_t owner = events_id(row, 0),
              process = is_on_device ? owner : report_thread(report, owner)->process;
 
     *piece = (struct piece){table, is_on_device ? events_value(row, KERNEL_DEVICE) : owner,
@@ -68,16 +67,15 @@ static bool read_piece(const struct events *row, const struct iteration *iterati
                             events_value(row, schema_of(table)->start)};
     if (table == TABLE_SAMPLES) {
         piece->duration_ns = events_value(row, SAMPLE_WEIGHT_NS);
-        piece->name =
-            report_stack_frame(report, (uint32_t)events_value(row, SAMPLE_STACK))->function;
+        piece->name = report_stack_frame(report, events_id(row, SAMPLE_STACK))->function;
         if (events_value(row, SAMPLE_KIND) != report_name(report, "cpu"))
             return false;
         piece->start_ns = value_subtract(piece->start_ns, piece->duration_ns);
     } else {
         piece->duration_ns = events_value(row, schema_of(table)->duration);
-        piece->name = (uint32_t)events_value(row, table == TABLE_CALLS ? CALL_NAME
-                                                  : is_on_device       ? KERNEL_NAME
-                                                                       : RANGE_NAME);
+        piece->name = events_id(row, table == TABLE_CALLS ? CALL_NAME
+                                     : is_on_device       ? KERNEL_NAME
+                                                          : RANGE_NAME);
     }
     return span_is_timed(piece->start_ns, piece->duration_ns) && piece->duration_ns > 0 &&
            (process == iteration->process ||

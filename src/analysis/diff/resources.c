@@ -38,8 +38,7 @@ static void measure_gauges(struct comparison *comparison, const struct run *run)
         names[i] = report_name(run->report, gauges[i][0]);
 
     struct events rows = events_of(run->report, &comparison->request->filter, TABLE_COUNTERS,
-                                   COLUMN_BIT(COUNTER_DEVICE) | COLUMN_BIT(COUNTER_NAME) |
-                                       COLUMN_BIT(COUNTER_VALUE));
+                                   COLUMN_BITS(COUNTER_DEVICE, COUNTER_NAME, COUNTER_VALUE));
 
     while (events_next(&rows)) {
         double bytes = value_to_real(events_value(&rows, COUNTER_VALUE));
@@ -115,7 +114,7 @@ static void measure_heap(struct comparison *comparison, const struct run *run)
                 GROUP_OF(&holders, origin.function, origin.module, (struct holder){origins[stack]});
 
             if (report_allocated(run->report, holder))
-                holder->bytes = value_add(holder->bytes, bytes);
+                value_add_to(&holder->bytes, bytes);
         }
     }
     add_bytes(comparison, run, "peak heap", peak, HEAP_SLACK_BYTES);

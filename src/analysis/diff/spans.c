@@ -123,16 +123,16 @@ static uint32_t folded(const struct range_groups *ranges, uint32_t name)
 static void add_ranges(struct range_groups *ranges, const struct filter *filter)
 {
     uint32_t mark = report_name(ranges->report, "mark");
-    struct events rows = events_of(ranges->report, filter, TABLE_RANGES,
-                                   COLUMN_BIT(RANGE_DURATION) | COLUMN_BIT(RANGE_DEPTH) |
-                                       COLUMN_BIT(RANGE_NAME) | COLUMN_BIT(RANGE_STYLE));
+    struct events rows =
+        events_of(ranges->report, filter, TABLE_RANGES,
+                  COLUMN_BITS(RANGE_DURATION, RANGE_DEPTH, RANGE_NAME, RANGE_STYLE));
 
     while (events_next(&rows)) {
         if (events_value(&rows, RANGE_STYLE) == mark || events_value(&rows, RANGE_DURATION) < 0)
             continue;
 
         struct group *group =
-            group_of(&ranges->groups, folded(ranges, (uint32_t)events_value(&rows, RANGE_NAME)), 0);
+            group_of(&ranges->groups, folded(ranges, events_id(&rows, RANGE_NAME)), 0);
 
         if (report_allocated(ranges->report, group)) {
             add_duration(group, events_value(&rows, RANGE_DURATION));
@@ -143,7 +143,7 @@ static void add_ranges(struct range_groups *ranges, const struct filter *filter)
 
 static uint32_t nesting_group(void *context, const struct events *range)
 {
-    uint32_t name = (uint32_t)events_value(range, RANGE_NAME);
+    uint32_t name = events_id(range, RANGE_NAME);
     const struct range_groups *ranges = context;
     const struct group *group = GROUP_FIND(&ranges->groups.all, folded(ranges, name), 0);
 

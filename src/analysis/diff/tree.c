@@ -3,7 +3,6 @@
 
 #include "analysis/common/call_tree.h"
 #include "analysis/diff/comparison.h"
-#include "query/function_name.h"
 
 struct amounts {
     double totals[SIDE_COUNT], variance;

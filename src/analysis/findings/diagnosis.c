@@ -105,7 +105,7 @@ bool evidence_add_host_activity(struct buffer *evidence, struct report *report,
                       text_duration(parts[i].entry.amount).text, parts[i].words);
         if (parts[i].entry.key)
             buffer_add_text(evidence, name_phrase(report, parts[i].entry.key).text);
-        told_ns = value_add(told_ns, parts[i].entry.amount);
+        value_add_to(&told_ns, parts[i].entry.amount);
     }
     /* A call lies within a range, so warn the reader against adding the times up. */
     buffer_add_text(evidence, !told ? "" : told_ns > whole_ns ? ". These times overlap." : ".");

@@ -1,8 +1,5 @@
 #include "analysis/findings/diagnosis.h"
 
-#include "analysis/common/row_identity.h"
-#include "analysis/common/summary.h"
-
 static void gather(struct diagnosis *diagnosis)
 {
     diagnosis->attribution.iterations = &diagnosis->iterations;

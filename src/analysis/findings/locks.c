@@ -42,7 +42,7 @@ static struct process_loss loss_around(const struct locks *locks, uint32_t threa
     for (uint32_t id = 1; id <= report_thread_count(locks->report); id++) {
         if (report_thread(locks->report, id)->process == process &&
             locks->threads[id].lost_ns > locks->threads[thread].lost_ns / 10) {
-            loss.saving_ns = value_add(loss.saving_ns, locks->threads[id].lost_ns);
+            value_add_to(&loss.saving_ns, locks->threads[id].lost_ns);
             contenders++;
         }
     }
@@ -53,7 +53,7 @@ static struct process_loss loss_around(const struct locks *locks, uint32_t threa
 
         if (place->process == process) {
             loss.worst = loss.worst ? loss.worst : place;
-            loss.waited_ns = value_add(loss.waited_ns, place->waited_ns);
+            value_add_to(&loss.waited_ns, place->waited_ns);
         }
     }
     return loss;

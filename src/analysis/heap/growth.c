@@ -3,7 +3,6 @@
 #include <math.h>
 
 #include "analysis/common/origin.h"
-#include "analysis/common/summary.h"
 
 enum {
     PARTS = 5,
@@ -67,7 +66,7 @@ static int part_at(const struct main_series *series, int64_t time_ns)
 
 static bool add_reading(struct levels *levels, const struct events *row, size_t gauge)
 {
-    uint32_t process = (uint32_t)events_value(row, COUNTER_PROCESS);
+    uint32_t process = events_id(row, COUNTER_PROCESS);
     int64_t device = events_value(row, COUNTER_DEVICE), time_ns = events_value(row, COUNTER_TIME);
     const struct main_series *series = &levels->by_process[process];
     int index = series->count > PARTS ? part_at(series, time_ns) : PARTS + 1;
@@ -100,8 +99,8 @@ static void add_readings(struct report *report, struct levels *levels)
     for (size_t i = 0; i < COUNT_OF(gauges); i++)
         names[i] = report_name(report, gauges[i].counter);
 
-    struct events rows = events_of(report, &FILTER_ALL, TABLE_COUNTERS,
-                                   ~(COLUMN_BIT(COLUMN_KEY) | COLUMN_BIT(COUNTER_UNIT)));
+    struct events rows =
+        events_of(report, &FILTER_ALL, TABLE_COUNTERS, ~(COLUMN_BITS(COLUMN_KEY, COUNTER_UNIT)));
 
     while (events_next(&rows)) {
         for (size_t i = 0; i < COUNT_OF(gauges); i++) {
@@ -159,16 +158,14 @@ static void find_origin(struct report *report, const uint32_t *origins, struct g
     struct events rows = events_of(report, &filter, TABLE_HEAP_SITES, ALL_COLUMNS);
 
     while (events_next(&rows)) {
-        uint32_t stack = (uint32_t)events_value(&rows, HEAP_STACK);
+        uint32_t stack = events_id(&rows, HEAP_STACK);
         uint32_t function =
             stack <= stack_count ? report_stack_frame(report, origins[stack])->function : 0;
         struct allocator *sums = GROUP_OF(&allocators, function, 0, (struct allocator){function});
 
         if (report_allocated(report, sums)) {
-            sums->peak_bytes =
-                value_add(sums->peak_bytes, MAX(events_value(&rows, HEAP_PEAK_BYTES), 0));
-            sums->allocations =
-                value_add(sums->allocations, MAX(events_value(&rows, HEAP_ALLOCATIONS), 0));
+            value_add_to(&sums->peak_bytes, MAX(events_value(&rows, HEAP_PEAK_BYTES), 0));
+            value_add_to(&sums->allocations, MAX(events_value(&rows, HEAP_ALLOCATIONS), 0));
         }
     }
 

@@ -1,6 +1,5 @@
 /* The heap by process, and by the code that held its peak, leaked, or allocated most often. */
 #include "analysis/common/sites.h"
-#include "analysis/common/summary.h"
 #include "analysis/heap/sample_kinds.h"
 
 /* In the order of `heap_kinds`. */
@@ -30,7 +29,7 @@ static struct events heap_sites_of(const struct summary_request *request)
 static void add_row(int64_t *sums, const struct events *row)
 {
     for (int sum = 0; sum < HEAP_KIND_COUNT; sum++)
-        sums[sum] = value_add(sums[sum], MAX(events_value(row, heap_kinds[sum].column), 0));
+        value_add_to(&sums[sum], MAX(events_value(row, heap_kinds[sum].column), 0));
 }
 
 static int compare_heaps(const void *left, const void *right)
@@ -76,7 +75,7 @@ static void add_up_sites(struct sites *sites, const struct summary_request *requ
         !sites_init(sites, request->report))
         return;
     for (struct events rows = heap_sites_of(request); events_next(&rows);) {
-        struct site *site = sites_get(sites, (uint32_t)events_value(&rows, HEAP_STACK));
+        struct site *site = sites_get(sites, events_id(&rows, HEAP_STACK));
 
         if (site)
             add_row(site->sums, &rows);

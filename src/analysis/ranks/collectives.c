@@ -85,9 +85,9 @@ static void add_communication(struct lateness *late, const struct exchange *exch
                               int64_t duration_ns, bool is_counted)
 {
     late->exchange_count += is_counted;
-    late->communication_ns = value_add(late->communication_ns, duration_ns);
+    value_add_to(&late->communication_ns, duration_ns);
     if (exchange->is_kernel ? exchange->is_point_to_point : !is_numbered(exchange))
-        late->unmatched_ns = value_add(late->unmatched_ns, duration_ns);
+        value_add_to(&late->unmatched_ns, duration_ns);
 }
 
 static bool gather(void *context, const struct exchange *exchange)
@@ -203,9 +203,7 @@ static void judge_lacking_parts(struct matching *matching)
         for (uint32_t other = absent; other != NO_MEMBER;
              other = collectives_next_absent(collectives, collective, other + 1)) {
             collective->has_chosen |= collectives->is_chosen[other];
-            /*
-             * Prefer an absent rank that isn't stuck elsewhere, as a stuck one may be a victim too.
-             */
+            /* Prefer an absent rank that is not stuck, as a stuck rank may itself be waiting. */
             if (collectives->in_run[absent].stuck_in && !collectives->in_run[other].stuck_in)
                 absent = other;
         }
@@ -258,10 +256,10 @@ static bool add_wait(void *context, const struct exchange *part)
     struct lateness *own[] = {&matching->collectives->in_run[part->member],
                               &matching->collectives->in_span[part->member]};
 
-    collective->waited_ns = value_add(collective->waited_ns, wait_ns);
+    value_add_to(&collective->waited_ns, wait_ns);
     for (int i = 0; i < (collective->is_in_span ? 2 : 1); i++) {
         own[i]->collective_count++;
-        own[i]->itself_waited_ns = value_add(own[i]->itself_waited_ns, wait_ns);
+        value_add_to(&own[i]->itself_waited_ns, wait_ns);
     }
     return true;
 }
@@ -280,8 +278,8 @@ static void charge_to_last(struct lateness *last, const struct collective *colle
     last->times_last++;
     /* It never came, so it is not yet counted. */
     last->collective_count += collective->last_mark_ns == INT64_MAX;
-    last->others_waited_ns = value_add(last->others_waited_ns, collective->waited_ns);
-    last->each_waited_ns = value_add(last->each_waited_ns, collective_delay_ns(collective));
+    value_add_to(&last->others_waited_ns, collective->waited_ns);
+    value_add_to(&last->each_waited_ns, collective_delay_ns(collective));
     last->worst = last->worst ? last->worst : collective;
     if (!last->longest || collective->waited_ns > last->longest->waited_ns)
         last->longest = collective;

@@ -12,14 +12,14 @@
 #define KYMOPROF_ANALYSIS_RANKS_COLLECTIVES_H
 
 #include "analysis/ranks/members.h"
-#include "base/map.h"
 
 struct collective {
     int64_t communicator, number; /* `communicator` is negative for NCCL */
     int64_t start_ns;             /* of the first rank to arrive */
     int64_t last_start_ns;
     /*
-     * The last rank's start, or without one clock its negated duration; INT64_MAX if it never came.
+     * Orders the ranks by lateness. It is the last rank's start if the clocks agree, and otherwise
+     * that rank's duration, negated. INT64_MAX if that rank never came.
      */
     int64_t last_mark_ns;
     int64_t waited_ns; /* the sum of all other ranks' waits */

@@ -1,7 +1,6 @@
 #include "analysis/ranks/communication.h"
 
 #include "base/text.h"
-#include "query/function_name.h"
 #include "report/format/communication.h"
 
 static void read_times(struct exchange *exchange, const struct events *events, int start,
@@ -21,22 +20,22 @@ void exchanges_visit_calls(const struct summary_request *request, const struct m
                            exchange_taker *take, void *context)
 {
     uint32_t mpi = report_name(request->report, API_MPI);
-    struct events calls = events_of(request->report, &request->filter, TABLE_CALLS,
-                                    ~(COLUMN_BIT(CALL_CORRELATION) | COLUMN_BIT(CALL_BYTES) |
-                                      COLUMN_BIT(CALL_POLLS) | COLUMN_BIT(COLUMN_KEY)));
+    struct events calls =
+        events_of(request->report, &request->filter, TABLE_CALLS,
+                  ~(COLUMN_BITS(CALL_CORRELATION, CALL_BYTES, CALL_POLLS, COLUMN_KEY)));
 
     while (events_next(&calls)) {
         if (events_value(&calls, CALL_API) != mpi)
             continue;
 
         const struct report_thread *thread =
-            report_thread(request->report, (uint32_t)events_value(&calls, CALL_THREAD));
+            report_thread(request->report, events_id(&calls, CALL_THREAD));
         struct exchange exchange = {
             .member = members->of_process[thread->process],
             .is_of_main_thread =
                 thread->tid == report_process(request->report, thread->process)->pid,
             .rank_count = events_value(&calls, CALL_COLLECTIVE_RANKS),
-            .name = (uint32_t)events_value(&calls, CALL_NAME),
+            .name = events_id(&calls, CALL_NAME),
             .is_rooted = events_value(&calls, CALL_PEER) != VALUE_NULL,
             .communicator = events_value(&calls, CALL_COMMUNICATOR),
             .collective = events_value(&calls, CALL_COLLECTIVE),
@@ -63,12 +62,12 @@ static struct communication communication_of_row(const struct events *rows, bool
                                                  struct verdict *verdicts)
 {
     const struct report *report = rows->scan.report;
-    struct verdict asked = {(uint32_t)events_value(rows, is_range ? RANGE_NAME : KERNEL_NAME),
-                            (uint32_t)events_value(rows, is_range ? RANGE_DOMAIN : KERNEL_TYPE)};
+    struct verdict asked = {events_id(rows, is_range ? RANGE_NAME : KERNEL_NAME),
+                            events_id(rows, is_range ? RANGE_DOMAIN : KERNEL_TYPE)};
     struct verdict *known = &verdicts[asked.name % VERDICT_COUNT];
 
     if (is_range) {
-        uint32_t thread = (uint32_t)events_value(rows, RANGE_THREAD);
+        uint32_t thread = events_id(rows, RANGE_THREAD);
 
         asked.is_on_device =
             report_process(report, report_thread(report, thread)->process)->pid == VALUE_NULL;
@@ -93,11 +92,9 @@ static void visit_operations(const struct summary_request *request, const struct
         duration = is_range ? RANGE_DURATION : KERNEL_DURATION,
         name = is_range ? RANGE_NAME : KERNEL_NAME;
     struct verdict verdicts[VERDICT_COUNT] = {0};
-    struct map names = {0};
-    struct events rows =
-        events_of(request->report, &request->filter, table,
-                  COLUMN_BIT(0) | COLUMN_BIT(start) | COLUMN_BIT(duration) | COLUMN_BIT(name) |
-                      COLUMN_BIT(is_range ? RANGE_DOMAIN : KERNEL_TYPE));
+    struct events rows = events_of(request->report, &request->filter, table,
+                                   COLUMN_BITS(0, start, duration, name) |
+                                       COLUMN_BIT(is_range ? RANGE_DOMAIN : KERNEL_TYPE));
 
     while (events_next(&rows)) {
         struct communication communication = communication_of_row(&rows, is_range, verdicts);
@@ -107,8 +104,7 @@ static void visit_operations(const struct summary_request *request, const struct
 
         struct exchange exchange = {
             .member = member_of_event(members, &rows),
-            .name = function_name_remembered(request->report, &names,
-                                             (uint32_t)events_value(&rows, name)),
+            .name = function_name_demangled(request->report, events_id(&rows, name)),
             .is_kernel = true,
             .is_nccl = communication.is_nccl,
             .is_point_to_point = communication.form == COMMUNICATION_POINT_TO_POINT,
@@ -121,7 +117,6 @@ static void visit_operations(const struct summary_request *request, const struct
         read_times(&exchange, &rows, start, duration);
         report_allocated(request->report, exchange.member == NO_MEMBER || take(context, &exchange));
     }
-    map_free(&names);
 }
 
 /*
@@ -161,7 +156,7 @@ static void visit_waits(const struct summary_request *request, const struct memb
         COLUMN_BITS(SAMPLE_THREAD, SAMPLE_TIME, SAMPLE_KIND, SAMPLE_WEIGHT_NS, SAMPLE_STACK));
 
     while (events_next(&rows)) {
-        uint32_t stack = (uint32_t)events_value(&rows, SAMPLE_STACK);
+        uint32_t stack = events_id(&rows, SAMPLE_STACK);
 
         if (events_value(&rows, SAMPLE_KIND) != wait || stack > count || !functions[stack])
             continue;

@@ -1,6 +1,5 @@
 #include "analysis/ranks/heat_map.h"
 
-#include "analysis/common/row_identity.h"
 #include "analysis/ranks/communication.h"
 
 static int compare_steps(const void *left, const void *right)

@@ -5,7 +5,6 @@
  */
 #include "analysis/ranks/members.h"
 #include "base/text.h"
-#include "query/function_name.h"
 
 enum {
     BRIEF_ROWS = 8,
@@ -46,14 +45,13 @@ static void fold_shares(struct balance *balance)
         struct spread *spread = &balance->spreads.items[share->spread];
 
         spread->member_count++;
-        spread->total_ns = value_add(spread->total_ns, share->time_ns);
+        value_add_to(&spread->total_ns, share->time_ns);
         spread->min_ns = MIN(spread->min_ns, share->time_ns);
         if (share->time_ns > spread->max_ns) {
             spread->max_ns = share->time_ns;
             spread->max_member = share->member;
         }
-        balance->total_ns[spread->is_kernel] =
-            value_add(balance->total_ns[spread->is_kernel], share->time_ns);
+        value_add_to(&balance->total_ns[spread->is_kernel], share->time_ns);
     }
     GROUPS_FREE(&balance->shares);
 }
@@ -92,7 +90,7 @@ static bool add_time(struct balance *balance, const struct events *events, uint3
                     : NULL;
     }
     if (share)
-        share->time_ns = value_add(share->time_ns, time_ns);
+        value_add_to(&share->time_ns, time_ns);
     return share != NULL;
 }
 
@@ -124,13 +122,12 @@ static void add_functions(struct balance *balance)
             outer ? outer : mpi_call_of(report, report_stack_frame(report, stack)->function);
     }
 
-    struct events samples =
-        events_of(report, &FILTER_ALL, TABLE_SAMPLES,
-                  COLUMN_BIT(SAMPLE_THREAD) | COLUMN_BIT(SAMPLE_TIME) | COLUMN_BIT(SAMPLE_KIND) |
-                      COLUMN_BIT(SAMPLE_WEIGHT_NS) | COLUMN_BIT(SAMPLE_STACK));
+    struct events samples = events_of(
+        report, &FILTER_ALL, TABLE_SAMPLES,
+        COLUMN_BITS(SAMPLE_THREAD, SAMPLE_TIME, SAMPLE_KIND, SAMPLE_WEIGHT_NS, SAMPLE_STACK));
 
     while (events_next(&samples)) {
-        uint32_t stack = (uint32_t)events_value(&samples, SAMPLE_STACK);
+        uint32_t stack = events_id(&samples, SAMPLE_STACK);
 
         report_allocated(
             report,
@@ -146,19 +143,16 @@ static void add_functions(struct balance *balance)
 static void add_kernels(struct balance *balance)
 {
     struct report *report = balance->request->report;
-    struct map names = {0};
-    struct events kernels = events_of(report, &FILTER_ALL, TABLE_KERNELS,
-                                      COLUMN_BIT(KERNEL_PROCESS) | COLUMN_BIT(KERNEL_START) |
-                                          COLUMN_BIT(KERNEL_DURATION) | COLUMN_BIT(KERNEL_NAME));
+    struct events kernels =
+        events_of(report, &FILTER_ALL, TABLE_KERNELS,
+                  COLUMN_BITS(KERNEL_PROCESS, KERNEL_START, KERNEL_DURATION, KERNEL_NAME));
 
     while (events_next(&kernels))
-        report_allocated(
-            report, add_time(balance, &kernels,
-                             function_name_remembered(
-                                 report, &names, (uint32_t)events_value(&kernels, KERNEL_NAME)),
-                             events_value(&kernels, KERNEL_DURATION)));
+        report_allocated(report,
+                         add_time(balance, &kernels,
+                                  function_name_demangled(report, events_id(&kernels, KERNEL_NAME)),
+                                  events_value(&kernels, KERNEL_DURATION)));
     fold_shares(balance);
-    map_free(&names);
 }
 
 static int compare_spreads(const void *left, const void *right)

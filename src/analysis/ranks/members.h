@@ -33,7 +33,7 @@ void members_free(struct members *members);
 /* The member of the current event, or NO_MEMBER. The first column is its thread or process. */
 static inline uint32_t member_of_event(const struct members *members, const struct events *events)
 {
-    uint32_t owner = (uint32_t)events_value(events, 0);
+    uint32_t owner = events_id(events, 0);
     bool is_thread = schema_of(events->scan.table)->columns[0].type == TYPE_THREAD;
 
     return members

@@ -1,5 +1,4 @@
 /* Each rank's state and time, and the ranks that are missing from the report. */
-#include "analysis/common/summary.h"
 #include "analysis/ranks/communication.h"
 #include "base/number_list.h"
 #include "report/read/launch_tasks.h"
@@ -52,9 +51,9 @@ static bool add_exchange(void *context, const struct exchange *exchange)
 static void add_samples(struct ranking *ranking)
 {
     uint32_t cpu = report_name(ranking->request->report, "cpu");
-    struct events samples = events_of(
-        ranking->request->report, &ranking->request->filter, TABLE_SAMPLES,
-        COLUMN_BIT(SAMPLE_THREAD) | COLUMN_BIT(SAMPLE_KIND) | COLUMN_BIT(SAMPLE_WEIGHT_NS));
+    struct events samples =
+        events_of(ranking->request->report, &ranking->request->filter, TABLE_SAMPLES,
+                  COLUMN_BITS(SAMPLE_THREAD, SAMPLE_KIND, SAMPLE_WEIGHT_NS));
 
     while (events_next(&samples)) {
         uint32_t member = member_of_event(&ranking->members, &samples);

@@ -1,6 +1,4 @@
 /* Which rank made the others wait: in each collective, and over all collectives. */
-#include "analysis/common/row_identity.h"
-#include "analysis/common/summary.h"
 #include "analysis/ranks/collectives.h"
 #include "base/number_list.h"
 
@@ -155,7 +153,7 @@ static void write_stragglers(const struct summary_request *request,
 
     for (uint32_t member = 0; member < count; member++) {
         stragglers[member] = (struct straggler){member, &all[member]};
-        total_ns = value_add(total_ns, all[member].others_waited_ns);
+        value_add_to(&total_ns, all[member].others_waited_ns);
     }
     array_sort(stragglers, count, sizeof *stragglers, compare_stragglers);
     for (size_t i = 0; has_rows && i < count; i++) {

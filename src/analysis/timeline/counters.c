@@ -1,7 +1,6 @@
 /* The extremes and last value of each counter. */
 
 #include "analysis/common/summary.h"
-#include "base/array.h"
 
 struct counter_total {
     size_t source;
@@ -19,15 +18,15 @@ struct counter_totals {
 static bool add_reading(struct counter_totals *all, const struct events *row)
 {
     const struct report *report = row->scan.report;
-    uint32_t name = (uint32_t)events_value(row, COUNTER_NAME);
+    uint32_t name = events_id(row, COUNTER_NAME);
     double value = value_to_real(events_value(row, COUNTER_VALUE));
-    uint32_t process = (uint32_t)events_value(row, COUNTER_PROCESS);
+    uint32_t process = events_id(row, COUNTER_PROCESS);
     int64_t device = events_value(row, COUNTER_DEVICE), time_ns = events_value(row, COUNTER_TIME);
     struct counter_total *total = GROUP_OF(
         &all->totals, (uint64_t)process << 32 | name,
         (uint64_t)device ^ (uint64_t)row->scan.source << 32,
         (struct counter_total){row->scan.source, process, device, report_text(report, name),
-                               report_text(report, (uint32_t)events_value(row, COUNTER_UNIT)),
+                               report_text(report, events_id(row, COUNTER_UNIT)),
                                .last_ns = time_ns, .min = value, .max = value});
 
     if (!total)

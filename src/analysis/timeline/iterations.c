@@ -1,6 +1,5 @@
 /* The summary with a row for each iteration. */
 #include "analysis/common/iterations.h"
-#include "analysis/common/row_identity.h"
 #include "analysis/common/summary.h"
 
 enum { BRIEF_ITERATIONS = 5 };

@@ -2,8 +2,6 @@
 
 #include "base/hash.h"
 #include "base/text.h"
-#include "query/filter.h"
-#include "query/function_name.h"
 #include "query/matcher.h"
 
 enum { WINDOW_GROWTH = 8 };
@@ -42,9 +40,9 @@ static void consider(struct searcher *searcher, const struct zoom_kind *kind,
             hash = hash_pair(hash, (uint64_t)match.key[i]);
     }
     if (schema->columns[kind->value].type == TYPE_STRING)
-        match.name = report_text(
-            searcher->report,
-            function_name_demangled(searcher->report, (uint32_t)events_value(row, kind->value)));
+        match.name =
+            report_text(searcher->report,
+                        function_name_demangled(searcher->report, events_id(row, kind->value)));
     if (kind->table == TABLE_SAMPLES &&
         events_value(row, SAMPLE_KIND) == report_name(searcher->report, KIND_WAIT))
         match.duration_ns = MAX(events_value(row, SAMPLE_WEIGHT_NS), 0);
@@ -115,7 +113,7 @@ bool search_weigh(struct report *report, const struct profile *profile, const ch
     *amount = 0;
     for (uint32_t stack = 1; !matcher.failed && stack <= profile->stack_count; stack++) {
         if (matcher_has_stack(&matcher, stack))
-            *amount = value_add(*amount, profile->by_stack[stack].amount);
+            value_add_to(amount, profile->by_stack[stack].amount);
     }
     return matcher_end(&matcher, err);
 }

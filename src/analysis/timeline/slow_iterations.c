@@ -1,6 +1,5 @@
 #include "analysis/timeline/slow_iterations.h"
 
-#include "analysis/common/summary.h"
 #include "analysis/ranks/communication.h"
 
 enum {
@@ -43,12 +42,11 @@ static struct slow_series add_up(const struct slowness *slowness, struct slow_se
         if (!filter_has_time(&slowness->request->filter, next->start_ns))
             continue;
         series.selected_count++;
-        series.total_ns =
-            value_add(series.total_ns, i < series.warm_up_count ? 0 : next->duration_ns);
+        value_add_to(&series.total_ns, i < series.warm_up_count ? 0 : next->duration_ns);
         if (!is_suspect(slowness, &series, next))
             continue;
         series.slow_count++;
-        series.excess_ns = value_add(series.excess_ns, next->duration_ns - next->usual_ns);
+        value_add_to(&series.excess_ns, next->duration_ns - next->usual_ns);
         if (!series.slowest || next->duration_ns > series.slowest->duration_ns)
             series.slowest = next;
     }
@@ -160,11 +158,11 @@ static void find_thread(struct slowness *slowness)
     filter.process = slowest->process;
 
     struct events ranges = events_of(slowness->request->report, &filter, TABLE_RANGES,
-                                     COLUMN_BIT(RANGE_THREAD) | COLUMN_BIT(RANGE_DURATION));
+                                     COLUMN_BITS(RANGE_THREAD, RANGE_DURATION));
 
     while (events_next(&ranges)) {
         if (events_value(&ranges, RANGE_DURATION) == slowest->duration_ns)
-            slowness->thread = (uint32_t)events_value(&ranges, RANGE_THREAD);
+            slowness->thread = events_id(&ranges, RANGE_THREAD);
     }
 }
 
@@ -180,9 +178,8 @@ static void find_means(struct slowness *slowness)
         if (side == EXCESS_SIDES)
             continue;
         counts[side]++;
-        length->sums_ns[side] = value_add(length->sums_ns[side], next->duration_ns);
-        communication->sums_ns[side] =
-            value_add(communication->sums_ns[side], next->duration_ns - next->busy_ns);
+        value_add_to(&length->sums_ns[side], next->duration_ns);
+        value_add_to(&communication->sums_ns[side], next->duration_ns - next->busy_ns);
     }
     for (int side = 0; side < EXCESS_SIDES; side++)
         slowness->excess.divisors[side] = (double)counts[side];

@@ -2,8 +2,6 @@
 #include <assert.h>
 
 #include "analysis/common/summary.h"
-#include "base/array.h"
-#include "query/function_name.h"
 #include "query/nesting.h"
 
 /* The columns that a table may choose from. */
@@ -96,14 +94,14 @@ static void add_span(struct span_total *total, int64_t duration_ns, int64_t byte
     total->count++;
     if (bytes != VALUE_NULL) {
         total->has_bytes = true;
-        total->bytes = value_add(total->bytes, bytes);
-        total->sized_ns = value_add(total->sized_ns, MAX(duration_ns, 0));
+        value_add_to(&total->bytes, bytes);
+        value_add_to(&total->sized_ns, MAX(duration_ns, 0));
     }
     if (duration_ns == VALUE_NULL) {
         total->unfinished++;
         return;
     }
-    total->total_ns = value_add(total->total_ns, duration_ns);
+    value_add_to(&total->total_ns, duration_ns);
     total->min_ns = MIN(total->min_ns, duration_ns);
     total->max_ns = MAX(total->max_ns, duration_ns);
 }
@@ -148,7 +146,7 @@ static ALWAYS_INLINE bool add_spans(struct span_totals *all, const struct summar
         if (depths)
             depths_add(&total->depths, depths[i]);
         if (polls && polls[i] > 0)
-            total->polls = value_add(total->polls, polls[i]);
+            value_add_to(&total->polls, polls[i]);
     }
     return true;
 }
@@ -174,8 +172,8 @@ struct recount {
 
 static uint32_t nesting_total(void *context, const struct events *range)
 {
-    uint32_t domain = (uint32_t)events_value(range, RANGE_DOMAIN);
-    uint32_t name = (uint32_t)events_value(range, RANGE_NAME);
+    uint32_t domain = events_id(range, RANGE_DOMAIN);
+    uint32_t name = events_id(range, RANGE_NAME);
     const struct recount *recount = context;
     const struct span_totals *all = recount->all;
     const struct span_total *total = GROUP_FIND(&all->totals, domain, name);
@@ -189,7 +187,7 @@ static void add_outermost(void *context, uint32_t number, int64_t duration_ns)
 {
     struct span_total *total = &((struct recount *)context)->all->totals.items[number - 1];
 
-    total->once_ns = value_add(total->once_ns, duration_ns);
+    value_add_to(&total->once_ns, duration_ns);
 }
 
 static void count_once(struct span_totals *all, const struct summary_request *request)
@@ -225,9 +223,9 @@ static void find_untimed(struct span_totals *all, const struct summary_request *
     if (!lacks_durations)
         return;
 
-    struct events spans = events_of(request->report, &request->filter, grouping.table,
-                                    COLUMN_BIT(schema->start) | COLUMN_BIT(schema->duration) |
-                                        COLUMN_BIT(grouping.group) | COLUMN_BIT(grouping.name));
+    struct events spans =
+        events_of(request->report, &request->filter, grouping.table,
+                  COLUMN_BITS(schema->start, schema->duration, grouping.group, grouping.name));
 
     while (events_next(&spans)) {
         if (events_value(&spans, schema->duration) != VALUE_NULL ||
@@ -235,9 +233,8 @@ static void find_untimed(struct span_totals *all, const struct summary_request *
                                   events_value(&spans, schema->start)))
             continue;
 
-        size_t number =
-            number_of(all, request, grouping.table, (uint32_t)events_value(&spans, grouping.group),
-                      (uint32_t)events_value(&spans, grouping.name));
+        size_t number = number_of(all, request, grouping.table, events_id(&spans, grouping.group),
+                                  events_id(&spans, grouping.name));
 
         if (report_allocated(request->report, number)) {
             all->totals.items[number - 1].unfinished--;
@@ -252,7 +249,7 @@ static void add_up(struct span_totals *all, const struct summary_request *reques
     int duration = schema_of(grouping.table)->duration;
     struct events spans =
         events_of(request->report, &request->filter, grouping.table,
-                  COLUMN_BIT(duration) | COLUMN_BIT(grouping.group) | COLUMN_BIT(grouping.name) |
+                  COLUMN_BITS(duration, grouping.group, grouping.name) |
                       (grouping.bytes == NO_COLUMN ? 0 : COLUMN_BIT(grouping.bytes)) |
                       (grouping.table == TABLE_CALLS ? COLUMN_BIT(CALL_POLLS) : 0) |
                       (grouping.table == TABLE_RANGES ? COLUMN_BIT(RANGE_DEPTH) : 0));
@@ -262,7 +259,7 @@ static void add_up(struct span_totals *all, const struct summary_request *reques
     find_untimed(all, request, grouping);
     count_once(all, request);
     for (size_t i = 0; i < all->totals.count; i++)
-        all->total_ns = value_add(all->total_ns, all->totals.items[i].total_ns);
+        value_add_to(&all->total_ns, all->totals.items[i].total_ns);
     ARRAY_SORT(&all->totals, compare_totals);
 }
 
@@ -278,7 +275,7 @@ static void write_row(const struct summary_request *request, const struct span_t
         [SHORTEST] = cell_if(finished > 0, cell_integer(total->min_ns)),
         [LONGEST] = cell_if(finished > 0, cell_integer(total->max_ns)),
         [UNFINISHED] = cell_integer(total->unfinished),
-        [POLLS] = cell_if(total->polls > 0, cell_integer(total->polls)),
+        [POLLS] = cell_positive(total->polls),
         [BYTES] = cell_if(total->has_bytes, cell_integer(total->bytes)),
         [RATE] = cell_rate(total->bytes, total->sized_ns),
         [GROUP] = cell_text(total->group),

@@ -1,4 +1,4 @@
-#include <string.h>
+#include <limits.h>
 
 #include "command/manual/manual.h"
 
@@ -44,22 +44,11 @@ static const struct {
 /* groff would turn these characters into typographic ones, which break a pasted command. */
 static const char *escape_of(char c)
 {
-    switch (c) {
-    case '\\':
-        return "\\e";
-    case '-':
-        return "\\-";
-    case '\'':
-        return "\\(aq";
-    case '`':
-        return "\\(ga";
-    case '^':
-        return "\\(ha";
-    case '~':
-        return "\\(ti";
-    default:
-        return NULL;
-    }
+    static const char *const escapes[UCHAR_MAX + 1] = {
+        ['\\'] = "\\e",  ['-'] = "\\-",   ['\''] = "\\(aq",
+        ['`'] = "\\(ga", ['^'] = "\\(ha", ['~'] = "\\(ti"};
+
+    return escapes[(unsigned char)c];
 }
 
 static void add_text(struct buffer *out, const char *before, const char *text, const char *after)
@@ -87,29 +76,18 @@ static void add_option(struct buffer *out, const struct option *option)
     add_text(out, "\n", option->help, "\n");
 }
 
-/* A command prints its help to a stream. Windows has no open_memstream, so a file captures it. */
-static bool add_more_help(struct buffer *out, const struct command *command, struct error *err)
+static void add_more_help(struct buffer *out, const struct command *command)
 {
-    FILE *file = tmpfile();
     struct buffer text = {0};
 
-    if (!file)
-        return error_from_errno(err, "cannot make a temporary file");
-    command_print_more_help(command, file);
-
-    bool ok = fflush(file) == 0 && fseek(file, 0, SEEK_SET) == 0;
-
-    for (int c; ok && (c = fgetc(file)) != EOF;)
-        buffer_add(&text, &(char){(char)c}, 1);
-    ok = (ok && !ferror(file)) || error_from_errno(err, "cannot use a temporary file");
-    add_text(out, ".PP\n.nf\n", buffer_text(&text) + strspn(buffer_text(&text), "\n"), ".fi\n");
+    command_add_more_help(command, &text);
+    if (text.size > 0)
+        add_text(out, ".PP\n.nf\n", buffer_text(&text) + strspn(buffer_text(&text), "\n"), ".fi\n");
     out->failed |= text.failed;
     buffer_free(&text);
-    fclose(file);
-    return ok;
 }
 
-static bool add_command(struct buffer *out, const struct command *command, struct error *err)
+static void add_command(struct buffer *out, const struct command *command)
 {
     add_text(out, ".SS ", command->name, "\n");
     add_text(out, "\\fBkymoprof ", command->name, "\\fR");
@@ -120,19 +98,15 @@ static bool add_command(struct buffer *out, const struct command *command, struc
     add_text(out, "\n.PP\n", command->summary, ".\n");
     for (const struct option *option = command->options; option->help; option++)
         add_option(out, option);
-    if ((command->print_more_help || command->dialect) && !add_more_help(out, command, err))
-        return false;
+    add_more_help(out, command);
     add_text(out, ".PP\nExamples:\n.nf\n", command->examples, ".fi\n");
-    return true;
 }
 
-bool man_page_add(struct buffer *out, const struct command *const *commands, struct error *err)
+void man_page_add(struct buffer *out, const struct command *const *commands)
 {
     buffer_add_text(out, opening);
-    for (const struct command *const *command = commands; *command; command++) {
-        if (!add_command(out, *command, err))
-            return false;
-    }
+    for (const struct command *const *command = commands; *command; command++)
+        add_command(out, *command);
     buffer_add_text(out, ".SH EXIT STATUS\n"
                          "Once its program runs, \\fBrecord\\fR ends as that did. Otherwise:\n");
     for (size_t i = 0; i < sizeof exit_codes / sizeof *exit_codes; i++) {
@@ -140,5 +114,4 @@ bool man_page_add(struct buffer *out, const struct command *const *commands, str
         add_text(out, "", exit_codes[i].meaning, "\n");
     }
     buffer_add_text(out, closing);
-    return true;
 }

@@ -5,7 +5,7 @@
 #include "command/command.h"
 
 /* `commands` ends with NULL. */
-bool man_page_add(struct buffer *out, const struct command *const *commands, struct error *err);
+void man_page_add(struct buffer *out, const struct command *const *commands);
 void bash_completion_add(struct buffer *out, const struct command *const *commands);
 void zsh_completion_add(struct buffer *out, const struct command *const *commands);
 

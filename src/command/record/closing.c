@@ -6,8 +6,6 @@
 
 #include "base/text.h"
 #include "collectors/all.h"
-#include "command/command.h"
-#include "command/message.h"
 #include "command/record/status_line.h"
 #include "os/file.h"
 #include "os/proc.h"

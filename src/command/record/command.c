@@ -4,7 +4,6 @@
 #include "base/text.h"
 #include "collectors/all.h"
 #include "command/connecting.h"
-#include "command/message.h"
 #include "command/record/closing.h"
 #include "command/record/places.h"
 #include "command/record/report_file.h"
@@ -37,7 +36,7 @@ static bool create_report(struct output *output, struct arguments *arguments,
 {
     struct job job = *supervision->job;
 
-    /* Then the report is of all that we start, whatever started us. */
+    /* The report then covers everything that we start, even if we run as a rank ourselves. */
     if (supervision->options->launcher || argument_text(arguments, "ssh"))
         job.rank.number = VALUE_NULL;
     supervision->job_folder = report_file_job_folder(argument_text(arguments, "output"), &job);

@@ -8,10 +8,10 @@
 /* Tells a rank that --launcher started it. */
 #define GATHERED_OPTION "gathered"
 
-/* Runs the program, or its launcher. False, after saying why, if that never ran. */
+/* Runs the program, or its launcher. If that never ran, prints why and returns false. */
 bool supervise_program(struct arguments *arguments, struct supervision *supervision, int *code);
 int record_on_this_host(struct arguments *arguments, struct supervision *supervision);
-/* Under --launcher, where the output is still to be opened. */
+/* For a rank under --launcher. It opens the output itself, as a connection to the gatherer. */
 int record_as_rank(struct arguments *arguments, struct supervision *supervision);
 int run_unrecorded(char *const *program);
 int record_over_ssh(struct arguments *arguments, struct supervision *supervision);

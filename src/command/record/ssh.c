@@ -6,7 +6,6 @@
 
 #include "collectors/all.h"
 #include "command/connecting.h"
-#include "command/message.h"
 #include "command/record/closing.h"
 #include "command/record/news.h"
 #include "command/record/status_line.h"
@@ -75,8 +74,8 @@ static void take_news(void *context, const char *bytes, size_t size)
     }
 }
 
-static int conclude(struct local_end *local, const char *host, bool is_quiet,
-                    struct record_hooks *hooks)
+static int finish_session(struct local_end *local, const char *host, bool is_quiet,
+                          struct record_hooks *hooks)
 {
     struct supervision *supervision = local->supervision;
     const struct session *session = &local->session;
@@ -87,7 +86,7 @@ static int conclude(struct local_end *local, const char *host, bool is_quiet,
     if (local->has_outcome && session->has_ended)
         return closing_conclude(supervision, is_quiet, hooks);
     if (!local->started_ns && session->has_ended)
-        return closing_end_as(session->wait_status); /* it has said why */
+        return closing_end_as(session->wait_status); /* the remote recorder has printed why */
     if (!local->started_ns) {
         say("the connection to %s was lost before the program ran; `kymoprof doctor --ssh` may "
             "tell why",
@@ -134,7 +133,7 @@ int record_over_ssh(struct arguments *arguments, struct supervision *supervision
         /* This is done first, as ending like the target may raise a signal. */
         store_free(local.session.store);
         local.session.store = NULL;
-        code = conclude(&local, installation.host, is_quiet, arguments->hooks);
+        code = finish_session(&local, installation.host, is_quiet, arguments->hooks);
     } else if (ssh.interruption) {
         output_free(output);
         code = closing_end_as(ssh.interruption);

@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "base/array.h"
 #include "base/text.h"
 #include "os/clock.h"
 #include "os/file.h"

@@ -1,7 +1,7 @@
-#include "compat/common/file_names.h"
+/* Translates the file names in a vendor's command line to the names of our reports. */
+#include "compat/common/files.h"
 
 #include "base/text.h"
-#include "command/message.h"
 #include "os/file.h"
 #include "os/output.h"
 #include "record/job.h"

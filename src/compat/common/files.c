@@ -1,7 +1,5 @@
 #include "compat/common/files.h"
 
-#include "compat/common/file_names.h"
-
 struct report *vendor_open_report(const char *path, struct plan *plan, struct error *err)
 {
     struct report *report = open_report(path, plan, err);

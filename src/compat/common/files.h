@@ -1,9 +1,11 @@
-/* The files that a vendor's command line reads and writes, with errors in that vendor's terms. */
+/* The files and folders that a vendor's command line names, with errors in that vendor's terms. */
 #ifndef KYMOPROF_COMPAT_COMMON_FILES_H
 #define KYMOPROF_COMPAT_COMMON_FILES_H
 
+#include "base/slice.h"
 #include "command/output_stream.h"
 #include "command/reading.h"
+#include "os/file.h"
 
 struct overwrite_flag {
     bool is_given;
@@ -17,5 +19,25 @@ bool vendor_may_write(const char *path, struct overwrite_flag flag, struct error
 /* Works as output_stream_open does, and refuses a file of `inputs`, which may be NULL. */
 bool vendor_open_output(struct output_stream *out, const char *path, FILE *standard,
                         struct overwrite_flag flag, const struct plan *inputs, struct error *err);
+
+/* Returns the name without a closing slash, or without a vendor's extension or our own. */
+struct slice name_stem(const char *name);
+/* Adds the value for `record -o` that corresponds to a vendor's output name. */
+void name_add_for_recording(struct buffer *out, const char *name);
+/* Expands the patterns as `record` does, with `number` for %n. `numbered` may be NULL. */
+bool name_expand(const char *pattern, int number, struct buffer *out, bool *numbered,
+                 struct error *err);
+/* Returns the report that a recording under this name wrote, or else the name itself. */
+const char *name_find_report(const char *name, struct buffer *scratch);
+/* The same, but prefers the report even to a .sqlite file that is newer. */
+const char *name_find_original(const char *name, struct buffer *scratch);
+bool name_exists(const char *path);
+
+/* Creates `folder` and its parents, and adds the newly created ones to `created`. */
+bool folders_create(struct path_list *created, const char *folder, struct error *err);
+/* Removes the created folders that are still empty, and frees the list. */
+void folders_remove_empty(struct path_list *created);
+/* Hidden files don't count. */
+bool folder_is_empty(const char *path);
 
 #endif

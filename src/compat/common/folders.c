@@ -1,4 +1,5 @@
-#include "compat/common/folders.h"
+/* Creates the folders for results, and removes them again if the recording never starts. */
+#include "compat/common/files.h"
 
 #include <errno.h>
 

@@ -2,9 +2,6 @@
 
 #include <errno.h>
 
-#include "command/reading.h"
-#include "compat/common/file_names.h"
-
 #define FORCE_FLAG "-f"
 
 static bool may_overwrite(const struct log_file_run *run)

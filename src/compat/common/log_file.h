@@ -5,7 +5,6 @@
 #ifndef KYMOPROF_COMPAT_COMMON_LOG_FILE_H
 #define KYMOPROF_COMPAT_COMMON_LOG_FILE_H
 
-#include "command/output_stream.h"
 #include "compat/common/record_call.h"
 
 struct log_file_run {

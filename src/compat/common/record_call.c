@@ -1,8 +1,5 @@
 #include "compat/common/record_call.h"
 
-#include "command/message.h"
-#include "command/reading.h"
-#include "compat/common/file_names.h"
 #include "compat/common/vendor_table.h"
 #include "os/output.h"
 #include "query/sql/query.h"

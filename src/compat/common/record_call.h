@@ -8,7 +8,6 @@
 #include "command/dialect.h"
 #include "command/record/command.h"
 #include "compat/common/files.h"
-#include "compat/common/folders.h"
 
 struct record_call {
     struct record_hooks hooks; /* first, so that a hook can cast its pointer to the recording */

@@ -1,10 +1,6 @@
 /* The command line of Ascend's msprof. */
 #include "base/text.h"
 #include "base/words.h"
-#include "command/inventory.h"
-#include "command/message.h"
-#include "command/reading.h"
-#include "compat/common/file_names.h"
 #include "compat/common/record_call.h"
 #include "compat/common/vendor_table.h"
 #include "compat/msprof/export.h"

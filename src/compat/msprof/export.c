@@ -4,10 +4,6 @@
 
 #include "analysis/common/iterations.h"
 #include "command/exporting.h"
-#include "command/message.h"
-#include "command/output_stream.h"
-#include "command/reading.h"
-#include "compat/common/file_names.h"
 #include "compat/common/files.h"
 #include "compat/common/vendor_table.h"
 #include "import/ascend/ascend.h"

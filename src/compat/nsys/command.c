@@ -1,9 +1,5 @@
 /* The command line of Nsight Systems. */
 #include "command/exporting.h"
-#include "command/message.h"
-#include "command/output_stream.h"
-#include "command/reading.h"
-#include "compat/common/file_names.h"
 #include "compat/common/record_call.h"
 #include "compat/nsys/summaries.h"
 #include "os/proc.h"
@@ -476,7 +472,7 @@ const struct command nsys_command = {
     .examples = "  kymoprof nsys profile --trace=cuda,nvtx -o r ./app\n"
                 "  kymoprof nsys stats -r cuda_gpu_kern_sum --format csv r.kymo\n"
                 "  kymoprof nsys export --type sqlite r.kymo\n",
-    .print_more_help = nsys_summaries_print_help,
+    .add_more_help = nsys_summaries_add_help,
     .runs_a_program = true,
     .dialect = &dialect,
     .run = run,

@@ -174,9 +174,9 @@ bool nsys_summary_print(const struct nsys_summary *summary, struct report *repor
     return vendor_table_end(&table, ok, err);
 }
 
-void nsys_summaries_print_help(FILE *out)
+void nsys_summaries_add_help(struct buffer *out)
 {
-    fputs("\nReports, and their old names:\n", out);
+    buffer_add_text(out, "\nReports, and their old names:\n");
     for (size_t i = 0; i < COUNT_OF(nsys_summaries); i++)
-        fprintf(out, "  %-22s %s\n", nsys_summaries[i].name, nsys_summaries[i].old_name);
+        buffer_printf(out, "  %-22s %s\n", nsys_summaries[i].name, nsys_summaries[i].old_name);
 }

@@ -23,6 +23,6 @@ bool nsys_style(struct vendor_style *style, struct slice format, const char *tim
 bool nsys_summary_print(const struct nsys_summary *summary, struct report *report,
                         const struct vendor_style *style, bool is_asked, FILE *out,
                         struct error *err);
-void nsys_summaries_print_help(FILE *out);
+void nsys_summaries_add_help(struct buffer *out);
 
 #endif

@@ -1,7 +1,5 @@
 /* The command line of nvprof. */
-#include "command/message.h"
 #include "compat/common/log_file.h"
-#include "compat/nvprof/metrics.h"
 #include "compat/nvprof/tables.h"
 
 #define PROFILE RECORDING_MODE
@@ -168,7 +166,7 @@ const struct command nvprof_command = {
     .examples = "  kymoprof nvprof ./app\n"
                 "  kymoprof nvprof --print-gpu-trace --system-profiling on ./app\n"
                 "  kymoprof nvprof -i r.nvvp --csv --log-file r.csv\n",
-    .print_more_help = nvprof_metrics_print_help,
+    .add_more_help = nvprof_metrics_add_help,
     .runs_a_program = true,
     .dialect = &dialect,
     .run = run_tool,

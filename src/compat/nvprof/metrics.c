@@ -1,4 +1,5 @@
-#include "compat/nvprof/metrics.h"
+/* nvprof's names for metrics, as sums of CUPTI's. */
+#include "compat/nvprof/tables.h"
 
 #include "base/slice.h"
 #include "command/command.h"
@@ -92,9 +93,9 @@ bool nvprof_metrics_translate(const char *list, struct buffer *counters, struct 
     return (!counters->failed && !terms->failed) || error_no_memory(err);
 }
 
-void nvprof_metrics_print_help(FILE *out)
+void nvprof_metrics_add_help(struct buffer *out)
 {
-    fputs("\nMetrics:\n", out);
+    buffer_add_text(out, "\nMetrics:\n");
     for (size_t i = 0; i < COUNT_OF(metrics); i++)
-        fprintf(out, "  %-24s %s\n", metrics[i].name, metrics[i].description);
+        buffer_printf(out, "  %-24s %s\n", metrics[i].name, metrics[i].description);
 }

@@ -1,9 +1,6 @@
 /* The command line of VTune. A result is a folder with a report for each rank. */
 #include "base/decimal.h"
 #include "base/text.h"
-#include "command/message.h"
-#include "command/output_stream.h"
-#include "command/reading.h"
 #include "compat/common/record_call.h"
 #include "compat/vtune/results.h"
 #include "compat/vtune/summaries.h"
@@ -318,9 +315,9 @@ static int run(struct arguments *flags)
     return analysis ? run_collect(flags, analysis) : usage_error(flags, &err);
 }
 
-static void print_more_help(FILE *out)
+static void add_more_help(struct buffer *out)
 {
-    fputs("\nEach flag may have one dash or two.\n", out);
+    buffer_add_text(out, "\nEach flag may have one dash or two.\n");
 }
 
 const struct command vtune_command = {
@@ -355,7 +352,7 @@ const struct command vtune_command = {
         "  kymoprof vtune -collect hotspots -r r -- ./app\n"
         "  kymoprof vtune -collect memory-consumption -target-system=ssh:me@server -r m -- ./app\n"
         "  kymoprof vtune -report hotspots -r r -format csv\n",
-    .print_more_help = print_more_help,
+    .add_more_help = add_more_help,
     .runs_a_program = true,
     .dialect = &dialect,
     .run = run,

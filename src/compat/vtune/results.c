@@ -10,7 +10,6 @@
 #include <inttypes.h>
 
 #include "base/text.h"
-#include "compat/common/file_names.h"
 #include "record/job.h"
 #include "report/format/format.h"
 #include "report/format/schema.h"

@@ -2,7 +2,7 @@
 #ifndef KYMOPROF_COMPAT_VTUNE_RESULTS_H
 #define KYMOPROF_COMPAT_VTUNE_RESULTS_H
 
-#include "compat/common/folders.h"
+#include "compat/common/files.h"
 
 #define VTUNE_DEFAULT_RESULT "r@@@{at}"
 

@@ -167,11 +167,7 @@ bool proc_own_path(struct buffer *out)
 bool proc_thread_cpu_time(int pid, int tid, int64_t *cpu_ns)
 {
     struct buffer contents = {0};
-    char name[40];
-
-    snprintf(name, sizeof name, "task/%d/schedstat", tid);
-
-    bool ok = proc_read(pid, name, &contents);
+    bool ok = read_task_file(pid, tid, "schedstat", &contents);
 
     *cpu_ns = ok ? strtoll(buffer_text(&contents), NULL, 10) : 0;
     buffer_free(&contents);

@@ -205,6 +205,11 @@ static inline int64_t value_add(int64_t a, int64_t b)
     return (int64_t)((uint64_t)a + (uint64_t)b);
 }
 
+static inline void value_add_to(int64_t *sum, int64_t amount)
+{
+    *sum = value_add(*sum, amount);
+}
+
 static inline int64_t value_subtract(int64_t a, int64_t b)
 {
     return (int64_t)((uint64_t)a - (uint64_t)b);

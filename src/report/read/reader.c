@@ -74,6 +74,11 @@ void report_fail_for_memory(struct report *report)
         report->failed = !error_no_memory(&report->failure);
 }
 
+struct map *report_demangled_names(struct report *report)
+{
+    return &report->demangled_names;
+}
+
 bool report_has_failed(const struct report *report)
 {
     return report->failed;
@@ -363,6 +368,7 @@ void report_close(struct report *report)
     map_free(&report->first_losses);
     map_free(&report->known_tids);
     map_free(&report->redacted_names);
+    map_free(&report->demangled_names);
     interner_free(&report->names);
     interner_free(&report->warnings);
     columns_free(&report->string_columns);

@@ -10,6 +10,7 @@
 #ifndef KYMOPROF_REPORT_READ_READER_H
 #define KYMOPROF_REPORT_READ_READER_H
 
+#include "base/map.h"
 #include "base/progress.h"
 #include "os/file.h"
 #include "report/format/losses.h"
@@ -137,6 +138,8 @@ bool report_goes_on(struct report *report);
 bool report_affords(struct report *report, uint64_t rows, const char *what);
 /* About this many steps of a plain loop cost as much as one row. */
 enum { STEPS_PER_ROW = 64 };
+/* The cache of function_name_demangled, which lasts as long as the names' ids do. */
+struct map *report_demangled_names(struct report *report);
 /* Makes `failure` what report_check gives, unless the report has already failed. */
 void report_fail(struct report *report, const struct error *failure);
 void report_fail_for_memory(struct report *report);

@@ -66,7 +66,8 @@ struct report {
     uint64_t loss_text_bytes;
     struct map known_tids; /* by process and tid */
     struct interner names, warnings;
-    uint32_t defect;           /* the id of the first warning about lost data, or 0 */
+    uint32_t defect; /* the id of the first warning about lost data, or 0 */
+    struct map demangled_names;
     struct map redacted_names; /* from a name with secrets to its redacted name */
     struct columns string_columns;
     struct stack_tree *stack_tree; /* NULL until needed */

@@ -4,7 +4,6 @@
 #include <errno.h>
 #include <unistd.h>
 
-#include "command/message.h"
 #include "command/record/closing.h"
 #include "command/record/status_line.h"
 #include "os/file.h"

@@ -64,7 +64,7 @@ static int run_for_client(char **words, const struct forwarder_ends *ends)
         return EXIT_OK;
     }
 
-    /* Parsing moves the words about, and they are still to be freed. */
+    /* The parser rearranges its words, so it gets a copy. The caller frees the originals. */
     ARRAY(char *) copy = {0};
     size_t count = 0;
 

@@ -5,7 +5,6 @@
 #include <sys/wait.h>
 
 #include "collectors/all.h"
-#include "command/message.h"
 #include "command/record/closing.h"
 #include "os/windows/system.h"
 

@@ -20,7 +20,7 @@ bool connect_by_ssh(struct arguments *arguments, struct installation *installati
     buffer_add_text(&folder, "/targets");
     installation->ssh_command = command ? command : "ssh";
     installation->targets_folder = buffer_text(&folder);
-    installation->progress = progress_bar_begin("Uploading the collector");
+    installation->progress = progress_bar_begin("Uploading the recorder");
 
     bool ok = install_and_connect(installation, ssh, err);
 

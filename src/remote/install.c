@@ -82,7 +82,7 @@ static bool load_bundle(struct dialogue *dialogue, const char *processor)
             ? bundle_load(&dialogue->bundle, buffer_text(&folder), dialogue->err)
             : error_set(dialogue->err,
                         "%s has an %s processor, and this kymoprof was built without a "
-                        "collector for that; run `make %s` in its source",
+                        "remote recorder for that; run `make %s` in its source",
                         host, processor, strcmp(processor, "aarch64") == 0 ? "aarch64" : "all");
 
     buffer_free(&folder);
@@ -162,7 +162,7 @@ static bool place_recorder(struct dialogue *dialogue)
                          heard(dialogue, "unfit "));
         else if (!heard(dialogue, "send"))
             return error_set(dialogue->err,
-                             "%s has no place for the collector, of %s (%s); make room, or set "
+                             "%s has no place for the recorder, of %s (%s); make room, or set "
                              "XDG_CACHE_HOME there to a folder that has it",
                              dialogue->installation->host,
                              text_bytes((double)dialogue->bundle.size_bytes).text,

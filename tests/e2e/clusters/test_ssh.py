@@ -331,7 +331,7 @@ def test_no_disk_space_is_one_message(host):
     host.under(
         with_mounts(*((where, "size=64k") for where in (host.home, "/tmp", "/var/tmp", "/dev/shm")))
     )
-    fails_with("no place for the collector.*No space left on device.*make room", *host.options())
+    fails_with("no place for the recorder.*No space left on device.*make room", *host.options())
 
 
 def test_an_unreachable_host_is_one_message(host):

@@ -248,6 +248,7 @@ static bool answer_diff(struct site *site, struct report *report, struct exchang
     exchange_watch(exchange, baseline);
     request.filter.kind = exchange_text(exchange, "kind");
     request.sink = &table.sink;
+    request.defects = &table.defects;
     request.limit = limit + 1; /* one extra row reveals that a tree has more */
 
     bool ok = write_diff(&request, exchange_text(exchange, "part"), err);

@@ -81,6 +81,17 @@ struct json_table json_table_begin(struct buffer *out, size_t limit)
     return (struct json_table){{begin, add_row, identify}, out, limit, out->size};
 }
 
+static void add_defects(struct buffer *out, struct buffer *lines)
+{
+    json_begin(out, "defects", "[");
+    for (char *line = (char *)buffer_text(lines), *end; (end = strchr(line, '\n'));
+         line = end + 1) {
+        *end = '\0';
+        json_add(out, NULL, cell_text(line));
+    }
+    buffer_add_text(out, "]");
+}
+
 void json_table_end(struct json_table *table, const struct report *report, size_t first_warning)
 {
     if (!table->has_begun)
@@ -98,6 +109,10 @@ void json_table_end(struct json_table *table, const struct report *report, size_
     }
     if (table->why_empty && *table->why_empty)
         json_add(table->out, "why_empty", cell_text(table->why_empty));
+    if (table->defects.size > 0)
+        add_defects(table->out, &table->defects);
+    table->out->failed |= table->defects.failed;
+    buffer_free(&table->defects);
     json_add_warnings(table->out, report, first_warning);
     buffer_add_text(table->out, "}");
     free(table->styles.items);

@@ -16,6 +16,7 @@ struct json_table {
     ARRAY(enum column_style) styles;
     struct buffer identities; /* in the order of the rows */
     size_t identity_count;
+    struct buffer defects; /* of a comparison: a line for each reason why it may mislead */
     bool has_begun, has_more;
     const char *why_empty; /* NULL or empty if the table has rows */
     /* The samples that the table adds up; its rows may fall short of their total. */

@@ -154,6 +154,10 @@ void comparison_find_defects(struct comparison *comparison)
 
 void comparison_warn_of_defects(struct comparison *comparison)
 {
+    if (comparison->request->defects) {
+        buffer_add_text(comparison->request->defects, buffer_text(&comparison->defects));
+        return;
+    }
     for (const char *line = buffer_text(&comparison->defects); *line;
          line += strcspn(line, "\n") + 1)
         report_warn(comparison->report, "the comparison may mislead, as %.*s",

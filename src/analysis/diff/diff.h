@@ -29,6 +29,9 @@ struct diff_request {
     unsigned topics;
     double fail_percent; /* negative for no gate */
     bool is_per_iteration;
+    /* Unless NULL, this gets a line for each reason why the comparison may mislead, in place of a
+     * warning. */
+    struct buffer *defects;
 
     const struct diff_layout *layout; /* NULL for plain numbers */
     bool hides_unchanged;

@@ -61,6 +61,8 @@ export interface Table {
   /** The kind of samples that the table adds up. */
   kind?: string;
   unit?: string | null;
+  /** For a comparison: the reasons why it may mislead. */
+  defects?: string[];
   warnings: string[];
 }
 

@@ -21,9 +21,6 @@ const STRONG_CHANGE = 0.5;
 
 const EACH = " / iteration";
 
-/** The start of a warning that the two runs can't be compared fairly. */
-const DEFECT = /^the comparison may mislead, as /;
-
 const PARTS = { changes: "Changes", tree: "Flame graph", iteration: "Iteration" } as const;
 const UNIT_STYLES: Record<string, ColumnStyle | undefined> = {
   ns: "duration",
@@ -99,10 +96,8 @@ function changesOf(answer: Table, isPerIteration: boolean): Child[] {
 }
 
 /** Warns about a run that failed or is incomplete, because such a run would look faster. */
-function cautionOf(warnings: string[]): Child {
-  const reasons = warnings
-    .filter((text) => DEFECT.test(text))
-    .map((text) => el("li", {}, ...prose(messageOf(text.replace(DEFECT, "")))));
+function cautionOf(defects: string[]): Child {
+  const reasons = defects.map((text) => el("li", {}, ...prose(messageOf(text))));
   const title = el("h2", {}, "This comparison may mislead");
   return (
     reasons.length > 0 &&
@@ -298,9 +293,8 @@ export class CompareView implements View {
       const answer = await backend.diff({ ...request, ...shown }, signal);
       const cut = answer.has_more ? [`Only the first ${count(MOST_ROWS)} rows are used.`] : [];
       signal.throwIfAborted();
-      refill(this.caution, cautionOf(answer.warnings));
-      const others = answer.warnings.filter((text) => !DEFECT.test(text));
-      return [...notes([...others, ...cut]), ...this.contentsOf(part, answer, isRefresh)];
+      refill(this.caution, cautionOf(answer.defects ?? []));
+      return [...notes([...answer.warnings, ...cut]), ...this.contentsOf(part, answer, isRefresh)];
     });
   }
 

@@ -1,6 +1,7 @@
 """MPI's calls and messages, with real Open MPI and MPICH on this host."""
 
 import os
+import re
 import shlex
 import signal
 import sys
@@ -149,6 +150,21 @@ def test_a_weak_reference_finds_no_mpi_either(variables, linking):
     source = "int MPI_Init() __attribute__((weak)); int main() { return MPI_Init ? 9 : 0; }"
     run("cc", "-xc", "-", "-fPIE", "-pie", linking, "-o", "serial", input=source)
     record("./serial", env=os.environ | variables)
+
+
+def test_a_program_that_has_only_mpi_gets_its_hooks_and_no_sampler():
+    barrier = "int MPI_Barrier() { return 0; }"
+    run("cc", "-shared", "-fPIC", "-xc", "-", "-o", "libmpi.so", input=barrier)
+    source = """#include <stdio.h>
+    int MPI_Barrier();
+    int main() {
+        FILE *maps = fopen("/proc/self/maps", "r");
+        for (int c; (c = getc(maps)) > 0;) putchar(c);
+        MPI_Barrier(7);
+    }"""
+    run("cc", "-xc", "-", "-o", "only", "-L.", "-lmpi", "-Wl,-rpath,$ORIGIN", input=source)
+    maps = record("-t", "python,mpi", "./only").stdout
+    assert set(re.findall(r"libkymoprof-(\w+)", maps)) == {"loader", "mpi"}
 
 
 def test_a_library_of_another_family_gives_names_and_says_what_it_lacks():

@@ -145,6 +145,13 @@ def test_samples_have_their_names_and_lines(host):
     assert value("SELECT count(*) FROM frames WHERE file LIKE '%/split.c' AND line > 0") > 0
 
 
+@needs_nvtx
+def test_losses_come_back_as_rows(host):
+    record(*host.options(), "-t", "nvtx", "--delay", "1h", "true")
+    [(cause, sentence)] = tuples("SELECT cause, detail FROM losses")
+    assert cause == "nothing_captured" and coverage("nvtx")["detail"].endswith(sentence)
+
+
 def test_arguments_streams_and_status_pass_through(host):
     words = [
         "two words",

@@ -54,6 +54,14 @@ def test_losses_survive_a_merge_and_exports():
 
 
 @needs_nvtx
+def test_each_rank_of_a_job_keeps_its_losses():
+    launcher = """sh -c 'for PMI_RANK in 0 1; do export PMI_RANK PMI_SIZE=2; "$@"; done' sh"""
+    record_nothing("--launcher", launcher)
+    query = "SELECT count(DISTINCT source), cause FROM losses WHERE collector = 'nvtx' GROUP BY 2"
+    assert tuples(query) == [(2, "nothing_captured")]
+
+
+@needs_nvtx
 def test_losses_survive_a_kill():
     with recording("-t", "nvtx", "--delay", "1h", "sleep", "600") as parent:
         wait_for_rows("losses")

@@ -101,7 +101,7 @@ static inline bool span_was_never_timed(const struct report_source *source, int6
     return start_ns == VALUE_NULL && source->end_ns == source->start_ns;
 }
 
-/* How much of an event lies within the span. Without a span, all of it. */
+/* Returns the part of an event's duration that lies within the filter's span, if there is one. */
 static inline int64_t filter_overlap_ns(const struct filter *filter, int64_t start_ns,
                                         int64_t duration_ns)
 {

@@ -209,7 +209,8 @@ static void read_tasks(struct capture *capture, int64_t device)
     read_most_detailed(capture, device, 0, TASK_TIMES);
 }
 
-/* A step timeline lists all iterations where the other timelines may have one. */
+/* A step timeline is always read: it lists every iteration, and other timelines may list only one.
+ */
 static void read_steps(struct capture *capture, int64_t device, bool has_iterations)
 {
     read_most_detailed(capture, device, STEP_TIMELINE,

@@ -13,7 +13,8 @@
 struct device_folder {
     struct importer *importer;
     const char *path;
-    /* A model computes if the host lists a task for it, or else if one of its runs used a core. */
+    /* A model computes if the host lists a task for it. Without that list, a run must use a core.
+     */
     struct map computing_models, computing_runs;
     bool has_task_list, has_steps;
     struct map imported_steps; /* by model and number */

@@ -74,7 +74,7 @@ static bool is_in_column(const struct event *event, const struct event_arg *arg)
     const uint64_t of_arrays = FIELD_BIT(ARG_GRID) | FIELD_BIT(ARG_BLOCK),
                    bit = FIELD_BIT(arg->field);
 
-    /* Of several keys for one field, the last gave the column its value. */
+    /* If several keys stand for one field, only the last key's value is in the column. */
     return arg->value.text.bytes == event->values[arg->field].text.bytes &&
            arg->value.type == (of_text & bit     ? JSON_STRING
                                : of_arrays & bit ? JSON_ARRAY

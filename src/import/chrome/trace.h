@@ -116,14 +116,14 @@ uint32_t trace_command_line(struct trace *trace, enum field field);
 uint32_t trace_process(struct trace *trace);
 uint32_t trace_thread(struct trace *trace);
 struct span trace_span(struct trace *trace, enum span_form form);
-/* The same with a thread, a domain and a detail. */
+/* Like trace_span, and also sets the thread, the domain and the detail. */
 struct span trace_range(struct trace *trace, enum span_form form);
 /*
  * Adds the event's arguments to `importer->args`. `columns` has a FIELD_BIT for each argument that
  * the row keeps in a column, and that need not be repeated.
  */
 void trace_add_args(struct trace *trace, uint64_t columns);
-/* The same, and stores them as a set. */
+/* Like trace_add_args, and returns the id of the stored set. */
 uint32_t trace_arg_set(struct trace *trace, uint64_t columns);
 /*
  * The same while a row is open. Our own export gives the row's columns from `first_named_column` on

@@ -64,10 +64,10 @@ struct query query_join(struct database *database, const char *table, const char
                         const char *other, const char *other_columns, const char *key);
 /* False at the end and on a failure; the query has then ended. */
 bool query_next(struct query *query);
-/* Call it to leave a query before its last row. */
+/* Ends a query before its last row. */
 void query_end(struct query *query);
 
-/* VALUE_NULL unless it is a number, or text that holds one. */
+/* Returns VALUE_NULL unless the column holds a number, or a number as text. */
 int64_t query_integer(const struct query *query, int column);
 /* Returns the number as value_from_real stores it, or VALUE_NULL. */
 int64_t query_real(const struct query *query, int column);

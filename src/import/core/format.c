@@ -12,7 +12,7 @@ const struct import_format *format_of_closed(struct slice head)
     return *format;
 }
 
-/* The first format that is certain, or else the first that is possible. `database` may be NULL. */
+/* Returns the first certain match, or else the first possible match. `database` may be NULL. */
 static const struct import_format *find_format(struct slice head, struct database *database,
                                                enum match *best)
 {

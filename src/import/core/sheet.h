@@ -42,7 +42,7 @@ struct sheet {
 
     const char *line;
     char separator;    /* 0 before the header */
-    char decimal_mark; /* 0 while nothing has shown it */
+    char decimal_mark; /* 0 until a number has shown which mark the file uses */
     bool saw_header, saw_any_header;
 };
 
@@ -58,7 +58,7 @@ void sheet_row_free(struct sheet_row *row);
 
 bool sheet_is_wanted(const struct sheet *sheet, size_t place);
 
-/* Cells are trimmed. One that is absent, N/A or a dash is empty. */
+/* Returns the trimmed cell. An absent cell, N/A and a dash all give empty text. */
 struct slice sheet_cell_at(const struct sheet *sheet, int place);
 
 static inline struct slice sheet_cell(const struct sheet *sheet, int wanted)

@@ -42,7 +42,7 @@ struct open_span {
     struct buffer args;
 };
 
-/* What is open on one thread, or in one domain of it. */
+/* The spans that are open on one thread, or in one domain of a thread. */
 struct nest {
     ARRAY(int64_t) ends;
     uint32_t begun;

@@ -42,7 +42,7 @@ static enum match match(struct slice head)
     return word_bytes_of(head) ? MATCH_CERTAIN : MATCH_NONE;
 }
 
-/* False at the last record, and where the file is cut, which fails the cursor. */
+/* Returns false at the closing record. A truncated file also gives false, and fails the cursor. */
 static bool next_record(struct cursor *words, unsigned word_bytes, uint64_t *count,
                         struct cursor *addresses)
 {

@@ -90,7 +90,7 @@ static void open_tables(struct export_reader *reader, struct database *database)
     buffer_free(&names);
 }
 
-/* NULL after the current source's last row. */
+/* Returns the query at the table's next row, or NULL after the current source's last row. */
 static const struct query *next_row(struct export_reader *reader, enum table table)
 {
     struct table_rows *own = &reader->tables[table];
@@ -289,7 +289,7 @@ static void read_source(struct export_reader *reader, struct database *database)
     map_free(&reader->stacks.defined);
 }
 
-/* Dates are exported to the second, so each source is dated from the first that has one. */
+/* Dates are exported only to the second, so all sources are dated from the first source's date. */
 static void read(struct database *database)
 {
     struct export_reader reader = {database->importer};

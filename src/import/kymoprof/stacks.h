@@ -17,7 +17,7 @@ struct own_stacks {
 
 /* Reads the tree, if the file has one. */
 void own_stacks_load(struct own_stacks *stacks, struct database *database);
-/* 0 for an id that the file lacks. */
+/* Returns the report's stack for one of the file's ids, or 0 if the file lacks that id. */
 uint32_t own_stacks_find(struct own_stacks *stacks, struct importer *importer, int64_t id);
 void own_stacks_free(struct own_stacks *stacks);
 

@@ -241,7 +241,7 @@ static void read_chain_line(struct script *script, struct slice line)
     add_to_chain(script, &frame);
 }
 
-/* False for a line that perf script does not write. */
+/* Returns false for a line that perf script does not write. */
 static bool read_line(struct script *script, struct slice line)
 {
     struct importer *importer = script->importer;

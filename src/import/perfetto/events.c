@@ -114,7 +114,7 @@ static void add_text(struct reader *reader, struct buffer *out, const char *pref
 static void add_annotations(struct reader *reader, struct buffer *out, struct slice message,
                             uint32_t number, int depth);
 
-/* False for a field that holds no value that we read. */
+/* Returns false if the field is not one of the types of value that we read. */
 static bool add_scalar(struct reader *reader, struct buffer *out, struct protobuf_field field)
 {
     if (field.number == ANNOTATION_TEXT || field.number == ANNOTATION_JSON)

@@ -47,8 +47,7 @@ bool input_more(struct input *input);
 bool input_read_all(struct input *input);
 /* Takes the next line, which is valid until the next call. False at the end and on a failure. */
 bool input_line(struct input *input, struct slice *line);
-/* Makes the line that was just taken also hold its break and the next line. Returns that next line.
- */
+/* Extends the line that was just taken by its break and the next line. Returns the next line. */
 struct slice input_extend_line(struct input *input, struct slice *line);
 /* Copies the rest of the input to a new temporary file, and returns its descriptor or -1. */
 int input_to_temporary(struct input *input, struct buffer *path);

@@ -17,7 +17,8 @@ static bool read_word(struct json *json)
 
         while (words[i][size] && json->next[size] == words[i][size])
             size++;
-        /* A word that is cut must fail at the end of the text, where more may come. */
+        /* A truncated word must fail at the text's end, so that the caller reads more and retries.
+         */
         if (!words[i][size] || !json->next[size]) {
             json->next += size;
             return !words[i][size] || json_fail(json, "expected a value");

@@ -48,7 +48,8 @@ struct arg {
 struct arg_list {
     struct buffer bytes; /* its `failed` flag tells that memory ran out */
     int64_t dropped_count;
-    /* Of the keys, types and texts, and of the numbers. Together they identify the set. */
+    /* One hash covers the keys, types and texts, and one the numbers. Together they identify the
+     * set. */
     uint64_t text_hash, number_hash;
 };
 

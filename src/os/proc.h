@@ -28,6 +28,8 @@ struct proc_stat {
 bool proc_stat(int pid, int tid, struct proc_stat *stat);
 /* False for a process whose threads have all ended, even if nobody has reaped it yet. */
 bool proc_stat_is_alive(const struct proc_stat *stat);
+/* Also answers where proc_stat can't: when /proc is absent, or hides the process. */
+bool proc_exists(int pid);
 bool proc_cpu_time(int pid, int64_t *cpu_ns);
 bool proc_thread_cpu_time(int pid, int tid, int64_t *cpu_ns);
 

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <sched.h>
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/prctl.h>
@@ -114,6 +115,11 @@ bool proc_stat(int pid, int tid, struct proc_stat *stat)
 bool proc_stat_is_alive(const struct proc_stat *stat)
 {
     return (stat->state != 'Z' && stat->state != 'X') || stat->thread_count > 1;
+}
+
+bool proc_exists(int pid)
+{
+    return kill(pid, 0) == 0 || errno != ESRCH;
 }
 
 bool proc_cpu_time(int pid, int64_t *cpu_ns)

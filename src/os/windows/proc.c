@@ -68,6 +68,11 @@ bool proc_stat_is_alive(const struct proc_stat *stat)
     return stat->state != 'Z';
 }
 
+bool proc_exists(int pid)
+{
+    return proc_stat(pid, 0, &(struct proc_stat){0});
+}
+
 bool proc_cpu_time(int pid, int64_t *cpu_ns)
 {
     struct proc_stat stat = {0};

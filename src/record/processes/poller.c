@@ -161,9 +161,11 @@ void counter_poller_poll(struct counter_poller *poller, struct process *process)
     struct counter_history *history = &process->counters;
     int64_t now_ns = clock_monotonic_ns();
     struct proc_stat stat;
+    bool is_readable = proc_stat(process->pid, 0, &stat);
 
-    if (!proc_stat(process->pid, 0, &stat) ||
-        (history->start_ticks && history->start_ticks != stat.start_ticks)) {
+    if (!is_readable && proc_exists(process->pid))
+        return;
+    if (!is_readable || (history->start_ticks && history->start_ticks != stat.start_ticks)) {
         note_missing(&recording->registry, process, now_ns);
         return;
     }

@@ -71,7 +71,8 @@ def test_it_records_in_an_empty_chroot():
     Path("root").mkdir()
     shutil.copy(TARGETS / "x86_64/bin/kymoprof", "root")
     shutil.copy(program("split_static"), "root")
-    run("chroot", "root", "/kymoprof", "record", "-o", f"/{REPORT}", "/split_static", "0.3")
+    # The run spans several polls of /proc, whose absence must not look like the program's end.
+    run("chroot", "root", "/kymoprof", "record", "-o", f"/{REPORT}", "/split_static", "1")
     shutil.move(f"root/{REPORT}", ".")
     assert share("rooted AND stack LIKE '%;main;%'") > 90
     assert value("SELECT complete FROM sources") == 1

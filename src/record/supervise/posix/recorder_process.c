@@ -53,13 +53,13 @@ static void release_streams(const struct recorder_setup *setup, int channel, int
     proc_close_descriptors(STDERR_FILENO + 1, kept, COUNT_OF(kept));
 }
 
-/* The state letter that ps shows, or 0 once the process has ended. */
+/* The state letter that ps shows; '?' if /proc doesn't tell; or 0 once the process has ended. */
 static int state_of(int pid, uint64_t *start_ticks)
 {
     struct proc_stat stat;
 
     if (!proc_stat(pid, 0, &stat))
-        return 0;
+        return proc_exists(pid) ? '?' : 0;
     if (!*start_ticks)
         *start_ticks = stat.start_ticks;
     return stat.start_ticks == *start_ticks && proc_stat_is_alive(&stat) ? stat.state : 0;

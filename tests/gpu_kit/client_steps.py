@@ -22,8 +22,7 @@ def find_cupti(kit):
     """The agent's; or, as these steps matter most when the agent fails, the toolkit's."""
     with contextlib.suppress(Failure):
         kit.record("which-cupti", kit.program("known"), "end", "return")
-        if used := re.search(r"Traced by (.+?), version", kit.coverage("which-cupti")[1]):
-            return used[1]
+        return kit.cupti("which-cupti").path
     toolkit = Path(find_nvcc()).resolve().parent.parent
     for folder in ("lib64", "extras/CUPTI/lib64"):
         for library in (toolkit / folder).glob("libcupti.so.1?"):

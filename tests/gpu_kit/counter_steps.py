@@ -15,7 +15,7 @@ def measure(kit, metrics):
         kit.value(report, "SELECT count(duration_ns) FROM kernels"),
         3,
     )
-    if "permission" in detail:
+    if "INSUFFICIENT_PRIVILEGES" in detail:  # the name of CUPTI's error
         raise Skip(detail)
     kit.check(f"{metrics}, passes", ("take 1 pass." in detail) == (metrics == "basic"), detail)
     pages = json.loads(

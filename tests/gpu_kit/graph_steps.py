@@ -11,6 +11,7 @@ from clock_checks import check_marks
 from kit import KYMOPROF, MIB, Failure, Skip, lines_of, processes_of
 
 UNSUPPORTED = "ended with 77"
+CUPTI_12_8 = 26
 ALLOWED_RISE = 0.1
 # A rise of less is none. /proc counts CPU time in steps of 10 ms.
 NOISE = {"us": 20, "ms": 20, "MiB": 16}
@@ -56,12 +57,14 @@ def check_launches(kit, report):
     )
 
 
-def check_against_bare(kit, report, words, bare):
+def check_against_bare(kit, report, words, bare, is_conditional=False):
     """A run that ends with another status than the bare one's 0 fails in `record`."""
     output = kit.record(report, *words)
     kit.expect(f"{report}, the bare run's output", output.splitlines(), bare.splitlines())
-    if "conditional node" in (detail := kit.coverage(report)[1]):
-        raise Skip(detail)  # the agent stops tracing, as such a graph can crash this CUPTI
+    if is_conditional and kit.cupti(report).version < CUPTI_12_8:
+        causes = kit.rows(report, "SELECT DISTINCT cause FROM losses WHERE collector = 'cuda'")
+        kit.check(f"{report}, tracing ends", ("tracing_ended",) in causes, causes)
+        raise Skip("conditional nodes can crash CUPTI before 12.8, so their kernels aren't traced")
     check_kernels(kit, report, output)
     check_launches(kit, report)
 
@@ -92,7 +95,7 @@ def conditional(kit):
     # CUPTI's crash on them is reported to come only now and then.
     for turn in range(1, kit.size(3, 1) + 1):
         with kit.case(f"conditional-{turn}", 15):
-            check_against_bare(kit, f"conditional-{turn}", words, bare)
+            check_against_bare(kit, f"conditional-{turn}", words, bare, is_conditional=True)
 
 
 def decoding(kit):

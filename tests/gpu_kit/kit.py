@@ -5,6 +5,7 @@ import contextlib
 import importlib.util
 import json
 import os
+import re
 import shutil
 import signal
 import statistics
@@ -20,6 +21,8 @@ KYMOPROF = FOLDER / "bin/kymoprof"
 MIB = 1 << 20
 # A rehearsal may share its machine with other work, and has no limit to keep.
 STANDIN_PATIENCE = 20
+
+Cupti = collections.namedtuple("Cupti", "path version")
 
 
 class Failure(Exception):
@@ -228,6 +231,13 @@ class Kit:
             self.value(report, f"SELECT status {where} AND pid IS NULL"),
             self.value(report, f"SELECT group_concat(DISTINCT detail) {where}") or "",
         )
+
+    def cupti(self, report):
+        """The copy of CUPTI that the agent used."""
+        _, detail = self.coverage(report)
+        if not (used := re.search(r"Traced by (.+?), version (\d+)", detail)):
+            raise Failure(f"the coverage of {report} names no CUPTI: {detail}")
+        return Cupti(used[1], int(used[2]))
 
     def expect_complete(self, report):
         status, detail = self.coverage(report)

@@ -7,14 +7,13 @@
 #include "base/buffer.h"
 
 /*
- * Files and folders. A function that takes no `struct error` leaves the cause of a failure in
- * errno, and one that returns a descriptor returns -1. A path is "planted" if another user may have
- * put it in our way: see file_is_planted.
+ * Files and folders. Functions without a `struct error` leave the cause of a failure in errno.
+ * Functions that return a descriptor return -1 on a failure. For "planted", see file_is_planted.
  */
 
 /* Opens a regular file to read. It never blocks on a pipe or opens a device. */
 int file_open_regular(const char *path, uint64_t *size_bytes);
-/* The same, but only if the file and any link to it belong to us, to root or to `user`. */
+/* Like file_open_regular, but the file and any link to it must belong to us, root or `user`. */
 int file_open_trusted(const char *path, int64_t user, uint64_t *size_bytes);
 /* Opens a regular file or a pipe to read from start to end. "-" is standard input. */
 int file_open_stream(const char *path);
@@ -23,7 +22,7 @@ int file_open_any(const char *path);
 int file_open_discard(void);
 /* Opens a file that several processes can append to. It refuses a planted path. */
 int file_open_log(const char *path);
-/* Only our user may access what these two create. They fail with EEXIST if the name is taken. */
+/* These two create a private file or folder. They fail with EEXIST if the name is taken. */
 int file_create_new(const char *path);
 bool file_create_folder(const char *path);
 /*
@@ -51,7 +50,7 @@ void file_never_block(int fd);
 /* Waits until `fd` can be read or has ended. A negative timeout means no limit. */
 bool file_await(int fd, int timeout_ms);
 void file_close(int fd);
-/* Replaces the contents of `out`. For small files, and those whose size is unknown. */
+/* Reads a file into `out`, replacing its contents. Meant for small files, and those in /proc. */
 bool file_read_whole(const char *path, struct buffer *out);
 bool file_read_integer(const char *path, int64_t *value);
 /* Also true for a dangling link. */
@@ -59,8 +58,8 @@ bool file_exists(const char *path);
 bool file_is_folder(const char *path);
 bool file_is_link(const char *path);
 /*
- * Whether another user may have put the path in our way: it belongs to that user or is a hard link,
- * and others can write to its folder. Root's files count as our own.
+ * Returns true if another user may have placed this path to trap us: the path belongs to another
+ * user or is a hard link, and others can write to its folder. Root's files count as our own.
  */
 bool file_is_planted(const char *path);
 /* Adds the link's target to `out`. */
@@ -71,9 +70,9 @@ bool file_is_writable(const char *path);
 void file_add_unambiguous_path(struct buffer *out, const char *path);
 /* Returns an absolute path without links, which the caller frees; or NULL. */
 char *file_real_path(const char *path);
-/* `path` may be "-" for standard input. */
+/* Whether both paths lead to one file. `path` may be "-" for standard input. */
 bool file_is_same(const char *path, const char *other);
-/* 0 for anything but a regular file. */
+/* These two return 0 for anything but a regular file. */
 uint64_t file_size_bytes(const char *path);
 uint64_t file_size_of(int fd);
 /* Returns when the file was last written, in ns since 1970; -1 if there is no such file. */
@@ -85,9 +84,9 @@ struct file_identity {
     bool exists, has_name;
 };
 
-/* All zero unless `fd` is a regular file. */
+/* Returns a zeroed identity unless `fd` is a regular file. */
 struct file_identity file_identity_of(int fd);
-/* A link counts as a file of its own. */
+/* Does not follow a symbolic link. */
 struct file_identity file_identity_at(const char *path);
 
 static inline bool file_identity_equals(struct file_identity a, struct file_identity b)
@@ -104,7 +103,7 @@ bool file_space_of(int fd, struct file_space *space);
 /* Whether an errno value stands for a full disk or quota. */
 bool file_is_lack_of_space(int cause);
 
-/* Random enough for a cryptographic key. */
+/* The bytes are random enough for a cryptographic key. */
 bool file_random_bytes(void *bytes, size_t size);
 /* Never fails, but may be predictable. */
 uint64_t file_random_id(void);

@@ -13,7 +13,7 @@ struct mapping {
 
 /* The descriptor may be closed afterwards. */
 bool mapping_open(struct mapping *mapping, int fd, uint64_t size_bytes);
-/* Maps zeroed memory, with huge pages where possible. Use it only if all will be written. */
+/* Maps zeroed memory, in huge pages if possible. Use it only if every page will be written. */
 bool mapping_reserve(struct mapping *mapping, size_t size);
 bool mapping_copy(struct mapping *mapping, const void *bytes, size_t size);
 /* Maps zeroed memory that our child processes share. */

@@ -139,7 +139,7 @@ bool output_take_over(struct output *output, int fd)
     return output_commit(output, &ignored) && dup2(output->fd, fd) >= 0;
 }
 
-/* Only renaming replaces a file, so a draft that has to do that gets a hidden name first. */
+/* Only a rename can replace a file, so a draft that must replace one first gets a hidden name. */
 static bool name_unnamed(struct output *output)
 {
     if (!file_name_unnamed(output->unnamed_fd, output->path)) {
@@ -186,7 +186,7 @@ bool output_check_folder(const char *folder, struct error *err)
 {
     size_t size = strlen(folder);
 
-    /* With a closing slash, the system would follow the link. */
+    /* Drop trailing slashes, which would make the system follow the link. */
     while (size > 1 && strchr(PATH_SEPARATORS, folder[size - 1]))
         size--;
 

@@ -1,7 +1,8 @@
 /*
  * An output file. It gets its name only in output_commit, so nobody sees it half-written, and a
  * file that it replaces stays until then. Before the commit it is a "draft". A draft has no name,
- * and so vanishes however we exit. Where the file system can't do that, it has a hidden name.
+ * and so vanishes however we exit. On a file system without unnamed files, a draft has a hidden
+ * name.
  */
 #ifndef KYMOPROF_OS_OUTPUT_H
 #define KYMOPROF_OS_OUTPUT_H
@@ -11,7 +12,7 @@
 struct output {
     int fd;           /* the caller closes it, and may do so before the commit */
     char *path;       /* where the file ends up */
-    char *draft_path; /* where it is until committed; NULL if it is unnamed, a device or a pipe */
+    char *draft_path; /* its path until the commit; NULL for an unnamed file, device or pipe */
     bool is_unnamed, overwrites, is_live;
     int unnamed_fd; /* keeps an unnamed draft alive */
 };
@@ -19,16 +20,16 @@ struct output {
 /* If it fails because the file exists, errno is EEXIST. */
 bool output_create(struct output *output, const char *path, bool overwrite, struct error *err);
 /*
- * The same for a recording, whose file is valid at every moment. If the name is free, the file gets
- * it at once; otherwise the draft has a hidden name.
+ * Like output_create, for a recording, whose file is valid at every moment. If the name is free,
+ * the file gets that name at once. Otherwise the draft has a hidden name.
  */
 bool output_create_live(struct output *output, const char *path, bool overwrite, struct error *err);
 /*
- * If the name was taken meanwhile and may not be overwritten, this fails with EEXIST. The draft is
- * kept, and can be committed under another name.
+ * Gives the draft its name. Fails with EEXIST if the name was taken meanwhile and may not be
+ * overwritten. The draft is then kept, and can be committed under another name.
  */
 bool output_commit(struct output *output, struct error *err);
-/* The next three leave the cause of a failure in errno. This one changes the name to commit to. */
+/* Changes the name to commit to. This and the next two set errno on a failure. */
 bool output_set_path(struct output *output, const char *path);
 /* Creates a draft that will replace `path`. */
 bool output_create_successor(struct output *output, const char *path);
@@ -54,8 +55,8 @@ void output_remove_if_interrupted(const char *path);
 void output_keep_if_interrupted(void);
 
 /*
- * Whether `path` is a device, a pipe or a descriptor that we were given, such as standard output.
- * Those are written as they are, unless planted.
+ * Whether `path` is a device, a pipe or an inherited descriptor, such as standard output. Such a
+ * path is written directly, without a draft. Returns false for a planted path.
  */
 bool output_is_stream(const char *path);
 int output_open_stream(const char *path);

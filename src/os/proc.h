@@ -1,4 +1,4 @@
-/* What the system tells about other processes. Any of it can fail, as they may end at any time. */
+/* Information about other processes. Any call can fail, as a process may end at any time. */
 #ifndef KYMOPROF_OS_PROC_H
 #define KYMOPROF_OS_PROC_H
 
@@ -18,7 +18,7 @@ struct proc_stat {
     bool exiting;
     int parent_pid;
     int64_t thread_count;
-    int64_t minor_faults, major_faults; /* Windows counts all as minor, and has -1 major ones */
+    int64_t minor_faults, major_faults; /* on Windows, all are minor and `major_faults` is -1 */
     int64_t user_ns, system_ns;
     int64_t resident_bytes;
     uint64_t start_ticks; /* tells apart two processes that had one pid */
@@ -28,23 +28,17 @@ struct proc_stat {
 bool proc_stat(int pid, int tid, struct proc_stat *stat);
 /* False for a process whose threads have all ended, even if nobody has reaped it yet. */
 bool proc_stat_is_alive(const struct proc_stat *stat);
-/* Also answers where proc_stat can't: when /proc is absent, or hides the process. */
+/* Works even where proc_stat fails because /proc is absent or hides the process. */
 bool proc_exists(int pid);
 bool proc_cpu_time(int pid, int64_t *cpu_ns);
 bool proc_thread_cpu_time(int pid, int tid, int64_t *cpu_ns);
 
-/* A shell gives a process that a signal ended this status, plus the signal's number. */
+/* If a signal ends a process, a shell shows this number plus the signal's as the exit status. */
 enum { SHELL_SIGNAL_BASE = 128 };
 
-/*
- * Returns a descriptor for proc_exit_status, which also works for a process that is not our child;
- * or -1. Close it with file_close.
- */
+/* Opens a descriptor for proc_exit_status, or returns -1. The process need not be our child. */
 int proc_watch_exit(int pid);
-/*
- * False until the process has been reaped. The status is then as a shell shows it, or -1 before
- * Linux 6.15.
- */
+/* Gets the status as a shell shows it (-1 before Linux 6.15). Returns false if not yet reaped. */
 bool proc_exit_status(int watch, int64_t *status);
 
 /* All are in bytes, and -1 if unknown. */
@@ -53,9 +47,9 @@ struct proc_totals {
 };
 
 struct proc_totals proc_totals(int pid, struct buffer *scratch);
-/* The number after `label` at the start of a line; with several on that line, the last. */
+/* Parses the last number on the line that begins with `label`. */
 bool proc_field(const char *contents, const char *label, int64_t *value);
-/* The arguments, quoted as for a shell. */
+/* Reads the process's arguments, quoted as for a shell. */
 bool proc_command_line(int pid, struct buffer *out);
 /* Adds a word to a command line, quoted as this system needs it. */
 void proc_add_argument(struct buffer *out, const char *word);
@@ -68,7 +62,7 @@ bool proc_set_variable(const char *name, const char *value);
 bool proc_environment(int pid, struct buffer *out);
 /* `assignment` is NAME=VALUE. */
 bool proc_environment_has(struct buffer *environment, const char *assignment);
-/* NULL where it is not set. */
+/* Returns NULL if the variable is not set. */
 const char *proc_environment_value(struct buffer *environment, const char *name);
 
 struct pid_list {
@@ -87,7 +81,7 @@ uint64_t proc_pid_namespace(int pid);
 int proc_inner_pid(int pid);
 /* Replaces the pid and tid that a thread sees in `pid_namespace` with those that we see. */
 bool proc_outer_ids(uint64_t pid_namespace, int *pid, int *tid);
-/* What our time namespace adds to the kernel's monotonic clock. */
+/* Returns the offset that our time namespace adds to the kernel's monotonic clock. */
 int64_t proc_monotonic_offset_ns(void);
 
 struct proc_map {
@@ -99,7 +93,7 @@ struct proc_map {
 bool proc_code_maps(int pid, void (*visit)(void *context, const struct proc_map *map),
                     void *context);
 
-/* Asks the scheduler to run this thread soon after it wakes, as it drains a ring. */
+/* Asks the scheduler to run this thread soon after it wakes. For threads that drain rings. */
 void proc_ask_for_prompt_wakeups(void);
 /* Closes every descriptor from `first` on, except the `kept_count` in `kept`. */
 void proc_close_descriptors(int first, const int *kept, size_t kept_count);

@@ -1,4 +1,4 @@
-/* Signals, for a loop that waits for descriptors. */
+/* Delivers signals through a pipe, so that a poll loop can wait for them. */
 #ifndef KYMOPROF_OS_SIGNALS_H
 #define KYMOPROF_OS_SIGNALS_H
 

@@ -71,7 +71,7 @@ static struct key key_of(const void *record, size_t order)
     return (struct key){fields[0], fields[1], order};
 }
 
-/* A merge sort, because input that is nearly in order then needs few moves. */
+/* Merge sort needs few moves for input that is nearly in order. */
 static void sort_keys(struct key *keys, struct key *spare, size_t count)
 {
     size_t half = count / 2, first = 0;
@@ -139,7 +139,7 @@ void sorter_add(struct sorter *sorter, const void *record)
     succeeded(sorter, !sorter->records.failed && ARRAY_PUSH(&sorter->keys, key), ENOMEM);
 }
 
-/* NULL once the run is used up. */
+/* Returns the run's next record, or NULL once the run is used up. */
 static const char *head_of(struct sorter *sorter, struct run *run)
 {
     if (run->used_bytes == run->piece.size) {

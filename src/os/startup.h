@@ -1,4 +1,4 @@
-/* The first and the last thing that kymoprof does. */
+/* System-specific work at the start and the end of main. */
 #ifndef KYMOPROF_OS_STARTUP_H
 #define KYMOPROF_OS_STARTUP_H
 
@@ -7,8 +7,8 @@
 /* Readies the standard streams, and returns the arguments in UTF-8. */
 char **startup_begin(char **argv);
 /*
- * Call it after a write to standard output failed. True on Windows if the pipe's reader has gone,
- * where Linux would have sent SIGPIPE.
+ * After a failed write to standard output, tells whether the pipe's reader has gone. This is true
+ * only on Windows, as Linux sends SIGPIPE instead.
  */
 bool startup_has_lost_reader(void);
 /* Call it after flushing the streams. Returns `code`. */

@@ -15,7 +15,7 @@ struct terminal_size terminal_size(int fd);
 /* How many columns a printable character takes, whatever the user's locale. */
 size_t terminal_character_width(uint32_t code_point);
 
-/* Opens the terminal of standard error again, so that writes never block. Or returns -1. */
+/* Opens a non-blocking descriptor for the terminal of standard error, or returns -1. */
 int terminal_open_for_status(void);
 /* False while we are in the background, or while a program such as an editor reads single keys. */
 bool terminal_is_plain(int fd);

@@ -23,7 +23,7 @@ struct area {
  * killed recordings left behind.
  */
 bool area_create(struct area *area, const struct collector_list *list, unsigned collectors);
-/* Why the agent can't work for this collector; or NULL. */
+/* Returns the reason why the agent can't work for collector `id`, or NULL if it can. */
 const char *area_obstacle(struct area *area, int id);
 const char *area_path(const struct area *area);
 /* Tells agents to stop, and removes the file. Rings that are mapped stay readable. */

@@ -21,34 +21,33 @@ struct ring_reader;
 
 /* How a collector's code gets into the target. */
 struct collector_entry {
-    /* Within lib/kymoprof; NULL if nothing of the collector runs in the target. */
+    /* A file name in lib/kymoprof; NULL if the collector runs no code in the target. */
     const char *library;
-    const struct tool_variable *variable; /* through which a vendor's library loads it; or NULL */
-    const struct preload_rule *preload;   /* by which programs get it preloaded; or NULL */
+    const struct tool_variable *variable; /* makes a vendor's library load ours; or NULL */
+    const struct preload_rule *preload;   /* says which programs preload it; or NULL */
     bool has_sampler;                     /* the library contains the in-process sampler */
-    uint32_t tasks;                       /* that the preloaded agent is asked to do */
-    const char *programs; /* those that a preloaded library can enter, for `doctor` */
+    uint32_t tasks;                       /* TASK_ flags for the preloaded agent */
+    const char *programs; /* for `doctor`: which programs the library can be preloaded into */
     /* Whether a file of this name is a library that only our code in the target calls. */
     bool (*is_helper)(const char *file_name);
     const char *title;           /* of the traced library, for messages; NULL if there is none */
-    const char *missing_headers; /* if the build had to leave the library out: what to install */
+    const char *missing_headers; /* what to install, if the build left the library out */
 };
 
 /* How to tell a process that had nothing to record from one that the collector missed. */
 struct collector_evidence {
     /* Whether a mapped file of this name is the traced library. */
     bool (*is_library)(const char *file_name);
-    /* Only some versions of the library take a tool. Those contain the name of the variable. */
+    /* Set if only some versions of the library load tools. Those contain the variable's name. */
     bool needs_variable_in_library;
-    /* For a library that is compiled into its users: a text that their constant data contains. */
+    /* A string that reveals the traced library in any binary that it was compiled into. */
     const char *embedded_text;
 };
 
-/* A count of something lost, which makes coverage partial. Tables of these end with a zeroed entry.
- */
+/* A count that makes coverage partial if it is not 0. A table ends with a zeroed entry. */
 struct loss_counter {
     int index;           /* in the collector's counts */
-    struct loss loss;    /* without its count */
+    struct loss loss;    /* its `count` is filled in later */
     const char *wording; /* as for coverage_note_loss */
 };
 
@@ -90,7 +89,7 @@ struct collector {
                                      struct coverage *coverage);
     /* The number of events so far, for the status line. */
     int64_t (*count_events)(const struct collector_run *run);
-    /* Calls examination_conclude for the collector's name, and for any further check. */
+    /* Checks the collector for `doctor`. Calls examination_conclude once for each check. */
     void (*examine)(struct examination *exam);
 };
 
@@ -105,7 +104,7 @@ struct collector_run {
     void *state; /* the collector's own */
 };
 
-/* The reader's counts for a process, or with NULL for the whole source. Any thread may use them. */
+/* Returns the reader's counts for a process, or for the source if NULL. Safe on any thread. */
 _Atomic int64_t *collector_counts(const struct collector_run *run, struct process *process);
 /* Notes each of the collector's losses whose count is not 0. */
 void collector_describe_losses(const struct collector_run *run, const _Atomic int64_t *counts,
@@ -113,7 +112,7 @@ void collector_describe_losses(const struct collector_run *run, const _Atomic in
 
 /* Returns false, and notes the obstacle in the result, if the collector can't enter a target. */
 bool examination_has_agent(struct examination *exam);
-/* Passes the result on as the check of this name, and clears it for the next check. */
+/* Reports `exam->result` under the name `check`, and clears it for the next check. */
 void examination_conclude(struct examination *exam, const char *check);
 
 #endif

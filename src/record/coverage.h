@@ -1,4 +1,4 @@
-/* What each collector got and missed: a row for every process, and one for the whole source. */
+/* Coverage says what a collector got and missed, in each process and in the whole source. */
 #ifndef KYMOPROF_RECORD_COVERAGE_H
 #define KYMOPROF_RECORD_COVERAGE_H
 
@@ -33,12 +33,12 @@ struct loss {
 
 enum { MAX_LOSSES = 64, MAX_WORDING_BYTES = 640 };
 
-/* The losses that one `struct coverage` tells of. */
+/* The losses that are described in one `struct coverage`. */
 struct loss_notes {
     struct loss_note {
         struct loss loss;
         char wording[MAX_WORDING_BYTES];
-        size_t start, end; /* of its sentence in the detail */
+        size_t start, end; /* where its sentence lies in `detail` */
     } items[MAX_LOSSES];
     int count;
 };
@@ -49,7 +49,7 @@ struct coverage {
     enum coverage_cause cause;
     /* For a process: data is missing that the source's row would not otherwise mention. */
     bool concerns_source;
-    /* For a process: the row only repeats the source's row, so --require goes by the source's. */
+    /* For a process: the row only repeats the source's row, so --require ignores it. */
     bool is_about_source;
     /* For a source: the collector worked and then failed, which --require does not accept. */
     bool has_broken_off;
@@ -61,14 +61,14 @@ struct coverage {
 };
 
 const char *coverage_status_name(enum coverage_status status);
-/* NULL for a result that is `collected`. */
+/* Returns NULL if the status is `collected`. */
 const char *coverage_cause_name(const struct coverage *coverage);
 /* Adds a sentence, and lowers the status to `status`. */
 void coverage_note(struct coverage *coverage, enum coverage_status status, const char *format, ...)
     PRINTF_LIKE(3);
 /*
- * Like coverage_note, for a loss. In the formatted text, "{one|several}" stands for the count with
- * one of the two phrases. Does nothing if the loss has a unit and its count is 0.
+ * Like coverage_note, for a loss. In the text, "{one|several}" becomes the count followed by the
+ * singular or the plural phrase. Does nothing if the loss has a unit and its count is 0.
  */
 void coverage_note_loss(struct coverage *coverage, enum coverage_status status, struct loss loss,
                         const char *format, ...) PRINTF_LIKE(4);
@@ -77,8 +77,8 @@ void coverage_note_loss(struct coverage *coverage, enum coverage_status status, 
 void coverage_make_sound(struct coverage *coverage);
 
 /*
- * The rows last written. A row is renewed at once if its status or its number of losses changes,
- * and otherwise ever less often.
+ * The coverage rows last written. A row is rewritten at once if its status or its number of losses
+ * changes, and otherwise at growing intervals.
  */
 struct coverage_history {
     int64_t keys[MAX_COLLECTORS];

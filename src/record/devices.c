@@ -45,8 +45,7 @@ static void write_row(struct devices *devices, const struct known_device *device
 {
     const uint32_t *limits = device->identity.limits;
     const struct mig_instance *instance = find_instance(devices, &device->identity);
-    /* An instance's UUID is stored with "MIG-" before it, which is how users select the instance.
-     */
+    /* An instance's UUID keeps its "MIG-" prefix, which users need to select the instance. */
     const char *uuid = instance ? instance->identity.uuid : device->identity.uuid;
     int64_t row[] = {
         [DEVICE_NUMBER] = device->number,

@@ -25,20 +25,15 @@ struct devices {
     ARRAY(struct known_device) known;
     ARRAY(struct mig_instance) instances;
     int64_t accelerator_count, host_part_count;
-    /* The pauses of the capture window are written up to this time. Only the thread that reads the
-     * rings uses it.
-     */
+    /* The capture window's pauses are written up to this time. For the agents' drain thread. */
     uint64_t pauses_written_ns;
 };
 
-/*
- * Returns the device's number, and adds the device if it is new. VALUE_NULL if there are too many.
- */
+/* Returns the device's number, adding the device if it is new. VALUE_NULL if there are too many. */
 int64_t devices_number(struct devices *devices, const struct device_identity *identity);
 /*
  * Notes that this UUID is a MIG instance of device `parent`, and so shares that device's sensors.
- * The instance becomes a device only when something uses it, which may be before or after this
- * call.
+ * The instance becomes a device only when something uses it, before or after this call.
  */
 void devices_note_instance(struct devices *devices, const char *uuid, int64_t parent);
 void devices_free(struct devices *devices);

@@ -1,7 +1,7 @@
 /*
- * Enters each fork, exec and exit of the target's tree in the registry, as the system announces it.
- * Linux does so through perf events, and the same events then carry the samples. Windows does so
- * through a job object. For the recorder's main thread.
+ * The follower adds each fork, exec and exit in the target's process tree to the registry. On Linux
+ * it uses perf events, which also carry the samples. On Windows it uses a job object. Call these
+ * functions on the recorder's main thread.
  */
 #ifndef KYMOPROF_RECORD_FOLLOWER_H
 #define KYMOPROF_RECORD_FOLLOWER_H
@@ -12,8 +12,7 @@
 struct follower *follower_create(struct recording *recording);
 /* Called just before the target runs. Returns false, with errno, on a failure. */
 bool follower_start(struct follower *follower);
-/* Handles the remaining records, and writes the last rows. Every process is then in the registry.
- */
+/* Handles the remaining records and writes the last rows. The registry is then complete. */
 void follower_stop(struct follower *follower);
 void follower_free(struct follower *follower);
 

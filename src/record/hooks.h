@@ -9,7 +9,7 @@
 /* Each collector that needs code in the target either has its settings here, or an obstacle. */
 struct hooks {
     struct buffer obstacles[MAX_COLLECTORS];
-    /* On Linux, these go into the plan. */
+    /* On Linux, these fields go into the `struct load_plan`. */
     uint32_t plan_flags;
     const struct preload_rule *rules[MAX_COLLECTORS];
     struct buffer folder;
@@ -24,10 +24,7 @@ void hooks_free(struct hooks *hooks);
 /* Whether the value of a tool's variable, which may be NULL, names a tool that is not ours. */
 bool hook_names_another_tool(const char *value);
 
-/*
- * Adds the path of a file in lib/kymoprof, or of that folder if `name` is NULL. Fails if the path
- * can't be read.
- */
+/* Adds the path of lib/kymoprof/NAME, or of the folder if `name` is NULL. Fails if unreadable. */
 bool own_library_path(const char *name, struct buffer *path, struct error *err);
 
 #endif

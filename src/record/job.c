@@ -47,7 +47,7 @@ static int64_t number_in(struct buffer *environment, const char *name)
     return value && text_to_integer(value, &number) && number >= 0 ? number : VALUE_NULL;
 }
 
-/* Other programs set RANK too. A batch script has SLURM_PROCID, but only srun's tasks are ranks. */
+/* Other programs set RANK too, and a Slurm batch script has SLURM_PROCID without being a rank. */
 static bool is_launched_by(struct buffer *environment, enum launcher launcher)
 {
     const char *kind = launcher == SLURM ? look_up(environment, "ENVIRONMENT") : NULL;

@@ -16,15 +16,14 @@ struct job {
     struct rank rank;    /* unknown outside a launcher */
     int64_t run;         /* equal for all ranks of one launch; VALUE_NULL if unknown */
     int64_t local_ranks; /* on this host; at least 1 */
-    int64_t restarts;    /* of torchrun's workers */
+    int64_t restarts;    /* how often torchrun has restarted its workers */
 };
 
 struct job job_from_environment(void);
 /* The rank of another process, from the environment that the process started with. */
 struct rank job_rank_of_process(int pid);
 
-/* Expands %h, %p, %r, %j, %n, %q{VAR} and %%. %n stands for `number`, and sets `*numbered`.
- */
+/* Expands %h, %p, %r, %j, %n, %q{VAR} and %%. %n becomes `number`, and sets `*numbered`. */
 bool job_expand_name(const struct job *job, const char *pattern, int number, struct buffer *out,
                      bool *numbered, struct error *err);
 

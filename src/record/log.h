@@ -8,7 +8,7 @@
 bool log_open(const char *path, struct error *err);
 /* Like log_open, but takes over an open descriptor. */
 void log_open_descriptor(int fd);
-/* -1 where there is no log. */
+/* Returns -1 if there is no log. */
 int log_descriptor(void);
 void log_line(const char *format, ...) PRINTF_LIKE(1);
 /* Logs the operating system's version and limits. Implemented once for each system. */

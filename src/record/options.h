@@ -47,7 +47,7 @@ struct record_options {
     struct metric_options metrics;
     bool starts_paused;
     struct store_limits limits;
-    const char *ranks;    /* a number_list of those to record; NULL for all */
+    const char *ranks;    /* a number_list of the ranks to record; NULL for all */
     const char *launcher; /* or NULL */
     char *const *program; /* NULL when attaching */
     int attach_pid;
@@ -58,19 +58,13 @@ static inline bool options_have_capture_range(const struct record_options *optio
     return options->capture_range || options->captures_by_calls;
 }
 
-/*
- * A value is stored only when it changes. With --keep-last, an unchanged value must be stored again
- * before it ages out.
- */
+/* A value is stored when it changes. With --keep-last, it is also stored before it expires. */
 static inline bool options_want_restating(const struct record_options *options, int64_t age_ns)
 {
     return options->limits.keep_ns && age_ns > options->limits.keep_ns / 2;
 }
 
-/*
- * The lowest recorded rank keeps the job's reference clock, and prints the closing message for all
- * ranks.
- */
+/* The lowest recorded rank keeps the job's reference clock and prints the closing message. */
 static inline int64_t options_first_rank(const struct record_options *options)
 {
     return options->ranks ? number_list_next(options->ranks, 0) : 0;

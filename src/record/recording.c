@@ -46,9 +46,7 @@ void recording_init(struct recording *recording, const struct record_options *op
     }
 }
 
-/* Returns false, and notes the reason in the run's refusal, if the collector can't enter the
- * target.
- */
+/* Returns false, and notes why in `run->refusal`, if the collector can't enter the target. */
 static bool can_enter(struct collector_run *run)
 {
     const char *title = run->collector->entry.title;

@@ -19,7 +19,7 @@
 
 enum { MAX_COUNTS = 512 }; /* of all collectors together */
 
-/* The addresses that got no source line or kernel name. Any thread may read these. */
+/* Counts the addresses that got no source line or kernel name. Any thread may read these. */
 struct namer_losses {
     _Atomic int64_t run_too_short, given_up;
     atomic_bool kernel_hides_names;
@@ -32,8 +32,8 @@ struct recording {
     struct writer *writer;
     int own_pid; /* of the supervisor */
     int64_t start_ns;
-    bool is_at_limit; /* of --max-size */
-    bool exits_next;  /* the recorder then need not free debug information, which is slow */
+    bool is_at_limit; /* the report has reached --max-size */
+    bool exits_next;  /* the recorder is about to exit, so it skips slow freeing */
 
     struct registry registry;
     struct window window;
@@ -48,7 +48,7 @@ struct recording {
     atomic_bool has_strangers;  /* some agent's process could not be identified */
     int64_t user_ns, system_ns; /* the whole tree's CPU time; for the main thread */
     _Atomic int64_t waiting_ns; /* of all threads, where their states are known */
-    /* Since when some process has had events that its agent has yet to send; or INT64_MAX. */
+    /* The time since which some agent has had unsent events; or INT64_MAX. */
     _Atomic int64_t awaited_since_ns;
 
     bool samples_all_inside;      /* the agent samples every process that it enters */

@@ -16,7 +16,7 @@
 #include "record/job.h"
 #include "report/write/writer.h"
 
-/* What the recorder learns about a process, from which collectors word its coverage. */
+/* Facts about a process, from which the collectors write its coverage. */
 enum process_trait {
     TRAIT_SAMPLED = 1 << 0, /* perf events follow it */
     TRAIT_32_BIT = 1 << 1,
@@ -24,7 +24,7 @@ enum process_trait {
     TRAIT_RECORDS_LOST = 1 << 3,
     TRAIT_OTHER_CPUS = 1 << 4,
     TRAIT_OUTLIVED = 1 << 5,
-    TRAIT_AGENT_LOADED = 1 << 6, /* by a vendor's library */
+    TRAIT_AGENT_LOADED = 1 << 6, /* a vendor's library loaded our agent */
     TRAIT_AGENT_CONNECTED = 1 << 7,
     TRAIT_VANISHED = 1 << 8, /* it ended, and no record said so */
     TRAIT_UNNAMED_CODE = 1 << 9,
@@ -40,7 +40,7 @@ enum process_trait {
 /* What a process's files and environment show about one collector. */
 enum evidence {
     EVIDENCE_NEEDED = 1 << 0,     /* it has the library that the collector traces */
-    EVIDENCE_NOT_FORKED = 1 << 1, /* and mapped the library itself, rather than inheriting it */
+    EVIDENCE_NOT_FORKED = 1 << 1, /* it mapped that library itself, not by a fork */
     EVIDENCE_LIBRARY_TAKES_NO_TOOL = 1 << 2,
     EVIDENCE_OTHER_TOOL = 1 << 3, /* the collector's variable does not name our agent */
 };
@@ -69,8 +69,7 @@ struct counter_history {
     bool skipped_idle_poll;
 };
 
-/* The counts of a process, and of a source, begin with those of the samples that perf events took.
- */
+/* The first counts of a process or a source are about the samples that perf events took. */
 enum {
     PERF_SAMPLES,
     PERF_STACKS_TOO_DEEP,
@@ -113,7 +112,7 @@ struct registry {
     size_t counts_per_process;
     /* The ranks that a launcher under us started. */
     _Atomic int64_t inner_ranks, first_inner_rank, inner_rank_count;
-    /* Every fork and exec before this time is registered. */
+    /* Every fork and exec before this time is in the registry. */
     _Atomic int64_t settled_ns;
     _Atomic int64_t total;
 

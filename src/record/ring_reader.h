@@ -36,7 +36,7 @@ struct agent_process {
     int pid, inner_pid;         /* in our PID namespace, and in its own */
     uint64_t foreign_namespace; /* its PID namespace; 0 if that is ours */
     bool has_ended;
-    /* Set by the reader: since when the agent has had events that it has yet to send; or 0. */
+    /* The reader sets this to the time since which the agent has had unsent events; or 0. */
     int64_t awaited_since_ns;
     int64_t *counts; /* the reader adds to these, and the recorder moves them to the totals */
 };
@@ -52,7 +52,7 @@ struct agent_thread {
 
 struct ring_reader {
     enum ring_kind ring_kind;
-    unsigned source;    /* under which the agent counts its dropped records */
+    unsigned source;    /* its index in the ring's `dropped_records` */
     size_t count_limit; /* one more than its highest count index */
     bool is_shared;     /* one state, and one set of counts, serve all collectors that use it */
     size_t reader_bytes, process_bytes, thread_bytes; /* 0 for the `agent_` struct alone */
@@ -69,10 +69,9 @@ struct ring_reader {
      */
     uint32_t (*read)(void *reader, void *thread, const uint8_t *bytes, uint32_t size,
                      uint64_t until);
-    /* In place of `read`, for a reader that merges a process's rings and moves their tails itself.
-     */
+    /* Replaces `read`, for a reader that merges a process's rings and moves their tails. */
     void (*read_process)(void *reader, void *process, uint64_t until);
-    /* In place of registry_hold, for a reader that learns of execs itself. */
+    /* Replaces registry_hold, for a reader that learns of execs itself. */
     struct process *(*hold_entry)(void *reader, void *process);
 
     /* A round reads every ring once. */
@@ -82,8 +81,7 @@ struct ring_reader {
     /* Returns true to ask for the next round soon, as for records that ring no doorbell. */
     bool (*end_round)(void *reader, int64_t began_ns);
 
-    /* These two write the spans that began before `before_ns` as unfinished, in case we are killed.
-     */
+    /* These two write spans that began before `before_ns` as unfinished, in case we are killed. */
     void (*announce_thread)(void *reader, void *thread, int64_t before_ns);
     void (*announce_process)(void *reader, void *process, int64_t before_ns);
     /* Called whenever the recorder has flushed `rows`. */
@@ -91,9 +89,9 @@ struct ring_reader {
 
     /* The thread ended or lost records: writes its open spans as unfinished, and frees them. */
     void (*abandon_thread)(void *reader, void *thread);
-    /* Follows a last update_process. */
+    /* Called after a last update_process. */
     void (*close_process)(void *reader, void *process, struct process *entry, int64_t end_ns);
-    /* Follows a last flush. */
+    /* Called after a last flush. */
     void (*close)(void *reader);
 };
 

@@ -35,9 +35,7 @@ static void update(struct window *window, int64_t time_ns)
 
     if (opens == window->in_range)
         return;
-    /*
-     * A range's record may be read after a pause that began later, so times are kept in order here.
-     */
+    /* Keep the edges in order, as a range's record may be read after a pause that began later. */
     time_ns = window->last_edge_ns = MAX(time_ns, window->last_edge_ns);
     if (window->history.count == 2 * REMEMBERED_SPANS) {
         window->history.count = REMEMBERED_SPANS;

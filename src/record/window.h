@@ -48,23 +48,19 @@ void window_begin(struct window *window, const struct record_options *options, i
 /* A capture range began or ended. Calls come in time order. */
 void window_enter_range(struct window *window, int64_t time_ns);
 void window_leave_range(struct window *window, int64_t time_ns);
-/*
- * The next four functions are also only for the thread that tracks the capture range. The first
- * applies `wants_pause`.
- */
+/* Applies `wants_pause`. This and the next three are for the thread that tracks the range. */
 void window_heed_pause(struct window *window);
 /* If the window was open at `time_ns`, returns when it had opened. Otherwise returns 0. */
 int64_t window_opening_before(const struct window *window, int64_t time_ns);
 /* The first time at or after `time_ns` when the window was open; or INT64_MAX. */
 int64_t window_first_open_from(const struct window *window, int64_t time_ns);
-/* For a time when the window was open: when it closed next, or INT64_MAX. */
+/* Given a time when the window was open, returns when it closed next, or INT64_MAX. */
 int64_t window_closing_after(const struct window *window, int64_t time_ns);
 /* Takes the next edge up to `until_ns`. Only one thread may do so, after `keeps_edges` was set. */
 bool window_take_edge(struct window *window, int64_t until_ns, struct window_edge *edge);
 void window_free(struct window *window);
 
-/* This is exact on the thread that tracks the capture range. Other threads see an edge slightly
- * late. */
+/* Exact on the thread that tracks the capture range. Other threads see an edge slightly late. */
 static inline bool window_is_open(const struct window *window, int64_t time_ns)
 {
     return window->in_range && time_ns >= window->earliest_ns && time_ns < window->latest_ns;

@@ -1,4 +1,4 @@
-/* The files that an ssh target of one processor needs. */
+/* The files of the remote recorder for one kind of processor, which are uploaded to a host. */
 #ifndef KYMOPROF_REMOTE_BUNDLE_H
 #define KYMOPROF_REMOTE_BUNDLE_H
 

@@ -1,10 +1,10 @@
 /*
- * One end of an encrypted connection, by libsodium's secretstream (XChaCha20-Poly1305). It turns
- * bytes into bytes, and the caller moves them. For one thread.
+ * One end of an encrypted connection, using libsodium's secretstream (XChaCha20-Poly1305). It works
+ * on buffers, and the caller does the I/O. For one thread.
  *
- * Each direction has its own key. It begins with the library's header, and goes on in frames: a
- * size in four bytes, and a message of that size. The last message is marked as such. So a change,
- * a repeat, a gap and a forged end are all noticed.
+ * Each direction has its own key. A stream begins with libsodium's header, and goes on in frames: a
+ * size in four bytes, and a message of that size. The last message is marked. So the receiver
+ * notices any change, repeat, gap or forged end.
  */
 #ifndef KYMOPROF_REMOTE_CIPHER_H
 #define KYMOPROF_REMOTE_CIPHER_H
@@ -37,8 +37,8 @@ void cipher_init(struct cipher *cipher, const struct session_keys *keys);
 void cipher_encrypt(struct cipher *cipher, const void *bytes, size_t size);
 void cipher_end(struct cipher *cipher);
 /*
- * Takes the peer's next bytes, and adds to `plain` the messages that they complete. False with
- * EBADMSG at one that the peer did not send there, or with ENOMEM; the connection is then useless.
+ * Takes the peer's next bytes, and adds the messages that they complete to `plain`. Fails with
+ * EBADMSG at a forged or misplaced message, or with ENOMEM. The connection is then useless.
  */
 bool cipher_decrypt(struct cipher *cipher, const void *bytes, size_t size, struct buffer *plain);
 void cipher_free(struct cipher *cipher);

@@ -37,7 +37,7 @@ static void ask_for_arrival_times(int fd)
     setsockopt(fd, SOL_SOCKET, SO_TIMESTAMPNS, &(int){1}, sizeof(int));
 }
 
-/* The result is never too early. It uses the kernel's own wall clock, which made the timestamp. */
+/* Returns a datagram's arrival time, never too early. The kernel stamped it by its wall clock. */
 static int64_t arrival_ns(struct msghdr *message)
 {
     const struct cmsghdr *extra = CMSG_FIRSTHDR(message);
@@ -56,9 +56,7 @@ static int64_t arrival_ns(struct msghdr *message)
                                                     : now_ns;
 }
 
-/*
- * Returns the datagram's arrival time, 0 for a datagram that is not ours, or -1 if there is none.
- */
+/* Returns the datagram's arrival time, 0 if the datagram is not ours, or -1 if there is none. */
 static int64_t receive(int fd, const uint8_t *key, struct datagram *datagram,
                        struct socket_address *sender)
 {

@@ -20,13 +20,12 @@ struct clock_reference {
     int fd;
     uint8_t key[KEY_BYTES];
     int64_t number;
-    int64_t
-        epoch_ns; /* added to the monotonic clock, to make the reference close to the wall clock */
+    int64_t epoch_ns; /* added to the monotonic clock, to approximate the wall clock */
 };
 
 /* Opens the socket, and stores its port in the rendezvous. False, with errno, on a failure. */
 bool clock_reference_open(struct clock_reference *reference, struct rendezvous *rendezvous);
-/* Answers what has come. Call it when `fd` is readable. */
+/* Answers the waiting questions. Call it when `fd` is readable. */
 void clock_reference_answer(const struct clock_reference *reference);
 
 /* Set the rendezvous, and zero the rest. */

@@ -10,10 +10,10 @@ _Static_assert(KEY_BYTES == crypto_auth_KEYBYTES && SIGNATURE_BYTES == crypto_au
                "crypto.h spells out the library's sizes");
 
 /*
- * On a kernel without getrandom, libsodium's own generator waits for /dev/random, and it aborts
- * where there is no /dev. This one can't report a failure either, so it must never make a key:
- * those come from file_random_bytes. The library draws only the nonce of a stream from it, and
- * each stream has a key of its own, with which any nonce is safe.
+ * Replaces libsodium's generator, which waits for /dev/random on a kernel without getrandom, and
+ * aborts if there is no /dev. This function can't report a failure, so keys must come from
+ * file_random_bytes instead. libsodium calls it only for a stream's nonce, and any nonce is safe
+ * because each stream has its own key.
  */
 static void fill_randomly(void *bytes, size_t size)
 {

@@ -23,7 +23,7 @@ struct forwarder {
     struct words command;
     int child, news_fd;
     bool has_forked;
-    /* These may come in one read with the command. */
+    /* An order or a signal that arrived together with the command, before the fork. */
     char early_order, early_signal;
 };
 
@@ -40,7 +40,7 @@ static void take_note(void *context, enum link_note note, const char *bytes, siz
     } else if (note == NOTE_ORDER && size == 1 && report->role == END_SOURCE) {
         orders_write(report->fd, (enum order)bytes[0]);
     } else if (note == NOTE_SIGNAL && size == 1) {
-        /* A terminal sends these two to a whole group. */
+        /* A terminal would send SIGINT and SIGQUIT to the whole process group. */
         bool is_for_group = bytes[0] == SIGINT || bytes[0] == SIGQUIT;
 
         if (forwarder->child > 0)

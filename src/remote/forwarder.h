@@ -10,10 +10,7 @@
 
 enum { MAX_NEWS_BYTES = 32 << 10 };
 
-/*
- * The child's descriptors, besides its standard streams. The programs that the child starts don't
- * inherit them.
- */
+/* The child's descriptors besides its standard streams. The programs that it starts get none. */
 struct forwarder_ends {
     int report_fd; /* orders come back on it */
     int log_fd;

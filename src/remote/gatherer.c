@@ -180,7 +180,7 @@ static bool take_report(struct gatherer *gatherer, struct connection *connection
     return is_genuine && !cipher->has_ended;
 }
 
-/* False once the connection is of no more use. */
+/* Returns false if the connection should be closed. */
 static bool read_from(struct gatherer *gatherer, struct connection *connection)
 {
     ssize_t size = read(connection->fd, gatherer->bytes, sizeof gatherer->bytes);

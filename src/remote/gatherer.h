@@ -1,4 +1,4 @@
-/* Takes the reports of a launcher's ranks into one file, and is their clock. For one thread. */
+/* Gathers the reports of a launcher's ranks into one file, and serves as their reference clock. */
 #ifndef KYMOPROF_REMOTE_GATHERER_H
 #define KYMOPROF_REMOTE_GATHERER_H
 
@@ -6,7 +6,7 @@
 #include "remote/orders.h"
 #include "report/write/store.h"
 
-/* Opened before the launcher starts, which has to pass the rendezvous on. */
+/* The ports are opened before the launcher starts, as it must pass their numbers to the ranks. */
 struct gatherer_ports {
     struct rendezvous rendezvous;
     int listener;
@@ -14,7 +14,7 @@ struct gatherer_ports {
 };
 
 struct gatherer_counts {
-    int64_t ranks, connected; /* so far, and now */
+    int64_t ranks, connected; /* the ranks seen so far, and those connected now */
     int failure;              /* the errno with which the store failed */
 };
 

@@ -20,9 +20,7 @@ enum {
 
 enum prover { PROVER_RANK, PROVER_GATHERER };
 
-/*
- * The signed text is longer than a clock datagram, so that neither can be passed off as the other.
- */
+/* The signed text is longer than a clock datagram, so neither can be passed off as the other. */
 static struct signature proof_by(enum prover prover, const struct rendezvous *rendezvous,
                                  struct public_key of_gatherer, struct public_key of_rank)
 {

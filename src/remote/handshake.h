@@ -15,7 +15,7 @@
 #include "remote/cipher.h"
 #include "remote/rendezvous.h"
 
-/* Open MPI passes on to other nodes only the variables that begin like this. */
+/* Open MPI passes a variable on to other nodes only if its name begins with OMPI_. */
 #define RENDEZVOUS_VARIABLE "OMPI_KYMOPROF_RENDEZVOUS"
 
 struct public_key {
@@ -35,16 +35,16 @@ struct handshake {
 
 /* False, with errno, where the system gives no random bytes. */
 bool handshake_begin(struct handshake *handshake);
-/* For the gatherer. False unless the rank has the job's key; else `proof` is the answer to send. */
+/* For the gatherer: returns false if the rank lacks the job's key, or sets `proof` for sending. */
 bool handshake_accept(struct handshake *handshake, const struct rendezvous *rendezvous,
                       const struct rank_greeting *greeting, struct signature *proof,
                       struct session_keys *keys);
-/* For a rank: what to send, and the proof to expect. False if `theirs` is no usable key. */
+/* For a rank: makes the greeting and the proof to expect. False if `theirs` is not a valid key. */
 bool handshake_greet(struct handshake *handshake, const struct rendezvous *rendezvous,
                      struct public_key theirs, struct rank_greeting *greeting,
                      struct signature *expected, struct session_keys *keys);
 
-/* For a rank: a connection to the gatherer, or -1. It keeps only the address that worked. */
+/* For a rank: connects to the gatherer, or returns -1. Keeps only the address that worked. */
 int handshake_dial(struct rendezvous *rendezvous, struct session_keys *keys, struct error *err);
 
 #endif

@@ -40,7 +40,7 @@ static void finish_step(struct dialogue *dialogue, const char *next_step, struct
     installation->step = next_step;
 }
 
-/* One line without backslashes or exclamation marks, so that csh and fish pass it on unchanged. */
+/* The command is one line without `\` or `!`, so that csh and fish pass it on unchanged. */
 static bool log_in(struct dialogue *dialogue)
 {
     struct installation *installation = dialogue->installation;

@@ -1,4 +1,4 @@
-/* Gets from a host's name to a running forwarder there. remote/install.sh is the other half. */
+/* Logs in to a host, installs the remote recorder if needed, and starts it. See also install.sh. */
 #ifndef KYMOPROF_REMOTE_INSTALL_H
 #define KYMOPROF_REMOTE_INSTALL_H
 
@@ -8,11 +8,11 @@ struct installation {
     const char *host, *ssh_command;
     const char *targets_folder; /* has a folder for each processor */
     struct progress *progress;  /* of the upload; may be NULL */
-    /* Hears of each step that worked. */
+    /* Called after each step that worked. */
     void (*tell)(void *context, const char *step, const char *detail);
     void *context;
 
-    const char *step; /* the one that failed */
+    const char *step; /* the step that failed */
 };
 
 /* Afterwards the link carries frames. Close `ssh` in any case. */

@@ -116,7 +116,7 @@ static void receive(struct link *link)
     take_frames(link);
 }
 
-/* A failed write only drops the data, as the peer may have exited after a frame still unread. */
+/* A failed write doesn't cut the link, as the peer may have sent a last frame before exiting. */
 static void transmit(struct link *link)
 {
     ssize_t size = link->unsent.size > 0

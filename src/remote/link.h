@@ -29,13 +29,13 @@ enum link_note {
     NOTE_ORDER,   /* one byte */
     /* From the target. */
     NOTE_SIGNAL_SENT,
-    NOTE_NEWS, /* the command's own */
+    NOTE_NEWS, /* a message whose format the command defines */
     NOTE_EXIT, /* its wait status, in four bytes */
 };
 
 struct link_end {
     enum { END_CLOSED, END_SOURCE, END_SINK } role;
-    int fd; /* closed with the stream; -1 for a sink that the owner empties, with link_took */
+    int fd; /* closed with the stream; -1 for a sink that is emptied by link_took */
     size_t in_flight_bytes;
     struct buffer waiting;
     bool has_ended;

@@ -18,7 +18,7 @@ enum {
     RETRY_MS = 10,
 };
 
-/* Containers that share a network may have equal pids. */
+/* The name includes the PID namespace, as containers that share a network may have equal pids. */
 static struct sockaddr_un name_of(int pid)
 {
     struct sockaddr_un name = {AF_UNIX};

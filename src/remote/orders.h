@@ -1,4 +1,4 @@
-/* What a running recording can be told: by `kymoprof control`, or by whoever takes its report. */
+/* Orders to a running recording, from `kymoprof control` or from the receiver of its report. */
 #ifndef KYMOPROF_REMOTE_ORDERS_H
 #define KYMOPROF_REMOTE_ORDERS_H
 
@@ -16,22 +16,14 @@ struct order_taker {
     void *context;
 };
 
-/*
- * Opens an abstract socket, named after the pid, that serves only our user and root. Returns -1 on
- * a failure.
- */
+/* Opens an abstract socket named after the pid, for our user and root only. -1 on a failure. */
 int orders_listen(int pid);
-/*
- * Call these when the descriptor is readable. orders_read returns false at the end of the stream.
- */
+/* Call these two when the descriptor is readable. orders_read is false at the end of the stream. */
 void orders_answer(int listener, struct order_taker taker);
 bool orders_read(int fd, struct order_taker taker);
 void orders_write(int fd, enum order order);
 
-/*
- * Returns once the order was obeyed. `pid` is the recording's, or that of a program under the
- * recording.
- */
+/* Gives an order and waits until it is obeyed. `pid` is the recording or any process under it. */
 bool orders_give(int pid, enum order order, struct error *err);
 
 #endif

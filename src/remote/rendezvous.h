@@ -13,7 +13,7 @@ struct rendezvous {
     uint8_t key[KEY_BYTES];
     int report_port, clock_port; /* TCP and UDP; 0 for none */
     size_t address_count;
-    struct in6_addr addresses[MAX_ADDRESSES]; /* IPv4's are mapped */
+    struct in6_addr addresses[MAX_ADDRESSES]; /* IPv4 addresses are in mapped form */
 };
 
 struct socket_address {
@@ -21,10 +21,7 @@ struct socket_address {
     socklen_t size;
 };
 
-/*
- * Creates a rendezvous with a new key and this host's addresses. With `is_one_host`, it has only
- * the loopback address.
- */
+/* Makes a new key, and lists this host's addresses, or with `is_one_host` only the loopback. */
 bool rendezvous_create(struct rendezvous *rendezvous, bool is_one_host);
 /* The text holds the key, so it must stay off command lines. */
 void rendezvous_add_text(struct buffer *out, const struct rendezvous *rendezvous);

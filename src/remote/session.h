@@ -8,13 +8,13 @@
 struct session {
     /* Set by the caller. */
     char *const *words;
-    struct store *store; /* for the report; NULL where there is none, and then no input either */
+    struct store *store; /* for the report; if NULL, no input or output is carried either */
     int log_fd;          /* or -1 */
     void (*take_news)(void *context, const char *bytes, size_t size);
     void *context;
     int orders_fd; /* from orders_listen, where there is a report */
 
-    bool has_ended; /* or else the connection was lost */
+    bool has_ended; /* false if the connection was lost before the command ended */
     int wait_status;
     int write_failure; /* an errno value */
 };

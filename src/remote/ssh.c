@@ -11,10 +11,7 @@
 #include "remote/ssh_options.h"
 #include "remote/ssh_process.h"
 
-/*
- * Output held back for this long is probably a prompt, such as a request to open a link for a
- * second factor.
- */
+/* Output held back this long is probably a prompt, such as a link for a second factor. */
 #define HOLDING_NS NS_PER_SECOND
 /* This limit applies only after the login, as before it the user may be typing a password. */
 #define SILENCE_NS (60 * NS_PER_SECOND)
@@ -94,10 +91,7 @@ static void read_errors(struct ssh *ssh)
         ssh->said_ns = clock_monotonic_ns();
 }
 
-/*
- * The host controls much of this text, so all control characters except line ends are made
- * harmless.
- */
+/* Escapes control characters other than line ends, as the host controls much of this text. */
 static void show_errors(struct ssh *ssh)
 {
     struct slice rest =

@@ -15,11 +15,11 @@ static const struct {
     {"\nremotecommand ", "-oRemoteCommand=none"},
     {"\nsessiontype ", "-oSessionType=default"},
     {"\nstdinnull ", "-oStdinNull=no"},
-    /* In the background, ssh would be no child of ours to end or to wait for. */
+    /* If ssh forked into the background, we could neither end it nor wait for it. */
     {"\nforkafterauthentication ", "-oForkAfterAuthentication=no"},
     /* A LocalCommand would inherit our pipes, and could write into the data. */
     {"\npermitlocalcommand ", "-oPermitLocalCommand=no"},
-    /* The program may need a forwarding, but a login of the user's often holds its port already. */
+    /* Port forwarding stays on, but may fail, as another login often holds the port already. */
     {"\nexitonforwardfailure ", "-oExitOnForwardFailure=no"},
     /* A ControlMaster in the foreground would run until every session that joined it ends. */
     {"\ncontrolpersist no\n", "-oControlMaster=no"},
@@ -30,7 +30,7 @@ static bool is_named(const char *path, const char *name)
     return strcmp(text_base_name(path), name) == 0;
 }
 
-/* Another program might take -G for anything. */
+/* Only OpenSSH is asked for its settings, as -G may mean anything to another program. */
 static bool runs_openssh(const struct words *command)
 {
     const char *first = command->all.items[0];
@@ -79,7 +79,7 @@ static void read_settings(const struct words *command, const char *host, struct 
     words_free(&words);
 }
 
-/* Through a proxy, a time limit would also count the typing of that host's password. */
+/* With a proxy, a time limit would also run while the user types the proxy's password. */
 static bool needs_time_limit(const char *settings)
 {
     return strstr(settings, "\nconnecttimeout none") && !strstr(settings, "\nproxyjump ") &&

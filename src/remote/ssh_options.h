@@ -1,9 +1,9 @@
 /*
- * Settings in the user's ssh configuration that suit a login or a tunnel, and would break a command
- * whose streams carry data.
+ * Overrides the settings in the user's ssh configuration that would break a command whose streams
+ * carry data.
  *
  * A client refuses an option that it doesn't know, and -oIgnoreUnknown would replace the user's own
- * list. So `ssh -G` is asked for the host's settings, and only those that it prints are overridden.
+ * list. So we ask `ssh -G` for the host's settings, and override only those that it prints.
  */
 #ifndef KYMOPROF_REMOTE_SSH_OPTIONS_H
 #define KYMOPROF_REMOTE_SSH_OPTIONS_H

@@ -17,7 +17,7 @@ static bool signal_is_ignored(int number)
     return sigaction(number, NULL, &action) == 0 && action.sa_handler == SIG_IGN;
 }
 
-/* A signal to our whole group must reach the program and not end ssh. SIGHUP is left to end it. */
+/* ssh ignores the signals that we relay to the remote program, except that SIGHUP ends ssh. */
 int ssh_process_start(char *const *words, const int streams[3])
 {
     int verdict[2], cause = 0;

@@ -1,7 +1,7 @@
 /*
- * A rank's end of its connection to the gatherer. A thread encrypts the report that is written to
- * a local socket, and puts the gatherer's orders there. So the recorder uses that socket as it does
- * the one to the forwarder, and only encrypted bytes reach the network.
+ * A rank's end of its connection to the gatherer. The recorder writes its report to a local socket,
+ * and reads orders from that socket, just as it does under the forwarder. A thread encrypts and
+ * decrypts in between, so only encrypted bytes reach the network.
  */
 #ifndef KYMOPROF_REMOTE_TUNNEL_H
 #define KYMOPROF_REMOTE_TUNNEL_H

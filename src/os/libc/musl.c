@@ -1,6 +1,4 @@
-/*
- * The functions of glibc that musl lacks, for the static libraries that were built against glibc.
- */
+/* The glibc functions that musl lacks, for static libraries that were built against glibc. */
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -71,7 +69,7 @@ char *__strcat_chk(char *to, const char *from, size_t room)
     return to;
 }
 
-/* libdw calls it only when memory runs out, to end the program. */
+/* libdw calls this only when memory runs out, to end the program. */
 void error(int status, int cause, const char *format, ...)
 {
     fprintf(stderr, "kymoprof: libdw: %s\n", cause ? strerror(cause) : format);

@@ -3,7 +3,7 @@
 
 #include "os/clock.h"
 
-/* We wait only by the monotonic clock. */
+/* Assumes that `clock` is CLOCK_MONOTONIC, which is the only clock that our callers pass. */
 int sem_clockwait(sem_t *semaphore, clockid_t clock, const struct timespec *due)
 {
     int64_t due_ns = clock_realtime_ns() + timespec_to_ns(*due) - clock_monotonic_ns();

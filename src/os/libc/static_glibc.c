@@ -1,12 +1,12 @@
 /*
- * A static glibc loads modules of the host for these, which fit only the glibc of their own
- * release. The linker's --wrap sends the calls here instead.
+ * For these functions, a static glibc would load the host's modules, which work only with the
+ * host's own glibc release. The linker's --wrap sends the calls here instead.
  */
 #include <netdb.h>
 #include <pwd.h>
 #include <stdlib.h>
 
-/* `view` asks only for our own name, and only in an ssh login, which sets this. */
+/* `view` asks only for our own user name, and only in an ssh login, where LOGNAME is set. */
 struct passwd *__wrap_getpwuid(uid_t uid)
 {
     static struct passwd user;

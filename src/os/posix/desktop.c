@@ -66,7 +66,7 @@ bool desktop_add_tunnel_command(struct buffer *out, int port)
 
     if (connection.size == 0)
         return false;
-    /* The client's address and port, and then the server's. */
+    /* SSH_CONNECTION holds the client's address and port, and then the server's. */
     for (int word = 0; word < 4; word++)
         ssh_port = slice_take_word(&connection);
     gethostname(host, sizeof host - 1);

@@ -66,7 +66,7 @@ static struct folder_path folder_of(const char *path)
     return folder;
 }
 
-/* The kernel's protected_symlinks is similar, but covers only sticky folders, and may be off. */
+/* The kernel's protected_symlinks is not enough: it covers only sticky folders, and may be off. */
 static bool is_planted(const char *path, const struct stat *entry)
 {
     struct stat status;
@@ -137,7 +137,7 @@ int file_open_log(const char *path)
     return fd < 0 && errno == EEXIST ? file_open_unless_planted(path, O_CREAT | O_APPEND) : fd;
 }
 
-/* Private, as reports hold command lines. O_EXCL also refuses a planted link. */
+/* The file is private, as reports hold command lines. O_EXCL also refuses a planted link. */
 int file_create_new(const char *path)
 {
     return open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);

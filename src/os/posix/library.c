@@ -13,7 +13,7 @@ enum {
     REST_OF_ENTRY_BYTES = 12,
 };
 
-/* The loader passes over a 32-bit library of the same name. */
+/* Accepts only a 64-bit ELF file, as ld.so skips a 32-bit library of the same name. */
 static bool try_file(struct buffer *path, const char *folder, size_t folder_size, const char *name)
 {
     unsigned char start[EI_NIDENT];
@@ -40,7 +40,7 @@ static bool try_folders(struct buffer *path, const char *list, const char *name)
     return false;
 }
 
-/* Where two folders have the library, the loader takes the first entry of its cache. */
+/* Searches ld.so's cache. Like ld.so, takes the first entry if several folders have the library. */
 static bool try_cache(struct buffer *path, const char *name)
 {
     static const char magic[] = "glibc-ld.so.cache1.1";

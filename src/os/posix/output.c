@@ -45,8 +45,8 @@ static bool was_given_for(int fd, const struct stat *file)
 }
 
 /*
- * Returns the descriptor behind a link such as /dev/fd/3, if that is redirected to a file; or -1.
- * Such a link must not be replaced: that would fail or, for root, break it for the whole host.
+ * If `path` is a link such as /dev/fd/3 that leads to a regular file, returns its descriptor;
+ * otherwise -1. Replacing such a link would fail or, as root, break the link for the whole host.
  */
 static int descriptor_behind(const char *path)
 {

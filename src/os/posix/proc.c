@@ -36,9 +36,7 @@ bool proc_read(int pid, const char *name, struct buffer *out)
 {
     char path[128];
 
-    /*
-     * Most short processes have ended when we ask, and getpgid finds that faster than /proc does.
-     */
+    /* Most short processes have ended by now, and getpgid finds that out faster than /proc. */
     if (getpgid(pid) < 0 && errno == ESRCH) {
         out->size = 0;
         return false;
@@ -226,7 +224,7 @@ bool proc_set_variable(const char *name, const char *value)
 
 bool proc_environment(int pid, struct buffer *out)
 {
-    /* An empty file tells nothing: a process that is starting or ending has one too. */
+    /* An empty file counts as a failure, as a process that is starting or ending shows one too. */
     return proc_read(pid, "environ", out) && out->size > 0;
 }
 
@@ -254,7 +252,7 @@ bool proc_threads(int pid, struct pid_list *list)
     return list_numbers(path, list);
 }
 
-/* For kernels built without the `children` file. */
+/* Scans all of /proc, for kernels built without the `children` file. */
 static bool search_for_children(int pid, struct pid_list *list)
 {
     struct pid_list all = {0};
@@ -412,9 +410,7 @@ void proc_close_descriptors(int first, const int *kept, size_t kept_count)
     free(open.pids.items);
 }
 
-/*
- * Since Linux 6.12, a thread that asks for a short time slice runs sooner. That needs no privilege.
- */
+/* Since Linux 6.12, any thread can ask for a short time slice, and then runs sooner. */
 void proc_ask_for_prompt_wakeups(void)
 {
     struct {

@@ -4,8 +4,9 @@
 #include <unistd.h>
 
 /*
- * If a standard stream is closed, a report could be opened under its number, and would then get our
- * messages. So /dev/null takes that number. It is read-only, and is closed when a target starts.
+ * Opens /dev/null in place of each closed standard stream. Otherwise a report could get that
+ * descriptor, and then our messages. The substitute is read-only, and the target doesn't inherit
+ * it.
  */
 char **startup_begin(char **argv)
 {

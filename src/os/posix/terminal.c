@@ -41,7 +41,7 @@ int terminal_open_for_status(void)
 
     int fd = open("/proc/self/fd/2", flags);
 
-    /* After su, the terminal still belongs to the first user. */
+    /* After su, the terminal still belongs to the first user, and only /dev/tty can be opened. */
     return fd >= 0 ? fd : open("/dev/tty", flags);
 }
 

@@ -1,7 +1,6 @@
 /*
- * A console uses UTF-16, so a thread converts between the console and a pipe. Setting the console's
- * code page instead would also change it for the target, and for the user's shell if we were
- * killed.
+ * A console uses UTF-16, so a thread converts between the console and a pipe. Setting the code page
+ * instead would also affect the target, and the user's shell if we were killed.
  */
 #include <fcntl.h>
 

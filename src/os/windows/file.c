@@ -137,7 +137,7 @@ bool file_create_folder(const char *path)
     return ok;
 }
 
-/* A program can't be started in a folder that has the prefix for long paths. */
+/* Omits the long-path prefix, as no program can be started in a folder that has that prefix. */
 bool file_enter_folder(const char *path)
 {
     wchar_t *wide = wide_of(path);
@@ -170,7 +170,7 @@ ptrdiff_t file_read_some(int fd, void *bytes, size_t size)
     return errno == EPIPE ? 0 : -1;
 }
 
-/* Unlike pread, this moves the file's position, so we move it back. */
+/* Unlike pread, ReadFile moves the file's position, so we move it back. */
 bool file_read_at(int fd, uint64_t offset, void *bytes, size_t size)
 {
     HANDLE handle = handle_of(fd);
@@ -259,7 +259,7 @@ bool file_is_folder(const char *path)
     return facts_of(path, &facts) && (facts.dwFileAttributes & FILE_ATTRIBUTE_DIRECTORY);
 }
 
-/* A cloud drive's folders are reparse points too, and must be entered. */
+/* Not every reparse point is a link: a cloud drive's folders are reparse points too. */
 bool file_is_link(const char *path)
 {
     wchar_t *wide = wide_path_of(path);

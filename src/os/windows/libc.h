@@ -32,7 +32,7 @@ typedef const char *locale_t;
 #define newlocale(categories, name, base) (name)
 unsigned towlower_l(unsigned letter, locale_t locale);
 
-/* libiberty has these. */
+/* libiberty provides these three. */
 char *stpcpy(char *to, const char *from);
 char *strndup(const char *text, size_t size);
 int strverscmp(const char *first, const char *second);

@@ -1,4 +1,4 @@
-/* Only the status line maps anything here. */
+/* On Windows we never fork, so plain memory serves as shared memory. */
 #include "os/mapping.h"
 
 bool mapping_share(struct mapping *mapping, size_t size)

@@ -130,7 +130,7 @@ static bool read_text(int pid, bool is_environment, struct buffer *out)
     return ok;
 }
 
-/* Windows answers this query even for a process that is just starting. Wine 8 does not. */
+/* Windows answers NtQueryInformationProcess even for a process that is starting. Wine 8 doesn't. */
 bool proc_command_line(int pid, struct buffer *out)
 {
     enum { COMMAND_LINE_INFORMATION = 60, LONGEST_LINE = 32768 };
@@ -152,9 +152,7 @@ bool proc_command_line(int pid, struct buffer *out)
 
     bool is_whole = out->size > 0;
 
-    /*
-     * The program's path is better than nothing. Returning false makes the caller ask again later.
-     */
+    /* Fall back on the program's path. Returning false makes the caller ask again later. */
     if (!is_whole && QueryFullProcessImageNameW(process, 0, answer.text, &count))
         wide_add(out, answer.text, count);
     CloseHandle(process);

@@ -22,10 +22,7 @@ static bool spells(const wchar_t *line, char *const *words)
     return place == count && !words[place];
 }
 
-/*
- * Programs such as cmd.exe split their command line by their own rules, so the line is passed on as
- * it was typed.
- */
+/* Reuses the text as it was typed, since programs such as cmd.exe split it by their own rules. */
 static wchar_t *command_line_of(char *const *words)
 {
     const wchar_t *own = GetCommandLineW();

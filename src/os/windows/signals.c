@@ -1,4 +1,4 @@
-/* Ctrl-C, Ctrl-Break and the closing of the window count as the signals that Linux has for them. */
+/* Turns Ctrl-C, Ctrl-Break and the closing of the window into SIGINT, SIGQUIT and SIGHUP. */
 #include "os/signals.h"
 
 #include <signal.h>
@@ -15,10 +15,7 @@ static BOOL WINAPI note_event(DWORD event)
                                                        : SIGHUP;
 
     file_write_some(ends[1], &number, 1);
-    /*
-     * Windows ends the process when this returns. Sleeping gives us a few seconds to finish the
-     * report.
-     */
+    /* Windows ends the process when we return. Sleeping leaves a few seconds for the report. */
     if (number == SIGHUP)
         Sleep(INFINITE);
     return TRUE;

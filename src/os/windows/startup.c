@@ -8,8 +8,8 @@
 #include <shellapi.h>
 
 /*
- * Whether a file was dropped on the program. Explorer passes an absolute path, which no command is.
- * If we run under a vendor's name, such a path is the program to record.
+ * Whether `word` is a file that the user dropped on our icon. Explorer passes an absolute path, and
+ * no command looks like one. Under a vendor's name, such a path is the program to record.
  */
 static bool is_dropped(const char *program, const wchar_t *word)
 {
@@ -70,7 +70,7 @@ bool startup_has_lost_reader(void)
            _doserrno == ERROR_PIPE_NOT_CONNECTED;
 }
 
-/* A window that was opened for us alone would close before its message could be read. */
+/* Waits for Enter if the window was opened just for us, so that the user can read our message. */
 static void wait_for_reader(void)
 {
     static const wchar_t prompt[] = L"\nPress Enter to close this window.";

@@ -8,11 +8,9 @@
 
 #include "base/buffer.h"
 
-/*
- * The caller frees the results of these two. On a failure they return NULL and set the last error.
- */
+/* These two return text that the caller frees. On a failure: NULL, and the last error is set. */
 wchar_t *wide_of(const char *text);
-/* Absolute, and with the prefix that lifts the limit of 260 characters. */
+/* Makes the path absolute, and adds the prefix that lifts the limit of 260 characters. */
 wchar_t *wide_path_of(const char *path);
 void wide_add(struct buffer *out, const wchar_t *text, size_t count);
 /* Adds a path without the prefix for long paths. */
@@ -23,7 +21,7 @@ bool system_check(bool ok);
 HANDLE handle_of(int fd);
 /* The descriptor owns the handle. Returns -1, with errno, for an invalid handle. */
 int descriptor_of(HANDLE handle);
-/* Others may still read, write, rename and remove the file. On a failure it sets errno. */
+/* Opens a file that others may still read, write, rename and remove. Sets errno on a failure. */
 HANDLE handle_open(const char *path, DWORD access, DWORD disposition, DWORD flags);
 
 /* The handle that we were given for a standard stream, whatever its descriptor now is. */
@@ -40,8 +38,8 @@ int console_pipe_of_input(void);
 int console_pipe_to(int fd);
 
 /*
- * The process inherits only `streams` or, if that is NULL, the handles that we inherited. Returns
- * false, with errno, on a failure.
+ * Starts a program, which inherits only `streams` or, if that is NULL, the handles that we
+ * inherited. Returns false, with errno, on a failure.
  */
 bool process_start(char *const *words, const int streams[3], DWORD flags,
                    PROCESS_INFORMATION *process);

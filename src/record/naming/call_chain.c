@@ -5,8 +5,8 @@
 
 enum {
     /*
-     * A stale return address, left by an earlier call, lies near the innermost frame. Further out,
-     * a call that seems to lead to the wrong function has more likely ended in an indirect jump.
+     * Only this many calls are checked strictly, as a stale return address lies near the innermost
+     * frame. Further out, a call to the wrong function has more likely ended in an indirect jump.
      */
     STRICT_LINKS = 4,
     MAX_TAIL_CALLS = 2,
@@ -41,7 +41,7 @@ uint64_t call_chain_function(const struct address_space *space, uint64_t address
                         : address;
 }
 
-/* A function reaches another by a tail call, and its own cold part by a jump. */
+/* Whether the code at `entry` reaches `callee`, by tail calls or by a jump to a cold part. */
 static bool leads_to(struct module *module, uint64_t entry, struct extent callee, int jumps_left)
 {
     if (entry - callee.start < callee.end - callee.start)

@@ -4,17 +4,15 @@
 
 #include "record/naming/address_space.h"
 
-/* Where the function that holds `address` begins; or `address`, if that is unknown. */
+/* Returns the start of the function that holds `address`; or `address`, if that is unknown. */
 uint64_t call_chain_function(const struct address_space *space, uint64_t address);
 /*
- * The frames from `first` on were read at a later moment than the frames before them. Returns
- * whether the later frames can be the callers of the earlier ones. The addresses are as unwind_walk
- * stores them.
+ * Returns whether the frames from `first` on, which were read at a later moment, can be the callers
+ * of the frames before them. The addresses are as unwind_walk stores them.
  */
 bool call_chain_fits(const struct address_space *space, const uint64_t *addresses, size_t first,
                      size_t count);
-/* Counts the frames up to the function with which Go's runtime begins a stack. Returns 0 if there
- * is no such function. */
+/* Counts the frames up to the entry function of a Go stack. Returns 0 if there is none. */
 size_t call_chain_go_depth(const struct address_space *space, const uint64_t *addresses,
                            size_t count);
 

@@ -24,10 +24,7 @@ static void read_map(struct generated_code *code, int pid, int inner_pid, int64_
     jit_names_refresh(&code->names, path, start_utc_ns);
 }
 
-/*
- * Anyone can write in /tmp, so the map's owner is checked. The process's last user is kept for use
- * after its exit.
- */
+/* Anyone can write in /tmp, so the map must belong to the process's last known user. */
 static void note_user(struct generated_code *code)
 {
     struct buffer status = {0};

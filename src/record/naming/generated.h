@@ -9,7 +9,7 @@
 struct unnamed_code {
     uint64_t address;
     uint32_t location;
-    int64_t samples; /* in which this address was the innermost frame */
+    int64_t samples; /* the number of samples whose innermost frame is here */
 };
 
 /* Set `pid` and `start_ns`, and zero the rest. */
@@ -24,7 +24,7 @@ struct generated_code {
     struct jit_names names;
     int64_t refreshed_ns;
     ARRAY(struct unnamed_code) unnamed;
-    struct map unnamed_by_address; /* places in `unnamed`, from 1 */
+    struct map unnamed_by_address; /* an index into `unnamed`, plus 1 */
     int64_t unnamed_samples;
 };
 

@@ -12,17 +12,13 @@
 
 struct module {
     char *path;
-    /*
-     * `image` is closed if the file could not be read, and `debug` if there is no separate debug
-     * file.
-     */
+    /* `image` is closed if the file is unreadable, and `debug` if there is no debug file. */
     struct image image, debug;
     struct unwind_module unwind;
     struct unwind_entry *own_entries;
     bool has_lines;
-    bool is_ours; /* one of the libraries that we load into the target */
-    bool
-        serves_only_us; /* we call it through pointers, as a hook does, but never for the program */
+    bool is_ours;        /* one of the libraries that we load into the target */
+    bool serves_only_us; /* hooks call this module only for our own work */
     struct image_span own_got;
 
     /* These are filled in on first use, under the mutex, as two threads name stacks. */
@@ -35,7 +31,7 @@ struct module {
     /* Used only by the module cache. */
     uint64_t keys[2];
     unsigned users;         /* a bit for each user that may have a pointer to it */
-    _Atomic unsigned marks; /* the same for the users that have marked it since their last sweep */
+    _Atomic unsigned marks; /* a bit for each user that marked it since its last sweep */
     int idle_sweeps;
 
     /* Used only by the namer. The module must not be freed while lookups are waiting. */
@@ -49,13 +45,10 @@ struct module *module_create(uint32_t identity, const char *path, struct image *
                              const char *root);
 void module_free(struct module *module);
 
-/* Adds the name of the function at `address`. A function without a symbol is named after its file
- * and its start.
- */
+/* Adds the name of the function at `address`, or "FILE+0xSTART" if it has no symbol. */
 void module_add_function_name(struct module *module, uint64_t address, struct buffer *out);
 
-/* Whether the module's constant data may contain the text. The answer is remembered under `number`.
- */
+/* Whether the module's constant data may contain `text`. Caches the answer under `number`. */
 bool module_may_hold_text(struct module *module, int number, const char *text);
 /* NULL where no symbol covers the address. */
 const struct symbol *module_symbol(struct module *module, uint64_t address);

@@ -15,8 +15,8 @@
 
 enum {
     /*
-     * Idle modules are kept, as a build runs the same programs again and again. But a mapped file
-     * prevents unmounting its disk.
+     * Idle modules are kept, as a build runs the same programs again and again. They are not kept
+     * for long, as a mapped file prevents unmounting its disk.
      */
     MAX_IDLE_SWEEPS = 20,
     MAX_IDLE_MODULES = 200,
@@ -91,10 +91,7 @@ static int open_by_route(struct search *search, enum route route, uint64_t *size
     return fd;
 }
 
-/*
- * Checks a file that has no build id. If in doubt it is rejected, as wrong names are worse than
- * none.
- */
+/* Checks a file without a build id. In doubt it says no, as wrong names are worse than none. */
 static bool is_mapped_file(const struct search *search, enum route route, const struct stat *status)
 {
     const struct mapped_file *file = search->file;
@@ -176,7 +173,7 @@ static struct module *find_file(struct search *search)
     return module;
 }
 
-/* The kernel writes anonymous memory as //anon, and runtimes share code through such files. */
+/* Runtimes keep generated code in these kinds of anonymous file. */
 static bool may_be_generated(const char *path)
 {
     return text_starts_with(path, "/memfd:") || text_starts_with(path, "/dev/zero") ||

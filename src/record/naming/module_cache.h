@@ -26,14 +26,14 @@ struct mapped_file {
     const struct code_map *map;
     const char *path;
     int pid;
-    int parent_pid; /* in case the process has ended; it likely shared its parent's root folder */
+    int parent_pid; /* if the process has ended, its parent's root folder is tried */
     int64_t mapped_ns;
 };
 
-/* NULL for memory that holds generated code. */
+/* Finds or loads the mapping's module. Returns NULL for memory that holds generated code. */
 struct module *module_cache_get(struct module_cache *cache, enum module_user user,
                                 const struct mapped_file *file);
-/* Call at each flush, after marking the user's modules. Frees those that have long had no user. */
+/* Frees the modules that have long been unused. Call it at each flush, after module_mark. */
 void module_cache_sweep(struct module_cache *cache, enum module_user user);
 void module_cache_free(struct module_cache *cache);
 

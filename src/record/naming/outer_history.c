@@ -13,7 +13,7 @@
 enum {
     MAX_HISTORIES = 4096,
     MAX_ADDRESSES = 1 << 18,
-    /* A brief version adds this much doubt, and each reading takes 1 away. */
+    /* A short-lived chain of callers adds this much to `doubt`. Each reading subtracts 1. */
     DOUBT_STEP = 48,
     MAX_DOUBT = 8 * DOUBT_STEP,
 };

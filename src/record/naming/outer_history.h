@@ -10,7 +10,7 @@
 
 #include "base/map.h"
 
-/* Callers up to the thread's entry, innermost first, and when they were seen. */
+/* One chain of callers, from the innermost to the thread's entry, and when it was seen. */
 struct outer_version {
     uint64_t *addresses;
     size_t count;
@@ -22,8 +22,8 @@ struct outer_history {
     int64_t tried_ns;           /* the last reading, even if it found no callers */
     int64_t gap_ns;             /* between the last two readings that found callers */
     int64_t briefest_ns;        /* the shortest life of a version; 0 until one has ended */
-    size_t shared_count;        /* the callers that `current` and `previous` share */
-    size_t steady_count, doubt; /* while in doubt, the callers that no reading has changed */
+    size_t shared_count;        /* how many callers `current` and `previous` share */
+    size_t steady_count, doubt; /* while `doubt` > 0, the callers that never changed */
 };
 
 /* A zeroed set is empty. */
@@ -35,8 +35,7 @@ struct outer_histories {
 /* Finds or adds a history, which is valid until the next call. NULL if out of memory. */
 struct outer_history *outer_history_of(struct outer_histories *histories, uint64_t stack_address,
                                        uint64_t function);
-/* Adds a reading. Its first `shared_count` callers are the same functions as in the previous
- * reading. */
+/* Adds a reading, whose first `shared_count` functions match those of the previous reading. */
 void outer_history_add(struct outer_histories *histories, struct outer_history *history,
                        const uint64_t *addresses, size_t count, size_t shared_count,
                        int64_t time_ns);

@@ -14,7 +14,7 @@
 /* Whose work a frame does. Only the program's frames are shown. */
 enum frame_owner {
     OWNER_PROGRAM,
-    OWNER_HOOK, /* ours, but whatever it calls is the program's again */
+    OWNER_HOOK, /* our hook, whose callees belong to the program */
     OWNER_KYMOPROF,
 };
 

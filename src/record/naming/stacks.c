@@ -123,9 +123,7 @@ int64_t stack_builder_unsettled_ns(const struct stack_builder *builder)
     return builder->user.unsettled_ns;
 }
 
-/* Stores the program's frames below `*first`, outermost first. Returns true if the sample is in our
- * code.
- */
+/* Pushes the program's frames below `*first`. Returns true if the sample is in our own code. */
 static bool add_user_frames(struct stack_builder *builder, struct address_space *space,
                             int64_t time_ns, uint32_t **first, struct built_stack *built)
 {
@@ -164,10 +162,7 @@ struct built_stack stack_builder_build(struct stack_builder *builder, struct add
         user_stack_find(&builder->user, space, sample);
         built.outcome = builder->user.outcome;
         if (add_user_frames(builder, space, sample->time_ns, &first, &built)) {
-            /*
-             * The hooks unwind on a stack of their own, so a sample there has no program frames to
-             * lose.
-             */
+            /* The hooks unwind on a separate stack, where a sample has no program frames. */
             if (first == end)
                 return stack_builder_build_own(builder);
             *--first = stack_builder_own_location(builder);

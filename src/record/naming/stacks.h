@@ -8,7 +8,7 @@
 
 #define KERNEL_NAME "[kernel]"
 
-/* What all stack builders of a recording share, so that each file is opened and read only once. */
+/* The state that all stack builders share, so that each file is opened and read only once. */
 struct naming {
     struct module_cache modules;
     /* Two threads, so that kernel names never wait for a large program's debug information. */
@@ -29,23 +29,17 @@ struct stack_builder;
  * lookups. Create and free builders on the main thread.
  */
 struct stack_builder *stack_builder_create(struct recording *recording);
-/*
- * `space` is NULL if the thread has no user stack at this moment. The stack then has only kernel
- * frames.
- */
+/* `space` is NULL if the thread has no user stack, which leaves only the kernel's frames. */
 struct built_stack stack_builder_build(struct stack_builder *builder, struct address_space *space,
                                        const struct perf_record *sample);
 /* `address` is the address within the module's file. With no module, the location is unknown. */
 uint32_t stack_builder_location(struct stack_builder *builder, struct module *module,
                                 uint64_t address);
-/* For a sample of one of our own threads. */
+/* Builds the one-frame stack for a sample of one of our own threads. */
 struct built_stack stack_builder_build_own(struct stack_builder *builder);
 /* The frame that stands for all of our own code. */
 uint32_t stack_builder_own_location(struct stack_builder *builder);
-/*
- * The last time that a sample's callers were read from the process's memory and were new or
- * changed.
- */
+/* Returns when callers that were read from a process's memory were last new or different. */
 int64_t stack_builder_unsettled_ns(const struct stack_builder *builder);
 /* Starts the lookups. Call it once the run has lasted SHORTEST_NAMED_RUN_NS. */
 void naming_begin(struct naming *naming);

@@ -15,7 +15,7 @@
 enum {
     WATCH_READINGS = 16,
     LONGEST_WATCH_PAUSE_US = 400,
-    /* In an epilogue, rules still name slots below the stack pointer. */
+    /* In an epilogue, unwind rules may refer to popped slots, this far below the stack pointer. */
     POPPED_BYTES = 256,
 };
 
@@ -26,14 +26,10 @@ struct search {
     struct unwinder unwinder;
     struct unwind_stack copy;
 
-    /* The first return address in the kernel's chain that lies outside the copy: its index in the
-     * chain, and its address on the stack. */
+    /* The index and the stack slot of the kernel chain's first return address outside the copy. */
     size_t chain_index;
     uint64_t chain_slot;
-    /*
-     * The address that the walk could not read from the copy, after it had found `missed_count`
-     * frames.
-     */
+    /* The address that the walk could not read from the copy, after `missed_count` frames. */
     uint64_t missed_address;
     size_t missed_count;
     bool missed_chain_slot;
@@ -81,7 +77,7 @@ static bool read_memory(void *context, uint64_t address, uint64_t *value)
         return false;
     if (unwind_stack_read(window, address, value))
         return true;
-    /* A rule names a frame's saved registers in any order. */
+    /* Round down, as a rule may refer to a frame's saved registers in any order. */
     window->address = address & ~(uint64_t)(POPPED_BYTES - 1);
 
     ssize_t size = pread(search->memory_fd, search->stack->window, MEMORY_WINDOW_BYTES,
@@ -151,8 +147,7 @@ static bool end_at_go_entry(const struct address_space *space, const uint64_t *a
     return depth > 0;
 }
 
-/* Unwinds again, and reads what the copy lacks from the process's memory. Returns false if that
- * memory can't be opened. */
+/* Unwinds again, reading beyond the copy from /proc/PID/mem. False if that can't be opened. */
 static bool walk_memory(struct search *search, size_t *count)
 {
     uint64_t *addresses = search->stack->later_addresses;
@@ -200,9 +195,7 @@ static void read_callers(struct search *search, struct outer_history *history, i
     history->tried_ns = now_ns;
     if (!walk_memory(search, &count))
         return;
-    /*
-     * The frames from the kernel's chain are certain, so only their callers are taken from memory.
-     */
+    /* The frames from the kernel's chain are certain, so take only their callers from memory. */
     if (stack->count < count && addresses[stack->count - 1] == last_known)
         first = stack->count;
     while (first < count && addresses[first - 1] != last_known)
@@ -218,9 +211,7 @@ static void read_callers(struct search *search, struct outer_history *history, i
         stack->unsettled_ns = search->record->time_ns;
 }
 
-/*
- * A single reading can't show whether callers alternate quickly, yet it would decide many samples.
- */
+/* Takes a series of readings, as a single one can't show whether the callers alternate quickly. */
 static void watch_callers(struct search *search, struct outer_history *history)
 {
     for (int i = 0; i < WATCH_READINGS; i++) {
@@ -313,7 +304,7 @@ void user_stack_find(struct user_stack *stack, struct address_space *space,
         stack->outcome = UNWIND_TOO_DEEP;
     if (search.missed_chain_slot)
         follow_kernel_chain(&search);
-    /* Where rules are missing, the walk may have asked for any address at all. */
+    /* Without a rule, a missed address proves nothing, unless the kernel's chain added frames. */
     if (stack->count > search.missed_count && stack->outcome == UNWIND_NO_RULE)
         stack->outcome = UNWIND_TOO_DEEP;
     if (!is_whole(&search) && stack->outcome == UNWIND_TOO_DEEP)

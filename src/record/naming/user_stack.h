@@ -23,10 +23,7 @@ struct user_stack {
     uint64_t addresses[MAX_USER_FRAMES];
     size_t count;
     enum unwind_outcome outcome;
-    /*
-     * The time of the last sample whose callers were new or had changed. While that keeps
-     * happening, the rings are read more often.
-     */
+    /* When a sample's callers were last new or different. The rings are then read more often. */
     int64_t unsettled_ns;
     int64_t watched_ns; /* when new callers were last watched for a while */
 

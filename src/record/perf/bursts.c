@@ -17,8 +17,7 @@
 
 enum { SMALLEST_STACK_BYTES = 8 << 10 };
 
-/* Draws a period between 0.5 and 1.5 times the average. Steps of the golden ratio cover that range
- * evenly. */
+/* Draws 0.5 to 1.5 times the average period. Steps of the golden ratio cover that range evenly. */
 static int64_t draw_period_ns(struct burst *burst, const struct burst_timer *timer)
 {
     burst->draw += UINT32_C(0x9e3779b9);

@@ -16,14 +16,14 @@ struct burst_timer {
 /* A zeroed burst has never been open. */
 struct burst {
     ARRAY(struct burst_timer) timers;
-    int64_t opened_ns, closed_ns; /* the end is INT64_MAX while it is open */
+    int64_t opened_ns, closed_ns; /* `closed_ns` is INT64_MAX while it is open */
     int64_t period_ns;            /* on average */
     bool has_separator;
     int separator_fd;
     uint32_t draw;
 };
 
-/* False if the thread has ended, or the kernel refuses. */
+/* Returns false if the thread has ended, or the kernel refuses. */
 bool burst_open(struct burst *burst, const struct perf_events *events,
                 const struct perf_rings *rings, int tid, int64_t period_ns);
 /*

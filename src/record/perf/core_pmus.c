@@ -31,7 +31,7 @@ bool core_pmus_find(struct core_pmus *pmus)
         struct core_pmu pmu = {0};
 
         snprintf(pmu.name, sizeof pmu.name, "%s", text_base_name(folders.paths.items[i]));
-        /* Like the perf tool, this recognises a PMU outside the cores by its file `cpumask`. */
+        /* Only a core's PMU has the file `cpus`. The perf tool goes by the same rule. */
         if (!read_attribute(&pmu, "", "cpus", &text))
             continue;
         kinds++;

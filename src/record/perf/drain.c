@@ -15,10 +15,7 @@
 
 enum {
     STARTING_RINGS_PER_THREAD = 16,
-    /*
-     * The rings are polled more often while processes start, as a command line can be read only
-     * while its process lives.
-     */
+    /* Poll faster while processes start, as a command line vanishes with its process. */
     QUICK_POLL_MS = 10,
     LONGEST_HURRIED_POLL_MS = 2,
     CALM_POLL_MS = 25,
@@ -130,9 +127,7 @@ static int64_t choose_timeout_ns(const struct drain_thread *self)
 {
     int64_t now_ns = clock_monotonic_ns();
 
-    /*
-     * The interval is random, or the consumer could keep finding periodic work at the same point.
-     */
+    /* A fixed interval could make the consumer always see periodic work at the same point. */
     if (now_ns < self->drain->hurried_until_ns)
         return (int64_t)(hash_pair((uint64_t)now_ns, 0) % (LONGEST_HURRIED_POLL_MS * NS_PER_MS));
     return (now_ns - self->last_fork_ns > QUICK_POLLS_FOR_NS ? CALM_POLL_MS : QUICK_POLL_MS) *

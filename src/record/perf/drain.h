@@ -18,21 +18,15 @@ struct drain *drain_start(const struct perf_events *events);
 void drain_stop(struct drain *drain);
 void drain_free(struct drain *drain);
 
-/*
- * Waits for more records. Returns the time up to which all records have arrived, or INT64_MAX once
- * stopped.
- */
+/* Waits for records. Returns the time up to which all have arrived, or INT64_MAX once stopped. */
 int64_t drain_wait(struct drain *drain);
 /* The earliest record not later than `until_ns`, valid until the next call; or NULL. */
 const struct perf_record *drain_next(struct drain *drain, int64_t until_ns);
-/*
- * Also empties a second set of rings from now on. It has as many rings as the first, and must last
- * until drain_stop.
- */
+/* Adds a second set of rings, as many as the first. They must last until drain_stop. */
 void drain_add_rings(struct drain *drain, const struct perf_ring *rings);
 /* Until `until_ns`, the rings are emptied about every millisecond. */
 void drain_hurry(struct drain *drain, int64_t until_ns);
-/* Records that were thrown away because the consumer was too far behind. */
+/* Counts the records that were thrown away because the consumer was too far behind. */
 int64_t drain_discarded(struct drain *drain);
 
 #endif

@@ -14,9 +14,9 @@ enum {
 };
 
 /*
- * With a round period, samples would keep meeting the same part of work that has a round period
- * too. This one is 1.931% longer, which makes them drift through a cycle of any common rate, from
- * 24 Hz to 100 kHz, at any round `frequency_hz`.
+ * The period is 1.931% longer than the frequency implies. With a round period, samples would keep
+ * hitting the same part of periodic work. This way they drift through a cycle of any common rate,
+ * from 24 Hz to 100 kHz, at any round `frequency_hz`.
  */
 int64_t perf_period_ns(int frequency_hz)
 {
@@ -128,10 +128,7 @@ static bool ask_for_less(struct perf_events *events)
                     : events->with_lost_counts        ? &events->with_lost_counts
                                                       : &events->with_build_ids;
 
-    /*
-     * All events with the same job must have the same attributes, as their records are decoded
-     * alike.
-     */
+    /* Events with the same duty are decoded alike, so only the first one may drop a feature. */
     if (!feature || !*feature ||
         events->fds.count > (feature == &events->with_kernel && events->has_separate_timers))
         return false;

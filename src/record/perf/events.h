@@ -19,7 +19,7 @@ struct perf_events {
     bool with_lost_counts, with_build_ids;
     ARRAY(int) fds;          /* with separate timers, every second one is a timer */
     struct map tid_by_event; /* the thread that each event was opened on */
-    struct map attached;     /* the set of those threads */
+    struct map attached;     /* the threads that have events */
 };
 
 bool perf_events_are_allowed(void);
@@ -33,7 +33,7 @@ int perf_events_open_timer(const struct perf_events *events, const struct perf_r
                            int64_t period_ns, size_t stack_bytes);
 
 struct perf_totals {
-    int64_t cpu_ns; /* that the followed threads used */
+    int64_t cpu_ns; /* used by the followed threads */
     int64_t lost_records;
 };
 

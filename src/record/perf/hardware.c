@@ -108,9 +108,9 @@ bool hardware_counters_work(const struct hardware_counters *counters)
 }
 
 /*
- * Adds a thread's count, unless it has never run. Each PMU's event is enabled whenever the thread
- * runs, and itself runs only on its own kind of core. So only the time in which none of them ran
- * was lost to multiplexing, and the sum is scaled up for that.
+ * Adds a thread's count to `total`. Returns false if the thread was never counted. Each PMU's event
+ * runs only on its own kind of core, so the sum is scaled up only for the time in which no event
+ * ran, which was lost to multiplexing.
  */
 static bool add_thread(const int *fds, size_t pmu_count, double *total)
 {

@@ -8,7 +8,7 @@
 #define DECISION_NS (15 * NS_PER_MS)
 
 enum {
-    /* One CPU is enough for the recorder to keep up with many more CPUs of the target than this. */
+    /* One free CPU lets the recorder keep up with well over this many busy CPUs. */
     BUSY_CPUS_PER_FREE_ONE = 8
 };
 

@@ -7,7 +7,7 @@
 
 #include "unwind/machine.h"
 
-/* What events must ask for, so that perf_record_decode understands them. */
+/* The fields that events must request, as perf_record_decode expects them. */
 #define IDENTITY_FIELDS (PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID)
 #define SAMPLE_FIELDS                                                                              \
     (IDENTITY_FIELDS | PERF_SAMPLE_PERIOD | PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER |        \
@@ -60,10 +60,7 @@ struct perf_record {
 /* Allocates the record. Returns NULL for a kind that we ignore, and when memory runs out. */
 struct perf_record *perf_record_decode(const uint8_t *bytes, size_t size);
 
-/*
- * This works only on x86-64, where the kernel keeps -ENOSYS in the result register during a system
- * call.
- */
+/* Works only on x86-64, where the result register holds -ENOSYS during a system call. */
 static inline bool perf_sample_is_in_system_call(const struct perf_sample *sample)
 {
     return !UNWIND_HAS_LINK_REGISTER && sample->kernel_depth > 0 &&

@@ -19,7 +19,7 @@ enum {
     SAMPLE_OVERHEAD_BYTES = 512,
 };
 
-/* Spare rings are those on CPUs outside the starting affinity. They are left out at size 0. */
+/* Spare rings are on the CPUs outside the starting affinity. `spare_bytes` is 0 for none. */
 struct layout {
     size_t starting_bytes, spare_bytes;
     size_t starting_count, spare_count;
@@ -99,18 +99,12 @@ static void unmap_all(struct perf_rings *rings)
     rings->covered_cpus = (struct cpu_list){0};
 }
 
-/*
- * Each ring belongs to an idle event on the recorder, so that the ring outlives any thread of the
- * target.
- */
+/* Each ring belongs to an idle event on the recorder, so that it outlives the target's threads. */
 static enum rings_outcome add_ring(struct perf_rings *rings, int cpu, size_t size_bytes)
 {
     struct perf_event_attr attributes = perf_idle_attributes();
 
-    /*
-     * A wake-up interrupts the target, so a ring of the largest size relies on the drain's timer
-     * instead.
-     */
+    /* A wake-up interrupts the target, so the largest rings rely mostly on the drain's timer. */
     attributes.watermark = 1;
     attributes.wakeup_watermark =
         (uint32_t)(size_bytes / (size_bytes == LARGEST_RING_BYTES ? 2 : 4));
@@ -166,9 +160,8 @@ static bool can_halve_spare_rings(const struct layout *layout)
 }
 
 /*
- * Shrinks the spare rings while they have more than half as much memory as the starting rings, and
- * drops the spare rings rather than make the starting rings small. Returns false if nothing can
- * shrink.
+ * Makes the layout one step smaller, or returns false. Spare rings shrink first, while they have
+ * over half as much memory as the starting rings. They are dropped before those get small.
  */
 static bool shrink(struct layout *layout)
 {
@@ -189,9 +182,9 @@ static bool shrink(struct layout *layout)
 }
 
 /*
- * A user may lock `perf_event_mlock_kb` for each CPU, across all their processes, and then each
- * process may lock `ulimit -l` more. Rings that need the shared part leave some for other ranks.
- * Returns whether the layout changed.
+ * Shrinks the layout to leave locked memory for other ranks, and returns whether it changed. All of
+ * a user's processes share `perf_event_mlock_kb` for each CPU. Beyond that, each process may lock
+ * `ulimit -l` of its own.
  */
 static bool leave_memory_to_others(struct layout *layout, int64_t local_ranks)
 {
@@ -205,7 +198,7 @@ static bool leave_memory_to_others(struct layout *layout, int64_t local_ranks)
         return false;
 
     uint64_t share = (uint64_t)(shared_kb * 1024 * sysconf(_SC_NPROCESSORS_ONLN) / local_ranks);
-    /* Half of the rings, but as many control pages. */
+    /* The size if every ring were halved. The control pages stay. */
     uint64_t half_bytes =
         (possible_bytes + page_bytes() * (layout->starting_count + layout->spare_count)) / 2;
 

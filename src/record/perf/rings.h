@@ -16,10 +16,7 @@
 
 enum {
     MAX_CPUS = 8192,
-    /*
-     * The kernel copies only the used part of a stack, so a high limit costs ring space but no
-     * time.
-     */
+    /* The kernel copies only the used part of a stack, so a high limit costs space but no time. */
     AMPLE_STACK_BYTES = 62 << 10,
 };
 
@@ -39,10 +36,10 @@ struct perf_rings {
     struct cpu_list starting_cpus;
 
     ARRAY(struct perf_ring) all;
-    size_t starting_count, starting_bytes; /* of the rings on the starting CPUs */
+    size_t starting_count, starting_bytes; /* the number and size of the large rings */
     long online_cpus;
     struct cpu_list covered_cpus;
-    bool covers_all_cpus; /* that the control group allowed at the start */
+    bool covers_all_cpus; /* every CPU that the control group allowed at the start has a ring */
 };
 
 enum rings_outcome {

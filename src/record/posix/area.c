@@ -22,7 +22,7 @@
 
 #define FILE_PREFIX "kymoprof-area-"
 
-/* The program may need /dev/shm too, which has only 64 MB in a container. */
+/* We take a quarter at most, as the program may need /dev/shm too. A container has only 64 MB. */
 enum { SHARE_OF_FREE_SPACE = 4 };
 
 const char *area_path(const struct area *area)
@@ -33,9 +33,7 @@ const char *area_path(const struct area *area)
     return equals ? equals + 1 : "";
 }
 
-/*
- * Removes the files that no recording has locked. A live recording locks its file before sizing it.
- */
+/* Removes the files that no recording has locked. An empty file may be about to be locked. */
 static void remove_abandoned(const char *folder)
 {
     DIR *entries = opendir(folder);

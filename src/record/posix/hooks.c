@@ -41,7 +41,7 @@ static bool is_plain(const char *path)
     return path && path[0] == '/' && !strpbrk(path, " :$");
 }
 
-/* Only we may be able to write to the folder, as its contents decide what code our targets load. */
+/* Fails if others can write to the folder, as its contents decide what code our targets load. */
 static bool make_own_folder(const char *path)
 {
     struct stat status;
@@ -51,7 +51,7 @@ static bool make_own_folder(const char *path)
            !(status.st_mode & (S_IWGRP | S_IWOTH));
 }
 
-/* `path` holds the folder for the link, and gets its name. */
+/* Creates a link to `folder` inside the folder `path`, and appends the link's name to `path`. */
 static bool link_in(struct buffer *path, const char *folder)
 {
     if (!is_plain(buffer_text(path)) || !make_own_folder(buffer_text(path)))

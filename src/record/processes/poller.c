@@ -58,10 +58,7 @@ static void write_cpu(struct counter_poller *poller, struct process *process, in
         write_row(poller, process, PROCESS_COUNTER_CPU, now_ns, percent);
 }
 
-/*
- * Retries if we were preempted between the two clocks, which would make this rate too high and the
- * next too low.
- */
+/* Retries if we were preempted between the two clocks, which would distort the rate. */
 static bool read_clocks(int pid, int64_t *cpu_ns, int64_t *now_ns)
 {
     for (int tries = 1;; tries++) {
@@ -140,9 +137,7 @@ static void register_children(struct recording *recording, const struct process 
     free(children.pids.items);
 }
 
-/*
- * Ends a missing process, but first gives the follower time to record the exit with its exact time.
- */
+/* Ends a missing process, but first gives the follower time to record the exact time of exit. */
 static void note_missing(struct registry *registry, struct process *process, int64_t now_ns)
 {
     struct counter_history *history = &process->counters;

@@ -10,7 +10,7 @@ struct counter_poller {
     struct buffer contents;
 };
 
-/* Also ends a process that has vanished, and registers its children if no follower does. */
+/* Writes the counters. Also ends a vanished process, and without a follower adds its children. */
 void counter_poller_poll(struct counter_poller *poller, struct process *process);
 void counter_poller_free(struct counter_poller *poller);
 

@@ -14,10 +14,7 @@ uint64_t agent_clock_now(const struct agent_clock *clock)
     return clock->uses_cycles ? record_cycles() : (uint64_t)clock_monotonic_ns();
 }
 
-/*
- * Reads both clocks several times and keeps the quickest attempt, as any attempt may be
- * interrupted.
- */
+/* Reads both clocks several times and keeps the quickest attempt, as any may be interrupted. */
 static struct clock_pair read_pair(void)
 {
     struct clock_pair best = {0};

@@ -33,8 +33,7 @@ static inline void cursor_set_tail(struct ring_cursor *cursor, uint32_t tail)
     atomic_store_explicit(&cursor->header->tail, tail, memory_order_release);
 }
 
-/* Copies the next record's header, and follows a wrap to get there. Returns false if there is no
- * record. */
+/* Copies the next record's header, following a wrap. Returns false if there is no record. */
 static inline bool cursor_peek(struct ring_cursor *cursor, struct record *record)
 {
     while (cursor->tail != cursor->head) {
@@ -49,10 +48,7 @@ static inline bool cursor_peek(struct ring_cursor *cursor, struct record *record
     return false;
 }
 
-/*
- * If the next record is dated far in the future, and so would block the ring, skips to the head and
- * returns true.
- */
+/* A record dated far in the future would block the ring. Skips to the head if the next is one. */
 static inline bool cursor_skip_future(struct ring_cursor *cursor, const struct agent_clock *clock)
 {
     enum { LEEWAY_TICKS = 1 << 29 };

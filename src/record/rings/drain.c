@@ -25,10 +25,7 @@ static void *drain_until_stopped(void *state)
     int64_t flush_due_ns = drain->recording->start_ns + FLUSH_NS;
     int64_t wait_ns = IDLE_WAIT_NS;
 
-    /*
-     * A busy thread can fill its ring in less than one time slice, so this thread must wake
-     * promptly.
-     */
+    /* A busy thread can fill its ring within one time slice, so this thread must wake promptly. */
     proc_ask_for_prompt_wakeups();
     for (uint32_t doorbell = 0; !drain->stopping;) {
         area_wait(area, doorbell, MAX(MIN(wait_ns, flush_due_ns - clock_monotonic_ns()), 0));

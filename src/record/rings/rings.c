@@ -1,10 +1,10 @@
 /*
  * An instance is one of our libraries in one process, and has a ring for each thread that writes.
- * The readers whose ring kind is the instance's each get state for the instance and for its rings.
+ * Each reader of the instance's kind of ring keeps state for the instance and for its rings.
  *
- * Several collectors may write to one ring. Each reader is offered the bytes in turn, and the one
- * that knows the first record takes the whole run of its own records. So there is no table of
- * record kinds, and no indirect call for each record.
+ * Several collectors may write to one ring. Each reader is offered the bytes in turn, and the
+ * reader that knows the first record takes the whole run of its own records. So there is no table
+ * of record kinds, and no indirect call for each record.
  */
 #include "record/rings/rings.h"
 
@@ -294,8 +294,7 @@ static int compare_numbers(const void *a, const void *b)
     return COMPARE((*(struct instance *const *)a)->number, (*(struct instance *const *)b)->number);
 }
 
-/* Agents are joined in the order of their start. Without perf events, only that order reveals
- * execs. */
+/* Joins instances in the order of their start. Without perf events, only that reveals execs. */
 static void join_processes(struct agent_rings *rings)
 {
     ARRAY(struct instance *) waiting = {0};
@@ -350,8 +349,7 @@ static void read_header(struct agent_rings *rings, struct ring *ring)
     }
 }
 
-/* `sources` has a bit for each source that lost records. The ends of that source's open spans may
- * be among those records. */
+/* Gives up the open spans of each source in the bit set `sources`, as their ends may be lost. */
 static void abandon_thread(const struct ring *ring, uint32_t sources)
 {
     FOR_EACH_PART (part, ring->instance) {
@@ -360,8 +358,7 @@ static void abandon_thread(const struct ring *ring, uint32_t sources)
     }
 }
 
-/* Reads a run of records that begins with `next`. Returns its size, or 0 if no reader knows `next`.
- */
+/* Reads a run of records that begins with `next`. Returns its size, or 0 if `next` is unknown. */
 static uint32_t read_run(const struct ring *ring, const struct record *next, uint64_t until)
 {
     const uint8_t *bytes = ring_bytes(ring->cursor.header) + ring->cursor.tail;
@@ -397,10 +394,7 @@ static void read_until(struct agent_rings *rings, struct ring *ring, uint64_t un
     }
 }
 
-/*
- * A capture range on one thread decides what is kept from all threads, so the rings are merged by
- * time.
- */
+/* Merges the rings by time, as a capture range on one thread decides what all threads keep. */
 static void read_in_time_order(struct agent_rings *rings, uint64_t until)
 {
     for (;;) {

@@ -3,7 +3,7 @@
 /* What the traced collectors ask of the samplers. */
 struct demand {
     unsigned sampling_collectors;
-    bool preloads_sampler; /* for the sake of some other collector */
+    bool preloads_sampler; /* another collector preloads the sampler anyway */
     bool expects_agent_samples;
 };
 

@@ -12,7 +12,7 @@
 
 /* The traced collectors whose code is to be put into the target. */
 unsigned sampler_choose_agents(const struct record_options *options);
-/* Sets what perf events are to be asked for. */
+/* Fills in the settings of `events`: the period, context switches and separate timers. */
 void sampler_choose_events(const struct recording *recording, struct perf_events *events);
 /* Tells the agent what is left for it to sample, once it is known whether perf events work. */
 void sampler_instruct_agent(struct recording *recording, int64_t period_ns);

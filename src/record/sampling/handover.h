@@ -21,15 +21,9 @@ struct handover {
     ARRAY(struct thread_claim) claims;
 };
 
-/*
- * Notes that the agent began or ceased to sample a thread. Returns the time from which the change
- * counts.
- */
+/* Notes that the agent began or ceased to sample a thread. Returns when that takes effect. */
 int64_t handover_claim(struct handover *handover, struct thread_claim claim);
-/*
- * The tracker calls this before it handles `time_ns`. Takes the next claim that applies by that
- * time.
- */
+/* Takes the next claim that applies by `time_ns`. Call it before handling that time's records. */
 bool handover_take(struct handover *handover, int64_t time_ns, struct thread_claim *claim);
 
 #endif

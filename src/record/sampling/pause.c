@@ -46,10 +46,7 @@ void pause_note_run(struct sampling_pause *pause, struct unsampled_time *thread,
     pthread_mutex_lock(&pause->mutex);
     thread->while_paused_ns += MAX(MIN(to_ns, pause->ended_ns) - MAX(from_ns, pause->began_ns), 0);
     thread->total_ns += to_ns - from_ns;
-    /*
-     * Running for less than a period, as a new thread does before the agent claims it, loses no
-     * sample.
-     */
+    /* A run shorter than a period, as before the agent claims a new thread, loses no sample. */
     if (thread->while_paused_ns >= period_ns) {
         pause->missed_ns += thread->while_paused_ns;
         thread->while_paused_ns = 0;

@@ -28,7 +28,7 @@ struct sampling_pause {
 
     pthread_mutex_t mutex;
     bool is_forbidden, is_end_in_doubt;
-    int64_t began_ns, ended_ns; /* the end is INT64_MAX while it lasts */
+    int64_t began_ns, ended_ns; /* `ended_ns` is INT64_MAX during a pause */
     int64_t quiet_since_ns, needed_quiet_ns;
     _Atomic int64_t missed_ns;
 };

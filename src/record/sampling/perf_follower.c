@@ -33,10 +33,7 @@ static bool attach_process(struct follower *follower, int pid, bool is_first_rou
 
         if (map_get(&follower->events.attached, (uint64_t)thread.tid, 0))
             continue;
-        /*
-         * A thread found in a later round has probably inherited hardware counters, and must not
-         * get a second set.
-         */
+        /* A thread found in a later round has probably inherited hardware counters already. */
         if (follow(follower, thread.tid, false, is_first_round, err))
             ok = ARRAY_PUSH(&follower->attached, thread) || error_no_memory(err);
         else

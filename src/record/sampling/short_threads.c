@@ -24,10 +24,7 @@ enum {
     PERIODS_PER_SAMPLE = 4,
     FULL_BUDGET = 1000,
     OPENING_BUDGET = 100,
-    /*
-     * A burst ends some milliseconds late. If the budget paid for all of that, a whole flush could
-     * pass with no burst.
-     */
+    /* Limits the debt from bursts that end late, or a whole flush could pass with no burst. */
     LOWEST_BUDGET = -100,
     MAX_IDLE_SAMPLES = 200,
     /* The sampled threads may stand for at most this many times their own running time. */
@@ -43,8 +40,7 @@ struct spawner {
     /* These are halved at each flush. A child's life counts as at most one period. */
     int64_t missed_ns, lives_ns;
     double life_count;
-    /* The running time of its shortest children since the pool was last written, and the part of
-     * that time that bursts covered. */
+    /* The running time of the children in `pool`, and the part of it that bursts covered. */
     int64_t pooled_ns, covered_ns;
     struct held_samples pool;
 };
@@ -70,8 +66,8 @@ static void hold(struct short_threads *all, struct held_samples *held, struct cp
 }
 
 /*
- * Takes either the burst samples or the usual ones, and writes them with scaled weights or moves
- * them to `pool`. Drops the other sort.
+ * Scales the weights of the burst samples if `of_burst`, or else of the usual samples. Writes those
+ * samples, or moves them to `pool` if that is not NULL. Drops the other samples.
  */
 static void hand_on(struct short_threads *all, struct held_samples *held, bool of_burst,
                     double scale, struct held_samples *pool)
@@ -206,9 +202,8 @@ void short_threads_add_sample(struct short_threads *all, struct thread_origin *t
 }
 
 /*
- * The factor that makes a thread's samples of one sort add up to its running time; 0 if it has no
- * such samples. If kernel time is not sampled, the timer's ticks in the kernel keep their share of
- * the running time.
+ * Returns the factor that makes a thread's burst samples, or its usual samples, add up to its
+ * running time; 0 if there are none. Time in the kernel is left out if it is not sampled.
  */
 static double scale_to_run(const struct short_threads *all, const struct thread_origin *thread,
                            bool of_burst)
@@ -242,10 +237,7 @@ static void give_up_samples(struct short_threads *all, struct thread_origin *thr
         hand_on(all, &thread->held, is_covered,
                 is_covered ? scale : scale_to_run(all, thread, false), NULL);
     } else {
-        /*
-         * A thread that got a sample by chance also stands for similar threads whose periods were
-         * longer.
-         */
+        /* A thread that was sampled by chance also stands for similar threads that were not. */
         scale /= MAX(chance, LOWEST_CHANCE);
         spawner->pooled_ns += run_ns;
         spawner->covered_ns += is_covered ? run_ns : 0;
@@ -319,8 +311,7 @@ static void open_burst(struct short_threads *all, struct spawner *spawner)
     all->tried_burst_rings = true;
     if (all->burst_rings.all.count == 0)
         return;
-    /* A burst's samples also stand for the time until the next burst. Those of the first burst
-     * stand for the time before it too. */
+    /* A burst stands for the time until the next one, and the first also for the time before. */
     if (spawner->covered_ns > 0)
         write_pool(all, spawner);
     if (!spawner->burst.opened_ns)

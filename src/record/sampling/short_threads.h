@@ -24,16 +24,14 @@ struct held_samples {
     ARRAY(struct cpu_sample) all;
 };
 
-/* What is known of a thread since its fork. It survives an exec, and is zero if we didn't see the
- * fork.
- */
+/* A thread's history since its fork. It survives an exec, and is zero if we missed the fork. */
 struct thread_origin {
     struct spawner *spawner;
     struct spawner *children; /* the spawner of its own children; NULL until it has some */
     int64_t born_ns;
     int64_t branch_ns; /* when the spawner started this thread, or its ancestor */
     int64_t age_ns;    /* all of its running time */
-    int64_t run_ns;    /* the part that `held` is for */
+    int64_t run_ns;    /* the running time that the held samples cover */
     bool ran_outside_burst;
     struct held_samples held;
 };
@@ -64,10 +62,7 @@ bool short_threads_want_sample(struct short_threads *all, const struct thread_or
 /* Holds or writes the sample, whose weight is its timer's period. */
 void short_threads_add_sample(struct short_threads *all, struct thread_origin *thread,
                               const struct cpu_sample *sample);
-/*
- * Releases the held samples of a thread that began before `born_before_ns`, as the thread may now
- * sleep for long.
- */
+/* Releases the held samples if the thread began before `born_before_ns`, as it may sleep long. */
 void short_threads_release(struct short_threads *all, struct thread_origin *thread,
                            int64_t born_before_ns);
 void short_threads_note_exit(struct short_threads *all, struct thread_origin *thread);

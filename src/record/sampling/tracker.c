@@ -78,10 +78,7 @@ static bool is_of_burst(const struct tracker *tracker, const struct perf_record 
            !map_get(&tracker->events->tid_by_event, record->event, 0);
 }
 
-/*
- * During an exec, the registers are still the old program's. During an exec or an exit, its memory
- * is gone.
- */
+/* During an exec the registers are the old program's, and in an exec or exit its memory is gone. */
 static bool has_user_stack(struct task_process *process, const struct perf_sample *sample)
 {
     if (sample->kernel_depth == 0 ||
@@ -265,10 +262,7 @@ void tracker_handle(struct tracker *tracker, const struct perf_record *record)
 
     follow_window(tracker, record->time_ns);
     follow_handover(tracker, record->time_ns);
-    /*
-     * Lost samples of a burst are not counted, as the weights of its other samples make up for
-     * them.
-     */
+    /* A burst's lost samples are not counted, as its other samples' weights make up for them. */
     if (is_of_burst(tracker, record)) {
         if (record->type == PERF_RECORD_SAMPLE)
             add_burst_sample(tracker, record);

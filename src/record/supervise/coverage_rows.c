@@ -10,8 +10,8 @@ enum { RENEWAL_DIVISOR = 8 };
 enum { MAX_PREFACE_BYTES = 128 };
 
 /*
- * Moves the sentences about losses out of the detail and into rows, from which the reader makes
- * them again. Appends the rest of the detail to `stored`.
+ * Writes each sentence about a loss as a row of `losses`, and appends the rest of `detail` to
+ * `stored`. The report's reader puts the sentences back.
  */
 static void write_losses(struct coverage_rows *rows, const int64_t *coverage_row,
                          int64_t coverage_key, const char *detail, char *stored)

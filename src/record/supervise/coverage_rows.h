@@ -7,7 +7,7 @@
 /* The processes whose missing data the source's row would otherwise not mention. */
 struct troubles {
     int64_t count;
-    int first_pid; /* of the first process that was missed altogether */
+    int first_pid; /* the first process that was missed altogether */
     char first_cause[400];
 };
 

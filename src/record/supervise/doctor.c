@@ -9,8 +9,7 @@ void doctor_examine(const struct collector_list *list,
     struct area area = UNUSED_AREA;
 
     area_create(&area, list, COLLECTOR_BIT(list->count) - 1);
-    /* No agent will connect, and a slow check that is interrupted must not leave the file behind.
-     */
+    /* Remove the file now: no agent will connect, and a slow check may be interrupted. */
     area_stop(&area);
     for (int id = 0; id < list->count; id++)
         list->items[id]->examine(&(struct examination){list->items[id], .area = &area,

@@ -79,10 +79,7 @@ static void describe_task(struct recorder *recorder, const struct recorder_setup
     row[SOURCE_IS_GATHERED] = setup->delivery.gatherer != NULL;
 }
 
-/*
- * If the target is a launcher, the source takes its rank from the launched processes. Returns true
- * if the rank changed.
- */
+/* Under a launcher, takes the source's rank from the launched processes. True if it changed. */
 static bool update_rank(struct recorder *recorder)
 {
     const struct registry *registry = &recorder->recording.registry;
@@ -348,7 +345,7 @@ void recorder_obey(struct recorder *recorder, enum order order)
         poll(NULL, 0, 1);
 }
 
-/* When --duration is over, or INT64_MAX. */
+/* Returns the time at which --duration ends the recording, or INT64_MAX. */
 static int64_t ending_ns(const struct recording *recording)
 {
     int64_t latest_ns = recording->window.latest_ns;

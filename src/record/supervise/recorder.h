@@ -14,7 +14,7 @@ struct gatherer_ports;
 struct rendezvous;
 struct session_keys;
 
-/* Points to nothing, so that it can lie in memory shared with another process. */
+/* This struct holds no pointers, so that it can lie in memory shared with another process. */
 struct recorder_status {
     _Atomic int64_t start_ns, processes, written_bytes;
     _Atomic int64_t events[MAX_COLLECTORS];
@@ -34,7 +34,7 @@ struct recorder_status {
 struct delivery {
     /* The output is a socket. The far end applies the limits on size, and sends orders back. */
     bool is_connection;
-    const struct rendezvous *gatherer; /* at the socket's far end; or NULL */
+    const struct rendezvous *gatherer; /* the gatherer at the far end; or NULL */
     const struct session_keys *keys;   /* of the connection to a gatherer */
     /* Instead of recording the target, take the reports of the ranks that it launches. */
     const struct gatherer_ports *gathering;

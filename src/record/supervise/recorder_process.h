@@ -1,7 +1,4 @@
-/*
- * Runs the recorder in a process of its own, so that its crash can't end the target or the
- * supervisor.
- */
+/* Runs the recorder in its own process, so that a crash can't end the target or the supervisor. */
 #ifndef KYMOPROF_RECORD_SUPERVISE_RECORDER_PROCESS_H
 #define KYMOPROF_RECORD_SUPERVISE_RECORDER_PROCESS_H
 

@@ -1,7 +1,4 @@
-/*
- * The small parent of a recording. It owns the target and the recorder, and does no more than wait
- * for them and pass signals on.
- */
+/* The parent process, which starts the target and the recorder, waits, and passes signals on. */
 #ifndef KYMOPROF_RECORD_SUPERVISE_SUPERVISOR_H
 #define KYMOPROF_RECORD_SUPERVISE_SUPERVISOR_H
 
@@ -27,10 +24,7 @@ struct supervision {
     struct recorder_status status;
 };
 
-/*
- * Returns false if the target never ran. Afterwards all signals are blocked, and only standard
- * error is open.
- */
+/* Returns false if the target never ran. Leaves signals blocked and only standard error open. */
 bool supervise(struct supervision *supervision, struct error *err);
 
 #endif

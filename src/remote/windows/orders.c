@@ -1,4 +1,4 @@
-/* Three events under the recording's pid: one for each order, and one for the answer. */
+/* Orders travel as three Windows events named after the recording's pid: start, stop and obeyed. */
 #include "remote/orders.h"
 
 #include "os/file.h"
@@ -48,7 +48,7 @@ void orders_answer(int listener, struct order_taker taker)
     SetEvent(own_events[OBEYED]);
 }
 
-/* A parent's pid may have gone to a later process. */
+/* Searches `*pid` and its ancestors. A parent younger than its child is just a reused pid. */
 static HANDLE find_at_or_above(int *pid, int which)
 {
     struct proc_stat stat = {.parent_pid = *pid, .start_ticks = UINT64_MAX};

@@ -4,7 +4,7 @@
 #include "os/signals.h"
 #include "os/windows/system.h"
 
-/* In a group of its own, Ctrl-C does not end it. */
+/* ssh gets its own process group, so that Ctrl-C does not end it. */
 int ssh_process_start(char *const *words, const int streams[3])
 {
     PROCESS_INFORMATION process;

@@ -8,7 +8,7 @@
 #include "record/naming/module.h"
 #include "record/recording.h"
 
-/* For a readable file that the process has mapped. */
+/* Notes what a readable file that the process has mapped shows about each collector. */
 void evidence_add_module(const struct recording *recording, struct process *process,
                          struct module *module);
 /* Sets `evidence` to what the environment of a running process shows. */

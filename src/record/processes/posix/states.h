@@ -33,7 +33,7 @@ void state_writer_init(struct state_writer *states, struct writer *writer);
 /* Ends the current span, and begins one in `state`. */
 void state_writer_change(struct state_writer *states, struct state_span *span,
                          enum thread_state state, int cpu, int64_t time_ns);
-/* Writes a span that began before `before_ns` as unfinished, in case we are killed. */
+/* If the span began before `before_ns`, writes it as unfinished, in case we are killed. */
 void state_writer_announce(struct state_writer *states, struct state_span *span, int64_t before_ns);
 
 #endif

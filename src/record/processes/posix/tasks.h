@@ -1,7 +1,4 @@
-/*
- * The target's processes, threads and mappings, as of the perf record being handled. For one
- * thread.
- */
+/* The target's processes, threads and mappings, as of the current perf record. For one thread. */
 #ifndef KYMOPROF_RECORD_PROCESSES_POSIX_TASKS_H
 #define KYMOPROF_RECORD_PROCESSES_POSIX_TASKS_H
 
@@ -11,7 +8,7 @@
 #include "record/recording.h"
 
 struct task_process {
-    struct process *entry; /* held */
+    struct process *entry; /* held in the registry */
     int parent_pid;
     struct task_thread *threads;
     struct address_space space;
@@ -41,7 +38,7 @@ struct task_sampler {
 struct tasks {
     struct recording *recording;
     bool with_states;
-    atomic_bool met_unnamed_code;  /* in a process that has ended */
+    atomic_bool met_unnamed_code;  /* an ended process had JIT code without names */
     struct map processes, threads; /* by pid and tid */
 
     struct state_writer states;
@@ -54,12 +51,12 @@ void tasks_init(struct tasks *tasks, struct recording *recording, bool with_stat
 /* Ends all spans at `time_ns`. */
 void tasks_free(struct tasks *tasks, int64_t time_ns);
 
-/* NULL for a thread that is new to us. */
+/* Returns NULL for a thread that is new to us. */
 struct task_thread *tasks_find(const struct tasks *tasks, int tid);
 /* Finds a thread, or describes it from /proc if it is new to us. NULL if out of memory. */
 struct task_thread *tasks_thread(struct tasks *tasks, int pid, int tid, int64_t time_ns);
 void tasks_read_maps(struct tasks *tasks, struct task_process *process);
-/* For the target that we launch, which is registered already. */
+/* Adds the launched target, which is already in the registry and has yet to exec. */
 void tasks_expect_exec(struct tasks *tasks, int pid);
 
 /* These two return the new thread, or NULL if out of memory. */
@@ -68,10 +65,7 @@ struct task_thread *tasks_exec(struct tasks *tasks, const struct perf_record *re
 void tasks_rename(struct tasks *tasks, const struct perf_record *record);
 void tasks_map(struct tasks *tasks, const struct perf_record *record);
 void tasks_exit(struct tasks *tasks, const struct perf_record *record);
-/*
- * Drops the processes whose exit records were lost and the modules that no process maps, and names
- * new JIT code.
- */
+/* Drops unused modules and the processes whose exit records were lost, and names new JIT code. */
 void tasks_tidy(struct tasks *tasks, int64_t time_ns);
 
 #endif

@@ -59,9 +59,7 @@ static bool check_variables(struct recording *recording, struct process *process
     return has_all;
 }
 
-/*
- * Returns false if the process should be examined again, as a starting process may be half set up.
- */
+/* Returns false if the process should be examined again, as it may be only half set up. */
 static bool examine(struct recording *recording, int pid, HANDLE handle, int64_t now_ns)
 {
     struct registry *registry = &recording->registry;
@@ -170,7 +168,7 @@ bool follower_start(struct follower *follower)
     struct registry *registry = &follower->recording->registry;
     HANDLE root =
         OpenProcess(PROCESS_SET_QUOTA | PROCESS_TERMINATE, FALSE, (DWORD)registry->root_pid);
-    /* A program that asks to leave the job would otherwise fail. */
+    /* Allow breakaway, or a program that asks to leave the job would fail. */
     JOBOBJECT_EXTENDED_LIMIT_INFORMATION limits = {.BasicLimitInformation.LimitFlags =
                                                        JOB_OBJECT_LIMIT_BREAKAWAY_OK};
     bool ok = system_check(

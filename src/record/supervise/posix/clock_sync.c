@@ -13,10 +13,7 @@
 #include "remote/clock_exchange.h"
 
 enum {
-    /*
-     * The interval is this fraction of the run so far, so only a small part of a run follows the
-     * last reading.
-     */
+    /* The interval is this fraction of the run so far, so the last reading is near the end. */
     INTERVAL_DIVISOR = 8,
     SHORTEST_INTERVAL_MS = 25,
     LONGEST_INTERVAL_MS = 10000,
@@ -27,7 +24,7 @@ enum {
 
 struct clock_sync {
     const struct recording *recording;
-    struct buffer path; /* of the rendezvous; empty around a launcher */
+    struct buffer path; /* the rendezvous file; empty with --launcher */
     int64_t owner;      /* the owner of our report file, who on NFS may be another user */
     struct clock_reference reference;
     struct clock_asker asker;
@@ -61,10 +58,7 @@ static void *answer_until_stopped(void *state)
     return NULL;
 }
 
-/*
- * Other users can guess the file's name, so its owner is checked before we contact the addresses in
- * it.
- */
+/* Other users can guess the file's name, so its owner is checked before we trust its addresses. */
 static void read_rendezvous(struct clock_sync *sync)
 {
     char text[MAX_RENDEZVOUS_BYTES] = "";

@@ -14,10 +14,7 @@
 struct clock_sync;
 struct rendezvous;
 
-/*
- * Give at most one of `gatherer` and `report_path`. Returns NULL if there is no clock to compare
- * with.
- */
+/* Give at most one of `gatherer` and `report_path`. Returns NULL if there is no reference clock. */
 struct clock_sync *clock_sync_start(const struct recording *recording,
                                     const struct rendezvous *gatherer, const char *report_path);
 /* Takes a last reading, and frees `sync`. */

@@ -32,10 +32,7 @@ struct ending {
     struct target_end end;
 };
 
-/*
- * Closes our copies of the standard streams, so that a reader of the target's output sees its end
- * when the target closes it.
- */
+/* Closes our copies of the standard streams, so that a reader sees the target close its output. */
 static void release_streams(const struct recorder_setup *setup, int channel, int display_fd)
 {
     const struct gatherer_ports *ports = setup->delivery.gathering;
@@ -75,9 +72,7 @@ static void take_orders(const struct worker *worker, struct pollfd *control, str
         far_end->fd = -1;
 }
 
-/*
- * Returns free memory to the system, or the holes that backlogs leave would add up over a long job.
- */
+/* Returns free memory to the system, as holes left by backlogs would add up over a long job. */
 static void trim_heap_when_due(int64_t *due_ns)
 {
     if (clock_monotonic_ns() < *due_ns)
@@ -121,18 +116,12 @@ static struct ending work_until_told(const struct worker *worker,
             parent->fd = -1;
             if (display->show)
                 display->show(display->context, NULL);
-            /*
-             * Without the parent, nobody could stop an attached recording. A launched one ends with
-             * its target.
-             */
+            /* Only the parent can stop an attached recording. Others end with their target. */
             if (is_attached)
                 return (struct ending){0};
         }
 
-        /*
-         * A running parent tells us when the target ends. We still look once, to learn the target's
-         * start time.
-         */
+        /* A running parent reports the target's end, so we look just once, for its start time. */
         bool parent_watches = !is_attached && parent->fd >= 0 && !setup->status->parent_is_stopped;
 
         if ((parent_watches && looked_ns) ||
@@ -186,10 +175,7 @@ static _Noreturn void run_recorder(struct recorder_setup *setup,
     /* A heap for each thread would reserve more than a batch system's `ulimit -v` may allow. */
     mallopt(M_ARENA_MAX, 1);
 #endif
-    /*
-     * With SCHED_BATCH, our threads wait for a free CPU when they wake, rather than preempt the
-     * target.
-     */
+    /* With SCHED_BATCH, our threads wait for a free CPU rather than preempt the target. */
     if (syscall(SYS_sched_getscheduler, 0) == SCHED_OTHER)
         syscall(SYS_sched_setscheduler, 0, SCHED_BATCH, &(struct sched_param){0});
 
@@ -249,10 +235,7 @@ void recorder_process_finish(struct recorder_process *process, const struct targ
     send(process->fd, &ending, sizeof ending, MSG_NOSIGNAL);
 }
 
-/*
- * Sends SIGCONT only to a stopped recorder, as SIGCONT would cancel the stop that a debugger or
- * leak checker is waiting for.
- */
+/* A needless SIGCONT could cancel the stop that a debugger or leak checker is waiting for. */
 void recorder_process_rouse(const struct recorder_process *process)
 {
     siginfo_t info = {0};

@@ -140,8 +140,7 @@ void relay_stop(struct relay *relay, int number)
 {
     sigset_t only;
 
-    /* Someone who stopped only the target will continue only the target, and would leave us
-     * stopped. */
+    /* Whoever stopped only the target will continue only the target, so we must keep running. */
     if (!is_job_control_stop(number) && !relay->stop_was_asked)
         return;
     sigemptyset(&only);

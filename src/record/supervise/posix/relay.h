@@ -15,24 +15,18 @@
 struct relay {
     int target_pid;
     int witness_pid, witness_fd;
-    int terminal_fd; /* where the target may need the terminal handed to it; or -1 */
+    int terminal_fd; /* for handing the terminal to the target; or -1 */
     bool stop_was_asked;
 };
 
-/*
- * All signals must be blocked. If no witness can start, only the terminal's signals count as sent
- * to the group.
- */
+/* All signals must be blocked. Without a witness, only the terminal's signals count as shared. */
 void relay_start(struct relay *relay, int target_pid);
 void relay_signal(struct relay *relay, const siginfo_t *info);
-/*
- * Call it when the target has stopped. If job control stopped it, we stop too, so that the shell
- * notices.
- */
+/* Call it when the target stops. If job control stopped it, we stop too, so the shell notices. */
 void relay_stop(struct relay *relay, int number);
 /*
- * A program that a shell runs directly already leads the foreground group, so it keeps the terminal
- * if it calls setpgid. Call this regularly, to hand the terminal to a target that has done so.
+ * Hands the terminal to a target that has called setpgid. Call it regularly. Without us, the target
+ * would already lead the foreground group, and so would keep the terminal.
  */
 void relay_terminal(struct relay *relay);
 void relay_end(struct relay *relay);

@@ -79,10 +79,7 @@ static bool wait_for_news(struct supervisor *self, siginfo_t *info)
                             {display->is_lifeline ? display->fd : -1, POLLIN, 0}};
     sigset_t all;
 
-    /*
-     * A child's exit also arrives as a signal. Linux 2.6.18 has no signalfd, so this can't be a
-     * poll.
-     */
+    /* A child's exit also arrives as a signal. We can't poll, as Linux 2.6.18 has no signalfd. */
     sigfillset(&all);
 
     bool has_signal =
@@ -134,10 +131,7 @@ static void wait_for_interrupt(struct supervisor *self)
     recorder_process_finish(&self->recorder, NULL);
 }
 
-/*
- * A signal within the first second is the one that ended the target. A later signal means that the
- * user won't wait.
- */
+/* A signal in the first second is the one that ended the target. A later one means "stop now". */
 static void wait_for_recorder(struct supervisor *self)
 {
     int64_t patient_until_ns = clock_monotonic_ns() + NS_PER_SECOND;

@@ -22,7 +22,7 @@ void signals_take_over(struct inherited_signals *inherited)
     sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &inherited->on_child);
 }
 
-/* By now the recorder has found out whether it has perf events. */
+/* Called after the release, when the recorder has found out whether perf events work. */
 static struct load_plan plan_of(struct area *area)
 {
     uint32_t tasks = area->header->tasks;
@@ -69,10 +69,7 @@ static _Noreturn void become_program(int gate_fd, char *const *program, struct a
 {
     char go;
 
-    /*
-     * The recorder is a sibling of the target, so Yama would otherwise forbid it to read the
-     * target's stack.
-     */
+    /* Yama would otherwise forbid the recorder, which is our sibling, to read our stack. */
     prctl(PR_SET_PTRACER, (unsigned long)getppid());
     if (read(gate_fd, &go, 1) == 1) {
         sigaction(SIGCHLD, &inherited->on_child, NULL);

@@ -7,9 +7,7 @@
 #include "record/log.h"
 #include "remote/gatherer.h"
 
-/*
- * How long to wait for silent ranks after the launcher has ended. A living rank sends more often.
- */
+/* How long to wait for silent ranks once the launcher has ended. A live rank sends more often. */
 enum { SILENCE_MS = 15000 };
 
 static int64_t tick_recorder(void *recorder)

@@ -1,16 +1,13 @@
-/* What the process beside the target does: record it, or gather the reports of its ranks. */
+/* The job of the recorder's process: to record the target, or to gather its ranks' reports. */
 #ifndef KYMOPROF_RECORD_SUPERVISE_POSIX_WORKER_H
 #define KYMOPROF_RECORD_SUPERVISE_POSIX_WORKER_H
 
 #include "record/supervise/recorder.h"
 
 struct worker {
-    void *state; /* NULL, with a message, where it could not start */
+    void *state; /* NULL if the worker could not start */
     int fd;      /* readable when it has more to do; or -1 */
-    /*
-     * These work like recorder_tick, recorder_obey and recorder_finish. `finish` also frees the
-     * state.
-     */
+    /* These work like recorder_tick, recorder_obey and recorder_finish. `finish` frees `state`. */
     int64_t (*tick)(void *state);
     void (*obey)(void *state, enum order order);
     void (*finish)(void *state, const struct target_end *end);

@@ -1,6 +1,6 @@
 /*
- * Here the recorder works in our own process. If we end, the target runs on, and only its exit code
- * is lost. The console sends Ctrl-C straight to the target.
+ * On Windows the recorder works in our own process. If we end, the target runs on, and only its
+ * exit code is lost. The console sends Ctrl-C straight to the target.
  */
 #include "record/supervise/supervisor.h"
 

@@ -1,4 +1,3 @@
-#include "record/supervise/doctor.h"
 #include "collectors/all.h"
 #include "command/connecting.h"
 #include "command/reading.h"

@@ -1,9 +1,5 @@
 #include "os/clock.h"
 
-#include <time.h>
-
-#include "base/text.h"
-
 static int64_t read_ns(clockid_t clock)
 {
     struct timespec now;

@@ -191,15 +191,13 @@ bool output_check_folder(const char *folder, struct error *err)
         size--;
 
     char *name = strndup(folder, size);
-    bool ok =
-        name
-            ? !file_is_link(name) || !file_is_planted(name) ||
-                  error_set(
-                      err,
-                      "%s is another user's link, in a folder that others can write to; choose another name",
-                      name)
-            : error_no_memory(err);
+    bool ok = name || error_no_memory(err);
 
+    if (ok && file_is_link(name) && file_is_planted(name))
+        ok = error_set(
+            err,
+            "%s is another user's link, in a folder that others can write to; choose another name",
+            name);
     free(name);
     return ok;
 }

@@ -3,6 +3,11 @@
 
 #include <string.h>
 
+bool proc_stat_is_alive(const struct proc_stat *stat)
+{
+    return (stat->state != 'Z' && stat->state != 'X') || stat->thread_count > 1;
+}
+
 const char *proc_environment_value(struct buffer *environment, const char *name)
 {
     const char *next = buffer_text(environment), *end = next + environment->size;

@@ -49,6 +49,8 @@ struct proc_totals {
 struct proc_totals proc_totals(int pid, struct buffer *scratch);
 /* Parses the last number on the line that begins with `label`. */
 bool proc_field(const char *contents, const char *label, int64_t *value);
+/* Reads a field of the file `status`, or returns `fallback`. `tid` is 0 for the whole process. */
+int64_t proc_status_field(int pid, int tid, const char *label, int64_t fallback);
 /* Reads the process's arguments, quoted as for a shell. */
 bool proc_command_line(int pid, struct buffer *out);
 /* Adds a word to a command line, quoted as this system needs it. */

@@ -39,11 +39,6 @@ struct window {
     bool keeps_edges;
 };
 
-#define WINDOW_INIT                                                                                \
-    {                                                                                              \
-        .earliest_ns = INT64_MAX, .latest_ns = INT64_MAX, .mutex = PTHREAD_MUTEX_INITIALIZER       \
-    }
-
 void window_begin(struct window *window, const struct record_options *options, int64_t start_ns);
 /* A capture range began or ended. Calls come in time order. */
 void window_enter_range(struct window *window, int64_t time_ns);

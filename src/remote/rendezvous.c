@@ -57,10 +57,9 @@ bool rendezvous_create(struct rendezvous *rendezvous, bool is_one_host)
 /* KEY,REPORT_PORT,CLOCK_PORT,ADDRESS,... */
 void rendezvous_add_text(struct buffer *out, const struct rendezvous *rendezvous)
 {
-    char address[INET6_ADDRSTRLEN];
+    char address[INET6_ADDRSTRLEN], key[KEY_DIGITS + 1];
 
-    for (size_t i = 0; i < KEY_BYTES; i++)
-        buffer_printf(out, "%02x", rendezvous->key[i]);
+    buffer_add_text(out, sodium_bin2hex(key, sizeof key, rendezvous->key, KEY_BYTES));
     buffer_printf(out, ",%d,%d", rendezvous->report_port, rendezvous->clock_port);
     for (size_t i = 0; i < rendezvous->address_count; i++)
         buffer_printf(out, ",%s",

@@ -10,13 +10,6 @@
 
 static const int relayed_signals[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, 0};
 
-static bool signal_is_ignored(int number)
-{
-    struct sigaction action;
-
-    return sigaction(number, NULL, &action) == 0 && action.sa_handler == SIG_IGN;
-}
-
 /* ssh ignores the signals that we relay to the remote program, except that SIGHUP ends ssh. */
 int ssh_process_start(char *const *words, const int streams[3])
 {
@@ -30,8 +23,10 @@ int ssh_process_start(char *const *words, const int streams[3])
     if (pid == 0) {
         for (int fd = 0; fd <= STDERR_FILENO; fd++)
             dup2(streams[fd], fd);
-        for (const int *number = relayed_signals; *number; number++)
-            signal(*number, *number == SIGHUP && !signal_is_ignored(SIGHUP) ? SIG_DFL : SIG_IGN);
+        for (const int *number = relayed_signals; *number; number++) {
+            if (signal(*number, SIG_IGN) != SIG_IGN && *number == SIGHUP)
+                signal(SIGHUP, SIG_DFL);
+        }
         execvp(words[0], words);
         file_write_all(verdict[1], &errno, sizeof errno);
         _exit(EXIT_FAILURE);

@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "base/cursor.h"
-#include "base/text.h"
 #include "os/file.h"
 
 enum {

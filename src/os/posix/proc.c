@@ -45,10 +45,13 @@ bool proc_read(int pid, const char *name, struct buffer *out)
     return file_read_whole(path, out);
 }
 
+/* With a `tid` of 0, reads the file of the whole process. */
 static bool read_task_file(int pid, int tid, const char *name, struct buffer *out)
 {
     char path[128];
 
+    if (!tid)
+        return proc_read(pid, name, out);
     snprintf(path, sizeof path, "/proc/%d/task/%d/%s", pid, tid, name);
     return file_read_whole(path, out);
 }
@@ -103,16 +106,10 @@ bool proc_stat(int pid, int tid, struct proc_stat *stat)
 {
     struct buffer contents = {0};
     bool found =
-        tid ? read_task_file(pid, tid, "stat", &contents) : proc_read(pid, "stat", &contents);
+        read_task_file(pid, tid, "stat", &contents) && parse_stat(buffer_text(&contents), stat);
 
-    found = found && parse_stat(buffer_text(&contents), stat);
     buffer_free(&contents);
     return found;
-}
-
-bool proc_stat_is_alive(const struct proc_stat *stat)
-{
-    return (stat->state != 'Z' && stat->state != 'X') || stat->thread_count > 1;
 }
 
 bool proc_exists(int pid)
@@ -152,15 +149,22 @@ void proc_add_argument(struct buffer *out, const char *word)
     text_add_shell_word(out, word);
 }
 
-int proc_filter_count(void)
+int64_t proc_status_field(int pid, int tid, const char *label, int64_t fallback)
 {
     struct buffer status = {0};
-    int64_t count = prctl(PR_GET_SECCOMP, 0, 0, 0, 0) > 0;
+    int64_t value = fallback;
 
-    if (count > 0 && proc_read(getpid(), "status", &status))
-        proc_field(buffer_text(&status), "Seccomp_filters:", &count);
+    if (read_task_file(pid, tid, "status", &status))
+        proc_field(buffer_text(&status), label, &value);
     buffer_free(&status);
-    return (int)count;
+    return value;
+}
+
+int proc_filter_count(void)
+{
+    if (prctl(PR_GET_SECCOMP, 0, 0, 0, 0) <= 0)
+        return 0;
+    return (int)proc_status_field(getpid(), 0, "Seccomp_filters:", 1);
 }
 
 bool proc_own_path(struct buffer *out)
@@ -301,20 +305,9 @@ uint64_t proc_pid_namespace(int pid)
     return stat(path, &status) == 0 ? status.st_ino : 0;
 }
 
-static int inner_id(int pid, int tid)
-{
-    struct buffer status = {0};
-    int64_t inner = tid;
-
-    if (read_task_file(pid, tid, "status", &status))
-        proc_field(buffer_text(&status), "NSpid:", &inner);
-    buffer_free(&status);
-    return (int)inner;
-}
-
 int proc_inner_pid(int pid)
 {
-    return inner_id(pid, pid);
+    return (int)proc_status_field(pid, pid, "NSpid:", pid);
 }
 
 bool proc_outer_ids(uint64_t pid_namespace, int *pid, int *tid)
@@ -333,8 +326,10 @@ bool proc_outer_ids(uint64_t pid_namespace, int *pid, int *tid)
     if (found)
         proc_threads(*pid, &threads);
     for (size_t i = 0; i < threads.pids.count; i++) {
-        if (inner_id(*pid, threads.pids.items[i]) == *tid) {
-            *tid = threads.pids.items[i];
+        int candidate = threads.pids.items[i];
+
+        if (proc_status_field(*pid, candidate, "NSpid:", candidate) == *tid) {
+            *tid = candidate;
             break;
         }
     }

@@ -4,8 +4,6 @@
 #include <signal.h>
 #include <unistd.h>
 
-#include "os/file.h"
-
 static int ends[2];
 
 static void note_signal(int number)
@@ -31,11 +29,4 @@ int signals_catch(const int *numbers)
             sigaction(*numbers, &action, NULL);
     }
     return ends[0];
-}
-
-int signals_take(int fd)
-{
-    unsigned char byte;
-
-    return read(fd, &byte, 1) == 1 ? byte : 0;
 }

@@ -5,7 +5,6 @@
 #include <fcntl.h>
 
 #include "base/array.h"
-#include "base/text.h"
 #include "os/file.h"
 #include "os/windows/system.h"
 

@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <inttypes.h>
 
-#include "base/text.h"
 #include "os/windows/system.h"
 
 #include <bcrypt.h>
@@ -454,7 +453,7 @@ bool file_truncate(int fd, uint64_t size_bytes)
         SetFileInformationByHandle(handle_of(fd), FileEndOfFileInfo, &end, sizeof end));
 }
 
-static bool move_with(const char *from, const char *to, DWORD flags)
+static bool move(const char *from, const char *to, DWORD flags)
 {
     wchar_t *wide_from = wide_path_of(from), *wide_to = wide_path_of(to);
     bool ok = system_check(wide_from && wide_to && MoveFileExW(wide_from, wide_to, flags));
@@ -464,32 +463,28 @@ static bool move_with(const char *from, const char *to, DWORD flags)
     return ok;
 }
 
-static bool move(const char *from, const char *to)
-{
-    return move_with(from, to, MOVEFILE_REPLACE_EXISTING);
-}
-
 bool file_rename_to_new(const char *from, const char *to)
 {
-    return move_with(from, to, 0);
+    return move(from, to, 0);
 }
 
 /* An open file can't be replaced, but it can be renamed out of the way. */
 bool file_rename(const char *from, const char *to)
 {
+    const DWORD replace = MOVEFILE_REPLACE_EXISTING;
     struct buffer aside = {0};
 
-    if (move(from, to))
+    if (move(from, to, replace))
         return true;
     buffer_printf(&aside, "%s-old", from);
 
-    bool is_aside = !aside.failed && !file_is_folder(to) && move(to, buffer_text(&aside)),
-         ok = is_aside && move(from, to);
+    bool is_aside = !aside.failed && !file_is_folder(to) && move(to, buffer_text(&aside), replace),
+         ok = is_aside && move(from, to, replace);
 
     if (ok)
         file_remove(buffer_text(&aside));
     else if (is_aside)
-        move(buffer_text(&aside), to);
+        move(buffer_text(&aside), to, replace);
     buffer_free(&aside);
     return ok;
 }

@@ -1,6 +1,5 @@
 #include "os/output.h"
 
-#include "base/text.h"
 #include "os/file.h"
 #include "os/windows/system.h"
 

@@ -63,11 +63,6 @@ bool proc_stat(int pid, int tid, struct proc_stat *stat)
     return ok;
 }
 
-bool proc_stat_is_alive(const struct proc_stat *stat)
-{
-    return stat->state != 'Z';
-}
-
 bool proc_exists(int pid)
 {
     return proc_stat(pid, 0, &(struct proc_stat){0});

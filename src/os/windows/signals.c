@@ -3,7 +3,6 @@
 
 #include <signal.h>
 
-#include "os/file.h"
 #include "os/windows/system.h"
 
 static int ends[2];
@@ -29,11 +28,4 @@ int signals_catch(const int *numbers)
     file_never_block(ends[0]);
     SetConsoleCtrlHandler(note_event, TRUE);
     return ends[0];
-}
-
-int signals_take(int fd)
-{
-    unsigned char byte;
-
-    return file_read_some(fd, &byte, 1) == 1 ? byte : 0;
 }

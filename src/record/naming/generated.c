@@ -24,19 +24,10 @@ static void read_map(struct generated_code *code, int pid, int inner_pid, int64_
     jit_names_refresh(&code->names, path, start_utc_ns);
 }
 
-/* Anyone can write in /tmp, so the map must belong to the process's last known user. */
-static void note_user(struct generated_code *code)
-{
-    struct buffer status = {0};
-
-    if (proc_read(code->pid, "status", &status))
-        proc_field(buffer_text(&status), "Uid:", &code->names.user);
-    buffer_free(&status);
-}
-
 static void refresh(struct generated_code *code)
 {
-    note_user(code);
+    /* Anyone can write in /tmp, so the map must belong to the process's last known user. */
+    code->names.user = proc_status_field(code->pid, 0, "Uid:", code->names.user);
     if (!code->inner_pid) {
         code->inner_pid = proc_inner_pid(code->pid);
         if (code->ancestor_pid)

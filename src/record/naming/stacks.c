@@ -90,17 +90,14 @@ static uint32_t module_location(struct stack_builder *builder, struct module *mo
     return remember(builder, module->unwind.identity, address, location);
 }
 
-static uint32_t unknown_location(struct stack_builder *builder)
-{
-    if (!builder->unknown_location)
-        builder->unknown_location = writer_location(builder->writer, 0, VALUE_NULL, "[unknown]");
-    return builder->unknown_location;
-}
-
 uint32_t stack_builder_location(struct stack_builder *builder, struct module *module,
                                 uint64_t address)
 {
-    return module ? module_location(builder, module, address) : unknown_location(builder);
+    if (module)
+        return module_location(builder, module, address);
+    if (!builder->unknown_location)
+        builder->unknown_location = writer_location(builder->writer, 0, VALUE_NULL, "[unknown]");
+    return builder->unknown_location;
 }
 
 uint32_t stack_builder_own_location(struct stack_builder *builder)
@@ -172,7 +169,7 @@ struct built_stack stack_builder_build(struct stack_builder *builder, struct add
     for (size_t i = kernel_depth; i-- > 0;)
         *--first = kernel_location(builder, sample->data[i] - (i > 0));
     if (first == end)
-        *--first = unknown_location(builder);
+        *--first = stack_builder_location(builder, NULL, 0);
     built.id = writer_stack(builder->writer, first, (size_t)(end - first));
     return built;
 }

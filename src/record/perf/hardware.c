@@ -133,26 +133,19 @@ static bool add_thread(const int *fds, size_t pmu_count, double *total)
     return running_ns > 0;
 }
 
-/* Returns false if the counter has never been scheduled on a processor. */
-static bool read_total(const struct descriptors *fds, size_t pmu_count, double *total)
-{
-    bool counted = false;
-
-    *total = 0;
-    for (size_t i = 0; i < fds->open.count; i += pmu_count)
-        counted |= add_thread(&fds->open.items[i], pmu_count, total);
-    return counted;
-}
-
 void hardware_counters_write(struct hardware_counters *counters, struct writer *writer,
                              int64_t time_ns)
 {
     struct event_stream rows = {.writer = writer, .table = TABLE_COUNTERS};
+    size_t pmu_count = counters->pmus.all.count;
 
     for (int i = 0; i < HARDWARE_COUNTER_COUNT; i++) {
-        double total;
+        double total = 0;
+        bool is_counted = false;
 
-        if (read_total(&counters->fds[i], counters->pmus.all.count, &total))
+        for (size_t k = 0; k < counters->fds[i].open.count; k += pmu_count)
+            is_counted |= add_thread(&counters->fds[i].open.items[k], pmu_count, &total);
+        if (is_counted)
             write_counter(&rows, 0, VALUE_NULL, time_ns, kinds[i].name, "count", round(total));
     }
     event_stream_flush(&rows);

@@ -337,13 +337,10 @@ void tracker_flush(struct tracker *tracker, int64_t time_ns)
 
 void tracker_finish(struct tracker *tracker, int64_t time_ns)
 {
-    if (!tracker->stacks)
-        return;
     tracker_flush(tracker, time_ns);
     tasks_free(&tracker->tasks, time_ns);
     short_threads_free(&tracker->short_threads);
     stack_builder_free(tracker->stacks);
-    tracker->stacks = NULL;
     event_stream_flush(&tracker->samples.stream);
     tracker->recording->waiting_ns = tracker->tasks.states.waiting_ns;
 }

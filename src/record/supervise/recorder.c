@@ -161,6 +161,40 @@ static void stop_clock_sync(struct recorder *recorder)
     recorder->clock = NULL;
 }
 
+static void stop_collectors(struct recorder *recorder)
+{
+    struct recording *recording = &recorder->recording;
+
+    if (recorder->stopped)
+        return;
+    recorder->stopped = true;
+    area_stop(recording->area);
+    agent_drain_stop(recorder->agents);
+    for (int id = 0; id < recording->run_count; id++) {
+        struct collector_run *run = &recording->runs[id];
+
+        if (run->is_running && run->collector->stop)
+            run->collector->stop(run);
+    }
+    /* The follower needs the agents' last records, which may open or close the capture window. */
+    if (recording->follower)
+        follower_stop(recording->follower);
+    agent_drain_free(recorder->agents);
+}
+
+static void recorder_free(struct recorder *recorder)
+{
+    stop_clock_sync(recorder);
+    stop_collectors(recorder);
+    if (recorder->recording.follower)
+        follower_free(recorder->recording.follower);
+    counter_poller_free(&recorder->poller);
+    free(recorder->list.processes.items);
+    coverage_rows_free(&recorder->coverage);
+    recording_free(&recorder->recording);
+    free(recorder);
+}
+
 struct recorder *recorder_start(const struct recorder_setup *setup, struct error *err)
 {
     struct recorder *recorder = calloc(1, sizeof *recorder);
@@ -236,27 +270,6 @@ static void publish_status(struct recorder *recorder, int64_t now_ns)
     status->capturing = !recorder->stopped && window_is_open(&recording->window, now_ns);
 }
 
-static void stop_collectors(struct recorder *recorder)
-{
-    struct recording *recording = &recorder->recording;
-
-    if (recorder->stopped)
-        return;
-    recorder->stopped = true;
-    area_stop(recording->area);
-    agent_drain_stop(recorder->agents);
-    for (int id = 0; id < recording->run_count; id++) {
-        struct collector_run *run = &recording->runs[id];
-
-        if (run->is_running && run->collector->stop)
-            run->collector->stop(run);
-    }
-    /* The follower needs the agents' last records, which may open or close the capture window. */
-    if (recording->follower)
-        follower_stop(recording->follower);
-    agent_drain_free(recorder->agents);
-}
-
 static void stop_collecting(struct recorder *recorder, const struct target_end *end)
 {
     struct recording *recording = &recorder->recording;
@@ -315,19 +328,23 @@ static void seal(struct recorder *recorder, const struct target_end *end)
     publish_status(recorder, now_ns);
 }
 
-void recorder_finish(struct recorder *recorder, const struct target_end *end)
+void recorder_finish(void *state, const struct target_end *end)
 {
+    struct recorder *recorder = state;
+
     seal(recorder, end);
     writer_finish(recorder->recording.writer, &recorder->status->file);
     publish_status(recorder, clock_monotonic_ns());
     log_line("report sealed at %s, error %d",
              text_bytes((double)recorder->status->written_bytes).text,
              recorder->status->write_failure);
+    recorder_free(recorder);
 }
 
-void recorder_obey(struct recorder *recorder, enum order order)
+void recorder_obey(void *state, enum order order)
 {
     enum { PATIENCE_MS = 5000 };
+    struct recorder *recorder = state;
     struct window *window = &recorder->recording.window;
 
     log_line("order %c", order);
@@ -355,8 +372,9 @@ static int64_t ending_ns(const struct recording *recording)
                : latest_ns;
 }
 
-int64_t recorder_tick(struct recorder *recorder)
+int64_t recorder_tick(void *state)
 {
+    struct recorder *recorder = state;
     struct recording *recording = &recorder->recording;
     int64_t now_ns = clock_monotonic_ns();
 
@@ -388,19 +406,4 @@ int64_t recorder_tick(struct recorder *recorder)
     }
     publish_status(recorder, now_ns);
     return MIN(MIN(recorder->poll_due_ns, recorder->flush_due_ns), ending_ns(recording));
-}
-
-void recorder_free(struct recorder *recorder)
-{
-    if (!recorder)
-        return;
-    stop_clock_sync(recorder);
-    stop_collectors(recorder);
-    if (recorder->recording.follower)
-        follower_free(recorder->recording.follower);
-    counter_poller_free(&recorder->poller);
-    free(recorder->list.processes.items);
-    coverage_rows_free(&recorder->coverage);
-    recording_free(&recorder->recording);
-    free(recorder);
 }

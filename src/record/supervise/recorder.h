@@ -71,13 +71,15 @@ struct target_end {
 
 struct recorder;
 
-/* On success the target may run. Fails if the output is unwritable or --require is unmet. */
+/*
+ * On success the target may run. Fails if the output is unwritable or --require is unmet. The
+ * functions below serve as callbacks, so they take the recorder as `state`.
+ */
 struct recorder *recorder_start(const struct recorder_setup *setup, struct error *err);
 /* Does the periodic work, and returns when it is next due: INT64_MAX once --duration has passed. */
-int64_t recorder_tick(struct recorder *recorder);
-void recorder_obey(struct recorder *recorder, enum order order);
-/* Completes the report. `end` is NULL where the target is still running. */
-void recorder_finish(struct recorder *recorder, const struct target_end *end);
-void recorder_free(struct recorder *recorder);
+int64_t recorder_tick(void *state);
+void recorder_obey(void *state, enum order order);
+/* Completes the report, and frees the recorder. `end` is NULL if the target is still running. */
+void recorder_finish(void *state, const struct target_end *end);
 
 #endif

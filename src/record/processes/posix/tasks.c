@@ -256,7 +256,7 @@ static void describe_new_program(struct tasks *tasks, struct task_process *proce
     buffer_free(&command);
 }
 
-static struct task_thread *begin_program(struct tasks *tasks, const struct perf_record *record)
+struct task_thread *tasks_exec(struct tasks *tasks, const struct perf_record *record)
 {
     struct registry *registry = &tasks->recording->registry;
     struct task_process *process = find_process(tasks, record->pid);
@@ -278,12 +278,8 @@ static struct task_thread *begin_program(struct tasks *tasks, const struct perf_
         describe_new_program(tasks, process, perf_record_text(record));
     }
     process->is_loading = true;
-    return add_thread(tasks, process, record->tid, name, record->time_ns);
-}
 
-struct task_thread *tasks_exec(struct tasks *tasks, const struct perf_record *record)
-{
-    struct task_thread *thread = begin_program(tasks, record);
+    struct task_thread *thread = add_thread(tasks, process, record->tid, name, record->time_ns);
 
     set_first_state(tasks, thread, THREAD_STATE_RUNNING, record->cpu, record->time_ns);
     return thread;

@@ -192,7 +192,6 @@ bool follower_start(struct follower *follower)
 
 void follower_stop(struct follower *follower)
 {
-
     follower->is_stopping = true;
     if (follower->is_running) {
         PostQueuedCompletionStatus(follower->port, 0, 0, NULL);

@@ -1,7 +1,6 @@
 #include "record/supervise/recorder_process.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <malloc.h>
 #include <poll.h>
 #include <sched.h>
@@ -43,7 +42,7 @@ static void release_streams(const struct recorder_setup *setup, int channel, int
                   display_fd,
                   ports ? ports->listener : -1,
                   ports ? ports->clock.fd : -1};
-    int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
+    int nothing = file_open_discard();
 
     for (int fd = 0; fd <= STDERR_FILENO; fd++)
         dup2(fd == STDERR_FILENO && log_descriptor() >= 0 ? log_descriptor() : nothing, fd);
@@ -228,10 +227,8 @@ bool recorder_process_start(struct recorder_process *process, const struct recor
 
 void recorder_process_finish(struct recorder_process *process, const struct target_end *end)
 {
-    struct ending ending = {.target_ended = end != NULL};
+    struct ending ending = {end != NULL, end ? *end : (struct target_end){0}};
 
-    if (end)
-        ending.end = *end;
     send(process->fd, &ending, sizeof ending, MSG_NOSIGNAL);
 }
 

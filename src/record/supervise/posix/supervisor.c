@@ -146,18 +146,14 @@ static void wait_for_recorder(struct supervisor *self)
 
 static bool check_attach_target(int pid, struct error *err)
 {
-    struct buffer status = {0};
     struct proc_stat stat;
-    int64_t leader = pid;
+    int leader = (int)proc_status_field(pid, 0, "Tgid:", pid);
 
     if (!proc_stat(pid, 0, &stat) || !proc_stat_is_alive(&stat))
         return error_set(err, "there is no running process %d; find its pid with `pgrep NAME`",
                          pid);
-    if (proc_read(pid, "status", &status))
-        proc_field(buffer_text(&status), "Tgid:", &leader);
-    buffer_free(&status);
     return leader == pid ||
-           error_set(err, "%d is a thread; attach to its process, %d", pid, (int)leader);
+           error_set(err, "%d is a thread; attach to its process, %d", pid, leader);
 }
 
 static bool prepare(struct supervisor *self, struct error *err)

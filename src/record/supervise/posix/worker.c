@@ -10,22 +10,6 @@
 /* How long to wait for silent ranks once the launcher has ended. A live rank sends more often. */
 enum { SILENCE_MS = 15000 };
 
-static int64_t tick_recorder(void *recorder)
-{
-    return recorder_tick(recorder);
-}
-
-static void pass_to_recorder(void *recorder, enum order order)
-{
-    recorder_obey(recorder, order);
-}
-
-static void finish_recorder(void *recorder, const struct target_end *end)
-{
-    recorder_finish(recorder, end);
-    recorder_free(recorder);
-}
-
 struct gathering {
     struct recorder_status *status;
     struct store *store;
@@ -99,6 +83,6 @@ struct worker worker_start(const struct recorder_setup *setup, struct error *err
 {
     if (setup->delivery.gathering)
         return start_gathering(setup, err);
-    return (struct worker){recorder_start(setup, err), -1, tick_recorder, pass_to_recorder,
-                           finish_recorder};
+    return (struct worker){recorder_start(setup, err), -1, recorder_tick, recorder_obey,
+                           recorder_finish};
 }

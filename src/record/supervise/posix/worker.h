@@ -7,7 +7,7 @@
 struct worker {
     void *state; /* NULL if the worker could not start */
     int fd;      /* readable when it has more to do; or -1 */
-    /* These work like recorder_tick, recorder_obey and recorder_finish. `finish` frees `state`. */
+    /* These work like recorder_tick, recorder_obey and recorder_finish. */
     int64_t (*tick)(void *state);
     void (*obey)(void *state, enum order order);
     void (*finish)(void *state, const struct target_end *end);

@@ -5,7 +5,6 @@
 #include "record/supervise/supervisor.h"
 
 #include <errno.h>
-#include <poll.h>
 
 #include "base/shortage.h"
 #include "os/clock.h"
@@ -25,11 +24,6 @@ static void put_in_environment(struct buffer *setting)
     free(wide);
 }
 
-static void pass_to_recorder(void *recorder, enum order order)
-{
-    recorder_obey(recorder, order);
-}
-
 static void record_until_end(struct supervision *supervision, struct recorder *recorder,
                              HANDLE target, int signals_fd)
 {
@@ -40,7 +34,7 @@ static void record_until_end(struct supervision *supervision, struct recorder *r
     do {
         due_ns = recorder_tick(recorder);
         if (file_await(orders_fd, 0))
-            orders_answer(orders_fd, (struct order_taker){pass_to_recorder, recorder});
+            orders_answer(orders_fd, (struct order_taker){recorder_obey, recorder});
         for (int number; (number = signals_take(signals_fd));)
             log_line("the console sent what Linux calls signal %d", number);
     } while (WaitForSingleObject(target,
@@ -89,7 +83,6 @@ bool supervise(struct supervision *supervision, struct error *err)
         supervision->misplaced = !output_commit(supervision->output, err);
         ResumeThread(target.hThread);
         record_until_end(supervision, recorder, target.hProcess, signals_fd);
-        recorder_free(recorder);
     } else {
         TerminateProcess(target.hProcess, 1);
     }

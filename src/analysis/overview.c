@@ -25,8 +25,6 @@ static void count_entities(struct totals *totals, const struct summary_request *
 {
     const struct report *report = request->report;
 
-    totals->complete = true;
-    totals->first = report_source(report, 0);
     for (size_t i = 0; i < report_source_count(report); i++) {
         const struct report_source *source = report_source(report, i);
 
@@ -38,7 +36,6 @@ static void count_entities(struct totals *totals, const struct summary_request *
         if (totals->exit_status == 0)
             totals->exit_status = source->exit_status; /* the first that did not succeed */
     }
-    totals->duration_ns = report_run_ns(report, &request->filter);
     for (uint32_t process = 1; process <= report_process_count(report); process++)
         totals->processes += filter_has_process(&request->filter, report, process);
     for (uint32_t thread = 1; thread <= report_thread_count(report); thread++)
@@ -84,7 +81,9 @@ static void summarize_overview(const struct summary_request *request)
     struct report *report = request->report;
     struct iterations iterations = {0};
     const struct profile *profile = summary_profile(request);
-    struct totals totals = {0};
+    struct totals totals = {report_source(report, 0),
+                            .duration_ns = report_run_ns(report, &request->filter),
+                            .complete = true};
 
     if (!profile)
         return;

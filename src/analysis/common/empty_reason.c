@@ -26,15 +26,6 @@ const struct summary_need need_iterations = {TABLE_BIT(TABLE_ITERATIONS), "itera
                                              "mark each with an NVTX range named `iteration N`"};
 const struct summary_need need_counters = {TABLE_BIT(TABLE_COUNTERS), "counters"};
 
-static bool is_all_imported(const struct report *report)
-{
-    for (size_t i = 0; i < report_source_count(report); i++) {
-        if (!report_source(report, i)->origin)
-            return false;
-    }
-    return true;
-}
-
 static bool is_met(const struct summary_need *need, const struct summary_request *request)
 {
     /* Waits are stored among the samples. The coverage tells of them sooner than a scan would. */
@@ -54,7 +45,7 @@ static void explain_unmet_need(const struct summary_need *need, struct report *r
 {
     const char *collector = need->collector;
 
-    if (is_all_imported(report))
+    if (report_count_imports(report) == report_source_count(report))
         error_set(why, "no %s came from the imported file%s", need->noun,
                   report_source_count(report) > 1 ? "s" : "");
     else if (collector && !collector_worked(report, collector))

@@ -73,8 +73,10 @@ static void drop_untimed(struct iterations *iterations)
     iterations->all.count = kept;
 }
 
-void iterations_sort_by_series(struct iterations *iterations)
+void iterations_load_timed(struct iterations *iterations, struct report *report,
+                           const struct filter *filter)
 {
+    iterations_load(iterations, report, filter);
     drop_untimed(iterations);
     order_by_series(iterations);
 }

@@ -1,3 +1,4 @@
+/* A report's iterations. A series is those of one process, device and model, in order of start. */
 #ifndef KYMOPROF_ANALYSIS_COMMON_ITERATIONS_H
 #define KYMOPROF_ANALYSIS_COMMON_ITERATIONS_H
 
@@ -33,11 +34,9 @@ bool iteration_is_selected(const struct iteration *iteration, const struct repor
 size_t iterations_started_by(const struct iteration *series, size_t count, int64_t time_ns);
 /* For ARRAY_SORT. */
 int iterations_compare_starts(const void *left, const void *right);
-/*
- * A series is the iterations of one process, device and model, in order of their start. This also
- * drops the iterations that lack a start or a duration.
- */
-void iterations_sort_by_series(struct iterations *iterations);
+/* Loads the selected iterations that have a start and a duration, sorted by series. */
+void iterations_load_timed(struct iterations *iterations, struct report *report,
+                           const struct filter *filter);
 /* For iterations sorted by series: the length of the series that begins at index `first`. */
 size_t iterations_in_series(const struct iterations *iterations, size_t first);
 

@@ -36,12 +36,10 @@ static bool is_unnamed(const struct report *report, const struct frame *frame)
     return !name || (strnlen(name, LONGEST_BYTES) < LONGEST_BYTES && strstr(name, "+0x"));
 }
 
-static enum priority priority_of_python(const char *file)
+static bool is_standard_python(const char *file)
 {
-    bool is_standard = text_starts_with(file, "<frozen ") ||
-                       (strstr(file, "/lib/python3") && !strstr(file, "-packages/"));
-
-    return is_standard ? PRIORITY_PYTHON_LIBRARY : PRIORITY_PYTHON;
+    return text_starts_with(file, "<frozen ") ||
+           (strstr(file, "/lib/python3") && !strstr(file, "-packages/"));
 }
 
 static enum priority priority_of(struct report *report, const struct frame *frame)
@@ -58,7 +56,7 @@ static enum priority priority_of(struct report *report, const struct frame *fram
 
     if (file && (text_ends_with(file, ".py") ||
                  (file[0] == '<' && text_ends_with(file, ">") && frame->file == frame->module)))
-        return priority_of_python(file);
+        return is_standard_python(file) ? PRIORITY_PYTHON_LIBRARY : PRIORITY_PYTHON;
     if (file && text_starts_with(file, "/rustc/"))
         return PRIORITY_LANGUAGE;
     if (frame->function)

@@ -1,12 +1,12 @@
 #include "analysis/common/report_facts.h"
 
-bool report_has_imports(const struct report *report)
+size_t report_count_imports(const struct report *report)
 {
-    for (size_t i = 0; i < report_source_count(report); i++) {
-        if (report_source(report, i)->origin)
-            return true;
-    }
-    return false;
+    size_t count = 0;
+
+    for (size_t i = 0; i < report_source_count(report); i++)
+        count += report_source(report, i)->origin != 0;
+    return count;
 }
 
 size_t report_count_ranks(struct report *report, const struct filter *filter)

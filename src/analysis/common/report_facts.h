@@ -4,8 +4,8 @@
 
 #include "query/filter.h"
 
-/* Whether any source was imported from another tool's file. */
-bool report_has_imports(const struct report *report);
+/* The number of sources that were imported from other tools' files. */
+size_t report_count_imports(const struct report *report);
 /* The number of different ranks among the processes that pass the filter. */
 size_t report_count_ranks(struct report *report, const struct filter *filter);
 /* The time from the first source's start to the last selected source's end, cut to the span. */

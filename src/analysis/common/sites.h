@@ -3,7 +3,6 @@
 #define KYMOPROF_ANALYSIS_COMMON_SITES_H
 
 #include "analysis/common/summary.h"
-#include "base/group_by.h"
 
 enum { SITE_SUM_COUNT = 4 };
 

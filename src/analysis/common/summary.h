@@ -56,6 +56,10 @@ struct summary_need {
 
 #define TABLE_BIT(table) (1u << (table))
 
+/* The columns that give a sample's thread, time, kind, duration and stack. */
+#define TIMED_STACK_COLUMNS                                                                        \
+    COLUMN_BITS(SAMPLE_THREAD, SAMPLE_TIME, SAMPLE_KIND, SAMPLE_WEIGHT_NS, SAMPLE_STACK)
+
 extern const struct summary_need need_samples, need_samples_or_kernels, need_samples_or_calls,
     need_waits, need_heap, need_work, need_kernels, need_transfers, need_calls, need_metrics,
     need_ranges, need_iterations, need_counters;

@@ -20,13 +20,12 @@ static bool add_stacks(struct call_tree *tree, const struct report *report,
     uint32_t *call_of_stack = calloc((size_t)profile->stack_count + 1, sizeof *call_of_stack);
     bool ok = call_of_stack != NULL;
 
-    if (ok)
-        call_of_stack[0] = root;
     for (uint32_t stack = 1; ok && stack <= profile->stack_count; stack++) {
         const struct stack_weight *weight = &profile->by_stack[stack];
         struct frame function = function_of_stack(report, scopes, stack);
-        uint32_t id = call_tree_child(tree, report,
-                                      call_of_stack[report_stack_parent(report, stack)], &function);
+        uint32_t parent = report_stack_parent(report, stack);
+        uint32_t id =
+            call_tree_child(tree, report, parent ? call_of_stack[parent] : root, &function);
         struct call *call = &tree->calls.items[id];
 
         call_of_stack[stack] = id;

@@ -85,9 +85,8 @@ static uint32_t group_of_range(void *context, const struct events *row)
 static void add_range(void *context, uint32_t group, int64_t duration_ns)
 {
     struct part *part = &((struct excess_time *)context)->parts.items[group / EXCESS_SIDES - 1];
-    int64_t *sum_ns = &part->sums_ns[group % EXCESS_SIDES];
 
-    value_add_to(sum_ns, duration_ns);
+    value_add_to(&part->sums_ns[group % EXCESS_SIDES], duration_ns);
 }
 
 static enum part_kind kind_of_wait(const struct report *report, uint32_t stack)
@@ -103,24 +102,12 @@ static enum part_kind kind_of_wait(const struct report *report, uint32_t stack)
     return PART_BLOCKED;
 }
 
-static void add_to_stack(struct excess_time *excess, const struct occurrence *sample)
-{
-    struct stack_sums *sums =
-        GROUP_OF(&excess->stacks, sample->stack, sample->kind << 1 | sample->is_other_thread,
-                 (struct stack_sums){sample->kind, sample->is_other_thread, sample->stack});
-
-    if (report_allocated(excess->report, sums))
-        add_amounts(sums->sums_ns, sample->amounts_ns);
-}
-
 static void add_samples(struct excess_time *excess, size_t source, const struct filter *filter)
 {
     struct report *report = excess->report;
     uint32_t cpu = report_name(report, "cpu"), wait = report_name(report, KIND_WAIT);
     uint32_t stack_count = report_stack_count(report);
-    struct events rows = events_of(
-        report, filter, TABLE_SAMPLES,
-        COLUMN_BITS(SAMPLE_THREAD, SAMPLE_TIME, SAMPLE_KIND, SAMPLE_WEIGHT_NS, SAMPLE_STACK));
+    struct events rows = events_of(report, filter, TABLE_SAMPLES, TIMED_STACK_COLUMNS);
 
     scan_limit_to_source(&rows.scan, source);
     while (events_next(&rows)) {
@@ -137,8 +124,15 @@ static void add_samples(struct excess_time *excess, size_t source, const struct 
             sample.kind = kind_of_wait(report, sample.stack);
         else
             sample.start_ns -= sample.duration_ns;
-        if (share(excess, &sample))
-            add_to_stack(excess, &sample);
+        if (!share(excess, &sample))
+            continue;
+
+        struct stack_sums *sums =
+            GROUP_OF(&excess->stacks, sample.stack, sample.kind << 1 | sample.is_other_thread,
+                     (struct stack_sums){sample.kind, sample.is_other_thread, sample.stack});
+
+        if (report_allocated(report, sums))
+            add_amounts(sums->sums_ns, sample.amounts_ns);
     }
 }
 

@@ -11,7 +11,6 @@
 #define KYMOPROF_ANALYSIS_CPU_EXCESS_TIME_H
 
 #include "analysis/common/summary.h"
-#include "base/group_by.h"
 
 enum excess_side { SUSPECT, USUAL, EXCESS_SIDES };
 

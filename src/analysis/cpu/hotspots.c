@@ -20,11 +20,18 @@ struct hotspot {
     int64_t samples, self, total;
 };
 
+/* The time of one function when called by one other. */
+struct edge {
+    const struct hotspot *callee;
+    struct hotspot caller; /* its `self` holds the time */
+};
+
 struct hotspots {
     const struct profile *profile;
     uint32_t *group_of_stack;
     struct stack_weight *inclusive; /* by stack */
     GROUPS(struct hotspot) groups;
+    GROUPS(struct edge) edges; /* set by find_edges */
 };
 
 static bool group_stacks(struct hotspots *hotspots, struct report *report, enum grouping grouping)
@@ -78,8 +85,7 @@ static bool add_up(struct hotspots *hotspots, struct report *report)
 
 static bool has_own_samples(const struct hotspot *spot)
 {
-    return !stack_weight_is_empty(
-        &(struct stack_weight){.samples = spot->samples, .amount = spot->self});
+    return spot->samples > 0 || spot->self > 0;
 }
 
 static int compare_hotspots(const void *left, const void *right)
@@ -97,8 +103,8 @@ static int compare_hotspots(const void *left, const void *right)
 static bool find_hotspots(struct hotspots *hotspots, const struct summary_request *request,
                           enum grouping grouping)
 {
-    *hotspots = (struct hotspots){0};
-    if (!(hotspots->profile = summary_profile(request)))
+    *hotspots = (struct hotspots){summary_profile(request)};
+    if (!hotspots->profile)
         return false;
     /*
      * The default output and the viewer show the other kinds of samples, so they need no warning.
@@ -126,6 +132,7 @@ static void free_hotspots(struct hotspots *hotspots)
     free(hotspots->group_of_stack);
     free(hotspots->inclusive);
     GROUPS_FREE(&hotspots->groups);
+    GROUPS_FREE(&hotspots->edges);
 }
 
 static void summarize_samples(const struct summary_request *request)
@@ -191,16 +198,6 @@ static bool is_named(struct report *report, const struct hotspot *spot, const ch
     return matches;
 }
 
-/* The time of one function when called by one other. */
-struct edge {
-    const struct hotspot *callee;
-    struct hotspot caller; /* its `self` holds the time */
-};
-
-struct edges {
-    GROUPS(struct edge) all;
-};
-
 static int compare_edges(const void *left, const void *right)
 {
     const struct edge *a = left, *b = right;
@@ -226,8 +223,7 @@ static bool is_callee(const struct summary_request *request, const struct hotspo
 }
 
 /* A sample counts for the caller of the outermost call of the callee, so shares sum to 100. */
-static bool find_edges(struct edges *edges, const struct summary_request *request,
-                       const struct hotspots *hotspots)
+static bool find_edges(struct hotspots *hotspots, const struct summary_request *request)
 {
     struct {
         const struct hotspot *spot;
@@ -254,7 +250,7 @@ static bool find_edges(struct edges *edges, const struct summary_request *reques
         assert(spot);
 
         struct edge *edge =
-            GROUP_OF(&edges->all, callee, caller,
+            GROUP_OF(&hotspots->edges, callee, caller,
                      (struct edge){groups[callee].spot, {spot->function, spot->module}});
 
         if ((ok = edge != NULL)) {
@@ -262,12 +258,12 @@ static bool find_edges(struct edges *edges, const struct summary_request *reques
             value_add_to(&edge->caller.self, weight->amount);
         }
     }
-    ARRAY_SORT(&edges->all, compare_edges);
+    ARRAY_SORT(&hotspots->edges, compare_edges);
     free(groups);
     return ok;
 }
 
-static void write_edges(const struct summary_request *request, const struct edges *edges)
+static void write_edges(const struct summary_request *request, const struct hotspots *hotspots)
 {
     static const struct column columns[] = {
         {"function", STYLE_FUNCTION},    {"share_percent", STYLE_PERCENT},
@@ -277,9 +273,9 @@ static void write_edges(const struct summary_request *request, const struct edge
     };
 
     profile_begin_table(request, columns, COUNT_OF(columns));
-    for (size_t i = 0; i < edges->all.count; i++) {
-        const struct hotspot *callee = edges->all.items[i].callee,
-                             *caller = &edges->all.items[i].caller;
+    for (size_t i = 0; i < hotspots->edges.count; i++) {
+        const struct hotspot *callee = hotspots->edges.items[i].callee,
+                             *caller = &hotspots->edges.items[i].caller;
         struct cell cells[] = {
             cell_text(callee->function),
             cell_percent(caller->self, callee->total),
@@ -297,21 +293,19 @@ static void write_edges(const struct summary_request *request, const struct edge
 static void summarize_callers(const struct summary_request *request)
 {
     struct hotspots hotspots;
-    struct edges edges = {0};
     struct error failure;
 
     if (find_hotspots(&hotspots, request, BY_FUNCTION)) {
         if (request->has_all_callees)
             ARRAY_SORT(&hotspots.groups, compare_totals);
-        report_allocated(request->report, find_edges(&edges, request, &hotspots));
+        report_allocated(request->report, find_edges(&hotspots, request));
     }
-    if (request->function && edges.all.count == 0) {
+    if (request->function && hotspots.edges.count == 0) {
         error_set(&failure, "no sample has a function named %s; `-r hotspots -n 0` lists them",
                   request->function);
         report_fail(request->report, &failure);
     }
-    write_edges(request, &edges);
-    GROUPS_FREE(&edges.all);
+    write_edges(request, &hotspots);
     free_hotspots(&hotspots);
 }
 

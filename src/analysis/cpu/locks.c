@@ -78,9 +78,7 @@ static void visit_samples(struct locks *locks, const struct filter *filter, wait
                           void *context)
 {
     uint32_t off_cpu = report_name(locks->report, KIND_WAIT);
-    struct events rows = events_of(
-        locks->report, filter, TABLE_SAMPLES,
-        COLUMN_BITS(SAMPLE_THREAD, SAMPLE_TIME, SAMPLE_KIND, SAMPLE_WEIGHT_NS, SAMPLE_STACK));
+    struct events rows = events_of(locks->report, filter, TABLE_SAMPLES, TIMED_STACK_COLUMNS);
 
     waits_cut_to_span(&rows);
     while (events_next(&rows)) {

@@ -9,7 +9,7 @@ void waits_cut_to_span(struct events *events)
 
     /* Looking for earlier waits costs a pass over the earlier samples. */
     if (scan->table != TABLE_SAMPLES || !filter_has_span(events->filter) ||
-        !(report_has_imports(scan->report) || collector_worked(scan->report, "wait")))
+        !(report_count_imports(scan->report) || collector_worked(scan->report, "wait")))
         return;
     scan->wanted |= COLUMN_BIT(SAMPLE_KIND) | COLUMN_BIT(SAMPLE_WEIGHT_NS);
     events->cut_kind = report_name(scan->report, KIND_WAIT);

@@ -102,9 +102,10 @@ static void summarize_devices(const struct summary_request *request)
     usages_free(&usages);
 }
 
-static void write_split(const struct summary_request *request, const struct listed_device *device,
-                        const struct usage *usage, int64_t run_ns)
+static void write_split(const struct summary_request *request, const struct usage *usage,
+                        int64_t run_ns)
 {
+    const struct listed_device *device = usage->device;
     int64_t span_ns = usage_span_ns(usage), compute_ns = usage_cause_ns(usage, CAUSE_COMPUTE);
     int64_t communication_ns = usage_cause_ns(usage, CAUSE_COMMUNICATION);
     int64_t transfer_ns = usage->busy_ns - compute_ns - communication_ns;
@@ -161,7 +162,7 @@ static void summarize_device_time(const struct summary_request *request)
     warn_of_unfinished(request->report, &usages, "device-time");
     for (size_t i = 0; i < usages.devices.all.count; i++) {
         if (usage_is_shown(&usages.all[i]))
-            write_split(request, &usages.devices.all.items[i], &usages.all[i], run_ns);
+            write_split(request, &usages.all[i], run_ns);
     }
     usages_free(&usages);
 }

@@ -67,18 +67,15 @@ static struct cell cell_size(int32_t size)
     return cell_if(size >= 0, cell_integer(size));
 }
 
-struct triple_text {
-    char text[3 * sizeof "2147483647 x "];
-};
+enum { TRIPLE_BYTES = 3 * sizeof "2147483647 x " };
 
-static struct cell cell_triple(const int32_t sizes[3], struct triple_text *room)
+static struct cell cell_triple(const int32_t sizes[3], char room[TRIPLE_BYTES])
 {
     if (sizes[1] < 0 || sizes[2] < 0)
-        snprintf(room->text, sizeof room->text, "%d", (int)sizes[0]);
+        snprintf(room, TRIPLE_BYTES, "%d", (int)sizes[0]);
     else
-        snprintf(room->text, sizeof room->text, "%d x %d x %d", (int)sizes[0], (int)sizes[1],
-                 (int)sizes[2]);
-    return cell_if(sizes[0] >= 0, cell_text(room->text));
+        snprintf(room, TRIPLE_BYTES, "%d x %d x %d", (int)sizes[0], (int)sizes[1], (int)sizes[2]);
+    return cell_if(sizes[0] >= 0, cell_text(room));
 }
 
 static void write_page(const struct summary_request *request, const struct shape *shape)
@@ -87,7 +84,7 @@ static void write_page(const struct summary_request *request, const struct shape
     struct shape_fit fit = shape_fit(shape);
     struct roofline line = roofline_of(shape);
     double dram_percent = shape_fact(shape, FACT_DRAM_PERCENT);
-    struct triple_text grid, block;
+    char grid[TRIPLE_BYTES], block[TRIPLE_BYTES];
     struct cell cells[] = {
         cell_text(shape->name),
         summary_name(request, key->device_name),
@@ -110,8 +107,8 @@ static void write_page(const struct summary_request *request, const struct shape
         cell_known(shape_fact(shape, FACT_L2_HIT_PERCENT)),
         cell_rounded(shape_fact(shape, FACT_L1_BYTES)),
         cell_known(shape_fact(shape, FACT_L1_HIT_PERCENT)),
-        cell_triple(key->grid, &grid),
-        cell_triple(key->block, &block),
+        cell_triple(key->grid, grid),
+        cell_triple(key->block, block),
         cell_rounded(fit.blocks),
         cell_rounded(fit.threads),
         cell_rounded(fit.blocks * fit.threads),

@@ -167,12 +167,9 @@ static bool note_exchange(struct event_reader *reader, const struct events *rang
 
 static void add_events(struct event_reader *reader, enum table table, int last_column)
 {
-    struct filter filter = FILTER_ALL;
-
     /* A chunk's time bounds ignore how long its waits last, so read all earlier samples. */
-    filter.from_ns = table == TABLE_SAMPLES ? INT64_MIN : reader->from_ns;
-    filter.to_ns = reader->to_ns;
-
+    struct filter filter = filter_over(
+        &FILTER_ALL, table == TABLE_SAMPLES ? INT64_MIN : reader->from_ns, reader->to_ns);
     struct events rows = events_of(reader->report, &filter, table, COLUMN_BIT(last_column + 1) - 1);
 
     events_include_earlier(&rows);

@@ -67,18 +67,6 @@ const void *launch_join_next(struct launch_join *join, const struct launching_ca
     return NULL;
 }
 
-static void add_work(struct sorter *sorter, struct report *report, const struct filter *filter)
-{
-    struct work work = work_of(report, filter, 0);
-
-    while (work_next(&work)) {
-        if (span_is_timed(work.start_ns, work.duration_ns))
-            sorter_add(sorter, &(struct launched_work){launch_key(work.process, work.correlation),
-                                                       work.start_ns, work.duration_ns, work.name,
-                                                       work.is_kernel});
-    }
-}
-
 void launches_visit(struct report *report, const struct filter *filter,
                     void (*visit)(void *context, const struct launch *launch), void *context)
 {
@@ -86,7 +74,12 @@ void launches_visit(struct report *report, const struct filter *filter,
     const struct launching_call *call;
     int64_t unmatched = 0;
 
-    add_work(join.sorter, report, filter);
+    for (struct work work = work_of(report, filter, 0); work_next(&work);) {
+        if (span_is_timed(work.start_ns, work.duration_ns))
+            sorter_add(join.sorter, &(struct launched_work){
+                                        launch_key(work.process, work.correlation), work.start_ns,
+                                        work.duration_ns, work.name, work.is_kernel});
+    }
     for (const struct launched_work *work; (work = launch_join_next(&join, &call));) {
         if (!call) {
             unmatched++;

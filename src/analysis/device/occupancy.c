@@ -53,16 +53,10 @@ bool occupancy_of(const struct gpu_limits *gpu, int64_t threads, int64_t registe
 
     int64_t warps = round_up(threads, WARP_THREADS) / WARP_THREADS;
 
-    *occupancy = (struct occupancy){
-        .blocks = INT32_MAX,
-        .allowed_blocks =
-            {
-                [LIMITER_WARPS] = gpu->warps / warps,
-                [LIMITER_REGISTERS] = blocks_by_registers(gpu, warps, registers),
-                [LIMITER_SHARED] = blocks_by_shared(gpu, shared_bytes),
-                [LIMITER_BLOCKS] = most_blocks(gpu),
-            },
-    };
+    occupancy->allowed_blocks[LIMITER_WARPS] = gpu->warps / warps;
+    occupancy->allowed_blocks[LIMITER_REGISTERS] = blocks_by_registers(gpu, warps, registers);
+    occupancy->allowed_blocks[LIMITER_SHARED] = blocks_by_shared(gpu, shared_bytes);
+    occupancy->blocks = occupancy->allowed_blocks[LIMITER_BLOCKS] = most_blocks(gpu);
     for (int limiter = 0; limiter < LIMITER_COUNT; limiter++)
         occupancy->blocks = MIN(occupancy->blocks, occupancy->allowed_blocks[limiter]);
     occupancy->warps = occupancy->blocks * warps;

@@ -108,7 +108,7 @@ void queued_launches_load(struct queued_launches *queued_launches, struct report
 {
     struct queue_ends ends = {0};
 
-    if (report_has_imports(report))
+    if (report_count_imports(report))
         read_ends(&ends, report);
     ARRAY_SORT(&ends.asked, compare_in_process);
     ARRAY_SORT(&ends.made, compare_in_process);

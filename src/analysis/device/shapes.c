@@ -113,43 +113,24 @@ static bool add_launch(struct shape_reader *reader, const struct work *kernel)
     return map_put(&reader->measured, kernel->process, (uint64_t)kernel->correlation, number);
 }
 
-static void add_launches(struct shape_reader *reader)
-{
-    struct work work =
-        work_of(reader->report, reader->filter, GEOMETRY_BITS | COLUMN_BIT(KERNEL_TYPE));
-
-    work.wants_transfers = false;
-    while (work_next(&work))
-        report_allocated(reader->report, add_launch(reader, &work));
-}
-
-static const struct metric_meaning *meaning_of(struct shape_reader *reader, uint32_t name,
-                                               uint32_t unit)
-{
-    return GROUP_OF(
-        &reader->meanings, name, unit,
-        metric_meaning_of(report_text(reader->report, name), report_text(reader->report, unit)));
-}
-
 /* PyTorch's metrics name no launch. Their section holds the kernel's name. */
 static uint64_t shape_of_metric(struct shape_reader *reader, const struct events *row)
 {
-    struct shape_key key;
+    struct shape_key key = {.grid = {-1, -1, -1}, {-1, -1, -1}, -1, -1, -1};
 
     if (events_value(row, METRIC_CORRELATION) != VALUE_NULL)
         return map_get(&reader->measured, (uint64_t)events_value(row, METRIC_PROCESS),
                        (uint64_t)events_value(row, METRIC_CORRELATION));
-    memset(&key, 0, sizeof key);
-    memset((char *)&key + offsetof(struct shape_key, grid), 0xff,
-           sizeof key - offsetof(struct shape_key, grid));
     key.name = function_name_demangled(reader->report, events_id(row, METRIC_SECTION));
     return find_shape(reader, &key);
 }
 
 static bool add_metric(struct shape_reader *reader, const struct events *row)
 {
-    const struct metric_meaning *meaning =
-        meaning_of(reader, events_id(row, METRIC_NAME), events_id(row, METRIC_UNIT));
+    uint32_t name = events_id(row, METRIC_NAME), unit = events_id(row, METRIC_UNIT);
+    const struct metric_meaning *meaning = GROUP_OF(
+        &reader->meanings, name, unit,
+        metric_meaning_of(report_text(reader->report, name), report_text(reader->report, unit)));
     uint64_t number = shape_of_metric(reader, row);
 
     if (!meaning || !number)
@@ -174,15 +155,6 @@ static bool add_metric(struct shape_reader *reader, const struct events *row)
     return true;
 }
 
-static void add_metrics(struct shape_reader *reader)
-{
-    struct events rows =
-        events_of(reader->report, reader->filter, TABLE_KERNEL_METRICS, ~COLUMN_BIT(COLUMN_KEY));
-
-    while (events_next(&rows))
-        report_allocated(reader->report, add_metric(reader, &rows));
-}
-
 static int compare_shapes(const void *left, const void *right)
 {
     const struct shape *a = left, *b = right;
@@ -198,11 +170,17 @@ static int compare_shapes(const void *left, const void *right)
 void shapes_load(struct shapes *shapes, struct report *report, const struct filter *filter)
 {
     struct shape_reader reader = {shapes, report, filter};
+    struct work work = work_of(report, filter, GEOMETRY_BITS | COLUMN_BIT(KERNEL_TYPE));
 
     device_list_load(&reader.devices, report, NULL, 0);
     list_measured(&reader);
-    add_launches(&reader);
-    add_metrics(&reader);
+    work.wants_transfers = false;
+    while (work_next(&work))
+        report_allocated(report, add_launch(&reader, &work));
+    for (struct events rows =
+             events_of(report, filter, TABLE_KERNEL_METRICS, ~COLUMN_BIT(COLUMN_KEY));
+         events_next(&rows);)
+        report_allocated(report, add_metric(&reader, &rows));
     ARRAY_SORT(&shapes->all, compare_shapes);
     device_list_free(&reader.devices);
     map_free(&reader.activities);

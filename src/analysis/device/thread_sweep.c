@@ -485,14 +485,13 @@ void thread_sweep_take_unattributed(struct thread_sweep *sweep, const struct thr
 
 static void add_share(struct thread_sweep *sweep, struct situation in, int64_t idle_ns)
 {
-    if (idle_ns > 0 && in.cause == SYNC_ITSELF) {
-        in.cause = CAUSE_SYNC;
-        report_allocated(sweep->report,
-                         ARRAY_PUSH(&sweep->attribution->syncs, (struct idle_share){in, idle_ns}));
-    } else if (idle_ns > 0) {
-        report_allocated(sweep->report,
-                         ARRAY_PUSH(&sweep->attribution->all, (struct idle_share){in, idle_ns}));
-    }
+    struct idle_attribution *to = sweep->attribution;
+    struct idle_share share = {in, idle_ns};
+
+    share.in.cause = in.cause == SYNC_ITSELF ? CAUSE_SYNC : in.cause;
+    if (idle_ns > 0)
+        report_allocated(sweep->report, in.cause == SYNC_ITSELF ? ARRAY_PUSH(&to->syncs, share)
+                                                                : ARRAY_PUSH(&to->all, share));
 }
 
 /*

@@ -63,16 +63,6 @@ static void take(struct throttling *state, const struct usage *usage, const stru
     }
 }
 
-static void add_reading(struct throttling *state, const struct reading *reading,
-                        struct sorter *sorter)
-{
-    if (reading->kind == READING_CLOCK)
-        state->top_mhz = MAX(state->top_mhz, reading->value);
-    else
-        state->has_readings = true;
-    sorter_add(sorter, reading);
-}
-
 /* A value is stored only when it changes, so readings before the filter's span count too. */
 static void add_readings(struct throttling *all, const struct usages *usages, struct report *report,
                          struct sorter *sorter)
@@ -98,8 +88,11 @@ static void add_readings(struct throttling *all, const struct usages *usages, st
             struct reading reading = {time_ns, 0, value, (uint32_t)place,
                                       name == clock ? READING_CLOCK : READING_REASONS};
 
-            if (usage_is_shown(&usages->all[place]))
-                add_reading(&all[place], &reading, sorter);
+            if (usage_is_shown(&usages->all[place])) {
+                all[place].top_mhz = MAX(all[place].top_mhz, name == clock ? value : 0);
+                all[place].has_readings |= name != clock;
+                sorter_add(sorter, &reading);
+            }
             place = usages->devices.all.items[place].next_covered;
         }
     }

@@ -50,7 +50,7 @@ static const struct column columns[TRACE_COLUMN_COUNT] = {
     [NAME] = {"name", STYLE_FUNCTION},
 };
 
-enum { READING_COUNT = TEMPERATURE - POWER + 1 };
+enum { READING_COUNT = TEMPERATURE - POWER + 1, TRIPLE_BYTES = 64 };
 
 struct entry {
     int64_t start_ns;
@@ -150,28 +150,24 @@ static void add_readings(struct trace *trace)
     }
 }
 
-struct triple {
-    char text[64];
-};
-
-static struct cell cell_triple(const int64_t *values, struct triple *room)
+static struct cell cell_triple(const int64_t *values, char room[TRIPLE_BYTES])
 {
     if (values[0] == VALUE_NULL)
         return cell_text(NULL);
-    snprintf(room->text, sizeof room->text, "%" PRId64 "x%" PRId64 "x%" PRId64, values[0],
+    snprintf(room, TRIPLE_BYTES, "%" PRId64 "x%" PRId64 "x%" PRId64, values[0],
              values[1] == VALUE_NULL ? 1 : values[1], values[2] == VALUE_NULL ? 1 : values[2]);
-    return cell_text(room->text);
+    return cell_text(room);
 }
 
 static void describe_kernel(struct trace *trace, const struct entry *entry, struct cell *cells,
-                            struct triple rooms[2])
+                            char rooms[2][TRIPLE_BYTES])
 {
     int64_t fixed = entry->values[GEOMETRY_STATIC_SHARED];
     int64_t dynamic = entry->values[GEOMETRY_DYNAMIC_SHARED];
 
     cells[KIND] = cell_text("kernel");
-    cells[GRID] = cell_triple(entry->values, &rooms[0]);
-    cells[BLOCK] = cell_triple(&entry->values[GEOMETRY_BLOCK], &rooms[1]);
+    cells[GRID] = cell_triple(entry->values, rooms[0]);
+    cells[BLOCK] = cell_triple(&entry->values[GEOMETRY_BLOCK], rooms[1]);
     cells[REGISTERS] = cell_integer(entry->values[GEOMETRY_REGISTERS]);
     cells[SHARED] = cell_integer(fixed == VALUE_NULL ? dynamic : value_add(fixed, MAX(dynamic, 0)));
     cells[NAME] =
@@ -187,7 +183,7 @@ static void write_entry(struct trace *trace, const struct entry *entry)
         [START] = cell_integer(entry->start_ns),
         [DEVICE] = cell_integer(device->number),
     };
-    struct triple rooms[2];
+    char rooms[2][TRIPLE_BYTES];
 
     if (entry->kind == ENTRY_READING) {
         readings[entry->duration_ns - POWER] = cell_real(value_to_real(entry->values[0]));

@@ -14,7 +14,6 @@ struct neighbours {
 
 struct item_reader {
     struct usages *usages;
-    const struct filter *filter;
     struct sorter *sorter;
     struct map activities;
     uint32_t pageable, to_host;
@@ -84,8 +83,8 @@ static void keep(struct item_reader *reader, struct work_item *item, int64_t byt
                        item->start_ns >= usages->filter.to_ns);
         return;
     }
-    item->phase = (uint8_t)phase_of(&usages->phases, &usages->devices.all.items[item->place],
-                                    item->process, item->start_ns, item->duration_ns);
+    item->phase = (uint8_t)phase_of(&usages->phases, usage->device, item->process, item->start_ns,
+                                    item->duration_ns);
     reader->neighbours[item->place].has_inside = true;
     sorter_add(reader->sorter, item);
     if (item->start_ns < usages->filter.from_ns)
@@ -115,7 +114,7 @@ static void add_neighbours(struct item_reader *reader, size_t place)
 static bool is_chosen(struct item_reader *reader, const struct report *report, uint32_t process)
 {
     if (process != reader->process)
-        reader->is_process_chosen = filter_has_process(reader->filter, report, process);
+        reader->is_process_chosen = filter_has_process(&reader->usages->filter, report, process);
     reader->process = process;
     return reader->is_process_chosen;
 }
@@ -147,7 +146,7 @@ static void read_item(struct item_reader *reader, const struct work *work, size_
     if (is_chosen(reader, work->report, work->process)) {
         usage->is_chosen = true;
         /* Work that began before the selection keeps the device busy, but is not counted. */
-        if (filter_has_time(reader->filter, work->start_ns)) {
+        if (filter_has_time(&reader->usages->filter, work->start_ns)) {
             ++*(work->is_kernel ? &usage->kernels : &usage->transfers);
             usage->unfinished +=
                 work->duration_ns == VALUE_NULL &&
@@ -225,8 +224,8 @@ static void add_gap(struct usages *usages, struct usage *usage, struct gap gap)
 {
     if (usages_selected_ns(usages, gap.start_ns, gap.end_ns) == 0)
         return;
-    gap.phase = phase_of(&usages->phases, &usages->devices.all.items[gap.next->place],
-                         gap.next->process, gap.start_ns, gap.end_ns - gap.start_ns);
+    gap.phase = phase_of(&usages->phases, usage->device, gap.next->process, gap.start_ns,
+                         gap.end_ns - gap.start_ns);
 
     int64_t idle_ns = add_to_span(usages, usage, gap.phase, gap.start_ns, gap.end_ns);
 
@@ -338,21 +337,17 @@ static void finish(const struct usages *usages, struct usage *usage)
         release_holder(usages, usage, cause);
 }
 
-static void sweep(struct usages *usages, struct report *report, const struct filter *filter)
+static void sweep(struct usages *usages, struct report *report)
 {
     struct item_reader reader = {
-        usages,
-        filter,
-        report_sorter_create(report, sizeof(struct work_item)),
-        .pageable = report_name(report, MEMORY_PAGEABLE),
+        usages, .pageable = report_name(report, MEMORY_PAGEABLE),
         .to_host = report_name(report, "d2h"),
         .neighbours = calloc(usages->devices.all.count + 1, sizeof(struct neighbours)),
         .process = UINT32_MAX};
 
-    if (!report_allocated(report, reader.neighbours)) {
-        report_sorter_end(report, &reader.sorter);
+    if (!report_allocated(report, reader.neighbours))
         return;
-    }
+    reader.sorter = report_sorter_create(report, sizeof(struct work_item));
     pauses_load(&reader.pauses, report);
 
     struct work work = work_of(report, &FILTER_ALL, COLUMN_BIT(KERNEL_TYPE));
@@ -389,8 +384,10 @@ void usages_load(struct usages *usages, struct report *report, const struct filt
     usages->all = calloc(usages->devices.all.count + 1, sizeof *usages->all);
     if (!report_allocated(report, usages->all))
         usages->devices.all.count = 0;
-    else if (work_row_estimate(report) > 0)
-        sweep(usages, report, filter);
+    for (size_t place = 0; place < usages->devices.all.count; place++)
+        usages->all[place].device = &usages->devices.all.items[place];
+    if (usages->all && work_row_estimate(report) > 0)
+        sweep(usages, report);
 }
 
 void usages_free(struct usages *usages)

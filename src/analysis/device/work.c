@@ -6,13 +6,6 @@
 /* For report_affords: the summaries keep as much memory for a device as for this many rows. */
 enum { ROWS_PER_DEVICE = 64 };
 
-static int device_column(enum table table)
-{
-    _Static_assert((int)KERNEL_DEVICE == TRANSFER_DEVICE && (int)KERNEL_DEVICE == COUNTER_DEVICE,
-                   "alike");
-    return table == TABLE_DEVICES ? DEVICE_NUMBER : KERNEL_DEVICE;
-}
-
 static void describe(struct listed_device *device, const struct scan *scan, size_t row)
 {
     int32_t limits[DEVICE_LIMIT_COUNT];
@@ -31,7 +24,9 @@ static void describe(struct listed_device *device, const struct scan *scan, size
 
 static void add_devices_of(struct device_list *list, struct report *report, enum table table)
 {
-    int column = device_column(table);
+    _Static_assert((int)KERNEL_DEVICE == TRANSFER_DEVICE && (int)KERNEL_DEVICE == COUNTER_DEVICE,
+                   "alike");
+    int column = table == TABLE_DEVICES ? DEVICE_NUMBER : KERNEL_DEVICE;
     struct scan scan;
     bool ok = true;
 

@@ -4,23 +4,17 @@
 
 #include "base/text.h"
 
-static void find_longest_series(struct run *run)
+static bool begin_run(struct run *run, bool is_per_iteration, struct error *err)
 {
-    iterations_sort_by_series(&run->iterations);
+    if (!filter_check(&run->filter, run->report, err))
+        return error_append(err, " (in the %s report)", side_word(run->side));
+    iterations_load_timed(&run->iterations, run->report, &run->filter);
     for (size_t first = 0, count; first < run->iterations.all.count; first += count) {
         if ((count = iterations_in_series(&run->iterations, first)) > run->series_count) {
             run->series = &run->iterations.all.items[first];
             run->series_count = count;
         }
     }
-}
-
-static bool begin_run(struct run *run, bool is_per_iteration, struct error *err)
-{
-    if (!filter_check(&run->filter, run->report, err))
-        return error_append(err, " (in the %s report)", side_word(run->side));
-    iterations_load(&run->iterations, run->report, &run->filter);
-    find_longest_series(run);
     if (!is_per_iteration)
         return true;
     if (run->series_count == 0)
@@ -56,11 +50,6 @@ bool comparison_begin(struct comparison *comparison, const struct diff_request *
     return true;
 }
 
-static const char *unit_text(const struct run *run)
-{
-    return sample_kind_unit(&run->profile.kind, run->report);
-}
-
 /* The heap has a topic of its own, so it counts as samples only if its kind was asked for. */
 static bool has_samples(const struct run *run)
 {
@@ -89,7 +78,9 @@ bool comparison_load_profiles(struct comparison *comparison, struct error *err)
         have_samples &= has_samples(run);
         are_of_one_kind &= run->profile.is_in_bytes == runs->profile.is_in_bytes &&
                            is_waiting(run) == is_waiting(runs);
-        have_one_unit &= summary_compare_text(unit_text(run), unit_text(runs)) == 0;
+        have_one_unit &=
+            summary_compare_text(sample_kind_unit(&run->profile.kind, run->report),
+                                 sample_kind_unit(&runs->profile.kind, runs->report)) == 0;
     }
     if (!have_samples && comparison->has_topic[BEFORE][TOPIC_FUNCTIONS] &&
         comparison->has_topic[AFTER][TOPIC_FUNCTIONS])
@@ -112,10 +103,15 @@ bool comparison_load_profiles(struct comparison *comparison, struct error *err)
     return true;
 }
 
+static bool topic_is_code(enum topic topic)
+{
+    return topic == TOPIC_FUNCTIONS || topic == TOPIC_INCLUSIVE || topic == TOPIC_KERNELS;
+}
+
 /* The key ignores spaces and a leading `void`, in which tools differ. False without memory. */
 static bool make_key(struct buffer *key, enum topic topic, const char *name)
 {
-    bool is_code = topic_is_sampled(topic) || topic == TOPIC_KERNELS;
+    bool is_code = topic_is_code(topic);
 
     key->size = 0;
     buffer_add_unsigned(key, topic, 1);
@@ -195,12 +191,6 @@ static bool is_joined(const struct loose_group *group, enum topic topic)
     return topic == TOPIC_INCLUSIVE ? before == 1 && after == 1 : before > 0 && after > 0;
 }
 
-static bool is_loose(const struct quantity *quantity)
-{
-    return (topic_is_sampled(quantity->topic) || quantity->topic == TOPIC_KERNELS) &&
-           quantity->readings[BEFORE].is_there != quantity->readings[AFTER].is_there;
-}
-
 /*
  * Groups by plain name the quantities that only one side has. NULL for any other quantity, and when
  * memory runs out.
@@ -211,7 +201,8 @@ static struct loose_group *loose_group_of(struct comparison *comparison,
     const struct quantity *quantity = &comparison->all.items[index];
     struct buffer name = {0}, *plain = &groups->plain, *key = &comparison->key;
 
-    if (!is_loose(quantity))
+    if (!topic_is_code(quantity->topic) ||
+        quantity->readings[BEFORE].is_there == quantity->readings[AFTER].is_there)
         return NULL;
     plain->size = 0;
     buffer_add(&name, quantity->name, strlen(quantity->name) - quantity->scope_bytes);

@@ -11,7 +11,6 @@
 #include "analysis/common/iterations.h"
 #include "analysis/cpu/profile.h"
 #include "analysis/diff/diff.h"
-#include "base/interner.h"
 
 /* A change is real if it exceeds this many standard deviations. */
 #define NOISE_DEVIATIONS 3.0
@@ -146,11 +145,6 @@ const char *topic_contents(int topic);
 static inline const char *side_word(enum side side)
 {
     return side == BEFORE ? "earlier" : "later";
-}
-
-static inline bool topic_is_sampled(enum topic topic)
-{
-    return topic == TOPIC_FUNCTIONS || topic == TOPIC_INCLUSIVE;
 }
 
 static inline double squared(double value)

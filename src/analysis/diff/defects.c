@@ -52,9 +52,8 @@ static void measure_extent(const struct run *run, struct extent *extent)
     struct map most_of_rank = {0};
     size_t ranks = report_count_ranks(run->report, &all_time);
 
-    iterations_load(&iterations, run->report, &all_time);
+    iterations_load_timed(&iterations, run->report, &all_time);
     *extent = (struct extent){(int64_t)(ranks ? ranks : report_source_count(run->report))};
-    iterations_sort_by_series(&iterations);
     for (size_t first = 0, count; first < iterations.all.count; first += count) {
         uint64_t rank = (uint64_t)iterations.all.items[first].rank;
         uint64_t most = map_get(&most_of_rank, rank, 0);

@@ -22,14 +22,6 @@ struct ending {
     bool is_imported;
 };
 
-static void add_status(struct ending *ending, int64_t status, int64_t rank)
-{
-    if (status != VALUE_NULL && (ending->status == VALUE_NULL || ending->status == 0)) {
-        ending->status = status;
-        ending->rank = rank;
-    }
-}
-
 static struct ending ending_of(const struct report *report)
 {
     struct ending ending = {VALUE_NULL, VALUE_NULL};
@@ -38,7 +30,11 @@ static struct ending ending_of(const struct report *report)
     for (size_t i = 0; i < count; i++) {
         const struct report_source *source = report_source(report, i);
 
-        add_status(&ending, source->exit_status, count > 1 ? source->rank : VALUE_NULL);
+        if (source->exit_status != VALUE_NULL &&
+            (ending.status == VALUE_NULL || ending.status == 0)) {
+            ending.status = source->exit_status;
+            ending.rank = count > 1 ? source->rank : VALUE_NULL;
+        }
         ending.is_unseen |= source->exit_status == VALUE_NULL && !source->origin;
         ending.is_imported |= source->origin != 0;
     }

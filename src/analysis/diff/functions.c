@@ -7,7 +7,6 @@
  * sampled.
  */
 #include "analysis/common/function_scopes.h"
-#include "analysis/cpu/profile.h"
 #include "analysis/diff/comparison.h"
 
 /* An amount that is at least this fraction of another adds no information. */
@@ -93,18 +92,16 @@ size_t comparison_name_function(struct comparison *comparison, const struct run 
 
 static bool list_functions(struct function_sums *sums, const uint32_t *scopes)
 {
-    bool ok = (sums->of_stack =
-                   calloc((size_t)sums->profile->stack_count + 1, sizeof *sums->of_stack)) != NULL;
-
-    for (uint32_t stack = 0; ok && stack <= sums->profile->stack_count; stack++) {
+    for (uint32_t stack = 0; stack <= sums->profile->stack_count; stack++) {
         struct frame own = function_of_stack(sums->report, scopes, stack);
         const struct function_sum *sum =
             GROUP_OF(&sums->all, own.function, own.module, (struct function_sum){stack});
 
-        if ((ok = sum != NULL))
-            sums->of_stack[stack] = (uint32_t)(sum - sums->all.items);
+        if (!sum)
+            return false;
+        sums->of_stack[stack] = (uint32_t)(sum - sums->all.items);
     }
-    return ok && sums->all.items;
+    return sums->all.items;
 }
 
 /* Adds the variance to each function of a stack that does not have the latest mark yet. */
@@ -179,10 +176,8 @@ void samples_visit_steps(const struct run *run,
     if (!report_allocated(run->report, last_stacks))
         return;
 
-    struct events row =
-        events_of(run->report, &run->filter, TABLE_SAMPLES,
-                  COLUMN_BITS(SAMPLE_THREAD, SAMPLE_TIME, SAMPLE_KIND, SAMPLE_WEIGHT_NS,
-                              SAMPLE_WEIGHT, SAMPLE_UNIT, SAMPLE_STACK));
+    struct events row = events_of(run->report, &run->filter, TABLE_SAMPLES,
+                                  TIMED_STACK_COLUMNS | COLUMN_BITS(SAMPLE_WEIGHT, SAMPLE_UNIT));
 
     waits_cut_to_span(&row);
     while (kind->counts_samples && events_next(&row)) {
@@ -255,8 +250,11 @@ void measure_functions(struct comparison *comparison, const struct run *run)
 {
     struct function_sums sums = {&run->profile, run->report};
 
-    if (run->sample_scale != 0 &&
-        report_allocated(run->report, list_functions(&sums, run->scopes) && add_amounts(&sums))) {
+    if (run->sample_scale == 0)
+        return;
+    sums.of_stack = calloc((size_t)run->profile.stack_count + 1, sizeof *sums.of_stack);
+    if (report_allocated(run->report, sums.of_stack && list_functions(&sums, run->scopes) &&
+                                          add_amounts(&sums))) {
         samples_visit_steps(run, add_variance, &sums);
         mark_redundant(&sums);
         add_quantities(comparison, run, &sums);

@@ -4,7 +4,6 @@
  * The status in coverage can't tell: nearly every recording without privileges is `partial`, for
  * hidden kernel names or cut stacks, and its sums are sound.
  */
-#include "analysis/common/report_facts.h"
 #include "analysis/diff/comparison.h"
 #include "base/text.h"
 
@@ -73,10 +72,8 @@ bool run_has_window(const struct run *run)
 static bool has_its_start(struct report *report, size_t source)
 {
     const struct report_source *facts = report_source(report, source);
-    struct filter start = FILTER_ALL;
-
-    start.to_ns = value_add(facts->start_ns, FIRST_READINGS_NS);
-
+    struct filter start =
+        filter_over(&FILTER_ALL, INT64_MIN, value_add(facts->start_ns, FIRST_READINGS_NS));
     struct events rows = events_of(report, &start, TABLE_COUNTERS, 0);
 
     scan_limit_to_source(&rows.scan, source);
@@ -121,7 +118,6 @@ static void find_unavailable(struct report *report, struct map *unavailable)
             report_allocated(report, map_put(unavailable, row.scan.source,
                                              (uint64_t)events_value(&row, COVERAGE_COLLECTOR), 1));
     }
-    scan_end(&row.scan);
 }
 
 /* The heap shares its topic with readings that every recording has, so its absence would pass. */

@@ -3,7 +3,6 @@
 #include <stdio.h>
 
 #include "analysis/diff/change.h"
-#include "base/text.h"
 
 /* A part that changes by less than this fraction of its whole is not shown, and fails no gate. */
 #define LEAST_SHARE 0.01
@@ -173,11 +172,6 @@ static void warn_of_unlike_runs(const struct comparison *comparison)
     }
 }
 
-static bool is_total_of_samples(const struct quantity *quantity)
-{
-    return quantity->summed_topics >> TOPIC_FUNCTIONS & 1;
-}
-
 /*
  * A change to a program affects few functions, whereas a slower machine affects nearly all. Warns
  * if most functions, with most of the time, have the same verdict as their sum.
@@ -191,7 +185,7 @@ static void warn_of_common_change(const struct comparison *comparison, const str
     double large = 0, alike = 0, alike_amount = 0;
 
     for (size_t i = 0; i < count; i++)
-        sum = is_total_of_samples(changes[i].quantity) ? &changes[i] : sum;
+        sum = changes[i].quantity->summed_topics & 1u << TOPIC_FUNCTIONS ? &changes[i] : sum;
     if (comparison->runs.count > SIDE_COUNT || !sum ||
         (sum->verdict != VERDICT_WORSE && sum->verdict != VERDICT_BETTER) ||
         !(profile_is_cpu_time(&before->profile, before->report) ||

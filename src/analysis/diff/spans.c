@@ -18,6 +18,7 @@ struct group {
 };
 
 struct groups {
+    struct report *report;
     GROUPS(struct group) all; /* by name and size */
 };
 
@@ -33,19 +34,16 @@ static void add_duration(struct group *group, int64_t duration_ns)
     }
 }
 
-/* NULL when memory runs out. */
-static struct group *group_of(struct groups *groups, uint32_t name, uint64_t size)
+/* Returns the span's group, or NULL for an unfinished span and when memory runs out. */
+static struct group *add_span(struct groups *groups, uint32_t name, uint64_t size,
+                              int64_t duration_ns)
 {
-    return GROUP_OF(&groups->all, name, size, (struct group){name, NO_SPAN});
-}
+    struct group *group =
+        duration_ns < 0 ? NULL : GROUP_OF(&groups->all, name, size, (struct group){name, NO_SPAN});
 
-static bool add_span(struct groups *groups, uint32_t name, uint64_t size, int64_t duration_ns)
-{
-    struct group *group = duration_ns < 0 ? NULL : group_of(groups, name, size);
-
-    if (group)
+    if (duration_ns >= 0 && report_allocated(groups->report, group))
         add_duration(group, duration_ns);
-    return group || duration_ns < 0;
+    return group;
 }
 
 static struct reading reading_of(const struct run *run, const struct group *group)
@@ -80,18 +78,16 @@ static uint64_t blocks_of(const struct events *kernel)
 
 void measure_work(struct comparison *comparison, const struct run *run)
 {
-    struct groups kernels = {0}, transfers = {0};
+    struct groups kernels = {run->report}, transfers = {run->report};
     double whole = 0;
     struct work work = work_of(run->report, &run->filter,
                                COLUMN_BITS(KERNEL_GRID_X, KERNEL_GRID_Y, KERNEL_GRID_Z));
 
     while (work_next(&work))
-        report_allocated(
-            run->report,
-            work.is_kernel
-                ? add_span(&kernels, work.name, blocks_of(&work.rows), work.duration_ns)
-                : add_span(&transfers, work.name,
-                           (uint64_t)events_value(&work.rows, TRANSFER_BYTES), work.duration_ns));
+        add_span(work.is_kernel ? &kernels : &transfers, work.name,
+                 work.is_kernel ? blocks_of(&work.rows)
+                                : (uint64_t)events_value(&work.rows, TRANSFER_BYTES),
+                 work.duration_ns);
     for (size_t i = 0; i < kernels.all.count; i++)
         whole += reading_of(run, &kernels.all.items[i]).value;
     for (size_t i = 0; i < kernels.all.count; i++)
@@ -108,19 +104,13 @@ void measure_work(struct comparison *comparison, const struct run *run)
     GROUPS_FREE(&transfers.all);
 }
 
-struct range_groups {
-    struct groups groups;
-    struct report *report;
-};
-
 /* A name that already has a group is a folded one. */
-static uint32_t folded(const struct range_groups *ranges, uint32_t name)
+static uint32_t folded(const struct groups *ranges, uint32_t name)
 {
-    return GROUP_FIND(&ranges->groups.all, name, 0) ? name
-                                                    : range_name_folded(ranges->report, name);
+    return GROUP_FIND(&ranges->all, name, 0) ? name : range_name_folded(ranges->report, name);
 }
 
-static void add_ranges(struct range_groups *ranges, const struct filter *filter)
+static void add_ranges(struct groups *ranges, const struct filter *filter)
 {
     uint32_t mark = report_name(ranges->report, "mark");
     struct events rows =
@@ -131,39 +121,36 @@ static void add_ranges(struct range_groups *ranges, const struct filter *filter)
         if (events_value(&rows, RANGE_STYLE) == mark || events_value(&rows, RANGE_DURATION) < 0)
             continue;
 
-        struct group *group =
-            group_of(&ranges->groups, folded(ranges, events_id(&rows, RANGE_NAME)), 0);
+        struct group *group = add_span(ranges, folded(ranges, events_id(&rows, RANGE_NAME)), 0,
+                                       events_value(&rows, RANGE_DURATION));
 
-        if (report_allocated(ranges->report, group)) {
-            add_duration(group, events_value(&rows, RANGE_DURATION));
+        if (group)
             depths_add(&group->depths, events_value(&rows, RANGE_DEPTH));
-        }
     }
 }
 
 static uint32_t nesting_group(void *context, const struct events *range)
 {
     uint32_t name = events_id(range, RANGE_NAME);
-    const struct range_groups *ranges = context;
-    const struct group *group = GROUP_FIND(&ranges->groups.all, folded(ranges, name), 0);
+    const struct groups *ranges = context;
+    const struct group *group = GROUP_FIND(&ranges->all, folded(ranges, name), 0);
 
-    return group && group->depths.are_several ? (uint32_t)GROUP_NUMBER(&ranges->groups.all, group)
-                                              : 0;
+    return group && group->depths.are_several ? (uint32_t)GROUP_NUMBER(&ranges->all, group) : 0;
 }
 
 static void add_outermost(void *context, uint32_t place, int64_t duration_ns)
 {
     if (duration_ns >= 0)
-        add_duration(&((struct range_groups *)context)->groups.all.items[place - 1], duration_ns);
+        add_duration(&((struct groups *)context)->all.items[place - 1], duration_ns);
 }
 
-static void count_once(struct range_groups *ranges, const struct filter *filter)
+static void count_once(struct groups *ranges, const struct filter *filter)
 {
     struct outermost_visitor visitor = {nesting_group, add_outermost, ranges};
     bool may_nest = false;
 
-    for (size_t i = 0; i < ranges->groups.all.count; i++) {
-        struct group *group = &ranges->groups.all.items[i];
+    for (size_t i = 0; i < ranges->all.count; i++) {
+        struct group *group = &ranges->all.items[i];
 
         if (group->depths.are_several)
             *group = (struct group){group->name, NO_SPAN, .depths = group->depths};
@@ -176,17 +163,17 @@ static void count_once(struct range_groups *ranges, const struct filter *filter)
 void measure_ranges(struct comparison *comparison, const struct run *run)
 {
     double whole = (double)report_run_ns(run->report, &run->filter) * run->scale;
-    struct range_groups ranges = {.report = run->report};
+    struct groups ranges = {run->report};
 
     add_ranges(&ranges, &run->filter);
     count_once(&ranges, &run->filter);
-    for (size_t i = 0; i < ranges.groups.all.count; i++)
+    for (size_t i = 0; i < ranges.all.count; i++)
         comparison_add(comparison, run->side,
                        (struct quantity){TOPIC_RANGES, UNIT_NS,
-                                         report_text(run->report, ranges.groups.all.items[i].name),
+                                         report_text(run->report, ranges.all.items[i].name),
                                          .whole = whole},
-                       reading_of(run, &ranges.groups.all.items[i]));
-    GROUPS_FREE(&ranges.groups.all);
+                       reading_of(run, &ranges.all.items[i]));
+    GROUPS_FREE(&ranges.all);
 }
 
 /* The mean shows a change that slows only some iterations, which the median misses. */

@@ -24,11 +24,6 @@ struct buffer *diagnosis_add(struct diagnosis *diagnosis, struct finding finding
                : NULL;
 }
 
-bool diagnosis_is_too_slow(const struct diagnosis *diagnosis, uint64_t rows)
-{
-    return summary_is_too_slow(diagnosis->request, "findings", rows);
-}
-
 bool diagnosis_has_counters(const struct diagnosis *diagnosis)
 {
     return report_row_estimate(diagnosis->report, TABLE_KERNEL_METRICS) > 0 &&

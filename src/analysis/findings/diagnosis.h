@@ -19,6 +19,19 @@ struct finding_kind {
     const char *tables; /* summaries that tell more, as `stats -r` takes them; or NULL */
 };
 
+/* A way for a device to lose time: the thresholds and the wording of its findings. */
+struct loss_kind {
+    /* The least share of the device's time, and the fewest gaps or transfers. */
+    int least_percent, least_count;
+    struct finding_kind usual;
+    /* Used if one piece, or a few, make up most of the loss. A NULL name means no such variant. */
+    struct finding_kind one, few;
+    struct finding_kind in_exchange;
+};
+
+/* A cause that never becomes a finding has a NULL name in `usual`. */
+extern const struct loss_kind loss_kinds[CAUSE_COUNT];
+
 struct finding {
     const struct finding_kind *kind;
     int64_t saving_ns, whole_ns;   /* `saving_ns` is VALUE_NULL if no time is saved */
@@ -53,8 +66,6 @@ bool diagnosis_is_worthwhile(int64_t saving_ns, int64_t whole_ns);
  * NULL if the saving is not worthwhile, or memory runs out.
  */
 struct buffer *diagnosis_add(struct diagnosis *diagnosis, struct finding finding);
-/* True if the request is brief and a finder would have to sort too many rows. Also warns. */
-bool diagnosis_is_too_slow(const struct diagnosis *diagnosis, uint64_t rows);
 /* Whether the report was recorded with --kernel-metrics. */
 bool diagnosis_has_counters(const struct diagnosis *diagnosis);
 /* False for a device with little of the work and few kernels, as the job hardly waits for it. */

@@ -4,7 +4,8 @@ static void gather(struct diagnosis *diagnosis)
 {
     diagnosis->attribution.iterations = &diagnosis->iterations;
     iterations_load_series(&diagnosis->iterations, diagnosis->report);
-    if (!diagnosis_is_too_slow(diagnosis, idle_attribution_row_estimate(diagnosis->report)))
+    if (!summary_is_too_slow(diagnosis->request, "findings",
+                             idle_attribution_row_estimate(diagnosis->report)))
         idle_attribution_load(&diagnosis->attribution, diagnosis->report,
                               &diagnosis->request->filter);
     for (size_t i = 0; i < diagnosis->attribution.usages.devices.all.count; i++) {
@@ -101,7 +102,7 @@ static void summarize_findings(const struct summary_request *request)
             cell_if(saves, cell_text(finding->whole)),
             cell_integer(finding->start_ns),
             cell_if(finding->start_ns != VALUE_NULL, cell_integer(finding->duration_ns)),
-            cell_integer(finding->source == NO_PLACE ? VALUE_NULL : (int64_t)finding->source),
+            identity_source(finding->source),
             cell_integer(report_process(request->report, finding->process)->pid),
             cell_integer(finding->device),
             cell_text(finding->kind->title),

@@ -1,4 +1,4 @@
-#include "analysis/findings/loss_kinds.h"
+#include "analysis/findings/diagnosis.h"
 
 #define IF_START_UP                                                                                \
     "If that is start-up, such as loading a library, warm up before measuring, or select the time after it. "

@@ -5,7 +5,7 @@
  * A loss is described as recurring only if it is still large without its atypical pieces: those in
  * a lone slow iteration, and those that the selection cuts.
  */
-#include "analysis/findings/loss_kinds.h"
+#include "analysis/findings/diagnosis.h"
 
 enum { FEW_PIECES_PERCENT = 85 };
 
@@ -221,22 +221,20 @@ static void add_idle_time(struct diagnosis *diagnosis, struct buffer *evidence,
 
 static void add_finding(struct diagnosis *diagnosis, const struct loss *loss)
 {
-    const struct listed_device *device =
-        &diagnosis->attribution.usages.devices.all.items[loss->place];
     const struct usage *usage = usage_at(diagnosis, loss->place);
     const struct cause_total *total = &usage->causes[PHASE_STEADY][loss->cause];
     bool has_warm_up = usage->phase_ns[PHASE_WARM_UP] > 0;
     const char *when = has_warm_up ? " after warm-up" : "";
     struct buffer *evidence = diagnosis_add(
-        diagnosis,
-        (struct finding){loss->kind, loss->saving_ns, usage->phase_ns[PHASE_STEADY],
-                         total->longest.amount_ns ? total->longest.start_ns : VALUE_NULL,
-                         total->longest.duration_ns, device->source, .device = device->number,
-                         .whole = has_warm_up ? DEVICE_SPAN " after warm-up" : NULL});
+        diagnosis, (struct finding){loss->kind, loss->saving_ns, usage->phase_ns[PHASE_STEADY],
+                                    total->longest.amount_ns ? total->longest.start_ns : VALUE_NULL,
+                                    total->longest.duration_ns, usage->device->source,
+                                    .device = usage->device->number,
+                                    .whole = has_warm_up ? DEVICE_SPAN " after warm-up" : NULL});
 
     if (!evidence)
         return;
-    buffer_add_text(evidence, device_phrase(diagnosis->report, device).text);
+    buffer_add_text(evidence, device_phrase(diagnosis->report, usage->device).text);
     if (loss->cause == CAUSE_PAGEABLE) {
         add_copies(evidence, usage, when);
     } else if (loss->cause < WORK_CAUSE_COUNT) {

@@ -107,5 +107,5 @@ void find_slow_iterations(struct diagnosis *diagnosis)
         slowness_explain(&slowness);
         add_finding(diagnosis, &slowness);
     }
-    slowness_free(&slowness);
+    excess_free(&slowness.excess);
 }

@@ -125,7 +125,8 @@ static void add_causes(struct diagnosis *diagnosis, const struct collectives *co
     /* Leave out parked threads: a rank's idle threads are parked for its whole life. */
     struct excess_time excess = {diagnosis->report, share, &pair, ~(1u << PART_PARKED), {1, 1}};
 
-    if (diagnosis_is_too_slow(diagnosis, EXCESS_SIDES * excess_row_estimate(diagnosis->report)))
+    if (summary_is_too_slow(diagnosis->request, "findings",
+                            EXCESS_SIDES * excess_row_estimate(diagnosis->report)))
         return;
     for (uint32_t other = 0; other < members->all.count; other++) {
         if (other != verdict.member &&
@@ -231,7 +232,7 @@ static void judge_selection(struct diagnosis *diagnosis, const struct collective
     struct verdict verdict =
         judge(report, members, collectives->in_span, report_run_ns(report, &span));
 
-    if (verdict.member == NO_MEMBER || !collectives->is_chosen[verdict.member])
+    if (verdict.member == NO_MEMBER || !collectives->members.all.items[verdict.member].is_chosen)
         return;
 
     const struct lateness *rank = &collectives->in_span[verdict.member];

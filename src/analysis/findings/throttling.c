@@ -23,21 +23,16 @@ static int64_t saving_of(const struct throttling *throttling, const struct usage
 static void add_finding(struct diagnosis *diagnosis, const struct throttling *throttling,
                         size_t place)
 {
-    const struct listed_device *device = &diagnosis->attribution.usages.devices.all.items[place];
     const struct usage *usage = &diagnosis->attribution.usages.all[place];
-    struct finding finding = {&kind,
-                              saving_of(throttling, usage),
-                              usage_span_ns(usage),
-                              throttling->longest_start_ns,
-                              throttling->longest_ns,
-                              device->source,
-                              .device = device->number};
-    struct buffer *evidence = diagnosis_add(diagnosis, finding);
+    struct buffer *evidence = diagnosis_add(
+        diagnosis, (struct finding){&kind, saving_of(throttling, usage), usage_span_ns(usage),
+                                    throttling->longest_start_ns, throttling->longest_ns,
+                                    usage->device->source, .device = usage->device->number});
 
     if (!evidence)
         return;
     buffer_printf(evidence, "%s was slowed for %s of its %s, by ",
-                  device_phrase(diagnosis->report, device).text,
+                  device_phrase(diagnosis->report, usage->device).text,
                   text_duration(throttling->throttled_ns).text,
                   text_duration(usage_span_ns(usage)).text);
     throttling_add_reasons(evidence, throttling);

@@ -48,18 +48,17 @@ static enum cause largest_cause(const struct cause_total *totals)
 
 static void add_finding(struct diagnosis *diagnosis, size_t place)
 {
-    const struct listed_device *device = &diagnosis->attribution.usages.devices.all.items[place];
     const struct usage *usage = &diagnosis->attribution.usages.all[place];
     enum cause cause = largest_cause(usage->causes[PHASE_WARM_UP]);
     const struct cause_total *total = &usage->causes[PHASE_WARM_UP][cause];
     struct buffer *evidence = diagnosis_add(
-        diagnosis,
-        (struct finding){&kind, VALUE_NULL, usage_span_ns(usage), total->longest.start_ns,
-                         total->longest.duration_ns, device->source, .device = device->number});
+        diagnosis, (struct finding){&kind, VALUE_NULL, usage_span_ns(usage),
+                                    total->longest.start_ns, total->longest.duration_ns,
+                                    usage->device->source, .device = usage->device->number});
 
     if (!evidence)
         return;
-    buffer_add_text(evidence, device_phrase(diagnosis->report, device).text);
+    buffer_add_text(evidence, device_phrase(diagnosis->report, usage->device).text);
     if (usage->phase_ns[PHASE_STEADY] == 0)
         buffer_printf(evidence, " has no work after warm-up in the %s. Of its %s",
                       filter_has_span(&diagnosis->request->filter) ? "selection" : "report",

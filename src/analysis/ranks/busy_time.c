@@ -88,16 +88,15 @@ static bool subtract_call(void *context, const struct exchange *call)
 
 void iterations_measure_busy(struct iterations *iterations, struct report *report)
 {
-    const struct summary_request whole = {report, FILTER_ALL};
     struct measuring measuring = {report};
     struct members *members = &measuring.members;
 
-    if (members_load(members, report) && members_add_unranked(members, report) &&
+    if (members_load(members, report, &FILTER_ALL) && members_add_unranked(members, report) &&
         report_allocated(
             report, (measuring.first_series = calloc(members->all.count + 1, sizeof(size_t))))) {
-        exchanges_visit_kernels(&whole, members, add_kernel, &measuring);
+        exchanges_visit_kernels(report, &FILTER_ALL, members, add_kernel, &measuring);
         report_allocated(report, subtract_kernels(&measuring, iterations));
-        exchanges_visit_calls(&whole, members, subtract_call, &measuring);
+        exchanges_visit_calls(report, &FILTER_ALL, members, subtract_call, &measuring);
     }
     members_free(members);
     span_union_free(&measuring.kernels);

@@ -62,7 +62,7 @@ static bool add_part(struct matching *matching, const struct exchange *part)
     collective->unfinished_count += part->is_unfinished;
     collective->start_ns = MIN(collective->start_ns, part->start_ns);
     collective->last_start_ns = MAX(collective->last_start_ns, part->start_ns);
-    collective->has_chosen |= collectives->is_chosen[part->member];
+    collective->has_chosen |= collectives->members.all.items[part->member].is_chosen;
     if (mark_of(matching, part) >= collective->last_mark_ns) {
         collective->last_mark_ns = mark_of(matching, part);
         collective->last_member = part->member;
@@ -202,7 +202,7 @@ static void judge_lacking_parts(struct matching *matching)
                                  filter_has_time(matching->filter, collective->last_start_ns);
         for (uint32_t other = absent; other != NO_MEMBER;
              other = collectives_next_absent(collectives, collective, other + 1)) {
-            collective->has_chosen |= collectives->is_chosen[other];
+            collective->has_chosen |= collectives->members.all.items[other].is_chosen;
             /* Prefer an absent rank that is not stuck, as a stuck rank may itself be waiting. */
             if (collectives->in_run[absent].stuck_in && !collectives->in_run[other].stuck_in)
                 absent = other;
@@ -301,32 +301,29 @@ static void charge_all_waits(struct collectives *collectives)
 static void load(struct collectives *collectives, const struct summary_request *request)
 {
     struct report *report = request->report;
-    const struct summary_request whole = {report, FILTER_ALL};
     const struct members *members = &collectives->members;
     struct matching matching = {collectives, report, &request->filter,
                                 .lifetime_calls = {report_name(report, "MPI_Init"),
                                                    report_name(report, "MPI_Init_thread"),
                                                    report_name(report, "MPI_Finalize")}};
 
-    if (!members_load(&collectives->members, report))
+    if (!members_load(&collectives->members, report, &request->filter))
         return;
-    collectives->is_chosen = members_chosen(members, report, &request->filter);
     collectives->in_run = calloc(members->all.count + 1, sizeof *collectives->in_run);
     collectives->in_span = calloc(members->all.count + 1, sizeof *collectives->in_span);
-    if (!report_allocated(report,
-                          collectives->is_chosen && collectives->in_run && collectives->in_span) ||
+    if (!report_allocated(report, collectives->in_run && collectives->in_span) ||
         members->all.count < 2)
         return;
     judge_clocks(&matching);
-    exchanges_visit_calls(&whole, members, gather, &matching);
+    exchanges_visit_calls(report, &FILTER_ALL, members, gather, &matching);
 
     bool has_calls = collectives->all.count > 0;
 
-    exchanges_visit_kernels(&whole, members, gather, &matching);
+    exchanges_visit_kernels(report, &FILTER_ALL, members, gather, &matching);
     report_allocated(report, match_kernels(&matching));
     judge_lacking_parts(&matching);
     if (has_calls)
-        exchanges_visit_calls(&whole, members, add_wait, &matching);
+        exchanges_visit_calls(report, &FILTER_ALL, members, add_wait, &matching);
     for (size_t i = 0; i < matching.kernels.count && !report_has_failed(report); i++)
         add_wait(&matching, &matching.kernels.items[i]);
     charge_all_waits(collectives);
@@ -363,6 +360,5 @@ void collectives_free(struct collectives *collectives)
     GROUPS_FREE(&collectives->all);
     free(collectives->in_span);
     free(collectives->in_run);
-    free(collectives->is_chosen);
     map_free(&collectives->reached);
 }

@@ -50,7 +50,6 @@ struct collectives {
     GROUPS(struct collective) all; /* unfinished ones first, then by the longest wait */
     /* By member. */
     struct lateness *in_span, *in_run;
-    bool *is_chosen;
     bool has_one_clock;
     struct map reached; /* by communicator and member: the highest number reached, plus 1 */
 };

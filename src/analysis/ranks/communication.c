@@ -16,24 +16,22 @@ static void read_times(struct exchange *exchange, const struct events *events, i
             0);
 }
 
-void exchanges_visit_calls(const struct summary_request *request, const struct members *members,
-                           exchange_taker *take, void *context)
+void exchanges_visit_calls(struct report *report, const struct filter *filter,
+                           const struct members *members, exchange_taker *take, void *context)
 {
-    uint32_t mpi = report_name(request->report, API_MPI);
+    uint32_t mpi = report_name(report, API_MPI);
     struct events calls =
-        events_of(request->report, &request->filter, TABLE_CALLS,
+        events_of(report, filter, TABLE_CALLS,
                   ~(COLUMN_BITS(CALL_CORRELATION, CALL_BYTES, CALL_POLLS, COLUMN_KEY)));
 
     while (events_next(&calls)) {
         if (events_value(&calls, CALL_API) != mpi)
             continue;
 
-        const struct report_thread *thread =
-            report_thread(request->report, events_id(&calls, CALL_THREAD));
+        const struct report_thread *thread = report_thread(report, events_id(&calls, CALL_THREAD));
         struct exchange exchange = {
             .member = members->of_process[thread->process],
-            .is_of_main_thread =
-                thread->tid == report_process(request->report, thread->process)->pid,
+            .is_of_main_thread = thread->tid == report_process(report, thread->process)->pid,
             .rank_count = events_value(&calls, CALL_COLLECTIVE_RANKS),
             .name = events_id(&calls, CALL_NAME),
             .is_rooted = events_value(&calls, CALL_PEER) != VALUE_NULL,
@@ -43,9 +41,9 @@ void exchanges_visit_calls(const struct summary_request *request, const struct m
 
         exchange.is_own_work =
             exchange.collective == VALUE_NULL && exchange.name &&
-            text_starts_with(report_text(request->report, exchange.name), MPI_FILE_PREFIX);
+            text_starts_with(report_text(report, exchange.name), MPI_FILE_PREFIX);
         read_times(&exchange, &calls, CALL_START, CALL_DURATION);
-        report_allocated(request->report, exchange.member == NO_MEMBER || take(context, &exchange));
+        report_allocated(report, exchange.member == NO_MEMBER || take(context, &exchange));
     }
 }
 
@@ -84,15 +82,16 @@ static struct communication communication_of_row(const struct events *rows, bool
     return known->communication;
 }
 
-static void visit_operations(const struct summary_request *request, const struct members *members,
-                             enum table table, exchange_taker *take, void *context)
+static void visit_operations(struct report *report, const struct filter *filter,
+                             const struct members *members, enum table table, exchange_taker *take,
+                             void *context)
 {
     bool is_range = table == TABLE_RANGES;
     int start = is_range ? RANGE_START : KERNEL_START,
         duration = is_range ? RANGE_DURATION : KERNEL_DURATION,
         name = is_range ? RANGE_NAME : KERNEL_NAME;
     struct verdict verdicts[VERDICT_COUNT] = {0};
-    struct events rows = events_of(request->report, &request->filter, table,
+    struct events rows = events_of(report, filter, table,
                                    COLUMN_BITS(0, start, duration, name) |
                                        COLUMN_BIT(is_range ? RANGE_DOMAIN : KERNEL_TYPE));
 
@@ -104,18 +103,15 @@ static void visit_operations(const struct summary_request *request, const struct
 
         struct exchange exchange = {
             .member = member_of_event(members, &rows),
-            .name = function_name_demangled(request->report, events_id(&rows, name)),
+            .name = function_name_demangled(report, events_id(&rows, name)),
             .is_kernel = true,
             .is_nccl = communication.is_nccl,
             .is_point_to_point = communication.form == COMMUNICATION_POINT_TO_POINT,
             .is_rooted = communication.form == COMMUNICATION_ROOTED_COLLECTIVE,
-            .communicator = VALUE_NULL,
-            .collective = VALUE_NULL,
-            .rank_count = VALUE_NULL,
         };
 
         read_times(&exchange, &rows, start, duration);
-        report_allocated(request->report, exchange.member == NO_MEMBER || take(context, &exchange));
+        report_allocated(report, exchange.member == NO_MEMBER || take(context, &exchange));
     }
 }
 
@@ -139,21 +135,18 @@ static bool mark_waiting_stacks(const struct report *report, uint32_t count, uin
 }
 
 /* A recording has no calls of gloo, but the wait collector sees threads block in it. */
-static void visit_waits(const struct summary_request *request, const struct members *members,
-                        exchange_taker *take, void *context)
+static void visit_waits(struct report *report, const struct filter *filter,
+                        const struct members *members, exchange_taker *take, void *context)
 {
-    struct report *report = request->report;
     uint32_t wait = report_name(report, KIND_WAIT), count = report_stack_count(report);
     uint32_t *functions = NULL;
-    struct filter filter = request->filter;
+    /* A chunk's time bounds ignore how long its waits last, so read all earlier samples. */
+    struct filter earlier = filter_over(filter, INT64_MIN, filter->to_ns);
 
     if (!report_allocated(report, mark_waiting_stacks(report, count, &functions)) || !functions)
         return;
-    filter.from_ns = INT64_MIN; /* a chunk's time bounds ignore how long its waits last */
 
-    struct events rows = events_of(
-        report, &filter, TABLE_SAMPLES,
-        COLUMN_BITS(SAMPLE_THREAD, SAMPLE_TIME, SAMPLE_KIND, SAMPLE_WEIGHT_NS, SAMPLE_STACK));
+    struct events rows = events_of(report, &earlier, TABLE_SAMPLES, TIMED_STACK_COLUMNS);
 
     while (events_next(&rows)) {
         uint32_t stack = events_id(&rows, SAMPLE_STACK);
@@ -168,9 +161,6 @@ static void visit_waits(const struct summary_request *request, const struct memb
             .is_point_to_point = true,
             .start_ns = events_value(&rows, SAMPLE_TIME),
             .duration_ns = events_value(&rows, SAMPLE_WEIGHT_NS),
-            .communicator = VALUE_NULL,
-            .collective = VALUE_NULL,
-            .rank_count = VALUE_NULL,
         };
 
         report_allocated(report, exchange.member == NO_MEMBER ||
@@ -180,12 +170,12 @@ static void visit_waits(const struct summary_request *request, const struct memb
     free(functions);
 }
 
-void exchanges_visit_kernels(const struct summary_request *request, const struct members *members,
-                             exchange_taker *take, void *context)
+void exchanges_visit_kernels(struct report *report, const struct filter *filter,
+                             const struct members *members, exchange_taker *take, void *context)
 {
-    visit_operations(request, members, TABLE_KERNELS, take, context);
-    visit_waits(request, members, take, context);
+    visit_operations(report, filter, members, TABLE_KERNELS, take, context);
+    visit_waits(report, filter, members, take, context);
     /* Only imported files have communication among their ranges, which are slow to scan. */
-    if (report_has_imports(request->report))
-        visit_operations(request, members, TABLE_RANGES, take, context);
+    if (report_count_imports(report))
+        visit_operations(report, filter, members, TABLE_RANGES, take, context);
 }

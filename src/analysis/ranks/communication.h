@@ -16,7 +16,7 @@ struct exchange {
     bool is_own_work;   /* MPI file I/O that involves no other rank */
     bool is_unfinished; /* its duration then runs to the end of its source */
     int64_t start_ns, duration_ns;
-    int64_t communicator, collective, rank_count; /* VALUE_NULL except in MPI's collectives */
+    int64_t communicator, collective, rank_count; /* of an MPI call; VALUE_NULL if it has none */
 };
 
 #define MPI_FILE_PREFIX "MPI_File_"
@@ -30,8 +30,8 @@ static inline bool exchange_holds_up_its_rank(const struct exchange *exchange)
 /* Returns false when memory runs out. */
 typedef bool exchange_taker(void *context, const struct exchange *exchange);
 
-typedef void exchange_visitor(const struct summary_request *request, const struct members *members,
-                              exchange_taker *take, void *context);
+typedef void exchange_visitor(struct report *report, const struct filter *filter,
+                              const struct members *members, exchange_taker *take, void *context);
 
 exchange_visitor exchanges_visit_calls, exchanges_visit_kernels;
 

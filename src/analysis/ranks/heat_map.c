@@ -27,14 +27,14 @@ static bool choose_steps(struct heat_map *heat, const struct members *members,
                          const struct iterations *iterations)
 {
     const struct summary_request *request = heat->request;
-    bool *is_chosen = members_chosen(members, request->report, &request->filter);
     uint32_t *places = calloc(members->all.count, sizeof *places);
-    bool ok = is_chosen && places;
+    bool ok = places != NULL;
     int64_t highest = 0;
 
     for (size_t member = 0; ok && member < members->all.count; member++) {
         places[member] = (uint32_t)heat->ranks.count;
-        ok = !is_chosen[member] || ARRAY_PUSH(&heat->ranks, members->all.items[member]);
+        ok = !members->all.items[member].is_chosen ||
+             ARRAY_PUSH(&heat->ranks, members->all.items[member]);
     }
     heat->lowest_number = INT64_MAX;
     for (size_t i = 0; ok && i < iterations->all.count; i++) {
@@ -49,7 +49,6 @@ static bool choose_steps(struct heat_map *heat, const struct members *members,
         highest = MAX(highest, next->number);
     }
     heat->number_span = (uint64_t)(highest - heat->lowest_number);
-    free(is_chosen);
     free(places);
     return ok;
 }
@@ -61,7 +60,7 @@ void heat_map_load(struct heat_map *heat, const struct summary_request *request)
     struct members members;
 
     *heat = (struct heat_map){request};
-    if (members_load(&members, report) && members.all.count > 1 &&
+    if (members_load(&members, report, &request->filter) && members.all.count > 1 &&
         report_row_estimate(report, TABLE_ITERATIONS) > 0) {
         iterations_load_whole(&iterations, report);
         iterations_measure_busy(&iterations, report);

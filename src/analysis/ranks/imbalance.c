@@ -35,7 +35,6 @@ struct balance {
     int64_t total_ns[2];      /* indexed by `is_kernel` */
     uint32_t active_count[2]; /* members with any samples, and with any kernels */
     uint8_t *is_active;       /* by member: a bit for samples, and one for kernels */
-    bool *is_chosen;
 };
 
 static void fold_shares(struct balance *balance)
@@ -122,9 +121,7 @@ static void add_functions(struct balance *balance)
             outer ? outer : mpi_call_of(report, report_stack_frame(report, stack)->function);
     }
 
-    struct events samples = events_of(
-        report, &FILTER_ALL, TABLE_SAMPLES,
-        COLUMN_BITS(SAMPLE_THREAD, SAMPLE_TIME, SAMPLE_KIND, SAMPLE_WEIGHT_NS, SAMPLE_STACK));
+    struct events samples = events_of(report, &FILTER_ALL, TABLE_SAMPLES, TIMED_STACK_COLUMNS);
 
     while (events_next(&samples)) {
         uint32_t stack = events_id(&samples, SAMPLE_STACK);
@@ -194,7 +191,7 @@ static void write_spreads(struct balance *balance)
             cell_text(spread->name),
         };
 
-        if (!balance->is_chosen[spread->max_member])
+        if (!balance->members.all.items[spread->max_member].is_chosen)
             continue;
         if (!request->brief ||
             (spread->excess_ns > balance->total_ns[spread->is_kernel] / count / LEAST_PART &&
@@ -207,9 +204,9 @@ static void summarize_imbalance(const struct summary_request *request)
 {
     struct balance balance = {request};
 
-    if (members_load(&balance.members, request->report) && balance.members.all.count > 1) {
+    if (members_load(&balance.members, request->report, &request->filter) &&
+        balance.members.all.count > 1) {
         balance.is_active = calloc(balance.members.all.count, 1);
-        balance.is_chosen = members_chosen(&balance.members, request->report, &request->filter);
         report_allocated(request->report, balance.is_active);
         add_functions(&balance);
         add_kernels(&balance);
@@ -218,7 +215,6 @@ static void summarize_imbalance(const struct summary_request *request)
     members_free(&balance.members);
     GROUPS_FREE(&balance.spreads);
     free(balance.is_active);
-    free(balance.is_chosen);
 }
 
 const struct summary imbalance_summary = {

@@ -7,7 +7,7 @@ static int compare_members(const void *left, const void *right)
     return a->rank != b->rank ? COMPARE(a->rank, b->rank) : COMPARE(a->process, b->process);
 }
 
-bool members_load(struct members *members, struct report *report)
+bool members_load(struct members *members, struct report *report, const struct filter *filter)
 {
     uint32_t process_count = report_process_count(report);
     size_t kept = 0;
@@ -31,6 +31,7 @@ bool members_load(struct members *members, struct report *report)
     for (size_t i = 0; i < members->all.count; i++) {
         if (kept == 0 || all[kept - 1].rank != all[i].rank)
             all[kept++] = all[i];
+        all[kept - 1].is_chosen |= filter_has_process(filter, report, all[i].process);
         members->spans_sources |= all[kept - 1].source != all[i].source;
         members->of_process[all[i].process] = (uint32_t)kept - 1;
     }
@@ -54,19 +55,6 @@ bool members_add_unranked(struct members *members, struct report *report)
         members->of_process[id] = (uint32_t)members->all.count - 1;
     }
     return true;
-}
-
-bool *members_chosen(const struct members *members, struct report *report,
-                     const struct filter *filter)
-{
-    bool *is_chosen = calloc(members->all.count + 1, sizeof *is_chosen);
-
-    for (uint32_t id = 1; is_chosen && id <= report_process_count(report); id++) {
-        if (members->of_process[id] != NO_MEMBER)
-            is_chosen[members->of_process[id]] |= filter_has_process(filter, report, id);
-    }
-    report_allocated(report, is_chosen);
-    return is_chosen;
 }
 
 void members_free(struct members *members)

@@ -10,6 +10,7 @@ struct member {
     int64_t rank;
     uint32_t process; /* the rank's first process */
     size_t source;
+    bool is_chosen; /* one of the rank's processes passes the filter */
 };
 
 struct members {
@@ -19,15 +20,9 @@ struct members {
 };
 
 /* Call members_free afterwards. */
-bool members_load(struct members *members, struct report *report);
+bool members_load(struct members *members, struct report *report, const struct filter *filter);
 /* For each source, adds a member that holds the processes without a rank. */
 bool members_add_unranked(struct members *members, struct report *report);
-/*
- * Whether each member has a process that passes the filter. The caller frees the array. NULL when
- * memory runs out.
- */
-bool *members_chosen(const struct members *members, struct report *report,
-                     const struct filter *filter);
 void members_free(struct members *members);
 
 /* The member of the current event, or NO_MEMBER. The first column is its thread or process. */

@@ -19,7 +19,7 @@ enum fact {
 };
 
 struct rank_total {
-    int64_t cpu_ns, mpi_ns, nccl_ns, other_ns;
+    struct cell times[FACT_COUNT]; /* only CPU, MPI, NCCL and OTHER_COMMUNICATION are set */
     int64_t start_ns, end_ns, exit_status;
 };
 
@@ -27,24 +27,28 @@ struct ranking {
     const struct summary_request *request;
     struct members members;
     struct rank_total *totals;
-    bool *is_chosen;
     struct launch_tasks launch;
     uint32_t measured; /* a COLUMN_BIT for each fact that any rank has */
 };
 
+static void add_time(struct ranking *ranking, uint32_t member, enum fact fact, int64_t time_ns)
+{
+    struct cell *sum = &ranking->totals[member].times[fact];
+
+    *sum = cell_integer(value_add(MAX(sum->integer, 0), time_ns));
+    ranking->measured |= COLUMN_BIT(fact);
+}
+
 static bool add_exchange(void *context, const struct exchange *exchange)
 {
     struct ranking *ranking = context;
-    struct rank_total *total = &ranking->totals[exchange->member];
-    enum fact fact = !exchange->is_kernel ? MPI : exchange->is_nccl ? NCCL : OTHER_COMMUNICATION;
-    int64_t *sum_ns = fact == MPI    ? &total->mpi_ns
-                      : fact == NCCL ? &total->nccl_ns
-                                     : &total->other_ns;
 
-    *sum_ns =
-        value_add(MAX(*sum_ns, 0), filter_overlap_ns(&ranking->request->filter, exchange->start_ns,
-                                                     exchange->duration_ns));
-    ranking->measured |= COLUMN_BIT(fact);
+    add_time(
+        ranking, exchange->member,
+        !exchange->is_kernel ? MPI
+        : exchange->is_nccl  ? NCCL
+                             : OTHER_COMMUNICATION,
+        filter_overlap_ns(&ranking->request->filter, exchange->start_ns, exchange->duration_ns));
     return true;
 }
 
@@ -59,11 +63,8 @@ static void add_samples(struct ranking *ranking)
         uint32_t member = member_of_event(&ranking->members, &samples);
         int64_t weight_ns = events_value(&samples, SAMPLE_WEIGHT_NS);
 
-        if (member == NO_MEMBER || events_value(&samples, SAMPLE_KIND) != cpu || weight_ns < 0)
-            continue;
-        ranking->totals[member].cpu_ns =
-            value_add(MAX(ranking->totals[member].cpu_ns, 0), weight_ns);
-        ranking->measured |= COLUMN_BIT(CPU);
+        if (member != NO_MEMBER && events_value(&samples, SAMPLE_KIND) == cpu && weight_ns >= 0)
+            add_time(ranking, member, CPU, weight_ns);
     }
 }
 
@@ -82,8 +83,7 @@ static void add_lives(struct ranking *ranking)
         struct rank_total *total = &ranking->totals[i];
 
         *total =
-            (struct rank_total){VALUE_NULL,       VALUE_NULL,     VALUE_NULL,         VALUE_NULL,
-                                source->start_ns, source->end_ns, source->exit_status};
+            (struct rank_total){.start_ns = source->start_ns, source->end_ns, source->exit_status};
         if (source->rank != member->rank) {
             total->start_ns = MAX(process->start_ns, source->start_ns);
             total->end_ns = process->end_ns == VALUE_NULL ? source->end_ns : process->end_ns;
@@ -134,14 +134,14 @@ static void write_present(const struct ranking *ranking, bool are_troubled)
             [DURATION] =
                 cell_integer(filter_overlap_ns(&ranking->request->filter, total->start_ns,
                                                value_subtract(total->end_ns, total->start_ns))),
-            [CPU] = cell_integer(total->cpu_ns),
-            [MPI] = cell_integer(total->mpi_ns),
-            [NCCL] = cell_integer(total->nccl_ns),
-            [OTHER_COMMUNICATION] = cell_integer(total->other_ns),
+            [CPU] = total->times[CPU],
+            [MPI] = total->times[MPI],
+            [NCCL] = total->times[NCCL],
+            [OTHER_COMMUNICATION] = total->times[OTHER_COMMUNICATION],
             [CLOCK_ERROR] = cell_integer(source->clock_error_ns),
         };
 
-        if (ranking->is_chosen[i] && are_troubled == (!source->complete || total->exit_status > 0))
+        if (member->is_chosen && are_troubled == (!source->complete || total->exit_status > 0))
             summary_row(ranking->request, cells);
     }
 }
@@ -188,27 +188,24 @@ static void summarize_ranks(const struct summary_request *request)
 {
     struct ranking ranking = {request};
     /* Read earlier exchanges too, or one that began just before the span would look like work. */
-    const struct summary_request earlier = {
-        request->report, filter_over(&request->filter, INT64_MIN, request->filter.to_ns)};
+    struct filter earlier = filter_over(&request->filter, INT64_MIN, request->filter.to_ns);
 
-    if (members_load(&ranking.members, request->report)) {
+    if (members_load(&ranking.members, request->report, &request->filter))
         ranking.totals = calloc(ranking.members.all.count + 1, sizeof *ranking.totals);
-        ranking.is_chosen = members_chosen(&ranking.members, request->report, &request->filter);
-    }
     if (report_allocated(request->report,
-                         ranking.totals && ranking.is_chosen &&
-                             launch_tasks_load(&ranking.launch, request->report))) {
+                         ranking.totals && launch_tasks_load(&ranking.launch, request->report))) {
         add_lives(&ranking);
         if (has_rows(&ranking) && ranking.members.all.count > 0) {
             add_samples(&ranking);
-            exchanges_visit_calls(&earlier, &ranking.members, add_exchange, &ranking);
-            exchanges_visit_kernels(&earlier, &ranking.members, add_exchange, &ranking);
+            exchanges_visit_calls(request->report, &earlier, &ranking.members, add_exchange,
+                                  &ranking);
+            exchanges_visit_kernels(request->report, &earlier, &ranking.members, add_exchange,
+                                    &ranking);
         }
         write_ranks(&ranking);
     }
     map_free(&ranking.launch.present);
     free(ranking.totals);
-    free(ranking.is_chosen);
     members_free(&ranking.members);
 }
 

@@ -4,11 +4,6 @@
 
 enum { BRIEF_ROWS = 5 };
 
-struct straggler {
-    uint32_t member;
-    const struct lateness *late;
-};
-
 static bool is_selected(const struct collective *collective)
 {
     return collective->is_in_span && collective->has_chosen;
@@ -114,14 +109,17 @@ static void summarize_collectives(const struct summary_request *request)
 
 static int compare_stragglers(const void *left, const void *right)
 {
-    const struct straggler *a = left, *b = right;
-    int order = COMPARE(b->late->others_waited_ns, a->late->others_waited_ns);
+    const struct lateness *a = *(const struct lateness *const *)left,
+                          *b = *(const struct lateness *const *)right;
 
-    return order ? order : COMPARE(a->member, b->member);
+    return a->others_waited_ns != b->others_waited_ns
+               ? COMPARE(b->others_waited_ns, a->others_waited_ns)
+               : COMPARE(a, b);
 }
 
 static void write_stragglers(const struct summary_request *request,
-                             const struct collectives *collectives, struct straggler *stragglers)
+                             const struct collectives *collectives,
+                             const struct lateness **stragglers)
 {
     enum { SHARE = 2, WORST = 6, EACH, COLLECTIVES, COMMUNICATION, OTHERS_COMMUNICATION };
     static const struct column columns[] = {
@@ -152,13 +150,13 @@ static void write_stragglers(const struct summary_request *request,
     int64_t total_ns = 0;
 
     for (uint32_t member = 0; member < count; member++) {
-        stragglers[member] = (struct straggler){member, &all[member]};
+        stragglers[member] = &all[member];
         value_add_to(&total_ns, all[member].others_waited_ns);
     }
     array_sort(stragglers, count, sizeof *stragglers, compare_stragglers);
     for (size_t i = 0; has_rows && i < count; i++) {
-        const struct lateness *late = stragglers[i].late;
-        const struct member *member = &collectives->members.all.items[stragglers[i].member];
+        const struct lateness *late = stragglers[i];
+        const struct member *member = &collectives->members.all.items[late - all];
         struct cell cells[] = {
             cell_integer(member->rank),
             summary_name(request, report_source(request->report, member->source)->host),
@@ -170,11 +168,10 @@ static void write_stragglers(const struct summary_request *request,
             cell_if(is_matched, cell_integer(late->each_waited_ns)),
             cell_integer(late->collective_count),
             cell_integer(late->communication_ns),
-            cell_integer(all[stragglers[i].member == least ? second : least].communication_ns),
+            cell_integer(all[late == &all[least] ? second : least].communication_ns),
         };
 
-        if (collectives->is_chosen[stragglers[i].member] &&
-            (!request->brief || (late->worst && told++ < BRIEF_ROWS)))
+        if (member->is_chosen && (!request->brief || (late->worst && told++ < BRIEF_ROWS)))
             summary_row(request, cells);
     }
     if (has_rows && !is_matched && !request->brief && !request->is_unasked)
@@ -188,7 +185,7 @@ static void summarize_stragglers(const struct summary_request *request)
 {
     struct collectives own = {0};
     const struct collectives *collectives = collectives_of(request, &own);
-    struct straggler *stragglers =
+    const struct lateness **stragglers =
         collectives ? calloc(collectives->members.all.count + 1, sizeof *stragglers) : NULL;
 
     if (report_allocated(request->report, stragglers))

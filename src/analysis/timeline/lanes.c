@@ -13,14 +13,6 @@ enum {
     COUNTING_BUCKETS = 256,
 };
 
-static bool passes(const struct lane *lane, const struct report *report,
-                   const struct filter *filter)
-{
-    uint32_t owner = (uint32_t)zoom_tree_translate(lane->tree, 0, lane->key[0]);
-
-    return filter_has_owner(filter, report, lane->kind->table, lane->source, owner);
-}
-
 /* A thread's waits don't overlap, so a cell of waits lasts at least as long as their sum. */
 static int64_t end_of(const struct lane *lane, const struct zoom_cell *cell)
 {
@@ -45,7 +37,7 @@ struct zoom_cell lane_place(const struct lane *lane, struct zoom_cell cell)
     return placed;
 }
 
-static bool add_lanes(struct lanes *lanes, struct lane lane, const struct filter *filter)
+static bool add_lanes(struct lanes *lanes, struct lane lane)
 {
     struct zoom_grid grid = zoom_grid_empty(lane.kind, COARSEST_SHIFT);
     bool ok = true;
@@ -69,7 +61,9 @@ static bool add_lanes(struct lanes *lanes, struct lane lane, const struct filter
                                                          cells->all.count * sizeof lane.whole)))
             ok = false;
         else
-            ok = !passes(&lane, lanes->report, filter) || ARRAY_PUSH(&lanes->all, lane);
+            ok = !filter_has_owner(&lanes->filter, lanes->report, lane.kind->table, lane.source,
+                                   (uint32_t)zoom_tree_translate(lane.tree, 0, lane.key[0])) ||
+                 ARRAY_PUSH(&lanes->all, lane);
     }
     zoom_grid_free(&grid);
     return ok;
@@ -116,7 +110,7 @@ bool lanes_load(struct lanes *lanes, struct report *report, const struct filter 
 
             if (tree) {
                 lanes->trees.items[lanes->trees.count++] = tree;
-                ok = add_lanes(lanes, (struct lane){tree, &zoom_kinds[i], source}, filter);
+                ok = add_lanes(lanes, (struct lane){tree, &zoom_kinds[i], source});
             }
         }
     }

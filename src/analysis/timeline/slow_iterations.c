@@ -206,11 +206,6 @@ void slowness_explain(struct slowness *slowness)
     excess_settle(&slowness->excess);
 }
 
-void slowness_free(struct slowness *slowness)
-{
-    excess_free(&slowness->excess);
-}
-
 static void write_part(const struct slowness *slowness, const struct part *part, const char *kind)
 {
     const struct slow_series *series = &slowness->series;
@@ -294,7 +289,7 @@ static void summarize_slow_iterations(const struct summary_request *request)
         slowness_explain(&slowness);
         write_parts(&slowness);
     }
-    slowness_free(&slowness);
+    excess_free(&slowness.excess);
     free(iterations.all.items);
 }
 

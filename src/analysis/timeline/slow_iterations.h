@@ -38,11 +38,10 @@ struct slowness {
 
 /*
  * Takes the iterations from iterations_load_series, which must outlive the result, and may set
- * their `busy_ns`. Call slowness_free afterwards.
+ * their `busy_ns`. Call excess_free on `excess` afterwards.
  */
 void slowness_load(struct slowness *slowness, const struct summary_request *request,
                    struct iterations *iterations);
 void slowness_explain(struct slowness *slowness);
-void slowness_free(struct slowness *slowness);
 
 #endif

@@ -54,6 +54,7 @@ struct span_total {
 enum { RECENT_COUNT = 2048 };
 
 struct span_totals {
+    const struct summary_request *request;
     GROUPS(struct span_total) totals; /* by group and name */
     /*
      * A cache indexed by the low bits of the name. A hash look-up for each row would cost more than
@@ -67,20 +68,20 @@ struct span_totals {
 };
 
 /* Returns the number of a total, from 1, or 0 when memory runs out. */
-static size_t number_of(struct span_totals *all, const struct summary_request *request,
-                        enum table table, uint32_t group, uint32_t name)
+static size_t number_of(struct span_totals *all, enum table table, uint32_t group, uint32_t name)
 {
     const struct span_total *total = GROUP_FIND(&all->totals, group, name);
 
     if (total)
         return GROUP_NUMBER(&all->totals, total);
 
-    uint32_t shown = table == TABLE_RANGES ? summary_range_name(request, name)
-                                           : function_name_demangled(request->report, name);
+    uint32_t shown = table == TABLE_RANGES ? summary_range_name(all->request, name)
+                                           : function_name_demangled(all->request->report, name);
 
     total = GROUP_OF(&all->totals, group, shown,
-                     (struct span_total){report_text(request->report, group),
-                                         report_text(request->report, shown), .min_ns = INT64_MAX});
+                     (struct span_total){report_text(all->request->report, group),
+                                         report_text(all->request->report, shown),
+                                         .min_ns = INT64_MAX});
     /*
      * Remember a mangled name too. A numbered range comes only once, so remembering it is useless.
      */
@@ -118,10 +119,9 @@ static int compare_totals(const void *left, const void *right)
 }
 
 /* Inlined, so that kernels, which have neither sizes nor depths, get a loop of their own. */
-static ALWAYS_INLINE bool add_spans(struct span_totals *all, const struct summary_request *request,
-                                    struct grouping grouping, const struct events *spans,
-                                    size_t count, const int64_t *sizes, const int64_t *depths,
-                                    const int64_t *polls)
+static ALWAYS_INLINE bool add_spans(struct span_totals *all, struct grouping grouping,
+                                    const struct events *spans, size_t count, const int64_t *sizes,
+                                    const int64_t *depths, const int64_t *polls)
 {
     const int64_t *groups = events_values(spans, grouping.group);
     const int64_t *names = events_values(spans, grouping.name);
@@ -133,8 +133,7 @@ static ALWAYS_INLINE bool add_spans(struct span_totals *all, const struct summar
         struct recent_total *recent = &all->recent[name % RECENT_COUNT];
 
         if (recent->key != key || !recent->number) {
-            *recent =
-                (struct recent_total){key, number_of(all, request, grouping.table, group, name)};
+            *recent = (struct recent_total){key, number_of(all, grouping.table, group, name)};
             if (!recent->number)
                 return false;
         }
@@ -151,8 +150,8 @@ static ALWAYS_INLINE bool add_spans(struct span_totals *all, const struct summar
     return true;
 }
 
-static bool add_run(struct span_totals *all, const struct summary_request *request,
-                    struct grouping grouping, const struct events *spans, size_t count)
+static bool add_run(struct span_totals *all, struct grouping grouping, const struct events *spans,
+                    size_t count)
 {
     const int64_t *sizes =
         grouping.bytes == NO_COLUMN ? NULL : events_values(spans, grouping.bytes);
@@ -160,40 +159,32 @@ static bool add_run(struct span_totals *all, const struct summary_request *reque
         grouping.table == TABLE_RANGES ? events_values(spans, RANGE_DEPTH) : NULL;
     const int64_t *polls = grouping.table == TABLE_CALLS ? events_values(spans, CALL_POLLS) : NULL;
 
-    return sizes || depths || polls
-               ? add_spans(all, request, grouping, spans, count, sizes, depths, polls)
-               : add_spans(all, request, grouping, spans, count, NULL, NULL, NULL);
+    return sizes || depths || polls ? add_spans(all, grouping, spans, count, sizes, depths, polls)
+                                    : add_spans(all, grouping, spans, count, NULL, NULL, NULL);
 }
-
-struct recount {
-    struct span_totals *all;
-    const struct summary_request *request;
-};
 
 static uint32_t nesting_total(void *context, const struct events *range)
 {
     uint32_t domain = events_id(range, RANGE_DOMAIN);
     uint32_t name = events_id(range, RANGE_NAME);
-    const struct recount *recount = context;
-    const struct span_totals *all = recount->all;
+    const struct span_totals *all = context;
     const struct span_total *total = GROUP_FIND(&all->totals, domain, name);
 
     if (!total)
-        total = GROUP_FIND(&all->totals, domain, summary_range_name(recount->request, name));
+        total = GROUP_FIND(&all->totals, domain, summary_range_name(all->request, name));
     return total && total->depths.are_several ? (uint32_t)GROUP_NUMBER(&all->totals, total) : 0;
 }
 
 static void add_outermost(void *context, uint32_t number, int64_t duration_ns)
 {
-    struct span_total *total = &((struct recount *)context)->all->totals.items[number - 1];
+    struct span_total *total = &((struct span_totals *)context)->totals.items[number - 1];
 
     value_add_to(&total->once_ns, duration_ns);
 }
 
-static void count_once(struct span_totals *all, const struct summary_request *request)
+static void count_once(struct span_totals *all)
 {
-    struct outermost_visitor visitor = {nesting_total, add_outermost,
-                                        &(struct recount){all, request}};
+    struct outermost_visitor visitor = {nesting_total, add_outermost, all};
     uint64_t rows = 0;
 
     for (size_t i = 0; i < all->totals.count; i++) {
@@ -202,18 +193,17 @@ static void count_once(struct span_totals *all, const struct summary_request *re
         total->once_ns = total->depths.are_several ? 0 : total->total_ns;
         rows += total->depths.are_several ? (uint64_t)total->count : 0;
     }
-    if (summary_is_too_slow(request, "ranges", rows))
+    if (summary_is_too_slow(all->request, "ranges", rows))
         all->totals.count = rows = 0;
     if (rows > 0)
-        ranges_visit_outermost(request->report, &request->filter, &visitor);
+        ranges_visit_outermost(all->request->report, &all->request->filter, &visitor);
 }
 
 /*
  * Tells spans that were never timed from unfinished ones. Few reports have either, so this is a
  * second scan, and the first need not read the starts.
  */
-static void find_untimed(struct span_totals *all, const struct summary_request *request,
-                         struct grouping grouping)
+static void find_untimed(struct span_totals *all, struct grouping grouping)
 {
     const struct table_schema *schema = schema_of(grouping.table);
     bool lacks_durations = false;
@@ -224,40 +214,39 @@ static void find_untimed(struct span_totals *all, const struct summary_request *
         return;
 
     struct events spans =
-        events_of(request->report, &request->filter, grouping.table,
+        events_of(all->request->report, &all->request->filter, grouping.table,
                   COLUMN_BITS(schema->start, schema->duration, grouping.group, grouping.name));
 
     while (events_next(&spans)) {
         if (events_value(&spans, schema->duration) != VALUE_NULL ||
-            !span_was_never_timed(report_source(request->report, spans.scan.source),
+            !span_was_never_timed(report_source(all->request->report, spans.scan.source),
                                   events_value(&spans, schema->start)))
             continue;
 
-        size_t number = number_of(all, request, grouping.table, events_id(&spans, grouping.group),
+        size_t number = number_of(all, grouping.table, events_id(&spans, grouping.group),
                                   events_id(&spans, grouping.name));
 
-        if (report_allocated(request->report, number)) {
+        if (report_allocated(all->request->report, number)) {
             all->totals.items[number - 1].unfinished--;
             all->totals.items[number - 1].untimed++;
         }
     }
 }
 
-static void add_up(struct span_totals *all, const struct summary_request *request,
-                   struct grouping grouping)
+static void add_up(struct span_totals *all, struct grouping grouping)
 {
     int duration = schema_of(grouping.table)->duration;
     struct events spans =
-        events_of(request->report, &request->filter, grouping.table,
+        events_of(all->request->report, &all->request->filter, grouping.table,
                   COLUMN_BITS(duration, grouping.group, grouping.name) |
                       (grouping.bytes == NO_COLUMN ? 0 : COLUMN_BIT(grouping.bytes)) |
                       (grouping.table == TABLE_CALLS ? COLUMN_BIT(CALL_POLLS) : 0) |
                       (grouping.table == TABLE_RANGES ? COLUMN_BIT(RANGE_DEPTH) : 0));
 
     for (size_t count; (count = events_next_run(&spans));)
-        report_allocated(request->report, add_run(all, request, grouping, &spans, count));
-    find_untimed(all, request, grouping);
-    count_once(all, request);
+        report_allocated(all->request->report, add_run(all, grouping, &spans, count));
+    find_untimed(all, grouping);
+    count_once(all);
     for (size_t i = 0; i < all->totals.count; i++)
         value_add_to(&all->total_ns, all->totals.items[i].total_ns);
     ARRAY_SORT(&all->totals, compare_totals);
@@ -316,11 +305,11 @@ static void summarize_spans(const struct summary_request *request)
         [NAME] = {schema_of(grouping.table)->columns[grouping.name].name,
                   grouping.table == TABLE_KERNELS ? STYLE_FUNCTION : STYLE_NAME},
     };
-    struct span_totals all = {0};
+    struct span_totals all = {request};
     uint32_t optional =
         request->brief && grouping.table != TABLE_RANGES ? ALL_COLUMNS : COLUMN_BIT(POLLS);
 
-    add_up(&all, request, grouping);
+    add_up(&all, grouping);
     summary_begin_without(request, columns, FACT_COUNT,
                           grouping.absent | (optional & unfilled_facts(&all)));
     for (size_t i = 0; i < all.totals.count; i++)

@@ -7,13 +7,13 @@
 #include "base/hash.h"
 #include "base/text.h"
 
-/* msprof's query writes these two for an absent value, and we use its columns. */
+/* The values that msprof's query prints for a missing text and a missing rank. */
 #define ABSENT "N/A"
 #define NO_RANK (-1)
 
 enum { TOP_ITERATIONS = 5 };
 
-/* An entry with this number stands for a device or a source, and is no iteration. */
+/* The iteration number of an entry that only stands for a device or a source. */
 #define PLACEHOLDER VALUE_NULL
 
 struct entries {
@@ -80,7 +80,7 @@ static void list_longest(const struct iteration *group, size_t count, bool with_
         buffer_printf(out, ",%" PRId64, group[i].number);
 }
 
-/* The entries of one row. The two texts are what msprof sorts its own folders by. */
+/* The entries of one output row. msprof sorts its own folders by `job`, then by `time`. */
 struct row_entries {
     const struct iteration *first;
     size_t count;
@@ -101,7 +101,7 @@ static const char *stated_text(const struct report *report, const struct report_
     return !facts->stated_device ? "" : name ? report_text(report, name) : ABSENT;
 }
 
-/* The host's device is empty. */
+/* Returns the Device ID cell, which is empty for the host. */
 static struct cell device_cell(const char *stated, int64_t device)
 {
     if (!stated)
@@ -151,7 +151,7 @@ static struct iteration placeholder(size_t source, uint32_t process, int64_t dev
                               PLACEHOLDER, VALUE_NULL, VALUE_NULL, rank};
 }
 
-/* An entry for each device that each process ran kernels on. */
+/* Adds a placeholder for each pair of a process and a device that ran its kernels. */
 static void find_devices(struct entries *devices, struct report *report)
 {
     struct events kernels =
@@ -173,7 +173,7 @@ static void find_devices(struct entries *devices, struct report *report)
     }
 }
 
-/* One process may mark the iterations while another drives the only device. */
+/* If one process marks the iterations and another drives the only device, joins the two. */
 static void join_lone_device(struct entries *devices, const struct iterations *iterations)
 {
     uint32_t marker = iterations->all.count > 0 ? iterations->all.items[0].process : 0;
@@ -208,7 +208,7 @@ static bool place_iteration(struct entries *entries, const struct entries *devic
     return entries->all.count > earlier_count || ARRAY_PUSH(&entries->all, iteration);
 }
 
-/* Gives an entry to each device, and then to each source, that has none. */
+/* Adds a placeholder for each device without an entry, and then for each source without one. */
 static bool fill_gaps(struct entries *entries, const struct entries *devices, size_t source_count)
 {
     enum { ANY_DEVICE = 1 };

@@ -7,8 +7,8 @@
 
 void contents_begin(struct row_sink *sink);
 /*
- * Adds a row for each source, device and model. `place` names the file. A source that is one of
- * msprof's host or device folders names itself, and follows the rules of msprof's query.
+ * Adds a row for each source, device and model. `place` is the report's name. A source that was
+ * imported from an msprof folder shows that folder's name, and follows the rules of msprof's query.
  */
 bool contents_add(struct row_sink *sink, struct report *report, const char *place,
                   struct error *err);

@@ -1,4 +1,4 @@
-/* What each collector got and missed. */
+/* The summary `coverage`: what each collector recorded and missed. */
 #include "analysis/common/summary.h"
 #include "base/hash.h"
 #include "base/number_list.h"
@@ -36,7 +36,7 @@ static bool has_status(const struct coverage_row *row, const char *status)
     return summary_compare_text(row->status, status) == 0;
 }
 
-/* Whole sources first, then the processes that lack something. */
+/* Sorts rows about whole sources first, then rows about processes that lack something. */
 static int compare_rows(const void *left, const void *right)
 {
     const struct coverage_row *a = left, *b = right;
@@ -74,7 +74,7 @@ static void join_alike(const struct coverage_rows *all, size_t first, struct buf
     }
 }
 
-/* join_alike takes quadratic time in a source's rows, so check that the report justifies it. */
+/* join_alike is quadratic in a source's rows. Checks that the report's size justifies that cost. */
 static bool can_join_alike(const struct coverage_rows *all, struct report *report)
 {
     uint64_t steps = 0;
@@ -94,12 +94,12 @@ static const struct column columns[] = {
 };
 
 struct note {
-    const struct coverage_row *row; /* of the first source that has this note */
+    const struct coverage_row *row; /* from the first source that has this note */
     uint32_t collectors;
     struct number_list sources;
 };
 
-/* Ranks' details mostly differ only in their counts, which must not keep them apart. */
+/* Hashes a row's status and detail without digits, as ranks mostly differ only in their counts. */
 static uint64_t hash_without_numbers(const struct coverage_row *row)
 {
     uint64_t hash = (uintptr_t)row->status;
@@ -160,8 +160,8 @@ static void write_notes(const struct summary_request *request, const struct cove
 }
 
 /*
- * A collector that can't work on a machine gives the same reason in every process. Call this for
- * the rows in order, as the rows about whole sources come first.
+ * Whether a process's row only repeats why its collector is unavailable in the whole source. Call
+ * this for the rows in sorted order, in which the rows about whole sources come first.
  */
 static bool repeats_its_source(struct report *report, const struct coverage_row *row,
                                struct map *reasons)

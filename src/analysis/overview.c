@@ -34,7 +34,7 @@ static void count_entities(struct totals *totals, const struct summary_request *
             totals->first = source;
         totals->complete &= source->complete;
         if (totals->exit_status == 0)
-            totals->exit_status = source->exit_status; /* the first that did not succeed */
+            totals->exit_status = source->exit_status; /* keeps the first non-zero status */
     }
     for (uint32_t process = 1; process <= report_process_count(report); process++)
         totals->processes += filter_has_process(&request->filter, report, process);

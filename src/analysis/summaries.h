@@ -58,7 +58,7 @@ EACH_SUMMARY(DECLARE_SUMMARY)
 /* Ends with NULL. */
 extern const struct summary *const summaries[];
 
-/* NULL if no summary has the name, or the name is NULL. */
+/* Returns the summary of this name, or NULL. `name` may be NULL. */
 const struct summary *summary_named(const char *name);
 
 #endif

@@ -20,7 +20,7 @@ uint32_t call_tree_child(struct call_tree *tree, const struct report *report, ui
     return call ? call->id : 0;
 }
 
-/* Heaviest first, and a parent always before its children. */
+/* Sorts the heaviest call first, and a parent always before its children. */
 static int compare_calls(const void *left, const void *right)
 {
     const struct call *a = left, *b = right;

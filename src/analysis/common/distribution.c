@@ -4,7 +4,7 @@
 #include <math.h>
 
 struct value_group {
-    const char *key; /* each text with its NUL, one after the other */
+    const char *key; /* the group's texts in a row, each ending in NUL */
     size_t key_size;
     int64_t count, seen, total, min, max;
     double median, squared_deviations;
@@ -28,7 +28,7 @@ static void begin(struct row_sink *sink, const struct column *columns, size_t co
     }
 }
 
-/* NULL when memory runs out. */
+/* Finds or adds the group that these texts name. Returns NULL when memory runs out. */
 static struct value_group *group_of(struct distribution *self, const struct cell *texts)
 {
     self->key.size = 0;
@@ -88,7 +88,7 @@ static void take_in_order(struct value_group *group, int64_t value)
     group->max = place == 0 ? value : group->max;
     group->min = value;
     group->squared_deviations += deviation * deviation;
-    /* With an odd count, both halves come from one value. */
+    /* The median is the mean of two middle values, which are the same one for an odd count. */
     group->median += place == (group->count - 1) / 2 ? (double)value / 2 : 0;
     group->median += place == group->count / 2 ? (double)value / 2 : 0;
 }

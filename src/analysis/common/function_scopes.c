@@ -11,9 +11,9 @@
 #include "base/interner.h"
 #include "base/text.h"
 
-/* Paths whose last this many components are equal are shown whole. */
+/* A path is shortened to at most this many components. If that is ambiguous, it is shown whole. */
 enum { MAX_PATH_PARTS = 8 };
-/* Each frame's path is scanned, and a damaged report can hold a name of a megabyte. */
+/* Bounds the scan of each frame's path, as a damaged report can hold a name of a megabyte. */
 enum { MAX_PATH_BYTES = 4096 };
 
 /* A function's frames in one file. */
@@ -87,7 +87,7 @@ static uint32_t define(struct definitions *definitions, const struct frame *fram
     return id;
 }
 
-/* Identifies the calling frame by its address, as equal frames are stored once. 0 for a root. */
+/* Returns the calling frame's address, or 0 for a root. Equal frames have the same address. */
 static uint64_t caller_of(const struct report *report, uint32_t stack)
 {
     uint32_t parent = report_stack_parent(report, stack);
@@ -137,7 +137,7 @@ static void name_scope(struct report *report, struct definition *definition, con
     report_free_text(report, &scope);
 }
 
-/* Names the scope of each definition that the last `part_count` components of its path identify. */
+/* Gives a scope to each definition whose path is unique in its last `part_count` components. */
 static void name_scopes(struct definitions *definitions, int part_count)
 {
     struct report *report = definitions->report;
@@ -178,7 +178,7 @@ static uint32_t scope_of(struct definitions *definitions, uint32_t stack, uint32
 
 uint32_t *function_scopes_find(struct report *report, uint32_t count)
 {
-    /* Definition ids at first, and scope names in the end. */
+    /* Holds each stack's definition id, until the last loop replaces it with the scope. */
     uint32_t *ids = calloc((size_t)count + 1, sizeof *ids);
     struct definitions definitions = {report};
 

@@ -91,7 +91,7 @@ size_t iterations_in_series(const struct iterations *iterations, size_t first)
     return end - first;
 }
 
-/* Binary search over the range of the values, which is faster than sorting them. */
+/* Finds the value at index `place` in sorted order. Bisecting the values' range beats sorting. */
 static int64_t nth_shortest(const int64_t *times_ns, size_t count, size_t place)
 {
     int64_t low = INT64_MAX, high = INT64_MIN;
@@ -141,7 +141,7 @@ void iterations_load_whole(struct iterations *iterations, struct report *report)
         struct iteration *series = &iterations->all.items[first];
 
         count = iterations_in_series(iterations, first);
-        /* Only timed iterations count for the median, so `usual_ns` first holds their durations. */
+        /* Use `usual_ns` as scratch space, so that the median ignores untimed iterations. */
         for (struct iteration *next = series; next < series + count; next++)
             next->usual_ns =
                 span_is_timed(next->start_ns, next->duration_ns) ? next->duration_ns : VALUE_NULL;

@@ -1,4 +1,4 @@
-/* A report's iterations. A series is those of one process, device and model, in order of start. */
+/* A report's iterations. A series is the iterations of one process, device and model, by start. */
 #ifndef KYMOPROF_ANALYSIS_COMMON_ITERATIONS_H
 #define KYMOPROF_ANALYSIS_COMMON_ITERATIONS_H
 
@@ -14,16 +14,16 @@ struct iteration {
 };
 
 struct iterations {
-    ARRAY(struct iteration) all; /* in no order, until they are sorted */
+    ARRAY(struct iteration) all; /* iterations_load leaves them unsorted */
     int64_t median_ns;           /* VALUE_NULL if none finished */
 };
 
-/* Free `all.items` afterwards. */
+/* Loads the iterations that pass the filter. Free `all.items` afterwards. */
 void iterations_load(struct iterations *iterations, struct report *report,
                      const struct filter *filter);
 /*
- * Loads every iteration, unfinished ones included, sorted by series. Judge an iteration among
- * these, so that the verdict does not depend on the selection.
+ * Loads every iteration, unfinished ones included, sorted by series. Compare an iteration with all
+ * of these, so that the result does not depend on the user's selection.
  */
 void iterations_load_whole(struct iterations *iterations, struct report *report);
 /* Like iterations_load_whole, without the iterations that lack a start or a duration. */
@@ -32,24 +32,24 @@ bool iteration_is_selected(const struct iteration *iteration, const struct repor
                            const struct filter *filter);
 /* How many iterations of a series start at or before a time. */
 size_t iterations_started_by(const struct iteration *series, size_t count, int64_t time_ns);
-/* For ARRAY_SORT. */
+/* A comparator for ARRAY_SORT, which orders iterations by their start. */
 int iterations_compare_starts(const void *left, const void *right);
 /* Loads the selected iterations that have a start and a duration, sorted by series. */
 void iterations_load_timed(struct iterations *iterations, struct report *report,
                            const struct filter *filter);
-/* For iterations sorted by series: the length of the series that begins at index `first`. */
+/* Returns the length of the series that begins at index `first`. Needs the order by series. */
 size_t iterations_in_series(const struct iterations *iterations, size_t first);
 
 /*
- * The median of an int64_t field, without the iterations in which it is VALUE_NULL; or VALUE_NULL
- * if none is left. For an even count, the lower of the two middle values.
+ * Returns the median of an int64_t field, ignoring VALUE_NULL. Returns VALUE_NULL if no value is
+ * known, and the lower of the two middle values for an even count.
  */
 #define ITERATIONS_MEDIAN(report, items, count, field)                                             \
     iterations_median(report, items, count, offsetof(struct iteration, field))
 int64_t iterations_median(struct report *report, const struct iteration *items, size_t count,
                           size_t field_offset);
 
-/* A normal distribution's standard deviation, over its median absolute deviation. */
+/* The ratio of a normal distribution's standard deviation to its median absolute deviation. */
 #define DEVIATIONS_PER_MEDIAN_DISTANCE 1.4826
 
 /* The median of some durations, and a standard deviation that outliers don't affect. */
@@ -58,7 +58,7 @@ struct typical {
     double spread_ns;
 };
 
-/* `count` is at least 1. */
+/* Returns the median and spread of the iterations' durations. `count` must be at least 1. */
 struct typical iterations_typical(struct report *report, const struct iteration *items,
                                   size_t count);
 /* The duration above which an iteration counts as slow. */

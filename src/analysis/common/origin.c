@@ -13,7 +13,7 @@ enum priority {
     PRIORITY_PYTHON,
 };
 
-/* Such as xmalloc, PyObject_Malloc and sqlite3_realloc64. */
+/* Recognises names such as xmalloc, PyObject_Malloc and sqlite3_realloc64. */
 static bool is_allocator_wrapper(const char *function)
 {
     static const char *const endings[] = {"malloc",   "calloc",    "realloc", "zalloc", "malloc0",
@@ -75,7 +75,7 @@ uint32_t *origins_find(struct report *report)
 {
     size_t count = (size_t)report_stack_count(report) + 1;
     uint32_t *origins = calloc(count, sizeof *origins);
-    uint8_t *priorities = calloc(count, sizeof *priorities); /* of each stack's origin */
+    uint8_t *priorities = calloc(count, sizeof *priorities); /* by stack: its origin's priority */
     struct map known = {0};
 
     for (uint32_t stack = 1; origins && priorities && stack < count; stack++) {

@@ -5,10 +5,10 @@
 #include "report/read/stacks.h"
 
 /*
- * Returns each stack's origin, as the id of the stack that ends in that frame. The origin is the
- * innermost Python frame outside the standard library; or else the innermost frame outside the
- * language's runtime; or else the stack itself. The caller frees the array. NULL when memory runs
- * out.
+ * Returns each stack's origin, as the id of the stack that ends in that frame. Prefers the
+ * innermost Python frame outside the standard library, then the innermost frame outside the
+ * language's runtime, then the stack itself. The caller frees the array. Returns NULL when memory
+ * runs out.
  */
 uint32_t *origins_find(struct report *report);
 

@@ -1,4 +1,4 @@
-/* What a row is about, so that a reader can follow the row to exactly that event or device. */
+/* Identifies the event or device behind a row, so that the viewer can link the row to it. */
 #ifndef KYMOPROF_ANALYSIS_COMMON_ROW_IDENTITY_H
 #define KYMOPROF_ANALYSIS_COMMON_ROW_IDENTITY_H
 
@@ -9,8 +9,8 @@ struct identity {
     const char *table; /* set if the row is a single event */
     struct cell source, device, stream, model;
     uint32_t process;
-    struct cell duration_ns; /* set if the row has no such column */
-    struct cell shape;       /* of a kernel, from shape_id */
+    struct cell duration_ns; /* set if the row has no duration column */
+    struct cell shape;       /* a kernel's shape_id */
 };
 
 static inline struct cell identity_source(size_t source)

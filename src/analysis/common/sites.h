@@ -1,4 +1,4 @@
-/* Sums by the innermost function of a stack and by its origin, for the heap and for waits. */
+/* Adds up allocations or waits by site, which is a stack's innermost function and its origin. */
 #ifndef KYMOPROF_ANALYSIS_COMMON_SITES_H
 #define KYMOPROF_ANALYSIS_COMMON_SITES_H
 
@@ -15,7 +15,7 @@ struct site {
 
 struct sites {
     struct report *report;
-    uint32_t *scopes; /* gives an origin the same module as in `hotspots` */
+    uint32_t *scopes; /* from function_scopes_find, so that modules read as in `hotspots` */
     uint32_t *origins;
     GROUPS(struct site) all;
 };

@@ -5,7 +5,7 @@
 /* Sorting this many rows takes about a second. */
 enum { MAX_BRIEF_ROWS = 5000000 };
 
-/* The most columns of a table, with the two that name a row's owner. */
+/* The limit on a table's columns, including the added `process` and `rank`. */
 enum { MAX_SUMMARY_COLUMNS = 64 };
 
 /* The table that a summary is writing. */
@@ -72,7 +72,7 @@ void summary_begin(const struct summary_request *request, const struct column *c
     summary_begin_without(request, columns, count, request->for_people ? needless : 0);
 }
 
-/* Whether one rank and pid occur in several sources. */
+/* Whether the same pair of rank and pid occurs in several sources. */
 static bool do_pids_repeat(struct report *report)
 {
     bool repeat = false;

@@ -8,10 +8,10 @@
  * A summary writes columns and rows of plain values to a sink. It knows nothing of widths or
  * drawing: render/ lays rows out for a terminal, and viewer/ for a browser.
  *
- * Analyses return no errors. The report remembers the first failure, be it of reading, of memory
- * (report_allocated) or of a sorter. From then on its scans and sorters yield nothing, and the
- * functions below write nothing, so an analysis can run on to its end. summary_write then gives the
- * failure. Only code that would use a missing allocation has to check, and the few loaders that
+ * Analyses return no errors. The report remembers the first failure to read, allocate
+ * (report_allocated) or sort. After a failure, its scans and sorters yield nothing, and the
+ * functions below write nothing. So an analysis can run to its end, and summary_write then returns
+ * the failure. Only code that would use a missing allocation has to check. The few loaders that
  * return a bool return false once the report has failed.
  */
 #ifndef KYMOPROF_ANALYSIS_COMMON_SUMMARY_H
@@ -27,9 +27,9 @@ struct summary_request {
     struct report *report;
     struct filter filter;
     struct row_sink *sink;
-    /* Shared by the summaries of one selection. The caller zeroes and frees it. */
+    /* A cache that the summaries of one selection share. The caller zeroes and frees it. */
     struct profile *profile;
-    const char *function; /* whose callers to list; NULL for the hottest functions */
+    const char *function; /* `callers` lists this function; NULL for the hottest functions */
     bool has_all_callees; /* list the callers of every function, sorted by total time */
     const char *kernel;   /* show details only of kernels with this text in their name; or NULL */
     size_t limit;         /* the most rows that will be shown; a summary may write more */
@@ -37,9 +37,9 @@ struct summary_request {
     bool is_unasked;      /* every summary is being written, so don't warn of what this one lacks */
     bool for_people;      /* leave out needless columns; programs get the same columns every time */
     bool is_interactive;  /* the reader can choose a kind of samples, and follow rows' identities */
-    /* Shared like `profile`. If it is NULL, each summary matches the collectives again. */
+    /* A cache like `profile`. If it is NULL, each summary matches the collectives again. */
     struct collectives *collectives;
-    struct error *why_empty; /* gets the reason if there are no rows, and else ""; may be NULL */
+    struct error *why_empty; /* receives why there are no rows, or ""; may be NULL */
 
     /* summary_write sets these two. */
     int variant;
@@ -48,10 +48,10 @@ struct summary_request {
 
 /* Something that a report must hold for a summary to have rows. */
 struct summary_need {
-    uint32_t tables;       /* a TABLE_BIT for each; rows in any of them meet the need */
+    uint32_t tables;       /* a set of TABLE_BITs; a row in any of these tables meets the need */
     const char *noun;      /* ends "the report has no ..." */
     const char *cure;      /* how to record it; NULL points to `stats -r coverage` */
-    const char *collector; /* that records it, if that collector is off by default; or NULL */
+    const char *collector; /* the collector to turn on, if it is off by default; or NULL */
 };
 
 #define TABLE_BIT(table) (1u << (table))
@@ -67,11 +67,11 @@ extern const struct summary_need need_samples, need_samples_or_kernels, need_sam
 typedef void summary_function(const struct summary_request *request);
 
 struct summary {
-    const char *name; /* as `stats -r` takes it */
+    const char *name; /* the argument of `stats -r` */
     const char *help; /* one short line */
     const char *title;
     const char *brief_title; /* the title in the default output, if it differs */
-    const char *grouping;    /* such as "by function", if it adds up the filter's kind of samples */
+    const char *grouping;    /* for a summary of samples, what a row is, such as "by function" */
     summary_function *write; /* begins one table, and writes its rows */
     int variant;             /* tells apart the summaries that share one `write` */
 
@@ -91,35 +91,35 @@ bool summary_write(const struct summary *summary, const struct summary_request *
                    struct error *err);
 
 /*
- * Begins the table. `needless` has a COLUMN_BIT for each column that would tell a person nothing;
- * programs still get it. A first column named `source` is needless if the report has one source.
+ * Begins the table. `needless` has a COLUMN_BIT for each column to hide from people; programs get
+ * every column. A first column named `source` is needless if the report has only one source.
  */
 void summary_begin(const struct summary_request *request, const struct column *columns,
                    size_t count, uint32_t needless);
-/* Leaves out the `hidden` columns for people and programs alike. */
+/* Begins the table, and leaves out the `hidden` columns for people and programs alike. */
 void summary_begin_without(const struct summary_request *request, const struct column *columns,
                            size_t count, uint32_t hidden);
-/* Takes a cell for every column, including those that are left out. */
+/* Writes a row. `cells` has a cell for every column, including the hidden ones. */
 void summary_row(const struct summary_request *request, const struct cell *cells);
 /*
- * For a table that names pids or tids, which can repeat from host to host. Adds the columns
- * `process` and `rank` unless the table has them. Programs always get both, last. People get them
- * only where they tell rows apart.
+ * Begins a table with pids or tids, which can repeat from host to host. Adds the columns `process`
+ * and `rank` unless the table has them. Programs always get both, as the last columns. People get
+ * them only if they tell rows apart.
  */
 void summary_begin_owned(const struct summary_request *request, const struct column *columns,
                          size_t count, uint32_t needless);
-/* If `process` is 0, the row gets the rank of its source. */
+/* Writes a row after summary_begin_owned. If `process` is 0, the row gets its source's rank. */
 void summary_row_owned(const struct summary_request *request, const struct cell *cells,
                        size_t source, uint32_t process);
 
-/* Derives why a table is empty from its descriptor. The sentence has no capital or full stop. */
+/* Explains an empty table from its summary's descriptor. The text has no capital or full stop. */
 void empty_reason_find(const struct summary *summary, const struct summary_request *request,
                        struct error *why);
 /* Gives the reason to show if the table ends up empty, in place of one derived from `needs`. */
 void summary_explain(const struct summary_request *request, const char *reason);
 /*
- * True if the request is brief and sorting this many rows would take over a second. A warning then
- * tells the user to ask for the summary `name`.
+ * Whether a brief request should skip a summary, because sorting `rows` rows takes over a second.
+ * If so, warns the user to ask for the summary `name` with -r.
  */
 bool summary_is_too_slow(const struct summary_request *request, const char *name, uint64_t rows);
 
@@ -134,7 +134,7 @@ static inline uint32_t summary_range_name(const struct summary_request *request,
     return request->brief ? range_name_folded(request->report, name) : name;
 }
 
-/* Orders names by their text, so that ties never depend on the order of reading. */
+/* Compares two texts, with NULL as "". It keeps ties independent of the order of reading. */
 static inline int summary_compare_text(const char *a, const char *b)
 {
     return strcmp(a ? a : "", b ? b : "");

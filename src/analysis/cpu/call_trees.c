@@ -3,13 +3,10 @@
 #include "analysis/common/function_scopes.h"
 #include "analysis/cpu/profile.h"
 
-/*
- * Stacks whose unwinding stopped short hang under this name, so that their outermost frames are not
- * mistaken for roots.
- */
+/* The root of stacks whose unwinding stopped short, so that their frames don't pass for roots. */
 #define CUT_STACKS "[cut stack]"
 
-/* For report_affords: an inverted tree has a call for each frame, but a stack is only one row. */
+/* This many calls of an inverted tree count as one row for report_affords. */
 enum { CALLS_PER_ROW = 4 };
 
 /* Adds either the whole stacks, or the cut ones, under `root`. */
@@ -59,7 +56,7 @@ static bool build_top_down(struct call_tree *tree, struct report *report,
     return true;
 }
 
-/* A stack on its way from its innermost frame outwards. */
+/* A position in the walk along one stack, from its innermost frame outwards. */
 struct path_cursor {
     uint32_t stack, call;
     const struct stack_weight *weight;

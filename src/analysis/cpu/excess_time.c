@@ -27,7 +27,7 @@ static struct part *known_part(const struct excess_time *excess, struct part key
                       key.kind << 1 | key.is_other_thread);
 }
 
-/* Finds or adds. NULL when memory runs out. */
+/* Finds or adds a part. Returns NULL when memory runs out. */
 static struct part *part_of(struct excess_time *excess, struct part key)
 {
     struct part *part = GROUP_OF(&excess->parts, (uint64_t)key.name << 32 | key.module,
@@ -136,10 +136,7 @@ static void add_samples(struct excess_time *excess, size_t source, const struct 
     }
 }
 
-/*
- * False for communication. Also false for the wait collector's calls, which are counted from their
- * samples instead.
- */
+/* False for communication, and for the wait collector's calls, whose samples count instead. */
 static bool is_own_work(const struct report *report, bool is_kernel, uint32_t name, uint32_t group)
 {
     const char *text = report_text(report, name), *group_text = report_text(report, group);
@@ -216,7 +213,7 @@ static void add_ready_time(struct excess_time *excess, size_t source, const stru
     }
 }
 
-/* Only one source's ranges are sorted. Scanning the other tables costs less. */
+/* Ranges are sorted, and the other tables only scanned, which costs about a quarter as much. */
 uint64_t excess_row_estimate(const struct report *report)
 {
     uint64_t read = report_row_estimate(report, TABLE_SAMPLES) +
@@ -284,7 +281,7 @@ static bool is_candidate(const struct excess_time *excess, const struct part *pa
                                           (double)part->means_ns[USUAL] * excess->stretch);
 }
 
-/* Functions and ranges nest, so take the innermost that has most of the extra time. */
+/* Returns the part with the most extra time, or a part nested in it that has most of that time. */
 static struct part *innermost(struct excess_time *excess, enum part_kind kind, bool is_other_thread)
 {
     struct part *parts = excess->parts.items, *best = NULL;
@@ -320,8 +317,8 @@ static bool is_on_both_sides(const struct excess_time *excess, const struct part
 }
 
 /*
- * Finds the call with which the suspect side leaves the usual path. Naming `save_checkpoint` helps
- * more than naming the `write` at the bottom of it.
+ * Finds the call at which the suspect side's stack leaves the usual path. That call, such as
+ * `save_checkpoint`, tells the user more than the `write` at the end of the stack.
  */
 static struct part *first_unusual_caller(struct excess_time *excess, const uint32_t *origins,
                                          struct part *inner)

@@ -31,7 +31,7 @@ struct occurrence {
     uint32_t process, thread, stack; /* `thread` and `stack` may be 0 */
     int64_t start_ns, duration_ns;
 
-    /* `share` sets these. A range counts whole, for the first side that has any of it. */
+    /* `share` sets these. A range is not divided, but goes to the first side with an amount. */
     int64_t amounts_ns[EXCESS_SIDES];
     bool is_other_thread; /* not on the thread that runs the loop */
 };
@@ -43,7 +43,7 @@ struct part {
     uint32_t name, module;
     int64_t sums_ns[EXCESS_SIDES];
     int64_t means_ns[EXCESS_SIDES], extra_ns; /* set by excess_settle */
-    /* For a function: the stack in which the suspect side spends the most time. */
+    /* Only functions have these. `stack` is where the suspect side spends the most time. */
     uint32_t stack, depth, last_counted;
     int64_t stack_ns;
 };
@@ -55,10 +55,7 @@ struct excess_time {
     const void *context;
     unsigned kinds;                /* a bit for each wanted part_kind; 0 for all */
     double divisors[EXCESS_SIDES]; /* turn sums into means; 0 leaves a side out */
-    /*
-     * How many times longer the suspect side lasts; other threads' work may grow that much without
-     * being named.
-     */
+    /* The suspect side's length over the usual's. Other threads may grow that much unreported. */
     double stretch;
 
     GROUPS(struct part) parts;
@@ -67,7 +64,7 @@ struct excess_time {
     const struct part *main_parts[PART_KIND_COUNT][2];
 };
 
-/* The cost of adding one source, in the rows that summary_is_too_slow counts. */
+/* Estimates the cost of excess_add for one source, in rows for summary_is_too_slow. */
 uint64_t excess_row_estimate(const struct report *report);
 /* Adds the source's events that pass the filter, except communication between ranks. */
 void excess_add(struct excess_time *excess, size_t source, const struct filter *filter);
@@ -75,7 +72,7 @@ void excess_add(struct excess_time *excess, size_t source, const struct filter *
 void excess_settle(struct excess_time *excess);
 /* Computes the means of a part that the caller has added up itself. */
 void excess_find_means(const struct excess_time *excess, struct part *part);
-/* The main part of a kind, or NULL unless it has at least `least_ns` of extra time. */
+/* Returns the main part of a kind if it has at least `least_ns` of extra time, or else NULL. */
 const struct part *excess_main_part(const struct excess_time *excess, enum part_kind kind,
                                     bool is_other_thread, int64_t least_ns);
 void excess_free(struct excess_time *excess);

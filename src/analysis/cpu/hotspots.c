@@ -20,7 +20,7 @@ struct hotspot {
     int64_t samples, self, total;
 };
 
-/* The time of one function when called by one other. */
+/* The time that one function spends when one particular caller calls it. */
 struct edge {
     const struct hotspot *callee;
     struct hotspot caller; /* its `self` holds the time */
@@ -106,9 +106,7 @@ static bool find_hotspots(struct hotspots *hotspots, const struct summary_reques
     *hotspots = (struct hotspots){summary_profile(request)};
     if (!hotspots->profile)
         return false;
-    /*
-     * The default output and the viewer show the other kinds of samples, so they need no warning.
-     */
+    /* The default output and the viewer show the other kinds of samples, so don't warn there. */
     if (!request->is_interactive && (!request->brief || report_source(request->report, 0)->origin))
         profile_warn_of_others(hotspots->profile, request->report, &request->filter);
     hotspots->group_of_stack = calloc((size_t)hotspots->profile->stack_count + 1, sizeof(uint32_t));
@@ -177,7 +175,7 @@ static void summarize_samples(const struct summary_request *request)
     free_hotspots(&hotspots);
 }
 
-/* The name may begin with a module and `!`, as debuggers write it. */
+/* Whether the function has this name, which may be written `module!function` as in debuggers. */
 static bool is_named(struct report *report, const struct hotspot *spot, const char *name)
 {
     struct buffer plain = {0};
@@ -222,7 +220,7 @@ static bool is_callee(const struct summary_request *request, const struct hotspo
                                     : place < DEFAULT_CALLEES && has_own_samples(spot);
 }
 
-/* A sample counts for the caller of the outermost call of the callee, so shares sum to 100. */
+/* With recursion, only the outermost call's caller gets a sample, so that shares sum to 100. */
 static bool find_edges(struct hotspots *hotspots, const struct summary_request *request)
 {
     struct {

@@ -16,7 +16,7 @@ struct stack_joiner {
     struct map known; /* results, by `base` and `stack` */
 };
 
-/* The stack that continues `base` with the frames of `stack`. */
+/* Returns the stack made of the frames of `base`, followed by the frames of `stack`. */
 static uint32_t join_stacks(struct stack_joiner *joiner, uint32_t base, uint32_t stack)
 {
     uint32_t result = 0;

@@ -1,4 +1,4 @@
-/* Sums of samples with their callees, in time that does not grow with the depth of stacks. */
+/* Adds each stack's callees to its weight, in time that is independent of the stacks' depth. */
 #include "analysis/cpu/profile.h"
 
 struct links {

@@ -1,4 +1,4 @@
-/* Samples by kind. */
+/* The summary `kinds`: the amount of each kind of samples. */
 #include "analysis/cpu/profile.h"
 
 static void summarize_kinds(const struct summary_request *request)

@@ -5,7 +5,7 @@
 #include "analysis/cpu/profile.h"
 #include "query/span_union.h"
 
-/* Each guess reads the process's samples twice. */
+/* Holders are guessed only for this many rows, as each guess reads the process's samples twice. */
 enum { MOST_GUESSES = 5 };
 
 enum lock_trait {
@@ -20,10 +20,10 @@ struct lock_wait {
     uint32_t thread, waiter;
     int64_t start_ns, duration_ns;
     bool is_for_gil;
-    bool is_carried_in; /* it began before the span, and is counted there */
+    bool is_carried_in; /* it began before the filter's span, so it adds time but no count */
 };
 
-/* False means that memory ran out. */
+/* Receives one wait. Returns false when memory runs out. */
 typedef bool wait_taker(void *context, const struct lock_wait *wait);
 
 static unsigned traits_of_name(struct locks *locks, uint32_t name)
@@ -127,7 +127,7 @@ static bool add_wait(void *context, const struct lock_wait *wait)
     return !is_new_thread || map_put(&locks->by_thread, number, wait->thread, 1);
 }
 
-/* Imported traces have the calls that lock, but no stacks for them. */
+/* Adds the waits of imported traces, which record the locking calls without stacks. */
 static void add_calls(struct locks *locks)
 {
     const struct filter *filter = &locks->request->filter;

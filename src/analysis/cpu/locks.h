@@ -4,13 +4,14 @@
 
 #include "analysis/common/summary.h"
 
-/* A thread that waits for a lock less often than this is not contending for it. */
+/* A thread must wait at least this many times to count as contending for a lock. */
 enum { LEAST_LOCK_WAITS = 10 };
 
 /* The waits of one function in one process. */
 struct lock_place {
     uint32_t process;
-    uint32_t waiter; /* the stacks' origin, or without stacks the call's name */
+    /* The origin function of the waits, or the call's name if they have no stacks. */
+    uint32_t waiter;
     uint32_t holder; /* set by locks_guess_holder; 0 if nothing stands out */
     int64_t count, waited_ns, thread_count;
     int64_t gil_ns; /* the part spent on Python's global interpreter lock */
@@ -18,7 +19,7 @@ struct lock_place {
 };
 
 struct lock_waiter {
-    int64_t count, lost_ns; /* `lost_ns` is cut to the span */
+    int64_t count, lost_ns; /* `lost_ns` counts only time within the filter's span */
 };
 
 struct locks {
@@ -36,8 +37,8 @@ struct locks {
 /* Call locks_free afterwards. */
 bool locks_load(struct locks *locks, const struct summary_request *request);
 /*
- * A report does not say which lock a thread waited for. The holder is guessed: it is the function
- * that other threads are often in during these waits, and seldom at other times.
+ * Guesses which function held the lock, as a report does not say which lock a thread waited for. It
+ * picks the function that other threads are often in during these waits, and seldom otherwise.
  */
 void locks_guess_holder(struct locks *locks, struct lock_place *place);
 void locks_free(struct locks *locks);

@@ -77,7 +77,7 @@ static void add_samples(struct pass *pass, struct report *report, const struct f
     while (events_next(&row)) {
         uint32_t kind = events_id(&row, SAMPLE_KIND);
         struct sample sample = {
-            /* One damaged chunk of strings must not hide every sample. */
+            /* Count a kind whose name is damaged as `cpu`, or every sample would vanish. */
             .kind = kind == lost ? cpu : kind,
             .unit = events_id(&row, SAMPLE_UNIT),
             .stack = events_id(&row, SAMPLE_STACK),
@@ -178,8 +178,8 @@ static const struct sample_kind *choose_kind(const struct profile *profile,
 }
 
 /*
- * Chooses the kind of samples from the whole report. If a selection lacks that kind, it shows no
- * samples, as another kind would be mistaken for the usual one.
+ * Chooses the kind of samples from the whole report. A selection that lacks this kind then shows no
+ * samples, rather than another kind that the user would mistake for it.
  */
 static struct sample_kind kind_in_whole(const struct profile *profile, struct report *report,
                                         const struct filter *filter)
@@ -199,7 +199,7 @@ static struct sample_kind kind_in_whole(const struct profile *profile, struct re
     return selected ? *selected : kind;
 }
 
-/* Guesses that the kind is CPU time, which usually saves a second pass over the samples. */
+/* The first pass assumes that the kind is CPU time, which usually saves a second pass. */
 bool profile_load(struct profile *profile, struct report *report, const struct filter *filter,
                   struct error *err)
 {

@@ -4,7 +4,7 @@
 
 #include "analysis/common/summary.h"
 
-/* What a kind's amounts measure: the first of these that all of its rows have. */
+/* The unit of a kind's amounts. A kind uses the first measure that all of its rows have. */
 enum measure {
     MEASURE_TIME,
     MEASURE_WEIGHT,
@@ -37,30 +37,30 @@ struct profile {
     struct stack_weight *by_stack; /* by id, from 0 to `stack_count` */
     uint32_t stack_count;
     struct stack_weight total;
-    /* Samples known to have a whole stack, and samples for which that is known either way. */
+    /* The samples with a whole stack, and the samples that say whether their stack is whole. */
     int64_t whole_samples, judged_samples;
     struct sample_kind kind;
     bool is_in_bytes;
-    bool is_of_heap;                  /* it was made from heap sites */
-    GROUPS(struct sample_kind) kinds; /* all that pass the filter */
+    bool is_of_heap;                  /* the profile was made from heap sites */
+    GROUPS(struct sample_kind) kinds; /* every kind with a sample that passes the filter */
 };
 
 /*
- * Uses the filter's kind, or else `cpu`, or else the most informative kind. Call profile_free
- * afterwards, also on failure.
+ * Adds up the samples of the filter's kind. The default is `cpu`, or else the most informative
+ * kind. Call profile_free afterwards, also on failure.
  */
 bool profile_load(struct profile *profile, struct report *report, const struct filter *filter,
                   struct error *err);
-/* Warns of the kinds that were left out, unless one was asked for. */
+/* Warns that other kinds of samples were left out, unless the filter names a kind. */
 void profile_warn_of_others(const struct profile *profile, struct report *report,
                             const struct filter *filter);
 void profile_free(struct profile *profile);
 /* Loads the request's profile, unless an earlier summary did. NULL on a failure. */
 const struct profile *summary_profile(const struct summary_request *request);
 
-/* Whether its amounts are time on a CPU. */
+/* Whether the profile's amounts are time on a CPU. */
 bool profile_is_cpu_time(const struct profile *profile, const struct report *report);
-/* Unless amounts are time, self_ns and total_ns become self_weight and total_weight. */
+/* Like summary_begin. If amounts are not time, renames self_ns and total_ns to end in _weight. */
 void profile_begin_table(const struct summary_request *request, const struct column *columns,
                          size_t count);
 
@@ -70,13 +70,13 @@ static inline bool is_own_code(const char *function)
     return function && strcmp(function, OWN_CODE_NAME) == 0;
 }
 
-/* Checks both fields, as a wait that began before the span has an amount but no sample. */
+/* A wait that began before the filter's span has an amount but no sample, so this checks both. */
 static inline bool stack_weight_is_empty(const struct stack_weight *weight)
 {
     return weight->samples <= 0 && weight->amount <= 0;
 }
 
-/* How many samples a row stands for. `samples_unit` is the name UNIT_SAMPLES. */
+/* How many samples a row stands for. `samples_unit` is the report's id for UNIT_SAMPLES. */
 static inline int64_t samples_in_row(const struct events *row, int64_t samples_unit)
 {
     if (row->is_carried_in)
@@ -105,7 +105,7 @@ void waits_cut_to_span(struct events *events);
 /* Presents devices' idle time as a kind of samples, so that every view of stacks can show it. */
 #define KIND_DEVICE_IDLE "device-idle"
 
-/* Each stack is the launching thread's ranges, then its frames, then its call and its state. */
+/* Loads that kind. A stack has the launching thread's ranges, frames, call and state, in order. */
 bool idle_profile_load(struct profile *profile, struct report *report, const struct filter *filter,
                        struct error *err);
 

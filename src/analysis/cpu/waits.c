@@ -16,7 +16,7 @@ void waits_cut_to_span(struct events *events)
     events_include_earlier(events);
 }
 
-/* Returns the time of all waits. */
+/* Adds the waits to their sites, and returns their total time. */
 static int64_t add_up_waits(struct sites *sites, const struct summary_request *request)
 {
     const struct profile *shown = summary_profile(request);

@@ -1,4 +1,4 @@
-/* For each device: how long it was busy between its first work and its last, and with what. */
+/* How long each device was busy between its first work and its last, and with what kind of work. */
 #include "analysis/device/usage.h"
 #include "base/text.h"
 
@@ -25,7 +25,7 @@ static void add_memory(const struct summary_request *request, const struct devic
     }
 }
 
-/* Returns the number of unfinished kernels and transfers. */
+/* Warns if any kernels or transfers are unfinished, and returns their number. */
 static int64_t warn_of_unfinished(struct report *report, const struct usages *usages,
                                   const char *table)
 {

@@ -11,7 +11,7 @@ enum { PERIODS_FOR_A_MEASUREMENT = 2 };
         "basis", STYLE_PLAIN                                                                       \
     }
 
-/* A GPU's other MIG instances may draw power for work that the report doesn't show. */
+/* Whether the GPU has MIG instances, which may draw power for work that the report lacks. */
 static bool is_partitioned(const struct metering *metering, size_t place)
 {
     return metering->devices.all.items[place].next_covered != NO_PLACE;
@@ -35,7 +35,7 @@ static void describe(struct cell *cells, const struct energy *energy, int64_t du
     cells[2] = cell_if(is_known, cell_text(is_estimate ? "estimate" : "measured"));
 }
 
-/* Says so if there are no readings, so that an empty table is not read as no energy spent. */
+/* Explains that no device has readings, so that an empty table is not read as zero energy. */
 static void explain_empty(const struct summary_request *request, const struct metering *metering)
 {
     for (size_t i = 0; i < metering->devices.all.count; i++) {
@@ -102,7 +102,7 @@ struct metered_iteration {
 struct iteration_energies {
     struct metering metering;
     struct iterations iterations;
-    /* By process and place; the place NO_PLACE means that the process used some device. */
+    /* The devices that each process used, by process and place. NO_PLACE stands for any device. */
     struct map used;
     ARRAY(struct metered_iteration) rows;
     uint64_t steps;
@@ -218,7 +218,7 @@ struct kernel_total {
 
 struct kernel_energies {
     struct metering metering;
-    GROUPS(struct kernel_total) totals; /* in the order of the accounts */
+    GROUPS(struct kernel_total) totals; /* total N has the metering's account N */
 };
 
 static void add_kernel(struct kernel_energies *all, struct report *report,

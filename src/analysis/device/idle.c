@@ -1,4 +1,4 @@
-/* The code that idle devices waited for: added up, and gap by gap. */
+/* The summaries `idle` and `gaps`: the host code that idle devices waited for. */
 #include "analysis/device/idle_attribution.h"
 
 static const char *const state_names[] = {

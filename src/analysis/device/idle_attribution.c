@@ -109,7 +109,7 @@ static bool read_sample(const struct event_reader *reader, const struct events *
            span_is_timed(0, weight_ns);
 }
 
-/* False for a row that the sweep has no use for. */
+/* Converts a row to an event. Returns false if the sweep doesn't need the row. */
 static bool read_event(const struct event_reader *reader, const struct events *row,
                        struct thread_event *event)
 {
@@ -143,8 +143,8 @@ static bool read_event(const struct event_reader *reader, const struct events *r
 }
 
 /*
- * Notes communication on any thread of a process. Gloo works on its own threads, and the thread
- * that waits for them has no range that shows it.
+ * Records communication on any thread of a process. Gloo works on its own threads, and no range on
+ * the waiting thread shows that it waits for them.
  */
 static bool note_exchange(struct event_reader *reader, const struct events *range)
 {
@@ -210,7 +210,7 @@ static void sweep_threads(struct idle_attribution *attribution, struct report *r
     }
     span_union_settle(&sweep.exchanges);
     map_free(&reader.forms);
-    /* This comes after the samples, because reading a damaged sample adds a stack. */
+    /* Find origins after reading the samples, because reading a damaged sample adds a stack. */
     attribution->origins = origins_find(report);
     report_allocated(report, attribution->origins);
     for (const struct thread_event *event; (event = report_sorter_next(report, &reader.sorter));)

@@ -1,12 +1,12 @@
 /*
  * Attributes each idle gap of a device to the thread that launched the work which ended the gap.
  *
- * Until that launch returns, the gap belongs to the thread. A sweep through time follows the
- * thread's ranges, calls, states and waits, and adds up the exact time of each combination, called
- * a situation. A gap is often shorter than the sampling period, so CPU samples are not stretched
- * over time. Instead, the samples that fall within gaps divide their situation's time among their
- * stacks. If a worker made the launch for another thread, the gap belongs to the asking thread
- * until it has queued the launch, and then to the worker.
+ * The gap belongs to that thread until the launch returns. If a worker made the launch for another
+ * thread, the gap belongs to the asking thread until the launch is queued, and then to the worker.
+ *
+ * A sweep through time follows the thread's ranges, calls, states and waits. It adds up the exact
+ * time of each combination of them, called a situation. A gap is often shorter than the sampling
+ * period, so CPU samples only divide their situation's time among their stacks.
  *
  * A gap that the selection cuts is still swept from its start to its end, so that each nanosecond
  * has the same cause as in the whole report.
@@ -17,7 +17,7 @@
 #include "analysis/device/usage.h"
 #include "query/name_totals.h"
 
-/* A launch takes the host 5 microseconds, and up to a few hundred with a framework's own work. */
+/* Limits for CAUSE_TINY. A launch takes 5 microseconds, or a few hundred in a framework. */
 enum { TINY_WORK_NS = 50000, TINY_GAP_NS = 300000 };
 
 /* On an idle device, work starts 3 to 20 microseconds after its launch returns. */
@@ -33,11 +33,11 @@ enum host_state {
     HOST_ELSEWHERE,
 };
 
-/* All fields have one size, so that there is no padding: the struct's bytes are a key. */
+/* The struct's bytes are a hash key, so all fields have one size, which avoids padding. */
 struct situation {
     uint32_t place, phase, cause, thread, state;
     uint32_t ranges;    /* the open ranges, as a stack with a frame for each */
-    uint32_t call, api; /* names */
+    uint32_t call, api; /* ids of the call's name and of its API's */
     uint32_t stack;     /* the sampled stack, without the frames inside `call` */
 };
 
@@ -49,7 +49,7 @@ struct idle_share {
 struct described_gap {
     int64_t start_ns, duration_ns, host_ns;
     uint32_t place, thread, next;
-    uint32_t range, call, function; /* the name that fills much of the gap, or 0 */
+    uint32_t range, call, function; /* each is a name that fills much of the gap, or 0 */
 };
 
 /* Zero it, and optionally set `most_gaps` and `iterations`. */
@@ -58,7 +58,7 @@ struct idle_attribution {
     size_t most_gaps;
     const struct iterations *iterations; /* from iterations_load_series; NULL to have them loaded */
     ARRAY(struct idle_share) all;        /* sorted by `situation_compare` */
-    ARRAY(struct idle_share) syncs;      /* the time of CAUSE_SYNC again, by the call that waited */
+    ARRAY(struct idle_share) syncs;      /* CAUSE_SYNC's time, grouped by the call that waited */
     ARRAY(struct described_gap) gaps;    /* the `most_gaps` longest, longest first */
     uint32_t *origins;                   /* by stack, from origins_find */
     struct sorter *gap_sorter;
@@ -68,7 +68,7 @@ struct idle_attribution {
 void idle_attribution_load(struct idle_attribution *attribution, struct report *report,
                            const struct filter *filter);
 void idle_attribution_free(struct idle_attribution *attribution);
-/* About how many rows loading has to sort. */
+/* Estimates how many rows idle_attribution_load has to sort. */
 uint64_t idle_attribution_row_estimate(const struct report *report);
 
 /* Orders situations, or the idle shares that begin with them, by device, phase and cause. */
@@ -91,12 +91,12 @@ idle_attribution_origin(const struct idle_attribution *attribution, const struct
  * overlap, as a range includes the calls and functions within it.
  */
 struct host_activity {
-    struct name_total function, range, call; /* the name with the most time, of each */
+    struct name_total function, range, call; /* the leading function, range and call */
     int64_t blocked_ns, ready_ns, untraced_ns;
     int64_t mpi_ns;
 };
 
-/* For CAUSE_SYNC, describes the waits that came before the gaps. */
+/* Adds up one device, phase and cause. For CAUSE_SYNC, it describes the waits before the gaps. */
 struct host_activity host_activity_find(const struct idle_attribution *attribution,
                                         struct report *report, size_t place, enum phase phase,
                                         enum cause cause);

@@ -35,8 +35,8 @@ static inline uint32_t launch_key_process(const struct launch_key *key)
 }
 
 /*
- * Adds all calls of the filter's threads, whatever their time. The caller then adds its own records
- * to the sorter. `record_bytes` is at least the size of a launching_call.
+ * Begins a join with all calls of the filter's threads, whatever their time. The caller then adds
+ * its own records to the sorter. `record_bytes` is at least the size of a launching_call.
  */
 struct launch_join launch_join_begin(struct report *report, const struct filter *filter,
                                      size_t record_bytes);

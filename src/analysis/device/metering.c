@@ -14,7 +14,7 @@ struct reading {
     double value; /* NAN marks an interruption, which no interval may span */
 };
 
-/* This order breaks ties, so that a kernel that ends does not overlap one that begins. */
+/* The order of simultaneous steps, so that a kernel that ends does not overlap one that begins. */
 enum step_kind {
     STEP_POWER,
     STEP_SPAN_BEGINS,

@@ -1,17 +1,17 @@
 /*
- * The energy of any spans of time on any devices.
+ * Computes the energy that devices used during given spans of time.
  *
- * Between two readings a device's power is taken as steady: the rise of its counter `energy` over
- * the time or, where it has none, the mean of its two readings of `power`. One sweep through time
- * keeps each device's running total, and a span's energy is the total at its end less that at its
- * start.
+ * A device's power is taken as constant between two readings. It comes from the rise of the counter
+ * `energy`, or without that counter, from the mean of the two readings of `power`. One sweep
+ * through time keeps each device's running total. A span's energy is the total at its end minus the
+ * total at its start.
  */
 #ifndef KYMOPROF_ANALYSIS_DEVICE_METERING_H
 #define KYMOPROF_ANALYSIS_DEVICE_METERING_H
 
 #include "analysis/device/work.h"
 
-/* The energy of some spans together. */
+/* The total energy of a set of spans. */
 struct energy {
     double joules;
     int64_t metered_ns; /* the part of the spans that lies between readings */
@@ -19,7 +19,7 @@ struct energy {
 };
 
 struct device_meter {
-    int64_t period_ns; /* between readings; 0 with fewer than two */
+    int64_t period_ns; /* the mean time between readings; 0 with fewer than two */
     double peak_watts; /* within the filter's span; negative if unknown */
 
     /* The rest is private to metering.c. */
@@ -51,7 +51,7 @@ void metering_add(struct metering *metering, size_t place, int64_t start_ns, int
                   size_t account, bool is_kernel);
 /* Fills the accounts. If it returns false, some accounts may be missing. */
 bool metering_settle(struct metering *metering);
-/* Begins and settles in one call, with an account for each device over the request's span. */
+/* Calls metering_begin and metering_settle, with one account per device over the request's span. */
 bool metering_load_devices(struct metering *metering, const struct summary_request *request);
 void metering_free(struct metering *metering);
 

@@ -8,7 +8,7 @@
 #define OF_PEAK ".avg.pct_of_peak_sustained_elapsed"
 #define PEAK_RATE ".sum.peak_sustained_elapsed.per_second"
 
-/* CUPTI's name, and the label on the details page of Nsight Compute's CSV. */
+/* Each metric's name in CUPTI, and its label on the details page of Nsight Compute's CSV. */
 static const struct {
     const char *name, *label;
     enum metric_fact fact;
@@ -102,7 +102,7 @@ static double scale_of_part(const char *unit)
     return strcmp(unit, "s") == 0 ? 1e9 : 1;
 }
 
-/* Other tools scale their units, as in Gbyte/s, usecond and cycle/nsecond. */
+/* Returns the factor from another tool's unit, such as Gbyte/s or cycle/nsecond, to ours. */
 static double scale_of(const char *unit)
 {
     const char *per = after(unit, "/");

@@ -28,9 +28,7 @@ enum metric_fact {
     FACT_THEORETICAL_PERCENT,
     FACT_WAVES,
     FACT_INSTRUCTIONS,
-    /*
-     * Four for each precision: adds, multiplies, multiply-adds, and the peak rate of multiply-adds.
-     */
+    /* Four facts per precision: adds, multiplies, multiply-adds, and peak multiply-add rate. */
     FACT_FP32,
     FACT_FP64 = FACT_FP32 + 4,
     FACT_TENSOR = FACT_FP64 + 4,
@@ -43,9 +41,9 @@ struct metric_meaning {
     double scale;
 };
 
-/* The name and the unit may each be NULL. */
+/* Finds which fact a metric measures, and its unit's scale. `name` and `unit` may be NULL. */
 struct metric_meaning metric_meaning_of(const char *name, const char *unit);
-/* "fp16 tensor" and so on. */
+/* Returns a name such as "fp16 tensor". */
 const char *tensor_kind_name(int kind);
 
 #endif

@@ -1,4 +1,4 @@
-/* Each hardware metric over the launches of each kernel. */
+/* The summary `metrics`: the mean and extremes of each hardware metric, for each kernel. */
 #include "analysis/common/summary.h"
 
 struct metric_key {
@@ -7,7 +7,7 @@ struct metric_key {
 
 struct metric_total {
     struct metric_key key;
-    size_t kernel_order, order; /* the numbers of the kernel's first total, and of this one */
+    size_t kernel_order, order; /* group numbers of the kernel's first metric, and of this one */
     int64_t count;
     double sum, min, max;
 };

@@ -9,7 +9,7 @@ static int64_t round_up(int64_t value, int64_t unit)
     return (value + unit - 1) / unit * unit;
 }
 
-/* The most blocks per multiprocessor, which PyTorch's traces lack. 0 for an unknown generation. */
+/* Returns the block limit per multiprocessor, or 0. PyTorch's traces lack it, hence the table. */
 static int32_t most_blocks(const struct gpu_limits *gpu)
 {
     static const struct {

@@ -17,12 +17,13 @@ enum limiter { LIMITER_WARPS, LIMITER_REGISTERS, LIMITER_SHARED, LIMITER_BLOCKS,
 
 struct occupancy {
     int64_t blocks, warps;
-    int64_t allowed_blocks[LIMITER_COUNT]; /* under each limit alone; INT32_MAX for none */
+    /* The blocks that each limit alone allows; or INT32_MAX. */
+    int64_t allowed_blocks[LIMITER_COUNT];
 };
 
 /*
- * False if a figure is negative or the limits are unknown. Assumes the largest shared memory that
- * the multiprocessor can set aside, and ignores barriers and clusters.
+ * Computes the theoretical occupancy. Returns false if a figure is out of range or the limits are
+ * unknown. Assumes the largest configurable shared memory, and ignores barriers and clusters.
  */
 bool occupancy_of(const struct gpu_limits *gpu, int64_t threads, int64_t registers,
                   int64_t shared_bytes, struct occupancy *occupancy);

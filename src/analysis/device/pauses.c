@@ -15,8 +15,8 @@ static int compare_pauses(const void *left, const void *right)
 }
 
 /*
- * Joins readings of `paused` into pauses. On entry, a reading of 1 is a pause that never ends, and
- * a reading of 0 is an empty pause.
+ * Pairs the readings of the counter `paused` into pauses. On entry, a reading of 1 is stored as a
+ * pause that never ends, and a reading of 0 as an empty pause.
  */
 static void pair_readings(struct pauses *pauses)
 {

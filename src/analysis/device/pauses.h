@@ -8,7 +8,7 @@
 #include "analysis/device/work.h"
 
 struct pause {
-    uint64_t owner; /* a source and a process */
+    uint64_t owner; /* the source in the high 32 bits, and the process in the low */
     int64_t start_ns, end_ns;
 };
 
@@ -17,7 +17,7 @@ static inline size_t pause_source(const struct pause *pause)
     return (size_t)(pause->owner >> 32);
 }
 
-/* 0 for a pause of the whole source. */
+/* Returns the paused process, or 0 if the whole source was paused. */
 static inline uint32_t pause_process(const struct pause *pause)
 {
     return (uint32_t)pause->owner;
@@ -29,7 +29,7 @@ struct pauses {
 };
 
 void pauses_load(struct pauses *pauses, struct report *report);
-/* Copies a process's pauses, or for process 0 the whole source's. False if memory runs out. */
+/* Copies a process's pauses. Process 0 means the whole source. False when memory runs out. */
 bool pauses_copy(struct pauses *to, const struct pauses *loaded, size_t source, uint32_t process);
 /* Sorts the pauses by time, and joins those that overlap. */
 void pauses_join(struct pauses *pauses);

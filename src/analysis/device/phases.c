@@ -1,6 +1,6 @@
 #include "analysis/device/phases.h"
 
-/* A shorter series has no usual duration. */
+/* A series needs this many iterations to have a typical duration. */
 enum { LEAST_ITERATIONS = 3 };
 
 struct schedule {
@@ -21,7 +21,7 @@ static struct schedule schedule_of(const struct iteration *series, size_t count,
         }
     }
 
-    /* The time before the first recorded iteration is start-up only if that is number 0 or 1. */
+    /* Time before the first recorded iteration is start-up only if its number is 0 or 1. */
     struct schedule schedule = {first > 0
                                     ? series[first - 1].start_ns + series[first - 1].duration_ns
                                 : series->number <= 1 ? series->start_ns
@@ -34,7 +34,7 @@ static struct schedule schedule_of(const struct iteration *series, size_t count,
     return schedule;
 }
 
-/* Of several models, the first to become steady counts, as an evaluation may begin at any time. */
+/* With several models, keeps the first to become steady, as an evaluation may begin late. */
 static bool add_series(struct phases *phases, struct report *report, const struct iteration *series,
                        size_t count)
 {

@@ -1,7 +1,4 @@
-/*
- * Tells warm-up and outliers from the steady part of a run. The phases follow from all iterations
- * of the report, so that no selection moves them.
- */
+/* Finds a run's warm-up and outliers. It uses all iterations, so no selection moves the phases. */
 #ifndef KYMOPROF_ANALYSIS_DEVICE_PHASES_H
 #define KYMOPROF_ANALYSIS_DEVICE_PHASES_H
 
@@ -21,12 +18,12 @@ struct phases {
 };
 
 /*
- * Takes the iterations from iterations_load_series. Zero `phases` first, and free it in any case.
- * Phases that are left zeroed count all time as steady.
+ * Finds the phases from the iterations of iterations_load_series. Zero `phases` first, and call
+ * phases_free afterwards. Without this call, zeroed phases count all time as steady.
  */
 void phases_find(struct phases *phases, struct report *report, const struct iterations *iterations);
 void phases_free(struct phases *phases);
-/* The phase in which the middle of a span lies, for a process's work on a device. */
+/* Returns the phase at the middle of a span of one process's work on a device. */
 enum phase phase_of(const struct phases *phases, const struct listed_device *device,
                     uint32_t process, int64_t start_ns, int64_t duration_ns);
 

@@ -28,7 +28,7 @@ struct queued_launches {
 
 /* Zero the launches first, and free `all.items` afterwards. */
 void queued_launches_load(struct queued_launches *queued_launches, struct report *report);
-/* The `Enqueue` that led to the call which this thread made at this time, or NULL. */
+/* Returns the `Enqueue` behind the call that a worker thread made at `time_ns`, or NULL. */
 const struct queue_range *queued_launches_find(const struct queued_launches *queued_launches,
                                                uint32_t thread, int64_t time_ns);
 

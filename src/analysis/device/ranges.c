@@ -18,7 +18,7 @@ struct range_total {
     struct launched own, of_process;
 };
 
-/* This order breaks ties: a launch belongs to a range that begins, and not to one that ends. */
+/* The order of simultaneous steps. A launch belongs to a range that begins, not one that ends. */
 enum step_kind { STEP_LAUNCH, STEP_BEGIN, STEP_END };
 
 struct step {
@@ -27,7 +27,7 @@ struct step {
     uint32_t thread;
     bool is_kernel, spans_threads;
     bool is_earlier; /* the range began before the selection, and only encloses others */
-    int64_t host_ns; /* of a range */
+    int64_t host_ns; /* a range's duration */
 };
 
 /* The open ranges of one name on one thread. Only the outermost counts. */
@@ -220,9 +220,7 @@ static void summarize_gpu_ranges(const struct summary_request *request)
     struct report *report = request->report;
     uint64_t ranges = report_row_estimate(report, TABLE_RANGES), work = work_row_estimate(report);
     uint64_t calls = report_row_estimate(report, TABLE_CALLS);
-    /*
-     * A selected range may launch work that starts after the span, or launch from another thread.
-     */
+    /* A selected range may launch work that starts after the span, or on another thread. */
     struct filter of_process = filter_over(&request->filter, INT64_MIN, INT64_MAX);
     struct projection projection = {request};
 

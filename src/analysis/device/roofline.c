@@ -38,7 +38,7 @@ static double ratio(double part, double whole)
 }
 
 /*
- * CUPTI's peak for tensor cores assumes sparse matrices. This peak is instead the rate that the
+ * CUPTI's peak for tensor cores assumes sparse matrices. So use as the peak the rate that the
  * measured instructions would reach if the cores were always busy.
  */
 static void offer_tensor(struct roofline *best, const struct shape *shape, double seconds)

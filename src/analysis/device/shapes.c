@@ -113,7 +113,7 @@ static bool add_launch(struct shape_reader *reader, const struct work *kernel)
     return map_put(&reader->measured, kernel->process, (uint64_t)kernel->correlation, number);
 }
 
-/* PyTorch's metrics name no launch. Their section holds the kernel's name. */
+/* Returns the number of a metric's shape. PyTorch names only the kernel, as the section. */
 static uint64_t shape_of_metric(struct shape_reader *reader, const struct events *row)
 {
     struct shape_key key = {.grid = {-1, -1, -1}, {-1, -1, -1}, -1, -1, -1};
@@ -224,7 +224,7 @@ static double product_of(const int32_t sizes[3])
                                                         : NAN;
 }
 
-/* If limits tie, the first is named. */
+/* Sets `blocks_per_sm` and `sm_limiter` from the tightest limit. The first wins a tie. */
 static void name_limiter(struct shape_fit *fit, const double allowed[LIMITER_COUNT])
 {
     static const char *const names[LIMITER_COUNT] = {"warps", "registers", "shared memory",

@@ -6,11 +6,12 @@
 #include "analysis/device/phases.h"
 #include "base/arena.h"
 
-/* All fields have one size, so that there is no padding: the struct's bytes are a key. */
+/* The struct's bytes are a hash key, so all fields have one size, which avoids padding. */
 struct shape_key {
     uint32_t name, device_name, activity;
     struct gpu_limits gpu;
-    int32_t grid[3], block[3], registers, static_shared_bytes, dynamic_shared_bytes; /* or -1 */
+    /* The launch's geometry. A value is -1 if unknown. */
+    int32_t grid[3], block[3], registers, static_shared_bytes, dynamic_shared_bytes;
 };
 
 struct shape {
@@ -19,7 +20,7 @@ struct shape {
     int64_t launches, timed_launches, measured_launches;
     int64_t total_ns;
     int64_t steady_ns, longest_ns,
-        longest_start_ns; /* of steady launches that end within the selection */
+        longest_start_ns; /* these count steady launches that end within the selection */
     int64_t outlier_ns;   /* the part of `steady_ns` that lies in a lone slow iteration */
     size_t longest_source;
     uint32_t longest_process;
@@ -27,7 +28,7 @@ struct shape {
     struct measured_facts {
         double sums[METRIC_FACT_COUNT];
         int64_t counts[METRIC_FACT_COUNT];
-    } * facts; /* or NULL */
+    } * facts; /* NULL if no launch has a metric */
 };
 
 struct shapes {
@@ -36,31 +37,28 @@ struct shapes {
     struct arena arena;
 };
 
-/* Computed from a shape's geometry, or else taken from imported metrics. NAN where unknown. */
+/* A shape's occupancy, from its geometry or else from imported metrics. NAN where unknown. */
 struct shape_fit {
     double blocks, threads; /* blocks in the grid, and threads in a block */
     double blocks_per_sm, waves, theoretical_percent;
-    double grid_percent;    /* the theoretical occupancy, as far as the grid has blocks for it */
-    double used_percent;    /* the lower of that and the achieved occupancy, without idle lanes */
+    double grid_percent;    /* the theoretical occupancy, reduced if the grid is too small */
+    double used_percent;    /* the lower of the grid's and the achieved, without idle lanes */
     const char *sm_limiter; /* what limits `blocks_per_sm` */
-    const char *limiter;    /* the same, or "grid" if the grid fills less than one wave */
+    const char *limiter;    /* `sm_limiter`, or "grid" if the grid fills less than one wave */
 };
 
 /* Zero all of `shapes` but `phases` first. Call shapes_free afterwards. */
 void shapes_load(struct shapes *shapes, struct report *report, const struct filter *filter);
 void shapes_free(struct shapes *shapes);
-/* An id that is the same for every reader and filter. It is never 0, and has at most 53 bits. */
+/* Returns an id that is the same for every reader and filter. It is never 0, and fits 53 bits. */
 int64_t shape_id(const struct shape *shape, const struct report *report);
-/* The mean over the launches that have the metric, or NAN. */
+/* Returns a metric's mean over the launches that have it, or NAN. */
 double shape_fact(const struct shape *shape, enum metric_fact fact);
 struct shape_fit shape_fit(const struct shape *shape);
 
-/*
- * Where one launch stands under the two limits of its device: arithmetic, and bandwidth to DRAM.
- * Rates are per second. NAN where unknown.
- */
+/* A launch's place on its device's roofline. Rates are per second. NAN where unknown. */
 struct roofline {
-    const char *arithmetic; /* its kind, or NULL if none was counted */
+    const char *arithmetic; /* such as "fp32"; NULL if no operations were counted */
     double operations, bytes;
     double rate, peak_rate, byte_rate, peak_byte_rate;
     double intensity, roof_rate;

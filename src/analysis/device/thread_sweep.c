@@ -26,8 +26,8 @@ struct open_range {
 struct open_gap {
     struct thread_event event;
     /*
-     * A gap has `first_cause` until `first_until_ns`, then the host's own cause, then staging. From
-     * `launched_ns` on, the work is launched and has yet to start.
+     * A gap's cause is `first_cause` until `first_until_ns`, then the host's work, and from
+     * `staging_from_ns` staging. From `launched_ns` on, the work is launched but has not started.
      */
     int64_t first_until_ns, staging_from_ns, launched_ns;
     enum cause first_cause;
@@ -40,7 +40,7 @@ struct thread_track {
     uint32_t thread;
     int64_t now_ns;
     ARRAY(struct open_range) ranges;
-    struct thread_event call, state, wait; /* the latest of each, which may have ended */
+    struct thread_event call, state, wait; /* the latest of each kind, which may have ended */
     ARRAY(struct open_gap) gaps;
 };
 
@@ -114,7 +114,7 @@ static struct situation situation_of(struct thread_sweep *sweep, struct thread_t
     return in;
 }
 
-/* NULL when memory runs out. */
+/* Adds idle time to a situation, and returns its total. NULL when memory runs out. */
 static struct situation_total *add_time(struct thread_sweep *sweep, const struct situation *in,
                                         int64_t idle_ns)
 {
@@ -224,7 +224,7 @@ static void list_gap(struct thread_sweep *sweep, struct open_gap *gap, bool has_
         keep_longest_gaps(attribution);
 }
 
-/* The cause of the gap's last part, which belongs to no thread. */
+/* Returns the cause of a gap's time after the launch, which belongs to no thread. */
 static enum cause last_cause(const struct open_gap *gap, enum host_state rest)
 {
     if (rest == HOST_ELSEWHERE)
@@ -293,7 +293,7 @@ static void drop_ended(struct thread_sweep *sweep, struct thread_track *track)
     }
 }
 
-/* Bounds the work, as each step visits an open gap for every device that waits for the thread. */
+/* Limits the sweep's work, as each step visits a gap of every device that waits for the thread. */
 static bool affords_step(struct thread_sweep *sweep, const struct thread_track *track)
 {
     enum { GAP_STEPS_PER_ROW = 8 };
@@ -373,9 +373,8 @@ static void open_gap(struct thread_sweep *sweep, struct thread_track *track,
     } else if (is_blocked && !(event->traits & GAP_FOLLOWS_RESULT) &&
                call->start_ns != event->call_start_ns) {
         /*
-         * Without the waiting call, the host would have been ahead by as long as it waited. That
-         * lead would hide a launch's latency, but not the time in which a driver compiles the
-         * kernel.
+         * Had the host not waited, it would have been ahead by the wait's length. That lead could
+         * hide a launch's latency, but not the time in which a driver compiles the kernel.
          */
         int64_t hidden_ns = value_add(gap.launched_ns - event->start_ns, TINY_GAP_NS);
 

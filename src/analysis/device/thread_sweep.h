@@ -33,7 +33,7 @@ enum gap_trait {
 /* Something that a thread did, or a gap that waited for it. */
 struct thread_event {
     int64_t start_ns, duration_ns;
-    /* A gap's launching call; a sample keeps its weight in `call_start_ns`. */
+    /* The times of a gap's launching call. A sample keeps its weight in `call_start_ns`. */
     int64_t call_start_ns, call_end_ns;
     uint32_t thread;
     uint32_t what;  /* a name, a stack or an `enum host_state` */
@@ -50,12 +50,12 @@ struct thread_sweep {
     GROUPS(struct situation_total) totals;
     GROUPS(struct sampled_stack) sampled; /* by situation and stack */
     struct map call_roles;
-    uint64_t steps; /* counts one for each event of each open gap */
+    uint64_t steps; /* the work so far: each event adds its thread's open gaps */
 };
 
 /* Events must come in order of their start. */
 void thread_sweep_take(struct thread_sweep *sweep, const struct thread_event *event);
-/* For a gap whose launch is not in the report, or not in the selection. */
+/* Takes a gap whose launch is not in the report, or not in the selection. */
 void thread_sweep_take_unattributed(struct thread_sweep *sweep, const struct thread_event *gap,
                                     enum host_state state);
 /* Fills the attribution, and frees the sweep. */

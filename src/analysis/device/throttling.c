@@ -4,7 +4,7 @@
 
 #include "query/report_sorter.h"
 
-/* NVML's throttle reasons. By its manual, those in HALVING_BITS cut the clock by half or more. */
+/* NVML's throttle reasons. Its manual says that HALVING_BITS cut the clock by half or more. */
 static const struct {
     unsigned bits;
     const char *words;
@@ -15,9 +15,7 @@ static const struct {
 
 enum { SLOWING_BITS = 0xec, HALVING_BITS = 0xc8 };
 
-/*
- * A GPU has at most 7 MIG instances, which share its readings. A damaged report could claim more.
- */
+/* Bounds the MIG instances that share a GPU's readings. Only a damaged report has more than 7. */
 enum { MAX_INSTANCES = 16 };
 
 struct reading {

@@ -7,8 +7,8 @@
 struct throttling {
     bool has_readings;
     int64_t throttled_ns, longest_ns, longest_start_ns;
-    double top_mhz;    /* in the whole report */
-    double lowest_mhz; /* while slowed; 0 if the clock was not seen to drop */
+    double top_mhz;    /* the highest clock in the whole report */
+    double lowest_mhz; /* the lowest clock while throttled; 0 if it never dropped */
     double lost_ns;    /* time after warm-up, weighted by the share of the clock that was lost */
     unsigned seen_bits;
 
@@ -19,9 +19,9 @@ struct throttling {
     bool is_paused;
 };
 
-/* Returns an array by place, which the caller frees. NULL on a failure. */
+/* Returns each device's throttling, by place. The caller frees the array. NULL on a failure. */
 struct throttling *throttlings_load(const struct usages *usages, struct report *report);
-/* Adds words such as "its power cap and heat". */
+/* Appends the reasons for the throttling, such as "its power cap and heat". */
 void throttling_add_reasons(struct buffer *text, const struct throttling *throttling);
 
 #endif

@@ -54,7 +54,7 @@ enum { READING_COUNT = TEMPERATURE - POWER + 1, TRIPLE_BYTES = 64 };
 
 struct entry {
     int64_t start_ns;
-    int64_t duration_ns; /* a reading keeps its column here, so that power sorts after the others */
+    int64_t duration_ns; /* a reading stores its column here, so that power sorts last */
     enum { ENTRY_KERNEL, ENTRY_TRANSFER, ENTRY_READING } kind;
     uint32_t process, name;
     size_t place;
@@ -70,7 +70,7 @@ struct trace {
     const struct summary_request *request;
     struct device_list devices;
     struct sorter *sorter;
-    struct cell (*readings)[READING_COUNT]; /* each device's latest */
+    struct cell (*readings)[READING_COUNT]; /* each device's latest readings */
     uint32_t filled;                        /* a COLUMN_BIT for each column that some row fills */
 };
 
@@ -113,7 +113,7 @@ static void add_work(struct trace *trace)
     }
 }
 
-/* Sensors belong to no process, and a clock that last changed before --from still holds. */
+/* Uses only the filter's end, as sensors have no process and an earlier value still holds. */
 static void add_readings(struct trace *trace)
 {
     static const char *const texts[READING_COUNT] = {"power", "sm_clock", "memory_clock",

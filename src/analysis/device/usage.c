@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "query/report_sorter.h"
 
-/* A copy of a scalar, such as a loss, a count or a flag, is no larger. */
+/* The largest copy that counts as a scalar, such as a loss, a count or a flag. */
 enum { FEW_VALUES_BYTES = 64 };
 
 /* A device's nearest work before and after the selected span. It bounds the gaps at the edges. */
@@ -18,7 +18,7 @@ struct item_reader {
     struct map activities;
     uint32_t pageable, to_host;
     struct neighbours *neighbours; /* for each device */
-    uint32_t process;              /* of the latest kernel or transfer */
+    uint32_t process;              /* the process of the latest kernel or transfer */
     bool is_process_chosen;
     struct pauses pauses;
     /* By device and process: set once the device has that process's pauses. */
@@ -26,7 +26,7 @@ struct item_reader {
     uint64_t pause_bytes;
 };
 
-/* Sets the item's cause. False for a task that does no work, and only orders others. */
+/* Sets the item's cause. Returns false for a task that only synchronises other tasks. */
 static bool classify(struct item_reader *reader, const struct work *work, struct work_item *item)
 {
     if (work->is_kernel) {
@@ -52,7 +52,7 @@ static int64_t end_of(const struct work_item *item)
     return item->start_ns + item->duration_ns;
 }
 
-/* Breaks ties as the sweep does, which gets the earlier item first, and then the longer. */
+/* Keeps the item nearest to the span. Ties follow the sweep: earlier first, then longer. */
 static void keep_neighbour(struct neighbours *near, const struct work_item *item, bool is_later)
 {
     struct work_item *kept = is_later ? &near->later : &near->earlier;
@@ -208,7 +208,7 @@ static void read_collective_ranges(struct item_reader *reader, struct report *re
     }
 }
 
-/* Adds the selected part of a span to the device's, and returns its length. */
+/* Adds the selected part of an interval to the device's time in `phase`. Returns its length. */
 static int64_t add_to_span(const struct usages *usages, struct usage *usage, enum phase phase,
                            int64_t start_ns, int64_t end_ns)
 {
@@ -253,7 +253,7 @@ static void add_gap_before(struct usages *usages, const struct work_item *next)
     add_gap(usages, usage, gap);
 }
 
-/* Gives the time up to `until_ns` to the first kind of work that is running, then to the next. */
+/* Charges the time up to `until_ns` to the running work, in the order of `enum cause`. */
 static void advance(const struct usages *usages, struct usage *usage, int64_t until_ns)
 {
     for (int cause = 0; cause < WORK_CAUSE_COUNT; cause++) {

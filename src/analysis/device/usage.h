@@ -16,7 +16,7 @@
 #include "analysis/device/pauses.h"
 #include "analysis/device/phases.h"
 
-/* What a device's time went to. Each nanosecond has one cause, so savings don't overlap. */
+/* What a device's time was spent on. Each nanosecond has one cause, so savings don't overlap. */
 enum cause {
     /* Busy time. Where several kinds of work overlap, the earliest in this list gets the time. */
     CAUSE_COMPUTE,
@@ -39,27 +39,28 @@ enum cause {
 /* What one kernel, transfer or gap added to a cause. */
 struct piece {
     int64_t amount_ns;             /* within the selection */
-    int64_t start_ns, duration_ns; /* of the whole kernel, transfer or gap */
-    uint32_t name;                 /* of the work, or of the work that ended the gap */
-    bool is_cut;                   /* it reaches outside the selection */
+    int64_t start_ns, duration_ns; /* of the whole kernel, transfer or gap, uncut */
+    /* The work's name; for a gap, the name of the work that ended it. */
+    uint32_t name;
+    bool is_cut; /* the piece reaches outside the selection */
 };
 
 enum { LEADING_PIECES = 3 };
 
 struct cause_total {
     int64_t total_ns;
-    int64_t count;       /* of the pieces that begin in the selection */
+    int64_t count;       /* the number of pieces that begin in the selection */
     int64_t atypical_ns; /* time in pieces that are cut, or lie in a lone slow iteration */
     /* Time in which some thread of the launching process was communicating, as in gloo. */
     int64_t exchange_ns;
     int64_t leading_ns[LEADING_PIECES];
     struct piece longest;
-    int64_t bytes, copy_ns; /* of the counted transfers whose size is known */
+    int64_t bytes, copy_ns; /* sums over the counted transfers whose size is known */
 };
 
 void cause_total_add(struct cause_total *total, const struct piece *piece, bool is_outlier);
 
-/* Below this, pinning a copy's memory gains nothing. */
+/* A smaller copy gains nothing from pinned memory. */
 enum { LARGE_COPY_BYTES = 64 << 10 };
 
 /* A kernel or a transfer. */
@@ -83,7 +84,7 @@ struct usage {
     /* Idle causes are set by idle_attribution_load. */
     struct cause_total causes[PHASE_COUNT][CAUSE_COUNT];
 
-    /* These four cover the whole report. */
+    /* These three cover the whole report, whatever is selected. */
     int64_t all_work_ns, all_kernels;
     bool communicates;
 
@@ -103,10 +104,7 @@ struct gap {
     enum phase phase;
 };
 
-/*
- * Zero it first. Optionally fill `phases`, and set `take_gap` to see each gap of the chosen
- * devices.
- */
+/* Zero it first. Optionally fill `phases`, and set `take_gap` to get the chosen devices' gaps. */
 struct usages {
     void (*take_gap)(struct usages *usages, const struct gap *gap);
     struct phases phases;
@@ -115,7 +113,7 @@ struct usages {
     struct usage *all; /* by place */
 };
 
-/* Time that was not recorded is not idle. Call usages_free afterwards. */
+/* Adds up each device's time. Unrecorded time is not idle. Call usages_free afterwards. */
 void usages_load(struct usages *usages, struct report *report, const struct filter *filter);
 void usages_free(struct usages *usages);
 

@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "report/format/communication.h"
 
-/* For report_affords: the summaries keep as much memory for a device as for this many rows. */
+/* A device needs as much memory in the summaries as this many rows, for report_affords. */
 enum { ROWS_PER_DEVICE = 64 };
 
 static void describe(struct listed_device *device, const struct scan *scan, size_t row)

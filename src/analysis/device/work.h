@@ -73,7 +73,7 @@ enum activity {
     ACTIVITY_COMPUTE,
     ACTIVITY_COMMUNICATION,
     ACTIVITY_TRANSFER,
-    ACTIVITY_NONE, /* a task that only orders others */
+    ACTIVITY_NONE, /* a task that only synchronises other tasks */
 };
 
 /* Classifies a kernel. `known` is a cache, which the caller zeroes and frees. */

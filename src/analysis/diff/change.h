@@ -32,7 +32,7 @@ struct diff_layout {
     void (*write_row)(const struct diff_request *request, const struct change *change);
 };
 
-/* A value with its unit. `sign` goes before a positive value. */
+/* Formats a value with its unit. `sign` goes before a positive value. */
 struct short_text quantity_text(double value, enum unit unit, const char *sign);
 
 #endif

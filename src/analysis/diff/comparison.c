@@ -50,7 +50,7 @@ bool comparison_begin(struct comparison *comparison, const struct diff_request *
     return true;
 }
 
-/* The heap has a topic of its own, so it counts as samples only if its kind was asked for. */
+/* The heap has a topic of its own, so heap sites count as samples only if --kind names them. */
 static bool has_samples(const struct run *run)
 {
     return run->profile.total.amount > 0 && (!run->profile.is_of_heap || run->filter.kind);
@@ -108,7 +108,7 @@ static bool topic_is_code(enum topic topic)
     return topic == TOPIC_FUNCTIONS || topic == TOPIC_INCLUSIVE || topic == TOPIC_KERNELS;
 }
 
-/* The key ignores spaces and a leading `void`, in which tools differ. False without memory. */
+/* Keys of code omit spaces and a leading `void`, where tools differ. False if out of memory. */
 static bool make_key(struct buffer *key, enum topic topic, const char *name)
 {
     bool is_code = topic_is_code(topic);
@@ -191,10 +191,7 @@ static bool is_joined(const struct loose_group *group, enum topic topic)
     return topic == TOPIC_INCLUSIVE ? before == 1 && after == 1 : before > 0 && after > 0;
 }
 
-/*
- * Groups by plain name the quantities that only one side has. NULL for any other quantity, and when
- * memory runs out.
- */
+/* If only one side has the quantity, returns the group of its plain name. Otherwise NULL. */
 static struct loose_group *loose_group_of(struct comparison *comparison,
                                           struct loose_groups *groups, size_t index)
 {

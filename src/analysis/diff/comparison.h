@@ -16,7 +16,7 @@
 #define NOISE_DEVIATIONS 3.0
 /* Variation between runs that nothing within one run reveals, as a fraction of the value. */
 #define DRIFT 0.01
-/* The same for something that was measured only once. */
+/* The drift of a value that was measured only once. */
 #define LONE_DRIFT 0.02
 
 enum unit { UNIT_NS, UNIT_SIZE, UNIT_COUNT, UNIT_JOULES, UNIT_PERCENT };
@@ -28,7 +28,7 @@ struct reading {
     bool is_redundant; /* another quantity says the same */
     double squares;    /* the sum of the runs' squared distances from their mean */
     size_t run_count;
-    /* For spans: their variance without the longest, and how far the longest is above the mean. */
+    /* Spans only: the variance without the longest span, and how far that exceeds the mean. */
     double spread, outlier;
 };
 
@@ -39,10 +39,10 @@ struct quantity {
     size_t scope_bytes; /* the size of the scope at the end of the name, if it has one */
     struct reading readings[SIDE_COUNT], current;
     double whole; /* the earlier run's total that this is a part of; or 0 */
-    bool is_sum;  /* a total is unknown where a run lacks it, whereas a part is then 0 */
+    bool is_sum;  /* a run that lacks a sum leaves it unknown, but a missing part is 0 */
     bool is_never_gated;
     bool is_neutral; /* more of it is neither better nor worse */
-    /* A total is also shown with these topics, as a new part can't fail a gate. */
+    /* Asking for these topics also shows this total, as a newly appeared part can't fail a gate. */
     unsigned summed_topics;
 };
 
@@ -63,13 +63,12 @@ struct run {
 
 struct comparison {
     const struct diff_request *request;
-    struct report
-        *report; /* the later side's first, which gets the warnings and our own failures */
-    ARRAY(struct run) runs; /* the earlier side's first */
+    struct report *report;  /* the later side's first; it gets our warnings and failures */
+    ARRAY(struct run) runs; /* the earlier side's runs come first */
     const struct run *first[SIDE_COUNT];
     enum unit sample_unit;
     struct arena names;
-    struct buffer key;           /* scratch */
+    struct buffer key;           /* scratch space for keys into `all` */
     GROUPS(struct quantity) all; /* by topic and name */
     bool has_topic[SIDE_COUNT][TOPIC_COUNT];
     unsigned added_topics; /* the topics that the current run has added to */
@@ -91,25 +90,22 @@ bool comparison_load_profiles(struct comparison *comparison, struct error *err);
 void comparison_add(struct comparison *comparison, enum side side, struct quantity quantity,
                     struct reading reading);
 void comparison_end_run(struct comparison *comparison, struct run *run);
-/*
- * Takes each side's means. Quantities that only one side has are then paired with the other side's
- * by their plain names.
- */
+/* Takes each side's means, and pairs the quantities that only one side has by their plain names. */
 void comparison_settle(struct comparison *comparison);
 /* Whether any report has failed. Nothing may then be written. */
 bool comparison_has_failed(const struct comparison *comparison);
 /* Frees the comparison. False if any report has failed. */
 bool comparison_finish(struct comparison *comparison, struct error *err);
 
-/* Call this last, as damage to a report is only noticed while it is read. */
+/* Finds reasons not to judge the runs. Call it last, as damage is only noticed while reading. */
 void comparison_find_defects(struct comparison *comparison);
 void comparison_warn_of_defects(struct comparison *comparison);
-/* For the checks of comparison_find_defects. The text follows the run's title in a sentence. */
+/* Records a defect of a run. The text continues a sentence that begins with the run's title. */
 void comparison_add_defect(struct comparison *comparison, const struct run *run,
                            unsigned short_topics, const char *format, ...) PRINTF_LIKE(4);
 void comparison_check_endings(struct comparison *comparison);
 void comparison_check_coverage(struct comparison *comparison, const struct run *run);
-/* Such as "the later run (b.kymo)". */
+/* Returns a title such as "the later run (b.kymo)". */
 struct error run_title(const struct comparison *comparison, const struct run *run);
 /* Whether the run shows how its program ended. Imported files have no exit status. */
 bool run_tells_its_end(const struct run *run);
@@ -118,10 +114,7 @@ bool run_has_window(const struct run *run);
 
 /* Notes the names that several functions of a run share. Call it for all runs before measuring. */
 void comparison_find_ambiguous_names(struct comparison *comparison, struct run *run);
-/*
- * Adds the name of a stack's function, followed by its scope if the name is ambiguous. Returns the
- * size of the scope's text.
- */
+/* Appends a stack's function, with its scope if ambiguous. Returns the scope's size in bytes. */
 size_t comparison_name_function(struct comparison *comparison, const struct run *run,
                                 uint32_t stack, struct buffer *out);
 
@@ -139,7 +132,7 @@ void samples_visit_steps(const struct run *run,
                                        double variance),
                          void *context);
 
-/* What a run must hold for the topic, as a plural noun; NULL for the totals. */
+/* Returns a plural noun for the data that a topic needs, such as "samples"; NULL for the totals. */
 const char *topic_contents(int topic);
 
 static inline const char *side_word(enum side side)

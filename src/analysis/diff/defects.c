@@ -40,11 +40,11 @@ void comparison_add_defect(struct comparison *comparison, const struct run *run,
 /* How much work a run did, in units that don't depend on its speed. */
 struct extent {
     int64_t ranks;
-    int64_t iterations;     /* in its longest series */
+    int64_t iterations;     /* the length of the run's longest series */
     int64_t all_iterations; /* the sum of each rank's longest series */
 };
 
-/* Ignores the selected span, within which a faster program would have more iterations. */
+/* Measures the whole run, as a faster program would have more iterations within a selected span. */
 static void measure_extent(const struct run *run, struct extent *extent)
 {
     const struct filter all_time = filter_over(&run->filter, INT64_MIN, INT64_MAX);
@@ -113,7 +113,7 @@ static void check_extents(struct comparison *comparison)
     free(extents);
 }
 
-/* A run that lacks a topic would count as zero in its side's mean. */
+/* A run that lacks one of its side's topics is a defect, as it would count as zero in the mean. */
 static void check_topics(struct comparison *comparison, const struct run *run)
 {
     for (int topic = 0; topic < TOPIC_COUNT; topic++) {

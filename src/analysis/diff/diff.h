@@ -29,31 +29,31 @@ struct diff_request {
     unsigned topics;
     double fail_percent; /* negative for no gate */
     bool is_per_iteration;
-    /* Unless NULL, this gets a line for each reason why the comparison may mislead, in place of a
-     * warning. */
+    /* If set, gets a line in place of each warning that the comparison may mislead. */
     struct buffer *defects;
 
     const struct diff_layout *layout; /* NULL for plain numbers */
     bool hides_unchanged;
-    int64_t iterations[SIDE_COUNT]; /* the numbers to align; VALUE_NULL for a typical one */
+    /* The iteration of each side that diff_iteration shows. VALUE_NULL picks a typical one. */
+    int64_t iterations[SIDE_COUNT];
 };
 
 struct diff_outcome {
-    unsigned compared, lost; /* topics that were compared, and the earlier side's that were not */
+    unsigned compared, lost; /* topic bits; a lost topic is only on the earlier side */
     size_t failed;
-    struct buffer failures; /* a line for each of the first few */
+    struct buffer failures; /* a line for each of the first few failures */
     struct buffer defects;  /* a line for each reason why the gate can't judge the runs */
 };
 
-/* NULL past the last topic. */
+/* Returns a topic's name, or NULL for TOPIC_COUNT. */
 const char *topic_name(int topic);
 
 /* Writes a row for each quantity. Zero `outcome` first. Its buffers are filled only with a gate. */
 bool diff_quantities(const struct diff_request *request, struct diff_outcome *outcome,
                      struct error *err);
-/* Both sides' call trees as one. */
+/* Writes both sides' call trees, merged into one. */
 bool diff_tree(const struct diff_request *request, struct error *err);
-/* The events of one iteration of each side's first run, timed from its start. */
+/* Writes the events of one iteration of each side's first run, timed from the iteration's start. */
 bool diff_iteration(const struct diff_request *request, struct error *err);
 
 #endif

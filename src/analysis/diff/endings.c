@@ -12,7 +12,7 @@
 #include "query/name_totals.h"
 
 enum { LAST_SIGNAL = 64 };
-/* Whether these signals reach a process before it finishes depends on timing, so ignore them. */
+/* These exit statuses are ignored, as it depends on timing whether a process gets the signal. */
 enum { BROKEN_PIPE = SHELL_SIGNAL_BASE + 13, TERMINATED = SHELL_SIGNAL_BASE + 15 };
 
 struct ending {
@@ -113,8 +113,8 @@ static void add_outcome(struct outcomes *outcomes, const struct run *run, struct
 }
 
 /*
- * Scripts run many programs that are meant to fail, and brief ones end unseen. So a failure counts
- * only if another run certainly had more successes of the same command.
+ * Returns a run that certainly had more successes of the same command, or NULL. Only then does a
+ * failure count, as scripts run many programs that are meant to fail, and brief ones end unseen.
  */
 static const struct run *run_that_did_better(const struct comparison *comparison,
                                              const struct outcomes *outcomes,
@@ -135,13 +135,10 @@ static uint64_t pid_key(const struct report_process *process)
     return (uint64_t)process->source << 32 ^ (uint64_t)process->pid;
 }
 
-/*
- * Counts each process under its command line and under its program, as arguments may differ between
- * runs.
- */
+/* Counts each process by its command line and by its program, as runs may differ in arguments. */
 static void add_processes(struct outcomes *outcomes, const struct run *run)
 {
-    struct map beginners = {0}; /* by pid and start; finds processes that only ended by an exec */
+    struct map beginners = {0}; /* by pid and start; tells an exec from a real exit */
 
     for (uint32_t id = 1; id <= report_process_count(run->report); id++) {
         const struct report_process *process = report_process(run->report, id);
@@ -207,7 +204,7 @@ static void add_ranges(struct outcomes *outcomes, const struct run *run)
     report_allocated(run->report, name_totals_finish(&finished));
 }
 
-/* The first failure is enough, as it often causes the others. */
+/* Returns the run's first failure that another run lacks. It often causes the later ones. */
 static const struct outcome *first_failure(const struct comparison *comparison,
                                            const struct outcomes *outcomes, const struct run *run,
                                            struct error *other_title)

@@ -9,7 +9,7 @@
 #include "analysis/common/function_scopes.h"
 #include "analysis/diff/comparison.h"
 
-/* An amount that is at least this fraction of another adds no information. */
+/* A row is redundant if its amount is at least this fraction of another row's. */
 #define NEARLY_ALL 0.95
 
 /* Stored in place of a stack once a name is known to belong to several functions. */
@@ -28,7 +28,7 @@ struct function_sums {
     GROUPS(struct function_sum) all;
     uint32_t *of_stack;
     uint64_t last_mark;
-    double variance; /* of the total of all samples */
+    double variance; /* the variance of the sum of all samples */
 };
 
 static struct function_sum *sum_at(const struct function_sums *sums, uint32_t stack)

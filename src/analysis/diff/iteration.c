@@ -51,7 +51,7 @@ static void keep_longest(struct pieces *pieces)
     pieces->all.count = MIN(pieces->all.count, pieces->limit);
 }
 
-/* False for a row that is not part of the iteration. */
+/* Converts a row to a piece. Returns false if the row is not part of the iteration. */
 static bool read_piece(const struct events *row, const struct iteration *iteration,
                        struct piece *piece)
 {
@@ -102,7 +102,7 @@ static void add_table(struct pieces *pieces, struct report *report,
     }
 }
 
-/* A thread's ranges, calls and samples, and then the devices. */
+/* Sorts each thread's ranges, calls and samples together, and the devices after the threads. */
 static int compare_places(const void *left, const void *right)
 {
     const struct piece *a = left, *b = right;
@@ -113,7 +113,7 @@ static int compare_places(const void *left, const void *right)
     order = order ? order : COMPARE(a->table == TABLE_SAMPLES, b->table == TABLE_SAMPLES);
     order = order ? order : COMPARE(a->table, b->table);
     order = order ? order : COMPARE(a->start_ns, b->start_ns);
-    /* Without memory to spare, qsort is not stable. */
+    /* Break the remaining ties, as the sort is unstable if memory is short. */
     order = order ? order : COMPARE(b->duration_ns, a->duration_ns);
     return order ? order : COMPARE(a->depth, b->depth);
 }
@@ -137,10 +137,7 @@ static void name_lane(struct buffer *out, const struct report *report, const str
         buffer_printf(out, ", stream %" PRId64, piece->stream);
 }
 
-/*
- * Gives the thread's name and whether it is the main thread. Unlike its tid, these are the same in
- * both runs.
- */
+/* Fills in the thread's name and whether it is the main thread, as tids differ across runs. */
 static void describe_thread(struct cell cells[2], const struct report *report,
                             const struct piece *piece)
 {

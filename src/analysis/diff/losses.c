@@ -1,13 +1,13 @@
 /*
  * Finds the losses that make a run's sums too small.
  *
- * The status in coverage can't tell: nearly every recording without privileges is `partial`, for
- * hidden kernel names or cut stacks, and its sums are sound.
+ * The status in coverage is no guide. Nearly every recording without privileges is `partial`,
+ * because of hidden Linux kernel names or cut stacks, and yet its sums are right.
  */
 #include "analysis/diff/comparison.h"
 #include "base/text.h"
 
-/* A recording has its first readings of a process by then. */
+/* A recording has its first counter readings this soon after its start. */
 #define FIRST_READINGS_NS (200 * NS_PER_MS)
 
 enum {
@@ -68,7 +68,7 @@ bool run_has_window(const struct run *run)
     return false;
 }
 
-/* A run that is shorter than what --keep-last keeps has lost nothing. */
+/* Whether the source's start survived --keep-last, as it does in a run shorter than that limit. */
 static bool has_its_start(struct report *report, size_t source)
 {
     const struct report_source *facts = report_source(report, source);
@@ -84,7 +84,7 @@ static bool has_its_start(struct report *report, size_t source)
     return has_reading || facts->end_ns < start.to_ns;
 }
 
-/* Such a loss skews nothing where every run has it. */
+/* Whether the loss is of a kind that skews nothing if every run has it. */
 static bool is_steady(const struct run *run, const struct report_loss *loss)
 {
     return loss->effect == LOSS_BLIND_SPOT || has_cause(run->report, loss, CAUSE_CAPTURE_WINDOW);
@@ -120,7 +120,7 @@ static void find_unavailable(struct report *report, struct map *unavailable)
     }
 }
 
-/* The heap shares its topic with readings that every recording has, so its absence would pass. */
+/* Reports a run without the heap. check_topics can't, as every recording has the memory topic. */
 static void check_heap(struct comparison *comparison, const struct run *run)
 {
     bool is_expected = false;
@@ -137,7 +137,7 @@ static void check_heap(struct comparison *comparison, const struct run *run)
 
 void comparison_check_coverage(struct comparison *comparison, const struct run *run)
 {
-    /* Ranks mostly say the same, and so do collectors of the recorder's limits. */
+    /* The topics already reported. Ranks and collectors often repeat the same loss. */
     unsigned told = 0;
     struct map harmless = {0}, unavailable = {0};
     const struct report_loss *loss;

@@ -211,7 +211,7 @@ static void warn_of_common_change(const struct comparison *comparison, const str
             sum->verdict == VERDICT_WORSE ? "slower" : "faster");
 }
 
-/* The largest part that only the earlier run has, or NULL if no such part is large. */
+/* Returns the largest part that only the earlier run has, or NULL if no such part is large. */
 static const struct quantity *largest_gone(const struct change *changes, size_t count)
 {
     const struct quantity *largest = NULL;
@@ -346,7 +346,7 @@ static void write_changes(const struct comparison *comparison, struct diff_outco
     report_allocated(comparison->report, !outcome->failures.failed && !outcome->defects.failed);
 }
 
-/* Returns false if a report has failed. */
+/* Measures every run, and finds the defects. Returns false if a report has failed. */
 static bool measure_runs(struct comparison *comparison)
 {
     static const struct {

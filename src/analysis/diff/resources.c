@@ -1,4 +1,4 @@
-/* Memory and energy. */
+/* Measures a run's memory and energy for a comparison. */
 #include "analysis/common/function_scopes.h"
 #include "analysis/common/origin.h"
 #include "analysis/device/metering.h"
@@ -20,7 +20,7 @@ static void add_bytes(struct comparison *comparison, const struct run *run, cons
                    (struct reading){bytes, squared(slack) + squared(DRIFT * bytes), true});
 }
 
-/* Adds up the peak of each rank and device, so that the largest doesn't hide the others. */
+/* Sums the peaks of all ranks and devices, so that the largest peak doesn't hide the others. */
 static void measure_gauges(struct comparison *comparison, const struct run *run)
 {
     static const char *const gauges[][2] = {

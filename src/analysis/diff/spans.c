@@ -104,7 +104,7 @@ void measure_work(struct comparison *comparison, const struct run *run)
     GROUPS_FREE(&transfers.all);
 }
 
-/* A name that already has a group is a folded one. */
+/* Folds a range's name, as "step 7" to "step N". A name that has a group is already folded. */
 static uint32_t folded(const struct groups *ranges, uint32_t name)
 {
     return GROUP_FIND(&ranges->all, name, 0) ? name : range_name_folded(ranges->report, name);

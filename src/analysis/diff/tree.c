@@ -12,7 +12,7 @@ struct joint_tree {
     struct call_tree tree;
     ARRAY(struct amounts) amounts; /* for each call */
     struct report *names;
-    /* Of the run that is being added. */
+    /* These two belong to the run that is being added. */
     uint32_t *call_of_stack;
     double scale;
 };

@@ -124,7 +124,7 @@ static const struct part *main_part_of(const struct excess_time *excess, enum pa
 {
     const struct part *part = excess_main_part(excess, kind, false, least_ns);
 
-    /* A synchronising call only waits for the kernel, which is named instead. */
+    /* Don't name a synchronising call, as it only waits for the kernel that is also named. */
     if (part && kind == PART_CALL && excess_main_part(excess, PART_KERNEL, false, least_ns) &&
         strstr(report_text(excess->report, part->name), "Synchronize"))
         return NULL;

@@ -24,7 +24,7 @@ struct loss_kind {
     /* The least share of the device's time, and the fewest gaps or transfers. */
     int least_percent, least_count;
     struct finding_kind usual;
-    /* Used if one piece, or a few, make up most of the loss. A NULL name means no such variant. */
+    /* Variants for a loss that is mostly in one piece, or in a few. A NULL name means none. */
     struct finding_kind one, few;
     struct finding_kind in_exchange;
 };
@@ -35,7 +35,7 @@ extern const struct loss_kind loss_kinds[CAUSE_COUNT];
 struct finding {
     const struct finding_kind *kind;
     int64_t saving_ns, whole_ns;   /* `saving_ns` is VALUE_NULL if no time is saved */
-    int64_t start_ns, duration_ns; /* of the best example */
+    int64_t start_ns, duration_ns; /* the time of the best example */
     size_t source;
     uint32_t process;
     int64_t device;
@@ -48,7 +48,7 @@ struct diagnosis {
     const struct summary_request *request;
     struct report *report;
     int64_t run_ns;
-    int64_t most_work_ns, most_kernels;  /* the maximum over devices, in the whole report */
+    int64_t most_work_ns, most_kernels;  /* the largest of any device, in the whole report */
     struct iterations iterations;        /* from iterations_load_series */
     struct idle_attribution attribution; /* has no devices if loading it would be too slow */
     ARRAY(struct finding) findings;
@@ -62,13 +62,13 @@ finder find_device_losses, find_warm_up, find_low_occupancy, find_throttling, fi
 /* Whether a saving is worth a reader's time. */
 bool diagnosis_is_worthwhile(int64_t saving_ns, int64_t whole_ns);
 /*
- * Adds a finding and returns its evidence, which must be written before the next finding is added.
- * NULL if the saving is not worthwhile, or memory runs out.
+ * Adds a finding, and returns the buffer for its evidence. Fill the buffer before adding another
+ * finding. Returns NULL if the saving is not worthwhile, or memory runs out.
  */
 struct buffer *diagnosis_add(struct diagnosis *diagnosis, struct finding finding);
 /* Whether the report was recorded with --kernel-metrics. */
 bool diagnosis_has_counters(const struct diagnosis *diagnosis);
-/* False for a device with little of the work and few kernels, as the job hardly waits for it. */
+/* Whether a device has enough of the work or of the kernels that the job would wait for it. */
 bool diagnosis_device_matters(const struct diagnosis *diagnosis, size_t place);
 /* Whether the device matters, and the selection overlaps its span. */
 bool diagnosis_judges_device(const struct diagnosis *diagnosis, size_t place);
@@ -78,14 +78,14 @@ struct phrase {
     char text[96];
 };
 
-/* A short plain name between backquotes, "Device 0 of rank 3", and "Process 42". */
+/* These return phrases such as "`solve`", "Device 0 of rank 3" and "Process 42". */
 struct phrase name_phrase(struct report *report, uint32_t name);
 struct phrase device_phrase(const struct report *report, const struct listed_device *device);
 struct phrase process_phrase(const struct report *report, uint32_t process);
 /* Adds a sentence on what the launching threads were doing. False if nothing stands out. */
 bool evidence_add_host_activity(struct buffer *evidence, struct report *report,
                                 const struct host_activity *where, int64_t whole_ns);
-/* Adds a sentence that begins with `opening`. False if no part has `least_ns` of extra time. */
+/* Adds a sentence on the extra time, after `opening`. False if no part has `least_ns` of it. */
 bool evidence_add_excess(struct buffer *evidence, const struct excess_time *excess,
                          int64_t least_ns, const char *opening, bool with_times);
 

@@ -20,7 +20,7 @@ static void ask_finders(struct diagnosis *diagnosis)
 {
     static const struct {
         finder *find;
-        bool judges_pace; /* it judges timing, which reading hardware counters distorts */
+        bool judges_pace; /* the finder judges timing, which reading hardware counters distorts */
     } finders[] = {
         {find_device_losses, true},   {find_warm_up, true},
         {find_low_occupancy},         {find_throttling},

@@ -15,7 +15,7 @@ struct loss {
     size_t place;
     int64_t saving_ns;
     struct host_activity where;
-    size_t others; /* other devices with the same loss */
+    size_t others; /* the number of other devices with the same loss */
 };
 
 static const struct usage *usage_at(const struct diagnosis *diagnosis, size_t place)
@@ -82,10 +82,7 @@ static double share_of(const struct diagnosis *diagnosis, size_t place, enum cau
     return percent_of(usage->causes[PHASE_STEADY][cause].total_ns, usage->phase_ns[PHASE_STEADY]);
 }
 
-/*
- * If only some devices communicate much, they are waiting for a straggler. So this checks every
- * device, selected or not.
- */
+/* Checks all devices, selected or not. If only some communicate much, they wait for a straggler. */
 static bool all_communicate_much(const struct diagnosis *diagnosis)
 {
     for (size_t place = 0; place < diagnosis->attribution.usages.devices.all.count; place++) {

@@ -1,4 +1,4 @@
-/* Kernels that leave most of the GPU's threads unused, and are not busy in another way. */
+/* The finding `low-occupancy`: kernels that leave most GPU threads unused, and saturate nothing. */
 #include <math.h>
 
 #include "analysis/device/shapes.h"
@@ -25,7 +25,7 @@ static int64_t amount_of(double value)
     return (int64_t)fmin(fmax(value, 0), 1e18);
 }
 
-/* Such kernels use many registers on purpose, and reach their peak with few warps. */
+/* Recognises tuned library kernels, which use many registers on purpose and need few warps. */
 static bool is_tuned(const char *name)
 {
     static const char *const words[] = {"gemm",  "Gemm", "cutlass",    "cudnn",    "xmma",  "nvjet",
@@ -95,8 +95,8 @@ static void add_evidence(struct buffer *evidence, struct report *report, const s
 }
 
 /*
- * The fraction of kernel time that would show as wall time. Devices work in parallel, and
- * overlapping kernels use each other's idle multiprocessors.
+ * Returns the fraction of saved kernel time that would show as wall time. It is below 1 because
+ * devices work in parallel, and overlapping kernels use each other's idle multiprocessors.
  */
 static double share_of_wall_time(const struct diagnosis *diagnosis, int64_t *span_ns)
 {

@@ -52,7 +52,7 @@ static const struct finding_kind *kind_of(const struct excess_time *excess, int6
                : &working;
 }
 
-/* Returns the kind of finding whose advice fits. */
+/* Adds the causes to the evidence, and returns the kind of finding whose advice fits them. */
 static const struct finding_kind *add_causes(const struct slowness *slowness,
                                              struct buffer *evidence)
 {
@@ -63,7 +63,7 @@ static const struct finding_kind *add_causes(const struct slowness *slowness,
                       text_duration(waited_ns).text);
         return &waiting;
     }
-    /* Name only parts larger than the extra communication, which could explain smaller ones. */
+    /* Name only parts larger than the extra communication, as it could account for smaller ones. */
     if (evidence_add_excess(evidence, &slowness->excess,
                             MAX(extra_ns / NOTABLE_PART, waited_ns + waited_ns / NOTABLE_PART),
                             " On average they spend ", true))

@@ -1,7 +1,7 @@
 /*
- * The finding `straggler`: the rank that the others wait for.
+ * The finding `straggler`: the rank that the other ranks wait for.
  *
- * At collectives, that is the rank for which the others wait longer than it waits for them. But
+ * The first suspect is the rank that delays the others at collectives more than they delay it. But
  * that rank may itself have been held up in a receive, and some jobs wait only in receives. The
  * straggler is then the rank that spends far less time in communication than any other.
  */
@@ -16,7 +16,7 @@
     "Share the work out evenly, or check that host's other load, binding and devices."
 
 enum {
-    /* In any short span some rank is late. This many exchanges show a pattern. */
+    /* Some rank is late in any short span, so it takes this many exchanges to show a pattern. */
     LEAST_EXCHANGES = 10,
     NOTABLE_PART = 4,
 };
@@ -80,7 +80,7 @@ static struct verdict judge_communication(const struct report *report,
     bool is_alike = all[least].exchange_count > all[next].exchange_count / 2 &&
                     value_subtract(life_ns(report, &members->all.items[next]),
                                    life_ns(report, &members->all.items[least])) < lead_ns / 2;
-    /* Waits at collectives were judged above, so the lead must come from other communication. */
+    /* judge_collectives covers the collectives, so the lead must come from other communication. */
     bool is_news = false;
 
     for (size_t i = 0; i < members->all.count; i++)
@@ -145,10 +145,7 @@ static void add_causes(struct diagnosis *diagnosis, const struct collectives *co
     excess_settle(&excess);
     evidence_add_excess(&finding->evidence, &excess, verdict.saving_ns / NOTABLE_PART,
                         " Its extra time is spent ", false);
-    /*
-     * Point to `imbalance` only if it would show the cause. It lists functions and kernels, and
-     * under a selection of ranks only some of those.
-     */
+    /* `imbalance` helps only if the cause is a function or kernel, and no rank is left out. */
     if (finding->kind == &late && !filter_has_owners(&diagnosis->request->filter) &&
         (excess_main_part(&excess, PART_FUNCTION, false, 0) ||
          excess_main_part(&excess, PART_KERNEL, false, 0)))

@@ -1,4 +1,4 @@
-/* A device that was slowed for its heat or its power while it worked. */
+/* The finding `throttling`: a device that was slowed for heat or power while it worked. */
 #include "analysis/device/throttling.h"
 
 #include "analysis/findings/diagnosis.h"

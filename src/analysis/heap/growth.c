@@ -41,11 +41,11 @@ struct level {
 };
 
 struct levels {
-    struct main_series *by_process; /* by process */
+    struct main_series *by_process;
     GROUPS(struct level) all;
 };
 
-/* The index of a part's first iteration. `part` counts from 0, and PARTS gives the end. */
+/* Returns the index of a part's first iteration. `part` counts from 0, and PARTS gives the end. */
 static size_t first_of_part(const struct main_series *series, int part)
 {
     size_t warm = MAX(series->count / 10, 1);
@@ -225,7 +225,7 @@ static int compare_growths(const void *left, const void *right)
     return order ? order : COMPARE(a->device, b->device);
 }
 
-/* Returns whether any process has enough iterations in the selection. */
+/* Picks each process's longest series. Returns whether any has enough selected iterations. */
 static bool choose_series(struct main_series *by_process, const struct iterations *iterations,
                           const struct summary_request *request)
 {

@@ -1,10 +1,10 @@
 /*
  * Finds memory that grows with every iteration.
  *
- * The iterations after warming up are cut into five parts, and the minimum held must rise from each
- * part to the next. A cache that fills, or a peak within each iteration, fails that test over a
- * whole run, but may pass it over a part. So growth is always judged over whole series, and a
- * selection only chooses among the results.
+ * The iterations after warm-up are cut into five parts, and the least memory held must rise from
+ * each part to the next. A cache that fills up, or a peak within each iteration, fails that test
+ * over a whole run, but could pass it over a short span. So growth is always judged over whole
+ * series, and a selection only chooses among the results.
  */
 #ifndef KYMOPROF_ANALYSIS_HEAP_GROWTH_H
 #define KYMOPROF_ANALYSIS_HEAP_GROWTH_H
@@ -27,7 +27,7 @@ struct growths {
     ARRAY(struct growth) all; /* the most exact gauge first, then the largest growth */
 };
 
-/* Takes the iterations from iterations_load_series. Free `all.items` in any case. */
+/* Finds growths in the iterations from iterations_load_series. Free `all.items` afterwards. */
 void growths_load(struct growths *growths, const struct summary_request *request,
                   const struct iterations *iterations);
 

@@ -2,7 +2,7 @@
 #include "analysis/common/sites.h"
 #include "analysis/heap/sample_kinds.h"
 
-/* In the order of `heap_kinds`. */
+/* The indexes of a site's sums, in the order of `heap_kinds`. */
 enum { SUM_PEAK, SUM_LEAKED, SUM_ALLOCATED, SUM_ALLOCATIONS };
 
 #define SUM_COLUMNS                                                                                \

@@ -1,7 +1,4 @@
-/*
- * Presents the heap's sites as kinds of samples, so that every view of stacks can show them. The
- * names are pprof's.
- */
+/* Presents heap sites as kinds of samples, named as in pprof, so that any stack view shows them. */
 #ifndef KYMOPROF_ANALYSIS_HEAP_SAMPLE_KINDS_H
 #define KYMOPROF_ANALYSIS_HEAP_SAMPLE_KINDS_H
 

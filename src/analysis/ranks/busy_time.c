@@ -1,7 +1,7 @@
 /*
- * Time in which several operations run is subtracted once. Kernels can overlap, so their union is
- * subtracted first. A thread's MPI calls don't overlap, and are too many to keep in memory. Each
- * call therefore subtracts at once the part of itself that no kernel covers.
+ * Subtracts communication from each iteration's length. Overlapping operations must count once, so
+ * the union of the kernels is subtracted first. A thread's MPI calls don't overlap, and are too
+ * many to keep in memory. So each call, as it is read, subtracts the part that no kernel covers.
  */
 
 #include "analysis/ranks/communication.h"

@@ -120,7 +120,7 @@ static int compare_kernels(const void *left, const void *right)
     return order ? order : COMPARE(a->start_ns, b->start_ns);
 }
 
-/* Numbers each rank's kernels of the first name in order. Returns how many have that name. */
+/* Numbers each rank's kernels that are named like kernels[0]. Returns how many have that name. */
 static size_t number_kernels(struct matching *matching, struct exchange *kernels, size_t available)
 {
     int64_t fewest = INT64_MAX, most = 0;
@@ -222,9 +222,7 @@ static void judge_lacking_parts(struct matching *matching)
                                       "the one named as last is only the last of the rest");
 }
 
-/*
- * How long a rank waited for the last. A rank that left earlier, as from a broadcast, did not wait.
- */
+/* How long a rank waited for the last rank: 0 if it left earlier, as from a broadcast. */
 static int64_t wait_of(const struct matching *matching, const struct collective *collective,
                        const struct exchange *part)
 {
@@ -276,7 +274,7 @@ static int compare_collectives(const void *left, const void *right)
 static void charge_to_last(struct lateness *last, const struct collective *collective)
 {
     last->times_last++;
-    /* It never came, so it is not yet counted. */
+    /* If the last rank never came, add_wait has not counted this collective for it. */
     last->collective_count += collective->last_mark_ns == INT64_MAX;
     value_add_to(&last->others_waited_ns, collective->waited_ns);
     value_add_to(&last->each_waited_ns, collective_delay_ns(collective));

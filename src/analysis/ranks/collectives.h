@@ -15,16 +15,16 @@
 
 struct collective {
     int64_t communicator, number; /* `communicator` is negative for NCCL */
-    int64_t start_ns;             /* of the first rank to arrive */
+    int64_t start_ns;             /* when the first rank arrived */
     int64_t last_start_ns;
     /*
-     * Orders the ranks by lateness. It is the last rank's start if the clocks agree, and otherwise
-     * that rank's duration, negated. INT64_MAX if that rank never came.
+     * The last rank's lateness: its start if the clocks agree, and otherwise its duration, negated.
+     * INT64_MAX if that rank never came.
      */
     int64_t last_mark_ns;
     int64_t waited_ns; /* the sum of all other ranks' waits */
     uint32_t name;
-    uint32_t last_member; /* NO_MEMBER if parts are missing, so that it is unknown */
+    uint32_t last_member; /* NO_MEMBER if missing parts leave it unknown */
     uint32_t member_count, unfinished_count, rank_count; /* `rank_count` is 0 if unknown */
     bool is_in_span;
     bool has_chosen; /* a selected rank takes part, or should have */
@@ -33,12 +33,9 @@ struct collective {
 /* How long the other ranks waited for one rank, and how long it waited for them. */
 struct lateness {
     int64_t collective_count, times_last;
-    int64_t others_waited_ns, each_waited_ns; /* in all, and per waiting rank */
+    int64_t others_waited_ns, each_waited_ns; /* in total, and on average per waiting rank */
     int64_t itself_waited_ns;
-    /*
-     * Among the collectives to which the rank came last; or NULL. `worst` prefers an unfinished
-     * one.
-     */
+    /* The longest delays that this rank caused, or NULL. `worst` prefers an unfinished one. */
     const struct collective *worst, *longest;
     uint32_t stuck_in; /* the name of the rank's unfinished exchange; set only in `in_run` */
     /* These leave out MPI_Init and MPI_Finalize. `unmatched_ns` is the time outside collectives. */
@@ -48,7 +45,7 @@ struct lateness {
 struct collectives {
     struct members members;
     GROUPS(struct collective) all; /* unfinished ones first, then by the longest wait */
-    /* By member. */
+    /* Both are indexed by member. They cover the filter's span and the whole run. */
     struct lateness *in_span, *in_run;
     bool has_one_clock;
     struct map reached; /* by communicator and member: the highest number reached, plus 1 */
@@ -56,14 +53,14 @@ struct collectives {
 
 /*
  * Returns the request's shared collectives, matching them on first use. If the request has none,
- * uses `own`, which the caller zeroes and frees.
+ * uses `own`, which the caller zeroes and frees. Returns NULL once the report has failed.
  */
 const struct collectives *collectives_of(const struct summary_request *request,
                                          struct collectives *own);
 /* The first member from `from` on that never came to an unfinished collective; or NO_MEMBER. */
 uint32_t collectives_next_absent(const struct collectives *collectives,
                                  const struct collective *collective, uint32_t from);
-/* Of all members but `member`, the one that spent the least time in communication. */
+/* Returns the member that spent the least time in communication, ignoring `member`. */
 uint32_t least_communicating_other(const struct lateness *all, size_t count, uint32_t member);
 /* How long each of the other ranks waited, on average. */
 static inline int64_t collective_delay_ns(const struct collective *collective)

@@ -115,10 +115,7 @@ static void visit_operations(struct report *report, const struct filter *filter,
     }
 }
 
-/*
- * Gives for each stack the function in which it waits for another rank. Leaves `*functions` NULL if
- * no stack does.
- */
+/* Sets each stack's function that waits for another rank. Leaves `*functions` NULL if none does. */
 static bool mark_waiting_stacks(const struct report *report, uint32_t count, uint32_t **functions)
 {
     for (uint32_t stack = 1; stack <= count; stack++) {

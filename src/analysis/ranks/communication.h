@@ -16,7 +16,7 @@ struct exchange {
     bool is_own_work;   /* MPI file I/O that involves no other rank */
     bool is_unfinished; /* its duration then runs to the end of its source */
     int64_t start_ns, duration_ns;
-    int64_t communicator, collective, rank_count; /* of an MPI call; VALUE_NULL if it has none */
+    int64_t communicator, collective, rank_count; /* set only for MPI calls; may be VALUE_NULL */
 };
 
 #define MPI_FILE_PREFIX "MPI_File_"
@@ -27,7 +27,7 @@ static inline bool exchange_holds_up_its_rank(const struct exchange *exchange)
     return exchange->is_kernel || (exchange->is_of_main_thread && !exchange->is_own_work);
 }
 
-/* Returns false when memory runs out. */
+/* Receives one exchange. Returns false when memory runs out. */
 typedef bool exchange_taker(void *context, const struct exchange *exchange);
 
 typedef void exchange_visitor(struct report *report, const struct filter *filter,

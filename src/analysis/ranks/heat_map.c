@@ -93,7 +93,7 @@ void heat_map_fill_grid(struct heat_map *heat, size_t most_rows, size_t most_col
             &heat->cells[step->member / heat->members_per_row * heat->columns +
                          (uint64_t)(step->number - heat->lowest_number) / heat->numbers_per_column];
 
-        /* Unsigned, VALUE_NULL is the largest value, so an unfinished iteration wins. */
+        /* Compare as unsigned, so that VALUE_NULL, which marks an unfinished iteration, wins. */
         if (!*cell || (uint64_t)step->busy_ns > (uint64_t)(*cell)->busy_ns)
             *cell = step;
     }

@@ -16,12 +16,12 @@ struct rank_step {
 
 struct heat_map {
     const struct summary_request *request;
-    ARRAY(struct member) ranks;    /* the selected ones */
+    ARRAY(struct member) ranks;    /* the selected ranks */
     ARRAY(struct rank_step) steps; /* sorted by member, then by start */
     int64_t median_ns, lowest_number;
     uint64_t number_span;
 
-    /* The grid. A cell covers a block of ranks and iterations, and holds the busiest or NULL. */
+    /* The grid. A cell covers several ranks and iterations, and holds the busiest or NULL. */
     size_t rows, columns, members_per_row;
     uint64_t numbers_per_column;
     const struct rank_step **cells;
@@ -31,7 +31,7 @@ struct heat_map {
 void heat_map_load(struct heat_map *heat, const struct summary_request *request);
 /* Reduces the iterations to a grid of at most this size. */
 void heat_map_fill_grid(struct heat_map *heat, size_t most_rows, size_t most_columns);
-/* The caller frees the list's text. */
+/* Lists the ranks that a row of the grid covers. The caller frees the list's text. */
 struct number_list heat_map_ranks_of_row(const struct heat_map *heat, size_t row);
 void heat_map_free(struct heat_map *heat);
 

@@ -1,7 +1,6 @@
 /*
  * The functions and kernels on which some rank spends more time than the others. All ranks are
- * always compared. A selection of ranks keeps the rows in which one of those ranks has the most
- * time.
+ * always compared. Selecting ranks keeps the rows in which a selected rank has the most time.
  */
 #include "analysis/ranks/members.h"
 #include "base/text.h"
@@ -93,7 +92,7 @@ static bool add_time(struct balance *balance, const struct events *events, uint3
     return share != NULL;
 }
 
-/* If the function is one of MPI's, its name without the profiling prefix. Otherwise 0. */
+/* Returns an MPI function's name, with PMPI_ changed to MPI_. Returns 0 for other functions. */
 static uint32_t mpi_call_of(struct report *report, uint32_t function)
 {
     const char *name = report_text(report, function);
@@ -107,9 +106,7 @@ static void add_functions(struct balance *balance)
 {
     struct report *report = balance->request->report;
     uint32_t stack_count = report_stack_count(report), cpu = report_name(report, "cpu");
-    /*
-     * Samples inside an MPI call count for that call, as the inner frames only show how it waits.
-     */
+    /* A sample inside an MPI call counts for that call, as inner frames only show how it waits. */
     uint32_t *calls = calloc((size_t)stack_count + 1, sizeof *calls);
 
     if (!report_allocated(report, calls))

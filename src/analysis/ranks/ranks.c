@@ -68,10 +68,7 @@ static void add_samples(struct ranking *ranking)
     }
 }
 
-/*
- * A rank that has a source to itself takes its times and status from the source. Any other rank
- * takes them from its first process.
- */
+/* Sets each rank's times and exit status, from its own source or else from its first process. */
 static void add_lives(struct ranking *ranking)
 {
     const struct report *report = ranking->request->report;

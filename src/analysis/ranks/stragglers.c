@@ -60,7 +60,7 @@ static void write_collective(const struct summary_request *request,
         cell_integer(collective->number),
         summary_name(request, collective->name),
     };
-    /* The row links to the last rank, during the time in which the others waited for it. */
+    /* Link the row to the last rank, and to the time in which the other ranks waited for it. */
     struct identity identity = {0};
 
     if (is_judged)

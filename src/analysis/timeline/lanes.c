@@ -5,7 +5,7 @@
 
 /* Times are clamped to this, which is as good as infinite and leaves room for arithmetic. */
 #define FARTHEST_NS (INT64_MAX / 4)
-/* The recorder cuts a wait twice a second. Zoom levels of format 1.4 lack a lane's longest wait. */
+/* Assumed where format 1.4 lacks a lane's longest wait. The recorder cuts waits twice a second. */
 #define LONGEST_USUAL_WAIT_NS NS_PER_SECOND
 
 enum {
@@ -129,7 +129,7 @@ void lanes_free(struct lanes *lanes)
     *lanes = (struct lanes){0};
 }
 
-/* A run of lanes that share one zoom tree, and begin and end with a wanted lane. */
+/* Adjacent lanes that share one zoom tree. The first and the last of them are wanted. */
 struct part {
     size_t first, end;
     uint64_t events;
@@ -246,7 +246,7 @@ static int choose_shift(const struct viewing *viewing, int asked)
     return best;
 }
 
-/* The most cells that each part may have. Small parts stay exact, and large ones share the rest. */
+/* Returns the limit on each part's cells. Small parts stay exact, and large ones share the rest. */
 static size_t share_of_cells(const struct viewing *viewing)
 {
     size_t limit = viewing->view->most_cells, low = MIN(limit, 1), high = limit;
@@ -265,10 +265,7 @@ static size_t share_of_cells(const struct viewing *viewing)
     return low;
 }
 
-/*
- * Adds what lasts into the view from any earlier time: a counter's last reading, and unfinished
- * events.
- */
+/* Adds the earlier cells that reach the view: a counter's last reading, and unfinished events. */
 static bool add_earlier(struct zoom_lane *found, const struct lane *lane,
                         const struct zoom_grid *grid)
 {
@@ -307,9 +304,7 @@ struct match_filter {
     const struct lane *lane;
 };
 
-/*
- * States and counters never match here, as their names belong to their lanes and not their cells.
- */
+/* Whether a cell matches the search. States and counters can't, as their cells have no names. */
 static bool is_match(void *context, int64_t stored_value)
 {
     const struct match_filter *matches = context;

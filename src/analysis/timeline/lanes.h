@@ -21,9 +21,9 @@ struct lane {
     size_t source;
     int64_t key[LANE_KEY_SIZE];
     struct zoom_cell whole;
-    const struct zoom_cell *unfinished; /* in a lane of unfinished events, the first of them */
+    const struct zoom_cell *unfinished; /* the lane's cells, if its events never ended */
     size_t unfinished_count, order;
-    bool is_of_waits; /* its samples start at their time, whereas other samples end at it */
+    bool is_of_waits; /* a wait starts at its sample's time, whereas other samples end there */
 };
 
 /* Converts a cell to the report's times. A wait becomes a span, and any other sample an instant. */
@@ -50,7 +50,7 @@ struct lanes_view {
     /* Buckets are widened to keep within these limits. 0 means no limit. */
     uint64_t most_rows_read;
     size_t most_cells;
-    /* Divide `most_cells` by the events in the span, rather than in the whole run. */
+    /* Share out `most_cells` by the number of events in the view, rather than in the whole run. */
     bool counts_first;
     bool wants_details;
 

@@ -7,9 +7,7 @@
 
 struct search {
     const char *text;
-    /*
-     * Where to search from. Events are ordered by start, and then by `place`, a hash of the event.
-     */
+    /* Where the search starts. Events are ordered by start, then by `place`, a hash. */
     int64_t after_ns, after_place;
     bool backwards;
     const char *ranks; /* as in `struct filter` */
@@ -26,7 +24,7 @@ struct match {
 bool search_next(struct report *report, struct search search, struct match *match,
                  struct error *err);
 
-/* Adds up the profile's stacks that match the text. */
+/* Sets `amount` to the total weight of the profile's stacks that match the text. */
 bool search_weigh(struct report *report, const struct profile *profile, const char *text,
                   int64_t *amount, struct error *err);
 

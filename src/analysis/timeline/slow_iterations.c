@@ -4,13 +4,13 @@
 
 enum {
     LEAST_ITERATIONS = 5,
-    /* A series that loses under a twentieth of its time yields to one that only waits. */
+    /* A series that loses under a twentieth of its time ranks below a worse one that only waits. */
     BLIP_PART = 20,
     /* A part with less than a hundredth of the extra time gets no row. */
     LEAST_PART = 100,
 };
 
-/* The limit and the warm-up are those of the whole series, whatever is selected. */
+/* Sets the limit for slow iterations and the warm-up, from the whole series. */
 static void find_limit(struct report *report, struct slow_series *series)
 {
     series->limit_ns = typical_limit_ns(iterations_typical(report, series->items, series->count));
@@ -98,7 +98,7 @@ void slowness_load(struct slowness *slowness, const struct summary_request *requ
                              worst[false].excess_ns <= worst[false].total_ns / BLIP_PART];
 }
 
-/* EXCESS_SIDES for an iteration that is on neither side. */
+/* Returns SUSPECT or USUAL, or EXCESS_SIDES for an iteration that is on neither side. */
 static enum excess_side side_of(const struct slowness *slowness, const struct iteration *iteration)
 {
     const struct slow_series *series = &slowness->series;
@@ -136,8 +136,8 @@ static void share(const struct excess_time *excess, struct occurrence *event)
 
     event->is_other_thread = slowness->thread && event->thread && event->thread != slowness->thread;
     /*
-     * Leave out other threads' waits, which grow with any slow iteration, and ranges that cover the
-     * whole iteration, which explain nothing.
+     * Leave out other threads' waits, as they grow with any slow iteration. Also leave out ranges
+     * that cover the whole iteration, as they explain nothing.
      */
     if (side == EXCESS_SIDES || (is_sample ? end_ns : event->start_ns) >= last_ns ||
         (event->is_other_thread && event->kind > PART_FUNCTION) ||

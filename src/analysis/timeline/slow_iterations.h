@@ -1,8 +1,9 @@
 /*
- * Iterations that take far longer than the rest of their series, and what fills the extra time.
+ * Finds iterations that take far longer than the rest of their series, and what fills the extra
+ * time.
  *
- * When one rank is slow, so are all the ranks that wait for it. An iteration is therefore slow of
- * itself only if most of its extra time is outside communication.
+ * When one rank is slow, so are all the ranks that wait for it. An iteration whose extra time is
+ * mostly communication therefore counts as only waiting.
  */
 #ifndef KYMOPROF_ANALYSIS_TIMELINE_SLOW_ITERATIONS_H
 #define KYMOPROF_ANALYSIS_TIMELINE_SLOW_ITERATIONS_H
@@ -10,7 +11,7 @@
 #include "analysis/common/iterations.h"
 #include "analysis/cpu/excess_time.h"
 
-/* The selected slow iterations of one series: either those that only wait, or the others. */
+/* A series' selected slow iterations: either those that wait for other ranks, or the rest. */
 struct slow_series {
     const struct iteration *items; /* the whole series */
     const struct iteration *slowest;
@@ -18,18 +19,15 @@ struct slow_series {
     int64_t limit_ns, usual_busy_ns;
     bool only_waits;
     int64_t selected_count, slow_count;
-    /* Their time above the usual, and the time of all selected iterations after warm-up. */
+    /* The slow iterations' extra time, and the time of all selected iterations after warm-up. */
     int64_t excess_ns, total_ns;
 };
 
 struct slowness {
     const struct summary_request *request;
-    struct slow_series series; /* the one that loses the most; `slowest` is NULL if none is slow */
+    struct slow_series series; /* the worst series; its `slowest` is NULL if none is slow */
 
-    /*
-     * Set by slowness_explain. `length` and `communication` hold the means of slow and usual
-     * iterations.
-     */
+    /* slowness_explain sets the rest. These two hold the means of slow and usual iterations. */
     struct part length, communication;
     struct excess_time excess;
     bool is_explained; /* false if a brief request skipped `excess` as too slow */
@@ -37,8 +35,8 @@ struct slowness {
 };
 
 /*
- * Takes the iterations from iterations_load_series, which must outlive the result, and may set
- * their `busy_ns`. Call excess_free on `excess` afterwards.
+ * Finds the worst series. `iterations` come from iterations_load_series, must outlive the result,
+ * and may get their `busy_ns` set. Call excess_free on `excess` afterwards.
  */
 void slowness_load(struct slowness *slowness, const struct summary_request *request,
                    struct iterations *iterations);

@@ -4,7 +4,7 @@
 #include "analysis/common/summary.h"
 #include "query/nesting.h"
 
-/* The columns that a table may choose from. */
+/* All columns of the four summaries. Each summary shows some of them. */
 enum fact {
     SHARE,
     TOTAL,
@@ -21,7 +21,7 @@ enum fact {
     FACT_COUNT
 };
 
-/* The columns of a table to group by, and the column of sizes or NO_COLUMN. */
+/* The columns by which a report's table is grouped. `bytes` is its size column, or NO_COLUMN. */
 struct grouping {
     enum table table;
     int group, name, bytes;
@@ -44,7 +44,7 @@ struct span_total {
     int64_t count, unfinished;
     int64_t untimed;
     int64_t total_ns, min_ns, max_ns;
-    int64_t bytes, sized_ns; /* of the spans whose size is known */
+    int64_t bytes, sized_ns; /* sums over the spans whose size is known */
     bool has_bytes;
     int64_t polls;
     struct depths depths;
@@ -56,10 +56,7 @@ enum { RECENT_COUNT = 2048 };
 struct span_totals {
     const struct summary_request *request;
     GROUPS(struct span_total) totals; /* by group and name */
-    /*
-     * A cache indexed by the low bits of the name. A hash look-up for each row would cost more than
-     * everything else here.
-     */
+    /* A cache indexed by the name's low bits, as a hash look-up for each row would dominate. */
     struct recent_total {
         uint64_t key; /* the group and the name */
         size_t number;
@@ -67,7 +64,7 @@ struct span_totals {
     int64_t total_ns;
 };
 
-/* Returns the number of a total, from 1, or 0 when memory runs out. */
+/* Finds or adds a total. Returns its number, from 1, or 0 when memory runs out. */
 static size_t number_of(struct span_totals *all, enum table table, uint32_t group, uint32_t name)
 {
     const struct span_total *total = GROUP_FIND(&all->totals, group, name);
@@ -82,9 +79,7 @@ static size_t number_of(struct span_totals *all, enum table table, uint32_t grou
                      (struct span_total){report_text(all->request->report, group),
                                          report_text(all->request->report, shown),
                                          .min_ns = INT64_MAX});
-    /*
-     * Remember a mangled name too. A numbered range comes only once, so remembering it is useless.
-     */
+    /* Index the total by its mangled name too. Skip ranges, as each numbered name occurs once. */
     return total && (table == TABLE_RANGES || GROUP_ALIAS(&all->totals, group, name, total))
                ? GROUP_NUMBER(&all->totals, total)
                : 0;
@@ -107,7 +102,7 @@ static void add_span(struct span_total *total, int64_t duration_ns, int64_t byte
     total->max_ns = MAX(total->max_ns, duration_ns);
 }
 
-/* Unfinished spans come first: in a hung job, they are the answer. */
+/* Unfinished spans come first, as they show where a hung job is stuck. */
 static int compare_totals(const void *left, const void *right)
 {
     const struct span_total *a = left, *b = right;
@@ -200,8 +195,8 @@ static void count_once(struct span_totals *all)
 }
 
 /*
- * Tells spans that were never timed from unfinished ones. Few reports have either, so this is a
- * second scan, and the first need not read the starts.
+ * Separates spans that were never timed from unfinished ones. Few reports have either, so this is a
+ * second scan, which spares the first scan from reading the starts.
  */
 static void find_untimed(struct span_totals *all, struct grouping grouping)
 {

@@ -249,10 +249,9 @@ static void spread_stack(struct excess_time *excess, const uint32_t *origins, ui
 {
     const struct report *report = excess->report;
     const struct stack_sums *sums = &excess->stacks.items[place];
-    int64_t *usual_ns = &excess->usual_ns[sums->kind][sums->is_other_thread];
     uint32_t depth = 0;
 
-    value_add_to(usual_ns, sums->sums_ns[USUAL]);
+    value_add_to(&excess->usual_ns[sums->kind][sums->is_other_thread], sums->sums_ns[USUAL]);
     for (uint32_t node = origins[sums->stack]; node;
          node = origins[report_stack_parent(report, node)])
         depth++;

@@ -87,10 +87,9 @@ static void summarize_metrics(const struct summary_request *request)
     };
     struct metric_totals all = {0};
 
-    if (report_row_estimate(request->report, TABLE_KERNEL_METRICS) > 0) {
+    if (report_row_estimate(request->report, TABLE_KERNEL_METRICS) > 0)
         name_launches(&all, request);
-        add_up(&all, request);
-    }
+    add_up(&all, request);
     ARRAY_SORT(&all.totals, compare_totals);
     summary_begin(request, columns, COUNT_OF(columns), 0);
     for (size_t i = 0; i < all.totals.count; i++) {

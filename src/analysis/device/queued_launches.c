@@ -76,11 +76,10 @@ static bool pair(struct queued_launches *queued_launches, const struct report *r
     return true;
 }
 
-static bool pair_all(struct queued_launches *queued_launches, const struct report *report,
+static void pair_all(struct queued_launches *queued_launches, struct report *report,
                      const struct queue_ends *ends)
 {
     const struct queue_range *made = ends->made.items;
-    bool ok = true;
 
     for (size_t first = 0, end, head = 0; first < ends->made.count; first = end) {
         bool has_one_worker = true;
@@ -89,10 +88,9 @@ static bool pair_all(struct queued_launches *queued_launches, const struct repor
             has_one_worker &= made[end].thread == made[first].thread;
         while (head < ends->asked.count && ends->asked.items[head].process < made[first].process)
             head++;
-        for (size_t i = first; ok && has_one_worker && i < end; i++)
-            ok = pair(queued_launches, report, ends, &made[i], &head);
+        for (size_t i = first; has_one_worker && i < end; i++)
+            report_allocated(report, pair(queued_launches, report, ends, &made[i], &head));
     }
-    return ok;
 }
 
 static int compare_queued_launches(const void *left, const void *right)
@@ -112,7 +110,7 @@ void queued_launches_load(struct queued_launches *queued_launches, struct report
         read_ends(&ends, report);
     ARRAY_SORT(&ends.asked, compare_in_process);
     ARRAY_SORT(&ends.made, compare_in_process);
-    report_allocated(report, pair_all(queued_launches, report, &ends));
+    pair_all(queued_launches, report, &ends);
     ARRAY_SORT(&queued_launches->all, compare_queued_launches);
     free(ends.asked.items);
     free(ends.made.items);

@@ -13,21 +13,14 @@ static const struct finding_kind traced = {NAME, TITLE, NULL, LOOK, "growth,peak
 static const struct finding_kind untraced = {
     NAME, TITLE, NULL, LOOK " `--trace heap` would name the allocations.", "growth"};
 
-static const struct finding_kind *kind_of(const struct report *report, const struct growth *growth)
-{
-    if (growth->origin)
-        return &traced;
-    return strcmp(growth->counter, "rss") == 0 && report_row_estimate(report, TABLE_HEAP_SITES) == 0
-               ? &untraced
-               : &plain;
-}
-
 static void add_finding(struct diagnosis *diagnosis, const struct growth *growth)
 {
-    struct buffer *evidence =
-        diagnosis_add(diagnosis, (struct finding){kind_of(diagnosis->report, growth), VALUE_NULL, 0,
-                                                  growth->start_ns, growth->duration_ns,
-                                                  growth->source, growth->process, growth->device});
+    bool is_untraced = strcmp(growth->counter, "rss") == 0 &&
+                       report_row_estimate(diagnosis->report, TABLE_HEAP_SITES) == 0;
+    const struct finding_kind *kind = growth->origin ? &traced : is_untraced ? &untraced : &plain;
+    struct buffer *evidence = diagnosis_add(
+        diagnosis, (struct finding){kind, VALUE_NULL, 0, growth->start_ns, growth->duration_ns,
+                                    growth->source, growth->process, growth->device});
 
     if (!evidence)
         return;

@@ -127,16 +127,14 @@ void heat_map_write_row(const struct heat_map *heat, const struct rank_step *ste
                         struct cell *cells)
 {
     const struct member *member = &heat->ranks.items[step->member];
-    const struct cell own[HEAT_MAP_COLUMN_COUNT] = {
-        cell_integer(member->rank),
-        cell_integer(step->number),
-        cell_integer(step->start_ns),
-        cell_integer(step->duration_ns),
-        cell_integer(step->busy_ns),
-        cell_if(step->busy_ns != VALUE_NULL, cell_percent(step->busy_ns, MAX(heat->median_ns, 1))),
-    };
 
-    memcpy(cells, own, sizeof own);
+    cells[0] = cell_integer(member->rank);
+    cells[1] = cell_integer(step->number);
+    cells[2] = cell_integer(step->start_ns);
+    cells[3] = cell_integer(step->duration_ns);
+    cells[4] = cell_integer(step->busy_ns);
+    cells[5] =
+        cell_if(step->busy_ns != VALUE_NULL, cell_percent(step->busy_ns, MAX(heat->median_ns, 1)));
     sink_identify(heat->request->sink, (struct identity){.source = identity_source(member->source),
                                                          .process = member->process});
     summary_row(heat->request, cells);

@@ -141,6 +141,7 @@ struct viewing {
     struct lanes_view *view;
     ARRAY(struct part) parts;
     struct matcher matcher;
+    const struct lane *first; /* the first lane of the part that is being read */
 };
 
 static bool is_wanted(const struct lanes_view *view, size_t lane)
@@ -299,20 +300,15 @@ static void drop_earlier(struct zoom_cells *cells, const struct lane *lane, int6
     cells->all.count = kept;
 }
 
-struct match_filter {
-    struct matcher *matcher;
-    const struct lane *lane;
-};
-
 /* Whether a cell matches the search. States and counters can't, as their cells have no names. */
 static bool is_match(void *context, int64_t stored_value)
 {
-    const struct match_filter *matches = context;
-    const struct zoom_kind *kind = matches->lane->kind;
+    struct viewing *viewing = context;
+    const struct zoom_kind *kind = viewing->first->kind;
 
     return matcher_column(kind) == kind->value &&
-           matcher_has_event(matches->matcher, kind,
-                             zoom_tree_translate(matches->lane->tree, kind->value, stored_value));
+           matcher_has_event(&viewing->matcher, kind,
+                             zoom_tree_translate(viewing->first->tree, kind->value, stored_value));
 }
 
 static bool view_part(struct viewing *viewing, const struct part *part, int shift,
@@ -320,17 +316,17 @@ static bool view_part(struct viewing *viewing, const struct part *part, int shif
 {
     struct lanes_view *view = viewing->view;
     struct zoom_grid grid = grid_for(viewing, part, shift);
-    struct match_filter matches = {&viewing->matcher, &viewing->lanes[part->first]};
 
+    viewing->first = &viewing->lanes[part->first];
     grid.keeps_overlaps = true;
     grid.passes = view->text ? is_match : NULL;
-    grid.context = &matches;
+    grid.context = viewing;
     for (size_t i = part->first; i < part->end; i++) {
         if (is_wanted(view, i))
             zoom_grid_lane(&grid, viewing->lanes[i].key);
     }
     grid.is_closed = true;
-    zoom_tree_fill(viewing->lanes[part->first].tree, &grid,
+    zoom_tree_fill(viewing->first->tree, &grid,
                    (struct zoom_reading){most_cells, view->wants_details});
     view->is_coarser |= grid.shift > shift;
 
@@ -340,7 +336,7 @@ static bool view_part(struct viewing *viewing, const struct part *part, int shif
         struct zoom_lane *lane = is_wanted(view, i) ? &grid.lanes.items[found++] : NULL;
 
         if (lane && part->reach_ns > 0)
-            drop_earlier(&lane->cells, &viewing->lanes[i], raw_time(matches.lane, view->from_ns),
+            drop_earlier(&lane->cells, &viewing->lanes[i], raw_time(viewing->first, view->from_ns),
                          grid.shift);
         if (lane && (ok = add_earlier(lane, &viewing->lanes[i], &grid)))
             view->take(view->context, i, &lane->cells, grid.shift);

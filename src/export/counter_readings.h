@@ -9,13 +9,13 @@
 #include "export/export.h"
 
 struct readings {
-    struct events rows; /* at the current reading, which has a value */
+    struct events rows; /* stands at the current reading, which is never NULL */
     int64_t start_ns;   /* when the reading begins to hold; within the request's span */
 
     const struct filter *filter;
     struct filter wider;
     uint32_t cpu;
-    int64_t *last_polls_ns; /* of each process; 0 before its first */
+    int64_t *last_polls_ns; /* by process; 0 before its first poll */
 };
 
 /* Do not move `readings` afterwards. Always call readings_end. */

@@ -1,10 +1,9 @@
 /*
  * An event as Chrome's and Perfetto's formats show it: a category, a name and arguments.
  *
- * The arguments come in three runs. First are those that PyTorch's traces also have, under
- * PyTorch's names, which other tools know. Then comes every other stored column, under its name in
- * SQL. Last are the arguments that the event itself carries. A carried key gets the prefix "args."
- * if one of the first two runs could use that key, or if it already starts with that prefix.
+ * First come the arguments that PyTorch's traces also have, under PyTorch's well-known names. Next
+ * are the other stored columns, under their SQL names. Last are the event's own, "carried"
+ * arguments. A carried key gets the prefix "args." if it could clash, or already has that prefix.
  */
 #ifndef KYMOPROF_EXPORT_EVENT_DESCRIPTION_H
 #define KYMOPROF_EXPORT_EVENT_DESCRIPTION_H
@@ -14,13 +13,13 @@
 #include "query/row_sink.h"
 #include "report/read/reader.h"
 
-/* Every column, and the few arguments that are worked out from columns. */
+/* There is room for every column, and for the few arguments that are computed from columns. */
 enum { MAX_ARGUMENTS = MAX_COLUMNS + 8 };
 
 struct argument {
     const char *name;
-    bool is_carried;   /* otherwise the name is ours, and needs no escaping */
-    struct cell value; /* unless it is a list */
+    bool is_carried;   /* the name is the event's own key, and may need escaping */
+    struct cell value; /* unused for a list */
     int list_size;
     int64_t list[AXIS_COUNT];
 };
@@ -28,7 +27,7 @@ struct argument {
 struct description {
     const char *category, *name;
     char name_text[48];
-    struct argument arguments[MAX_ARGUMENTS]; /* those without a value only reserve their names */
+    struct argument arguments[MAX_ARGUMENTS]; /* an argument without a value reserves its name */
     size_t argument_count, next_argument;
     struct slice carried; /* the rest of the event's set of arguments */
 };
@@ -37,16 +36,10 @@ void description_begin(struct description *description, const char *category, co
 /* VALUE_NULL and NULL add no argument. */
 void description_add_integer(struct description *description, const char *name, int64_t value);
 void description_add_text(struct description *description, const char *name, const char *text);
-/*
- * Adds the columns of a row, other than those in `skipped`. The row's set of arguments stays valid
- * only until the next call of report_args.
- */
+/* Adds a row's columns, except `skipped`. The next report_args invalidates the carried ones. */
 void description_add_columns(struct description *description, struct report *report,
                              enum table table, const int64_t *row, uint32_t skipped);
-/*
- * Describes a range, call, kernel, transfer or iteration. `host_pid` is the pid that its process
- * has in the export.
- */
+/* Describes a row of one of SPAN_TABLES. `host_pid` is the exported pid of the row's process. */
 void description_of_span(struct description *description, struct report *report, enum table table,
                          const int64_t *row, int32_t host_pid);
 /* Takes the next argument, or returns false. The argument's name may be left in `scratch`. */

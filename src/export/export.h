@@ -15,7 +15,7 @@ struct export_request {
     struct filter filter;
     FILE *out;
     bool is_new_file;          /* `out` is an empty file that allows seeking and reading */
-    struct progress *progress; /* in rows; it may be NULL */
+    struct progress *progress; /* counts rows; may be NULL */
 };
 
 typedef bool export_function(const struct export_request *request, struct error *err);
@@ -28,18 +28,12 @@ void export_expect(const struct export_request *request, uint32_t tables);
 /* Warns if any of these tables has rows, since the format `type` has no place for them. */
 void export_warn_of_left_out(const struct export_request *request, const char *type,
                              uint32_t tables);
-/*
- * Loads the profile for a format that holds only samples, and warns if there are none. Free the
- * profile even after a failure.
- */
+/* Loads the samples, and warns if there are none. Free the profile even after a failure. */
 bool export_load_profile(const struct export_request *request, struct profile *profile,
                          const char *type, struct error *err);
 /* Returns false, with a message, if the filter names a kind that no sample has. */
 bool export_check_kind(const struct export_request *request, struct error *err);
-/*
- * Writes `pending` to the stream if it has grown large, or if `is_last`. Returns false once the
- * buffer or the stream has failed.
- */
+/* Writes out `pending` if it is large or `is_last`. False once the buffer or stream has failed. */
 bool export_drain(const struct export_request *request, struct buffer *pending, bool is_last);
 
 #endif

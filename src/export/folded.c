@@ -18,7 +18,7 @@ struct fold {
 
 struct folds {
     GROUPS(struct fold)
-    all; /* by the fold of the caller, and the function; fold 0 is the empty stack */
+    all;
     bool counts_time;
 };
 

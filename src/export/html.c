@@ -10,7 +10,7 @@
 #include "viewer/page.h"
 #include "viewer/table.h"
 
-/* These keep the file small enough to mail. */
+/* These limits keep the file small enough to mail. */
 enum {
     MOST_CELLS = 500000,
     MOST_ROWS = 5000,

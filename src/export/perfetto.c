@@ -1,7 +1,6 @@
 /*
- * Perfetto's protocol buffer. A slice is written as a beginning and an end. Perfetto sorts those by
- * time and pairs them like a stack. Ties keep the file's order, so spans are sorted and written
- * outermost first.
+ * Writes Perfetto's protocol buffer. Perfetto sorts slices' beginnings and ends by time, and pairs
+ * them like a stack. Ties keep the file's order, so we sort spans and write the outermost first.
  */
 #include "export/perfetto.h"
 
@@ -165,7 +164,7 @@ static void add_span(struct perfetto *perfetto, const struct timeline_span *span
     }
 }
 
-/* Track 0 belongs to no process. */
+/* Writes a mark about the whole run. It goes on track 0, which belongs to no process. */
 static void add_run_mark(void *context, int64_t time_ns, struct description *description)
 {
     struct perfetto *perfetto = context;

@@ -9,7 +9,7 @@
 
 struct lane {
     uint64_t uuid;
-    ARRAY(int64_t) ends; /* of the slices that are open */
+    ARRAY(int64_t) ends; /* the end times of the open slices */
 };
 
 /* A track's slices have to nest, so slices that overlap go to further tracks of the same name. */
@@ -29,11 +29,11 @@ struct perfetto {
     struct map is_interned;           /* by table and id */
     struct map frame_ids;
     int64_t sampled_amount;
-    uint32_t samples_unit; /* the name UNIT_SAMPLES */
+    uint32_t samples_unit; /* the id of the name UNIT_SAMPLES */
 };
 
 size_t perfetto_open_packet(struct perfetto *perfetto);
-/* Also adds the strings and stacks that were interned for the packet. */
+/* Ends a packet, adding the strings and stacks that were interned for it. */
 void perfetto_close_packet(struct perfetto *perfetto, size_t packet);
 
 /* These return a track's uuid, and write its descriptor on first use. Call them between packets. */

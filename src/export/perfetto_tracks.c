@@ -3,10 +3,7 @@
 #include "export/perfetto.h"
 #include "query/cell_text.h"
 
-/*
- * Beyond this many, lanes are tried round-robin, so that the cost of a span stays bounded however
- * many overlap.
- */
+/* Lanes beyond this many are probed round-robin, which bounds the cost of placing a span. */
 enum { LANES_ALWAYS_PROBED = 32 };
 
 enum owner {
@@ -22,7 +19,7 @@ enum owner {
 struct track {
     uint64_t parent;
     const char *name, *unit;
-    int32_t pid, tid; /* of a process or a thread */
+    int32_t pid, tid; /* set for the track of a process or a thread */
     bool is_counter;
     struct description *details; /* each becomes a label, such as "parent 0"; or NULL */
 };
@@ -92,7 +89,7 @@ static uint64_t remember(struct perfetto *perfetto, enum owner owner, uint64_t f
     return uuid;
 }
 
-/* An import tells what the track stands for by a label, such as "rank 3" or "device 0". */
+/* Describes a process or device. Our importer reads `details` from labels such as "rank 3". */
 static uint64_t named_process_track(struct perfetto *perfetto, int32_t pid,
                                     struct description *details)
 {
@@ -157,7 +154,7 @@ uint64_t perfetto_counter_track(struct perfetto *perfetto, const struct events *
     return uuid ? uuid : remember(perfetto, OWNER_COUNTER, parent, name, describe(perfetto, track));
 }
 
-/* Work on a device never nests, though it may overlap. */
+/* Whether a span can go in a lane. Host spans may nest there, but work on a device never does. */
 static bool fits(struct lane *lane, const struct timeline_span *span, int64_t end_ns)
 {
     while (lane->ends.count > 0 && lane->ends.items[lane->ends.count - 1] <= span->start_ns)

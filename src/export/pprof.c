@@ -45,7 +45,7 @@ static void compress_pending(struct pprof *pprof, bool is_last)
     pprof->out.size = 0;
 }
 
-/* These functions write a table's entry on first use, so call them only between other messages. */
+/* The *_of functions write a table's entry on first use, so don't call them within a message. */
 static int64_t string_of(struct pprof *pprof, const char *text)
 {
     size_t known = pprof->strings.entries.count;
@@ -227,10 +227,7 @@ static void add_times(struct pprof *pprof)
     protobuf_add_integer(&pprof->out, PPROF_DURATION_NS, MAX(end_ns - start_ns, 0));
 }
 
-/*
- * The chosen kind comes first, and is pprof's default. The other kinds follow, unless --kind was
- * given.
- */
+/* Writes the chosen kind as pprof's default column. Without --kind, the other kinds follow. */
 static bool add_kinds(struct pprof *pprof, const struct profile *chosen, struct error *err)
 {
     struct filter filter = pprof->request->filter;

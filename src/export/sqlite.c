@@ -1,7 +1,4 @@
-/*
- * An SQLite file with the tables that `kymoprof sql` shows. Tables that spell out stacks are views,
- * because stored they would grow with the square of the stacks' depth.
- */
+/* Writes the tables of `kymoprof sql`. Stack texts are views: stored, they grow quadratically. */
 #include "base/map.h"
 #include "base/text.h"
 #include "export/export.h"

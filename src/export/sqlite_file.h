@@ -1,7 +1,4 @@
-/*
- * Makes SQLite keep a database in a file that is already open. By itself SQLite opens files only by
- * name, and our output has no name until it is complete.
- */
+/* An SQLite VFS over an open descriptor, needed as our output has no name until it is complete. */
 #ifndef KYMOPROF_EXPORT_SQLITE_FILE_H
 #define KYMOPROF_EXPORT_SQLITE_FILE_H
 
@@ -14,14 +11,11 @@ struct sqlite_file {
     sqlite3_vfs vfs;
     sqlite3_vfs *standard; /* for the temporary files of a large sort */
     struct short_text name;
-    int fd;      /* the caller's */
+    int fd;      /* owned by the caller */
     int failure; /* the errno of a read or write that failed */
 };
 
-/*
- * Turn the database's journal off before writing to it. Call sqlite_file_close even after a
- * failure.
- */
+/* Turn the journal off before writing to `*database`. Call sqlite_file_close even on a failure. */
 bool sqlite_file_open(struct sqlite_file *file, int fd, sqlite3 **database);
 void sqlite_file_close(struct sqlite_file *file, sqlite3 *database);
 

@@ -1,11 +1,9 @@
 /*
- * A view can walk up a tree only by recursion, and SQLite then unfolds all stacks to answer for
- * one. So the tree is cut into chains, as in a heavy-path decomposition: each chain continues into
- * the child that has the most nodes under it. A stack then consists of the starts of at most
- * log2(nodes) chains, called its parts. Its frames are a plain join on indexes, and its text is one
- * piece of text from each part.
- *
- * A node's level is the number of its callers.
+ * A view can walk up a tree only by recursion, which makes SQLite unfold all stacks to answer for
+ * one. So the tree is cut into chains, by heavy-path decomposition: a chain continues into the
+ * child with the largest subtree. A stack then consists of prefixes of at most log2(nodes) chains,
+ * called its parts. Its frames are a plain join on indexes, and its text joins one piece from each
+ * part. A node's level is the number of its callers.
  */
 #include "export/sqlite_stacks.h"
 
@@ -95,10 +93,7 @@ static bool add_nodes(struct stack_export *export)
                            "CREATE INDEX stack_nodes_by_chain ON stack_nodes (chain, level DESC)");
 }
 
-/*
- * Adds a function's name as report_stack_text does. Returns its length in characters, which is what
- * substr counts.
- */
+/* Adds a name as report_stack_text does. Returns its length in characters, as substr counts. */
 static int64_t add_name(struct buffer *text, const struct stack_export *export, uint32_t id)
 {
     const char *name =

@@ -6,7 +6,7 @@
 #include "base/hash.h"
 
 enum {
-    /* Above any pid that Linux gives. */
+    /* Made-up pids and tids start above any number that Linux gives. */
     FIRST_MADE_UP = 1000000000,
     LINK_BITS_PER_ROW = 4096,
     MOST_LINK_BITS = 1 << 27,
@@ -28,8 +28,8 @@ static int32_t unique_number(struct timeline *timeline, struct map *taken, int64
 }
 
 /*
- * Processes of one source and rank that have the same pid ran one after another, and so can keep
- * it. A process that the filter leaves out does not claim its pid.
+ * Chooses the exported pids and tids. Processes of one source and rank may share a pid, as they ran
+ * one after another. A process that the filter leaves out does not reserve its pid.
  */
 static void number_tasks(struct timeline *timeline, bool unique_tids)
 {
@@ -56,7 +56,7 @@ static void number_tasks(struct timeline *timeline, bool unique_tids)
     map_free(&tids);
 }
 
-/* A Bloom filter with two probes: an exact set would grow with the report. */
+/* Tests or sets a link in the Bloom filter. An exact set would grow with the report. */
 static bool probe_link(const struct timeline *timeline, uint32_t process, int64_t correlation,
                        enum link_end end, bool sets)
 {

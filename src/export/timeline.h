@@ -31,10 +31,7 @@ enum range_style {
 struct timeline {
     struct report *report;
     const struct filter *filter;
-    /*
-     * The exported pid of each process and tid of each thread: the real number, unless that would
-     * not be unique.
-     */
+    /* Each process's and thread's exported number. It is the real one, if that is unique. */
     int32_t *pids, *tids;
     struct map device_pids;
     int32_t last_made_up;
@@ -42,14 +39,11 @@ struct timeline {
     /* A Bloom filter of the correlations that have a call, and of those that have device work. */
     uint8_t *links;
     size_t link_bits;                 /* a power of two */
-    uint32_t start_style, mark_style; /* the names of these values of RANGE_STYLE */
+    uint32_t start_style, mark_style; /* the ids of the names "start" and "mark" */
     bool failed;
 };
 
-/*
- * With `unique_tids`, threads of different processes never share a tid. Call timeline_free even
- * after a failure.
- */
+/* With `unique_tids`, processes never share a tid. Call timeline_free even after a failure. */
 bool timeline_begin(struct timeline *timeline, const struct export_request *request,
                     bool unique_tids, struct error *err);
 void timeline_free(struct timeline *timeline);
@@ -65,16 +59,13 @@ int32_t timeline_device_pid(struct timeline *timeline, size_t source, int64_t de
 /* Adds the device's title to `out`, and describes the device with its columns. */
 void timeline_describe_device(struct timeline *timeline, size_t source, int64_t device,
                               struct buffer *out, struct description *description);
-/* The same for a process, which is described with its rank. */
+/* Adds the process's title to `out`, and describes the process with its rank. */
 void timeline_describe_process(const struct timeline *timeline, uint32_t process,
                                struct buffer *out, struct description *description);
 
 typedef void run_mark_writer(void *context, int64_t time_ns, struct description *description);
 
-/*
- * Writes a mark for each gap, for a failing exit status, and for an incomplete report, so that a
- * bad run is recognisable. Call this after reading the events.
- */
+/* Marks gaps, a failing exit status and an incomplete report. Call it after reading the events. */
 void timeline_mark_run(const struct timeline *timeline, run_mark_writer *write, void *context);
 
 static inline bool timeline_is_on_device(const struct timeline_span *span)

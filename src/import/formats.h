@@ -1,9 +1,7 @@
 /*
  * The list of formats. To add one, define a `struct import_format` (see core/format.h) in a folder
- * of its own, and add its name here.
- *
- * The first format that is certain of a file gets it. So the less a format's text has to show, the
- * later that format comes.
+ * of its own, and add its name here. The first format that is certain of a file gets that file, so
+ * formats with weak signatures come last.
  */
 #ifndef KYMOPROF_IMPORT_FORMATS_H
 #define KYMOPROF_IMPORT_FORMATS_H

@@ -81,7 +81,7 @@ static enum outcome add_report(struct job *job, const struct plan_item *item)
     return outcome;
 }
 
-/* For a report that is compressed or comes through a pipe, and so must be copied first. */
+/* Adds a report that is compressed or comes through a pipe, by way of a temporary file. */
 static enum outcome add_streamed_report(struct job *job, const struct plan_item *item,
                                         struct input *input)
 {
@@ -111,7 +111,7 @@ static enum outcome add_source(struct job *job, const struct plan_item *item, st
     }
 
     bool is_read = input ? !input->failed && import_input(importer, input) : !importer->failed;
-    /* A reader stops when nothing can be written, and may then blame its file. */
+    /* Checks the output first, as a reader that stopped on a write error may blame its input. */
     bool is_kept =
         importer_check_output(importer) && !is_read && !item->is_named && job->has_several;
 

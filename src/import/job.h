@@ -6,7 +6,7 @@
 #include "report/copy/merge_counts.h"
 #include "report/read/reader.h"
 
-/* `name` names `fd` in messages. Zero `counts` first, and free it afterwards. */
+/* Writes the report to `fd`, which messages call `name`. Zero `counts` first, and free it after. */
 bool job_write(const struct plan_item *items, size_t count, int fd, const char *name,
                const struct import_listener *listener, struct merge_counts *counts,
                struct error *err);

@@ -41,7 +41,7 @@ static bool add_item(const struct planner *planner, const char *path, enum item_
     if (kind < ITEM_FOLDER)
         item.size_bytes = file_size_bytes(path);
     else if (!(item.format = format_of_folder(path, kind == ITEM_SECTION)))
-        item.kind = ITEM_FILE; /* it has just changed, and importing it will say so */
+        item.kind = ITEM_FILE; /* the folder has just changed; importing it will say so */
     else if (item.format->list_folder)
         item.size_bytes = item.format->list_folder(path, &item.files);
     if (item.path && ARRAY_PUSH(&planner->plan->items, item))
@@ -81,7 +81,7 @@ static void warn_of_left_out(const struct planner *planner, const char *folder,
                     left_out.count - 1, folder, why);
 }
 
-/* A folder with reports opens as those alone, so that their exports are not counted again. */
+/* Adds only a folder's reports, so that exports beside them are not counted a second time. */
 static bool add_reports(const struct planner *planner, const char *folder,
                         const struct path_list *entries)
 {
@@ -196,7 +196,7 @@ static bool add_folder(const struct planner *planner, const char *folder)
     return ok;
 }
 
-/* Whether a folder has no sections, or has something to show beyond them. */
+/* Whether `query` lists the folder itself: it has no sections, or has data outside them. */
 static bool needs_own_row(const struct import_format *format, const char *folder,
                           const struct plan *plan, size_t earlier_count)
 {

@@ -7,7 +7,7 @@
 
 /* Where an import sends its progress and its warnings. */
 struct import_listener {
-    struct progress *progress; /* in bytes of input; it may be NULL */
+    struct progress *progress; /* counts bytes of input; may be NULL */
     void (*warn)(const char *message);
 };
 
@@ -16,17 +16,17 @@ void import_warn(const struct import_listener *listener, const char *format, ...
 enum item_kind {
     ITEM_REPORT,
     ITEM_FILE,
-    ITEM_FOLDER,  /* which one format reads as a whole */
-    ITEM_SECTION, /* of such a folder; only in a tree */
+    ITEM_FOLDER,  /* a folder that one format reads as a whole */
+    ITEM_SECTION, /* a part of such a folder; only plan_add_tree adds these */
 };
 
 struct plan_item {
     char *path;
     enum item_kind kind;
-    bool is_named;          /* by the user; a fault is then an error, and not a warning */
-    struct path_list files; /* of a folder */
+    bool is_named;          /* the user named it, so a fault is an error and not a warning */
+    struct path_list files; /* the files that importing a folder may read */
     uint64_t size_bytes;    /* how much importing the item may read */
-    const struct import_format *format; /* of a folder or a section */
+    const struct import_format *format; /* set for a folder or a section */
 };
 
 struct plan {

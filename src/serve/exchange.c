@@ -1,7 +1,7 @@
 /*
  * A client that gives up closes its connection, but we notice that only when we write. So a slow
- * answer begins at once and sends a space now and then, which JSON ignores. Its status is then 200
- * even if it turns out to be an error.
+ * answer sends its headers early, then a space now and then, which JSON ignores. Its status is then
+ * 200 even if it turns out to be an error.
  */
 #include "serve/exchange.h"
 

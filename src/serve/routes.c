@@ -16,7 +16,7 @@ enum {
     DEFAULT_ROWS = 1000,
     MAX_ROWS = 1000000,
     MOST_CELLS = 1000000,
-    /* About 25 ms of reading. */
+    /* Unless the request is exact, it reads at most this many rows, which takes about 25 ms. */
     QUICK_ROWS = 1200000,
 };
 

@@ -23,10 +23,7 @@ struct server {
     atomic_bool is_ticket_used;
 };
 
-/*
- * A page from another site can reach us only under that site's host name. The port is not checked,
- * as a tunnel may change it.
- */
+/* Checks the Host header against DNS rebinding. Any port passes, as a tunnel may change it. */
 static bool is_loopback(const char *host)
 {
     static const char *const names[] = {"127.0.0.1", "localhost", "[::1]"};
@@ -68,10 +65,7 @@ static void *run_route(void *context)
     return NULL;
 }
 
-/*
- * CivetWeb's threads have a stack of 100 kB, which is fixed when it is built. The demangler and
- * SQLite need more, so a route gets a thread with as much as a command has.
- */
+/* Runs a route on a new thread: CivetWeb's fixed 100 kB stacks can't hold SQLite or demangling. */
 static void answer_on_large_stack(struct routed_request request)
 {
     pthread_attr_t attributes;

@@ -14,9 +14,8 @@ struct server_address {
 };
 
 /*
- * Port 0 picks a free port. The server takes over both reports, and runs until the process ends. It
- * has no stop function: it writes no files, and stopping CivetWeb's threads would delay Ctrl-C by
- * seconds.
+ * Starts a server, which takes over both reports. Port 0 picks a free port. The server runs until
+ * the process ends: it writes no files, and stopping CivetWeb would delay Ctrl-C by seconds.
  */
 const struct server_address *server_start(struct served_report shown, struct served_report baseline,
                                           int port, struct error *err);

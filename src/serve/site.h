@@ -1,7 +1,6 @@
 /*
- * The report that a server shows. The timeline has a reader that stays open, behind a lock. Every
- * other request opens a reader of its own, so that a slow request holds up nothing and can be
- * abandoned.
+ * The report that a server shows. The timeline's reader stays open, behind a lock. Every other
+ * request opens its own reader, so that a slow request blocks nothing and can be abandoned.
  */
 #ifndef KYMOPROF_SERVE_SITE_H
 #define KYMOPROF_SERVE_SITE_H
@@ -18,10 +17,10 @@ struct served_report {
 };
 
 struct site {
-    struct served_report baseline; /* to compare with; its report may be NULL */
+    struct served_report baseline; /* the run to compare with; its report may be NULL */
     const struct report *original; /* only its list of files is used without the lock */
     const char *path;
-    struct filter filter; /* with the ranks to show */
+    struct filter filter; /* selects the ranks to show */
     uint64_t checked_bytes;
 
     pthread_mutex_t lock;
@@ -38,16 +37,11 @@ bool site_open(struct site *site, struct served_report shown, struct served_repo
                struct error *err);
 void site_close(struct site *site);
 struct report *site_new_reader(const struct site *site, struct error *err);
-/*
- * Takes the lock, and replaces the timeline's reader if it failed or was cancelled. Returns false
- * without holding the lock.
- */
+/* Takes the lock, and reopens a failed or cancelled reader. On a failure, releases the lock. */
 bool site_lock(struct site *site, struct error *err);
 void site_unlock(struct site *site);
 
-/*
- * Moves the timeline to a new version, if the report has grown. Call this without holding the lock.
- */
+/* Moves the timeline to a new version, if the report has grown. Don't hold the lock. */
 bool site_refresh(struct site *site, struct error *err);
 
 #endif

@@ -9,7 +9,7 @@
 #include "report/read/stacks.h"
 #include "viewer/json.h"
 
-/* This keeps an exported page small enough to mail, where each event has arguments of its own. */
+/* The limit keeps an exported page small enough to mail, even if every event's arguments differ. */
 enum { MOST_ARG_BYTES = 16 << 20, LEFT_OUT_SET = -1 };
 
 struct cells_writer {
@@ -51,9 +51,7 @@ static uint32_t number_name(struct cells_writer *writer, uint32_t name)
     return entry ? (uint32_t)GROUP_NUMBER(&writer->names, entry) : 0;
 }
 
-/*
- * Stacks that differ only in their source lines become one call, so that the page can merge them.
- */
+/* Numbers a call by its caller, function and module, so that the page merges source lines. */
 static uint32_t number_call(struct cells_writer *writer, uint32_t caller, const struct frame *frame)
 {
     uint64_t content = (uint64_t)frame->function << 32 | frame->module;
@@ -167,7 +165,7 @@ static void add_reading(struct buffer *out, double value)
     buffer_add(out, ",", 1);
 }
 
-/* Differences keep the text short: a single event needs only its gap, its duration, and zeros. */
+/* Writes a cell as differences, so that a single event is mostly zeros and the text stays short. */
 static void add_cell(struct cells_writer *writer, const struct lane *lane,
                      const struct zoom_cell *cell, int64_t previous_start_ns)
 {

@@ -1,4 +1,4 @@
-/* A view of the timeline, with its names and stacks. docs/reference/viewer.md has the form. */
+/* Writes the timeline's visible cells as JSON. docs/reference/viewer.md gives the format. */
 #ifndef KYMOPROF_VIEWER_CELLS_H
 #define KYMOPROF_VIEWER_CELLS_H
 

@@ -8,7 +8,7 @@
 
 /* Begins a member of an object, or an element of an array if `name` is NULL, and adds `text`. */
 void json_begin(struct buffer *out, const char *name, const char *text);
-/* The same with a whole value. An integer that JavaScript would round becomes a string. */
+/* Adds a member or element with its value. An integer that JavaScript would round is quoted. */
 void json_add_cell(struct buffer *out, const char *name, struct cell cell, enum column_style style);
 /* Adds the member "warnings", with the report's warnings from index `first` on. */
 void json_add_warnings(struct buffer *out, const struct report *report, size_t first);

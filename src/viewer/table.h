@@ -16,7 +16,7 @@ struct json_table {
     ARRAY(enum column_style) styles;
     struct buffer identities; /* in the order of the rows */
     size_t identity_count;
-    struct buffer defects; /* of a comparison: a line for each reason why it may mislead */
+    struct buffer defects; /* a line for each reason why a comparison may mislead */
     bool has_begun, has_more;
     const char *why_empty; /* NULL or empty if the table has rows */
     /* The samples that the table adds up; its rows may fall short of their total. */
@@ -24,14 +24,13 @@ struct json_table {
 };
 
 struct json_table json_table_begin(struct buffer *out, size_t limit);
-/* Adds the report's warnings, starting at index `first_warning`. */
+/* Ends the table, adding the report's warnings from index `first_warning` on. */
 void json_table_end(struct json_table *table, const struct report *report, size_t first_warning);
 
-/* Writes the heat map as the page draws it: a row for each cell of a grid, with the cell's position
- * and the ranks that it covers. */
+/* Writes a row for each cell of the heat map's grid, with the cell's position and its ranks. */
 summary_function write_heat_map_grid;
 
-/* `request.limit` bounds the rows. */
+/* Writes a summary as a table of at most `request.limit` rows. */
 bool json_add_summary(struct buffer *out, const struct summary *summary,
                       struct summary_request request, struct error *err);
 

@@ -23,9 +23,7 @@ struct ascend_info {
     struct json_value root;
 };
 
-/*
- * Loads the file `name` or `name.N`. False if there is none. If it is not JSON, `root` is absent.
- */
+/* Loads `name` or `name.N`, or returns false if neither exists. Bad JSON leaves `root` absent. */
 bool ascend_info_load(struct ascend_info *info, const char *folder, const char *name);
 /* Whether this is a host or device_N folder, for which msprof's query has rows. */
 bool ascend_is_device_folder(const char *folder);
@@ -37,8 +35,8 @@ bool ascend_is_part(const char *path);
 /* Reads only the exported step traces that concern a device's folder. */
 void ascend_import_steps(struct importer *importer, const char *folder);
 /*
- * Adds the iterations of msprof's step_trace.db, and returns whether that file has any steps.
- * `computing_models` is NULL for all steps. With a set of models, it follows `msprof --query`.
+ * Adds the iterations of msprof's step_trace.db, and returns whether it has any steps. If
+ * `computing_models` is not NULL, it selects the steps as `msprof --query` does.
  */
 bool ascend_read_step_tables(struct database *database, const struct map *computing_models);
 

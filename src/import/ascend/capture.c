@@ -20,7 +20,7 @@ enum kind {
     KERNEL_DETAILS,
     OP_SUMMARY,
     TASK_TIMES,
-    /* These have only iterations. */
+    /* The remaining kinds have only iterations. */
     STEP_TIMELINE,
     STEP_SUMMARY,
     STEP_DATABASE,
@@ -44,7 +44,7 @@ enum {
     MAX_NAMED_FILES = 4,
 };
 
-/* The `device` of files that cover the whole capture, and of those in the host's folder. */
+/* Special values of `device`: a file covers the whole capture, or is in the host's folder. */
 #define WHOLE VALUE_NULL
 #define HOST (-1)
 
@@ -82,9 +82,7 @@ static enum kind kind_of(const char *path)
     while (kind < KIND_COUNT && !(slice_starts_with(name, kinds[kind].prefix) &&
                                   slice_ends_with(name, kinds[kind].suffix)))
         kind++;
-    /*
-     * With --summary-format=json, summaries are named like timelines. A database may lack tables.
-     */
+    /* Checks the contents: JSON summaries are named like timelines, and a database may be bare. */
     if ((kind == TASK_TIMELINE || kind == STEP_TIMELINE || kind == STEP_DATABASE) &&
         file_kind_of(path) == FILE_UNKNOWN)
         return KIND_COUNT;
@@ -149,7 +147,7 @@ static struct export_name parse_name(const char *path)
     return name;
 }
 
-/* Each slice has its own time, and an export begins with slice 0. */
+/* Whether a file is a copy, or has a newer export. A newer slice 0 replaces all older slices. */
 static bool is_superseded(const struct capture *capture, size_t index)
 {
     const struct capture_file *files = capture->files.items;
@@ -209,8 +207,7 @@ static void read_tasks(struct capture *capture, int64_t device)
     read_most_detailed(capture, device, 0, TASK_TIMES);
 }
 
-/* A step timeline is always read: it lists every iteration, and other timelines may list only one.
- */
+/* A step timeline is read even with `has_iterations`, as other timelines may list only one step. */
 static void read_steps(struct capture *capture, int64_t device, bool has_iterations)
 {
     read_most_detailed(capture, device, STEP_TIMELINE,
@@ -301,7 +298,7 @@ static bool has_hardware_metrics(const struct capture_file *file)
     return found;
 }
 
-/* Names in the coverage a file that no reader takes, such as the tables of memory and bandwidth. */
+/* Lists an unsupported file in the coverage, such as a table of memory or bandwidth. */
 static void cover_other_file(struct importer *importer, const char *path)
 {
     static const char *const settings[] = {"info.json", "sample.json", "profiler_info",
@@ -399,7 +396,7 @@ static void read_capture(struct importer *importer, const char *folder)
     free_capture(&capture);
 }
 
-/* A summary is best, as it names each row's device and model. The full timeline is slowest. */
+/* Reads the first file with steps. A summary names devices and models; a full timeline is slow. */
 static void read_any_steps(struct capture *capture, int64_t device)
 {
     static const enum kind order[] = {STEP_SUMMARY, STEP_TIMELINE, DATABASE, TIMELINE};

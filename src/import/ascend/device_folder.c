@@ -1,9 +1,8 @@
 /*
  * One `host` or `device_N` folder of a capture, as `query` lists it. It becomes a source with the
- * facts of info.json and start_info, and with the iterations that `msprof --query` would count.
- *
- * Those are the steps in sqlite/step_trace.db, of the models that compute. Where that file has no
- * steps, the iterations come from the files that msprof exported.
+ * facts of info.json and start_info. Like `msprof --query`, it counts as iterations the steps in
+ * sqlite/step_trace.db whose model computes. Without such a file's steps, msprof's exports are
+ * read.
  */
 #include "base/text.h"
 #include "import/ascend/ascend.h"
@@ -13,8 +12,7 @@
 struct device_folder {
     struct importer *importer;
     const char *path;
-    /* A model computes if the host lists a task for it. Without that list, a run must use a core.
-     */
+    /* A model computes if the host lists a task for it or, with no list, if it used an AI core. */
     struct map computing_models, computing_runs;
     bool has_task_list, has_steps;
     struct map imported_steps; /* by model and number */
@@ -58,7 +56,7 @@ static void make_failure_a_warning(struct importer *importer)
     }
 }
 
-/* Does nothing if the file is absent or empty. */
+/* Opens a database and calls `use`, unless the file is absent or empty. */
 static void use_database(struct device_folder *folder, const char *relative_path,
                          void (*use)(struct device_folder *, struct database *))
 {
@@ -84,7 +82,7 @@ static void use_database(struct device_folder *folder, const char *relative_path
     buffer_free(&path);
 }
 
-/* An exported file may hold every device's events, and each file may repeat every iteration. */
+/* Keeps only this device's iterations, once each. Exported files mix devices and repeat rows. */
 static bool is_new_step_of_device(void *context, enum table table, int64_t *row)
 {
     struct device_folder *folder = context;

@@ -1,4 +1,4 @@
-/* Recognises the folders of msprof and torch_npu, and loads their JSON files of facts. */
+/* Recognises the folders of msprof and torch_npu, and loads their info.json and start_info. */
 #include "base/decimal.h"
 #include "base/text.h"
 #include "import/ascend/ascend.h"

@@ -18,7 +18,7 @@ enum task_column {
     TASK_COLUMN_COUNT,
 };
 
-/* The names that op_summary, kernel_details and task_time give to each column. */
+/* Each column's names in the files op_summary, kernel_details and task_time. */
 static const char *const task_names[TASK_COLUMN_COUNT] = {
     "Op Name|Name|kernel_name",
     "Task Duration(us)|Duration(us)|task_time(us)",
@@ -196,7 +196,7 @@ enum step_column {
     STEP_COLUMN_COUNT,
 };
 
-/* The names in msprof's step_trace and torch_npu's step_trace_time. A Stage excludes its Bubble. */
+/* The columns of msprof's step_trace and torch_npu's step_trace_time. Stage excludes Bubble. */
 static const char *const step_names[STEP_COLUMN_COUNT] = {
     "Iteration ID|Step", "Iteration Time(us)|Stage", "Bubble", "Iteration End(us)", "Model ID",
     "Device_id",

@@ -1,7 +1,4 @@
-/*
- * The document around a Chrome trace's events. It is parsed a piece at a time: one that runs past
- * the input's window is parsed again once more has been read, so the parser keeps no state.
- */
+/* Parses the JSON document in pieces. A piece that runs past the input's window is parsed again. */
 #include "base/text.h"
 #include "import/chrome/dialects.h"
 #include "import/core/advice.h"
@@ -140,7 +137,7 @@ static bool read_members(struct document *document)
         if (!document->has_more)
             return true;
 
-        /* Reading the value may move the window. */
+        /* Copies the key, as reading the value may move the window. */
         struct slice name = {key, MIN(document->key.size, sizeof key)};
 
         memcpy(key, document->key.bytes, name.size);
@@ -207,7 +204,7 @@ static bool is_second_jax_trace(const char *path, const struct path_list *entrie
     return false;
 }
 
-/* The tools that write Chrome traces also write these files. */
+/* Recognises the unsupported files of the tools that also write Chrome traces. */
 static bool explain(const char *path, struct slice head, struct error *err)
 {
     if (slice_contains(slice_before(head, 100), ROCPROFV3_KEY) ||

@@ -1,4 +1,4 @@
-/* Counter events. */
+/* A Chrome trace's counter events, which have the phase C. */
 #include "base/decimal.h"
 #include "import/chrome/trace.h"
 

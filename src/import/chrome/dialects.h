@@ -8,18 +8,18 @@
 
 #include "import/chrome/trace.h"
 
-/* Every function may be NULL. One that returns true has dealt with what it was offered. */
+/* Any function may be NULL. Returning true claims the item, so no later dialect sees it. */
 struct dialect {
-    /* A member of the file other than its events. */
+    /* Is offered each member of the file's top object, except the events. */
     bool (*take_member)(struct trace *trace, struct slice key, struct json_value value);
     void (*name_process)(struct trace *trace, struct track *track, struct slice name);
     void (*name_thread)(struct track *track, struct slice name);
-    /* `trace->event`, which would otherwise become a span of this form. */
+    /* Is offered `trace->event`, which otherwise becomes a span of this form. */
     bool (*take_event)(struct trace *trace, enum span_form form);
     void (*note_flow)(struct trace *trace, char phase);
-    /* Keeps in a nested span what take_span will need of the event. */
+    /* Copies into a nested span whatever take_span will need from the event. */
     void (*note_span)(struct trace *trace, struct span *span);
-    /* The spans in order of time, once all tracks have their names. */
+    /* Is offered the spans in order of time, once all tracks have their names. */
     bool (*take_span)(struct trace *trace, struct span *span);
     void (*end)(struct trace *trace);
 };

@@ -1,9 +1,8 @@
 /*
- * Parses one event. A "gap" is the text between one value and the next, such as `, "dur": `. A tool
- * writes its events in only a few layouts, so each gap is remembered, in a tree of which gap has
- * followed which. The next event's gaps are then compared with that tree instead of being parsed.
- * This saves a third of an import's time, because comparisons can overlap in the processor, and
- * scanning a key can't. When the tree is full it is rebuilt; that never changes a result.
+ * Parses one event. A "gap" is the text between two values, such as `, "dur": `. A tool writes only
+ * a few layouts, so a tree remembers which gap has followed which, and later gaps are compared with
+ * the tree instead of parsed. That saves a third of an import's time, as the processor can overlap
+ * comparisons but not scans. A full tree is rebuilt, which never changes a result.
  */
 #include "import/chrome/event.h"
 
@@ -151,7 +150,7 @@ static struct gap *learn_gap(struct event *event, struct gap *before, struct jso
     return gap;
 }
 
-/* Most gaps are short, and a call of memcmp costs more than comparing them. */
+/* Whether the text at `next` matches the gap. Most gaps are too short to repay a call of memcmp. */
 static ALWAYS_INLINE bool is_at(const struct gap *gap, const char *next)
 {
 #ifdef __SSE2__
@@ -190,7 +189,7 @@ bool event_parse(struct event *event, struct json *reader)
     /* A copy can stay in registers. Copying the whole struct at once would stall the processor. */
     struct json json = {reader->next};
     struct gap *gap = &event->gaps[ROOT_GAP];
-    const char *args = NULL; /* while they are being read */
+    const char *args = NULL; /* the start of "args", while we are inside it */
     uint64_t present = 0;
     size_t arg_count = 0;
 
@@ -228,10 +227,7 @@ bool event_parse(struct event *event, struct json *reader)
                 event->values[gap->field] = arg->value;
         } else {
             json_value(&json, &event->values[gap->field]);
-            /*
-             * The gaps remembered after "args" are those inside an object, and this value is no
-             * object.
-             */
+            /* The gaps remembered after "args" assume an object, but this value is not one. */
             if (gap->field == FIELD_ARGS)
                 gap = &event->gaps[UNREMEMBERED_GAP];
         }

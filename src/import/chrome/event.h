@@ -84,7 +84,7 @@ enum {
     MAX_LISTED_ARGS = 64,
 };
 
-/* The text before a value, or up to the end of an object, for which `field` is FIELD_COUNT. */
+/* The text between two values. If the text closes an object, `field` is FIELD_COUNT. */
 struct gap {
     char text[MAX_GAP_BYTES];
     uint8_t size, field, key_offset, key_size;
@@ -103,19 +103,19 @@ struct event_arg {
 
 /* A zeroed event is ready for event_parse. */
 struct event {
-    uint64_t present, taken; /* a FIELD_BIT for each field that is there, and that was used */
+    uint64_t present, taken; /* FIELD_BITs of the fields that it has, and that were read */
     bool has_new_layout;     /* it may have keys that no event before it had */
-    /* Our export passes on the keys of other tools, which must not be taken for fields again. */
+    /* Our export copies other tools' keys as plain arguments, so they must not count as fields. */
     bool is_own_export;
     struct slice text;
     struct json_value values[FIELD_COUNT];
     int64_t start_ns, duration_ns;
-    /* If there are more than fit here, the count goes on, and "args" must be parsed again. */
+    /* `arg_count` may exceed MAX_LISTED_ARGS, and "args" must then be parsed again. */
     struct event_arg args[MAX_LISTED_ARGS];
     size_t arg_count;
     struct gap gaps[MAX_GAPS];
     uint16_t gap_count;
-    struct slice new_key; /* of the gap that was parsed last */
+    struct slice new_key; /* the key of the gap that was parsed last */
 };
 
 enum field event_field_of(const struct event *event, struct slice key, bool in_args);

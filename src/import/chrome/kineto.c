@@ -3,7 +3,7 @@
 #include "import/chrome/dialects.h"
 #include "import/core/transfer_kind.h"
 
-/* The arguments that have columns in both kernels and transfers, and then in only one of those. */
+/* The arguments that have a column: in both tables, only in kernels, and only in transfers. */
 #define DEVICE_COLUMNS                                                                             \
     (FIELD_BIT(ARG_CORRELATION) | FIELD_BIT(ARG_DEVICE) | FIELD_BIT(ARG_STREAM) |                  \
      FIELD_BIT(ARG_HOST_PID))
@@ -25,7 +25,7 @@ enum category {
     CATEGORY_METRICS,
 };
 
-/* One category holds all that an MTIA device does. */
+/* All work of an MTIA device has the same category, so the event's name has to tell its kind. */
 static enum category category_on_mtia(struct slice name)
 {
     return slice_is(name, "dma_request")       ? CATEGORY_COPY
@@ -64,9 +64,7 @@ static enum category category_of(struct event *event)
     return CATEGORY_OTHER;
 }
 
-/*
- * Without a device or stream argument, the pid or tid gives the number, except in our own export.
- */
+/* Reads a device or stream from `argument`. Except in our export, the pid or tid can stand in. */
 static int64_t place_of(struct event *event, enum field argument, enum field fallback)
 {
     struct slice text = event_raw(event, event_has(event, argument) ? argument : fallback);
@@ -254,10 +252,7 @@ static bool take_memory_change(struct trace *trace, struct span *span)
     return true;
 }
 
-/*
- * Tensors in shared memory, as a data loader's are, come from an allocator that always gives its
- * total as 0. That says nothing of the host's other tensors.
- */
+/* Detects a data loader's shared memory, whose allocator always reports the host's total as 0. */
 static bool is_of_shared_memory(struct trace *trace)
 {
     int64_t total = event_integer(&trace->event, ARG_ALLOCATED);

@@ -44,7 +44,7 @@ static void name_process(struct trace *trace, struct track *track, struct slice 
     }
 }
 
-/* `ts` is cut to microseconds, and may count from the start of the run. */
+/* At the first event, finds the offset of `ts`, which is in whole microseconds, from BeginNs. */
 static bool begin(struct trace *trace, int64_t begin_ns)
 {
     int64_t offset_ns = value_subtract(begin_ns, trace->event.start_ns);
@@ -140,7 +140,7 @@ static bool take_event_of_version_1(struct trace *trace)
             event_has(event, ARG_DEVICE) ? event_integer(event, ARG_DEVICE) : track.number,
             event_integer(event, event_has(event, ARG_STREAM) ? ARG_STREAM : ARG_QUEUE), process};
 
-        /* Older versions only repeat the row's pid. */
+        /* In older versions the argument "pid" repeats the row's made-up pid, not the real one. */
         if (process == trace_process(trace))
             work.process = import_unknown_process(importer);
         add_device_work(trace, &span, work, track.role);
@@ -184,7 +184,7 @@ static bool take_event_of_version_2(struct trace *trace)
         trace_add_call(trace, &span, import_word(trace->importer, api));
         return true;
     }
-    /* The tid of a kernel is its device plus 1, and that of a copy says nothing. */
+    /* A kernel's tid is its device plus 1. A copy's tid does not give its device. */
     if (role == ROLE_ROCPROF_COPIES || work.device < 0)
         work.device = VALUE_NULL;
     else if (role == ROLE_ROCPROF2_KERNELS)
@@ -202,7 +202,7 @@ static bool take_event(struct trace *trace, enum span_form form)
                : event_has(&trace->event, ARG_CORRELATION) && take_event_of_version_2(trace);
 }
 
-/* The two ends of an arrow follow each other. Some lead from the device back to a wait. */
+/* An arrow's two events are adjacent. Arrows from the device back to a wait are ignored. */
 static void note_flow(struct trace *trace, char phase)
 {
     struct rocprof *rocprof = trace->rocprof;

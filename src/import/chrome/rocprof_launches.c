@@ -1,12 +1,11 @@
 /*
- * rocprof leaves its correlation ids out of results.json, and draws arrows after all events. One
- * leads from the middle of a call, or in older versions from its end, to the start of the work.
- * Where that would point back in time, as for most blocking copies, it begins at the work's start.
- * Such an arrow belongs to the next call of its thread to end that has no arrow yet: the clocks of
- * host and device may differ by so much that it begins within an earlier call.
+ * rocprof's results.json has no correlation ids, only flow arrows after all events. An arrow leads
+ * from the middle of a call (in older versions, its end) to the start of the work. If it would
+ * point back in time, as for most blocking copies, it begins at the work's start instead. Such an
+ * arrow belongs to its thread's next call to end that has no arrow yet. It can't be matched by its
+ * start, which may lie in an earlier call, since the clocks of host and device differ.
  *
- * Calls, work and arrows are sorted by the microsecond at which they are drawn, so memory stays
- * flat.
+ * Calls, work and arrows are sorted on disk by their drawn microsecond, so memory stays flat.
  */
 #include "import/chrome/rocprof_launches.h"
 
@@ -38,7 +37,7 @@ struct record {
 struct launches {
     struct sorter *sorter;
     uint32_t arrow_count;
-    int64_t device; /* of the latest work that names one */
+    int64_t device; /* the device of the latest work that names one */
     bool has_several_devices;
 };
 

@@ -17,7 +17,7 @@ struct rocprof_work {
 };
 
 struct launches *launches_create(void);
-/* A span that has an id keeps it as its correlation. */
+/* Adds a call that may launch work. A span's own id, if it has one, stays its correlation. */
 void launches_add_call(struct launches *launches, struct drawn drawn, const struct span *span,
                        uint32_t api);
 void launches_add_work(struct launches *launches, struct drawn drawn, const struct span *span,

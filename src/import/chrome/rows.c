@@ -65,7 +65,7 @@ struct span trace_span(struct trace *trace, enum span_form form)
     };
 }
 
-/* Whether a column has the argument's whole value. A column of numbers can't keep other text. */
+/* Whether the argument's value fitted its column. Text does not fit a column of numbers. */
 static bool is_in_column(const struct event *event, const struct event_arg *arg)
 {
     const uint64_t of_text = FIELD_BIT(ARG_API) | FIELD_BIT(ARG_DETAIL) | FIELD_BIT(ARG_DOMAIN) |

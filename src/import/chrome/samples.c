@@ -1,7 +1,4 @@
-/*
- * Sampled stacks in a trace. A sample names a node in a tree of calls, which comes from the trace's
- * "stackFrames" or from a V8 profile.
- */
+/* A trace's samples. Each names a node of a call tree, from "stackFrames" or a V8 profile. */
 #include <assert.h>
 
 #include "base/decimal.h"
@@ -9,7 +6,7 @@
 #include "import/chrome/dialects.h"
 
 struct call_node {
-    struct imported_frame frame; /* with no function for V8's root */
+    struct imported_frame frame; /* V8's root has no function */
     uint32_t parent, stack;
     bool is_defined, is_idle;
 };
@@ -28,7 +25,7 @@ struct call_tree {
     GROUPS(struct call_node) nodes; /* by scope and id; node 0 is none */
     struct map profile_by_id;
     ARRAY(struct v8_profile) profiles;
-    ARRAY(struct own_sample) early_samples; /* that came before their frames */
+    ARRAY(struct own_sample) early_samples; /* samples that came before their frames */
     struct buffer list; /* the file's "samples", held until "stackFrames" is read */
 };
 
@@ -58,7 +55,7 @@ static uint32_t node_of(struct trace *trace, size_t scope, struct slice id)
 static uint32_t stack_of(struct trace *trace, uint32_t innermost)
 {
     struct call_node *nodes = trace->call_tree->nodes.items;
-    size_t steps_left = trace->call_tree->nodes.count; /* parents may form a ring */
+    size_t steps_left = trace->call_tree->nodes.count; /* a bad file's parents may form a cycle */
 
     assert(nodes);
     if (nodes[innermost].stack)

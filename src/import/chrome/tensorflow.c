@@ -71,9 +71,7 @@ static bool may_be_step(struct trace *trace)
            track_of(&trace->threads, trace_thread(trace)).role == ROLE_STEPS;
 }
 
-/*
- * A span keeps only the id of its name, so remember now whether the name is a copy's or a step's.
- */
+/* Records whether a name is a copy's or a step's, as the span will keep only the name's id. */
 static void note_name(struct trace *trace, struct slice name)
 {
     struct slice start = slice_before(name, strlen("memcpy"));
@@ -131,7 +129,7 @@ static bool take_event(struct trace *trace, enum span_form form)
             trace_transfer_row(trace, &span, process.device, thread.number, transfer_kind_in(name));
         row[TRANSFER_BYTES] =
             MAX(number_after(details, "size:"), number_after(details, "num_bytes:"));
-        /* Only a copy has a source, and a set names the memory that it fills. */
+        /* Only a copy's details have a source. A memset's details name the memory that it fills. */
         if (slice_contains(details, "kind_src:"))
             row[TRANSFER_HOST_MEMORY] = import_word(trace->importer, host_memory_in(details));
     }
@@ -139,7 +137,7 @@ static bool take_event(struct trace *trace, enum span_form form)
     return true;
 }
 
-/* A loop, a branch or a call lies around the operations of its body, on the same row. */
+/* Whether an XLA operation is a loop, branch or call, which only encloses other operations. */
 static bool is_control_flow(struct event *event)
 {
     struct slice name = event_raw(event, FIELD_NAME);

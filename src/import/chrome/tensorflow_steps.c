@@ -1,7 +1,7 @@
 /*
- * TensorFlow 2 and JAX put each kernel in a group, and draw a device's Steps row from those: a new
- * piece begins wherever the group changes. A step is all pieces of its group. Work that goes on
- * beside the steps, such as the input pipeline's copies, has groups too, and those are no steps.
+ * TensorFlow 2 and JAX put each kernel in a group. A device's Steps row has a new piece wherever
+ * the group changes, and a step consists of all pieces of one group. Background work, such as the
+ * input pipeline's copies, has groups too, which must not count as steps.
  */
 #include "import/chrome/trace.h"
 

@@ -129,7 +129,7 @@ static bool name_further_field(void *importer, struct slice key)
     return import_name_example(importer, further_fields, key);
 }
 
-/* Listing keys is slow, so it is done only for an event that may have new ones. */
+/* Counts events with unused fields. Listing their keys is slow, so only new keys are looked for. */
 static void count_further_fields(struct trace *trace)
 {
     struct event *event = &trace->event;

@@ -1,8 +1,7 @@
 /*
- * The state of one Chrome trace's import. An event whose own fields tell a dialect what it is
- * becomes a row at once. Any other event becomes a span, and the dialects classify it when the
- * spans are flushed. That is because TensorFlow and Ascend mark a kernel by the name of its
- * process, which may come last in the file.
+ * The state of one Chrome trace's import. If a dialect can classify an event by its own fields, the
+ * event becomes a row at once. Other events become spans, which are classified at the end:
+ * TensorFlow and Ascend mark a kernel by its process's name, which may come last in the file.
  */
 #ifndef KYMOPROF_IMPORT_CHROME_TRACE_H
 #define KYMOPROF_IMPORT_CHROME_TRACE_H
@@ -13,7 +12,7 @@
 
 enum role {
     ROLE_NONE,
-    /* Of processes */
+    /* Roles of processes */
     ROLE_ASCEND_DEVICE,
     ROLE_ASCEND_HOST,
     ROLE_ASCEND_HCCL,
@@ -34,7 +33,7 @@ enum role {
     ROLE_ROCPROF2_KERNELS,
     ROLE_ROCPROF2_OTHER_WORK,
     ROLE_OTHER,
-    /* Of threads */
+    /* Roles of threads */
     ROLE_STREAM,
     ROLE_OPERATIONS,
     ROLE_STEPS,
@@ -42,7 +41,7 @@ enum role {
     ROLE_COLLECTIVES,
 };
 
-/* What metadata has told of a process or a thread. */
+/* What the metadata events say about a process or a thread. */
 struct track {
     enum role role;
     int64_t device, number; /* `number` is a stream, a model or rocprof's GPU */
@@ -54,14 +53,14 @@ struct tracks {
 
 enum span_note {
     NOTE_NONE,
-    NOTE_TASK,      /* `detail` is its type, and `id` its correlation */
+    NOTE_TASK,      /* an Ascend task; `detail` is its type, and `id` its correlation */
     NOTE_STEP_PART, /* part of a step, which several files may repeat; `id` is the step */
     NOTE_STEP,
-    NOTE_OPERATION, /* of XLA; `detail` is its category */
-    NOTE_GROUPED,   /* `id` is TensorFlow's group, and no correlation */
-    NOTE_NO_WORK,   /* no kernel, even if it is on a stream */
+    NOTE_OPERATION, /* an XLA operation; `detail` is its category */
+    NOTE_GROUPED,   /* `id` is TensorFlow's group, not a correlation */
+    NOTE_NO_WORK,   /* not a kernel, even if it is on a stream */
     NOTE_MEMORY,    /* `id` is a change in bytes, and `detail` the device plus 1 */
-    NOTE_OURS,      /* a range in our own export, which keeps the names of a dialect's tracks */
+    NOTE_OURS,      /* a range of our own export, which no dialect may turn into a kernel or call */
 };
 
 struct device_step {
@@ -76,10 +75,10 @@ struct trace {
     struct tracks processes, threads;
     bool has_tf_streams, has_tf_host;
     GROUPS(struct device_step) steps;    /* by device and TensorFlow's group */
-    int64_t host_tensor_bytes;           /* the latest total in the file */
+    int64_t host_tensor_bytes;           /* the host's latest total of tensor bytes */
     struct map tensor_bytes;             /* by process and device */
-    struct rocprof *rocprof;             /* NULL until one of its events has come */
-    struct map copy_kinds, step_numbers; /* of TensorFlow, by name */
+    struct rocprof *rocprof;             /* NULL until the first rocprof event */
+    struct map copy_kinds, step_numbers; /* TensorFlow's, by the event's name */
     uint32_t given_thread;               /* set by a caller that knows the thread; else 0 */
     int first_named_column;              /* see trace_row_arg_set */
     struct call_tree *call_tree;         /* NULL until needed */
@@ -98,7 +97,7 @@ struct trace {
     bool has_listed_enough;
 };
 
-/* Imports `trace->event`. Returns NULL, or the place of a wrong value, and then sets `problem`. */
+/* Imports `trace->event`. Returns NULL, or else sets `problem` and points at the bad value. */
 const char *trace_add_event(struct trace *trace, const char **problem);
 void trace_end(struct trace *trace);
 
@@ -126,15 +125,15 @@ void trace_add_args(struct trace *trace, uint64_t columns);
 /* Like trace_add_args, and returns the id of the stored set. */
 uint32_t trace_arg_set(struct trace *trace, uint64_t columns);
 /*
- * The same while a row is open. Our own export gives the row's columns from `first_named_column` on
- * as arguments, under their names in SQL, and those go back into the row.
+ * Like trace_arg_set, while a row is open. Our own export writes the columns from
+ * `first_named_column` on as arguments, so this puts those arguments back into the row.
  */
 uint32_t trace_row_arg_set(struct trace *trace, uint64_t columns, int first_named_column);
 /* The process that launched a device's work, as far as the event tells. */
 uint32_t trace_launcher(struct trace *trace);
 
 struct track track_of(const struct tracks *tracks, uint32_t id);
-/* These three fill the columns that a span has, and leave the row to be added. */
+/* These three start a row from a span. The caller completes it and calls import_add_row. */
 int64_t *trace_kernel_row(struct trace *trace, const struct span *span, int64_t device,
                           int64_t stream);
 int64_t *trace_transfer_row(struct trace *trace, const struct span *span, int64_t device,
@@ -147,12 +146,12 @@ static inline void trace_add_call(struct trace *trace, const struct span *span, 
     import_add_row(trace->importer);
 }
 
-/* Call this for the pieces in order of time. */
+/* Adds a piece of a step, as drawn on a device's Steps row. Add the pieces in order of time. */
 void tensorflow_add_step_piece(struct trace *trace, int64_t device, int64_t group, int64_t number,
                                const struct span *piece);
 void tensorflow_end_steps(struct trace *trace);
 
-/* `data` is the object around `profile`. Unless `is_new`, it continues an earlier profile. */
+/* Adds a V8 profile's samples, or a later chunk's unless `is_new`. `data` encloses `profile`. */
 void samples_add_v8_profile(struct trace *trace, struct json_value data, struct json_value profile,
                             bool is_new);
 

@@ -40,7 +40,7 @@ static void add_value(struct importer *importer, struct slice key, struct json_v
                                                    : json_text(value, &importer->arg_text));
 }
 
-/* The value's whole key is in `importer->arg_key`. The parser has limited the depth. */
+/* Adds a value under the key in `importer->arg_key`. The parser's depth limit bounds recursion. */
 static void flatten(struct importer *importer, struct json_value value)
 {
     struct buffer *key = &importer->arg_key;

@@ -1,7 +1,4 @@
-/*
- * An event's arguments, from the forms in which files hold them. A reader adds them to
- * `importer->args`, and then takes that list with import_arg_set or import_span.
- */
+/* Converts an event's arguments into `importer->args`. import_arg_set or import_span takes them. */
 #ifndef KYMOPROF_IMPORT_CORE_ARGS_H
 #define KYMOPROF_IMPORT_CORE_ARGS_H
 
@@ -17,7 +14,7 @@ static inline uint32_t import_arg_set(struct importer *importer)
 
 /* Adds `text` as an integer or a real number if that keeps its value, and otherwise as text. */
 void import_number_arg(struct importer *importer, struct slice key, struct slice text);
-/* An object gives an argument `key.member` for each member. An array stays JSON text. */
+/* Adds a JSON value. An object's members become arguments `key.member`. An array stays text. */
 void import_json_arg(struct importer *importer, struct slice key, struct json_value value);
 
 #endif

@@ -168,7 +168,7 @@ static void write_loss(struct importer *importer, struct tally *tally, int64_t c
     buffer_free(&wording);
 }
 
-/* Leaves a list in `detail` for the reader to fill in. Returns whether there were any losses. */
+/* Writes the loss rows, each with its place in the text `detail`. Returns false if none. */
 static bool write_losses(struct importer *importer, struct buffer *detail, int64_t coverage_key,
                          bool are_omitted)
 {

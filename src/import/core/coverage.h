@@ -21,7 +21,7 @@ struct tally {
 };
 
 struct import_coverage {
-    const char *format, *record_noun; /* those of the first file; the noun may be NULL */
+    const char *format, *record_noun; /* from the first file's format; the noun may be NULL */
     ARRAY(struct tally) tallies;
     struct arena arena;
     struct buffer remarks, defect;
@@ -31,21 +31,16 @@ struct import_coverage {
 void import_skip(struct importer *importer, const char *what, int64_t count);
 /* Like import_skip, for the notices in which the other tool says that it lost events itself. */
 void import_skip_loss(struct importer *importer, const char *what, int64_t count);
-/* Counts repeats of kept events, or details of them. The import still counts as complete. */
+/* Counts dropped duplicates and details of events. The import still counts as complete. */
 void import_omit(struct importer *importer, const char *what, int64_t count);
-/*
- * Adds an example to the count of `what`, which must exist already. Returns false once there are
- * enough examples.
- */
+/* Adds an example to the existing count of `what`. Returns false once there are enough. */
 bool import_name_example(struct importer *importer, const char *what, struct slice name);
-/* Like import_skip and import_omit for one thing, whose name becomes an example. */
+/* Like import_skip and import_omit with a count of 1. `name` is shown as an example. */
 void import_skip_named(struct importer *importer, const char *what, struct slice name);
 void import_omit_named(struct importer *importer, const char *what, struct slice name);
 /* Adds a sentence to the coverage row. */
 void import_remark(struct importer *importer, const char *format, ...) PRINTF_LIKE(2);
-/*
- * Marks the source as incomplete. Whoever opens the report is warned with the first such message.
- */
+/* Marks the source as incomplete. The first such message becomes a warning in the report. */
 void import_defect(struct importer *importer, const char *format, ...) PRINTF_LIKE(2);
 /* Calls import_defect for a file that is truncated. */
 void import_cut(struct importer *importer);

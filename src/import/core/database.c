@@ -13,13 +13,13 @@
 enum {
     HEADER_BYTES = 100,
     MIN_PAGE_BYTES = 512,
-    MAX_PAGE_BYTES = 65536, /* which is stored as 1 */
+    MAX_PAGE_BYTES = 65536, /* the header stores this size as 1 */
     PAGE_SIZE_OFFSET = 16,
     PAGE_COUNT_OFFSET = 28,
     /* The progress bar advances every so many rows, by a rough size for each row. */
     ROWS_PER_PROGRESS_STEP = 4096,
     BYTES_PER_ROW = 40,
-    /* What SQLite's own work counts for in import_count_work. */
+    /* SQLite's virtual machine steps count as work, at this interval and rate. */
     STEPS_PER_CHECK = 10000,
     BYTES_PER_STEP = 20,
 };
@@ -53,7 +53,7 @@ static uint64_t declared_bytes(struct slice head)
                : page_bytes_of(head) * big_endian(head.bytes + PAGE_COUNT_OFFSET, 4);
 }
 
-/* In a file that is cut, a table is read as far as it goes. */
+/* Reports SQLite's latest error. In a truncated file, the error only ends the current table. */
 static void fail(struct database *database, const char *table)
 {
     struct importer *importer = database->importer;
@@ -122,9 +122,7 @@ static void disable_untrusted_features(struct database *database)
     sqlite3_db_config(connection, SQLITE_DBCONFIG_ENABLE_VIEW, 0, NULL);
     sqlite3_db_config(connection, SQLITE_DBCONFIG_ENABLE_TRIGGER, 0, NULL);
     sqlite3_db_config(connection, SQLITE_DBCONFIG_DQS_DML, 0, NULL);
-    /*
-     * Only WRITABLE_SCHEMA opens a file that is shorter than its header says. It stays read-only.
-     */
+    /* SQLite opens a truncated file only with WRITABLE_SCHEMA. The file stays read-only. */
     sqlite3_db_config(
         connection, database->is_cut ? SQLITE_DBCONFIG_WRITABLE_SCHEMA : SQLITE_DBCONFIG_DEFENSIVE,
         1, NULL);
@@ -134,7 +132,7 @@ static void disable_untrusted_features(struct database *database)
         fail(database, "it");
 }
 
-/* Copies only whole pages. SQLite would pad a cut page with zeros, and read rows from those. */
+/* Opens a copy of the whole pages. SQLite would pad a cut page with zeros and read rows from it. */
 static void connect_to_copy(struct database *database, struct input *input, uint64_t *size_bytes)
 {
     struct importer *importer = database->importer;
@@ -241,7 +239,7 @@ static struct query query_about(struct database *database, const char *format, c
     return query;
 }
 
-/* table_info leaves generated columns out. */
+/* Lists a table's columns. table_info leaves generated columns out, so they are never run. */
 static struct path_list list_columns(struct database *database, const char *table)
 {
     struct path_list names = {0};
@@ -530,7 +528,7 @@ static void count_unread_columns(struct database *database, const char *table)
     for (size_t i = 0; i < names.paths.count; i++) {
         struct slice name = slice_of(names.paths.items[i]);
 
-        /* This column only numbers the rows. */
+        /* nvprof's column _id_ only numbers the rows. */
         if (!slice_is(name, "_id_") && mark_as_read(database, table, name))
             import_omit_named(database->importer, "further columns", name);
     }

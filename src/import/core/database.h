@@ -15,13 +15,13 @@
 struct database {
     struct importer *importer;
     sqlite3 *connection;
-    struct buffer copy_path; /* of our temporary copy, if the file needed one */
+    struct buffer copy_path; /* the path of our temporary copy, if the file needed one */
     bool is_cut;
     uint64_t row_count;
     struct path_list tables;
     struct interner read_columns; /* as TABLE.COLUMN, in lower case */
 
-    /* The file's table of strings. Only those that a row asks for reach the report. */
+    /* The file's table of strings. A string reaches the report only if a row uses it. */
     struct interner strings;
     struct map string_by_id, name_by_id;
 };
@@ -46,23 +46,22 @@ struct query {
     struct database *database;
     const char *table;
     sqlite3_stmt *statement;
-    /* Bits for the columns that are arguments, and for those of them that hold ids of strings. */
+    /* A bit for each column that is an argument, and for each argument that is a string's id. */
     uint64_t arg_columns, string_columns;
     int column_count;
 };
 
 /*
- * Selects `columns`, separated by spaces, where "a|b" takes either. One that is absent reads as
- * NULL, and an absent table has no rows. `tail` follows the FROM clause, and is our own text.
- *
- * "+name" marks a column for query_add_args, and "$name" one whose numbers are ids of strings.
+ * Selects `columns`, separated by spaces, where "a|b" means a or b. An absent column reads as NULL,
+ * and an absent table has no rows. `tail` is trusted SQL that follows the FROM clause. "+name"
+ * marks a column for query_add_args. "$name" does too, for a column of string ids.
  */
 struct query query_table(struct database *database, const char *table, const char *columns,
                          const char *tail);
 /* A left join: each row of `table`, then the columns of one row of `other` with the same `key`. */
 struct query query_join(struct database *database, const char *table, const char *columns,
                         const char *other, const char *other_columns, const char *key);
-/* False at the end and on a failure; the query has then ended. */
+/* Moves to the next row. At the end or on a failure, ends the query and returns false. */
 bool query_next(struct query *query);
 /* Ends a query before its last row. */
 void query_end(struct query *query);
@@ -75,7 +74,7 @@ int64_t query_real(const struct query *query, int column);
 struct slice query_bytes(const struct query *query, int column);
 /* Like import_name, for a column that holds either text or an id in the file's table of strings. */
 uint32_t query_name(const struct query *query, int column);
-/* The same, but with secrets removed as by import_command_line. */
+/* Like query_name, but removes secrets as import_command_line does. */
 uint32_t query_command_line(const struct query *query, int column);
 /* Adds the row's marked columns that are not NULL to `importer->args`, under their own names. */
 void query_add_args(const struct query *query);

@@ -153,9 +153,7 @@ static void write_threads(struct importer *importer)
     }
 }
 
-/*
- * The source gets a rank if its processes agree on one. Processes without a rank get the source's.
- */
+/* Gives the source a rank, if all its processes that have a rank agree. */
 static void settle_rank(struct importer *importer)
 {
     int64_t rank = VALUE_NULL;

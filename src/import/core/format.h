@@ -23,43 +23,43 @@ enum match {
 struct closed_format {
     bool (*match)(struct slice head);
     const char *description; /* such as "perf's own recording" */
-    const char *command;     /* the first words of the conversion; NULL leaves it to `explain` */
+    const char *command;     /* how the converting command starts; if NULL, `explain` advises */
     const char *output_flag; /* NULL if the command writes to standard output */
-    const char *extension;   /* of the converted file */
+    const char *extension;   /* the converted file's extension */
 };
 
 struct import_format {
-    const char *name;        /* as the coverage row gives it */
+    const char *name;        /* shown in the coverage row */
     const char *record_noun; /* what `importer->record_count` counts, in the singular */
     const char *tool, *help; /* the two columns of a line in `kymoprof help import` */
 
     /*
-     * A stream of bytes. `head` is its first MiB, decompressed and in UTF-8. `read` passes a
-     * failure on through import_fail or input_fail.
+     * The functions for a stream of bytes. `head` is its first MiB, decompressed and in UTF-8.
+     * `read` reports a failure through import_fail or input_fail.
      */
     enum match (*match)(struct slice head);
     void (*read)(struct importer *importer, struct input *input);
 
-    /* An SQLite file. */
+    /* The functions for an SQLite file. */
     enum match (*match_database)(struct database *database);
     void (*read_database)(struct database *database);
 
-    /* A folder that is one source as a whole. */
+    /* The functions for a folder that is imported whole, as one source. */
     bool (*match_folder)(const char *folder);
     void (*read_folder)(struct importer *importer, const char *folder);
-    /* Adds the files that read_folder may read to `paths`, and returns how many bytes it will. */
+    /* Adds the files that read_folder may read to `paths`. Returns the bytes that it will read. */
     uint64_t (*list_folder)(const char *folder, struct path_list *paths);
-    /* Whether a subfolder belongs to the source. Its files are then no profiles of their own. */
+    /* Whether a subfolder belongs to the source, so that its files are not listed separately. */
     bool (*owns_subfolder)(const char *path);
-    /* A section is a part of such a folder. Only `query` imports it, to list it by itself. */
+    /* Whether the format reads a section: a part of such a folder, which only `query` lists. */
     bool is_section;
     /* Whether `query` lists the whole folder as well as its sections. */
     bool (*has_more_than_sections)(const char *folder);
 
     /* Whether `path` only repeats another of a folder's `entries`, and must not count twice. */
     bool (*is_duplicate)(const char *path, const struct path_list *entries);
-    const struct closed_format *closed; /* of the same tool */
-    /* For a file that no format reads: if it comes from this tool, sets `err` and returns true. */
+    const struct closed_format *closed; /* a file of the same tool that must be converted first */
+    /* Explains a file that no format reads. If this tool wrote it, sets `err` and returns true. */
     bool (*explain)(const char *path, struct slice head, struct error *err);
 };
 
@@ -74,16 +74,16 @@ enum file_kind {
     FILE_FOREIGN,     /* also a file that can't be opened, as importing it gives the reason */
 };
 
-/* These two read nothing from a pipe. */
+/* These two never read from a pipe, so its bytes remain for the import. */
 bool file_is_report(const char *path);
 enum file_kind file_kind_of(const char *path);
-/* NULL if `path` is no folder, or if no format matches it. */
+/* Returns the format that matches a folder, or NULL. A path that is no folder matches none. */
 const struct import_format *format_of_folder(const char *path, bool is_section);
 
-/* The format whose `closed` matches, or NULL. */
+/* Returns the format whose `closed` matches the file's head, or NULL. */
 const struct import_format *format_of_closed(struct slice head);
 
-/* Reads an input that is open at its start. */
+/* Recognises the format of a newly opened input, and imports it. */
 bool import_input(struct importer *importer, struct input *input);
 bool import_file(struct importer *importer, const char *path);
 

@@ -29,7 +29,7 @@ void frame_builder_free(struct frame_builder *builder)
     free(builder);
 }
 
-/* Where the key's value is kept, which is 0 for a new key. NULL on a failure. */
+/* Returns the key's slot in the cache, which holds 0 for a new key. Returns NULL on a failure. */
 static uint32_t *cache_slot(struct importer *importer, struct name_cache *cache, const void *key,
                             size_t size)
 {

@@ -13,20 +13,18 @@ struct imported_frame {
 struct frame_builder *frame_builder_create(void);
 void frame_builder_free(struct frame_builder *builder);
 
-/* A frame for a function that may be mangled or unknown, in a module that may be unknown. */
+/* Makes a frame. `function` may be mangled, and either text may be empty if it is unknown. */
 struct imported_frame import_frame_named(struct importer *importer, struct slice function,
                                          struct slice path);
 uint32_t import_module(struct importer *importer, struct slice path);
-/* Adds a module that import_module then finds by its name, after which a NUL must follow. */
+/* Adds a module that import_module then finds by `name`. A NUL must follow `name`. */
 void import_define_module(struct importer *importer, struct slice name, const char *path,
                           const char *build_id);
 
 /* Add frames from the innermost outwards, then take the stack. It is 0 without frames. */
 void import_add_frame(struct importer *importer, struct imported_frame frame);
 uint32_t import_take_stack(struct importer *importer);
-/*
- * Like import_take_stack, for one function and its inlined calls: returns their call from `stack`.
- */
+/* Takes the added frames, a function and its inlined calls, as one call on top of `stack`. */
 uint32_t import_take_call(struct importer *importer, uint32_t stack);
 
 /* Starts a row of samples. The caller completes it and calls import_add_row. */

@@ -29,7 +29,7 @@ struct imported_process {
     int64_t pid, rank;
     uint32_t command, same_as;
     bool is_used;
-    bool is_written; /* the format's reader has written a fuller row itself */
+    bool is_written; /* the format has written this process's row itself */
 };
 
 struct imported_thread {
@@ -39,21 +39,21 @@ struct imported_thread {
 };
 
 struct importer {
-    const char *path;          /* of the file being read */
-    const struct input *input; /* while it is open */
+    const char *path;          /* the file that is being read */
+    const struct input *input; /* that file's input, while it is open */
     uint64_t work_bytes, work_limit_bytes;
     struct progress *progress;
     struct error *err;
     bool failed;
 
-    /* For readers to set. */
+    /* A format's reader may set these fields. */
     uint32_t job, host, command;
     uint32_t stated_time, stated_device; /* see SOURCE_STATED_TIME */
     int64_t rank, exit_status;
     int64_t epoch_ns;     /* the wall clock at the file's time 0 */
     bool keeps_origin;    /* the report's times start at the file's 0, not at its first event */
-    int64_t device;       /* for events that name none */
-    int64_t record_count; /* of the file's events, rows or samples */
+    int64_t device;       /* the device of events that name no device */
+    int64_t record_count; /* how many events, rows or samples the file has */
     bool has_step_file;   /* another file gives the iterations, so none is to be guessed */
 
     int fd;
@@ -68,28 +68,26 @@ struct importer {
     struct name_cache commands;               /* maps each command line to its id without secrets */
     ARRAY(struct imported_process) processes; /* ids count from 1 */
     ARRAY(struct imported_thread) threads;
-    struct map seen_steps; /* steps so far, which a folder's files may repeat */
+    struct map seen_steps; /* the steps already imported, which a folder's files may repeat */
     struct map process_by_pid, thread_by_tid, devices;
     struct import_coverage coverage;
-    struct arg_list args; /* of the event being read; see core/args.h */
+    struct arg_list args; /* the current event's arguments; see core/args.h */
     struct buffer arg_key, arg_text;
     struct spans *spans;
     struct frame_builder *stacks;
-    /* If set, it sees each row first, may change the row, and returns whether to keep it. */
+    /* An optional hook that may edit each new row. Returning false drops the row. */
     bool (*row_filter)(void *context, enum table table, int64_t *row);
     void *row_filter_context;
 };
 
-/* `name` names `fd` in messages, and `origin` names the input. */
+/* Writes to `fd`. Messages call the output `name`, and the report calls the input `origin`. */
 struct importer *importer_create(int fd, const char *name, const char *origin,
                                  struct progress *progress, struct error *err);
-/* False, with a message, if the report could not be written so far. */
+/* Returns false, with a message, if writing the report has failed. */
 bool importer_check_output(struct importer *importer);
 /* Describes and seals the source. False if it could not be written. */
 bool importer_finish(struct importer *importer);
-/*
- * For a file with several sources: finishes this one and begins the next. All ids become invalid.
- */
+/* Finishes the current source and begins the file's next source. All ids become invalid. */
 void import_next_source(struct importer *importer);
 void importer_free(struct importer *importer);
 
@@ -140,39 +138,34 @@ uint32_t import_word(struct importer *importer, const char *text);
 /* Like import_name, but removes secrets. Use it for commands and names of processes and threads. */
 uint32_t import_command_line(struct importer *importer, struct slice text);
 
-/*
- * These find or add a process or thread. A pid or tid may be VALUE_NULL. Only processes and threads
- * that a row refers to are written to the report.
- */
+/* These find or add an entry, written only if a row uses it. `pid` and `tid` may be VALUE_NULL. */
 uint32_t import_process(struct importer *importer, int64_t pid);
 uint32_t import_thread(struct importer *importer, uint32_t process, int64_t tid);
-/* For processes and threads that have a name and no number. Such a thread gets a negative tid. */
+/* These identify a process or thread by its name. Such a thread gets a negative tid. */
 uint32_t import_named_process(struct importer *importer, uint32_t name);
 uint32_t import_named_thread(struct importer *importer, uint32_t process, uint32_t name);
-/* For a file in which pids repeat, and something else tells processes apart. */
+/* Identifies a process by `key`, for a file in which pids repeat. */
 uint32_t import_distinct_process(struct importer *importer, int64_t key);
 /* Returns a thread that stands for a device's stream, to hold its annotations and waits. */
 uint32_t import_stream_thread(struct importer *importer, int64_t device, int64_t stream);
-/* Only the first description of a device is kept. `limits` may be NULL. */
+/* Describes a device. Only its first description is kept. `limits` may be NULL. */
 void import_device(struct importer *importer, int64_t device, uint32_t name, uint32_t uuid,
                    const int64_t limits[DEVICE_LIMIT_COUNT]);
-/* The same for a row from import_row. A row that has only the device's number is ignored. */
+/* Like import_device, for a row from import_row. A row with only the device's number is ignored. */
 void import_device_row(struct importer *importer, const int64_t *row);
 /* Declares that the events that name no process belong to `process`. */
 void import_identify_unknown_process(struct importer *importer, uint32_t process);
 
-/* For importer_finish. It also settles the source's rank and command. */
+/* Writes the processes and threads, and settles the source's rank and command. */
 void import_write_entities(struct importer *importer);
 
-/* The process that owns the events that name none. */
+/* Returns the process that stands in for events that name no process. */
 static inline uint32_t import_unknown_process(struct importer *importer)
 {
     return import_process(importer, VALUE_NULL);
 }
 
-/*
- * Starts a row of NULLs, to be filled in and added with import_add_row. Only one row can be open.
- */
+/* Starts a row of NULLs. Fill it in, then call import_add_row. Only one row can be open. */
 static inline int64_t *import_row(struct importer *importer, enum table table)
 {
     importer->row_table = table;
@@ -180,8 +173,8 @@ static inline int64_t *import_row(struct importer *importer, enum table table)
 }
 
 /*
- * For our own exports, which give columns by name: sets a column of the open row from text. Returns
- * false if no column from `first` on has that name and holds numbers or text.
+ * Sets a column of the open row by its name, as our own exports give it. Returns false if no column
+ * of numbers or text, from `first` on, has that name.
  */
 bool import_set_column(struct importer *importer, int first, struct slice name, struct slice text);
 void import_add_row(struct importer *importer);
@@ -191,7 +184,7 @@ void import_counter(struct importer *importer, uint32_t process, int64_t device,
 void import_iteration(struct importer *importer, uint32_t process, int64_t device, int64_t model,
                       int64_t number, int64_t start_ns, int64_t duration_ns);
 
-/* Adds a span in which one of our recordings lost events. `cause` is a text of gap_cause_name. */
+/* Adds a time in which one of our recordings lost events. `cause` comes from gap_cause_name. */
 void import_gap(struct importer *importer, int64_t start_ns, int64_t duration_ns,
                 struct slice cause, int64_t lost_events);
 

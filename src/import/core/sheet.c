@@ -16,7 +16,7 @@ void sheet_row_free(struct sheet_row *row)
     buffer_free(&row->text);
 }
 
-/* Copies the text after an opening quote, and is false if the quote is still open at the end. */
+/* Copies the text after an opening quote. Returns false if the closing quote is missing. */
 static bool take_quoted(struct slice *rest, struct buffer *out)
 {
     for (;; buffer_add(out, "\"", 1)) {
@@ -31,7 +31,7 @@ static bool take_quoted(struct slice *rest, struct buffer *out)
     }
 }
 
-/* Returns false if a quote stays open. An aligned row's last cell may hold runs of spaces. */
+/* Returns false if a quote stays open. With ALIGNED, the last of `aligned_cells` takes the rest. */
 static bool split_from(struct sheet_row *row, struct slice rest, char separator,
                        size_t aligned_cells, bool is_in_quote)
 {
@@ -129,7 +129,7 @@ static bool is_read(const struct sheet *sheet, size_t place)
            (sheet->layout->is_metric && sheet->layout->is_metric(sheet->header.cells.items[place]));
 }
 
-/* Ascend puts a tab after a long number. A spreadsheet then keeps it as text, with its point. */
+/* Ascend puts a tab after a long number, so a spreadsheet keeps its point in every locale. */
 static bool is_kept_as_text(const struct sheet_row *row, struct slice cell)
 {
     const char *end = cell.bytes + cell.size;
@@ -138,8 +138,8 @@ static bool is_kept_as_text(const struct sheet_row *row, struct slice cell)
 }
 
 /*
- * Finds the decimal mark that the rows in memory agree on. The columns that are read decide, and
- * the other columns count only if those prove nothing. Numbers that disagree settle nothing.
+ * Finds the decimal mark that the rows in memory agree on. Columns that the format doesn't read
+ * count only if the others show no mark. If the numbers disagree, the mark stays unknown.
  */
 static void learn_decimal_mark(struct sheet *sheet)
 {
@@ -303,7 +303,7 @@ bool sheet_next(struct sheet *sheet)
             sheet->follows_header = sheet->saw_header;
             sheet->saw_header = false;
             sheet->importer->record_count++;
-            /* A reader may go through the header for each row. */
+            /* A format may scan the header for every row, so the header's size counts as work. */
             return import_count_work(sheet->importer, sheet->header.text.size);
         }
         import_allocated(sheet->importer, !sheet->row.text.failed);

@@ -1,7 +1,4 @@
-/*
- * Reads a table from text: CSV as tools and spreadsheets save it, or columns aligned with spaces.
- * The header is the first line that has the required columns, and it also tells the separator.
- */
+/* Reads CSV or aligned columns. The header is the first line that has the required columns. */
 #ifndef KYMOPROF_IMPORT_CORE_SHEET_H
 #define KYMOPROF_IMPORT_CORE_SHEET_H
 
@@ -12,32 +9,32 @@ enum {
     SHEET_MAX_COLUMNS = 1 << 16,
 };
 
-/* Names are matched in any case, and "a|b" takes either. */
+/* The columns that a format wants. Names are matched in any case, and "a|b" matches a or b. */
 struct sheet_layout {
     const char *const *names;
     size_t count, required; /* the required ones come first */
     const char *telling;    /* a further column that sheet_match requires; may be NULL */
     bool groups_digits;     /* the tool writes numbers as 1,234 */
     bool has_short_rows;    /* rows may lack their last, unwanted columns */
-    bool has_args;          /* its reader calls sheet_add_args, so no column is left out */
+    bool has_args;          /* the format calls sheet_add_args, so no column is left out */
     bool (*is_metric)(struct slice name); /* picks further columns to read; may be NULL */
 };
 
 struct sheet_row {
     ARRAY(struct slice) cells;
-    struct buffer text; /* of the cells, without quotes */
+    struct buffer text; /* the cells' text, without quotes */
 };
 
 struct sheet {
     struct importer *importer;
     struct input *input;
     const struct sheet_layout *layout;
-    /* Gets each line around the rows that begins with "==". It may be NULL. */
+    /* If set, this is called for each line that begins with "==", as NVIDIA's log lines do. */
     void (*remark)(struct sheet *sheet, struct slice line);
 
     struct sheet_row header, row;
-    int places[SHEET_MAX_WANTED]; /* of each wanted column in a row, or NO_COLUMN */
-    ARRAY(int) further_places;    /* of the columns that are neither wanted nor metrics */
+    int places[SHEET_MAX_WANTED]; /* each wanted column's index in a row, or NO_COLUMN */
+    ARRAY(int) further_places;    /* indexes of the columns that are neither wanted nor metrics */
     bool follows_header;          /* the row is the first after a header */
 
     const char *line;
@@ -66,7 +63,7 @@ static inline struct slice sheet_cell(const struct sheet *sheet, int wanted)
     return sheet_cell_at(sheet, sheet->places[wanted]);
 }
 
-/* The decimal mark that a cell proves, or 0, as for 1,234 or 127.0.0.1. */
+/* Returns the decimal mark that a cell clearly uses, or 0, as for 1,234 or 127.0.0.1. */
 char sheet_proven_mark(struct slice cell);
 /*
  * Returns a metric as value_from_real stores it. Text that is no number gives VALUE_NULL and a note

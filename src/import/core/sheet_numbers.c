@@ -1,9 +1,9 @@
 /*
- * Numbers in a sheet, with either decimal mark and with or without grouping.
+ * Parses a sheet's numbers, which may have a decimal point or comma, and may group their digits.
  *
- * Most numbers prove their own mark, as 0,5 and 1,234.5 do. Only one such as 1,234 or 1.234 could
- * mean either. It takes the mark that the file's other numbers agree on. Failing that, its mark is
- * decimal if the file's tool never groups digits. Otherwise the import fails and names the number.
+ * Most numbers show which mark is decimal, as 0,5 and 1,234.5 do. An ambiguous number such as 1,234
+ * follows the file's other numbers. If those don't decide, the mark is decimal when the file's tool
+ * never groups digits. Otherwise the import fails and names the number.
  */
 #include "base/decimal.h"
 #include "import/core/args.h"
@@ -11,7 +11,7 @@
 
 enum { MAX_NUMBER_BYTES = 64 };
 
-/* The decimal mark that a number proves, or 0. Only 1,234 and 1.234 could be either. */
+/* Returns a number's decimal mark, or 0 if it has no mark or is ambiguous, as 1,234 is. */
 static char decimal_mark_of(struct slice text)
 {
     size_t comma = slice_find_last(text, ',') + 1, point = slice_find_last(text, '.') + 1;
@@ -36,7 +36,7 @@ static char decimal_mark_of(struct slice text)
 /* Leaves out spaces and apostrophes before groups of three digits. `out` has MAX_NUMBER_BYTES. */
 static struct slice without_group_spaces(struct slice text, char *out)
 {
-    /* The last three are a no-break space, a narrow one, and a typographer's apostrophe. */
+    /* The escapes are a no-break space, a narrow no-break space and a curly apostrophe. */
     static const char *const marks[] = {" ", "'", "\u00a0", "\u202f", "\u2019"};
     size_t size = 0;
 
@@ -73,7 +73,7 @@ char sheet_proven_mark(struct slice cell)
     return (char)(is_number ? mark : 0);
 }
 
-/* Rewrites a number with a decimal point and no grouping. Empty if it can't be one. */
+/* Rewrites a number with a decimal point and no grouping. Badly grouped digits give empty text. */
 static struct slice normalize(struct sheet *sheet, struct slice cell, char *out)
 {
     char joined[MAX_NUMBER_BYTES];

@@ -14,10 +14,7 @@
 #include "import/core/args.h"
 #include "report/format/iteration.h"
 
-/*
- * Stands for an unknown duration while sorting, so that such a span encloses all that start with
- * it.
- */
+/* An unknown duration is sorted as this, so that the span encloses others with the same start. */
 #define ENDLESS INT64_MAX
 
 enum { FORM_ARG_PIECE = SPAN_FORM_COUNT };
@@ -150,7 +147,7 @@ static bool has_key(struct importer *importer, struct slice set, struct slice ke
     return found;
 }
 
-/* Where both have a key, the end's value wins, as in Chrome's own viewer. */
+/* Merges the arguments of a beginning and its end. As in Chrome's viewer, the end's value wins. */
 static uint32_t merge_args(struct importer *importer, const struct buffer *of_beginning,
                            const struct buffer *of_end)
 {
@@ -191,7 +188,7 @@ static void add_range(struct importer *importer, const struct span *span, int64_
     }
 }
 
-/* Forgets the spans that don't enclose this one, and counts those that do. */
+/* Returns a span's depth, after dropping the open spans that don't enclose it. */
 static int64_t depth_in(struct nest *nest, int64_t start_ns, int64_t end_ns)
 {
     while (nest->ends.count > 0 && (nest->ends.items[nest->ends.count - 1] <= start_ns ||
@@ -220,7 +217,7 @@ static uint32_t push_open(struct importer *importer, struct open_span added)
     return entry;
 }
 
-/* Ends the top of a stack, and returns the new top. */
+/* Ends the span on top of a stack, writes it as a range, and returns the new top. */
 static uint32_t pop_open(struct importer *importer, uint32_t entry, const struct span *end)
 {
     struct spans *spans = importer->spans;
@@ -370,7 +367,7 @@ static int compare_candidates(const void *left, const void *right)
     return order ? order : COMPARE(b->duration_ns, a->duration_ns);
 }
 
-/* Several threads may mark one iteration. */
+/* Whether two candidates are the same iteration, marked by different threads. */
 static bool repeats(const struct candidate *candidate, const struct candidate *earlier)
 {
     return earlier && candidate->mark.number >= 0 &&

@@ -1,7 +1,4 @@
-/*
- * Takes spans in any order. Once they are sorted by time it pairs beginnings with ends, finds their
- * depth, and recognises iterations.
- */
+/* Sorts spans by time, pairs beginnings with ends, finds depths and recognises iterations. */
 #ifndef KYMOPROF_IMPORT_CORE_SPANS_H
 #define KYMOPROF_IMPORT_CORE_SPANS_H
 
@@ -36,20 +33,20 @@ typedef bool span_filter(void *context, struct span *span);
 struct spans *spans_create(void);
 void spans_free(struct spans *spans);
 
-/* The span takes `importer->args`. The arguments of a beginning and of its end are merged. */
+/* Adds a span, with the arguments in `importer->args`. A beginning's and its end's are merged. */
 void import_span(struct importer *importer, struct span span);
 /* Turns the spans so far into rows. `filter` may be NULL. */
 void spans_flush(struct importer *importer, span_filter *filter, void *context);
 /* Like sorter_finish, but a failure fails the import. */
 void import_finish_sorter(struct importer *importer, struct sorter *sorter);
-/* Also writes the iterations that were recognised, unless the files gave their own. */
+/* Flushes the spans, and writes the recognised iterations unless the files gave their own. */
 void spans_finish(struct importer *importer);
 /* import_name calls this once for each new name, to find the names that mark iterations. */
 void spans_note_name(struct importer *importer, uint32_t name, struct slice text);
-/* For a range that the file marks as an iteration. Such ranges beat those recognised by name. */
+/* Adds a range that the file marks as an iteration. It outranks ranges recognised by name. */
 void import_offer_iteration(struct importer *importer, uint32_t process, int64_t number,
                             int64_t start_ns, int64_t duration_ns);
-/* Whether there will be any iterations. */
+/* Whether any iteration has been written, or is waiting for spans_finish. */
 bool import_has_iterations(const struct importer *importer);
 
 #endif

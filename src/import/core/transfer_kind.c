@@ -3,7 +3,7 @@
 #include "base/array.h"
 #include "report/format/schema.h"
 
-/* A is a CUDA array, which is on the device, and M is the host's plain memory. */
+/* In these words, A is a CUDA array, which is on the device, and M is the host's plain memory. */
 static const struct {
     const char *word, *kind;
 } words[] = {
@@ -49,7 +49,7 @@ const char *transfer_kind_in(struct slice name)
 
 const char *transfer_kind_numbered(int64_t number)
 {
-    /* The last three are Nsight Systems' own, for unified memory. */
+    /* Nsight Systems adds the last three kinds, for unified memory. */
     static const char *const kinds[] = {"other", "h2d", "d2h", "h2d", "d2h", "d2d", "d2d",
                                         "d2d",   "d2d", "h2h", "p2p", "h2d", "d2h", "d2d"};
 
@@ -58,9 +58,7 @@ const char *transfer_kind_numbered(int64_t number)
 
 const char *host_memory_in(struct slice text)
 {
-    /*
-     * The first letter is left out, as our own export has it in lower case and other tools do not.
-     */
+    /* The first letter is skipped: our export has it in lower case, and other tools don't. */
     return slice_contains(text, "ageable") ? MEMORY_PAGEABLE
            : slice_contains(text, "inned") ? MEMORY_PINNED
                                            : NULL;

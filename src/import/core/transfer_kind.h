@@ -1,4 +1,4 @@
-/* The `kind` of a transfer, from the ways in which tools give it. */
+/* Translates other tools' descriptions of a transfer into our `kind` and `host_memory`. */
 #ifndef KYMOPROF_IMPORT_CORE_TRANSFER_KIND_H
 #define KYMOPROF_IMPORT_CORE_TRANSFER_KIND_H
 
@@ -6,11 +6,11 @@
 
 #include "base/slice.h"
 
-/* From a name such as "Memcpy HtoD (Pageable -> Device)" or "MemcpyD2H". */
+/* Finds the kind in a name such as "Memcpy HtoD (Pageable -> Device)" or "MemcpyD2H". */
 const char *transfer_kind_in(struct slice name);
-/* From CUPTI's number for a kind of copy. */
+/* Returns the kind for CUPTI's number of a kind of copy. */
 const char *transfer_kind_numbered(int64_t number);
-/* A transfer's `host_memory`, from words such as "Pageable -> Device"; or NULL. */
+/* Finds `host_memory` in text such as "Pageable -> Device". Returns NULL if the text has none. */
 const char *host_memory_in(struct slice text);
 
 #endif

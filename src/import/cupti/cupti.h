@@ -8,12 +8,9 @@
 
 struct activities {
     struct database *database;
-    uint32_t process; /* owns the rows of a table that names none */
+    uint32_t process; /* the process of rows that name no process */
     int64_t pageable; /* the tool's code for pageable memory; pinned is one more */
-    /*
-     * Maps a pid and its number for a GPU to the host's number plus 1. The pid VALUE_NULL matches
-     * every process.
-     */
+    /* Maps a pid and its GPU number to the host's number plus 1. Pid VALUE_NULL is a wildcard. */
     struct map gpus;
 };
 

@@ -12,7 +12,7 @@ static bool is_comment(struct slice line)
 
 static bool split_line(struct slice whole, struct slice *stack, struct slice *count)
 {
-    /* A space at the start follows an empty stack. */
+    /* Only the end is trimmed: a line with an empty stack begins with the separating space. */
     struct slice trimmed = slice_trim(whole),
                  line = slice_between(whole.bytes, trimmed.bytes + trimmed.size);
     size_t start = MAX(slice_find_last(line, ' ') + 1, slice_find_last(line, '\t') + 1);
@@ -49,7 +49,7 @@ static enum match match(struct slice head)
     }
     if (nested_lines > 0 && good_lines + 1 >= lines && starts_well)
         return MATCH_CERTAIN;
-    /* The lines of a log often end in a number too. */
+    /* Without any semicolon this could be a log, whose lines often end in a number too. */
     if (nested_lines == 0)
         return lines > 0 && whole_counts == lines ? MATCH_POSSIBLE : MATCH_NONE;
     return good_lines * 2 > lines || starts_well ? MATCH_POSSIBLE : MATCH_NONE;

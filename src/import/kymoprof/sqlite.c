@@ -1,9 +1,7 @@
 /*
- * Our own SQLite export, whose columns have the names of the stored ones. Its rows are in order of
- * source, so one pass over each table serves all sources.
- *
- * Views are never run, so what they show is read from the tables behind them. Exports of format 1.4
- * have no views, and every frame of every stack in `frames`.
+ * Our own SQLite export. Its columns are named like the report's stored columns. Its rows are in
+ * order of source, so one pass over each table serves all sources. Views are never run, so we read
+ * the tables behind them. Exports of format 1.4 have no views, and list every stack in `frames`.
  */
 #include "base/text.h"
 #include "import/core/args.h"
@@ -18,7 +16,7 @@ struct table_rows {
     bool is_waiting; /* the query stands at a row of a later source */
 };
 
-/* Consecutive ids of argument sets in the file that also got consecutive ids in the report. */
+/* A run of argument sets whose ids are consecutive both in the file and in the report. */
 struct arg_run {
     uint64_t first_in_file;
     uint32_t first, count;
@@ -29,7 +27,7 @@ struct export_reader {
     struct table_rows tables[TABLE_COUNT];
     int64_t source;
     struct own_stacks stacks;
-    ARRAY(struct arg_run) arg_runs; /* of the current source, in order */
+    ARRAY(struct arg_run) arg_runs; /* the current source's runs, in order */
 };
 
 static enum match match(struct database *database)
@@ -251,7 +249,7 @@ static void read_tasks(struct export_reader *reader)
     }
 }
 
-/* The exported coverage already has the sentences about losses, so no loss gets a place in it. */
+/* Copies coverage and losses. The coverage text already describes the losses, so none is added. */
 static void read_coverage(struct export_reader *reader, struct database *database)
 {
     struct writer *writer = reader->importer->writer;

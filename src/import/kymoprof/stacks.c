@@ -8,7 +8,7 @@ enum { MAX_INLINED_CALLS = 255 };
 struct own_node {
     int64_t id;
     uint32_t parent;
-    uint32_t function, module, file; /* among the texts */
+    uint32_t function, module, file; /* ids in own_stacks.texts */
     uint32_t line;
     uint32_t inlined_count; /* how many levels deep it is inlined */
 };
@@ -22,7 +22,7 @@ static uint32_t keep_text(struct own_stacks *stacks, const struct query *row, in
     return id;
 }
 
-/* Parents come first, so a file can't make a cycle. */
+/* A node can refer only to an earlier node as its parent, so a file can't make a cycle. */
 void own_stacks_load(struct own_stacks *stacks, struct database *database)
 {
     struct importer *importer = database->importer;

@@ -4,9 +4,7 @@
 
 #include "import/core/database.h"
 
-/*
- * One tree serves all sources. Each source gets only the stacks that its rows use. Zero it first.
- */
+/* The call tree of all sources. A source gets only the stacks that its rows use. Zero it first. */
 struct own_stacks {
     struct interner texts;
     ARRAY(struct own_node) nodes; /* index 0 means none */

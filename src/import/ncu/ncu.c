@@ -52,12 +52,12 @@ static const struct sheet_layout layout = {names,
 
 struct launches {
     struct sheet sheet;
-    struct sheet_row units; /* of the raw page */
-    /* These describe the launch being read. */
+    struct sheet_row units; /* the raw page's row of units */
+    /* The next fields describe the launch that is being read. */
     bool is_open;
     int64_t id, kernel[MAX_COLUMNS];
     uint64_t identity;
-    /* In a file of several outputs, the IDs of each count from 0, and so need an offset. */
+    /* If a file joins several outputs, each output's IDs count from 0 and need an offset. */
     int64_t id_offset, highest_correlation;
 };
 
@@ -77,7 +77,7 @@ static void end_launch(struct launches *launches)
     launches->is_open = false;
 }
 
-/* "(128, 1, 1)" */
+/* Parses text such as "(128, 1, 1)". */
 static void read_dimensions(struct slice text, int64_t *row, const int *columns)
 {
     slice_skip(&text, "(");
@@ -130,7 +130,7 @@ static int64_t scaled_to_base(struct slice unit, double value)
     return VALUE_NULL;
 }
 
-/* Some metrics are also columns of the kernel. */
+/* Copies a metric into the kernel's row, if the table of kernels has a column for it. */
 static void describe_kernel(int64_t *kernel, struct slice name, struct slice unit, double value)
 {
     static const struct {
@@ -177,7 +177,7 @@ static struct slice cell_of(const struct sheet_row *row, size_t place)
     return place < row->cells.count ? row->cells.items[place] : slice_of("");
 }
 
-/* Numbers the kernels of a summary. A kernel's rows differ only from the metric's column on. */
+/* Makes up an ID for a summary's row. A new kernel begins where one of `columns` changes. */
 static int64_t number_summary(struct launches *launches)
 {
     static const int columns[] = {ID, KERNEL, PID, DEVICE, GRID, BLOCK};
@@ -265,7 +265,7 @@ static const struct closed_format closed = {is_closed, "an Nsight Compute report
 
 static bool explain(const char *path, struct slice head, struct error *err)
 {
-    /* Only its text output has sections. */
+    /* Only Nsight Compute's text output has "Section: " lines. */
     bool is_text = slice_contains(head, "Section: "),
          has_metrics = slice_contains(head, "Metric Name");
 

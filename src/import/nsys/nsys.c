@@ -20,10 +20,10 @@ enum nvtx_type {
 
 enum event_class {
     CLASS_CUDA_DRIVER = 1,
-    /* These mark where the tracing of a library began and ended. */
+    /* Classes in this range mark where the tracing of a library began and ended. */
     CLASS_FIRST_NOTICE = 31,
     CLASS_LAST_NOTICE = 36,
-    /* A second row for a call, around the first, that carries its backtrace. */
+    /* An extra row that encloses a call's own row, and carries the call's backtrace. */
     CLASS_CUDA_BACKTRACE = 67,
 };
 
@@ -200,9 +200,7 @@ static struct slice nvtx_text(const struct query *rows)
     return text.size ? text : database_string(rows->database, query_integer(rows, NVTX_TEXT_ID));
 }
 
-/*
- * These types name categories, threads, processes, files, domains, devices, contexts and streams.
- */
+/* Whether an NVTX event only names something, such as a category, thread, domain or stream. */
 static bool only_names(int64_t type)
 {
     return type == 33 || type == NVTX_THREAD_NAME || type == 64 || (type >= 72 && type <= 76) ||

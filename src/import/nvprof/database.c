@@ -16,7 +16,7 @@ enum marker_flag {
     MARKER_END = 4,
 };
 
-/* Among the flags of MARKER_DATA. */
+/* A flag of the table MARKER_DATA. */
 enum { MARKER_HAS_COLOR = 2 };
 
 enum { OBJECT_PROCESS = 1, OBJECT_THREAD = 2 };
@@ -106,7 +106,7 @@ struct marker_data {
 
 static void add_payload(struct importer *importer, int64_t kind, struct cursor bytes)
 {
-    /* CUPTI's kinds of value. All others are unsigned. */
+    /* CUPTI's kinds of payload. All other kinds are unsigned integers. */
     enum { KIND_DOUBLE = 0, KIND_PERCENT = 2, KIND_INT64 = 4 };
     struct slice key = slice_of("payload");
     uint64_t bits = cursor_unsigned(&bytes, sizeof bits);
@@ -140,7 +140,7 @@ static uint32_t take_marker_args(struct marker_data *data, int64_t id)
     return import_arg_set(importer);
 }
 
-/* In order of id, each start is followed by its end. */
+/* Reads the NVTX markers in order of id, so that each start is directly followed by its end. */
 static void read_markers(struct database *database)
 {
     enum { ID, FLAGS, TIME, OBJECT, NAME, DOMAIN };

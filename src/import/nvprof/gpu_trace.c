@@ -1,7 +1,4 @@
-/*
- * The output of `nvprof --print-gpu-trace`. As CSV, the row after the header gives each column's
- * unit; as text, every value has its own.
- */
+/* Reads `nvprof --print-gpu-trace`. CSV has a row of units, and text has a unit in each cell. */
 #include <math.h>
 
 #include "base/decimal.h"
@@ -165,7 +162,7 @@ static int64_t bytes_of(struct gpu_trace *trace, int column)
     return bytes >= 0 && bytes < 1e18 ? llround(bytes) : VALUE_NULL;
 }
 
-/* Reads "Tesla T4 (0)". nvprof's text output truncates a long name, and so loses the number. */
+/* Parses "Tesla T4 (0)". nvprof's text output truncates a long name, and so loses the number. */
 static int64_t device_of(struct gpu_trace *trace)
 {
     struct importer *importer = trace->sheet.importer;

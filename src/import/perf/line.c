@@ -27,7 +27,7 @@ static bool is_time(struct slice word)
                ":");
 }
 
-/* A module's path may have brackets of its own, as in "/lib/a.so (deleted)". */
+/* Finds the bracket that opens the module. Brackets may nest, as in "(/lib/a.so (deleted))". */
 static size_t find_module(struct slice text)
 {
     size_t depth = 0;
@@ -66,7 +66,7 @@ static bool looks_like_address(struct slice word)
     return has_digit && word.size >= MIN_ADDRESS_DIGITS && hexadecimal_integer(word, &address);
 }
 
-/* A tracepoint's fields or a data address may come first, so the frame is the last of them. */
+/* Takes a frame from the end of `text`. Returns what precedes it, such as a tracepoint's fields. */
 static struct slice take_frame(struct slice text, bool may_be_first, struct perf_heading *heading)
 {
     size_t module = find_module(slice_trim(text));
@@ -96,7 +96,7 @@ static bool is_task(struct slice word)
            (word.size == 0 || decimal_integer(word, &number));
 }
 
-/* Letters such as U for user and K for kernel. */
+/* Whether `word` is perf's letter for the processor mode, such as U for user or K for kernel. */
 static bool is_mode(struct slice word, struct slice before)
 {
     struct slice earlier = take_last_word(&before);

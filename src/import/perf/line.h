@@ -17,11 +17,11 @@ struct perf_frame {
     struct slice symbol, module;
 };
 
-/* What is absent is empty or VALUE_NULL. */
+/* A sample's first line. An absent field is empty or VALUE_NULL. */
 struct perf_heading {
     struct slice command, event;
     int64_t pid, tid, time_ns, period;
-    bool has_frame, has_cpu, has_fields; /* fields are such as a tracepoint prints */
+    bool has_frame, has_cpu, has_fields; /* has_fields: further text, as a tracepoint prints */
     struct perf_frame frame;
 };
 

@@ -83,10 +83,7 @@ static void hold_frame(struct script *script, const struct perf_frame *frame)
 /* A frame on the sample's own line counts only if no call chain follows. */
 static void add_to_chain(struct script *script, const struct perf_frame *frame)
 {
-    /*
-     * perf also says "inlined" if a symbol is only an alias. A real inlined call shares its
-     * address.
-     */
+    /* perf also marks an alias as "inlined". A real inlined call has its caller's address. */
     script->frame.inlined &= frame->address == script->address;
     if (script->held == FRAME_OF_CHAIN)
         import_add_frame(script->importer, script->frame);
@@ -145,8 +142,8 @@ static uint32_t thread_of(struct importer *importer, const struct perf_heading *
 }
 
 /*
- * A hybrid CPU has an event for each kind of core. Both cpu_core/cycles/P and cpu_atom/cycles:P/
- * are cycles:P. A raw code means something else on each kind, and stays apart.
+ * Merges a hybrid CPU's events for each kind of core: cpu_core/cycles/P and cpu_atom/cycles:P/ both
+ * become cycles:P. Raw event codes are not merged, as their meaning depends on the core.
  */
 static uint32_t kind_of_event(struct importer *importer, struct slice event)
 {
@@ -232,7 +229,7 @@ static void read_chain_line(struct script *script, struct slice line)
         add_detail(script, slice_trim(line));
         return;
     }
-    /* With only ip and sym, samples have no line of their own. */
+    /* If perf script prints only the fields ip and sym, a sample has no heading line. */
     if (!script->has_sample) {
         struct perf_heading none = perf_parse_heading(slice_of(""));
 

@@ -1,7 +1,4 @@
-/*
- * Perfetto's track events. Each slice is rewritten as the JSON of a Chrome trace's event, and
- * passed to that importer, so that both formats share the dialects.
- */
+/* Rewrites Perfetto's track events as Chrome JSON, so that both formats share the dialects. */
 #include <inttypes.h>
 
 #include "base/decimal.h"
@@ -91,7 +88,7 @@ void perfetto_describe_track(struct reader *reader, struct slice descriptor)
     }
 }
 
-/* A text is either in the message itself or in the interned data. */
+/* Returns a text that is either in the message's `field`, or interned with the id in `id_field`. */
 static struct slice text_of(const struct reader *reader, struct slice message, uint32_t field,
                             uint32_t id_field, uint32_t table)
 {
@@ -181,7 +178,7 @@ static void add_annotations(struct reader *reader, struct buffer *out, struct sl
     }
 }
 
-/* Leaves "args" open, as the event that ends the slice may add to it. */
+/* Begins an event's JSON. "args" stays open, as the event that ends the slice may add to it. */
 static void write_event_json(struct reader *reader, struct buffer *out, struct slice event,
                              int64_t time_ns)
 {
@@ -228,7 +225,7 @@ static void end_slice(struct reader *reader, struct perfetto_track *track, struc
     if (!track->text.failed)
         add_annotations(reader, &reader->event, event, EVENT_ANNOTATION, 0);
     import_event_json(reader, track, 'X', duration_between(open.start_ns, end_ns));
-    /* Some writers make a track for every slice. */
+    /* Frees an idle track's memory, as some writers make a track for every slice. */
     if (track->open.count == 0) {
         buffer_free(&track->text);
         free(track->open.items);

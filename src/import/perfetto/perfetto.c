@@ -58,7 +58,7 @@ static void read_defaults(struct reader *reader, struct slice defaults)
     sequence->sample_kind = import_name(reader->importer, part_of(timebase, TIMEBASE_NAME));
 }
 
-/* Perfetto's SDK gives times as steps of a clock of its own, which a snapshot starts. */
+/* Perfetto's SDK gives times as increments of a private clock. A snapshot sets that clock. */
 static void read_snapshot(struct sequence *sequence, struct slice snapshot)
 {
     struct protobuf_field clock;

@@ -8,7 +8,7 @@
 #include "import/chrome/trace.h"
 
 struct sequence {
-    uint64_t generation; /* of its interned data */
+    uint64_t generation; /* changes whenever the sequence's interned data is cleared */
     uint64_t track, clock, own_clock, own_time_ns, ns_per_unit;
     bool counts_time;
     uint32_t sample_kind;
@@ -22,7 +22,7 @@ struct open_slice {
 struct perfetto_track {
     int64_t pid, tid, device;
     uint32_t name, unit;
-    /* Only a counter's track has these three. */
+    /* The next three fields are used only by a counter's track. */
     int64_t multiplier;
     bool is_incremental;
     double sum;
@@ -40,7 +40,7 @@ struct reader {
     struct interner entries;
     uint64_t last_generation;
     struct buffer event, word;
-    struct sequence *sequence; /* of the current packet */
+    struct sequence *sequence; /* the current packet's sequence */
 };
 
 static inline uint64_t number_in(struct slice message, uint32_t field)

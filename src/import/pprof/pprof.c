@@ -11,8 +11,8 @@ enum { MAX_VALUE_TYPES = 64 };
 
 struct value_type {
     uint32_t kind, unit;
-    int64_t ns_per_unit; /* 0 unless it is time */
-    bool is_count;       /* of samples */
+    int64_t ns_per_unit; /* 0 unless the values are times */
+    bool is_count;       /* the values are counts of samples */
 };
 
 struct pprof_file {
@@ -20,7 +20,7 @@ struct pprof_file {
     struct input *input;
     ARRAY(struct slice) strings;
     GROUPS(struct slice) messages; /* by field and id */
-    /* The index, plus 1, of a location's first frame. Its last frame is the first not inlined. */
+    /* Each location's first index in `frames`, plus 1. Only its last frame is not inlined. */
     struct map frames_by_location;
     ARRAY(struct imported_frame) frames;
     struct value_type types[MAX_VALUE_TYPES];
@@ -197,7 +197,7 @@ static void add_location(struct pprof_file *profile, uint64_t id)
     }
 }
 
-/* A count of samples and the time that follows it go into one row. */
+/* Adds a row for each value of a sample. A count and the time that follows it share one row. */
 static void add_rows(struct pprof_file *profile, uint32_t stack, const int64_t *values)
 {
     struct importer *importer = profile->importer;
@@ -232,7 +232,7 @@ static void add_sample(struct pprof_file *profile, struct slice sample)
     struct protobuf_field field;
 
     for (struct cursor fields = protobuf_over(sample); protobuf_next(&fields, &field);) {
-        /* Packed or not, the bytes are a run of varints. */
+        /* Whether or not the repeated field is packed, its bytes are a run of varints. */
         struct cursor numbers = protobuf_over(field.bytes);
 
         while (field.number == PPROF_SAMPLE_LOCATIONS && numbers.remaining > 0)

@@ -100,7 +100,7 @@ static const char *step_gzip(struct decoder *decoder, char *bytes, size_t capaci
 {
     z_stream *gzip = &decoder->gzip;
 
-    /* Members may follow each other, and zeros or a line break may follow the last. */
+    /* Skips zeros and line breaks, which may follow a gzip member. */
     while (!decoder->is_midway && decoder->pending.size > 0 &&
            strchr("\r\n", decoder->pending.bytes[0]))
         decoder->pending = slice_from(decoder->pending, 1);
@@ -151,7 +151,7 @@ static const char *step_utf16(struct decoder *decoder, char *bytes, size_t capac
 
     for (size_t i = 0; i < count; i++, next += 2)
         units[i] = (uint16_t)(next[is_big_endian] | next[!is_big_endian] << 8);
-    /* The first half of a pair waits for the second. */
+    /* A high surrogate at the end is held back until its low surrogate has been read. */
     count -= count > 0 && utf16_is_high_surrogate(units[count - 1]);
     if (count > 0 && (*size = utf16_to_utf8(units, count, bytes)) == 0)
         return "invalid UTF-16";
@@ -195,7 +195,7 @@ static bool fail(const struct decoder *decoder, const char *problem, struct erro
                                              : "copy it again");
 }
 
-/* Compares with the size of the file itself, as the ratios of several codings multiply. */
+/* Limits the ratio of decoded bytes to the file's own bytes, over all nested codings together. */
 static bool check_ratio(const struct decoder *decoder, struct error *err)
 {
     const struct decoder *lowest = decoder;

@@ -1,4 +1,4 @@
-/* A stream of bytes: a file, or what is decoded from another stream. */
+/* A stream of bytes, which is either read from a file or decoded from another such stream. */
 #ifndef KYMOPROF_IMPORT_READ_DECODER_H
 #define KYMOPROF_IMPORT_READ_DECODER_H
 
@@ -20,14 +20,12 @@ struct decoder;
 enum coding coding_of(struct slice head);
 
 struct decoder *decoder_open(const char *path, struct progress *progress, struct error *err);
-/*
- * Returns a decoder of `head` and then of the rest of `below`, which it owns. NULL without memory.
- */
+/* Decodes `head` and then the rest of `below`, and takes over `below`. NULL if out of memory. */
 struct decoder *decoder_wrap(struct decoder *below, struct slice head, enum coding coding);
-/* Gives 0 bytes only at the end. */
+/* Sets `*size` to 0 only at the end of the stream. */
 bool decoder_read(struct decoder *decoder, char *bytes, size_t capacity, size_t *size,
                   struct error *err);
-/* Whether compressed data stopped before its own end. */
+/* Whether the compressed data turned out to be truncated. */
 bool decoder_was_cut(const struct decoder *decoder);
 void decoder_close(struct decoder *decoder);
 

@@ -9,7 +9,7 @@
 #include "os/file.h"
 
 enum {
-    /* Makes a read small enough to stay in a core's cache while it is parsed. */
+    /* A read is this fraction of the head, so that it stays in the CPU's cache while parsed. */
     READS_IN_HEAD = 4,
     MIN_READ_BYTES = 64,
     MAX_CODINGS = 4,
@@ -166,12 +166,12 @@ bool input_read_all(struct input *input)
     return !input->failed;
 }
 
-/* Takes a line that is known to go on for at least `known_size` bytes. */
+/* Takes the next line. The search for its end starts after `known_size` bytes. */
 static bool take_line(struct input *input, size_t known_size, struct slice *line)
 {
     size_t size;
 
-    /* A break that touches the window's end may go on beyond it. */
+    /* A line break at the window's end may continue in the bytes that are not yet read. */
     while ((size = known_size + slice_line_size(slice_from(input->rest, known_size))) +
                    MAX_LINE_BREAK_BYTES >
                input->rest.size &&

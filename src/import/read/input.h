@@ -11,7 +11,7 @@
 #include "import/read/decoder.h"
 
 enum {
-    /* The first window has this many bytes, by which the format is recognised. */
+    /* The size of the first window, from which the format is recognised. */
     INPUT_HEAD_BYTES = 1 << 20,
     /* This many NULs follow the window, so that a parser needs no other test for its end. */
     INPUT_PADDING_BYTES = 64,
@@ -21,9 +21,9 @@ enum {
 
 struct input {
     const char *path;
-    struct slice rest; /* in memory and not yet used; a reader moves it on */
+    struct slice rest; /* the window's unread bytes; a reader advances it */
     bool at_end;       /* nothing follows `rest` */
-    bool is_plain;     /* a regular file, as it lies on disk */
+    bool is_plain;     /* a regular file that needs no decoding */
     bool failed;
     bool line_is_ended; /* the last line that was taken had a line break */
     struct error *err;
@@ -56,7 +56,7 @@ int input_to_temporary(struct input *input, struct buffer *path);
 uint64_t input_known_bytes(const struct input *input);
 /* Fails the input, giving the line and column of `place` in the window. Returns false. */
 bool input_fail(struct input *input, const char *place, const char *format, ...) PRINTF_LIKE(3);
-/* The same for a binary format, giving a byte offset. */
+/* Like input_fail, for a binary format. The message gives a byte offset. */
 bool input_fail_binary(struct input *input, const char *place, const char *problem);
 
 static inline bool input_was_cut(const struct input *input)

@@ -17,8 +17,7 @@ static bool read_word(struct json *json)
 
         while (words[i][size] && json->next[size] == words[i][size])
             size++;
-        /* A truncated word must fail at the text's end, so that the caller reads more and retries.
-         */
+        /* A truncated word fails at the text's end, so that the caller reads more and retries. */
         if (!words[i][size] || !json->next[size]) {
             json->next += size;
             return !words[i][size] || json_fail(json, "expected a value");
@@ -136,7 +135,7 @@ static bool take_code_unit(struct slice *rest, uint64_t *unit)
     return found;
 }
 
-/* `rest` is at a backslash. */
+/* Decodes the escape at the start of `rest`, and moves past it. */
 static void add_escape(struct buffer *out, struct slice *rest)
 {
     const char *letter = rest->size > 1 ? strchr(escape_letters, rest->bytes[1]) : NULL;
@@ -156,11 +155,11 @@ static void add_escape(struct buffer *out, struct slice *rest)
         point = utf16_join_surrogates((uint32_t)point, (uint32_t)low);
         *rest = after;
     }
-    /* A NUL would end the name. */
+    /* \u0000 is replaced, as a NUL would cut the string short. */
     buffer_add(out, bytes, utf8_encode(point ? (uint32_t)point : REPLACEMENT_CHARACTER, bytes));
 }
 
-/* Whether a string has an invalid escape, as a raw Windows path has. Its \n is then no escape. */
+/* An invalid escape shows that a string, such as a Windows path, was written without escaping. */
 static bool was_never_escaped(struct slice text)
 {
     uint64_t unit;

@@ -27,7 +27,7 @@ enum json_type {
 };
 
 struct json_value {
-    struct slice text; /* of a string, what is between its quotes */
+    struct slice text; /* for a string, the text between its quotes */
     enum json_type type;
     bool has_escapes;
 };
@@ -58,7 +58,7 @@ static inline uint32_t json_equal_bytes(const char *one, const char *other)
     return (uint32_t)_mm_movemask_epi8(_mm_cmpeq_epi8(json_load(one), json_load(other)));
 }
 
-/* Skips the leading bytes, at most 16, that matched in a comparison. */
+/* Skips the leading bytes that are set in `matches`, the result of a 16-byte comparison. */
 static inline const char *json_skip_matches(const char *next, __m128i matches)
 {
     return next + __builtin_ctz(~(unsigned)_mm_movemask_epi8(matches));
@@ -86,7 +86,7 @@ static ALWAYS_INLINE const char *json_skip_digits(const char *next)
     return next;
 }
 
-/* Skips white space. */
+/* Skips white space, and returns the next character without taking it. */
 static ALWAYS_INLINE char json_peek(struct json *json)
 {
     if ((uint8_t)*json->next > ' ')
@@ -101,7 +101,7 @@ static ALWAYS_INLINE char json_peek(struct json *json)
     return *next;
 }
 
-/* The first quote, backslash or NUL. */
+/* Finds the first quote, backslash or NUL. */
 static ALWAYS_INLINE const char *json_find_special(const char *next)
 {
 #ifdef __SSE2__
@@ -120,7 +120,7 @@ static ALWAYS_INLINE const char *json_find_special(const char *next)
 #endif
 }
 
-/* `next` is at the opening quote. */
+/* Reads a string. `json->next` must be at the opening quote. */
 static ALWAYS_INLINE bool json_string(struct json *json, struct json_value *value)
 {
     const char *start = json->next + 1, *end = json_find_special(start);
@@ -134,7 +134,7 @@ static ALWAYS_INLINE bool json_string(struct json *json, struct json_value *valu
     return *end == '"' || json_fail(json, "a string does not end");
 }
 
-/* Takes and returns the parser by value, so that the caller's copy can stay in registers. */
+/* Reads the rarer kinds of value. `json` is passed by value so that it can stay in registers. */
 struct json json_rare_value(struct json json, struct json_value *value);
 
 static ALWAYS_INLINE bool json_value(struct json *json, struct json_value *value)
@@ -156,7 +156,7 @@ static ALWAYS_INLINE bool json_value(struct json *json, struct json_value *value
     return !json->problem;
 }
 
-/* `bracket` is '{' or '['. */
+/* Enters an object or an array. `bracket` is '{' or '['. */
 static inline bool json_open(struct json *json, char bracket)
 {
     if (json->problem || json_peek(json) != bracket)
@@ -185,7 +185,7 @@ static ALWAYS_INLINE bool json_next(struct json *json, char closing)
     return c != closing;
 }
 
-/* The same in an object, where it also reads the key. The caller then reads the value. */
+/* Moves to an open object's next member, and reads its key. The caller then reads the value. */
 static ALWAYS_INLINE bool json_next_key(struct json *json, struct slice *key)
 {
     struct json_value name;
@@ -207,10 +207,10 @@ static ALWAYS_INLINE bool json_next_key(struct json *json, struct slice *key)
 struct json json_enter(struct json_value container);
 bool json_element(struct json *walk, struct json_value *element);
 bool json_member(struct json *walk, struct slice *key, struct json_value *value);
-/* JSON_ABSENT if `object` is no object or lacks the key. */
+/* Returns the value for `key`, or JSON_ABSENT if `object` is no object or lacks the key. */
 struct json_value json_get(struct json_value object, const char *key);
 
-/* A string's text without escapes, perhaps in `scratch`; another scalar's as it stands. */
+/* Returns a scalar's text. If a string has escapes, the unescaped text is built in `scratch`. */
 struct slice json_text(struct json_value value, struct buffer *scratch);
 /* Like json_text, for a key. */
 static inline struct slice json_key_text(struct slice key, struct buffer *scratch)
@@ -220,10 +220,7 @@ static inline struct slice json_key_text(struct slice key, struct buffer *scratc
                : key;
 }
 
-/*
- * Reads a number of at most eight plain digits, as most are, with no loop. The padding makes it
- * safe to load eight bytes. Returns false for any other value.
- */
+/* Quickly reads a number of up to eight digits, or returns false. It relies on the padding. */
 static ALWAYS_INLINE bool json_short_integer(struct json_value value, int64_t *integer)
 {
     uint64_t digits;

@@ -1,8 +1,7 @@
 /*
- * UTF-16 to UTF-8, by one call of a library: libunistring on Linux, and the system's on Windows.
- *
- * iconv can't serve. A static glibc has to load a module for UTF-16, so the portable build would
- * fail on a host with another release of glibc.
+ * Converts UTF-16 to UTF-8, with libunistring on Linux and the system's call on Windows. iconv
+ * can't be used: a static glibc loads a module for UTF-16, which fails on a host with another
+ * glibc.
  */
 #ifndef KYMOPROF_IMPORT_READ_UTF16_H
 #define KYMOPROF_IMPORT_READ_UTF16_H
@@ -12,7 +11,7 @@
 
 enum { MAX_UTF8_BYTES_PER_UNIT = 3 };
 
-/* `out` has room for the most that the units can take. Returns its size, or 0 for invalid text. */
+/* `out` needs MAX_UTF8_BYTES_PER_UNIT for each unit. Returns the bytes written, or 0 if invalid. */
 size_t utf16_to_utf8(const uint16_t *units, size_t count, char *out);
 
 #endif

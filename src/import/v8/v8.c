@@ -1,4 +1,4 @@
-/* V8's .cpuprofile. It is one of the profiles that a Chrome trace can hold, in a file by itself. */
+/* V8's .cpuprofile. A Chrome trace can embed the same JSON, so that importer does the work. */
 #include "import/chrome/trace.h"
 #include "import/core/format.h"
 

@@ -163,16 +163,17 @@ static void add_span(struct chrome *chrome, const struct timeline_span *span)
     const struct timeline *timeline = &chrome->timeline;
     bool is_on_device = timeline_is_on_device(span), is_finished = span->duration_ns != INT64_MAX;
     bool is_async = span->table == TABLE_ITERATIONS || span->style == RANGE_STARTED;
-    int32_t pid = is_on_device ? device_pid(chrome, span->source, timeline_device(span))
+    int32_t pid = is_on_device ? device_pid(chrome, span->source, span->values[KERNEL_DEVICE])
                                : timeline->pids[span->process];
-    int64_t tid = is_on_device   ? stream_tid(chrome, pid, timeline_stream(span))
+    int64_t tid = is_on_device   ? stream_tid(chrome, pid, span->values[KERNEL_STREAM])
                   : span->thread ? timeline->tids[span->thread]
                                  : 0;
     const char *phase = is_async ? "b" : span->style == RANGE_MARK ? "i" : is_finished ? "X" : "B";
     uint64_t flow = timeline_flow(timeline, span);
     struct description description;
 
-    timeline_describe(timeline, span, &description);
+    description_of_span(&description, timeline->report, span->table, span->values,
+                        timeline->pids[span->process]);
     begin_event(chrome, phase, description.name, pid, tid);
     add_text(chrome, ",\"cat\":", description.category);
     add_time(chrome, ",\"ts\":", span->start_ns);
@@ -339,11 +340,11 @@ bool export_chrome(const struct export_request *request, struct error *err)
         ok =
             !(tables & TABLE_BIT(table)) ||
             (table == TABLE_COUNTERS ? add_counters(&chrome, err) : add_table(&chrome, table, err));
-    if (ok)
+    if (ok) {
         timeline_mark_run(&chrome.timeline, add_run_mark, &chrome);
-    buffer_add_text(&chrome.out, "\n]}\n");
-    if (ok)
+        buffer_add_text(&chrome.out, "\n]}\n");
         export_drain(request, &chrome.out, true);
+    }
     ok = ok && ((!chrome.out.failed && !chrome.text.failed && !chrome.key.failed &&
                  !chrome.timeline.failed) ||
                 error_no_memory(err));

@@ -105,11 +105,13 @@ static void add_launch(struct span_row *row, int correlation, int duration)
     add_flag(row, "unfinished", take(row, duration) < 0);
 }
 
-static void add_stream(struct span_row *row, int32_t host_pid, int device, int stream)
+_Static_assert(KERNEL_STREAM == (int)TRANSFER_STREAM, "both begin with the same columns");
+
+static void add_stream(struct span_row *row, int32_t host_pid)
 {
     description_add_integer(row->description, "host pid", host_pid);
-    description_add_integer(row->description, "device", take(row, device));
-    description_add_integer(row->description, "stream", take(row, stream));
+    description_add_integer(row->description, "device", take(row, KERNEL_DEVICE));
+    description_add_integer(row->description, "stream", take(row, KERNEL_STREAM));
 }
 
 static void describe_kernel(struct span_row *row, int32_t host_pid)
@@ -120,7 +122,7 @@ static void describe_kernel(struct span_row *row, int32_t host_pid)
 
     description_begin(description, "kernel", take_text(row, KERNEL_NAME));
     add_launch(row, KERNEL_CORRELATION, KERNEL_DURATION);
-    add_stream(row, host_pid, KERNEL_DEVICE, KERNEL_STREAM);
+    add_stream(row, host_pid);
     add_dimensions(row, "grid", grid_columns);
     add_dimensions(row, "block", block_columns);
     description_add_integer(description, "registers per thread", take_size(row, KERNEL_REGISTERS));
@@ -143,7 +145,7 @@ static void describe_transfer(struct span_row *row, int32_t host_pid)
     description_begin(row->description, strcmp(name, "Memset") == 0 ? "gpu_memset" : "gpu_memcpy",
                       name);
     add_launch(row, TRANSFER_CORRELATION, TRANSFER_DURATION);
-    add_stream(row, host_pid, TRANSFER_DEVICE, TRANSFER_STREAM);
+    add_stream(row, host_pid);
     description_add_text(row->description, "host memory", take_text(row, TRANSFER_HOST_MEMORY));
 }
 

@@ -5,7 +5,6 @@
 
 #include <inttypes.h>
 
-#include "analysis/cpu/profile.h"
 #include "base/group_by.h"
 #include "base/text.h"
 #include "export/export.h"
@@ -17,8 +16,7 @@ struct fold {
 };
 
 struct folds {
-    GROUPS(struct fold)
-    all;
+    GROUPS(struct fold) all; /* by the caller's fold and the function; 0 is the empty stack */
     bool counts_time;
 };
 

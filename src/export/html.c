@@ -1,11 +1,9 @@
 /* The viewer's page, with the answers that a server would give embedded in it. */
 #include "export/export.h"
 
-#include "analysis/cpu/profile.h"
 #include "analysis/device/work.h"
 #include "analysis/summaries.h"
 #include "base/text.h"
-#include "viewer/cells.h"
 #include "viewer/description.h"
 #include "viewer/page.h"
 #include "viewer/table.h"

@@ -145,7 +145,8 @@ static void add_span(struct perfetto *perfetto, const struct timeline_span *span
         open_event(perfetto, span->style == RANGE_MARK ? EVENT_IS_INSTANT : EVENT_BEGINS, track);
     struct description description;
 
-    timeline_describe(&perfetto->timeline, span, &description);
+    description_of_span(&description, perfetto->timeline.report, span->table, span->values,
+                        perfetto->timeline.pids[span->process]);
     if (stored_name(span))
         protobuf_add_integer(out, EVENT_NAME_ID,
                              intern_name(perfetto, INTERNED_EVENT_NAME, stored_name(span)));

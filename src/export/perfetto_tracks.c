@@ -190,9 +190,9 @@ static uint64_t describe_lane(struct perfetto *perfetto, enum owner owner, uint6
                                      : owner == OWNER_ITERATIONS ? "iterations"
                                      : owner == OWNER_THREAD     ? "overlapping"
                                                                  : "started ranges");
-    if (owner == OWNER_STREAM && timeline_stream(span) != VALUE_NULL) {
+    if (owner == OWNER_STREAM && span->values[KERNEL_STREAM] != VALUE_NULL) {
         buffer_add_text(&perfetto->text, " ");
-        decimal_add(&perfetto->text, timeline_stream(span), 0);
+        decimal_add(&perfetto->text, span->values[KERNEL_STREAM], 0);
     }
     return describe(perfetto, (struct track){parent, buffer_text(&perfetto->text)});
 }
@@ -204,11 +204,11 @@ uint64_t perfetto_span_track(struct perfetto *perfetto, const struct timeline_sp
                        : span->style == RANGE_STARTED    ? OWNER_STARTED_RANGES
                                                          : OWNER_THREAD;
     uint64_t parent = owner == OWNER_STREAM
-                          ? device_track(perfetto, span->source, timeline_device(span))
+                          ? device_track(perfetto, span->source, span->values[KERNEL_DEVICE])
                       : owner == OWNER_ITERATIONS ? process_track(perfetto, span->process)
                                                   : perfetto_thread_track(perfetto, span->thread);
     uint64_t first = parent << OWNER_BITS | owner,
-             second = owner == OWNER_STREAM ? (uint64_t)timeline_stream(span) : 0;
+             second = owner == OWNER_STREAM ? (uint64_t)span->values[KERNEL_STREAM] : 0;
     int64_t end_ns =
         span->duration_ns == INT64_MAX ? INT64_MAX : value_add(span->start_ns, span->duration_ns);
     struct track_lanes *lanes = GROUP_OF(&perfetto->lanes, first, second, (struct track_lanes){0});

@@ -2,7 +2,6 @@
 #define ZLIB_CONST
 #include <zlib.h>
 
-#include "analysis/cpu/profile.h"
 #include "base/interner.h"
 #include "base/map.h"
 #include "base/pprof.h"

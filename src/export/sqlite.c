@@ -1,9 +1,8 @@
 /* Writes the tables of `kymoprof sql`. Stack texts are views: stored, they grow quadratically. */
 #include "base/map.h"
-#include "base/text.h"
 #include "export/export.h"
 #include "export/sqlite_file.h"
-#include "export/sqlite_stacks.h"
+#include "export/sqlite_rows.h"
 #include "os/file.h"
 #include "query/rows.h"
 
@@ -12,7 +11,7 @@ enum { COPY_BYTES = 256 << 10, SETS_PER_GROUP = 64 };
 struct sqlite_export {
     const struct export_request *request;
     struct sqlite_rows out;
-    struct buffer text, scratch;
+    struct buffer scratch;
     /* An export of a part holds only the arguments of its own events. */
     bool is_part;
     struct map used_sets; /* a bit for each id, in groups of SETS_PER_GROUP */
@@ -54,7 +53,7 @@ static void add_view(struct buffer *text, const struct public_table *table)
 
 static bool create_table(struct sqlite_export *export, const struct public_table *table)
 {
-    struct buffer *text = &export->text;
+    struct buffer *text = &export->out.text;
 
     text->size = 0;
     buffer_printf(text, "CREATE TABLE %s (", stored_name(table).text);
@@ -142,7 +141,7 @@ static bool write_database(const struct export_request *request, int fd, struct 
     for (const struct public_table *table = public_tables(); ok && table->name; table++)
         ok = table->stored == TABLE_STACKS ||
              (create_table(&export, table) && fill_table(&export, table));
-    if (export.text.failed || export.scratch.failed || export.out.text.failed)
+    if (export.scratch.failed || export.out.text.failed)
         ok = error_no_memory(err);
     else if (!report_check(request->report, err))
         ok = false;
@@ -155,7 +154,6 @@ static bool write_database(const struct export_request *request, int fd, struct 
                        file.failure ? strerror(file.failure) : sqlite3_errmsg(export.out.database));
     sqlite_file_close(&file, export.out.database);
     buffer_free(&export.out.text);
-    buffer_free(&export.text);
     buffer_free(&export.scratch);
     map_free(&export.used_sets);
     return ok;

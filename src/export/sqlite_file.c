@@ -6,8 +6,6 @@
 
 #include "os/file.h"
 
-enum { SECTOR_BYTES = 4096 };
-
 struct handle {
     sqlite3_file base;
     struct sqlite_file *file;
@@ -73,13 +71,7 @@ static int refuse_control(sqlite3_file *handle, int operation, void *argument)
     return SQLITE_NOTFOUND;
 }
 
-static int get_sector_size(sqlite3_file *handle)
-{
-    (void)handle;
-    return SECTOR_BYTES;
-}
-
-/* Zero means both SQLITE_OK and an empty set of device characteristics. */
+/* Zero means SQLITE_OK, SQLite's smallest sector size, or no device characteristics. */
 static int answer_zero(sqlite3_file *handle)
 {
     (void)handle;
@@ -98,7 +90,7 @@ static const sqlite3_io_methods methods = {
     .xUnlock = ignore_request,
     .xCheckReservedLock = check_lock,
     .xFileControl = refuse_control,
-    .xSectorSize = get_sector_size,
+    .xSectorSize = answer_zero,
     .xDeviceCharacteristics = answer_zero,
 };
 

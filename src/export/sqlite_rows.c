@@ -19,28 +19,22 @@ bool sqlite_rows_begin(struct sqlite_rows *out, const char *table, int column_co
                                                    &out->insert, NULL) == SQLITE_OK;
 }
 
-static int bind_cell(struct sqlite_rows *out, int place, struct cell cell)
+bool sqlite_rows_set(struct sqlite_rows *out, int column, struct cell cell)
 {
+    struct buffer *text = &out->texts[column];
+
     if (cell.type == CELL_INTEGER)
-        return sqlite3_bind_int64(out->insert, place, cell.integer);
+        return sqlite3_bind_int64(out->insert, column + 1, cell.integer) == SQLITE_OK;
     if (cell.type == CELL_REAL)
-        return sqlite3_bind_double(out->insert, place, cell.real);
+        return sqlite3_bind_double(out->insert, column + 1, cell.real) == SQLITE_OK;
     if (cell.type == CELL_NULL)
-        return sqlite3_bind_null(out->insert, place);
-
-    struct buffer *text = &out->texts[place - 1];
-
+        return sqlite3_bind_null(out->insert, column + 1) == SQLITE_OK;
     text->size = 0;
     /* Many readers fail on text that is not UTF-8. */
     text_add_valid(text, cell.text);
     out->text.failed |= text->failed;
-    return sqlite3_bind_text64(out->insert, place, buffer_text(text), text->size, SQLITE_STATIC,
-                               SQLITE_UTF8);
-}
-
-bool sqlite_rows_set(struct sqlite_rows *out, int column, struct cell cell)
-{
-    return bind_cell(out, column + 1, cell) == SQLITE_OK;
+    return sqlite3_bind_text64(out->insert, column + 1, buffer_text(text), text->size,
+                               SQLITE_STATIC, SQLITE_UTF8) == SQLITE_OK;
 }
 
 bool sqlite_rows_add(struct sqlite_rows *out, const struct cell *cells)

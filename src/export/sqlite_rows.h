@@ -26,4 +26,13 @@ bool sqlite_rows_add(struct sqlite_rows *out, const struct cell *cells);
 /* Returns `ok`. */
 bool sqlite_rows_end(struct sqlite_rows *out, bool ok);
 
+/* An SQL expression for the text of the stack of a row named `stored`. */
+#define STACK_TEXT_OF_STORED                                                                       \
+    "(SELECT group_concat(text, '') FROM (SELECT substr(text, 1, text_length) AS text"             \
+    " FROM stack_parts JOIN stack_chains USING (chain)"                                            \
+    " WHERE stack_id = stored.stack_id ORDER BY level))"
+
+/* Makes the views `frames` and `stacks`, and the tables that they and STACK_TEXT_OF_STORED read. */
+bool sqlite_add_stacks(struct sqlite_rows *out, struct report *report);
+
 #endif

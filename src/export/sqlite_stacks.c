@@ -5,10 +5,9 @@
  * called its parts. Its frames are a plain join on indexes, and its text joins one piece from each
  * part. A node's level is the number of its callers.
  */
-#include "export/sqlite_stacks.h"
-
 #include "base/text.h"
 #include "base/utf8.h"
+#include "export/sqlite_rows.h"
 #include "report/read/stacks.h"
 
 static const char schema[] =

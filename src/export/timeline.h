@@ -68,28 +68,10 @@ typedef void run_mark_writer(void *context, int64_t time_ns, struct description 
 /* Marks gaps, a failing exit status and an incomplete report. Call it after reading the events. */
 void timeline_mark_run(const struct timeline *timeline, run_mark_writer *write, void *context);
 
+/* Kernels and transfers begin with the same columns, such as KERNEL_DEVICE and KERNEL_STREAM. */
 static inline bool timeline_is_on_device(const struct timeline_span *span)
 {
     return span->table == TABLE_KERNELS || span->table == TABLE_TRANSFERS;
-}
-
-/* These two are for a span on a device. */
-static inline int64_t timeline_device(const struct timeline_span *span)
-{
-    return span->values[span->table == TABLE_KERNELS ? KERNEL_DEVICE : TRANSFER_DEVICE];
-}
-
-static inline int64_t timeline_stream(const struct timeline_span *span)
-{
-    return span->values[span->table == TABLE_KERNELS ? KERNEL_STREAM : TRANSFER_STREAM];
-}
-
-static inline void timeline_describe(const struct timeline *timeline,
-                                     const struct timeline_span *span,
-                                     struct description *description)
-{
-    description_of_span(description, timeline->report, span->table, span->values,
-                        timeline->pids[span->process]);
 }
 
 #endif

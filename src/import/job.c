@@ -43,11 +43,7 @@ static int64_t rank_in_name(const char *path)
     return rank;
 }
 
-static enum outcome outcome_of_fault(const struct plan_item *item)
-{
-    return item->is_named ? OUTCOME_FATAL : OUTCOME_FAULTY;
-}
-
+/* Copies the report in `from`, and closes it. If `from` is negative, `job->err` has the cause. */
 static enum outcome copy_report(struct job *job, const struct plan_item *item, int from,
                                 const char *path)
 {
@@ -57,10 +53,12 @@ static enum outcome copy_report(struct job *job, const struct plan_item *item, i
                                .name = job->name,
                                .progress = job->listener->progress,
                                .counts = job->counts};
+    bool ok = from >= 0 && report_copy(&copy, job->err);
 
-    if (!report_copy(&copy, job->err)) {
+    file_close(from);
+    if (!ok) {
         resources_note_if_memory(job->err);
-        return copy.cannot_write ? OUTCOME_FATAL : outcome_of_fault(item);
+        return copy.cannot_write || item->is_named ? OUTCOME_FATAL : OUTCOME_FAULTY;
     }
     if (copy.is_damaged)
         import_warn(job->listener, "%s is cut or damaged; what is intact was taken", path);
@@ -71,26 +69,10 @@ static enum outcome add_report(struct job *job, const struct plan_item *item)
 {
     uint64_t size_bytes;
     int fd = file_open_regular(item->path, &size_bytes);
-    enum outcome outcome = outcome_of_fault(item);
 
-    if (fd >= 0)
-        outcome = copy_report(job, item, fd, item->path);
-    else
+    if (fd < 0)
         error_from_errno(job->err, "cannot open %s", item->path);
-    file_close(fd);
-    return outcome;
-}
-
-/* Adds a report that is compressed or comes through a pipe, by way of a temporary file. */
-static enum outcome add_streamed_report(struct job *job, const struct plan_item *item,
-                                        struct input *input)
-{
-    int fd = input_to_temporary(input, NULL);
-    enum outcome outcome =
-        fd >= 0 ? copy_report(job, item, fd, input->path) : outcome_of_fault(item);
-
-    file_close(fd);
-    return outcome;
+    return copy_report(job, item, fd, item->path);
 }
 
 /* A faulty file among several still becomes a source, so that the report shows what it lacks. */
@@ -137,23 +119,18 @@ static enum outcome add_item(struct job *job, const struct plan_item *item)
 
     bool is_report = input_open(&input, item->path, job->listener->progress, job->err) &&
                      format_starts_report(input.rest.bytes, input.rest.size);
+    /* This report is compressed or in a pipe, so it goes through a temporary file. */
     enum outcome outcome =
-        is_report ? add_streamed_report(job, item, &input) : add_source(job, item, &input);
+        is_report ? copy_report(job, item, input_to_temporary(&input, NULL), input.path)
+                  : add_source(job, item, &input);
 
     input_close(&input);
     return outcome;
 }
 
-static bool name_file_of_shortage(struct job *job, const char *path)
-{
-    return job->err->kind == ERROR_NO_MEMORY && error_prepend(job->err, "cannot import %s: ", path);
-}
-
 static bool add_items(struct job *job, const struct plan_item *items, size_t count,
                       bool with_reports)
 {
-    bool has_fault = false;
-
     job->has_several = count > 1;
     for (size_t i = 0; i < count; i++) {
         if (!with_reports && items[i].kind == ITEM_REPORT)
@@ -168,14 +145,14 @@ static bool add_items(struct job *job, const struct plan_item *items, size_t cou
         enum outcome outcome = add_item(job, &items[i]);
 
         if (!resources_check(job->err))
-            return name_file_of_shortage(job, items[i].path);
+            return job->err->kind == ERROR_NO_MEMORY &&
+                   error_prepend(job->err, "cannot import %s: ", items[i].path);
         if (outcome == OUTCOME_FATAL)
             return false;
         if (outcome == OUTCOME_FAULTY && job->has_several)
             import_warn(job->listener, "skipped a file: %s", job->err->message);
-        if (outcome != OUTCOME_READ && !has_fault)
+        if (outcome != OUTCOME_READ && !job->first_fault.message[0])
             job->first_fault = *job->err;
-        has_fault |= outcome != OUTCOME_READ;
         job->readable_count += outcome == OUTCOME_READ;
     }
     if (job->readable_count == 0)

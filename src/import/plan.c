@@ -50,11 +50,6 @@ static bool add_item(const struct planner *planner, const char *path, enum item_
     return error_no_memory(planner->err);
 }
 
-static bool add_named_file(const struct planner *planner, const char *path)
-{
-    return add_item(planner, path, file_is_report(path) ? ITEM_REPORT : ITEM_FILE, true);
-}
-
 static bool has_report_name(const char *path)
 {
     return text_ends_with(path, REPORT_SUFFIX) && !file_is_folder(path);
@@ -260,7 +255,7 @@ static bool add_path(const struct planner *planner, const char *path, bool is_tr
     struct slice trimmed = slice_of(path);
 
     if (!file_is_folder(path))
-        return add_named_file(planner, path);
+        return add_item(planner, path, file_is_report(path) ? ITEM_REPORT : ITEM_FILE, true);
     while (trimmed.size > 1 && strchr(PATH_SEPARATORS, trimmed.bytes[trimmed.size - 1]))
         trimmed.size--;
     buffer_add(&folder, trimmed.bytes, trimmed.size);

@@ -1,5 +1,4 @@
-#include "serve/routes.h"
-
+/* The server's routes. docs/reference/viewer.md describes each. */
 #include <inttypes.h>
 
 #include "analysis/diff/diff.h"
@@ -7,7 +6,7 @@
 #include "base/number_list.h"
 #include "base/text.h"
 #include "query/sql/query.h"
-#include "viewer/cells.h"
+#include "serve/site.h"
 #include "viewer/description.h"
 #include "viewer/page.h"
 #include "viewer/table.h"
@@ -274,6 +273,7 @@ static const struct route {
     {"api/search", .of_own_reader = answer_search},
     {"api/share", .of_own_reader = answer_share},
     {"api/diff", .of_own_reader = answer_diff},
+    {NULL},
 };
 
 static bool ask_timeline(const struct route *route, struct site *site, struct exchange *exchange,
@@ -305,25 +305,18 @@ static bool ask_own_reader(const struct route *route, struct site *site, struct 
     return ok;
 }
 
-static const struct route *find_route(const char *name)
-{
-    for (size_t i = 0; i < COUNT_OF(routes); i++) {
-        if (strcmp(routes[i].name, name) == 0)
-            return &routes[i];
-    }
-    return NULL;
-}
-
 void routes_answer(struct site *site, struct exchange *exchange, const char *name)
 {
-    const struct route *route = find_route(name);
+    const struct route *route = routes;
     struct error err;
     bool ok = true;
 
+    while (route->name && strcmp(route->name, name) != 0)
+        route++;
     if (!*name) {
         exchange->type = "text/html";
         ok = page_write(&exchange->body, NULL, &err);
-    } else if (route) {
+    } else if (route->name) {
         ok = exchange_read_form(exchange, &err) &&
              (route->of_timeline ? ask_timeline : ask_own_reader)(route, site, exchange, &err);
     } else {

@@ -7,7 +7,6 @@
 #include <stdio.h>
 
 #include "query/sql/query.h"
-#include "serve/routes.h"
 
 enum {
     SECRET_DIGITS = 32,

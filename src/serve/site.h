@@ -8,6 +8,7 @@
 #include <pthread.h>
 
 #include "analysis/timeline/lanes.h"
+#include "serve/exchange.h"
 
 /* A report that was opened for a server, and the path that the user gave. */
 struct served_report {
@@ -43,5 +44,8 @@ void site_unlock(struct site *site);
 
 /* Moves the timeline to a new version, if the report has grown. Don't hold the lock. */
 bool site_refresh(struct site *site, struct error *err);
+
+/* Answers a request. `name` is the part of the path after the token and its slash. */
+void routes_answer(struct site *site, struct exchange *exchange, const char *name);
 
 #endif

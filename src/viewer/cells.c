@@ -1,5 +1,3 @@
-#include "viewer/cells.h"
-
 #include <math.h>
 
 #include "base/group_by.h"
@@ -7,6 +5,7 @@
 #include "query/function_name.h"
 #include "report/read/args.h"
 #include "report/read/stacks.h"
+#include "viewer/description.h"
 #include "viewer/json.h"
 
 /* The limit keeps an exported page small enough to mail, even if every event's arguments differ. */

@@ -15,7 +15,6 @@
 #include "render/summary_text.h"
 #include "report/copy/copy.h"
 #include "report/read/launch_tasks.h"
-#include "viewer/cells.h"
 #include "viewer/description.h"
 #include "viewer/table.h"
 

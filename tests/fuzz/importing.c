@@ -3,7 +3,7 @@
 #include <assert.h>
 
 #include "base/text.h"
-#include "import/core/advice.h"
+#include "import/core/format.h"
 #include "report/read/scan.h"
 
 enum {

@@ -1,7 +1,5 @@
 /* Ascend's CSV files: those that list tasks, and those that list steps. */
-#include "import/core/advice.h"
 #include "import/core/args.h"
-#include "import/core/format.h"
 #include "import/core/sheet.h"
 
 enum task_column {

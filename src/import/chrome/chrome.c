@@ -1,7 +1,6 @@
 /* Parses the JSON document in pieces. A piece that runs past the input's window is parsed again. */
 #include "base/text.h"
 #include "import/chrome/dialects.h"
-#include "import/core/advice.h"
 #include "import/core/format.h"
 
 /* The first key of rocprofv3's JSON, which is no Chrome trace. */

@@ -35,15 +35,17 @@ static void add_series(struct trace *trace)
 }
 
 /* Our export puts a counter's unit and device outside "args", as viewers draw every argument. */
-static bool take_own_counter(struct trace *trace)
+void trace_add_counters(struct trace *trace)
 {
     struct event *event = &trace->event;
     struct json_value about = event_value(event, FIELD_COUNTER);
     double real;
 
     if (about.type != JSON_OBJECT ||
-        !decimal_real(json_get(event_value(event, FIELD_ARGS), "value").text, &real))
-        return false;
+        !decimal_real(json_get(event_value(event, FIELD_ARGS), "value").text, &real)) {
+        add_series(trace);
+        return;
+    }
 
     int64_t pid = json_integer(json_get(about, "host pid"), event_integer(event, FIELD_PID));
     int64_t *row = import_row(trace->importer, TABLE_COUNTERS);
@@ -55,11 +57,4 @@ static bool take_own_counter(struct trace *trace)
     row[COUNTER_UNIT] = trace_name_of(trace, json_get(about, "unit"));
     row[COUNTER_VALUE] = value_from_real(real);
     import_add_row(trace->importer);
-    return true;
-}
-
-void trace_add_counters(struct trace *trace)
-{
-    if (!take_own_counter(trace))
-        add_series(trace);
 }

@@ -24,18 +24,11 @@ struct dialect {
     void (*end)(struct trace *trace);
 };
 
-#define FOR_EACH_DIALECT(DIALECT)                                                                  \
-    DIALECT(kineto_dialect)                                                                        \
-    DIALECT(rocprof_dialect)                                                                       \
-    DIALECT(ascend_dialect)                                                                        \
-    DIALECT(tensorflow_dialect)                                                                    \
-    DIALECT(samples_dialect)                                                                       \
-    DIALECT(kymoprof_dialect)
+extern const struct dialect kineto_dialect, rocprof_dialect, ascend_dialect, tensorflow_dialect,
+    samples_dialect, kymoprof_dialect;
 
-#define DECLARE_DIALECT(name) extern const struct dialect name;
-FOR_EACH_DIALECT(DECLARE_DIALECT)
-
-#define ADDRESS_OF_DIALECT(name) &(name),
-static const struct dialect *const dialects[] = {FOR_EACH_DIALECT(ADDRESS_OF_DIALECT)};
+static const struct dialect *const dialects[] = {&kineto_dialect,  &rocprof_dialect,
+                                                 &ascend_dialect,  &tensorflow_dialect,
+                                                 &samples_dialect, &kymoprof_dialect};
 
 #endif

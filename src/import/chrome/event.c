@@ -241,26 +241,3 @@ bool event_parse(struct event *event, struct json *reader)
     reader->just_opened = false;
     return !json.problem;
 }
-
-static bool list_untaken(const struct event *event, struct json_value object, bool in_args,
-                         uint64_t untaken, key_taker *take, void *context)
-{
-    struct json_value value;
-    struct slice key;
-
-    for (struct json walk = json_enter(object); json_member(&walk, &key, &value);) {
-        if (untaken >> event_field_of(event, key, in_args) & 1 && !take(context, key))
-            return false;
-    }
-    return true;
-}
-
-bool event_list_untaken(const struct event *event, key_taker *take, void *context)
-{
-    struct json_value whole = {slice_trim(event->text), JSON_OBJECT};
-    uint64_t untaken = event_untaken(event);
-
-    return (!event_has(event, FIELD_ARGS) ||
-            list_untaken(event, event->values[FIELD_ARGS], true, untaken, take, context)) &&
-           list_untaken(event, whole, false, untaken, take, context);
-}

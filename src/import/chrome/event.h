@@ -122,9 +122,6 @@ enum field event_field_of(const struct event *event, struct slice key, bool in_a
 /* Fills in everything except `start_ns` and `duration_ns`. */
 bool event_parse(struct event *event, struct json *reader);
 
-/* Is given a key of the event or of its arguments. Returns false to get no more keys. */
-typedef bool key_taker(void *context, struct slice key);
-
 /* The fields that the event has and that no code has used, including FIELD_OTHER. */
 static inline uint64_t event_untaken(const struct event *event)
 {
@@ -134,9 +131,6 @@ static inline uint64_t event_untaken(const struct event *event)
 
     return event->present & ~event->taken & ~plain;
 }
-
-/* Calls `take` with the key of each such field. Returns false if `take` did. */
-bool event_list_untaken(const struct event *event, key_taker *take, void *context);
 
 static inline bool event_has(const struct event *event, enum field field)
 {

@@ -104,7 +104,7 @@ static void add_kernel(struct trace *trace, const struct span *span, int64_t dev
     row[KERNEL_STATIC_SHARED] = dynamic == VALUE_NULL ? shared : duration_between(dynamic, shared);
     row[KERNEL_DYNAMIC_SHARED] = dynamic;
     row[KERNEL_TYPE] = trace_name(trace, ARG_TYPE);
-    row[KERNEL_ARG_SET] = trace_row_arg_set(trace, DEVICE_COLUMNS | KERNEL_COLUMNS, KERNEL_ARG_SET);
+    row[KERNEL_ARG_SET] = trace_arg_set(trace, DEVICE_COLUMNS | KERNEL_COLUMNS, KERNEL_ARG_SET);
     import_add_row(trace->importer);
 }
 
@@ -148,7 +148,7 @@ static void add_call(struct trace *trace, struct span *span, enum category categ
     int64_t *row = trace_call_row(trace, span, api);
 
     row[CALL_ARG_SET] =
-        trace_row_arg_set(trace, FIELD_BIT(ARG_CORRELATION) | FIELD_BIT(ARG_API), CALL_BYTES);
+        trace_arg_set(trace, FIELD_BIT(ARG_CORRELATION) | FIELD_BIT(ARG_API), CALL_BYTES);
     import_add_row(trace->importer);
 }
 
@@ -181,7 +181,7 @@ static bool take_work(struct trace *trace)
 
         row[TRANSFER_PROCESS] = trace_launcher(trace);
         row[TRANSFER_ARG_SET] =
-            trace_row_arg_set(trace, DEVICE_COLUMNS | TRANSFER_COLUMNS, TRANSFER_ARG_SET);
+            trace_arg_set(trace, DEVICE_COLUMNS | TRANSFER_COLUMNS, TRANSFER_ARG_SET);
         row[TRANSFER_BYTES] = event_integer(event, ARG_BYTES);
         row[TRANSFER_HOST_MEMORY] = import_word(
             trace->importer,

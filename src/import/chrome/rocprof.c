@@ -134,7 +134,7 @@ static bool take_event_of_version_1(struct trace *trace)
 
     span.start_ns = value_subtract(begin_ns, trace->rocprof->origin_ns);
     span.duration_ns = duration_between(begin_ns, event_integer(event, ARG_END_NS));
-    span.arg_set = trace_arg_set(trace, 0);
+    span.arg_set = trace_arg_set(trace, 0, 0);
     if (track.role > ROLE_ROCPROF_KFD) {
         struct rocprof_work work = {
             event_has(event, ARG_DEVICE) ? event_integer(event, ARG_DEVICE) : track.number,
@@ -178,7 +178,7 @@ static bool take_event_of_version_2(struct trace *trace)
     struct rocprof_work work = {event_integer(event, FIELD_TID), VALUE_NULL,
                                 import_unknown_process(trace->importer)};
 
-    span.arg_set = trace_arg_set(trace, FIELD_BIT(ARG_CORRELATION));
+    span.arg_set = trace_arg_set(trace, FIELD_BIT(ARG_CORRELATION), 0);
     if (role == ROLE_ROCPROF2_HOST) {
         span.thread = trace_thread(trace);
         trace_add_call(trace, &span, import_word(trace->importer, api));

@@ -138,13 +138,7 @@ void trace_add_args(struct trace *trace, uint64_t columns)
     }
 }
 
-uint32_t trace_arg_set(struct trace *trace, uint64_t columns)
-{
-    trace_add_args(trace, columns);
-    return import_arg_set(trace->importer);
-}
-
-uint32_t trace_row_arg_set(struct trace *trace, uint64_t columns, int first_named_column)
+uint32_t trace_arg_set(struct trace *trace, uint64_t columns, int first_named_column)
 {
     trace->first_named_column = first_named_column;
     trace_add_args(trace, columns);

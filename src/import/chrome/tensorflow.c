@@ -116,7 +116,7 @@ static bool take_event(struct trace *trace, enum span_form form)
         note_name(trace, name);
         return false;
     }
-    span.arg_set = trace_arg_set(trace, FIELD_BIT(ARG_CORRELATION));
+    span.arg_set = trace_arg_set(trace, FIELD_BIT(ARG_CORRELATION), 0);
     if (is_kernel) {
         row = trace_kernel_row(trace, &span, process.device, thread.number);
         read_dimensions(details, "grid:", row, grid_columns);

@@ -124,9 +124,18 @@ static bool read_time(struct event *event, enum field field, int64_t *time_ns)
 
 static const char further_fields[] = "further fields of events";
 
-static bool name_further_field(void *importer, struct slice key)
+/* Names an object's unused keys in the coverage. Returns false once there are enough examples. */
+static bool name_untaken(struct trace *trace, struct json_value object, bool in_args)
 {
-    return import_name_example(importer, further_fields, key);
+    struct json_value value;
+    struct slice key;
+
+    for (struct json walk = json_enter(object); json_member(&walk, &key, &value);) {
+        if (event_untaken(&trace->event) >> event_field_of(&trace->event, key, in_args) & 1 &&
+            !import_name_example(trace->importer, further_fields, key))
+            return false;
+    }
+    return true;
 }
 
 /* Counts events with unused fields. Listing their keys is slow, so only new keys are looked for. */
@@ -142,7 +151,9 @@ static void count_further_fields(struct trace *trace)
     import_omit(trace->importer, further_fields, trace->detailed_count);
     trace->detailed_count = 0;
     trace->listed_fields |= untaken;
-    trace->has_listed_enough = !event_list_untaken(event, name_further_field, trace->importer);
+    trace->has_listed_enough =
+        !name_untaken(trace, event_value(event, FIELD_ARGS), true) ||
+        !name_untaken(trace, (struct json_value){slice_trim(event->text), JSON_OBJECT}, false);
     event->has_new_layout = false;
 }
 

@@ -80,7 +80,7 @@ struct trace {
     struct rocprof *rocprof;             /* NULL until the first rocprof event */
     struct map copy_kinds, step_numbers; /* TensorFlow's, by the event's name */
     uint32_t given_thread;               /* set by a caller that knows the thread; else 0 */
-    int first_named_column;              /* see trace_row_arg_set */
+    int first_named_column;              /* see trace_arg_set */
     struct call_tree *call_tree;         /* NULL until needed */
 
     /* Caches of the last event's values, as neighbouring events are mostly alike. */
@@ -117,18 +117,13 @@ uint32_t trace_thread(struct trace *trace);
 struct span trace_span(struct trace *trace, enum span_form form);
 /* Like trace_span, and also sets the thread, the domain and the detail. */
 struct span trace_range(struct trace *trace, enum span_form form);
-/*
- * Adds the event's arguments to `importer->args`. `columns` has a FIELD_BIT for each argument that
- * the row keeps in a column, and that need not be repeated.
- */
+/* Adds the event's arguments to `importer->args`, except those in the FIELD_BITs `columns`. */
 void trace_add_args(struct trace *trace, uint64_t columns);
-/* Like trace_add_args, and returns the id of the stored set. */
-uint32_t trace_arg_set(struct trace *trace, uint64_t columns);
 /*
- * Like trace_arg_set, while a row is open. Our own export writes the columns from
- * `first_named_column` on as arguments, so this puts those arguments back into the row.
+ * Like trace_add_args, and returns the stored set's id. Our own export writes a row's columns from
+ * `first_named_column` on as arguments. Unless that is 0, they go back into the open row.
  */
-uint32_t trace_row_arg_set(struct trace *trace, uint64_t columns, int first_named_column);
+uint32_t trace_arg_set(struct trace *trace, uint64_t columns, int first_named_column);
 /* The process that launched a device's work, as far as the event tells. */
 uint32_t trace_launcher(struct trace *trace);
 

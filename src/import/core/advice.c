@@ -1,5 +1,4 @@
-#include "import/core/advice.h"
-
+/* Error messages for a file that no format reads. Each says what to do with the file. */
 #include "base/text.h"
 #include "import/core/format.h"
 

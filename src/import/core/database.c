@@ -430,15 +430,6 @@ struct slice query_bytes(const struct query *query, int column)
     return (struct slice){bytes, size};
 }
 
-static uint32_t database_name(struct database *database, int64_t id)
-{
-    uint32_t name = (uint32_t)map_get(&database->name_by_id, (uint64_t)id, 0);
-
-    if (!name && (name = import_name(database->importer, database_string(database, id))))
-        import_allocated(database->importer, map_put(&database->name_by_id, (uint64_t)id, 0, name));
-    return name;
-}
-
 uint32_t query_command_line(const struct query *query, int column)
 {
     return import_command_line(query->database->importer,
@@ -449,9 +440,17 @@ uint32_t query_command_line(const struct query *query, int column)
 
 uint32_t query_name(const struct query *query, int column)
 {
-    if (sqlite3_column_type(query->statement, column) == SQLITE_INTEGER)
-        return database_name(query->database, query_integer(query, column));
-    return import_name(query->database->importer, query_bytes(query, column));
+    struct database *database = query->database;
+
+    if (sqlite3_column_type(query->statement, column) != SQLITE_INTEGER)
+        return import_name(database->importer, query_bytes(query, column));
+
+    int64_t id = query_integer(query, column);
+    uint32_t name = (uint32_t)map_get(&database->name_by_id, (uint64_t)id, 0);
+
+    if (!name && (name = import_name(database->importer, database_string(database, id))))
+        import_allocated(database->importer, map_put(&database->name_by_id, (uint64_t)id, 0, name));
+    return name;
 }
 
 void query_integers(const struct query *query, int first, int64_t *values, int count)
@@ -466,19 +465,15 @@ void query_add_arg(const struct query *query, int column, struct slice key)
     int type = sqlite3_column_type(query->statement, column);
     struct arg arg = {.key = key};
 
-    if (type == SQLITE_INTEGER && query->string_columns >> column & 1) {
-        arg.type = ARG_TEXT;
-        arg.text = database_string(query->database, query_integer(query, column));
-    } else if (type == SQLITE_INTEGER) {
-        arg.type = ARG_INTEGER;
-        arg.integer = sqlite3_column_int64(query->statement, column);
-    } else if (type == SQLITE_FLOAT) {
-        arg.type = ARG_REAL;
-        arg.real = sqlite3_column_double(query->statement, column);
-    } else if (type != SQLITE_NULL) {
-        arg.type = ARG_TEXT;
-        arg.text = query_bytes(query, column);
-    }
+    if (type == SQLITE_INTEGER && query->string_columns >> column & 1)
+        arg = (struct arg){key, ARG_TEXT,
+                           database_string(query->database, query_integer(query, column))};
+    else if (type == SQLITE_INTEGER)
+        arg = (struct arg){key, ARG_INTEGER, .integer = query_integer(query, column)};
+    else if (type == SQLITE_FLOAT)
+        arg = (struct arg){key, ARG_REAL, .real = sqlite3_column_double(query->statement, column)};
+    else if (type != SQLITE_NULL)
+        arg = (struct arg){key, ARG_TEXT, query_bytes(query, column)};
     if (type == SQLITE_BLOB) {
         importer->arg_text.size = 0;
         for (size_t i = 0; i < MIN(arg.text.size, MAX_ARG_SET_BYTES); i++)

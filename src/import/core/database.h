@@ -10,7 +10,6 @@
 #include "base/interner.h"
 #include "base/map.h"
 #include "import/core/importer.h"
-#include "import/read/input.h"
 
 struct database {
     struct importer *importer;
@@ -45,7 +44,7 @@ struct slice database_string(const struct database *database, int64_t id);
 struct query {
     struct database *database;
     const char *table;
-    sqlite3_stmt *statement;
+    sqlite3_stmt *statement; /* NULL once the query has ended */
     /* A bit for each column that is an argument, and for each argument that is a string's id. */
     uint64_t arg_columns, string_columns;
     int column_count;

@@ -1,6 +1,5 @@
 #include "import/core/format.h"
 
-#include "import/core/advice.h"
 #include "report/format/format.h"
 
 const struct import_format *format_of_closed(struct slice head)

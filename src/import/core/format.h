@@ -9,7 +9,6 @@
 #define KYMOPROF_IMPORT_CORE_FORMAT_H
 
 #include "import/core/database.h"
-#include "import/core/importer.h"
 #include "import/read/input.h"
 
 enum match {
@@ -33,11 +32,9 @@ struct import_format {
     const char *record_noun; /* what `importer->record_count` counts, in the singular */
     const char *tool, *help; /* the two columns of a line in `kymoprof help import` */
 
-    /*
-     * The functions for a stream of bytes. `head` is its first MiB, decompressed and in UTF-8.
-     * `read` reports a failure through import_fail or input_fail.
-     */
+    /* The functions for a stream of bytes. `head` is its first MiB, decompressed and in UTF-8. */
     enum match (*match)(struct slice head);
+    /* Reports a failure through import_fail or input_fail. */
     void (*read)(struct importer *importer, struct input *input);
 
     /* The functions for an SQLite file. */
@@ -86,5 +83,12 @@ const struct import_format *format_of_closed(struct slice head);
 /* Recognises the format of a newly opened input, and imports it. */
 bool import_input(struct importer *importer, struct input *input);
 bool import_file(struct importer *importer, const char *path);
+
+/* Sets `err` to what the user can do with a file that no format reads. */
+void advice_give(const struct input *input, struct error *err);
+/* For a format's `explain`: sets `err` to the path followed by `predicate`, and returns true. */
+bool advise(const char *predicate, const char *path, struct error *err);
+/* Like advise, for a table whose header lacks one of `columns`. */
+bool advise_columns(const char *columns, const char *path, struct error *err);
 
 #endif

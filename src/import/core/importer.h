@@ -11,7 +11,6 @@
 #include "base/group_by.h"
 #include "base/name_cache.h"
 #include "base/progress.h"
-#include "base/slice.h"
 #include "import/core/coverage.h"
 #include "import/read/input.h"
 #include "import/read/resources.h"

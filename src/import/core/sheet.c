@@ -32,8 +32,8 @@ static bool take_quoted(struct slice *rest, struct buffer *out)
 }
 
 /* Returns false if a quote stays open. With ALIGNED, the last of `aligned_cells` takes the rest. */
-static bool split_from(struct sheet_row *row, struct slice rest, char separator,
-                       size_t aligned_cells, bool is_in_quote)
+static bool split(struct sheet_row *row, struct slice rest, char separator, size_t aligned_cells,
+                  bool is_in_quote)
 {
     const char mark[] = {separator, separator == ALIGNED ? ALIGNED : 0, 0};
     bool is_closed = true, has_more = true;
@@ -64,11 +64,6 @@ static bool split_from(struct sheet_row *row, struct slice rest, char separator,
     return is_closed;
 }
 
-static bool split(struct sheet_row *row, struct slice line, char separator, size_t aligned_cells)
-{
-    return split_from(row, line, separator, aligned_cells, false);
-}
-
 static int find_column(const struct sheet_row *header, const char *names)
 {
     for (struct slice rest = slice_of(names); rest.size > 0;) {
@@ -96,7 +91,7 @@ static char try_header(struct sheet_row *row, struct slice line, const struct sh
 {
     for (size_t i = 0; i < COUNT_OF(separators); i++) {
         if (line.size > 0 && memchr(line.bytes, separators[i], line.size) &&
-            split(row, line, separators[i], 0) && has_required(row, layout))
+            split(row, line, separators[i], 0, false) && has_required(row, layout))
             return separators[i];
     }
     return 0;
@@ -147,7 +142,7 @@ static void learn_decimal_mark(struct sheet *sheet)
     unsigned in_read_columns = 0, in_other_columns = 0;
 
     for (struct slice rest = sheet->input->rest; rest.size > 0;) {
-        split(&sheet->row, slice_take_line(&rest), sheet->separator, 0);
+        split(&sheet->row, slice_take_line(&rest), sheet->separator, 0, false);
         for (size_t place = 0; place < MIN(sheet->row.cells.count, sheet->header.cells.count);
              place++) {
             struct slice cell = sheet->row.cells.items[place];
@@ -217,9 +212,8 @@ static bool close_quote(struct sheet *sheet, struct slice *line)
     for (int lines = 1; !is_closed && lines < MAX_LINES_IN_ROW && !input->failed &&
                         (input->rest.size > 0 || !input->at_end);
          lines++)
-        is_closed =
-            split_from(&sheet->row, input_extend_line(input, line), sheet->separator, 0, true);
-    return split(&sheet->row, *line, sheet->separator, sheet->header.cells.count);
+        is_closed = split(&sheet->row, input_extend_line(input, line), sheet->separator, 0, true);
+    return split(&sheet->row, *line, sheet->separator, sheet->header.cells.count, false);
 }
 
 static size_t count_filled(const struct sheet_row *row)
@@ -259,7 +253,7 @@ static bool has_all_cells(const struct sheet *sheet, struct slice line)
 static bool take_row(struct sheet *sheet, struct slice line)
 {
     struct input *input = sheet->input;
-    bool is_closed = split(&sheet->row, line, sheet->separator, sheet->header.cells.count);
+    bool is_closed = split(&sheet->row, line, sheet->separator, sheet->header.cells.count, false);
 
     if (has_required(&sheet->row, sheet->layout) && take_header(sheet, line))
         return false;

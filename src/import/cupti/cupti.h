@@ -21,7 +21,11 @@ void cupti_read_sets(const struct activities *activities, const char *table);
 /* Nsight Systems packs a pid and a tid into one number. */
 uint32_t nsys_process(struct importer *importer, int64_t global_id);
 uint32_t nsys_thread(struct importer *importer, int64_t global_id);
-void nsys_read_cpu(struct database *database);
+void nsys_read_samples(struct database *database);
+void nsys_read_switches(struct database *database);
+
+/* Adds the name of the CUDA call with this callback id, or else words that give the number. */
+void nvprof_add_call_name(struct buffer *out, bool is_driver, int64_t number);
 
 /* The readings of nvprof's system profiling. */
 enum environment {

@@ -8,8 +8,6 @@
 
 #include "base/decimal.h"
 #include "base/hash.h"
-#include "import/core/advice.h"
-#include "import/core/format.h"
 #include "import/core/sheet.h"
 
 enum {
@@ -172,11 +170,6 @@ static void add_metric(struct launches *launches, struct slice name, struct slic
     import_add_row(importer);
 }
 
-static struct slice cell_of(const struct sheet_row *row, size_t place)
-{
-    return place < row->cells.count ? row->cells.items[place] : slice_of("");
-}
-
 /* Makes up an ID for a summary's row. A new kernel begins where one of `columns` changes. */
 static int64_t number_summary(struct launches *launches)
 {
@@ -223,7 +216,9 @@ static void add_launch_row(struct launches *launches)
             struct slice name = sheet->header.cells.items[place];
 
             if (is_metric(name))
-                add_metric(launches, name, cell_of(&launches->units, place),
+                add_metric(launches, name,
+                           place < launches->units.cells.count ? launches->units.cells.items[place]
+                                                               : slice_of(""),
                            sheet_cell_at(sheet, (int)place));
         }
     }
@@ -260,9 +255,6 @@ static bool is_closed(struct slice head)
     return slice_starts_with(head, "NVR") && head.size > 3 && head.bytes[3] == 0;
 }
 
-static const struct closed_format closed = {is_closed, "an Nsight Compute report",
-                                            "ncu --csv --page details --import", NULL, ".csv"};
-
 static bool explain(const char *path, struct slice head, struct error *err)
 {
     /* Only Nsight Compute's text output has "Section: " lines. */
@@ -285,6 +277,7 @@ const struct import_format ncu_format = {
     .help = "its CSV",
     .match = match,
     .read = read,
-    .closed = &closed,
+    .closed = &(const struct closed_format){is_closed, "an Nsight Compute report",
+                                            "ncu --csv --page details --import", NULL, ".csv"},
     .explain = explain,
 };

@@ -4,22 +4,16 @@
 
 enum { CHAIN_ID, CHAIN_SYMBOL, CHAIN_MODULE };
 
-/* Steps through the call chains beside the samples; both are in order of id. */
-struct chains {
-    struct query rows;
-    bool has_row;
-};
-
-static uint32_t take_stack(struct chains *chains, int64_t id, bool *is_cut)
+/* Advances `chains` past the frames of sample `id`. Both tables are read in order of id. */
+static uint32_t take_stack(struct query *chains, int64_t id, bool *is_cut)
 {
-    struct database *database = chains->rows.database;
+    struct database *database = chains->database;
 
-    for (; chains->has_row && query_integer(&chains->rows, CHAIN_ID) <= id;
-         chains->has_row = query_next(&chains->rows)) {
-        struct slice symbol = database_string(database, query_integer(&chains->rows, CHAIN_SYMBOL));
-        struct slice module = database_string(database, query_integer(&chains->rows, CHAIN_MODULE));
+    for (; chains->statement && query_integer(chains, CHAIN_ID) <= id; query_next(chains)) {
+        struct slice symbol = database_string(database, query_integer(chains, CHAIN_SYMBOL));
+        struct slice module = database_string(database, query_integer(chains, CHAIN_MODULE));
 
-        if (query_integer(&chains->rows, CHAIN_ID) < id)
+        if (query_integer(chains, CHAIN_ID) < id)
             continue;
         if (slice_is(symbol, "[Max depth]") || slice_is(symbol, "[Broken backtraces]"))
             *is_cut = true;
@@ -30,17 +24,17 @@ static uint32_t take_stack(struct chains *chains, int64_t id, bool *is_cut)
     return import_take_stack(database->importer);
 }
 
-static void read_samples(struct database *database)
+void nsys_read_samples(struct database *database)
 {
     enum { ID, TIME, THREAD, CYCLES, COUNT };
     struct importer *importer = database->importer;
     struct query rows =
         query_table(database, "COMPOSITE_EVENTS", "id start globalTid cpuCycles", "ORDER BY 1");
-    struct chains chains = {query_table(database, "SAMPLING_CALLCHAINS",
-                                        "id symbol module stackDepth", "ORDER BY 1, 4")};
+    struct query chains = query_table(database, "SAMPLING_CALLCHAINS",
+                                      "id symbol module stackDepth", "ORDER BY 1, 4");
     int64_t values[COUNT];
 
-    chains.has_row = query_next(&chains.rows);
+    query_next(&chains);
     while (query_next(&rows)) {
         bool is_cut = false;
 
@@ -58,7 +52,7 @@ static void read_samples(struct database *database)
         row[SAMPLE_ROOTED] = is_cut ? 0 : VALUE_NULL;
         import_add_row(importer);
     }
-    query_end(&chains.rows);
+    query_end(&chains);
 }
 
 struct last_switch {
@@ -66,7 +60,7 @@ struct last_switch {
     bool is_known, is_in;
 };
 
-static void read_switches(struct database *database)
+void nsys_read_switches(struct database *database)
 {
     enum { TIME, THREAD, IS_IN, CPU, COUNT };
     struct importer *importer = database->importer;
@@ -96,10 +90,4 @@ static void read_switches(struct database *database)
         *last = (struct last_switch){values[TIME], values[CPU], true, values[IS_IN] > 0};
     }
     GROUPS_FREE(&by_thread);
-}
-
-void nsys_read_cpu(struct database *database)
-{
-    read_samples(database);
-    read_switches(database);
 }

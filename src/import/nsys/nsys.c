@@ -303,7 +303,8 @@ static void read(struct database *database)
     for (size_t i = 0; i < COUNT_OF(call_tables); i++)
         read_calls(database, call_tables[i][0], call_tables[i][1]);
     read_nvtx(database);
-    nsys_read_cpu(database);
+    nsys_read_samples(database);
+    nsys_read_switches(database);
     name_threads(database);
     read_run(database);
     if (database_has(database, ACTIVITY "GRAPH_TRACE"))
@@ -317,14 +318,12 @@ static bool is_closed(struct slice head)
     return slice_starts_with(head, "NVIDIA Tegra Profiler Report");
 }
 
-static const struct closed_format closed = {is_closed, "an Nsight Systems report",
-                                            "nsys export --type sqlite", "-o", ".sqlite"};
-
 const struct import_format nsys_format = {
     .name = "Nsight Systems export",
     .tool = "Nsight Systems",
     .help = "its SQLite export",
     .match_database = match,
     .read_database = read,
-    .closed = &closed,
+    .closed = &(const struct closed_format){is_closed, "an Nsight Systems report",
+                                            "nsys export --type sqlite", "-o", ".sqlite"},
 };

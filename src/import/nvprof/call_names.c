@@ -1,8 +1,6 @@
-#include "import/nvprof/call_names.h"
-
 #include <inttypes.h>
 
-#include "base/array.h"
+#include "import/cupti/cupti.h"
 
 /* CUPTI's ids for common calls. An id never changes its meaning. */
 /* clang-format off */
@@ -80,7 +78,7 @@ static const char *const driver_calls[] = {
 };
 /* clang-format on */
 
-void call_name_add(struct buffer *out, bool is_driver, int64_t number)
+void nvprof_add_call_name(struct buffer *out, bool is_driver, int64_t number)
 {
     size_t count = is_driver ? COUNT_OF(driver_calls) : COUNT_OF(runtime_calls);
     const char *name =

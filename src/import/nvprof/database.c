@@ -4,12 +4,10 @@
 
 #include "base/cursor.h"
 #include "base/text.h"
-#include "import/core/advice.h"
 #include "import/core/args.h"
 #include "import/core/format.h"
 #include "import/core/spans.h"
 #include "import/cupti/cupti.h"
-#include "import/nvprof/call_names.h"
 
 enum marker_flag {
     MARKER_START = 2,
@@ -78,7 +76,7 @@ static void read_calls(struct database *database, const char *table, bool is_dri
 
         if (!name) {
             text.size = 0;
-            call_name_add(&text, is_driver, values[NUMBER]);
+            nvprof_add_call_name(&text, is_driver, values[NUMBER]);
             name = import_word(importer, buffer_text(&text));
             import_allocated(importer, !name || map_put(&names, (uint64_t)values[NUMBER], 0, name));
             import_identify_unknown_process(importer, process);
@@ -97,12 +95,6 @@ static void read_calls(struct database *database, const char *table, bool is_dri
     map_free(&names);
     buffer_free(&text);
 }
-
-/* Steps through the rows of MARKER_DATA beside the markers. Both are in order of id. */
-struct marker_data {
-    struct query rows;
-    bool has_row;
-};
 
 static void add_payload(struct importer *importer, int64_t kind, struct cursor bytes)
 {
@@ -123,15 +115,15 @@ static void add_payload(struct importer *importer, int64_t kind, struct cursor b
         import_number_arg(importer, key, slice_of(digits));
 }
 
-static uint32_t take_marker_args(struct marker_data *data, int64_t id)
+/* Advances `rows`, of MARKER_DATA, to marker `id`. Both tables are read in order of id. */
+static uint32_t take_marker_args(struct query *rows, int64_t id)
 {
     enum { ID, FLAGS, PAYLOAD_KIND, PAYLOAD, COLOR, CATEGORY };
-    struct query *rows = &data->rows;
     struct importer *importer = rows->database->importer;
 
-    while (data->has_row && query_integer(rows, ID) < id)
-        data->has_row = query_next(rows);
-    if (!data->has_row || query_integer(rows, ID) != id)
+    while (rows->statement && query_integer(rows, ID) < id)
+        query_next(rows);
+    if (!rows->statement || query_integer(rows, ID) != id)
         return 0;
     query_add_arg(rows, CATEGORY, slice_of("category"));
     if (query_integer(rows, FLAGS) & MARKER_HAS_COLOR)
@@ -147,12 +139,11 @@ static void read_markers(struct database *database)
     struct importer *importer = database->importer;
     struct query rows = query_table(database, ACTIVITY "MARKER",
                                     "id flags timestamp objectId name domain", "ORDER BY 1, 3, 2");
-    struct marker_data data = {query_table(database, ACTIVITY "MARKER_DATA",
-                                           "id flags payloadKind payload color category",
-                                           "ORDER BY 1")};
+    struct query data = query_table(database, ACTIVITY "MARKER_DATA",
+                                    "id flags payloadKind payload color category", "ORDER BY 1");
     struct span open = {0};
 
-    data.has_row = query_next(&data.rows);
+    query_next(&data);
     while (query_next(&rows)) {
         int64_t id = query_integer(&rows, ID), flags = query_integer(&rows, FLAGS);
         struct span span = {
@@ -181,7 +172,7 @@ static void read_markers(struct database *database)
     }
     if (open.thread)
         import_span(importer, open);
-    query_end(&data.rows);
+    query_end(&data);
 }
 
 static void read_names(struct database *database)
@@ -238,10 +229,8 @@ static void read_environment(struct database *database)
 
     while (query_next(&rows)) {
         struct cursor words = words_of(&rows, 3);
-        int64_t values[2];
+        int64_t first = take_word(&words), values[] = {first, take_word(&words)};
 
-        values[0] = take_word(&words);
-        values[1] = take_word(&words);
         nvprof_add_reading(database->importer, import_unknown_process(database->importer),
                            query_integer(&rows, 0), query_integer(&rows, 1),
                            query_integer(&rows, 2), values);

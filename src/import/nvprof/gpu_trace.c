@@ -2,8 +2,6 @@
 #include <math.h>
 
 #include "base/decimal.h"
-#include "import/core/advice.h"
-#include "import/core/format.h"
 #include "import/core/sheet.h"
 #include "import/core/transfer_kind.h"
 #include "import/cupti/cupti.h"

@@ -299,9 +299,6 @@ static bool is_closed(struct slice head)
     return slice_starts_with(head, "PERFILE2") || slice_starts_with(head, "2ELIFREP");
 }
 
-static const struct closed_format closed = {is_closed, "perf's own recording",
-                                            "perf script -F +pid -i", NULL, ".txt"};
-
 const struct import_format perf_script_format = {
     .name = "perf script",
     .record_noun = "sample",
@@ -309,5 +306,6 @@ const struct import_format perf_script_format = {
     .help = "the text of perf script",
     .match = match,
     .read = read,
-    .closed = &closed,
+    .closed = &(const struct closed_format){is_closed, "perf's own recording",
+                                            "perf script -F +pid -i", NULL, ".txt"},
 };

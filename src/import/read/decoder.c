@@ -82,12 +82,10 @@ struct decoder *decoder_wrap(struct decoder *below, struct slice head, enum codi
     decoder->pending = (struct slice){decoder->held.bytes, decoder->held.size};
     decoder->taken_bytes = head.size;
 
-    bool ready;
+    bool ready = coding == CODING_GZIP
+                     ? inflateInit2(&decoder->gzip, GZIP_WINDOW_BITS) == Z_OK
+                     : coding != CODING_ZSTD || (decoder->zstd = ZSTD_createDStream());
 
-    if (coding == CODING_GZIP)
-        ready = inflateInit2(&decoder->gzip, GZIP_WINDOW_BITS) == Z_OK;
-    else
-        ready = coding != CODING_ZSTD || (decoder->zstd = ZSTD_createDStream()) != NULL;
     if (ready && !decoder->held.failed)
         return decoder;
     decoder_close(decoder);

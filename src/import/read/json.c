@@ -1,6 +1,5 @@
 #include "import/read/json.h"
 
-#include "base/array.h"
 #include "base/decimal.h"
 #include "base/utf8.h"
 

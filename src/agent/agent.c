@@ -51,8 +51,8 @@ void agent_restore_caller(struct caller_state state)
 }
 
 /*
- * A live recorder holds a lock on the file. If the lock is free we stop recording, as nobody would
- * free the pages that we allocate.
+ * A live recorder holds a lock on the file. If the lock is free, the recorder has died, so we stop
+ * recording: nobody would free the pages that we allocate.
  */
 int agent_open_area(void)
 {
@@ -76,7 +76,7 @@ void *agent_map_area(int fd, uint64_t offset, size_t size)
 
     if (bytes == MAP_FAILED)
         return NULL;
-    /* A core dump would read the pages that are not allocated. */
+    /* A core dump would otherwise read, and so allocate, every page of the sparse file. */
     madvise(bytes, size, MADV_DONTDUMP);
     return bytes;
 }

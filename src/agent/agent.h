@@ -29,11 +29,9 @@ struct agent {
 
 extern HIDDEN struct agent agent;
 
-/*
- * Saved around our own calls, which could otherwise change errno or act on a pending cancellation.
- */
+/* The program's errno and cancellation state, which our own calls must not disturb. */
 struct caller_state {
-    int error, cancellation; /* on Windows, the second is the last error */
+    int error, cancellation; /* on Windows, `cancellation` holds GetLastError() */
 };
 
 struct caller_state agent_save_caller(void);
@@ -47,7 +45,7 @@ static inline void restore_errno(const int *saved)
 /* Restores errno at every exit from the enclosing block. */
 #define PROTECT_ERRNO const int saved_errno __attribute__((cleanup(restore_errno), unused)) = errno
 
-/* Zeroed memory from the program's allocator, or NULL. It leaves the caller's state unchanged. */
+/* Calls the program's calloc, keeping the caller's state. Returns NULL on a failure. */
 static inline void *agent_allocate(size_t size)
 {
     struct caller_state caller = agent_save_caller();
@@ -57,21 +55,21 @@ static inline void *agent_allocate(size_t size)
     return bytes;
 }
 
-/* Sets `agent.area`. Call it once. */
+/* Maps the recorder's shared area into `agent.area`. Call it once. */
 bool agent_connect(void);
 /* Opens the area's file. The caller must close the descriptor at once. Returns -1 on a failure. */
 int agent_open_area(void);
 void *agent_map_area(int fd, uint64_t offset, size_t size);
 
 /*
- * For a descriptor that the agent holds for a moment. These bypass libc, or the hooks for waits
- * would time them as the program's calls. Opening returns -1 on a failure.
+ * Open and close a short-lived descriptor; -1 is a failure. These bypass libc, or the hooks for
+ * waits would time them as the program's calls.
  */
 int descriptor_open(const char *path, int flags);
 void descriptor_close(int fd);
 
 int64_t agent_clock_ns(int clock);
-/* The recorder's monotonic clock. */
+/* Reads the monotonic clock, in the recorder's time namespace. */
 int64_t agent_monotonic_ns(void);
 
 static inline uint64_t agent_time(void)

@@ -1,7 +1,7 @@
 /*
- * Descriptors that the agent holds for a moment. Meanwhile another thread may close the lowest
- * free number or dup2 onto it, and we would then write to the program's file. So each is moved
- * higher up, and checked there.
+ * Opens the agent's short-lived descriptors. open returns the lowest free number, which another
+ * thread may close or dup2 onto, and we would then write to the program's file. So each descriptor
+ * is moved to a higher number, and then checked to be our file.
  */
 #include "agent/agent.h"
 
@@ -15,10 +15,7 @@
 #include "arch/processor.h"
 
 enum {
-    /*
-     * Below the 64 descriptors that a process starts with, as enlarging a shared table takes
-     * milliseconds.
-     */
+    /* Stays below a process's first 64 descriptors: growing a shared table takes milliseconds. */
     OUT_OF_THE_WAY = 56,
     OPEN_ATTEMPTS = 4,
 };
@@ -33,20 +30,20 @@ static bool is_file_at(int fd, const char *path)
 {
     struct stat opened, named;
 
-    /* If the check fails, the descriptor counts as ours, as one of ours must never stay open. */
+    /* If we can't tell, assume that the descriptor is ours, so that we never leak one. */
     if (syscall(SYS_fstat, fd, &opened) != 0)
         return errno != EBADF;
-    /* An emulator answers for /proc with a file that has no name. */
+    /* An emulator such as qemu serves /proc from unlinked files, so accept those. */
     return opened.st_nlink == 0 || syscall(SYS_newfstatat, AT_FDCWD, path, &named, 0) != 0 ||
            (opened.st_dev == named.st_dev && opened.st_ino == named.st_ino);
 }
 
-/* Takes a descriptor that was just opened, and returns its new number or -1. */
+/* Moves a newly opened descriptor out of the way. Returns its number, or -1 if it is not ours. */
 static int secure(int fd, const char *path)
 {
     int moved = (int)syscall(SYS_fcntl, fd, F_DUPFD_CLOEXEC, OUT_OF_THE_WAY);
 
-    /* No number is free up there, or the kernel is older than 2.6.24. */
+    /* Either no higher number is free, or the kernel is older than 2.6.24. */
     if (moved < 0)
         return is_file_at(fd, path) ? fd : -1;
 

@@ -12,15 +12,15 @@ struct device_name {
 
 #define NO_NAME ((struct device_name){"", 0})
 
-/* `text` may be NULL. A text that is too long is cut. */
+/* Makes a record's name from `text`, which may be NULL. A text that is too long is cut. */
 struct device_name device_name_of(const char *text);
-/* `payload` is the kind's own struct. False where the record is dropped, which is counted. */
+/* Writes a record with the payload struct of `kind`. Counts a dropped record, and returns false. */
 bool device_emit(enum device_record_kind kind, enum device_api api, const void *payload,
                  struct device_name name);
 /* Adds a sentence to this process's coverage. */
 void device_note(enum device_api api, enum note_severity severity, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
-/* A piece of work of the given kind, with every other field unknown. */
+/* Returns a wire_work of the given kind, with every other field unknown. */
 struct wire_work device_blank_work(enum work_kind kind);
 
 #endif

@@ -27,7 +27,7 @@ typedef ElfW(Rel) relocation;
 enum { RELOCATIONS_TAG = DT_REL, RELOCATIONS_SIZE_TAG = DT_RELSZ, PLAIN_COUNT_TAG = DT_RELCOUNT };
 #endif
 
-/* NULL for a file that has no dynamic section. */
+/* Returns the file's dynamic section, or NULL if it has none. */
 static inline const ElfW(Dyn) * dynamic_entries(const struct dl_phdr_info *file)
 {
     for (size_t i = 0; i < file->dlpi_phnum; i++) {
@@ -37,7 +37,7 @@ static inline const ElfW(Dyn) * dynamic_entries(const struct dl_phdr_info *file)
     return NULL;
 }
 
-/* 0 where there is no such entry, or no section. */
+/* Returns the value of the entry with this tag. Returns 0 if it is absent or `entries` is NULL. */
 static inline uintptr_t dynamic_value(const ElfW(Dyn) * entries, long tag)
 {
     for (const ElfW(Dyn) *entry = entries; entry && entry->d_tag != DT_NULL; entry++) {
@@ -47,7 +47,7 @@ static inline uintptr_t dynamic_value(const ElfW(Dyn) * entries, long tag)
     return 0;
 }
 
-/* ld.so adds the bias to the entries that are addresses, unless the section is read-only. */
+/* Returns the table that a tag points to. ld.so adds no bias to a read-only section, so we do. */
 static inline const void *dynamic_table(const ElfW(Dyn) * entries, uintptr_t bias, long tag)
 {
     uintptr_t address = dynamic_value(entries, tag);
@@ -92,7 +92,7 @@ static inline void dynamic_visit_imports(const struct dl_phdr_info *file, enum i
     }
 }
 
-/* The word need not be aligned. */
+/* Reads the address that an import is bound to. The word may be unaligned. */
 static inline uintptr_t import_value(const struct dl_phdr_info *file, struct import import)
 {
     uintptr_t value;
@@ -101,10 +101,7 @@ static inline uintptr_t import_value(const struct dl_phdr_info *file, struct imp
     return value;
 }
 
-/*
- * The protection of the page at `offset`, or 0. ld.so makes the whole pages of the RELRO segment
- * read-only.
- */
+/* Returns the protection of the page at `offset`, or 0. RELRO's whole pages are read-only. */
 static inline int dynamic_protection(const struct dl_phdr_info *file, uintptr_t offset,
                                      uintptr_t page_bytes)
 {

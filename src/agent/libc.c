@@ -1,4 +1,4 @@
-/* What libc's static part would link in, for a library that is never unloaded. */
+/* Replaces the functions of libc_nonshared.a, for a library that is never unloaded. */
 #include <pthread.h>
 #include <stdlib.h>
 

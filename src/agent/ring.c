@@ -4,14 +4,14 @@
 
 enum {
     MAX_STALL_NS = 100000000,
-    /* Pauses grow, or many waiting threads would keep the recorder from the CPU. */
+    /* Pauses get longer each time, or many waiting threads would starve the recorder. */
     SHORTEST_PAUSE_NS = 50000,
     LONGEST_PAUSE_NS = 4000000,
     /* A ring grows if its writer goes round it in less than this time. */
     SHORTEST_LAP_NS = 200000000,
-    /* With many threads, rings stop growing sooner. */
+    /* A budget for all rings together, so that rings stay smaller when there are many threads. */
     ALL_RINGS_BYTES = 24 << 20,
-    /* A wrap always fits after a record, and the head never catches up with the tail. */
+    /* Kept free, so that a wrap record always fits and the head never reaches the tail. */
     RESERVED_BYTES = sizeof(struct record),
 };
 
@@ -117,8 +117,8 @@ static bool grow(struct ring_header *ring)
     if (slot_bytes >= writer->mapped_bytes || (!is_affordable && slot_bytes >= SLOT_FIRST_BYTES))
         return false;
     /*
-     * The recorder enlarges these rings: a hook may be short of stack, and a descriptor of ours
-     * could race with the program's.
+     * Ask the recorder for the pages: a hook may be short of stack, and a descriptor of ours could
+     * race with the program's.
      */
     if (agent.ring_kind == RING_PRELOADED) {
         uint32_t wanted_bytes = slot_bytes * (slot_bytes < SLOT_FIRST_BYTES ? 4 : 2);
@@ -162,10 +162,7 @@ static bool find_room(struct ring_header *ring, uint32_t tail, uint32_t size)
     }
 
     uint32_t end = tail > writer->cursor && tail < writer->capacity ? tail : writer->capacity;
-    /*
-     * The writer takes this slow path every quarter of a lap, to wake the recorder well before the
-     * ring is full.
-     */
+    /* Come back every quarter of a lap, to wake the recorder well before the ring is full. */
     uint32_t next_visit = writer->cursor + size + writer->capacity / 4;
 
     if (writer->cursor + size + RESERVED_BYTES > end)

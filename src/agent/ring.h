@@ -4,31 +4,31 @@
 
 #include "agent/agent.h"
 
-/* Lies in the ring's header, so that a thread needs no other memory. */
+/* The writer's private state. It lies in the ring's header, so a thread needs no other memory. */
 struct ring_writer {
     uint32_t cursor;
-    uint32_t limit; /* up to here, records need no check */
+    uint32_t limit; /* records that end by this offset need no check for room */
     uint32_t capacity, mapped_bytes;
     uint32_t slot;
     uint64_t last_id;
     int64_t lap_started_ns;
     uint32_t stalled_progress;
-    bool never_waits;   /* nor makes a system call; the caller counts dropped records */
-    bool stalled;       /* the recorder stood still, and has not moved since */
+    bool never_waits;   /* no waits or system calls; the caller counts dropped records */
+    bool stalled;       /* a wait timed out, and the recorder has not moved since */
     uint8_t gap_owed;   /* a bit for each source whose records were dropped */
     volatile bool busy; /* keeps a signal handler from writing in the middle of a record */
 };
 _Static_assert(sizeof(struct ring_writer) <= 64, "fits writer_private");
 
 /*
- * Returns NULL on a failure, which is counted. Both sizes are powers of two, and the ring can grow
- * to `mapped_bytes`.
+ * Creates a ring that can grow from `first_bytes` to `mapped_bytes`, both powers of two. Counts a
+ * failure, and returns NULL.
  */
 struct ring_header *ring_create(uint32_t first_bytes, uint32_t mapped_bytes);
 void ring_close(struct ring_header *ring);
 /* Call it in a forked child, so that the child's rings count as another process's. */
 void ring_forget_instance(void);
-/* Has the recorder look at the rings now. */
+/* Wakes the recorder to drain the rings. */
 void ring_doorbell(void);
 /* The slow half of ring_begin. */
 bool ring_make_room(struct ring_header *ring, uint32_t size, unsigned source);
@@ -38,7 +38,7 @@ static inline struct ring_writer *ring_writer(struct ring_header *ring)
     return (struct ring_writer *)(void *)ring->writer_private;
 }
 
-/* Room for a record, to be followed by ring_commit. NULL where it is dropped. */
+/* Reserves room for a record, which ring_commit then publishes. NULL if the record is dropped. */
 static inline struct record *ring_begin(struct ring_header *ring, uint32_t size, unsigned source)
 {
     struct ring_writer *writer = ring_writer(ring);

@@ -1,6 +1,6 @@
 /*
- * Which of our own system calls the program's seccomp filters let pass. A filter may kill for any
- * other, so code in the target asks here before it makes one.
+ * Tracks which of our system calls the program's seccomp filters allow. A filter may kill the
+ * program for any other call, so code in the target asks sandbox_allows first.
  */
 #ifndef KYMOPROF_AGENT_SANDBOX_H
 #define KYMOPROF_AGENT_SANDBOX_H
@@ -28,7 +28,7 @@ enum call_group {
     CALLS_FOR_RINGS = CALLS_FOR_IDS | CALLS_FOR_MEMORY | CALLS_FOR_FILES,
 };
 
-/* What the preloaded library tells our other libraries in its process. */
+/* The state that the preloaded library shares with our other libraries in the same process. */
 struct loader_exports {
     _Atomic uint32_t refused_calls;
     const char *area_path; /* NULL if the preloaded library has no plan */

@@ -11,10 +11,7 @@
 #include "agent/agent.h"
 #include "agent/sandbox.h"
 
-/*
- * The bytes must not be in use yet, because before Linux 2.6.23 the only way to allocate them is to
- * overwrite them.
- */
+/* Allocates part of the file. It must be unused, as before Linux 2.6.23 this overwrites it. */
 static bool allocate(int fd, uint64_t offset, uint32_t size)
 {
     static char zeros[SLOT_FIRST_PRELOADED_BYTES];

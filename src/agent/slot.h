@@ -1,12 +1,12 @@
-/* What a ring needs of the system. All of it is safe in a signal handler. */
+/* A ring's calls to the operating system. All of them are safe in a signal handler. */
 #ifndef KYMOPROF_AGENT_SLOT_H
 #define KYMOPROF_AGENT_SLOT_H
 
 #include "agent/agent.h"
 
-/* Maps a slot, of which the first `first_bytes` may be touched. NULL on a failure. */
+/* Maps a slot, and allocates its first `first_bytes`. Returns NULL on a failure. */
 struct ring_header *slot_map(uint32_t slot, uint32_t first_bytes, uint32_t mapped_bytes);
-/* Doubles the part of the slot that may be touched. */
+/* Doubles the allocated part of a slot. */
 bool slot_double(uint32_t slot, uint32_t size_bytes);
 void slot_unmap(struct ring_header *ring, uint32_t mapped_bytes);
 /* Fills in the calling thread's ids. */

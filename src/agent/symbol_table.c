@@ -68,7 +68,7 @@ uintptr_t symbol_address(const struct symbol_table *table, const char *name)
 
     uintptr_t address = table->bias + table->symbols[index].st_value;
 
-    /* On Arm, a resolver is told the processor's features. */
+    /* An IFUNC resolver on Arm takes the processor's features, so pass it none. */
     return ELF64_ST_TYPE(table->symbols[index].st_info) == STT_GNU_IFUNC
                ? ((uintptr_t(*)(uint64_t))address)(0)
                : address;

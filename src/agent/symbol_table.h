@@ -1,7 +1,4 @@
-/*
- * Looks names up in a loaded file's own symbols. Nothing here calls libc, which may still be
- * starting.
- */
+/* Looks up names in a loaded file's dynamic symbols, without libc, which may still be starting. */
 #ifndef KYMOPROF_AGENT_SYMBOL_TABLE_H
 #define KYMOPROF_AGENT_SYMBOL_TABLE_H
 
@@ -20,7 +17,7 @@ struct symbol_table {
 };
 
 struct symbol_table symbol_table_of(const struct link_map *library);
-/* These two give 0 where the file does not define the name. */
+/* These two return 0 if the file does not define the name. */
 uint32_t symbol_index(const struct symbol_table *table, const char *name);
 uintptr_t symbol_address(const struct symbol_table *table, const char *name);
 

@@ -1,7 +1,4 @@
-/*
- * A hash table that only grows. Each list grows at its front, so any thread may use the table
- * without a lock, which a fork could leave held.
- */
+/* A hash table that never removes items. It is lock-free, as a fork could leave a lock held. */
 #ifndef KYMOPROF_AGENT_TABLE_H
 #define KYMOPROF_AGENT_TABLE_H
 

@@ -14,7 +14,7 @@ static struct ring_header *ring_of_new_thread(void)
     struct caller_state caller = agent_save_caller();
     struct ring_header *ring = NULL;
 
-    /* Set first, in case a signal handler or a wrapped system call records too. */
+    /* Set the key first, so that a signal handler or a hook can't re-enter ring_create. */
     if (thread_key_set(RING_UNAVAILABLE) && !agent.area->stopped) {
         ring = ring_create(SLOT_FIRST_BYTES, SLOT_BYTES);
         if (ring)

@@ -6,7 +6,7 @@
 
 #include "agent/ring.h"
 
-/* A thread's ring, found without a call. Only the thread that owns an entry reads its ring. */
+/* Caches a thread's ring, to save a call of thread_key_get. Only the owning thread reads `ring`. */
 struct ring_shortcut {
     _Atomic(void *) thread;
     struct ring_header *ring;
@@ -18,7 +18,7 @@ extern HIDDEN struct ring_shortcut ring_shortcuts[1 << SHORTCUT_BITS];
 
 /* Connects to the recorder. Any thread may call it, any number of times. */
 bool agent_start(void);
-/* A new id that no other thread or process of this recording has; never 0. */
+/* Returns a non-zero id that is unique across all threads and processes of the recording. */
 uint64_t ring_new_id(void);
 void ring_note_shortened_name(void);
 /* The slow half of ring_of_this_thread. */
@@ -36,7 +36,7 @@ static ALWAYS_INLINE void *agent_thread_pointer(void)
 #endif
 }
 
-/* The calling thread's place in a table of 2 to the `bits` entries. Threads may share one. */
+/* Hashes the calling thread to an index of `bits` bits. Threads may collide. */
 static inline uint32_t agent_thread_slot(unsigned bits)
 {
     uint32_t page = (uint32_t)((uintptr_t)agent_thread_pointer() >> 12);

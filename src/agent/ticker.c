@@ -23,8 +23,8 @@ static _Atomic nlink_t running_tickers;
 static _Atomic int counted_process; /* a forked child counts afresh */
 
 /*
- * A program whose main thread calls pthread_exit ends with its last thread, so our thread must not
- * outlive the others. /proc still lists that main thread, but gives it no executable.
+ * If the main thread calls pthread_exit, the program ends with its last thread, so our thread must
+ * not outlive the others. /proc then still lists the main thread, but without an executable.
  */
 static bool are_only_tickers_left(void)
 {
@@ -50,10 +50,7 @@ static void *tick_until_finished(void *argument)
     running_tickers++;
     for (bool goes_on = true; goes_on; ticker->is_ticking = false) {
         sleep_ns(TICK_NS);
-        /*
-         * The ticker and the exit handler each set a flag before reading the other's, so at least
-         * one of them backs off.
-         */
+        /* Set our flag before reading ticker_finish's. It does the reverse, so one side yields. */
         ticker->is_ticking = true;
         goes_on = !ticker->is_finished && ticker->tick() && !are_only_tickers_left();
     }

@@ -1,6 +1,6 @@
 /*
- * A thread that fetches what a vendor's library holds, often enough that a kill loses under a
- * second. It takes no signal, and is out of that library before the program's exit tears it down.
+ * A thread that flushes a vendor's library often enough that a kill loses under a second. It blocks
+ * all signals, and stops before the program's exit tears that library down.
  */
 #ifndef KYMOPROF_AGENT_TICKER_H
 #define KYMOPROF_AGENT_TICKER_H
@@ -21,8 +21,8 @@ bool ticker_start(struct ticker *ticker);
 /* Arranges for `handler` to be called at the exit, while the other threads still run. */
 void ticker_at_exit(void (*handler)(void));
 /*
- * For an exit handler. Returns false if the vendor's library must not be called: in a forked child,
- * or if a tick is stuck.
+ * Stops the ticker, from an exit handler. Returns false if the vendor's library must not be called:
+ * in a forked child, or if a tick is stuck.
  */
 bool ticker_finish(struct ticker *ticker);
 

@@ -1,7 +1,7 @@
 /*
- * What differs between processors. Each has a folder here, which the build picks, and whose
+ * The definitions that differ between processors. Each processor has a folder here, whose
  * processor.h defines the same names. Those headers need no library, so any layer may include this
- * one. The folders' other files implement headers of unwind and agent.
+ * one. The folders' other files implement headers of unwind and agent, and the build picks them.
  */
 #ifndef KYMOPROF_ARCH_PROCESSOR_H
 #define KYMOPROF_ARCH_PROCESSOR_H

@@ -35,7 +35,7 @@ static void print_news(void *sink, const char *bytes, size_t size)
     print_check(sink, news.check, &news.result);
 }
 
-/* A step that fails is the last row. */
+/* Prints a row for each step of connecting, then the remote checks. Stops at a failed step. */
 static bool examine_over_ssh(struct arguments *arguments, struct row_sink *sink, struct error *err)
 {
     struct installation installation = {.tell = print_step, .context = sink};

@@ -29,7 +29,7 @@ static void add_count(struct buffer *out, uint64_t rows, const char *one)
         buffer_printf(out, ", %s %s%s", text_count((int64_t)rows).text, one, rows == 1 ? "" : "s");
 }
 
-/* Opening the new report also brings out its warnings. */
+/* Counts the new report's rows by opening it, which also prints its warnings. */
 static bool count_by_opening(const char *path, struct merge_counts *counts, struct error *err)
 {
     struct path_list files = {0};

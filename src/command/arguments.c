@@ -39,14 +39,14 @@ static bool is_flag(const char *word)
     return word[0] == '-' && word[1];
 }
 
-/* The part of a word between its dashes and any equals sign. */
+/* Returns the name in a flag: the text after its dashes and before any equals sign. */
 static struct slice name_in(const char *word)
 {
     word += MIN(strspn(word, "-"), 2);
     return (struct slice){word, strcspn(word, "=")};
 }
 
-/* `name` is a long name or a letter. */
+/* Finds a flag by its long name or its letter. */
 static struct flag look_up(const struct parser *parser, struct slice name)
 {
     const struct dialect *dialect = parser->dialect;
@@ -119,7 +119,7 @@ static bool take_next_word(struct parser *parser, struct flag *flag)
                      SLICE_SHOWN(flag->typed), form, word ? " before " : "", word ? word : "");
 }
 
-/* Applies a dialect's checks to a value, and gives `*text` the spelling of the choice it names. */
+/* Checks a value by the dialect's rules. If it names a choice, `*text` gets our spelling. */
 static bool check_value(struct parser *parser, struct flag flag, struct slice *text)
 {
     const struct option *option = flag.option;
@@ -180,7 +180,7 @@ static bool read_flag(struct parser *parser, struct flag flag)
     return store(parser->arguments, flag.option, text) || error_no_memory(parser->err);
 }
 
-/* Whether a word consists of known letters, of which the last may have a value joined to it. */
+/* Whether a word is a group of one-letter flags, as in -fo NAME or -oNAME. */
 static bool is_letters(const struct parser *parser, const char *word)
 {
     if (parser->dialect && parser->dialect->has_single_dashes)
@@ -190,7 +190,7 @@ static bool is_letters(const struct parser *parser, const char *word)
 
         if (!is_known(flag))
             return false;
-        /* A dialect's names may have one dash, so most mistyped names would pass for letters. */
+        /* Only a dialect's first letter takes a joined value, or typos would parse as letters. */
         if (takes_value(flag))
             return !parser->dialect || i == 1 || !word[i + 1];
     }
@@ -244,7 +244,7 @@ static bool read_built_in(struct parser *parser, const char *word)
     return arguments->wants_help || arguments->wants_version;
 }
 
-/* Guesses the mode before any flag is read, as the exit code of wrong usage depends on it. */
+/* Guesses the mode before reading the flags, as a usage error's exit code depends on the mode. */
 static void guess_mode(struct parser *parser)
 {
     struct arguments *arguments = parser->arguments;

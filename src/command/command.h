@@ -15,7 +15,7 @@ enum exit_code {
     EXIT_ERROR = 1,
     EXIT_USAGE = 2,
     EXIT_REGRESSION = 3,
-    /* `record` uses only high codes, so that the low ones can be its target's. */
+    /* `record` exits with its target's status, so its own failures use only high codes. */
     EXIT_OUR_FAILURE = 125,
     EXIT_CANNOT_RUN = 126,
     EXIT_NOT_FOUND = 127,
@@ -31,12 +31,12 @@ struct option {
     const char *value;
     const char *help; /* NULL hides an option that only kymoprof passes; such options come last */
     /* The next two are only for commands with a dialect. */
-    const char *modes;         /* the modes that have this option, between spaces; NULL for all */
-    const char *record_option; /* the option of `record` that gets this one's value; or NULL */
-    const char *(*choice_at)(int index); /* the values that a shell completes, up to NULL */
+    const char *modes;                   /* space-separated modes that have it; NULL for all */
+    const char *record_option;           /* the option of `record` to pass the value to; or NULL */
+    const char *(*choice_at)(int index); /* lists the values to complete, then NULL */
 };
 
-/* The values of a repeated LIST option are joined with commas. For other options the last holds. */
+/* A repeated LIST option has its values joined with commas. Any other keeps its last value. */
 static inline bool option_takes_list(const struct option *option)
 {
     return option->value && strcmp(option->value, "LIST") == 0;
@@ -55,7 +55,7 @@ struct arguments {
     int operand_count;
     const char *verb; /* as in `nsys stats`; or NULL */
     bool wants_help, wants_version;
-    bool runs_a_program;        /* then wrong usage exits with EXIT_OUR_FAILURE */
+    bool runs_a_program;        /* if set, wrong usage exits with EXIT_OUR_FAILURE */
     struct record_hooks *hooks; /* only for `record`; or NULL */
 };
 
@@ -65,8 +65,8 @@ struct command {
     const char *examples;
     void (*add_more_help)(struct buffer *out); /* or NULL */
     int min_operands, max_operands;
-    bool runs_a_program; /* then the first operand ends the options */
-    /* Set for a vendor's command, which also runs when the program is started under its name. */
+    bool runs_a_program; /* if set, the first operand ends the options */
+    /* Set only for a vendor's command. A link to kymoprof with the command's name runs it too. */
     const struct dialect *dialect;
     int (*run)(struct arguments *arguments);
 };
@@ -80,30 +80,33 @@ extern const struct command *const all_commands[];
  */
 bool arguments_parse(struct arguments *arguments, const struct command *command, char **words,
                      struct error *err);
-/* These two build arguments without a command line. The second fails only for lack of memory. */
+/* These two build arguments without a command line. arguments_set fails if memory runs out. */
 void arguments_init(struct arguments *arguments, const struct command *command);
 bool arguments_set(struct arguments *arguments, const char *name, const char *value);
 void arguments_free(struct arguments *arguments);
 
-/* A command that has KEEP_SECRETS_OPTION calls this before it reads or writes a report. */
+/* Turns redaction off if --keep-secrets was given. Call it before reading or writing a report. */
 void arguments_heed_keep_secrets(struct arguments *arguments);
 
-/* Returns NULL for an option that was not given, and "" for a switch that was. */
+/* Returns an option's value: "" for a switch, and NULL if the option was not given. */
 const char *argument_text(struct arguments *arguments, const char *name);
-/* These two leave `value` alone if the option was not given. */
+/* These two parse an option's value. They leave `value` alone if the option was not given. */
 bool argument_integer(struct arguments *arguments, const char *name, int64_t lowest,
                       int64_t highest, int64_t *value, struct error *err);
 bool argument_duration(struct arguments *arguments, const char *name, int64_t *value,
                        struct error *err);
 
-/* Returns the index at which `name_at` gives `typed`, or -1 with a message. NULL ends the names. */
+/* Returns the index of `typed` among the NULL-terminated names of `name_at`, or -1 and `err`. */
 int choose_name(const char *typed, const char *(*name_at)(int index), const char *what,
                 struct error *err);
-/* The same for the first name of a comma-separated list. `*list` moves to the next name or NULL. */
+/*
+ * Does choose_name for the first name of a comma-separated list, and advances `*list`. After the
+ * last name, `*list` is NULL.
+ */
 int choose_next_name(const char **list, const char *(*name_at)(int index), const char *what,
                      struct error *err);
 
-/* Returns the exit code. */
+/* Prints the command's help, and returns the exit code. */
 int command_print_help(const struct command *command, FILE *out);
 /* Adds the part of the help between the options and the examples. */
 void command_add_more_help(const struct command *command, struct buffer *out);

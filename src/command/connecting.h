@@ -1,4 +1,4 @@
-/* What the commands that take --ssh share. */
+/* Connects to the host of --ssh, for `record` and `doctor`. */
 #ifndef KYMOPROF_COMMAND_CONNECTING_H
 #define KYMOPROF_COMMAND_CONNECTING_H
 
@@ -10,7 +10,7 @@
         0, "ssh-command", "COMMAND", "the ssh to use, with its options, as in 'ssh -p 2222'"       \
     }
 
-/* Set the installation's `tell` and its context first. On a failure `ssh` is already closed. */
+/* Set `installation->tell` and its context first. After a failure, `ssh` is already closed. */
 bool connect_by_ssh(struct arguments *arguments, struct installation *installation, struct ssh *ssh,
                     struct error *err);
 

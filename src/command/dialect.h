@@ -1,10 +1,10 @@
 /*
- * What a vendor's command line adds to our own syntax. The flags that we honour are the command's
- * ordinary options. The dialect lists the flags that we know but can't honour, so that each gets
- * a warning or an error with a reason, and none is ignored silently.
+ * A dialect describes how a vendor's command line differs from ours. The flags that we honour are
+ * the command's ordinary options. The dialect lists the flags that we know but can't honour, so
+ * that each gets a warning or an error with a reason, and none is ignored silently.
  *
  * A vendor's tool has modes, such as recording and printing a result. In nsys a verb before the
- * flags names the mode. In the other tools the flags imply it, and the command then calls
+ * flags names the mode. In the other tools the flags imply the mode, and the command then calls
  * arguments_enter_mode.
  */
 #ifndef KYMOPROF_COMMAND_DIALECT_H
@@ -25,16 +25,16 @@ struct unsupported_flag {
         CHANGES_MEANING, /* an error */
     } verdict;
     const char *reason;
-    const char *usual; /* values that ask for what we do anyway, separated by '|'; or NULL */
+    const char *usual; /* values that are accepted silently, separated by '|'; or NULL */
 };
 
-/* Each list of names is separated by spaces. Every pointer but the first may be NULL. */
+/* Each list of names is separated by spaces. Only `unsupported` is required. */
 struct dialect {
     const struct unsupported_flag *unsupported;
-    const char *const (*aliases)[2];     /* pairs of a spelling and its option, up to a NULL */
+    const char *const (*aliases)[2];     /* {alias, option's name} pairs, up to a NULL */
     const char *verbs;                   /* first words that name a mode */
-    const char *reading_flags;           /* flags that show that no program is to run */
-    const char *harmless_in_other_modes; /* NAME or NAME=VALUE; other options are errors there */
+    const char *reading_flags;           /* flags that mean reading a result, not recording */
+    const char *harmless_in_other_modes; /* NAME[=VALUE]s that only warn in a wrong mode */
     const char *taken_once;              /* options for which a second value is an error */
     bool has_single_dashes;              /* as in -collect; letters then can't be combined */
 };
@@ -45,17 +45,17 @@ bool word_is_among(struct slice word, const char *list, char separator);
  * slice. Case is ignored, and on, true, yes and 1 are synonyms, as are their opposites.
  */
 struct slice dialect_find_choice(const char *value, const char *choices);
-/* "-" or "--", for a flag whose name has `name_size` bytes. `dialect` may be NULL. */
+/* Returns "-" or "--", for a flag whose name has `name_size` bytes. `dialect` may be NULL. */
 const char *dialect_dashes(const struct dialect *dialect, size_t name_size);
 void dialect_add_unsupported(const struct dialect *dialect, struct buffer *out);
-/* A NULL mode has every option. */
+/* Every option is in the mode NULL. */
 bool option_is_in_mode(const struct option *option, const char *mode);
 
 /* Sets the mode, and refuses or warns of each given option that belongs to another mode. */
 bool arguments_enter_mode(struct arguments *arguments, const char *mode, struct error *err);
-/* Whether the option was given one of `choices`, which are read as by dialect_find_choice. */
+/* Whether the option's value is among `choices`, as dialect_find_choice compares them. */
 bool argument_is(struct arguments *arguments, const char *name, const char *choices);
-/* Reads a whole number from 0 up. Leaves `value` alone if the option was not given. */
+/* Parses a non-negative integer. Leaves `value` alone if the option was not given. */
 bool argument_count(struct arguments *arguments, const char *name, int64_t *value,
                     struct error *err);
 

@@ -49,7 +49,7 @@ static int compare_sections_first(const void *left, const void *right)
     return (b->kind == ITEM_SECTION) - (a->kind == ITEM_SECTION);
 }
 
-/* In a tree, one unreadable file doesn't hide the others. */
+/* An unreadable file in a tree is skipped with a warning, so that the others are still listed. */
 bool query_tree(struct row_sink *sink, const char *path, const char *skipped_prefix,
                 struct error *err)
 {

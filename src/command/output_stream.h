@@ -1,4 +1,4 @@
-/* Where a command writes: a standard stream, or a file that is kept only if it is whole. */
+/* A command's output: a standard stream, or a file that is kept only if it is complete. */
 #ifndef KYMOPROF_COMMAND_OUTPUT_STREAM_H
 #define KYMOPROF_COMMAND_OUTPUT_STREAM_H
 
@@ -14,9 +14,9 @@ struct output_stream {
 /* Creates `path`, or uses `standard` if `path` is NULL. Close `out` even after a failure. */
 bool output_stream_open(struct output_stream *out, const char *path, FILE *standard, bool overwrite,
                         struct error *err);
-/* Flushes and closes a file's stream, without committing the file. False unless `ok`. */
+/* Flushes and closes a file's stream, without committing the file. Returns `ok` unless it fails. */
 bool output_stream_end_writing(struct output_stream *out, bool ok, struct error *err);
-/* Commits the file if `ok`, and otherwise removes it. False unless `ok`. */
+/* Commits the file if `ok`, and otherwise removes it. Returns `ok` unless the commit fails. */
 bool output_stream_close(struct output_stream *out, bool ok, struct error *err);
 
 #endif

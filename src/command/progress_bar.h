@@ -1,4 +1,4 @@
-/* Shows on the terminal how far a long import or export is. */
+/* The progress bar of a long import or export. */
 #ifndef KYMOPROF_COMMAND_PROGRESS_BAR_H
 #define KYMOPROF_COMMAND_PROGRESS_BAR_H
 

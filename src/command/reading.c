@@ -89,7 +89,7 @@ bool refuse_terminal(const char *what, struct error *err)
                what);
 }
 
-/* The last warnings are about the whole job, so they are printed however many come before. */
+/* The last few warnings are about the whole job, so they are never cut off. */
 void print_warnings(const struct report *report)
 {
     enum { LAST_WARNINGS = 4 };

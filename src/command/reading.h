@@ -1,4 +1,4 @@
-/* What the commands that read a report share. */
+/* The options and helpers of the commands that read a report. */
 #ifndef KYMOPROF_COMMAND_READING_H
 #define KYMOPROF_COMMAND_READING_H
 

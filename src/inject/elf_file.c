@@ -1,4 +1,4 @@
-/* libelf allocates, and may not be loaded into a target. */
+/* We can't use libelf here: it allocates, and must not be loaded into a target. */
 #include "inject/elf_file.h"
 
 #include <elf.h>
@@ -159,7 +159,7 @@ static uint64_t padded(uint32_t size)
 
 struct file_span elf_find_note(struct file_span notes, const char *owner, uint32_t type)
 {
-    /* Both widths have this layout. */
+    /* 32-bit and 64-bit notes have the same header. */
     for (Elf64_Nhdr note; read_item(notes, 0, &note, sizeof note);) {
         struct file_span name = part_of(notes, sizeof note, note.n_namesz);
         uint64_t start = sizeof note + padded(note.n_namesz), end = start + padded(note.n_descsz);

@@ -1,8 +1,8 @@
 /*
  * The program's own entries are left unchanged, so that our library can later restore the
- * environment by removing ours. A second LD_PRELOAD follows them, as ld.so uses the last one. A
- * program that has to pass the variables on itself gets a single LD_PRELOAD, since it might keep
- * the first of two.
+ * environment by removing ours. We add a second LD_PRELOAD after them, as ld.so uses the last one.
+ * A program that has to pass our variables on itself gets a single, merged LD_PRELOAD, since it
+ * might keep only the first of two.
  */
 #include "inject/injection.h"
 
@@ -31,10 +31,7 @@ struct builder {
 
 static bool must_stay_out(char *const *environment)
 {
-    /*
-     * With these set, ld.so would print our library's name, or Valgrind would find errors in our
-     * library.
-     */
+    /* With these set, ld.so would print our library's name, or Valgrind report errors in it. */
     static const char *const names[] = {"LD_TRACE_LOADED_OBJECTS", "LD_DEBUG", "VALGRIND_LAUNCHER",
                                         PLAN_VARIABLE, NULL};
 
@@ -83,7 +80,7 @@ bool injection_expects_samples(const struct load_plan *plan, unsigned traits)
     return plan->flags & PLAN_SAMPLE_ALL;
 }
 
-/* Appends the texts, up to a NULL. A zero follows them, which the next text overwrites. */
+/* Appends a NULL-terminated list of texts, and a NUL that the next text overwrites. */
 static void add_texts(struct builder *builder, const char *const *texts)
 {
     for (size_t size; *texts; builder->text_bytes += size, texts++) {
@@ -102,7 +99,7 @@ static void add_entry(struct builder *builder, char *entry)
     builder->entry_count++;
 }
 
-/* Steps over the zero that ends the entry before. */
+/* Starts a new entry, after the NUL of the previous one. */
 static void begin_entry(struct builder *builder, const char *start)
 {
     builder->text_bytes++;
@@ -120,7 +117,7 @@ static const char *processor_of(const struct injection *injection)
     return injection->traits & PROGRAM_IS_32_BIT ? "i686" : PROCESSOR_NAME;
 }
 
-/* The loader would complain of a library that a chroot or another user can't reach. */
+/* Whether the program can open our files. In a chroot or as another user, ld.so might complain. */
 static bool is_within_reach(const struct injection *injection)
 {
     const char *const parts[] = {injection->plan.folder,           "/",
@@ -159,7 +156,7 @@ bool injection_choose(struct injection *injection, const struct load_plan *plan,
     return is_within_reach(injection);
 }
 
-/* Our libraries come first, so that they stand in front of an allocator that the user preloads. */
+/* Puts our libraries first, so that our hooks come before an allocator that the user preloads. */
 static void add_preload(struct builder *builder, const struct injection *injection)
 {
     const char *given = environment_value(injection->environment, "LD_PRELOAD");
@@ -182,7 +179,7 @@ static void build(struct builder *builder, const struct injection *injection)
 {
     char numbers[PLAN_NUMBERS_BYTES + 1];
 
-    /* The sanitizer reads the first entry, and would end the program for not being loaded first. */
+    /* Keep ASan from aborting because it isn't loaded first. It reads only the first entry. */
     if ((injection->traits & PROGRAM_HAS_ASAN) && !is_passed_on(injection)) {
         begin_entry(builder, SANITIZER_VARIABLE "=" SANITIZER_OPTION);
         ADD_TEXTS(builder, environment_value(injection->environment, SANITIZER_VARIABLE));

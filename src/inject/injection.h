@@ -12,14 +12,14 @@ struct injection {
     uint32_t collectors; /* PLAN_COLLECTOR of each collector that has a use for the program */
 };
 
-/* False where the program gets nothing, and so keeps its environment as it is. */
+/* Chooses the program's libraries. Returns false if it gets none, and keeps its environment. */
 bool injection_choose(struct injection *injection, const struct load_plan *plan, unsigned traits,
                       char *const *environment);
 /* Whether the agent will probably sample the program, so that perf need not. */
 bool injection_expects_samples(const struct load_plan *plan, unsigned traits);
-/* The bytes that injection_build needs. */
+/* Returns how many bytes injection_build needs. */
 size_t injection_size(const struct injection *injection);
-/* The new environment, which lies in `memory` and shares the entries of the old one. */
+/* Builds the new environment in `memory`. It points to the old environment's entries. */
 char **injection_build(const struct injection *injection, void *memory);
 
 #endif

@@ -48,9 +48,7 @@ bool plan_is_own_library(const char *path, size_t size)
            memcmp(path + start, LIBRARY_PREFIX, strlen(LIBRARY_PREFIX)) == 0;
 }
 
-/*
- * Uses no libc function, as a sanitizer's versions of those don't work while the sanitizer starts.
- */
+/* Calls nothing in libc, as a sanitizer's interceptors don't work while the sanitizer starts. */
 const char *environment_entry_value(const char *entry, const char *name)
 {
     for (; *name && *name == *entry; name++)

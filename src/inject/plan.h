@@ -1,5 +1,5 @@
 /*
- * What a process must know to bring our libraries into the programs that it starts. The plan
+ * The plan tells a process how to preload our libraries into the programs that it starts. It
  * travels in two variables, which the library takes out of the environment before `main` runs.
  *
  * This layer runs in the recorder and inside targets, also between vfork and exec. So it uses no
@@ -18,7 +18,7 @@
 
 #define LIBRARY_PREFIX "libkymoprof-"
 #define AGENT_FILE_NAME LIBRARY_PREFIX "agent.so"
-/* The library that the build makes of `inside`, for a collector that has a preload.c. */
+/* The library built from the `inside` folder of a collector that has a preload.c. */
 #define OWN_FILE_NAME(collector) LIBRARY_PREFIX #collector ".so"
 #define LOADER_FILE_NAME LIBRARY_PREFIX "loader.so"
 #define SAMPLER_FILE_NAME LIBRARY_PREFIX "sampler.so"
@@ -36,7 +36,7 @@ enum plan_flag {
     PLAN_PASSED_ON = 1 << 10, /* the variables are for a program that has to pass them on itself */
     PLAN_MAY_BE_FILTERED = 1 << 11, /* a seccomp filter may have been added that no hook saw */
     PLAN_OPENS_LIBRARIES = 1 << 12, /* this program may load plug-ins */
-    PLAN_TRACES = 1 << 13,          /* and may debug the programs that it starts */
+    PLAN_TRACES = 1 << 13,          /* this program may debug the programs that it starts */
 };
 
 enum { MAX_COLLECTORS = 16 };
@@ -45,23 +45,23 @@ enum { MAX_COLLECTORS = 16 };
 #define PLAN_COLLECTOR(id) (UINT32_C(1) << (32 - MAX_COLLECTORS + (id)))
 
 /*
- * Which programs a collector is preloaded into. The signs of a use are `library` and `symbol`. A
- * program with unknown libraries counts as showing every sign, as those libraries may load others.
- * A rule with no sign applies to every program.
+ * Chooses the programs that a collector is preloaded into: those that have `library` or `symbol`. A
+ * program with unknown libraries always matches, as those libraries may load others. A rule with
+ * neither field matches every program.
  */
 struct preload_rule {
     const char *library; /* the start of the name of a library that the program is linked with */
     const char *symbol;  /* a dynamic symbol of the program, or the end of one */
     /* Whether a program that opens plug-ins, and has this environment, may load `library` later. */
     bool (*may_load_later)(char *const *environment);
-    enum base_library base; /* the least that the collector needs */
+    enum base_library base; /* the smallest base library that the collector needs */
     const char *file_name;  /* of a library to preload after the base library; or NULL */
 };
 
 struct load_plan {
     uint32_t flags;
     uint32_t filter_count;  /* the seccomp filters that we know of */
-    uint32_t refused_calls; /* by those filters; a set of `enum call_group` */
+    uint32_t refused_calls; /* the set of `enum call_group` that those filters refuse */
     const char *area_path;
     const char *folder;                      /* lib/kymoprof, by a path that LD_PRELOAD can hold */
     const struct preload_rule *const *rules; /* MAX_COLLECTORS of them; each may be NULL */
@@ -71,7 +71,7 @@ struct load_plan {
 struct tool_variable {
     const char *name;
     const char *name_in_32_bit; /* NULL where 32-bit programs can't use the collector */
-    /* The library that serves only one tool, for messages. NULL if the value is a list of tools. */
+    /* The vendor library's name, for messages, if it takes only one tool; NULL for a list. */
     const char *sole_reader;
 };
 
@@ -79,13 +79,13 @@ enum { PLAN_NUMBERS_BYTES = 27 };
 
 /* Writes the start of PLAN_VARIABLE's value. The folder follows it. */
 void plan_write_numbers(const struct load_plan *plan, char text[PLAN_NUMBERS_BYTES + 1]);
-/* Leaves `folder` pointing into `value`, and `area_path` and `rules` as they were. */
+/* Parses PLAN_VARIABLE. `folder` then points into `value`; `area_path` and `rules` are kept. */
 bool plan_parse(struct load_plan *plan, const char *value);
 /* Whether the path of `size` bytes names one of kymoprof's libraries, in any installation. */
 bool plan_is_own_library(const char *path, size_t size);
-/* The value in an entry NAME=VALUE of an environment; NULL where it has another name. */
+/* Returns the value of an environment entry NAME=VALUE, or NULL if the entry has another name. */
 const char *environment_entry_value(const char *entry, const char *name);
-/* The first value of that name, or NULL. `environment` may be NULL. */
+/* Returns the variable's first value, or NULL. `environment` may be NULL. */
 const char *environment_value(char *const *environment, const char *name);
 /* Whether any of these variables is set and not empty. `names` ends with NULL. */
 bool environment_has_any(char *const *environment, const char *const *names);

@@ -23,9 +23,7 @@ enum {
     MAX_INTERPRETERS = 4,
     HUGE_PAGE_BYTES = 2 << 20,
     LIBRARY_NAME_BYTES = 256,
-    /*
-     * Reading more would cost as much as the exec, so a larger program is assumed to do anything.
-     */
+    /* Reading more would cost as much as the exec, so assume the worst of a larger program. */
     MAX_SEARCHED_NAME_BYTES = 256 << 10,
     MAX_SEARCHED_FILE_BYTES = 8 << 20,
 };
@@ -44,10 +42,7 @@ static const char *const plain_libraries[] = {
         name, sizeof(name) - 1, traits                                                             \
     }
 
-/*
- * The linker stores a name that is the suffix of another only once, so these are matched as
- * suffixes.
- */
+/* These are matched as suffixes, as the linker merges a name that is the suffix of another. */
 static const struct {
     char name[14];
     uint16_t size, traits;
@@ -153,10 +148,7 @@ static bool is_written_in_go(const struct elf_file *file)
     return false;
 }
 
-/*
- * A static program contains only the system calls that it uses, and a Go program keeps its
- * functions' names.
- */
+/* Looks for an exec that bypasses libc: a static program's system call, or a Go function. */
 static bool may_exec_unseen(const struct elf_file *file, bool is_go)
 {
 #define HOLDS(text) elf_file_holds(file, text, sizeof(text) - 1)
@@ -207,7 +199,7 @@ static bool is_the_loader(const struct elf_file *file)
            starts_with(name_at(file, name), "ld-linux");
 }
 
-/* The program in `ld.so [OPTION VALUE]... PROGRAM`; or NULL, as for `ld.so --list`. */
+/* Returns the PROGRAM of `ld.so [OPTION VALUE]... PROGRAM`; or NULL, as for `ld.so --list`. */
 static const char *program_of_loader(char *const *arguments)
 {
     if (!arguments || !*arguments++)
@@ -255,8 +247,8 @@ static int open_to_read(const char *path)
 }
 
 /*
- * If another file decides, such as a script's interpreter, this sets `next` instead. `next` may
- * then point to `word`.
+ * Returns a file's traits. For a script or ld.so, sets `*next` to the file to inspect instead,
+ * which may point into `word`.
  */
 static unsigned inspect_file(const struct load_plan *plan, int fd, size_t size,
                              char *const *arguments, const char **next, char word[FIRST_LINE_BYTES])
@@ -356,10 +348,7 @@ bool program_find(const char *name, const char *search_path, char *path)
     }
 }
 
-/*
- * Two checks are needed. The first ignores the capabilities that an exec drops, but does not notice
- * Landlock.
- */
+/* faccessat rightly ignores the capabilities that an exec drops, but only open notices Landlock. */
 bool program_could_read(const char *path)
 {
     int fd = syscall(SYS_faccessat, AT_FDCWD, path, R_OK) == 0 ? open_to_read(path) : -1;

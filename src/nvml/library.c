@@ -16,7 +16,7 @@ struct nvml nvml;
 
 const char *nvml_load(void)
 {
-    /* Of two names for one function, the later is the newer. */
+    /* Where two names fill one pointer, the newer name comes later and so wins. */
     static const struct {
         const char *name;
         void *pointer;

@@ -45,11 +45,11 @@ extern struct nvml nvml;
 #define NVML_CALL(function, ...)                                                                   \
     (nvml.function ? nvml.function(__VA_ARGS__) : NVML_ERROR_FUNCTION_NOT_FOUND)
 
-/* NULL, or the loader's reason for failing. */
+/* Loads NVML. Returns NULL, or the dynamic loader's error message. */
 const char *nvml_load(void);
-/* Writes `failure`, then NVML's words for the result, and the cure. */
+/* Writes a sentence with `failure`, NVML's text for `result`, and the cure. */
 void nvml_explain(char *text, size_t size, const char *failure, nvmlReturn_t result);
-/* Reads every quantity that the GPU has. Returns the result of asking for the power. */
+/* Reads every quantity that the GPU has. Returns NVML's result for the power reading. */
 nvmlReturn_t nvml_read(nvmlDevice_t device, struct reading *reading);
 
 #endif

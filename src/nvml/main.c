@@ -1,7 +1,6 @@
 /*
- * Reads NVML for the recorder, as wire/sensor.h describes. It is a process of its own so that a
- * driver that hangs or crashes takes nothing else with it. It only reads, and never changes a
- * setting.
+ * Reads NVML for the recorder, as wire/sensor.h describes. This is a separate process, so that a
+ * driver hang or crash harms nothing else. It never changes a setting.
  */
 #include <stdio.h>
 
@@ -34,7 +33,7 @@ static void check_gpu(unsigned index, nvmlReturn_t result)
     gpus[index].has_complained = !check(result, index, failure);
 }
 
-/* With MIG off, a GPU has no slots. A slot may be empty, or closed to this container. */
+/* Lists a GPU's MIG instances, if any. A slot may be empty, or hidden from this container. */
 static void tell_instances(unsigned index)
 {
     unsigned slots;

@@ -8,7 +8,7 @@
 
 static void *library;
 
-/* A helper that is stuck in the driver would not notice that the socket has closed. */
+/* Dies with the recorder, as a helper stuck in the driver would not see the socket close. */
 void system_prepare(void)
 {
     prctl(PR_SET_PDEATHSIG, SIGKILL);

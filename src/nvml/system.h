@@ -1,4 +1,4 @@
-/* What the helper needs of the system. */
+/* The NVML helper's calls to the operating system. */
 #ifndef KYMOPROF_NVML_SYSTEM_H
 #define KYMOPROF_NVML_SYSTEM_H
 
@@ -7,11 +7,11 @@
 #include "wire/sensor.h"
 
 void system_prepare(void);
-/* NULL, or the loader's reason for failing. */
+/* Loads NVML. Returns NULL, or the dynamic loader's error message. */
 const char *system_load_nvml(void);
 void *system_find_function(const char *name);
 void system_tell(const struct sensor_message *message);
-/* False once the recorder is gone. */
+/* Waits until the recorder asks for readings. Returns false once the recorder is gone. */
 bool system_await_request(void);
 
 #endif

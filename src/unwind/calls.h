@@ -19,15 +19,15 @@ struct unwind_call {
     uint64_t target;
 };
 
-/* The call instruction that ends at `return_address`. All addresses are the file's own. */
+/* Decodes the call that ends at `return_address`. Addresses are the file's, without the bias. */
 struct unwind_call unwind_call_before(const struct unwind_module *module, uint64_t return_address);
 /*
- * The next direct jump in the code from `*address` to `end`, or 0. It advances `*address`. On x86
- * it tries every byte, so some of what it finds is part of another instruction.
+ * Returns the target of the next direct jump between `*address` and `end`, or 0, and advances
+ * `*address`. On x86 it tries every byte, so it also finds false jumps inside other instructions.
  */
 uint64_t unwind_next_jump(const struct unwind_module *module, uint64_t *address, uint64_t end);
 
-/* NULL unless all `size` bytes are code. */
+/* Returns the code at `address`, or NULL unless all `size` bytes are code. */
 static inline const uint8_t *unwind_code_at(const struct unwind_module *module, uint64_t address,
                                             size_t size)
 {

@@ -1,4 +1,4 @@
-/* One step out of code that has no rules: generated code, Go, stubs and hand-written assembly. */
+/* Unwinds a frame that has no rules: generated code, Go, stubs and hand-written assembly. */
 #ifndef KYMOPROF_UNWIND_FALLBACK_H
 #define KYMOPROF_UNWIND_FALLBACK_H
 
@@ -7,7 +7,7 @@
 enum fallback_step {
     STEP_FAILED,
     STEP_BY_FRAME_POINTER,
-    STEP_GUESSED, /* it restores only the stack pointer */
+    STEP_GUESSED, /* the return address is a guess, and saved registers are not restored */
 };
 
 static inline bool unwind_is_in_go(const struct unwind_place *place)
@@ -19,9 +19,9 @@ static inline bool unwind_is_in_go(const struct unwind_place *place)
 bool unwind_by_frame_pointer(const struct unwinder *unwinder, const struct unwind_place *here,
                              const struct unwind_stack *stack, struct unwind_registers *registers);
 
-/* Each processor has the rest in its own fallback.c in src/arch. */
+/* The functions below are in each processor's fallback.c, in src/arch. */
 
-/* `interrupted` tells that the frame was stopped at any instruction rather than in a call. */
+/* `interrupted` is true if the frame may be at any instruction, and false if it is in a call. */
 enum fallback_step unwind_without_rule(const struct unwinder *unwinder,
                                        const struct unwind_place *place, bool interrupted,
                                        const struct unwind_stack *stack,

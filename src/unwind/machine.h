@@ -28,7 +28,7 @@ static inline unsigned unwind_word_bytes(const struct unwind_stack *stack)
     return stack->is_32_bit ? 4 : 8;
 }
 
-/* Leaves `value` alone where the word is out of reach. */
+/* Reads a word of the stack. If it is out of reach, returns false and leaves `value` alone. */
 static inline bool unwind_stack_read(const struct unwind_stack *stack, uint64_t address,
                                      uint64_t *value)
 {

@@ -82,7 +82,7 @@ static uint64_t skip_expression(struct dwarf_bytes *in)
     return position;
 }
 
-/* The instructions that begin with a register's number. */
+/* Runs an instruction whose first operand is a register's number. */
 static bool run_for_register(struct interpreter *state, unsigned instruction)
 {
     struct dwarf_bytes *in = &state->in;
@@ -274,8 +274,9 @@ bool unwind_rule_apply(const struct unwind_rule *rule, const struct unwind_table
         const struct recovery *recovery = &rule->registers[i];
 
         /*
-         * In an epilogue the rules still point at slots that were popped, below the copy. Those
-         * registers already hold the caller's values, so only the return address is essential.
+         * In an epilogue, rules still point at popped slots, which the copy of the stack lacks.
+         * Those registers already hold the caller's values, so only the return address must be
+         * readable.
          */
         if (!recover(recovery, table, stack, registers, &frame_address,
                      &caller.values[recovery->target]) &&

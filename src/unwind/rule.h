@@ -1,4 +1,4 @@
-/* How to get from one address's registers to its caller's. */
+/* An unwind rule says how to compute the caller's registers at one address. */
 #ifndef KYMOPROF_UNWIND_RULE_H
 #define KYMOPROF_UNWIND_RULE_H
 
@@ -30,7 +30,7 @@ struct unwind_rule {
 };
 
 bool unwind_rule_find(const struct unwind_table *table, uint64_t address, struct unwind_rule *rule);
-/* Replaces `registers` with the caller's. False where that needs more of the stack. */
+/* Replaces `registers` with the caller's. Returns false if the stack's copy is too short. */
 bool unwind_rule_apply(const struct unwind_rule *rule, const struct unwind_table *table,
                        const struct unwind_stack *stack, struct unwind_registers *registers);
 

@@ -15,7 +15,7 @@ enum pointer_encoding {
     POINTER_RELATION = 0x70,
 };
 
-/* The bytes begin at `base_address`. */
+/* Reads a DW_EH_PE pointer. `base_address` is the address of the first byte of `in`. */
 static uint64_t read_pointer(struct dwarf_bytes *in, uint8_t encoding, uint64_t base_address,
                              bool is_32_bit)
 {
@@ -63,7 +63,7 @@ bool unwind_table_read_header(struct unwind_table *table, const uint8_t *header,
     return true;
 }
 
-/* The body of the length-prefixed record at `offset`. */
+/* Returns the body of the length-prefixed record at `offset`. */
 static struct dwarf_bytes open_record(const struct unwind_table *table, uint64_t offset)
 {
     struct dwarf_bytes in = {.start = table->frames, .end = table->frames_size};

@@ -9,7 +9,7 @@
 
 #include "unwind/bytes.h"
 
-/* As in .eh_frame_hdr: both are relative to `entries_base`. */
+/* An entry as in .eh_frame_hdr. Both fields are relative to `entries_base`. */
 struct unwind_entry {
     int32_t start, description;
 };
@@ -28,13 +28,13 @@ struct unwind_table {
 bool unwind_table_read_header(struct unwind_table *table, const uint8_t *header, size_t size,
                               uint64_t address);
 /*
- * For a module with no header: stores up to `capacity` entries, unsorted and relative to
- * `frames_address`, and returns how many there are.
+ * Lists the functions of a module that has no .eh_frame_hdr. Stores up to `capacity` entries,
+ * unsorted and relative to `frames_address`, and returns how many there are in all.
  */
 size_t unwind_table_list(const struct unwind_table *table, struct unwind_entry *entries,
                          size_t capacity);
 
-/* One function's description, with what it shares with others. */
+/* A function's FDE, merged with its CIE. */
 struct unwind_function {
     uint64_t start, end;
     uint64_t code_alignment, data_alignment, return_register;
@@ -43,7 +43,7 @@ struct unwind_function {
     struct dwarf_bytes initial_instructions, instructions;
 };
 
-/* Where no function covers `address`, `start` is left at the end of the one before it. */
+/* Finds the function at `address`. On a failure, `start` is the previous function's end. */
 bool unwind_table_find(const struct unwind_table *table, uint64_t address,
                        struct unwind_function *function);
 

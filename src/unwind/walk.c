@@ -58,8 +58,8 @@ const struct unwind_rule *unwind_cached_rule(const struct unwinder *unwinder,
 }
 
 /*
- * A signal handler, and a coroutine's first function, return to the start of a function that did
- * not call them. This gives that function's rule.
+ * A signal handler or a coroutine's first function returns to the start of a trampoline, which did
+ * not call it. Returns the trampoline's rule, or NULL if this is no trampoline.
  */
 static const struct unwind_rule *trampoline_rule(const struct unwinder *unwinder,
                                                  struct unwind_place before)
@@ -75,8 +75,8 @@ static const struct unwind_rule *trampoline_rule(const struct unwinder *unwinder
 }
 
 /*
- * For code without rules. A frame pointer of 0 is not proof enough, as code may use that register
- * for other values.
+ * Whether a frame without rules is the outermost. A frame pointer of 0 is not proof enough, as code
+ * may use that register for other values.
  */
 static bool is_outermost(const struct unwinder *unwinder, const struct unwind_place *place,
                          bool by_frame_pointer, const struct unwind_stack *stack,
@@ -97,10 +97,7 @@ static bool is_outermost(const struct unwinder *unwinder, const struct unwind_pl
     struct unwind_stack top = *stack;
     uint64_t used_bytes = registers->values[UNWIND_STACK_POINTER] - stack->address;
 
-    /*
-     * Only a short stretch of the stack is searched for a caller, as other code near the entry
-     * point has small frames.
-     */
+    /* Search only a short stretch for a caller, as code near the entry point has small frames. */
     if (!ends_chain && used_bytes + ENTRY_FRAME_BYTES < stack->size)
         top.size = (size_t)used_bytes + ENTRY_FRAME_BYTES;
     return (ends_chain || (module->entry_address && !module->is_go &&
@@ -176,21 +173,18 @@ enum unwind_outcome unwind_walk(const struct unwinder *unwinder, struct unwind_r
                 return UNWIND_NO_RULE;
             by_frame_pointer = step == STEP_BY_FRAME_POINTER;
             has_guessed |= step == STEP_GUESSED;
-            /* Hand-written code is mostly a leaf. In a caller, a search often meets stale words. */
+            /* A guess is reliable in a leaf, but in a caller it often finds a stale address. */
             is_doubtful |= step == STEP_GUESSED && !interrupted;
             interrupted = false;
             continue;
         }
         if (UNWIND_HAS_LINK_REGISTER && by_frame_pointer)
             find_stack_pointer(rule, &registers);
-        /* A guess restores only the stack pointer, so a rule that needs more fails at any depth. */
+        /* After a guess, a rule that needs other registers fails however large the copy is. */
         if (!unwind_rule_apply(rule, &place.module->table, stack, &registers))
             return has_guessed && !needs_only_stack_pointer(rule) ? UNWIND_NO_RULE
                                                                   : UNWIND_TOO_DEEP;
-        /*
-         * Only a signal frame may move to another stack. Any other step towards lower addresses
-         * would loop.
-         */
+        /* Only a signal frame may switch stacks. Any other step must go up, or we could loop. */
         if (!rule->is_signal_frame &&
             registers.values[UNWIND_STACK_POINTER] < stack_pointer + !interrupted)
             return UNWIND_NO_RULE;

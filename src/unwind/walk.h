@@ -2,14 +2,14 @@
  * Walks a stack, or a copy of one.
  *
  * libunwind and libdw allocate, lock, and interpret a function's rules again for every frame. This
- * does neither, and a rule that it has seen costs one cache lookup.
+ * unwinder does none of that, and a rule that it has seen costs one cache lookup.
  */
 #ifndef KYMOPROF_UNWIND_WALK_H
 #define KYMOPROF_UNWIND_WALK_H
 
 #include "unwind/rule.h"
 
-/* Addresses are the file's own. */
+/* A file's code and rules. Addresses are the file's own, without the load bias. */
 struct unwind_module {
     uint32_t identity; /* never 0, and never reused while a cache lives */
     struct unwind_table table;
@@ -34,16 +34,16 @@ struct unwind_cache_entry {
 };
 
 struct unwinder {
-    /* False where no code is mapped at `address`. */
+    /* Finds the module at `address`. Returns false if no code is mapped there. */
     bool (*locate)(void *context, uint64_t address, struct unwind_place *place);
     void *context;
     struct unwind_cache_entry *cache;
     size_t cache_size; /* a power of two */
-    /* The rest may be NULL. This looks for new code where `locate` failed on more than a guess. */
+    /* The rest may be NULL. `discover` looks for new code where unwind_locate finds none. */
     bool (*discover)(void *context, uint64_t address);
     /* Finds the stack that a signal interrupted. */
     struct unwind_stack (*find_stack)(void *context, uint64_t stack_pointer);
-    /* Tried first in code that is in no file. It replaces `registers` with a caller's. */
+    /* Tried first for generated code. Replaces `registers` with the caller's. */
     bool (*leave_generated_code)(const struct unwinder *unwinder, const struct unwind_stack *stack,
                                  struct unwind_registers *registers);
     uint64_t *stack_pointers; /* receives a stack pointer for each address */
@@ -56,14 +56,14 @@ enum unwind_outcome {
     UNWIND_TORN,     /* not from unwind_walk: an interpreter was changing its chain of frames */
 };
 
-/* For an address that is known to be code. */
+/* Calls `locate`, and `discover` if that fails. Use it for an address that is known to be code. */
 bool unwind_locate(const struct unwinder *unwinder, uint64_t address, struct unwind_place *place);
-/* NULL if there is no rule. The result is valid until the cache is next used. */
+/* Returns the rule for a place, or NULL. The result is valid until the cache is next used. */
 const struct unwind_rule *unwind_cached_rule(const struct unwinder *unwinder,
                                              const struct unwind_place *place);
 /*
- * Stores one address for each frame, innermost first: the first as it is, and each caller's inside
- * its call instruction. `count` holds the capacity on entry.
+ * Stores an address for each frame, innermost first. A caller's address lies inside its call
+ * instruction. `count` holds the capacity on entry, and the number of frames on return.
  */
 enum unwind_outcome unwind_walk(const struct unwinder *unwinder, struct unwind_registers registers,
                                 const struct unwind_stack *stack, uint64_t *addresses,

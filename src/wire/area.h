@@ -21,7 +21,7 @@
 #include "wire/record.h"
 
 #define AREA_VARIABLE "KYMOPROF_AREA"
-#define AREA_DOORBELL_SUFFIX "-doorbell" /* on Windows, where it is an event */
+#define AREA_DOORBELL_SUFFIX "-doorbell" /* names the doorbell's event on Windows */
 #define AGENT_THREAD_NAME "kymoprof-flush"
 #define AREA_MAGIC UINT64_C(0x3761657261796b6b) /* changes whenever a layout does */
 
@@ -29,10 +29,7 @@ enum {
     AREA_HEADER_BYTES = 64 << 10,
     AREA_MAX_SLOTS = 8192,
     SLOT_BYTES = 4 << 20,
-    /*
-     * The part of a slot that is allocated when the slot is claimed. The second size holds any
-     * record of the preloaded agent.
-     */
+    /* The bytes allocated when a slot is claimed. The smaller size fits any preloaded record. */
     SLOT_FIRST_BYTES = 64 << 10,
     SLOT_FIRST_PRELOADED_BYTES = 16 << 10,
 };
@@ -50,26 +47,26 @@ enum area_clock {
     AREA_CLOCK_CYCLES,
 };
 
-/* What the preloaded agent is to do. */
+/* The tasks that the recorder gives the preloaded agent. */
 enum area_task {
     TASK_PYTHON = 1 << 0,
     TASK_HEAP = 1 << 1,
     TASK_WAIT = 1 << 2,
-    TASK_SAMPLE_PYTHON = 1 << 3, /* the processes whose Python frames it can read */
+    TASK_SAMPLE_PYTHON = 1 << 3, /* sample only processes with readable Python frames */
     TASK_SAMPLE_ALL = 1 << 4,
     TASK_USE_PERF = 1 << 5,  /* the recorder has perf events */
-    TASK_WAKE_PERF = 1 << 6, /* and may pause them */
+    TASK_WAKE_PERF = 1 << 6, /* the recorder may pause its perf events */
 };
 
 enum perf_state {
     PERF_SAMPLING,
     PERF_PAUSED, /* set by the recorder */
-    PERF_WANTED, /* by an agent, for a program that no agent will sample */
+    PERF_WANTED, /* set by an agent, for a program that no agent will sample */
 };
 
 enum { MAX_METRIC_LIST_BYTES = 8192, MAX_KERNEL_PATTERN_BYTES = 1024 };
 
-/* When the agent has to let the recorder catch up before it can trust `window_is_open`. */
+/* Says when the agent must wait for the recorder to catch up before it trusts `window_is_open`. */
 enum window_kind {
     WINDOW_OF_TIME,
     WINDOW_OF_CUDA, /* after cudaProfilerStart and cudaProfilerStop */
@@ -84,10 +81,7 @@ struct counter_orders {
     int64_t launch_skip, launch_count;
     int64_t earliest_ns, latest_ns;
     uint32_t window_kind;
-    /*
-     * `window_is_open` reflects every record from before `window_known_ns`. Storing that time
-     * publishes the flag.
-     */
+    /* Reflects all records before `window_known_ns`, whose store publishes this flag. */
     _Atomic uint32_t window_is_open;
     _Atomic int64_t window_known_ns;
 };
@@ -104,19 +98,16 @@ struct area_header {
     /* Set by the recorder when it wants no more records. */
     _Atomic uint32_t stopped;
 
-    /* A futex. Writers raise it to have the recorder look at the rings now. */
+    /* A futex that writers increment to wake the recorder. */
     _Alignas(64) _Atomic uint32_t doorbell;
     _Atomic uint32_t last_instance, last_serial;
     _Atomic uint32_t slots_used; /* no slot from here on was ever claimed */
     _Atomic uint32_t threads_without_ring;
     _Atomic uint32_t perf_state;
-    /*
-     * The bytes of the file system that rings may still take. Writers subtract from it, and the
-     * recorder renews it.
-     */
+    /* The file system's space left for rings. Writers subtract from it; the recorder renews it. */
     _Atomic int32_t spare_bytes;
 
-    /* Raised whenever the recorder reads from any ring, to show that waiting is worthwhile. */
+    /* Incremented whenever the recorder reads a ring, so that waiting writers know it is alive. */
     _Alignas(64) _Atomic uint32_t progress;
 
     _Alignas(64) _Atomic uint32_t slot_states[AREA_MAX_SLOTS];
@@ -140,10 +131,10 @@ enum ring_kind {
 struct ring_header {
     /* The writer's release store publishes all earlier records. */
     _Alignas(64) _Atomic uint32_t head;
-    _Atomic uint32_t wanted_bytes; /* of the slot */
+    _Atomic uint32_t wanted_bytes; /* the size that the writer asks the recorder to allocate */
     /*
-     * In the ring that describes a process. The writer sets the flag and then waits for the count
-     * below to be 0; the recorder raises the count and then reads the flag.
+     * Used in a process's first ring. The writer sets this flag and waits for `perf_timer_count` to
+     * be 0. The recorder increments that count and then reads this flag.
      */
     _Atomic uint32_t refuses_perf_timers;
     /* The recorder's release store permits reuse of earlier bytes. */

@@ -1,11 +1,11 @@
 /*
  * The records about CUDA and OpenCL. Each is a `struct record`, then its payload, then a name
- * padded with zeros. The header's `domain` is an `enum device_api`, and its `time` is when it was
- * written.
+ * padded with zeros. The header's `domain` is an `enum device_api`, and its `time` is when the
+ * record was written.
  *
- * CUDA tells of finished things, late and in any order, as RECORD_CALL and RECORD_WORK. OpenCL is
- * seen as it happens: a RECORD_LAUNCH or RECORD_SYNC, with no times, follows the end of its call,
- * and a RECORD_COMPLETION comes from any thread.
+ * CUDA's calls and work arrive once they have finished, late and in any order, as RECORD_CALL and
+ * RECORD_WORK. OpenCL is recorded as it happens: a RECORD_LAUNCH or RECORD_SYNC, with no times,
+ * follows the end of its call, and a RECORD_COMPLETION comes from any thread.
  */
 #ifndef KYMOPROF_WIRE_DEVICE_H
 #define KYMOPROF_WIRE_DEVICE_H
@@ -105,11 +105,11 @@ struct wire_sync {
 
 /* A release has negative `bytes`, or 0 if only the allocation at that address gave the size. */
 struct wire_memory {
-    int64_t time_ns; /* 0 for that of the record */
+    int64_t time_ns; /* 0 means the record's own time */
     uint64_t address;
     int64_t bytes;
     int32_t device;
-    uint32_t is_pinned; /* the host's memory, and of no device */
+    uint32_t is_pinned; /* pinned host memory, which belongs to no device */
 };
 
 struct wire_device {
@@ -123,17 +123,17 @@ struct wire_device {
     uint32_t padding;
 };
 
-/* What CUPTI still has. Several threads write these, and the highest serial is the latest. */
+/* The records that CUPTI still buffers. Several threads send these; the highest serial wins. */
 struct wire_backlog {
     uint64_t serial;
     int64_t held_since_ns; /* 0 if it has nothing */
     uint64_t dropped;      /* since the record before */
 };
 
-/* Tracing gave way to the program's own profiler. It is sent with no end, and again with one. */
+/* A pause for the program's own profiler. It is sent at its start, and again with `end_ns`. */
 struct wire_pause {
     int64_t start_ns, end_ns;
-    uint64_t unfinished_work; /* in the first: launched before the pause, and lost to it */
+    uint64_t unfinished_work; /* at the start: work launched earlier, which the pause loses */
 };
 
 enum note_severity {
@@ -144,18 +144,18 @@ enum note_severity {
     NOTE_ENDED, /* tracing has stopped, so the rest of the run is missing */
 };
 
-/* The name is a sentence for coverage. */
+/* The record's name is a sentence for coverage. */
 struct wire_note {
     uint64_t severity;
 };
 
-/* The name is the metric's hardware, name and unit, with a space between them. */
+/* The record's name is "HARDWARE METRIC UNIT". */
 struct wire_metric {
     uint64_t correlation;
     double value;
 };
 
-/* What became of a launch under --kernel-metrics. */
+/* The outcome of a launch under --kernel-metrics. */
 enum measuring {
     MEASURING_DONE,
     MEASURING_COLLECTIVE,

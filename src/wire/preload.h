@@ -1,12 +1,12 @@
 /*
  * The records of the preloaded agent.
  *
- * A stack travels as one number. Each ring defines a tree of frames, a node at a time and numbered
- * from 1, and an event names the node of its innermost frame. A ring of hooks belongs to one thread
- * until that ends, and then passes to a new one. A ring of samples serves all threads in turn.
+ * A stack travels as one number. Each ring defines a tree of frames, one node at a time and
+ * numbered from 1, and an event names the node of its innermost frame. A ring for hooks belongs to
+ * one thread, and passes to a new thread when that one ends. A ring for samples serves all threads.
  *
- * Heap events are timed so that time order is an order in which they could have happened: a block's
- * release is published before the allocator gets it back, and its allocation is timed afterwards.
+ * Sorting heap events by time gives a valid order: a block's release is published before the
+ * allocator gets the block back, and an allocation is timed after the allocator returns.
  */
 #ifndef KYMOPROF_WIRE_PRELOAD_H
 #define KYMOPROF_WIRE_PRELOAD_H
@@ -37,7 +37,7 @@ enum preload_kind {
     PRELOAD_REMAP_TO,      /* mremap's new range, which counts only if the old range did */
     PRELOAD_NODE,          /* an address and its mapping's slot; `node` is the parent */
     PRELOAD_PYTHON_NODE, /* a line, and the length of the name that precedes the file in the text */
-    PRELOAD_SAMPLE, /* the weight in ns; the tid, with the perf signals used in the upper half */
+    PRELOAD_SAMPLE,      /* the weight in ns; then (the count of perf signals << 32) | tid */
     /* These have only `first`. */
     PRELOAD_FREE,         /* a block's address */
     PRELOAD_REALLOC_FROM, /* realloc's old block; PRELOAD_MOVE_FAILED may undo this */
@@ -45,7 +45,7 @@ enum preload_kind {
     PRELOAD_WAIT_END,     /* nanoseconds off the CPU */
     PRELOAD_THREAD, /* a tid; the text is the name. With no flags, the thread now owns the ring */
     PRELOAD_EXEC,   /* the pid that is to run the program in the text */
-    PRELOAD_EXEC_FAILED, /* that pid */
+    PRELOAD_EXEC_FAILED, /* the pid whose exec failed */
     PRELOAD_STEP_BACK,   /* the `enum area_task` that a sandbox ends here */
     /* These have no payload. */
     PRELOAD_MOVE_FAILED,
@@ -62,7 +62,7 @@ enum {
     STACK_HAS_PYTHON = 1 << 2,
     SAMPLE_IN_KERNEL = 1 << 3,
     SAMPLE_AT_TICK = 1 << 4,    /* its thread is sampled at the kernel's tick, and no faster */
-    SAMPLE_IS_DELAYED = 1 << 5, /* by a varying time after that tick */
+    SAMPLE_IS_DELAYED = 1 << 5, /* taken a varying time after that tick */
     SAMPLE_IN_AGENT = 1 << 6,   /* it stands for time that the signal handler took */
 };
 

@@ -1,6 +1,6 @@
 /*
- * What the NVML helper tells the recorder, a message to a packet of the socket that is its standard
- * input. It begins with a round of SENSOR_DEVICE, and answers each byte with a round of readings.
+ * The NVML helper's messages to the recorder, one to a packet on the helper's standard input. The
+ * helper first sends a round of SENSOR_DEVICE, and then a round of readings for each byte it gets.
  */
 #ifndef KYMOPROF_WIRE_SENSOR_H
 #define KYMOPROF_WIRE_SENSOR_H
@@ -32,7 +32,7 @@ enum quantity {
     QUANTITY_COUNT,
 };
 
-/* A zeroed one has no values. */
+/* A zeroed reading has no values. */
 struct reading {
     int64_t time_ns;  /* on the monotonic clock */
     uint64_t present; /* a bit for each quantity */

@@ -13,7 +13,7 @@
 enum { SHARE_OF_LIMIT = 8, MAX_KNOWN_RANGES = 256 };
 
 static _Atomic size_t used_bytes;
-/* Our mappings. Any that don't fit here are treated as the program's when it locks its memory. */
+/* Our mappings. If this table overflows, mlockall treats the rest as the program's. */
 static struct {
     _Atomic uintptr_t start;
     _Atomic size_t size;
@@ -109,8 +109,8 @@ void memory_release(void *bytes, size_t size)
 }
 
 /*
- * The kernel reads the mask before it finds the operation invalid. Unlike process_vm_readv, hardly
- * any sandbox denies this call, and it needs no handler for SIGSEGV.
+ * Probes a page with rt_sigprocmask, which reads the mask before it rejects the operation. Unlike
+ * process_vm_readv, hardly any sandbox denies this call, and it needs no handler for SIGSEGV.
  */
 bool memory_is_readable(uintptr_t address)
 {

@@ -1,4 +1,4 @@
-/* Memory for the agent's own use, and safe looks at the program's. All of it is signal-safe. */
+/* Allocates the agent's own memory, and safely probes the program's. All of it is signal-safe. */
 #ifndef KYMOPROF_AGENT_HOOKING_MEMORY_H
 #define KYMOPROF_AGENT_HOOKING_MEMORY_H
 
@@ -6,29 +6,26 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* The smallest there is. */
+/* The smallest page size of any processor. */
 enum { PAGE_BYTES = 4096 };
 
 struct memory_range {
     uintptr_t start, end;
 };
 
-/*
- * Under `ulimit -v` or `-d` we use only a small share of the limit. Returns what is left of that
- * share.
- */
+/* Returns how much more we may map. We take only a small share of `ulimit -v` and `-d`. */
 size_t memory_spare_bytes(void);
-/* Counts address space that was mapped in another way. */
+/* Counts a mapping of ours that memory_reserve did not make. */
 void memory_note_mapped(const void *bytes, size_t size);
-/* Zeroed, and costing only the pages that are touched. NULL on a failure. */
+/* Maps zeroed memory, of which only touched pages take space. Returns NULL on a failure. */
 void *memory_reserve(size_t size);
-/* `bytes` may be NULL. */
+/* Unmaps our memory. `bytes` may be NULL. */
 void memory_release(void *bytes, size_t size);
-/* The first of our mappings between the two addresses, or else an empty range at `end`. */
+/* Returns our first mapping between the two addresses, or an empty range at `end`. */
 struct memory_range memory_first_own(uintptr_t start, uintptr_t end);
-/* Unlocks our mappings, now and as they are made, so that `ulimit -l` stays the program's. */
+/* Unlocks our present and future mappings, so that they don't count against `ulimit -l`. */
 void memory_keep_unlocked(void);
-/* Takes a system call, and keeps errno. Returns false if a sandbox forbids that call. */
+/* Probes an address with a system call, keeping errno. False if a sandbox forbids the call. */
 bool memory_is_readable(uintptr_t address);
 
 static inline uintptr_t page_of(uintptr_t address)
@@ -36,7 +33,7 @@ static inline uintptr_t page_of(uintptr_t address)
     return address & ~(uintptr_t)(PAGE_BYTES - 1);
 }
 
-/* Checks every page of a range. `*known_page` keeps the last readable one, to save system calls. */
+/* Whether a whole range is readable. `*known_page` caches the last readable page. */
 static inline bool memory_can_read(uintptr_t start, size_t size, uintptr_t *known_page)
 {
     if (start + size < start)
@@ -49,7 +46,7 @@ static inline bool memory_can_read(uintptr_t start, size_t size, uintptr_t *know
     return true;
 }
 
-/* Checks only the first and the last page of a range. */
+/* Whether the first and the last page of a range are readable. */
 static inline bool memory_holds(const void *bytes, size_t size)
 {
     uintptr_t first = (uintptr_t)bytes, last = first + size - 1;

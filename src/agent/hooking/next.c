@@ -45,7 +45,7 @@ static void search(const struct link_map *library)
     }
 }
 
-/* False also where the symbols are not in the file's first segment. */
+/* Adds `extra` to the symbols' protection. Fails unless they are in a read-only first segment. */
 static bool protect_symbols(const ElfW(Ehdr) * file, const struct symbol_table *table, int extra)
 {
     const ElfW(Phdr) *first = (const void *)((const char *)file + file->e_phoff);
@@ -94,7 +94,10 @@ void next_find_all(void)
         withdraw_idle_hooks(own);
 }
 
-/* A symbol is redirected only if our hook calls that very function, so that no call can loop. */
+/*
+ * Points a library's symbols at our hooks, but only where the hook calls that same function.
+ * Otherwise a call could loop.
+ */
 static void redirect_in(const struct link_map *library, const struct symbol_table *own,
                         bool with_mappings)
 {
@@ -155,7 +158,7 @@ static void bind_to_libc(const struct dl_phdr_info *own, struct import import, v
     struct symbol_table theirs = symbol_table_of(libc);
     unsigned type = ELF64_ST_TYPE(theirs.symbols[symbol_index(&theirs, import.name)].st_info);
 
-    /* A variable such as `environ` may have been moved into the program. */
+    /* Rebind only functions, as a variable such as `environ` may live in the program. */
     if ((type == STT_FUNC || type == STT_GNU_IFUNC) &&
         symbol_address(&theirs, import.name) != bound)
         dynamic_store(own, import.offset, symbol_address(&theirs, import.name));

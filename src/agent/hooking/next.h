@@ -1,4 +1,4 @@
-/* The functions that our hooks stand in front of: libc's, or those of a library after ours. */
+/* Finds the real functions that our hooks call, in libc or in another library loaded after ours. */
 #ifndef KYMOPROF_AGENT_HOOKING_NEXT_H
 #define KYMOPROF_AGENT_HOOKING_NEXT_H
 
@@ -29,7 +29,7 @@ struct next_function {
 #define NEXT_SYMBOL(type, name, symbol) NEXT_OF_KIND(NEXT_PLAIN, type, name, symbol)
 #define NEXT(name) NEXT_SYMBOL(name, name, #name)
 #define NEXT_OLDEST(type, name, symbol) NEXT_OF_KIND(NEXT_OLDEST_VERSION, type, name, symbol)
-/* For a hook that must also be called by code that looks into libc directly. */
+/* Like NEXT_SYMBOL, but the hook also catches code that looks the function up in libc directly. */
 #define NEXT_SYMBOL_EVERYWHERE(type, name, symbol) NEXT_OF_KIND(NEXT_REDIRECTED, type, name, symbol)
 #define NEXT_EVERYWHERE(name) NEXT_SYMBOL_EVERYWHERE(name, name, #name)
 
@@ -42,8 +42,8 @@ extern HIDDEN atomic_bool next_are_found;
 
 void next_find_all(void);
 /*
- * Makes libc's own symbols name our hooks, for a plug-in that is opened with RTLD_DEEPBIND and for
- * dlsym on libc's handle, as Python's ctypes calls it.
+ * Points libc's own symbols at our hooks. This catches plug-ins opened with RTLD_DEEPBIND, and
+ * dlsym on libc's handle, which Python's ctypes uses.
  */
 void next_redirect(bool with_mappings);
 /*
@@ -51,19 +51,19 @@ void next_redirect(bool with_mappings);
  * would find races in our memcpy, and libfaketime would stop our clock.
  */
 void next_bind_own_calls(void);
-/* After next_find_all: whether this is the name of a hook whose function no library has. */
+/* Whether we hook `name` but no library defines it. Call next_find_all first. */
 bool next_is_missing(const char *name);
 /* Whether the program defines the function itself, so that our hook is never called. */
 bool next_is_bypassed(const char *name);
 
-/* Other libraries' constructors call hooks before ours has run, so every hook begins with this. */
+/* Every hook calls this first, as other libraries' constructors may run before ours. */
 static inline void next_prepare(void)
 {
     if (UNLIKELY(!atomic_load_explicit(&next_are_found, memory_order_acquire)))
         next_find_all();
 }
 
-/* `next_NAME`, for a hook that has not called next_prepare. */
+/* Calls next_prepare, and gives `next_NAME`. */
 #define REAL(name) (next_prepare(), next_##name)
 
 #endif

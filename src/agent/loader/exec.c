@@ -1,6 +1,6 @@
 /*
- * The functions that start a program. Each needs its own hook, as libc's calls to itself pass no
- * hook. Any hook may run in a child of vfork, which shares its parent's memory.
+ * Hooks for the functions that start a program. Each needs its own hook, as libc's internal calls
+ * bypass hooks. Any hook may run in a child of vfork, which shares its parent's memory.
  */
 #include <alloca.h>
 #include <errno.h>
@@ -45,9 +45,7 @@ struct launch {
     int fd, flags;
 };
 
-/*
- * The memory is kept for the thread's next exec, as a child of vfork can't unmap it after its exec.
- */
+/* Returns memory that the thread's next exec reuses, as a child of vfork can't unmap it. */
 static void *large_memory(size_t size)
 {
     static _Thread_local struct {
@@ -63,10 +61,7 @@ static void *large_memory(size_t size)
     return kept.bytes;
 }
 
-/*
- * Asks for perf's timers, which the recorder turns off while the agent samples every running
- * thread.
- */
+/* Asks the recorder to resume perf's timers, which it pauses while the agent does all sampling. */
 static void wake_perf(void)
 {
     uint32_t paused = PERF_PAUSED;
@@ -94,7 +89,7 @@ static bool choose(struct injection *injection, const struct launch *launch,
     if (traits != PROGRAM_IS_ABSENT && !injection_expects_samples(&plan, traits))
         wake_perf();
 
-    /* A debugger would stop at our signals, and strace would print them. */
+    /* Stay out of a traced program: a debugger would stop at our signals, and strace print them. */
     bool is_chosen = injection_choose(injection, &plan, traits, environment) &&
                      !((plan.flags & PLAN_TRACES) && proc_self_status_number("\nTracerPid:\t") > 0);
 
@@ -109,7 +104,7 @@ static int run_injected(const struct launch *launch, char *const *environment)
     void *memory = size > MAX_STACK_BYTES ? large_memory(size) : size > 0 ? alloca(size) : NULL;
     int failure = memory ? launch->run(launch, injection_build(&injection, memory)) : E2BIG;
 
-    /* The arguments may fit only without our variables. */
+    /* If our variables made the environment too large, try again without them. */
     return failure == E2BIG ? launch->run(launch, environment) : failure;
 }
 
@@ -148,10 +143,7 @@ EXPORTED int execv(const char *path, char *const argv[])
     return exec_program(path, argv, environ);
 }
 
-/*
- * glibc has execvpe from 2.11. With an older glibc, a script that lacks `#!` runs without our
- * libraries.
- */
+/* Before 2.11 glibc lacks execvpe, and a script without `#!` then runs without our libraries. */
 static int run_execvpe(const struct launch *launch, char *const *environment)
 {
     if (next_execvpe) {
@@ -164,7 +156,7 @@ static int run_execvpe(const struct launch *launch, char *const *environment)
     return errno;
 }
 
-/* Calls `go` with `path` set to what a search of PATH finds. */
+/* Searches PATH for the program, sets `launch.path`, and calls `go`. */
 static int with_search(int (*go)(const struct launch *launch, char *const *environment),
                        struct launch launch, char *const *environment)
 {
@@ -323,7 +315,7 @@ SPAWN_FUNCTION(hook_spawn, posix_spawn, false)
 SPAWN_FUNCTION(hook_spawnp, posix_spawnp, true)
 
 #ifdef OLD_SPAWN_VERSION
-/* A program that was built before glibc 2.15 asks for versions that also run a file as a script. */
+/* Programs built before glibc 2.15 bind to older versions, which run unknown files with sh. */
 NEXT_OLDEST(spawn_function, old_spawn, "posix_spawn");
 NEXT_OLDEST(spawn_function, old_spawnp, "posix_spawnp");
 

@@ -1,6 +1,6 @@
 /*
- * Runs a seccomp filter on each system call that we make. The arguments are not known, so where the
- * filter looks at one, both ways are followed, and the call is safe only if all ways end well.
+ * Simulates a seccomp filter on each system call that we make. The arguments are unknown, so both
+ * branches are followed wherever the filter tests one. A call is safe only if every path is.
  */
 #include "agent/loader/loader.h"
 
@@ -18,7 +18,7 @@ static const struct {
     uint32_t groups;
 } own_calls[] = {
 #ifdef __i386__
-    /* libc chooses among several numbers for most calls here. */
+    /* On i386, libc has several numbers for most calls, so the filter must allow any number. */
     {ANY_CALL, ALL_CALL_GROUPS & ~CYCLE_COUNTER},
 #else
 #ifdef SYS_readlink

@@ -1,6 +1,6 @@
 /*
- * The part that every preloaded library has. It keeps our variables out of the program's sight,
- * brings our libraries into the programs that it starts, and watches for a sandbox.
+ * The loader, which is part of every preloaded library. It hides our variables from the program,
+ * preloads our libraries into the programs that it starts, and watches for seccomp filters.
  */
 #ifndef KYMOPROF_AGENT_LOADER_LOADER_H
 #define KYMOPROF_AGENT_LOADER_LOADER_H
@@ -17,14 +17,12 @@
 
 /* The callbacks of a preloaded library that also records. */
 struct loader_listener {
-    /*
-     * `pid` is 0 for an exec that is about to happen. Otherwise it is the pid of a spawned child.
-     */
+    /* `pid` is a spawned child's pid, or 0 just before an exec. */
     void (*note_exec)(int pid, const char *path, uint64_t time);
     void (*note_failed_exec)(void);
-    /* The calls in `refused` still work, but won't once this has returned. */
+    /* Called just before a filter forbids the call groups in `refused`. */
     void (*enter_sandbox)(uint32_t refused);
-    /* These stand in for the system calls, where the program makes them with `syscall`. */
+    /* These two replace the system calls when the program makes them through `syscall`. */
     long (*rt_sigaction)(int number, const void *action, void *before, size_t mask_bytes);
     int (*sigaltstack)(const stack_t *stack, stack_t *before);
 };
@@ -43,8 +41,9 @@ bool loader_prepare(void);
 /* variables.c */
 
 /*
- * Each collector's rule and variable, or NULL, and room for our answer to the variable. The build
- * links these tables in from the list of collectors, which is in a higher layer.
+ * For each collector: its preload rule or NULL, its vendor's variable or NULL, and a buffer for
+ * getenv's answer. The build links these in from the list of collectors, which is in a higher
+ * layer.
  */
 extern HIDDEN const struct preload_rule *const preload_rules[MAX_COLLECTORS];
 extern HIDDEN const struct tool_variable *const tool_variables[MAX_COLLECTORS];
@@ -55,12 +54,12 @@ void variables_hide(char **initial);
 
 /* exec.c and shell.c */
 
-/* execve and posix_spawn, with our libraries for a program that has a use for them. */
+/* execve and posix_spawn, which also preload our libraries if the new program needs them. */
 int exec_program(const char *path, char *const *arguments, char *const *environment);
 int exec_spawn(pid_t *pid, const char *path, const posix_spawn_file_actions_t *actions,
                const posix_spawnattr_t *attributes, char *const *arguments,
                char *const *environment);
-/* system and pclose, for the hooks that time them. */
+/* Our implementations of system and pclose. The hooks for waits wrap them. */
 int shell_run(const char *command);
 int shell_close(FILE *stream);
 
@@ -68,20 +67,20 @@ int shell_close(FILE *stream);
 
 enum { SET_USER_DISPATCH = 59 }; /* PR_SET_SYSCALL_USER_DISPATCH, of Linux 5.11 */
 
-/* Takes over what the plan says of the filters that this process started with. */
+/* Reads from the plan what is known of the filters that this process inherited. */
 void seccomp_inherit(void);
 /* Writes what is now known about the filters into the plan for the next program. */
 void seccomp_bequeath(struct load_plan *plan);
-/* libc's `syscall`, for the hook that times futexes. */
+/* Our implementation of `syscall`. The hook that times futexes wraps it. */
 long seccomp_watch_syscall(long number, long a, long b, long c, long d, long e, long f);
-/* For our own system calls, which the hook would otherwise treat as the program's. */
+/* Makes a system call of our own, which the hook would otherwise treat as the program's. */
 long seccomp_unwatched_syscall(long number, long a, long b, long c, long d, long e);
-/* The set of `enum call_group` for which a seccomp filter might harm the program. */
+/* Returns the set of `enum call_group` that is unsafe to call under this filter. */
 uint32_t filter_refused_calls(const struct sock_fprog *filter);
 
 /* proc_self.c */
 
-/* The number after `label` in /proc/self/status, or -1. The label must begin with a newline. */
+/* Returns the number after `label` in /proc/self/status, or -1. `label` begins with a newline. */
 long proc_self_status_number(const char *label);
 /* Cuts the wiped entries off the end of /proc/PID/environ, if the kernel allows that. */
 void proc_self_shorten_environ(void);

@@ -1,4 +1,4 @@
-/* What /proc tells of this process. None of it allocates. */
+/* Reads /proc/self without allocating. */
 #include "agent/loader/loader.h"
 
 #include <fcntl.h>
@@ -69,9 +69,7 @@ static bool read_fields(uint64_t fields[FIELD_LIMIT])
     return field == FIELD_LIMIT;
 }
 
-/*
- * Without privileges, prctl sets all memory bounds at once, so no other thread may be calling brk.
- */
+/* Needs a single thread, as an unprivileged prctl also sets the heap's end, racing with brk. */
 void proc_self_shorten_environ(void)
 {
     uint64_t fields[FIELD_LIMIT] = {0};

@@ -50,9 +50,7 @@ void seccomp_bequeath(struct load_plan *plan)
 
 static void refuse(uint32_t groups)
 {
-    /*
-     * A filter is in sight, so the precaution of expect_filter ends: no unseen filter came first.
-     */
+    /* Undo expect_filter: the expected filter has come through our hooks after all. */
     kymoprof_loader.refused_calls = refused_by_filters;
     if (groups && loader.listener)
         loader.listener->enter_sandbox(groups);
@@ -60,7 +58,7 @@ static void refuse(uint32_t groups)
     kymoprof_loader.refused_calls = refused_by_filters;
 }
 
-/* True if a filter is about to be added. Libraries also call with none, to test the kernel. */
+/* Stops our calls that `filter` forbids. Returns false for NULL, which only probes the kernel. */
 static bool prepare_for_filter(const struct sock_fprog *filter)
 {
     if (!filter)
@@ -74,8 +72,8 @@ static bool prepare_for_filter(const struct sock_fprog *filter)
 }
 
 /*
- * A filter usually follows PR_SET_NO_NEW_PRIVS, and assembly code could add that filter unseen. So
- * we make few system calls until we see a filter.
+ * A filter usually follows PR_SET_NO_NEW_PRIVS, and assembly code could add it without our seeing.
+ * So until we see a filter, we make only the calls that every filter allows.
  */
 static void expect_filter(void)
 {
@@ -90,7 +88,7 @@ static bool prepare_for_prctl(long option, long a, long b)
     else if ((option == PR_SET_SECCOMP && a == SECCOMP_MODE_STRICT) ||
              (option == PR_SET_TSC && a == PR_TSC_SIGSEGV))
         refuse(ALL_CALL_GROUPS);
-    /* The program may then turn any call into SIGSYS, which would end it inside our handler. */
+    /* Syscall user dispatch can turn any call into a SIGSYS, which is fatal inside our handler. */
     else if (option == SET_USER_DISPATCH && a != 0)
         refuse(ALL_CALL_GROUPS & ~CYCLE_COUNTER);
     return option == PR_SET_SECCOMP && a == SECCOMP_MODE_FILTER && prepare_for_filter((void *)b);

@@ -41,7 +41,7 @@ static struct open_pipe {
     int fd;
     pid_t pid;
 } pipes[MAX_OPEN_PIPES];
-static _Atomic size_t pipe_limit; /* none from here on was ever used */
+static _Atomic size_t pipe_limit; /* the entries from this index on were never used */
 
 /* Another thread may hold the lock during a fork. */
 static void unlock_in_child(void)
@@ -80,7 +80,7 @@ static int await_shell(pid_t pid)
     return ended == pid ? status : -1;
 }
 
-/* Adds to `restored` the signals whose default action the shell must get back. */
+/* Ignores SIGINT and SIGQUIT. Adds to `restored` those that the shell must reset to the default. */
 static void ignore_interrupts(sigset_t *restored)
 {
     lock();

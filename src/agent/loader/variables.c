@@ -1,7 +1,7 @@
 /*
- * Takes our variables out of the environment, and answers a vendor's library that asks getenv for a
- * tool. The answers are never put in the environment, so the program and its children don't see
- * them.
+ * Removes our variables from the environment, and hooks getenv for the variables through which a
+ * vendor's library finds a tool. Those variables are never set, so the program's children don't
+ * inherit them.
  */
 #include <limits.h>
 #include <stdlib.h>
@@ -22,10 +22,7 @@ static void wipe(char *text)
     memset(text, 0, strlen(text));
 }
 
-/*
- * Removes our libraries from the start of LD_PRELOAD. Returns true if the whole entry was added for
- * them.
- */
+/* Removes our libraries from the start of LD_PRELOAD. Returns true if we added the whole entry. */
 static bool take_out_of_preload(char *entry, char *list)
 {
     char *rest = list;
@@ -97,18 +94,15 @@ static bool append(char *text, size_t *used, size_t capacity, const char *more)
 
     if (*used + size >= capacity)
         return false;
-    /*
-     * No zero is written between the parts, so a thread that is reading the same answer never sees
-     * it cut short.
-     */
+    /* Write no NUL here, so that a thread reading the same answer never sees it cut short. */
     while (*more)
         text[(*used)++] = *more++;
     return true;
 }
 
 /*
- * `given` is the program's own value, or NULL. If the vendor takes only one tool, the program's
- * value wins.
+ * Returns getenv's answer for a vendor's variable: the program's value `given`, if any, and then
+ * our agent. If the vendor takes only one tool, the program's value wins.
  */
 static char *answer_vendor(size_t id, char *given)
 {

@@ -7,10 +7,7 @@
 enum {
     FIRST_CAPACITY = 1024,
     GROWTH_FACTOR = 8,
-    /*
-     * A sample may define this many bytes of new nodes. Beyond that, it keeps only its innermost
-     * frames.
-     */
+    /* A sample that defines more bytes of nodes than this keeps only its innermost frames. */
     MOST_NEW_BYTES_OF_A_SAMPLE = 128 << 10,
     FRAMES_OF_A_SHORTENED_SAMPLE = 32,
     /* Room for the deepest stack, with as many of Python's frames. */
@@ -162,7 +159,7 @@ static bool announce_mapping(struct channel *channel, uint32_t slot, unsigned so
     return true;
 }
 
-/* Fills the empty `entry`, and returns its node; or 0. `python` is NULL for a native frame. */
+/* Sends a new node and fills `entry`. Returns the node, or 0. `python` is NULL if it is native. */
 static __attribute__((noinline)) uint32_t
 define_node(struct channel *channel, struct tree_node *entry, uint32_t parent, uint64_t frame,
             const struct python_frame *python, unsigned source)
@@ -187,10 +184,7 @@ define_node(struct channel *channel, struct tree_node *entry, uint32_t parent, u
     return entry->node;
 }
 
-/*
- * Follows a stack down the tree. No lookup is needed for as long as the stack matches the previous
- * one.
- */
+/* Follows a stack down the tree. Frames that match the previous stack need no lookup. */
 struct descent {
     struct channel *channel;
     unsigned source;

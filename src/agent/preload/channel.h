@@ -1,7 +1,4 @@
-/*
- * A channel is a ring, together with the stacks already defined in that ring. Only one call may use
- * a channel at a time.
- */
+/* A channel is a ring and the tree of stacks already sent in it. It has one user at a time. */
 #ifndef KYMOPROF_AGENT_PRELOAD_CHANNEL_H
 #define KYMOPROF_AGENT_PRELOAD_CHANNEL_H
 
@@ -9,7 +6,7 @@
 #include "agent/preload/stack_cache.h"
 #include "agent/ring.h"
 
-/* A frame is known by its address, or by its identity if it is Python's. */
+/* `frame` is a native frame's address, or a Python frame's identity. */
 struct tree_node {
     uint64_t frame;
     uint32_t parent, node;
@@ -32,14 +29,14 @@ struct channel {
     uint32_t mapped_bytes;
     int last_tid; /* of the thread that was sampled last */
     bool reads_python;
-    volatile bool is_in_python; /* while a hook reads its frames */
-    uint32_t generation;        /* of the code map */
+    volatile bool is_in_python; /* set while a hook reads Python's frames */
+    uint32_t generation;        /* the code_map_generation that the caches are for */
     /* A hash table of the nodes that the recorder knows. When full it starts again, larger. */
     struct tree_node *nodes;
     uint32_t node_count, capacity, reserved_capacity, max_capacity;
-    /* The last stack, outermost first. */
+    /* The length of `path`, which holds the last stack, outermost first. */
     uint32_t path_count;
-    uint32_t defined_bytes; /* of the nodes that the last stack defined */
+    uint32_t defined_bytes; /* the size of the new nodes that the last stack sent */
     uint64_t epoch;         /* changes the hash of every stack when the tree starts again */
     struct recent_stack recent[RECENT_STACK_COUNT];
     struct stack_cache cache;
@@ -53,7 +50,7 @@ struct channel {
 /* These prepare a zeroed channel. A channel for samples needs no system call afterwards. */
 bool channel_open_for_hooks(struct channel *channel);
 bool channel_open_for_samples(struct channel *channel);
-/* Unmaps what the channel holds, as a forked child does with its parent's channels. */
+/* Unmaps the channel's ring and nodes. A forked child does this to its parent's channels. */
 void channel_abandon(struct channel *channel);
 /* Gives the channel to the calling thread. */
 void channel_adopt(struct channel *channel, struct own_stack stack, bool reads_python);
@@ -64,11 +61,11 @@ struct captured_stack channel_capture_call(struct channel *channel, const struct
                                            unsigned source);
 struct captured_stack channel_capture_sample(struct channel *channel,
                                              const struct unwind_registers *registers);
-/* `payload` has as many bytes as the record's kind takes. False if it was dropped. */
+/* Sends a record, whose kind sets the size of `payload`. Returns false if it was dropped. */
 bool channel_send(struct channel *channel, unsigned source, struct preload_record header,
                   const void *payload, const char *text);
 
-/* The same for a record with no text, and without a call. */
+/* An inline channel_send, for a record with no text. */
 static ALWAYS_INLINE void channel_send_event(struct channel *channel, unsigned source,
                                              enum preload_kind kind, struct captured_stack stack,
                                              uint64_t time, uint64_t first, uint64_t second)

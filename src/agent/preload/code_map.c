@@ -14,16 +14,11 @@
 enum {
     LONGEST_LOCK_WAIT_NS = 100000000,
     LOCK_PAUSE_NS = 20000,
-    /* After a search that found nothing, no search is made for this many times its duration. */
+    /* After a failed search, pause searching for this many times as long as the search took. */
     SEARCH_REST_FACTOR = 50,
-    /*
-     * Nothing tells where generated code ends, so up to this much memory around it counts as code.
-     */
+    /* Generated code has no known bounds, so up to this much memory around it counts as code. */
     GENERATED_REGION_BYTES = 1 << 20,
-    /*
-     * A region of generated code expires, as it can be unmapped and replaced by a library without
-     * our noticing.
-     */
+    /* Generated code expires after this time, as a library could replace it unnoticed. */
     GENERATED_CODE_LIFE_NS = 20000000,
 };
 
@@ -76,10 +71,7 @@ uint32_t code_map_find(uint64_t address)
     return NO_MAPPING;
 }
 
-/*
- * A hash of the file's first page, which has the program headers and the build id. 0 if the file is
- * not ELF.
- */
+/* Hashes a file's start, which has the program headers and the build id. 0 if it is not ELF. */
 static uint64_t fingerprint_of(uintptr_t header)
 {
     enum { FINGERPRINT_WORDS = 128 };
@@ -140,7 +132,7 @@ static struct unwind_table table_of(const struct code_mapping *mapping, const El
     return table.frames ? table : none;
 }
 
-/* Two threads may do this at once, and write the same values. */
+/* Finds a mapping's code and unwind table. Threads may race here, but write the same values. */
 static void prepare(struct code_mapping *mapping)
 {
     const ElfW(Ehdr) *file = (const void *)mapping->header;
@@ -358,10 +350,7 @@ bool code_map_check(uint32_t slot, bool may_wait)
 
     if (!mapping->header && agent_monotonic_ns() - map->read_ns > GENERATED_CODE_LIFE_NS)
         search((uintptr_t)mapping->wire.start, false, may_wait);
-    /*
-     * Once a sandbox forbids probing memory, a prepared mapping is trusted until dlclose retires
-     * it.
-     */
+    /* If a sandbox forbids probing memory, trust a prepared mapping until dlclose retires it. */
     if (!sandbox_allows(CALLS_FOR_MASKS))
         return mapping->is_live && (mapping->is_prepared || !mapping->header);
     if (!is_still_mapped(mapping))
@@ -376,7 +365,7 @@ struct roll_call {
     uint8_t present[MAX_CODE_MAPPINGS / 8];
 };
 
-/* ld.so unmaps nothing while dl_iterate_phdr calls this. */
+/* Marks a library's mappings as present. ld.so unmaps nothing during dl_iterate_phdr. */
 static int mark_present(struct dl_phdr_info *library, size_t size, void *context)
 {
     struct roll_call *call = context;
@@ -396,8 +385,8 @@ static int mark_present(struct dl_phdr_info *library, size_t size, void *context
 }
 
 /*
- * Another library may later be loaded at the same address, and must not get the closed one's rules
- * and names.
+ * Retires a closed library's mappings, so that a later library at the same address doesn't get its
+ * unwind rules and names.
  */
 EXPORTED int dlclose(void *handle)
 {

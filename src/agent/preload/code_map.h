@@ -1,4 +1,4 @@
-/* Where the process has code: in its libraries, or generated. Readers take no lock. */
+/* The process's code mappings: its libraries and its generated code. Readers take no lock. */
 #ifndef KYMOPROF_AGENT_PRELOAD_CODE_MAP_H
 #define KYMOPROF_AGENT_PRELOAD_CODE_MAP_H
 
@@ -14,28 +14,28 @@ struct code_mapping {
     struct wire_mapping wire;
     const char *path; /* empty for generated code */
     uintptr_t header; /* where its file's ELF header is; 0 for generated code */
-    uintptr_t end;    /* of all that was mapped from that file */
+    uintptr_t end;    /* the end of the file's last segment */
     uintptr_t bias, dynamic;
-    uint64_t fingerprint; /* of that header */
-    /* Read from the file when a stack first passes through. */
+    uint64_t fingerprint; /* a hash of the ELF header, to detect a replaced file */
+    /* `module` is filled in when a stack first passes through the mapping. */
     atomic_bool is_prepared;
     struct unwind_module module;
 };
 
-/* Rises when code is unmapped. Whatever was cached by address is then invalid. */
+/* Incremented when code is unmapped, which invalidates every cache keyed by address. */
 extern HIDDEN _Atomic uint32_t code_map_generation;
 
 bool code_map_create(void);
 void code_map_reset_in_child(void);
-/* The slot of the mapping that holds `address`, or NO_MAPPING. */
+/* Returns the slot of the mapping that holds `address`, or NO_MAPPING. */
 uint32_t code_map_find(uint64_t address);
 const struct code_mapping *code_map_at(uint32_t slot);
 bool code_map_has_go(void);
 /* Whether the slot's code is still mapped. Call this before reading the slot's unwind tables. */
 bool code_map_check(uint32_t slot, bool may_wait);
 /*
- * Looks for new code at `address`: either where a thread is running, or inside a possible call
- * instruction. Returns true if the address is then known.
+ * Looks for a new mapping at `address`, and returns true if one holds it. The address is a thread's
+ * program counter if `is_running`, and otherwise lies in what may be a call instruction.
  */
 bool code_map_discover(uint64_t address, bool is_running, bool may_wait);
 

@@ -14,10 +14,7 @@
 enum {
     DISPATCHED_CALL = 2, /* SYS_USER_DISPATCH */
     SYSCALL_BYTES = 2,
-    /*
-     * A system call stops the timer and postpones the sample, so only threads that made no call for
-     * this many ticks get a timer.
-     */
+    /* A system call cancels the timer, so only arm it after this many ticks outside the kernel. */
     FEWEST_CALM_TICKS = 3,
     MOST_PATIENCE_TICKS = 512,
     MOST_BRIEF_CALLS = 64, /* each costs a signal */
@@ -64,7 +61,7 @@ static bool is_brief(const siginfo_t *info)
     return false;
 }
 
-/* True if the call was made here, on the thread's behalf, and the timer runs on. */
+/* Makes a brief system call for the thread, so that the timer can run on. False if it didn't. */
 static bool make_brief_call(const siginfo_t *info, greg_t *registers)
 {
     struct jitter *jitter = &this_thread.thread->sampler.jitter;
@@ -94,10 +91,7 @@ static void handle_sigsys(int number, siginfo_t *info, void *context)
     }
 }
 
-/*
- * The actions are read from the kernel each time, as runtimes such as Go's install handlers without
- * libc.
- */
+/* Reads the actions from the kernel each time, as Go and others install handlers without libc. */
 static bool handlers_allow_sigsys(const struct signal_stack *stack)
 {
     bool has_room = (stack->of_program.ss_flags & SS_DISABLE) ||
@@ -128,10 +122,7 @@ static bool take_sigsys(void)
 
 static bool create_timer(struct jitter *jitter)
 {
-    /*
-     * The sigreturn call of our handlers is exempt from dispatch. The range has one more byte, as
-     * the kernel tests the address after the call.
-     */
+    /* Exempt our handlers' sigreturn, plus a byte: the kernel tests the address after a call. */
     if (seccomp_unwatched_syscall(SYS_prctl, SET_USER_DISPATCH, 1, (long)signals_return,
                                   SIGNALS_RETURN_BYTES + 1, (long)&jitter->selector) != 0) {
         is_impossible = true;
@@ -224,7 +215,7 @@ void jitter_hold(bool gives_up_sigsys)
 
     hold_count++;
     await_zero(&arming_count, LONGEST_ARMING_NS);
-    /* A thread that is still armed after a tick's time will take its signal before it runs on. */
+    /* A thread still armed after this wait gets its timer's signal before it runs any more code. */
     await_zero(&armed_count, 2 * (int64_t)agent.area->tick_ns);
     if (gives_up_sigsys && atomic_exchange(&has_sigsys, false))
         signals_rt_sigaction(SIGSYS, &(struct kernel_action){0}, NULL);
@@ -240,7 +231,7 @@ void jitter_reset_in_child(void)
     arming_count = armed_count = hold_count = 0;
 }
 
-/* These functions set an action without calling our sigaction. */
+/* `signal` and its variants bypass our hook for sigaction, so they need hooks of their own. */
 static sighandler_t change_handler(sighandler_t (*next)(int, sighandler_t), int number,
                                    sighandler_t handler)
 {
@@ -265,5 +256,5 @@ HANDLER_HOOK(signal)
 HANDLER_HOOK(bsd_signal)
 HANDLER_HOOK(sigset)
 HANDLER_HOOK(sysv_signal)
-/* What `signal` is in a program that is compiled as strict ISO C. */
+/* In a program compiled as strict ISO C, `signal` is this function. */
 HANDLER_HOOK(__sysv_signal)

@@ -1,13 +1,13 @@
 /*
- * Without perf events only the kernel's tick raises samples, and work that is paced by the clock
- * would be seen at the same point of its period each time. So a thread that keeps computing is
- * sampled a varying time after the tick, by a timer of the wall clock.
+ * Without perf events, samples come only at the kernel's tick. Work that is paced by the clock
+ * would then be seen at the same point of its period each time. So for a thread that keeps
+ * computing, a wall-clock timer delays each sample by a varying time after the tick.
  *
  * That timer must not end a system call with EINTR. While it runs, the kernel's syscall user
- * dispatch turns the thread's next call into a SIGSYS, which stops the timer and repeats the call.
- * A blocked SIGSYS would be fatal, so none of this is done where any handler blocks it.
+ * dispatch turns the thread's next call into a SIGSYS, whose handler stops the timer and repeats
+ * the call. A blocked SIGSYS would be fatal, so the timer is not used if any handler blocks SIGSYS.
  *
- * It needs x86-64 and Linux 5.11.
+ * This needs x86-64 and Linux 5.11.
  */
 #ifndef KYMOPROF_AGENT_PRELOAD_JITTER_H
 #define KYMOPROF_AGENT_PRELOAD_JITTER_H
@@ -25,12 +25,9 @@ struct jitter {
     uint32_t phase, brief_calls;
 };
 
-/*
- * These three are for the sampler's handler, which calls the first and the last every time that it
- * runs.
- */
+/* The sampler's handler calls jitter_enter_handler first and jitter_leave_handler last. */
 void jitter_enter_handler(struct jitter *jitter);
-/* At a tick. True if the sample is to wait for the timer. */
+/* Tries to arm the timer at a tick. Returns true if the sample should wait for the timer. */
 bool jitter_delay(struct jitter *jitter, bool is_in_kernel, const ucontext_t *context);
 void jitter_leave_handler(struct jitter *jitter);
 /* Handles the timer's signal. Returns false if the timer had been stopped. */
@@ -38,7 +35,7 @@ bool jitter_take_signal(struct jitter *jitter);
 /* Stops the calling thread's timer. */
 void jitter_cancel(void);
 void jitter_end_thread(struct jitter *jitter);
-/* Waits until no thread's timer runs, and starts none until the release. */
+/* Waits until no thread's timer runs, and keeps all timers off until jitter_release. */
 void jitter_hold(bool gives_up_sigsys);
 void jitter_release(void);
 void jitter_reset_in_child(void);

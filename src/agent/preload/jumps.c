@@ -22,14 +22,14 @@ static void unblock(const struct __jmp_buf_tag *place)
 
 static void unblock_and_jump(void *state)
 {
-    /* This is a copy, as a signal may overwrite the stack on which the original lies. */
+    /* Copy the state, as a signal may overwrite the stack that we have just left. */
     volatile struct jump jump = *(struct jump *)state;
 
     unblock(jump.place);
     next_plain_jump(jump.place, jump.value);
 }
 
-/* A handler that interrupted a hook may also jump within itself, to a place on its own frames. */
+/* Whether the jump abandons a hook. A handler that interrupted one may also jump within itself. */
 static bool leaves_hook(const struct thread *thread, const struct __jmp_buf_tag *place)
 {
     return this_thread.is_inside && thread->calls &&
@@ -55,10 +55,7 @@ static void prepare_jump(struct __jmp_buf_tag *place, int value)
 
     if (!signal_stack_has_widened_masks() || signal_stack_is_cramped(stack, place))
         return;
-    /*
-     * Our signal is unblocked before the jump, so we first move off the program's cramped signal
-     * stack.
-     */
+    /* Leave the program's small signal stack first, as our signal may come once it is unblocked. */
     if (signal_stack_is_cramped(stack, __builtin_frame_address(0)))
         stack_switch_call(&(struct jump){place, value}, unblock_and_jump,
                           stack->own + SIGNAL_STACK_BYTES);

@@ -12,7 +12,7 @@
 
 enum { MAX_LIBRARIES = 8192, MAX_NAMESPACES = 16 };
 
-/* From glibc 2.35, the list of each namespace of dlmopen leads to the next. */
+/* From glibc 2.35, the lists of dlmopen's namespaces are chained together. */
 struct namespace
 {
     struct r_debug list;
@@ -98,9 +98,7 @@ const ElfW(Ehdr) * library_header(const struct library *library)
     if (header || !memory_is_readable(library->dynamic))
         return header;
 
-    /*
-     * The file was linked for a fixed address. Its ELF header then lies just before its hash table.
-     */
+    /* The file was linked for a fixed address, so look for its header before its hash table. */
     const void *hashes = dynamic_table(entries, library->bias, DT_GNU_HASH);
 
     hashes = hashes ? hashes : dynamic_table(entries, library->bias, DT_HASH);

@@ -1,6 +1,6 @@
 /*
- * The files that the loader has mapped, from its own list. dl_iterate_phdr takes a lock that a
- * signal handler could find held, and /proc needs system calls and takes long in a large process.
+ * Lists the loaded files by reading ld.so's own list. dl_iterate_phdr takes a lock that a signal
+ * handler could find held. /proc needs system calls, and is slow in a large process.
  */
 #ifndef KYMOPROF_AGENT_PRELOAD_LIBRARIES_H
 #define KYMOPROF_AGENT_PRELOAD_LIBRARIES_H
@@ -13,14 +13,11 @@ struct library {
     const char *path;        /* valid while the library is loaded */
 };
 
-/* Learns what the list doesn't tell of the program's own file. */
+/* Finds the program's own path and ELF header, which ld.so's list lacks. */
 void libraries_init(void);
-/*
- * Another thread may be changing the list. Returns false if the list could not be followed to its
- * end.
- */
+/* Visits each library. Returns false if the list broke off, as another thread was changing it. */
 bool libraries_list(void (*visit)(const struct library *library));
-/* NULL if the ELF header is not found. Otherwise the program headers are readable too. */
+/* Returns the library's ELF header, whose program headers are readable too; or NULL. */
 const ElfW(Ehdr) * library_header(const struct library *library);
 
 static inline const ElfW(Phdr) * library_segments(const ElfW(Ehdr) * header)

@@ -1,6 +1,6 @@
 /*
- * mlockall fails if the whole address space exceeds `ulimit -l`, and ours alone exceeds the usual
- * 8 MiB. So our memory is left out: the program's mappings are locked one by one where need be.
+ * mlockall fails if the address space exceeds `ulimit -l`, and our mappings alone exceed the usual
+ * 8 MiB. So when it fails, this hook locks the program's mappings one by one and leaves ours out.
  */
 #include <errno.h>
 #include <fcntl.h>
@@ -19,17 +19,17 @@ enum { ALL_ON_FAULT = 4, RANGE_ON_FAULT = 1 };
 
 NEXT_EVERYWHERE(mlockall);
 
-/* Adds up the parts that are the program's, and locks them unless `flags` is 0. */
+/* Returns how many bytes of a mapping are the program's, and locks them unless `flags` is 0. */
 static uint64_t visit_mapping(uintptr_t start, uintptr_t end, int flags)
 {
     uint64_t bytes = 0;
 
-    /* The kernel merges adjacent mappings, also one of ours with one of the program's. */
+    /* The kernel may have merged one of our mappings with an adjacent one of the program's. */
     while (start < end) {
         struct memory_range ours = memory_first_own(start, end);
 
         bytes += ours.start - start;
-        /* Like mlockall, this passes over what can't be brought into memory. */
+        /* Ignore failures, as mlockall also skips pages that it can't bring into memory. */
         if (flags & ALL_ON_FAULT)
             syscall(SYS_mlock2, start, ours.start - start, RANGE_ON_FAULT);
         else if (flags)
@@ -74,7 +74,7 @@ static bool lock_without_ours(int flags)
     syscall(SYS_prlimit64, 0, RLIMIT_MEMLOCK, NULL, limits);
     if (visit_mappings(0) > limits[0])
         return false;
-    /* mlockall also replaces what an earlier call had asked for future mappings. */
+    /* Like mlockall, replace any earlier setting for future mappings. */
     if (flags & MCL_FUTURE)
         next_mlockall(flags & ~MCL_CURRENT);
     else

@@ -10,7 +10,7 @@
 
 enum {
     WORD_BYTES = sizeof(uintptr_t),
-    /* How much of a coroutine's or a signal handler's stack is looked at. */
+    /* The most that is read of a coroutine's or a signal handler's stack. */
     FOREIGN_STACK_BYTES = 256 << 10,
     LARGEST_STACK_BYTES = 1 << 30,
     MOST_BYTES_TRIED_IN_A_HURRY = 4 << 20,
@@ -24,7 +24,8 @@ static uintptr_t first_unreadable(uintptr_t from, uintptr_t limit)
 }
 
 /*
- * Pages are probed upwards, as touching a page below the main thread's stack would grow that stack.
+ * Whether `stack_pointer` is on the thread's own stack. Probes the pages from there upwards, as
+ * touching a page below the main thread's stack would grow that stack.
  */
 static bool extend_own_stack(struct native_stack *stack, uintptr_t stack_pointer)
 {
@@ -106,7 +107,7 @@ uint32_t native_mapping_of(struct native_stack *stack, uint64_t address)
     return hint_for(stack, address)->slot;
 }
 
-/* The rules of a large program may each take a page fault, or a read from the disk. */
+/* Whether a sample's walk is past its deadline. Reading each rule may cost a page fault. */
 static bool is_late(struct native_stack *stack)
 {
     stack->is_late |= stack->is_in_hurry && agent_monotonic_ns() > stack->deadline_ns;
@@ -198,10 +199,7 @@ struct work {
     struct call_site site;
 };
 
-/*
- * Runs the function on our work stack. Signals are blocked meanwhile, as the program's handlers
- * must not run on that stack.
- */
+/* Runs `function` on our work stack. Blocks signals, so that no program's handler runs there. */
 static __attribute__((noinline)) void do_aside(void (*function)(void *work), struct work work)
 {
     if (work.stack->is_in_hurry || !sandbox_allows(CALLS_FOR_MASKS)) {
@@ -237,7 +235,7 @@ static ALWAYS_INLINE uintptr_t word_at(uintptr_t address)
     return *(const uintptr_t *)address;
 }
 
-/* How many of the last stack's outermost `count` frames are still linked as they were. */
+/* Returns how many of the last stack's outermost `count` frames are unchanged. */
 static ALWAYS_INLINE uint32_t count_unchanged(const struct native_stack *stack, uint32_t count)
 {
     const struct stack_check *checks = stack->checks;
@@ -283,7 +281,7 @@ static ALWAYS_INLINE void join(struct native_stack *stack, uint32_t kept, uint32
     stack->outcome = UNWIND_ROOTED;
 }
 
-/* Returns false at any unusual frame. The caller then makes the full walk. */
+/* Walks by the cached rules. Returns false at an unusual frame, which needs the full walk. */
 static ALWAYS_INLINE bool walk_quickly(struct native_stack *stack, struct call_site at)
 {
     uint32_t known = stack->reusable, found_count = 0;
@@ -352,7 +350,7 @@ uint64_t native_walk_from_hook(struct native_stack *stack, const struct call_sit
     return 0;
 }
 
-/* A signal can come at any instruction, so the first step needs the whole rule. */
+/* Unwinds the interrupted frame by its full rule, as a signal can come at any instruction. */
 static bool find_caller(struct native_stack *stack, struct unwind_registers registers,
                         struct call_site *caller)
 {

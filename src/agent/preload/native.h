@@ -1,10 +1,10 @@
 /*
  * Unwinds the calling thread's own stack.
  *
- * A hook may run millions of times a second, and a signal handler finds the caches cold, so both
- * take two short cuts past the shared unwinder. Rules of the usual form are cached by return
- * address. And the walk ends at a frame that the last stack had too, once every saved address
- * beyond that frame is seen to be unchanged.
+ * A hook may run millions of times a second, and a signal handler finds the caches cold. So both
+ * first try a "quick walk", which has two short cuts. It caches simple rules by return address. It
+ * also stops at a frame that the last stack had too, after checking that the saved addresses beyond
+ * that frame are unchanged.
  */
 #ifndef KYMOPROF_AGENT_PRELOAD_NATIVE_H
 #define KYMOPROF_AGENT_PRELOAD_NATIVE_H
@@ -33,9 +33,9 @@ struct call_site {
 struct native_frame {
     struct call_site at;
     /* The rest is for the quick walk. */
-    uint64_t hash;            /* of the stack up to here */
-    uint32_t check_count;     /* the number of checks needed to recognise that stack */
-    bool needs_frame_pointer; /* to find its caller, or any frame further out */
+    uint64_t hash;            /* of this frame and all outer frames */
+    uint32_t check_count;     /* how many stack_checks verify those frames */
+    bool needs_frame_pointer; /* whether this or an outer frame is unwound by it */
 };
 
 /* A frame that the quick walk has found, before the frames further out are known. */
@@ -74,22 +74,22 @@ struct mapping_hint {
 /* The known bounds of the stack that a thread started on. At first only the top is known. */
 struct own_stack {
     uintptr_t top;
-    uintptr_t readable_from;        /* up to `top` */
-    uintptr_t foreign_below;        /* what lies lower is on some other stack */
+    uintptr_t readable_from;        /* known to be readable from here up to `top` */
+    uintptr_t foreign_below;        /* lower addresses are on some other stack */
     uintptr_t tried_from, tried_to; /* a range that is readable, and may be part of the stack */
 };
 
-/* For one thread at a time. A zeroed one is empty. */
+/* The unwinder's state and caches, for one thread at a time. Zero it to begin. */
 struct native_stack {
     struct own_stack own;
-    bool is_in_hurry;         /* for the signal handler, which may leave work for later walks */
+    bool is_in_hurry;         /* set in the signal handler, which leaves slow work for later */
     int64_t deadline_ns;      /* of a walk in the signal handler */
     bool is_late;             /* the walk missed its deadline, so its frames are invalid */
     uint32_t count, reusable; /* all frames, and those that the next walk may reuse */
     uint32_t walk;
     uintptr_t readable_page; /* the last page that this walk read outside its stack */
     enum unwind_outcome outcome;
-    /* The program's stack may have no room for the unwinder. The signal handler runs here too. */
+    /* The unwinder and the sampler run on this stack, as the program's may have no room. */
     _Alignas(16) char work_stack[32 << 10];
     struct mapping_hint hints[MAPPING_HINT_COUNT];
     struct quick_rule quick_rules[1 << QUICK_RULE_BITS];
@@ -126,10 +126,10 @@ static ALWAYS_INLINE struct quick_rule *native_quick_rule(struct native_stack *s
     return &stack->quick_rules[(uint32_t)address * 0x9e3779b1u >> (32 - QUICK_RULE_BITS)];
 }
 
-/* Returns a hash of the stack; or 0 where it took the full walk, as inside a signal handler. */
+/* Unwinds from a hook. Returns the stack's hash, or 0 if the quick walk failed. */
 uint64_t native_walk_from_hook(struct native_stack *stack, const struct call_site *site);
 void native_walk_from_signal(struct native_stack *stack, const struct unwind_registers *registers);
-/* The slot of the mapping that holds `address`, or NO_MAPPING. */
+/* Returns the slot of the mapping that holds `address`, or NO_MAPPING. */
 uint32_t native_mapping_of(struct native_stack *stack, uint64_t address);
 /* Clears the caches. Call it after code was unloaded. */
 void native_forget(struct native_stack *stack);

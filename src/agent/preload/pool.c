@@ -8,7 +8,7 @@
 enum {
     MAX_CHANNELS = 64,
     CPUS_OF_A_CHANNEL = 4,
-    /* Threads' signal stacks come first where address space is short. */
+    /* Add a channel only if this many would fit, to leave address space for signal stacks. */
     SPARE_CHANNELS = 4,
     /* The first ring starts larger in Python, whose frames have long names. */
     PYTHON_RING_BYTES = 128 << 10,
@@ -21,9 +21,7 @@ static struct pooled_channel *channels[MAX_CHANNELS];
 static _Atomic uint32_t count;
 static atomic_flag is_growing = ATOMIC_FLAG_INIT;
 
-/*
- * More threads need more channels, as a thread that is preempted in the handler keeps its channel.
- */
+/* More threads need more channels, as a thread preempted in the handler keeps its channel. */
 static uint32_t channels_for(uint32_t thread_count)
 {
     uint32_t running = thread_count < agent.area->cpu_count ? thread_count : agent.area->cpu_count;

@@ -12,12 +12,9 @@ struct pooled_channel {
     struct channel channel;
 };
 
-/*
- * Opens enough channels for this many threads. Returns false if no channel is open. Call it while
- * inside the agent.
- */
+/* Opens enough channels for this many threads; false if none is open. Set `is_inside` first. */
 bool pool_provide(uint32_t thread_count);
-/* NULL if all channels are in use. A thread usually gets the same channel again. */
+/* Takes a free channel, usually the same one for the same thread. Returns NULL if none is free. */
 struct pooled_channel *pool_try_to_take(int tid);
 void pool_give_back(struct pooled_channel *pooled);
 /* Sends a record from outside a signal handler. A dropped record is counted. */

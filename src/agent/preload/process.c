@@ -17,10 +17,7 @@ struct preloaded_process process;
 static struct wire_process description;
 static char **arguments; /* NULL until the constructor has run */
 
-/*
- * Builds the description in the channel's own buffer, which no other thread or handler can be using
- * yet.
- */
+/* Sends PRELOAD_PROCESS. It borrows the channel's text buffer, which nobody else is using yet. */
 static void announce(struct channel *channel)
 {
     size_t used = 0;
@@ -44,7 +41,7 @@ static void start_this_thread(void)
 {
     struct thread *thread = thread_attach();
     struct channel *calls = thread ? thread->calls : NULL;
-    /* With nothing else to send, the recorder still has to hear why Python has no frames. */
+    /* Without hooks, take a pooled channel, to tell the recorder why Python has no frames. */
     bool has_pool = (process.is_sampled || !calls) && pool_provide(1);
     struct pooled_channel *pooled = has_pool && !calls ? pool_try_to_take(0) : NULL;
 
@@ -78,8 +75,9 @@ void process_send(struct preload_record header, uint64_t first, const char *text
 }
 
 /*
- * Nothing else would tell the recorder of a program that the agent can't enter, where perf events
- * are denied or the program is set-uid. A child of vfork writes to its parent's ring.
+ * Tells the recorder of an exec. If the agent can't enter the new program, and perf events are
+ * denied or the program is set-uid, the recorder would otherwise never hear of it. A child of vfork
+ * writes to its parent's ring.
  */
 static void tell_of_exec(enum preload_kind kind, int pid, const char *path, uint64_t time)
 {
@@ -130,7 +128,7 @@ static void after_fork_in_child(void)
     bool was_inside = this_thread.is_inside;
 
     this_thread.is_inside = true;
-    /* Another handler may have called a hook already. */
+    /* Another fork handler may have called a hook, which has restarted the agent already. */
     if (process.tasks &&
         (!process_is_current() || (sandbox_allows(CALLS_FOR_IDS) && process.pid != getpid())))
         restart_in_child();

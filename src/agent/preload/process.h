@@ -9,37 +9,31 @@
 struct preloaded_process {
     uint32_t tasks; /* the area's tasks that apply to this process; 0 if there are none */
     bool has_looked;
-    bool has_handler; /* for samples; it stays when sampling ends */
+    bool has_handler; /* our signal handler is installed; it stays after sampling ends */
     atomic_bool is_sampled;
     bool reads_python;
     bool has_threads;
     int pid;
-    uintptr_t first_thread;         /* its thread pointer */
+    uintptr_t first_thread;         /* the main thread's thread pointer */
     struct ring_header *first_ring; /* the ring that got PRELOAD_PROCESS; or NULL */
-    /*
-     * True until a fork. The kernel clears this flag's page in the child, even if no fork handler
-     * runs.
-     */
+    /* Becomes false in a forked child: the kernel wipes its page, even if no fork handler runs. */
     volatile bool *is_current;
 };
 
 extern HIDDEN struct preloaded_process process;
 
-/*
- * Finishes starting the agent. Call it while inside the agent. Returns false if there is nothing to
- * record.
- */
+/* Finishes starting the agent; false if there is nothing to record. Set `is_inside` first. */
 bool process_begin(void);
 /* Sends a record that has no stack, in any ring that the calling thread may use. */
 void process_send(struct preload_record header, uint64_t first, const char *text);
 
 /*
- * Call it before a sandbox refuses this set of `enum call_group`. It stops the tasks that need
- * those calls, and tells the recorder which tasks have ended.
+ * Stops the tasks that need the `enum call_group` calls that a sandbox is about to refuse, and
+ * tells the recorder which tasks have ended.
  */
 void step_back(uint32_t refused);
 
-/* Call this only after process_begin has returned true. */
+/* False in a forked child whose agent has not restarted. Valid once process_begin has succeeded. */
 static ALWAYS_INLINE bool process_is_current(void)
 {
     return *process.is_current;

@@ -10,7 +10,7 @@
 
 #include "agent/preload/native.h"
 
-/* Set in the identity of a Python frame, and in no address. */
+/* This bit tells a Python frame's identity from a native address. */
 #define PYTHON_IDENTITY (UINT64_C(1) << 63)
 
 /* Set in an entry of `merged` that is the index of a Python frame. */
@@ -24,7 +24,7 @@ enum { LINE_INDEX_SIZE = 2048 };
 struct line_cursor {
     uint32_t position;
     int32_t instruction; /* the entry's first instruction; LINE_UNKNOWN in an invalid cursor */
-    uint32_t lines;      /* what the entries before it add to the first line */
+    uint32_t lines;      /* the line offset that the earlier entries add up to */
 };
 
 struct line_index {
@@ -36,29 +36,29 @@ struct line_index {
 };
 
 struct python_frame {
-    uint64_t identity; /* of its code and instruction */
+    uint64_t identity; /* identifies the code object and the instruction */
     uintptr_t code;
     uintptr_t anchor;    /* an address in the native frame that runs it; 0 if there is none */
     int32_t instruction; /* an offset in bytes, and negative before the first */
     struct line_cursor lines;
 };
 
-/* A frame of the chain, as it was at the last python_hash. */
+/* A Python frame as the last python_hash saw it. */
 struct python_link {
     uintptr_t frame, code, instruction;
     uint64_t hash; /* of the chain up to here */
 };
 
-/* One frame of the chain, before its code has been looked at. */
+/* A Python frame whose code object has not been read yet. */
 struct python_step {
     uintptr_t frame;
-    uint32_t loop; /* counted from the innermost */
+    uint32_t loop; /* its evaluation loop, counted from the innermost */
     bool is_in_chunk, is_first_in_chunk;
 };
 
-/* A zeroed one is ready. Threads may use it in turn. */
+/* The state of a walk through Python's frames. Zero it to begin. Threads may use it in turn. */
 struct python_stack {
-    /* What python_walk found. */
+    /* The results of python_walk. */
     uint32_t count, anchor_count, merged_count;
     enum unwind_outcome outcome;
     /* For python_hash. */
@@ -72,7 +72,7 @@ struct python_stack {
     struct python_link links[MAX_FRAMES]; /* outermost first */
 };
 
-/* Looks for an interpreter in the process, and says what it found. */
+/* Looks for a Python interpreter in this process, and writes its version to `process`. */
 void python_find(struct wire_process *process);
 /* An unwinder's `leave_generated_code`, for the code of CPython's JIT. */
 bool python_leave_jit(const struct unwinder *unwinder, const struct unwind_stack *stack,
@@ -86,8 +86,8 @@ bool python_is_finalizing(void);
  */
 void python_walk(struct python_stack *stack, struct native_stack *native, bool may_be_torn);
 /*
- * A hash of the frames that python_walk would find. It is much cheaper, as it reads only the frames
- * that have changed since the last call. It must not be called from a signal handler.
+ * Hashes the frames that python_walk would find. It is much cheaper, as it reads only the frames
+ * that have changed since the last call. Never call it from a signal handler.
  */
 uint64_t python_hash(struct python_stack *stack);
 /*

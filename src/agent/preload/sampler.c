@@ -14,22 +14,16 @@
 #include "agent/preload/thread.h"
 
 enum {
-    /* The kernel's names for the calling thread's clocks. The first advances at its ticks. */
+    /* The kernel's ids for the calling thread's clocks. The user clock advances only at ticks. */
     CLOCK_OF_USER_TICKS = -3,
     CLOCK_OF_CPU_TIME = -2,
     TIMER_STEP_NS = 1000,
-    /*
-     * Each timer uses one of the user's queued signals, so our timers take at most this fraction of
-     * them.
-     */
+    /* Each timer counts against RLIMIT_SIGPENDING, so ours take at most a quarter of that limit. */
     SHARE_OF_QUEUE = 4,
-    /* A stack that takes long to walk is sampled less often, to cost at most a tenth. */
+    /* After a walk, rest for this many times as long, so that sampling costs at most a tenth. */
     REST_FACTOR = 9,
     LONGEST_REST_NS = 20000000,
-    /*
-     * A walk is abandoned after this time. The time doubles with each walk in a row that is
-     * abandoned.
-     */
+    /* A walk is abandoned after this time, which doubles with each consecutive late walk. */
     LONGEST_WALK_NS = 2000000,
     MOST_DOUBLINGS = 3,
     /* The weight of unsent samples is added to a later sample, up to this much. */
@@ -100,7 +94,7 @@ static void tell_of(const struct thread *thread, uint8_t flags)
 {
     char name[THREAD_NAME_BYTES] = "";
 
-    /* With perf events, the recorder learns the thread's name from those. */
+    /* If the recorder has perf events, they give it the thread's name. */
     if (!(process.tasks & TASK_USE_PERF) && sandbox_allows(CALLS_FOR_TIMERS))
         prctl(PR_GET_NAME, name);
     pool_send((struct preload_record){PRELOAD_THREAD, flags, (uint16_t)strnlen(name, sizeof name),
@@ -120,7 +114,7 @@ void sampler_start(struct thread *thread, uintptr_t stack_top)
                           signals_take_over() && signal_stack_install(&thread->signal_stack) &&
                           sampler_create_timer(clock, thread->tid, TICK_MARK, &sampler->timer);
     tell_of(thread, sampler->is_running ? THREAD_BEGINS_SAMPLING : THREAD_IS_NOT_SAMPLED);
-    /* Until the recorder has read that record, it uses perf's samples of this thread. */
+    /* Wake the recorder, which keeps using perf's samples of this thread until it reads that. */
     ring_doorbell();
     if (sampler->is_running)
         sampler_set_timer(sampler->timer, TIMER_STEP_NS, TIMER_STEP_NS);
@@ -262,8 +256,8 @@ static void take_tick(struct thread *thread, int overruns, const ucontext_t *con
     bool is_in_kernel = sampler_sees_kernel_time() && context_comes_from_kernel(context);
 
     /*
-     * A thread's first tick counts as a whole tick. That makes up for the time after its last tick,
-     * and for threads that end before any tick.
+     * Count the first tick in full, to make up for the time after a thread's last tick, and for
+     * threads that end before any tick.
      */
     if (!sampler->has_ticked && cpu_ns < agent.area->tick_ns)
         cpu_ns = agent.area->tick_ns;

@@ -29,11 +29,11 @@ struct sampler {
     int timer;
     uint32_t perf_signals;  /* since the last sample that was sent */
     int64_t unsignalled_ns; /* user time since the last perf signal */
-    int64_t balance_ns;     /* CPU time that no signal has stood for yet */
+    int64_t balance_ns;     /* CPU time not yet assigned to a signal */
     int64_t owed_ns;        /* the weight of the next sample */
-    int64_t handler_ns;     /* time in the handler that no sample has stood for yet */
+    int64_t handler_ns;     /* time spent in the handler, not yet assigned to a sample */
     int64_t rest_until_ns;
-    int late_walks; /* in a row */
+    int late_walks; /* consecutive walks that missed their deadline */
     struct own_stack stack;
     struct jitter jitter;
 };
@@ -42,7 +42,7 @@ struct sampler {
 enum { TICK_MARK = 0x6b796d6f, JITTER_MARK };
 
 bool sampler_sees_kernel_time(void);
-/* Call it on the thread itself, while inside the agent. */
+/* Starts sampling the calling thread. Set `is_inside` first. */
 void sampler_start(struct thread *thread, uintptr_t stack_top);
 void sampler_end_thread(struct thread *thread);
 /* Stops the timer of any thread. */
@@ -53,7 +53,7 @@ bool sampler_owns_signal(const siginfo_t *info);
 void sampler_take_signal(const siginfo_t *info, const ucontext_t *context);
 
 bool sampler_create_timer(int clock, int tid, int mark, int *timer);
-/* A delay of 0 stops the timer. */
+/* Arms a timer, or stops it if the delay is 0. */
 bool sampler_set_timer(int timer, int64_t delay_ns, int64_t period_ns);
 void sampler_delete_timer(int timer);
 

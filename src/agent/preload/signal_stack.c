@@ -14,7 +14,7 @@ NEXT_EVERYWHERE(sigaction);
 NEXT(sigprocmask);
 NEXT(pthread_sigmask);
 
-/* The signals to whose handlers' masks we added our sampling signal. */
+/* A bit for each signal whose handler we made block our sampling signal. */
 static _Atomic uint64_t widened_handlers;
 
 static atomic_bool has_stack_for_one_signal;
@@ -111,8 +111,8 @@ static void set_bits(sigset_t *set, uint64_t bits)
 }
 
 /*
- * A handler that leaves its own signal unblocked may exit by an exception, which would leave our
- * signal blocked.
+ * Whether a handler must also block our signal. An SA_NODEFER handler may exit by an exception,
+ * which would leave our signal blocked, so it blocks ours only if its stack is too small for both.
  */
 static bool needs_widening(const struct sigaction *action)
 {
@@ -164,7 +164,7 @@ EXPORTED int sigaction(int sig, const struct sigaction *restrict act,
     return result;
 }
 
-/* libc would unblock our signal when the program sets its whole mask. */
+/* On a small signal stack, keeps our signal blocked. libc's SIG_SETMASK would unblock it. */
 static int change_mask(__typeof__(sigprocmask) *next, int how, const sigset_t *set,
                        sigset_t *before)
 {

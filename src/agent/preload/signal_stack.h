@@ -1,8 +1,10 @@
 /*
- * The stack that our signal arrives on, as the one in use may be a coroutine's with no room to
- * spare. A thread has ours until the program gives it one, and the program never sees ours.
+ * Our signal arrives on an alternate stack, as the current stack may be a coroutine's with no room
+ * to spare. A thread uses our alternate stack until the program installs its own, and sigaltstack
+ * never shows ours to the program.
  *
- * The program's may have room for only one signal, so our signal waits while a handler runs there.
+ * The program's alternate stack may have room for only one signal, so our signal is blocked while a
+ * handler runs there.
  */
 #ifndef KYMOPROF_AGENT_PRELOAD_SIGNAL_STACK_H
 #define KYMOPROF_AGENT_PRELOAD_SIGNAL_STACK_H
@@ -15,20 +17,15 @@ enum { SIGNAL_STACK_BYTES = 64 << 10 };
 
 struct signal_stack {
     char *own;
-    bool is_in_use; /* by this thread */
+    bool is_in_use; /* whether this thread has called signal_stack_install */
     stack_t of_program;
 };
 
-/* Call it on the thread that is to use the stack. */
+/* Gives the calling thread our signal stack, unless the program has set a usable one. */
 bool signal_stack_install(struct signal_stack *stack);
-/*
- * Whether the address is on the program's signal stack, and that stack has no room for two signals.
- */
+/* Whether `address` is on a signal stack of the program's that has no room for two signals. */
 bool signal_stack_is_cramped(const struct signal_stack *stack, const void *address);
-/*
- * Whether we added our signal to any handler's mask. A longjmp out of such a handler would leave
- * the signal blocked.
- */
+/* Whether any handler's mask has our signal. A longjmp out of it would leave ours blocked. */
 bool signal_stack_has_widened_masks(void);
 /* Replaces a sigaltstack system call that the program makes without libc's wrapper. */
 int signal_stack_change_past_libc(const stack_t *stack, stack_t *before);

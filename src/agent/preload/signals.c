@@ -12,10 +12,7 @@
 #include "agent/preload/signal_stack.h"
 #include "agent/sandbox.h"
 
-/*
- * The action that the signal would have without us: the program's, or glibc's once a thread has
- * started.
- */
+/* Our signal's action without us: the program's, or glibc's once a thread has started. */
 static struct kernel_action earlier_action;
 static _Atomic(signal_handler *) earlier_handler;
 /* glibc installs its handler only once. */
@@ -24,7 +21,7 @@ static atomic_bool has_met_libcs_handler;
 #ifdef __x86_64__
 enum { HAS_RESTORER = 0x04000000 };
 
-/* Debuggers and unwinders know a signal's frame by these very bytes. */
+/* Debuggers and unwinders recognise a signal frame by exactly these instructions. */
 __asm__(".pushsection .text; .globl signals_return; .hidden signals_return; nop\n"
         "signals_return: movq $15, %rax; syscall; hlt; .popsection");
 #endif
@@ -90,10 +87,7 @@ static void handle(int number, siginfo_t *info, void *context)
     }
 }
 
-/*
- * This needs no check of the sandbox: either glibc has just made the same system call, or the
- * process is starting.
- */
+/* No sandbox check is needed: glibc has just made the same call, or the process is starting. */
 bool signals_take_over(void)
 {
     struct kernel_action ours = signals_own_action(handle), found;
@@ -116,8 +110,8 @@ bool signals_is_child_of_vfork(void)
 }
 
 /*
- * Our handler stays installed. If the default action were restored, the next sample would end the
- * process.
+ * Only records the program's new action for our signal. Our handler stays installed, or the next
+ * sample could end the process.
  */
 static long change_earlier_action(const struct kernel_action *action, struct kernel_action *before)
 {
@@ -129,7 +123,7 @@ static long change_earlier_action(const struct kernel_action *action, struct ker
 
     struct kernel_action was = earlier_action, wanted = action ? *action : was;
 
-    /* The kernel checks the other pointer. */
+    /* Let the kernel check that `before` is writable. */
     if (signals_rt_sigaction(SAMPLING_SIGNAL, NULL, before) != 0)
         return -1;
     if (before)
@@ -187,8 +181,8 @@ THREADING_HOOK(lio_listio)
 THREADING_HOOK(lio_listio64)
 
 /*
- * Our signal is blocked only inside one of the program's handlers, whose stack may have no room for
- * our handler.
+ * Unblocks our signal for an exec. It is blocked only inside a program's handler, whose stack may
+ * have no room for ours, so pending signals are consumed first.
  */
 static void open_for_exec(void)
 {
@@ -204,7 +198,7 @@ static void open_for_exec(void)
     signals_change_mask(SIG_UNBLOCK, ours);
 }
 
-/* Reads the current action from the kernel, as a child of vfork has actions of its own. */
+/* Swaps `expected` for `action`. It asks the kernel, as a child of vfork has its own actions. */
 static void replace_handler(uintptr_t expected, const struct kernel_action *action)
 {
     struct kernel_action found;
@@ -218,7 +212,7 @@ void signals_prepare_exec(void)
 {
     if (signal_stack_has_widened_masks())
         open_for_exec();
-    /* An exec resets a handler, but keeps SIG_IGN, which every child of posix_spawn starts with. */
+    /* Restore SIG_IGN, which survives an exec. Every child of posix_spawn starts with it. */
     replace_handler((uintptr_t)handle, &earlier_action);
 }
 

@@ -1,7 +1,7 @@
 /*
- * The sampler's signal. glibc reserves it for making all threads change their user at once, and
- * refuses to let a program handle, block or send it. So it never merges with a signal of the
- * program's, and only glibc's own handler has to be called from ours.
+ * The sampler's signal. glibc reserves it to run setuid on all threads, and won't let a program
+ * handle, block or send it. So it never merges with a signal of the program's, and our handler has
+ * to chain only to glibc's.
  */
 #ifndef KYMOPROF_AGENT_PRELOAD_SIGNALS_H
 #define KYMOPROF_AGENT_PRELOAD_SIGNALS_H
@@ -35,22 +35,19 @@ long signals_change_action_past_libc(int number, const void *action, void *befor
                                      size_t mask_bytes);
 /* A child of vfork shares our memory but has its own actions, and is not sampled. */
 bool signals_is_child_of_vfork(void);
-/* The bare system call, for when the program or glibc has just made the same. */
+/* Calls rt_sigaction with no sandbox check. Use it where the program or glibc just did the same. */
 long signals_rt_sigaction(int number, const struct kernel_action *action,
                           struct kernel_action *before);
-/* These go straight to the kernel, and do nothing that a sandbox forbids. */
+/* Calls rt_sigaction directly, unless a sandbox forbids it. */
 bool signals_swap_action(int number, const struct kernel_action *action,
                          struct kernel_action *before);
-/* For a handler of ours, which runs on the signal stack with every signal blocked. */
+/* Returns an action that runs `handler` on the signal stack, with every signal blocked. */
 struct kernel_action signals_own_action(signal_handler *handler);
 /* Ends the process as the signal would have without our handler. */
 void signals_take_default_action(int number);
-/* Returns the previous mask. */
+/* Changes the signal mask, unless a sandbox forbids it. Returns the previous mask. */
 uint64_t signals_change_mask(int how, uint64_t mask);
-/*
- * Restores our signal to the state that the next program would find without us, so that no sample
- * reaches that program.
- */
+/* Before an exec, restores our signal's original state, so no sample reaches the next program. */
 void signals_prepare_exec(void);
 /* Undoes signals_prepare_exec after a failed exec. */
 void signals_resume_after_exec(void);

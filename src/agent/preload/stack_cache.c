@@ -24,10 +24,7 @@ uint64_t stack_cache_walk(struct stack_cache *stacks, struct cached_stack *place
     const struct native_frame *innermost = &native->frames[native->count - 1];
     uint32_t count = innermost->check_count;
 
-    /*
-     * Saving a stack costs as much as a walk, so a stack is saved only when it comes here twice in
-     * a row.
-     */
+    /* Saving costs as much as a walk, so save only a stack that hits this entry twice in a row. */
     if (place->hash != hash || count > MOST_CHECKS_OF_A_STACK) {
         *place = (struct cached_stack){hash};
         return hash;

@@ -18,11 +18,11 @@ struct cached_stack {
     uint64_t hash;
     struct call_site at; /* its frame pointer is 0 where that doesn't matter */
     uint16_t first_check, check_count;
-    uint16_t round;    /* in which its checks were saved */
-    uint16_t patience; /* the misses in a row after which this stack is evicted */
+    uint16_t round;    /* the entry is valid only while this equals the cache's round */
+    uint16_t patience; /* misses left before this stack is evicted */
 };
 
-/* A zeroed one is empty. */
+/* A zeroed cache is empty. */
 struct stack_cache {
     uint16_t round, check_count;
     struct cached_stack places[1 << STACK_CACHE_BITS];
@@ -50,7 +50,7 @@ static ALWAYS_INLINE uintptr_t stack_cache_guess_caller(struct native_stack *nat
     return caller;
 }
 
-/* Gives what native_walk_from_hook would, but may leave the frames in `native` as they were. */
+/* Returns the same hash as native_walk_from_hook. A cache hit leaves `native` unchanged. */
 static ALWAYS_INLINE uint64_t stack_cache_identify(struct stack_cache *stacks,
                                                    struct native_stack *native,
                                                    const struct call_site *site)

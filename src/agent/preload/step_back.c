@@ -1,4 +1,4 @@
-/* Stops the parts of our work that the program is about to make unsafe. */
+/* Stops the parts of our work that the program's sandbox or limits are about to make unsafe. */
 #undef _FILE_OFFSET_BITS /* so that setrlimit and setrlimit64 are two functions */
 
 #include <sys/resource.h>
@@ -71,8 +71,8 @@ void step_back(uint32_t refused)
 }
 
 /*
- * Where the queue of signals is full, the kernel sends SIGIO in place of a perf timer's signal, and
- * that ends a program. So a program that may fill the queue, or shorten it, is sampled at ticks.
+ * If the signal queue is full, the kernel sends a fatal SIGIO in place of a perf timer's signal. So
+ * a program that may fill or shorten the queue loses its perf timers, and is sampled at ticks.
  */
 #define QUEUE_HOOK(name, touches_queue)                                                            \
     HOOK_WITH_TYPE(queue_function, name);                                                          \

@@ -31,9 +31,7 @@ static pthread_key_t ending_key;
 /* Not a mutex, from which ThreadSanitizer would infer an order among the program's threads. */
 static struct {
     atomic_flag is_locked;
-    /*
-     * States are taken from this list without the lock. That is safe, as none ever returns to it.
-     */
+    /* Popping this list needs no lock: no state ever returns to it, so there is no ABA problem. */
     _Atomic(struct thread *) unused;
     _Atomic(struct thread *) oldest_ended;
     struct thread *newest_ended;
@@ -111,8 +109,8 @@ static void end_thread(void *state)
     if (!process_is_current() || thread != this_thread.thread)
         return;
     /*
-     * glibc runs the destructors of keys in up to four rounds. We wait for the third: the program's
-     * own run in the earlier ones, and sanitizers end a thread in the fourth.
+     * glibc runs key destructors in up to four rounds. We wait for the third, as the program's
+     * destructors run in the first two, and sanitizers end a thread in the fourth.
      */
     if (++this_thread.destructor_rounds < DESTRUCTOR_ROUNDS) {
         pthread_setspecific(ending_key, thread);
@@ -192,10 +190,7 @@ static struct thread *take_unused(void)
     return thread;
 }
 
-/*
- * Only the state whose thread ended first is tried, so the cost does not grow with the number of
- * threads.
- */
+/* Reuses the oldest ended state if its thread is gone. Trying only one keeps the cost constant. */
 static struct thread *take_ended(void)
 {
     struct thread *thread = states.oldest_ended;
@@ -237,10 +232,7 @@ static struct thread *find_state(void)
     return thread;
 }
 
-/*
- * The creating thread calls this, as descriptors opened in the new thread would race with the
- * creator's own.
- */
+/* Runs in the creating thread, as descriptors opened by the new thread would race with it. */
 static struct thread *claim_state(void)
 {
     struct thread *thread = sandbox_allows(CALLS_FOR_IDS) ? find_state() : NULL;
@@ -294,10 +286,7 @@ struct thread *thread_enter_first(uint32_t tasks)
     /* Until libc has set `environ`, a sanitizer's versions of libc's functions don't work. */
     if (process.has_looked ? !(process.tasks & tasks) : !environ)
         return NULL;
-    /*
-     * A preloaded sanitizer starts later still, and allocates meanwhile. This call makes our own
-     * calls bypass it.
-     */
+    /* Bind our calls straight to libc, as a preloaded sanitizer may still be starting. */
     loader_prepare();
 
     struct caller_state caller = agent_save_caller();
@@ -348,7 +337,7 @@ static void *run_thread(void *state)
     return thread->start(thread->argument);
 }
 
-/* NULL if we keep no state for the new thread. */
+/* Claims a state for a thread that is about to start. Returns NULL if the thread gets none. */
 static struct thread *prepare_start(void *(*start)(void *), void *argument)
 {
     struct caller_state caller = agent_save_caller();
@@ -357,10 +346,7 @@ static struct thread *prepare_start(void *(*start)(void *), void *argument)
     this_thread.is_inside = true;
     process.has_threads = true;
 
-    /*
-     * An allocator that starts a thread may be holding its locks, so we must not call the allocator
-     * here.
-     */
+    /* Don't start the agent from inside an allocator, which may be holding its locks. */
     bool is_active = was_inside ? process.tasks && process_is_current() : process_begin();
     bool has_work = process.is_sampled || (process.tasks & (TASK_HEAP | TASK_WAIT));
     struct thread *thread = is_active && has_work && !agent.area->stopped ? claim_state() : NULL;
@@ -376,7 +362,7 @@ static struct thread *prepare_start(void *(*start)(void *), void *argument)
     return thread;
 }
 
-/* `thread` is NULL if we keep no state for the new thread. */
+/* Finishes starting a thread, and returns `failure`. `thread` may be NULL. */
 static int conclude_start(struct thread *thread, int failure)
 {
     PROTECT_ERRNO;

@@ -1,9 +1,9 @@
 /*
- * What the preloaded agent keeps for each thread.
+ * The preloaded agent's state for each thread.
  *
- * A thread still frees memory after its last destructor, so its state is never taken down. It
- * passes to a new thread, with its ring and its signal stack, once the kernel says that the old one
- * is gone.
+ * A thread still frees memory after its last destructor, so its state is never destroyed. Once the
+ * kernel says that the thread is gone, a new thread reuses the state, its ring and its signal
+ * stack.
  */
 #ifndef KYMOPROF_AGENT_PRELOAD_THREAD_H
 #define KYMOPROF_AGENT_PRELOAD_THREAD_H
@@ -35,40 +35,33 @@ struct thread {
 
 struct thread_local_state {
     struct thread *thread;
-    /* Inside the agent or the allocator, where hooks only pass calls on. */
+    /* Set while the agent or the allocator runs. Hooks then only pass their calls on. */
     volatile bool is_inside;
     bool has_no_thread;
     uint8_t destructor_rounds;
 };
 
-/* A preloaded library's static TLS takes nothing from what dlopen has to spare. */
+/* Static TLS is safe here: a preloaded library doesn't use the reserve that dlopen needs. */
 extern HIDDEN _Thread_local struct thread_local_state this_thread
     __attribute__((tls_model("initial-exec")));
 
 bool threads_init(void);
 void threads_reset_in_child(void);
-/*
- * The calling thread's state, which is created if need be; or NULL. Call it while inside the agent.
- */
+/* Returns the calling thread's state, creating it if need be; or NULL. Set `is_inside` first. */
 struct thread *thread_attach(void);
 /* The top of the stack that the calling thread started on. */
 uintptr_t thread_stack_top(void);
 void threads_stop_sampling(void);
 /* Ends a wait that the thread left by a longjmp or a cancellation. */
 void thread_abandon_wait(struct thread *thread);
-/* Call it when a signal handler jumps out of a hook. */
+/* Cleans up after a signal handler has jumped out of a hook. */
 void thread_abandon_hook(struct thread *thread);
-/*
- * Call it before unmapping memory. If Python is finalizing, it waits until other hooks have
- * finished reading Python's frames.
- */
+/* If Python is finalizing, waits for hooks that read its frames. Call it before any munmap. */
 void threads_await_python_walks(void);
 /* The slow half of thread_enter. */
 struct thread *thread_enter_first(uint32_t task);
 
-/*
- * Begins a hook's work for one of the tasks. Returns NULL if the hook should only pass the call on.
- */
+/* Begins a hook's work for any of `tasks`. Returns NULL if the hook should do nothing. */
 static ALWAYS_INLINE struct thread *thread_enter(uint32_t tasks)
 {
     struct thread *thread = this_thread.thread;

@@ -32,8 +32,8 @@ void agent_restore_caller(struct caller_state state)
 }
 
 /*
- * Commits the whole part, as the recorder would fault on a page that is only reserved. Untouched
- * pages take no memory.
+ * Maps and commits part of the area, as the recorder would fault on a page that is only reserved.
+ * Untouched pages take no memory.
  */
 static void *map_part(uint64_t offset, size_t size)
 {
@@ -57,7 +57,7 @@ bool agent_connect(void)
         size > 0 && size < sizeof area_name ? map_part(0, AREA_HEADER_BYTES) : NULL;
     HMODULE self;
 
-    /* Pinned, as our thread and our hooks outlast whoever loaded us. */
+    /* Pin this DLL, as our thread and our hooks outlast the library that loaded us. */
     if (area && area->magic == AREA_MAGIC &&
         GetModuleHandleExA(GET_MODULE_HANDLE_EX_FLAG_PIN | GET_MODULE_HANDLE_EX_FLAG_FROM_ADDRESS,
                            area_name, &self))
@@ -91,7 +91,7 @@ void slot_name_thread(struct ring_header *ring)
     ring->tid = GetCurrentThreadId();
 }
 
-/* The event ceases to exist when the recorder ends. */
+/* The event disappears when the recorder ends, and recording then stops. */
 void slot_wake_recorder(void)
 {
     char name[sizeof area_name + sizeof AREA_DOORBELL_SUFFIX];
@@ -108,7 +108,7 @@ void slot_wake_recorder(void)
     }
 }
 
-/* Sleep would last up to 16 ms, inside the program's ranges. */
+/* Uses a high-resolution timer, as Sleep could add up to 16 ms to the program's ranges. */
 void slot_pause(long pause_ns)
 {
     enum { HIGH_RESOLUTION = 2, NS_PER_TICK = 100 };

@@ -1,6 +1,6 @@
 /*
- * A library's own exit handlers run only after Windows has ended every other thread, CUPTI's
- * included. So the program and its C library get our function as their import of ExitProcess.
+ * A DLL's exit handlers run only after Windows has ended every other thread, CUPTI's included. To
+ * run earlier, we replace the import of ExitProcess in the program and in its C library.
  */
 #include "agent/ticker.h"
 
@@ -19,10 +19,7 @@ static DWORD WINAPI tick_until_finished(void *argument)
 
     for (bool goes_on = true; goes_on; ticker->is_ticking = false) {
         Sleep(TICK_NS / 1000000);
-        /*
-         * The ticker and the exit handler each set a flag before reading the other's, so at least
-         * one of them backs off.
-         */
+        /* Set our flag before reading ticker_finish's. It does the reverse, so one side yields. */
         ticker->is_ticking = true;
         goes_on = !ticker->is_finished && ticker->tick();
     }

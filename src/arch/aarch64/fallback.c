@@ -19,9 +19,7 @@ static bool is_in_stub(const struct unwind_place *place)
     return false;
 }
 
-/*
- * The link register is trusted only in a stub. Other code on aarch64 usually keeps frame pointers.
- */
+/* Trusts the link register only in a PLT stub. Other code usually keeps frame pointers. */
 enum fallback_step unwind_without_rule(const struct unwinder *unwinder,
                                        const struct unwind_place *place, bool interrupted,
                                        const struct unwind_stack *stack,

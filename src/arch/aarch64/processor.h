@@ -9,7 +9,7 @@ enum { SMALLEST_SIGNAL_STACK_BYTES = 8 << 10, FIRST_LINUX_TO_DEFER_TIMERS = 5016
 
 enum { UNWIND_LINK_REGISTER = 0 };
 
-/* Only the registers that calls preserve have a place: x19 to x28, then x29, x30, sp and pc. */
+/* Maps a DWARF register to our number. Only x19 to x30, sp and pc are kept. */
 static inline uint64_t unwind_register_number(uint64_t number, bool is_32_bit)
 {
     static const uint8_t numbers[] = {1, 2, 3, 4, 5, 8, 9, 10, 11, 12, 6, 0, 7, 16};
@@ -24,7 +24,7 @@ static inline uint64_t unwind_plain_address(uint64_t address)
     return address & ((UINT64_C(1) << 48) - 1);
 }
 
-/* No cycle counter is read here. */
+/* No barrier is needed, as we read no cycle counter on aarch64. */
 static inline void processor_await_loads(void)
 {
 }

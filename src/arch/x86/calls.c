@@ -12,7 +12,7 @@ enum {
     LONGEST_JUMP_BYTES = 6,
 };
 
-/* The length of the indirect call that starts at `code`, or 0. Three bytes are readable. */
+/* Returns the length of the indirect call at `code`, or 0. Three bytes must be readable. */
 static size_t indirect_call_bytes(const uint8_t *code)
 {
     unsigned mode = code[1] >> 6, operation = (code[1] >> 3) & 7, base = code[1] & 7;

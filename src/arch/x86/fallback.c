@@ -46,7 +46,7 @@ static struct unwind_stack only_the_bytes(const struct unwind_stack *stack)
     return (struct unwind_stack){stack->address, stack->bytes, stack->size, stack->is_32_bit};
 }
 
-/* Returns through the best-supported return address among the top `words` of the stack. */
+/* Unwinds to the likeliest return address among the top `words` of the stack. */
 static bool search_stack(const struct unwinder *unwinder, const struct unwind_place *here,
                          size_t words, const struct unwind_stack *stack,
                          struct unwind_registers *registers)
@@ -70,8 +70,8 @@ static bool search_stack(const struct unwinder *unwinder, const struct unwind_pl
 }
 
 /*
- * From the most certain to the least: a function with no frame, a frame pointer, a search, and a
- * frame pointer that leads out of the bytes at hand.
+ * Tries four ways, the most reliable first: a return address on top of the stack, a frame pointer,
+ * a search of the stack, and a frame pointer that leads outside the copied stack.
  */
 enum fallback_step unwind_without_rule(const struct unwinder *unwinder,
                                        const struct unwind_place *place, bool interrupted,
@@ -84,10 +84,7 @@ enum fallback_step unwind_without_rule(const struct unwinder *unwinder,
         return STEP_GUESSED;
     if (unwind_by_frame_pointer(unwinder, place, &bytes, registers))
         return STEP_BY_FRAME_POINTER;
-    /*
-     * In Go, a search of the stack would find stale return addresses. Only 32-bit Go lacks frame
-     * pointers.
-     */
+    /* In Go a search finds stale addresses. Only 32-bit Go, without frame pointers, needs it. */
     if ((!unwind_is_in_go(place) || stack->is_32_bit) &&
         search_stack(unwinder, place, MAX_SEARCHED_WORDS, &bytes, registers))
         return STEP_GUESSED;

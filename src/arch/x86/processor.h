@@ -9,7 +9,7 @@
 #define PROCESSOR_AUDIT_ARCH AUDIT_ARCH_I386
 #define OLD_SPAWN_VERSION "GLIBC_2.2"
 
-/* These names get the calls that take 64-bit sizes and offsets, as on the other processors. */
+/* Use the system calls with 64-bit sizes and offsets, as on the other processors. */
 #include <sys/syscall.h>
 #undef SYS_fcntl
 #undef SYS_fstat
@@ -21,16 +21,16 @@
 #endif
 
 enum {
-    /* The kernel's frame, and what our handler needs before it moves to a stack of its own. */
+    /* Room for the kernel's signal frame, and for our handler until it switches stacks. */
     SMALLEST_SIGNAL_STACK_BYTES = 5 << 10,
-    /* From this Linux, 5.10, a CPU timer's signal waits for the return to user code. */
+    /* From Linux 5.10, a CPU timer's signal waits for the return to user code. */
     FIRST_LINUX_TO_DEFER_TIMERS = 5010,
 };
 
 /* The stack pointer of the current function's caller. */
 #define CALLER_STACK_POINTER() ((uintptr_t)__builtin_frame_address(0) + 2 * sizeof(uintptr_t))
 
-/* A call leaves the return address on the stack, so rules give the caller's place directly. */
+/* x86 has no link register: a rule gives the caller's program counter directly. */
 enum { UNWIND_LINK_REGISTER = UNWIND_PROGRAM_COUNTER };
 
 static inline uint64_t unwind_plain_address(uint64_t address)

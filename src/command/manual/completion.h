@@ -1,4 +1,4 @@
-/* What a shell completes for an option's value or an operand. The name in the help decides. */
+/* Chooses what a shell completes for a value or an operand, from its name in the help. */
 #ifndef KYMOPROF_COMMAND_MANUAL_COMPLETION_H
 #define KYMOPROF_COMMAND_MANUAL_COMPLETION_H
 
@@ -21,13 +21,13 @@ struct completion {
     const char *(*choice_at)(int index); /* NULL if `name` lists the words, as in a|b */
 };
 
-/* A vendor's modes may reuse a name. Only the first option of each name is completed. */
+/* Whether to complete this option. Where a vendor's modes reuse a name, only the first counts. */
 bool completion_has_option(const struct command *command, const struct option *option);
 /* Returns the option's letter, or 0 if an earlier option has the same letter. */
 char completion_letter(const struct command *command, const struct option *option);
-/* The option must take a value. */
+/* Returns the completion for an option's value. The option must take a value. */
 struct completion completion_for_value(const struct option *option);
-/* Returns false if the help names no operand at `index`, or lists alternatives with "or". */
+/* Finds the completion for operand `index`. False if the help names none, or has an "or". */
 bool completion_for_operand(const struct command *command, int index,
                             struct completion *completion);
 /* Whether more files may follow the first `named` operands. */

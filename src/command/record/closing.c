@@ -26,7 +26,7 @@ const char *closing_report_path(const struct supervision *supervision)
     return *other_path ? other_path : supervision->output->path;
 }
 
-/* True if no event was lost. */
+/* Reports a file that was moved, restored or left with gaps. Returns true if no event was lost. */
 static bool tell_of_file(const struct supervision *supervision, bool is_quiet)
 {
     const struct store_outcome *file = &supervision->status.file;
@@ -51,7 +51,7 @@ static bool tell_of_file(const struct supervision *supervision, bool is_quiet)
     return file->unwritten_rows == 0 && file->overwritten_rows == 0;
 }
 
-/* True if the report is whole. */
+/* Warns if writing or the recorder failed. Returns true if the report is complete. */
 static bool tell_of_failures(const struct supervision *supervision)
 {
     const struct recorder_status *status = &supervision->status;
@@ -81,10 +81,7 @@ static bool tell_of_failures(const struct supervision *supervision)
     return !status->write_failure && !supervision->abandoned && !death;
 }
 
-/*
- * Finds the last sentences that `earlier` also ends with, if they are long enough to be worth
- * leaving out.
- */
+/* Returns the final sentences of `detail` if `earlier` ends with them too, and they are long. */
 static const char *repeated_end(const char *detail, const char *earlier)
 {
     enum { FEWEST_BYTES = 100 };
@@ -165,7 +162,7 @@ static void say_what_is_next(const char *path)
     buffer_free(&next);
 }
 
-/* For each collector: how many ranks lack data, and the coverage of the first such rank. */
+/* Prints, for each collector, how many ranks lack its data, and the first such rank's reason. */
 static void say_what_ranks_miss(struct report *report)
 {
     struct {
@@ -199,7 +196,7 @@ static void say_what_ranks_miss(struct report *report)
     }
 }
 
-/* Only the report itself knows which ranks are missing. */
+/* Reopens the report to print its warnings, as only the report knows which ranks are missing. */
 static void tell_of_ranks(const char *path, bool is_quiet)
 {
     struct path_list files = {0};
@@ -228,7 +225,7 @@ static bool requirements_were_met(const struct supervision *supervision, bool re
     return unmet == 0;
 }
 
-/* Only the first rank prints the message, or thousands of ranks would print the same. */
+/* Only the first rank prints the summary, or thousands of ranks would repeat it. */
 static void conclude_as_rank(const struct supervision *supervision)
 {
     if (supervision->job->rank.number != options_first_rank(supervision->options))

@@ -36,7 +36,7 @@ static bool create_report(struct output *output, struct arguments *arguments,
 {
     struct job job = *supervision->job;
 
-    /* The report then covers everything that we start, even if we run as a rank ourselves. */
+    /* With --launcher or --ssh there is one report, even if we run as a rank ourselves. */
     if (supervision->options->launcher || argument_text(arguments, "ssh"))
         job.rank.number = VALUE_NULL;
     supervision->job_folder = report_file_job_folder(argument_text(arguments, "output"), &job);

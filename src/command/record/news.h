@@ -1,17 +1,11 @@
-/*
- * The messages from the remote recorder on an ssh target to the local kymoprof. Both are of the
- * same build.
- */
+/* Messages from the remote recorder to the local kymoprof. Both come from the same build. */
 #ifndef KYMOPROF_COMMAND_RECORD_NEWS_H
 #define KYMOPROF_COMMAND_RECORD_NEWS_H
 
 #include "record/supervise/recorder.h"
 #include "remote/forwarder.h"
 
-/*
- * A progress message is the start of the status. The first such message also means that the program
- * has started.
- */
+/* A progress message is a prefix of the status. The first also says that the program started. */
 enum { PROGRESS_NEWS_BYTES = offsetof(struct recorder_status, end_ns) };
 
 struct outcome_news {

@@ -43,7 +43,7 @@ static bool read_window(struct arguments *arguments, struct record_options *opti
     else
         return error_set(err, "--capture-range takes cudaProfilerApi or nvtx:NAME, not '%s'",
                          range);
-    /* Without that collector, the window could never open. */
+    /* The window can't open without the collector that sees the range or the call. */
     options->required |=
         collectors_with(options->captures_by_calls ? PROFILES_KERNELS : TRACES_RANGES);
     return true;
@@ -84,10 +84,7 @@ static bool check_kernel_pattern(const char *text, struct error *err)
                      cause);
 }
 
-/*
- * Only the GPU knows which metrics it has, but every name begins with a hardware unit and two
- * underscores.
- */
+/* Checks only the form of each name, UNIT__COUNTER, as only the GPU knows which metrics it has. */
 static bool check_metric_list(const char *list, struct error *err)
 {
     static const char letters[] =

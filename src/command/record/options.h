@@ -9,8 +9,8 @@
 bool record_options_read(struct arguments *arguments, struct record_options *options,
                          struct error *err);
 /*
- * Adds the given options to another kymoprof's command line, except the names in `withheld`, which
- * ends with NULL.
+ * Adds our options and operands to another kymoprof's command line. Leaves out the options in
+ * `withheld`, which ends with NULL.
  */
 void record_options_pass_on(struct arguments *arguments, const char *const *withheld,
                             struct words *words);

@@ -1,4 +1,4 @@
-/* The places where `record` runs. Each returns its exit code, or raises the target's signal. */
+/* The ways to run `record`. Each returns an exit code, or raises the target's signal. */
 #ifndef KYMOPROF_COMMAND_RECORD_PLACES_H
 #define KYMOPROF_COMMAND_RECORD_PLACES_H
 
@@ -8,10 +8,10 @@
 /* Tells a rank that --launcher started it. */
 #define GATHERED_OPTION "gathered"
 
-/* Runs the program, or its launcher. If that never ran, prints why and returns false. */
+/* Records the program or its launcher. If the launch fails, prints why, sets `code` and fails. */
 bool supervise_program(struct arguments *arguments, struct supervision *supervision, int *code);
 int record_on_this_host(struct arguments *arguments, struct supervision *supervision);
-/* For a rank under --launcher. It opens the output itself, as a connection to the gatherer. */
+/* Records one rank of --launcher. Its output is a connection to the gatherer, which it opens. */
 int record_as_rank(struct arguments *arguments, struct supervision *supervision);
 int run_unrecorded(char *const *program);
 int record_over_ssh(struct arguments *arguments, struct supervision *supervision);

@@ -60,9 +60,7 @@ const char *report_file_job_folder(const char *pattern, const struct job *job)
     static char restarted[5120]; /* longer than any valid path */
     const char *name = pattern ? pattern : "report";
 
-    /*
-     * After a restart, the failed attempt's reports are kept, and the new attempt gets other names.
-     */
+    /* A restarted job gets a new name, so that the failed attempt's reports are kept. */
     if (job->restarts > 0 && !output_is_stream(name)) {
         snprintf(restarted, sizeof restarted, "%s-restart-%" PRId64, name, job->restarts);
         name = restarted;

@@ -5,10 +5,10 @@
 #include "os/output.h"
 #include "record/job.h"
 
-/* `pattern` is what -o gave, or NULL. */
+/* Creates the report's file. `pattern` is the value of -o, or NULL. */
 bool report_file_create(struct output *output, const char *pattern, const struct job *job,
                         bool overwrite, struct error *err);
-/* The folder in which this rank gets a file; or NULL. */
+/* Returns the folder in which each rank of a job writes its file, or NULL for a single file. */
 const char *report_file_job_folder(const char *pattern, const struct job *job);
 
 #endif

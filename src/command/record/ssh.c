@@ -66,7 +66,7 @@ static void take_news(void *context, const char *bytes, size_t size)
         status->start_ns = local->started_ns;
         status->written_bytes = (int64_t)store_written_bytes(local->session.store);
         status->awaits_space = store_awaits_space(local->session.store);
-        /* Status messages keep arriving even while no chunk of the report does. */
+        /* Flush here, as status messages keep arriving even while no chunks do. */
         if (!local->session.write_failure && !store_flush(local->session.store))
             local->session.write_failure = errno;
         if (local->line)
@@ -130,7 +130,7 @@ int record_over_ssh(struct arguments *arguments, struct supervision *supervision
         if (close(output->fd) != 0 && !local.session.write_failure)
             local.session.write_failure = errno;
         supervision->status.written_bytes = (int64_t)store_written_bytes(local.session.store);
-        /* This is done first, as ending like the target may raise a signal. */
+        /* Free the store now, as finish_session may end us with the target's signal. */
         store_free(local.session.store);
         local.session.store = NULL;
         code = finish_session(&local, installation.host, is_quiet, arguments->hooks);

@@ -10,7 +10,7 @@
 
 #define SAVE_CURSOR "\0337"
 #define RESTORE_CURSOR "\0338"
-/* Scrolls if the cursor is on the last row, and otherwise leaves all as it was. */
+/* Scrolls up a line if the cursor is on the last row, and otherwise changes nothing. */
 #define MAKE_ROOM "\033D\033M"
 #define SCROLL_ROWS_UP_TO "\033[1;%zur"
 #define SCROLL_ALL_ROWS "\033[r"

@@ -10,18 +10,18 @@
 
 struct status_line {
     int fd;
-    size_t row;      /* where it is shown; 0 while hidden */
-    bool may_linger; /* it was hidden on a full-screen program's own screen */
+    size_t row;      /* the terminal's row that shows the line; 0 while hidden */
+    bool may_linger; /* hidden under a full-screen program, so the main screen may still show it */
 };
 
-/* NULL without a terminal. It lies in shared memory, so that the recorder can remove it for us. */
+/* Returns NULL without a terminal. The line is in shared memory, so the recorder can erase it. */
 struct status_line *status_line_create(void);
 
 /* Shows `status` on the `struct status_line` in `context`, or with NULL removes the line. */
 void status_line_show(void *context, const struct recorder_status *status);
-/* The events so far of all collectors that have this role. */
+/* Counts the events so far of all collectors that have this role. */
 int64_t status_count_events(const struct recorder_status *status, enum collector_role role);
-/* Adds the numbers of ranges and of kernels that are not 0, each after the separator. */
+/* Adds the counts of ranges and of kernels, each after `separator`. Leaves out a count of 0. */
 void status_add_traced_events(struct buffer *out, const struct recorder_status *status,
                               const char *separator);
 

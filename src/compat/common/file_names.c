@@ -51,8 +51,8 @@ bool name_exists(const char *path)
 }
 
 /*
- * Chooses the newer of STEM.kymo and the folder STEM that a launcher's ranks write. Leaves its name
- * in `out`, and returns when it was written, or -1 if neither exists.
+ * Leaves in `out` the newer of STEM.kymo and the folder STEM, which a launcher's ranks write.
+ * Returns its modification time, or -1 if neither exists.
  */
 static int64_t find_newest(struct slice stem, struct buffer *out)
 {

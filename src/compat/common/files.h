@@ -12,11 +12,11 @@ struct overwrite_flag {
     const char *spelling; /* for the error message; NULL if the vendor has no such flag */
 };
 
-/* Works as open_report does. */
+/* Calls open_report, and adapts its advice to a vendor's command line. */
 struct report *vendor_open_report(const char *path, struct plan *plan, struct error *err);
 /* Fails if `path` is an existing file and the flag was not given. */
 bool vendor_may_write(const char *path, struct overwrite_flag flag, struct error *err);
-/* Works as output_stream_open does, and refuses a file of `inputs`, which may be NULL. */
+/* Calls output_stream_open, but refuses to overwrite a file of `inputs`, which may be NULL. */
 bool vendor_open_output(struct output_stream *out, const char *path, FILE *standard,
                         struct overwrite_flag flag, const struct plan *inputs, struct error *err);
 
@@ -29,7 +29,7 @@ bool name_expand(const char *pattern, int number, struct buffer *out, bool *numb
                  struct error *err);
 /* Returns the report that a recording under this name wrote, or else the name itself. */
 const char *name_find_report(const char *name, struct buffer *scratch);
-/* The same, but prefers the report even to a .sqlite file that is newer. */
+/* Like name_find_report, but prefers the report even to a newer .sqlite file. */
 const char *name_find_original(const char *name, struct buffer *scratch);
 bool name_exists(const char *path);
 
@@ -37,7 +37,7 @@ bool name_exists(const char *path);
 bool folders_create(struct path_list *created, const char *folder, struct error *err);
 /* Removes the created folders that are still empty, and frees the list. */
 void folders_remove_empty(struct path_list *created);
-/* Hidden files don't count. */
+/* Whether the folder is empty but for hidden files. */
 bool folder_is_empty(const char *path);
 
 #endif

@@ -26,9 +26,7 @@ bool folders_create(struct path_list *created, const char *folder, struct error 
             cause = errno;
         }
     }
-    /*
-     * Creating a parent fails harmlessly if it is a drive or a server, so only the result counts.
-     */
+    /* Creating a parent that is a drive or a server fails harmlessly, so check only the result. */
     if (ok && !file_is_folder(folder)) {
         errno = cause;
         ok = error_from_errno(err, "cannot create the folder %s", folder);

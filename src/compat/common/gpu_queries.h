@@ -7,7 +7,7 @@
 /* "NVIDIA H100 (0)", for a row that is joined with `devices`. */
 #define DEVICE_LABEL "coalesce(devices.name, 'Device') || ' (' || device || ')'"
 
-/* The name of a transfer, with these words for its directions. */
+/* SQL for a transfer's name. The arguments are the tool's words for the five directions. */
 #define OPERATION(h2d, d2h, d2d, h2h, p2p)                                                         \
     "CASE kind WHEN 'set' THEN '[CUDA memset]' ELSE '[CUDA memcpy' || CASE kind"                   \
     " WHEN 'h2d' THEN ' " h2d "' WHEN 'd2h' THEN ' " d2h "' WHEN 'd2d' THEN ' " d2d "'"            \

@@ -9,7 +9,7 @@ static bool may_overwrite(const struct log_file_run *run)
     return argument_text(run->call.flags, "force-overwrite");
 }
 
-/* ncu's %i is our %n. */
+/* Copies a file name to `out`, replacing ncu's pattern %i with our %n. */
 static const char *with_our_patterns(const char *name, struct buffer *out)
 {
     for (const char *next = name; next && *next; next++) {
@@ -20,7 +20,7 @@ static const char *with_our_patterns(const char *name, struct buffer *out)
     return name ? buffer_text(out) : NULL;
 }
 
-/* --log-file may name a stream. */
+/* Reads --log-file, which names either a standard stream or a file. */
 static void take_log_name(struct log_file_run *run)
 {
     struct arguments *flags = run->call.flags;
@@ -65,7 +65,7 @@ static bool open_log(struct log_file_run *run, const struct plan *plan, struct o
     return ok;
 }
 
-/* The log gets its name only at the commit. If another rank took the number, try the next. */
+/* Gives the finished log its name. If another rank took that number, tries the next. */
 static bool commit_log(struct log_file_run *run, struct output *file, struct error *err)
 {
     struct buffer path = {0};

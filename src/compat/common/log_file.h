@@ -1,6 +1,6 @@
 /*
- * What ncu and nvprof share. Each tool either runs a program or imports a file, keeps a report only
- * if asked to, and prints its results to a standard stream or to --log-file.
+ * The flow that ncu and nvprof share. Each tool either runs a program or imports a file, keeps a
+ * report only if asked to, and prints its results to a standard stream or to --log-file.
  */
 #ifndef KYMOPROF_COMPAT_COMMON_LOG_FILE_H
 #define KYMOPROF_COMPAT_COMMON_LOG_FILE_H
@@ -15,9 +15,9 @@ struct log_file_run {
     struct buffer log_pattern; /* empty unless --log-file names a file */
 };
 
-/* These two return the exit code. If `ok` is false, they print `err` as wrong usage. */
+/* Prints the results in a file, and returns the exit code. If not `ok`, `err` is a usage error. */
 int log_file_import(struct log_file_run *run, const char *name, bool ok, struct error *err);
-/* With a NULL `name` no report is kept. Otherwise results are printed only if `asked_for`. */
+/* The same for a new recording. With a `name`, keeps the report and prints only if `asked_for`. */
 int log_file_record(struct log_file_run *run, const char *name, bool asked_for, bool ok,
                     struct error *err);
 

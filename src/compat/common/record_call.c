@@ -40,7 +40,7 @@ static bool add_temporary_pattern(struct buffer *pattern, struct error *err)
         file_remove(buffer_text(&path));
     }
     add_literally(pattern, buffer_text(&path));
-    /* Inside a launcher, a name with no pattern would be a folder. */
+    /* Under a launcher, `record` would take a name without a % pattern for a folder. */
     buffer_add_text(pattern, "-%p" REPORT_SUFFIX);
     buffer_free(&path);
     return ok;
@@ -89,8 +89,8 @@ static void say_row(struct row_sink *sink, const struct cell *cells)
 }
 
 /*
- * Prints the gaps in coverage. A quiet `record` leaves them out, and the user can't look them up
- * once the temporary report is removed.
+ * Prints the gaps in coverage. A quiet `record` omits them, and a temporary report is removed
+ * before the user could look them up.
  */
 static void say_what_is_missing(const char *report_path)
 {

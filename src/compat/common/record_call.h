@@ -10,13 +10,13 @@
 #include "compat/common/files.h"
 
 struct record_call {
-    struct record_hooks hooks; /* first, so that a hook can cast its pointer to the recording */
-    struct arguments *flags;   /* the vendor's */
+    struct record_hooks hooks; /* first, so that a hook can cast it to the record_call */
+    struct arguments *flags;   /* the vendor's command line */
     bool attaches;
     /* Prints or exports what was asked for; or NULL. Its failure is only a warning. */
     bool (*conclude)(struct record_call *call, const char *report_path, struct error *err);
 
-    struct arguments options; /* of `record` */
+    struct arguments options; /* the same, translated for `record` */
     bool is_temporary, is_out_of_memory;
     struct path_list created_folders;
 };
@@ -24,9 +24,9 @@ struct record_call {
 void record_call_init(struct record_call *call, struct arguments *flags);
 /* Gives `record` an option. `value` is NULL for a switch. */
 void record_call_add(struct record_call *call, const char *name, const char *value);
-/* The same for a value in a buffer, which is then freed. */
+/* Like record_call_add, but takes the value from a buffer and frees the buffer. */
 void record_call_add_and_free(struct record_call *call, const char *name, struct buffer *value);
-/* Names the report after the vendor's `name`. With NULL, it is removed after `conclude`. */
+/* Names the report after the vendor's output `name`. NULL makes the report temporary. */
 bool record_call_name(struct record_call *call, const char *name, struct error *err);
 /* Creates `folder` and puts the report there. Only `file_pattern` may hold patterns such as %r. */
 bool record_call_place(struct record_call *call, const char *folder, const char *file_pattern,
@@ -34,8 +34,8 @@ bool record_call_place(struct record_call *call, const char *folder, const char 
 /* Reads hardware counters only for the kernel of exactly this name. */
 void record_call_choose_kernel(struct record_call *call, const char *name);
 /*
- * Passes on the flags that have a `record_option`, records, frees the recording and returns the
- * exit code. If `ok` is false, prints `err` as wrong usage and records nothing.
+ * Passes on the flags that have a `record_option`, records, frees `call` and returns the exit code.
+ * If `ok` is false, prints `err` as a usage error and records nothing.
  */
 int record_call_run(struct record_call *call, bool ok, struct error *err);
 

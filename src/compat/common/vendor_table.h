@@ -38,7 +38,7 @@ struct vendor_style {
 
 struct vendor_table {
     struct row_sink sink;
-    /* The caller may set these two before the first row. */
+    /* The caller may set `title` and `limit` before the first row. */
     const char *title; /* printed as it is, before the first row of the text format */
     size_t limit;      /* later rows are dropped without a notice */
     size_t row_count;
@@ -46,15 +46,15 @@ struct vendor_table {
     struct printer printer;
     const struct field *fields;
     struct field_state *states;
-    struct cell *cells; /* of the row being passed on */
+    struct cell *cells; /* the output row being built */
     int depth_column;
-    struct buffer section; /* of the previous row */
+    struct buffer section; /* the previous row's FIELD_SECTION */
 };
 
 /* In the text format, a table without rows prints nothing, not even its headings. */
 void vendor_table_begin(struct vendor_table *table, FILE *out, const struct vendor_style *style,
                         const struct field *fields);
-/* The rows of several queries may go into one table. */
+/* Adds a query's rows. Several queries may go into one table. */
 bool vendor_table_add_query(struct vendor_table *table, struct report *report, const char *query,
                             struct error *err);
 /* Adds the distribution of a query's values. Warns, under `name`, of rows that have no value. */

@@ -37,8 +37,8 @@ struct export_state {
     const char *path;
     const struct msprof_choice *choice;
     struct report *report;
-    int64_t from_ns, to_ns;  /* of the chosen iteration, on all devices */
-    struct buffer condition; /* SQL: the task starts in that iteration of its device */
+    int64_t from_ns, to_ns;  /* the chosen iteration's span over all devices */
+    struct buffer condition; /* SQL that selects the tasks that start in that iteration */
     int number;              /* from 1; keeps repeated exports apart */
     struct buffer name;
 };
@@ -49,7 +49,7 @@ static bool is_chosen(const struct iteration *iteration, const struct msprof_cho
            (iteration->model == VALUE_NULL ? ASCEND_NO_MODEL : iteration->model) == choice->model;
 }
 
-/* Leaves the condition empty if there is no such iteration. */
+/* Sets the chosen iteration's span and condition. The condition stays empty if it is absent. */
 static bool find_iteration(struct export_state *export, struct error *err)
 {
     struct iterations iterations = {0};

@@ -1,4 +1,4 @@
-/* What `msprof --export=on` writes. */
+/* Writes the files of `msprof --export=on`. */
 #ifndef KYMOPROF_COMPAT_MSPROF_EXPORT_H
 #define KYMOPROF_COMPAT_MSPROF_EXPORT_H
 
@@ -6,7 +6,7 @@
 
 #include "base/error.h"
 
-/* Keeps our files apart from msprof's own, since an import reads only the newest of a kind. */
+/* Marks our exports. An import reads only the newest file of a kind, which must be msprof's. */
 #define MSPROF_EXPORT_PREFIX "kymoprof_"
 
 struct msprof_choice {
@@ -14,7 +14,7 @@ struct msprof_choice {
     bool as_database, has_json_summaries;
 };
 
-/* Exports a capture or a file, or each of those in a folder. */
+/* Exports a capture, a file, or every capture and report in a folder. */
 bool msprof_export(const char *path, const struct msprof_choice *choice, struct error *err);
 
 #endif

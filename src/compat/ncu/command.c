@@ -121,10 +121,7 @@ static bool chooses_launches(struct arguments *flags)
            argument_text(flags, "launch-skip") || argument_text(flags, "launch-count");
 }
 
-/*
- * Passes on --metrics, except the launch__ metrics, which need no counter. Returns whether any
- * counter is read.
- */
+/* Passes on --metrics, except launch__*, which need no counter. True if any counter is read. */
 static bool add_counters(struct record_call *call)
 {
     struct arguments *flags = call->flags;
@@ -196,7 +193,7 @@ static bool add_kernel(struct record_call *call, struct error *err)
     return true;
 }
 
-/* "DOMAIN@NAME/" is our "NAME@DOMAIN". */
+/* Translates the flags for a capture window. ncu's "DOMAIN@NAME/" becomes "nvtx:NAME@DOMAIN". */
 static bool add_window(struct record_call *call, struct error *err)
 {
     struct arguments *flags = call->flags;
@@ -223,9 +220,7 @@ static bool add_window(struct record_call *call, struct error *err)
     return true;
 }
 
-/*
- * Kernels and launches are filtered here only for -i. A new recording holds only the chosen ones.
- */
+/* Chooses the page. Only -i needs a filter, as a new recording holds only the chosen launches. */
 static bool choose(struct arguments *flags, struct ncu_choice *choice, struct error *err)
 {
     bool is_raw = argument_is(flags, "page", "raw");

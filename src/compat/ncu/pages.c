@@ -118,8 +118,8 @@ static void add_query(struct buffer *query, const struct ncu_choice *choice)
  */
 struct pivot {
     struct row_sink sink;
-    struct vendor_table *table; /* NULL the first time */
-    struct interner metrics;    /* a name, and on a second line its unit */
+    struct vendor_table *table; /* NULL in the first run */
+    struct interner metrics;    /* each entry is "NAME\nUNIT" */
     struct buffer key;
     struct arena launch_texts;
     struct cell *cells;

@@ -16,12 +16,12 @@ struct ncu_choice {
     } page;
     const char *kernel;                /* text that the kernels' names must contain; or NULL */
     const char *metrics;               /* names between commas; or NULL for all */
-    const char *launch_metrics;        /* a list whose launch__ names are added; or NULL */
+    const char *launch_metrics;        /* a list; its launch__ metrics are added; or NULL */
     bool needs_counters;               /* list only the launches that have counters */
     int64_t launch_skip, launch_count; /* a negative count means all */
 };
 
-/* Whether the table `kernels` has this metric's value, so that it takes no counter. */
+/* Whether this metric comes from the table `kernels`, and so needs no hardware counter. */
 bool ncu_is_launch_metric(struct slice name);
 bool ncu_page_print(struct report *report, const struct ncu_choice *choice, FILE *out,
                     struct error *err);

@@ -19,7 +19,7 @@ struct nsys_summary {
 const struct nsys_summary *nsys_summary_find(struct slice name, struct error *err);
 bool nsys_style(struct vendor_style *style, struct slice format, const char *time_unit,
                 struct error *err);
-/* If `is_asked` is set, an empty table causes a warning. */
+/* Prints one table. Warns of an empty table only if the user asked for it (`is_asked`). */
 bool nsys_summary_print(const struct nsys_summary *summary, struct report *report,
                         const struct vendor_style *style, bool is_asked, FILE *out,
                         struct error *err);

@@ -15,8 +15,8 @@
 
 /*
  * A row shows two counters, such as power and its limit. The second counter is stored only when it
- * changes. A `stretch` is the readings between two such changes, and each reading is shown with the
- * value that began its stretch.
+ * changes. So the readings are split into `stretches` at those changes, and each reading is shown
+ * with the second counter's value at the start of its stretch.
  */
 #define READINGS                                                                                   \
     "WITH roles (counter, label, is_second, scale) AS (VALUES"                                     \
@@ -84,7 +84,7 @@ static const char system_query[] =
     " FROM counters JOIN roles ON name = counter WHERE " IS_OF_GPU ")"
     " LEFT JOIN devices USING (source, device) GROUP BY source, device, label";
 
-/* A launch that lacks one of a metric's counters has no value for it. */
+/* A launch has no value for a metric unless it has all of the metric's counters. */
 #define METRIC_QUERY                                                                               \
     "WITH terms (metric, description, counter, weight, parts) AS"                                  \
     " (SELECT DISTINCT * FROM (VALUES %s)), launches AS"                                           \
@@ -96,10 +96,7 @@ static const char system_query[] =
     " LEFT JOIN devices USING (source, device) GROUP BY source, device, kernel, metric"
 /* clang-format on */
 
-/*
- * Writes five digits in the largest unit that the value reaches, or a whole number in the smallest
- * unit.
- */
+/* Formats a value with five digits in the largest unit it reaches. The smallest has no decimals. */
 static struct short_text scaled_text(double value, double step, const char *const units[4],
                                      const char *per)
 {
@@ -190,7 +187,7 @@ static bool print_opening(struct page *page, struct error *err)
     else
         snprintf(page->mark, sizeof page->mark, "==%" PRId64 "==", first->pid);
     text_add_printable(&printable, command ? command : "unknown");
-    /* This line can't be quoted, and text after a comma could be run as a spreadsheet formula. */
+    /* Remove commas: this line can't be quoted, and a spreadsheet could run a cell as a formula. */
     for (size_t i = 0; page->style.format == &csv_format && i < printable.size; i++)
         printable.bytes[i] = (char)(printable.bytes[i] == ',' ? ' ' : printable.bytes[i]);
     fprintf(page->out,

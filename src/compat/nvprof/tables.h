@@ -11,7 +11,7 @@ struct nvprof_choice {
     bool has_system;          /* power, clocks, temperature and fan */
     const char *metric_terms; /* as nvprof_metrics_translate gives them; or NULL */
     bool as_csv;
-    const char *time_unit; /* ns, us, ms or s; NULL to have it chosen */
+    const char *time_unit; /* ns, us, ms or s; NULL for automatic */
 };
 
 bool nvprof_tables_print(struct report *report, const struct nvprof_choice *choice, FILE *out,

@@ -49,7 +49,7 @@ static const struct dialect dialect = {
 
 static const struct analysis {
     const char *name, *abbreviation, *collectors;
-    const char *refusal, *warning; /* with -target-pid, which can only sample; or NULL */
+    const char *refusal, *warning; /* messages for -target-pid, which only samples; or NULL */
 } analyses[] = {
     {"hotspots", "hs", "cpu,python"},
     {"memory-consumption", "mc", "heap,python", "memory-consumption needs a program to start"},
@@ -164,16 +164,14 @@ static bool print_result(struct arguments *flags, const char *path,
     return output_stream_close(&out, ok, err);
 }
 
-/*
- * This summary is printed unasked, so it goes to standard error and not into the program's output.
- */
+/* Nobody asked for this summary, so it goes to standard error and not the program's output. */
 static bool print_summary(struct record_call *call, const char *path, struct error *err)
 {
     return print_result(call->flags, path, &(struct vtune_choice){VTUNE_SUMMARY, .limit = SIZE_MAX},
                         stderr, err);
 }
 
-/* kymoprof enters the folder itself. A wrapper that did so would become the recorded program. */
+/* Changes to -app-working-dir here, as a wrapper that did so would become the recorded program. */
 static bool enter_working_folder(struct record_call *call, struct vtune_result *result,
                                  struct error *err)
 {

@@ -18,10 +18,10 @@
 
 enum { RESULT_NUMBERS = 1000 };
 
-/* What {at} may stand for: the abbreviations of the analyses in command.c. */
+/* The values of {at}: the abbreviations of the analyses in command.c. */
 static const char *const types[] = {"hs", "mc", "tr"};
 
-/* Counts the @ signs that begin `rest`; each is a digit. The lone @ of user@host is not one. */
+/* Returns how many digits the @ signs at `rest` stand for. The @ of user@host stands for none. */
 static size_t digits_at(const char *rest)
 {
     size_t count = strspn(rest, "@");

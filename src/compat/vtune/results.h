@@ -12,10 +12,7 @@ struct vtune_result {
     struct path_list created_folders;
 };
 
-/*
- * Chooses and creates the folder, which all ranks of a launch share. Release `result` even after a
- * failure.
- */
+/* Chooses and creates the folder that a launch's ranks share. Release `result` even on failure. */
 bool vtune_result_choose(struct vtune_result *result, const char *pattern, const char *type,
                          struct error *err);
 /* Makes the path absolute, so that it stays valid when the working folder changes. */

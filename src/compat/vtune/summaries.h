@@ -8,7 +8,7 @@
 
 struct vtune_choice {
     enum { VTUNE_SUMMARY, VTUNE_FUNCTIONS, VTUNE_MODULES, VTUNE_LINES, VTUNE_TOP_DOWN } table;
-    char separator; /* of CSV; 0 for text */
+    char separator; /* CSV's separator; 0 for text */
     size_t limit;
 };
 

@@ -1,4 +1,4 @@
-/* Standard input is a named pipe that keeps messages apart. */
+/* Standard input is a named pipe to the recorder, in message mode. */
 #include "nvml/system.h"
 
 #include <windows.h>

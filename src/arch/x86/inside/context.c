@@ -57,8 +57,8 @@ static bool is_at_page_edge(greg_t address)
 }
 
 /*
- * The processor sets the resume flag for an instruction that faulted. It also does for a string
- * instruction that was interrupted; that one faults only where it enters a page.
+ * The processor sets the resume flag after a fault, but also in an interrupted string instruction.
+ * A string instruction can have faulted only at the edge of a page.
  */
 bool context_comes_from_kernel(const ucontext_t *context)
 {

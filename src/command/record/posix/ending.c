@@ -20,7 +20,7 @@ int closing_end_as(int wait_status)
     return 128 + WTERMSIG(wait_status); /* the first process of a container can't signal itself */
 }
 
-/* The hook may take a while to print its tables, so signals may interrupt it. */
+/* The hook may take a while to print its tables, so Ctrl-C and SIGTERM are let through. */
 void closing_run_hook(struct record_hooks *hooks, const char *path)
 {
     sigset_t ending;

@@ -15,7 +15,7 @@ static int code_of_exec_failure(int cause)
     return cause == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
 }
 
-/* The launcher runs this same kymoprof for each rank. */
+/* Builds the launcher's command line, which runs this same kymoprof for each rank. */
 static bool prepare_launch(struct arguments *arguments, struct words *words,
                            struct gatherer_ports *ports, struct error *err)
 {
@@ -93,7 +93,7 @@ int run_unrecorded(char *const *program)
     return code_of_exec_failure(cause);
 }
 
-/* A rank that can't send its report still runs, as the others would wait for it. */
+/* A rank that can't connect runs unrecorded, as the other ranks would otherwise wait for it. */
 int record_as_rank(struct arguments *arguments, struct supervision *supervision)
 {
     const char *text = getenv(RENDEZVOUS_VARIABLE);

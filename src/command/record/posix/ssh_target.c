@@ -1,4 +1,4 @@
-/* The commands as they run on an ssh target. */
+/* The remote side of `record --ssh` and `doctor --ssh`. */
 #include <sys/socket.h>
 #include <unistd.h>
 

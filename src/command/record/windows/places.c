@@ -1,4 +1,4 @@
-/* The places where `record` runs on Windows: this host, and by ssh.c a Linux one. */
+/* On Windows, `record` runs only a local program. ssh.c can also record on a Linux host. */
 #include "command/record/places.h"
 
 #include <errno.h>
@@ -68,14 +68,14 @@ static BOOL WINAPI end_at_once(DWORD event)
     ExitProcess(CONTROL_C_EXIT);
 }
 
-/* The hook may take a while to print its tables, so signals may interrupt it. */
+/* The hook may take a while to print its tables, so Ctrl-C may end it. */
 void closing_run_hook(struct record_hooks *hooks, const char *path)
 {
     SetConsoleCtrlHandler(end_at_once, TRUE);
     hooks->after_recording(hooks, path);
 }
 
-/* The exit code of a program on an ssh target, as a shell there would show it. */
+/* Returns the exit code that a shell on the ssh target would show for this status. */
 int closing_end_as(int wait_status)
 {
     return WIFSIGNALED(wait_status) ? 128 + WTERMSIG(wait_status) : WEXITSTATUS(wait_status);

@@ -40,15 +40,6 @@ static bool claim_slot(uint32_t *slot)
     return false;
 }
 
-static uint32_t this_instance(void)
-{
-    uint32_t none = 0;
-
-    if (!instance)
-        atomic_compare_exchange_strong(&instance, &none, ++agent.area->last_instance);
-    return instance;
-}
-
 void ring_forget_instance(void)
 {
     instance = 0;
@@ -59,7 +50,9 @@ static void activate(struct ring_header *ring, uint32_t slot, uint32_t first_byt
 {
     memset(ring, 0, sizeof *ring);
     slot_name_thread(ring);
-    ring->instance = this_instance();
+    if (!instance)
+        atomic_compare_exchange_strong(&instance, &(uint32_t){0}, ++agent.area->last_instance);
+    ring->instance = instance;
     ring->kind = agent.ring_kind;
     ring->created_at = agent_time();
     *ring_writer(ring) = (struct ring_writer){
@@ -200,6 +193,7 @@ static bool wait_for_room(struct ring_header *ring, uint32_t size)
 bool ring_make_room(struct ring_header *ring, uint32_t size, unsigned source)
 {
     struct ring_writer *writer = ring_writer(ring);
+
     writer->limit = 0;
     if (agent.area->stopped)
         return false;
@@ -207,7 +201,6 @@ bool ring_make_room(struct ring_header *ring, uint32_t size, unsigned source)
         return find_room(ring, atomic_load_explicit(&ring->tail, memory_order_acquire), size);
 
     struct caller_state caller = agent_save_caller();
-
     bool has_room = wait_for_room(ring, size + (writer->gap_owed ? RESERVED_BYTES : 0));
 
     if (!has_room && !agent.area->stopped)

@@ -8,7 +8,6 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "agent/agent.h"
 #include "agent/sandbox.h"
 
 /* Allocates part of the file. It must be unused, as before Linux 2.6.23 this overwrites it. */

@@ -1,17 +1,11 @@
 #include "agent/symbol_table.h"
 
-#include <stdbool.h>
-
 #include "agent/dynamic.h"
 
-/* This avoids strcmp, which a sanitizer that is still starting would intercept. */
 static bool defines(const struct symbol_table *table, uint32_t index, const char *name)
 {
-    const char *own = table->names + table->symbols[index].st_name;
-
-    for (; *own && *own == *name; own++)
-        name++;
-    return *own == *name && table->symbols[index].st_shndx != SHN_UNDEF &&
+    return symbol_names_match(table->names + table->symbols[index].st_name, name) &&
+           table->symbols[index].st_shndx != SHN_UNDEF &&
            (table->versions ? table->versions[index] & HIDDEN_VERSION : 0) == table->wanted_hiding;
 }
 

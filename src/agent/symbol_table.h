@@ -3,6 +3,7 @@
 #define KYMOPROF_AGENT_SYMBOL_TABLE_H
 
 #include <link.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 enum { HIDDEN_VERSION = 0x8000 };
@@ -15,6 +16,14 @@ struct symbol_table {
     const uint32_t *gnu_hash, *old_hash;
     uint16_t wanted_hiding; /* HIDDEN_VERSION for a version that is not the default */
 };
+
+/* Compares without strcmp, which a sanitizer that is still starting would intercept. */
+static inline bool symbol_names_match(const char *a, const char *b)
+{
+    for (; *a && *a == *b; a++)
+        b++;
+    return *a == *b;
+}
 
 struct symbol_table symbol_table_of(const struct link_map *library);
 /* These two return 0 if the file does not define the name. */

@@ -9,21 +9,6 @@ struct ring_shortcut ring_shortcuts[1 << SHORTCUT_BITS];
 
 static bool is_started;
 
-static struct ring_header *ring_of_new_thread(void)
-{
-    struct caller_state caller = agent_save_caller();
-    struct ring_header *ring = NULL;
-
-    /* Set the key first, so that a signal handler or a hook can't re-enter ring_create. */
-    if (thread_key_set(RING_UNAVAILABLE) && !agent.area->stopped) {
-        ring = ring_create(SLOT_FIRST_BYTES, SLOT_BYTES);
-        if (ring)
-            thread_key_set(ring);
-    }
-    agent_restore_caller(caller);
-    return ring;
-}
-
 struct ring_header *ring_find_or_create(void)
 {
     struct ring_shortcut *shortcut = ring_shortcut();
@@ -31,7 +16,14 @@ struct ring_header *ring_find_or_create(void)
 
     if (ring)
         return ring == RING_UNAVAILABLE ? NULL : ring;
-    ring = ring_of_new_thread();
+
+    struct caller_state caller = agent_save_caller();
+
+    /* Set the key first, so that a signal handler or a hook can't re-enter ring_create. */
+    if (thread_key_set(RING_UNAVAILABLE) && !agent.area->stopped &&
+        (ring = ring_create(SLOT_FIRST_BYTES, SLOT_BYTES)))
+        thread_key_set(ring);
+    agent_restore_caller(caller);
     if (ring && atomic_compare_exchange_strong(&shortcut->thread, &nobody, agent_thread_pointer()))
         shortcut->ring = ring;
     return ring;

@@ -18,20 +18,6 @@ static bool read_gate(struct arguments *arguments, double *percent, struct error
            error_set(err, "--fail-above takes a percentage such as 10 or 2.5, not '%s'", text);
 }
 
-static bool read_topics(struct arguments *arguments, unsigned *topics, struct error *err)
-{
-    const char *list = argument_text(arguments, "report");
-
-    for (*topics = list ? 0 : ALL_TOPICS; list;) {
-        int topic = choose_next_name(&list, topic_name, "topic", err);
-
-        if (topic < 0)
-            return false;
-        *topics |= 1u << topic;
-    }
-    return true;
-}
-
 static bool read_request(struct arguments *arguments, struct printer *printer,
                          struct diff_request *request, struct error *err)
 {
@@ -39,6 +25,7 @@ static bool read_request(struct arguments *arguments, struct printer *printer,
 
     *request = (struct diff_request){
         .sink = &printer->sink,
+        .topics = ALL_TOPICS,
         .fail_percent = -1,
         .is_per_iteration = argument_text(arguments, "per-iteration"),
         .layout = printer->format->is_for_people ? &diff_text_layout : NULL,
@@ -46,7 +33,7 @@ static bool read_request(struct arguments *arguments, struct printer *printer,
     };
     if (!read_span_and_kind(arguments, &request->filter, err) ||
         !read_gate(arguments, &request->fail_percent, err) ||
-        !read_topics(arguments, &request->topics, err) ||
+        !argument_bits(arguments, "report", topic_name, "topic", &request->topics, err) ||
         !argument_integer(arguments, "limit", 0, INT32_MAX, &limit, err))
         return false;
     request->limit = printer->limit = limit > 0 ? (size_t)limit : SIZE_MAX;
@@ -91,27 +78,6 @@ static size_t say_lines(const char *prefix, const char *lines, size_t limit)
     return count;
 }
 
-static void print_failures(struct diff_outcome *outcome, double percent)
-{
-    char prefix[64];
-
-    snprintf(prefix, sizeof prefix, "past --fail-above %g:", percent);
-
-    size_t printed = say_lines(prefix, buffer_text(&outcome->failures), SIZE_MAX);
-
-    if (outcome->failed > printed)
-        say("and %zu more", outcome->failed - printed);
-}
-
-static void print_defects(struct diff_outcome *outcome)
-{
-    size_t count = say_lines("--fail-above can't judge these runs, as",
-                             buffer_text(&outcome->defects), PRINTED_DEFECTS);
-
-    if (count > PRINTED_DEFECTS)
-        say("and for %zu more reasons", count - PRINTED_DEFECTS);
-}
-
 /* With --fail-above, a topic that could not be compared is an error and never a pass. */
 static bool check_topics(struct arguments *arguments, const struct diff_request *request,
                          const struct diff_outcome *outcome, struct error *err)
@@ -132,13 +98,19 @@ static bool check_topics(struct arguments *arguments, const struct diff_request 
 static int decide(struct arguments *arguments, const struct diff_request *request,
                   struct diff_outcome *outcome)
 {
+    size_t count = say_lines("--fail-above can't judge these runs, as",
+                             buffer_text(&outcome->defects), PRINTED_DEFECTS);
+    char prefix[64];
     struct error err;
 
-    if (outcome->defects.size > 0) {
-        print_defects(outcome);
+    if (count > PRINTED_DEFECTS)
+        say("and for %zu more reasons", count - PRINTED_DEFECTS);
+    if (outcome->defects.size > 0)
         return EXIT_ERROR;
-    }
-    print_failures(outcome, request->fail_percent);
+    snprintf(prefix, sizeof prefix, "past --fail-above %g:", request->fail_percent);
+    count = say_lines(prefix, buffer_text(&outcome->failures), SIZE_MAX);
+    if (outcome->failed > count)
+        say("and %zu more", outcome->failed - count);
     return outcome->failed > 0 ? EXIT_REGRESSION
                                : conclude(check_topics(arguments, request, outcome, &err), &err);
 }

@@ -9,20 +9,6 @@
 #include "os/output.h"
 #include "report/format/format.h"
 
-static bool add_operands(struct plan *plan, struct arguments *arguments,
-                         const struct import_listener *listener, struct error *err)
-{
-    bool ok = true;
-
-    for (int i = 0; ok && i < arguments->operand_count; i++) {
-        struct buffer scratch = {0};
-
-        ok = plan_add(plan, complete_report_path(arguments->operands[i], &scratch), listener, err);
-        buffer_free(&scratch);
-    }
-    return ok;
-}
-
 static void add_count(struct buffer *out, uint64_t rows, const char *one)
 {
     if (rows > 0)
@@ -113,8 +99,14 @@ static int run(struct arguments *arguments)
     if (!strchr(text_base_name(name), '.') && !output_is_stream(name))
         buffer_add_text(&path, REPORT_SUFFIX);
 
-    bool ok = path.failed ? error_no_memory(&err) : add_operands(&plan, arguments, &listener, &err);
+    bool ok = !path.failed || error_no_memory(&err);
 
+    for (char **operand = arguments->operands; ok && *operand; operand++) {
+        struct buffer scratch = {0};
+
+        ok = plan_add(&plan, complete_report_path(*operand, &scratch), &listener, &err);
+        buffer_free(&scratch);
+    }
     if (ok && strcmp(name, "-") == 0)
         ok = refuse_terminal("a report", &err) &&
              job_write(plan.items.items, plan.items.count, STDOUT_FILENO, "standard output",

@@ -252,7 +252,7 @@ static void guess_mode(struct parser *parser)
     if (parser->dialect->verbs) {
         if (word_is_among(slice_of(*parser->next), parser->dialect->verbs, ' '))
             arguments->verb = *parser->next++;
-        arguments->runs_a_program = arguments->verb && strcmp(arguments->verb, RECORDING_MODE) == 0;
+        arguments->runs_a_program = arguments->verb && strcmp(arguments->verb, PROFILE) == 0;
     }
     for (char **word = parser->next; *word && strcmp(*word, "--") != 0; word++) {
         if (is_flag(*word) && word_is_among(name_in(*word), parser->dialect->reading_flags, ' '))
@@ -364,4 +364,19 @@ bool argument_duration(struct arguments *arguments, const char *name, int64_t *v
            error_set(err,
                      "--%s takes seconds, such as 1.5, or a time such as 200ms or 2h, not '%s'",
                      name, text);
+}
+
+bool argument_bits(struct arguments *arguments, const char *name, const char *(*name_at)(int index),
+                   const char *what, unsigned *set, struct error *err)
+{
+    const char *list = argument_text(arguments, name);
+
+    for (*set = list ? 0 : *set; list;) {
+        int index = choose_next_name(&list, name_at, what, err);
+
+        if (index < 0)
+            return false;
+        *set |= 1u << index;
+    }
+    return true;
 }

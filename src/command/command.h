@@ -90,11 +90,14 @@ void arguments_heed_keep_secrets(struct arguments *arguments);
 
 /* Returns an option's value: "" for a switch, and NULL if the option was not given. */
 const char *argument_text(struct arguments *arguments, const char *name);
-/* These two parse an option's value. They leave `value` alone if the option was not given. */
+/* These three parse an option's value. They leave the result alone if the option was not given. */
 bool argument_integer(struct arguments *arguments, const char *name, int64_t lowest,
                       int64_t highest, int64_t *value, struct error *err);
 bool argument_duration(struct arguments *arguments, const char *name, int64_t *value,
                        struct error *err);
+/* Parses a list of names as a set, with a bit for each index that choose_name gives. */
+bool argument_bits(struct arguments *arguments, const char *name, const char *(*name_at)(int index),
+                   const char *what, unsigned *set, struct error *err);
 
 /* Returns the index of `typed` among the NULL-terminated names of `name_at`, or -1 and `err`. */
 int choose_name(const char *typed, const char *(*name_at)(int index), const char *what,

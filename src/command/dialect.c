@@ -88,7 +88,7 @@ static bool is_harmless_in_other_modes(const struct dialect *dialect, const char
 bool arguments_enter_mode(struct arguments *arguments, const char *mode, struct error *err)
 {
     const struct command *command = arguments->command;
-    bool records = arguments->runs_a_program = strcmp(mode, RECORDING_MODE) == 0;
+    bool records = arguments->runs_a_program = strcmp(mode, PROFILE) == 0;
 
     if (!records && arguments->operands[0])
         return error_set(err, "%s reads a result here and runs nothing, so it did not expect '%s'",

@@ -14,7 +14,7 @@
 #include "command/command.h"
 
 /* The mode in which a tool runs a program. */
-#define RECORDING_MODE "profile"
+#define PROFILE "profile"
 
 struct unsupported_flag {
     const char *names; /* words and letters, separated by spaces; NULL ends a table */

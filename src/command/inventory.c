@@ -11,14 +11,6 @@ struct answer {
     bool has_begun;
 };
 
-static struct row_sink *begun_sink(struct answer *answer)
-{
-    if (!answer->has_begun)
-        contents_begin(answer->sink);
-    answer->has_begun = true;
-    return answer->sink;
-}
-
 /* Returns the item's path relative to `root`, or its base name if the item is the root. */
 static const char *place_of(const struct plan_item *item, const char *root)
 {
@@ -35,8 +27,13 @@ static bool add_items(struct answer *answer, const struct plan_item *items, size
     struct report *report = job_open(items, count, items->path, &listener, err);
 
     progress_bar_hide();
+    if (!report)
+        return false;
+    if (!answer->has_begun)
+        contents_begin(answer->sink);
+    answer->has_begun = true;
 
-    bool ok = report && contents_add(begun_sink(answer), report, place_of(items, root), err);
+    bool ok = contents_add(answer->sink, report, place_of(items, root), err);
 
     close_report(report);
     return ok;

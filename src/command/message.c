@@ -1,7 +1,6 @@
 #include "command/command.h"
 
 #include <stdarg.h>
-#include <stdio.h>
 
 #include "base/secrets/redaction.h"
 #include "base/text.h"

@@ -7,7 +7,7 @@
 #include "import/job.h"
 #include "report/format/format.h"
 
-enum { MAX_WARNINGS = 20 };
+enum { MAX_WARNINGS = 20, LAST_WARNINGS = 4 };
 
 bool read_format(struct arguments *arguments, struct printer *printer, struct error *err)
 {
@@ -92,7 +92,6 @@ bool refuse_terminal(const char *what, struct error *err)
 /* The last few warnings are about the whole job, so they are never cut off. */
 void print_warnings(const struct report *report)
 {
-    enum { LAST_WARNINGS = 4 };
     size_t count = report ? report_warning_count(report) : 0;
 
     for (size_t i = 0; i < count; i++) {

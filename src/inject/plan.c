@@ -4,15 +4,13 @@
 
 enum { NUMBER_COUNT = 3, NUMBER_DIGITS = 8 };
 
-static const char digits[] = "0123456789abcdef";
-
 void plan_write_numbers(const struct load_plan *plan, char text[PLAN_NUMBERS_BYTES + 1])
 {
     const uint32_t numbers[NUMBER_COUNT] = {plan->flags, plan->filter_count, plan->refused_calls};
 
     for (size_t i = 0; i < NUMBER_COUNT; i++) {
         for (int shift = 4 * (NUMBER_DIGITS - 1); shift >= 0; shift -= 4)
-            *text++ = digits[numbers[i] >> shift & 15];
+            *text++ = "0123456789abcdef"[numbers[i] >> shift & 15];
         *text++ = ',';
     }
     *text = '\0';

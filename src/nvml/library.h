@@ -3,7 +3,6 @@
 #define KYMOPROF_NVML_LIBRARY_H
 
 #include <nvml.h>
-#include <stdbool.h>
 #include <stddef.h>
 
 #include "wire/sensor.h"

@@ -124,13 +124,11 @@ static void redirect_in(const struct link_map *library, const struct symbol_tabl
 
 static bool is_libc(const struct link_map *library)
 {
-    const char *wanted = "libc.so.6", *name = library->l_name;
+    const char *name = library->l_name;
 
     for (const char *next = name; *next; next++)
         name = *next == '/' ? next + 1 : name;
-    for (; *name && *name == *wanted; name++)
-        wanted++;
-    return *name == *wanted;
+    return symbol_names_match(name, "libc.so.6");
 }
 
 void next_redirect(bool with_mappings)

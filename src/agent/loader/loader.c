@@ -1,6 +1,5 @@
 #include "agent/loader/loader.h"
 
-#include <limits.h>
 #include <unistd.h>
 
 #include "inject/program.h"

@@ -3,11 +3,11 @@
  * vendor's library finds a tool. Those variables are never set, so the program's children don't
  * inherit them.
  */
-#include <limits.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "agent/loader/loader.h"
+#include "agent/symbol_table.h"
 
 enum { IS_32_BIT = sizeof(void *) == 4 };
 
@@ -15,12 +15,6 @@ EXPORTED char *__secure_getenv(const char *name); /* its name before glibc 2.17 
 
 NEXT_EVERYWHERE(getenv);
 NEXT_EVERYWHERE(secure_getenv);
-
-/* /proc/self/environ shows an entry's bytes even after the entry has left `environ`. */
-static void wipe(char *text)
-{
-    memset(text, 0, strlen(text));
-}
 
 /* Removes our libraries from the start of LD_PRELOAD. Returns true if we added the whole entry. */
 static bool take_out_of_preload(char *entry, char *list)
@@ -69,9 +63,9 @@ static void remove_entry(char **place, bool keeps_end)
     }
     while (!keeps_end && (place[0] = place[1]))
         place++;
-    /* The sanitizer stops reading /proc/self/environ at an empty entry. */
+    /* Wipe it from /proc/self/environ too. ASAN_OPTIONS stays: ASan stops at an empty entry. */
     if (!environment_entry_value(entry, SANITIZER_VARIABLE))
-        wipe(entry);
+        memset(entry, 0, strlen(entry));
 }
 
 void variables_hide(char **initial)
@@ -122,13 +116,6 @@ static char *answer_vendor(size_t id, char *given)
     return answer;
 }
 
-static bool is_same_name(const char *name, const char *known)
-{
-    for (; *name && *name == *known; known++)
-        name++;
-    return *name == *known;
-}
-
 static char *look_up(__typeof__(getenv) *next, const char *name)
 {
     char *given = (next ? next : next_getenv)(name);
@@ -139,7 +126,7 @@ static char *look_up(__typeof__(getenv) *next, const char *name)
                             : IS_32_BIT ? variable->name_in_32_bit
                                         : variable->name;
 
-        if (known && is_same_name(name, known))
+        if (known && symbol_names_match(name, known))
             return answer_vendor(id, given);
     }
     return given;

@@ -1,7 +1,6 @@
 #include "agent/preload/code_map.h"
 
 #include <dlfcn.h>
-#include <errno.h>
 
 #include "agent/hooking/memory.h"
 #include "agent/hooking/next.h"

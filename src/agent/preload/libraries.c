@@ -13,10 +13,9 @@
 enum { MAX_LIBRARIES = 8192, MAX_NAMESPACES = 16 };
 
 /* From glibc 2.35, the lists of dlmopen's namespaces are chained together. */
-struct namespace
-{
+struct library_list {
     struct r_debug list;
-    const struct namespace *next;
+    const struct library_list *next;
 };
 
 static uintptr_t program_header;
@@ -60,8 +59,8 @@ static bool list_namespace(const struct link_map *entry, void (*visit)(const str
 bool libraries_list(void (*visit)(const struct library *library))
 {
     const struct link_map *program = _r_debug.r_map;
-    const struct namespace *first = (const void *)dynamic_value(program->l_ld, DT_DEBUG);
-    const struct namespace *other = first && first->list.r_version >= 2 ? first->next : NULL;
+    const struct library_list *first = (const void *)dynamic_value(program->l_ld, DT_DEBUG);
+    const struct library_list *other = first && first->list.r_version >= 2 ? first->next : NULL;
     bool is_whole = list_namespace(program, visit);
 
     for (int count = 0; other && count < MAX_NAMESPACES; count++, other = other->next)

@@ -1,6 +1,5 @@
 #include "agent/preload/native.h"
 
-#include "agent/agent.h"
 #include "agent/hooking/memory.h"
 #include "agent/hooking/next.h"
 #include "agent/preload/context.h"

@@ -1,7 +1,6 @@
 #include "agent/preload/process.h"
 
 #include <pthread.h>
-#include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
 

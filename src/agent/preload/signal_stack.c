@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <sys/syscall.h>
-#include <unistd.h>
 
 #include "agent/loader/loader.h"
 #include "agent/preload/jitter.h"

@@ -2,7 +2,6 @@
 #undef _FILE_OFFSET_BITS /* so that setrlimit and setrlimit64 are two functions */
 
 #include <sys/resource.h>
-#include <unistd.h>
 
 #include "agent/loader/loader.h"
 #include "agent/preload/signals.h"
@@ -13,8 +12,7 @@ enum { LONGEST_ANSWER_NS = 1000000000, ANSWER_PAUSE_NS = 200000 };
 
 static bool is_recorded(void)
 {
-    return process.tasks && process_is_current() &&
-           !(sandbox_allows(CALLS_FOR_IDS) && getpid() != process.pid);
+    return process.tasks && process_is_current() && !signals_is_child_of_vfork();
 }
 
 /* Asks the recorder to close our perf timers. Returns false if the recorder has not answered. */

@@ -59,15 +59,10 @@ static void replace_exit(void *unused, const char *name, uintptr_t *slot)
         imports_store(slot, (uintptr_t)exit_after_handler);
 }
 
-static void hook_exit_of(const char *module)
-{
-    imports_visit(GetModuleHandleA(module), "", replace_exit, NULL);
-}
-
 void ticker_at_exit(void (*handler)(void))
 {
     exit_handler = handler;
-    hook_exit_of(NULL);
-    hook_exit_of("ucrtbase.dll");
-    hook_exit_of("msvcrt.dll");
+    imports_visit(GetModuleHandleA(NULL), "", replace_exit, NULL);
+    imports_visit(GetModuleHandleA("ucrtbase.dll"), "", replace_exit, NULL);
+    imports_visit(GetModuleHandleA("msvcrt.dll"), "", replace_exit, NULL);
 }

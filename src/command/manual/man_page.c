@@ -42,14 +42,9 @@ static const struct {
 };
 
 /* groff would turn these characters into typographic ones, which break a pasted command. */
-static const char *escape_of(char c)
-{
-    static const char *const escapes[UCHAR_MAX + 1] = {
-        ['\\'] = "\\e",  ['-'] = "\\-",   ['\''] = "\\(aq",
-        ['`'] = "\\(ga", ['^'] = "\\(ha", ['~'] = "\\(ti"};
-
-    return escapes[(unsigned char)c];
-}
+static const char *const escapes[UCHAR_MAX + 1] = {
+    ['\\'] = "\\e",  ['-'] = "\\-",   ['\''] = "\\(aq",
+    ['`'] = "\\(ga", ['^'] = "\\(ha", ['~'] = "\\(ti"};
 
 static void add_text(struct buffer *out, const char *before, const char *text, const char *after)
 {
@@ -57,8 +52,8 @@ static void add_text(struct buffer *out, const char *before, const char *text, c
     for (const char *c = text; *c; c++) {
         if (*c == '.' && (c == text || c[-1] == '\n'))
             buffer_add_text(out, "\\&");
-        if (escape_of(*c))
-            buffer_add_text(out, escape_of(*c));
+        if (escapes[(unsigned char)*c])
+            buffer_add_text(out, escapes[(unsigned char)*c]);
         else
             buffer_add(out, c, 1);
     }

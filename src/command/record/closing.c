@@ -117,14 +117,20 @@ static void say_what_is_missing(const struct supervision *supervision)
     }
 }
 
-static bool worked(const struct supervision *supervision, enum collector_role role)
+/* Adds the count of a role's events, if a collector with that role worked. */
+static void add_events(struct buffer *out, const struct supervision *supervision,
+                       enum collector_role role, const char *one, const char *several)
 {
-    for (int id = 0; !supervision->options->launcher && id < all_collectors.count; id++) {
-        if ((supervision->options->traced & collectors_with(role) & COLLECTOR_BIT(id)) &&
-            supervision->status.coverage[id].status != COVERAGE_UNAVAILABLE)
-            return true;
-    }
-    return false;
+    const struct recorder_status *status = &supervision->status;
+    unsigned traced = supervision->options->traced & collectors_with(role);
+    bool worked = false;
+
+    for (int id = 0; id < all_collectors.count; id++)
+        worked |=
+            (traced & COLLECTOR_BIT(id)) && status->coverage[id].status != COVERAGE_UNAVAILABLE;
+    if (worked && !supervision->options->launcher)
+        buffer_printf(out, ", %s",
+                      text_quantity(status_count_events(status, role), one, several).text);
 }
 
 static void summarize(const struct supervision *supervision)
@@ -135,15 +141,8 @@ static void summarize(const struct supervision *supervision)
     buffer_add_text(&counts, supervision->options->launcher
                                  ? text_quantity(status->ranks, "rank", "ranks").text
                                  : text_quantity(status->processes, "process", "processes").text);
-    if (worked(supervision, TAKES_SAMPLES))
-        buffer_printf(
-            &counts, ", %s",
-            text_quantity(status_count_events(status, TAKES_SAMPLES), "sample", "samples").text);
-    if (worked(supervision, TRACES_ALLOCATIONS))
-        buffer_printf(&counts, ", %s",
-                      text_quantity(status_count_events(status, TRACES_ALLOCATIONS), "allocation",
-                                    "allocations")
-                          .text);
+    add_events(&counts, supervision, TAKES_SAMPLES, "sample", "samples");
+    add_events(&counts, supervision, TRACES_ALLOCATIONS, "allocation", "allocations");
     status_add_traced_events(&counts, status, ", ");
     say("wrote %s (%s): %s, %s", closing_report_path(supervision),
         text_bytes((double)status->written_bytes).text,
@@ -225,15 +224,6 @@ static bool requirements_were_met(const struct supervision *supervision, bool re
     return unmet == 0;
 }
 
-/* Only the first rank prints the summary, or thousands of ranks would repeat it. */
-static void conclude_as_rank(const struct supervision *supervision)
-{
-    if (supervision->job->rank.number != options_first_rank(supervision->options))
-        return;
-    summarize(supervision);
-    say_what_is_next(supervision->job_folder);
-}
-
 int closing_conclude(const struct supervision *supervision, bool is_quiet,
                      struct record_hooks *hooks)
 {
@@ -250,15 +240,15 @@ int closing_conclude(const struct supervision *supervision, bool is_quiet,
                                                : EXIT_OUR_FAILURE;
     }
     is_quiet |= supervision->misplaced || !is_whole;
-    if (!is_quiet && supervision->job_folder)
-        conclude_as_rank(supervision);
-    is_quiet |= supervision->job_folder != NULL;
+    /* Only the first rank prints the summary, or thousands of ranks would repeat it. */
+    if (supervision->job_folder)
+        is_quiet |= supervision->job->rank.number != options_first_rank(supervision->options);
     if (!is_quiet)
         summarize(supervision);
     if (is_gathered)
         tell_of_ranks(path, is_quiet);
     if (!is_quiet)
-        say_what_is_next(path);
+        say_what_is_next(supervision->job_folder ? supervision->job_folder : path);
     if (hooks && hooks->after_recording)
         closing_run_hook(hooks, path);
     if (!is_gathered && !requirements_were_met(supervision, is_whole))

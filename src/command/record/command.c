@@ -25,15 +25,10 @@ static bool open_log(struct arguments *arguments, const struct job *job, struct 
     return ok;
 }
 
-static void respell_advice(const struct record_hooks *hooks, struct error *err)
-{
-    if (err->kind == ERROR_PATH_TAKEN && hooks && hooks->force_flag)
-        error_set_cure(err, "add %s to replace it, or choose another name", hooks->force_flag);
-}
-
 static bool create_report(struct output *output, struct arguments *arguments,
                           struct supervision *supervision, struct error *err)
 {
+    const char *force_flag = arguments->hooks ? arguments->hooks->force_flag : NULL;
     struct job job = *supervision->job;
 
     /* With --launcher or --ssh there is one report, even if we run as a rank ourselves. */
@@ -42,7 +37,8 @@ static bool create_report(struct output *output, struct arguments *arguments,
     supervision->job_folder = report_file_job_folder(argument_text(arguments, "output"), &job);
     if (!report_file_create(output, argument_text(arguments, "output"), &job,
                             argument_text(arguments, "force"), err)) {
-        respell_advice(arguments->hooks, err);
+        if (err->kind == ERROR_PATH_TAKEN && force_flag)
+            error_set_cure(err, "add %s to replace it, or choose another name", force_flag);
         return false;
     }
     return output->draft_path || !supervision->options->limits.keep_ns ||

@@ -5,24 +5,8 @@
 #include "base/number_list.h"
 #include "base/text.h"
 #include "collectors/all.h"
+#include "command/dialect.h"
 #include "wire/area.h"
-
-static bool read_collectors(struct arguments *arguments, const char *option, unsigned *set,
-                            struct error *err)
-{
-    const char *list = argument_text(arguments, option);
-
-    if (list)
-        *set = 0;
-    while (list) {
-        int id = choose_next_name(&list, collector_name, "collector", err);
-
-        if (id < 0)
-            return false;
-        *set |= COLLECTOR_BIT(id);
-    }
-    return true;
-}
 
 static bool read_window(struct arguments *arguments, struct record_options *options,
                         struct error *err)
@@ -95,8 +79,7 @@ static bool check_metric_list(const char *list, struct error *err)
     for (size_t size;; list += size + 1) {
         size = strcspn(list, ",");
 
-        bool is_set = (size == strlen("basic") && text_starts_with(list, "basic")) ||
-                      (size == strlen("full") && text_starts_with(list, "full"));
+        bool is_set = word_is_among((struct slice){list, size}, "basic full", ' ');
 
         if (!is_set && (strspn(list, letters) != size || !memmem(list, size, "__", 2)))
             return error_set(
@@ -160,8 +143,9 @@ bool record_options_read(struct arguments *arguments, struct record_options *opt
         .launcher = argument_text(arguments, "launcher"),
         .program = arguments->operand_count > 0 ? arguments->operands : NULL,
     };
-    if (!read_collectors(arguments, "trace", &options->traced, err) ||
-        !read_collectors(arguments, "require", &options->required, err) ||
+    if (!argument_bits(arguments, "trace", collector_name, "collector", &options->traced, err) ||
+        !argument_bits(arguments, "require", collector_name, "collector", &options->required,
+                       err) ||
         !argument_integer(arguments, "frequency", 1, MAX_FREQUENCY_HZ, &frequency_hz, err) ||
         !argument_integer(arguments, "pid", 1, INT32_MAX, &pid, err))
         return false;
@@ -187,17 +171,14 @@ bool record_options_read(struct arguments *arguments, struct record_options *opt
     return pid || options->program || error_set(err, "record needs a program to run, or -p PID");
 }
 
-void record_options_pass_on(struct arguments *arguments, const char *const *withheld,
-                            struct words *words)
+void record_options_pass_on(struct arguments *arguments, const char *withheld, struct words *words)
 {
     struct buffer word = {0};
 
     for (const struct option *option = arguments->command->options; option->name; option++) {
         const char *value = argument_text(arguments, option->name);
 
-        for (const char *const *name = withheld; *name; name++)
-            value = strcmp(*name, option->name) == 0 ? NULL : value;
-        if (!value)
+        if (!value || word_is_among(slice_of(option->name), withheld, ' '))
             continue;
         word.size = 0;
         buffer_printf(&word, "--%s%s%s", option->name, option->value ? "=" : "", value);

@@ -8,11 +8,7 @@
 
 bool record_options_read(struct arguments *arguments, struct record_options *options,
                          struct error *err);
-/*
- * Adds our options and operands to another kymoprof's command line. Leaves out the options in
- * `withheld`, which ends with NULL.
- */
-void record_options_pass_on(struct arguments *arguments, const char *const *withheld,
-                            struct words *words);
+/* Adds our options and operands to `words`, except the space-separated options in `withheld`. */
+void record_options_pass_on(struct arguments *arguments, const char *withheld, struct words *words);
 
 #endif

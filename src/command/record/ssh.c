@@ -40,26 +40,20 @@ static void note_start(struct local_end *local)
         say("warning: %s", err.message);
 }
 
-static void take_outcome(struct supervision *supervision, const char *bytes)
-{
-    struct outcome_news news;
-
-    memcpy(&news, bytes, sizeof news);
-    memcpy(&supervision->status, &news.status, sizeof news.status);
-    supervision->recorder_wait_status = news.recorder_wait_status;
-    supervision->abandoned = news.is_abandoned;
-    for (int id = 0; id < all_collectors.count; id++)
-        coverage_make_sound(&supervision->status.coverage[id]);
-}
-
 static void take_news(void *context, const char *bytes, size_t size)
 {
     struct local_end *local = context;
     struct recorder_status *status = &local->supervision->status;
+    struct outcome_news outcome;
 
     note_start(local);
-    if (size == sizeof(struct outcome_news)) {
-        take_outcome(local->supervision, bytes);
+    if (size == sizeof outcome) {
+        memcpy(&outcome, bytes, size);
+        memcpy(status, &outcome.status, sizeof *status);
+        local->supervision->recorder_wait_status = outcome.recorder_wait_status;
+        local->supervision->abandoned = outcome.is_abandoned;
+        for (int id = 0; id < all_collectors.count; id++)
+            coverage_make_sound(&status->coverage[id]);
         local->has_outcome = true;
     } else if (size == PROGRESS_NEWS_BYTES && !local->has_outcome) {
         memcpy(status, bytes, size);
@@ -101,7 +95,6 @@ static int finish_session(struct local_end *local, const char *host, bool is_qui
 
 int record_over_ssh(struct arguments *arguments, struct supervision *supervision)
 {
-    static const char *const withheld[] = {"ssh", "ssh-command", "output", "force", NULL};
     struct output *output = supervision->output;
     bool is_quiet = argument_text(arguments, "quiet");
     struct installation installation = {.tell = log_step};
@@ -112,7 +105,7 @@ int record_over_ssh(struct arguments *arguments, struct supervision *supervision
     int code;
 
     words_add(&words, record_syntax.name);
-    record_options_pass_on(arguments, withheld, &words);
+    record_options_pass_on(arguments, "ssh ssh-command output force", &words);
     local.session = (struct session){
         words.all.items,  store_create_live(output->fd, output->path, supervision->options->limits),
         log_descriptor(), take_news,

@@ -1,7 +1,5 @@
 #include "command/record/status_line.h"
 
-#include <string.h>
-
 #include "base/text.h"
 #include "os/clock.h"
 #include "os/file.h"

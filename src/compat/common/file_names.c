@@ -2,7 +2,6 @@
 #include "compat/common/files.h"
 
 #include "base/text.h"
-#include "os/file.h"
 #include "os/output.h"
 #include "record/job.h"
 #include "report/format/format.h"
@@ -73,7 +72,7 @@ static int64_t find_newest(struct slice stem, struct buffer *out)
     return MAX(folder_ns, report_ns);
 }
 
-static const char *find(const char *name, bool takes_database, struct buffer *scratch)
+const char *name_find_report(const char *name, bool takes_database, struct buffer *scratch)
 {
     struct slice stem = name_stem(name);
     bool exists = name_exists(name), is_database = text_ends_with(name, DATABASE_SUFFIX);
@@ -92,14 +91,4 @@ static const char *find(const char *name, bool takes_database, struct buffer *sc
         say("warning: reading %s in place of %s%s", buffer_text(scratch), name,
             is_database && takes_database ? ", which is older" : "");
     return buffer_text(scratch);
-}
-
-const char *name_find_report(const char *name, struct buffer *scratch)
-{
-    return find(name, true, scratch);
-}
-
-const char *name_find_original(const char *name, struct buffer *scratch)
-{
-    return find(name, false, scratch);
 }

@@ -27,10 +27,11 @@ void name_add_for_recording(struct buffer *out, const char *name);
 /* Expands the patterns as `record` does, with `number` for %n. `numbered` may be NULL. */
 bool name_expand(const char *pattern, int number, struct buffer *out, bool *numbered,
                  struct error *err);
-/* Returns the report that a recording under this name wrote, or else the name itself. */
-const char *name_find_report(const char *name, struct buffer *scratch);
-/* Like name_find_report, but prefers the report even to a newer .sqlite file. */
-const char *name_find_original(const char *name, struct buffer *scratch);
+/*
+ * Returns the report that a recording under this name wrote, or else the name itself. With
+ * `takes_database`, a .sqlite file is taken as it is, unless it is older than that report.
+ */
+const char *name_find_report(const char *name, bool takes_database, struct buffer *scratch);
 bool name_exists(const char *path);
 
 /* Creates `folder` and its parents, and adds the newly created ones to `created`. */

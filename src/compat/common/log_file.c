@@ -2,11 +2,10 @@
 
 #include <errno.h>
 
-#define FORCE_FLAG "-f"
-
-static bool may_overwrite(const struct log_file_run *run)
+static struct overwrite_flag force_flag(const struct log_file_run *run, bool numbered)
 {
-    return argument_text(run->call.flags, "force-overwrite");
+    return (struct overwrite_flag){!numbered && argument_text(run->call.flags, "force-overwrite"),
+                                   "-f"};
 }
 
 /* Copies a file name to `out`, replacing ncu's pattern %i with our %n. */
@@ -55,9 +54,8 @@ static bool open_log(struct log_file_run *run, const struct plan *plan, struct o
         return output_stream_open(out, NULL, run->stream, false, err);
     /* Another rank may take the number first. The next free number is then tried. */
     while (name_log(run, &path, &numbered, err)) {
-        struct overwrite_flag flag = {may_overwrite(run) && !numbered, FORCE_FLAG};
-
-        ok = vendor_open_output(out, buffer_text(&path), NULL, flag, plan, err);
+        ok =
+            vendor_open_output(out, buffer_text(&path), NULL, force_flag(run, numbered), plan, err);
         if (ok || !numbered || out->file.path || !name_exists(buffer_text(&path)))
             break;
     }
@@ -103,7 +101,7 @@ int log_file_import(struct log_file_run *run, const char *name, bool ok, struct 
     if (!ok)
         return usage_error(run->call.flags, err);
     take_log_name(run);
-    ok = print_results(&run->call, name_find_report(name, &scratch), err);
+    ok = print_results(&run->call, name_find_report(name, true, &scratch), err);
     buffer_free(&scratch);
     buffer_free(&run->log_pattern);
     return conclude(ok, err);
@@ -118,9 +116,7 @@ static bool check_log(struct record_hooks *hooks, const char *report_path, struc
 
     if (ok && file_is_same(report_path, path) && !output_is_stream(path))
         ok = error_set(err, "%s is the report; choose another --log-file", path);
-    ok = ok &&
-         (numbered ||
-          vendor_may_write(path, (struct overwrite_flag){may_overwrite(run), FORCE_FLAG}, err));
+    ok = ok && (numbered || vendor_may_write(path, force_flag(run, false), err));
     buffer_free(&name);
     return ok;
 }

@@ -5,7 +5,6 @@
 #include "compat/common/vendor_table.h"
 #include "compat/msprof/export.h"
 
-#define PROFILE RECORDING_MODE
 #define READING "read"
 #define GIVE_A_PROGRAM "give a program to run, or use `kymoprof record -p`"
 
@@ -141,7 +140,7 @@ static int run(struct arguments *flags)
         return usage_error(flags, &err);
     }
 
-    const char *path = name_find_report(output, &scratch);
+    const char *path = name_find_report(output, true, &scratch);
     bool ok = (!exports || msprof_export(path, &choice, &err)) && print_query(path, stdout, &err);
 
     buffer_free(&scratch);

@@ -3,7 +3,6 @@
 #include "compat/common/log_file.h"
 #include "compat/ncu/pages.h"
 
-#define PROFILE RECORDING_MODE
 #define REGEX_PREFIX "regex:"
 #define NO_SOURCE "no source is kept with a kernel"
 #define CHOOSE_LAUNCHES "choose launches with -k, -s, -c and --nvtx-include"

@@ -3,7 +3,6 @@
 #include <inttypes.h>
 
 #include "analysis/summaries.h"
-#include "base/slice.h"
 #include "command/dialect.h"
 #include "compat/common/vendor_table.h"
 #include "query/sql/query.h"

@@ -46,7 +46,7 @@ static const struct unsupported_flag unsupported[] = {
 static const struct dialect dialect = {
     .unsupported = unsupported,
     .aliases = (const char *const[][2]){{"force", "force-overwrite"}, {"reports", "report"}, {0}},
-    .verbs = RECORDING_MODE " stats export",
+    .verbs = PROFILE " stats export",
     .taken_once = "nvtx-capture",
 };
 
@@ -352,9 +352,8 @@ static bool has_one_input(const struct arguments *flags, struct error *err)
 
 static const char *find_input(struct arguments *flags, struct buffer *scratch)
 {
-    return argument_is(flags, "force-export", "true")
-               ? name_find_original(flags->operands[0], scratch)
-               : name_find_report(flags->operands[0], scratch);
+    return name_find_report(flags->operands[0], !argument_is(flags, "force-export", "true"),
+                            scratch);
 }
 
 static int run_stats(struct arguments *flags)
@@ -428,8 +427,6 @@ static int run(struct arguments *flags)
         return run_profile(flags);
     return strcmp(flags->verb, "stats") == 0 ? run_stats(flags) : run_export(flags);
 }
-
-#define PROFILE RECORDING_MODE
 
 const struct command nsys_command = {
     .name = "nsys",

@@ -2,8 +2,6 @@
 #include "compat/common/log_file.h"
 #include "compat/nvprof/tables.h"
 
-#define PROFILE RECORDING_MODE
-
 /* clang-format off */
 static const struct unsupported_flag unsupported[] = {
     {"profile-child-processes quiet", TAKES_NOTHING, MET_ANYWAY},

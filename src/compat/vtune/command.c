@@ -6,7 +6,6 @@
 #include "compat/vtune/summaries.h"
 #include "os/proc.h"
 
-#define PROFILE RECORDING_MODE
 #define REPORT "report"
 
 /* clang-format off */

@@ -74,7 +74,7 @@ static int find_last(const char *pattern, bool skips_empty, struct buffer *out)
 const char *vtune_result_find(const char *pattern, struct buffer *scratch)
 {
     if (!is_numbered(pattern) && !strstr(pattern, TYPE_PATTERN))
-        return name_find_report(pattern, scratch);
+        return name_find_report(pattern, true, scratch);
     return find_last(pattern, true, scratch) >= 0 ? buffer_text(scratch) : NULL;
 }
 

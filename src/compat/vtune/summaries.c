@@ -1,7 +1,5 @@
 #include "compat/vtune/summaries.h"
 
-#include <inttypes.h>
-
 #include "analysis/cpu/profile.h"
 #include "analysis/summaries.h"
 #include "compat/common/vendor_table.h"

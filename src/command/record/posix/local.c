@@ -29,7 +29,7 @@ static bool prepare_launch(struct arguments *arguments, struct words *words,
     if (!own_path)
         return error_from_errno(err, "cannot find kymoprof's own path in /proc/self/exe");
     words_add_all(words, (char *[]){own_path, "record", "--" GATHERED_OPTION, NULL});
-    record_options_pass_on(arguments, (const char *[]){"launcher", "output", "force", NULL}, words);
+    record_options_pass_on(arguments, "launcher output force", words);
     free(own_path);
     if (!gatherer_ports_open(ports, err))
         return false;

@@ -1,6 +1,5 @@
 /* The remote side of `record --ssh` and `doctor --ssh`. */
 #include <sys/socket.h>
-#include <unistd.h>
 
 #include "collectors/all.h"
 #include "command/record/closing.h"

@@ -10,9 +10,9 @@ struct arena {
     size_t total_bytes;
 };
 
-/* Aligned to 8 bytes; NULL when memory runs out. */
+/* Returns memory aligned to 8 bytes, or NULL when memory runs out. */
 void *arena_allocate(struct arena *arena, size_t size);
-/* Adds a terminating NUL. */
+/* Copies `bytes` into the arena, and adds a terminating NUL. */
 char *arena_copy(struct arena *arena, const void *bytes, size_t size);
 void arena_free(struct arena *arena);
 

@@ -12,7 +12,7 @@ bool array_grow(void *items_pointer, size_t *capacity, size_t needed, size_t ite
 
     if (grown > SIZE_MAX / item_size)
         return false;
-    /* Copied rather than cast: the caller's pointer has a type of its own. */
+    /* The pointer is copied with memcpy, as casting it to void ** would break aliasing rules. */
     memcpy(&items, items_pointer, sizeof items);
     items = shortage_check(realloc(items, grown * item_size));
     if (!items)

@@ -1,4 +1,4 @@
-/* Growable arrays. A zeroed one is empty; free(array.items) releases it. */
+/* Growable arrays. A zeroed array is empty, and free(array.items) releases an array. */
 #ifndef KYMOPROF_BASE_ARRAY_H
 #define KYMOPROF_BASE_ARRAY_H
 
@@ -29,7 +29,7 @@
     (ARRAY_RESERVE(array, (array)->count + 1) &&                                                   \
      ((array)->items[(array)->count] = __VA_ARGS__, (array)->count++, true))
 
-/* A stable sort, so that every system prints the same. It is unstable only if memory runs out. */
+/* Sorts stably, so that output is the same on every system. Unstable only if memory runs out. */
 void array_sort(void *items, size_t count, size_t size, int (*compare)(const void *, const void *));
 
 #define ARRAY_SORT(array, compare)                                                                 \
@@ -57,7 +57,7 @@ static inline size_t array_count_up_to(const void *items, size_t count, size_t i
     return low;
 }
 
-/* In an array sorted by `compare`, the index of the first item that does not come before `key`. */
+/* Returns the index of the first item not less than `key`, in an array sorted by `compare`. */
 size_t array_lower_bound(const void *items, size_t count, size_t size, const void *key,
                          int (*compare)(const void *, const void *));
 

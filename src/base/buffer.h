@@ -25,7 +25,7 @@ void buffer_printf(struct buffer *buffer, const char *format, ...) PRINTF_LIKE(2
 void buffer_add_unsigned(struct buffer *buffer, uint64_t value, unsigned size);
 void buffer_add_varint(struct buffer *buffer, uint64_t value);
 void buffer_remove_start(struct buffer *buffer, size_t size);
-/* The contents with a terminating NUL; never NULL. */
+/* Returns the contents with a terminating NUL. Never returns NULL. */
 const char *buffer_text(struct buffer *buffer);
 void buffer_free(struct buffer *buffer);
 

@@ -8,7 +8,7 @@
 
 enum { FINAL_SIGMA = 0x3c2, SIGMA = 0x3c3 };
 
-/* The default locale knows cases only for ASCII. Without C.UTF-8, only ASCII is folded. */
+/* The C.UTF-8 locale, which knows all cases. If the system lacks it, only ASCII is folded. */
 static locale_t unicode;
 
 static void load_unicode(void)

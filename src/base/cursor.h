@@ -17,7 +17,7 @@ static inline struct cursor cursor_over(const void *bytes, size_t size)
     return (struct cursor){bytes, size, false};
 }
 
-/* NULL where fewer than `size` bytes remain. */
+/* Takes the next `size` bytes. Returns NULL if fewer remain. */
 static inline const uint8_t *cursor_bytes(struct cursor *cursor, uint64_t size)
 {
     if (cursor->failed || size > cursor->remaining) {

@@ -8,7 +8,7 @@
 enum {
     MAX_EXPONENT = 400,
     MAX_REAL_BYTES = 400,
-    /* This many digits fit 63 bits whatever they are. */
+    /* Any number of this many digits fits in 63 bits. */
     SAFE_DIGITS = 18,
 };
 
@@ -66,8 +66,8 @@ static unsigned digit_at(const struct number *number, size_t place)
 }
 
 /*
- * Appends up to `most` digits from `text` to `*value`, and returns how many there were. It takes
- * four at a time where it can, as the digits of times and ids are much of an import's work.
+ * Appends up to `most` digits from `text` to `*value`, and returns their count. Parsing times and
+ * ids is much of an import's work, so this takes four digits at a time where possible.
  */
 static ALWAYS_INLINE size_t take_digits(const char *text, size_t most, uint64_t *value)
 {
@@ -162,7 +162,7 @@ bool decimal_real(struct slice text, double *value)
 
     if (text.size >= sizeof copy || !split(text, &number))
         return false;
-    /* Both operands are exact, so the quotient is rounded as strtod would round it, but sooner. */
+    /* A fast path. Both operands are exact, so the quotient is rounded as strtod would round. */
     if (number.exponent == 0 && number.whole.size + number.fraction.size <= DBL_DIG) {
         uint64_t digits = 0, divisor = 1;
 

@@ -8,15 +8,15 @@
 #include "base/slice.h"
 
 /*
- * The number times ten to the power of `scale`, with halves rounded away from zero. Digits go
- * straight to the integer: microseconds since 1970 with three decimals don't fit a double.
+ * Parses a number and multiplies it by 10^scale, rounding halves away from zero. No double is used,
+ * as microseconds since 1970 with three decimals don't fit in a double.
  */
 bool decimal_scaled(struct slice text, int scale, int64_t *value);
-/* Digits with an optional minus. Values from 2^63 to 2^64 - 1, as ids may have, become negative. */
+/* Parses digits with an optional minus. Values of 2^63 or more, such as ids, wrap to negative. */
 bool decimal_integer(struct slice text, int64_t *value);
-/* Finite numbers only. */
+/* Accepts only finite numbers. */
 bool decimal_real(struct slice text, double *value);
-/* With or without 0x. */
+/* The prefix 0x is optional. */
 bool hexadecimal_integer(struct slice text, uint64_t *value);
 
 /* Writes what decimal_scaled reads, for a scale of 0 to 18. Trailing zeros are left out. */

@@ -8,10 +8,7 @@
 
 /* Longer symbols stay as they are: the demangler's time and stack grow with their length. */
 enum { MAX_MANGLED_BYTES = 16384 };
-/*
- * A symbol also stays mangled if its name would exceed this size. With back references, every ten
- * bytes of a symbol can double its name.
- */
+/* Limits a demangled name. With back references, every ten bytes of a symbol can double it. */
 enum { MAX_READABLE_BYTES = 1 << 20 };
 
 typedef int demangler(const char *mangled, int options, demangle_callbackref add, void *context);
@@ -46,7 +43,7 @@ static void add_piece(const char *piece, size_t size, void *context)
         longjmp(output->too_long, 1);
 }
 
-/* Only a longjmp can stop a demangler early. That leaks nothing, as it uses only the stack. */
+/* Only a longjmp can stop a demangler early. Nothing leaks, as demanglers use only the stack. */
 static bool run(demangler *demangle, const char *mangled, struct buffer *readable)
 {
     struct output output = {readable};
@@ -68,7 +65,7 @@ void demangle_add(struct buffer *out, const char *symbol)
     const char *mangled = buffer_text(out) + start;
     struct buffer readable = {0};
 
-    /* Rust's older names are valid in C++ too. */
+    /* Rust is tried first, because its legacy symbols are also valid C++ symbols. */
     if (run(rust_demangle_callback, mangled, &readable) ||
         run(cplus_demangle_v3_callback, mangled, &readable)) {
         out->size = start;

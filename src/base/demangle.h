@@ -4,8 +4,8 @@
 #include "base/buffer.h"
 
 /*
- * Adds the name that a programmer knows a C, C++ or Rust symbol by. Versions, and the suffixes of
- * pieces and copies that the compiler made (.cold, .isra.0), are left out.
+ * Appends the demangled name of a C, C++ or Rust symbol. Leaves out symbol versions, and the
+ * suffixes that compilers give to clones and parts of functions (.cold, .isra.0).
  */
 void demangle_add(struct buffer *out, const char *symbol);
 

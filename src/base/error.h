@@ -24,7 +24,7 @@ enum error_kind {
 struct error {
     char message[5120];
     enum error_kind kind;
-    size_t cure_bytes; /* at the message's end, from error_set_cure */
+    size_t cure_bytes; /* the size of the text that error_set_cure appended */
 };
 
 /* These return false, so that a caller can end with `return error_set(...)`. */

@@ -30,12 +30,12 @@
 struct group_index {
     struct map by_pair;
     struct interner by_bytes;
-    /* The latest key and its group, or 0. Neighbouring rows often have the same key. */
+    /* Caches the last look-up, as neighbouring rows often share a key. `number` may be 0. */
     uint64_t first, second;
     size_t number;
 };
 
-/* A zeroed one is empty. */
+/* A zeroed GROUPS is empty. */
 #define GROUPS(type)                                                                               \
     struct {                                                                                       \
         type *items;                                                                               \
@@ -44,8 +44,8 @@ struct group_index {
     }
 
 /*
- * The group of a key, or NULL when memory runs out. A new group starts as the last argument, which
- * is evaluated only then. The pointer is valid until the next group is added.
+ * Returns the group of a key, or NULL when memory runs out. The last argument initialises a new
+ * group, and is evaluated only for a new key. The pointer is valid until a group is added.
  */
 #define GROUP_OF(groups, first, second, ...)                                                       \
     ((group_index_find(&(groups)->index, first, second) && (groups)->items)                        \
@@ -55,7 +55,7 @@ struct group_index {
          ? GROUP_APPEND(groups, __VA_ARGS__)                                                       \
          : NULL)
 
-/* The same for a key of bytes, which is copied. A struct that is a key must have no padding. */
+/* Like GROUP_OF, for a key of bytes, which is copied. A struct used as a key can't be padded. */
 #define GROUP_OF_BYTES(groups, bytes, size, ...)                                                   \
     (!ARRAY_RESERVE(groups, (groups)->count + 1) ||                                                \
              !((groups)->index.number = interner_add(&(groups)->index.by_bytes, bytes, size))      \
@@ -63,14 +63,14 @@ struct group_index {
      : (groups)->index.number <= (groups)->count ? &(groups)->items[(groups)->index.number - 1]    \
                                                  : GROUP_APPEND(groups, __VA_ARGS__))
 
-/* The group of a pair, or NULL if there is none. */
+/* Returns the group of a pair, or NULL if there is none. */
 #define GROUP_FIND(groups, first, second)                                                          \
     group_at((groups)->items, sizeof *(groups)->items,                                             \
              map_get(&(groups)->index.by_pair, first, second))
 
 #define GROUP_NUMBER(groups, group) ((size_t)((group) - (groups)->items) + 1)
 
-/* Makes another pair lead to an existing group. False when memory runs out. */
+/* Maps another key to an existing group. Returns false when memory runs out. */
 #define GROUP_ALIAS(groups, first, second, group)                                                  \
     map_put(&(groups)->index.by_pair, first, second, GROUP_NUMBER(groups, group))
 
@@ -87,13 +87,13 @@ static inline void group_index_free(struct group_index *index)
     index->number = 0;
 }
 
-/* The index's own copy of the latest key of bytes, which lasts until the index is freed. */
+/* Returns the index's copy of the last key given to GROUP_OF_BYTES. It lasts as the index does. */
 static inline const char *group_index_latest_bytes(const struct group_index *index)
 {
     return interner_get(&index->by_bytes, (uint32_t)index->number)->bytes;
 }
 
-/* The rest serves the macros above. */
+/* The rest of this file is only for the macros above. */
 
 #define GROUP_APPEND(groups, ...)                                                                  \
     ((groups)->items[(groups)->count] = __VA_ARGS__, &(groups)->items[(groups)->count++])

@@ -20,7 +20,7 @@ struct interner {
     size_t slot_count;
 };
 
-/* Zero when memory runs out. */
+/* Returns the number of `bytes`, adding them if they are new. Returns 0 when memory runs out. */
 uint32_t interner_add(struct interner *interner, const void *bytes, size_t size);
 size_t interner_memory_bytes(const struct interner *interner);
 void interner_free(struct interner *interner);

@@ -1,4 +1,4 @@
-/* Disjoint address ranges in which the newest wins, as with mmap. A zeroed set is empty. */
+/* Disjoint address ranges. A new range replaces what it overlaps. A zeroed set is empty. */
 #ifndef KYMOPROF_BASE_INTERVALS_H
 #define KYMOPROF_BASE_INTERVALS_H
 
@@ -17,7 +17,7 @@ struct intervals {
     ARRAY(struct interval) sorted;
 };
 
-/* Replaces whatever `added` overlaps. Both functions return false when memory runs out. */
+/* These two return false when memory runs out. */
 bool intervals_put(struct intervals *intervals, struct interval added);
 bool intervals_copy(struct intervals *to, const struct intervals *from);
 struct interval *intervals_find(const struct intervals *intervals, uint64_t address);

@@ -5,7 +5,7 @@
 #include "base/hash.h"
 #include "base/shortage.h"
 
-/* The key's slot, or the free one where it belongs. */
+/* Returns the key's slot, or the free slot where the key belongs. */
 static struct map_slot *find_slot(const struct map *map, uint64_t first, uint64_t second)
 {
     size_t mask = map->capacity - 1;
@@ -59,7 +59,7 @@ void map_remove(struct map *map, uint64_t first, uint64_t second)
     size_t mask = map->capacity - 1;
     size_t hole = (size_t)(find_slot(map, first, second) - map->slots);
 
-    /* Later members of the run move up, so that lookups need no tombstones. */
+    /* Later entries of the probe sequence fill the hole, so that lookups need no tombstones. */
     for (size_t i = (hole + 1) & mask; map->slots[i].value; i = (i + 1) & mask) {
         size_t home = hash_pair(map->slots[i].first, map->slots[i].second) & mask;
 

@@ -16,9 +16,9 @@ struct map {
     size_t count, capacity;
 };
 
-/* Zero where the key is absent. */
+/* Returns 0 if the key is absent. */
 uint64_t map_get(const struct map *map, uint64_t first, uint64_t second);
-/* Adds or replaces; false when memory runs out. */
+/* Adds or replaces an entry. Returns false when memory runs out. */
 bool map_put(struct map *map, uint64_t first, uint64_t second, uint64_t value);
 void map_remove(struct map *map, uint64_t first, uint64_t second);
 /* Iterates from *position = 0, and returns 0 at the end. The map must not change meanwhile. */

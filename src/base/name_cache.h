@@ -12,8 +12,8 @@ struct name_cache {
 };
 
 /*
- * Returns where the name's number is kept, which holds 0 for a new name. The pointer is valid until
- * the next call, and is NULL if memory ran out.
+ * Returns a pointer to the name's number, which is 0 for a new name. The pointer is valid until the
+ * next call. Returns NULL if memory runs out.
  */
 uint32_t *name_cache_find(struct name_cache *cache, const char *bytes, size_t size);
 /* The cache can be used again afterwards. */

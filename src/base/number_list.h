@@ -20,7 +20,7 @@ struct number_list {
 };
 
 void number_list_add(struct number_list *list, int64_t number);
-/* Call it once, and free `text` afterwards. */
+/* Returns the list's text. Call this only once, and free `list->text` afterwards. */
 const char *number_list_finish(struct number_list *list);
 
 #endif

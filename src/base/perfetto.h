@@ -92,8 +92,7 @@ enum {
     INTERNED_ANNOTATION_TEXT = 29,
 };
 
-/* Our export interns this category first, and never uses it. The importer knows our export by it.
- */
+/* Our export interns this unused category first, so that the importer recognises the file. */
 #define OWN_EXPORT_CATEGORY "kymoprof.export"
 
 enum { ENTRY_ID = 1, ENTRY_TEXT = 2 };

@@ -25,9 +25,9 @@ static inline struct cursor protobuf_over(struct slice message)
     return cursor_over(message.bytes, message.size);
 }
 
-/* False at the end of a message, and where it is cut or malformed, which fails the cursor. */
+/* Reads a field. Returns false at the end, or fails the cursor if the message is malformed. */
 bool protobuf_next(struct cursor *message, struct protobuf_field *field);
-/* The last field with this number; a zeroed one if there is none. */
+/* Returns the last field with this number, or a zeroed field if there is none. */
 struct protobuf_field protobuf_find(struct slice message, uint32_t number);
 
 void protobuf_add_integer(struct buffer *out, uint32_t number, int64_t value);

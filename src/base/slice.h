@@ -85,7 +85,7 @@ bool slice_is_any_case(struct slice text, struct slice word);
 size_t slice_find(struct slice text, const char *word);
 size_t slice_find_last(struct slice text, char c);
 bool slice_contains(struct slice text, const char *word);
-/* What follows the first `word`; empty if there is none. */
+/* Returns the text after the first `word`, or an empty slice if `word` is absent. */
 struct slice slice_after(struct slice text, const char *word);
 struct slice slice_trim(struct slice text);
 struct slice slice_leading_digits(struct slice text);

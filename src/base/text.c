@@ -24,7 +24,7 @@ struct short_text text_count(int64_t count)
     return result;
 }
 
-/* At least three significant digits, in the largest of `units` that fits. */
+/* Formats `value` to at least three significant digits, in the largest of `units` that fits. */
 static struct short_text scaled(double value, const char *const *units, size_t unit_count)
 {
     struct short_text result;
@@ -169,7 +169,7 @@ bool text_to_duration(const char *text, int64_t *span_ns)
     return false;
 }
 
-/* The C0 and C1 controls, Unicode's line breaks, and its marks that change the text's direction. */
+/* True for C0 and C1 controls, Unicode's line breaks, and marks that change text direction. */
 static inline bool is_control(uint32_t code_point)
 {
     if (code_point < 0xa0)
@@ -195,7 +195,7 @@ void text_add_printable(struct buffer *out, const char *text)
     }
 }
 
-/* Adds runs of plain characters at once: exports pass every name through here. */
+/* Copies whole runs of plain characters, for speed: an export passes every name through here. */
 static void add_valid(struct buffer *out, const char *text, bool as_json)
 {
     const char *plain = text;
@@ -203,7 +203,7 @@ static void add_valid(struct buffer *out, const char *text, bool as_json)
     while (*text) {
         uint32_t code_point = (unsigned char)*text;
 
-        /* Nearly every byte is of this kind. */
+        /* The fast path: printable ASCII that needs no escape. */
         if (code_point > '"' && code_point < 0x7f && code_point != '\\') {
             text++;
             continue;
@@ -240,7 +240,7 @@ void text_add_json_string(struct buffer *out, const char *text)
     buffer_add(out, "\"", 1);
 }
 
-/* printf would take longer to write a timeline's numbers than the timeline takes to compute. */
+/* Avoids printf, which takes longer to format a timeline than the timeline takes to compute. */
 char *text_put_integer(char *out, int64_t value)
 {
     uint64_t rest = value < 0 ? 0 - (uint64_t)value : (uint64_t)value;
@@ -299,7 +299,7 @@ void text_add_shell_word(struct buffer *out, const char *word)
 
 enum { LONGEST_SUGGESTED_WORD = 40 };
 
-/* Insertions, deletions, replacements and swaps of neighbours. */
+/* Counts the insertions, deletions, replacements and adjacent swaps that turn `a` into `b`. */
 static size_t edit_distance(const char *a, size_t a_size, const char *b, size_t b_size)
 {
     size_t cost[LONGEST_SUGGESTED_WORD + 1][LONGEST_SUGGESTED_WORD + 1];

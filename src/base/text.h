@@ -27,7 +27,7 @@ struct short_text text_bytes(double size_bytes);   /* 1.23 MB */
 struct short_text text_magnitude(double value);    /* 1.23 T */
 struct short_text text_duration(int64_t span_ns);  /* 12.3 ms */
 struct short_text text_utc(int64_t since_1970_ns); /* 2026-01-31T09:30:00Z */
-/* "1 process", "2 processes". */
+/* Gives "1 process" or "2 processes". */
 struct short_text text_quantity(int64_t count, const char *one, const char *several);
 
 bool text_starts_with(const char *text, const char *prefix);
@@ -36,9 +36,9 @@ const char *text_base_name(const char *path);
 bool text_to_integer(const char *text, int64_t *value);
 /* Reads what text_utc writes. */
 bool text_to_utc(const char *text, int64_t *since_1970_ns);
-/* Seconds, or a number followed by ns, us, ms, s, m or h. Never negative. */
+/* Parses seconds, or a number followed by ns, us, ms, s, m or h. Refuses negative numbers. */
 bool text_to_duration(const char *text, int64_t *span_ns);
-/* A number, optionally with k, M, G or T in any case, and B. With iB, the factor is 1,024. */
+/* Parses sizes such as 500, 64k, 1.5GB or 2MiB. With "i", the factor is 1,024 and not 1,000. */
 bool text_to_bytes(const char *text, int64_t *size_bytes);
 
 /* Writes control characters and invalid UTF-8 as escapes, so that a terminal only shows them. */
@@ -52,7 +52,7 @@ char *text_put_integer(char *out, int64_t value);
 void text_add_real(struct buffer *out, double value);
 /* Adds one word of a command line, quoted where a POSIX shell would need it. */
 void text_add_shell_word(struct buffer *out, const char *word);
-/* The same, but quoted by the rules with which Windows programs split their command lines. */
+/* Like text_add_shell_word, but quotes by the rules of Windows command lines. */
 void text_add_windows_word(struct buffer *out, const char *word);
 
 /* Finds what a mistyped word most likely meant. Zero it, set `typed`, then offer candidates. */

@@ -23,7 +23,7 @@ void words_add_all(struct words *words, char *const *list)
         words_add(words, *list);
 }
 
-/* Returns where the word ends, or NULL at an open quote. */
+/* Copies one word without its quotes. Returns the word's end, or NULL if a quote is unclosed. */
 static const char *read_word(const char *next, struct buffer *word)
 {
     int quote = 0;

@@ -6,13 +6,13 @@
 #include "report/read/scan.h"
 
 /*
- * An event must pass every field. A pid does not identify a process, as each host and container has
- * pids of its own. `process` does, and together with `tid` it identifies a thread.
+ * An event must match every field. Each host and container has its own pids, so only `process`
+ * identifies a process, and only `process` with `tid` identifies a thread.
  */
 struct filter {
     int64_t from_ns, to_ns; /* an event passes if from_ns <= its start < to_ns */
     int64_t pid, tid;       /* VALUE_NULL for any */
-    const char *kind;       /* of the samples in a profile; NULL to have one chosen */
+    const char *kind;       /* the kind of samples to profile; NULL for the default */
     int64_t process;        /* the report's id; 0 for any */
     const char *ranks;      /* a valid number list; NULL for any */
 };
@@ -36,7 +36,7 @@ static inline bool filter_has_owners(const struct filter *filter)
     return filter_names_a_process(filter) || filter->ranks;
 }
 
-/* Whether the filter leaves out anything but kinds of samples. */
+/* Whether the filter narrows the time span, or the ranks, processes or threads. */
 static inline bool filter_is_selection(const struct filter *filter)
 {
     return filter_has_span(filter) || filter_has_owners(filter);
@@ -47,7 +47,7 @@ static inline bool filter_has_time(const struct filter *filter, int64_t time_ns)
     return time_ns >= filter->from_ns && time_ns < filter->to_ns;
 }
 
-/* The same ranks, processes and threads, over another span. */
+/* Returns a copy of the filter with another time span. */
 static inline struct filter filter_over(const struct filter *filter, int64_t from_ns, int64_t to_ns)
 {
     struct filter other = *filter;
@@ -57,7 +57,7 @@ static inline struct filter filter_over(const struct filter *filter, int64_t fro
     return other;
 }
 
-/* Every rank, process and thread, over the same span. */
+/* Returns a copy of the filter that passes every rank, process and thread. */
 static inline struct filter filter_of_all_owners(const struct filter *filter)
 {
     return (struct filter){filter->from_ns, filter->to_ns, VALUE_NULL, VALUE_NULL, filter->kind};
@@ -81,9 +81,7 @@ bool filter_has_owner(const struct filter *filter, const struct report *report, 
  */
 bool filter_check(const struct filter *filter, struct report *report, struct error *err);
 
-/*
- * Whether start and duration are known, and small enough that a few can be added without overflow.
- */
+/* Whether start and duration are known, and small enough to add a few without overflow. */
 static inline bool span_is_timed(int64_t start_ns, int64_t duration_ns)
 {
     const int64_t limit = INT64_C(1) << 60;
@@ -92,9 +90,8 @@ static inline bool span_is_timed(int64_t start_ns, int64_t duration_ns)
 }
 
 /*
- * Whether an event without a duration comes from a tool that only counted, and so is not
- * unfinished. In a source that has times, an event without them is work that CUPTI never saw
- * finish.
+ * Whether an event was imported from a tool that only counts events. In a source that has times, an
+ * event without times is instead unfinished: CUPTI never saw it end.
  */
 static inline bool span_was_never_timed(const struct report_source *source, int64_t start_ns)
 {
@@ -138,11 +135,9 @@ struct events events_of(struct report *report, const struct filter *filter, enum
 /* Also yields spans that started before `from_ns`, and may reach past it. */
 void events_include_earlier(struct events *events);
 bool events_owner_passes(struct events *events, int64_t owner);
-/*
- * Cuts the current sample to the span, if it is of `cut_kind`. False if it lies outside the span.
- */
+/* Clips the current sample to the span, if it is of `cut_kind`. Returns false if outside. */
 bool events_cut_sample(struct events *events);
-/* False if the report could not be read. */
+/* Frees the scan. Returns false if the report could not be read. */
 bool events_end(struct events *events, struct error *err);
 
 static inline int64_t events_value(const struct events *events, int column)

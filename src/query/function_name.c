@@ -10,10 +10,10 @@
 #define ANONYMOUS "(anonymous namespace)"
 #define OPERATOR "operator"
 
-/* Every range's name is examined, so look only at this many bytes of it. */
+/* Only this many bytes of a range's name are examined, as every range goes through here. */
 enum { TELLING_BYTES = 512 };
 
-/* The length of a leading part such as `operator<` whose brackets and spaces are literal, or 0. */
+/* Returns the size of a prefix such as `operator<`, whose brackets don't nest; or 0. */
 static size_t literal_size(const char *text)
 {
     if (text_starts_with(text, ANONYMOUS))

@@ -11,7 +11,7 @@
  */
 void function_name_add_plain(struct buffer *out, const char *name);
 
-/* The demangled name, or the name itself if it is not mangled. The report caches the result. */
+/* Returns the demangled name, or `name` if it is not mangled. The report caches the result. */
 uint32_t function_name_demangled(struct report *report, uint32_t name);
 
 /*

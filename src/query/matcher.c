@@ -30,7 +30,7 @@ static bool holds(struct matcher *matcher, const char *name)
     return strstr(case_fold(&matcher->folded_name, name), matcher->text) != NULL;
 }
 
-/* Labels leave out anonymous namespaces, and often template arguments and parameters. */
+/* Also tries the name as the timeline labels it: without anonymous namespaces or C++ types. */
 static bool holds_in_any_form(struct matcher *matcher, const char *name)
 {
     struct buffer *shortened = &matcher->shortened, plain = {0};

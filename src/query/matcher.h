@@ -23,9 +23,9 @@ int matcher_column(const struct zoom_kind *kind);
 bool matcher_wants(const struct matcher *matcher, const struct zoom_kind *kind);
 /* `value` is the event's value in matcher_column, with the report's ids. */
 bool matcher_has_event(struct matcher *matcher, const struct zoom_kind *kind, int64_t value);
-/* A stack matches by any of its functions. */
+/* A stack matches if any of its functions does. */
 bool matcher_has_stack(struct matcher *matcher, uint32_t stack);
-/* Frees the matcher. False if memory ran out. */
+/* Frees the matcher. Returns false if memory ran out. */
 bool matcher_end(struct matcher *matcher, struct error *err);
 
 #endif

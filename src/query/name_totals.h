@@ -1,4 +1,4 @@
-/* Adds up amounts by name, to find the name that stands out. A zeroed one is empty. */
+/* Adds up amounts by name, to find the name that stands out. A zeroed struct is empty. */
 #ifndef KYMOPROF_QUERY_NAME_TOTALS_H
 #define KYMOPROF_QUERY_NAME_TOTALS_H
 
@@ -19,11 +19,11 @@ void name_totals_add(struct name_totals *totals, uint32_t key, int64_t amount);
 /* Returns key 0 if no amount is positive. */
 struct name_total name_totals_largest(const struct name_totals *totals);
 /*
- * For names that nest: the smallest total that is at least three quarters of the largest. The first
- * of equal totals wins.
+ * Picks the innermost of nested names: the smallest total that is at least three quarters of the
+ * largest. The first of equal totals wins.
  */
 struct name_total name_totals_innermost(const struct name_totals *totals);
-/* Frees the totals and leaves them empty. False if memory had run out. */
+/* Frees the totals and leaves them empty. Returns false if memory had run out. */
 bool name_totals_finish(struct name_totals *totals);
 
 #endif

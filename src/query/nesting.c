@@ -46,13 +46,11 @@ void ranges_visit_outermost(struct report *report, const struct filter *filter,
     sort_pushed(sorter, report, filter, visitor);
     for (const struct pushed_range *range; (range = report_sorter_next(report, &sorter));) {
         uint64_t lane = (uint64_t)range->thread << 32 | range->domain;
-        /*
-         * Unsigned and counted from INT64_MIN, so that the map's 0 for an absent key is earliest.
-         */
+        /* Times count from INT64_MIN, so that the map's 0 for a new key is the earliest time. */
         uint64_t start = (uint64_t)value_subtract(range->start_ns, INT64_MIN);
         uint64_t duration_ns = (uint64_t)range->duration_ns;
 
-        /* Rounding lets a range outlast its parent a little. */
+        /* Tests the range's midpoint, as rounding can make a range outlast its parent a little. */
         if (start + duration_ns / 2 < map_get(&ends, lane, range->group))
             continue;
         visitor->take(visitor->context, range->group, range->duration_ns);

@@ -24,10 +24,7 @@ struct outermost_visitor {
     void *context;
 };
 
-/*
- * Visits each finished range, unless a finished range of the same thread, domain and group encloses
- * it.
- */
+/* Visits each finished range that no finished range of its thread, domain and group encloses. */
 void ranges_visit_outermost(struct report *report, const struct filter *filter,
                             const struct outermost_visitor *visitor);
 

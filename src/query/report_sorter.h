@@ -5,7 +5,7 @@
 #include "os/sorter.h"
 #include "report/read/reader.h"
 
-/* NULL when memory runs out. sorter_add and the two functions below accept NULL. */
+/* Returns NULL when memory runs out. sorter_add and the two functions below accept NULL. */
 static inline struct sorter *report_sorter_create(struct report *report, size_t record_bytes)
 {
     struct sorter *sorter = sorter_create(record_bytes, SORTER_MEMORY_BYTES);
@@ -24,7 +24,7 @@ static inline void report_sorter_end(struct report *report, struct sorter **sort
     *sorter = NULL;
 }
 
-/* At the end, or once the report has failed, frees the sorter and returns NULL. */
+/* Returns the next record. At the end, or after a failure, frees the sorter and returns NULL. */
 static inline const void *report_sorter_next(struct report *report, struct sorter **sorter)
 {
     const void *record = *sorter && !report_has_failed(report) ? sorter_next(*sorter) : NULL;

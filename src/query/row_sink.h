@@ -13,12 +13,12 @@ enum column_style {
     STYLE_COUNT,
     STYLE_MEASURE,  /* a real number, of which three digits matter */
     STYLE_DURATION, /* its name ends in _ns */
-    STYLE_INSTANT,  /* likewise, and it is shown to the microsecond */
+    STYLE_INSTANT,  /* its name ends in _ns; shown to the microsecond */
     STYLE_PERCENT,  /* its name ends in _percent */
     STYLE_BYTES,    /* its name ends in _bytes, or in _weight */
     STYLE_NAME,     /* may be shortened to fit */
-    STYLE_FUNCTION, /* likewise, dropping C++ parameters and templates first */
-    STYLE_PATH,     /* likewise, keeping the end of the path */
+    STYLE_FUNCTION, /* shortened by dropping C++ parameters and templates first */
+    STYLE_PATH,     /* shortened by dropping the start of the path */
     STYLE_PROSE,    /* may be wrapped; only for the last column, or on a page */
     STYLE_DEPTH,    /* shown as the indentation of the last column */
     STYLE_DRAWING,  /* lines of text to print as they are; only on a page */
@@ -27,7 +27,7 @@ enum column_style {
 struct column {
     const char *name;
     enum column_style style;
-    const char *section; /* a static heading of a page that starts at this column; or NULL */
+    const char *section; /* on a page, the heading above this column; a static string or NULL */
 };
 
 struct cell {
@@ -58,7 +58,7 @@ static inline struct cell cell_integer(int64_t value)
     return (struct cell){.type = value == VALUE_NULL ? CELL_NULL : CELL_INTEGER, .integer = value};
 }
 
-/* NULL for 0 or less, where that stands for an unknown value. */
+/* Returns a NULL cell for 0 or less, for values in which those mean "unknown". */
 static inline struct cell cell_positive(int64_t value)
 {
     return cell_integer(value > 0 ? value : VALUE_NULL);
@@ -96,7 +96,7 @@ static inline struct cell cell_rate(int64_t bytes, int64_t duration_ns)
     return cell_integer(rate >= 0 && rate < 1e18 ? (int64_t)rate : VALUE_NULL);
 }
 
-/* NULL unless `measured`: what was not measured must never read as zero. */
+/* Returns a NULL cell unless `measured`, so that a missing value never reads as zero. */
 static inline struct cell cell_if(bool measured, struct cell cell)
 {
     return measured ? cell : cell_text(NULL);

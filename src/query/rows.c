@@ -21,7 +21,7 @@ void rows_begin(struct rows *rows, struct report *report, const struct public_ta
     scan_limit_to_times(&rows->scan, limits.from_ns, limits.to_ns, false);
 }
 
-/* Leaves 44 bits for the place within a source. */
+/* A rowid has the row's place in its low 44 bits, and the source's number above them. */
 static int64_t row_id(size_t source, uint64_t place)
 {
     return (int64_t)((uint64_t)source << 44 ^ place);
@@ -51,7 +51,7 @@ static bool next_stored(struct rows *rows)
     return true;
 }
 
-/* This and the next two start from the stored row, and then set what the reader has worked out. */
+/* This function and the next two load a stored row, then overwrite the derived columns. */
 static bool next_source(struct rows *rows, struct report *report)
 {
     if (rows->position == report_source_count(report))

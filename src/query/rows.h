@@ -7,8 +7,8 @@
 
 /* Limits that a reader can apply without looking at every row. Rows outside them are skipped. */
 struct row_limits {
-    int64_t from_ns, to_ns; /* both included; on the table's time or start */
-    int64_t id;             /* of the one stack or set of arguments to read; VALUE_NULL for all */
+    int64_t from_ns, to_ns; /* inclusive bounds on a row's time or start */
+    int64_t id;             /* the only stack or set of arguments to read; VALUE_NULL for all */
 };
 
 #define NO_ROW_LIMITS ((struct row_limits){INT64_MIN, INT64_MAX, VALUE_NULL})

@@ -91,8 +91,7 @@ static const struct {
     {"stack", TYPE_STACK, AS_STACK_TEXT},
 };
 
-/* Columns of one table that are not stored, or that are shown in another way than they are stored.
- */
+/* Columns that are specific to one table, and are computed or shown in another form. */
 static const struct {
     enum table table;
     struct public_column column;

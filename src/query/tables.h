@@ -27,7 +27,7 @@ enum derivation {
     AS_STACK_TEXT,
 };
 
-/* Every stored column, and those that are derived from one. */
+/* Leaves room for every stored column, plus the derived columns. */
 enum { MAX_PUBLIC_COLUMNS = MAX_COLUMNS + 8 };
 
 struct public_column {
@@ -36,7 +36,7 @@ struct public_column {
     int value; /* a column of the stored table, or one of the constants below */
 };
 
-/* Values that rows.c adds. These three take the places of stored columns that are not public. */
+/* rows.c computes these values. The first three reuse the slots of hidden stored columns. */
 enum { SOURCE_COMPLETE = SOURCE_DEFECT, SOURCE_CLOCK_METHOD };
 enum { PROCESS_ID = PROCESS_SAME_AS };
 enum {
@@ -49,10 +49,7 @@ enum {
     FRAME_INLINED,
     FRAME_PARENT,
 };
-/*
- * A place has a set's stored id in its high 32 bits, and the argument's offset within the set in
- * its low 32 bits.
- */
+/* ARG_ROW_PLACE has the set's stored id in its high 32 bits, and an offset in the set below. */
 enum { ARG_ROW_SET, ARG_ROW_PLACE };
 
 struct public_table {
@@ -67,7 +64,7 @@ struct public_table {
 /* The array ends with a table whose name is NULL. */
 const struct public_table *public_tables(void);
 
-/* The COLUMN_BIT of each value that a set of public columns needs. */
+/* Returns the COLUMN_BIT of each value that the public columns in the mask `columns` need. */
 uint32_t public_table_values(const struct public_table *table, uint64_t columns);
 /* "INTEGER", "REAL", "NUMERIC" or "TEXT". */
 const char *public_column_type(const struct public_column *column);

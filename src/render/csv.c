@@ -38,7 +38,7 @@ static void add_text(struct printer *printer, const char *text, bool is_quoted)
     buffer_free(&printable);
 }
 
-/* `is_unit` marks text that is quoted as a number would be. */
+/* `is_unit` marks a cell in the row of units, which QUOTE_TEXT leaves unquoted. */
 static void add_cell(struct printer *printer, size_t column, struct cell cell, bool is_unit)
 {
     const struct table_style *style = &printer->style;

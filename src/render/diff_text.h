@@ -4,7 +4,7 @@
 
 #include "analysis/diff/change.h"
 
-/* Has the units in the cells, as the rows of one column differ in their units. */
+/* Each cell shows its own unit, as the rows of a column have different units. */
 extern const struct diff_layout diff_text_layout;
 
 #endif

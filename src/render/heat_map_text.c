@@ -1,4 +1,4 @@
-/* The heat map as strips of characters: a row for some ranks, a character for some iterations. */
+/* The heat map as text. Each row is a group of ranks, and each character a run of iterations. */
 #include <inttypes.h>
 
 #include "analysis/ranks/heat_map.h"

@@ -1,4 +1,4 @@
-/* Shows one row to people as a page. */
+/* Prints one row as a page, with a labelled line for each column. */
 #include "render/printer.h"
 
 #include "render/readable.h"

@@ -35,8 +35,8 @@ struct table_style {
         LAYOUT_RULED,  /* dashes under the headings */
         LAYOUT_TABBED, /* a tab after each padded cell, and a blank line after each row */
     } layout;
-    size_t widest_padding; /* of a text column; 0 for the default */
-    char separator;        /* of CSV; 0 for a comma */
+    size_t widest_padding; /* the most that a text column is padded to; 0 for the default */
+    char separator;        /* CSV's field separator; 0 for a comma */
     enum { QUOTE_EMPTY_TEXT, QUOTE_AS_NEEDED, QUOTE_TEXT, QUOTE_ALL } quoting;
     bool is_compact;   /* JSON has no spaces, and its closing bracket always begins a line */
     bool has_unit_row; /* the notations' units follow the headings, in text and CSV */
@@ -60,7 +60,7 @@ struct printer {
     const struct notation *notations; /* one for each column; NULL to follow the columns' styles */
     const char *key;                  /* the table's name in JSON, if several tables are printed */
     const char *title;                /* or NULL */
-    size_t limit;                     /* of rows */
+    size_t limit;                     /* the most rows to print */
     bool is_one_row, is_paged, hides_if_empty;
 
     /* The rest is for the printer and its format. */

@@ -11,7 +11,7 @@ size_t readable_fit(const char *text, size_t *width);
 size_t readable_width(const char *text);
 void readable_add_heading(struct buffer *out, const struct column *column);
 void readable_add_cell(struct buffer *out, struct cell cell, enum column_style style);
-/* The same, but a function name of more than `longest` bytes loses its C++ types and parameters. */
+/* Like readable_add_cell, but drops C++ types from function names over `longest` bytes. */
 void readable_add_brief_cell(struct buffer *out, struct cell cell, enum column_style style,
                              size_t longest);
 void readable_add_repeated(struct buffer *out, char character, size_t count);

@@ -21,7 +21,7 @@ static int step_of(double value, double low, double high, int steps)
     return (int)lround(fmin(fmax((value - low) / (high - low), 0), 1) * (steps - 1));
 }
 
-/* Both axes are logarithmic, and span the ridge and the kernel. */
+/* Draws the chart. Both axes are logarithmic, and cover the roof's ridge and the kernel. */
 static void draw(const double *figures, struct buffer *out)
 {
     double ridge = log10(figures[PEAK_RATE] / figures[PEAK_BYTE_RATE]),

@@ -24,7 +24,7 @@ enum {
 
 struct aligned_table {
     bool widths_are_final;
-    struct buffer text;          /* of the cell being formatted */
+    struct buffer text;          /* the text of the cell being formatted */
     struct arena texts;          /* holds the waiting cells */
     ARRAY(const char *) waiting; /* row by row, starting with the headings */
     struct aligned_column {
@@ -130,7 +130,7 @@ static size_t add_shortened(struct buffer *out, const char *text, size_t width,
 {
     size_t full = readable_width(text), kept = width - strlen(ELLIPSIS), dropped = full - kept;
 
-    /* The end of a path or a method says the most, but a tree's indentation must stay. */
+    /* Paths and methods keep their end, which says the most, unless they are indented in a tree. */
     if (style == STYLE_PATH || (style == STYLE_FUNCTION && *text != ' ' && strstr(text, "::"))) {
         buffer_printf(out, ELLIPSIS "%s", text + readable_fit(text, &dropped));
         return strlen(ELLIPSIS) + full - dropped;

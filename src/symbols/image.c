@@ -143,7 +143,7 @@ bool image_mapping_address(const struct image *image, uint64_t file_offset, uint
 {
     GElf_Phdr segment;
 
-    /* Mappings begin at a page, which may hold the end of the segment before. */
+    /* A mapping is page-aligned, so it may begin before its segment. Any overlap is a match. */
     for (int i = 0; next_segment(image, &i, PT_LOAD, PF_X, &segment);) {
         if (file_offset < segment.p_offset + segment.p_filesz &&
             segment.p_offset < file_offset + size_bytes) {
@@ -187,10 +187,7 @@ bool image_open_debug_file(struct image *debug, const struct image *image, const
         found = try_debug_file(debug, image, checksum, &candidate);
     }
     for (size_t i = 0; link && !found && i < COUNT_OF(link_places); i++) {
-        /*
-         * A debug link often has the same name as the file itself, and then means a file in another
-         * folder.
-         */
+        /* A link with the file's own name refers to a file in another folder. */
         if (i == 0 && strcmp(link, text_base_name(path)) == 0)
             continue;
         buffer_printf(&candidate, "%s%s%.*s%s%s", root, link_places[i].before,

@@ -8,7 +8,7 @@
 
 enum { MAX_BUILD_ID_BYTES = 64 };
 
-/* In hexadecimal; empty where there is none. */
+/* A build id in hexadecimal. The text is empty if the file has no build id. */
 struct build_id {
     char text[2 * MAX_BUILD_ID_BYTES + 1];
 };
@@ -22,7 +22,7 @@ struct image {
     struct build_id build_id;
 };
 
-/* These are false for anything but ELF. The image must be closed either way. */
+/* These return false unless the file is ELF. The image must be closed either way. */
 bool image_open(struct image *image, int fd, uint64_t size_bytes);
 bool image_open_path(struct image *image, const char *path);
 bool image_open_copy(struct image *image, const void *bytes, size_t size);
@@ -38,11 +38,11 @@ struct image_span {
 
 Elf_Scn *image_find_section(const struct image *image, const char *name, GElf_Shdr *header);
 struct image_span image_section(const struct image *image, const char *name);
-/* The largest segment of `type` that has all of `flags`. */
+/* Returns the largest segment of `type` that has all of `flags`. */
 struct image_span image_segment(const struct image *image, uint32_t type, uint32_t flags);
-/* From `address` to the end of the loaded segment that holds it. */
+/* Returns the bytes from `address` to the end of the loaded segment that holds them. */
 struct image_span image_from_address(const struct image *image, uint64_t address);
-/* The address of the first byte of an executable mapping of the file. */
+/* Finds the ELF virtual address at which an executable mapping of the file begins. */
 bool image_mapping_address(const struct image *image, uint64_t file_offset, uint64_t size_bytes,
                            uint64_t *address);
 

@@ -22,7 +22,7 @@ struct part {
     bool is_compressed;
 };
 
-/* The first section is ELF's empty one, and the second has their names. */
+/* The sections of the new image. Part 0 is ELF's null section, and part 1 is .shstrtab. */
 struct layout {
     struct part parts[1 + COUNT_OF(wanted_names)];
     size_t count, size;

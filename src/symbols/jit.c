@@ -74,7 +74,7 @@ static void read_new_lines(struct jit_names *jit, FILE *file)
     size_t capacity = 0;
     ssize_t size;
 
-    /* The JVM writes its map anew each time. */
+    /* The JVM rewrites its whole map. So start again if the last line that we read has changed. */
     fseeko(file, (off_t)jit->last_line_offset, SEEK_SET);
     size = getline(&line, &capacity, file);
     if (size <= 0 || hash_bytes(line, (size_t)size) != jit->last_line_hash)

@@ -5,19 +5,16 @@
 #include "base/arena.h"
 #include "base/intervals.h"
 
-/* A zeroed struct is empty. Each interval's owner is a name. Its value starts at 0, and is for the
- * caller. */
+/* A zeroed struct is empty. An interval's `owner` is its name; its `value` is the caller's. */
 struct jit_names {
     struct intervals code;
     struct arena names;
-    int64_t user; /* a map of this user is trusted, as are ours and root's */
+    int64_t user; /* map files are trusted if this user, root or we own them */
     /* How far the file was read, and how it looked then. */
     uint64_t read_bytes, last_line_offset, last_line_hash, version;
 };
 
-/* Reads the new lines. Returns false if the file is absent, belongs to an untrusted user, or is
- * older than `not_before_ns` UTC.
- */
+/* Reads new lines. Returns false if the file is absent, untrusted or older than the UTC time. */
 bool jit_names_refresh(struct jit_names *jit, const char *path, int64_t not_before_ns);
 void jit_names_free(struct jit_names *jit);
 

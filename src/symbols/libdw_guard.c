@@ -18,7 +18,7 @@ void libdw_guard_give_up(void)
     longjmp(*way_out, 1);
 }
 
-/* Any other crash remains fatal, as it may have happened with the allocator's lock held. */
+/* Recovers only from a crash after ENOMEM. In any other, the allocator's lock may be held. */
 static void catch_crash(int number, siginfo_t *info, void *context)
 {
     (void)context;
@@ -39,7 +39,7 @@ static void install_handlers(void)
         sigaction(crash_signals[i], &action, &earlier_actions[i]);
 }
 
-/* The recorder's threads block all signals, and a blocked fault kills at once. */
+/* Unblocks the crash signals. The recorder blocks all signals, and a blocked fault is fatal. */
 static void prepare_thread(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;

@@ -7,10 +7,9 @@
 
 #include <stdbool.h>
 
-/* Returns false if `work` was cut off. The libdw objects that `work` was using must then not be
- * used, nor even freed. */
+/* Runs `work`. Returns false if it was cut off; then never use or free its libdw objects. */
 bool libdw_guard_run(void (*work)(void *context), void *context);
-/* For dwarf_new_oom_handler. */
+/* Abandons the current `work`. Pass this to dwarf_new_oom_handler. */
 __attribute__((noreturn)) void libdw_guard_give_up(void);
 
 #endif

@@ -22,7 +22,7 @@ struct scope_range {
 
 struct scope {
     Dwarf_Die entry;
-    struct scope_index *functions; /* of a unit, once it has been asked for */
+    struct scope_index *functions; /* a compilation unit's functions; NULL until needed */
 };
 
 struct scope_index {

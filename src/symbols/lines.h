@@ -16,9 +16,9 @@ struct line_frame {
 struct line_table;
 
 bool image_has_lines(const struct image *image);
-/* NULL if the image has no usable debug information. The image must outlive the table. */
+/* Returns NULL without usable debug information. The image must outlive the table. */
 struct line_table *line_table_open(struct image *image);
-/* Stores the function at `address`, then each call inlined there. False if memory ran out. */
+/* Lists the function at `address`, then the calls inlined there. Fails if memory runs out. */
 bool line_table_find(struct line_table *table, uint64_t address,
                      struct line_frame frames[MAX_INLINE_DEPTH], size_t *count);
 void line_table_close(struct line_table *table);

@@ -7,8 +7,7 @@
 #include "base/shortage.h"
 #include "base/text.h"
 
-/* Ranks the names of one address. For example, libc's malloc is also __libc_malloc and
- * __GI___libc_malloc. */
+/* Scores the aliases of one address, so that malloc is preferred to __libc_malloc. */
 static uint16_t obscurity_of(const char *name, bool is_local)
 {
     size_t underscores = MIN(strspn(name, "_"), 3), size = MIN(strcspn(name, "@"), 255);

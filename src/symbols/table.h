@@ -22,10 +22,10 @@ struct symbol_table {
 /* Names point into the image, which must outlive the table. */
 bool symbol_table_add_image(struct symbol_table *table, const struct image *image);
 bool symbol_table_add_stubs(struct symbol_table *table, const struct image *image);
-/* From /proc/kallsyms. False where the kernel hides its addresses. */
+/* Reads /proc/kallsyms. Returns false if the Linux kernel hides its addresses. */
 bool symbol_table_add_kernel(struct symbol_table *table);
 void symbol_table_sort(struct symbol_table *table);
-/* The symbol that covers `address`, or failing that the nearest unsized one before it. */
+/* Returns the last symbol at or before `address`, if it covers `address` or has no size. */
 const struct symbol *symbol_table_find(const struct symbol_table *table, uint64_t address);
 void symbol_table_free(struct symbol_table *table);
 

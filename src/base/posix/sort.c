@@ -1,4 +1,4 @@
-/* glibc's qsort is a merge sort. */
+/* glibc's qsort is a merge sort, and so is stable. */
 #include <stdlib.h>
 
 #include "base/array.h"

@@ -4,7 +4,7 @@
 
 #include "base/slice.h"
 
-/* False only if no rule of this folder can find a secret in `text`. */
+/* Returns false only if no rule in this folder can find a secret in `text`. */
 bool has_clue_of_secret(struct slice text);
 
 #endif

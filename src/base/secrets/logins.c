@@ -2,7 +2,7 @@
 
 #include "base/secrets/names.h"
 
-/* In these programs a colon is followed by a group or a path, and -p takes no password. */
+/* In these programs USER:X gives a group or a path, and -p takes no password. */
 static const char exempt_programs[] = "docker docker-compose podman nerdctl runc start-stop-daemon "
                                       "rsync squeue scancel sprio journalctl mysql* mariadb*";
 
@@ -26,7 +26,7 @@ static bool mark_user(const struct marked_text *word, struct slice value)
     struct slice user = before_any(value, ":"), password = slice_from(value, user.size + 1);
     bool is_owner = slice_is_digits(user) && slice_is_digits(password);
 
-    /* Python's -u takes no value, so a script may follow, with a drive's letter on Windows. */
+    /* Python's -u takes no value, so the "user" may be a script or a Windows drive letter. */
     if (user.size < 2 || user.bytes[0] == '-' || slice_contains(user, "/") ||
         word_is_listed(user, "*.py") || slice_starts_with(password, "//"))
         return false;

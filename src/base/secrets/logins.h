@@ -12,7 +12,7 @@ struct login_state {
 
 /* Call this for each word that may be the program, with its folder removed. */
 void logins_note_program(struct login_state *state, struct slice name);
-/* Takes the command's next word. */
+/* Marks any password in `word`. Call this for each word of the command, in order. */
 void logins_mark_word(struct login_state *state, const struct marked_text *word);
 
 #endif

@@ -12,7 +12,7 @@ struct marked_text {
     bool is_prose;   /* in prose, a colon seldom introduces a value */
 };
 
-/* `part` lies within the text, or is empty. */
+/* Marks `part` as secret. `part` must lie within the text, or be empty. */
 static inline void mark_secret(const struct marked_text *marked, struct slice part)
 {
     if (part.size > 0)

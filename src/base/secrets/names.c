@@ -31,7 +31,7 @@ static const char other_secrets[] =
 static const char descriptions[] = "file path dir name arn url env var type mode policy method "
                                    "backend store provider header prompt command cmd version";
 
-/* Last parts whose meaning depends on the part before them. */
+/* These last parts of a name mean a secret or not, depending on the part before them. */
 static const struct ambiguous_part {
     const char *part, *plain_after, *secret_after;
     enum secrecy otherwise;
@@ -86,7 +86,7 @@ bool word_is_listed(struct slice word, const char *list)
     return false;
 }
 
-/* Digits count as separators. */
+/* Removes and returns the last word of a name such as apiKey. Digits count as separators. */
 static struct slice take_last_part(struct slice *name)
 {
     while (name->size > 0 && !is_letter(name->bytes[name->size - 1]))
@@ -118,7 +118,7 @@ static bool is_environment_name(struct slice name)
     return name.size > 0 && leading_run(name, is_environment_character).size == name.size;
 }
 
-/* A name may also begin with its kind, as PASSWORD_DB does. `rest` is all but the last part. */
+/* Judges a name by its start, as for PASSWORD_DB. `rest` is the name without its last part. */
 static enum secrecy secrecy_of_start(struct slice rest, struct slice last, bool is_variable)
 {
     rest = after_all(rest, "-");
@@ -127,7 +127,7 @@ static enum secrecy secrecy_of_start(struct slice rest, struct slice last, bool 
     /* Hadoop's and Spark's settings end with the host that the key is for. */
     if (slice_contains(rest, ".account.key."))
         return SECRECY_USUAL;
-    /* Options such as --password-encoding are too many to list. */
+    /* Harmless options such as --password-encoding are too many to list, so the value decides. */
     if (word_is_listed(rest, "password_* passwd_* secret_* api_key_* apikey_* "
                              "password-* passwd-* secret-* api-key-* apikey-*"))
         return is_variable ? SECRECY_UNLESS_COUNT : SECRECY_IF_RANDOM;
@@ -154,7 +154,7 @@ enum secrecy secrecy_of_name(struct slice name)
             continue;
         if (word_is_listed(before, entry->plain_after))
             return SECRECY_NONE;
-        /* Variables such as STRIPE_KEY are too many to list. */
+        /* Any environment variable that ends in _KEY, such as STRIPE_KEY, counts as a secret. */
         if (word_is_listed(before, entry->secret_after) ||
             (slice_is(last, "KEY") && before.size > 0 && is_environment_name(name)))
             return SECRECY_USUAL;
@@ -212,7 +212,7 @@ static bool is_path(struct slice value)
            (byte_at(value, 0) == '/' && count_of(value, is_upper) * 5 <= value.size);
 }
 
-/* As in ${PASSWORD:-x}. */
+/* Whether a shell variable has a default value, as in ${PASSWORD:-x}. */
 static bool has_default(struct slice reference)
 {
     return slice_starts_with(reference, "{") &&

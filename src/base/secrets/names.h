@@ -19,7 +19,7 @@ bool name_is_switch(struct slice name);
 /* The longest run of letters and digits. It is long in a generated token, and short in a phrase. */
 struct slice longest_alphanumeric_run(struct slice text);
 
-/* `list` is patterns with spaces between. Case is ignored, and * at either end matches any text. */
+/* Matches `word` to space-separated patterns, ignoring case. * at either end matches any text. */
 bool word_is_listed(struct slice word, const char *list);
 
 #endif

@@ -4,12 +4,12 @@
 
 enum option_form {
     FORM_VALUE,    /* -p X, or -pX */
-    FORM_ATTACHED, /* only -pX; alone, the option makes the program ask */
+    FORM_ATTACHED, /* only -pX; a bare -p makes the program prompt */
     FORM_FIRST,    /* like FORM_VALUE, but later options are those of a second program */
-    FORM_OPERAND,  /* every word that is no option */
+    FORM_OPERAND,  /* every word that is not an option */
 };
 
-/* Options that are a password in some programs, and anything else in others. */
+/* Options that take a password in these programs, but mean something else in others. */
 static const struct option_rule {
     const char *programs, *subcommand, *options;
     enum option_form form;
@@ -69,7 +69,7 @@ static void note_program(struct command_state *state, struct slice word)
 {
     struct slice name = program_name(word);
 
-    /* A dot may belong to a version, as in mysql5.7. Brackets show a type or a shape. */
+    /* Skips words that can't be programs. A dot is allowed in a version, as in mysql5.7. */
     if (!is_alphanumeric(byte_at(name, 0)) || slice_contains(word, "=") ||
         before_any(name, "[]{}").size < name.size ||
         (slice_contains(name, ".") && !is_digit(byte_at(name, name.size - 1))))
@@ -98,7 +98,7 @@ static bool is_option(struct slice word)
             leading_run(name, is_name_character).size == name.size);
 }
 
-/* As in `docker run --name mysql -p3306:3306`, where mysql is not the program. */
+/* Recognises the ports in `docker run --name mysql -p3306:3306`, which are not a password. */
 static bool is_port_mapping(struct slice value)
 {
     return slice_contains(value, ":") && after_all(value, "0123456789.:").size == 0;
@@ -129,7 +129,7 @@ static bool ends_group(struct slice word, struct slice option)
            word.bytes[word.size - 1] == option.bytes[1];
 }
 
-/* True if the word is one of the rule's options. */
+/* Marks the secret that `rule` finds in `word`. Returns true if `word` is one of its options. */
 static bool apply_rule(struct command_state *state, const struct option_rule *rule,
                        const struct marked_text *word)
 {
@@ -165,13 +165,13 @@ static void apply_rules(struct command_state *state, const struct marked_text *w
 
         bool is_applied = apply_rule(state, &rules[i], word);
 
-        /* The program that sshpass runs ends its options. */
+        /* The options of sshpass end at its password, or at the program that it runs. */
         if (rules[i].form == FORM_FIRST && (is_applied || byte_at(word->text, 0) != '-'))
             state->active_rules &= ~bit;
     }
 }
 
-/* How secret the next word is, after --NAME, -NAME, Windows' /NAME, or `config set NAME`. */
+/* Returns the secrecy of the value after --NAME, -NAME, Windows' /NAME or `config set NAME`. */
 static enum secrecy secrecy_after(const struct command_state *state, struct slice word)
 {
     struct slice name = word;

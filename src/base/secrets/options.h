@@ -8,9 +8,12 @@
 #include "base/secrets/marked_text.h"
 #include "base/secrets/names.h"
 
-/* What the words of one command have told so far. Zero it for each command. */
+/* What is known from the earlier words of one command. Zero it for each command. */
 struct command_state {
-    /* Bits for rules whose program, and whose subcommand, was seen. */
+    /*
+     * A bit for each rule. A rule is named once its program is seen, and active once any subcommand
+     * that it needs is seen too.
+     */
     uint32_t named_rules, active_rules;
     const struct option_rule *awaiting; /* the rule whose option was the last word; or NULL */
     enum secrecy next_word;
@@ -18,7 +21,7 @@ struct command_state {
     bool follows_set, has_shell, awaits_script;
 };
 
-/* Takes the command's next word. Returns whether that is a script for a shell, as after `sh -c`. */
+/* Marks secrets in a command's next word. Returns true for a shell script, as after `sh -c`. */
 bool options_mark_word(struct command_state *state, const struct marked_text *word);
 
 #endif

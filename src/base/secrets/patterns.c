@@ -7,11 +7,11 @@
 
 enum { SHORTEST_TOKEN_BODY = 16, SHORTEST_BEARER_TOKEN = 8, LONGEST_SQL_USER = 128 };
 
-/* The rest of such a URL is all that it takes to use the service. */
+/* In these URLs the rest of the path is a secret, as it alone gives access to the service. */
 static const char *const secret_paths[] = {"hooks.slack.com/services/", "discord.com/api/webhooks/",
                                            "api.telegram.org/bot", "conda.anaconda.org/t/"};
 
-/* What follows `part`, which lies within `text`. */
+/* Returns the rest of `text` after `part`, which lies within `text`. */
 static struct slice after(struct slice text, struct slice part)
 {
     return slice_between(part.bytes + part.size, text.bytes + text.size);
@@ -22,7 +22,7 @@ static struct slice skip_bytes(struct slice text, size_t count)
     return after(text, slice_before(text, count));
 }
 
-/* `text` begins with a quote, perhaps escaped as in JSON within JSON. Returns what it encloses. */
+/* Returns the quoted text at the start of `text`. The quotes may be escaped, as in nested JSON. */
 static struct slice quoted_part(struct slice text)
 {
     size_t escapes = text.size - after_all(text, "\\").size, run = 0, size = 0;
@@ -32,13 +32,13 @@ static struct slice quoted_part(struct slice text)
     for (; size < inside.size; size++) {
         if (inside.bytes[size] == quote && run == escapes)
             return slice_before(inside, size - escapes);
-        /* This many backslashes stand for one literal backslash, which escapes nothing. */
+        /* 2 * escapes + 2 backslashes stand for one literal backslash, which escapes nothing. */
         run = inside.bytes[size] == '\\' && run + 1 < 2 * escapes + 2 ? run + 1 : 0;
     }
     return inside;
 }
 
-/* A shell writes a quote within quotes as '\''. That is judged later, with the quotes removed. */
+/* Ignores the shell's '\'' for a nested quote, which is judged after the quotes are removed. */
 static bool begins_with_quote(struct slice text)
 {
     return is_one_of(byte_at(after_all(text, "\\"), 0), QUOTES) && !slice_starts_with(text, "'\\'");
@@ -74,7 +74,7 @@ static bool read_sign(struct label *label)
     return true;
 }
 
-/* A bare colon mostly joins other things: image:tag, host:port, module:function. */
+/* Whether NAME:X gives a value. A bare colon more often joins image:tag or host:port. */
 static bool colon_gives_value(const struct label *label)
 {
     if (label->is_in_prose)
@@ -84,7 +84,7 @@ static bool colon_gives_value(const struct label *label)
            word_is_listed(label->name, "*authorization cookie x-* *-token api-key apikey password");
 }
 
-/* Where a value without quotes ends depends on the list that it is in. */
+/* Returns the characters that end an unquoted value. They depend on what precedes the name. */
 static const char *value_stops(const struct label *label, bool is_line)
 {
     if (is_line || label->is_quoted)
@@ -139,7 +139,7 @@ static enum secrecy secrecy_of_label(const struct label *label)
 {
     struct slice name = label->name;
 
-    /* Java's and CMake's definitions, and Docker's -eNAME. */
+    /* Skips the -D of Java's and CMake's definitions, and the -e of Docker's -eNAME. */
     if (!slice_skip(&name, "-D") && is_upper(byte_at(name, 2)))
         slice_skip(&name, "-e");
     if (is_one_of(label->before, "?&") && word_is_listed(name, "key sig *signature"))
@@ -147,7 +147,7 @@ static enum secrecy secrecy_of_label(const struct label *label)
     return secrecy_of_name(name);
 }
 
-/* An option and its value in a list, as of JSON or Python: "--token", "x". */
+/* Returns the value after an option in a JSON or Python list, as in "--token", "x". */
 static struct slice value_in_list(struct slice rest)
 {
     struct slice next = skip_bytes(rest, 1);
@@ -159,7 +159,7 @@ static struct slice value_in_list(struct slice rest)
                                                               : (struct slice){0};
 }
 
-/* What follows the keyword in MySQL's PASSWORD('x') and SET PASSWORD FOR USER = 'x'. */
+/* Returns the x in MySQL's PASSWORD('x') and SET PASSWORD FOR USER = 'x'. */
 static struct slice value_of_mysql_password(struct slice rest)
 {
     if (word_is_listed(leading_run(after_all(rest, " "), is_letter), "for")) {
@@ -175,7 +175,7 @@ static struct slice value_of_mysql_password(struct slice rest)
     return begins_with_quote(rest) ? quoted_part(rest) : (struct slice){0};
 }
 
-/* SQL's PASSWORD 'x' and IDENTIFIED BY 'x', and HTTP's Bearer x. */
+/* Returns the x in SQL's PASSWORD 'x' and IDENTIFIED BY 'x', and in HTTP's Bearer x. */
 static struct slice value_after_keyword(struct slice previous, struct slice name, struct slice rest,
                                         bool is_line)
 {
@@ -236,14 +236,14 @@ static void mark_named_values(const struct marked_text *marked, bool is_line)
     }
 }
 
-/* A truncated line may end within a password, before the @ that would reveal it as one. */
+/* Whether the text may have been cut off inside a URL's password, before the @. */
 static bool is_cut_login(const struct marked_text *word, struct slice scheme, struct slice url)
 {
     return after(word->text, url).size == 0 && before_any(url, "/@{<%$").size == url.size &&
            !word_is_listed(scheme, "*docker *docker-daemon *library *shub *oras *oci");
 }
 
-/* `url` is what follows the "://". */
+/* Marks the password or token before a URL's host. `url` is the text after the "://". */
 static void mark_user_of_url(const struct marked_text *word, struct slice scheme, struct slice url)
 {
     struct slice authority = before_any(url, "/?#"), port = slice_after(authority, ":");
@@ -255,10 +255,7 @@ static void mark_user_of_url(const struct marked_text *word, struct slice scheme
         at = is_cut_login(word, scheme, url) ? url.size : slice_find_last(url, '@');
     if (at == SLICE_NOT_FOUND)
         return;
-    /*
-     * A password may also hold an unescaped @. What looks like the host is then part of the
-     * password.
-     */
+    /* If the "host" has no dot or port, it is probably part of a password that contains @. */
     if (port.size > 0 && at < authority.size &&
         before_any(slice_from(authority, at), ".:").size == authority.size - at)
         at = slice_find_last(before_any(url, "?"), '@');
@@ -298,7 +295,7 @@ static void mark_urls(const struct marked_text *word)
     }
 }
 
-/* USER:PASSWORD@HOST as a word or an option's value, and Oracle's USER/PASSWORD@HOST. */
+/* Marks the password in USER:PASSWORD@HOST, and in Oracle's USER/PASSWORD@HOST. */
 static void mark_login(const struct marked_text *word)
 {
     struct slice text = word->text, name = leading_run(text, is_name_character);
@@ -316,7 +313,7 @@ static void mark_login(const struct marked_text *word)
     if (user.size < 2 || byte_at(text, user.size) != (is_oracle ? '/' : ':') || host.size < 2)
         return;
 
-    /* Images, packages and scp's paths look much the same. */
+    /* Container images, package names and scp paths have the same form as a login. */
     bool is_other = word_is_listed(user, "mailto ssh npm jsr pkg git github") ||
                     word_is_listed(host, "@sha256:* @sha512:* @latest") ||
                     (slice_contains(password, "/") && !slice_starts_with(host, "@tcp("));
@@ -343,7 +340,7 @@ static bool is_token(struct slice name)
 {
     if (name.size < SHORTEST_TOKEN_BODY)
         return false;
-    /* A JSON Web Token has three parts. Plain JSON in Base64 begins alike, and is no secret. */
+    /* A JSON Web Token has three parts. Any JSON in Base64 begins with eyJ, but has no dots. */
     if (slice_starts_with(name, "eyJ"))
         return slice_contains(slice_after(name, "."), ".");
     return skip_any(&name, DISTINCT_TOKEN_PREFIXES) ||
@@ -380,7 +377,7 @@ static bool reads_password(struct slice command)
            slice_contains(command, "sudo -S") || slice_contains(command, "chpasswd");
 }
 
-/* As in `echo X | docker login --password-stdin`. */
+/* Marks the X in pipelines such as `echo X | docker login --password-stdin`. */
 static void mark_piped_passwords(const struct marked_text *line)
 {
     for (struct slice rest = line->text; (rest = slice_after(rest, "echo ")).size > 0;) {

@@ -11,7 +11,7 @@
 #include "base/secrets/options.h"
 #include "base/secrets/patterns.h"
 
-/* These end a command in a script. No shell reads the outermost line, so there they are text. */
+/* These end a command in a nested script. In the outermost line they are plain text. */
 #define OPERATORS ";|&()`\n"
 
 /* A word that is nested more deeply is removed unread, which keeps the time linear. */
@@ -47,7 +47,7 @@ bool redaction_may_change(struct slice line)
     return !is_off && has_clue_of_secret(line);
 }
 
-/* A backslash before anything else is kept, as it may be part of a path of Windows. */
+/* Whether a backslash escapes the next character. Other backslashes may be in a Windows path. */
 static bool is_escape(struct slice line, size_t at, char quote, bool is_in_path)
 {
     if (line.bytes[at] != '\\' || quote == '\'')
@@ -63,7 +63,7 @@ static bool is_continuation(struct slice line, size_t at)
     return line.bytes[at] == '\\' && byte_at(line, at + 1) == '\n';
 }
 
-/* Reads from `*at` to the word's end. False if memory ran out. */
+/* Reads one word from `*at` on, without its quotes. Returns false if memory runs out. */
 static bool read_word(struct slice line, size_t *at, const char *separators, struct word *word)
 {
     bool is_in_path = false;
@@ -101,7 +101,7 @@ static void mark_between(const struct marked_text *line, struct origin first, st
     memset(line->is_secret + first.offset, true, last.offset + last.is_escaped + 1 - first.offset);
 }
 
-/* Quotes within a secret are removed with it, unless that would leave a quote open. */
+/* Copies a word's marks to its line. Quotes inside a secret are marked too, if they balance. */
 static void carry_marks_back(const struct word *word, const struct marked_text *line)
 {
     const struct origin *origins = word->origins.items;
@@ -120,14 +120,14 @@ static void carry_marks_back(const struct word *word, const struct marked_text *
 
 static bool mark_line(const struct marked_text *line, int depth);
 
-/* `was_quoted` says that splitting the word again could give something new. */
+/* Marks one word. A quoted word with spaces is then split again, as a line of its own. */
 static bool mark_word(struct command_state *state, const struct marked_text *word, bool was_quoted,
                       int depth)
 {
     bool is_script = options_mark_word(state, word);
     bool has_parts = before_any(word->text, WHITESPACE).size < word->text.size;
 
-    /* Otherwise all of the script `PASSWORD=x ./run` would be taken for one variable. */
+    /* Skips a script, or all of `PASSWORD=x ./run` would be taken for one variable's value. */
     if (!is_script || !has_parts || !was_quoted)
         patterns_mark_word(word);
     if (!has_parts || !was_quoted)

@@ -14,14 +14,14 @@
 /* Stands for a secret of any length. */
 #define REDACTED "***"
 
-/* Adds `line` without its secrets. Where memory runs out it fails `out`, and adds no secret. */
+/* Appends `line` without its secrets. If memory runs out, fails `out` and leaks no secret. */
 void redaction_add_line(struct buffer *out, struct slice line);
-/* The same for a sentence that may quote a command. In "token: No such file" it finds no secret. */
+/* Like redaction_add_line, for prose. For example, "token: No such file" is left unchanged. */
 void redaction_add_message(struct buffer *out, struct slice message);
 /* A quick test of whether a line could hold a secret. It is false for most names and values. */
 bool redaction_may_change(struct slice line);
 
-/* For --keep-secrets. It holds for the whole process; call it before any thread starts. */
+/* Turns redaction off in the whole process, for --keep-secrets. Call before starting threads. */
 void redaction_turn_off(void);
 bool redaction_is_off(void);
 

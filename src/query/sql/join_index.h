@@ -11,16 +11,13 @@
 
 struct join_index;
 
-/*
- * Both sets of columns have a bit for each public column. Returns NULL if the index needs too much
- * memory.
- */
+/* Both masks have a bit for each public column. Returns NULL if the index would be too large. */
 struct join_index *join_index_build(struct report *report, const struct public_table *table,
                                     uint64_t key_columns, uint64_t used_columns,
                                     struct row_limits limits, size_t most_bytes);
 void join_index_free(struct join_index *index);
 
-/* Folds the key's cells together in column order, starting from 0. */
+/* Adds a cell to a key's hash. Start from 0, and add the key's cells in column order. */
 uint64_t join_hash(uint64_t hash, struct cell cell);
 /* Returns the first row that may have this key, or 0. */
 size_t join_index_first(const struct join_index *index, uint64_t hash);

@@ -11,7 +11,7 @@
 
 enum { STEPS_BETWEEN_CHECKS = 1000 };
 
-/* Newer versions of SQLite quote the name, and add a hint of their own. */
+/* Extracts the missing name from SQLite's message. Newer versions quote it and add a hint. */
 static void add_missing_name(struct buffer *name, const char *message)
 {
     const char *start = strchr(message, ':') + 2;
@@ -109,10 +109,7 @@ static struct cell cell_of(sqlite3_stmt *statement, int column)
 static bool run(sqlite3_stmt *statement, struct row_sink *sink, const bool *has_enough,
                 struct error *err)
 {
-    /*
-     * Step before reading the columns, because the first step can fail or prepare the statement
-     * anew.
-     */
+    /* Step before reading the columns, as the first step can fail or recompile the statement. */
     int result = sqlite3_step(statement), count = sqlite3_column_count(statement);
     struct column *columns = calloc((size_t)count, sizeof *columns);
     struct cell *cells = calloc((size_t)count, sizeof *cells);
@@ -139,7 +136,7 @@ static bool run(sqlite3_stmt *statement, struct row_sink *sink, const bool *has_
               : error_no_memory(err);
 }
 
-/* Some pragmas outlast their query: they change the whole process. */
+/* Denies the pragmas that would change the whole process, and so outlast their query. */
 static int authorize(void *unused, int action, const char *name, const char *value,
                      const char *database, const char *trigger)
 {

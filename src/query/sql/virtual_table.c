@@ -8,20 +8,17 @@
 #include "query/sql/join_index.h"
 
 enum {
-    /* A table that is asked for this many keys is the inner table of a join, and worth an index. */
+    /* After this many look-ups by key, a table is taken to be a join's inner table, and indexed. */
     SCANS_BEFORE_INDEX = 3,
     MAX_INDEXED_ROWS = 50000000,
     TYPICAL_STACK_DEPTH = 20,
     TYPICAL_ARG_COUNT = 5,
 };
 
-/*
- * A plan's text has the used columns in hexadecimal, a space, and one of these characters for each
- * argument.
- */
+/* A plan's idxStr is the used columns in hexadecimal, a space, and a role for each argument. */
 enum argument {
-    ARGUMENT_KEY = '=', /* for each column in the plan's number, in order */
-    ARGUMENT_ID = 'i',  /* of a stack, or of a set of arguments */
+    ARGUMENT_KEY = '=', /* one for each column whose bit is set in idxNum, in order */
+    ARGUMENT_ID = 'i',  /* the id of a stack, or of a set of arguments */
     ARGUMENT_FROM = '>',
     ARGUMENT_TO = '<',
 };
@@ -222,10 +219,7 @@ static bool is_number(sqlite3_value *value)
     return sqlite3_value_type(value) == SQLITE_INTEGER || sqlite3_value_type(value) == SQLITE_FLOAT;
 }
 
-/*
- * Returns false if SQLite would convert one side before comparing, since equal values could then
- * hash differently.
- */
+/* Adds `value` to the hash. Returns false if SQLite would convert its type before comparing. */
 static bool hash_key(const struct public_column *column, sqlite3_value *value, uint64_t *hash)
 {
     bool is_text = strcmp(public_column_type(column), "TEXT") == 0;

@@ -74,9 +74,7 @@ static bool copy_redacted(struct report_copy *copy, struct redacted_copy *redact
     chunks.pending.size = 0;
     file_header_encode(&chunks.pending, version);
     ok = ok && redacted_copy_write(redacted, &chunks, !copy->is_damaged);
-    /*
-     * The output already holds part of this file, so even a read error must stop the whole merge.
-     */
+    /* The output already holds part of this file, so even a read error must stop the merge. */
     copy->cannot_write = !ok;
     if (!ok)
         error_from_errno(err, "cannot copy %s to %s", copy->path, copy->name);

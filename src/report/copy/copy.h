@@ -11,10 +11,7 @@ struct report_copy {
     struct progress *progress;
     struct merge_counts *counts;
 
-    /*
-     * Set if the input was damaged. Only intact chunks were copied, and its sources read as
-     * incomplete.
-     */
+    /* The input was damaged, so only intact chunks were copied, and its sources are incomplete. */
     bool is_damaged;
     bool cannot_write;
 };

@@ -91,10 +91,7 @@ static bool may_hold_commands(const struct redacted_copy *copy, const struct chu
            map_get(&copy->commands, chunk->header.source, 0);
 }
 
-/*
- * Decodes the chunk into `copy->rows`, with the redacted sizes. The redacted text goes to
- * `copy->text`.
- */
+/* Puts the chunk's redacted strings in `copy->text`, and their ids and sizes in `copy->rows`. */
 static bool redact_strings(struct redacted_copy *copy, const struct chunk *chunk)
 {
     if (!decode(copy, chunk, STRING_COLUMNS))

@@ -25,10 +25,7 @@ struct redacted_copy {
  */
 bool redacted_copy_begin(struct redacted_copy *copy, struct chunk_file *file,
                          const struct chunk_place *places, size_t place_count);
-/*
- * With `is_whole`, complete sources stay marked as complete. Returns false and sets errno on
- * failure.
- */
+/* Writes the copy. Only with `is_whole` do sources stay complete. Sets errno on failure. */
 bool redacted_copy_write(struct redacted_copy *copy, struct chunk_writer *to, bool is_whole);
 void redacted_copy_free(struct redacted_copy *copy);
 

@@ -25,11 +25,11 @@
 
 enum {
     MAX_ARG_SET_BYTES = 1 << 20,
-    /* Beside an argument's key and text: a NUL, the type, and the longest LEB128. */
+    /* An argument's size without its key and text: a NUL, the type, and the longest LEB128. */
     MAX_ARG_OVERHEAD_BYTES = 12,
 };
 
-/* The key of a last argument that counts the arguments that did not fit in their set. */
+/* If some arguments don't fit in their set, a last argument with this key counts them. */
 #define DROPPED_ARGS_KEY "[dropped]"
 
 /* These numbers are part of the file format. */
@@ -48,17 +48,13 @@ struct arg {
 struct arg_list {
     struct buffer bytes; /* its `failed` flag tells that memory ran out */
     int64_t dropped_count;
-    /* One hash covers the keys, types and texts, and one the numbers. Together they identify the
-     * set. */
+    /* These identify the set. `text_hash` covers its keys, types and texts. */
     uint64_t text_hash, number_hash;
 };
 
 /* Keys and texts are copied, up to their first NUL. A real number that is NaN becomes no value. */
 void arg_list_add(struct arg_list *list, const struct arg *arg);
-/*
- * Returns the encoded set, which stays in the list's memory. First appends the count of dropped
- * arguments, if there are any.
- */
+/* Appends the count of any dropped arguments, and returns the set, which the list still owns. */
 struct slice arg_list_finish(struct arg_list *list);
 void arg_list_clear(struct arg_list *list);
 void arg_list_free(struct arg_list *list);
@@ -86,7 +82,7 @@ static inline char *arg_put_text(char *out, struct slice text)
     return out + text.size + 1;
 }
 
-/* For args.c and the function below. The list has room, and the argument holds no NUL. */
+/* Internal. Encodes an argument that contains no NUL, into a list that has room for it. */
 static ALWAYS_INLINE void arg_list_put(struct arg_list *list, struct arg arg, uint64_t key_hash)
 {
     char *out = arg_put_text(list->bytes.bytes + list->bytes.size, arg.key);

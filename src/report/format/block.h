@@ -15,7 +15,7 @@ enum {
 struct block {
     struct block *next;
     enum table table;
-    int column_count;   /* as in the schema; the keys follow as one more column */
+    int column_count;   /* the schema's count; one more column holds the keys */
     int filled_columns; /* the columns from this one on are NULL, and are not stored */
     bool keyed;
     size_t rows;
@@ -36,7 +36,7 @@ static inline bool block_is_full(const struct block *block)
     return block->rows == BLOCK_ROWS || block->text.size >= BLOCK_TEXT_BYTES;
 }
 
-/* For block_add: prepares for a row that is wider or narrower than the rows so far. */
+/* Prepares the block for a row that is wider or narrower than its rows so far. */
 void block_fit_row(struct block *block, int column_count);
 
 /* The columns from `column_count` on are NULL. `key` is 0 in a block that is not keyed. */

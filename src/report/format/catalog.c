@@ -173,7 +173,7 @@ static bool read_checkpoint(struct index_walk *walk, uint64_t offset, struct che
     if (!read_header(walk->file, offset, 0, header) || header->table != TABLE_INDEX ||
         walk->decoded_bytes > MOST_CHECKS_OF_A_BYTE * walk->file->size_bytes)
         return false;
-    /* In a valid file, each row of a checkpoint stands for at least a chunk header's bytes. */
+    /* Each row costs a chunk header, which is the least that it can describe in a valid file. */
     walk->decoded_bytes += MAX(header->payload_bytes, (uint64_t)header->rows * CHUNK_HEADER_BYTES);
 
     const uint8_t *payload = chunk_file_read(walk->file, offset, 0, header);
@@ -244,10 +244,7 @@ static bool add_listed(struct catalog *catalog, struct index_walk *walk,
     return add_chunk(catalog, checkpoint.offset, &walk->header);
 }
 
-/*
- * Follows the checkpoints back from the end of the file. Then scans only the bytes that no
- * checkpoint lists.
- */
+/* Follows the checkpoints back from the file's end, then scans the bytes that none lists. */
 static bool walk_index(struct catalog *catalog, struct chunk_file *file, struct codec *codec)
 {
     struct index_walk walk = {.file = file, .codec = codec};

@@ -21,10 +21,7 @@ struct chunk_file {
     int failure; /* the errno of a read that failed */
 };
 
-/*
- * Returns the payload of the chunk at `offset`, or NULL if the chunk is damaged. The payload is
- * valid until the next read.
- */
+/* Returns a chunk's payload, which is valid until the next read, or NULL if it is damaged. */
 const uint8_t *chunk_file_read(struct chunk_file *file, uint64_t offset, size_t expected_bytes,
                                struct chunk_header *header);
 
@@ -40,9 +37,7 @@ struct chunk_place {
 };
 
 struct catalog {
-    /*
-     * Set by the caller. `add` gets the chunks in file order, and returns false if memory runs out.
-     */
+    /* The caller's `add` gets each chunk in file order. It returns false if memory runs out. */
     bool (*add)(void *context, uint64_t source, const struct chunk_place *place);
     void *context;
     /* Trust checkpoints instead of checking every chunk, so that a large file opens quickly. */

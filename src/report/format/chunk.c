@@ -26,10 +26,7 @@ static void find_bounds(struct block *block, struct chunk_header *header)
     header->highest = highest;
 }
 
-/*
- * Pads a chunk that compresses extremely well, which readers would otherwise refuse as a
- * decompression bomb.
- */
+/* Pads a chunk that compresses so well that readers would refuse it as a decompression bomb. */
 static void pad(const struct block *block, struct buffer *payload)
 {
     size_t least_bytes = MAX(block->rows / MAX_ROWS_PER_BYTE, block->text.size / MAX_TEXT_PER_BYTE);

@@ -11,18 +11,12 @@ struct chunk {
     const void *payload;
 };
 
-/*
- * Set the header's source and flags first. The payload is kept in `room`. Returns false if memory
- * runs out.
- */
+/* Encodes `block` into `room`. Set the header's source and flags first. Fails without memory. */
 bool chunk_encode(struct chunk *chunk, struct block *block, struct codec *codec,
                   struct buffer *room);
 /* Appends the chunk's header and payload to `out`. */
 void chunk_add_to(struct buffer *out, const struct chunk *chunk);
-/*
- * Steps through the chunks that chunk_add_to appended. Start with *offset = 0. Returns false at the
- * end.
- */
+/* Steps through the chunks from chunk_add_to. Start at *offset = 0. Returns false at the end. */
 bool chunk_next(const struct buffer *chunks, size_t *offset, struct chunk *chunk);
 
 static inline uint32_t chunk_size(const struct chunk *chunk)

@@ -11,7 +11,7 @@ enum encoding {
     ENCODING_DELTA = 0x10,       /* relative to the row before, not to the base */
     ENCODING_NULLS = 0x20,       /* one more plane, which is 1 for NULL */
     ENCODING_WHOLE_REALS = 0x40, /* real numbers stored as integers */
-    ENCODING_TEXT = 0x80,        /* bytes; the base is their count */
+    ENCODING_TEXT = 0x80,        /* raw text; the base is its size */
 };
 
 enum {
@@ -275,10 +275,7 @@ static inline void join_narrow_planes(const uint8_t *restrict planes, size_t row
     }
 }
 
-/*
- * Adds each difference to `base`. The common widths get a single-pass loop that is specialised for
- * the width.
- */
+/* Adds each difference to `base`. The common widths have specialised single-pass loops. */
 static void join_planes(const uint8_t *restrict planes, size_t rows, unsigned width, int64_t base,
                         int64_t *restrict values)
 {

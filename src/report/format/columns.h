@@ -89,9 +89,9 @@ enum { STACKS_COLUMN_LIST(COLUMN_CONSTANT) };
     COLUMN(SOURCE_IS_GATHERED, "gathered", TYPE_INTEGER) \
     /* 1 or 0. NULL in format 1.4, whose writer removed no secrets. */ \
     COLUMN(SOURCE_SECRETS_KEPT, "secrets_kept", TYPE_INTEGER) \
-    /* Of an msprof folder: when it began, as text in no known time zone. */ \
+    /* For an imported msprof folder: its start time, as text in an unknown time zone. */ \
     COLUMN(SOURCE_STATED_TIME, "stated_time", TYPE_STRING) \
-    /* Of an msprof folder: a device's number, STATED_HOST or STATED_UNKNOWN. */ \
+    /* For an imported msprof folder: a device's number, STATED_HOST or STATED_UNKNOWN. */ \
     COLUMN(SOURCE_STATED_DEVICE, "stated_device", TYPE_STRING)
 enum { SOURCES_COLUMN_LIST(COLUMN_CONSTANT) };
 
@@ -156,7 +156,7 @@ enum { COVERAGE_COLUMN_LIST(COLUMN_CONSTANT) };
     COLUMN(LOSS_UNIT, "unit", TYPE_STRING) \
     COLUMN(LOSS_EFFECT, "effect", TYPE_STRING) \
     COLUMN(LOSS_WORDING, "wording", TYPE_STRING) \
-    /* The row of coverage that gets the sentence, and the byte of its detail; or both NULL. */ \
+    /* The sentence goes into this row of coverage, at byte `place`. Both may be NULL. */ \
     COLUMN(LOSS_COVERAGE_KEY, "coverage_key", TYPE_SERIAL) \
     COLUMN(LOSS_PLACE, "place", TYPE_INTEGER)
 enum { LOSSES_COLUMN_LIST(COLUMN_CONSTANT) };

@@ -17,7 +17,7 @@ struct named_form {
     enum communication_form form;
 };
 
-/* Whether `text` has `word` at a place that no letter precedes. Case is ignored. */
+/* Whether `word` occurs in `text` with no letter just before it. Case is ignored. */
 static bool has_word(struct slice text, const char *word)
 {
     struct slice wanted = slice_of(word);
@@ -218,10 +218,7 @@ struct communication communication_of_kernel(const char *name, const char *type)
                                                          : COMMUNICATION_NONE};
 }
 
-/*
- * Whether a range lasts as long as its operation. PyTorch's "nccl:" ranges don't: they only queue a
- * kernel.
- */
+/* Recognises PyTorch's gloo: and mpi: operations. Its nccl: ranges only queue a kernel. */
 static bool is_of_process_group(struct slice name)
 {
     static const char *const operations[] = {
@@ -245,7 +242,7 @@ struct communication communication_of_range(const char *name, const char *domain
                                           ? COMMUNICATION_NONE
                                           : COMMUNICATION_POINT_TO_POINT};
 
-    /* An annotation on a device only repeats one on the host. */
+    /* A GPU annotation only repeats a range on the host, so it never counts. */
     bool is_operation = !slice_is(group, "gpu_user_annotation") &&
                         (is_on_device ? slice_is(group, DOMAIN_COMMUNICATION)
                                       : is_of_process_group(text) || slice_is(group, DOMAIN_HCCL));
@@ -253,10 +250,7 @@ struct communication communication_of_range(const char *name, const char *domain
     return (struct communication){is_operation ? form_of_operation(text) : COMMUNICATION_NONE};
 }
 
-/*
- * Gloo's background threads are left out: they wait for work or for a socket during their whole
- * life.
- */
+/* Gloo's background threads don't count, as they wait for work or a socket all their life. */
 bool communication_waits_in(const char *function)
 {
     struct slice name = slice_of(function);

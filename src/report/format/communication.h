@@ -13,9 +13,7 @@
 
 enum communication_form {
     COMMUNICATION_NONE,
-    /*
-     * One step of an operation, such as a notification or the operation's start. Steps may overlap.
-     */
+    /* One step of an operation, such as its start or a notification. Steps may overlap. */
     COMMUNICATION_STEP,
     /* A send, a receive, or any other operation that cannot be matched across ranks. */
     COMMUNICATION_POINT_TO_POINT,

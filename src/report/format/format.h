@@ -18,10 +18,7 @@ enum {
     MAX_CHUNK_ROWS = 1 << 16,
     /* Bounds a chunk's payload, and its text once decompressed. */
     MAX_CHUNK_BYTES = 32 << 20,
-    /*
-     * The highest density of a chunk. A reader refuses a report that exceeds these by more than a
-     * fixed allowance.
-     */
+    /* A reader refuses a report that is denser than this, beyond a fixed allowance. */
     MAX_ROWS_PER_BYTE = 4,
     MAX_TEXT_PER_BYTE = 256,
     MAX_ZOOM_LEVEL = 5,
@@ -53,10 +50,7 @@ struct format_version {
     unsigned major, minor;
 };
 
-/*
- * Whether a file's first bytes are those of a report. Tolerates one damaged byte, or a file that is
- * cut short.
- */
+/* Whether a file's first bytes look like a report's, even if cut short or with one bad byte. */
 bool format_starts_report(const void *bytes, size_t size);
 
 uint32_t format_checksum(const void *bytes, size_t size);

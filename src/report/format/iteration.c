@@ -7,10 +7,7 @@
 
 enum { MAX_NUMBER_DIGITS = 18 };
 
-/*
- * The usual names of iterations, least trusted first. "step" is too common a name to trust without
- * a number.
- */
+/* The usual names of iterations, least trusted first. Common words need a number to count. */
 static const struct {
     const char *stem;
     bool needs_number;

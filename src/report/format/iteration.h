@@ -8,26 +8,20 @@
 
 struct iteration_mark {
     int64_t number; /* from the name, or -1 */
-    /*
-     * How surely the name means an iteration; 0 for an ordinary range. Only a process's strongest
-     * marks count.
-     */
+    /* How surely the name means an iteration, or 0. Only a process's strongest marks count. */
     int strength;
 };
 
 /* `chosen` is the name that the user gave, or NULL to recognise the usual ones. */
 struct iteration_mark iteration_mark_of(const char *name, size_t size, const char *chosen);
 
-/* One for each process. Start from a zeroed struct. */
+/* Numbers the iterations of one process. Start from a zeroed struct. */
 struct iteration_counter {
     int strength;
     int64_t unnumbered;
 };
 
-/*
- * Call when a marked range starts. Returns the iteration's number, counting from 0 if the name has
- * none.
- */
+/* Call when a marked range starts. Returns the name's number, or else a count from 0. */
 int64_t iteration_begin(struct iteration_counter *counter, struct iteration_mark mark);
 
 static inline bool iteration_counts(const struct iteration_counter *counter, int strength)

@@ -1,7 +1,4 @@
-/*
- * Resolves keyed rows: keeps the last row of each key, in the order in which the keys first
- * appeared.
- */
+/* Keeps the last row of each key, in the order in which the keys first appeared. */
 #ifndef KYMOPROF_REPORT_FORMAT_KEYED_ROWS_H
 #define KYMOPROF_REPORT_FORMAT_KEYED_ROWS_H
 
@@ -20,9 +17,8 @@ struct keyed_rows {
 /* These functions return false when memory runs out. */
 bool keyed_rows_add(struct keyed_rows *latest, const struct columns *chunk);
 /*
- * For spans that end only once. Moves the rows without a duration out of `chunk`. Rows with a
- * duration stay in `chunk`, and their keys are forgotten. The order of the kept rows is not
- * preserved.
+ * Moves the open spans, which have no duration, from `chunk` to `latest`. Ended spans stay in
+ * `chunk`, and their keys leave `latest`, which reorders it. Use this only if spans end once.
  */
 bool keyed_rows_take_open(struct keyed_rows *latest, struct columns *chunk, int duration);
 /* Moves the rows to `out`, and frees everything else. */

@@ -16,7 +16,7 @@
 enum loss_effect {
     LOSS_MINOR,      /* the sums can still be compared, as when stacks are cut */
     LOSS_EVENTS,     /* the sums of the collector are too small */
-    LOSS_BLIND_SPOT, /* likewise, but every run of the same program lacks the same part */
+    LOSS_BLIND_SPOT, /* the sums are too small, but equally so in every run */
     LOSS_RECORDING,  /* the sums of all collectors are too small */
 };
 
@@ -27,7 +27,7 @@ enum loss_effect {
 /* The values of COVERAGE_FORM. In format 1.4 it is NULL, and there are no rows of `losses`. */
 enum coverage_form {
     FORM_WITHOUT_LOSSES, /* the reader adds the sentences about losses and gaps */
-    FORM_WORDED,         /* read back from an export, and so with those sentences */
+    FORM_WORDED,         /* imported from our export, whose text has those sentences */
 };
 
 enum { MAX_LOSS_SENTENCE_BYTES = 2048 };

@@ -29,10 +29,7 @@
 #define STATED_HOST "host"
 #define STATED_UNKNOWN "unknown"
 #define API_MPI "mpi"
-/*
- * The domain of ranges that are a device's collectives. Their process has no pid, and is named
- * "device N".
- */
+/* The domain of a device's collectives. Their process is named "device N", and has no pid. */
 #define DOMAIN_COMMUNICATION "communication"
 #define MEMORY_PAGEABLE "pageable"
 #define MEMORY_PINNED "pinned"
@@ -155,10 +152,7 @@ struct table_schema {
     const char *name;
     const struct column_schema *columns;
     int column_count;
-    /*
-     * A chunk's bounds run from column `start` to `start + duration`. Either column may be
-     * NO_COLUMN.
-     */
+    /* A chunk's bounds run from column `start` to `start + duration`. Either may be NO_COLUMN. */
     int start, duration;
     enum table_role role;
 };
@@ -177,7 +171,7 @@ static inline bool table_holds_events(enum table table)
     return schema_of(table)->role == ROLE_EVENT;
 }
 
-/* Whether events need the table's rows in order to be understood. */
+/* Whether the table's rows must be written before the events that refer to them. */
 static inline bool table_precedes_events(enum table table)
 {
     return schema_of(table)->role < ROLE_EVENT;

@@ -7,7 +7,7 @@
 /* The drift to assume where none could be measured: the most that NTP corrects. */
 #define UNKNOWN_DRIFT 500e-6
 
-/* Between closer points, the errors of measurement would look like a steep drift. */
+/* The least spacing of points. Any closer, measurement errors would look like a steep drift. */
 enum { LEAST_SPACING_NS = 5000000 };
 
 static int compare_points(const void *a, const void *b)
@@ -39,10 +39,7 @@ static void keep_sound_points(struct time_map *map)
     map->points.count = kept;
 }
 
-/*
- * Returns how far a point lies from the line through its two neighbours, beyond what their errors
- * explain.
- */
+/* Returns a point's distance from the line through its neighbours, less their known errors. */
 static double bend_at(const struct time_point *point)
 {
     double expected = drift_between(point - 1, point + 1) * time_between(point - 1, point);
@@ -53,8 +50,8 @@ static double bend_at(const struct time_point *point)
 }
 
 /*
- * The error of extrapolating past an end point: the line's own error, plus how much the nearest
- * segment deviates from the line.
+ * Returns the error of extrapolating `distance_ns` past an end point. It adds the error of the
+ * overall slope to the amount by which the nearest segment's slope differs from that.
  */
 static double error_beyond(const struct time_map *map, const struct time_point *end,
                            const struct time_point *nearest_part, double distance_ns)
@@ -97,10 +94,7 @@ int64_t time_map_fit(struct time_map *map, int64_t start_ns, int64_t end_ns)
     return (int64_t)fmin(ceil(worst_ns + bend_ns), 1e18);
 }
 
-/*
- * `*hint` is the point that was used last time. It saves a search, as rows mostly come in time
- * order.
- */
+/* Maps one time. `*hint` is the last point used, which saves a search for rows in time order. */
 static int64_t apply_near(const struct time_map *map, int64_t raw_ns, size_t *hint)
 {
     const struct time_point *points = map->points.items;

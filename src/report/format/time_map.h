@@ -12,10 +12,7 @@ struct time_point {
     /* At `raw_ns`, the reference clock read raw_ns + offset_ns. */
     int64_t raw_ns, offset_ns;
     int64_t error_ns;
-    /*
-     * The slope of the offset up to the next point; the last point's slope applies beyond both
-     * ends.
-     */
+    /* The offset's slope up to the next point. The last point's slope applies past both ends. */
     double drift;
 };
 
@@ -34,10 +31,7 @@ int64_t time_map_fit(struct time_map *map, int64_t start_ns, int64_t end_ns);
 int64_t time_map_apply(const struct time_map *map, int64_t raw_ns);
 /* The earliest raw time that maps to `time_ns` or later. */
 int64_t time_map_invert(const struct time_map *map, int64_t time_ns);
-/*
- * Maps spans in place. Each duration is adjusted so that its span's end is mapped too. `durations`
- * may be NULL.
- */
+/* Maps the starts and the ends of spans in place. `durations` may be NULL. */
 void time_map_apply_all(const struct time_map *map, int64_t *starts, int64_t *durations,
                         size_t count);
 

@@ -58,10 +58,7 @@ static bool date_source(struct report *report, size_t source, int64_t *shared_re
     return facts->collected_at_ns != VALUE_NULL;
 }
 
-/*
- * Two sources may err in opposite directions, so each source's bound includes the worst error of
- * the others.
- */
+/* Adds the other sources' worst error to each source's, as two may err in opposite directions. */
 static void state_errors_between_sources(struct report *report)
 {
     int64_t worst_ns = 0, second_ns = 0;

@@ -77,7 +77,7 @@ static const struct columns *load(struct report *report, size_t source,
     return &chunk->rows;
 }
 
-/* Finds a source's first set from `stored` on. Returns its id in the report, or 0. */
+/* Finds a source's first set whose id is at least `stored`. Returns its report-wide id, or 0. */
 static int64_t find_in_source(struct report *report, size_t source, int64_t stored,
                               size_t most_chunks, struct slice *bytes)
 {

@@ -5,10 +5,7 @@
 #include "report/format/args.h"
 #include "report/read/reader.h"
 
-/*
- * A set's id in the report has its stored id in this many low bits, and its source's number above
- * them.
- */
+/* A set's report-wide id has its stored id in this many low bits, and its source above them. */
 enum { ARG_SET_ID_BITS = 32 };
 
 static inline int64_t arg_set_id(size_t source, int64_t stored)

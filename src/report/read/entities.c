@@ -24,7 +24,7 @@ static bool read_stored(struct scan *scan, struct report *report, size_t source,
     return scan_next(scan);
 }
 
-/* A column that `values` lacks is NULL. Returns the row as kept, or NULL if memory runs out. */
+/* Saves a row for report_entity_row, with NULL for absent columns. Fails if memory runs out. */
 static const int64_t *keep_row(struct report *report, enum table table, size_t source,
                                int64_t *const *values, size_t row)
 {

@@ -4,10 +4,7 @@
 #include "base/text.h"
 #include "report/read/reader_internal.h"
 
-/*
- * Finding the next chosen task takes a pass over the list, so the product of the two sizes is
- * limited.
- */
+/* Limits the size of --ranks times the task count, as each task takes a pass over that list. */
 #define MOST_LIST_BYTES_READ (UINT64_C(1) << 28)
 
 static bool is_believable(const struct report *report, const struct report_source *source)
@@ -90,10 +87,7 @@ static void warn_of_missing(struct report *report, const char *path)
     map_free(&launch.present);
 }
 
-/*
- * The ranks of one launch have different rank numbers, agree on job and run, and run at about the
- * same time.
- */
+/* The sources of one launch have distinct ranks, the same job and run, and nearby times. */
 static bool is_one_launch(struct report *report)
 {
     const struct report_source *first = report_source(report, 0);

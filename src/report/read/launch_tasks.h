@@ -9,7 +9,7 @@
 /* A rank that starts this long after another rank has ended belongs to a later launch. */
 #define LONGEST_PAUSE_NS (60 * NS_PER_SECOND)
 
-/* A larger count in a file is not believed. */
+/* A larger task count in a file is taken to be corrupt. */
 enum { MAX_TASKS = 1 << 20 };
 
 struct launch_tasks {

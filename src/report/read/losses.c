@@ -1,8 +1,8 @@
-/* Loads the losses, and words coverage from them. report/format/losses.h has the model. */
+/* Loads the losses, and adds their sentences to coverage. See report/format/losses.h. */
 #include "report/read/reader_internal.h"
 #include "report/read/scan.h"
 
-/* Many rows can share one long text, so the text that is made from them has a limit of its own. */
+/* Limits the size of all generated sentences, as many rows can share one long wording. */
 static bool may_make_text(struct report *report, size_t size)
 {
     return report_is_within(report, report->loss_text_bytes += size, report->allowance.text_bytes,
@@ -82,7 +82,7 @@ const struct report_loss *report_loss(struct report *report, size_t index)
     return index < report->losses.count ? &report->losses.items[index] : NULL;
 }
 
-/* Inserts the sentences of `first`, and of the other losses of its row of coverage. */
+/* Returns a coverage row's `stored` detail, with the sentences of all its losses inserted. */
 static uint32_t word_detail(struct report *report, const char *stored,
                             const struct report_loss *first)
 {
@@ -96,7 +96,7 @@ static uint32_t word_detail(struct report *report, const char *stored,
          loss++) {
         size_t place = MAX(MIN((uint64_t)loss->place, size), copied);
 
-        /* If the recorder died between its two tables, the place is one in an earlier detail. */
+        /* Moves on to a word's end. After a crash, `place` may refer to an older detail. */
         place += strcspn(stored + place, " ,.");
         buffer_add(&text, stored + copied, place - copied);
         copied = place;

@@ -25,7 +25,7 @@ uint32_t report_name(struct report *report, const char *text)
     return intern(report, text, strlen(text));
 }
 
-/* Chunks are in id order. */
+/* A binary search, as chunks are in id order. */
 size_t chunk_list_find(const struct chunk_list *chunks, int64_t id)
 {
     size_t low = 0, high = chunks->places.count;

@@ -7,12 +7,9 @@
 #include "base/text.h"
 #include "report/read/launch_tasks.h"
 
-/* Damage leaves gaps between ids. A gap larger than this is taken to be made up. */
+/* Damage leaves gaps between ids, but a larger gap than this is taken to be a corrupt id. */
 #define MAX_ID_GAP (INT64_C(1) << 24)
-/*
- * --keep-last and --max-size drop strings. Ids beyond a gap this large go into a map instead of an
- * array.
- */
+/* --keep-last and --max-size drop strings. Ids beyond this gap go in a map, not an array. */
 #define MAX_STRING_GAP (INT64_C(1) << 16)
 
 /* A quiet rank writes tiny chunks, so one read of this size serves many of them. */

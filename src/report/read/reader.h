@@ -64,16 +64,13 @@ struct report_loss {
     enum loss_effect effect;
     uint32_t detail; /* the sentence */
 
-    /* For the reader. The first loss of a row of coverage caches that row's whole detail. */
+    /* Private to the reader. A coverage row's first loss caches that row's full detail. */
     int64_t coverage_key, place;
     size_t order;
     uint32_t worded_coverage;
 };
 
-/*
- * Reports up to this size are checked whole when opened. In a larger report, each chunk is checked
- * when it is read.
- */
+/* Reports up to this size are checked when opened. In larger ones, chunks are checked as read. */
 #define REPORT_CHECKED_BYTES (UINT64_C(64) << 20)
 
 /*
@@ -114,33 +111,27 @@ const struct report_loss *report_loss(struct report *report, size_t index);
 const char *report_text(const struct report *report, uint32_t name);
 /* Returns the id that rows use for `text`. */
 uint32_t report_name(struct report *report, const char *text);
-/*
- * Counts rows from the chunks' headers alone. The count may include keyed rows that later rows
- * replace.
- */
+/* Counts rows from the chunks' headers. The count may include keyed rows that were replaced. */
 uint64_t report_row_estimate(const struct report *report, enum table table);
 
 /* From now on, rows of events count towards `progress` as they are read. */
 void report_watch(struct report *report, struct progress *progress);
 /* Makes all further reading fail. A progress callback may call it. */
 void report_cancel(struct report *report);
-/*
- * Call this during long work that reads nothing, so that the progress callback can cancel. Returns
- * false once the report has failed.
- */
+/* Lets the progress callback cancel long work that reads nothing. Returns false after failure. */
 bool report_goes_on(struct report *report);
 
 /*
- * For work that can outgrow the report's rows, such as a product of two tables. `rows` is the cost
- * of the work. If that exceeds what the report's size allows, fails the report and returns false.
- * `what` completes "has too ...", as in "many devices".
+ * Checks work that can outgrow the report, such as a product of two tables. If the cost in `rows`
+ * exceeds what the report's size allows, fails the report and returns false. `what` completes the
+ * message "has too ...", as in "many devices".
  */
 bool report_affords(struct report *report, uint64_t rows, const char *what);
 /* About this many steps of a plain loop cost as much as one row. */
 enum { STEPS_PER_ROW = 64 };
 /* The cache of function_name_demangled, which lasts as long as the names' ids do. */
 struct map *report_demangled_names(struct report *report);
-/* Makes `failure` what report_check gives, unless the report has already failed. */
+/* Fails the report with this error, unless the report has already failed. */
 void report_fail(struct report *report, const struct error *failure);
 void report_fail_for_memory(struct report *report);
 bool report_has_failed(const struct report *report);
@@ -159,10 +150,7 @@ void report_warn(struct report *report, const char *format, ...) PRINTF_LIKE(2);
 /* Returns NULL past the last warning. Reading can add warnings, so ask for them last. */
 const char *report_warning(const struct report *report, size_t index);
 size_t report_warning_count(const struct report *report);
-/*
- * Returns the first warning about lost events or ranks, or NULL if nothing read so far was
- * incomplete.
- */
+/* Returns the first warning about lost events or ranks, or NULL if there is none so far. */
 const char *report_defect(const struct report *report);
 /* Returns false, with a message, once reading has failed for a reason other than damage. */
 bool report_check(const struct report *report, struct error *err);

@@ -47,7 +47,7 @@ struct report {
     char *path;
     struct path_list files;
     int last_fd;                       /* the descriptor of the last of `files`, or -1 */
-    uint64_t opened_bytes, size_bytes; /* the second includes `last_fd` */
+    uint64_t opened_bytes, size_bytes; /* only `size_bytes` includes `last_fd` */
     struct allowance allowance;
     uint64_t decoded_text_bytes;
     struct chunk_file file;
@@ -62,7 +62,7 @@ struct report {
     ARRAY(struct report_gap) gaps;
     ARRAY(struct report_loss) losses;
     bool has_loaded_losses;
-    struct map first_losses; /* by source and key of coverage: an index in `losses`, plus 1 */
+    struct map first_losses; /* from source and coverage key to an index in `losses`, plus 1 */
     uint64_t loss_text_bytes;
     struct map known_tids; /* by process and tid */
     struct interner names, warnings;
@@ -81,20 +81,14 @@ void report_warn_of_defect(struct report *report, const char *format, ...) PRINT
 struct allowance allowance_for(const struct report *report);
 /* Returns whether `amount` is at most `allowed`. If not, fails the report. */
 bool report_is_within(struct report *report, uint64_t amount, uint64_t allowed, const char *what);
-/*
- * Decodes a chunk, without translating ids or times. Returns false if the chunk is damaged or the
- * report has failed.
- */
+/* Decodes a chunk with its stored ids and times. Returns false after damage or a failure. */
 bool report_read_chunk(struct report *report, size_t source, const struct chunk_place *place,
                        uint32_t wanted, struct columns *out);
 /* Sizes `ids` for the definitions that a source has in `table`. */
 bool report_size_id_table(struct report *report, size_t source, enum table table,
                           struct id_table *ids);
 uint32_t report_resolve_name(struct report *report, size_t source, int64_t stored);
-/*
- * Like report_resolve_name, for a command line or a thread's name. Removes the secrets that format
- * 1.4 left in those.
- */
+/* Resolves a command line or a thread's name, and removes the secrets that format 1.4 kept. */
 uint32_t report_resolve_command(struct report *report, size_t source, int64_t stored);
 uint32_t report_resolve_stack(struct report *report, size_t source, int64_t stored);
 /* Translates a stored id of any type from TYPE_STRING to TYPE_STACK. */
@@ -107,7 +101,7 @@ void report_load_gaps(struct report *report);
 /* Adds a loss, and makes its `detail` from `wording`. */
 void report_add_loss(struct report *report, struct report_loss loss, const char *wording);
 void report_migrate_losses_of_1_4(struct report *report);
-/* These two complete translated rows of coverage, which must have the process, status and form. */
+/* These two add sentences to translated coverage rows, which need process, status and form. */
 void report_add_losses_to_coverage(struct report *report, size_t source, struct columns *rows);
 void report_add_gaps_to_coverage(struct report *report, size_t source, struct columns *rows);
 /* Returns the index of the first chunk whose ids reach `id`, or the number of chunks. */

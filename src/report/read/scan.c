@@ -42,10 +42,7 @@ static const struct time_map *times_of(const struct scan *scan)
     return &scan->report->sources.items[scan->source].times;
 }
 
-/*
- * A wait lasts as long as its weight, but a chunk's bounds ignore weights. So the column of weights
- * is read, and its maximum is cached.
- */
+/* Returns a chunk's largest weight. A wait lasts for its weight, which the bounds ignore. */
 static int64_t heaviest_sample_ns(struct scan *scan, struct chunk_place *place)
 {
     if (!place->is_weighed && report_read_chunk(scan->report, scan->source, place,
@@ -129,10 +126,7 @@ static void translate_ids(struct scan *scan, enum column_type type, int64_t *val
                                                         : &none;
 
     for (int64_t *next = values, *end = values + scan->batch.rows; next < end;) {
-        /*
-         * A local copy stays in registers. It is taken anew each round, because resolving an id may
-         * change the table.
-         */
+        /* A local copy stays in registers. Resolving an id may change the table, so copy anew. */
         const struct id_table table = *known;
         uint32_t id;
 

@@ -12,10 +12,7 @@
 #include "report/format/keyed_rows.h"
 #include "report/read/reader.h"
 
-/*
- * scan_begin and the scan_limit functions set the first group of fields. Callers read the second
- * group.
- */
+/* Callers read `source` and `batch`. The functions below set the fields before those. */
 struct scan {
     struct report *report;
     enum table table;
@@ -44,10 +41,7 @@ void scan_limit_to_source(struct scan *scan, size_t source);
 void scan_limit_to_times(struct scan *scan, int64_t from_ns, int64_t to_ns, bool overlapping);
 /* Returns false at the end, and on a failure, which report_check then describes. */
 bool scan_next(struct scan *scan);
-/*
- * An alternative to scan_next. Reads the last row of each key from the source's chunks at or after
- * `offset`, without translating.
- */
+/* Reads the last row of each key, untranslated, from the source's chunks from `offset` on. */
 bool scan_keyed_from(struct scan *scan, uint64_t offset);
 void scan_end(struct scan *scan);
 

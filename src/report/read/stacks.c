@@ -220,10 +220,7 @@ static bool load_tree(struct report *report)
     report_allocated(report, tree->by_source && ARRAY_PUSH(&tree->nodes, (struct node){0}));
     for (size_t source = 0; !report->failed && source < report->sources.count; source++)
         load_source(report, source);
-    /*
-     * Create the lost stack now, so that the count of stacks doesn't change when damage turns up
-     * later.
-     */
+    /* Create the lost stack now, so that damage found later doesn't change the stack count. */
     if (!report->failed)
         lost_child_of(report, 0);
     return !report->failed;
@@ -345,8 +342,8 @@ static void list_stacks_of_rows(struct report *report, size_t source, enum table
 }
 
 /*
- * Every outer part of a stack is a stack too. Listing them all would take frames by the square of
- * the depth.
+ * Lists a source's stacks. Every prefix of a stack is a stack too, and listing all prefixes would
+ * be quadratic in the depth. So a deep stack is listed only if a row uses it.
  */
 static void list_stacks(struct report *report, size_t source, uint32_t *listed_in)
 {

@@ -17,9 +17,7 @@ struct frame {
     uint32_t inlined;
 };
 
-/*
- * Loads the tree on first use. The other functions take ids up to this count, or ids from a scan.
- */
+/* Loads the tree on first use. The functions below take ids up to this count, or from a scan. */
 uint32_t report_stack_count(struct report *report);
 uint32_t report_stack_parent(const struct report *report, uint32_t stack);
 const struct frame *report_stack_frame(const struct report *report, uint32_t stack);
@@ -34,8 +32,8 @@ uint32_t report_stack_use(struct report *report, uint32_t stack);
 /* Adds the function names, outermost first, joined by semicolons. */
 void report_stack_text(const struct report *report, uint32_t stack, struct buffer *out);
 /*
- * Returns the stacks of a source's samples and heap sites, and their short outer parts, in
- * ascending order. The first call may read those tables.
+ * Returns the stacks of a source's samples and heap sites, and their short prefixes, in ascending
+ * order. The first call may read those tables.
  */
 const uint32_t *report_source_stacks(struct report *report, size_t source, size_t *count);
 /* Whether any source uses the stack, or a stack that begins with it. */

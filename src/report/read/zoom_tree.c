@@ -21,7 +21,7 @@ enum {
 struct node {
     const struct chunk_place *place;
     size_t first_child, end_child;
-    int64_t lowest, highest, covered_bytes; /* of the events below it */
+    int64_t lowest, highest, covered_bytes; /* these describe the events below the node */
     int shift;
 };
 
@@ -33,10 +33,7 @@ struct zoom_tree {
     const struct chunk_list *events;
     ARRAY(struct node) levels[MAX_ZOOM_LEVEL + 1];
     size_t first_root[MAX_ZOOM_LEVEL + 1];
-    /*
-     * Before this offset, a keyed row counts only if it has ended. Keyed rows from this offset on
-     * are in `latest`.
-     */
+    /* Keyed rows from this offset on are in `latest`. Earlier ones count only if they ended. */
     uint64_t restated_offset;
     struct columns latest;
 };

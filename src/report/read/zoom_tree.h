@@ -16,7 +16,7 @@ void zoom_tree_close(struct zoom_tree *tree);
 uint64_t zoom_tree_cost(struct zoom_tree *tree, int shift, int64_t from_ns, int64_t to_ns);
 
 struct zoom_reading {
-    size_t most_cells; /* beyond that the grid is coarsened; 0 for no limit */
+    size_t most_cells; /* the grid is coarsened to this many cells; 0 for no limit */
     bool wants_details;
 };
 

@@ -30,7 +30,7 @@ static inline void arg_cache_clear(struct arg_cache *cache)
     cache->count = 0;
 }
 
-/* Returns where the set's id is kept, which holds 0 for a new set. */
+/* Returns a pointer to the set's id, which is 0 for a new set. */
 static inline uint32_t *arg_cache_find(struct arg_cache *cache, uint64_t text_hash,
                                        uint64_t number_hash)
 {

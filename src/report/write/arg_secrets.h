@@ -10,13 +10,13 @@ enum { PLAIN_KEY_SLOTS = 1 << 10, PLAIN_SET_SLOTS = 1 << 12, PLAIN_TEXT_PAIRS = 
 struct arg_redactor {
     /* Hashes of keys, sets and texts that held no secret. Checking costs more than hashing. */
     uint64_t plain_keys[PLAIN_KEY_SLOTS], plain_sets[PLAIN_SET_SLOTS];
-    /* A text that needed the full search has the second slot, where other texts can't evict it. */
+    /* Texts that needed the slow search use the second slot, so cheap texts can't evict them. */
     uint64_t plain_texts[PLAIN_TEXT_PAIRS][2];
     struct buffer text;
     struct arg_list redacted;
 };
 
-/* Changes `set` to bytes that last until the next call. Returns false if memory runs out. */
+/* Redacts `set`, whose bytes then last until the next call. Returns false if memory runs out. */
 bool arg_redactor_apply(struct arg_redactor *redactor, struct slice *set, uint64_t text_hash);
 void arg_redactor_free(struct arg_redactor *redactor);
 

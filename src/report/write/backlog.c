@@ -5,9 +5,7 @@
 #include "base/group_by.h"
 #include "os/file.h"
 
-/*
- * Raises the limit for each source, so that the processes of thousands of ranks do not exhaust it.
- */
+/* Each source adds this much to the limit on definitions, so that thousands of ranks fit. */
 enum { DEFINITION_BYTES_PER_SOURCE = 32 << 10 };
 
 /* The number and the time span of some events of one source, on that source's clock. */
@@ -25,7 +23,7 @@ struct backlog {
     enum gap_cause cause;
     struct buffer chunks;
     bool drops_events;
-    /* With `limits.compacts`, takes the chunks once events are dropped. */
+    /* With `limits.compacts`, this receives the chunks once events are being dropped. */
     struct retained_state *later;
     GROUPS(struct waiting_source) sources;
     int64_t lost_rows;

@@ -20,14 +20,9 @@ struct backlog;
 struct backlog *backlog_create(struct backlog_limits limits, enum gap_cause cause);
 /* Fails with ENOSPC or ENOMEM. After one failure, every later call fails too. */
 bool backlog_add(struct backlog *backlog, const struct chunk *chunk);
-/*
- * Counts a chunk that waits outside the backlog as one of the kept chunks. Call this before
- * backlog_add.
- */
+/* Counts the events of a chunk that waits outside the backlog. Call this before backlog_add. */
 bool backlog_count(struct backlog *backlog, const struct chunk_header *header);
-/*
- * Writes a row of `gaps` for each source that had events, and then all the chunks in the backlog.
- */
+/* Writes a row of `gaps` for each source that had events, and then all the waiting chunks. */
 bool backlog_write(struct backlog *backlog, chunk_output *output, void *context);
 int64_t backlog_lost_rows(const struct backlog *backlog);
 /* The errno of backlog_add's failure, or 0. */

@@ -7,7 +7,7 @@
 
 #define SHORTEST_PAUSE_NS (250 * NS_PER_MS)
 #define LONGEST_PAUSE_NS (4 * NS_PER_SECOND)
-/* On a parallel file system, asking for the free space reaches every server. */
+/* Ample free space is checked only this often, as a parallel file system asks every server. */
 #define AMPLE_SPACE_LASTS_NS (30 * NS_PER_SECOND)
 
 enum {
@@ -58,10 +58,7 @@ static size_t allow(struct disk_space *space, int fd, size_t wanted_bytes, int64
     return granted;
 }
 
-/*
- * A quota does not show in the free space, and only a write reveals it. So writes are retried at
- * growing intervals.
- */
+/* Retries writes at growing intervals, since only a failed write reveals a quota. */
 static void back_off(struct disk_space *space, int64_t now_ns)
 {
     space->retry_ns = now_ns + space->pause_ns;
@@ -94,10 +91,7 @@ bool disk_space_write(struct disk_space *space, struct chunk_writer *chunks, boo
     if (!failure)
         return true;
 
-    /*
-     * Part of the failed write may have reached the file. At the end of a recording, that part is
-     * worth keeping.
-     */
+    /* Part of the failed write may have reached the file. Undo it, unless the recording ends. */
     uint64_t size_bytes = file_size_of(chunks->fd);
     size_t part = (size_t)MIN(size_bytes - MIN(size_bytes, chunks->written_bytes), pending->size);
 

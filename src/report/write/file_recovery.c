@@ -7,10 +7,7 @@
 #include "os/output.h"
 
 #define LOOK_NS (250 * NS_PER_MS)
-/*
- * A folder counts as settled once nothing has vanished from it for this long. Removing one large
- * file can take a while.
- */
+/* How long a folder must stay unchanged to count as settled. Removing a large file is slow. */
 #define EMPTY_FOLDER_SETTLES_NS (500 * NS_PER_MS)
 #define FOLDER_SETTLES_NS (2 * NS_PER_SECOND)
 #define UNCOUNTED_FOLDER_SETTLES_NS (60 * NS_PER_SECOND)
@@ -31,10 +28,7 @@ static char *take_text(struct buffer *text)
     return NULL;
 }
 
-/*
- * Number 0 gives the plain name. Higher numbers give run-recovered.kymo, run-recovered-2.kymo and
- * so on.
- */
+/* Joins a path. `number` 1 turns run.kymo into run-recovered.kymo, and 2 adds "-recovered-2". */
 static char *join(const char *folder, const char *name, int number)
 {
     const char *dot = number > 0 ? strrchr(name, '.') : NULL;
@@ -98,7 +92,7 @@ static bool copy(int from, int to, uint64_t size_bytes)
     return ok;
 }
 
-/* Stops at MOST_COUNTED_ENTRIES. */
+/* Counts the entries under a folder, recursively, up to MOST_COUNTED_ENTRIES. */
 static size_t count_entries(const char *top)
 {
     struct path_list folders = {0};
@@ -147,7 +141,7 @@ static char *find_free_path(const char *folder, const char *name)
     return NULL;
 }
 
-/* TMPDIR is shared with everyone, and may be in memory. */
+/* A copy must not take half of TMPDIR's free space, which is shared and may be memory. */
 static bool would_take_most_space(int fd, uint64_t size_bytes)
 {
     struct file_space disk;
@@ -180,9 +174,7 @@ static bool put_back(struct file_recovery *recovery, const char *folder, bool is
     return ok;
 }
 
-/*
- * `rm -r` lists a folder once. It fails if we add a file before it has removed the folder itself.
- */
+/* Whether the folder has stopped changing. Adding a file during `rm -r` would make rm fail. */
 static bool has_folder_settled(struct file_recovery *recovery, int64_t now_ns)
 {
     int64_t written_ns = file_is_folder(recovery->folder) ? file_written_ns(recovery->folder) : -1;
@@ -262,7 +254,7 @@ static void create_folders(char *folder)
     }
 }
 
-/* The program may have removed its own file again, or may only have emptied ours. */
+/* Renames the report to its wanted name, if that is free or holds only our old, emptied file. */
 static void take_wanted_name(struct file_recovery *recovery)
 {
     const char *wanted = recovery->wanted_path;

@@ -21,9 +21,7 @@ struct file_recovery {
     /* The report is in or above the working directory, which is unlikely to be removed. */
     bool is_in_working_folder;
     bool was_put_back;
-    /*
-     * What the folder looked like while the report was missing, and since when it has not changed.
-     */
+    /* These track the folder while the report is missing, to tell when it has settled. */
     int64_t look_due_ns, settled_since_ns, folder_written_ns;
     size_t entry_count;
 };
@@ -42,10 +40,7 @@ void file_recovery_poll(struct file_recovery *recovery, const struct disk_space 
  * the first `kept_bytes`.
  */
 bool file_recovery_leave_file(struct file_recovery *recovery, uint64_t kept_bytes);
-/*
- * Call this once the program has ended. Puts the report back at once, in TMPDIR if nowhere else is
- * possible.
- */
+/* Puts the report back at once, in TMPDIR if need be. Call this after the program has ended. */
 bool file_recovery_finish(struct file_recovery *recovery);
 /* Continues in a copy in TMPDIR, if TMPDIR has ample room. */
 bool file_recovery_move_to_temporary(struct file_recovery *recovery);

@@ -23,10 +23,7 @@ struct live_file {
     struct backlog *copy;
     /* The chunks since the last write that left nothing pending. */
     ARRAY(struct chunk_header) unwritten;
-    /*
-     * The last bytes that we wrote. If they are unchanged, the program has only appended to the
-     * file.
-     */
+    /* The last bytes that we wrote. If they are intact, the program has only appended. */
     char tail[TAIL_BYTES];
     uint64_t tail_end;
     int64_t lost_rows;
@@ -53,7 +50,7 @@ struct live_file *live_file_create(int fd, const char *path, struct store_limits
     return NULL;
 }
 
-/* No row of `gaps` may follow the source's final chunk. */
+/* Forgets a completed source's chunks, as no row of `gaps` may follow its final chunk. */
 static void forget_unwritten(struct live_file *live, uint64_t source)
 {
     size_t kept = 0;
@@ -154,9 +151,7 @@ struct backlog *live_file_create_backlog(const struct live_file *live)
     };
     struct backlog *backlog = backlog_create(limits, GAP_NO_SPACE);
 
-    /*
-     * The events that are pending in the chunk_writer wait too, and may be the only ones that do.
-     */
+    /* Also count the events pending in the chunk_writer, which may be the only ones that wait. */
     for (size_t i = 0; backlog && i < live->unwritten.count; i++) {
         if (!backlog_count(backlog, &live->unwritten.items[i])) {
             backlog_free(backlog);

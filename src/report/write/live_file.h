@@ -19,10 +19,7 @@ struct live_file;
 struct live_file *live_file_create(int fd, const char *path, struct store_limits limits);
 /* Call this with every chunk that the chunk_writer gets. */
 void live_file_note(struct live_file *live, const struct chunk *chunk);
-/*
- * Writes what fits, and leaves the rest pending in `chunks`. With `is_last`, a lack of space is a
- * failure instead.
- */
+/* Writes what fits, and leaves the rest pending. With `is_last`, a full disk is a failure. */
 bool live_file_write(struct live_file *live, struct chunk_writer *chunks, bool is_last);
 /* Creates a backlog for the chunks that arrive while the disk is full. */
 struct backlog *live_file_create_backlog(const struct live_file *live);
@@ -30,10 +27,7 @@ struct backlog *live_file_create_backlog(const struct live_file *live);
 const char *live_file_path(const struct live_file *live);
 /* Gives the report its final name, and records what happened in `outcome`. */
 bool live_file_finish(struct live_file *live, struct store_outcome *outcome);
-/*
- * Call this after live_file_finish if the disk is still full. Continues in TMPDIR, and records that
- * in `outcome`.
- */
+/* Moves the report to TMPDIR. Call this after live_file_finish if the disk is still full. */
 bool live_file_move_to_temporary(struct live_file *live, struct store_outcome *outcome);
 void live_file_free(struct live_file *live);
 

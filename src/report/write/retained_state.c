@@ -33,7 +33,7 @@ struct compaction {
     struct retained_source *source;
     struct map used_texts; /* by id, and TABLE_STRINGS or TABLE_ARGS */
     bool drops_texts;
-    int64_t drop_below; /* an id of the table that is being rewritten, or 0 */
+    int64_t drop_below; /* unused texts with a lower id are dropped; or 0 */
     struct columns rows;
     struct block *block;
     struct buffer payload, kept;
@@ -247,9 +247,7 @@ bool retained_state_add(struct retained_state *state, const struct chunk *chunk)
     if (!source)
         return false;
     source->is_complete = header->flags & CHUNK_FINAL;
-    /*
-     * A row of `gaps` is written before the events that it describes, so its time does not count.
-     */
+    /* Rows of `gaps` come before the events that they describe, so their times don't count. */
     if (header->table < TABLE_COUNT && !table_precedes_events(header->table) &&
         header->table != TABLE_GAPS)
         source->latest_ns = MAX(source->latest_ns, header->highest);

@@ -26,9 +26,7 @@ struct retained_state;
 typedef bool chunk_output(void *context, const struct chunk *chunk);
 
 struct retained_state *retained_state_create(enum retention purpose);
-/*
- * Give this every chunk; it keeps those that matter. All these functions set errno when they fail.
- */
+/* Takes every chunk, and keeps those that matter. All these functions set errno on failure. */
 bool retained_state_add(struct retained_state *state, const struct chunk *chunk);
 /* Whether retained_state_add would keep this chunk's rows. */
 bool retained_state_keeps(const struct chunk_header *header);

@@ -9,10 +9,7 @@
 #include "report/write/live_file.h"
 #include "report/write/retained_state.h"
 
-/*
- * A longer time without events means that the capture window was closed. That time must not push
- * out earlier events.
- */
+/* A longer silence counts as only this long, so that a pause doesn't push out earlier events. */
 #define LONGEST_SILENCE_NS NS_PER_SECOND
 
 enum { LEAST_RESERVE_BYTES = 32000 };
@@ -78,7 +75,7 @@ static void drop_next(struct store *store)
     chunk_writer_free(&store->next);
 }
 
-/* Whatever has gone wrong with the younger file, a recording can continue in the older one. */
+/* Drops the younger file after a failure, as a live recording can continue in the older file. */
 static bool do_without_next(struct store *store)
 {
     if (!store->live || errno == ENOMEM)
@@ -95,10 +92,7 @@ static bool write_to_current(struct store *store, const struct chunk *chunk)
     return chunk_writer_take(&store->current, chunk);
 }
 
-/*
- * Returns the bytes that events may fill. The rest of `max_bytes` is reserved for the rows that end
- * a recording.
- */
+/* Returns the bytes that events may fill. The rest is reserved for a recording's last rows. */
 static uint64_t budget_bytes(const struct store *store)
 {
     int64_t max_bytes = store->limits.max_bytes;
@@ -119,10 +113,7 @@ static bool is_time_to_rotate(struct store *store, const struct chunk_header *he
         return false;
     store->held_ns += MIN(now_ns - store->last_event_ns, LONGEST_SILENCE_NS);
     store->last_event_ns = now_ns;
-    /*
-     * Both files start with the retained rows. Together they hold up to three quarters of `spare`
-     * in events.
-     */
+    /* Both files start with the retained rows. Their events take up to 3/4 of `spare` in all. */
     return store->held_ns >= store->limits.keep_ns ||
            chunk_writer_sealed_size(youngest) > store->retained_bytes + spare / 4;
 }
@@ -164,10 +155,7 @@ static bool rotate(struct store *store)
         return true;
     if (!retained_state_write_all(store->state, add_size, &retained_bytes))
         return false;
-    /*
-     * Without rotation the older events stay too, and recording continues until the one file is
-     * full.
-     */
+    /* Without rotation, older events stay, and recording continues until the file is full. */
     store->cannot_rotate = retained_bytes > budget / 3;
     if (store->cannot_rotate)
         drop_next(store);
@@ -276,10 +264,7 @@ bool store_add(struct store *store, const struct chunk *chunk)
            (store->current.pending.size < WRITE_BATCH_BYTES || store_flush(store));
 }
 
-/*
- * Retained rows are encoded again with a new checksum, which would hide damage. So check it on
- * arrival.
- */
+/* Chunks are checked on arrival, as re-encoding retained rows would hide their damage. */
 static bool is_intact(const struct chunk *chunk)
 {
     return format_checksum(chunk->payload, chunk->header.payload_bytes) ==
@@ -331,10 +316,7 @@ bool store_finish(struct store *store, struct store_outcome *outcome)
 
     if (!live_file_finish(store->live, outcome))
         return false;
-    /*
-     * After a failure, the pending chunks may fit now: a deleted copy has freed space, or the
-     * report is on another disk.
-     */
+    /* Retry: deleting a copy may have freed space, or the report may be on another disk now. */
     if (failure && write_live(store, true) && file_is_lack_of_space(failure))
         failure = 0;
     if (file_is_lack_of_space(failure) && live_file_move_to_temporary(store->live, outcome) &&

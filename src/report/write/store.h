@@ -20,12 +20,9 @@ struct store_limits {
     int64_t max_bytes, keep_ns; /* 0 for none */
 };
 
-/*
- * What happened to a recording's file. This holds no pointers, because other processes get a copy
- * of it.
- */
+/* What happened to a recording's file. It is copied between processes, so has no pointers. */
 struct store_outcome {
-    /* Lost to a full disk, and to overwriting by the program. */
+    /* The rows lost to a full disk, and the rows lost when the program overwrote the file. */
     int64_t unwritten_rows, overwritten_rows;
     bool was_put_back, was_overwritten, has_left_full_disk, is_lost;
     char other_path[4096]; /* where the report is, if not at the path that was given */
@@ -44,28 +41,16 @@ struct store *store_create(int fd, const char *path, struct store_limits limits)
  * the end.
  */
 struct store *store_create_live(int fd, const char *path, struct store_limits limits);
-/*
- * The store writes its own checkpoints, and ignores any that it is given. A checkpoint with
- * CHUNK_FINAL marks its source as complete.
- */
+/* Adds a chunk. Checkpoints are ignored, except that CHUNK_FINAL marks a source as complete. */
 bool store_add(struct store *store, const struct chunk *chunk);
-/*
- * Adds the whole chunks at the start of `stream`, which another store wrote, and removes them from
- * `stream`.
- */
+/* Moves the complete chunks from the start of `stream`, which another store wrote, to `store`. */
 bool store_add_stream(struct store *store, struct buffer *stream);
 /* Writes the bytes that are still in memory. Call this a few times a second for a live store. */
 bool store_flush(struct store *store);
 bool store_awaits_space(const struct store *store);
-/*
- * Writes the chunks that still wait, and puts the report in its place. Call this after a failure
- * too.
- */
+/* Writes the waiting chunks, and gives the report its name. Call this even after a failure. */
 bool store_finish(struct store *store, struct store_outcome *outcome);
-/*
- * A full store takes no more events. It writes each source's other rows only when that source is
- * completed.
- */
+/* A full store drops events. It holds a source's other rows until that source is complete. */
 bool store_is_full(const struct store *store);
 uint64_t store_written_bytes(const struct store *store);
 void store_free(struct store *store);

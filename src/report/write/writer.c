@@ -14,10 +14,7 @@
 #include "report/write/arg_secrets.h"
 #include "report/write/block_encoder.h"
 
-/*
- * Even while nothing is recorded, the store must retry a full disk and check that its file still
- * exists.
- */
+/* An idle store is flushed this often, to retry a full disk and check that its file exists. */
 #define LIVE_FLUSH_NS (250 * NS_PER_MS)
 /* Where sets of arguments expire, the cache hands out a set's id for at most this long. */
 #define ARG_SET_REUSE_NS (4 * NS_PER_SECOND)
@@ -26,10 +23,7 @@
 
 enum {
     MAX_QUEUED_BYTES = 12 << 20,
-    /*
-     * With more than this queued, we compress less: a larger file is better than a target that
-     * waits.
-     */
+    /* Above this backlog we compress less, as a larger file is better than a target that waits. */
     HURRY_BYTES = 2 << 20,
     SMALLEST_BLOCK_BYTES = 32 << 10,
     MAX_SPARE_BLOCKS = 16,
@@ -119,7 +113,7 @@ static void enqueue(struct writer *writer, struct block **block)
     pthread_cond_signal(&writer->has_work);
 }
 
-/* In table order, which puts strings and other definitions before the entities that use them. */
+/* Queues in table order, which puts definitions before the entities that use them. */
 static void enqueue_shared(struct writer *writer)
 {
     for (size_t table = 0; table < COUNT_OF(writer->shared); table++)

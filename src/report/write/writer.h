@@ -23,23 +23,17 @@ struct writer;
 
 /* `name` is for messages. The caller keeps the descriptor. */
 struct writer *writer_create(int fd, const char *name, struct error *err);
-/* For a running recording, with a live store. `path` must be the file's real path. */
+/* Creates a writer with a live store, for a recording. `path` must be the file's real path. */
 struct writer *writer_create_live(int fd, const char *path, struct store_limits limits,
                                   struct error *err);
 /* Whether the limit on size is reached, so that more events would be discarded. */
 bool writer_is_full(struct writer *writer);
 bool writer_awaits_space(struct writer *writer);
-/*
- * For a producer that can wait: always compress fully, even when far behind. Call this before
- * adding rows.
- */
+/* Compresses fully even when far behind, for producers that can wait. Call before adding rows. */
 void writer_never_hurry(struct writer *writer);
 /* Queues the definitions and entities that were not yet queued along with events. */
 void writer_flush(struct writer *writer);
-/*
- * Writes all queued rows, and marks the source complete. More rows may follow, and then need
- * another seal.
- */
+/* Writes all queued rows, and marks the source complete. Later rows need another seal. */
 void writer_seal(struct writer *writer);
 /* Ends a live writer. Nothing more is written afterwards. */
 void writer_finish(struct writer *writer, struct store_outcome *outcome);
@@ -102,7 +96,7 @@ int64_t writer_new_key(struct writer *writer);
 /* Adds or replaces a row of a table with ROLE_ENTITY. Columns from `column_count` on are NULL. */
 void writer_entity_row(struct writer *writer, enum table table, int64_t key, const int64_t *row,
                        int column_count);
-/* The same for an array, whose size gives the number of columns. */
+/* Like writer_entity_row, for an array whose size gives the number of columns. */
 #define writer_entity(writer, table, key, ...)                                                     \
     writer_entity_row(writer, table, key, (__VA_ARGS__), (int)COUNT_OF((__VA_ARGS__)))
 

@@ -65,10 +65,7 @@ static int64_t last_end_ns(const struct zoom_lane *lane)
     return count ? lane->cells.all.items[count - 1].end_ns : INT64_MIN;
 }
 
-/*
- * Quiet lanes mostly belong to threads that have ended. Keeping their level open would only hold
- * memory.
- */
+/* Quiet lanes mostly belong to ended threads, and only waste memory while their level is open. */
 static bool has_many_quiet_lanes(const struct zoom_grid *grid)
 {
     int64_t newest_ns = INT64_MIN + QUIET_NS;
@@ -102,10 +99,7 @@ static void count_chunk(struct level *level, size_t rows, int64_t covered_bytes)
         zoom_grid_coarsen(&level->grid, cell_limit(level));
 }
 
-/*
- * Writes the open rows again, so that a reader finds all unfinished spans without reading earlier
- * keyed chunks.
- */
+/* Writes the open rows again, so that a reader can find them without reading earlier chunks. */
 static bool restate_open_rows(struct zoom_builder *builder, struct pyramid *pyramid)
 {
     bool is_needed = pyramid->has_new_keys;
@@ -123,10 +117,7 @@ static bool write_level(struct zoom_builder *builder, struct pyramid *pyramid, i
 
     zoom_grid_coarsen(grid, MIN(level->rows / REDUCTION, BLOCK_ROWS));
     list_columns(stored, columns);
-    /*
-     * If there are too many lanes to save anything, an empty chunk tells the reader to use the
-     * level below.
-     */
+    /* If the level would save too little, an empty chunk sends the reader to the level below. */
     stored->rows = grid->cell_count <= MIN(level->rows / 4, BLOCK_ROWS) ? grid->cell_count : 0;
     if (stored->rows > 0)
         zoom_grid_store(grid, columns);
@@ -227,10 +218,7 @@ static bool might_overflow(const struct pyramid *pyramid, struct block *block)
     return count > BLOCK_ROWS;
 }
 
-/*
- * Once the open rows might outgrow a chunk, levels stop counting keyed rows, and the reader
- * resolves those itself.
- */
+/* If the open rows might outgrow a chunk, levels leave all further keyed rows to the reader. */
 bool zoom_builder_prepare(struct zoom_builder *builder, struct block *block)
 {
     struct pyramid *pyramid = block->keyed ? pyramid_of(builder, block) : NULL;
@@ -241,10 +229,7 @@ bool zoom_builder_prepare(struct zoom_builder *builder, struct block *block)
     return write_levels(builder, pyramid, 1);
 }
 
-/*
- * Guesses the bucket size that a level will end with. Starting near that size saves most of the
- * coarsening.
- */
+/* Guesses a level's final bucket size. Starting near that size saves most of the coarsening. */
 static int guess_shift(struct block *block)
 {
     const int64_t *starts = block_column(block, schema_of(block->table)->start);

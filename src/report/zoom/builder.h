@@ -17,7 +17,7 @@ struct zoom_builder;
 typedef bool zoom_output(void *context, struct block *block, uint16_t flags);
 
 struct zoom_builder *zoom_builder_create(zoom_output *output, void *context);
-/* Call the first before appending each block, and the second after. */
+/* Call zoom_builder_prepare before appending each block, and zoom_builder_add after. */
 bool zoom_builder_prepare(struct zoom_builder *builder, struct block *block);
 bool zoom_builder_add(struct zoom_builder *builder, struct block *block, uint32_t chunk_bytes);
 /* Sums up the remaining rows, if there are enough to be worth a chunk. More blocks may follow. */

@@ -27,10 +27,10 @@ struct zoom_cell {
     int64_t lead_start_ns, lead_duration_ns, lead_value;
     union {
         struct {
-            double low, high; /* of readings; +inf and -inf if all readings are NULL */
+            double low, high; /* the readings' range; +inf and -inf if all are NULL */
         };
         struct {
-            int64_t lead_correlation, lead_arg_set; /* of other events; zoom levels lack these */
+            int64_t lead_correlation, lead_arg_set; /* not for readings; not in zoom levels */
         };
     };
 };
@@ -92,16 +92,10 @@ static inline bool zoom_cells_absorb(const struct zoom_cells *cells, size_t coun
             items[count - MOST_CELLS_IN_A_BUCKET].start_ns >> shift == bucket);
 }
 
-/*
- * Grows in small steps at first, because a job can have thousands of short threads with a few cells
- * each.
- */
+/* Grows in small steps at first, as a job can have thousands of threads with a few cells each. */
 bool zoom_cells_grow(struct zoom_cells *cells);
 
-/*
- * Merges `cell` into the last cell, or appends it. That is enough for events that come in time
- * order.
- */
+/* Merges `cell` into the last cell, or appends it. Cells out of time order must be settled. */
 static inline bool zoom_cells_add(struct zoom_cells *cells, const struct zoom_cell *cell, int shift)
 {
     if (!zoom_cells_absorb(cells, cells->all.count, cell, shift))

@@ -76,8 +76,8 @@ static void settle_lanes(struct zoom_grid *grid)
 }
 
 /*
- * Two neighbouring cells merge at the first shift that drops the highest bit in which their starts
- * differ.
+ * Returns the least shift that leaves at most `cell_count` cells, or the fewest possible. Two
+ * neighbours merge once the shift drops the highest bit in which their starts differ.
  */
 static int shift_that_leaves(const struct zoom_grid *grid, size_t cell_count)
 {

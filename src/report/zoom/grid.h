@@ -23,9 +23,7 @@ struct zoom_grid {
     bool is_closed; /* if set, events whose lane does not exist yet are skipped */
 
     bool keeps_overlaps; /* passed on to the cells of each lane */
-    /*
-     * If set, only events whose value passes are counted. Zoom levels cannot be filtered this way.
-     */
+    /* If set, only events whose value passes are counted. Zoom levels can't be filtered. */
     bool (*passes)(void *context, int64_t stored_value);
     void *context;
 
@@ -39,10 +37,7 @@ struct zoom_grid {
 
 /* Returns an open grid that covers all times. */
 struct zoom_grid zoom_grid_empty(const struct zoom_kind *kind, int shift);
-/*
- * Finds or adds a lane. Returns NULL if the grid is closed or memory runs out. Adding a lane moves
- * the others.
- */
+/* Finds or adds a lane, which may move the others. Returns NULL if it cannot add the lane. */
 struct zoom_lane *zoom_grid_lane(struct zoom_grid *grid, const int64_t *key);
 /* `columns` are those of the grid's table; the correlation and the set of arguments may be NULL. */
 void zoom_grid_add_events(struct zoom_grid *grid, int64_t *const *columns, size_t rows,
@@ -50,10 +45,7 @@ void zoom_grid_add_events(struct zoom_grid *grid, int64_t *const *columns, size_
 /* These two take the columns of TABLE_ZOOM. */
 void zoom_grid_add_level(struct zoom_grid *grid, int64_t *const *columns, size_t rows);
 void zoom_grid_store(const struct zoom_grid *grid, int64_t *const *columns);
-/*
- * Sorts and merges the cells. Then widens the buckets until at most `cell_count` cells remain, or
- * none can merge.
- */
+/* Sorts and merges the cells, widening the buckets until `cell_count` cells remain if it can. */
 void zoom_grid_coarsen(struct zoom_grid *grid, size_t cell_count);
 void zoom_grid_free(struct zoom_grid *grid);
 

@@ -15,10 +15,7 @@ struct zoom_kind {
     enum table table;
     int lane[LANE_COLUMNS];
     int value, weight, correlation;
-    /*
-     * Whether a keyed row with a duration is always the last of its key, so that a level can count
-     * it.
-     */
+    /* Set if a keyed row with a duration is never replaced, so that a level can count it. */
     bool ends_are_final;
 };
 
@@ -31,8 +28,7 @@ extern const struct zoom_kind zoom_kinds[ZOOM_KIND_COUNT];
 
 /* NULL for a table that no timeline shows. */
 const struct zoom_kind *zoom_kind_of(enum table table);
-/* The COLUMN_BIT of each column that zoom_grid_add_events needs. Details are correlations and
- * arguments. */
+/* Returns the columns that zoom_grid_add_events needs. Details are correlations and arguments. */
 uint32_t zoom_kind_columns(const struct zoom_kind *kind, bool wants_details);
 
 static inline bool zoom_kind_has_readings(const struct zoom_kind *kind)

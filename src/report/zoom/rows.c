@@ -1,7 +1,4 @@
-/*
- * Converts the rows of a chunk of events or of a zoom level to a grid's cells, and cells back to
- * rows.
- */
+/* Converts rows of events or of a zoom level to a grid's cells, and cells back to rows. */
 #include <math.h>
 
 #include "report/zoom/grid.h"
@@ -111,10 +108,7 @@ static inline struct zoom_lane *finished_lane_of(struct lane_finder *finder, siz
     return known->number == SIZE_MAX ? NULL : &finder->grid->lanes.items[known->number - 1];
 }
 
-/*
- * The fast path of zoom_cells_add: the event falls into the last cell, and does not become its
- * lead.
- */
+/* The fast path of zoom_cells_add, for an event that joins the last cell but is not its lead. */
 static inline bool count_in_last(struct zoom_cells *cells, int shift, int64_t start_ns,
                                  int64_t duration_ns, int64_t weight_ns)
 {

@@ -1,8 +1,5 @@
 #include "base/arena.h"
 
-#include <stdint.h>
-#include <string.h>
-
 #include "base/array.h"
 #include "base/shortage.h"
 

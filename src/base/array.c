@@ -1,8 +1,5 @@
 #include "base/array.h"
 
-#include <stdint.h>
-#include <string.h>
-
 #include "base/shortage.h"
 
 bool array_grow(void *items_pointer, size_t *capacity, size_t needed, size_t item_size)

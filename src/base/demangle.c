@@ -2,7 +2,6 @@
 
 #include <libiberty/demangle.h>
 #include <setjmp.h>
-#include <string.h>
 
 #include "base/array.h"
 

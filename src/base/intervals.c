@@ -1,7 +1,5 @@
 #include "base/intervals.h"
 
-#include <string.h>
-
 static size_t first_ending_after(const struct intervals *intervals, uint64_t address)
 {
     return ARRAY_COUNT_UP_TO(&intervals->sorted, struct interval, end, address);

@@ -4,10 +4,10 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
-#include <string.h>
 #include <time.h>
 
 #include "base/array.h"
+#include "base/slice.h"
 #include "base/utf8.h"
 
 struct short_text text_count(int64_t count)
@@ -87,9 +87,7 @@ bool text_starts_with(const char *text, const char *prefix)
 
 bool text_ends_with(const char *text, const char *suffix)
 {
-    size_t size = strlen(text), suffix_size = strlen(suffix);
-
-    return size >= suffix_size && strcmp(text + size - suffix_size, suffix) == 0;
+    return slice_ends_with(slice_of(text), suffix);
 }
 
 const char *text_base_name(const char *path)

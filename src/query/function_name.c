@@ -1,7 +1,5 @@
 #include "query/function_name.h"
 
-#include <string.h>
-
 #include "base/demangle.h"
 #include "base/slice.h"
 #include "base/text.h"

@@ -2,7 +2,6 @@
 #define KYMOPROF_QUERY_FUNCTION_NAME_H
 
 #include "base/buffer.h"
-#include "base/map.h"
 #include "report/read/reader.h"
 
 /*

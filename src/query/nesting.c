@@ -22,10 +22,9 @@ static void sort_pushed(struct sorter *sorter, struct report *report, const stru
         if (!group)
             continue;
 
-        struct pushed_range range = {events_value(&rows, RANGE_START),
-                                     events_value(&rows, RANGE_DURATION),
-                                     (uint32_t)events_value(&rows, RANGE_THREAD),
-                                     (uint32_t)events_value(&rows, RANGE_DOMAIN), group};
+        struct pushed_range range = {
+            events_value(&rows, RANGE_START), events_value(&rows, RANGE_DURATION),
+            events_id(&rows, RANGE_THREAD), events_id(&rows, RANGE_DOMAIN), group};
 
         if (range.duration_ns == VALUE_NULL || events_value(&rows, RANGE_STYLE) == mark)
             continue;

@@ -44,17 +44,8 @@ void span_union_settle(struct span_union *all)
 static int64_t covered_before(const struct span_union *all, uint32_t key, int64_t time_ns)
 {
     const struct covered_span wanted = {key, time_ns};
-    size_t low = 0;
-
-    for (size_t high = all->spans.count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-
-        if (compare_spans(&all->spans.items[middle], &wanted) <= 0)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-
+    size_t low = array_lower_bound(all->spans.items, all->spans.count, sizeof wanted, &wanted,
+                                   compare_spans);
     const struct covered_span *span = low > 0 ? &all->spans.items[low - 1] : NULL;
 
     return span && span->key == key ? span->earlier_ns + MIN(time_ns, span->end_ns) - span->start_ns

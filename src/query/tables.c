@@ -196,11 +196,6 @@ const char *public_column_type(const struct public_column *column)
     return derivation == AS_ARG_NUMBER ? "NUMERIC" : derivation == AS_REAL ? "REAL" : "INTEGER";
 }
 
-static struct cell cell_id(int64_t id)
-{
-    return cell_if(id != 0, cell_integer(id));
-}
-
 static struct cell arg_cell(enum derivation derivation, struct report *report, size_t source,
                             int64_t place, struct buffer *scratch)
 {
@@ -228,7 +223,7 @@ struct cell public_column_cell(const struct public_column *column, struct report
     case AS_INTEGER:
         return cell_integer(value);
     case AS_ID:
-        return cell_id(value);
+        return cell_if(value != 0, cell_integer(value));
     case AS_REAL:
         return cell_if(value != VALUE_NULL, cell_real(value_to_real(value)));
     case AS_NAME:
@@ -243,7 +238,7 @@ struct cell public_column_cell(const struct public_column *column, struct report
     case AS_THREAD_TID:
         return cell_integer(report_thread(report, id)->tid);
     case AS_THREAD_PROCESS:
-        return cell_id(report_thread(report, id)->process);
+        return cell_positive(report_thread(report, id)->process);
     case AS_PROCESS_PID:
         return cell_integer(report_process(report, id)->pid);
     case AS_ARG_NUMBER:

@@ -4,7 +4,7 @@
 #include "os/clock.h"
 #include "os/file.h"
 #include "os/proc.h"
-#include "report/write/commands.h"
+#include "report/write/writer.h"
 
 /* An ended process is remembered this long, so that every reader can still find it. */
 #define REMEMBER_NS (2 * NS_PER_SECOND)

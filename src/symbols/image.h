@@ -26,6 +26,11 @@ struct image {
 bool image_open(struct image *image, int fd, uint64_t size_bytes);
 bool image_open_path(struct image *image, const char *path);
 bool image_open_copy(struct image *image, const void *bytes, size_t size);
+/*
+ * Makes an image that has only the sections for files, lines and functions, uncompressed. Returns
+ * false if the caller should read `image` itself instead. `plain` must be closed either way.
+ */
+bool image_open_inflated(struct image *plain, const struct image *image);
 /* Parses an image of which only `mapping` is set. */
 bool image_parse(struct image *image);
 void image_close(struct image *image);

@@ -1,9 +1,11 @@
-#include "symbols/inflate.h"
-
+/*
+ * Distributions compress their debug information. libdw would inflate all of it with zlib, which
+ * takes three times as long as inflating what names need with libdeflate.
+ */
 #include <libdeflate.h>
-#include <string.h>
 
 #include "base/array.h"
+#include "symbols/image.h"
 
 enum {
     MAX_DEFLATE_RATIO = 1032,

@@ -10,7 +10,6 @@
 
 #include "base/array.h"
 #include "base/shortage.h"
-#include "symbols/inflate.h"
 #include "symbols/libdw_guard.h"
 
 enum { MAX_SCOPE_NESTING = 64 };

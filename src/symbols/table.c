@@ -1,7 +1,6 @@
 #include "symbols/table.h"
 
 #include <stdio.h>
-#include <string.h>
 
 #include "base/map.h"
 #include "base/shortage.h"

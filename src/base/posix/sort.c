@@ -1,5 +1,4 @@
 /* glibc's qsort is a merge sort, and so is stable. */
-#include <stdlib.h>
 
 #include "base/array.h"
 

@@ -1,6 +1,4 @@
 /* The qsort of Windows is not stable. */
-#include <stdlib.h>
-#include <string.h>
 
 #include "base/array.h"
 

@@ -41,12 +41,10 @@ static bool add_row(struct join_index *index, const struct rows *rows, uint64_t 
     uint64_t hash = 0;
 
     for (int i = 0; i < table->column_count; i++) {
-        const struct public_column *column = &table->columns[i];
-
         if (!(key_columns >> i & 1))
             continue;
 
-        struct cell cell = rows_cell(rows, column, scratch);
+        struct cell cell = rows_cell(rows, &table->columns[i], scratch);
 
         if (cell.type == CELL_NULL)
             return true; /* NULL equals nothing */

@@ -11,7 +11,7 @@
 #include "record/processes/poller.h"
 #include "record/rings/drain.h"
 #include "record/supervise/coverage_rows.h"
-#include "report/write/commands.h"
+#include "report/write/writer.h"
 
 #define POLL_NS (100 * NS_PER_MS)
 

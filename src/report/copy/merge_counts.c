@@ -2,9 +2,7 @@
 
 #include "report/read/launch_tasks.h"
 
-#define TELLING_COLUMNS                                                                            \
-    (COLUMN_BIT(SOURCE_COLLECTED_AT) | COLUMN_BIT(SOURCE_TASK) | COLUMN_BIT(SOURCE_TASK_COUNT) |   \
-     COLUMN_BIT(SOURCE_RUN))
+#define TELLING_COLUMNS COLUMN_BITS(SOURCE_COLLECTED_AT, SOURCE_TASK, SOURCE_TASK_COUNT, SOURCE_RUN)
 
 static bool add_source(struct merge_counts *counts, struct chunk_file *file,
                        const struct chunk_place *place)

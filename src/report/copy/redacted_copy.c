@@ -8,9 +8,6 @@
 
 #include "base/secrets/redaction.h"
 
-#define STRING_COLUMNS                                                                             \
-    (COLUMN_BIT(STRING_ID) | COLUMN_BIT(STRING_TEXT) | COLUMN_BIT(STRING_EXPIRES))
-
 static const uint32_t command_columns[TABLE_COUNT] = {
     [TABLE_SOURCES] = COLUMN_BIT(SOURCE_COMMAND),
     [TABLE_PROCESSES] = COLUMN_BIT(PROCESS_COMMAND),
@@ -94,7 +91,7 @@ static bool may_hold_commands(const struct redacted_copy *copy, const struct chu
 /* Puts the chunk's redacted strings in `copy->text`, and their ids and sizes in `copy->rows`. */
 static bool redact_strings(struct redacted_copy *copy, const struct chunk *chunk)
 {
-    if (!decode(copy, chunk, STRING_COLUMNS))
+    if (!decode(copy, chunk, schema_column_bits(TABLE_STRINGS)))
         return false;
 
     struct columns *rows = &copy->rows;

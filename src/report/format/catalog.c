@@ -56,14 +56,6 @@ const uint8_t *chunk_file_read(struct chunk_file *file, uint64_t offset, size_t 
     return NULL;
 }
 
-static bool read_file_header(struct chunk_file *file, uint64_t offset,
-                             struct format_version *version)
-{
-    const uint8_t *bytes = view(file, offset, FILE_HEADER_BYTES, 0);
-
-    return bytes && file_header_decode(bytes, version);
-}
-
 /* Returns the offset of the first marker that starts in [from, to), or `to` if there is none. */
 static uint64_t next_marker(struct chunk_file *file, uint64_t from, uint64_t to)
 {
@@ -125,10 +117,11 @@ static uint64_t next_after_damage(struct catalog *catalog, struct chunk_file *fi
 static bool scan(struct catalog *catalog, struct chunk_file *file, uint64_t offset, uint64_t end)
 {
     while (offset < end && catalog->version.major <= FORMAT_MAJOR) {
+        const uint8_t *bytes = view(file, offset, FILE_HEADER_BYTES, 0);
         struct chunk_header header;
         struct format_version version;
 
-        if (read_file_header(file, offset, &version)) {
+        if (bytes && file_header_decode(bytes, &version)) {
             if (version.major > FORMAT_MAJOR || version.minor >= catalog->version.minor)
                 catalog->version = version;
             catalog->has_unreleased_format |= version.major == 0 || version.minor < OLDEST_MINOR;

@@ -87,7 +87,7 @@ enum { STACKS_COLUMN_LIST(COLUMN_CONSTANT) };
     COLUMN(SOURCE_RUN, "run", TYPE_INTEGER) \
     /* 1 if --launcher gathered the source. */ \
     COLUMN(SOURCE_IS_GATHERED, "gathered", TYPE_INTEGER) \
-    /* 1 or 0. NULL in format 1.4, whose writer removed no secrets. */ \
+    /* 1 with --keep-secrets, or 0. NULL in format 1.4, which is redacted when read or copied. */ \
     COLUMN(SOURCE_SECRETS_KEPT, "secrets_kept", TYPE_INTEGER) \
     /* For an imported msprof folder: its start time, as text in an unknown time zone. */ \
     COLUMN(SOURCE_STATED_TIME, "stated_time", TYPE_STRING) \

@@ -1,9 +1,9 @@
 #include "report/format/iteration.h"
 
-#include <string.h>
 #include <strings.h>
 
 #include "base/array.h"
+#include "base/decimal.h"
 
 enum { MAX_NUMBER_DIGITS = 18 };
 
@@ -27,14 +27,11 @@ static bool parse_number(const char *rest, size_t size, int64_t *number)
         return true;
     while (i < size && strchr(" _-#:=", rest[i]))
         i++;
-    if (i == size || size - i > MAX_NUMBER_DIGITS)
-        return false;
-    for (*number = 0; i < size; i++) {
-        if (rest[i] < '0' || rest[i] > '9')
-            return false;
-        *number = *number * 10 + (rest[i] - '0');
-    }
-    return true;
+
+    struct slice digits = {rest + i, size - i};
+
+    return digits.size <= MAX_NUMBER_DIGITS && slice_is_digits(digits) &&
+           decimal_integer(digits, number);
 }
 
 struct iteration_mark iteration_mark_of(const char *name, size_t size, const char *chosen)

@@ -39,8 +39,7 @@ static void decode(struct report *report, size_t source, const struct chunk_plac
     struct columns *rows = &chunk->rows;
     uint64_t end = 0;
 
-    if (!report_read_chunk(report, source, place, COLUMN_BIT(STRING_ID) | COLUMN_BIT(STRING_TEXT),
-                           rows))
+    if (!report_read_chunk(report, source, place, COLUMN_BITS(STRING_ID, STRING_TEXT), rows))
         rows->rows = 0;
     else if (chunk->decoding_count > 0)
         report->decoded_text_bytes -= rows->text.size; /* the limit counts each chunk once */

@@ -88,10 +88,8 @@ static void load_source(struct report *report, size_t source)
         keep_row(report, TABLE_SOURCES, source, found ? scan.batch.values : none, 0);
 
     scan_end(&scan);
-    if (!row) {
-        report_allocated(report, false);
+    if (!report_allocated(report, row != NULL))
         return;
-    }
     report->sources.items[source].may_hold_secrets = row[SOURCE_SECRETS_KEPT] == VALUE_NULL;
     facts->job = report_resolve_name(report, source, row[SOURCE_JOB]);
     facts->host = report_resolve_name(report, source, row[SOURCE_HOST]);

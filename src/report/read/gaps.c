@@ -13,11 +13,11 @@ struct gap_sum {
     int64_t count, lost_rows, start_ns, end_ns;
 };
 
-static void add_to_sum(struct gap_sum *sum, struct report_gap gap, int64_t lost_rows)
+static void add_to_sum(struct gap_sum *sum, struct report_gap gap)
 {
     if (sum->count++ == 0)
         sum->start_ns = sum->end_ns = VALUE_NULL;
-    sum->lost_rows = value_add(sum->lost_rows, lost_rows);
+    sum->lost_rows = value_add(sum->lost_rows, gap.lost_rows);
     if (gap.start_ns == VALUE_NULL)
         return;
     sum->start_ns = sum->start_ns == VALUE_NULL ? gap.start_ns : MIN(sum->start_ns, gap.start_ns);
@@ -85,10 +85,10 @@ static void load_source(struct report *report, size_t source)
                                      lost_rows};
 
             if (lost_rows > 0) {
-                add_to_sum(&losses[cause], gap, lost_rows);
-                add_to_sum(&all_losses, gap, lost_rows);
+                add_to_sum(&losses[cause], gap);
+                add_to_sum(&all_losses, gap);
             } else if (cause == GAP_NO_SPACE) {
-                add_to_sum(&waits, gap, 0);
+                add_to_sum(&waits, gap);
             }
             if (lost_rows > 0 && start_ns != VALUE_NULL && start_ns < gap.end_ns)
                 report_allocated(report, ARRAY_PUSH(&report->gaps, gap));

@@ -1,7 +1,6 @@
 #include "report/read/launch_tasks.h"
 
 #include "base/number_list.h"
-#include "base/text.h"
 #include "report/read/reader_internal.h"
 
 /* Limits the size of --ranks times the task count, as each task takes a pass over that list. */

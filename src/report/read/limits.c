@@ -12,15 +12,18 @@
 enum { FREE_ROWS = 1 << 20, FREE_TEXT_BYTES = 16 << 20, FREE_FRAMES = 1 << 25 };
 enum { FRAMES_PER_BYTE = 1024 };
 
-struct allowance allowance_for(const struct report *report)
+void report_apply_limits(struct report *report)
 {
-    uint64_t size_bytes = getenv(NO_LIMITS) ? UINT64_C(1) << 48 : report->size_bytes;
+    uint64_t size_bytes = getenv(NO_LIMITS) ? UINT64_C(1) << 48 : report->size_bytes, rows = 0;
 
-    return (struct allowance){
+    report->allowance = (struct allowance){
         .rows = FREE_ROWS + MAX_ROWS_PER_BYTE * size_bytes,
         .text_bytes = FREE_TEXT_BYTES + MAX_TEXT_PER_BYTE * size_bytes,
         .frames = FREE_FRAMES + FRAMES_PER_BYTE * size_bytes,
     };
+    for (enum table table = 0; table < TABLE_COUNT; table++)
+        rows += report_row_estimate(report, table);
+    report_affords(report, rows, "many rows");
 }
 
 bool report_is_within(struct report *report, uint64_t amount, uint64_t allowed, const char *what)

@@ -72,8 +72,7 @@ static void load_chunk(struct report *report, size_t source, const struct chunk_
     struct columns *strings = &report->string_columns;
     size_t offset = 0;
 
-    if (!report_read_chunk(report, source, place, COLUMN_BIT(STRING_ID) | COLUMN_BIT(STRING_TEXT),
-                           strings))
+    if (!report_read_chunk(report, source, place, COLUMN_BITS(STRING_ID, STRING_TEXT), strings))
         return;
 
     const char *text = buffer_text(&strings->text);

@@ -260,22 +260,11 @@ static bool add_files(struct report *report, const char *path, uint64_t checked_
     return report->sources.count > 0;
 }
 
-static void apply_limits(struct report *report)
-{
-    uint64_t rows = 0;
-
-    for (enum table table = 0; table < TABLE_COUNT; table++)
-        rows += report_row_estimate(report, table);
-    report->allowance = allowance_for(report);
-    report_affords(report, rows, "many rows");
-}
-
 static void warn_of_unknown_columns(struct report *report, size_t source)
 {
     const struct source_state *state = &report->sources.items[source];
     const struct chunk_list *chunks = &state->chunks[TABLE_SCHEMA];
-    uint32_t wanted =
-        COLUMN_BIT(SCHEMA_TABLE) | COLUMN_BIT(SCHEMA_COLUMN) | COLUMN_BIT(SCHEMA_NAME);
+    uint32_t wanted = COLUMN_BITS(SCHEMA_TABLE, SCHEMA_COLUMN, SCHEMA_NAME);
     struct columns schema = {0};
     struct buffer unknown = {0};
 
@@ -325,7 +314,7 @@ struct report *report_open(const char *path, struct path_list *files, int fd,
                                             : error_no_memory(err);
 
     if (ok) {
-        apply_limits(report);
+        report_apply_limits(report);
         for (size_t source = 0; source < report->sources.count; source++)
             warn_of_unknown_columns(report, source);
         report_load_entities(report);

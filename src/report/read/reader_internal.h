@@ -78,7 +78,8 @@ struct report {
 
 /* Adds a warning that the report is incomplete. */
 void report_warn_of_defect(struct report *report, const char *format, ...) PRINTF_LIKE(2);
-struct allowance allowance_for(const struct report *report);
+/* Sets the allowance, and fails the report if it has too many rows. */
+void report_apply_limits(struct report *report);
 /* Returns whether `amount` is at most `allowed`. If not, fails the report. */
 bool report_is_within(struct report *report, uint64_t amount, uint64_t allowed, const char *what);
 /* Decodes a chunk with its stored ids and times. Returns false after damage or a failure. */

@@ -179,8 +179,7 @@ static bool read_ended(struct scan *scan, const struct chunk_place *place)
 {
     const struct table_schema *schema = schema_of(scan->table);
 
-    scan->open.wanted = scan->wanted | COLUMN_BIT(schema->start) | COLUMN_BIT(schema->duration) |
-                        COLUMN_BIT(COLUMN_KEY);
+    scan->open.wanted = scan->wanted | COLUMN_BITS(schema->start, schema->duration, COLUMN_KEY);
     return report_read_chunk(scan->report, scan->source, place, scan->open.wanted, &scan->batch) &&
            report_allocated(scan->report,
                             keyed_rows_take_open(&scan->open, &scan->batch, schema->duration)) &&

@@ -18,16 +18,6 @@ enum {
     MOST_NAMES = 1000,
 };
 
-static char *take_text(struct buffer *text)
-{
-    buffer_add(text, "", 1);
-    if (!text->failed)
-        return text->bytes;
-    buffer_free(text);
-    errno = ENOMEM;
-    return NULL;
-}
-
 /* Joins a path. `number` 1 turns run.kymo into run-recovered.kymo, and 2 adds "-recovered-2". */
 static char *join(const char *folder, const char *name, int number)
 {
@@ -39,8 +29,12 @@ static char *join(const char *folder, const char *name, int number)
                   (int)stem_size, name, number > 0 ? "-recovered" : "");
     if (number > 1)
         buffer_printf(&path, "-%d", number);
-    buffer_add_text(&path, name + stem_size);
-    return take_text(&path);
+    buffer_add(&path, name + stem_size, strlen(name + stem_size) + 1);
+    if (path.failed) {
+        buffer_free(&path);
+        errno = ENOMEM;
+    }
+    return path.bytes;
 }
 
 static bool holds_working_folder(const char *folder)

@@ -159,10 +159,9 @@ static bool rewrite(struct compaction *compaction, enum table table)
     }
     end_block(compaction);
     compaction->block->keyed = true;
-    if (keyed_rows_finish(&latest, &compaction->rows) && ok)
+    ok = keyed_rows_finish(&latest, &compaction->rows) && ok;
+    if (ok)
         keep_rows(compaction);
-    else
-        ok = false;
     end_block(compaction);
     return ok && !compaction->kept.failed;
 }

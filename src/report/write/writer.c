@@ -7,6 +7,7 @@
 
 #include "base/map.h"
 #include "base/name_cache.h"
+#include "base/secrets/redaction.h"
 #include "os/clock.h"
 #include "os/file.h"
 #include "os/output.h"
@@ -327,9 +328,8 @@ void writer_free(struct writer *writer)
     stop_thread(writer);
     for (struct block *block; (block = writer->queue); block_free(block))
         writer->queue = block->next;
-    for (size_t table = 0; table < COUNT_OF(writer->shared); table++)
-        block_free(writer->shared[table]);
     for (int table = 0; table < TABLE_COUNT; table++) {
+        block_free(writer->shared[table]);
         while (writer->spare[table])
             block_free(take_block(writer, (enum table)table, false));
     }
@@ -426,6 +426,23 @@ uint32_t writer_bytes(struct writer *writer, const char *bytes, size_t size)
 uint32_t writer_string(struct writer *writer, const char *text)
 {
     return text ? writer_bytes(writer, text, strlen(text)) : 0;
+}
+
+uint32_t writer_command(struct writer *writer, const char *text)
+{
+    struct slice line = slice_of(text);
+    struct buffer redacted = {0};
+
+    if (!redaction_may_change(line))
+        return writer_bytes(writer, line.bytes, line.size);
+    redaction_add_line(&redacted, line);
+    if (redacted.failed)
+        writer_fail_no_memory(writer);
+
+    uint32_t id = redacted.failed ? 0 : writer_bytes(writer, redacted.bytes, redacted.size);
+
+    buffer_free(&redacted);
+    return id;
 }
 
 /* Returns when a set that is stored now expires. Empties the cache once its ids are too old. */

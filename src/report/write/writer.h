@@ -50,6 +50,11 @@ void writer_free(struct writer *writer);
 uint32_t writer_bytes(struct writer *writer, const char *bytes, size_t size);
 uint32_t writer_string(struct writer *writer, const char *text);
 /*
+ * Like writer_string, but removes secrets first. Use this for command lines, and for the names of
+ * processes and threads, which programs often make from command lines.
+ */
+uint32_t writer_command(struct writer *writer, const char *text);
+/*
  * Always returns a new id, for a name that may never come again. After `expires_ns` only keyed rows
  * may use the id, so that --keep-last can drop the name.
  */

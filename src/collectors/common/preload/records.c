@@ -3,7 +3,7 @@
 #include "collectors/common/preload/heap.h"
 #include "os/clock.h"
 #include "os/proc.h"
-#include "report/write/commands.h"
+#include "report/write/writer.h"
 #include "unwind/walk.h"
 
 /* Growing the tree to fit one very deep stack may take it past its usual limit. */

@@ -12,7 +12,7 @@
 #include "os/proc.h"
 #include "record/perf/events.h"
 #include "record/sampling/handover.h"
-#include "report/write/commands.h"
+#include "report/write/writer.h"
 
 #define FIRST_REVIEW_NS (20 * NS_PER_MS)
 #define BUSY_REVIEW_NS (100 * NS_PER_MS)

@@ -3,7 +3,7 @@
 #include "os/clock.h"
 #include "os/proc.h"
 #include "record/processes/posix/evidence.h"
-#include "report/write/commands.h"
+#include "report/write/writer.h"
 
 void tasks_init(struct tasks *tasks, struct recording *recording, bool with_states,
                 struct task_sampler sampler)

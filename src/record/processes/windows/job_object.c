@@ -9,7 +9,7 @@
 #include "os/windows/system.h"
 #include "record/follower.h"
 #include "record/log.h"
-#include "report/write/commands.h"
+#include "report/write/writer.h"
 
 #define STARTING_NS NS_PER_SECOND
 

@@ -1,4 +1,21 @@
+#include "collectors/all.h"
 #include "command/record/command.h"
+
+static void add_names(struct buffer *out, const char *heading, unsigned collectors)
+{
+    buffer_add_text(out, heading);
+    for (int id = 0; collector_name(id); id++) {
+        if (collectors & COLLECTOR_BIT(id))
+            buffer_printf(out, " %s", collector_name(id));
+    }
+}
+
+static void add_collectors(struct buffer *out)
+{
+    add_names(out, "\nCollectors:\n  by default ", collectors_with(BY_DEFAULT));
+    add_names(out, "\n  with -t    ", ~collectors_with(BY_DEFAULT));
+    buffer_add_text(out, "\n");
+}
 
 const struct command record_command = {
     .name = "record",
@@ -16,6 +33,7 @@ const struct command record_command = {
         "  kymoprof record --ssh me@server -t heap -- ./app\n"
         "  srun -N2 -n4 kymoprof record -o job -- ./solver\n"
         "  kymoprof record --launcher 'mpirun -n 4' --keep-last 10m -o job.kymo -- ./solver\n",
+    .add_more_help = add_collectors,
     .runs_a_program = true,
     .run = record_run,
 };

@@ -101,9 +101,7 @@ const struct option record_option_table[] = {
      "the report; report%n.kymo by default. %h is the host, %p our pid,\n"
      "%r the rank, %j the job, %n the first free number, %q{VAR} a variable"},
     {'f', "force", NULL, "replace the report if it exists"},
-    {'t', "trace", "LIST",
-     "the collectors to run: cpu, python, nvtx, cuda, opencl, power and mpi by\n"
-     "default, and heap and wait",
+    {'t', "trace", "LIST", "the collectors to run, in place of those that run by default",
      .choice_at = collector_name},
     {'F', "frequency", "HZ", "samples for each second of CPU time; 1000 by default"},
     {0, "in-process", NULL, "sample from inside the program, for deep stacks that change fast"},

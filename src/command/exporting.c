@@ -6,12 +6,13 @@
 #include "os/terminal.h"
 
 const struct exporter exporters[] = {
-    {"perfetto", "the timeline, for ui.perfetto.dev", export_perfetto, true},
-    {"chrome", "the timeline, as trace event JSON", export_chrome, false},
-    {"pprof", "samples by stack, for pprof", export_pprof, true},
-    {"folded", "samples by stack, for flame graph tools", export_folded, false},
-    {"sqlite", "every table of `kymoprof sql`", export_sqlite, true},
-    {"html", "the viewer as one file, which opens from disk", export_html, false},
+    {"perfetto", "the timeline, for ui.perfetto.dev", export_perfetto, .is_binary = true},
+    {"chrome", "the timeline, as trace event JSON", export_chrome},
+    {"pprof", "samples by stack, for pprof", export_pprof, .is_binary = true},
+    {"folded", "samples by stack, for flame graph tools", export_folded},
+    {"sqlite", "every table of `kymoprof sql`", export_sqlite, .is_binary = true,
+     .keeps_coverage = true},
+    {"html", "the viewer as one file, which opens from disk", export_html, .keeps_coverage = true},
     {0},
 };
 
@@ -25,6 +26,21 @@ const struct exporter *exporter_find(const char *name, struct error *err)
     int index = choose_name(name, exporter_name_at, "export type", err);
 
     return index < 0 ? NULL : &exporters[index];
+}
+
+/* A capture window is no loss to warn of, as the user chose it. */
+static void warn_of_losses(struct report *report)
+{
+    const struct report_loss *loss;
+
+    for (size_t i = 0; (loss = report_loss(report, i)); i++) {
+        if (!loss->process && (loss->effect == LOSS_EVENTS || loss->effect == LOSS_RECORDING) &&
+            strcmp(report_text(report, loss->cause), CAUSE_CAPTURE_WINDOW) != 0) {
+            report_warn(report, "events are missing, and the export can't say so: %s",
+                        report_text(report, loss->detail));
+            return;
+        }
+    }
 }
 
 static bool write_output(const struct export_job *job, const char *path,
@@ -54,6 +70,8 @@ bool export_job_run(const struct export_job *job, struct error *err)
 
     if (ok && path && plan_includes(&plan, path))
         ok = error_set(err, "%s is the file being exported; choose another name with -o", path);
+    if (ok && !job->exporter->keeps_coverage)
+        warn_of_losses(request.report);
     ok = ok && write_output(job, path, &request, err);
     close_report(request.report);
     plan_free(&plan);

@@ -7,7 +7,7 @@
 struct exporter {
     const char *name, *help;
     export_function *write;
-    bool is_binary;
+    bool is_binary, keeps_coverage;
 };
 
 struct export_job {

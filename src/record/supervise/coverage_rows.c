@@ -225,7 +225,7 @@ static void describe_troubles(const struct troubles *troubles, struct coverage *
     coverage_note_loss(
         coverage, COVERAGE_PARTIAL,
         (struct loss){"process_incomplete", LOSS_MINOR, "processes", troubles->count},
-        "Data is missing for {process|processes}; their rows in `stats -r coverage` tell why.");
+        "Data is missing for {process; its row in `stats -r coverage` tells|processes; their rows in `stats -r coverage` tell} why.");
     if (troubles->first_pid)
         coverage_note_loss(coverage, COVERAGE_PARTIAL,
                            (struct loss){"process_missed", LOSS_BLIND_SPOT}, "For process %d: %s",

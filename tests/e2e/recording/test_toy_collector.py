@@ -11,6 +11,7 @@ from harness import (
     SOURCE,
     coverage,
     coverage_of_processes,
+    kymoprof,
     needs_nvtx,
     needs_perf,
     program,
@@ -41,6 +42,19 @@ def test_its_records_become_rows_and_its_losses_coverage():
     assert coverage("toy")["detail"].startswith("3 levels. 1 level was left out for being negative")
     [own] = [row for row in coverage_of_processes("toy") if row[2].startswith("3 levels.")]
     assert own[1] == "partial"
+
+
+def test_the_help_lists_it():
+    assert re.search(r"\n  with -t +heap wait toy\b", run(TOY, "help", "record").stdout)
+
+
+@pytest.mark.parametrize("kind", ["chrome", "perfetto", "pprof", "folded", "sqlite", "html"])
+def test_an_export_without_coverage_warns_of_its_losses(kind):
+    warning = "the export can't say so: 1 level was left out for being negative"
+    for level, is_lost in (("1", False), ("-1", True)):
+        record_toy("-t", "toy", LEVELS, level)
+        messages = kymoprof("export", "--type", kind, "-f", "-o", "out", REPORT).stderr
+        assert (warning in messages) == (is_lost and kind not in ("sqlite", "html"))
 
 
 def test_a_kymoprof_that_lacks_it_words_its_losses_from_their_rows():

@@ -1,3 +1,4 @@
+#include "record/supervise/doctor.h"
 #include "collectors/all.h"
 #include "command/connecting.h"
 #include "command/reading.h"

@@ -114,9 +114,5 @@ void collector_describe_losses(const struct collector_run *run, const _Atomic in
 bool examination_has_agent(struct examination *exam);
 /* Reports `exam->result` under the name `check`, and clears it for the next check. */
 void examination_conclude(struct examination *exam, const char *check);
-/* Checks whether each collector would work here, and calls `tell` once for each check. */
-void doctor_examine(const struct collector_list *list,
-                    void (*tell)(void *context, const char *check, const struct coverage *result),
-                    void *context);
 
 #endif

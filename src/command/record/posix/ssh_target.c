@@ -6,6 +6,7 @@
 #include "command/record/news.h"
 #include "command/record/places.h"
 #include "record/log.h"
+#include "record/supervise/doctor.h"
 
 static void send_check(void *ends, const char *check, const struct coverage *result)
 {

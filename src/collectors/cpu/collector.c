@@ -28,14 +28,6 @@ static const struct loss_counter losses[] = {
     {0},
 };
 
-static const char *why_at_ticks(const struct recording *recording)
-{
-    return recording->follows_processes
-               ? ", as a thread that is short or switches often is sampled at the kernel's tick, "
-                 "and before Linux 5.13 every thread is"
-               : ", as without a perf event a thread is sampled at the kernel's tick";
-}
-
 static void describe_agent_samples(const struct collector_run *run, struct process *process,
                                    struct coverage *coverage)
 {
@@ -43,16 +35,19 @@ static void describe_agent_samples(const struct collector_run *run, struct proce
     const _Atomic int64_t *counts = collector_counts(run, process);
     struct short_text samples =
         text_quantity(preload_stacks(counts, FROM_SAMPLER), "sample", "samples");
+    const char *why_at_ticks =
+        recording->follows_processes
+            ? ", as a thread that is short or switches often is sampled at the kernel's tick, "
+              "and before Linux 5.13 every thread is"
+            : ", as without a perf event a thread is sampled at the kernel's tick";
 
     if (counts[COUNT_SAMPLES_TAKEN] >= SAMPLES_FOR_A_RATE)
-        coverage_note(coverage, COVERAGE_COLLECTED,
-                      "%s taken in-process; asked for %d Hz, got %.0f per CPU second%s.",
-                      samples.text, recording->options->frequency_hz,
-                      (double)counts[COUNT_SAMPLES_TAKEN] * 1e9 /
-                          (double)MAX(counts[COUNT_SAMPLED_NS], 1),
-                      counts[COUNT_SAMPLES_AT_TICK] * 10 > counts[COUNT_SAMPLES_TAKEN]
-                          ? why_at_ticks(recording)
-                          : "");
+        coverage_note(
+            coverage, COVERAGE_COLLECTED,
+            "%s taken in-process; asked for %d Hz, got %.0f per CPU second%s.", samples.text,
+            recording->options->frequency_hz,
+            (double)counts[COUNT_SAMPLES_TAKEN] * 1e9 / (double)MAX(counts[COUNT_SAMPLED_NS], 1),
+            counts[COUNT_SAMPLES_AT_TICK] * 10 > counts[COUNT_SAMPLES_TAKEN] ? why_at_ticks : "");
     else
         coverage_note(coverage, COVERAGE_COLLECTED, "%s taken in-process.", samples.text);
     if (counts[COUNT_BLIND_TO_KERNEL] > 0)

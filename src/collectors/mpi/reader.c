@@ -38,14 +38,6 @@ struct mpi_thread {
 
 static void abandon_thread(void *reader, void *state);
 
-/* This runs at the first record, so that a report without MPI has none of its strings. */
-static void prepare(struct mpi_reader *reader)
-{
-    reader->api = writer_string(reader->agent.writer, API_MPI);
-    reader->sent = writer_string(reader->agent.writer, "sent");
-    reader->received = writer_string(reader->agent.writer, "received");
-}
-
 static int64_t known(int64_t value)
 {
     return value < 0 ? VALUE_NULL : value;
@@ -256,8 +248,12 @@ static uint32_t read_records(void *context, void *state, const uint8_t *bytes, u
     struct mpi_run run;
     uint32_t used = 0;
 
-    if (!reader->api)
-        prepare(reader);
+    /* These strings wait for the first record, so that a report without MPI has none of them. */
+    if (!reader->api) {
+        reader->api = writer_string(reader->agent.writer, API_MPI);
+        reader->sent = writer_string(reader->agent.writer, "sent");
+        reader->received = writer_string(reader->agent.writer, "received");
+    }
     while (size - used >= sizeof record) {
         /* Copied, as the target could change it between a check and a use. */
         memcpy(&record, bytes + used, sizeof record);

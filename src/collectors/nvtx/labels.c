@@ -24,10 +24,9 @@ void labels_expire(struct labels *labels, int64_t now_ns)
         return;
     memset(labels->cache, 0, sizeof labels->cache);
     name_cache_free(&labels->passing_names);
-    labels->expires_ns =
-        now_ns + (limits.keep_ns && !limits.max_bytes ? limits.keep_ns / 2 : NS_PER_SECOND);
-    if (!limits.keep_ns)
-        labels->expires_ns = INT64_MAX;
+    labels->expires_ns = limits.keep_ns
+                             ? now_ns + (limits.max_bytes ? NS_PER_SECOND : limits.keep_ns / 2)
+                             : INT64_MAX;
 }
 
 static uint32_t name_id(struct labels *labels, const char *name, size_t size)

@@ -157,8 +157,7 @@ static void begin_range(struct ranges *ranges, struct range_thread *thread,
     };
     if (range->in_window)
         add_args(&range->args, label.args);
-    thread->agent.counts[COUNT_RANGES] += range->in_window;
-    thread->agent.counts[COUNT_OUTSIDE] += !range->in_window;
+    thread->agent.counts[range->in_window ? COUNT_RANGES : COUNT_OUTSIDE]++;
     thread->agent.counts[COUNT_ITERATIONS] += mark.strength > 0;
 }
 

@@ -119,6 +119,7 @@ static void describe_findings(const struct sensor_findings *findings, const char
 {
     int others = findings->others - findings->still;
     bool has_power = findings->gpus + others > 0;
+    enum coverage_status flawed = has_power ? COVERAGE_PARTIAL : COVERAGE_UNAVAILABLE;
 
     if (findings->gpus > 0)
         coverage_note(coverage, COVERAGE_COLLECTED, "NVML gives the power of %s.",
@@ -127,17 +128,16 @@ static void describe_findings(const struct sensor_findings *findings, const char
         coverage_note(coverage, COVERAGE_COLLECTED, "RAPL and hwmon give the power of %s.",
                       text_quantity(others, "device", "devices").text);
     if (findings->still > 0)
-        coverage_note(coverage, has_power ? COVERAGE_PARTIAL : COVERAGE_UNAVAILABLE,
+        coverage_note(coverage, flawed,
                       "The energy counter of %s%s does not move, as in some virtual machines; "
                       "record on bare hardware.",
                       findings->first_still.name, findings->still > 1 ? ", among others," : "");
     if (findings->is_starting)
-        coverage_note(coverage, has_power ? COVERAGE_PARTIAL : COVERAGE_UNAVAILABLE,
+        coverage_note(coverage, flawed,
                       "NVML was slow to start, and has not answered; run nvidia-persistenced, or "
                       "wait for it with `--require power`.");
     if (*findings->problems.detail)
-        coverage_note(coverage, has_power ? COVERAGE_PARTIAL : COVERAGE_UNAVAILABLE, "%s",
-                      findings->problems.detail);
+        coverage_note(coverage, flawed, "%s", findings->problems.detail);
     if (!*coverage->detail)
         coverage_note(coverage, COVERAGE_UNAVAILABLE, "%s", when_none);
     if (!has_power && findings->has_clocks_or_temperatures)

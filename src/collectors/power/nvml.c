@@ -52,16 +52,6 @@ enum nvml_news nvml_helper_next(struct nvml_helper *helper, int64_t deadline_ns,
     return NVML_SPOKE;
 }
 
-struct device_identity nvml_identity(const struct sensor_message *message)
-{
-    struct device_identity identity = {.ordinal = message->device};
-
-    memcpy(identity.uuid, message->uuid, sizeof identity.uuid - 1);
-    memcpy(identity.name, message->text, sizeof identity.name - 1);
-    memcpy(identity.pci_address, message->pci_address, sizeof identity.pci_address);
-    return identity;
-}
-
 void nvml_helper_end(struct nvml_helper *helper)
 {
     if (helper->fd < 0)

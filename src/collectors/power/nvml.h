@@ -3,7 +3,6 @@
 #define KYMOPROF_COLLECTORS_POWER_NVML_H
 
 #include "record/coverage.h"
-#include "record/devices.h"
 #include "wire/sensor.h"
 
 struct nvml_helper {
@@ -22,7 +21,6 @@ void nvml_helper_ask(struct nvml_helper *helper);
 /* The next message, if one comes by `deadline_ns`. Its texts end in a NUL. */
 enum nvml_news nvml_helper_next(struct nvml_helper *helper, int64_t deadline_ns,
                                 struct sensor_message *message);
-struct device_identity nvml_identity(const struct sensor_message *message);
 void nvml_helper_end(struct nvml_helper *helper);
 
 /* The rest is implemented once for each system. */

@@ -38,9 +38,12 @@ static void end_round(struct sensors *sensors)
 
 static void handle(struct sensors *sensors, const struct sensor_message *message)
 {
-    struct device_identity identity = nvml_identity(message);
+    struct device_identity identity = {.ordinal = message->device};
     struct meter *meter = &sensors->gpu_meters[message->device];
 
+    memcpy(identity.uuid, message->uuid, sizeof identity.uuid - 1);
+    memcpy(identity.name, message->text, sizeof identity.name - 1);
+    memcpy(identity.pci_address, message->pci_address, sizeof identity.pci_address);
     if (message->kind == SENSOR_DEVICE) {
         meter->device = number_of(sensors, &identity);
     } else if (message->kind == SENSOR_INSTANCE) {

@@ -129,13 +129,6 @@ static bool has_file(const char *folder, const char *name)
     return file_exists(path);
 }
 
-/* On xe, channel 1 is the card and channel 2 the package on it. Some cards meter only the latter.
- */
-static int gpu_power_channel(const char *folder)
-{
-    return !has_file(folder, "energy1_input") && has_file(folder, "energy2_input") ? 2 : 1;
-}
-
 static void add_gpu(struct search *search, const char *folder, const char *chip)
 {
     struct sysfs_sensor sensor = {0};
@@ -150,7 +143,10 @@ static void add_gpu(struct search *search, const char *folder, const char *chip)
 
     snprintf(sensor.identity.pci_address, sizeof sensor.identity.pci_address, "%s",
              text_base_name(device ? device : folder));
-    add_power_files(search, &sensor, folder, gpu_power_channel(folder));
+    /* On xe, channel 1 is the card and 2 is its package. Some cards meter only the package. */
+    add_power_files(search, &sensor, folder,
+                    !has_file(folder, "energy1_input") && has_file(folder, "energy2_input") ? 2
+                                                                                            : 1);
     add_file(&sensor, QUANTITY_TEMPERATURE, 1e-3, folder, "temp1_input");
     add_file(&sensor, QUANTITY_TEMPERATURE, 1e-3, folder, "temp2_input");
     add_file(&sensor, QUANTITY_SM_CLOCK, 1e-6, folder, "freq1_input");

@@ -141,21 +141,18 @@ static int64_t thread_key_of(struct device_process *process, uint32_t inner_tid)
 
 static void note_kept(struct device_process *process, int64_t opened_ns, int64_t correlation)
 {
-    size_t age = 0, known = MIN(process->opening_count, REMEMBERED_OPENINGS);
+    for (size_t age = 1; age <= MIN(process->opening_count, REMEMBERED_OPENINGS); age++) {
+        struct opening *known =
+            &process->openings[(process->opening_count - age) % REMEMBERED_OPENINGS];
 
-    while (age < known &&
-           process->openings[(process->opening_count - 1 - age) % REMEMBERED_OPENINGS].opened_ns !=
-               opened_ns)
-        age++;
-
-    size_t slot = (age < known ? process->opening_count - 1 - age : process->opening_count++) %
-                  REMEMBERED_OPENINGS;
-
-    process->openings[slot].opened_ns = opened_ns;
-    process->openings[slot].first =
-        age < known ? MIN(process->openings[slot].first, correlation) : correlation;
-    process->openings[slot].last =
-        age < known ? MAX(process->openings[slot].last, correlation) : correlation;
+        if (known->opened_ns == opened_ns) {
+            *known = (struct opening){opened_ns, MIN(known->first, correlation),
+                                      MAX(known->last, correlation)};
+            return;
+        }
+    }
+    process->openings[process->opening_count++ % REMEMBERED_OPENINGS] =
+        (struct opening){opened_ns, correlation, correlation};
 }
 
 bool calls_window_kept(const struct device_process *process, int64_t correlation)

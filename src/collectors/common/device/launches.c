@@ -109,15 +109,6 @@ void launches_add(struct device_process *process, const struct device_event *eve
     }
 }
 
-/* The start of unfinished work is unknown, so the start of its call stands in. */
-static struct wire_work as_unfinished(const struct launch *launch)
-{
-    struct wire_work work = launch->work;
-
-    work.end_ns = 0;
-    return work;
-}
-
 /* Writes only the oldest launch of each stream. The others wait behind it, and may be very many. */
 void launches_announce(struct device_process *process, int64_t before_ns)
 {
@@ -134,8 +125,10 @@ void launches_announce(struct device_process *process, int64_t before_ns)
         if (!launch || launch->key || !launch->in_window || launch->work.start_ns >= before_ns)
             continue;
 
-        struct wire_work work = as_unfinished(launch);
+        struct wire_work work = launch->work;
 
+        /* The start of unfinished work is unknown, so the start of its call stands in. */
+        work.end_ns = 0;
         launch->key = writer_new_key(process->reader->agent.writer);
         work_write(process, &work, launch->name, launch->key);
     }
@@ -147,10 +140,9 @@ void launches_abandon(struct device_process *process)
 
     for (size_t position = 0; (launch = map_next_pointer(&process->launches, &position));
          free(launch)) {
-        struct wire_work work = as_unfinished(launch);
-
+        launch->work.end_ns = 0;
         if (launch->is_launched && launch->in_window)
-            work_write_last(process, &work, launch->name, launch->key);
+            work_write_last(process, &launch->work, launch->name, launch->key);
     }
     map_free(&process->launches);
 }

@@ -76,7 +76,7 @@ static void apply(struct device_process *process, const struct wire_memory *chan
     change_level(process, change->device, change->bytes, change->time_ns);
 }
 
-static void apply_before(struct device_process *process, int64_t before_ns)
+void memory_apply(struct device_process *process, int64_t before_ns)
 {
     size_t done = 0;
 
@@ -91,29 +91,18 @@ static void apply_before(struct device_process *process, int64_t before_ns)
                 process->memory_changes.count * sizeof *process->memory_changes.items);
 }
 
-static void restate_level(struct device_process *process, int32_t device, int64_t time_ns)
-{
-    struct memory_level *level = level_of(process, device);
-
-    if (level->written_ns && is_in_window(process, time_ns) &&
-        options_want_restating(process->reader->agent.recording->options,
-                               value_subtract(time_ns, level->written_ns)))
-        write_row(process, device, time_ns);
-}
-
 void memory_write(struct device_process *process, int64_t before_ns)
 {
-    apply_before(process, before_ns);
+    memory_apply(process, before_ns);
     for (int32_t device = WIRE_UNKNOWN; device < MAX_PROCESS_DEVICES; device++) {
-        write_level(process, device, before_ns);
-        restate_level(process, device, before_ns);
-    }
-}
+        const struct memory_level *level = level_of(process, device);
 
-void memory_write_all(struct device_process *process, int64_t end_ns)
-{
-    apply_before(process, INT64_MAX);
-    memory_write(process, end_ns);
+        write_level(process, device, before_ns);
+        if (level->written_ns && is_in_window(process, before_ns) &&
+            options_want_restating(process->reader->agent.recording->options,
+                                   value_subtract(before_ns, level->written_ns)))
+            write_row(process, device, before_ns);
+    }
 }
 
 void memory_add(struct device_process *process, const struct device_event *event)
@@ -124,5 +113,5 @@ void memory_add(struct device_process *process, const struct device_event *event
         change.time_ns = event->time_ns;
     process->agent.counts[COUNT_DROPPED] += !ARRAY_PUSH(&process->memory_changes, change);
     if (process->memory_changes.count == MAX_WAITING_CHANGES)
-        apply_before(process, INT64_MAX);
+        memory_apply(process, INT64_MAX);
 }

@@ -72,7 +72,7 @@ struct device_process {
     struct map thread_keys; /* by the tid that the process itself sees */
     struct map announced_calls;
     uint64_t latest_correlation;
-    struct {
+    struct opening {
         int64_t opened_ns, first, last; /* the correlations of the calls that a window kept */
     } openings[REMEMBERED_OPENINGS];
     size_t opening_count;
@@ -155,9 +155,10 @@ void launches_abandon(struct device_process *process);
 
 /* memory.c */
 void memory_add(struct device_process *process, const struct device_event *event);
+/* Sorts the changes from before `before_ns`, and applies them to the levels. */
+void memory_apply(struct device_process *process, int64_t before_ns);
 /* Also the levels that stood when the capture window opened, if that was before `before_ns`. */
 void memory_write(struct device_process *process, int64_t before_ns);
-void memory_write_all(struct device_process *process, int64_t end_ns);
 
 /* pauses.c */
 /* Writes the times in which the capture window was closed. */

@@ -255,11 +255,6 @@ static void handle(struct device_process *process, struct device_thread *thread,
     }
 }
 
-static bool is_own_api(const struct device_api_facts *facts, uint32_t api)
-{
-    return api - facts->first_api < APIS_PER_COLLECTOR && facts->api_names[api - facts->first_api];
-}
-
 static uint32_t read_records(void *context, void *state, const uint8_t *bytes, uint32_t size,
                              uint64_t until)
 {
@@ -274,8 +269,11 @@ static uint32_t read_records(void *context, void *state, const uint8_t *bytes, u
 
         /* Copied, as the target could change it between a check and a use. */
         memcpy(&record, bytes + used, sizeof record);
+
+        uint32_t api = record.domain - reader->api->first_api;
+
         if (record.kind < RECORD_CALL_BEGIN || record.kind >= RECORD_KIND_LIMIT ||
-            !is_own_api(reader->api, record.domain) || record.time > until ||
+            api >= APIS_PER_COLLECTOR || !reader->api->api_names[api] || record.time > until ||
             device_record_size(record.kind, record.name_bytes) > size - used)
             break;
 
@@ -362,7 +360,8 @@ static void abandon_process(struct device_process *process, int64_t end_ns)
 {
     add_waiting(process, INT64_MAX);
     launches_abandon(process);
-    memory_write_all(process, end_ns);
+    memory_apply(process, INT64_MAX);
+    memory_write(process, end_ns);
     pauses_write(process, end_ns, true);
     set_capturing(process, false, process->reader->agent.clock->latest.monotonic_ns);
 

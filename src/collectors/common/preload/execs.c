@@ -17,14 +17,6 @@ void execs_cancel(struct preload_reader *reader, int pid)
     }
 }
 
-/* Perf events show every exec except that of a set-uid program, which looks like an exit. */
-static void settle_with_perf(struct process *latest, struct expected_exec exec)
-{
-    if ((latest->start_ns < exec.time_ns || (latest->traits & TRAIT_FORKED)) &&
-        latest->end_ns != VALUE_NULL)
-        latest->traits |= TRAIT_ESCAPED;
-}
-
 /* A program that is only slow to start takes over the row when its agent connects. */
 static void settle_by_polling(const struct collector_run *run, struct process *latest,
                               struct expected_exec exec)
@@ -58,10 +50,13 @@ void execs_settle(struct preload_reader *reader, bool is_last)
 
         struct process *latest = registry_hold_latest(registry, exec.pid, exec.time_ns);
 
-        if (latest && recording->follows_processes)
-            settle_with_perf(latest, exec);
-        else if (latest)
+        /* Perf events show every exec except that of a set-uid program, which looks like an exit.
+         */
+        if (latest && !recording->follows_processes)
             settle_by_polling(reader->agent.run, latest, exec);
+        else if (latest && latest->end_ns != VALUE_NULL &&
+                 (latest->start_ns < exec.time_ns || (latest->traits & TRAIT_FORKED)))
+            latest->traits |= TRAIT_ESCAPED;
         registry_release(registry, latest);
     }
     reader->execs.count = kept;

@@ -1,4 +1,5 @@
-#include "collectors/common/preload/heap.h"
+/* Enters heap events in a process's ledger, and writes its sites and the counter `heap`. */
+#include "collectors/common/preload/state.h"
 
 /* The interval of the counter `heap` grows with the process's age, between these bounds. */
 #define SHORTEST_INTERVAL_NS NS_PER_MS

@@ -3,9 +3,7 @@
 #include <pthread.h>
 #include <semaphore.h>
 #include <stdlib.h>
-#include <time.h>
 
-#include "base/text.h"
 #include "os/clock.h"
 
 #define BEAT_NS (25 * NS_PER_MS)
@@ -30,7 +28,7 @@ static int64_t work_ns(const struct heartbeat *heartbeat)
         struct timespec used;
 
         if (heartbeat->clocks[i] && clock_gettime(heartbeat->clocks[i], &used) == 0)
-            sum_ns += used.tv_sec * NS_PER_SECOND + used.tv_nsec;
+            sum_ns += timespec_to_ns(used);
     }
     return sum_ns;
 }

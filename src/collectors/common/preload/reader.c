@@ -1,6 +1,5 @@
-#include "collectors/common/preload/reader.h"
+#include "collectors/common/preload/state.h"
 
-#include "collectors/common/preload/heap.h"
 #include "record/naming/stacks.h"
 #include "record/sampling/pause.h"
 
@@ -60,7 +59,9 @@ static void close_reader(void *context)
     execs_settle(reader, true);
     stack_writer_free(reader->stack_writer);
     heartbeat_free(reader->heartbeat);
-    threads_free(&reader->threads);
+    free(reader->threads.all.items);
+    free(reader->threads.due.items);
+    buffer_free(&reader->threads.status);
     free(reader->execs.items);
     free(reader->by_next_time.items);
 }
@@ -71,8 +72,7 @@ static bool open_process(void *state)
 
     if (!(process->trees = calloc(1, sizeof *process->trees)))
         return false;
-    process->trees->process_key = process->agent.key;
-    process->trees->generated = (struct generated_code){.pid = process->agent.pid};
+    *process->trees = (struct stack_trees){process->agent.key, {.pid = process->agent.pid}};
     return true;
 }
 

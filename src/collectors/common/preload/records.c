@@ -1,6 +1,6 @@
 /* Takes a process's records from all its rings in time order, checks them, and hands them on. */
 #include "base/hash.h"
-#include "collectors/common/preload/heap.h"
+#include "collectors/common/preload/state.h"
 #include "os/clock.h"
 #include "os/proc.h"
 #include "report/write/writer.h"
@@ -45,12 +45,12 @@ static bool take_mapping(struct reading at, struct message *message)
     struct wire_mapping *mapping = &message->mapping;
     uint32_t slot = message->header.node;
 
-    while (slot < MAX_CODE_MAPPINGS && at.process->mapping_hashes.count <= slot) {
+    if (slot >= MAX_CODE_MAPPINGS)
+        return false;
+    while (at.process->mapping_hashes.count <= slot) {
         if (!ARRAY_PUSH(&at.process->mapping_hashes, 0))
             return false;
     }
-    if (slot >= MAX_CODE_MAPPINGS)
-        return false;
     mapping->build_id_bytes = MIN(mapping->build_id_bytes, sizeof mapping->build_id);
     mapped_path_resolve(at.process->agent.pid, mapping, path, MAX_PRELOAD_TEXT_BYTES);
     message->header.text_bytes = (uint16_t)strlen(path);
@@ -205,40 +205,27 @@ static bool take_message(struct reading at, struct preload_record header, const 
     if ((header.kind == PRELOAD_SAMPLE || header.kind == PRELOAD_WAIT_BEGIN) &&
         !knows_node(at.ring, header.node))
         return false;
-    switch (header.kind) {
-    case PRELOAD_SAMPLE:
+    if (header.kind == PRELOAD_SAMPLE)
         take_sample(at, &message, time_ns);
-        return true;
-    case PRELOAD_WAIT_BEGIN:
+    else if (header.kind == PRELOAD_WAIT_BEGIN)
         waits_begin(at.reader, at.ring, &header, (int64_t)message.words[0], text_of(&message));
-        return true;
-    case PRELOAD_WAIT_END:
+    else if (header.kind == PRELOAD_WAIT_END)
         waits_end(at.reader, at.process, at.ring, time_ns, (int64_t)message.words[0]);
-        return true;
-    case PRELOAD_THREAD:
+    else if (header.kind == PRELOAD_THREAD)
         take_thread(at, &message, time_ns);
-        return true;
-    case PRELOAD_PROCESS:
+    else if (header.kind == PRELOAD_PROCESS)
         take_description(at, &message);
-        return true;
-    case PRELOAD_STEP_BACK:
+    else if (header.kind == PRELOAD_STEP_BACK)
         take_step_back(at, message.words[0], time_ns);
-        return true;
-    case PRELOAD_EXEC:
-    case PRELOAD_EXEC_FAILED:
+    else if (header.kind == PRELOAD_EXEC || header.kind == PRELOAD_EXEC_FAILED)
         take_exec(at, &message, time_ns);
-        return true;
-    default:
+    else
         return take_definition(at, &message);
-    }
+    return true;
 }
 
-static bool is_among(unsigned kind, uint32_t kinds)
-{
-    return kinds >> (kind - PRELOAD_ALLOCATE) & 1;
-}
-
-#define KIND(name) (UINT32_C(1) << (PRELOAD_##name - PRELOAD_ALLOCATE))
+#define KIND_BIT(kind) (UINT32_C(1) << ((kind)-PRELOAD_ALLOCATE))
+#define KIND(name) KIND_BIT(PRELOAD_##name)
 #define GAINS (KIND(ALLOCATE) | KIND(MAP) | KIND(REMAP_TO) | KIND(OPEN))
 #define LOSSES                                                                                     \
     (KIND(FREE) | KIND(REALLOC_FROM) | KIND(UNMAP) | KIND(REMAP_FROM) | KIND(MOVE_FAILED) |        \
@@ -262,9 +249,9 @@ static __attribute__((noinline)) uint32_t take_record(struct reading at,
     if (header.kind < PRELOAD_ALLOCATE || header.kind >= PRELOAD_KIND_LIMIT || size > available ||
         header.text_bytes > MAX_PRELOAD_TEXT_BYTES)
         return 0;
-    if (!is_among(header.kind, GAINS | LOSSES))
+    if (!(KIND_BIT(header.kind) & (GAINS | LOSSES)))
         return take_message(at, header, bytes, size) ? size : 0;
-    if (is_among(header.kind, GAINS) && !knows_node(at.ring, header.node))
+    if ((KIND_BIT(header.kind) & GAINS) && !knows_node(at.ring, header.node))
         return 0;
     if (size > offsetof(struct preload_event, first))
         memcpy(&event.first, bytes + offsetof(struct preload_event, first), sizeof event.first);
@@ -279,6 +266,22 @@ static void publish_tail(struct preload_reader *reader, struct preload_ring *rin
     reader->agent.recording->area->header->progress += ring->published_tail != ring->cursor.tail;
     ring->published_tail = ring->cursor.tail;
     cursor_set_tail(&ring->cursor, ring->cursor.tail);
+}
+
+/*
+ * The fast path, for a free or for an allocation at a known site. Looking a block up is mostly a
+ * cache miss, so its slot is prefetched now and used when the queue is full.
+ */
+static inline void queue_block(struct preload_reader *reader, struct preload_process *process,
+                               struct queued_block block)
+{
+    const struct heap_blocks *blocks = &process->ledger.blocks;
+
+    if (blocks->slots)
+        __builtin_prefetch(&blocks->slots[heap_blocks_home(blocks, block.address)], 1);
+    reader->queue[reader->queue_count] = block;
+    if (++reader->queue_count == HEAP_QUEUE_SIZE)
+        heap_enter_queued(reader, process);
 }
 
 /*
@@ -306,9 +309,9 @@ static inline uint32_t queue_blocks(struct reading at, const uint8_t *bytes, uin
 
         if (event.header.time > until || !(is_free || site))
             break;
-        heap_queue(at.reader, at.process,
-                   (struct queued_block){event.header.time, event.first, event.second, site,
-                                         event.header.flags});
+        queue_block(at.reader, at.process,
+                    (struct queued_block){event.header.time, event.first, event.second, site,
+                                          event.header.flags});
         used += preload_record_size(is_free ? PRELOAD_FREE : PRELOAD_ALLOCATE, 0);
     }
     return used;

@@ -9,7 +9,6 @@
 #include "collectors/common/preload/heartbeat.h"
 #include "collectors/common/preload/ledger.h"
 #include "collectors/common/preload/tree.h"
-#include "record/recording.h"
 
 struct stack_writer;
 

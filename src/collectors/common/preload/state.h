@@ -121,6 +121,20 @@ void execs_cancel(struct preload_reader *reader, int pid);
 /* Call after the agents that have connected were given their processes. */
 void execs_settle(struct preload_reader *reader, bool is_last);
 
+/* heap.c */
+/*
+ * Enters the queued blocks. Call it before handling any other record, and before reading another
+ * process.
+ */
+void heap_enter_queued(struct preload_reader *reader, struct preload_process *process);
+/* Enters any heap event. The caller has checked the event's node. */
+void heap_take(struct preload_reader *reader, struct preload_process *process,
+               struct preload_ring *ring, const struct preload_event *event);
+/* Writes what has changed. */
+void heap_flush(struct preload_reader *reader, struct preload_process *process, bool is_last);
+/* Writes the last value of the counter `heap` again, if --keep-last would otherwise drop it. */
+void heap_restate(struct preload_reader *reader, struct preload_process *process, int64_t now_ns);
+
 /* threads.c */
 /* The id of the name for a row of `threads`. */
 uint32_t threads_name(const struct recording *recording, const char *text);
@@ -138,7 +152,6 @@ void threads_drop_all(struct preload_reader *reader, struct preload_process *pro
                       int64_t time_ns);
 /* Call at the end of each drain. True if samples came since the last call. */
 bool threads_review(struct preload_reader *reader);
-void threads_free(struct sampled_threads *threads);
 
 /* waits.c */
 void waits_begin(struct preload_reader *reader, struct preload_ring *ring,

@@ -3,7 +3,6 @@
  * timer while it is busy. A thread that uses CPU time but sends no samples is given back to perf's
  * sampler.
  */
-
 #include <stdio.h>
 
 #include "collectors/common/preload/state.h"
@@ -130,11 +129,10 @@ void threads_take_news(struct preload_reader *reader, struct preload_process *pr
         return;
     if (!reader->agent.recording->follows_processes)
         write_row(reader, thread, name);
-    if (flags & THREAD_BEGINS_SAMPLING) {
+    if (flags & THREAD_BEGINS_SAMPLING)
         hand_over(reader, thread, true, time_ns);
-        return;
-    }
-    remove_thread(reader, thread);
+    else
+        remove_thread(reader, thread);
 }
 
 struct sampled_thread *threads_take_sample(struct preload_reader *reader,
@@ -340,11 +338,4 @@ bool threads_review(struct preload_reader *reader)
             remove_thread(reader, thread);
     }
     return has_samples;
-}
-
-void threads_free(struct sampled_threads *threads)
-{
-    free(threads->all.items);
-    free(threads->due.items);
-    buffer_free(&threads->status);
 }

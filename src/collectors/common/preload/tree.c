@@ -2,7 +2,6 @@
 
 #include "base/hash.h"
 #include "os/clock.h"
-#include "record/naming/module_cache.h"
 #include "record/naming/own_code.h"
 #include "record/naming/stacks.h"
 
@@ -40,18 +39,13 @@ struct frame_names *frame_names_create(struct recording *recording)
     return names;
 }
 
-static void begin_naming_when_due(struct frame_names *names)
-{
-    if (clock_monotonic_ns() - names->recording->start_ns >= SHORTEST_NAMED_RUN_NS ||
-        (names->recording->area->header->tasks & (TASK_HEAP | TASK_WAIT)))
-        naming_begin(names->recording->naming);
-}
-
 void frame_names_tidy(struct frame_names *names)
 {
     struct stack_trees *trees;
 
-    begin_naming_when_due(names);
+    if (clock_monotonic_ns() - names->recording->start_ns >= SHORTEST_NAMED_RUN_NS ||
+        (names->recording->area->header->tasks & (TASK_HEAP | TASK_WAIT)))
+        naming_begin(names->recording->naming);
     for (size_t position = 0; (trees = map_next_pointer(&names->processes, &position));) {
         generated_code_name_late(&trees->generated, names->writer);
         for (size_t slot = 0; slot < trees->mappings.count; slot++)

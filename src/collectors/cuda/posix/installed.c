@@ -2,7 +2,6 @@
 
 #include <unistd.h>
 
-#include "base/text.h"
 #include "collectors/cuda/cupti_releases.h"
 #include "collectors/cuda/cupti_search.h"
 #include "os/file.h"
@@ -75,15 +74,14 @@ void cuda_describe_cupti(struct coverage *result)
 {
     const char *chosen = getenv(CUPTI_VARIABLE);
     struct buffer path = {0};
-    bool is_found = chosen && *chosen && library_find(chosen, &path);
+    bool is_chosen = chosen && *chosen, is_found = is_chosen && library_find(chosen, &path);
 
-    for (int major = NEWEST_CUPTI; !(chosen && *chosen) && !is_found && major >= OLDEST_CUPTI;
-         major--)
+    for (int major = NEWEST_CUPTI; !is_chosen && !is_found && major >= OLDEST_CUPTI; major--)
         is_found = cupti_search(major, find_file, &path);
     if (is_found) {
         add_real_path(result, buffer_text(&path));
         describe_release(result, buffer_text(&path));
-    } else if (chosen && *chosen) {
+    } else if (is_chosen) {
         coverage_note(result, COVERAGE_UNAVAILABLE, "There is no %s; correct " CUPTI_VARIABLE ".",
                       chosen);
     } else {

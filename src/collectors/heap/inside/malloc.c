@@ -4,7 +4,6 @@
  */
 #include <link.h>
 #include <malloc.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 #include "collectors/heap/inside/heap.h"

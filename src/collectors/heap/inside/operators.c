@@ -7,7 +7,6 @@
  */
 #include <dlfcn.h>
 #include <malloc.h>
-#include <stdlib.h>
 
 #include "collectors/heap/inside/heap.h"
 

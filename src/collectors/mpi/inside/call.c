@@ -1,7 +1,6 @@
 #include "collectors/mpi/inside/call.h"
 
 #include "agent/thread_ring.h"
-#include "collectors/mpi/inside/polls.h"
 #include "collectors/mpi/inside/world.h"
 
 #define SIGNATURE(name, role, letters)                                                             \
@@ -42,19 +41,15 @@ void call_write(struct call *call, enum mpi_record_kind kind, uint64_t time, str
     ring_write(call->ring, &record, sizeof record, FROM_MPI);
 }
 
-static bool is_collective(const struct call *call)
-{
-    return call->signature->role == MPI_MEETS;
-}
-
 static bool find_scope(struct call *call, enum handle_kind kind, uintptr_t handle)
 {
     struct handle *scope = &call->communicator;
+    bool is_collective = call->signature->role == MPI_MEETS;
 
-    if (!(is_collective(call) ? handles_advance : handles_find)(kind, handle, scope))
+    if (!(is_collective ? handles_advance : handles_find)(kind, handle, scope))
         return false;
     call->facts.communicator = scope->facts.communicator;
-    if (is_collective(call)) {
+    if (is_collective) {
         call->facts.collective = scope->facts.collective;
         call->facts.tag = scope->has_two_sides ? -1 : scope->size;
     }
@@ -172,12 +167,6 @@ static void open_world(const struct call *call)
     }
 }
 
-static bool opens_world(enum mpi_function function)
-{
-    return function == MPI_FUNCTION_Init || function == MPI_FUNCTION_Init_thread ||
-           function == MPI_FUNCTION_Session_init;
-}
-
 static void close_world(const struct call *call)
 {
     if (call->function == MPI_FUNCTION_Finalize)
@@ -208,10 +197,8 @@ static void note_start(struct call *call)
 
 static void forget(const struct call *call)
 {
-    bool is_request = call_has(call, 'q');
-
     if (library_is_known() && call->words[0])
-        handles_remove(is_request ? HANDLE_REQUEST : HANDLE_COMMUNICATOR,
+        handles_remove(call_has(call, 'q') ? HANDLE_REQUEST : HANDLE_COMMUNICATOR,
                        library_handle_at((const void *)call->words[0], 0));
 }
 
@@ -261,7 +248,9 @@ static int trace_single(struct call *call, mpi_function *real)
     call->ended_at = agent_time();
     if (result == 0 && !is_known)
         note_start(call);
-    else if (result == 0 && opens_world(call->function))
+    else if (result == 0 &&
+             (call->function == MPI_FUNCTION_Init || call->function == MPI_FUNCTION_Init_thread ||
+              call->function == MPI_FUNCTION_Session_init))
         open_world(call);
     else if (result == 0)
         note_success(call);

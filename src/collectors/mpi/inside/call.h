@@ -63,6 +63,7 @@ int call_trace(enum mpi_function function, mpi_function *real, uintptr_t words[M
 void call_write(struct call *call, enum mpi_record_kind kind, uint64_t time,
                 struct mpi_facts facts);
 
+/* messages.c */
 /* Before the call: copies its requests, and supplies statuses where the program wants none. */
 void messages_prepare(struct call *call);
 /* Whether a poll that succeeded has ended a request or matched a message. */
@@ -70,6 +71,21 @@ bool messages_have_moved(const struct call *call);
 /* Call it after the MPI call has succeeded. */
 void messages_note(struct call *call);
 void messages_release(struct call *call, int result);
+
+/* polls.c */
+/* Call it at the first call of MPI, so that the clock's rate is known by the first poll. */
+void polls_prepare(void);
+/* Adds a poll that found nothing to the thread's run, and begins a run if there is none. */
+void polls_add(const struct call *call);
+/*
+ * Adds a poll that found something, and moves the run to `run`, so that other records can be
+ * written.
+ */
+void polls_take_run(const struct call *call, struct mpi_run *run);
+/* Ends that run, with the facts of its last poll. */
+void polls_end_taken_run(const struct call *call, struct mpi_run *run);
+/* Ends the thread's run if it has one. Call it before writing any other record. */
+void polls_end_run(struct ring_header *ring);
 
 static inline int call_through(mpi_function *real, const uintptr_t *words)
 {

@@ -4,8 +4,6 @@
 #include "agent/hooking/next.h"
 #include "agent/thread_ring.h"
 #include "collectors/mpi/inside/call.h"
-#include "collectors/mpi/inside/library.h"
-#include "collectors/mpi/inside/polls.h"
 #include "inject/plan.h"
 
 /* MPI_ERR_OTHER in Open MPI, and an error in any. */

@@ -146,27 +146,23 @@ bool library_identify(bool has_session)
     return true;
 }
 
-/* The standard ABI leaves the rest of a status to each library. */
-static struct mpi_facts read_standard_status(const struct standard_status *status)
-{
-    struct mpi_facts facts = MPI_NO_FACTS;
-    int is_cancelled = 0;
-
-    if (status->source < 0 || library.Test_cancelled(status, &is_cancelled) != 0 || is_cancelled)
-        return facts;
-    library.Get_count_c(status, STANDARD_BYTE, &facts.bytes);
-    facts.peer = status->source;
-    facts.tag = status->tag;
-    return facts;
-}
-
 struct mpi_facts library_read_status(const void *statuses, size_t index)
 {
     struct mpi_facts facts = MPI_NO_FACTS;
 
-    if (library.family == MPI_FAMILY_STANDARD)
-        return read_standard_status((const struct standard_status *)statuses + index);
-    if (library.family == MPI_FAMILY_OPEN_MPI) {
+    if (library.family == MPI_FAMILY_STANDARD) {
+        const struct standard_status *status = (const struct standard_status *)statuses + index;
+        int is_cancelled = 0;
+
+        /* The standard ABI hides the size and the cancellation, so the library is asked for them.
+         */
+        if (status->source < 0 || library.Test_cancelled(status, &is_cancelled) != 0 ||
+            is_cancelled)
+            return facts;
+        library.Get_count_c(status, STANDARD_BYTE, &facts.bytes);
+        facts.peer = status->source;
+        facts.tag = status->tag;
+    } else if (library.family == MPI_FAMILY_OPEN_MPI) {
         const struct open_mpi_status *status = (const struct open_mpi_status *)statuses + index;
 
         facts.bytes = (int64_t)status->bytes;

@@ -1,4 +1,9 @@
-#include "collectors/mpi/inside/polls.h"
+/*
+ * Sums up a thread's polls, of which a loop makes millions a second. A run of them is one record,
+ * which stays the last in the ring and is updated in place. So the recorder can see every poll,
+ * even after the thread was killed or has stopped calling MPI.
+ */
+#include "collectors/mpi/inside/call.h"
 
 #include <sys/resource.h>
 #include <sys/syscall.h>

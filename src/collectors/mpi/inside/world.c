@@ -89,7 +89,6 @@ void world_find_self(int *rank, int *rank_count)
 {
     struct world world = borrow_world();
 
-    *rank = *rank_count = -1;
     if (world.group) {
         library.Group_rank(world.group, rank);
         library.Group_size(world.group, rank_count);

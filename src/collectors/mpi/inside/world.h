@@ -19,8 +19,9 @@ void world_set_usable(bool is_usable);
 void world_add_session(uintptr_t session);
 void world_remove_session(uintptr_t session);
 
-/* Each rank or count is negative where MPI can't tell. */
+/* Gives this process's rank and the number of ranks. Leaves them unchanged if MPI can't tell. */
 void world_find_self(int *rank, int *rank_count);
+/* Returns the peer's rank in MPI_COMM_WORLD, or a negative number. */
 int world_rank(uintptr_t communicator, int peer);
 struct group world_group(uintptr_t communicator);
 

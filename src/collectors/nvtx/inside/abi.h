@@ -2,9 +2,6 @@
 #ifndef KYMOPROF_COLLECTORS_NVTX_INSIDE_ABI_H
 #define KYMOPROF_COLLECTORS_NVTX_INSIDE_ABI_H
 
-#include <stddef.h>
-#include <stdint.h>
-
 #include "agent/agent.h"
 
 enum {

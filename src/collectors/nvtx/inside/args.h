@@ -18,7 +18,7 @@ void args_add_number(struct event_args *args, const char *key, uint64_t type, co
 /* Adds the category, the colour and a payload that is a single number. */
 void args_add_attributes(struct event_args *args, const struct nvtx_name *domain,
                          const struct nvtx_attributes *attributes);
-/* Returns the number of bytes to send. */
+/* Adds the count of dropped arguments, if any. Returns the number of bytes to send. */
 uint32_t args_finish(struct event_args *args);
 
 /* Later events of the category get its name in place of its number. Any thread may call this. */

@@ -2,8 +2,6 @@
 #ifndef KYMOPROF_COLLECTORS_NVTX_INSIDE_EVENTS_H
 #define KYMOPROF_COLLECTORS_NVTX_INSIDE_EVENTS_H
 
-#include <string.h>
-
 #include "agent/thread_ring.h"
 #include "collectors/nvtx/inside/abi.h"
 #include "collectors/nvtx/inside/names.h"

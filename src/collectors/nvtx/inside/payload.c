@@ -1,5 +1,4 @@
 /* Finds an event's arguments and its name among its payloads. */
-
 #include "collectors/nvtx/inside/args.h"
 #include "collectors/nvtx/inside/schemas.h"
 

@@ -1,7 +1,4 @@
 /* The calls that put work on a device, and those that wait for it. */
-#include <stdlib.h>
-
-#include "collectors/opencl/inside/layer.h"
 #include "collectors/opencl/inside/queues.h"
 #include "collectors/opencl/inside/signature.h"
 

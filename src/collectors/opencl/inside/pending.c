@@ -1,7 +1,6 @@
 #include "collectors/opencl/inside/pending.h"
 
 #include <sched.h>
-#include <stdlib.h>
 
 #include "agent/table.h"
 #include "agent/ticker.h"

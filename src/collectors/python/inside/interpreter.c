@@ -1,7 +1,6 @@
 #include "collectors/python/inside/interpreter.h"
 
 #include <dlfcn.h>
-#include <stdlib.h>
 
 #define WEAK extern __attribute__((weak, visibility("default")))
 

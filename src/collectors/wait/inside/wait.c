@@ -1,6 +1,5 @@
 #include "collectors/wait/inside/wait.h"
 
-#include <errno.h>
 #include <time.h>
 
 /* Reading the CPU clock takes a system call, so a reading serves for this long. */

@@ -7,27 +7,27 @@
 #define NEEDS_LINUX "needs Linux; record in WSL, or on a Linux host with --ssh"
 
 /*
- * What the commands need to know of a collector. Roles are in list.h and not in the descriptor,
- * because Windows lacks most descriptors and still records them on a Linux host with --ssh.
+ * A collector's roles tell the commands how to treat it. They are in list.h and not in the
+ * descriptor, because Windows lacks most descriptors but can still record with --ssh.
  */
 enum collector_role {
     ON_REQUEST = 0,
-    BY_DEFAULT = 1 << 0, /* it is traced without --trace */
-    /* What its count of events is shown as. */
+    BY_DEFAULT = 1 << 0, /* traced even without --trace */
+    /* The next four say what the collector's count of events is labelled as. */
     TAKES_SAMPLES = 1 << 1,
     TRACES_ALLOCATIONS = 1 << 2,
     TRACES_RANGES = 1 << 3,
     TRACES_KERNELS = 1 << 4,
     TAKES_STACKS = 1 << 5,
-    ADDS_FRAMES = 1 << 6,      /* to the stacks that another collector takes */
-    PROFILES_KERNELS = 1 << 7, /* it serves --kernel-metrics and cudaProfilerApi */
+    ADDS_FRAMES = 1 << 6,      /* adds frames to the stacks that another collector takes */
+    PROFILES_KERNELS = 1 << 7, /* serves --kernel-metrics and cudaProfilerApi */
 };
 
 extern const struct collector_list all_collectors;
 
-/* NULL past the last collector. */
+/* Returns NULL if `id` is past the last collector. */
 const char *collector_name(int id);
-/* The set of COLLECTOR_BIT of the collectors that have this role. */
+/* Returns a mask with the COLLECTOR_BIT of each collector that has this role. */
 unsigned collectors_with(enum collector_role role);
 
 #endif

@@ -3,10 +3,7 @@
 bool agent_describe_unseen(const struct recording *recording, const struct process *process,
                            struct coverage *coverage)
 {
-    /*
-     * The preloaded agent sends records from every process that it enters only if it samples them
-     * all.
-     */
+    /* A silent agent proves nothing, unless it was asked to sample every process. */
     if (!recording->samples_all_inside ||
         (process->traits &
          (TRAIT_SAMPLED | TRAIT_PRELOADED | TRAIT_PRELOAD_MAPPED | TRAIT_AGENT_CONNECTED)))

@@ -1,4 +1,4 @@
-/* What all collectors that use the agent say in coverage. */
+/* The coverage messages shared by all collectors that use the agent. */
 #ifndef KYMOPROF_COLLECTORS_COMMON_AGENT_COVERAGE_H
 #define KYMOPROF_COLLECTORS_COMMON_AGENT_COVERAGE_H
 
@@ -27,12 +27,12 @@
             "The program wrote over the agent's memory, and records were skipped; look for a stray pointer." \
     }
 
-/* Returns true, and says so, if neither perf events nor any agent saw what the process used. */
+/* If neither perf events nor any agent saw the process, notes that and returns true. */
 bool agent_describe_unseen(const struct recording *recording, const struct process *process,
                            struct coverage *coverage);
 /* Mentions the threads that could get no ring, if there are any. */
 void agent_describe_ringless(const struct recording *recording, struct coverage *coverage);
-/* A small enough share of cut or unnamed stacks is stated, but is not `partial`. */
+/* Returns `partial` if more than 1% of the whole is affected, and otherwise `collected`. */
 enum coverage_status status_for_share(int64_t part, int64_t whole);
 /* The check of `doctor` for a preloaded library that also serves 32-bit programs. */
 void agent_examine_preloaded(struct examination *exam);

@@ -13,7 +13,7 @@
 
 enum {
     SAMPLES_FOR_A_RATE = 100,
-    /* A busy hypervisor alone can cost nearly this much. */
+    /* A busy hypervisor alone can take away nearly this share of the samples. */
     NOTABLE_SHORTFALL_PERCENT = 25,
     FEWEST_EXPECTED_SAMPLES = 20,
 };
@@ -92,7 +92,7 @@ static void describe_stacks(const struct perf_events *events, const _Atomic int6
         "{sample has|samples have} code from a file that was unreadable, not ELF, or gone before we could open it.");
 }
 
-/* Some threads are too short even for the timers of a burst, or are gone before it begins. */
+/* Notes CPU time without samples: some threads end before even a burst of fast timers fires. */
 static void describe_shortfall(const struct tracker *tracker, int64_t cpu_ns,
                                struct coverage *coverage)
 {
@@ -119,7 +119,7 @@ static void describe_shortfall(const struct tracker *tracker, int64_t cpu_ns,
                 : "short threads and processes with --no-thread-states");
 }
 
-/* CPU time that the agent's samples should have stood for. */
+/* Notes the CPU time that was left to the agent's sampler, but got no samples. */
 static void describe_agent_shortfall(const _Atomic int64_t *of_agent, int64_t cpu_ns,
                                      struct coverage *coverage)
 {
@@ -239,7 +239,7 @@ static void describe_hardware_counters(const struct hardware_counters *counters,
 
     if (!refusal)
         return;
-    /* Virtual machines answer ENOENT, which more permissions would not cure. */
+    /* These errors mean absent hardware, as in a virtual machine, and not a lack of permission. */
     if (refusal == ENOENT || refusal == EOPNOTSUPP || refusal == ENODEV)
         coverage_note(coverage, COVERAGE_COLLECTED, "This machine %s hardware counters.",
                       hardware_counters_work(counters) ? "lacks some" : "has no");
@@ -267,9 +267,7 @@ static void describe_process_with_perf(const struct collector_run *run, struct p
     const struct perf_events *events = &run->recording->follower->events;
     unsigned traits = process->traits;
 
-    /*
-     * A process that vanished for no other known reason must have ended on a CPU that has no ring.
-     */
+    /* A process that vanished for no known reason must have ended on a CPU without a ring. */
     if ((traits & (TRAIT_VANISHED | TRAIT_ESCAPED | TRAIT_RECORDS_LOST)) == TRAIT_VANISHED &&
         !events->rings.covers_all_cpus)
         traits |= TRAIT_OTHER_CPUS;
@@ -372,7 +370,7 @@ static void examine(struct examination *exam)
 
     perf_rings_add_cpus_of(&events.rings, getpid());
 
-    /* The events wait for an exec that never comes. */
+    /* The events start only at an exec, so this test takes no samples. */
     bool works =
         perf_events_open(&events, &err) && perf_events_follow(&events, getpid(), true, &err);
 

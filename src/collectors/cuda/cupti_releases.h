@@ -25,7 +25,7 @@ enum cupti_release {
     "CUPTI 13.0.0 leaves waits for a whole device out of `syncs`, and can crash when asked for "   \
     "its records, so the last few come only at exit(); update it."
 
-/* Takes the numbers of libcupti.so.YEAR.ISSUE.UPDATE. Returns the first release with its faults. */
+/* Maps libcupti.so.YEAR.ISSUE.UPDATE to the first release that has the same faults. */
 static inline uint32_t cupti_release_of_file(long year, long issue, long update)
 {
     static const struct {

@@ -1,4 +1,4 @@
-/* What this machine has for CUDA, judged from its files alone, as loading a driver is slow. */
+/* Finds this machine's CUDA driver and CUPTI from files alone, as loading a driver is slow. */
 #ifndef KYMOPROF_COLLECTORS_CUDA_INSTALLED_H
 #define KYMOPROF_COLLECTORS_CUDA_INSTALLED_H
 

@@ -6,12 +6,12 @@ enum mpi_role {
     MPI_PLAIN,
     MPI_TRANSFERS,
     MPI_MATCHES,   /* takes a message, for a later call to receive */
-    MPI_PREPARES,  /* a persistent request */
-    MPI_ACTIVATES, /* such requests */
+    MPI_PREPARES,  /* creates a persistent request */
+    MPI_ACTIVATES, /* starts persistent requests */
     MPI_COMPLETES,
-    MPI_FORGETS, /* a request or communicator; not recorded */
+    MPI_FORGETS, /* frees a request or communicator; the call is not recorded */
     MPI_MEETS,   /* a blocking collective */
-    MPI_COPIES,  /* a communicator, whose copy can't be used until a request ends */
+    MPI_COPIES,  /* copies a communicator; the copy is unusable until a request ends */
     MPI_ROLE_MASK = 0xf,
 
     /* These are added to a role. */
@@ -48,7 +48,7 @@ enum mpi_role {
 
 /* clang-format off */
 
-/* Programs call these in loops, so they are recorded in runs. They have the lowest numbers. */
+/* Programs call these in loops, so they are recorded in runs. They must come first in the list. */
 #define MPI_POLLS(X) \
     X(Test, MPI_COMPLETES, "qfu") \
     X(Testall, MPI_COMPLETES, "kqfu") \

@@ -22,10 +22,10 @@ struct mpi_process {
 struct mpi_polling {
     bool is_open, is_in_window;
     bool has_changed;           /* since its rows were written */
-    const struct mpi_run *live; /* in the ring, until another record is read */
+    const struct mpi_run *live; /* the run's record in the ring, until another record is read */
     struct mpi_run run;
     int64_t start_ns, end_ns;
-    int64_t keys[MPI_POLL_COUNT]; /* of the rows that were written before it ended */
+    int64_t keys[MPI_POLL_COUNT]; /* of the rows written while the run was still open */
 };
 
 struct mpi_thread {
@@ -87,8 +87,7 @@ static void write_call(struct mpi_reader *reader, struct mpi_thread *thread, int
                                 duration_ns, VALUE_NULL, thread->call.facts});
 }
 
-/* Writes a row for each function of the run. The rows lie end to end, each as long as that
- * function's polls took. The function of the latest poll comes last. */
+/* Writes a row for each function in the run, end to end, with the latest poll's function last. */
 static void write_run(struct mpi_reader *reader, struct mpi_thread *thread, bool is_final)
 {
     struct mpi_polling *polling = &thread->polling;
@@ -124,7 +123,7 @@ static void write_run(struct mpi_reader *reader, struct mpi_thread *thread, bool
     polling->has_changed = false;
 }
 
-/* A time is converted only while it is recent, as the clock's rate is not exact. */
+/* Takes the run's new state. Each time is converted only once, as the clock's rate is not exact. */
 static void update_run(struct mpi_reader *reader, struct mpi_polling *polling,
                        const struct mpi_run *run)
 {
@@ -142,7 +141,7 @@ static void read_live_run(struct mpi_reader *reader, struct mpi_thread *thread)
     if (!live)
         return;
     memcpy(&run, live, sizeof run);
-    /* Once the writer has gone on, it may be writing over the record. */
+    /* Use the copy only if the record is still the ring's last, or the agent may overwrite it. */
     atomic_thread_fence(memory_order_acquire);
     if ((const uint8_t *)(live + 1) ==
             (const uint8_t *)(thread->agent.ring + 1) + thread->agent.ring->head &&
@@ -278,17 +277,14 @@ static uint32_t read_records(void *context, void *state, const uint8_t *bytes, u
     return used;
 }
 
-/* Also writes a run of polls as far as it has come. */
+/* Writes the thread's open call as unfinished, and its open run of polls as far as it has come. */
 static void announce_thread(void *context, void *state, int64_t before_ns)
 {
     struct mpi_reader *reader = context;
     struct mpi_thread *thread = state;
 
     announce_run(reader, thread, before_ns);
-    /*
-     * A call that began before the window opened is kept if it is still running, as the job may be
-     * stuck in it.
-     */
+    /* Keep a call from before the window opened if it is still running: the job may be stuck. */
     if (thread->is_in_call && !thread->is_in_window)
         thread->is_in_window =
             window_first_open_from(&reader->agent.recording->window, thread->start_ns) < before_ns;

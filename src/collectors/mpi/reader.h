@@ -7,7 +7,7 @@
 enum mpi_count {
     MPI_COUNT_CALLS = FIRST_OWN_COUNT,
     MPI_COUNT_MESSAGES,
-    MPI_COUNT_OUTSIDE, /* of the capture window */
+    MPI_COUNT_OUTSIDE, /* calls outside the capture window */
     MPI_COUNT_UNKNOWN_LIBRARIES,
     MPI_COUNT_LIMIT,
 };

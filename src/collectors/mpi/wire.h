@@ -12,11 +12,10 @@ enum mpi_record_kind {
     RECORD_MPI_END,
     RECORD_MPI_SENT,
     RECORD_MPI_RECEIVED,
-    RECORD_MPI_STARTED, /* `peer` is the own rank, `bytes` the number of ranks, and `tag` the family
-                         */
+    RECORD_MPI_STARTED, /* `peer` is the rank, `bytes` the rank count, `tag` the family */
     /* From here on, the record is a struct mpi_run. */
-    RECORD_MPI_POLLING, /* the writer updates it in place, for as long as it is the ring's last */
-    RECORD_MPI_POLLED,  /* the final state of a run, which need not have had the other record */
+    RECORD_MPI_POLLING, /* an open run, updated in place while it is the ring's last record */
+    RECORD_MPI_POLLED,  /* a finished run; a RECORD_MPI_POLLING need not precede it */
 };
 
 enum mpi_family {
@@ -26,7 +25,7 @@ enum mpi_family {
     MPI_FAMILY_STANDARD
 };
 
-/* Each is negative where it is unknown, or has no meaning. Ranks are those of MPI_COMM_WORLD. */
+/* A field is negative if it is unknown or does not apply. Ranks are those of MPI_COMM_WORLD. */
 struct mpi_facts {
     int64_t bytes;
     int64_t communicator; /* the same on all of its ranks, and 0 for MPI_COMM_WORLD */
@@ -47,7 +46,7 @@ _Static_assert(sizeof(struct mpi_record) == 48, "shared between processes");
 /* A run of polls. The header has its beginning, and the function of its latest poll. */
 struct mpi_run {
     struct record header;
-    struct mpi_facts facts; /* of what that poll found */
+    struct mpi_facts facts; /* of the message that the latest poll found */
     uint64_t ended_at;
     struct mpi_poll_sum {
         uint64_t count;

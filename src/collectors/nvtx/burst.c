@@ -2,9 +2,7 @@
 
 enum {
     HEADER_WORDS = sizeof(struct record) / sizeof(uint64_t),
-    /*
-     * The bytes come from another core's cache, and a miss takes as long as handling many records.
-     */
+    /* The ring is in another core's cache, and one miss costs as much as many records. */
     PREFETCH_WORDS = 128,
 };
 
@@ -31,7 +29,7 @@ uint32_t burst_read(struct burst *burst, const uint8_t *bytes, uint32_t size)
     struct block *block = burst->block;
     int64_t *cells = block->values + block->rows, *cells_end = block->values + BLOCK_ROWS;
     int64_t time_ns = burst->latest_ns;
-    /* The block gets the column of arguments when the slow path first writes a range with some. */
+    /* The column of arguments exists only after the slow path has written a range with some. */
     const bool has_args = block->filled_columns > RANGE_ARG_SET;
     size_t depth = 0, first_row = block->rows;
 

@@ -1,7 +1,7 @@
 /*
- * The fast path through a run of ordinary pushes and pops in one domain. A busy thread writes one
- * every 25 ns, and must wait if we read more slowly. So this loop keeps its state in registers, and
- * stops at anything unusual.
+ * The fast path through a run of ordinary pushes and pops in one domain. A busy thread writes a
+ * record every 25 ns, and must wait if we read more slowly. So this loop keeps its state in
+ * registers, and stops at anything unusual.
  */
 #ifndef KYMOPROF_COLLECTORS_NVTX_BURST_H
 #define KYMOPROF_COLLECTORS_NVTX_BURST_H
@@ -29,7 +29,7 @@ struct burst {
     size_t open_count;
 };
 
-/* Returns how many bytes it used, which may be none. */
+/* Turns pushes and pops into rows of `block`. Returns the bytes consumed, which may be 0. */
 uint32_t burst_read(struct burst *burst, const uint8_t *bytes, uint32_t size);
 
 #endif

@@ -53,10 +53,10 @@ static void describe(const struct collector_run *run, struct coverage *coverage)
     agent_describe_ringless(run->recording, coverage);
 }
 
-/* Why a process whose agent never connected may still have used NVTX; or NULL. */
+/* Returns why the process's ranges, if it had any, were not recorded; or NULL. */
 static const char *obstacle_of(unsigned traits, unsigned evidence)
 {
-    /* Where perf events show every library, a process with no NVTX in any of them lost nothing. */
+    /* Perf events show every library, so with them we know whether the process has NVTX. */
     bool may_use_nvtx = (evidence & EVIDENCE_NEEDED) || !(traits & TRAIT_SAMPLED);
 
     if (traits & TRAIT_AGENT_CONNECTED)

@@ -51,7 +51,7 @@ static void add_number(struct arg_list *list, enum nvtx_arg_type type, struct sl
     } else if (type == NVTX_ARG_SIGNED || word <= INT64_MAX) {
         arg_list_add_integer(list, key, (int64_t)word);
     } else {
-        /* A real number would lose digits. */
+        /* Store it as text, as a double would lose digits. */
         snprintf(digits, sizeof digits, "%" PRIu64, word);
         arg_list_add_text(list, key, slice_of(digits));
     }
@@ -117,7 +117,7 @@ struct label labels_find(struct labels *labels, const struct record *record, con
         slot->round = labels->round - 1;
         slot->arg_set = 0;
     }
-    /* Only the fast path reads the id, and only for a push. */
+    /* Only burst_read uses `arg_set`, and only for a push. */
     if (slot->label.args.size > 0 && slot->round != labels->round && record->kind == RECORD_PUSH) {
         slot->arg_set = labels_store_args(labels, slot->label.args);
         slot->round = labels->round;

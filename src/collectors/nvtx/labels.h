@@ -16,15 +16,13 @@ struct label {
     int64_t iteration;
     int16_t iteration_strength;
     bool is_capture_range;
-    struct slice
-        args; /* as on the wire; they point into the record or the cache, and so don't last */
+    struct slice args; /* in wire format; points into the record or the cache */
 };
 
 struct cached_label {
     uint64_t shape; /* the record's first word: its kind, sizes and domain */
     struct label label;
-    /* The id of the label's arguments. Such an id expires, so it is valid only while `round` is
-     * current. */
+    /* `arg_set` is the id of the label's arguments. It is valid only while `round` is current. */
     uint32_t arg_set, round;
     uint64_t text[CACHED_TEXT_WORDS];
 };
@@ -33,21 +31,19 @@ struct cached_label {
 struct labels {
     const struct recording *recording;
     struct cached_label cache[1 << LABEL_CACHE_BITS];
-    /*
-     * A report with --keep-last drops old names, so the names in use are defined again regularly.
-     */
+    /* A report with --keep-last drops old names, so these names are written again regularly. */
     struct name_cache passing_names;
     int64_t expires_ns;
     uint32_t round;
     struct arg_list args;
 };
 
-/* Call this before any lookup, and then about twice a second. */
+/* Empties the caches when due. Call it before any lookup, and then about twice a second. */
 void labels_expire(struct labels *labels, int64_t now_ns);
 
 struct label labels_find(struct labels *labels, const struct record *record, const uint64_t *text);
 
-/* Stores arguments that are in the form of the wire. Returns the id of their set, or 0 for none. */
+/* Stores arguments that are in wire format. Returns the id of their set, or 0 for none. */
 uint32_t labels_store_args(struct labels *labels, struct slice args);
 
 /* `words` is from 1 to CACHED_TEXT_WORDS. */

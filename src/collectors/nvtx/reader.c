@@ -14,9 +14,9 @@ enum {
 
 struct open_range {
     struct label label;
-    struct buffer args; /* those of its beginning, and then those of its end */
+    struct buffer args; /* the arguments of the beginning, and then of the end */
     int64_t thread_key, start_ns;
-    /* Set once the range, and the iteration that it marks, are announced. */
+    /* Set once the range, and any iteration that it marks, are written as unfinished. */
     int64_t key, iteration_key;
     uint32_t style, depth;
     bool in_window;
@@ -409,7 +409,7 @@ static uint32_t read_records(void *reader, void *state, const uint8_t *bytes, ui
     return used;
 }
 
-/* A range can end on a thread whose ring was read before the ring with its start. */
+/* Retries the ends that were read before their starts, which can be in another thread's ring. */
 static void match_late_ends(void *ranges, void *state, struct process *entry)
 {
     struct range_process *process = state;

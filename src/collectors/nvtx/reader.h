@@ -7,8 +7,8 @@
 enum nvtx_count {
     COUNT_RANGES = FIRST_OWN_COUNT,
     COUNT_ITERATIONS,
-    COUNT_OUTSIDE,   /* of the capture window */
-    COUNT_SHORTENED, /* names */
+    COUNT_OUTSIDE,   /* ranges outside the capture window */
+    COUNT_SHORTENED, /* names that were cut */
     COUNT_DEFERRED,
     NVTX_COUNT_LIMIT,
 };

@@ -21,7 +21,7 @@ enum { FROM_NVTX = 0 };
 enum {
     MAX_NAME_BYTES = 4096,
     MAX_DOMAIN_BYTES = 255,
-    MAX_EVENT_ARG_BYTES = 1024, /* they are gathered on the caller's stack */
+    MAX_EVENT_ARG_BYTES = 1024, /* small, as arguments are built on the caller's stack */
 };
 
 enum nvtx_arg_type {
@@ -40,7 +40,7 @@ enum nvtx_record_kind {
     RECORD_START,       /* the range's id */
     RECORD_END,         /* the range's id */
     RECORD_THREAD_NAME, /* the tid */
-    RECORD_DEFERRED,    /* how many events with times of their own were submitted, and left out */
+    RECORD_DEFERRED,    /* the number of deferred events, which are not recorded */
 };
 
 static inline uint32_t record_text_offset(unsigned kind)
@@ -58,7 +58,7 @@ static inline size_t record_text_words(const struct record *record)
     return ((size_t)record->domain_bytes + record->name_bytes + 7) / 8;
 }
 
-/* All of the header but its time, as one number. */
+/* Returns the header without its time, as one word. */
 static inline uint64_t record_shape(const struct record *record)
 {
     uint64_t shape;

@@ -21,7 +21,7 @@ static bool is_library(const char *name)
     return text_starts_with(name, "libOpenCL.so") || text_starts_with(name, "libOpenCL-");
 }
 
-/* Follows the loaders: a variable may name the drivers, or the folder that lists the drivers. */
+/* Lists the drivers as OpenCL's loaders do: a variable may name them, or their folder. */
 static void list_opencl_drivers(struct buffer *names, struct path_list *list)
 {
     const char *files = getenv("OCL_ICD_FILENAMES"), *vendors = getenv("OCL_ICD_VENDORS");
@@ -39,7 +39,7 @@ static void list_opencl_drivers(struct buffer *names, struct path_list *list)
         buffer_printf(names, "%s%s", i ? ", " : "", text_base_name(list->paths.items[i]));
 }
 
-/* Why no program is likely to use OpenCL here, with the cure; or NULL. */
+/* If the machine has no OpenCL driver, returns a sentence that says so. Otherwise returns NULL. */
 static const char *opencl_absence(void)
 {
     struct buffer names = {0};

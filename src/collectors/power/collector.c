@@ -7,13 +7,12 @@
 #include "record/recording.h"
 
 #define PERIOD_NS (50 * NS_PER_MS)
-/* A driver that is not kept loaded takes seconds to start. The target waits that long only with
- * --require. */
+/* NVML can take seconds to start. The target is held back that long only with --require. */
 #define PATIENCE_NS NS_PER_SECOND
 #define LONG_PATIENCE_NS (30 * NS_PER_SECOND)
 #define LAST_ANSWER_NS (100 * NS_PER_MS)
 
-/* Slow sensors are read less often, to take at most this part of the time. */
+/* Slow sensors are read less often, so that reading takes at most 1/50 of the time. */
 enum { COST_DIVISOR = 50 };
 
 struct power {
@@ -55,7 +54,7 @@ static bool open_power(struct collector_run *run, struct coverage *refusal)
     return true;
 }
 
-/* False once told to stop. */
+/* Returns false if the collector is stopped before `due_ns`. */
 static bool sleep_until(struct power *power, int64_t due_ns)
 {
     struct timespec due = {due_ns / NS_PER_SECOND, (long)(due_ns % NS_PER_SECOND)};

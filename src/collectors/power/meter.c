@@ -26,10 +26,7 @@ static const struct {
     [QUANTITY_CPU_CLOCK_MAX] = {"cpu_clock_max", "MHz"},
 };
 
-/*
- * Derives power from energy, or energy from power. If the energy counter has not moved, the reading
- * gets no energy.
- */
+/* Derives power from energy, or the reverse. If the counter stood still, drops the energy. */
 static void reconcile(struct meter *meter, struct reading *reading)
 {
     const struct reading *anchor = &meter->anchor;
@@ -63,7 +60,7 @@ static void write_value(struct meter *meter, struct meter_log *log, enum quantit
 {
     const char *name = counters[quantity].name, *unit = counters[quantity].unit;
 
-    /* NULL marks the end of a time whose energy was not counted. */
+    /* Write a NULL to mark the end of a span whose energy was not counted. */
     if (quantity == QUANTITY_ENERGY && !meter->is_counting &&
         reading_has(&meter->written, QUANTITY_ENERGY))
         write_counter(&log->rows, 0, meter->device, time_ns - 1, name, unit, NAN);
@@ -85,10 +82,7 @@ void meter_add(struct meter *meter, struct meter_log *log, struct reading readin
         meter->restated_ns = reading.time_ns;
         meter->written.present &= UINT64_C(1) << QUANTITY_ENERGY;
     }
-    /*
-     * Only changes are written, as a value holds until the next. But every reading of power and
-     * energy is written, as those are averaged over time.
-     */
+    /* Write only changes, except for power and energy, which are averaged over time. */
     for (enum quantity quantity = 0; quantity < QUANTITY_COUNT; quantity++) {
         if (reading_has(&reading, quantity) &&
             (quantity <= QUANTITY_ENERGY || !reading_has(&meter->written, quantity) ||

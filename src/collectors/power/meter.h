@@ -1,6 +1,4 @@
-/*
- * Turns one sensor's readings into counters. Energy is counted only between readings that are kept.
- */
+/* Turns one sensor's readings into counters. Energy adds up only inside the capture window. */
 #ifndef KYMOPROF_COLLECTORS_POWER_METER_H
 #define KYMOPROF_COLLECTORS_POWER_METER_H
 
@@ -8,8 +6,7 @@
 #include "report/write/writer.h"
 #include "wire/sensor.h"
 
-/* Where the readings of all meters go. Set the first three fields; `window` is NULL to keep none.
- */
+/* The output of all meters. Set the first three fields. A NULL `window` discards every reading. */
 struct meter_log {
     struct event_stream rows;
     const struct window *window;
@@ -21,12 +18,11 @@ struct meter_log {
 struct meter {
     int64_t device;
     struct reading written;
-    /* The last reading in which the energy rose. For a sensor without an energy counter, the last
-     * reading of the power. */
+    /* The last reading in which the energy changed; without an energy counter, the last power. */
     struct reading anchor;
     int64_t restated_ns;
     double joules;
-    bool is_counting; /* not across a closed window, or a reset of the counter */
+    bool is_counting; /* false after a closed window, or a reset of the counter */
 };
 
 void meter_add(struct meter *meter, struct meter_log *log, struct reading reading);

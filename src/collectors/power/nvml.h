@@ -13,8 +13,8 @@ struct nvml_helper {
 enum nvml_news { NVML_SILENT, NVML_SPOKE, NVML_DIED };
 
 /*
- * Returns false if there is no NVML, or after noting a failure in `problems`. The helper's first
- * answer lists its devices.
+ * Starts the helper, whose first answer lists its devices. Returns false if there is no NVML, or
+ * after noting a failure in `problems`.
  */
 bool nvml_helper_start(struct nvml_helper *helper, struct coverage *problems);
 void nvml_helper_ask(struct nvml_helper *helper);
@@ -26,7 +26,7 @@ void nvml_helper_end(struct nvml_helper *helper);
 /* The rest is implemented once for each system. */
 extern const char helper_file_name[];
 
-/* Sets `process`, and `fd`, of which each read is one message. False, with errno, on a failure. */
+/* Sets `process` and `fd`. Each read of `fd` gives one message. Sets errno on a failure. */
 bool helper_spawn(struct nvml_helper *helper, const char *path);
 void helper_prompt(const struct nvml_helper *helper);
 void helper_kill(const struct nvml_helper *helper);

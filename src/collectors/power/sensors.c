@@ -7,7 +7,7 @@
 /* The slowest counters step once a second. */
 #define STILL_NS (1500 * NS_PER_MS)
 
-/* NVML takes locks that launches need too, so it is busy for at most this part of the time. */
+/* NVML takes locks that kernel launches also need, so we keep it busy at most 1/5 of the time. */
 enum { NVML_COST_DIVISOR = 5 };
 
 static int64_t number_of(struct sensors *sensors, const struct device_identity *identity)

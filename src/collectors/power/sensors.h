@@ -1,4 +1,4 @@
-/* All sensors of this machine, read together. For one thread at a time. */
+/* All sensors of this machine, read together. Not thread-safe. */
 #ifndef KYMOPROF_COLLECTORS_POWER_SENSORS_H
 #define KYMOPROF_COLLECTORS_POWER_SENSORS_H
 
@@ -15,10 +15,10 @@
     "bare hardware, or with a GPU and its driver."
 #endif
 
-/* What is known so far. It holds no pointers, so that a copy can go to another thread. */
+/* A summary of the sensors so far. It has no pointers, so a copy can go to another thread. */
 struct sensor_findings {
-    int gpus, others; /* that have given their power */
-    int still;        /* of the others, those whose energy counter has never moved */
+    int gpus, others; /* the numbers of devices that have reported their power */
+    int still;        /* how many of `others` have an energy counter that never moved */
     struct device_identity first_still;
     bool has_clocks_or_temperatures;
     bool is_starting; /* NVML has yet to give its first readings */
@@ -27,7 +27,7 @@ struct sensor_findings {
 };
 
 struct sensors {
-    struct devices *devices; /* NULL where nothing is recorded */
+    struct devices *devices; /* NULL if nothing is being recorded */
     struct meter_log log;
     struct sysfs_sensors files;
     struct nvml_helper nvml;
@@ -41,10 +41,7 @@ struct sensors {
 /* Set `devices` and `log`, and zero the rest. These two also take a first reading. */
 void sensors_open_nvml(struct sensors *sensors, int64_t patience_ns);
 void sensors_open_files(struct sensors *sensors);
-/*
- * Reads the files, and asks NVML unless NVML is still busy. If NVML was slow lately, it is asked
- * only with `now`.
- */
+/* Reads the files, and asks NVML unless it is busy. `now` skips the rest after a slow answer. */
 void sensors_poll(struct sensors *sensors, bool now);
 /* Handles as much of NVML's answer as arrives before the deadline. */
 void sensors_listen(struct sensors *sensors, int64_t deadline_ns);

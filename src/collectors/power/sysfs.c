@@ -25,7 +25,7 @@ struct search {
     struct buffer text;
 };
 
-/* The file's first line, until the next call; empty where there is none. */
+/* Returns the file's first line, or "" on a failure. The text is valid until the next call. */
 static const char *read_text(struct search *search, const char *folder, const char *name)
 {
     char path[PATH_MAX];
@@ -37,8 +37,7 @@ static const char *read_text(struct search *search, const char *folder, const ch
     return buffer_text(&search->text);
 }
 
-/* Returns false, with errno, if the file can't be opened. A later read may still fail, as it does
- * for a sleeping GPU. */
+/* Makes a file the source of a quantity. Returns false, with errno, if we may not read it. */
 static bool add_file(struct sysfs_sensor *sensor, enum quantity quantity, double scale,
                      const char *folder, const char *name)
 {
@@ -71,7 +70,7 @@ static void keep(struct search *search, struct sysfs_sensor *sensor)
 #define SET_NAME(sensor, ...)                                                                      \
     snprintf((sensor).identity.name, sizeof(sensor).identity.name, __VA_ARGS__)
 
-/* The zones `core` and `uncore` lie within their package, and intel-rapl-mmio repeats it. */
+/* Skips `core` and `uncore`, which a package includes, and intel-rapl-mmio, which repeats it. */
 static void add_rapl_zone(struct search *search, const char *folder)
 {
     struct sysfs_sensor sensor = {.identity.is_host_part = true};
@@ -217,10 +216,7 @@ static void add_power_channels(struct search *search, const char *folder, const 
         struct sysfs_sensor sensor = {.identity.is_host_part = true};
         struct slice label = label_of(search, folder, channel);
 
-        /*
-         * AMD's driver has a channel for every core, but the socket's channel already includes
-         * those.
-         */
+        /* AMD's driver has a channel for every core, but the socket's channel includes them. */
         if (slice_starts_with(label, "Ecore"))
             continue;
         sensor.identity.ordinal = (uint32_t)search->sensors->all.count;
@@ -339,7 +335,7 @@ static int64_t unwrap(struct sysfs_sensor *sensor, int64_t count, int64_t time_n
     return value_add(count, sensor->wrapped);
 }
 
-/* A limit of 0 is turned off. */
+/* Whether a value is not a real reading. A power limit of 0 means that there is no limit. */
 static bool is_placeholder(enum quantity quantity, int64_t count)
 {
     if (quantity != QUANTITY_POWER && quantity != QUANTITY_POWER_LIMIT)

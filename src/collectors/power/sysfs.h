@@ -9,9 +9,7 @@
 
 struct sysfs_sensor {
     struct device_identity identity;
-    /*
-     * NULL for a quantity that the sensor lacks. A file's number times its scale is the quantity.
-     */
+    /* Each quantity's file, or NULL. The quantity is the file's number times the scale. */
     char *paths[QUANTITY_COUNT];
     double scales[QUANTITY_COUNT];
     /* These describe the energy counter. `wraps_at` is 0 if the counter never wraps. */
@@ -28,10 +26,10 @@ struct sysfs_sensors {
     struct meter cpu_meter;
 };
 
-/* Notes in `problems` the sensors that exist but that we may not read. */
+/* Finds the sensors, and notes in `problems` any that we have no permission to read. */
 void sysfs_find(struct sysfs_sensors *sensors, struct coverage *problems);
 struct reading sysfs_read(struct sysfs_sensor *sensor);
-/* Over the CPUs that we may use. */
+/* Reads the mean and the highest clock of the CPUs that we may use. */
 struct reading sysfs_read_cpu_clocks(const struct sysfs_sensors *sensors);
 void sysfs_free(struct sysfs_sensors *sensors);
 

@@ -1,7 +1,7 @@
 /*
- * Rows of `calls`. An OpenCL call is made from the records of its beginning and its end. CUPTI
- * sends each CUDA call whole, so there those two records matter only for a call that lasts long
- * enough to be written as unfinished.
+ * Writes the table `calls`. An OpenCL call is built from a begin record and an end record. CUPTI
+ * sends each CUDA call whole, so CUDA's begin and end records serve only to write a long call as
+ * unfinished.
  */
 #include "collectors/common/device/process.h"
 #include "os/proc.h"
@@ -48,10 +48,7 @@ static void write_call(struct device_process *process, int64_t thread_key,
         process->agent.counts[call->in_window ? COUNT_CALLS : COUNT_OUTSIDE]++;
 }
 
-/*
- * A call that was open while callbacks were off may have returned unseen, and must not look like a
- * hang.
- */
+/* Drops calls that were open while callbacks were off: an unseen return would look like a hang. */
 static void forget_unwatched(const struct device_process *process, struct device_thread *thread)
 {
     if (thread->depth > 0 && thread->open[0].start_ns < process->unwatched_since_ns)
@@ -96,18 +93,14 @@ void calls_announce(struct device_thread *thread, int64_t before_ns)
     forget_unwatched(process, thread);
     for (size_t depth = 0; depth < MIN(thread->depth, MAX_OPEN_CALLS); depth++) {
         struct open_call *call = &thread->open[depth];
-        /* A driver call within a runtime call is part of that call, and CUPTI has no record of it.
-         */
+        /* CUPTI sends no record for a driver call that is nested in a runtime call. */
         bool is_nested = depth > 0 && process->reader->api->sends_finished_calls;
 
         if (call->key || call->start_ns >= before_ns || !call->in_window || is_nested)
             continue;
         call->key = writer_new_key(process->reader->agent.writer);
         process->agent.counts[COUNT_CALLS]++;
-        /*
-         * The key ignores the API, as an unwatched runtime call is seen as the driver call within
-         * it.
-         */
+        /* The map's key omits the API: an unwatched runtime call is seen as its driver call. */
         if (process->reader->api->sends_finished_calls)
             remember(&process->announced_calls, (uint64_t)call->correlation, 0, call->key);
         write_call(process, thread->agent.key, call, VALUE_NULL);

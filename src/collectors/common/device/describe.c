@@ -148,9 +148,7 @@ void device_describe(const struct collector_run *run, struct coverage *coverage)
                       run->collector->entry.title);
 }
 
-/* Without perf events, a process's libraries are unknown. So any process that we can't enter may
- * have used the API.
- */
+/* Without perf events its libraries are unknown, so a process that we can't enter counts too. */
 static bool may_use_api(const struct collector_run *run, const struct process *process)
 {
     const struct device_collector *state = run->state;
@@ -161,7 +159,7 @@ static bool may_use_api(const struct collector_run *run, const struct process *p
             ((traits & TRAIT_32_BIT) || (evidence & EVIDENCE_OTHER_TOOL)));
 }
 
-/* Why the agent could not trace a process that has the API's library. */
+/* Notes why the agent could not trace a process that has the API's library. */
 static void describe_obstacle(const struct collector_run *run, const struct process *process,
                               struct coverage *coverage)
 {

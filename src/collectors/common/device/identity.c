@@ -1,4 +1,4 @@
-/* From a process's own numbers for its devices to the report's. */
+/* Maps a process's own device numbers to the report's device numbers. */
 #include <stdio.h>
 
 #include "collectors/common/device/process.h"

@@ -14,7 +14,7 @@
 enum { MAX_LAUNCHES = 1 << 20 };
 
 struct launch {
-    struct wire_work work; /* with the times of its call */
+    struct wire_work work; /* holds the times of the enqueue call until `place` runs */
     struct wire_completion times;
     int64_t fetched_ns, key;
     uint32_t name;
@@ -46,7 +46,7 @@ static void place(struct device_process *process, struct launch *launch)
     int64_t start_ns = (int64_t)launch->times.start_ns, end_ns = (int64_t)launch->times.end_ns;
 
     work->start_ns = value_add(start_ns, adjust_offset(device, launch));
-    /* A step of the offset must not make one command overlap the one that it followed. */
+    /* A change of the offset must not make a command overlap the previous one in its stream. */
     if (previous->stream == work->stream && start_ns >= previous->device_ns)
         work->start_ns = MAX(work->start_ns, previous->host_ns);
     work->end_ns = value_add(work->start_ns, value_subtract(end_ns, start_ns));

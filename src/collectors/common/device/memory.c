@@ -1,5 +1,4 @@
-/* The counters `device_memory` and `pinned_memory`. Changes come from several threads, so they are
- * sorted first. */
+/* Writes the counters `device_memory` and `pinned_memory`, from changes that arrive unordered. */
 #include "collectors/common/device/process.h"
 
 enum {
@@ -31,8 +30,7 @@ static void write_row(struct device_process *process, int32_t device, int64_t ti
                   (double)MAX(level->bytes, 0));
 }
 
-/* A level that was reached while the capture window was closed is written when the window next
- * opens. */
+/* Writes a changed level. If the capture window is closed, the row waits for its next opening. */
 static void write_level(struct device_process *process, int32_t device, int64_t until_ns)
 {
     const struct memory_level *level = level_of(process, device);

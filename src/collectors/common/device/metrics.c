@@ -1,4 +1,4 @@
-/* Rows of `kernel_metrics`. */
+/* Writes the table `kernel_metrics`. */
 #include <math.h>
 
 #include "base/slice.h"

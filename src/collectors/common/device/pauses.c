@@ -1,6 +1,6 @@
 /*
- * The counter `paused`: of the source while the capture window is closed, and of a process while
- * its own profiler has CUPTI. Such a time must not read as an idle device.
+ * Writes the counter `paused`, so that an untraced time does not look like an idle device. A source
+ * is paused while the capture window is closed, and a process while its own profiler has CUPTI.
  */
 #include "collectors/common/device/process.h"
 
@@ -35,7 +35,7 @@ static int compare_pauses(const void *left, const void *right)
     return COMPARE(a->start_ns, b->start_ns);
 }
 
-/* The two records of a pause come from different threads, and so in any order. */
+/* A pause's start and end are sent by different threads, and so arrive in any order. */
 void pauses_add(struct device_process *process, const struct wire_pause *pause)
 {
     struct process_pauses *pauses = &process->pauses;
@@ -69,8 +69,7 @@ static void write_edge(struct device_process *process, int64_t time_ns, bool is_
     pauses->is_paused = is_paused;
 }
 
-/* Writes only the parts of a pause in which the capture window was open, as the others lose
- * nothing. */
+/* Writes the parts of a pause that lie in the capture window. The other parts lose nothing. */
 static void write_parts(struct device_process *process, const struct wire_pause *pause,
                         int64_t until_ns)
 {
@@ -101,7 +100,7 @@ void pauses_write(struct device_process *process, int64_t before_ns, bool has_en
 
     while (pauses->waiting.count > 0) {
         struct wire_pause *pause = pauses->waiting.items;
-        /* The record of its end may have been dropped. */
+        /* If the pause's end record was dropped, the next pause's start stands in. */
         int64_t end_ns = pause->end_ns               ? pause->end_ns
                          : pauses->waiting.count > 1 ? pause[1].start_ns
                                                      : INT64_MAX;

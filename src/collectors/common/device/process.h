@@ -1,4 +1,4 @@
-/* What the parts of the reader share: one process's use of one device API. */
+/* The state that the reader's files share: one process's use of one device API. */
 #ifndef KYMOPROF_COLLECTORS_COMMON_DEVICE_PROCESS_H
 #define KYMOPROF_COLLECTORS_COMMON_DEVICE_PROCESS_H
 
@@ -33,7 +33,7 @@ struct open_call {
 
 struct device_thread {
     struct agent_thread agent;
-    /* A driver may run the program's callbacks, and their calls, within one of its own. */
+    /* Calls can nest, as a driver may run the program's callbacks during a call. */
     struct open_call open[MAX_OPEN_CALLS];
     size_t depth;
     int64_t last_start_ns, last_end_ns; /* of the call that ended last */
@@ -55,7 +55,7 @@ struct memory_level {
 struct process_device {
     bool is_known, has_offset;
     int64_t number;    /* in the report */
-    int64_t offset_ns; /* from its clock to ours */
+    int64_t offset_ns; /* from the device's clock to ours */
     struct memory_level memory;
 };
 
@@ -66,14 +66,15 @@ struct device_process {
     bool is_working, is_capturing;
 
     struct process_device devices[MAX_PROCESS_DEVICES];
-    ARRAY(struct device_event) waiting; /* for their device's record */
+    ARRAY(struct device_event) waiting; /* events whose RECORD_DEVICE has not come yet */
 
     /* calls.c */
     struct map thread_keys; /* by the tid that the process itself sees */
     struct map announced_calls;
     uint64_t latest_correlation;
     struct opening {
-        int64_t opened_ns, first, last; /* the correlations of the calls that a window kept */
+        /* The range of correlation ids in one opening of the window. */
+        int64_t opened_ns, first, last;
     } openings[REMEMBERED_OPENINGS];
     size_t opening_count;
 
@@ -86,12 +87,12 @@ struct device_process {
 
     /* memory.c */
     ARRAY(struct wire_memory) memory_changes;
-    struct map allocations; /* by address: bytes, and the device above them */
+    struct map allocations; /* from address to size, with the device in the upper bits */
     struct memory_level pinned;
 
     /* pauses.c */
     struct process_pauses {
-        ARRAY(struct wire_pause) waiting; /* in order; until the window is known up to their end */
+        ARRAY(struct wire_pause) waiting; /* not yet fully written; sorted by start */
         int64_t written_ns, counted_start_ns;
         bool is_paused; /* as last written */
     } pauses;
@@ -119,22 +120,21 @@ static inline bool is_in_window(const struct device_process *process, int64_t ti
 /* calls.c */
 void calls_begin(struct device_process *process, struct device_thread *thread,
                  const struct device_event *event);
-/* The thread's calls may arrive after its end, when /proc can no longer translate its tid. */
+/* Remembers the thread's key, as its calls may arrive after /proc has forgotten its tid. */
 bool calls_open_thread(void *state);
 /* Writes the calls that began before `before_ns` as unfinished. */
 void calls_announce(struct device_thread *thread, int64_t before_ns);
 void calls_end(struct device_process *process, struct device_thread *thread, int64_t time_ns);
 void calls_add_finished(struct device_process *process, const struct device_event *event);
-/* CUPTI's ids have 32 bits, which a week-long job uses up. */
+/* Extends a correlation id to 64 bits. CUPTI's ids have 32 bits, which a week-long job uses up. */
 int64_t calls_widen_correlation(struct device_process *process, uint64_t id);
 bool calls_window_kept(const struct device_process *process, int64_t correlation);
 
 /* work.c */
-/* False for times that CUPTI lost, or took from another client's clock. The end may be 0. */
+/* Returns false for times that CUPTI lost, or took from another client's clock. An end may be 0. */
 bool work_times_are_sound(const struct device_process *process, int64_t start_ns, int64_t end_ns,
                           int64_t now_ns);
-/* `work` has our times, and an end of 0 if it is unfinished. A row with the same key is replaced.
- */
+/* Writes a kernel or transfer, replacing any row with this key. An end of 0 means unfinished. */
 void work_write(struct device_process *process, const struct wire_work *work, uint32_t name,
                 int64_t key);
 /* Like work_write, and also counts the work. */
@@ -157,20 +157,20 @@ void launches_abandon(struct device_process *process);
 void memory_add(struct device_process *process, const struct device_event *event);
 /* Sorts the changes from before `before_ns`, and applies them to the levels. */
 void memory_apply(struct device_process *process, int64_t before_ns);
-/* Also the levels that stood when the capture window opened, if that was before `before_ns`. */
+/* Applies and writes the changes before `before_ns`, and the levels at each window opening. */
 void memory_write(struct device_process *process, int64_t before_ns);
 
 /* pauses.c */
 /* Writes the times in which the capture window was closed. */
 void pauses_write_window(struct device_reader *reader);
 void pauses_add(struct device_process *process, const struct wire_pause *pause);
-/* Writes what is known up to `before_ns`, which is the process's end if it `has_ended`. */
+/* Writes the pauses up to `before_ns`. With `has_ended`, that time is the process's end. */
 void pauses_write(struct device_process *process, int64_t before_ns, bool has_ended);
 
 /* identity.c */
 void identity_learn(struct device_process *process, const struct wire_device *facts,
                     const char *name, size_t name_size);
-/* For a device whose record never came. */
+/* Gives a placeholder name to a device whose RECORD_DEVICE never came. */
 void identity_assume(struct device_process *process, int32_t device);
 
 #endif

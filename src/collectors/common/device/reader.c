@@ -147,10 +147,7 @@ static void add_on_device(struct device_process *process, const struct device_ev
         memory_add(process, event);
 }
 
-/*
- * Adds the waiting events whose device is now known. Events from before `give_up_ns` wait no
- * longer.
- */
+/* Adds the waiting events whose device is now known, and any from before `give_up_ns`. */
 static void add_waiting(struct device_process *process, int64_t give_up_ns)
 {
     size_t kept = 0;
@@ -190,10 +187,7 @@ static void take_times_of_call(const struct device_process *process, struct devi
     }
 }
 
-/*
- * Whether the record shows that tracing works. The other kinds also come from a process in which
- * tracing fails or is paused throughout.
- */
+/* Whether the record proves that tracing works. A failed or paused process sends records too. */
 static bool shows_work(const struct device_event *event)
 {
     if (event->kind == RECORD_NOTE)
@@ -313,7 +307,7 @@ static void update_process(void *reader, void *state, struct process *entry)
     }
 }
 
-/* The agents are told whether the window is open, so that they replay no kernel outside it. */
+/* Tells the agents whether the capture window is open, so that they replay no kernel outside it. */
 static bool end_round(void *state, int64_t began_ns)
 {
     struct device_reader *reader = state;
@@ -331,7 +325,7 @@ static void announce_thread(void *reader, void *state, int64_t before_ns)
     struct device_thread *thread = state;
 
     (void)reader;
-    /* If a call's end is still unread, the driver may have sent the finished call already. */
+    /* Wait until the ring is empty: an unread call may have ended, and be written already. */
     if (thread->agent.ring->head == thread->agent.ring->tail)
         calls_announce(thread, before_ns);
 }

@@ -8,29 +8,22 @@
 #include "record/ring_reader.h"
 #include "wire/device.h"
 
-/*
- * CUPTI is flushed five times within this time, so only unfinished work can hold records back for
- * longer.
- */
+/* CUPTI is flushed five times in this span, so only unfinished work delays a record longer. */
 #define HELD_BACK_NS INT64_C(1000000000)
 
 enum device_count {
-    COUNT_PROCESSES = FIRST_OWN_COUNT, /* in which the agent worked */
+    COUNT_PROCESSES = FIRST_OWN_COUNT, /* processes in which tracing worked */
     COUNT_CALLS,
     COUNT_KERNELS,
     COUNT_TRANSFERS,
-    COUNT_OUTSIDE, /* of the capture window */
+    COUNT_OUTSIDE, /* events outside the capture window */
     COUNT_UNFINISHED,
     COUNT_UNTIMED,
     COUNT_TOO_NESTED,
     COUNT_DROPPED_BY_CUPTI,
-    /*
-     * The processes that ended while CUPTI held records; those where it had held them for long; and
-     * the time lost.
-     */
-    COUNT_CUT,
-    COUNT_HELD_BACK,
-    COUNT_LOST_NS,
+    COUNT_CUT,       /* processes that ended while CUPTI held records */
+    COUNT_HELD_BACK, /* processes in which CUPTI had held them for over HELD_BACK_NS */
+    COUNT_LOST_NS,   /* the time that those records covered */
     /* Pauses for the program's own profiler. The time may lack a pause that has not ended. */
     COUNT_PAUSES,
     COUNT_PAUSED_NS,
@@ -43,15 +36,15 @@ enum device_count {
     COUNT_SKIPPED_IN_CAPTURE,
     COUNT_SKIPPED_BEHIND_COLLECTIVE,
     COUNT_COUNTER_FAILURES, /* notes that say why counters are missing */
-    /* These two are set, and never added up. */
-    FACT_NOTES,         /* a bit for each of `struct device_notes` */
-    FACT_HELD_SINCE_NS, /* of a running process; 0 if its driver holds no records */
+    /* The FACT_ entries are assigned, and never summed. */
+    FACT_NOTES,         /* a bit for each entry of `struct device_notes` */
+    FACT_HELD_SINCE_NS, /* since when a running process's driver has held records; or 0 */
     DEVICE_COUNT_LIMIT,
 };
 
 enum { MAX_DEVICE_NOTES = 64 };
 
-/* The different sentences that agents sent. Those below `count` never change. */
+/* The distinct notes that agents have sent. An entry below `count` never changes. */
 struct device_notes {
     struct device_note {
         int severity;
@@ -60,13 +53,12 @@ struct device_notes {
     _Atomic int count;
 };
 
-/* What sets one device collector apart from the others. */
+/* The properties in which the device APIs differ. */
 struct device_api_facts {
     enum device_api first_api;
-    const char *api_names[APIS_PER_COLLECTOR]; /* in the table `calls`; the second may be NULL */
+    const char *api_names[APIS_PER_COLLECTOR]; /* as shown in `calls`; the second may be NULL */
     const char *uuid_prefix;
-    /* The driver sends each call when it has finished. Otherwise calls are seen only as they
-     * happen. */
+    /* The driver sends a record for each finished call. Otherwise we pair begins with ends. */
     bool sends_finished_calls;
     bool has_32_bit_correlations;
     const char *cure_for_library; /* for EVIDENCE_LIBRARY_TAKES_NO_TOOL */

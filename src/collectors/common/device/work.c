@@ -1,7 +1,7 @@
-/* Rows of `kernels`, `transfers` and `syncs`. */
+/* Writes the tables `kernels`, `transfers` and `syncs`. */
 #include "collectors/common/device/process.h"
 
-/* Far more than any clock is off by, and far less than two different clocks are apart. */
+/* This far exceeds one clock's error, yet is far below the offset between two different clocks. */
 #define TIME_SLACK_NS (600 * NS_PER_SECOND)
 
 bool work_times_are_sound(const struct device_process *process, int64_t start_ns, int64_t end_ns,
@@ -79,8 +79,7 @@ void work_add_finished(struct device_process *process, const struct device_event
     int64_t correlation = calls_widen_correlation(process, work.correlation);
 
     work.correlation = (uint64_t)correlation;
-    /* CUPTI gives no times for work that was unfinished at a forced flush, or when it is short of
-     * memory. */
+    /* CUPTI omits the times of work that a forced flush interrupts, or when memory is short. */
     if (work.start_ns == 0 && work.end_ns == 0)
         work.start_ns = event->time_ns;
     if (!work_times_are_sound(process, work.start_ns, work.end_ns, event->time_ns))

@@ -1,7 +1,4 @@
-/*
- * A hash table of the blocks that a process holds, by address. Every malloc and every free looks a
- * block up.
- */
+/* A hash table of a process's heap blocks, by address. Every malloc and free looks one up. */
 #ifndef KYMOPROF_COLLECTORS_COMMON_PRELOAD_BLOCKS_H
 #define KYMOPROF_COLLECTORS_COMMON_PRELOAD_BLOCKS_H
 
@@ -22,7 +19,7 @@ struct heap_block {
 struct heap_blocks {
     struct heap_block *slots;
     size_t count, mask;
-    unsigned shift; /* leaves as many bits of a hash as the mask has */
+    unsigned shift; /* shifts a 64-bit hash down to a slot index */
 };
 
 bool heap_blocks_grow(struct heap_blocks *blocks);
@@ -33,16 +30,13 @@ static inline bool heap_blocks_have_room(const struct heap_blocks *blocks)
     return blocks->count < blocks->mask / 2;
 }
 
-/*
- * A hash that kept neighbouring blocks together would save cache misses, but its long probe runs
- * cost more.
- */
+/* Keeping neighbouring blocks together would save cache misses, but cost more in long probes. */
 static inline size_t heap_blocks_home(const struct heap_blocks *blocks, uint64_t address)
 {
     return (size_t)(address * 0x9e3779b97f4a7c15u >> blocks->shift);
 }
 
-/* The block's slot, or the free one where it would go. The table must have slots. */
+/* Returns the block's slot, or the free slot where it would go. `slots` must not be NULL. */
 static inline struct heap_block *heap_blocks_find(const struct heap_blocks *blocks,
                                                   uint64_t address)
 {
@@ -53,7 +47,7 @@ static inline struct heap_block *heap_blocks_find(const struct heap_blocks *bloc
     return &blocks->slots[place];
 }
 
-/* Moves later blocks back, so that no search ends too soon at the hole. */
+/* Removes the block, and moves later blocks back so that no search stops early at the hole. */
 static inline void heap_blocks_remove(struct heap_blocks *blocks, struct heap_block *block)
 {
     size_t hole = (size_t)(block - blocks->slots), mask = blocks->mask;

@@ -2,7 +2,7 @@
 
 #include "record/naming/namer.h"
 
-/* Why the agent sent nothing from a process; NULL if it did, or had nothing to send. */
+/* Returns why the agent sent nothing from a process. NULL if it sent records, or had none. */
 static const char *obstacle_of(const struct recording *recording, unsigned traits)
 {
     if (traits & TRAIT_PRELOADED)
@@ -12,7 +12,7 @@ static const char *obstacle_of(const struct recording *recording, unsigned trait
                "itself, as its owner.";
     if (!recording->follows_processes || !(traits & TRAIT_SAMPLED))
         return AGENT_DID_NOT_ENTER;
-    /* vfork and posix_spawn run nothing of the program's, whether their exec works or fails. */
+    /* A child of vfork or posix_spawn runs none of the program's code, even if its exec fails. */
     if ((traits & TRAIT_FORKED) && (traits & TRAIT_PRELOAD_MAPPED) && !recording->has_strangers &&
         ((traits & TRAIT_REPLACED) || recording->area->header->threads_without_ring == 0))
         return NULL;

@@ -26,7 +26,7 @@ bool preload_describe_entry(const struct recording *recording, const struct proc
                             struct coverage *coverage);
 void preload_describe_cut_stacks(const _Atomic int64_t *counts, unsigned source,
                                  struct coverage *coverage);
-/* The addresses of any sampler or hook that got no source line. */
+/* Notes how many code addresses got no source line, and why. */
 void preload_describe_naming(const struct recording *recording, struct coverage *coverage);
 
 #endif

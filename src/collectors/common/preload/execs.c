@@ -1,5 +1,4 @@
-/* Follows up each exec that the agent announced, to find the programs that nothing else saw start.
- */
+/* Follows up each exec that the agent announced, to find programs whose start nothing else saw. */
 #include "collectors/common/preload/state.h"
 
 #include "os/clock.h"
@@ -17,7 +16,7 @@ void execs_cancel(struct preload_reader *reader, int pid)
     }
 }
 
-/* A program that is only slow to start takes over the row when its agent connects. */
+/* Gives the new program a row. If it is only slow to start, its agent takes the row over later. */
 static void settle_by_polling(const struct collector_run *run, struct process *latest,
                               struct expected_exec exec)
 {
@@ -50,8 +49,7 @@ void execs_settle(struct preload_reader *reader, bool is_last)
 
         struct process *latest = registry_hold_latest(registry, exec.pid, exec.time_ns);
 
-        /* Perf events show every exec except that of a set-uid program, which looks like an exit.
-         */
+        /* Perf events show every exec but a set-uid program's, which looks like an exit. */
         if (latest && !recording->follows_processes)
             settle_by_polling(reader->agent.run, latest, exec);
         else if (latest && latest->end_ns != VALUE_NULL &&

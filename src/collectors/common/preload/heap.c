@@ -8,8 +8,8 @@
 enum {
     INTERVALS_IN_A_LIFE = 1000,
     /*
-     * A site is busy if only its number of allocations has changed. A flush writes at most this
-     * many busy sites, in turn. Otherwise a long job would write them all twice a second.
+     * A site is busy if only its allocation count has changed. Busy sites take turns, at most this
+     * many in a flush, or a long job would write them all twice a second.
      */
     MAX_BUSY_SITES = 2048,
 };
@@ -39,7 +39,7 @@ static void end_interval(struct preload_reader *reader, struct preload_process *
         value_add(now_ns, MIN(MAX(interval_ns, SHORTEST_INTERVAL_NS), LONGEST_INTERVAL_NS));
 }
 
-/* Call it before the ledger changes. */
+/* Moves the counter `heap` on to `time_ns`. Call it before the ledger changes. */
 static void advance(struct preload_reader *reader, struct preload_process *process, int64_t time_ns)
 {
     if (time_ns >= process->curve.due_ns)

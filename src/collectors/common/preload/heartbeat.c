@@ -17,7 +17,7 @@ struct heartbeat {
     pthread_t thread;
     sem_t stop;
     _Atomic unsigned claimed;
-    _Atomic clockid_t clocks[MAX_WATCHED]; /* 0 until it is set */
+    _Atomic clockid_t clocks[MAX_WATCHED]; /* the watched threads' CPU clocks, or 0 */
 };
 
 static int64_t work_ns(const struct heartbeat *heartbeat)

@@ -14,7 +14,7 @@ struct heartbeat;
 
 /* Returns NULL on a failure. The other two functions accept NULL. */
 struct heartbeat *heartbeat_start(_Atomic uint32_t *progress);
-/* Adds the calling thread to those that are watched. */
+/* From now on, CPU time that the calling thread uses counts as progress. */
 void heartbeat_watch(struct heartbeat *heartbeat);
 void heartbeat_free(struct heartbeat *heartbeat);
 

@@ -17,14 +17,14 @@ struct site_totals {
 };
 
 struct heap_site {
-    struct site_totals totals; /* `peak_bytes` is good only for the peak numbered below */
+    struct site_totals totals; /* `peak_bytes` is valid only for peak `peak_number` */
     uint64_t peak_number;
 };
 
-/* What a realloc or mremap gave up, in case it fails. */
+/* The memory that a realloc or mremap gave up. It is restored if the call fails. */
 struct released {
     uint64_t address, size_bytes;
-    uint32_t site; /* 0 where the ledger had nothing there */
+    uint32_t site; /* 0 if the ledger had nothing at the address */
     bool is_mapping;
 };
 
@@ -32,23 +32,20 @@ struct released {
 struct ledger {
     struct heap_blocks blocks;
     struct regions mappings;
-    ARRAY(struct heap_site) sites; /* from 1 */
+    ARRAY(struct heap_site) sites; /* indexed by site; site 0 is unused */
     struct map site_by_stack;
     int64_t held_bytes, peak_bytes;
     uint64_t peak_number;
 };
 
-/* The site of the stack with this hash. 0 beyond MAX_SITES, or when memory runs out. */
+/* Finds or adds the site for a stack's hash. Returns 0 past MAX_SITES, or if memory runs out. */
 uint32_t ledger_site(struct ledger *ledger, uint64_t stack_hash, bool *is_new);
 struct site_totals ledger_totals(const struct ledger *ledger, uint32_t number);
 uint64_t ledger_reserved_bytes(const struct ledger *ledger, uint64_t address, uint64_t size_bytes);
 /* The next four functions return false when memory runs out. */
-/*
- * Assigns the reserved memory in the range to `site`. With site 0, turns all memory in the range
- * into reserved memory.
- */
+/* Assigns the range's reserved memory to `site`. Site 0 makes all of it reserved again. */
 bool ledger_protect(struct ledger *ledger, uint64_t address, uint64_t size_bytes, uint32_t site);
-/* Replaces whatever the range overlaps. With site 0 it is only reserved. */
+/* Adds a mapping in place of whatever it overlaps. Site 0 means that it is only reserved. */
 bool ledger_map(struct ledger *ledger, uint64_t address, uint64_t size_bytes, uint32_t site);
 bool ledger_unmap(struct ledger *ledger, uint64_t address, uint64_t size_bytes,
                   struct released *released);
@@ -79,7 +76,7 @@ static inline void ledger_count(struct ledger *ledger, uint32_t site, uint64_t s
     totals->allocated_bytes = (int64_t)((uint64_t)totals->allocated_bytes + size_bytes);
 }
 
-/* If the address is in the table already, its old block was freed by a call that has no hook. */
+/* Adds a block. An older block at this address must have been freed by a call that has no hook. */
 static inline bool ledger_hold(struct ledger *ledger, uint64_t address, uint64_t size_bytes,
                                uint32_t site)
 {
@@ -98,7 +95,7 @@ static inline bool ledger_hold(struct ledger *ledger, uint64_t address, uint64_t
     return true;
 }
 
-/* An unknown block is ignored: it was allocated before a fork, or outside the capture window. */
+/* Removes a block. One from before a fork or outside the capture window is unknown, and ignored. */
 static inline struct released ledger_release(struct ledger *ledger, uint64_t address)
 {
     struct heap_block *block =

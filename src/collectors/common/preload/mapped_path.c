@@ -6,10 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/*
- * Looks the file up as the process would, or as we do if the process has ended. Gives 0 if the file
- * is missing.
- */
+/* Resolves the path in the process's root and folder, or else in ours. Returns 0 for no file. */
 static uint64_t inode_of(int pid, const char *path)
 {
     char inside[PATH_MAX + 32];
@@ -34,7 +31,7 @@ void mapped_path_resolve(int pid, struct wire_mapping *mapping, char *path, size
     bool is_mapped = readlink(link, found, sizeof found - 1) > 0;
     uint64_t named = inode_of(pid, path), mapped = is_mapped ? inode_of(pid, found) : 0;
 
-    /* By now another library may have been loaded there. */
+    /* Another library may have been loaded at this address since the record was sent. */
     is_mapped &= !named || !mapped || named == mapped;
     if (is_mapped || realpath(path, found))
         snprintf(path, capacity, "%s", found);

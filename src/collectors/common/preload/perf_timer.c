@@ -23,7 +23,7 @@ int perf_timer_open(int tid, uint32_t period_ns)
         .config = PERF_COUNT_SW_CPU_CLOCK,
         .sample_period = period_ns,
         .disabled = 1,
-        .exclude_kernel = 1, /* a signal there would end a system call */
+        .exclude_kernel = 1, /* a signal in the kernel would interrupt a system call */
         .exclude_hv = 1,
         .remove_on_exec = 1, /* the next program has no handler */
     };

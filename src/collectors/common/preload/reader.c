@@ -76,7 +76,7 @@ static bool open_process(void *state)
     return true;
 }
 
-/* A ring passes from thread to thread, so its state lasts as long as the process's. */
+/* A ring is reused by later threads, so the ring's state is kept until the process ends. */
 static bool open_thread(void *state)
 {
     const struct agent_thread *thread = state;
@@ -93,7 +93,7 @@ static bool open_thread(void *state)
     return true;
 }
 
-/* Where perf events follow no processes, a new agent under a known pid is the sign of an exec. */
+/* Finds the process's registry entry. Without perf events, a pid's second agent means an exec. */
 static struct process *hold_entry(void *context, void *state)
 {
     struct preload_reader *reader = context;

@@ -8,9 +8,9 @@
 #include "record/ring_reader.h"
 #include "wire/preload.h"
 
-/* Each collector's events with a stack. */
+/* The counts that each collector keeps of its events with a stack. */
 enum stack_count {
-    STACKS_ROOTED, /* this and the next three are by `enum unwind_outcome` */
+    STACKS_ROOTED, /* the first four match `enum unwind_outcome` */
     STACKS_TOO_DEEP,
     STACKS_WITHOUT_RULE,
     STACKS_TORN,
@@ -19,7 +19,7 @@ enum stack_count {
     STACK_COUNT_LIMIT,
 };
 
-/* The index of one source's `enum stack_count`. */
+/* The index of one `enum stack_count` for the sampler, the heap or the waits. */
 #define STACK_COUNT(source, count)                                                                 \
     (FIRST_OWN_COUNT + (int)(source)*STACK_COUNT_LIMIT + (int)(count))
 
@@ -45,7 +45,7 @@ enum preload_count {
     COUNT_PYTHON_PROCESSES,
     COUNT_BLIND_TO_KERNEL,
 
-    /* These are set for a process, and never added up. */
+    /* The FACT_ entries are assigned for each process, and never summed. */
     FACT_PRELOADED_NS,   /* when the agent started; 0 if it never did */
     FACT_PYTHON_SUPPORT, /* an `enum python_support` */
     FACT_PYTHON_VERSION, /* the major version is in the second byte */

@@ -15,7 +15,7 @@ struct reading {
     struct preload_ring *ring;
 };
 
-/* A record other than the heap's, copied out of the target's reach. */
+/* Any record but a heap event, copied so that the target can't change it. */
 struct message {
     struct preload_record header;
     union {
@@ -54,7 +54,7 @@ static bool take_mapping(struct reading at, struct message *message)
     mapping->build_id_bytes = MIN(mapping->build_id_bytes, sizeof mapping->build_id);
     mapped_path_resolve(at.process->agent.pid, mapping, path, MAX_PRELOAD_TEXT_BYTES);
     message->header.text_bytes = (uint16_t)strlen(path);
-    /* A library that is loaded again, elsewhere, keeps its sites. */
+    /* The hash ignores the load address, so a reloaded library keeps its allocation sites. */
     at.process->mapping_hashes.items[slot] =
         *path ? hash_pair(hash_bytes(path, strlen(path)),
                           mapping->inode + hash_bytes(mapping->build_id, mapping->build_id_bytes)) +
@@ -231,14 +231,14 @@ static bool take_message(struct reading at, struct preload_record header, const 
     (KIND(FREE) | KIND(REALLOC_FROM) | KIND(UNMAP) | KIND(REMAP_FROM) | KIND(MOVE_FAILED) |        \
      KIND(RESERVE) | KIND(CLOSE))
 
-/* Returns the record's size; 0 if it is malformed. `available` covers at least its header. */
+/* Handles one record, and returns its size or 0 if malformed. `available` must cover the header. */
 static __attribute__((noinline)) uint32_t take_record(struct reading at,
                                                       struct preload_record header,
                                                       const uint8_t *bytes, uint32_t available)
 {
     heap_enter_queued(at.reader, at.process);
     if (header.kind == RECORD_GAP) {
-        /* The end of a wait may be among what was lost. */
+        /* The dropped records may include the end of the open wait. */
         at.ring->wait.node = 0;
         return sizeof header;
     }
@@ -269,8 +269,8 @@ static void publish_tail(struct preload_reader *reader, struct preload_ring *rin
 }
 
 /*
- * The fast path, for a free or for an allocation at a known site. Looking a block up is mostly a
- * cache miss, so its slot is prefetched now and used when the queue is full.
+ * Queues a free, or an allocation at a known site. Looking a block up mostly misses the cache, so
+ * the block's slot is prefetched now and used when the queue is full.
  */
 static inline void queue_block(struct preload_reader *reader, struct preload_process *process,
                                struct queued_block block)
@@ -284,10 +284,7 @@ static inline void queue_block(struct preload_reader *reader, struct preload_pro
         heap_enter_queued(reader, process);
 }
 
-/*
- * The fast path for allocations and frees. It stops at any other record, and at one later than
- * `until`.
- */
+/* The fast path for allocations and frees. Stops at any other record, or at a time past `until`. */
 static inline uint32_t queue_blocks(struct reading at, const uint8_t *bytes, uint32_t available,
                                     uint64_t until)
 {
@@ -317,7 +314,7 @@ static inline uint32_t queue_blocks(struct reading at, const uint8_t *bytes, uin
     return used;
 }
 
-/* Reads up to the first record after `until`, and leaves its time in `next_time`. False if none. */
+/* Reads the records up to `until`, and sets `next_time`. Returns false if the ring is now empty. */
 static inline bool read_until(struct reading at, uint64_t until)
 {
     struct ring_cursor *cursor = &at.ring->cursor;
@@ -389,8 +386,8 @@ static size_t gather_busy_rings(struct preload_reader *reader, struct preload_pr
 }
 
 /*
- * The records that an event depends on were published before the event got its time. So for any
- * event before `until`, those records can be read by now, whichever ring has them.
+ * An event gets its time only after the records that it depends on are published. So every event
+ * before `until` has its dependencies in some ring by now.
  */
 void preload_read(void *context, void *state, uint64_t until)
 {

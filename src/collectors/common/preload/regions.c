@@ -3,7 +3,7 @@
 #include <search.h>
 #include <stdlib.h>
 
-/* Ranges that overlap are equal. */
+/* Overlapping ranges compare as equal. */
 static int compare(const void *left, const void *right)
 {
     const struct region *a = left, *b = right;

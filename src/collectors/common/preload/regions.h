@@ -7,7 +7,7 @@
 
 struct region {
     uint64_t start, end;
-    uint32_t site; /* 0 where it is only reserved */
+    uint32_t site; /* 0 if the memory is only reserved */
 };
 
 /* A zeroed set is empty. */
@@ -19,7 +19,7 @@ struct regions {
 struct region *regions_first(const struct regions *regions, uint64_t start, uint64_t end);
 /* The added region must overlap no other. These two functions return false if memory runs out. */
 bool regions_add(struct regions *regions, struct region added);
-/* Narrows `region` to the range. What lay outside it stays, in regions of its own. */
+/* Narrows `region` to the range. The parts that are cut off become regions of their own. */
 bool regions_narrow(struct regions *regions, struct region *region, uint64_t start, uint64_t end);
 void regions_remove(struct regions *regions, struct region *region);
 void regions_free(struct regions *regions);

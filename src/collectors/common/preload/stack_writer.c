@@ -138,10 +138,7 @@ static void carry_out_batch(struct stack_writer *stack_writer, struct batch *bat
 
         request->carry_out(stack_writer, request);
         used += sizeof *request + request->detail_bytes;
-        /*
-         * Shows progress, as an agent may be waiting for the ring reader, which may be waiting for
-         * this thread.
-         */
+        /* Show progress: an agent may be waiting for the reader, and the reader for this thread. */
         if (used % 4096 < sizeof *request + request->detail_bytes)
             stack_writer->recording->area->header->progress++;
     }
@@ -201,7 +198,7 @@ static void submit_batch(struct stack_writer *stack_writer)
     pthread_mutex_unlock(&stack_writer->mutex);
 }
 
-/* Copies the request's details, which are a multiple of 8 bytes. False if memory runs out. */
+/* Queues a request and its details, a multiple of 8 bytes. Returns false if memory runs out. */
 static bool queue(struct stack_writer *stack_writer, struct request request, const void *details)
 {
     size_t size = sizeof request + request.detail_bytes;
@@ -280,7 +277,7 @@ void stack_writer_free(struct stack_writer *stack_writer)
         next = stack_writer->ended->next_ended;
         stack_trees_free(stack_writer->ended, stack_writer->names);
     }
-    /* Rows are left over where there was no memory to queue their flush. */
+    /* Rows remain here if there was no memory to queue their flush. */
     event_stream_flush(&stack_writer->samples);
     event_stream_flush(&stack_writer->sites);
     frame_names_free(stack_writer->names);

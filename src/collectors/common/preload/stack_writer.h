@@ -12,7 +12,7 @@
 
 struct stack_writer;
 
-/* A node of one of a process's rings. */
+/* Identifies a stack: a node in the call tree of one of a process's rings. */
 struct node_reference {
     struct stack_trees *trees;
     uint32_t ring, node;
@@ -21,9 +21,9 @@ struct node_reference {
 struct stack_sample {
     int64_t thread_key, time_ns, weight_ns;
     uint32_t kind;
-    uint32_t leaf; /* a string: the name of one more frame; or 0 */
+    uint32_t leaf; /* the string id of an extra innermost frame; or 0 */
     bool is_wait, is_rooted;
-    bool is_ours; /* it stands for time in our signal handler */
+    bool is_ours; /* the time was spent in our signal handler */
 };
 
 /* The second thread starts when the first calls are submitted. */
@@ -33,16 +33,13 @@ void stack_writer_define(struct stack_writer *stack_writer, struct stack_trees *
                          uint32_t ring, const struct preload_record *record);
 void stack_writer_add_sample(struct stack_writer *stack_writer, struct node_reference stack,
                              const struct stack_sample *sample);
-/* Sites come in order, from 1. */
+/* Adds the process's next allocation site. Sites are numbered from 1. */
 void stack_writer_add_site(struct stack_writer *stack_writer, struct node_reference stack);
 void stack_writer_update_site(struct stack_writer *stack_writer, struct stack_trees *trees,
                               uint32_t site, struct site_totals totals);
-/* Takes over `trees`. */
+/* Frees `trees` once the calls queued so far are done. */
 void stack_writer_end_process(struct stack_writer *stack_writer, struct stack_trees *trees);
-/*
- * Hands the queued calls to the second thread. With `flushes`, that thread then hands its rows to
- * the writer.
- */
+/* Hands the queued calls to the second thread. With `flushes`, it then flushes its rows. */
 void stack_writer_submit(struct stack_writer *stack_writer, bool flushes);
 /* Waits for all queued calls to be carried out. */
 void stack_writer_free(struct stack_writer *stack_writer);

@@ -1,7 +1,4 @@
-/*
- * What the parts of the preloaded agent's reader share. Only the thread that reads the rings uses
- * it.
- */
+/* The state that this reader's files share. Only the thread that reads the rings uses it. */
 #ifndef KYMOPROF_COLLECTORS_COMMON_PRELOAD_STATE_H
 #define KYMOPROF_COLLECTORS_COMMON_PRELOAD_STATE_H
 
@@ -14,24 +11,24 @@ enum { HEAP_QUEUE_SIZE = 64 };
 struct expected_exec {
     int pid;
     int64_t time_ns;
-    uint32_t program; /* a string */
+    uint32_t program; /* a string id */
 };
 
 struct sampled_thread {
     struct preload_process *process;
-    size_t place; /* in the list of all */
+    size_t place; /* the index in `sampled_threads.all` */
     int inner_tid, tid;
     int64_t key;     /* 0 until it has a row */
-    int64_t from_ns; /* the agent's samples count after this */
+    int64_t from_ns; /* the agent's samples count only after this time */
     uint32_t name;
-    bool is_found; /* `tid` is the one that we see */
+    bool is_found; /* `tid` is valid in our PID namespace */
     bool is_claimed, is_due, was_reviewed;
     int timer_fd;
-    uint32_t used_signals; /* since the timer was last allowed more */
-    /* As of the last review. */
+    uint32_t used_signals; /* since the last perf_timer_allow */
+    /* The values at the last review. */
     int64_t reviewed_ns, cpu_ns, switches;
-    bool has_sampled;     /* since then */
-    int64_t unsampled_ns; /* CPU time since the last review that followed a sample */
+    bool has_sampled;     /* since the last review */
+    int64_t unsampled_ns; /* CPU time in consecutive reviews that saw no sample */
 };
 
 /* A zeroed set is empty. */
@@ -62,8 +59,8 @@ struct preload_reader {
 };
 
 struct hashed_node {
-    uint64_t hash; /* of the stack that ends here; the same in every thread */
-    uint32_t site; /* 0 until something is allocated there */
+    uint64_t hash; /* of the whole stack; the same in every thread */
+    uint32_t site; /* 0 until this stack allocates */
 };
 
 enum { MAX_WAIT_NAME_BYTES = 32 };
@@ -73,9 +70,9 @@ struct open_wait {
     uint8_t flags, name_bytes;
     char name[MAX_WAIT_NAME_BYTES];
     int64_t start_ns, start_cpu_ns;
-    int64_t ran_ns;           /* its CPU time since the start, as last read */
-    int64_t written_until_ns; /* samples stand for its time up to here */
-    int64_t call_key;         /* once it is in the report as an unfinished call */
+    int64_t ran_ns;           /* CPU time since the wait began, as last read */
+    int64_t written_until_ns; /* the samples written so far cover the wait up to here */
+    int64_t call_key;         /* set once the wait is written as an unfinished call */
 };
 
 struct preload_ring {
@@ -101,11 +98,11 @@ struct preload_process {
     ARRAY(struct preload_ring *) rings;
     ARRAY(uint64_t) mapping_hashes; /* by slot; a frame's address is added to the hash */
 
-    struct map threads;             /* that are sampled, by their inner tid */
+    struct map threads;             /* the sampled threads, by inner tid */
     struct ring_header *first_ring; /* the ring that had the process's PRELOAD_PROCESS; or NULL */
     bool has_heeded_refusal, has_stepped_back;
 
-    bool has_description; /* that the registry has yet to get */
+    bool has_description; /* `description` has yet to reach the registry */
     struct wire_process description;
     uint32_t command;
 
@@ -118,39 +115,36 @@ struct preload_process {
 
 /* execs.c */
 void execs_cancel(struct preload_reader *reader, int pid);
-/* Call after the agents that have connected were given their processes. */
+/* Settles the execs that are due. Call it after new agents have been matched with processes. */
 void execs_settle(struct preload_reader *reader, bool is_last);
 
 /* heap.c */
-/*
- * Enters the queued blocks. Call it before handling any other record, and before reading another
- * process.
- */
+/* Applies the queued blocks to the ledger. Call it before any other record or process is read. */
 void heap_enter_queued(struct preload_reader *reader, struct preload_process *process);
-/* Enters any heap event. The caller has checked the event's node. */
+/* Applies any heap event to the ledger. The caller has checked the event's node. */
 void heap_take(struct preload_reader *reader, struct preload_process *process,
                struct preload_ring *ring, const struct preload_event *event);
-/* Writes what has changed. */
+/* Writes the sites that have changed, and the counter `heap`. */
 void heap_flush(struct preload_reader *reader, struct preload_process *process, bool is_last);
 /* Writes the last value of the counter `heap` again, if --keep-last would otherwise drop it. */
 void heap_restate(struct preload_reader *reader, struct preload_process *process, int64_t now_ns);
 
 /* threads.c */
-/* The id of the name for a row of `threads`. */
+/* Returns the string id of a thread's name, or 0 if perf events supply the names. */
 uint32_t threads_name(const struct recording *recording, const char *text);
-/* For a PRELOAD_THREAD record that has flags. */
+/* Handles a PRELOAD_THREAD record with flags, which say that sampling began, ended or failed. */
 void threads_take_news(struct preload_reader *reader, struct preload_process *process,
                        int inner_tid, unsigned flags, const char *name, int64_t time_ns);
-/* The thread of a sample, with a row in the report. NULL where the sample doesn't count. */
+/* Returns the sample's thread, and gives it a row. Returns NULL if the sample doesn't count. */
 struct sampled_thread *threads_take_sample(struct preload_reader *reader,
                                            struct preload_process *process, int inner_tid,
                                            uint32_t used_signals, int64_t time_ns);
-/* Closes the process's perf timers if it has asked for that. */
+/* Closes the process's perf timers if its agent has refused them. */
 void threads_heed_refusal(struct preload_reader *reader, struct preload_process *process);
-/* Forgets all threads of the process. If it runs on, perf samples them from `time_ns`. */
+/* Forgets all threads of the process. With `runs_on`, perf samples them from `time_ns`. */
 void threads_drop_all(struct preload_reader *reader, struct preload_process *process, bool runs_on,
                       int64_t time_ns);
-/* Call at the end of each drain. True if samples came since the last call. */
+/* Reviews the threads after each round. Returns true if samples came since the last call. */
 bool threads_review(struct preload_reader *reader);
 
 /* waits.c */
@@ -158,7 +152,7 @@ void waits_begin(struct preload_reader *reader, struct preload_ring *ring,
                  const struct preload_record *header, int64_t cpu_ns, const char *name);
 void waits_end(struct preload_reader *reader, struct preload_process *process,
                struct preload_ring *ring, int64_t time_ns, int64_t blocked_ns);
-/* Writes the ring's wait, if it has one, as unfinished and lasting until `until_ns` so far. */
+/* Writes the ring's open wait, if any, as an unfinished call with samples up to `until_ns`. */
 void waits_announce(struct preload_reader *reader, struct preload_process *process,
                     struct preload_ring *ring, int64_t until_ns);
 
@@ -175,7 +169,7 @@ int perf_timer_open(int tid, uint32_t period_ns);
 bool perf_timer_allow(int fd, uint32_t more_signals);
 
 /* records.c */
-/* Reads all rings of a process in time order. `until` was read from the agents' clock before. */
+/* Reads all rings of a process in time order, up to `until` on the agents' clock. */
 void preload_read(void *context, void *state, uint64_t until);
 
 static inline bool preload_is_captured(const struct preload_reader *reader, int64_t time_ns)

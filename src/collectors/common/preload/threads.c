@@ -17,10 +17,7 @@
 #define BUSY_REVIEW_NS (100 * NS_PER_MS)
 #define QUIET_REVIEW_NS (250 * NS_PER_MS)
 #define TURN_NS (10 * NS_PER_MS)
-/*
- * A timer gets enough signals in advance for this long, so that it keeps going if the recorder is
- * late.
- */
+/* A timer is allowed this much time's signals in advance, in case the recorder is late. */
 #define ALLOWANCE_NS (400 * NS_PER_MS)
 #define LONGEST_UNSAMPLED_NS (200 * NS_PER_MS)
 
@@ -31,7 +28,7 @@ enum {
     MOST_SWITCHES_PER_SECOND = 2500,
 };
 
-/* With perf events, the name comes from the follower, which learns it sooner. */
+/* Perf events report a thread's name sooner, so the agent's name is used only without them. */
 uint32_t threads_name(const struct recording *recording, const char *text)
 {
     return recording->follows_processes ? 0 : writer_command(recording->writer, text);
@@ -180,7 +177,7 @@ void threads_drop_all(struct preload_reader *reader, struct preload_process *pro
     process->has_stepped_back = true;
 }
 
-/* What /proc tells of a thread. */
+/* A thread's status, from /proc. */
 struct thread_status {
     char name[64];
     int64_t switches;
@@ -194,7 +191,7 @@ static const char *text_after(const char *status, const char *label)
     return found ? found + strlen(label) : "";
 }
 
-/* Fails for a tid that has passed to another process. */
+/* Returns false if the thread has ended, even if another process has reused its tid. */
 static bool read_status(struct preload_reader *reader, const struct sampled_thread *thread,
                         struct thread_status *status)
 {
@@ -216,7 +213,7 @@ static bool read_status(struct preload_reader *reader, const struct sampled_thre
     proc_field(text, "nonvoluntary_ctxt_switches:", &forced);
     snprintf(status->name, sizeof status->name, "%.*s", (int)strcspn(name, "\n"), name);
     status->switches = voluntary + forced;
-    /* With a full queue the kernel would send SIGIO instead, which ends a program. */
+    /* If the signal queue were full, the kernel would send SIGIO, which kills the program. */
     status->can_take_signals = (caught >> (SAMPLING_SIGNAL - 1) & 1) && queued < limit / 2 &&
                                limit / 4 > reader->threads.timer_count;
     return true;
@@ -248,16 +245,13 @@ static void open_timer(struct preload_reader *reader, struct sampled_thread *thr
     }
     reader->threads.timer_count++;
     thread->used_signals = 0;
-    /*
-     * If the process ran an exec since the last check, the new program has no handler for the
-     * timer's signal.
-     */
+    /* Check again: after an exec, the new program has no handler for the timer's signal. */
     if (!read_status(reader, thread, &status) || !status.can_take_signals ||
         !perf_timer_allow(thread->timer_fd, allowance(reader)))
         close_timer(reader, thread);
 }
 
-/* False if the thread is gone. */
+/* Opens or closes the thread's perf timer as needed. Returns false if the thread is gone. */
 static bool review(struct preload_reader *reader, struct sampled_thread *thread, int64_t now_ns)
 {
     struct recording *recording = reader->agent.recording;
@@ -282,10 +276,7 @@ static bool review(struct preload_reader *reader, struct sampled_thread *thread,
         hand_over(reader, thread, false, now_ns);
 
     double switch_rate = (double)(status.switches - thread->switches) * 1e9 / (double)elapsed_ns;
-    /*
-     * At the first review the count covers the thread's whole life, so it is compared with the CPU
-     * time.
-     */
+    /* The first review counts switches over the thread's whole life, so compare with CPU time. */
     bool switches_often = switch_rate > MOST_SWITCHES_PER_SECOND &&
                           (thread->was_reviewed || status.switches * NS_PER_MS > 4 * cpu_ns);
 
@@ -328,7 +319,7 @@ bool threads_review(struct preload_reader *reader)
     if (now_ns - threads->turn_ns < TURN_NS)
         return has_samples;
     threads->turn_ns = now_ns;
-    /* Work that is paced by the clock may never meet a tick, and so is found only here. */
+    /* Review quiet threads in turn, as periodic work may always miss the kernel's tick. */
     for (size_t i = 0; i < REVIEWS_IN_A_TURN && i < threads->all.count; i++) {
         struct sampled_thread *thread =
             threads->all.items[threads->next_in_turn++ % threads->all.count];

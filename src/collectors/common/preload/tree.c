@@ -14,14 +14,10 @@ struct frame_names {
     struct recording *recording;
     struct writer *writer;
     struct stack_builder *builder;
-
-    /*
-     * `python_locations` is keyed by a hash of the text, and also holds modules, whose second key
-     * is 0. `leaf_locations` is keyed by a string id.
-     */
-    struct map python_locations, leaf_locations;
-    struct map own_stacks; /* those that end in our own code */
-    struct map processes;  /* those with mappings, by their address */
+    struct map python_locations; /* by a hash of the text; a second key of 0 gives a module */
+    struct map leaf_locations;   /* by string id */
+    struct map own_stacks;       /* the stacks that end in our own code */
+    struct map processes;        /* each `struct stack_trees` that has mappings, by its address */
     struct buffer text;
     ARRAY(uint32_t) unnamed;
 };
@@ -198,7 +194,7 @@ void stack_trees_define(struct stack_trees *trees, struct frame_names *names, ui
         writer_fail_no_memory(names->writer);
 }
 
-/* NULL for node 0, and where memory ran out. */
+/* Returns NULL for node 0, and for a node that was lost when memory ran out. */
 static struct stack_node *node_at(const struct stack_trees *trees, uint32_t ring, uint32_t node)
 {
     const struct ring_tree *tree = ring < trees->rings.count ? &trees->rings.items[ring] : NULL;

@@ -1,4 +1,4 @@
-/* Turns the nodes that the preloaded agent defines into the report's stacks. For one thread. */
+/* Turns the preloaded agent's call-tree nodes into the report's stacks. Not thread-safe. */
 #ifndef KYMOPROF_COLLECTORS_COMMON_PRELOAD_TREE_H
 #define KYMOPROF_COLLECTORS_COMMON_PRELOAD_TREE_H
 
@@ -6,27 +6,24 @@
 #include "record/recording.h"
 #include "wire/preload.h"
 
-/* What all processes share: modules, and the locations in them. */
+/* The caches of modules and locations, which all processes share. */
 struct frame_names;
 
 struct frame_names *frame_names_create(struct recording *recording);
-/* Returns the stack with one more frame: a function that blocks, or else the kernel. */
+/* Returns the stack with one more frame: a blocking function if `is_wait`, or else the kernel. */
 uint32_t frame_names_add_leaf(struct frame_names *names, uint32_t stack, uint32_t function,
                               bool is_wait);
-/* Call at each flush. */
+/* Names generated code, and frees unused modules. Call it at each flush. */
 void frame_names_tidy(struct frame_names *names);
 void frame_names_free(struct frame_names *names);
 /* Returns the stack with one more frame, which stands for our own code. */
 uint32_t frame_names_add_own_code(struct frame_names *names, uint32_t stack);
 
-/*
- * A node is named only when a row needs it, as most nodes may be used only outside the capture
- * window.
- */
+/* A node is named only when a row needs it, as many are used only outside the capture window. */
 struct stack_node {
     uint64_t address; /* or the location of a Python frame */
     uint32_t parent, slot;
-    uint32_t stack; /* without our own frames, and so 0 for a thread that we started */
+    uint32_t stack; /* omits our own frames, so 0 in a thread that we started */
     uint8_t owner;  /* an enum frame_owner */
     bool is_named;
 };
@@ -57,18 +54,12 @@ struct stack_trees {
     struct stack_trees *next_ended;       /* used only by the stack writer */
 };
 
-/*
- * Takes PRELOAD_MAPPING, PRELOAD_NODE, PRELOAD_PYTHON_NODE or PRELOAD_FORGET. Its size, and a
- * node's parent, have been checked.
- */
+/* Takes a checked PRELOAD_MAPPING, PRELOAD_NODE, PRELOAD_PYTHON_NODE or PRELOAD_FORGET record. */
 void stack_trees_define(struct stack_trees *trees, struct frame_names *names, uint32_t ring,
                         const struct preload_record *header, const uint8_t *rest);
 uint32_t stack_trees_stack(struct stack_trees *trees, struct frame_names *names, uint32_t ring,
                            uint32_t node);
-/*
- * Like stack_trees_stack, but the stack ends at the caller of C++'s operator new or of
- * reallocarray.
- */
+/* Like stack_trees_stack, but ends at the caller of C++'s operator new or of reallocarray. */
 uint32_t stack_trees_allocating_stack(struct stack_trees *trees, struct frame_names *names,
                                       uint32_t ring, uint32_t node);
 void stack_trees_free(struct stack_trees *trees, struct frame_names *names);

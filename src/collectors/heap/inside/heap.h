@@ -1,4 +1,4 @@
-/* What the heap's hooks share. The hooks only send each call, and the recorder keeps the totals. */
+/* Helpers for the heap's hooks. A hook only sends its call, and the recorder keeps the totals. */
 #ifndef KYMOPROF_COLLECTORS_HEAP_INSIDE_HEAP_H
 #define KYMOPROF_COLLECTORS_HEAP_INSIDE_HEAP_H
 
@@ -7,10 +7,7 @@
 /* Whether the address is in the allocator's library, if the allocator is not libc's. */
 bool heap_is_allocator_code(uintptr_t address);
 
-/*
- * Reads the time after all earlier loads, including those that received a block from another
- * thread.
- */
+/* Reads the time after all earlier loads, so a free is never timed before the block's malloc. */
 static ALWAYS_INLINE uint64_t heap_time(void)
 {
     if (process.has_threads)

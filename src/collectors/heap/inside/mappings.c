@@ -1,7 +1,4 @@
-/*
- * The anonymous mappings that the program asks for. The mappings that hold malloc's blocks are not
- * counted again.
- */
+/* Hooks the program's anonymous mappings, except those that hold malloc's blocks. */
 #undef _FILE_OFFSET_BITS /* so that mmap and mmap64 are two functions */
 #include <stdarg.h>
 #include <sys/mman.h>
@@ -25,7 +22,7 @@ static size_t whole_pages(size_t size)
     return (size + page_bytes - 1) & ~(page_bytes - 1);
 }
 
-/* An allocator also maps memory outside malloc, for example in a thread of its own. */
+/* Like heap_enter, but skips the allocator's own calls, such as those of its background threads. */
 static struct thread *enter_from(struct call_site site)
 {
     struct thread *thread = heap_enter();
@@ -73,7 +70,7 @@ EXPORTED int munmap(void *addr, size_t len)
 
     if (!thread)
         return next_munmap(addr, len);
-    /* The kernel refuses any other address. */
+    /* The kernel refuses an unaligned address. */
     if ((uintptr_t)addr % PAGE_BYTES == 0)
         heap_note_loss(thread, PRELOAD_UNMAP, addr, whole_pages(len));
 
@@ -111,7 +108,7 @@ EXPORTED void *mremap(void *addr, size_t old_len, size_t new_len, int flags, ...
     return moved;
 }
 
-/* Runtimes such as V8 reserve their heap, and open it piece by piece. */
+/* Runtimes such as V8 reserve their heap, and then make it accessible piece by piece. */
 EXPORTED int mprotect(void *addr, size_t len, int prot)
 {
     struct call_site site = CALL_SITE();

@@ -28,7 +28,7 @@ struct new_form {
     bool is_aligned;
 };
 
-/* The C++ library calls the new-handler and throws the exception. */
+/* Finds the C++ library's operator, which calls the new-handler and throws when memory runs out. */
 static new_function *library_operator(const char *symbol, uintptr_t caller)
 {
     new_function *function = NULL;
@@ -60,7 +60,7 @@ static ALWAYS_INLINE void *allocate(const struct new_form *form, struct call_sit
         block = form->is_aligned ? memalign(second, size ? size : 1) : malloc(size ? size : 1);
     } else if (*form->next_nothrow && heap_is_allocator_code((uintptr_t)next) &&
                (thread = thread_enter(TASK_HEAP))) {
-        /* The nothrow form is called, as an exception would leave the thread marked as inside. */
+        /* Call the nothrow form, as an exception would skip thread_leave. */
         block = (*form->next_nothrow)(size, form->is_aligned ? second : (size_t)&nothrow,
                                       (size_t)&nothrow);
     }

@@ -65,10 +65,7 @@ static void find_shared(struct call *call)
         handles_remove(HANDLE_SHARED, call->communicator.key);
 }
 
-/*
- * Finds the call's communicator and peer. Without `may_ask`, MPI is not called; that result
- * describes a call that never returns.
- */
+/* Finds the call's communicator and peer. Without `may_ask`, only cached answers are used. */
 static void find_parties(struct call *call, bool may_ask)
 {
     if (!call_has(call, 'c'))
@@ -104,7 +101,7 @@ static int64_t count_argument(const struct call *call, char letter)
                                      : call_integer(call, letter);
 }
 
-/* The bytes that this rank sends, or in a scatter receives. -1 if they are unknown. */
+/* Returns the bytes that this rank sends, or receives in a scatter; -1 if they are unknown. */
 static int64_t count_bytes(const struct call *call)
 {
     const struct handle *communicator = &call->communicator;
@@ -113,9 +110,7 @@ static int64_t count_bytes(const struct call *call)
     char type = is_in_place ? 'T' : 't', count = is_in_place ? 'N' : 'n';
     int64_t items = 0;
 
-    /*
-     * On an intercommunicator, MPI ignores these arguments in some ranks, so they may be garbage.
-     */
+    /* On an intercommunicator, some ranks may pass garbage for the arguments that MPI ignores. */
     if (!call_has(call, type) || (call_has(call, 'c') && !call_has(call, 'd') &&
                                   (!communicator->kind || communicator->has_two_sides)))
         return -1;
@@ -175,10 +170,7 @@ static void close_world(const struct call *call)
         world_remove_session(library_handle_at(call_pointer(call, 'S'), 0));
 }
 
-/*
- * Runs after the first MPI call that succeeds. That may be any function, as we may have missed
- * MPI_Init.
- */
+/* Runs after the first MPI call that succeeds, which need not be MPI_Init: we may miss that. */
 static void note_start(struct call *call)
 {
     int rank = -1, rank_count = -1;

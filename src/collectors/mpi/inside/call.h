@@ -1,4 +1,4 @@
-/* One call of MPI, whose arguments are known by the letters of collectors/mpi/functions.h. */
+/* One MPI call. Its arguments are looked up by their letters in collectors/mpi/functions.h. */
 #ifndef KYMOPROF_COLLECTORS_MPI_INSIDE_CALL_H
 #define KYMOPROF_COLLECTORS_MPI_INSIDE_CALL_H
 
@@ -12,7 +12,7 @@ struct signature {
     bool is_for_each, is_large;
     const char *letters;
     atomic_bool is_indexed;
-    _Atomic uint8_t places[LETTER_COUNT]; /* 1 more than each letter's word */
+    _Atomic uint8_t places[LETTER_COUNT]; /* each letter's index in `words` plus 1; or 0 */
 };
 
 struct call {
@@ -64,11 +64,11 @@ void call_write(struct call *call, enum mpi_record_kind kind, uint64_t time,
                 struct mpi_facts facts);
 
 /* messages.c */
-/* Before the call: copies its requests, and supplies statuses where the program wants none. */
+/* Runs before the call. Copies its requests, and supplies statuses if the program passed none. */
 void messages_prepare(struct call *call);
 /* Whether a poll that succeeded has ended a request or matched a message. */
 bool messages_have_moved(const struct call *call);
-/* Call it after the MPI call has succeeded. */
+/* Records the messages that a successful call sent or received, and tracks its requests. */
 void messages_note(struct call *call);
 void messages_release(struct call *call, int result);
 
@@ -77,12 +77,9 @@ void messages_release(struct call *call, int result);
 void polls_prepare(void);
 /* Adds a poll that found nothing to the thread's run, and begins a run if there is none. */
 void polls_add(const struct call *call);
-/*
- * Adds a poll that found something, and moves the run to `run`, so that other records can be
- * written.
- */
+/* Adds a poll that found something, and moves the run to `run` so other records can follow. */
 void polls_take_run(const struct call *call, struct mpi_run *run);
-/* Ends that run, with the facts of its last poll. */
+/* Writes the run from polls_take_run as ended, with the facts of its last poll. */
 void polls_end_taken_run(const struct call *call, struct mpi_run *run);
 /* Ends the thread's run if it has one. Call it before writing any other record. */
 void polls_end_run(struct ring_header *ring);

@@ -56,10 +56,7 @@ bool communicator_add_shared(const struct handle *communicator, uintptr_t shared
 
 int communicator_world_rank(const struct handle *communicator, int peer, bool may_ask)
 {
-    /*
-     * Each entry holds a rank in its lower bits, and the upper bits of the lookup's hash above
-     * that.
-     */
+    /* Each entry holds a rank in its low 24 bits, and the lookup's hash in the other bits. */
     static _Atomic uint64_t remembered[REMEMBERED_RANKS];
 
     if (peer < 0 || communicator->facts.communicator == 0)

@@ -9,21 +9,18 @@
 #include "collectors/mpi/inside/handles.h"
 
 /*
- * A communicator that is first seen in use, and not at its creation, is counted separately, as some
- * ranks may never use it.
+ * Numbers a communicator. `is_new` is false if we missed its creation. Such communicators are
+ * counted separately, as some ranks may never use them.
  */
 bool communicator_add(uintptr_t communicator, bool is_new);
 /*
- * For MPI_Comm_idup, whose copy can't be asked about yet. The number follows from the original's,
- * as ranks may copy different communicators in different orders.
+ * Numbers a copy from MPI_Comm_idup, which MPI can't be asked about yet. The number derives from
+ * the original's, as ranks may copy different communicators in different orders.
  */
 bool communicator_add_copy(const struct handle *communicator, uintptr_t copy);
-/* For a window or file that the communicator's latest collective has made. */
+/* Numbers a window or file that the communicator's latest collective has made. */
 bool communicator_add_shared(const struct handle *communicator, uintptr_t shared);
-/*
- * The peer's rank in the world, or a negative number. Without `may_ask`, only cached answers are
- * used.
- */
+/* Returns the peer's world rank, or a negative number. Without `may_ask`, uses only the cache. */
 int communicator_world_rank(const struct handle *communicator, int peer, bool may_ask);
 
 #endif

@@ -4,10 +4,7 @@
 
 #include "agent/hooking/memory.h"
 
-/*
- * The table is static, so that the heap collector sees no allocation of ours. Unused pages cost
- * nothing.
- */
+/* The table is static, so the heap collector sees no allocation. Unused pages cost nothing. */
 enum { SLOT_COUNT = 1 << 16, MOST_HANDLES = SLOT_COUNT / 4 * 3 };
 
 static struct handle slots[SLOT_COUNT];

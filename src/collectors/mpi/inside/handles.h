@@ -1,4 +1,4 @@
-/* What is known of the program's communicators and requests. Any thread may call these. */
+/* A table of the program's communicators and requests. Any thread may call these functions. */
 #ifndef KYMOPROF_COLLECTORS_MPI_INSIDE_HANDLES_H
 #define KYMOPROF_COLLECTORS_MPI_INSIDE_HANDLES_H
 
@@ -25,14 +25,14 @@ struct handle {
     uint8_t purpose; /* of a request */
     bool is_persistent, has_two_sides;
     uint32_t copy_count;    /* of a communicator: how often MPI_Comm_idup has copied it */
-    struct mpi_facts facts; /* `collective` is the count that handles_advance keeps */
+    struct mpi_facts facts; /* handles_advance increments `facts.collective` */
     uintptr_t communicator; /* of a request */
     int size, own_rank;     /* of a communicator */
 };
 
 /*
- * False where there is no room. MPI may give a request's handle to another thread before we have
- * heard of its end, so a key may be there twice; the older is found first.
+ * Adds a handle, or returns false if the table is full. MPI may reuse a request's handle before we
+ * see that request end, so a key may appear twice. The older entry is found first.
  */
 bool handles_add(const struct handle *handle);
 bool handles_find(enum handle_kind kind, uint64_t key, struct handle *found);

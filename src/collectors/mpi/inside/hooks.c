@@ -1,4 +1,4 @@
-/* Stands in front of both names of each MPI function, as Fortran's bindings call the PMPI one. */
+/* Hooks both the MPI_ and the PMPI_ name of each function, as Fortran's bindings call PMPI_. */
 #include <unistd.h>
 
 #include "agent/hooking/next.h"
@@ -6,13 +6,10 @@
 #include "collectors/mpi/inside/call.h"
 #include "inject/plan.h"
 
-/* MPI_ERR_OTHER in Open MPI, and an error in any. */
+/* This is MPI_ERR_OTHER in Open MPI, and some error code in every other MPI. */
 enum { NO_SUCH_FUNCTION = 16 };
 
-/*
- * The frame of the call being traced. The calls that MPI makes to itself within that call are not
- * traced.
- */
+/* The stack frame of the call being traced, so that MPI's nested calls to itself are skipped. */
 static _Thread_local uintptr_t traced_frame __attribute__((tls_model("initial-exec")));
 static atomic_bool is_started, is_recording;
 

@@ -40,7 +40,7 @@ static void *file_holding(const void *address)
                                               : NULL;
 }
 
-/* A library that Python loads keeps its own libraries out of the global scope. */
+/* Also searches the caller's libraries, as Python loads an extension outside the global scope. */
 static void *find_symbol(const char *name, const void *caller)
 {
     void *address = dlsym(RTLD_NEXT, name), *file;
@@ -76,7 +76,7 @@ static bool load(void *function, const char *name)
 
 #define LOAD(name) load(&library.name, "PMPI_" #name)
 
-/* A program that names one of Open MPI's objects has a copy of it, which the library then uses. */
+/* Searches the program first: if it has a copy of an Open MPI object, the library uses that. */
 static uintptr_t open_mpi_object(const char *name)
 {
     void *address = dlsym(RTLD_DEFAULT, name);
@@ -154,8 +154,7 @@ struct mpi_facts library_read_status(const void *statuses, size_t index)
         const struct standard_status *status = (const struct standard_status *)statuses + index;
         int is_cancelled = 0;
 
-        /* The standard ABI hides the size and the cancellation, so the library is asked for them.
-         */
+        /* The standard ABI hides the size and the cancellation, so ask the library. */
         if (status->source < 0 || library.Test_cancelled(status, &is_cancelled) != 0 ||
             is_cancelled)
             return facts;

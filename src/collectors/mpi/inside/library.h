@@ -1,10 +1,9 @@
 /*
- * The program's MPI library, used without its header. The handles of Open MPI and of the standard
- * ABI are pointers, and those of MPICH and its offspring (Intel, Cray, MVAPICH) are integers; a
- * word holds either.
+ * Calls the program's MPI library without its header. Handles are pointers in Open MPI and the
+ * standard ABI, and integers in MPICH and its derivatives (Intel, Cray, MVAPICH). A word holds
+ * both.
  *
- * MPI ends the program over a bad handle, so it is asked only about those that it has just
- * accepted.
+ * MPI aborts the program on a bad handle, so we pass it only handles that it has just accepted.
  */
 #ifndef KYMOPROF_COLLECTORS_MPI_INSIDE_LIBRARY_H
 #define KYMOPROF_COLLECTORS_MPI_INSIDE_LIBRARY_H
@@ -21,7 +20,7 @@ typedef int mpi_function(uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t, 
                          uintptr_t, uintptr_t);
 
 struct library {
-    _Atomic(enum mpi_family) family; /* 0 until MPI has started; the rest is set before it */
+    _Atomic(enum mpi_family) family; /* 0 until MPI has started; set after the other fields */
     uintptr_t world, no_communicator, in_place, no_status;
     size_t handle_bytes;
     size_t source_offset; /* of the sender's rank in a status */
@@ -49,12 +48,9 @@ struct library {
 
 extern HIDDEN struct library library;
 
-/* What the caller would have reached without us; or NULL. */
+/* Returns the function that `caller` would have reached without our hook; or NULL. */
 mpi_function *library_find(const char *name, const void *caller);
-/*
- * Call it after the first MPI call that succeeded. Returns true only to the caller that did the
- * work.
- */
+/* Fills in `library` after the first successful MPI call. Only the first caller gets true. */
 bool library_identify(bool has_session);
 
 static inline bool library_is_known(void)
@@ -74,16 +70,16 @@ static inline uintptr_t library_handle_at(const void *handles, size_t index)
                                                     : ((const uintptr_t *)handles)[index];
 }
 
-/* The peer is negative where nothing was received, and is a rank of the communicator. */
+/* Reads a status. Its peer is a rank in the communicator, or negative if nothing was received. */
 struct mpi_facts library_read_status(const void *statuses, size_t index);
-/* Negative where MPI can't tell. */
+/* Returns a datatype's size, or a negative number if MPI can't tell. */
 int64_t library_type_bytes(uintptr_t type);
 
 /* In every loaded file, clears the weak references for which no MPI library has a function. */
 void weak_references_undo(void);
 /*
- * For MPI that was loaded late: withdraws the functions that it lacks, and clears those references.
- * mpi4py, for one, calls MPI_Send_c only if it has such a reference to it.
+ * If MPI was loaded late, withdraws the hooks for functions that it lacks, and clears weak
+ * references to them. For example, mpi4py calls MPI_Send_c only if its weak reference is set.
  */
 void weak_withdraw_missing(void);
 

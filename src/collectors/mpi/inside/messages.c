@@ -46,7 +46,7 @@ static bool make_room(struct call *call)
     return true;
 }
 
-/* MPI overwrites the handle, and may give it to another thread before the call returns. */
+/* Runs before the call, as MPI overwrites the message's handle and may reuse it at once. */
 static void take_matched(struct call *call)
 {
     struct handle matched;
@@ -121,10 +121,7 @@ bool messages_have_moved(const struct call *call)
     return false;
 }
 
-/*
- * `expected` has the communicator, and the peer unless any source was allowed. Returns the message
- * that was received.
- */
+/* Records a received message, and returns it. `expected` has its communicator and any peer. */
 static struct mpi_facts note_received(struct call *call, const struct handle *expected,
                                       size_t place)
 {
@@ -212,7 +209,7 @@ static struct handle receiving(const struct call *call)
     request.facts.bytes = -1;
     if (call_has(call, 'c'))
         request.communicator = library_handle(*call_word(call, 'c'));
-    /* The call's own peer is then the destination. */
+    /* In a call that also sends, `call->facts.peer` is the destination and not the source. */
     if (call_has(call, 'd'))
         request.facts.peer =
             call->communicator.kind
@@ -268,7 +265,7 @@ static void note_prepared(struct call *call)
     call->facts.bytes = -1;
 }
 
-/* The call that receives the message is told neither its communicator nor its source. */
+/* Remembers a probed message's communicator and source, as MPI_Mrecv is given neither. */
 static void note_matched(struct call *call)
 {
     /* Only the source is read, as MPICH's probes leave the "cancelled" bit uninitialised. */

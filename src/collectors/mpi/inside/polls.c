@@ -1,7 +1,7 @@
 /*
- * Sums up a thread's polls, of which a loop makes millions a second. A run of them is one record,
- * which stays the last in the ring and is updated in place. So the recorder can see every poll,
- * even after the thread was killed or has stopped calling MPI.
+ * Sums up a thread's polls, as a loop makes millions a second. A run of polls is one record, which
+ * stays last in the ring and is updated in place. So the recorder sees every poll, even after the
+ * thread was killed or has stopped calling MPI.
  */
 #include "collectors/mpi/inside/call.h"
 
@@ -16,15 +16,12 @@ enum {
     /* A loop that does nothing but poll takes less than this between polls, also in Python. */
     LOOP_NS = 250,
     /*
-     * A run's rows are shorter than the run by the program's own work in it, so this bounds their
-     * error on the timeline. A long run may have a little more, or interrupts alone would end it.
+     * A run ends after this much of the program's own work. Its rows omit that work, so this bounds
+     * their error on the timeline. A long run gets more, or interrupts alone would end it.
      */
     MOST_WORK_NS = 1000000,
     POLLING_PER_EXTRA_WORK = 64,
-    /*
-     * A polling loop reads its thread's resource usage this often, but only if it is mostly
-     * spinning.
-     */
+    /* A loop that mostly spins reads its thread's resource usage this often. */
     USAGE_PERIOD_NS = 100000,
     SPINNING_PER_WORK = 4,
     /* The CPU time that losing and regaining the CPU may take, as in a virtual machine. */
@@ -40,9 +37,9 @@ struct thread_usage {
 
 static _Thread_local struct {
     struct mpi_run *record; /* or NULL */
-    uint64_t work;          /* the time between its polls that was not polling */
+    uint64_t work;          /* the program's own time between the run's polls */
     uint64_t period_began_at, work_before_period;
-    bool has_usage; /* from the beginning of the period */
+    bool has_usage; /* `usage` was read when the period began */
     struct thread_usage usage;
 } open_run __attribute__((tls_model("initial-exec")));
 
@@ -73,7 +70,7 @@ static uint64_t ticks_of(uint64_t time_ns)
     return time_ns * rate / 1000000;
 }
 
-/* A forked child, or a thread that is ending, has another ring than the one that holds the run. */
+/* Returns the open run if it is the ring's last record. A fork or a thread's end changes rings. */
 static struct mpi_run *run_in(struct ring_header *ring)
 {
     uintptr_t next = (uintptr_t)ring_bytes(ring) + ring_writer(ring)->cursor;
@@ -155,7 +152,7 @@ static void begin_period(uint64_t time, bool has_usage)
     open_run.has_usage = has_usage;
 }
 
-/* The time that this takes counts as polling, or it would look like the program's work. */
+/* Rereads the thread's usage when due. That counts as polling, and not as the program's work. */
 static void renew_usage(struct mpi_run *run, enum mpi_function function)
 {
     uint64_t length = run->ended_at - open_run.period_began_at;
@@ -176,7 +173,7 @@ static void renew_usage(struct mpi_run *run, enum mpi_function function)
     begin_period(run->ended_at, is_spinning);
 }
 
-/* Returns the run that the poll was added to; or NULL, after ending any run that it can't join. */
+/* Adds the poll to the open run and returns the run; or else ends any run and returns NULL. */
 static struct mpi_run *extend_run(const struct call *call)
 {
     struct mpi_run *run = run_in(call->ring);

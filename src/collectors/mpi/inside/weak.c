@@ -34,7 +34,7 @@ void weak_references_undo(void)
     dl_iterate_phdr(undo_in, NULL);
 }
 
-/* The loader keeps its list of libraries as it is while this runs. */
+/* Runs as a callback of dl_iterate_phdr, so that no library is loaded or unloaded meanwhile. */
 static int find_all(struct dl_phdr_info *file, size_t size, void *unused)
 {
     (void)file, (void)size, (void)unused;

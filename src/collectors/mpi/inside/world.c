@@ -6,17 +6,11 @@
 
 enum {
     MAX_SESSIONS = 64,
-    /*
-     * Translating one rank can take time in proportion to the number of ranks, so only this many
-     * are translated.
-     */
+    /* Only this many members are hashed, as translating one can take time linear in the ranks. */
     FINGERPRINTED_MEMBERS = 32,
 };
 
-/*
- * A group lasts only as long as its session, so each session has its own group. 0 marks a free
- * entry, as no MPI library uses 0 as a handle.
- */
+/* Each session needs its own world group. 0 marks a free slot, as no MPI uses 0 as a handle. */
 static struct {
     _Atomic uintptr_t session, group;
 } sessions[MAX_SESSIONS];
@@ -96,7 +90,7 @@ void world_find_self(int *rank, int *rank_count)
     return_world(world);
 }
 
-/* Frees the group. */
+/* Translates ranks in `group` to world ranks, and then frees the group. */
 static void translate(uintptr_t group, int count, const int *ranks, int *world_ranks)
 {
     struct world world = borrow_world();

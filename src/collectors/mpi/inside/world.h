@@ -13,7 +13,7 @@ struct group {
     uint64_t fingerprint; /* of its members */
 };
 
-/* Whether MPI_COMM_WORLD can be used from now on. */
+/* Sets whether MPI_COMM_WORLD can be used from now on. */
 void world_set_usable(bool is_usable);
 /* Call the first after MPI has made the session, and the second before MPI ends the session. */
 void world_add_session(uintptr_t session);

@@ -8,7 +8,7 @@ enum {
     NVTX_EXPORT_CALLBACKS = 1,
     NVTX_MODULE_CORE = 1,
     NVTX_MODULE_CORE2 = 5,
-    /* What push and pop return with no tool attached. Our hooks return the same. */
+    /* Push and pop return this when no tool is attached, and so do our hooks. */
     NVTX_NO_TRACKING = -2,
 };
 
@@ -82,7 +82,7 @@ struct nvtx_callbacks {
     int (*get_slots)(int module, nvtx_function ***slots, unsigned *count);
 };
 
-/* Each binary that embeds NVTX calls this once. 0 declines. */
+/* Each binary that embeds NVTX calls this once. Returns 0 to decline. */
 AGENT_EXPORT int InitializeInjectionNvtx2(const void *(*get_export_table)(uint32_t id));
 
 #endif

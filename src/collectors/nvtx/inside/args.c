@@ -2,7 +2,7 @@
 
 #include "agent/table.h"
 
-enum { DROPPED_ARG_BYTES = 3 + sizeof(uint64_t) }; /* always kept free */
+enum { DROPPED_ARG_BYTES = 3 + sizeof(uint64_t) }; /* reserved for NVTX_ARG_DROPPED */
 
 struct category {
     struct table_key key; /* its domain and number */
@@ -24,7 +24,7 @@ void args_name_category(const struct nvtx_name *domain, uint32_t number,
     }
 }
 
-/* Returns where the value goes; or NULL, and counts the argument as dropped, if it doesn't fit. */
+/* Adds a key, and returns where its value goes. Without room, counts a drop and returns NULL. */
 static char *add_key(struct event_args *args, enum nvtx_arg_type type, const char *key,
                      size_t value_size)
 {

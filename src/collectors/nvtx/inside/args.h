@@ -1,4 +1,4 @@
-/* Gathers an event's arguments in the form of collectors/nvtx/wire.h. */
+/* Encodes an event's arguments in the format of collectors/nvtx/wire.h. */
 #ifndef KYMOPROF_COLLECTORS_NVTX_INSIDE_ARGS_H
 #define KYMOPROF_COLLECTORS_NVTX_INSIDE_ARGS_H
 
@@ -25,10 +25,7 @@ uint32_t args_finish(struct event_args *args);
 void args_name_category(const struct nvtx_name *domain, uint32_t number,
                         const struct nvtx_name *name);
 
-/*
- * These two write an event that has arguments. `name` is the attributes' own message, which a
- * message in an attached payload overrides.
- */
+/* These two write an event with arguments. A message in a payload overrides `name`. */
 void emit_with_attributes(enum nvtx_record_kind kind, const struct nvtx_name *domain, uint64_t id,
                           struct message name, const struct nvtx_attributes *attributes);
 void emit_with_payloads(enum nvtx_record_kind kind, const struct nvtx_name *domain, uint64_t id,

@@ -86,7 +86,7 @@ static int pop(void)
     return domain_pop(NULL);
 }
 
-/* NVTX has each function that takes a text in two forms: narrow and wide. */
+/* Defines the hooks that take a text, for one of NVTX's two forms: narrow or wide. */
 #define TEXT_HOOKS(form, character, register_name)                                                 \
     static void mark_##form(const character *text)                                                 \
     {                                                                                              \
@@ -187,10 +187,7 @@ int InitializeInjectionNvtx2(const void *(*get_export_table)(uint32_t id))
         return 0;
     install(callbacks, NVTX_MODULE_CORE, core_hooks, NVTX_CORE_SLOTS);
     install(callbacks, NVTX_MODULE_CORE2, core2_hooks, NVTX_CORE2_SLOTS);
-    /*
-     * Creating the ring tells the recorder that the agent is loaded, even if the process never
-     * records.
-     */
+    /* Creating the ring tells the recorder that the agent is loaded, even if no range follows. */
     ring_of_this_thread();
     return 1;
 }

@@ -7,7 +7,7 @@
 
 enum { BUCKET_COUNT = 4096 };
 
-/* These lists only grow, at the front, so they need no lock, which a fork could leave held. */
+/* These lists only grow, at the front, so they need no lock. A fork could leave a lock held. */
 static _Atomic(struct nvtx_name *) buckets[BUCKET_COUNT];
 
 uint32_t nvtx_narrow_size(const char *text, uint32_t limit)
@@ -90,7 +90,7 @@ static struct nvtx_name *allocate(uint32_t size)
     return name;
 }
 
-/* Takes over `name`. Two threads may add the same text at once, which is harmless. */
+/* Adds `name`, or frees it and returns an equal one. A race may add a harmless duplicate. */
 static const struct nvtx_name *keep_or_share(struct nvtx_name *name)
 {
     uint32_t hash = 2166136261u;

@@ -4,7 +4,7 @@
 #include <stdint.h>
 #include <wchar.h>
 
-/* What the handle of a registered string or of a domain points at. It is never freed. */
+/* A registered string or a domain. NVTX's handles point to this, and it is never freed. */
 struct nvtx_name {
     struct nvtx_name *next;
     uint32_t hash; /* never 0 */
@@ -16,7 +16,7 @@ struct nvtx_name {
 const struct nvtx_name *nvtx_name_register(const char *text);
 const struct nvtx_name *nvtx_name_register_wide(const wchar_t *text);
 
-/* The bytes of `text` to keep: at most `limit`, in whole characters. A cut is counted. */
+/* Returns the size of `text`, cut to `limit` bytes at a character boundary. Counts any cut. */
 uint32_t nvtx_narrow_size(const char *text, uint32_t limit);
 /* The size in UTF-8 of a UTF-16 or UTF-32 text that ends at a zero or after `unit_count` units. */
 uint32_t nvtx_wide_size(const void *text, uint32_t unit_bytes, size_t unit_count);

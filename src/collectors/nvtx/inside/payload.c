@@ -2,7 +2,7 @@
 #include "collectors/nvtx/inside/args.h"
 #include "collectors/nvtx/inside/schemas.h"
 
-/* Only one of a schema's first entries can give the length of a later one. */
+/* An entry that gives a later entry's length must be among this many first entries. */
 enum { REMEMBERED_ENTRIES = 32 };
 
 #define UNKNOWN UINT64_MAX
@@ -32,7 +32,7 @@ static struct message string_at(const void *text, uint32_t unit_bytes, uint64_t 
                                         : nvtx_narrow_size(text, MAX_NAME_BYTES)};
 }
 
-/* An unsigned integer or a pointer; 0 where the payload is too short for it. */
+/* Reads an unsigned integer or a pointer. Returns 0 if the payload is too short. */
 static uint64_t number_at(const struct walk *walk, size_t offset, size_t size)
 {
     uint64_t number = 0;
@@ -42,7 +42,7 @@ static uint64_t number_at(const struct walk *walk, size_t offset, size_t size)
     return number;
 }
 
-/* The number of items in an entry that has it stated, and otherwise UNKNOWN. */
+/* Returns the entry's number of items, if the schema or an earlier entry gives it; or UNKNOWN. */
 static uint64_t stated_count(const struct walk *walk, size_t index)
 {
     const struct schema_entry *entry = &walk->schema->entries[index];
@@ -97,7 +97,7 @@ static struct message message_at(const struct walk *walk, size_t index, size_t o
         return string_at(walk->bytes + offset, unit_bytes, count < room ? count : room);
     }
 
-    /* Programs also describe embedded text with no length and no flag, so that is not followed. */
+    /* Follow a string only if it is flagged as a pointer: some programs embed unflagged text. */
     if (unit_bytes ? !(entry->flags & (NVTX_ENTRY_POINTER | NVTX_ENTRY_DEEP_COPY))
                    : entry_is_pointer(entry))
         return no_message;
@@ -125,7 +125,7 @@ static void add_entry(struct event_args *args, const struct walk *walk, size_t i
                         walk->bytes + offset, entry->item_bytes);
 }
 
-/* Returns the last entry that is marked as the event's message, or else `found`. */
+/* Adds a payload's entries. Returns the last one marked as the event's message, or else `found`. */
 static struct message add_entries(struct event_args *args, const struct schema *schema,
                                   const struct nvtx_payload *payload, struct message found)
 {
@@ -155,7 +155,7 @@ static struct message add_entries(struct event_args *args, const struct schema *
     return found;
 }
 
-/* Returns the event's name. A beginning with no other name takes its first plain string. */
+/* Adds all payloads, and returns the event's name. A nameless beginning takes its first string. */
 static struct message add_payloads(struct event_args *args, enum nvtx_record_kind kind,
                                    const struct nvtx_name *domain,
                                    const struct nvtx_payload *payloads, size_t count,

@@ -1,4 +1,4 @@
-/* The binary interface of NVTX's payload extension, as far as we serve it. */
+/* The part of the binary interface of NVTX's payload extension that we implement. */
 #ifndef KYMOPROF_COLLECTORS_NVTX_INSIDE_PAYLOAD_ABI_H
 #define KYMOPROF_COLLECTORS_NVTX_INSIDE_PAYLOAD_ABI_H
 
@@ -66,7 +66,7 @@ enum nvtx_entry_flag {
     NVTX_ARRAY_MASK = 7 << 4,
     NVTX_ARRAY_FIXED = 1 << 4,
     NVTX_ARRAY_TERMINATED = 2 << 4,
-    NVTX_ARRAY_COUNTED = 3 << 4, /* by the entry that `detail` numbers */
+    NVTX_ARRAY_COUNTED = 3 << 4, /* the entry at index `detail` holds the length */
 
     NVTX_ENTRY_MEANING_MASK = 3 << 10,
     NVTX_ENTRY_MESSAGE = 1 << 10,
@@ -86,7 +86,7 @@ enum nvtx_field {
 
 struct nvtx_payload {
     uint64_t type; /* a predefined one, or a schema's id */
-    size_t size;   /* SIZE_MAX where the program leaves it open */
+    size_t size;   /* SIZE_MAX if the program gives no size */
     const void *bytes;
 };
 
@@ -94,7 +94,7 @@ struct nvtx_entry {
     uint64_t flags, type;
     const char *name, *description;
     uint64_t detail; /* the length of an array or string */
-    uint64_t offset; /* 0 where it follows the entry before */
+    uint64_t offset; /* 0 if the entry directly follows the previous one */
     const void *semantics, *reserved;
 };
 
@@ -136,7 +136,7 @@ struct nvtx_extension {
     const struct nvtx_type_layout *types;
 };
 
-/* Each binary calls this once for each extension that it uses. 0 declines. */
+/* Each binary calls this once for each extension that it uses. Returns 0 to decline. */
 AGENT_EXPORT int InitializeInjectionNvtxExtension(const struct nvtx_extension *extension);
 
 #endif

@@ -1,6 +1,6 @@
 /*
- * The functions of NVTX's payload extension. They open and close the same ranges as the others:
- * NCCL, for one, pushes with attributes and pops with a payload.
+ * The hooks of NVTX's payload extension. They share their ranges with the core hooks: NCCL, for
+ * example, pushes with attributes and pops with a payload.
  */
 #include "collectors/nvtx/inside/args.h"
 #include "collectors/nvtx/inside/schemas.h"
@@ -75,7 +75,7 @@ static const nvtx_function hooks[NVTX_PAYLOAD_SLOTS] = {
     [NVTX_SUBMIT_BATCH] = (nvtx_function)submit_batch,
 };
 
-/* NVTX makes each function that we leave alone do nothing, such as those of other extensions. */
+/* NVTX turns each slot that we leave unset into a no-op, including all of other extensions. */
 int InitializeInjectionNvtxExtension(const struct nvtx_extension *extension)
 {
     if (!extension || extension->size < sizeof *extension || !agent_start())

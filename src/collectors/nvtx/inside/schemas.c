@@ -8,7 +8,7 @@
 static struct table schemas;
 static _Atomic uint32_t dynamic_id_count;
 
-/* Copied from the first binary that uses the extension, as that may be unloaded. */
+/* The layouts of C's types. They are copied, as the binary that supplied them may be unloaded. */
 static _Atomic struct nvtx_type_layout c_types[NVTX_TYPE_BYTE];
 
 static const struct nvtx_type_layout other_types[NVTX_PREDEFINED_TYPES] = {
@@ -123,7 +123,7 @@ uint64_t schemas_add(const struct nvtx_name *domain,
         return 0;
 
     uint64_t id = description->fields & NVTX_SCHEMA_HAS_ID ? description->id : 0;
-    /* Which member of a union is in use is not followed. */
+    /* A union's entries are not recorded, as we don't track which member is in use. */
     bool is_struct =
         description->type == NVTX_SCHEMA_STATIC || description->type == NVTX_SCHEMA_DYNAMIC;
 

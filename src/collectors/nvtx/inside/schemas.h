@@ -24,9 +24,9 @@ struct schema {
 };
 
 void schemas_learn_types(const struct nvtx_type_layout *types);
-/* Its size is 0 unless the type is a predefined one of known size. */
+/* Returns the layout of a predefined type. The size is 0 for any other or unknown type. */
 struct nvtx_type_layout schemas_layout_of(uint64_t type);
-/* These two return the id, or 0. */
+/* These two register a schema, and return its id; or 0 on a failure. */
 uint64_t schemas_add(const struct nvtx_name *domain,
                      const struct nvtx_schema_description *description);
 uint64_t schemas_add_enum(const struct nvtx_name *domain,
@@ -48,14 +48,14 @@ static inline bool entry_is_pointer(const struct schema_entry *entry)
            (string_unit_bytes(entry->type) && !(entry->flags & NVTX_ARRAY_MASK) && !entry->detail);
 }
 
-/* Where an entry lies if the one before ends at `end`. */
+/* Returns the entry's offset, given that the previous entry ends at `end`. */
 static inline uint64_t entry_offset(const struct schema_entry *entry, uint64_t end)
 {
     return entry->offset ? entry->offset
                          : (end + entry->alignment - 1) & ~(uint64_t)(entry->alignment - 1);
 }
 
-/* How many items it has in every payload; 0 where that varies. */
+/* Returns the entry's number of items, or 0 if that varies between payloads. */
 static inline uint64_t entry_fixed_count(const struct schema_entry *entry)
 {
     uint64_t array = entry->flags & NVTX_ARRAY_MASK;
@@ -65,7 +65,7 @@ static inline uint64_t entry_fixed_count(const struct schema_entry *entry)
     return !array;
 }
 
-/* The room that it takes in every payload; 0 where that varies or is unknown. */
+/* Returns the entry's size in bytes, or 0 if that is unknown or varies between payloads. */
 static inline uint64_t entry_fixed_bytes(const struct schema_entry *entry)
 {
     return entry_is_pointer(entry) ? sizeof(void *) : entry_fixed_count(entry) * entry->item_bytes;

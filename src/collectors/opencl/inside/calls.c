@@ -89,7 +89,7 @@ typedef void(CL_CALLBACK *memory_callback)(cl_mem, void *);
     X(cl_int, clEnqueueAcquireGLObjects, cl_command_queue, cl_uint, const cl_mem *, EVENTS) \
     X(cl_int, clEnqueueReleaseGLObjects, cl_command_queue, cl_uint, const cl_mem *, EVENTS)
 
-/* An event that we still hold could keep these objects alive, or show in their reference counts. */
+/* Our events keep objects alive and raise reference counts, so these calls collect them first. */
 #define RELEASES(X) \
     X(cl_int, clReleaseContext, cl_context) \
     X(cl_int, clReleaseMemObject, cl_mem) \
@@ -120,7 +120,7 @@ PLAIN_CALLS(DEFINE_PLAIN)
 RELEASES(DEFINE_RELEASE)
 QUERIES(DEFINE_QUERY)
 
-/* An extension's functions go straight to the driver. */
+/* Warns once if the program looks up an enqueue extension, as such calls bypass our layer. */
 static void *note_extension(const char *name, void *function)
 {
     static atomic_bool is_noted;

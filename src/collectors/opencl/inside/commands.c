@@ -20,7 +20,7 @@ static void command_begin(struct command *command, struct device_name name, cl_e
     call_begin(name, command->correlation);
 }
 
-/* Ends the call. True if there is now work to record. */
+/* Ends the call. If there is work to record, takes a reference to its event and returns true. */
 static bool command_end(const struct command *command, bool is_enqueued)
 {
     call_end();
@@ -49,7 +49,7 @@ static void command_launch(const struct command *command, cl_command_queue handl
         pending_collect(&queue->pending, COLLECT_NOW);
 }
 
-/* Without a size for its groups, the grid is in work items. */
+/* Computes a kernel's grid and block. Without a work-group size, the grid counts work items. */
 static struct wire_work geometry(cl_uint dimensions, extent items, extent group)
 {
     struct wire_work work = device_blank_work(WORK_KERNEL);
@@ -103,9 +103,9 @@ static int64_t pixels(cl_mem image, extent region)
 }
 
 /*
- * Each row is a command's name; how it is recorded, from its parameters p1, p2, ...; and the types
- * of those between its queue and its events. Whether a mapping or shared memory moves anything, and
- * which way, is the driver's secret, so those are WORK_OTHER.
+ * Each row has a command's name, the code that records it from the parameters p1, p2, ..., and the
+ * types of those parameters, which lie between the queue and the events. Mappings and shared memory
+ * are WORK_OTHER, as only the driver knows whether they move data, and which way.
  */
 #define KERNEL(kernel, work) launch_kernel(&command, queue, kernel, work)
 #define TRANSFER(kind, bytes, waits) launch_transfer(&command, queue, kind, (int64_t)(bytes), waits)
@@ -208,7 +208,7 @@ static cl_int CL_API_CALL traced_clFinish(cl_command_queue handle)
         devices_announce(sync.device);
         device_emit(RECORD_SYNC, API_OPENCL, &sync, NO_NAME);
     }
-    /* Its commands may have waited for those of other queues. */
+    /* Collect every queue, as this queue's commands may have waited for others. */
     pending_collect_all(COLLECT_NOW);
     return result;
 }

@@ -5,7 +5,7 @@
 
 enum {
     MAX_DEVICES = 256,
-    /* Of cl_khr_device_uuid, cl_khr_pci_bus_info and cl_amd_device_attribute_query. */
+    /* These come from cl_khr_device_uuid, cl_khr_pci_bus_info and cl_amd_device_attribute_query. */
     DEVICE_UUID = 0x106a,
     DEVICE_PCI_BUS_INFO = 0x410f,
     DEVICE_AMD_TOPOLOGY = 0x4037,

@@ -31,9 +31,7 @@ cl_int clGetLayerInfo(cl_uint property, size_t size, void *value, size_t *needed
     return CL_SUCCESS;
 }
 
-/*
- * Our thread calls OpenCL's loader, so that library must stay mapped even if the program closes it.
- */
+/* Keeps OpenCL's loader mapped even if the program closes it, as our thread still calls it. */
 static void keep_loaded(const cl_icd_dispatch *next)
 {
     Dl_info library;

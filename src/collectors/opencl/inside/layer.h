@@ -1,4 +1,4 @@
-/* What the parts of the OpenCL layer share. */
+/* The declarations that the files of the OpenCL layer share. */
 #ifndef KYMOPROF_COLLECTORS_OPENCL_INSIDE_LAYER_H
 #define KYMOPROF_COLLECTORS_OPENCL_INSIDE_LAYER_H
 
@@ -7,10 +7,7 @@
 
 #include "agent/device.h"
 
-/*
- * The functions of the next layer, or of the driver. Our own calls through this table are not
- * recorded.
- */
+/* The functions of the next layer or the driver. Calls through this table are not recorded. */
 extern HIDDEN cl_icd_dispatch driver;
 
 #define LITERAL_NAME(text) ((struct device_name){text, sizeof(text) - 1})
@@ -43,11 +40,11 @@ static inline cl_int call_end_with(cl_int result)
 #define ASK(function, object, property, value)                                                     \
     (driver.function(object, property, sizeof *(value), value, NULL) == CL_SUCCESS)
 
-/* A part of a device has the number of the whole. WIRE_UNKNOWN past the limit. */
+/* Returns a device's number, or WIRE_UNKNOWN past the limit. A sub-device has its parent's. */
 int32_t devices_number(cl_device_id device);
-/* Memory belongs to a context, and is counted for its first device. */
+/* Returns the number of the context's first device, for which the context's memory is counted. */
 int32_t devices_first_of(cl_context context);
-/* Call it before writing a record with this device number. After the first call it is quick. */
+/* Describes the device to the recorder, once. Call it before any record with this number. */
 void devices_announce(int32_t number);
 void devices_announce_again(void);
 

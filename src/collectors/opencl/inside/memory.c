@@ -4,7 +4,7 @@
 
 typedef void(CL_CALLBACK *free_callback)(cl_command_queue, cl_uint, void **, void *);
 
-/* The recorder remembers the size that each address had. */
+/* A size of 0 frees the address. The recorder remembers how large the allocation was. */
 static void note_change(const void *address, size_t bytes, int32_t device)
 {
     struct wire_memory change = {0, (uintptr_t)address, (int64_t)bytes, device};
@@ -32,7 +32,7 @@ static void note_creation(cl_context context, cl_mem memory)
         note_change(memory, bytes, devices_first_of(context));
 }
 
-/* Each row has the types between the context and the error. */
+/* Each row has a function's name, and its parameter types between the context and the error. */
 #define IMAGE cl_mem_flags, const cl_image_format *
 /* clang-format off */
 #define CREATIONS(X) \
@@ -90,7 +90,7 @@ static cl_int CL_API_CALL traced_clEnqueueSVMFree(cl_command_queue queue, cl_uin
     cl_int result = TIMED(clEnqueueSVMFree, queue, address_count, addresses, free_them, context,
                           count, after, event);
 
-    /* A callback would call clSVMFree itself. */
+    /* With a callback, the program calls clSVMFree itself, and that hook records the release. */
     for (cl_uint i = 0; result == CL_SUCCESS && !free_them && i < address_count; i++)
         note_change(addresses[i], 0, WIRE_UNKNOWN);
     return result;

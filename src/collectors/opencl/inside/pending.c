@@ -7,7 +7,7 @@
 
 enum {
     LAUNCHES_PER_COLLECTION = 64,
-    /* Without a bound, waiting for each of many commands would take quadratic time. */
+    /* COLLECT_NOW skips at most this many unfinished commands, to avoid quadratic time. */
     MAX_PASSED_IN_HASTE = 64,
     MAX_WAIT_NS = 100000000,
 };
@@ -36,10 +36,7 @@ static void collect_at_exit(void)
         tick();
 }
 
-/*
- * This waits for the first command: exit handlers run in reverse order, and ours must run before
- * the driver's.
- */
+/* Runs at the first command, so that our exit handler is newer and runs before the driver's. */
 static void start_ticker(void)
 {
     struct caller_state caller = agent_save_caller();
@@ -78,10 +75,7 @@ void pending_add(struct pending *pending, cl_event event, uint64_t correlation)
         pending_collect(pending, COLLECT_IF_FREE);
 }
 
-/*
- * The wait is bounded, as the polling thread may be inside a driver that is waiting for this very
- * thread.
- */
+/* Takes the list. The wait is bounded, as its holder may be in a driver that waits for us. */
 static bool become_poller(struct pending *pending, bool waits)
 {
     int64_t deadline_ns = 0;
@@ -121,7 +115,7 @@ static bool ask_times(cl_event event, struct wire_completion *times)
     return true;
 }
 
-/* Asking for the status makes some drivers flush the queue, so a launch asks only for times. */
+/* Asking for the status makes some drivers flush the queue, so COLLECT_IF_FREE doesn't ask. */
 static bool has_ended(cl_event event, enum collect_effort effort, struct wire_completion *times)
 {
     cl_int status = CL_COMPLETE;

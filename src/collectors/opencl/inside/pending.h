@@ -1,10 +1,9 @@
 /*
  * The commands whose times are still to be fetched, as a list of events for each queue.
  *
- * They are polled: after calls that wait or that see a command complete, every few launches, and by
- * a ticker. A callback on each event would be simpler, but drivers answer that with a wake-up or a
- * yield for every command, and run it after clFinish has returned, when the program may already
- * have ended.
+ * The events are polled: after a call that waits or sees a command complete, every few launches,
+ * and by a ticker. A callback on each event would be simpler, but drivers pay a wake-up or a yield
+ * for each. They also run it after clFinish has returned, when the program may have ended.
  *
  * No lock is held around the driver, whose callbacks can enqueue. A launch never waits.
  */
@@ -13,7 +12,7 @@
 
 #include "collectors/opencl/inside/layer.h"
 
-/* A zeroed one is empty. It must never be freed. */
+/* One queue's list. A zeroed list is empty, and a list must never be freed. */
 struct pending {
     _Atomic(struct pending_event *) added; /* newest first */
     _Atomic size_t count;
@@ -25,8 +24,8 @@ struct pending {
 };
 
 enum collect_effort {
-    COLLECT_IF_FREE, /* unless another thread is polling this list */
-    COLLECT_NOW,     /* what has completed is recorded on return */
+    COLLECT_IF_FREE, /* does nothing if another thread is polling this list */
+    COLLECT_NOW,     /* waits for such a thread, so finished commands are recorded */
     /* In an out-of-order queue, this also looks past any number of unfinished commands. */
     COLLECT_THOROUGHLY,
 };
@@ -35,7 +34,7 @@ enum collect_effort {
 void pending_add(struct pending *pending, cl_event event, uint64_t correlation);
 void pending_collect(struct pending *pending, enum collect_effort effort);
 void pending_collect_all(enum collect_effort effort);
-/* The event's reference count as it would be without us. */
+/* Gets the event's reference count, minus the references that we hold. */
 cl_int pending_count_references(struct pending *pending, cl_event event, cl_uint *count);
 /* Call it in a forked child, which has neither the driver's threads nor ours. */
 void pending_forget_all(void);

@@ -3,7 +3,6 @@
 static struct table queues;
 static _Atomic int32_t last_stream;
 
-/* NULL where the queue is unknown. */
 static struct queue *find(cl_command_queue handle)
 {
     return table_find(&queues, 0, (uintptr_t)handle);
@@ -58,10 +57,7 @@ static cl_command_queue CL_API_CALL traced_clCreateCommandQueue(cl_context conte
         driver.clCreateCommandQueue(context, device, flags | CL_QUEUE_PROFILING_ENABLE, error);
     bool is_changed = handle && !(flags & CL_QUEUE_PROFILING_ENABLE);
 
-    /*
-     * If the driver refuses our properties, the program must get the error that its own properties
-     * would give.
-     */
+    /* Retry with the program's own flags, so that it gets the error that those would give. */
     if (!handle)
         handle = driver.clCreateCommandQueue(context, device, flags, error);
     call_end();
@@ -73,7 +69,7 @@ static cl_command_queue CL_API_CALL traced_clCreateCommandQueue(cl_context conte
     return handle;
 }
 
-/* Fills `changed` with the list plus profiling. False if it is to stay as it is. */
+/* Copies `list` to `changed`, with profiling on. Returns false if `list` should be used instead. */
 static bool add_profiling(const cl_queue_properties *list, size_t *count,
                           cl_queue_properties changed[MAX_QUEUE_PROPERTIES + 2])
 {
@@ -141,7 +137,7 @@ static cl_int CL_API_CALL traced_clReleaseCommandQueue(cl_command_queue handle)
 {
     struct queue *queue = find(handle);
 
-    /* This comes first, as the driver may then give the handle to another thread's new queue. */
+    /* Update our state first, as the driver may reuse the handle as soon as it is released. */
     if (queue) {
         pending_collect(&queue->pending, COLLECT_NOW);
         queue->references -= queue->references > 0;
@@ -240,7 +236,7 @@ static cl_int CL_API_CALL traced_clGetEventInfo(cl_event event, cl_uint property
     if (queue && is_count)
         result = pending_count_references(&queue->pending, event, value);
     call_end();
-    /* This may be a callback, which must not wait for another thread. */
+    /* We may be inside a driver's callback, which must not wait for another thread. */
     if (queue && has_ended)
         pending_collect(&queue->pending, COLLECT_IF_FREE);
     return result;

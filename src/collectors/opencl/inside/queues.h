@@ -1,7 +1,4 @@
-/*
- * The program's command queues. Each is made with profiling on, which is hidden from a program that
- * did not ask for it.
- */
+/* The program's command queues. We turn profiling on in each, and hide that from the program. */
 #ifndef KYMOPROF_COLLECTORS_OPENCL_INSIDE_QUEUES_H
 #define KYMOPROF_COLLECTORS_OPENCL_INSIDE_QUEUES_H
 
@@ -17,14 +14,14 @@ struct queue {
     _Atomic int references; /* the program's own */
     int32_t device, stream;
     atomic_bool hides_profiling;
-    /* What the program gave, if it gave a list that we changed. */
+    /* The program's own property list, if we changed it. */
     bool has_other_list;
     size_t property_count;
     cl_queue_properties properties[MAX_QUEUE_PROPERTIES];
     struct pending pending;
 };
 
-/* For a queue that has just taken a command; an extension may have made it. NULL without memory. */
+/* Returns a queue's state, and adds a queue that an extension made. NULL if memory runs out. */
 struct queue *queues_in_use(cl_command_queue handle);
 
 #endif

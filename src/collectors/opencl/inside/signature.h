@@ -1,4 +1,4 @@
-/* From a list of types, the parameters `p1, p2, ...` and the same as arguments. */
+/* Turns a list of types into the parameters `p1, p2, ...`, or into the matching arguments. */
 #ifndef KYMOPROF_COLLECTORS_OPENCL_INSIDE_SIGNATURE_H
 #define KYMOPROF_COLLECTORS_OPENCL_INSIDE_SIGNATURE_H
 

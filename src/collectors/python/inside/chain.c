@@ -36,7 +36,7 @@ struct chain {
     const struct python_layout *at;
     enum steadiness steadiness;
     uintptr_t thread, innermost, innermost_c_frame, root_c_frame;
-    /* Where the frames further out can be. */
+    /* These bound where the remaining, outer frames can be. */
     uintptr_t c_stack_from, chunk, chunk_top, exception_state;
     uint32_t step_count;
     bool ends_at_bottom; /* the last step is the first frame of the data stack */
@@ -55,10 +55,7 @@ static bool is_starting_a_loop(const struct native_stack *native)
     for (uint32_t i = 0; i < native->count; i++) {
         const struct call_site *at = &native->frames[i].at;
 
-        /*
-         * The evaluation loop is the innermost native frame, unless one of the program's signal
-         * handlers has interrupted it.
-         */
+        /* The loop is the innermost native frame, unless a signal handler interrupted it. */
         if (at->address - python_interpreter.loop < python_interpreter.prologue_bytes &&
             (i + 1 == native->count || at->stack_pointer - native->frames[i + 1].at.stack_pointer >=
                                            SMALLEST_SIGNAL_FRAME_BYTES))
@@ -121,10 +118,7 @@ static enum region place_in_data_stack(struct chain *chain, uintptr_t frame)
         uintptr_t size = python_word(chunk + CHUNK_SIZE);
 
         if (frame - chunk < size) {
-            /*
-             * The thread's chunk and its top are not updated together, so the top may belong to
-             * another chunk.
-             */
+            /* The chunk and its top are not updated together, so the top may be another's. */
             top = top - chunk <= size ? top : chunk + size;
             if (frame < chunk + CHUNK_DATA || frame + chain->at->frame_size > top)
                 return REGION_DEAD;
@@ -167,7 +161,7 @@ static enum region place_frame(struct chain *chain, uintptr_t frame)
     return region == REGION_UNKNOWN ? place_among_generators(chain, frame) : region;
 }
 
-/* The last C frame is part of the thread's state. It stands for no loop. */
+/* Collects the C frames as anchors. The last one, inside the thread's state, belongs to no loop. */
 static enum unwind_outcome read_c_frames(struct chain *chain)
 {
     struct python_stack *stack = chain->stack;
@@ -194,7 +188,7 @@ static enum unwind_outcome read_c_frames(struct chain *chain)
     return stack->anchor_count == MAX_FRAMES ? UNWIND_TOO_DEEP : UNWIND_ROOTED;
 }
 
-/* Moves `loop` on to the one whose innermost frame is `frame`, if that is next. */
+/* If `frame` is the innermost frame of the next loop out, advances `loop` and returns true. */
 static bool enters_outer_loop(const struct chain *chain, uintptr_t frame, uint32_t *loop)
 {
     const struct python_stack *stack = chain->stack;
@@ -224,14 +218,14 @@ static void add_step(struct chain *chain, uintptr_t frame, enum region region, u
     chain->ends_at_bottom = is_first && is_in_root;
 }
 
-/* For Python 3.11 and later. Only the frames' links and owners are read. */
+/* Follows the chain of Python 3.11 and later, reading only each frame's link and owner. */
 static enum unwind_outcome follow_links(struct chain *chain)
 {
     const struct python_layout *at = chain->at;
     struct python_stack *stack = chain->stack;
     uintptr_t frame = chain->innermost, mark = 0;
     uint32_t loop = 0;
-    /* A call of a generator function frees the chunk that its frame began, and then unlinks it. */
+    /* A generator function's call frees its frame's chunk before it unlinks the frame. */
     bool may_trust = frame % PAGE_BYTES != CHUNK_DATA, follows_shim = true;
 
     for (uint32_t step = 0;; step++, frame = python_word(frame + at->frame_previous)) {
@@ -305,10 +299,7 @@ static bool has_stale_link(const struct chain *chain, bool follows_gap)
                  python_word(chain->stack->steps[0].frame + at->frame_previous)));
 }
 
-/*
- * Reads from the outermost frame inwards, as each frame on the data stack gives the start of the
- * next.
- */
+/* Reads from the outermost frame in, as each frame on the data stack gives the next one's start. */
 static bool read_frames(struct chain *chain)
 {
     const struct python_layout *at = chain->at;
@@ -339,7 +330,7 @@ static bool read_frames(struct chain *chain)
     return true;
 }
 
-/* Gives a place to the frames that lie beyond the last loop that was found, or leaves them out. */
+/* Finds an anchor for the frames beyond the last known loop, or else drops those frames. */
 static void anchor_outer_frames(struct chain *chain)
 {
     struct python_stack *stack = chain->stack;
@@ -370,7 +361,7 @@ static void read_data_stack(struct chain *chain)
 
     stack->outcome = follow_links(chain);
 
-    /* greenlet leaves a chain without shims, which still leads to the bottom. */
+    /* A greenlet switch removes the shims, but the chain still leads to the data stack's bottom. */
     bool are_steps_true = stack->outcome != UNWIND_TORN ||
                           (chain->ends_at_bottom && !chain->at->thread_c_frame) || is_steady(chain);
 
@@ -386,10 +377,7 @@ static bool may_lack_loop(uintptr_t frame)
            python_int(frame + FRAME_OBJECT_STACK_DEPTH) >= 0;
 }
 
-/*
- * A loop that is starting or ending has no frame, so loops and frames are paired from the
- * outermost.
- */
+/* Pairs loops with frames from the outermost, as a loop that is starting or ending has no frame. */
 static bool pair_with_loops(struct chain *chain)
 {
     struct python_stack *stack = chain->stack;
@@ -435,7 +423,7 @@ static void read_frame_objects(struct chain *chain)
     }
 }
 
-/* Returns false if finalization may have freed the thread's state meanwhile. No frame is read. */
+/* Reads the thread's state, but no frame. Returns false if finalization may have freed it. */
 static bool read_thread_state(struct chain *chain)
 {
     const struct python_layout *at = chain->at;

@@ -1,4 +1,4 @@
-/* In a hook the chain of frames is whole, so it is read without checks. */
+/* Hashes a thread's Python stack in a hook. There the chain is consistent, and needs no checks. */
 #include "agent/hooking/next.h"
 #include "collectors/python/inside/interpreter.h"
 
@@ -15,7 +15,7 @@ static ALWAYS_INLINE struct python_link link_of(const struct python_layout *at, 
     };
 }
 
-/* A remembered frame is read only after the live frame inside it is seen to link to it. */
+/* Checks cached links from the innermost out, so it reads only frames linked from live frames. */
 static ALWAYS_INLINE uint32_t first_changed_link(const struct python_layout *at,
                                                  const struct python_link *links, uint32_t count)
 {
@@ -60,7 +60,7 @@ static ALWAYS_INLINE uint64_t hash_chain(struct python_stack *stack, const struc
     stack->link_count = kept + found;
     for (struct python_link *link = &links[kept]; found > 0; link++) {
         *link = link_of(at, stack->anchors[--found]);
-        /* Where each loop begins decides the order among native frames. */
+        /* In 3.11, also hash where each loop begins: that places frames among native ones. */
         hash += at->minor == 11 ? python_frame_origin(at, link->frame) : 0;
         link->hash = hash =
             mix(hash, link->code ? python_code_identity(link->code) + link->instruction : 1);

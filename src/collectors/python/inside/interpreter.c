@@ -26,9 +26,10 @@ static void count_and_free_code(void *code)
 }
 
 /*
- * New code often takes over the address of freed code, and so do its name, file and lines. Nothing
- * in the object tells the two apart: `co_version` came with 3.12, and from 3.13 it starts again in
- * each subinterpreter. Comparing the text in every frame would cost more than the rest of a walk.
+ * Hooks the freeing of code objects, to tell new code from freed code. New code often reuses the
+ * freed addresses of the object, its name, file and lines. No field tells the two apart:
+ * `co_version` came with 3.12, and from 3.13 it restarts in each subinterpreter. Comparing the text
+ * in every frame would cost more than the rest of a walk.
  */
 static void count_freed_code(void)
 {
@@ -46,10 +47,7 @@ static bool function_is_longer(uintptr_t function, size_t size)
     return dladdr((void *)(function + size), &found) && (uintptr_t)found.dli_saddr == function;
 }
 
-/*
- * Judges by size, as a stripped build has no names: a loop that contains the opcodes has tens of
- * kilobytes.
- */
+/* Judges by size, as a stripped build has no names. A loop with inline opcodes has tens of KB. */
 static bool has_tail_calls(uintptr_t loop)
 {
     enum { SHORTEST_LOOP_BYTES = 64, LONGEST_EMPTY_LOOP_BYTES = 4096 };
@@ -114,9 +112,7 @@ bool python_is_finalizing(void)
     return is_finalizing();
 }
 
-/*
- * Once finalization has begun, the states of other threads are freed while those threads still run.
- */
+/* Finalization frees the states of other threads while those threads still run. */
 uintptr_t python_thread_state(void)
 {
     return is_finalizing() ? 0 : (uintptr_t)PyGILState_GetThisThreadState();

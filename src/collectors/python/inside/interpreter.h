@@ -11,7 +11,7 @@ enum { CODE_BUCKET_COUNT = 4096 };
 struct python_interpreter {
     const struct python_layout *layout; /* NULL unless the interpreter's frames can be read */
     uintptr_t code_type, none, loop;    /* `loop` is _PyEval_EvalFrameDefault */
-    size_t prologue_bytes; /* the start of the loop, in which the loop links its frames */
+    size_t prologue_bytes; /* the length of the loop's first part, which links its frames */
     bool has_tail_calls;   /* the loop calls a function for each opcode */
     /* How many code objects have been freed: in all, and by a hash of their address. */
     _Atomic uint32_t freed_code_total, freed_code[CODE_BUCKET_COUNT];
@@ -43,10 +43,7 @@ static ALWAYS_INLINE _Atomic uint32_t *python_code_bucket(uintptr_t code)
     return &python_interpreter.freed_code[mix(code, 0) % CODE_BUCKET_COUNT];
 }
 
-/*
- * An identity that differs from that of any earlier code object at this address. `code` is not
- * dereferenced.
- */
+/* Returns an id that no earlier code object at this address had. `code` is not dereferenced. */
 static ALWAYS_INLINE uint64_t python_code_identity(uintptr_t code)
 {
     return mix(mix(code, 0), atomic_load_explicit(python_code_bucket(code), memory_order_relaxed));
@@ -76,7 +73,7 @@ static ALWAYS_INLINE uintptr_t python_innermost_frame(const struct python_layout
                            : python_word(thread + at->thread_c_frame) + at->c_frame_frame);
 }
 
-/* From 3.13: the lowest address in this range of a C stack that looks like a shim frame; or 0. */
+/* Returns the lowest address in a range of the C stack that looks like a 3.13+ shim frame; or 0. */
 uintptr_t python_search_shim(uintptr_t from, uintptr_t to);
 
 /*
@@ -85,14 +82,14 @@ uintptr_t python_search_shim(uintptr_t from, uintptr_t to);
  * Python.
  */
 bool python_read_chain(struct python_stack *stack, struct native_stack *native, bool may_be_torn);
-/* The second half. Fills `merged`, and makes `outcome` that of the merged stack. */
+/* The second half of python_walk. Fills `merged`, and sets `outcome` for the merged stack. */
 void python_merge(struct python_stack *stack, struct native_stack *native, bool is_python_thread);
 
 enum { NO_NATIVE_FRAME = -1 };
 
 /* The index of the native frame whose part of the stack holds `anchor`. */
 int32_t python_holder_of(const struct native_stack *native, uintptr_t anchor);
-/* The first frame of greenlet's own, going outwards from `inner` to `outer`; or NO_NATIVE_FRAME. */
+/* Returns the first frame in greenlet's library, from `inner` to `outer`; or NO_NATIVE_FRAME. */
 int32_t python_find_greenlet(struct native_stack *native, int32_t inner, int32_t outer);
 
 #endif

@@ -1,11 +1,11 @@
 /*
- * Unwinds out of the code of CPython's JIT, which on x86-64 has neither rules nor frame pointers.
+ * Unwinds out of the code of CPython's JIT, which on x86-64 has no unwind rules or frame pointers.
  *
- * The loop calls a stub at the start of a trace's pages. That saves the registers and calls the
- * trace, whose parts jump to each other. So the stack holds, going up: a small frame, a return
- * address into the stub, the saved registers, and a return address into the interpreter. A word
- * that looks like the last is believed only if its rule leads on past the loop's shim, to more
- * code.
+ * The evaluation loop calls a stub at the start of a trace's pages. The stub saves the registers
+ * and calls the trace, whose parts jump to each other. So the stack holds, going up: a small frame,
+ * a return address into the stub, the saved registers, and a return address into the interpreter. A
+ * candidate for that last address is accepted only if unwinding from it passes the loop's shim and
+ * reaches more code.
  */
 #include "collectors/python/inside/interpreter.h"
 
@@ -23,7 +23,7 @@ struct search {
     uint64_t from, shim;
 };
 
-/* Also returns false for an address in the stack, as looking that up would only waste time. */
+/* Finds the code at an address. An address in the stack is rejected early, to save time. */
 static bool locate(const struct search *search, uint64_t address, struct unwind_place *place)
 {
     return address >= PAGE_BYTES && address - search->stack->address >= search->stack->size &&
@@ -38,7 +38,7 @@ static bool returns_to_stub(const struct search *search, uint64_t address)
            !place.module;
 }
 
-/* With tail calls, the function of an opcode comes before the loop. */
+/* Whether unwinding passes the shim. With tail calls, an opcode's function adds one frame. */
 static bool leads_past_shim(const struct search *search, struct unwind_registers registers)
 {
     uint64_t *stack_pointer = &registers.values[UNWIND_STACK_POINTER];

@@ -1,4 +1,4 @@
-/* Where each CPython keeps what a stack needs: byte offsets in its 64-bit build with the GIL. */
+/* The byte offsets of the fields that a stack walk needs, in each 64-bit CPython with the GIL. */
 #ifndef KYMOPROF_COLLECTORS_PYTHON_INSIDE_LAYOUT_H
 #define KYMOPROF_COLLECTORS_PYTHON_INSIDE_LAYOUT_H
 
@@ -15,7 +15,7 @@ enum {
     STRING_IS_COMPACT = 1 << 5,
     STRING_IS_ASCII = 1 << 6,
     BYTES_DATA = 32,
-    THREAD_STATE_BYTES = 512, /* at most, where there are C frames */
+    THREAD_STATE_BYTES = 512, /* an upper bound, for the versions with C frames */
     SHIM_OWNER = 3,           /* frames with this owner or a later one stand for a call from C */
     /* From 3.11, frames lie side by side in the chunks of the thread's data stack. */
     CHUNK_PREVIOUS = 0,

@@ -1,9 +1,6 @@
 #include "collectors/python/inside/lines.h"
 
-/*
- * An entry's first byte has the top bit set, four bits for the form, and three for the number of
- * instructions minus one.
- */
+/* An entry's first byte is a set top bit, 4 bits of form, and 3 bits of instruction count - 1. */
 enum {
     ENTRY_START = 0x80,
     FORM_SAME_LINE = 10, /* the next two forms advance by one and by two lines */
@@ -26,7 +23,7 @@ static struct entry read_pair(const uint8_t *bytes, size_t size)
     return (struct entry){2, bytes[0], step == NO_LINE ? 0 : (uint32_t)step};
 }
 
-/* Six bits a byte, lowest first, with the sign in the lowest bit of all. */
+/* Decodes a varint: six bits a byte, lowest first, with the sign in the lowest bit. */
 static uint32_t signed_varint(const uint8_t *bytes, size_t size)
 {
     uint32_t value = 0;
@@ -39,7 +36,7 @@ static uint32_t signed_varint(const uint8_t *bytes, size_t size)
     return value & 1 ? -(value >> 1) : value >> 1;
 }
 
-/* The bytes after an entry's first are read as entries that change nothing. */
+/* Reads an entry of 3.11 or later. A continuation byte reads as an entry that changes nothing. */
 static struct entry read_location(const uint8_t *bytes, size_t size)
 {
     unsigned form = bytes[0] >> 3 & 15;
@@ -55,10 +52,7 @@ static struct entry read_location(const uint8_t *bytes, size_t size)
     return entry;
 }
 
-/*
- * Moves to the entry that holds `instruction`, and gives the lines that this entry adds. False if
- * that is more than a block's bytes away.
- */
+/* Moves to the entry for `instruction`, and gets its line delta. Fails if that is too far away. */
 static bool seek(const struct line_table *table, struct line_cursor *cursor, int32_t instruction,
                  uint32_t *lines)
 {

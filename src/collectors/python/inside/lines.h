@@ -17,18 +17,18 @@ struct line_table {
     uint32_t first_line;
 };
 
-/* The cursor for the block of `instruction`, if the index has it. `code` identifies the table. */
+/* Gets the cursor for the block of `instruction`, if the index has it. `code` names the table. */
 bool line_index_find(const struct line_index *index, uint64_t code, int32_t instruction,
                      struct line_cursor *cursor);
 /*
- * Reads the table up to that block, and subtracts the bytes read from `budget`. If the budget runs
- * out, the cursor is invalid, and the next call continues from there.
+ * Reads the table up to the block of `instruction`, and subtracts the bytes read from `budget`. If
+ * the budget runs out, returns an invalid cursor, and the next call continues from there.
  */
 struct line_cursor line_index_extend(struct line_index *index, uint64_t code, int32_t instruction,
                                      const struct line_table *table, int64_t *budget);
 /*
- * The line of an instruction in the cursor's block, or 0. An instruction that belongs to no line
- * gets that of the one before it.
+ * Returns the line of an instruction in the cursor's block, or 0. An instruction without a line
+ * gets the previous instruction's line.
  */
 uint32_t line_table_find(const struct line_table *table, struct line_cursor cursor,
                          int32_t instruction);

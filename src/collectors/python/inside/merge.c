@@ -1,6 +1,6 @@
 /*
- * Python frames take the place of the evaluation loop that runs them, along with the code that only
- * carries out their opcodes: the functions of the tail-call interpreter, and what the JIT has made.
+ * Merges Python's frames into the native stack. They replace the evaluation loop that runs them,
+ * and any code that only executes their opcodes: the tail-call interpreter's, and the JIT's.
  */
 #include "collectors/python/inside/interpreter.h"
 
@@ -28,8 +28,8 @@ int32_t python_find_greenlet(struct native_stack *native, int32_t inner, int32_t
 }
 
 /*
- * The outermost native frame that belongs in the stack. Greenlets share the thread's stack, so what
- * lies beyond the start of one is left over from others, or has been overwritten by them.
+ * Returns the outermost native frame that belongs in the stack. Greenlets share the thread's stack,
+ * so the frames beyond a greenlet's start are stale or overwritten.
  */
 static uint32_t choose_root(struct python_stack *stack, struct native_stack *native)
 {
@@ -66,7 +66,7 @@ static bool is_generated(struct native_stack *native, uintptr_t address)
     return slot == NO_MAPPING || !code_map_at(slot)->header;
 }
 
-/* Until 3.12, the frames' own anchors are the only ones that are sure to be in a loop. */
+/* Whether a native frame holds a shim. Until 3.12 only a Python frame's anchor proves a loop. */
 static bool passes_shim(const struct python_stack *stack, uint32_t *left, uintptr_t stack_pointer)
 {
     uint32_t before = *left;

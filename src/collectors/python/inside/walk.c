@@ -22,10 +22,7 @@ static struct line_table line_table_of(uintptr_t code)
     };
 }
 
-/*
- * If the budget ends before the frame's line is found, the frame gets a temporary identity, so that
- * a later walk names it again.
- */
+/* Sets the frame's identity. If the budget ends first, it is temporary, so a later walk retries. */
 static void identify(struct python_stack *stack, struct python_frame *frame, int64_t *budget)
 {
     uint64_t code = python_code_identity(frame->code);
@@ -44,9 +41,7 @@ static void identify(struct python_stack *stack, struct python_frame *frame, int
 
 void python_walk(struct python_stack *stack, struct native_stack *native, bool may_be_torn)
 {
-    /*
-     * A hook's result is cached under its hash and never retried, so a hook reads without a limit.
-     */
+    /* A hook has no limit, as its result is cached under the stack's hash and never retried. */
     int64_t budget = may_be_torn ? MOST_BYTES_READ_IN_A_SIGNAL : INT64_MAX;
     bool is_python_thread = python_read_chain(stack, native, may_be_torn);
 

@@ -1,7 +1,4 @@
-/*
- * The functions that are timed. libc's calls to itself pass no hook, so stream functions such as
- * fread need hooks too.
- */
+/* The timed functions. Stream functions are included, as libc's internal calls bypass hooks. */
 #include <errno.h>
 #include <linux/futex.h>
 #include <pthread.h>
@@ -15,14 +12,11 @@ NEXT(pthread_mutex_trylock);
 NEXT(pthread_rwlock_tryrdlock);
 NEXT(pthread_rwlock_trywrlock);
 
-/*
- * The lock is tried first, so that a free lock is not timed. Any result but EBUSY is the one that
- * locking would have given.
- */
+/* Tries the lock first, so a free lock is not timed. Any result but EBUSY is also the lock's. */
 #define LOCKING(name, attempt)                                                                     \
     BLOCKING_HOOK(name, #name, int tried = attempt((void *)a); if (tried != EBUSY) return tried)
 
-/* Trying a robust mutex that can't be recovered leaves it locked. */
+/* Skips a robust mutex, as trylock leaves an unrecoverable one locked. */
 static int try_mutex(pthread_mutex_t *mutex)
 {
     enum { ROBUST = 16 };

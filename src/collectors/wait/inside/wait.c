@@ -2,7 +2,7 @@
 
 #include <time.h>
 
-/* Reading the CPU clock takes a system call, so a reading serves for this long. */
+/* Reading the CPU clock takes a system call, so a reading is reused for this long. */
 enum { SHORTEST_WAIT_NS = 10000 };
 
 static __attribute__((noinline)) void tell_of_sandbox(struct thread *thread)
@@ -46,7 +46,7 @@ bool wait_begin(const char *name, const struct call_site *site)
     return is_begun;
 }
 
-/* Time on the CPU, as in a read from the page cache, is left to the sampler. */
+/* Returns the wait's time off the CPU. Time on the CPU, as in a cached read, is the sampler's. */
 static int64_t blocked_ns(struct thread *thread)
 {
     int64_t now_ns = agent_monotonic_ns();

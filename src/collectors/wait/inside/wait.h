@@ -17,10 +17,10 @@
 
 typedef long blocking_function(WORDS);
 
-/* False where the call is not timed; wait_end then must not follow. Both keep errno. */
+/* Call wait_end only if wait_begin returned true. Both functions keep errno. */
 bool wait_begin(const char *name, const struct call_site *site);
 void wait_end(void);
-/* For a function that this libc lacks. */
+/* Fails with ENOSYS, in place of a function that this libc lacks. */
 long wait_lack_function(void);
 
 /*
@@ -51,11 +51,11 @@ long wait_lack_function(void);
 #define BLOCKING_HOOK(name, shown_name, shortcut)                                                  \
     NEXT_SYMBOL(blocking_function, name, #name);                                                   \
     TIMING_HOOK(name, next_##name, shown_name, shortcut)
-/* For a function that every preloaded library has its own version of. */
+/* Times a function that every preloaded library of ours already replaces. */
 #define BLOCKING_OWN(name, function)                                                               \
     TIMING_HOOK(name, (blocking_function *)(void (*)(void))(function), #name, (void)0)
 #define BLOCKING(name) BLOCKING_HOOK(name, #name, (void)0)
-/* For another symbol of the same function. */
+/* Times an alias of a function, and shows it under the name `shown`. */
 #define BLOCKING_AS(name, shown) BLOCKING_HOOK(name, #shown, (void)0)
 #define BLOCKING_UNLESS(name, shown, condition)                                                    \
     BLOCKING_HOOK(name, #shown, if (condition) return next(PASS_WORDS))

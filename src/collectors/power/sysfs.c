@@ -133,6 +133,8 @@ static void add_gpu(struct search *search, const char *folder, const char *chip)
     struct sysfs_sensor sensor = {0};
     struct buffer link = {0};
     const char *product = read_text(search, folder, "device/product_name");
+    /* On xe, channel 1 is the card and 2 is its package. Some cards meter only the package. */
+    int channel = !has_file(folder, "energy1_input") && has_file(folder, "energy2_input") ? 2 : 1;
 
     sensor.identity.has_vague_name = !*product;
     SET_NAME(sensor, "%s", *product ? product : chip);
@@ -142,10 +144,7 @@ static void add_gpu(struct search *search, const char *folder, const char *chip)
 
     snprintf(sensor.identity.pci_address, sizeof sensor.identity.pci_address, "%s",
              text_base_name(device ? device : folder));
-    /* On xe, channel 1 is the card and 2 is its package. Some cards meter only the package. */
-    add_power_files(search, &sensor, folder,
-                    !has_file(folder, "energy1_input") && has_file(folder, "energy2_input") ? 2
-                                                                                            : 1);
+    add_power_files(search, &sensor, folder, channel);
     add_file(&sensor, QUANTITY_TEMPERATURE, 1e-3, folder, "temp1_input");
     add_file(&sensor, QUANTITY_TEMPERATURE, 1e-3, folder, "temp2_input");
     add_file(&sensor, QUANTITY_SM_CLOCK, 1e-6, folder, "freq1_input");

@@ -43,6 +43,10 @@ def kernel_counts():
     return dict(tuples("SELECT name, count(duration_ns) FROM kernels GROUP BY 1"))
 
 
+def causes_of_lost_events():
+    return {cause for (cause,) in tuples("SELECT cause FROM losses WHERE effect = 'events'")}
+
+
 def logged_calls():
     return [line.split()[1] for line in Path("log").read_text().splitlines()]
 

@@ -141,7 +141,8 @@ enum note_severity {
     NOTE_PARTIAL,
     NOTE_NO_COUNTERS, /* partial, and the reason why --kernel-metrics gives nothing */
     NOTE_FAILED,
-    NOTE_ENDED, /* tracing has stopped, so the rest of the run is missing */
+    NOTE_ENDED,        /* tracing has stopped, so the rest of the run is missing */
+    NOTE_RECORDS_LOST, /* an unknown number of records is missing */
 };
 
 /* The record's name is a sentence for coverage. */

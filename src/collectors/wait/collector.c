@@ -10,9 +10,12 @@ static const struct loss_counter losses[] = {
 static void describe_counts(const struct collector_run *run, const _Atomic int64_t *counts,
                             struct coverage *coverage)
 {
-    coverage_note(coverage, COVERAGE_COLLECTED, "%s, for %s in all.",
-                  text_quantity(counts[COUNT_WAITS], "wait", "waits").text,
-                  text_duration(counts[COUNT_WAITED_NS]).text);
+    if (counts[COUNT_WAITS] == 0)
+        coverage_note(coverage, COVERAGE_COLLECTED, "0 waits.");
+    else
+        coverage_note(coverage, COVERAGE_COLLECTED, "%s, for %s in all.",
+                      text_quantity(counts[COUNT_WAITS], "wait", "waits").text,
+                      text_duration(counts[COUNT_WAITED_NS]).text);
     collector_describe_losses(run, counts, coverage);
     preload_describe_cut_stacks(counts, FROM_WAIT, coverage);
 }

@@ -14,6 +14,7 @@ from gpu import (
     CUDA_PROGRAM,
     STANDIN,
     TOOLKIT,
+    causes_of_lost_events,
     cuda,
     kernel_counts,
     logged_calls,
@@ -378,6 +379,15 @@ def test_a_partial_failure_keeps_the_rest_and_names_the_loss(failure, loss, kern
     result = record_cuda("everything", major=12, fail=failure)
     assert result.stdout == "done\n" and loss in result.stderr
     assert coverage("cuda")["status"] == "partial" and sum(kernel_counts().values()) in kernels
+
+
+@pytest.mark.parametrize(
+    ("failure", "cause"),
+    [("memset_record=21", "unreadable"), ("cuptiActivityFlushAll=999", "tracing_ended")],
+)
+def test_records_that_cupti_does_not_deliver_are_a_loss(failure, cause):
+    record_cuda("everything", major=12, fail=failure)
+    assert cause in causes_of_lost_events()
 
 
 def test_a_fatal_error_of_cupti_is_noted():

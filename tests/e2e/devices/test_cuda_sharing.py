@@ -11,6 +11,7 @@ import pytest
 from gpu import (
     SCRIPTED,
     STANDIN,
+    causes_of_lost_events,
     cuda,
     kernel_counts,
     logged_calls,
@@ -282,6 +283,7 @@ def test_the_profiler_starts_even_if_cupti_hangs_in_our_thread():
         wait_until(lambda: "fatal" in logged_calls())
         assert " 7 callbacks" in process.communicate("\n", TIMEOUT_S)[0]
     assert process.returncode == 0 and "CUPTI hung" in coverage("cuda")["detail"]
+    assert "tracing_ended" in causes_of_lost_events()
 
 
 @pytest.mark.parametrize("linger", ["", "pause=700"])
@@ -291,3 +293,4 @@ def test_a_profiler_that_takes_the_records_unseen_is_noticed(linger):
     script = f"{LAZY} profiler=toggler look-up device=0 before=10 start inside=7 stop collect"
     result = record(SCRIPTED, *script.split(), *linger.split(), env=cuda())
     assert "took its records over" in result.stderr and "inside" not in kernel_counts()
+    assert "tracing_ended" in causes_of_lost_events()

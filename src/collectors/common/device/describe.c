@@ -52,6 +52,9 @@ static void describe_notes(const struct collector_run *run, const _Atomic int64_
                            struct coverage *coverage)
 {
     const struct device_notes *notes = &((const struct device_collector *)run->state)->notes;
+    const char *cause = severity == NOTE_ENDED          ? "tracing_ended"
+                        : severity == NOTE_RECORDS_LOST ? "unreadable"
+                                                        : NULL;
 
     for (int i = 0; i < notes->count; i++) {
         const struct device_note *note = &notes->all[i];
@@ -59,8 +62,8 @@ static void describe_notes(const struct collector_run *run, const _Atomic int64_
         if (!((uint64_t)counts[FACT_NOTES] >> i & 1) || note->severity != (int)severity ||
             !*note->text)
             continue;
-        if (severity == NOTE_ENDED)
-            coverage_note_loss(coverage, status, (struct loss){"tracing_ended", LOSS_EVENTS}, "%s",
+        if (cause)
+            coverage_note_loss(coverage, status, (struct loss){cause, LOSS_EVENTS}, "%s",
                                note->text);
         else
             coverage_note(coverage, status, "%s", note->text);
@@ -124,6 +127,7 @@ static bool describe_counts(const struct collector_run *run, const _Atomic int64
     describe_notes(run, counts, NOTE_FAILED, worked ? COVERAGE_PARTIAL : COVERAGE_UNAVAILABLE,
                    coverage);
     describe_notes(run, counts, NOTE_PARTIAL, COVERAGE_PARTIAL, coverage);
+    describe_notes(run, counts, NOTE_RECORDS_LOST, COVERAGE_PARTIAL, coverage);
     describe_notes(run, counts, NOTE_ENDED, COVERAGE_PARTIAL, coverage);
     if (worked)
         describe_pauses(counts, coverage);

@@ -58,7 +58,7 @@ static void add_note(struct device_process *process, uint64_t severity, const ch
         &((struct device_collector *)process->reader->agent.run->state)->notes;
     struct device_note note = {severity == NOTE_NO_COUNTERS
                                    ? NOTE_PARTIAL
-                                   : (int)(severity > NOTE_ENDED ? NOTE_FAILED : severity)};
+                                   : (int)(severity > NOTE_RECORDS_LOST ? NOTE_FAILED : severity)};
     struct buffer raw = {0}, printable = {0};
     int index = 0;
 

@@ -309,7 +309,7 @@ void activity_emit(uint8_t *buffer, size_t size)
     CUptiResult end = walk(buffer, size, emit_effect);
 
     if (end != CUPTI_ERROR_MAX_LIMIT_REACHED && !atomic_exchange(&is_noted, true))
-        device_note(API_CUDA, NOTE_PARTIAL,
+        device_note(API_CUDA, NOTE_RECORDS_LOST,
                     "A buffer from CUPTI broke off at an incomplete record (error %d), and what "
                     "followed is missing; have the program synchronise before it ends.",
                     (int)end);

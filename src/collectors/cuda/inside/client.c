@@ -73,7 +73,7 @@ static bool begin_call(void)
 
     if (is_ours && !is_locked && tracing_state() != TRACING_OFF) {
         tracing_abandon();
-        device_note(API_CUDA, NOTE_PARTIAL,
+        device_note(API_CUDA, NOTE_ENDED,
                     "CUPTI hung as the program's own profiler started, and the rest of the run is "
                     "missing; turn that profiler off.");
     }

@@ -52,7 +52,7 @@ static void note_takeover(void)
 {
     tracing_abandon();
     counters_stop();
-    device_note(API_CUDA, NOTE_PARTIAL,
+    device_note(API_CUDA, NOTE_ENDED,
                 "Another client of CUPTI took its records over, and the rest of the run is "
                 "missing; turn that off.");
 }
@@ -124,7 +124,7 @@ static void flush_at_exit(void)
     int64_t time_ns = agent_monotonic_ns();
 
     if (tracing_state() == TRACING_ON &&
-        cupti_check(cupti.ActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED), NOTE_PARTIAL,
+        cupti_check(cupti.ActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED), NOTE_ENDED,
                     "The last records could not be fetched")) {
         if (buffers_were_lost(time_ns) || has_missed_sync(calls_last_sync_ns()))
             note_takeover();

@@ -69,7 +69,7 @@ static int run(struct arguments *arguments)
         (!is_remote && argument_text(arguments, "ssh-command") &&
          !error_set(&err, "--ssh-command needs --ssh HOST")))
         return usage_error(arguments, &err);
-    /* The cause is for scripts, and only JSON has it. */
+    /* The last column, "cause", is meant for scripts, so only JSON output includes it. */
     printer.sink.begin(&printer.sink, columns,
                        COUNT_OF(columns) - (printer.format != &json_format));
     if (is_remote)

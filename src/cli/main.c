@@ -128,7 +128,7 @@ static int dispatch(const char *program, char **words)
 
 int main(int argc, char **argv)
 {
-    /* On Windows we reach even a console through a pipe, which libc would buffer. */
+    /* On Windows our stderr is a pipe even in a console, and libc would buffer it. */
     setvbuf(stderr, NULL, _IONBF, 0);
     argv = startup_begin(argv);
 

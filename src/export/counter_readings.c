@@ -33,7 +33,7 @@ static bool is_mean(const struct readings *readings)
            !report_source(row->scan.report, row->scan.source)->origin;
 }
 
-/* If earlier polls left no rows, the time of the previous poll is not known, and is estimated. */
+/* Returns the time of the previous poll, or an estimate if that poll left no row. */
 static int64_t start_of_mean(struct readings *readings)
 {
     const struct events *row = &readings->rows;

@@ -9,8 +9,8 @@
 #include "export/export.h"
 
 struct readings {
-    struct events rows; /* stands at the current reading, which is never NULL */
-    int64_t start_ns;   /* when the reading begins to hold; within the request's span */
+    struct events rows; /* positioned at the current reading, whose value is never NULL */
+    int64_t start_ns;   /* when the value takes effect; within the exported time span */
 
     const struct filter *filter;
     struct filter wider;

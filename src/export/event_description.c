@@ -169,7 +169,7 @@ static void describe_iteration(struct span_row *row)
     description_add_integer(description, "duration_ns", take_size(row, ITERATION_DURATION));
 }
 
-/* The exported event's form already shows a range's depth, and whether it is a push or a mark. */
+/* Omits the depth, and the styles "push" and "mark": the exported event already implies them. */
 static void describe_range(struct span_row *row)
 {
     const char *style = take_text(row, RANGE_STYLE);

@@ -27,22 +27,22 @@ struct argument {
 struct description {
     const char *category, *name;
     char name_text[48];
-    struct argument arguments[MAX_ARGUMENTS]; /* an argument without a value reserves its name */
+    struct argument arguments[MAX_ARGUMENTS]; /* an entry with no value reserves its name */
     size_t argument_count, next_argument;
-    struct slice carried; /* the rest of the event's set of arguments */
+    struct slice carried; /* the event's own arguments that description_next has yet to return */
 };
 
 void description_begin(struct description *description, const char *category, const char *name);
 /* VALUE_NULL and NULL add no argument. */
 void description_add_integer(struct description *description, const char *name, int64_t value);
 void description_add_text(struct description *description, const char *name, const char *text);
-/* Adds a row's columns, except `skipped`. The next report_args invalidates the carried ones. */
+/* Adds a row's columns, except `skipped`. `carried` is valid only until the next report_args. */
 void description_add_columns(struct description *description, struct report *report,
                              enum table table, const int64_t *row, uint32_t skipped);
 /* Describes a row of one of SPAN_TABLES. `host_pid` is the exported pid of the row's process. */
 void description_of_span(struct description *description, struct report *report, enum table table,
                          const int64_t *row, int32_t host_pid);
-/* Takes the next argument, or returns false. The argument's name may be left in `scratch`. */
+/* Takes the next argument, or returns false at the end. Its name may point into `scratch`. */
 bool description_next(struct description *description, struct argument *argument,
                       struct buffer *scratch);
 

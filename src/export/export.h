@@ -23,7 +23,7 @@ typedef bool export_function(const struct export_request *request, struct error 
 export_function export_perfetto, export_chrome, export_pprof, export_folded, export_sqlite,
     export_html;
 
-/* Adds the rows of a set of tables to the total of the progress display. */
+/* Adds the row counts of the tables in the mask `tables` to the progress display's total. */
 void export_expect(const struct export_request *request, uint32_t tables);
 /* Warns if any of these tables has rows, since the format `type` has no place for them. */
 void export_warn_of_left_out(const struct export_request *request, const char *type,

@@ -1,6 +1,6 @@
 /*
- * Folded stacks. The number on each line counts samples. If samples stand for unequal times, it
- * counts microseconds instead. If the rows are sums without samples, it is their amount.
+ * Folded stacks. The number on each line is a count of samples, or microseconds if the samples
+ * stand for unequal times. For data that has no sample counts, it is the summed weight.
  */
 
 #include <inttypes.h>

@@ -18,7 +18,7 @@ enum {
 
 enum selection { ALL_TABLES, BRIEF_TABLES, SAMPLE_TABLES };
 
-/* As in the served page, the filter's kind applies only to the tables that add up samples. */
+/* As in `view`, --kind affects only the summaries that add up samples. */
 static bool add_summaries(struct buffer *data, const struct export_request *request,
                           enum selection selection, struct profile *profile, struct error *err)
 {
@@ -69,7 +69,7 @@ static bool add_kind(struct buffer *data, const struct export_request *request, 
     return ok;
 }
 
-/* Adds the tables of samples once more for each other kind of samples. */
+/* Adds the sample-based summaries for each kind of sample other than the one in `shown`. */
 static bool add_other_kinds(struct buffer *data, const struct export_request *request,
                             const struct profile *shown, struct error *err)
 {

@@ -117,7 +117,7 @@ static void add_description(struct perfetto *perfetto, struct description *descr
     perfetto->text.size = 0;
 }
 
-/* Returns 0 for a span whose name is not stored. */
+/* Returns the name id of a range, call or kernel. Other spans have no name column, and give 0. */
 static uint32_t stored_name(const struct timeline_span *span)
 {
     return (uint32_t)(span->table == TABLE_RANGES    ? span->values[RANGE_NAME]
@@ -285,7 +285,7 @@ static void begin_sequence(struct perfetto *perfetto, const struct sample_kind *
     perfetto_close_packet(perfetto, packet);
 }
 
-/* Replaces the sample's weight with the amount that Perfetto's running total grows by. */
+/* Sorts a sample of `kind`. Its weight becomes the amount to add to Perfetto's running total. */
 static void sort_sample(const struct perfetto *perfetto, struct sorter *sorter,
                         const struct events *row, struct timeline_span *sample,
                         const struct sample_kind *kind)
@@ -322,7 +322,7 @@ static bool sort_table(struct perfetto *perfetto, struct sorter *sorter, enum ta
     return events_end(&rows, err);
 }
 
-/* The sorter keeps only as many of a span's values as the widest table with rows has. */
+/* The size of a sorted span: `values` is cut to the column count of the widest non-empty table. */
 static size_t sorted_span_bytes(const struct report *report, uint32_t tables)
 {
     int width = 0;
@@ -345,7 +345,7 @@ static bool add_in_order(struct perfetto *perfetto, const struct sample_kind *ki
     bool ok = sorter || error_no_memory(err);
     uint64_t count = 0;
 
-    /* Each row is counted as it is sorted, and again as it is written. */
+    /* The progress display counts each row twice: when it is sorted, and when it is written. */
     export_expect(perfetto->request, tables);
     export_expect(perfetto->request, tables | TABLE_BIT(TABLE_COUNTERS));
     for (enum table table = TABLE_SAMPLES; ok && table < TABLE_COUNT; table++)

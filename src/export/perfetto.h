@@ -12,7 +12,7 @@ struct lane {
     ARRAY(int64_t) ends; /* the end times of the open slices */
 };
 
-/* A track's slices have to nest, so slices that overlap go to further tracks of the same name. */
+/* Slices on a track must nest, so overlapping slices go to extra tracks, which we call lanes. */
 struct track_lanes {
     ARRAY(struct lane) all;
     size_t next_probed;

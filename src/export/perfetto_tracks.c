@@ -3,7 +3,7 @@
 #include "export/perfetto.h"
 #include "query/cell_text.h"
 
-/* Lanes beyond this many are probed round-robin, which bounds the cost of placing a span. */
+/* To bound its cost, find_lane tries the first 32 lanes, and then only 32 more in rotation. */
 enum { LANES_ALWAYS_PROBED = 32 };
 
 enum owner {

@@ -44,7 +44,7 @@ static void compress_pending(struct pprof *pprof, bool is_last)
     pprof->out.size = 0;
 }
 
-/* The *_of functions write a table's entry on first use, so don't call them within a message. */
+/* The *_of functions may write to `out`, so don't call them while a protobuf message is open. */
 static int64_t string_of(struct pprof *pprof, const char *text)
 {
     size_t known = pprof->strings.entries.count;
@@ -134,7 +134,7 @@ static uint32_t take_location(struct pprof *pprof, uint32_t *node)
     return id;
 }
 
-/* A kind has a column of sample counts, one of amounts, or both. */
+/* Whether this kind of sample gets a column of counts. It may also get a column of amounts. */
 static bool has_count_column(const struct sample_kind *kind, bool is_first)
 {
     return kind->measure == MEASURE_SAMPLES ||

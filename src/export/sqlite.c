@@ -1,4 +1,4 @@
-/* Writes the tables of `kymoprof sql`. Stack texts are views: stored, they grow quadratically. */
+/* Writes the tables of `kymoprof sql`. Stack texts are views, to avoid quadratic file size. */
 #include "base/map.h"
 #include "export/export.h"
 #include "export/sqlite_file.h"
@@ -12,7 +12,7 @@ struct sqlite_export {
     const struct export_request *request;
     struct sqlite_rows out;
     struct buffer scratch;
-    /* An export of a part holds only the arguments of its own events. */
+    /* Whether a filter applies. If so, only the arguments of exported events are written. */
     bool is_part;
     struct map used_sets; /* a bit for each id, in groups of SETS_PER_GROUP */
 };

@@ -71,7 +71,7 @@ static int refuse_control(sqlite3_file *handle, int operation, void *argument)
     return SQLITE_NOTFOUND;
 }
 
-/* Zero means SQLITE_OK, SQLite's smallest sector size, or no device characteristics. */
+/* Serves several methods, where 0 means SQLITE_OK, the smallest sector size, or no device flags. */
 static int answer_zero(sqlite3_file *handle)
 {
     (void)handle;
@@ -107,7 +107,7 @@ static int open_handle(sqlite3_vfs *vfs, const char *name, sqlite3_file *handle,
     return SQLITE_OK;
 }
 
-/* The database's name is not a path, so SQLite must not take any existing file for its journal. */
+/* Reports that no file exists, so that SQLite can't mistake an unrelated file for its journal. */
 static int find_nothing(sqlite3_vfs *vfs, const char *name, int flags, int *exists)
 {
     (void)vfs, (void)name, (void)flags;

@@ -26,7 +26,7 @@ bool sqlite_rows_add(struct sqlite_rows *out, const struct cell *cells);
 /* Returns `ok`. */
 bool sqlite_rows_end(struct sqlite_rows *out, bool ok);
 
-/* An SQL expression for the text of the stack of a row named `stored`. */
+/* An SQL expression that gives the text of the stack `stored.stack_id`. */
 #define STACK_TEXT_OF_STORED                                                                       \
     "(SELECT group_concat(text, '') FROM (SELECT substr(text, 1, text_length) AS text"             \
     " FROM stack_parts JOIN stack_chains USING (chain)"                                            \

@@ -1,9 +1,9 @@
 /*
- * A view can walk up a tree only by recursion, which makes SQLite unfold all stacks to answer for
- * one. So the tree is cut into chains, by heavy-path decomposition: a chain continues into the
- * child with the largest subtree. A stack then consists of prefixes of at most log2(nodes) chains,
- * called its parts. Its frames are a plain join on indexes, and its text joins one piece from each
- * part. A node's level is the number of its callers.
+ * A recursive view would make SQLite expand every stack to look up just one. To avoid recursion,
+ * the call tree is cut into chains by heavy-path decomposition: a chain continues into the child
+ * with the largest subtree. A stack then consists of at most log2(nodes) "parts", each a prefix of
+ * a chain. Its frames come from an indexed join, and its text is the concatenation of its parts'
+ * texts. A node's level is the number of its callers.
  */
 #include "base/text.h"
 #include "base/utf8.h"
@@ -31,7 +31,7 @@ struct node {
     uint32_t next;  /* the next node in its chain */
     uint32_t chain; /* the first node of its chain */
     uint32_t level;
-    /* The characters of its chain's text, up to and including its own name. */
+    /* The length in characters of the chain's text, up to and including this node's name. */
     int64_t text_length;
     bool has_parts;
 };

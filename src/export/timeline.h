@@ -31,12 +31,12 @@ enum range_style {
 struct timeline {
     struct report *report;
     const struct filter *filter;
-    /* Each process's and thread's exported number. It is the real one, if that is unique. */
+    /* The exported pids and tids, by id: the real number if it is unique, else a made-up one. */
     int32_t *pids, *tids;
     struct map device_pids;
     int32_t last_made_up;
     int64_t untimed_end_ns;
-    /* A Bloom filter of the correlations that have a call, and of those that have device work. */
+    /* A Bloom filter of the correlation ids seen in calls and, separately, in device work. */
     uint8_t *links;
     size_t link_bits;                 /* a power of two */
     uint32_t start_style, mark_style; /* the ids of the names "start" and "mark" */
@@ -56,16 +56,16 @@ uint64_t timeline_flow(const struct timeline *timeline, const struct timeline_sp
 
 /* A device is shown as a process. `*is_new` tells whether the caller must still name it. */
 int32_t timeline_device_pid(struct timeline *timeline, size_t source, int64_t device, bool *is_new);
-/* Adds the device's title to `out`, and describes the device with its columns. */
+/* Adds the device's title to `out`, and its columns to `description`. */
 void timeline_describe_device(struct timeline *timeline, size_t source, int64_t device,
                               struct buffer *out, struct description *description);
-/* Adds the process's title to `out`, and describes the process with its rank. */
+/* Adds the process's title to `out`, and its rank to `description`. */
 void timeline_describe_process(const struct timeline *timeline, uint32_t process,
                                struct buffer *out, struct description *description);
 
 typedef void run_mark_writer(void *context, int64_t time_ns, struct description *description);
 
-/* Marks gaps, a failing exit status and an incomplete report. Call it after reading the events. */
+/* Calls `write` for gaps, a failed exit and an incomplete report. Read the events first. */
 void timeline_mark_run(const struct timeline *timeline, run_mark_writer *write, void *context);
 
 /* Kernels and transfers begin with the same columns, such as KERNEL_DEVICE and KERNEL_STREAM. */

@@ -75,7 +75,7 @@ static enum outcome add_report(struct job *job, const struct plan_item *item)
     return copy_report(job, item, fd, item->path);
 }
 
-/* A faulty file among several still becomes a source, so that the report shows what it lacks. */
+/* If one of several files is faulty, it is kept as an incomplete source, so the user sees it. */
 static enum outcome add_source(struct job *job, const struct plan_item *item, struct input *input)
 {
     struct importer *importer =
@@ -93,7 +93,7 @@ static enum outcome add_source(struct job *job, const struct plan_item *item, st
     }
 
     bool is_read = input ? !input->failed && import_input(importer, input) : !importer->failed;
-    /* Checks the output first, as a reader that stopped on a write error may blame its input. */
+    /* Checks for a write error first, because the reader may have reported it as bad input. */
     bool is_kept =
         importer_check_output(importer) && !is_read && !item->is_named && job->has_several;
 

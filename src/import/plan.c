@@ -76,7 +76,7 @@ static void warn_of_left_out(const struct planner *planner, const char *folder,
                     left_out.count - 1, folder, why);
 }
 
-/* Adds only a folder's reports, so that exports beside them are not counted a second time. */
+/* Adds a folder's reports but not its other profiles, which may be exports of those reports. */
 static bool add_reports(const struct planner *planner, const char *folder,
                         const struct path_list *entries)
 {
@@ -204,7 +204,7 @@ static bool needs_own_row(const struct import_format *format, const char *folder
     return true;
 }
 
-/* `is_owned` says that the folder belongs to an enclosing folder that is one source. */
+/* `is_owned` is true inside a folder that is imported whole, such as an msprof capture. */
 static bool add_tree(const struct planner *planner, const char *folder, bool is_owned, int depth)
 {
     struct path_list entries = {0};
@@ -229,7 +229,7 @@ static bool add_tree(const struct planner *planner, const char *folder, bool is_
         const char *path = entries.paths.items[i];
         enum file_kind kind;
 
-        /* A link to a folder could loop, so one is followed only if it leads to a source. */
+        /* Symlinks could form a loop, so one is followed only to a folder that a format reads. */
         if (file_is_folder(path))
             ok = (file_is_link(path) && (format || is_owned || !format_of_folder(path, false))) ||
                  add_tree(planner, path,

@@ -33,7 +33,7 @@ struct plan {
     ARRAY(struct plan_item) items;
 };
 
-/* Adds a file, or the one job that a folder holds. */
+/* Adds a file, or the contents of a folder taken as one job. */
 bool plan_add(struct plan *plan, const char *path, const struct import_listener *listener,
               struct error *err);
 /* Adds a file, or every profile in a folder and its subfolders. */

@@ -15,7 +15,7 @@ enum {
     DEFAULT_ROWS = 1000,
     MAX_ROWS = 1000000,
     MOST_CELLS = 1000000,
-    /* Unless the request is exact, it reads at most this many rows, which takes about 25 ms. */
+    /* Without the parameter `exact`, api/cells reads at most this many rows (about 25 ms). */
     QUICK_ROWS = 1200000,
 };
 
@@ -211,7 +211,7 @@ static bool write_diff(struct diff_request *request, const char *part, struct er
         return diff_quantities(request, &outcome, err);
     if (strcmp(part, "tree") == 0)
         return diff_tree(request, err);
-    /* With only this topic, a run that has fewer iterations causes no warning. */
+    /* Compares only iterations, so that a run with fewer of them causes no warning. */
     request->topics = 1u << TOPIC_ITERATIONS;
     return strcmp(part, "iteration") == 0
                ? diff_iteration(request, err)
@@ -248,7 +248,7 @@ static bool answer_diff(struct site *site, struct report *report, struct exchang
     request.filter.kind = exchange_text(exchange, "kind");
     request.sink = &table.sink;
     request.defects = &table.defects;
-    request.limit = limit + 1; /* one extra row reveals that a tree has more */
+    request.limit = limit + 1; /* an extra row shows whether a tree was cut short */
 
     bool ok = write_diff(&request, exchange_text(exchange, "part"), err);
 

@@ -9,7 +9,7 @@ enum { SERVER_URL_BYTES = 64 };
 struct server_address {
     int port;
     char url[SERVER_URL_BYTES];
-    /* Redirects to `url` only once, because other users can read a browser's command line. */
+    /* Redirects to `url`, and works only once: other users can see the browser's command line. */
     char single_use_url[SERVER_URL_BYTES];
 };
 

@@ -3,7 +3,7 @@
 #include "os/clock.h"
 #include "report/read/stacks.h"
 
-/* A job of hundreds of ranks is reopened less often, to leave CPU time for answering the viewer. */
+/* After a refresh slower than this, the next one is delayed, to leave CPU time for requests. */
 #define SLOW_REFRESH_NS (300 * NS_PER_MS)
 
 static void close_lanes(const struct site *site, struct lanes *lanes)
@@ -26,7 +26,7 @@ bool site_open(struct site *site, struct served_report shown, struct served_repo
     site->filter = FILTER_ALL;
     site->filter.ranks = shown.ranks;
     site->baseline = baseline;
-    /* A report that has passed the full check once is not checked again. */
+    /* If the report opened without warnings, later readers skip the check on opening. */
     site->checked_bytes = is_whole ? 0 : REPORT_CHECKED_BYTES;
     site->version = 1;
     site->size_bytes = report_size_as_opened(report);
@@ -53,7 +53,7 @@ static bool load_anew(struct site *site, struct lanes *lanes, struct error *err)
 
     if (!report || !lanes_load(lanes, report, &site->filter, err))
         return false;
-    /* Loads the stacks now, usually before the lock is taken. */
+    /* Loads the stacks now, so that a later request need not do it while holding the lock. */
     report_stack_count(report);
     return report_check(report, err);
 }

@@ -19,7 +19,7 @@ struct served_report {
 
 struct site {
     struct served_report baseline; /* the run to compare with; its report may be NULL */
-    const struct report *original; /* only its list of files is used without the lock */
+    const struct report *original; /* without `lock`, only its list of files may be used */
     const char *path;
     struct filter filter; /* selects the ranks to show */
     uint64_t checked_bytes;
@@ -42,7 +42,7 @@ struct report *site_new_reader(const struct site *site, struct error *err);
 bool site_lock(struct site *site, struct error *err);
 void site_unlock(struct site *site);
 
-/* Moves the timeline to a new version, if the report has grown. Don't hold the lock. */
+/* Reloads the timeline and raises `version` if the report has grown. Call it without `lock`. */
 bool site_refresh(struct site *site, struct error *err);
 
 /* Answers a request. `name` is the part of the path after the token and its slash. */

@@ -50,7 +50,7 @@ static uint32_t number_name(struct cells_writer *writer, uint32_t name)
     return entry ? (uint32_t)GROUP_NUMBER(&writer->names, entry) : 0;
 }
 
-/* Numbers a call by its caller, function and module, so that the page merges source lines. */
+/* Gives one number to each (caller, function, module), so that source lines are merged. */
 static uint32_t number_call(struct cells_writer *writer, uint32_t caller, const struct frame *frame)
 {
     uint64_t content = (uint64_t)frame->function << 32 | frame->module;
@@ -164,7 +164,7 @@ static void add_reading(struct buffer *out, double value)
     buffer_add(out, ",", 1);
 }
 
-/* Writes a cell as differences, so that a single event is mostly zeros and the text stays short. */
+/* Delta-encodes a cell. For a cell with a single event, most numbers are then 0. */
 static void add_cell(struct cells_writer *writer, const struct lane *lane,
                      const struct zoom_cell *cell, int64_t previous_start_ns)
 {

@@ -66,7 +66,7 @@ static void add_gap(struct buffer *out, size_t source, uint32_t process, int64_t
     buffer_add_text(out, "}");
 }
 
-/* Looks at the lanes, which is faster than reading all the counters. */
+/* Looks for a COUNTER_PAUSED lane, which is faster than scanning the table of counters. */
 static bool has_paused_process(const struct lanes *lanes)
 {
     uint32_t paused = report_name(lanes->report, COUNTER_PAUSED);

@@ -134,7 +134,7 @@ bool json_add_summary(struct buffer *out, const struct summary *summary,
     request.is_interactive = true;
     if (request.brief && summary == &heat_map_summary)
         shown.write = write_heat_map_grid;
-    request.limit++; /* one extra row reveals that a tree has more */
+    request.limit++; /* an extra row shows whether a tree was cut short */
 
     bool ok =
         filter_check(&request.filter, request.report, err) && summary_write(&shown, &request, err);

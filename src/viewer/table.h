@@ -1,4 +1,4 @@
-/* Tables as the page takes them: {"columns": [...], "rows": [[...]], "has_more": false}. */
+/* Writes tables for the viewer as {"columns": [...], "rows": [[...]], "has_more": false}. */
 #ifndef KYMOPROF_VIEWER_TABLE_H
 #define KYMOPROF_VIEWER_TABLE_H
 
@@ -14,12 +14,12 @@ struct json_table {
     struct buffer *out;
     size_t limit, start, row_count;
     ARRAY(enum column_style) styles;
-    struct buffer identities; /* in the order of the rows */
+    struct buffer identities; /* JSON: for each row, what it links to in the viewer */
     size_t identity_count;
     struct buffer defects; /* a line for each reason why a comparison may mislead */
     bool has_begun, has_more;
     const char *why_empty; /* NULL or empty if the table has rows */
-    /* The samples that the table adds up; its rows may fall short of their total. */
+    /* The profile behind the table. It gives "total", which may exceed the sum of the rows. */
     const struct profile *profile;
 };
 

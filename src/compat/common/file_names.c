@@ -28,7 +28,7 @@ void name_add_for_recording(struct buffer *out, const char *name)
     struct slice stem = text_ends_with(name, "/") ? slice_of(name) : name_stem(name);
 
     buffer_add(out, stem.bytes, stem.size);
-    /* `record` would take the dot in "v1.5" or in a host's name for an extension. */
+    /* Adds .kymo, or `record` would read the dot in "v1.5" or a host name as an extension. */
     if (strpbrk(text_base_name(buffer_text(out)), ".%") && !output_is_stream(name))
         buffer_add_text(out, REPORT_SUFFIX);
 }
@@ -86,7 +86,7 @@ const char *name_find_report(const char *name, bool takes_database, struct buffe
         return !exists && file_is_folder(buffer_text(scratch)) ? buffer_text(scratch) : name;
     if (is_database && takes_database && file_written_ns(name) >= ours_ns)
         return name;
-    /* The vendor's file may be left over from when the script ran the vendor's tool. */
+    /* Prefers our report, as the vendor's file may be left from a run of the vendor's tool. */
     if (exists && stem.size < strlen(name))
         say("warning: reading %s in place of %s%s", buffer_text(scratch), name,
             is_database && takes_database ? ", which is older" : "");

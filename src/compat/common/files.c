@@ -4,7 +4,7 @@ struct report *vendor_open_report(const char *path, struct plan *plan, struct er
 {
     struct report *report = open_report(path, plan, err);
 
-    /* The importer's advice is to run `nsys export` or the like, which may be a link to us. */
+    /* The error advises running, say, `nsys export`, but that `nsys` may be a link to kymoprof. */
     if (!report && err->kind == ERROR_NEEDS_EXPORT)
         error_append(err, " (with the vendor's own tool, not with kymoprof)");
     return report;

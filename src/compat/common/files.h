@@ -28,8 +28,8 @@ void name_add_for_recording(struct buffer *out, const char *name);
 bool name_expand(const char *pattern, int number, struct buffer *out, bool *numbered,
                  struct error *err);
 /*
- * Returns the report that a recording under this name wrote, or else the name itself. With
- * `takes_database`, a .sqlite file is taken as it is, unless it is older than that report.
+ * Returns the path of the report that recording with `-o name` wrote, or `name` if there is none.
+ * With `takes_database`, a .sqlite `name` is returned itself, unless that report is newer.
  */
 const char *name_find_report(const char *name, bool takes_database, struct buffer *scratch);
 bool name_exists(const char *path);

@@ -18,15 +18,15 @@ bool folders_create(struct path_list *created, const char *folder, struct error 
         path.size = 0;
         buffer_add(&path, folder, size);
         if (file_create_folder(buffer_text(&path))) {
-            char *real = file_real_path(buffer_text(&path)); /* we may change folders later */
+            char *real = file_real_path(buffer_text(&path)); /* stays valid after a chdir */
 
             ok = !real || path_list_add(created, real, err);
             free(real);
-        } else if (errno != ENOENT || cause == EEXIST) { /* keep the cause of a parent's failure */
+        } else if (errno != ENOENT || cause == EEXIST) { /* ENOENT must not hide the cause */
             cause = errno;
         }
     }
-    /* Creating a parent that is a drive or a server fails harmlessly, so check only the result. */
+    /* Creating a parent such as "C:" or "//server" fails harmlessly, so check only the result. */
     if (ok && !file_is_folder(folder)) {
         errno = cause;
         ok = error_from_errno(err, "cannot create the folder %s", folder);

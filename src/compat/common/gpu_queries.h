@@ -16,7 +16,7 @@
 #define HOST_MEMORY                                                                                \
     "CASE host_memory WHEN 'pinned' THEN 'Pinned' WHEN 'pageable' THEN 'Pageable' END"
 
-/* Kernels and transfers, with the same columns. `note` is for rows added with UNION ALL. */
+/* Selects kernels and transfers together. `note` is NULL here, for rows that callers append. */
 #define GPU_WORK(operation)                                                                        \
     "SELECT source, device, start_ns, name, NULL AS note, duration_ns, stream, correlation,"       \
     " grid_x, grid_y, grid_z, block_x, block_y, block_z, registers_per_thread,"                    \

@@ -32,7 +32,7 @@ static void take_log_name(struct log_file_run *run)
         with_our_patterns(argument_text(flags, "log-file"), &run->log_pattern);
 }
 
-/* Expands the log's pattern with the first number that is free now. */
+/* Expands the log's name. For %n, uses the lowest number whose file does not exist yet. */
 static bool name_log(struct log_file_run *run, struct buffer *path, bool *numbered,
                      struct error *err)
 {
@@ -52,7 +52,7 @@ static bool open_log(struct log_file_run *run, const struct plan *plan, struct o
 
     if (run->log_pattern.size == 0)
         return output_stream_open(out, NULL, run->stream, false, err);
-    /* Another rank may take the number first. The next free number is then tried. */
+    /* If another rank creates this numbered file first, tries the next free number. */
     while (name_log(run, &path, &numbered, err)) {
         ok =
             vendor_open_output(out, buffer_text(&path), NULL, force_flag(run, numbered), plan, err);

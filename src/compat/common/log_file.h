@@ -15,9 +15,15 @@ struct log_file_run {
     struct buffer log_pattern; /* empty unless --log-file names a file */
 };
 
-/* Prints the results in a file, and returns the exit code. If not `ok`, `err` is a usage error. */
+/*
+ * Prints the results read from file `name`, and returns the exit code. If `ok` is false, only
+ * prints `err` as a usage error.
+ */
 int log_file_import(struct log_file_run *run, const char *name, bool ok, struct error *err);
-/* The same for a new recording. With a `name`, keeps the report and prints only if `asked_for`. */
+/*
+ * Like log_file_import, but records first. If `name` is given, the report is kept, and results are
+ * printed only with `asked_for` or --log-file.
+ */
 int log_file_record(struct log_file_run *run, const char *name, bool asked_for, bool ok,
                     struct error *err);
 

@@ -40,7 +40,7 @@ static bool add_temporary_pattern(struct buffer *pattern, struct error *err)
         file_remove(buffer_text(&path));
     }
     add_literally(pattern, buffer_text(&path));
-    /* Under a launcher, `record` would take a name without a % pattern for a folder. */
+    /* Without the %p, `record` under a launcher would treat the name as a folder. */
     buffer_add_text(pattern, "-%p" REPORT_SUFFIX);
     buffer_free(&path);
     return ok;

@@ -13,10 +13,10 @@ struct record_call {
     struct record_hooks hooks; /* first, so that a hook can cast it to the record_call */
     struct arguments *flags;   /* the vendor's command line */
     bool attaches;
-    /* Prints or exports what was asked for; or NULL. Its failure is only a warning. */
+    /* Runs after recording, to print or export results. May be NULL. A failure only warns. */
     bool (*conclude)(struct record_call *call, const char *report_path, struct error *err);
 
-    struct arguments options; /* the same, translated for `record` */
+    struct arguments options; /* `flags`, translated into options of `record` */
     bool is_temporary, is_out_of_memory;
     struct path_list created_folders;
 };

@@ -10,7 +10,7 @@
 
 enum field_kind {
     FIELD_PLAIN,
-    FIELD_FUNCTION, /* is demangled, and indented by the column of STYLE_DEPTH */
+    FIELD_FUNCTION, /* a name that is demangled, and indented by the STYLE_DEPTH column */
     FIELD_SECTION,  /* the text format shows it only in the rows where it changes */
     FIELD_PERCENT,
     FIELD_TIME, /* arrives in nanoseconds */
@@ -24,7 +24,7 @@ struct field {
     const char *heading; /* NULL ends a list */
     const char *column;  /* our column that fills the field; without one the field is empty */
     enum field_kind kind;
-    const char *unit; /* replaces the unit of the kind's notation; or NULL */
+    const char *unit; /* if not NULL, overrides the unit in the style's `notations` */
 };
 
 #define FIELDS(...) ((const struct field[]){__VA_ARGS__, {0}})
@@ -57,7 +57,7 @@ void vendor_table_begin(struct vendor_table *table, FILE *out, const struct vend
 /* Adds a query's rows. Several queries may go into one table. */
 bool vendor_table_add_query(struct vendor_table *table, struct report *report, const char *query,
                             struct error *err);
-/* Adds the distribution of a query's values. Warns, under `name`, of rows that have no value. */
+/* Adds the distribution of a query's values. A warning about missing values mentions `name`. */
 bool vendor_table_add_distribution(struct vendor_table *table, struct report *report,
                                    const char *name, const char *query, struct error *err);
 /* Frees the table. Returns `ok`, or false if memory ran out. */

@@ -49,7 +49,7 @@ static bool is_chosen(const struct iteration *iteration, const struct msprof_cho
            (iteration->model == VALUE_NULL ? ASCEND_NO_MODEL : iteration->model) == choice->model;
 }
 
-/* Sets the chosen iteration's span and condition. The condition stays empty if it is absent. */
+/* Sets from_ns, to_ns and `condition`. If the iteration is not found, `condition` stays empty. */
 static bool find_iteration(struct export_state *export, struct error *err)
 {
     struct iterations iterations = {0};

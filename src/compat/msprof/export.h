@@ -6,7 +6,7 @@
 
 #include "base/error.h"
 
-/* Marks our exports. An import reads only the newest file of a kind, which must be msprof's. */
+/* Starts our exports' names, so that an import never takes them for msprof's newest files. */
 #define MSPROF_EXPORT_PREFIX "kymoprof_"
 
 struct msprof_choice {

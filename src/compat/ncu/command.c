@@ -120,7 +120,7 @@ static bool chooses_launches(struct arguments *flags)
            argument_text(flags, "launch-skip") || argument_text(flags, "launch-count");
 }
 
-/* Passes on --metrics, except launch__*, which need no counter. True if any counter is read. */
+/* Passes --metrics to `record`, except launch__* names. Returns whether it passed any. */
 static bool add_counters(struct record_call *call)
 {
     struct arguments *flags = call->flags;
@@ -166,7 +166,7 @@ static void add_metrics(struct record_call *call)
             &ignored);
     if (!has_only_named_metrics(flags))
         record_call_add(call, "kernel-metrics", is_full ? "full" : "basic");
-    /* `record` chooses launches only when it reads counters, so ask for the cheapest one. */
+    /* `record` filters launches only when it reads counters, so request the cheapest counter. */
     if (!add_counters(call) && has_only_named_metrics(flags) && chooses_launches(flags))
         record_call_add(call, "kernel-metrics", "gpu__time_duration.sum");
     if (argument_is(flags, "replay-mode", "application"))
@@ -219,7 +219,7 @@ static bool add_window(struct record_call *call, struct error *err)
     return true;
 }
 
-/* Chooses the page. Only -i needs a filter, as a new recording holds only the chosen launches. */
+/* Chooses the page. Launches are filtered only for -i, since `record` filters a new recording. */
 static bool choose(struct arguments *flags, struct ncu_choice *choice, struct error *err)
 {
     bool is_raw = argument_is(flags, "page", "raw");

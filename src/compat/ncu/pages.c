@@ -54,7 +54,7 @@ bool ncu_is_launch_metric(struct slice name)
     return false;
 }
 
-/* Adds the wanted launch__ metrics, unless an imported file has them among its counters. */
+/* Adds the wanted launch__* metrics, except those that an import already put in kernel_metrics. */
 static void add_launch_metrics(struct buffer *query, const char *wanted)
 {
     for (size_t i = 0; i < COUNT_OF(launch_metrics); i++) {

@@ -9,14 +9,14 @@
 
 struct ncu_choice {
     enum ncu_page {
-        NCU_SHAPES,      /* our own page for each kernel and launch shape */
+        NCU_SHAPES,      /* kymoprof's own page, grouped by kernel and launch shape */
         NCU_COLUMNS,     /* a line for each metric of each launch */
         NCU_DETAILS_CSV, /* the same lines as CSV */
         NCU_RAW_CSV,     /* a line for each launch */
     } page;
     const char *kernel;                /* text that the kernels' names must contain; or NULL */
     const char *metrics;               /* names between commas; or NULL for all */
-    const char *launch_metrics;        /* a list; its launch__ metrics are added; or NULL */
+    const char *launch_metrics;        /* the --metrics list, for its launch__* names; or NULL */
     bool needs_counters;               /* list only the launches that have counters */
     int64_t launch_skip, launch_count; /* a negative count means all */
 };

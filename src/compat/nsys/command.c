@@ -154,8 +154,8 @@ static bool add_duration(struct record_call *call, struct error *err)
 }
 
 /*
- * Sets the --env-var variables in our own environment. `record` then extends their LD_PRELOAD, and
- * searches their paths for libraries.
+ * Sets the --env-var variables in our own environment, so that `record` sees them: it extends
+ * LD_PRELOAD, and searches the library paths.
  */
 static bool set_variables(struct arguments *flags, struct error *err)
 {

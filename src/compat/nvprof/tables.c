@@ -96,7 +96,7 @@ static const char system_query[] =
     " LEFT JOIN devices USING (source, device) GROUP BY source, device, kernel, metric"
 /* clang-format on */
 
-/* Formats a value with five digits in the largest unit it reaches. The smallest has no decimals. */
+/* Formats a value to five digits in the largest unit that fits. units[0] gets no decimals. */
 static struct short_text scaled_text(double value, double step, const char *const units[4],
                                      const char *per)
 {
@@ -174,7 +174,7 @@ struct page {
     size_t row_count;
 };
 
-/* Scripts that parse nvprof's output skip three lines, or the lines that begin with "==". */
+/* Prints three opening lines that start with "==", as scripts written for nvprof expect. */
 static bool print_opening(struct page *page, struct error *err)
 {
     const struct report_process *first =
@@ -187,7 +187,7 @@ static bool print_opening(struct page *page, struct error *err)
     else
         snprintf(page->mark, sizeof page->mark, "==%" PRId64 "==", first->pid);
     text_add_printable(&printable, command ? command : "unknown");
-    /* Remove commas: this line can't be quoted, and a spreadsheet could run a cell as a formula. */
+    /* In CSV, a comma in this unquoted line would start a cell, which could run as a formula. */
     for (size_t i = 0; page->style.format == &csv_format && i < printable.size; i++)
         printable.bytes[i] = (char)(printable.bytes[i] == ',' ? ' ' : printable.bytes[i]);
     fprintf(page->out,

@@ -48,7 +48,7 @@ static const struct dialect dialect = {
 
 static const struct analysis {
     const char *name, *abbreviation, *collectors;
-    const char *refusal, *warning; /* messages for -target-pid, which only samples; or NULL */
+    const char *refusal, *warning; /* shown with -target-pid, which can only sample; or NULL */
 } analyses[] = {
     {"hotspots", "hs", "cpu,python"},
     {"memory-consumption", "mc", "heap,python", "memory-consumption needs a program to start"},
@@ -163,14 +163,14 @@ static bool print_result(struct arguments *flags, const char *path,
     return output_stream_close(&out, ok, err);
 }
 
-/* Nobody asked for this summary, so it goes to standard error and not the program's output. */
+/* The automatic summary goes to standard error, to stay out of the program's output. */
 static bool print_summary(struct record_call *call, const char *path, struct error *err)
 {
     return print_result(call->flags, path, &(struct vtune_choice){VTUNE_SUMMARY, .limit = SIZE_MAX},
                         stderr, err);
 }
 
-/* Changes to -app-working-dir here, as a wrapper that did so would become the recorded program. */
+/* Enters -app-working-dir in this process, as a `cd` wrapper would be recorded as the program. */
 static bool enter_working_folder(struct record_call *call, struct vtune_result *result,
                                  struct error *err)
 {

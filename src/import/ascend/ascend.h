@@ -25,14 +25,14 @@ struct ascend_info {
 
 /* Loads `name` or `name.N`, or returns false if neither exists. Bad JSON leaves `root` absent. */
 bool ascend_info_load(struct ascend_info *info, const char *folder, const char *name);
-/* Whether this is a host or device_N folder, for which msprof's query has rows. */
+/* Whether this is a `host` or `device_N` folder, which `msprof --query` would list. */
 bool ascend_is_device_folder(const char *folder);
 
 /* Whether the folder, as a whole, is the capture of one process. */
 bool ascend_is_capture(const char *folder);
 /* Whether a subfolder of a capture belongs to that capture. */
 bool ascend_is_part(const char *path);
-/* Reads only the exported step traces that concern a device's folder. */
+/* Imports only the iterations of a device's folder, from the files that msprof exported. */
 void ascend_import_steps(struct importer *importer, const char *folder);
 /*
  * Adds the iterations of msprof's step_trace.db, and returns whether it has any steps. If

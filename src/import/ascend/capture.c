@@ -10,7 +10,7 @@
 #include "import/core/format.h"
 #include "import/core/spans.h"
 
-/* Within each group, the most detailed kind comes first. */
+/* The kinds with tasks, then the kinds with only steps; each from most to least detailed. */
 enum kind {
     TORCH_TIMELINE,
     TORCH_DATABASE,
@@ -82,7 +82,7 @@ static enum kind kind_of(const char *path)
     while (kind < KIND_COUNT && !(slice_starts_with(name, kinds[kind].prefix) &&
                                   slice_ends_with(name, kinds[kind].suffix)))
         kind++;
-    /* Checks the contents: JSON summaries are named like timelines, and a database may be bare. */
+    /* Names can mislead: JSON summaries are named like timelines, and a database may be empty. */
     if ((kind == TASK_TIMELINE || kind == STEP_TIMELINE || kind == STEP_DATABASE) &&
         file_kind_of(path) == FILE_UNKNOWN)
         return KIND_COUNT;
@@ -105,7 +105,7 @@ static void list_files(struct capture *capture, const char *folder, int64_t devi
 
         if (!file_is_folder(file.path)) {
             file.kind = kind_of(file.path);
-            /* msprof's working databases are not exports, whatever their names. */
+            /* Ignores msprof's working files in sqlite/, except the step database. */
             if (file.kind == STEP_DATABASE ||
                 (file.kind != KIND_COUNT && strcmp(text_base_name(folder), "sqlite") != 0))
                 capture->failed =
@@ -147,7 +147,7 @@ static struct export_name parse_name(const char *path)
     return name;
 }
 
-/* Whether a file is a copy, or has a newer export. A newer slice 0 replaces all older slices. */
+/* Whether the file is a duplicate or has a newer export. A newer slice 0 outdates every slice. */
 static bool is_superseded(const struct capture *capture, size_t index)
 {
     const struct capture_file *files = capture->files.items;
@@ -207,7 +207,7 @@ static void read_tasks(struct capture *capture, int64_t device)
     read_most_detailed(capture, device, 0, TASK_TIMES);
 }
 
-/* A step timeline is read even with `has_iterations`, as other timelines may list only one step. */
+/* Reads a step timeline even if iterations were found, as other timelines may list only one. */
 static void read_steps(struct capture *capture, int64_t device, bool has_iterations)
 {
     read_most_detailed(capture, device, STEP_TIMELINE,
@@ -396,7 +396,7 @@ static void read_capture(struct importer *importer, const char *folder)
     free_capture(&capture);
 }
 
-/* Reads the first file with steps. A summary names devices and models; a full timeline is slow. */
+/* Stops at the first kind with steps. Summaries name devices and models; timelines are slow. */
 static void read_any_steps(struct capture *capture, int64_t device)
 {
     static const enum kind order[] = {STEP_SUMMARY, STEP_TIMELINE, DATABASE, TIMELINE};
@@ -426,7 +426,7 @@ void ascend_import_steps(struct importer *importer, const char *folder)
 
 static uint64_t list_capture(const char *folder, struct path_list *paths)
 {
-    struct error err; /* the import itself gives the error for an unlistable folder */
+    struct error err; /* ignored: the import will report an unlistable folder itself */
     struct capture capture = {.err = &err};
     uint64_t size_bytes = 0;
 

@@ -332,7 +332,7 @@ bool ascend_read_step_tables(struct database *database, const struct map *comput
     double mhz = timer_mhz(importer);
     struct map table_by_model = {0};
     bool has_steps = false;
-    /* The device's timer is not the exports' clock, so steps get a start only if they are alone. */
+    /* Steps have their own clock, so they get start times only if there are no other events. */
     bool is_alone = importer->row_counts[TABLE_KERNELS] + importer->row_counts[TABLE_CALLS] +
                         importer->row_counts[TABLE_RANGES] ==
                     0;
@@ -351,7 +351,7 @@ bool ascend_read_step_tables(struct database *database, const struct map *comput
             has_steps = true;
             if (computing_models && i == BY_MODEL && !map_get(computing_models, model, 0))
                 continue;
-            /* In StepTime, msprof compares only the durations of steps that belong to no model. */
+            /* Like `msprof --query`, ignores a StepTime duration if the step has a model. */
             if (computing_models && i == BY_TIME && model != ASCEND_NO_MODEL)
                 duration_ns = VALUE_NULL;
             /* A model's steps may be in both tables. */

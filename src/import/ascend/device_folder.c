@@ -1,8 +1,8 @@
 /*
- * One `host` or `device_N` folder of a capture, as `query` lists it. It becomes a source with the
- * facts of info.json and start_info. Like `msprof --query`, it counts as iterations the steps in
- * sqlite/step_trace.db whose model computes. Without such a file's steps, msprof's exports are
- * read.
+ * Reads one `host` or `device_N` folder of a capture as a source, for `query`. The source is
+ * described by info.json and start_info. As in `msprof --query`, the iterations are the steps in
+ * sqlite/step_trace.db that belong to a computing model. If that file is missing or has no steps,
+ * they come from msprof's exported files.
  */
 #include "base/text.h"
 #include "import/ascend/ascend.h"
@@ -12,7 +12,7 @@
 struct device_folder {
     struct importer *importer;
     const char *path;
-    /* A model computes if the host lists a task for it or, with no list, if it used an AI core. */
+    /* A computing model is in the host's TaskInfo table or, if that is absent, used an AI core. */
     struct map computing_models, computing_runs;
     bool has_task_list, has_steps;
     struct map imported_steps; /* by model and number */
@@ -47,7 +47,7 @@ static void read_steps(struct device_folder *folder, struct database *database)
     folder->has_steps = ascend_read_step_tables(database, &folder->computing_models);
 }
 
-/* A file that can't be read must not hide the folder's row, so the failure becomes a warning. */
+/* Turns a read failure into a warning, so that `query` still lists the folder. */
 static void make_failure_a_warning(struct importer *importer)
 {
     if (importer->failed && !resources_ran_out()) {

@@ -113,7 +113,7 @@ static void add_task(struct sheet *sheet, struct steps *steps)
     int64_t *row = import_row(importer, TABLE_KERNELS),
             correlation = importer->row_counts[TABLE_KERNELS] + 1,
             step = sheet_integer(sheet, STEP);
-    /* It is not known which cell a short row lacks, so its later cells can't be named. */
+    /* A short row could lack any cell, so its arguments and metrics are not read. */
     bool is_short = sheet->row.cells.count < sheet->header.cells.count;
 
     row[KERNEL_PROCESS] = process;
@@ -194,7 +194,7 @@ enum step_column {
     STEP_COLUMN_COUNT,
 };
 
-/* The columns of msprof's step_trace and torch_npu's step_trace_time. Stage excludes Bubble. */
+/* Columns of msprof's step_trace and torch_npu's step_trace_time. A step lasts Stage + Bubble. */
 static const char *const step_names[STEP_COLUMN_COUNT] = {
     "Iteration ID|Step", "Iteration Time(us)|Stage", "Bubble", "Iteration End(us)", "Model ID",
     "Device_id",

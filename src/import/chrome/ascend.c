@@ -4,7 +4,7 @@
 #include "import/chrome/dialects.h"
 #include "report/format/communication.h"
 
-/* Since 2024 a pid packs the real pid, the kind of row, and a device or ALL_DEVICES. */
+/* Since 2024, "pid" has three bit fields: real pid, kind of row, and device (or ALL_DEVICES). */
 enum {
     PID_SHIFT = 10,
     DEVICE_MASK = 31,
@@ -30,7 +30,7 @@ static void name_thread(struct track *track, struct slice name)
         track->role = ROLE_MODEL;
     else if (slice_skip(&name, "Stream "))
         decimal_integer(name, &track->number);
-    else if (slice_contains(name, "Communication")) /* not the "Plane" rows, which hold parts */
+    else if (slice_contains(name, "Communication")) /* "Plane" rows hold only sub-tasks */
         track->role = ROLE_COLLECTIVES;
 }
 

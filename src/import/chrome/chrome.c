@@ -6,7 +6,7 @@
 /* The first key of rocprofv3's JSON, which is no Chrome trace. */
 #define ROCPROFV3_KEY "\"rocprofiler-sdk-tool\""
 
-/* Our own export names itself within this many bytes. */
+/* Our own export has the key "kymoprof" within this many bytes of its start. */
 enum { EXPORT_MARK_BYTES = 100 };
 
 enum piece {
@@ -57,7 +57,7 @@ static inline void parse(struct document *document, enum piece piece)
     } else if (piece == PIECE_KEY) {
         document->has_more = json_next_key(json, &document->key);
     } else if (piece == PIECE_VALUE) {
-        /* A number may go on past the window. */
+        /* A number that ends at the window's end may be cut off, so require a byte after it. */
         if (json_value(json, &document->value) && !json_peek(json))
             json_fail(json, "expected , or }");
     } else {
@@ -191,7 +191,7 @@ static void read(struct importer *importer, struct input *input)
                     input->path);
 }
 
-/* JAX writes HOST.trace.json.gz once more under this name, for Perfetto. */
+/* JAX writes its trace twice: as HOST.trace.json.gz and as perfetto_trace.json.gz. */
 static bool is_second_jax_trace(const char *path, const struct path_list *entries)
 {
     if (strcmp(text_base_name(path), "perfetto_trace.json.gz") != 0)
@@ -203,7 +203,7 @@ static bool is_second_jax_trace(const char *path, const struct path_list *entrie
     return false;
 }
 
-/* Recognises the unsupported files of the tools that also write Chrome traces. */
+/* Gives advice on files that we can't read, from tools that can also write Chrome traces. */
 static bool explain(const char *path, struct slice head, struct error *err)
 {
     if (slice_contains(slice_before(head, 100), ROCPROFV3_KEY) ||

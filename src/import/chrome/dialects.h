@@ -10,16 +10,16 @@
 
 /* Any function may be NULL. Returning true claims the item, so no later dialect sees it. */
 struct dialect {
-    /* Is offered each member of the file's top object, except the events. */
+    /* Called for each member of the file's top-level object, except "traceEvents". */
     bool (*take_member)(struct trace *trace, struct slice key, struct json_value value);
     void (*name_process)(struct trace *trace, struct track *track, struct slice name);
     void (*name_thread)(struct track *track, struct slice name);
-    /* Is offered `trace->event`, which otherwise becomes a span of this form. */
+    /* Called with `trace->event`. If no dialect claims it, it becomes a span of this form. */
     bool (*take_event)(struct trace *trace, enum span_form form);
     void (*note_flow)(struct trace *trace, char phase);
-    /* Copies into a nested span whatever take_span will need from the event. */
+    /* Called for SPAN_NESTED events, to save in `span` whatever take_span will need later. */
     void (*note_span)(struct trace *trace, struct span *span);
-    /* Is offered the spans in order of time, once all tracks have their names. */
+    /* Called for each span in order of time, after all processes and threads are named. */
     bool (*take_span)(struct trace *trace, struct span *span);
     void (*end)(struct trace *trace);
 };

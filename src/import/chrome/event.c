@@ -17,7 +17,7 @@ enum { MAX_CHOICES = 12 };
 struct known_key {
     const char *text;
     enum field field;
-    bool is_foreign; /* our export gives this key no meaning */
+    bool is_foreign; /* in our own export, this key is only a plain argument */
 };
 
 enum { FOREIGN = true };
@@ -35,7 +35,7 @@ static const struct known_key keys[] = {
     {"s", FIELD_SCOPE},
     {"sf", FIELD_STACK},
     {"args", FIELD_ARGS},
-    /* Several writers */
+    /* Keys that several tools write */
     {"name", ARG_NAME},
     {"labels", ARG_LABELS},
     {"detail", ARG_DETAIL},
@@ -186,7 +186,7 @@ static ALWAYS_INLINE struct gap *read_gap(struct event *event, struct gap *befor
 
 bool event_parse(struct event *event, struct json *reader)
 {
-    /* A copy can stay in registers. Copying the whole struct at once would stall the processor. */
+    /* A local can stay in registers. Only `next` is copied, as a full copy stalls the CPU. */
     struct json json = {reader->next};
     struct gap *gap = &event->gaps[ROOT_GAP];
     const char *args = NULL; /* the start of "args", while we are inside it */
@@ -227,7 +227,7 @@ bool event_parse(struct event *event, struct json *reader)
                 event->values[gap->field] = arg->value;
         } else {
             json_value(&json, &event->values[gap->field]);
-            /* The gaps remembered after "args" assume an object, but this value is not one. */
+            /* This "args" is not an object, so the gaps that usually follow it don't apply. */
             if (gap->field == FIELD_ARGS)
                 gap = &event->gaps[UNREMEMBERED_GAP];
         }

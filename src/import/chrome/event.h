@@ -89,7 +89,7 @@ struct gap {
     char text[MAX_GAP_BYTES];
     uint8_t size, field, key_offset, key_size;
     uint16_t first_next, sibling;
-    uint16_t first_bytes; /* a bit for each of the text's first 16 bytes */
+    uint16_t first_bytes; /* a mask with one bit for each byte of `text`, up to 16 */
     uint64_t key_hash;
 };
 
@@ -97,20 +97,20 @@ struct gap {
 struct event_arg {
     struct slice key;
     struct json_value value;
-    uint64_t key_hash; /* 0 if the key is not remembered, and so may have escapes */
+    uint64_t key_hash; /* 0 if the key is not in `gaps`; only such a key can have escapes */
     enum field field;
 };
 
 /* A zeroed event is ready for event_parse. */
 struct event {
-    uint64_t present, taken; /* FIELD_BITs of the fields that it has, and that were read */
-    bool has_new_layout;     /* it may have keys that no event before it had */
-    /* Our export copies other tools' keys as plain arguments, so they must not count as fields. */
+    uint64_t present, taken; /* masks of FIELD_BITs: fields in the event, and fields read */
+    bool has_new_layout;     /* the event may have keys that no earlier event had */
+    /* If set, keys marked FOREIGN are not fields: our export copied them as plain arguments. */
     bool is_own_export;
     struct slice text;
     struct json_value values[FIELD_COUNT];
     int64_t start_ns, duration_ns;
-    /* `arg_count` may exceed MAX_LISTED_ARGS, and "args" must then be parsed again. */
+    /* If `arg_count` exceeds MAX_LISTED_ARGS, this list is unusable: parse "args" again. */
     struct event_arg args[MAX_LISTED_ARGS];
     size_t arg_count;
     struct gap gaps[MAX_GAPS];
@@ -122,7 +122,7 @@ enum field event_field_of(const struct event *event, struct slice key, bool in_a
 /* Fills in everything except `start_ns` and `duration_ns`. */
 bool event_parse(struct event *event, struct json *reader);
 
-/* The fields that the event has and that no code has used, including FIELD_OTHER. */
+/* Returns a mask of the event's fields that were never read. It may include FIELD_OTHER. */
 static inline uint64_t event_untaken(const struct event *event)
 {
     /* These never count as lost: the format's standard fields, and two flags of our own export. */

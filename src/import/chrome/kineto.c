@@ -3,7 +3,7 @@
 #include "import/chrome/dialects.h"
 #include "import/core/transfer_kind.h"
 
-/* The arguments that have a column: in both tables, only in kernels, and only in transfers. */
+/* Arguments stored in columns: for both kernels and transfers, for kernels, and for transfers. */
 #define DEVICE_COLUMNS                                                                             \
     (FIELD_BIT(ARG_CORRELATION) | FIELD_BIT(ARG_DEVICE) | FIELD_BIT(ARG_STREAM) |                  \
      FIELD_BIT(ARG_HOST_PID))
@@ -64,7 +64,7 @@ static enum category category_of(struct event *event)
     return CATEGORY_OTHER;
 }
 
-/* Reads a device or stream from `argument`. Except in our export, the pid or tid can stand in. */
+/* Reads a device or stream from `argument`, else from `fallback` (but not in our own export). */
 static int64_t place_of(struct event *event, enum field argument, enum field fallback)
 {
     struct slice text = event_raw(event, event_has(event, argument) ? argument : fallback);
@@ -213,7 +213,7 @@ static void add_memory_counter(struct trace *trace, enum field field, const char
                        event->start_ns, name, "B", value_from_real((double)bytes));
 }
 
-/* Until 2021 an event gives only the change in bytes, which can be summed only after sorting. */
+/* Traces before 2021 give only the change in bytes. The changes are summed later, in time order. */
 static void note_memory_change(struct trace *trace)
 {
     struct span span = trace_span(trace, SPAN_MARK);

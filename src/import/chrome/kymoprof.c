@@ -16,7 +16,7 @@ static bool take_member(struct trace *trace, struct slice key, struct json_value
     return true;
 }
 
-/* The process that stands for a device has the device's columns as arguments. */
+/* Our export shows a device as a process, whose "args" hold the device's columns. */
 static void read_device(struct trace *trace, struct track *track, struct slice title)
 {
     const int64_t *row = import_row(trace->importer, TABLE_DEVICES);

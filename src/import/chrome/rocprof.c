@@ -44,7 +44,7 @@ static void name_process(struct trace *trace, struct track *track, struct slice 
     }
 }
 
-/* At the first event, finds the offset of `ts`, which is in whole microseconds, from BeginNs. */
+/* Sets up at the first event. origin_ns is BeginNs minus "ts", or 0 if within a microsecond. */
 static bool begin(struct trace *trace, int64_t begin_ns)
 {
     int64_t offset_ns = value_subtract(begin_ns, trace->event.start_ns);
@@ -92,7 +92,7 @@ static void add_call(struct trace *trace, const struct span *span, const char *a
         trace_add_call(trace, span, word);
 }
 
-/* Each version of rocprof has another name for a barrier. */
+/* The name of a barrier differs between versions of rocprof. */
 static bool is_barrier(struct slice name)
 {
     return slice_contains(name, "<barrier packet>") || slice_is(name, "Unknown command type") ||
@@ -163,7 +163,7 @@ static bool take_event_of_version_2(struct trace *trace)
     enum role role = role_of(trace);
     const char *api = slice_starts_with(name, "hsa_") ? "hsa" : NULL;
 
-    /* rocTX's ranges are among the calls. */
+    /* The host's events include rocTX ranges, so only names like hipX or hsa_x count as calls. */
     slice_skip(&name, "__");
     if (slice_skip(&name, "hip") && name.size > 0 && name.bytes[0] >= 'A' && name.bytes[0] <= 'Z')
         api = "hip";
@@ -202,7 +202,7 @@ static bool take_event(struct trace *trace, enum span_form form)
                : event_has(&trace->event, ARG_CORRELATION) && take_event_of_version_2(trace);
 }
 
-/* An arrow's two events are adjacent. Arrows from the device back to a wait are ignored. */
+/* An arrow's start and end are consecutive events. Only arrows from a call to work are kept. */
 static void note_flow(struct trace *trace, char phase)
 {
     struct rocprof *rocprof = trace->rocprof;

@@ -1,11 +1,11 @@
 /*
- * rocprof's results.json has no correlation ids, only flow arrows after all events. An arrow leads
- * from the middle of a call (in older versions, its end) to the start of the work. If it would
- * point back in time, as for most blocking copies, it begins at the work's start instead. Such an
- * arrow belongs to its thread's next call to end that has no arrow yet. It can't be matched by its
- * start, which may lie in an earlier call, since the clocks of host and device differ.
+ * rocprof's results.json links calls to device work only by flow arrows, listed after all events.
+ * An arrow runs from the middle of a call (in older versions, its end) to the start of the work. If
+ * that would point back in time, as for most blocking copies, rocprof starts the arrow at the
+ * work's start. Host and device clocks differ, so that time may lie in an earlier call. We
+ * therefore give such an arrow to the thread's next call that ends without an arrow.
  *
- * Calls, work and arrows are sorted on disk by their drawn microsecond, so memory stays flat.
+ * Calls, work and arrows are sorted on disk by their time in microseconds, so memory stays flat.
  */
 #include "import/chrome/rocprof_launches.h"
 
@@ -41,7 +41,7 @@ struct launches {
     bool has_several_devices;
 };
 
-/* The values that `sweep.rows` holds for each row. */
+/* Keys into `sweep.rows`, which holds these four values for each timeline row. */
 enum { LATEST_ARROW, LATEST_ARROW_US, QUEUE_HEAD, QUEUE_TAIL };
 
 struct sweep {
@@ -123,7 +123,7 @@ static void add_call(struct sweep *sweep, const struct record *record)
     uint64_t number = take(&sweep->rows, record->row, LATEST_ARROW),
              head = map_get(&sweep->rows, record->row, QUEUE_HEAD);
 
-    /* An arrow that starts before this call belongs to an earlier call that only waited. */
+    /* Ignores an arrow that starts before this call: it came from an earlier, waiting call. */
     if ((int64_t)map_get(&sweep->rows, record->row, LATEST_ARROW_US) < record->call.start_us)
         number = 0;
     if (!number && (number = take(&sweep->queues, record->row, head)))
@@ -168,7 +168,7 @@ void launches_finish(struct launches *launches, struct trace *trace)
     if (!launches)
         return;
     while (importer_ok(trace->importer) && (record = sorter_next(launches->sorter))) {
-        /* Arrow ends that no work claimed in their microsecond led to barriers. */
+        /* Drops the previous microsecond's unclaimed arrow ends, which pointed at barriers. */
         if (record->time_us != now_us && sweep.ends.count > 0)
             map_free(&sweep.ends);
         now_us = record->time_us;

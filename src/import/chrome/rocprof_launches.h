@@ -4,10 +4,10 @@
 
 #include "import/chrome/trace.h"
 
-/* Where an event or the end of an arrow is drawn. */
+/* The position of an event, or of one end of an arrow, on the file's timeline. */
 struct drawn {
     int64_t start_us, end_us;
-    uint32_t row; /* the thread for the event's pid and tid, as drawn */
+    uint32_t row; /* the timeline row: our thread id for the event's "pid" and "tid" */
 };
 
 struct rocprof_work {
@@ -17,7 +17,7 @@ struct rocprof_work {
 };
 
 struct launches *launches_create(void);
-/* Adds a call that may launch work. A span's own id, if it has one, stays its correlation. */
+/* Adds a call that may launch work. If `span->id` is set, it is kept as the correlation. */
 void launches_add_call(struct launches *launches, struct drawn drawn, const struct span *span,
                        uint32_t api);
 void launches_add_work(struct launches *launches, struct drawn drawn, const struct span *span,

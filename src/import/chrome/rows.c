@@ -65,7 +65,7 @@ struct span trace_span(struct trace *trace, enum span_form form)
     };
 }
 
-/* Whether the argument's value fitted its column. Text does not fit a column of numbers. */
+/* Whether the argument was stored in its column, which requires a value of the column's type. */
 static bool is_in_column(const struct event *event, const struct event_arg *arg)
 {
     const uint64_t of_text = FIELD_BIT(ARG_API) | FIELD_BIT(ARG_DETAIL) | FIELD_BIT(ARG_DOMAIN) |
@@ -108,7 +108,7 @@ static ALWAYS_INLINE void add_arg(struct trace *trace, const struct event_arg *a
 
     struct slice key = arg->key_hash ? arg->key : json_key_text(arg->key, &trace->scratch);
 
-    /* Our export puts "args." before a key that would clash with one of its own. */
+    /* In our export, a key with the prefix "args." is an argument; others may name a column. */
     if (trace->event.is_own_export && !slice_skip(&key, "args.") && trace->first_named_column &&
         import_set_column(trace->importer, trace->first_named_column, key,
                           json_text(arg->value, &trace->text)))

@@ -217,7 +217,7 @@ static void add_v8_samples(struct trace *trace, size_t scope, struct json_value 
     }
 }
 
-/* Chunks come from the profiler's thread. Only a profile's first event names the sampled thread. */
+/* Finds or adds a profile. Only its first event is on the sampled thread; its chunks are not. */
 static size_t find_profile(struct trace *trace, bool is_new)
 {
     struct call_tree *tree = trace->call_tree;
@@ -286,7 +286,7 @@ static bool take_member(struct trace *trace, struct slice key, struct json_value
     return true;
 }
 
-/* Writes the samples that waited for their frames. */
+/* Writes the samples that were held back because they came before "stackFrames". */
 static void end(struct trace *trace)
 {
     struct call_tree *tree = trace->call_tree;

@@ -5,7 +5,7 @@
  */
 #include "import/chrome/trace.h"
 
-/* A group is no step if it overlaps a group with this many times its work. */
+/* A group is background work if it overlaps another that has over this many times as much work. */
 enum { SIDE_WORK_RATIO = 10 };
 
 void tensorflow_add_step_piece(struct trace *trace, int64_t device, int64_t group, int64_t number,
@@ -54,7 +54,7 @@ void tensorflow_end_steps(struct trace *trace)
     for (size_t i = 0; i < kept; i++) {
         struct device_step step = steps[i];
 
-        /* A step's input may be copied while the step before it still runs. */
+        /* Trims the overlap that arises when a step's input is copied during the step before. */
         if (i > 0 && steps[i - 1].device == step.device && steps[i - 1].end_ns < step.end_ns)
             step.start_ns = MAX(step.start_ns, steps[i - 1].end_ns);
         import_iteration(importer, import_unknown_process(importer), step.device, VALUE_NULL,

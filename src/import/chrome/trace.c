@@ -74,7 +74,7 @@ static void add_span(struct trace *trace, enum span_form form)
     }
     if (form == SPAN_NESTED && is_total_of_clang(&trace->event))
         span.form = SPAN_SUMMARY;
-    /* A dialect's note may have replaced the detail. */
+    /* Keeps "detail" as an argument for end events, and if a note may have replaced span.detail. */
     trace_add_args(
         trace, span.note || form == SPAN_END || form == SPAN_FREE_END ? 0 : FIELD_BIT(ARG_DETAIL));
     import_span(trace->importer, span);
@@ -124,7 +124,7 @@ static bool read_time(struct event *event, enum field field, int64_t *time_ns)
 
 static const char further_fields[] = "further fields of events";
 
-/* Names an object's unused keys in the coverage. Returns false once there are enough examples. */
+/* Lists an object's unread keys in the coverage. Returns false once there are enough examples. */
 static bool name_untaken(struct trace *trace, struct json_value object, bool in_args)
 {
     struct json_value value;
@@ -138,7 +138,7 @@ static bool name_untaken(struct trace *trace, struct json_value object, bool in_
     return true;
 }
 
-/* Counts events with unused fields. Listing their keys is slow, so only new keys are looked for. */
+/* Counts events with unread fields. Listing keys is slow, so it is done only if some may be new. */
 static void count_further_fields(struct trace *trace)
 {
     struct event *event = &trace->event;

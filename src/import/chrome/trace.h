@@ -44,7 +44,7 @@ enum role {
 /* What the metadata events say about a process or a thread. */
 struct track {
     enum role role;
-    int64_t device, number; /* `number` is a stream, a model or rocprof's GPU */
+    int64_t device, number; /* `number` identifies a stream, a model or a rocprof GPU */
 };
 
 struct tracks {
@@ -53,13 +53,13 @@ struct tracks {
 
 enum span_note {
     NOTE_NONE,
-    NOTE_TASK,      /* an Ascend task; `detail` is its type, and `id` its correlation */
-    NOTE_STEP_PART, /* part of a step, which several files may repeat; `id` is the step */
+    NOTE_TASK,      /* an Ascend task; span.detail is its type, and span.id its correlation */
+    NOTE_STEP_PART, /* part of step number span.id; several files may repeat it */
     NOTE_STEP,
-    NOTE_OPERATION, /* an XLA operation; `detail` is its category */
-    NOTE_GROUPED,   /* `id` is TensorFlow's group, not a correlation */
+    NOTE_OPERATION, /* an XLA operation; span.detail is its category */
+    NOTE_GROUPED,   /* span.id is TensorFlow's group id, not a correlation */
     NOTE_NO_WORK,   /* not a kernel, even if it is on a stream */
-    NOTE_MEMORY,    /* `id` is a change in bytes, and `detail` the device plus 1 */
+    NOTE_MEMORY,    /* span.id is the change in bytes, and span.detail is device + 1 */
     NOTE_OURS,      /* a range of our own export, which no dialect may turn into a kernel or call */
 };
 
@@ -67,7 +67,7 @@ struct device_step {
     int64_t device, number, start_ns, end_ns, work_ns;
 };
 
-/* Set `importer`, and zero the rest. */
+/* To initialise, set `importer` and zero the other fields. */
 struct trace {
     struct importer *importer;
     struct event event;
@@ -78,8 +78,8 @@ struct trace {
     int64_t host_tensor_bytes;           /* the host's latest total of tensor bytes */
     struct map tensor_bytes;             /* by process and device */
     struct rocprof *rocprof;             /* NULL until the first rocprof event */
-    struct map copy_kinds, step_numbers; /* TensorFlow's, by the event's name */
-    uint32_t given_thread;               /* set by a caller that knows the thread; else 0 */
+    struct map copy_kinds, step_numbers; /* for TensorFlow; the key is the event's name */
+    uint32_t given_thread;               /* if not 0, overrides the event's pid and tid */
     int first_named_column;              /* see trace_arg_set */
     struct call_tree *call_tree;         /* NULL until needed */
 
@@ -97,7 +97,7 @@ struct trace {
     bool has_listed_enough;
 };
 
-/* Imports `trace->event`. Returns NULL, or else sets `problem` and points at the bad value. */
+/* Imports `trace->event`. On a bad value, sets `problem` and returns its address; else NULL. */
 const char *trace_add_event(struct trace *trace, const char **problem);
 void trace_end(struct trace *trace);
 
@@ -117,14 +117,14 @@ uint32_t trace_thread(struct trace *trace);
 struct span trace_span(struct trace *trace, enum span_form form);
 /* Like trace_span, and also sets the thread, the domain and the detail. */
 struct span trace_range(struct trace *trace, enum span_form form);
-/* Adds the event's arguments to `importer->args`, except those in the FIELD_BITs `columns`. */
+/* Adds the event's arguments to `importer->args`, except the fields in the mask `columns`. */
 void trace_add_args(struct trace *trace, uint64_t columns);
 /*
- * Like trace_add_args, and returns the stored set's id. Our own export writes a row's columns from
- * `first_named_column` on as arguments. Unless that is 0, they go back into the open row.
+ * Like trace_add_args, but stores the set and returns its id. If `first_named_column` is not 0, an
+ * argument of our own export that names that column or a later one goes into the open row instead.
  */
 uint32_t trace_arg_set(struct trace *trace, uint64_t columns, int first_named_column);
-/* The process that launched a device's work, as far as the event tells. */
+/* Returns the process that launched the event's kernel or copy, as far as the event shows. */
 uint32_t trace_launcher(struct trace *trace);
 
 struct track track_of(const struct tracks *tracks, uint32_t id);
@@ -146,7 +146,7 @@ void tensorflow_add_step_piece(struct trace *trace, int64_t device, int64_t grou
                                const struct span *piece);
 void tensorflow_end_steps(struct trace *trace);
 
-/* Adds a V8 profile's samples, or a later chunk's unless `is_new`. `data` encloses `profile`. */
+/* Adds a V8 profile or, if `is_new` is false, a further chunk of it. `data` contains `profile`. */
 void samples_add_v8_profile(struct trace *trace, struct json_value data, struct json_value profile,
                             bool is_new);
 

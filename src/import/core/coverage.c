@@ -168,7 +168,7 @@ static void write_loss(struct importer *importer, struct tally *tally, int64_t c
     buffer_free(&wording);
 }
 
-/* Writes the loss rows, each with its place in the text `detail`. Returns false if none. */
+/* Writes loss rows, each with the offset in `detail` where its wording goes. False if none. */
 static bool write_losses(struct importer *importer, struct buffer *detail, int64_t coverage_key,
                          bool are_omitted)
 {

@@ -27,11 +27,11 @@ struct import_coverage {
     struct buffer remarks, defect;
 };
 
-/* Counts events that no table takes, which makes the import partial. `what` is a plural noun. */
+/* Counts events that fit none of our tables, making the import partial. `what` is a plural noun. */
 void import_skip(struct importer *importer, const char *what, int64_t count);
-/* Like import_skip, for the notices in which the other tool says that it lost events itself. */
+/* Like import_skip, for the other tool's own notices that it lost events while recording. */
 void import_skip_loss(struct importer *importer, const char *what, int64_t count);
-/* Counts dropped duplicates and details of events. The import still counts as complete. */
+/* Counts dropped duplicates or minor details. Unlike import_skip, the import stays complete. */
 void import_omit(struct importer *importer, const char *what, int64_t count);
 /* Adds an example to the existing count of `what`. Returns false once there are enough. */
 bool import_name_example(struct importer *importer, const char *what, struct slice name);
@@ -44,7 +44,7 @@ void import_remark(struct importer *importer, const char *format, ...) PRINTF_LI
 void import_defect(struct importer *importer, const char *format, ...) PRINTF_LIKE(2);
 /* Calls import_defect for a file that is truncated. */
 void import_cut(struct importer *importer);
-/* Turns the import's failure into a defect, so that the rows before the failure can be written. */
+/* Downgrades the import's failure to an import_defect, so that the rows read so far are kept. */
 void import_keep_faulty(struct importer *importer);
 
 void import_coverage_write(struct importer *importer);

@@ -16,10 +16,10 @@ enum {
     MAX_PAGE_BYTES = 65536, /* the header stores this size as 1 */
     PAGE_SIZE_OFFSET = 16,
     PAGE_COUNT_OFFSET = 28,
-    /* The progress bar advances every so many rows, by a rough size for each row. */
+    /* The progress bar is updated at this interval, assuming this size for each row. */
     ROWS_PER_PROGRESS_STEP = 4096,
     BYTES_PER_ROW = 40,
-    /* SQLite's virtual machine steps count as work, at this interval and rate. */
+    /* SQLite's VM steps are charged to import_count_work in batches, at this cost per step. */
     STEPS_PER_CHECK = 10000,
     BYTES_PER_STEP = 20,
 };
@@ -62,7 +62,7 @@ static void fail(struct database *database, const char *table)
 
     if (!import_allocated(importer, code != SQLITE_NOMEM && code != SQLITE_IOERR_NOMEM))
         return;
-    /* SQLite writes only the temporary files with which it sorts. */
+    /* A write error must come from SQLite's temporary sort files, as it writes nothing else. */
     if (code == SQLITE_FULL || code == SQLITE_IOERR_WRITE || code == SQLITE_IOERR_GETTEMPPATH) {
         errno = code == SQLITE_FULL ? ENOSPC : EIO;
         file_temporary_failed(&err);
@@ -108,7 +108,7 @@ static void connect_to(struct database *database, const char *path)
     buffer_free(&uri);
 }
 
-/* A damaged file can link to a page many times, which makes a table almost endless. */
+/* Stops a runaway query: a damaged file that links to a page many times has near-endless tables. */
 static int count_steps(void *importer)
 {
     return !import_count_work(importer, (uint64_t)STEPS_PER_CHECK * BYTES_PER_STEP);
@@ -132,7 +132,7 @@ static void disable_untrusted_features(struct database *database)
         fail(database, "it");
 }
 
-/* Opens a copy of the whole pages. SQLite would pad a cut page with zeros and read rows from it. */
+/* Opens a copy without any partial last page, which SQLite would pad with zeros and read. */
 static void connect_to_copy(struct database *database, struct input *input, uint64_t *size_bytes)
 {
     struct importer *importer = database->importer;
@@ -282,7 +282,7 @@ static int64_t count_rows(struct database *database, const char *table, int64_t 
     return count;
 }
 
-/* Marks a column, or with "*" the table itself. Returns false if it was marked already. */
+/* Marks a column as read ("*" means the table itself). Returns false if it was marked already. */
 static bool mark_as_read(struct database *database, const char *table, struct slice column)
 {
     size_t earlier_count = database->read_columns.entries.count;
@@ -331,7 +331,7 @@ static void add_select(struct query *query, struct buffer *text, const char *tab
         buffer_printf(text, " FROM \"%s\"", table);
     else
         buffer_add_text(text, " FROM (SELECT 1 WHERE 0)");
-    /* In a truncated file, a statement that sorts would fail before it gave any row. */
+    /* Stops before the cut in a truncated file. Otherwise a sort would fail and give no rows. */
     if (exists && database->is_cut)
         buffer_printf(text, " LIMIT %" PRId64, count_rows(database, table, INT64_MAX));
     mark_as_read(database, table, slice_of("*"));
@@ -425,7 +425,7 @@ struct slice query_bytes(const struct query *query, int column)
 
     size_t size = (size_t)sqlite3_column_bytes(query->statement, column);
 
-    /* A column's default value is stored once but read for every row, so reading counts as work. */
+    /* Counts toward the work limit: a long default value is stored once but read for every row. */
     import_count_work(database->importer, size);
     return (struct slice){bytes, size};
 }

@@ -33,8 +33,8 @@ void database_close(struct database *database);
 bool database_has(const struct database *database, const char *table);
 bool database_has_column(struct database *database, const char *table, const char *column);
 /*
- * Counts the rows of each unread table as skipped. Unread columns, and the tables that match one of
- * the GLOB patterns in `minor_tables`, are only named as details. The patterns end with NULL.
+ * Reports the rows of unread tables through import_skip. Unread columns, and tables that match a
+ * GLOB pattern in the NULL-terminated `minor_tables`, go through import_omit_named instead.
  */
 void database_count_unread(struct database *database, const char *const *minor_tables);
 
@@ -45,7 +45,7 @@ struct query {
     struct database *database;
     const char *table;
     sqlite3_stmt *statement; /* NULL once the query has ended */
-    /* A bit for each column that is an argument, and for each argument that is a string's id. */
+    /* Masks of the columns for query_add_args, and of those among them that hold string ids. */
     uint64_t arg_columns, string_columns;
     int column_count;
 };
@@ -57,7 +57,7 @@ struct query {
  */
 struct query query_table(struct database *database, const char *table, const char *columns,
                          const char *tail);
-/* A left join: each row of `table`, then the columns of one row of `other` with the same `key`. */
+/* Left-joins `table` with `other` on `key`. At most one row of `other` is used for each key. */
 struct query query_join(struct database *database, const char *table, const char *columns,
                         const char *other, const char *other_columns, const char *key);
 /* Moves to the next row. At the end or on a failure, ends the query and returns false. */
@@ -75,7 +75,7 @@ struct slice query_bytes(const struct query *query, int column);
 uint32_t query_name(const struct query *query, int column);
 /* Like query_name, but removes secrets as import_command_line does. */
 uint32_t query_command_line(const struct query *query, int column);
-/* Adds the row's marked columns that are not NULL to `importer->args`, under their own names. */
+/* Adds the row's "+name" and "$name" columns to `importer->args`, skipping NULLs. */
 void query_add_args(const struct query *query);
 /* Adds one value to `importer->args`, with the type that it has in the file. */
 void query_add_arg(const struct query *query, int column, struct slice key);

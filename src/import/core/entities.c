@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "import/core/importer.h"
 
-/* Flags in the keys of the maps, so that a name's id or another key can't equal a pid or tid. */
+/* Bits added to map keys, so that a name id or a caller's key never collides with a pid or tid. */
 #define NAMED (UINT64_C(1) << 32)
 #define DISTINCT (UINT64_C(2) << 32)
 

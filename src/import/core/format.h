@@ -22,7 +22,7 @@ enum match {
 struct closed_format {
     bool (*match)(struct slice head);
     const char *description; /* such as "perf's own recording" */
-    const char *command;     /* how the converting command starts; if NULL, `explain` advises */
+    const char *command;     /* the converter and its flags; if NULL, `explain` gives the advice */
     const char *output_flag; /* NULL if the command writes to standard output */
     const char *extension;   /* the converted file's extension */
 };
@@ -48,14 +48,14 @@ struct import_format {
     uint64_t (*list_folder)(const char *folder, struct path_list *paths);
     /* Whether a subfolder belongs to the source, so that its files are not listed separately. */
     bool (*owns_subfolder)(const char *path);
-    /* Whether the format reads a section: a part of such a folder, which only `query` lists. */
+    /* Whether the format reads sections: subfolders, such as device_0, that only `query` lists. */
     bool is_section;
     /* Whether `query` lists the whole folder as well as its sections. */
     bool (*has_more_than_sections)(const char *folder);
 
-    /* Whether `path` only repeats another of a folder's `entries`, and must not count twice. */
+    /* Whether `path` holds the same data as another file in `entries`, and so must be skipped. */
     bool (*is_duplicate)(const char *path, const struct path_list *entries);
-    const struct closed_format *closed; /* a file of the same tool that must be converted first */
+    const struct closed_format *closed; /* this tool's native format, which needs converting */
     /* Explains a file that no format reads. If this tool wrote it, sets `err` and returns true. */
     bool (*explain)(const char *path, struct slice head, struct error *err);
 };
@@ -68,13 +68,13 @@ enum file_kind {
     FILE_REPORT,
     FILE_UNCONVERTED, /* a profile that only its own tool can read */
     FILE_EXPORT,      /* written by `kymoprof export`, as far as its contents show */
-    FILE_FOREIGN,     /* also a file that can't be opened, as importing it gives the reason */
+    FILE_FOREIGN,     /* another tool's profile, or an unopenable file (importing it says why) */
 };
 
 /* These two never read from a pipe, so its bytes remain for the import. */
 bool file_is_report(const char *path);
 enum file_kind file_kind_of(const char *path);
-/* Returns the format that matches a folder, or NULL. A path that is no folder matches none. */
+/* Returns the format that matches the folder `path`. NULL if none does or `path` is no folder. */
 const struct import_format *format_of_folder(const char *path, bool is_section);
 
 /* Returns the format whose `closed` matches the file's head, or NULL. */
@@ -86,7 +86,7 @@ bool import_file(struct importer *importer, const char *path);
 
 /* Sets `err` to what the user can do with a file that no format reads. */
 void advice_give(const struct input *input, struct error *err);
-/* For a format's `explain`: sets `err` to the path followed by `predicate`, and returns true. */
+/* For a format's `explain`: sets `err` to "PATH PREDICATE" ("a.csv is ..."), and returns true. */
 bool advise(const char *predicate, const char *path, struct error *err);
 /* Like advise, for a table whose header lacks one of `columns`. */
 bool advise_columns(const char *columns, const char *path, struct error *err);

@@ -5,7 +5,7 @@
 #include "import/core/importer.h"
 
 struct imported_frame {
-    uint32_t function, file; /* names */
+    uint32_t function, file; /* name ids */
     uint32_t module, line;
     uint32_t inlined; /* whether it is inlined into the next frame outwards */
 };
@@ -21,10 +21,10 @@ uint32_t import_module(struct importer *importer, struct slice path);
 void import_define_module(struct importer *importer, struct slice name, const char *path,
                           const char *build_id);
 
-/* Add frames from the innermost outwards, then take the stack. It is 0 without frames. */
+/* Add frames from the innermost outwards, then take the stack's id (0 if there were no frames). */
 void import_add_frame(struct importer *importer, struct imported_frame frame);
 uint32_t import_take_stack(struct importer *importer);
-/* Takes the added frames, a function and its inlined calls, as one call on top of `stack`. */
+/* Returns `stack` plus one call, made of the added frames: a function and its inlined calls. */
 uint32_t import_take_call(struct importer *importer, uint32_t stack);
 
 /* Starts a row of samples. The caller completes it and calls import_add_row. */

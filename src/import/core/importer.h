@@ -28,7 +28,7 @@ struct imported_process {
     int64_t pid, rank;
     uint32_t command, same_as;
     bool is_used;
-    bool is_written; /* the format has written this process's row itself */
+    bool is_written; /* the format's reader has already written this process's row */
 };
 
 struct imported_thread {
@@ -53,7 +53,7 @@ struct importer {
     bool keeps_origin;    /* the report's times start at the file's 0, not at its first event */
     int64_t device;       /* the device of events that name no device */
     int64_t record_count; /* how many events, rows or samples the file has */
-    bool has_step_file;   /* another file gives the iterations, so none is to be guessed */
+    bool has_step_file;   /* another file lists the iterations, so don't infer them from tasks */
 
     int fd;
     const char *origin, *output_name;
@@ -64,7 +64,7 @@ struct importer {
     enum table row_table;
     int64_t first_ns, last_ns;
     uint32_t newest_name;
-    struct name_cache commands;               /* maps each command line to its id without secrets */
+    struct name_cache commands;               /* maps a raw command line to its redacted name id */
     ARRAY(struct imported_process) processes; /* ids count from 1 */
     ARRAY(struct imported_thread) threads;
     struct map seen_steps; /* the steps already imported, which a folder's files may repeat */
@@ -111,9 +111,9 @@ static inline bool import_allocated(struct importer *importer, bool ok)
 bool import_raise_work_limit(struct importer *importer);
 
 /*
- * Counts bytes of work, and fails the import if they are out of proportion to the file's size. A
- * few bytes can refer to a long name or a deep stack, so without this limit the time could grow
- * with the square of that size.
+ * Adds to the work done, in bytes, and fails the import if the total is far beyond the file's size.
+ * A few input bytes can refer to a long name or a deep stack, so without this limit a crafted file
+ * could take quadratic time.
  */
 static inline bool import_count_work(struct importer *importer, uint64_t size_bytes)
 {
@@ -121,7 +121,7 @@ static inline bool import_count_work(struct importer *importer, uint64_t size_by
     return importer->work_bytes <= importer->work_limit_bytes || import_raise_work_limit(importer);
 }
 
-/* Returns the text of an interned entry, which counts as work. Entry 0 is empty. */
+/* Returns an interned text, and charges its size to import_count_work. Id 0 gives "". */
 static inline struct slice import_interned(struct importer *importer, const struct interner *texts,
                                            uint64_t id)
 {
@@ -137,7 +137,7 @@ uint32_t import_word(struct importer *importer, const char *text);
 /* Like import_name, but removes secrets. Use it for commands and names of processes and threads. */
 uint32_t import_command_line(struct importer *importer, struct slice text);
 
-/* These find or add an entry, written only if a row uses it. `pid` and `tid` may be VALUE_NULL. */
+/* These find or add an entry. Unused entries aren't written. `pid` and `tid` may be VALUE_NULL. */
 uint32_t import_process(struct importer *importer, int64_t pid);
 uint32_t import_thread(struct importer *importer, uint32_t process, int64_t tid);
 /* These identify a process or thread by its name. Such a thread gets a negative tid. */
@@ -155,7 +155,7 @@ void import_device_row(struct importer *importer, const int64_t *row);
 /* Declares that the events that name no process belong to `process`. */
 void import_identify_unknown_process(struct importer *importer, uint32_t process);
 
-/* Writes the processes and threads, and settles the source's rank and command. */
+/* Writes the processes and threads, and derives the source's rank and command from them. */
 void import_write_entities(struct importer *importer);
 
 /* Returns the process that stands in for events that name no process. */
@@ -172,8 +172,8 @@ static inline int64_t *import_row(struct importer *importer, enum table table)
 }
 
 /*
- * Sets a column of the open row by its name, as our own exports give it. Returns false if no column
- * of numbers or text, from `first` on, has that name.
+ * Sets the open row's column called `name`, for reading our own exports. Only number and text
+ * columns from index `first` on are searched. Returns false if none has that name.
  */
 bool import_set_column(struct importer *importer, int first, struct slice name, struct slice text);
 void import_add_row(struct importer *importer);
@@ -183,7 +183,7 @@ void import_counter(struct importer *importer, uint32_t process, int64_t device,
 void import_iteration(struct importer *importer, uint32_t process, int64_t device, int64_t model,
                       int64_t number, int64_t start_ns, int64_t duration_ns);
 
-/* Adds a time in which one of our recordings lost events. `cause` comes from gap_cause_name. */
+/* Adds a time span in which a kymoprof recording lost events. `cause` is a gap_cause_name. */
 void import_gap(struct importer *importer, int64_t start_ns, int64_t duration_ns,
                 struct slice cause, int64_t lost_events);
 

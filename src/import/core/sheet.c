@@ -31,7 +31,10 @@ static bool take_quoted(struct slice *rest, struct buffer *out)
     }
 }
 
-/* Returns false if a quote stays open. With ALIGNED, the last of `aligned_cells` takes the rest. */
+/*
+ * Splits a line into cells, and returns false if a quote is left open. With ALIGNED, there are at
+ * most `aligned_cells` cells, and the last one takes the rest of the line.
+ */
 static bool split(struct sheet_row *row, struct slice rest, char separator, size_t aligned_cells,
                   bool is_in_quote)
 {
@@ -124,7 +127,7 @@ static bool is_read(const struct sheet *sheet, size_t place)
            (sheet->layout->is_metric && sheet->layout->is_metric(sheet->header.cells.items[place]));
 }
 
-/* Ascend puts a tab after a long number, so a spreadsheet keeps its point in every locale. */
+/* Ascend puts a tab after a long number, so spreadsheets treat it as text and never localise it. */
 static bool is_kept_as_text(const struct sheet_row *row, struct slice cell)
 {
     const char *end = cell.bytes + cell.size;
@@ -225,7 +228,7 @@ static size_t count_filled(const struct sheet_row *row)
     return count;
 }
 
-/* Tells a broken row from a program's own output, which tools mix in. */
+/* Whether the line looks like a table row, rather than the profiled program's own output. */
 static bool looks_like_row(const struct sheet *sheet, struct slice line)
 {
     struct slice text = slice_trim(line);
@@ -264,7 +267,7 @@ static bool take_row(struct sheet *sheet, struct slice line)
         return false;
     if (is_closed && has_all_cells(sheet, line) &&
         (input->line_is_ended || !input_was_cut(input))) {
-        /* A spreadsheet pads a line of other text to the width of a row. */
+        /* A row with one filled cell is stray text that a spreadsheet padded with separators. */
         import_omit(sheet->importer, "lines that are not rows", count_filled(&sheet->row) == 1);
         return count_filled(&sheet->row) > 1;
     }
@@ -297,7 +300,7 @@ bool sheet_next(struct sheet *sheet)
             sheet->follows_header = sheet->saw_header;
             sheet->saw_header = false;
             sheet->importer->record_count++;
-            /* A format may scan the header for every row, so the header's size counts as work. */
+            /* Counts toward the work limit, as a format may scan the header for every row. */
             return import_count_work(sheet->importer, sheet->header.text.size);
         }
         import_allocated(sheet->importer, !sheet->row.text.failed);

@@ -12,10 +12,10 @@ enum {
 /* The columns that a format wants. Names are matched in any case, and "a|b" matches a or b. */
 struct sheet_layout {
     const char *const *names;
-    size_t count, required; /* the required ones come first */
-    const char *telling;    /* a further column that sheet_match requires; may be NULL */
+    size_t count, required; /* the first `required` of the `count` names are mandatory */
+    const char *telling;    /* an extra column that identifies the format; may be NULL */
     bool groups_digits;     /* the tool writes numbers as 1,234 */
-    bool has_short_rows;    /* rows may lack their last, unwanted columns */
+    bool has_short_rows;    /* a row may end early if it has all the wanted columns */
     bool has_args;          /* the format calls sheet_add_args, so no column is left out */
     bool (*is_metric)(struct slice name); /* picks further columns to read; may be NULL */
 };
@@ -63,16 +63,16 @@ static inline struct slice sheet_cell(const struct sheet *sheet, int wanted)
     return sheet_cell_at(sheet, sheet->places[wanted]);
 }
 
-/* Returns the decimal mark that a cell clearly uses, or 0, as for 1,234 or 127.0.0.1. */
+/* Returns the cell's decimal mark, or 0 if the cell proves none (as with 1,234 or 127.0.0.1). */
 char sheet_proven_mark(struct slice cell);
 /*
  * Returns a metric as value_from_real stores it. Text that is no number gives VALUE_NULL and a note
  * in the coverage. A number with an ambiguous decimal mark fails the input.
  */
 int64_t sheet_metric(struct sheet *sheet, struct slice name, struct slice unit, struct slice text);
-/* Adds the row's further columns to `importer->args`, under their names in the header. */
+/* Adds the columns in `further_places` to `importer->args`, under their names in the header. */
 void sheet_add_args(struct sheet *sheet);
-/* Returns the number times 10^scale, or VALUE_NULL if empty. Any other text fails the input. */
+/* Returns the number times 10^scale. Empty text gives VALUE_NULL; a non-number fails the input. */
 int64_t sheet_scaled(struct sheet *sheet, struct slice text, int scale);
 
 static inline int64_t sheet_integer(struct sheet *sheet, int wanted)

@@ -33,7 +33,7 @@ static char decimal_mark_of(struct slice text)
     return 0;
 }
 
-/* Leaves out spaces and apostrophes before groups of three digits. `out` has MAX_NUMBER_BYTES. */
+/* Removes thousands separators, as in "1 234" or "1'234". `out` has MAX_NUMBER_BYTES. */
 static struct slice without_group_spaces(struct slice text, char *out)
 {
     /* The escapes are a no-break space, a narrow no-break space and a curly apostrophe. */
@@ -143,7 +143,7 @@ void sheet_add_args(struct sheet *sheet)
         char plain[MAX_NUMBER_BYTES];
         double real;
 
-        /* Only a column with a unit has fractions. Elsewhere, "8,128" is more likely a shape. */
+        /* Parses reals only under a header with a "(unit)". Elsewhere "8,128" may be a shape. */
         if (slice_ends_with(name, ")") && decimal_real(normalize(sheet, cell, plain), &real))
             arg_list_add_real(&sheet->importer->args, name, real);
         else if (slice_is_digits(slice_from(cell, slice_starts_with(cell, "-"))))

@@ -14,7 +14,7 @@
 #include "import/core/args.h"
 #include "report/format/iteration.h"
 
-/* An unknown duration is sorted as this, so that the span encloses others with the same start. */
+/* The sort key for an unknown duration, so that such a span encloses others with the same start. */
 #define ENDLESS INT64_MAX
 
 enum { FORM_ARG_PIECE = SPAN_FORM_COUNT };
@@ -56,9 +56,9 @@ struct spans {
     struct sorter *sorter;
     uint32_t styles[SPAN_FORM_COUNT];
     GROUPS(struct nest) nests;    /* by thread and domain */
-    ARRAY(struct open_span) open; /* entry 0 ends a list */
+    ARRAY(struct open_span) open; /* linked through `outer`; index 0 ends a list */
     uint32_t first_free;
-    struct buffer args; /* the pieces that came before the current span */
+    struct buffer args; /* the current span's arguments, rejoined from their pieces */
     struct map begun_by_id;
 
     GROUPS(struct iteration_mark) marks; /* by name */
@@ -210,7 +210,7 @@ static uint32_t push_open(struct importer *importer, struct open_span added)
         entry = (uint32_t)spans->open.count - 1;
     else
         return 0;
-    /* The entry takes the span's arguments, and leaves its own buffer for the next span's. */
+    /* Swaps buffers: the entry gets the span's arguments, and its old buffer is reused. */
     added.args = spans->args;
     spans->args = spans->open.items[entry].args;
     spans->open.items[entry] = added;

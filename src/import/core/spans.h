@@ -9,7 +9,7 @@ enum span_form {
     SPAN_NESTED,
     SPAN_FREE, /* may overlap others of its thread */
     SPAN_MARK,
-    SPAN_SUMMARY, /* a total that the file's tool drew as a span */
+    SPAN_SUMMARY, /* a sum of times drawn as a span, as in clang's -ftime-trace */
     SPAN_BEGIN,
     SPAN_END,
     SPAN_FREE_BEGIN, /* paired by id */
@@ -27,13 +27,13 @@ struct span {
     uint8_t note;         /* for the format's reader to use */
 };
 
-/* Returns true if it has dealt with the span, which then becomes no range. */
+/* Returns true if it consumed the span, so that no range is written for it. */
 typedef bool span_filter(void *context, struct span *span);
 
 struct spans *spans_create(void);
 void spans_free(struct spans *spans);
 
-/* Adds a span, with the arguments in `importer->args`. A beginning's and its end's are merged. */
+/* Adds a span with the arguments in `importer->args`. A begin/end pair's arguments are merged. */
 void import_span(struct importer *importer, struct span span);
 /* Turns the spans so far into rows. `filter` may be NULL. */
 void spans_flush(struct importer *importer, span_filter *filter, void *context);

@@ -58,7 +58,7 @@ const char *transfer_kind_numbered(int64_t number)
 
 const char *host_memory_in(struct slice text)
 {
-    /* The first letter is skipped: our export has it in lower case, and other tools don't. */
+    /* Omits the first letter, to match both our "pageable" and other tools' "Pageable". */
     return slice_contains(text, "ageable") ? MEMORY_PAGEABLE
            : slice_contains(text, "inned") ? MEMORY_PINNED
                                            : NULL;

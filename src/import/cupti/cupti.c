@@ -40,7 +40,7 @@ static int64_t *begin_row(const struct activities *activities, const struct quer
     int64_t values[FIRST_OWN], *row = import_row(importer, table);
 
     query_integers(rows, 0, values, FIRST_OWN);
-    /* CUPTI gives 0 for both times of work that had not finished. */
+    /* CUPTI sets both start and end to 0 for work that had not finished. */
     if (values[START] == 0 && values[END] == 0)
         values[START] = VALUE_NULL;
     row[KERNEL_PROCESS] =

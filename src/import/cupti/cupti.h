@@ -10,7 +10,7 @@ struct activities {
     struct database *database;
     uint32_t process; /* the process of rows that name no process */
     int64_t pageable; /* the tool's code for pageable memory; pinned is one more */
-    /* Maps a pid and its GPU number to the host's number plus 1. Pid VALUE_NULL is a wildcard. */
+    /* Maps (pid, CUDA device number) to the host's GPU number + 1. Pid VALUE_NULL matches any. */
     struct map gpus;
 };
 
@@ -24,7 +24,7 @@ uint32_t nsys_thread(struct importer *importer, int64_t global_id);
 void nsys_read_samples(struct database *database);
 void nsys_read_switches(struct database *database);
 
-/* Adds the name of the CUDA call with this callback id, or else words that give the number. */
+/* Adds the name of the CUDA call with this callback id. An unknown id is shown as a number. */
 void nvprof_add_call_name(struct buffer *out, bool is_driver, int64_t number);
 
 /* The readings of nvprof's system profiling. */

@@ -66,7 +66,7 @@ static void read_mappings(struct legacy_profile *profile, struct slice text)
         for (int i = 0; i < WORDS_BEFORE_PATH; i++)
             slice_take_word(&line);
         mapping.value = import_module(profile->importer, slice_trim(line));
-        /* A mapping that is out of order shifts the later ones, which counts as work. */
+        /* Counts toward the work limit: inserting out of order shifts the later mappings. */
         if (mapping.start < highest_end &&
             !import_count_work(profile->importer, profile->mappings.sorted.count * sizeof mapping))
             return;

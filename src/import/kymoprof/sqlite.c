@@ -13,7 +13,7 @@
 /* A query over one table. Its last column is always the source. */
 struct table_rows {
     struct query rows;
-    bool is_waiting; /* the query stands at a row of a later source */
+    bool is_waiting; /* the current row belongs to a later source, and is not yet used */
 };
 
 /* A run of argument sets whose ids are consecutive both in the file and in the report. */
@@ -88,7 +88,7 @@ static void open_tables(struct export_reader *reader, struct database *database)
     buffer_free(&names);
 }
 
-/* Returns the query at the table's next row, or NULL after the current source's last row. */
+/* Advances the table's query and returns it, or NULL after the current source's last row. */
 static const struct query *next_row(struct export_reader *reader, enum table table)
 {
     struct table_rows *own = &reader->tables[table];
@@ -216,7 +216,7 @@ static int64_t value_at(struct export_reader *reader, const struct query *row, e
     }
 }
 
-/* Opens the importer's row with the table's next row. NULL after the current source's last row. */
+/* Reads the table's next row into an import_row. NULL after the current source's last row. */
 static int64_t *next_values(struct export_reader *reader, enum table table)
 {
     const struct query *row = next_row(reader, table);
@@ -249,7 +249,7 @@ static void read_tasks(struct export_reader *reader)
     }
 }
 
-/* Copies coverage and losses. The coverage text already describes the losses, so none is added. */
+/* Copies coverage and losses. FORM_WORDED says that the text already describes the losses. */
 static void read_coverage(struct export_reader *reader, struct database *database)
 {
     struct writer *writer = reader->importer->writer;
@@ -287,7 +287,7 @@ static void read_source(struct export_reader *reader, struct database *database)
     map_free(&reader->stacks.defined);
 }
 
-/* Dates are exported only to the second, so all sources are dated from the first source's date. */
+/* Exported dates have whole seconds only, so all sources share the first source's epoch_ns. */
 static void read(struct database *database)
 {
     struct export_reader reader = {database->importer};

@@ -157,7 +157,7 @@ static void add_metric(struct launches *launches, struct slice name, struct slic
     struct importer *importer = sheet->importer;
     int64_t *row = import_row(importer, TABLE_KERNEL_METRICS);
 
-    /* A value may be followed by its instances, in brackets. */
+    /* Cuts off the per-instance values that may follow in brackets. */
     text = slice_before(text, MIN(slice_find(text, " ("), slice_find(text, " {")));
     row[METRIC_VALUE] = sheet_metric(sheet, name, unit, text);
     if (row[METRIC_VALUE] != VALUE_NULL)

@@ -1,6 +1,6 @@
 /*
  * The SQLite export of Nsight Systems. It can hold the recorded process's whole environment and
- * output, so facts about the run are asked for one by one, by name.
+ * output, which we must not copy, so we select only named entries about the run.
  */
 #include "base/decimal.h"
 #include "base/text.h"
@@ -61,7 +61,7 @@ static bool map_gpu(struct activities *activities, int64_t pid, int64_t number, 
                map_put(&activities->gpus, (uint64_t)pid, (uint64_t)number, (uint64_t)gpu + 1));
 }
 
-/* Devices keep CUDA's numbers, unless the export maps each process's numbers to the host's. */
+/* Uses the host's GPU numbers if TARGET_INFO_CUDA_DEVICE gives them, and otherwise CUDA's. */
 static void read_devices(struct activities *activities)
 {
     enum { ID, CUDA_NUMBER, NAME, UUID, LIMITS };
@@ -132,7 +132,7 @@ static void name_threads(struct database *database)
     }
 }
 
-/* cudaMalloc_v3020 is cudaMalloc, but cuMemAlloc_v2 is a function's real name. */
+/* Turns cudaMalloc_v3020 into cudaMalloc, but keeps cuMemAlloc_v2, which is a real name. */
 static struct slice without_version(struct slice name)
 {
     size_t start = slice_find_last(name, '_');

@@ -341,7 +341,7 @@ static bool explain(const char *path, struct slice head, struct error *err)
         return advise("is a summary from nvprof, which has no single events; record with: "
                       "nvprof -o run.nvvp PROGRAM",
                       path, err);
-    /* Nsight Compute's text has these words too, within sections. */
+    /* Nsight Compute's text output also has these words, but is recognised by "Section: ". */
     return (slice_contains(head, "Grid X") || slice_contains(head, "Grid Size  ")) &&
            !slice_contains(head, "Section: ") &&
            advise_columns("Start, Duration and Name", path, err);

@@ -133,7 +133,7 @@ static bool is_event(struct slice word)
     return word.size > 1 && slice_ends_with(word, ":");
 }
 
-/* Without a time, the last number is the period if it follows a tid or is too large for a tid. */
+/* For a line with no time. A final number is the period if it follows a tid or can't be a tid. */
 static void parse_untimed_task(struct slice text, struct perf_heading *heading)
 {
     struct slice before = text, last = take_last_word(&before), unused = before,
@@ -152,7 +152,7 @@ static void parse_after_time(struct slice text, struct perf_heading *heading)
 {
     struct slice rest = text, word = slice_take_word(&rest), after = rest,
                  next = slice_take_word(&after);
-    /* An address can look like a period, but then a symbol follows it. */
+    /* The digits are a period unless a symbol follows them, which makes them an address. */
     if (slice_is_digits(word) && (is_event(next) || next.size == 0 || looks_like_address(next))) {
         decimal_integer(word, &heading->period);
         text = rest;

@@ -12,7 +12,7 @@ struct script {
     struct importer *importer;
     bool has_times, has_tids;
     bool has_sample;
-    bool skips_frames; /* the frames belong to a record that is no sample */
+    bool skips_frames; /* the next frames belong to a record that is not a sample */
     int64_t row[MAX_COLUMNS];
     /* The latest frame is held back, as the next lines may add its source line. */
     enum { FRAME_NONE, FRAME_OF_HEADING, FRAME_OF_CHAIN } held;
@@ -80,10 +80,10 @@ static void hold_frame(struct script *script, const struct perf_frame *frame)
     script->address = frame->address;
 }
 
-/* A frame on the sample's own line counts only if no call chain follows. */
+/* Adds a frame of the call chain. A chain replaces any frame given on the sample's heading line. */
 static void add_to_chain(struct script *script, const struct perf_frame *frame)
 {
-    /* perf also marks an alias as "inlined". A real inlined call has its caller's address. */
+    /* perf marks aliases "inlined" too. A truly inlined frame shares its caller's address. */
     script->frame.inlined &= frame->address == script->address;
     if (script->held == FRAME_OF_CHAIN)
         import_add_frame(script->importer, script->frame);
@@ -280,7 +280,7 @@ static void read(struct importer *importer, struct input *input)
 
     detect_fields(input->rest, &script);
     while (importer_ok(importer) && input_line(input, &line)) {
-        /* A whole line ends with a module or, before a call chain, with the event. */
+        /* A last line with no line break was cut off, unless it ends with "(MODULE)". */
         if (!input->line_is_ended && slice_trim(line).size > 0 &&
             !slice_ends_with(slice_trim(line), ")")) {
             import_cut(importer);

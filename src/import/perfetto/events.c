@@ -67,7 +67,7 @@ void perfetto_describe_track(struct reader *reader, struct slice descriptor)
     track->unit = import_name(importer, part_of(counter, COUNTER_UNIT_NAME));
     track->multiplier = (int64_t)number_in(counter, COUNTER_MULTIPLIER);
     track->is_incremental = number_in(counter, COUNTER_IS_INCREMENTAL);
-    /* A producer describes a track again whenever it restarts the track's sum. */
+    /* A repeated track descriptor means that an incremental counter starts again from 0. */
     track->sum = 0;
     track->pid = process.number || thread.number
                      ? (int64_t)number_in(thread.number ? thread.bytes : process.bytes, TASK_PID)
@@ -157,7 +157,7 @@ static void add_value(struct reader *reader, struct buffer *out, struct slice an
     buffer_add_text(out, "null");
 }
 
-/* Writes each of the message's fields with this number into the object or array that is open. */
+/* Appends each field of `message` with tag `number` to the open JSON object or array in `out`. */
 static void add_annotations(struct reader *reader, struct buffer *out, struct slice message,
                             uint32_t number, int depth)
 {

@@ -18,7 +18,10 @@ static enum match match(struct slice head)
         count += protobuf_find(packet.bytes, PACKET_SEQUENCE).value != 0 ||
                  protobuf_find(packet.bytes, PACKET_TRACK).number;
     }
-    /* A packet begins with a line feed, so one match alone could be text. */
+    /*
+     * A packet starts with '\n', so text can look like one. A lone packet must end exactly where
+     * `head` does.
+     */
     return count > 1 || (count == 1 && !packets.failed && packets.remaining == 0) ? MATCH_CERTAIN
                                                                                   : MATCH_NONE;
 }

@@ -26,7 +26,7 @@ struct perfetto_track {
     int64_t multiplier;
     bool is_incremental;
     double sum;
-    /* The JSON of the track's open slices, each still without its end. */
+    /* The unfinished JSON of each slice that has begun but not yet ended. */
     struct buffer text;
     ARRAY(struct open_slice) open;
 };

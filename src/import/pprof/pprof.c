@@ -20,7 +20,7 @@ struct pprof_file {
     struct input *input;
     ARRAY(struct slice) strings;
     GROUPS(struct slice) messages; /* by field and id */
-    /* Each location's first index in `frames`, plus 1. Only its last frame is not inlined. */
+    /* A location's first index in `frames`, plus 1. Its frames run to the first non-inlined one. */
     struct map frames_by_location;
     ARRAY(struct imported_frame) frames;
     struct value_type types[MAX_VALUE_TYPES];
@@ -197,7 +197,7 @@ static void add_location(struct pprof_file *profile, uint64_t id)
     }
 }
 
-/* Adds a row for each value of a sample. A count and the time that follows it share one row. */
+/* Adds a row for each value of a sample, but only one row for a count followed by a time. */
 static void add_rows(struct pprof_file *profile, uint32_t stack, const int64_t *values)
 {
     struct importer *importer = profile->importer;

@@ -15,7 +15,7 @@
 enum {
     READ_BYTES = 128 << 10,
     GZIP_WINDOW_BITS = 16 + MAX_WBITS,
-    /* Up to this size, any ratio of compression is accepted. gzip alone can't exceed 1,032. */
+    /* Output beyond this size must stay within MAX_RATIO. One gzip layer never exceeds 1,032:1. */
     FREELY_DECODED_BYTES = 64 << 20,
     MAX_RATIO = 10000,
 };

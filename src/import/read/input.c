@@ -9,7 +9,7 @@
 #include "os/file.h"
 
 enum {
-    /* A read is this fraction of the head, so that it stays in the CPU's cache while parsed. */
+    /* Each read is a quarter of the first window, so that it stays in the CPU's cache. */
     READS_IN_HEAD = 4,
     MIN_READ_BYTES = 64,
     MAX_CODINGS = 4,
@@ -18,7 +18,7 @@ enum {
 
 #define CURE "; mend it, or export it again"
 
-/* Counts each LF, and each CR that ends a line by itself. The window's padding follows `bytes`. */
+/* Counts line breaks (LF, CRLF or a lone CR). May read one byte past the end, into the padding. */
 static uint64_t count_lines(const char *bytes, size_t size)
 {
     uint64_t count = 0;
@@ -26,7 +26,7 @@ static uint64_t count_lines(const char *bytes, size_t size)
     for (const char *next = bytes, *end = bytes + size;
          (next = memchr(next, '\r', (size_t)(end - next))); next++)
         count += slice_line_break_size((struct slice){next, MAX_LINE_BREAK_BYTES}) == 1;
-    /* Narrow sums let the compiler test many bytes at once. */
+    /* An 8-bit sum lets the compiler vectorise the loop over many bytes at once. */
     for (; size >= SUMMED_BYTES; bytes += SUMMED_BYTES, size -= SUMMED_BYTES) {
         uint8_t sum = 0;
 
@@ -171,7 +171,7 @@ static bool take_line(struct input *input, size_t known_size, struct slice *line
 {
     size_t size;
 
-    /* A line break at the window's end may continue in the bytes that are not yet read. */
+    /* Also reads more if the line break is at the window's end, as a CRLF may be split there. */
     while ((size = known_size + slice_line_size(slice_from(input->rest, known_size))) +
                    MAX_LINE_BREAK_BYTES >
                input->rest.size &&

@@ -15,7 +15,7 @@ enum {
     INPUT_HEAD_BYTES = 1 << 20,
     /* This many NULs follow the window, so that a parser needs no other test for its end. */
     INPUT_PADDING_BYTES = 64,
-    /* The limit for one line, event or other piece that must be in the window whole. */
+    /* The largest line, event or other piece that a reader may need in the window at once. */
     INPUT_MAX_PIECE_BYTES = 512 << 20,
 };
 
@@ -47,7 +47,7 @@ bool input_more(struct input *input);
 bool input_read_all(struct input *input);
 /* Takes the next line, which is valid until the next call. False at the end and on a failure. */
 bool input_line(struct input *input, struct slice *line);
-/* Extends the line that was just taken by its break and the next line. Returns the next line. */
+/* Takes the next line and returns it. Also extends `*line`, the previous line, to include it. */
 struct slice input_extend_line(struct input *input, struct slice *line);
 /* Copies the rest of the input to a new temporary file, and returns its descriptor or -1. */
 int input_to_temporary(struct input *input, struct buffer *path);

@@ -52,7 +52,7 @@ static inline __m128i json_load(const char *next)
     return _mm_loadu_si128((const __m128i *)next);
 }
 
-/* Returns a bit for each of 16 bytes that is equal in both texts. */
+/* Compares 16 bytes. Bit i of the result is set if one[i] equals other[i]. */
 static inline uint32_t json_equal_bytes(const char *one, const char *other)
 {
     return (uint32_t)_mm_movemask_epi8(_mm_cmpeq_epi8(json_load(one), json_load(other)));
@@ -134,7 +134,7 @@ static ALWAYS_INLINE bool json_string(struct json *json, struct json_value *valu
     return *end == '"' || json_fail(json, "a string does not end");
 }
 
-/* Reads the rarer kinds of value. `json` is passed by value so that it can stay in registers. */
+/* The slow path of json_value. `json` is passed by value so that it can stay in registers. */
 struct json json_rare_value(struct json json, struct json_value *value);
 
 static ALWAYS_INLINE bool json_value(struct json *json, struct json_value *value)
@@ -237,7 +237,7 @@ static ALWAYS_INLINE bool json_short_integer(struct json_value value, int64_t *i
     return true;
 }
 
-/* Returns a number, rounded, or an integer that a string holds. Otherwise returns `fallback`. */
+/* Returns a JSON number rounded, or the integer in a string like "12". Else returns `fallback`. */
 int64_t json_integer(struct json_value value, int64_t fallback);
 
 #endif

@@ -1,4 +1,4 @@
-/* Memory for objects that die together. A zeroed arena is empty. */
+/* Memory for objects that are all freed at once. A zeroed arena is empty. */
 #ifndef KYMOPROF_BASE_ARENA_H
 #define KYMOPROF_BASE_ARENA_H
 

@@ -98,7 +98,7 @@ static bool scale_plain(struct slice text, int scale, int64_t *value)
 
     for (; i < text.size && is_digit(text.bytes[i]) && scale > 0; i++, scale--)
         magnitude = magnitude * 10 + (uint64_t)(text.bytes[i] - '0');
-    /* Nineteen digits still fit 64 unsigned bits, and the test below catches what exceeds 63. */
+    /* Allow 19 digits, which can't overflow a uint64_t. INT64_MAX is checked below. */
     if (whole == 0 || i < text.size || scale < 0 ||
         i - (i > whole) + (size_t)scale > SAFE_DIGITS + 1)
         return false;

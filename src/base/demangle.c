@@ -7,7 +7,7 @@
 
 /* Longer symbols stay as they are: the demangler's time and stack grow with their length. */
 enum { MAX_MANGLED_BYTES = 16384 };
-/* Limits a demangled name. With back references, every ten bytes of a symbol can double it. */
+/* A limit is needed, as back references let every ten bytes of a symbol double its output. */
 enum { MAX_READABLE_BYTES = 1 << 20 };
 
 typedef int demangler(const char *mangled, int options, demangle_callbackref add, void *context);

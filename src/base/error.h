@@ -33,7 +33,7 @@ bool error_set_kind(struct error *err, enum error_kind kind, const char *format,
     PRINTF_LIKE(3);
 /* Appends ": " and the text of errno, and leaves errno unchanged. */
 bool error_from_errno(struct error *err, const char *format, ...) PRINTF_LIKE(2);
-/* These three keep the error's kind. error_set_cure appends "; " and replaces any earlier cure. */
+/* These three keep `kind`. error_set_cure appends "; " and advice, replacing earlier advice. */
 bool error_set_cure(struct error *err, const char *format, ...) PRINTF_LIKE(2);
 bool error_append(struct error *err, const char *format, ...) PRINTF_LIKE(2);
 bool error_prepend(struct error *err, const char *format, ...) PRINTF_LIKE(2);

@@ -30,7 +30,7 @@
 struct group_index {
     struct map by_pair;
     struct interner by_bytes;
-    /* Caches the last look-up, as neighbouring rows often share a key. `number` may be 0. */
+    /* The last key and its group (0 if none), cached as neighbouring rows often share a key. */
     uint64_t first, second;
     size_t number;
 };
@@ -55,7 +55,7 @@ struct group_index {
          ? GROUP_APPEND(groups, __VA_ARGS__)                                                       \
          : NULL)
 
-/* Like GROUP_OF, for a key of bytes, which is copied. A struct used as a key can't be padded. */
+/* Like GROUP_OF, for a key of bytes, which is copied. A struct key must have no padding. */
 #define GROUP_OF_BYTES(groups, bytes, size, ...)                                                   \
     (!ARRAY_RESERVE(groups, (groups)->count + 1) ||                                                \
              !((groups)->index.number = interner_add(&(groups)->index.by_bytes, bytes, size))      \
@@ -87,7 +87,7 @@ static inline void group_index_free(struct group_index *index)
     index->number = 0;
 }
 
-/* Returns the index's copy of the last key given to GROUP_OF_BYTES. It lasts as the index does. */
+/* Returns a copy of the last key given to GROUP_OF_BYTES, valid until the index is freed. */
 static inline const char *group_index_latest_bytes(const struct group_index *index)
 {
     return interner_get(&index->by_bytes, (uint32_t)index->number)->bytes;

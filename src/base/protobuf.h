@@ -1,4 +1,4 @@
-/* The wire format of Protocol Buffers: all that pprof's and Perfetto's few messages need. */
+/* Reads and writes the wire format of Protocol Buffers, for pprof and Perfetto files. */
 #ifndef KYMOPROF_BASE_PROTOBUF_H
 #define KYMOPROF_BASE_PROTOBUF_H
 

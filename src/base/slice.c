@@ -62,7 +62,7 @@ bool slice_is_digits(struct slice text)
 
 size_t slice_line_size(struct slice text)
 {
-    /* Without steps, a text with only CR would be searched to its end for LF on every line. */
+    /* Searching in steps avoids quadratic time on a text that has CRs but no LF. */
     enum { STEP_BYTES = 256 };
 
     for (size_t offset = 0; offset < text.size; offset += STEP_BYTES) {

@@ -238,7 +238,7 @@ void text_add_json_string(struct buffer *out, const char *text)
     buffer_add(out, "\"", 1);
 }
 
-/* Avoids printf, which takes longer to format a timeline than the timeline takes to compute. */
+/* Avoids printf, with which formatting a timeline took longer than computing it. */
 char *text_put_integer(char *out, int64_t value)
 {
     uint64_t rest = value < 0 ? 0 - (uint64_t)value : (uint64_t)value;

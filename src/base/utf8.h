@@ -39,7 +39,7 @@ static inline bool utf8_is_continuation(char byte)
     return (byte & 0xc0) == 0x80;
 }
 
-/* Returns how many bytes it wrote. A code that is no character is written as U+FFFD. */
+/* Returns the number of bytes written. An invalid code point is written as U+FFFD. */
 static inline uint32_t utf8_encode(uint32_t code, char *out)
 {
     code = unicode_is_character(code) ? code : REPLACEMENT_CHARACTER;

@@ -190,7 +190,7 @@ static bool is_letters(const struct parser *parser, const char *word)
 
         if (!is_known(flag))
             return false;
-        /* Only a dialect's first letter takes a joined value, or typos would parse as letters. */
+        /* In a dialect, only the first letter may have a joined value, so that typos fail. */
         if (takes_value(flag))
             return !parser->dialect || i == 1 || !word[i + 1];
     }
@@ -325,7 +325,7 @@ const char *argument_text(struct arguments *arguments, const char *name)
     const struct option *options = arguments->command->options;
     bool exists = false;
 
-    /* Each of a dialect's verbs may have its own option of this name. */
+    /* Search all options, as several of a dialect's modes may have an option of this name. */
     for (size_t i = 0; options[i].name; i++) {
         if (strcmp(options[i].name, name) != 0)
             continue;

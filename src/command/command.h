@@ -29,14 +29,14 @@ struct option {
     const char *name; /* NULL ends a table */
     /* The value's name in the help, or NULL for a switch. In a dialect, "a|b" lists the choices. */
     const char *value;
-    const char *help; /* NULL hides an option that only kymoprof passes; such options come last */
-    /* The next two are only for commands with a dialect. */
-    const char *modes;                   /* space-separated modes that have it; NULL for all */
+    const char *help; /* NULL for an internal option, which is hidden; list those last */
+    /* `modes` and `record_option` are only for commands with a dialect. */
+    const char *modes;                   /* the option's modes, separated by spaces; NULL for all */
     const char *record_option;           /* the option of `record` to pass the value to; or NULL */
-    const char *(*choice_at)(int index); /* lists the values to complete, then NULL */
+    const char *(*choice_at)(int index); /* the values for shell completion; NULL past the last */
 };
 
-/* A repeated LIST option has its values joined with commas. Any other keeps its last value. */
+/* A repeated LIST option's values are joined with commas. For other options, the last one wins. */
 static inline bool option_takes_list(const struct option *option)
 {
     return option->value && strcmp(option->value, "LIST") == 0;
@@ -66,7 +66,7 @@ struct command {
     void (*add_more_help)(struct buffer *out); /* or NULL */
     int min_operands, max_operands;
     bool runs_a_program; /* if set, the first operand ends the options */
-    /* Set only for a vendor's command. A link to kymoprof with the command's name runs it too. */
+    /* Only for a vendor's command, such as nsys. A link to kymoprof with that name runs it too. */
     const struct dialect *dialect;
     int (*run)(struct arguments *arguments);
 };

@@ -32,9 +32,9 @@ struct unsupported_flag {
 struct dialect {
     const struct unsupported_flag *unsupported;
     const char *const (*aliases)[2];     /* {alias, option's name} pairs, up to a NULL */
-    const char *verbs;                   /* first words that name a mode */
-    const char *reading_flags;           /* flags that mean reading a result, not recording */
-    const char *harmless_in_other_modes; /* NAME[=VALUE]s that only warn in a wrong mode */
+    const char *verbs;                   /* subcommands that choose a mode, such as `profile` */
+    const char *reading_flags;           /* flags that make the tool read a result, not record */
+    const char *harmless_in_other_modes; /* NAME[=VALUE]; in the wrong mode these just warn */
     const char *taken_once;              /* options for which a second value is an error */
     bool has_single_dashes;              /* as in -collect; letters then can't be combined */
 };
@@ -48,7 +48,7 @@ struct slice dialect_find_choice(const char *value, const char *choices);
 /* Returns "-" or "--", for a flag whose name has `name_size` bytes. `dialect` may be NULL. */
 const char *dialect_dashes(const struct dialect *dialect, size_t name_size);
 void dialect_add_unsupported(const struct dialect *dialect, struct buffer *out);
-/* Every option is in the mode NULL. */
+/* Returns true for any option if `mode` is NULL. */
 bool option_is_in_mode(const struct option *option, const char *mode);
 
 /* Sets the mode, and refuses or warns of each given option that belongs to another mode. */

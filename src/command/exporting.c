@@ -28,7 +28,7 @@ const struct exporter *exporter_find(const char *name, struct error *err)
     return index < 0 ? NULL : &exporters[index];
 }
 
-/* A capture window is no loss to warn of, as the user chose it. */
+/* Doesn't warn of events outside the capture window, as the user chose to leave them out. */
 static void warn_of_losses(struct report *report)
 {
     const struct report_loss *loss;

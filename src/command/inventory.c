@@ -56,7 +56,7 @@ bool query_tree(struct row_sink *sink, const char *path, const char *skipped_pre
     bool ok = plan_add_tree(&plan, path, &listener, err);
     size_t section_count = 0;
 
-    /* All sections are opened as one report, so that their rows are sorted together. */
+    /* Open all parts of a vendor's folder as one report, so that their rows are sorted together. */
     ARRAY_SORT(&plan.items, compare_sections_first);
     while (section_count < plan.items.count && plan.items.items[section_count].kind == ITEM_SECTION)
         section_count++;

@@ -14,7 +14,7 @@ struct output_stream {
 /* Creates `path`, or uses `standard` if `path` is NULL. Close `out` even after a failure. */
 bool output_stream_open(struct output_stream *out, const char *path, FILE *standard, bool overwrite,
                         struct error *err);
-/* Flushes and closes a file's stream, without committing the file. Returns `ok` unless it fails. */
+/* Flushes and closes a file without committing it. Returns `ok`, or false if closing fails. */
 bool output_stream_end_writing(struct output_stream *out, bool ok, struct error *err);
 /* Commits the file if `ok`, and otherwise removes it. Returns `ok` unless the commit fails. */
 bool output_stream_close(struct output_stream *out, bool ok, struct error *err);

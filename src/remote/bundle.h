@@ -8,7 +8,7 @@
 struct bundle_file {
     char *name; /* within the folder */
     bool is_link;
-    struct buffer contents; /* or where the link leads */
+    struct buffer contents; /* for a symbolic link, its target */
 };
 
 struct bundle {

@@ -12,7 +12,7 @@
 enum {
     FEWEST_EXCHANGES = 4,
     MOST_EXCHANGES = 16,
-    /* Agents' times pass through the cycle counter, which adds less than this. */
+    /* Added to every error, to cover the conversion of agents' times from the cycle counter. */
     LEAST_ERROR_NS = 1000,
     /* The clocks may drift apart by one part in this many during an exchange. */
     DRIFT_DIVISOR = 2000,
@@ -21,7 +21,7 @@ enum {
 };
 
 struct datagram {
-    uint64_t question; /* random, but for its lowest byte, which is the address's index */
+    uint64_t question; /* random, except that the lowest byte is the address's index */
     int64_t reference; /* 0 in a question */
     int64_t received_ns, sent_ns;
     struct signature signature;
@@ -37,7 +37,7 @@ static void ask_for_arrival_times(int fd)
     setsockopt(fd, SOL_SOCKET, SO_TIMESTAMPNS, &(int){1}, sizeof(int));
 }
 
-/* Returns a datagram's arrival time, never too early. The kernel stamped it by its wall clock. */
+/* Converts the kernel's wall-clock arrival stamp to monotonic time, erring on the late side. */
 static int64_t arrival_ns(struct msghdr *message)
 {
     const struct cmsghdr *extra = CMSG_FIRSTHDR(message);

@@ -28,7 +28,7 @@ bool clock_reference_open(struct clock_reference *reference, struct rendezvous *
 /* Answers the waiting questions. Call it when `fd` is readable. */
 void clock_reference_answer(const struct clock_reference *reference);
 
-/* Set the rendezvous, and zero the rest. */
+/* To initialise, set `rendezvous` and zero the other fields. */
 struct clock_asker {
     struct rendezvous rendezvous;
     int fd;           /* 0 until it is needed */

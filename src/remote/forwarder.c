@@ -145,7 +145,7 @@ int forwarder_serve(forwarder_command *command, struct error *err)
     int pairs[PAIR_COUNT][2], code = 0;
 
     forwarder.link.context = &forwarder;
-    /* Input may come in one read with the command. */
+    /* Open the input stream now, as input may arrive in the same read as the command. */
     forwarder.link.ends[STREAM_INPUT] = (struct link_end){END_SINK, -1};
     file_never_block(STDIN_FILENO);
     file_never_block(STDOUT_FILENO);

@@ -10,16 +10,16 @@
 
 enum { MAX_NEWS_BYTES = 32 << 10 };
 
-/* The child's descriptors besides its standard streams. The programs that it starts get none. */
+/* The child's descriptors besides its standard streams. Programs that it starts don't get them. */
 struct forwarder_ends {
-    int report_fd; /* orders come back on it */
+    int report_fd; /* the child writes the report to it, and reads orders from it */
     int log_fd;
     int news_fd; /* one datagram for each message; hangs up when the forwarder is gone */
 };
 
 typedef int forwarder_command(char **words, const struct forwarder_ends *ends);
 
-/* Returns the command's exit code in the child, and 0 in the forwarder; or -1, with a message. */
+/* Forks. Returns the command's exit code in the child, and 0 in the parent. Returns -1 on error. */
 int forwarder_serve(forwarder_command *command, struct error *err);
 
 #endif

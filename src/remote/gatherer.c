@@ -163,7 +163,7 @@ static bool take_greeting(struct gatherer *gatherer, struct connection *connecti
 static bool take_report(struct gatherer *gatherer, struct connection *connection, size_t size)
 {
     struct cipher *cipher = &connection->cipher;
-    /* The messages before a forged one are the rank's own, and are kept. */
+    /* Even if a message is forged, store the genuine ones that came before it. */
     bool is_genuine = cipher_decrypt(cipher, gatherer->bytes, size, &connection->received);
 
     if (!store_add_stream(gatherer->store, &connection->received)) {

@@ -11,10 +11,10 @@
 #include "os/file.h"
 
 enum {
-    /* An address that drops packets must not hold up the others. */
+    /* We try the next address after this long, in case the last one drops our packets. */
     HEAD_START_MS = 200,
     DIALLING_SECONDS = 20,
-    /* A gatherer that takes nothing for this long must not keep the job from ending. */
+    /* The socket's time limit, so that a stalled gatherer can't keep the job from ending. */
     STALL_SECONDS = 60,
 };
 

@@ -33,9 +33,9 @@ struct handshake {
     uint8_t secret[crypto_kx_SECRETKEYBYTES];
 };
 
-/* False, with errno, where the system gives no random bytes. */
+/* Returns false and sets errno if the system gives no random bytes. */
 bool handshake_begin(struct handshake *handshake);
-/* For the gatherer: returns false if the rank lacks the job's key, or sets `proof` for sending. */
+/* For the gatherer: sets the `proof` to send. Returns false if the rank lacks the job's key. */
 bool handshake_accept(struct handshake *handshake, const struct rendezvous *rendezvous,
                       const struct rank_greeting *greeting, struct signature *proof,
                       struct session_keys *keys);
@@ -44,7 +44,7 @@ bool handshake_greet(struct handshake *handshake, const struct rendezvous *rende
                      struct public_key theirs, struct rank_greeting *greeting,
                      struct signature *expected, struct session_keys *keys);
 
-/* For a rank: connects to the gatherer, or returns -1. Keeps only the address that worked. */
+/* For a rank: returns a socket to the gatherer, or -1. Drops `rendezvous`'s other addresses. */
 int handshake_dial(struct rendezvous *rendezvous, struct session_keys *keys, struct error *err);
 
 #endif

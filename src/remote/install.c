@@ -24,7 +24,7 @@ static bool hear(struct dialogue *dialogue, struct progress *progress)
     return ssh_await_line(dialogue->ssh, dialogue->mark, &dialogue->line, progress, dialogue->err);
 }
 
-/* The rest of the last line, if it began with `word`. */
+/* If the script's last line began with `word`, returns the rest of that line, and else NULL. */
 static const char *heard(struct dialogue *dialogue, const char *word)
 {
     const char *line = buffer_text(&dialogue->line);

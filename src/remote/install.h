@@ -6,7 +6,7 @@
 
 struct installation {
     const char *host, *ssh_command;
-    const char *targets_folder; /* has a folder for each processor */
+    const char *targets_folder; /* has a subfolder for each CPU architecture */
     struct progress *progress;  /* of the upload; may be NULL */
     /* Called after each step that worked. */
     void (*tell)(void *context, const char *step, const char *detail);
@@ -15,7 +15,7 @@ struct installation {
     const char *step; /* the step that failed */
 };
 
-/* Afterwards the link carries frames. Close `ssh` in any case. */
+/* On success, `ssh->link` is ready for frames. Close `ssh` even after a failure. */
 bool install_and_connect(struct installation *installation, struct ssh *ssh, struct error *err);
 
 #endif

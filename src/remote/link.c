@@ -48,7 +48,7 @@ void link_close_stream(struct link *link, enum link_stream stream)
     send_frame(link, FRAME_END, stream, NULL, 0);
 }
 
-/* A credit has no payload: its size is the amount. */
+/* A FRAME_CREDIT has no payload. Its size field says how many more bytes the peer may send. */
 void link_took(struct link *link, enum link_stream stream, size_t size)
 {
     struct link_end *end = &link->ends[stream];
@@ -142,7 +142,10 @@ static void read_source(struct link *link, enum link_stream stream)
     }
 }
 
-/* Other programs share a standard stream, so it has to stay blocking; small writes won't block. */
+/*
+ * Other programs share our standard streams, so we can't set O_NONBLOCK. Instead we write at most
+ * PIPE_BUF bytes after each poll, which doesn't block.
+ */
 static void write_sink(struct link *link, enum link_stream stream)
 {
     struct link_end *end = &link->ends[stream];

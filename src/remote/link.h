@@ -1,9 +1,10 @@
 /*
- * Several streams and short notes over the two pipes of one ssh connection. Both ends are alike.
+ * Carries several streams and short notes over the two pipes of one ssh connection. Both ends use
+ * this code.
  *
- * A frame is a kind and a subject, of one byte each, the size in four bytes, and the payload. A
- * stream's sender stays within a window of what the other end has passed on, so a program that
- * doesn't read its input, or a pager that doesn't read its output, holds up nothing else.
+ * A frame has a kind (1 byte), a subject (1 byte), a size (4 bytes) and a payload. Each stream has
+ * its own flow control, so a program that doesn't read its input, or a pager that doesn't read its
+ * output, blocks no other stream.
  */
 #ifndef KYMOPROF_REMOTE_LINK_H
 #define KYMOPROF_REMOTE_LINK_H
@@ -12,7 +13,7 @@
 
 #include "base/buffer.h"
 
-/* The first three streams have the numbers of their descriptors. */
+/* The first three values equal the descriptors of stdin, stdout and stderr. */
 enum link_stream {
     STREAM_INPUT,
     STREAM_OUTPUT,
@@ -23,14 +24,14 @@ enum link_stream {
 };
 
 enum link_note {
-    /* To the target. */
-    NOTE_COMMAND, /* kymoprof's arguments, each ended by a zero */
+    /* Sent to the remote host. */
+    NOTE_COMMAND, /* kymoprof's arguments, each ending in a NUL */
     NOTE_SIGNAL,  /* one byte */
     NOTE_ORDER,   /* one byte */
-    /* From the target. */
+    /* Sent by the remote host. */
     NOTE_SIGNAL_SENT,
     NOTE_NEWS, /* a message whose format the command defines */
-    NOTE_EXIT, /* its wait status, in four bytes */
+    NOTE_EXIT, /* the command's wait status, in four bytes */
 };
 
 struct link_end {
@@ -39,7 +40,7 @@ struct link_end {
     size_t in_flight_bytes;
     struct buffer waiting;
     bool has_ended;
-    bool is_held; /* a source that is not to be read for now */
+    bool is_held; /* if set, an END_SOURCE is not read for now */
 };
 
 struct link {
@@ -52,7 +53,7 @@ struct link {
 };
 
 void link_send_note(struct link *link, enum link_note note, const void *bytes, size_t size);
-/* Waits for the link's descriptors and the caller's few, and moves what can be moved. */
+/* Polls the link's descriptors and `others`, then does the link's reads and writes. */
 void link_step(struct link *link, struct pollfd *others, size_t other_count, int timeout_ms);
 /* Removes `size` bytes from the data that is waiting at a sink. */
 void link_took(struct link *link, enum link_stream stream, size_t size);

@@ -100,7 +100,7 @@ bool orders_give(int pid, enum order order, struct error *err)
     int fd;
     char answer;
 
-    /* A recording that has just been started needs a moment. */
+    /* Retry for a while, as a recording that has just started may not be listening yet. */
     for (int waited_ms = 0;
          (fd = connect_at_or_above(pid)) < 0 && waited_ms < STARTING_MS && proc_stat(pid, 0, &stat);
          waited_ms += RETRY_MS)

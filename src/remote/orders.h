@@ -18,7 +18,7 @@ struct order_taker {
 
 /* Opens an abstract socket named after the pid, for our user and root only. -1 on a failure. */
 int orders_listen(int pid);
-/* Call these two when the descriptor is readable. orders_read is false at the end of the stream. */
+/* Call these two when the descriptor is readable. orders_read returns false at end of file. */
 void orders_answer(int listener, struct order_taker taker);
 bool orders_read(int fd, struct order_taker taker);
 void orders_write(int fd, enum order order);

@@ -118,7 +118,7 @@ struct socket_address rendezvous_address(int fd, struct in6_addr address, int po
 {
     struct sockaddr_in6 wide = {AF_INET6, htons((uint16_t)port), .sin6_addr = address};
     struct sockaddr_in narrow = {AF_INET, htons((uint16_t)port)};
-    /* An IPv4 socket needs the short form. It refuses a true IPv6 address, which it can't reach. */
+    /* An IPv4 socket needs a sockaddr_in. A real IPv6 address stays as it is, and is refused. */
     bool is_narrow = own_address(fd).bytes.ss_family == AF_INET &&
                      (IN6_IS_ADDR_V4MAPPED(&address) || IN6_IS_ADDR_UNSPECIFIED(&address));
     struct socket_address result = {.size = is_narrow ? sizeof narrow : sizeof wide};

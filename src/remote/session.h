@@ -8,11 +8,11 @@
 struct session {
     /* Set by the caller. */
     char *const *words;
-    struct store *store; /* for the report; if NULL, no input or output is carried either */
+    struct store *store; /* gets the report; if NULL, stdin and stdout aren't relayed either */
     int log_fd;          /* or -1 */
     void (*take_news)(void *context, const char *bytes, size_t size);
     void *context;
-    int orders_fd; /* from orders_listen, where there is a report */
+    int orders_fd; /* from orders_listen; used only if `store` is set */
 
     bool has_ended; /* false if the connection was lost before the command ended */
     int wait_status;

@@ -13,7 +13,7 @@
 
 /* Output held back this long is probably a prompt, such as a link for a second factor. */
 #define HOLDING_NS NS_PER_SECOND
-/* This limit applies only after the login, as before it the user may be typing a password. */
+/* How long the host may be silent after the login. Before it, the user may be typing a password. */
 #define SILENCE_NS (60 * NS_PER_SECOND)
 
 enum {

@@ -55,7 +55,7 @@ static void read_lines(int fd, struct buffer *text)
     }
 }
 
-/* A client before 6.8 has no -G, and leaves `settings` empty. */
+/* Runs `ssh -G`. OpenSSH before 6.8 has no -G, so `settings` then stays empty. */
 static void read_settings(const struct words *command, const char *host, struct buffer *settings)
 {
     struct words words = {0};
@@ -63,7 +63,10 @@ static void read_settings(const struct words *command, const char *host, struct 
 
     words_add_all(&words, command->all.items);
     words_add(&words, "-G");
-    /* Even -G refuses ForkAfterAuthentication without a command, and RemoteCommand with one. */
+    /*
+     * Even with -G, ssh refuses ForkAfterAuthentication if there is no command, and RemoteCommand
+     * if there is one. -N avoids both errors.
+     */
     words_add(&words, "-N");
     words_add(&words, host);
     if (!words.failed && file_make_pipe(output)) {
@@ -79,7 +82,7 @@ static void read_settings(const struct words *command, const char *host, struct 
     words_free(&words);
 }
 
-/* With a proxy, a time limit would also run while the user types the proxy's password. */
+/* Not with a proxy, as ConnectTimeout would run while the user types the proxy's password. */
 static bool needs_time_limit(const char *settings)
 {
     return strstr(settings, "\nconnecttimeout none") && !strstr(settings, "\nproxyjump ") &&

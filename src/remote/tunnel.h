@@ -10,7 +10,7 @@
 
 struct tunnel;
 
-/* `fd` is from handshake_dial, and stays the caller's. NULL, with errno, on a failure. */
+/* `fd` is from handshake_dial, and the caller closes it. Returns NULL and sets errno on failure. */
 struct tunnel *tunnel_open(int fd, const struct session_keys *keys);
 /* The local socket, which the tunnel owns. Writing to it fails once the connection has failed. */
 int tunnel_descriptor(const struct tunnel *tunnel);

@@ -19,7 +19,7 @@ static const char stems[] = "auth bearer cookie cred identified jwt key mnemonic
 
 enum { MAX_CLUES = 128, BUCKET_COUNT = 1 << 12, CASE_BIT = 0x20 };
 
-/* A clue matches if the text's last eight bytes, with CASE_BIT set and masked, equal `window`. */
+/* A clue matches if the last eight bytes read, packed by shift_in, equal `window` under `mask`. */
 static struct clue {
     uint64_t window, mask;
     uint8_t next; /* in the same bucket; 0 for none */
@@ -56,7 +56,7 @@ static void index_clues(void)
     }
 }
 
-/* Looks for a dash that starts an option, and not a negative number or a word in all-reduce. */
+/* Looks for a dash that starts an option. The dashes in "-1" and "all-reduce" don't count. */
 static bool has_option(struct slice text)
 {
     for (const char *dash = text.bytes, *end = dash + text.size;

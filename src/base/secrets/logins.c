@@ -11,7 +11,7 @@ void logins_note_program(struct login_state *state, struct slice name)
     state->is_exempt |= word_is_listed(name, exempt_programs);
 }
 
-/* Leaves out Slurm's --account and --mail-user, because Slurm's -p gives a partition. */
+/* Slurm's --account and --mail-user don't count: a -p after them is a partition, not a password. */
 static bool is_user_option(struct slice name)
 {
     return name.size > 1 && name.bytes[0] == '-' &&

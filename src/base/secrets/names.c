@@ -12,9 +12,9 @@ enum {
 };
 
 /*
- * A name such as API_KEY or apiKey is split into parts, and the last part decides. So
- * --password-file and --token-limit are no secrets. The parts in this list only tell one secret
- * from another, as in PASSWORD_PROD, and are skipped.
+ * A name such as API_KEY or apiKey is split into parts, and the last part decides whether it is a
+ * secret. So --password-file and --token-limit are not secrets. A last part in this list is
+ * skipped, so that PASSWORD_PROD is judged as PASSWORD.
  */
 static const char variants[] = "prod production dev test staging admin root base value string hex "
                                "b base hash old new rw ro read write";
@@ -31,7 +31,7 @@ static const char other_secrets[] =
 static const char descriptions[] = "file path dir name arn url env var type mode policy method "
                                    "backend store provider header prompt command cmd version";
 
-/* These last parts of a name mean a secret or not, depending on the part before them. */
+/* For these last parts, the part before decides: eos_token is plain, but api_tokens is secret. */
 static const struct ambiguous_part {
     const char *part, *plain_after, *secret_after;
     enum secrecy otherwise;
@@ -66,7 +66,7 @@ static bool matches(struct slice word, struct slice pattern)
     } else if (pattern.bytes[pattern.size - 1] == '*') {
         word = slice_before(word, --pattern.size);
     }
-    /* Comparing the first letters here saves most calls. */
+    /* Comparing the first letters avoids most calls of slice_is_any_case. */
     return word.size == pattern.size &&
            (word.size == 0 || (word.bytes[0] | 0x20) == (pattern.bytes[0] | 0x20)) &&
            slice_is_any_case(word, pattern);
@@ -127,7 +127,7 @@ static enum secrecy secrecy_of_start(struct slice rest, struct slice last, bool 
     /* Hadoop's and Spark's settings end with the host that the key is for. */
     if (slice_contains(rest, ".account.key."))
         return SECRECY_USUAL;
-    /* Harmless options such as --password-encoding are too many to list, so the value decides. */
+    /* We can't list all harmless options such as --password-encoding, so judge by the value. */
     if (word_is_listed(rest, "password_* passwd_* secret_* api_key_* apikey_* "
                              "password-* passwd-* secret-* api-key-* apikey-*"))
         return is_variable ? SECRECY_UNLESS_COUNT : SECRECY_IF_RANDOM;
@@ -203,7 +203,7 @@ static bool looks_random(struct slice value)
            (value.size == UUID_BYTES && after_all(value, "0123456789abcdefABCDEF-").size == 0);
 }
 
-/* Base64 may begin with a slash too, but far more of its letters are capitals. */
+/* A value that starts with / may be Base64, so it counts as a path only with few capitals. */
 static bool is_path(struct slice value)
 {
     return word_is_listed(value, "./* ../* ~/* .\\* *.json *.pem *.key *.txt *.yaml *.yml *.toml "

@@ -8,7 +8,7 @@ enum secrecy {
     SECRECY_NONE,
     SECRECY_IF_RANDOM,    /* like --key, which more often names a column */
     SECRECY_UNLESS_COUNT, /* like --token or --pass, which may take a small number */
-    SECRECY_USUAL,        /* like --secret: secret unless it is a path or a method */
+    SECRECY_USUAL,        /* like --secret, whose value is secret unless it is a path or a method */
     SECRECY_PASSWORD,
 };
 

@@ -5,7 +5,7 @@
 enum option_form {
     FORM_VALUE,    /* -p X, or -pX */
     FORM_ATTACHED, /* only -pX; a bare -p makes the program prompt */
-    FORM_FIRST,    /* like FORM_VALUE, but later options are those of a second program */
+    FORM_FIRST,    /* like FORM_VALUE, but only before the wrapped command, as in sshpass */
     FORM_OPERAND,  /* every word that is not an option */
 };
 
@@ -110,7 +110,7 @@ static void mark_value(const struct option_rule *rule, const struct marked_text 
     if (rule->separators) {
         struct slice user = before_any(value, rule->separators);
 
-        /* Many services take their key as the user, with an empty password. */
+        /* Many services take an API key as the user name, with no password: `curl -u KEY:`. */
         if (user.size + 1 == value.size && value_is_secret(user, SECRECY_IF_RANDOM))
             mark_secret(word, user);
         value = slice_from(value, user.size + 1);

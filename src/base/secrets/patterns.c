@@ -32,13 +32,13 @@ static struct slice quoted_part(struct slice text)
     for (; size < inside.size; size++) {
         if (inside.bytes[size] == quote && run == escapes)
             return slice_before(inside, size - escapes);
-        /* 2 * escapes + 2 backslashes stand for one literal backslash, which escapes nothing. */
+        /* A run of 2 * escapes + 2 backslashes is one literal backslash, so restart the count. */
         run = inside.bytes[size] == '\\' && run + 1 < 2 * escapes + 2 ? run + 1 : 0;
     }
     return inside;
 }
 
-/* Ignores the shell's '\'' for a nested quote, which is judged after the quotes are removed. */
+/* The shell's '\'' does not count. That quote is seen later, once the word has been unquoted. */
 static bool begins_with_quote(struct slice text)
 {
     return is_one_of(byte_at(after_all(text, "\\"), 0), QUOTES) && !slice_starts_with(text, "'\\'");
@@ -122,7 +122,7 @@ static struct slice value_of(const struct label *label, bool is_line)
         return nothing;
     if (begins_with_quote(rest) && !is_whole_word)
         return is_line && !is_code ? nothing : quoted_part(rest);
-    /* In code, an unquoted value is an expression. An object's fields are judged by their names. */
+    /* In code, skip an expression after =. Skip {...} too, as its fields are checked by name. */
     if (is_code && (label->sign == '=' || byte_at(rest, 0) == '{'))
         return nothing;
     if (is_code && slice_skip(&rest, "["))
@@ -189,7 +189,7 @@ static struct slice value_after_keyword(struct slice previous, struct slice name
         next = before_any(next, WHITESPACE QUOTES "\\,;");
         return next.size >= SHORTEST_BEARER_TOKEN ? next : nothing;
     }
-    /* In a whole line, these quotes may be the shell's and not SQL's. */
+    /* Skip a whole command line, where the quotes may be the shell's and not SQL's. */
     if (is_line || !begins_with_quote(next))
         return nothing;
     return word_is_listed(name, "password") ||
@@ -249,7 +249,7 @@ static void mark_user_of_url(const struct marked_text *word, struct slice scheme
     struct slice authority = before_any(url, "/?#"), port = slice_after(authority, ":");
     size_t at = slice_find_last(authority, '@');
 
-    /* People leave a slash in a password unescaped, and many programs let them. */
+    /* A password may contain an unescaped slash, so look for the @ beyond the first slash too. */
     if (at == SLICE_NOT_FOUND && port.size > 0 && !slice_is_digits(before_any(port, ",;")) &&
         authority.bytes[0] != '[')
         at = is_cut_login(word, scheme, url) ? url.size : slice_find_last(url, '@');
@@ -265,7 +265,7 @@ static void mark_user_of_url(const struct marked_text *word, struct slice scheme
 
     if (value_is_secret(password, SECRECY_PASSWORD))
         mark_secret(word, password);
-    /* A token often takes the user's place. */
+    /* The user name may itself be a token, as in https://TOKEN@host. */
     if (password.size > 0
             ? word_is_listed(password, "x-oauth-basic") || value_is_secret(user, SECRECY_IF_RANDOM)
             : word_is_listed(scheme, "*http *https *redis *rediss *nats") &&

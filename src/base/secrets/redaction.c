@@ -101,7 +101,7 @@ static void mark_between(const struct marked_text *line, struct origin first, st
     memset(line->is_secret + first.offset, true, last.offset + last.is_escaped + 1 - first.offset);
 }
 
-/* Copies a word's marks to its line. Quotes inside a secret are marked too, if they balance. */
+/* Copies a word's marks to its line. Pairs of quotes inside a secret are marked too. */
 static void carry_marks_back(const struct word *word, const struct marked_text *line)
 {
     const struct origin *origins = word->origins.items;
@@ -127,7 +127,7 @@ static bool mark_word(struct command_state *state, const struct marked_text *wor
     bool is_script = options_mark_word(state, word);
     bool has_parts = before_any(word->text, WHITESPACE).size < word->text.size;
 
-    /* Skips a script, or all of `PASSWORD=x ./run` would be taken for one variable's value. */
+    /* Don't treat a script as one word: in `PASSWORD=x ./run`, only x is the password. */
     if (!is_script || !has_parts || !was_quoted)
         patterns_mark_word(word);
     if (!has_parts || !was_quoted)

@@ -1,9 +1,9 @@
 /*
- * Removes passwords, tokens and the credentials in URLs from command lines.
- * docs/reference/privacy.md lists the forms.
+ * Removes passwords, tokens and the credentials in URLs from command lines, and leaves the rest
+ * unchanged. docs/reference/privacy.md lists the forms.
  *
- * It takes a line of text and not a list of words, as that is all that Windows, other tools' files
- * and earlier reports give. All else in the line stays as it is.
+ * The input is a line of text and not a list of words, because Windows, other tools' files and
+ * older reports give only a line.
  */
 #ifndef KYMOPROF_BASE_SECRETS_REDACTION_H
 #define KYMOPROF_BASE_SECRETS_REDACTION_H

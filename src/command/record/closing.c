@@ -81,7 +81,7 @@ static bool tell_of_failures(const struct supervision *supervision)
     return !status->write_failure && !supervision->abandoned && !death;
 }
 
-/* Returns the final sentences of `detail` if `earlier` ends with them too, and they are long. */
+/* If `detail` and `earlier` end in the same long run of sentences, returns that run. */
 static const char *repeated_end(const char *detail, const char *earlier)
 {
     enum { FEWEST_BYTES = 100 };

@@ -7,7 +7,7 @@
 /* How a vendor's command line changes a recording. Any pointer may be NULL. */
 struct record_hooks {
     const char *force_flag;     /* the vendor's spelling of -f */
-    bool needs_standard_output; /* otherwise we close ours once the target has inherited it */
+    bool needs_standard_output; /* if false, we close our stdout once the target has it */
     /* Returns false to prevent the launch. */
     bool (*before_launch)(struct record_hooks *hooks, const char *report_path, struct error *err);
     /* Runs once the report is written, before `record` exits with the target's status. */
@@ -21,7 +21,7 @@ extern const struct command record_syntax;
 /* Returns the exit code, or raises the signal that ended the target. */
 int record_run(struct arguments *arguments);
 
-/* An ssh target is started with this word in place of a command. */
+/* On the host of --ssh, kymoprof is started with this word in place of a command. */
 #define FORWARDER_WORD "forwarder"
 int run_forwarder(void);
 

@@ -5,7 +5,10 @@
 #include "record/supervise/recorder.h"
 #include "remote/forwarder.h"
 
-/* A progress message is a prefix of the status. The first also says that the program started. */
+/*
+ * A progress message holds the fields of recorder_status before `end_ns`. The first such message
+ * also means that the program has started.
+ */
 enum { PROGRESS_NEWS_BYTES = offsetof(struct recorder_status, end_ns) };
 
 struct outcome_news {

@@ -27,7 +27,7 @@ static bool read_window(struct arguments *arguments, struct record_options *opti
     else
         return error_set(err, "--capture-range takes cudaProfilerApi or nvtx:NAME, not '%s'",
                          range);
-    /* The window can't open without the collector that sees the range or the call. */
+    /* The capture window opens only if a collector sees the NVTX range or cudaProfilerStart. */
     options->required |=
         collectors_with(options->captures_by_calls ? PROFILES_KERNELS : TRACES_RANGES);
     return true;
@@ -153,7 +153,7 @@ bool record_options_read(struct arguments *arguments, struct record_options *opt
     if (!read_window(arguments, options, err) || !read_limits(arguments, &options->limits, err) ||
         !read_metrics(arguments, options, err) || !check_places(arguments, options, err))
         return false;
-    /* When attaching, sampling is the only collector that sees into the process. */
+    /* With --pid, sampling must work, as no other collector sees inside the process. */
     if (pid)
         options->required |= options->traced & collectors_with(TAKES_SAMPLES);
     options->traced |= options->required;

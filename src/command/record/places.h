@@ -8,10 +8,10 @@
 /* Tells a rank that --launcher started it. */
 #define GATHERED_OPTION "gathered"
 
-/* Records the program or its launcher. If the launch fails, prints why, sets `code` and fails. */
+/* Records the program or its launcher. On failure, prints why, sets `code` and returns false. */
 bool supervise_program(struct arguments *arguments, struct supervision *supervision, int *code);
 int record_on_this_host(struct arguments *arguments, struct supervision *supervision);
-/* Records one rank of --launcher. Its output is a connection to the gatherer, which it opens. */
+/* Records one rank of --launcher. Connects to the gatherer, and sends the report there. */
 int record_as_rank(struct arguments *arguments, struct supervision *supervision);
 int run_unrecorded(char *const *program);
 int record_over_ssh(struct arguments *arguments, struct supervision *supervision);

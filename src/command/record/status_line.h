@@ -11,13 +11,13 @@
 struct status_line {
     int fd;
     size_t row;      /* the terminal's row that shows the line; 0 while hidden */
-    bool may_linger; /* hidden under a full-screen program, so the main screen may still show it */
+    bool may_linger; /* a full-screen program hid the line before we could erase it */
 };
 
 /* Returns NULL without a terminal. The line is in shared memory, so the recorder can erase it. */
 struct status_line *status_line_create(void);
 
-/* Shows `status` on the `struct status_line` in `context`, or with NULL removes the line. */
+/* `context` is the status_line. Shows `status` there, or removes the line if `status` is NULL. */
 void status_line_show(void *context, const struct recorder_status *status);
 /* Counts the events so far of all collectors that have this role. */
 int64_t status_count_events(const struct recorder_status *status, enum collector_role role);

@@ -48,7 +48,7 @@ void orders_answer(int listener, struct order_taker taker)
     SetEvent(own_events[OBEYED]);
 }
 
-/* Searches `*pid` and its ancestors. A parent younger than its child is just a reused pid. */
+/* Searches `*pid` and its ancestors. A parent younger than its child means the pid was reused. */
 static HANDLE find_at_or_above(int *pid, int which)
 {
     struct proc_stat stat = {.parent_pid = *pid, .start_ticks = UINT64_MAX};
@@ -70,7 +70,7 @@ bool orders_give(int pid, enum order order, struct error *err)
     HANDLE event = NULL;
     int owner = pid;
 
-    /* A recording that has just been started needs a moment. */
+    /* Retry for a while, as a recording that has just started may not have its events yet. */
     for (int waited_ms = 0; !event && waited_ms < STARTING_MS; waited_ms += RETRY_MS) {
         Sleep(waited_ms ? RETRY_MS : 0);
         owner = pid;

@@ -1,4 +1,4 @@
-/* A process is known by its handle, of which only 32 bits count. */
+/* A process is identified by its HANDLE, which fits an int as only its low 32 bits are used. */
 #include "remote/ssh_process.h"
 
 #include "os/signals.h"

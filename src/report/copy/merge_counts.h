@@ -1,9 +1,8 @@
 /*
  * Counts the sources and rows that a merge copies, for its closing message.
  *
- * Opening the merged report would take several times as long as the merge. That is needed only to
- * get the reader's warnings, and there are none in the usual case: all ranks of one launch, each
- * complete.
+ * This avoids opening the merged report, which takes several times as long as the merge. It must be
+ * opened only if the reader may warn, which it doesn't for all the complete ranks of one launch.
  */
 #ifndef KYMOPROF_REPORT_COPY_MERGE_COUNTS_H
 #define KYMOPROF_REPORT_COPY_MERGE_COUNTS_H

@@ -12,7 +12,7 @@ struct redacted_copy {
     size_t place_count;
     bool has_secrets;
 
-    /* The strings to redact, by source and id; id 0 marks a source that has such strings. */
+    /* The (source, string id) pairs to redact. (source, 0) is present if the source has any. */
     struct map commands;
     struct codec *codec;
     struct columns rows;
@@ -25,7 +25,7 @@ struct redacted_copy {
  */
 bool redacted_copy_begin(struct redacted_copy *copy, struct chunk_file *file,
                          const struct chunk_place *places, size_t place_count);
-/* Writes the copy. Only with `is_whole` do sources stay complete. Sets errno on failure. */
+/* Writes the copy, and sets errno on failure. Unless `is_whole`, its sources are incomplete. */
 bool redacted_copy_write(struct redacted_copy *copy, struct chunk_writer *to, bool is_whole);
 void redacted_copy_free(struct redacted_copy *copy);
 

@@ -35,7 +35,7 @@ enum {
 /* These numbers are part of the file format. */
 enum arg_type { ARG_NULL, ARG_TEXT, ARG_INTEGER, ARG_REAL };
 
-/* After arg_next, a NUL follows `key` and `text`. */
+/* When arg_next has filled this in, `key` and `text` are NUL-terminated. */
 struct arg {
     struct slice key;
     enum arg_type type;
@@ -106,7 +106,7 @@ static ALWAYS_INLINE void arg_list_put(struct arg_list *list, struct arg arg, ui
     list->bytes.size = (size_t)(out - list->bytes.bytes);
 }
 
-/* A faster arg_list_add, for an integer or a text with no NUL, whose key's hash_bytes is known. */
+/* A faster arg_list_add for an integer or a NUL-free text. `key_hash` is the key's hash_bytes. */
 static ALWAYS_INLINE void arg_list_add_hashed(struct arg_list *list, struct arg arg,
                                               uint64_t key_hash)
 {

@@ -15,7 +15,7 @@ enum {
 struct block {
     struct block *next;
     enum table table;
-    int column_count;   /* the schema's count; one more column holds the keys */
+    int column_count;   /* from the schema; the keys are in one extra column */
     int filled_columns; /* the columns from this one on are NULL, and are not stored */
     bool keyed;
     size_t rows;

@@ -166,7 +166,7 @@ static bool read_checkpoint(struct index_walk *walk, uint64_t offset, struct che
     if (!read_header(walk->file, offset, 0, header) || header->table != TABLE_INDEX ||
         walk->decoded_bytes > MOST_CHECKS_OF_A_BYTE * walk->file->size_bytes)
         return false;
-    /* Each row costs a chunk header, which is the least that it can describe in a valid file. */
+    /* Count at least CHUNK_HEADER_BYTES for each row, as a valid row describes a whole chunk. */
     walk->decoded_bytes += MAX(header->payload_bytes, (uint64_t)header->rows * CHUNK_HEADER_BYTES);
 
     const uint8_t *payload = chunk_file_read(walk->file, offset, 0, header);
@@ -198,7 +198,8 @@ static bool find_last_checkpoint(struct index_walk *walk, uint64_t end, struct c
         size_t count = 0;
         uint64_t limit = MIN(to + MARKER_BYTES - 1, end);
 
-        view(walk->file, from, (size_t)(limit - from), 0); /* avoids reading ahead */
+        /* Load just this range, with no read-ahead. */
+        view(walk->file, from, (size_t)(limit - from), 0);
         for (uint64_t at = next_marker(walk->file, from, limit); at < to;
              at = next_marker(walk->file, at + MARKER_BYTES, limit))
             markers[count++] = (uint16_t)(at - from);
@@ -237,7 +238,7 @@ static bool add_listed(struct catalog *catalog, struct index_walk *walk,
     return add_chunk(catalog, checkpoint.offset, &walk->header);
 }
 
-/* Follows the checkpoints back from the file's end, then scans the bytes that none lists. */
+/* Follows the checkpoints back from the file's end, then scans any bytes that they don't cover. */
 static bool walk_index(struct catalog *catalog, struct chunk_file *file, struct codec *codec)
 {
     struct index_walk walk = {.file = file, .codec = codec};

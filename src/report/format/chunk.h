@@ -11,7 +11,7 @@ struct chunk {
     const void *payload;
 };
 
-/* Encodes `block` into `room`. Set the header's source and flags first. Fails without memory. */
+/* Encodes `block` into `room`. Set the header's source and flags first. False if out of memory. */
 bool chunk_encode(struct chunk *chunk, struct block *block, struct codec *codec,
                   struct buffer *room);
 /* Appends the chunk's header and payload to `out`. */

@@ -9,9 +9,9 @@
 enum encoding {
     ENCODING_WIDTH = 0x0f,       /* bytes kept of each value */
     ENCODING_DELTA = 0x10,       /* relative to the row before, not to the base */
-    ENCODING_NULLS = 0x20,       /* one more plane, which is 1 for NULL */
+    ENCODING_NULLS = 0x20,       /* an extra byte for each row follows, which is 1 for NULL */
     ENCODING_WHOLE_REALS = 0x40, /* real numbers stored as integers */
-    ENCODING_TEXT = 0x80,        /* raw text; the base is its size */
+    ENCODING_TEXT = 0x80,        /* raw text; the entry's `base` holds the text's size */
 };
 
 enum {
@@ -170,7 +170,7 @@ void codec_encode_column(struct codec *codec, struct buffer *payload, int column
     unsigned width = take_differences(values, rows, delta, differences);
     int64_t base = values[0];
 
-    /* A NULL among numbers makes an 8-byte difference, so a narrower column cannot hold a NULL. */
+    /* A NULL next to a number makes `width` 8, so a smaller width needs no search for NULLs. */
     if (width == sizeof *values || type == TYPE_REAL) {
         if (fill_nulls(values, rows, filled))
             encoding |= ENCODING_NULLS;

@@ -29,7 +29,7 @@ enum { SCHEMA_COLUMN_LIST(COLUMN_CONSTANT) };
     COLUMN(INDEX_HIGHEST, "highest", TYPE_SERIAL)
 enum { INDEX_COLUMN_LIST(COLUMN_CONSTANT) };
 
-/* Also the columns of `args`, whose text is a set of arguments. */
+/* The table `args` has these columns too. There, `text` holds an encoded set of arguments. */
 #define STRINGS_COLUMN_LIST(COLUMN) \
     COLUMN(STRING_ID, "id", TYPE_SERIAL) \
     COLUMN(STRING_TEXT, "text", TYPE_TEXT) \
@@ -77,7 +77,7 @@ enum { STACKS_COLUMN_LIST(COLUMN_CONSTANT) };
     COLUMN(SOURCE_ORIGIN, "origin", TYPE_STRING) \
     /* Why an imported source is incomplete. */ \
     COLUMN(SOURCE_DEFECT, "defect", TYPE_STRING) \
-    /* From the launcher. A task is a rank, unless the task starts ranks of its own. */ \
+    /* A task is a process that the launcher started: one rank, or a parent of several ranks. */ \
     COLUMN(SOURCE_TASK, "task", TYPE_INTEGER) \
     COLUMN(SOURCE_TASK_COUNT, "task_count", TYPE_INTEGER) \
     COLUMN(SOURCE_HOST_TASKS, "host_tasks", TYPE_INTEGER) \
@@ -87,7 +87,7 @@ enum { STACKS_COLUMN_LIST(COLUMN_CONSTANT) };
     COLUMN(SOURCE_RUN, "run", TYPE_INTEGER) \
     /* 1 if --launcher gathered the source. */ \
     COLUMN(SOURCE_IS_GATHERED, "gathered", TYPE_INTEGER) \
-    /* 1 with --keep-secrets, or 0. NULL in format 1.4, which is redacted when read or copied. */ \
+    /* 1 with --keep-secrets, else 0. NULL in format 1.4, which we redact when we read or copy. */ \
     COLUMN(SOURCE_SECRETS_KEPT, "secrets_kept", TYPE_INTEGER) \
     /* For an imported msprof folder: its start time, as text in an unknown time zone. */ \
     COLUMN(SOURCE_STATED_TIME, "stated_time", TYPE_STRING) \
@@ -156,7 +156,7 @@ enum { COVERAGE_COLUMN_LIST(COLUMN_CONSTANT) };
     COLUMN(LOSS_UNIT, "unit", TYPE_STRING) \
     COLUMN(LOSS_EFFECT, "effect", TYPE_STRING) \
     COLUMN(LOSS_WORDING, "wording", TYPE_STRING) \
-    /* The sentence goes into this row of coverage, at byte `place`. Both may be NULL. */ \
+    /* The coverage row and byte offset where the loss's sentence is inserted. May be NULL. */ \
     COLUMN(LOSS_COVERAGE_KEY, "coverage_key", TYPE_SERIAL) \
     COLUMN(LOSS_PLACE, "place", TYPE_INTEGER)
 enum { LOSSES_COLUMN_LIST(COLUMN_CONSTANT) };
@@ -199,7 +199,7 @@ enum { RANGES_COLUMN_LIST(COLUMN_CONSTANT) };
     COLUMN(CALL_API, "api", TYPE_STRING) \
     COLUMN(CALL_NAME, "name", TYPE_STRING) \
     COLUMN(CALL_CORRELATION, "correlation", TYPE_SERIAL) \
-    /* Not "bytes": queries that join calls with transfers use that name unqualified. */ \
+    /* Not named "bytes", which would be ambiguous in queries that join calls with transfers. */ \
     COLUMN(CALL_BYTES, "message_bytes", TYPE_INTEGER) \
     COLUMN(CALL_PEER, "peer", TYPE_INTEGER) \
     COLUMN(CALL_COMMUNICATOR, "communicator", TYPE_INTEGER) \

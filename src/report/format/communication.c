@@ -166,7 +166,7 @@ static bool is_of_nccl(struct slice name)
            SLICE_STARTS_WITH_ANY(name, kinds);
 }
 
-/* One-sided kernels put and get data, in no order that all ranks share. */
+/* One-sided kernels put or get remote data. Unlike collectives, their order differs by rank. */
 static bool is_one_sided(struct function function)
 {
     static const char *const names[] = {"nvshmemi_",

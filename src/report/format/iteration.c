@@ -7,7 +7,7 @@
 
 enum { MAX_NUMBER_DIGITS = 18 };
 
-/* The usual names of iterations, least trusted first. Common words need a number to count. */
+/* The usual names of iterations, least certain first. "step 3" is one, but a bare "step" isn't. */
 static const struct {
     const char *stem;
     bool needs_number;
@@ -17,7 +17,7 @@ static const struct {
     {"training_step", false}, {"iteration", false},  {"ProfilerStep", true},
 };
 
-/* Parses what follows the stem of a name: separators and a number, or nothing, which gives -1. */
+/* Parses the end of a name, such as the "_12" of "step_12". An empty `rest` gives -1. */
 static bool parse_number(const char *rest, size_t size, int64_t *number)
 {
     size_t i = 0;

@@ -6,7 +6,7 @@
 #include "base/map.h"
 #include "report/format/codec.h"
 
-/* Set `wanted`, which includes COLUMN_KEY, and zero the rest. */
+/* To initialise, set `wanted` (it must include COLUMN_KEY) and zero the other fields. */
 struct keyed_rows {
     uint32_t wanted;
     struct map row_by_key;
@@ -17,8 +17,8 @@ struct keyed_rows {
 /* These functions return false when memory runs out. */
 bool keyed_rows_add(struct keyed_rows *latest, const struct columns *chunk);
 /*
- * Moves the open spans, which have no duration, from `chunk` to `latest`. Ended spans stay in
- * `chunk`, and their keys leave `latest`, which reorders it. Use this only if spans end once.
+ * Moves the open spans (those with no duration) from `chunk` to `latest`. An ended span stays in
+ * `chunk`, and its key is removed from `latest`, whose order may change. Each span must end once.
  */
 bool keyed_rows_take_open(struct keyed_rows *latest, struct columns *chunk, int duration);
 /* Moves the rows to `out`, and frees everything else. */

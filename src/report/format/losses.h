@@ -24,10 +24,10 @@ enum loss_effect {
 #define CAUSE_CAPTURE_WINDOW "capture_window"
 #define CAUSE_KEEP_LAST "keep_last"
 
-/* The values of COVERAGE_FORM. In format 1.4 it is NULL, and there are no rows of `losses`. */
+/* The values of the column COVERAGE_FORM. Format 1.4 has neither that column nor `losses`. */
 enum coverage_form {
-    FORM_WITHOUT_LOSSES, /* the reader adds the sentences about losses and gaps */
-    FORM_WORDED,         /* imported from our export, whose text has those sentences */
+    FORM_WITHOUT_LOSSES, /* the reader must add the sentences about losses and gaps */
+    FORM_WORDED,         /* the text has them already, as it came from our own export */
 };
 
 enum { MAX_LOSS_SENTENCE_BYTES = 2048 };
@@ -36,9 +36,9 @@ const char *loss_effect_name(enum loss_effect effect);
 /* An unknown name counts as LOSS_EVENTS, so that no comparison trusts the sums. */
 enum loss_effect loss_effect_named(const char *name);
 /*
- * Makes a sentence by replacing the first "{one|several}" in `wording` with the count and one of
- * the two phrases. "{|}" stands for the count alone. With a count of VALUE_NULL, nothing is
- * replaced.
+ * Makes a sentence by replacing the first "{one|several}" in `wording` with the count and the
+ * singular or plural, as in "3 stacks". "{|}" gives the count alone. With a count of VALUE_NULL,
+ * nothing is replaced.
  */
 void loss_word(char sentence[MAX_LOSS_SENTENCE_BYTES], const char *wording, int64_t count);
 

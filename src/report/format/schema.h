@@ -75,7 +75,7 @@ enum gap_cause { GAP_NO_SPACE, GAP_OVERWRITTEN, GAP_CAUSE_COUNT };
 
 enum { AXIS_COUNT = 3, DEVICE_LIMIT_COUNT = 7 };
 
-/* The columns that give a launch's size, and their places in `geometry_columns`. */
+/* The columns that give a kernel launch's size. The enum below indexes `geometry_columns`. */
 #define GEOMETRY_COLUMNS                                                                           \
     KERNEL_GRID_X, KERNEL_GRID_Y, KERNEL_GRID_Z, KERNEL_BLOCK_X, KERNEL_BLOCK_Y, KERNEL_BLOCK_Z,   \
         KERNEL_REGISTERS, KERNEL_STATIC_SHARED, KERNEL_DYNAMIC_SHARED
@@ -105,7 +105,7 @@ enum {
 
 #define COLUMN_BIT(column) (UINT32_C(1) << (column))
 #define ALL_COLUMNS UINT32_MAX
-/* The COLUMN_BIT of each of its arguments. */
+/* The bit mask of the given columns. */
 #define COLUMN_BITS(...) column_bits((const int[]){__VA_ARGS__, NO_COLUMN})
 
 static inline uint32_t column_bits(const int *columns)
@@ -152,13 +152,13 @@ struct table_schema {
     const char *name;
     const struct column_schema *columns;
     int column_count;
-    /* A chunk's bounds run from column `start` to `start + duration`. Either may be NO_COLUMN. */
+    /* The columns that give a chunk's `lowest` and `highest`. Either may be NO_COLUMN. */
     int start, duration;
     enum table_role role;
 };
 
 const struct table_schema *schema_of(enum table table);
-/* The COLUMN_BIT of each column of a table, without COLUMN_KEY. */
+/* Returns the bit mask of all columns of a table, except COLUMN_KEY. */
 uint32_t schema_column_bits(enum table table);
 /* Returns the table's first column of a type, or NO_COLUMN. */
 int schema_find_type(enum table table, enum column_type type);

@@ -39,7 +39,7 @@ static void keep_sound_points(struct time_map *map)
     map->points.count = kept;
 }
 
-/* Returns a point's distance from the line through its neighbours, less their known errors. */
+/* Returns how far a point is from the line through its two neighbours, minus their `error_ns`. */
 static double bend_at(const struct time_point *point)
 {
     double expected = drift_between(point - 1, point + 1) * time_between(point - 1, point);
@@ -50,8 +50,8 @@ static double bend_at(const struct time_point *point)
 }
 
 /*
- * Returns the error of extrapolating `distance_ns` past an end point. It adds the error of the
- * overall slope to the amount by which the nearest segment's slope differs from that.
+ * Returns the error of extrapolating `distance_ns` past an end point. The slope may be wrong by the
+ * error of the overall slope, plus the difference between the overall and the nearest slope.
  */
 static double error_beyond(const struct time_map *map, const struct time_point *end,
                            const struct time_point *nearest_part, double distance_ns)
@@ -84,7 +84,7 @@ int64_t time_map_fit(struct time_map *map, int64_t start_ns, int64_t end_ns)
         worst_ns = fmax(worst_ns, (double)point->error_ns);
         bend_ns = fmax(bend_ns, point > first ? bend_at(point) : 0);
     }
-    /* The reference clock itself has one point, and no error. */
+    /* The source that owns the reference clock has a single point, with no error. */
     if (first == last && first->error_ns == 0)
         return 0;
     worst_ns =
@@ -151,7 +151,7 @@ int64_t time_map_invert(const struct time_map *map, int64_t time_ns)
     enum { MOST_STEPS = 24 };
     int64_t raw_ns = map->points.count > 0 ? map->points.items[0].raw_ns : 0;
 
-    /* Each step shrinks the remaining distance by a factor of the drift. */
+    /* Converges fast, as each step multiplies `left_ns` by the drift, which is far below 1. */
     for (int64_t step = 0, left_ns = 1; left_ns != 0 && step < MOST_STEPS; step++) {
         left_ns = value_subtract(time_ns, time_map_apply(map, raw_ns));
         raw_ns = value_add(raw_ns, left_ns);

@@ -12,7 +12,10 @@ struct time_point {
     /* At `raw_ns`, the reference clock read raw_ns + offset_ns. */
     int64_t raw_ns, offset_ns;
     int64_t error_ns;
-    /* The offset's slope up to the next point. The last point's slope applies past both ends. */
+    /*
+     * The slope of `offset_ns` up to the next point. The last point holds the overall slope, which
+     * is used before the first point and after the last.
+     */
     double drift;
 };
 

@@ -6,7 +6,7 @@
 #include "report/read/reader_internal.h"
 #include "report/read/scan.h"
 
-/* Loads a source's clock comparisons. Returns the number of their reference clock, or 0. */
+/* Loads a source's clock comparisons. Returns the id of the reference clock, or 0 if none. */
 static int64_t load_points(struct report *report, size_t source, struct time_map *map)
 {
     int64_t reference = 0;
@@ -58,7 +58,7 @@ static bool date_source(struct report *report, size_t source, int64_t *shared_re
     return facts->collected_at_ns != VALUE_NULL;
 }
 
-/* Adds the other sources' worst error to each source's, as two may err in opposite directions. */
+/* Adds to each source's error the largest error of any other, as two clocks may err oppositely. */
 static void state_errors_between_sources(struct report *report)
 {
     int64_t worst_ns = 0, second_ns = 0;

@@ -42,7 +42,7 @@ static void decode(struct report *report, size_t source, const struct chunk_plac
     if (!report_read_chunk(report, source, place, COLUMN_BITS(STRING_ID, STRING_TEXT), rows))
         rows->rows = 0;
     else if (chunk->decoding_count > 0)
-        report->decoded_text_bytes -= rows->text.size; /* the limit counts each chunk once */
+        report->decoded_text_bytes -= rows->text.size; /* don't count a chunk's text twice */
     for (size_t row = 0; row < rows->rows; row++) {
         end += MIN((uint64_t)rows->values[STRING_TEXT][row], rows->text.size - end);
         rows->values[STRING_TEXT][row] = (int64_t)end;
@@ -102,7 +102,7 @@ static int64_t find_in_source(struct report *report, size_t source, int64_t stor
 
 struct slice report_args(struct report *report, int64_t arg_set)
 {
-    static const char lost[] = LOST_NAME "\0"; /* the second NUL is ARG_NULL */
+    static const char lost[] = LOST_NAME "\0"; /* a key and its NUL, then the type ARG_NULL (0) */
     uint64_t source = arg_set_source(arg_set);
     struct slice bytes = {"", 0};
 

@@ -1,8 +1,8 @@
 /*
  * Describes the times when a report could not be written.
  *
- * The rows of `gaps` come from whoever wrote the file. That may be another host than the
- * recorder's, and so cannot define strings in the recorder's source. The reader therefore makes the
+ * The process that writes the file adds the rows of `gaps`. With --ssh or --launcher it is not the
+ * recorder, so it can't define strings in the recorder's source. The reader therefore makes the
  * sentences, for a warning and for that source's coverage.
  */
 #include "base/text.h"

@@ -3,7 +3,7 @@
 #include "base/number_list.h"
 #include "report/read/reader_internal.h"
 
-/* Limits the size of --ranks times the task count, as each task takes a pass over that list. */
+/* Limits strlen(--ranks) * task_count, as the --ranks list is parsed once for each task. */
 #define MOST_LIST_BYTES_READ (UINT64_C(1) << 28)
 
 static bool is_believable(const struct report *report, const struct report_source *source)

@@ -13,7 +13,7 @@ void report_add_loss(struct report *report, struct report_loss loss, const char 
 {
     char sentence[MAX_LOSS_SENTENCE_BYTES];
 
-    /* A row without a cause only withdraws the earlier row of its key. */
+    /* A row with no cause is not a loss. It only cancels the earlier row that had the same key. */
     if (!loss.cause || !may_make_text(report, strlen(wording)))
         return;
     loss_word(sentence, wording, loss.count);
@@ -96,7 +96,7 @@ static uint32_t word_detail(struct report *report, const char *stored,
          loss++) {
         size_t place = MAX(MIN((uint64_t)loss->place, size), copied);
 
-        /* Moves on to a word's end. After a crash, `place` may refer to an older detail. */
+        /* Skip to a word's end, as after a crash `place` may be an offset into an older text. */
         place += strcspn(stored + place, " ,.");
         buffer_add(&text, stored + copied, place - copied);
         copied = place;

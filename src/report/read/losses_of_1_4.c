@@ -1,7 +1,7 @@
 /*
- * Format 1.4 tells of losses only in the sentences of coverage. This migration makes rows from the
- * sentences that a comparison must know of. The words are those that the release of format 1.4
- * wrote, so the list never changes.
+ * Format 1.4 has no table `losses`, and mentions losses only in the text of `coverage`. This file
+ * finds the sentences that matter to `diff`, and turns them into losses. It matches the words that
+ * format 1.4's release wrote, so the list never changes.
  */
 #include "base/text.h"
 #include "report/read/reader_internal.h"

@@ -9,7 +9,7 @@
 
 /* Damage leaves gaps between ids, but a larger gap than this is taken to be a corrupt id. */
 #define MAX_ID_GAP (INT64_C(1) << 24)
-/* --keep-last and --max-size drop strings. Ids beyond this gap go in a map, not an array. */
+/* --keep-last and --max-size leave gaps in string ids. Ids past this slack go in `far_names`. */
 #define MAX_STRING_GAP (INT64_C(1) << 16)
 
 /* A quiet rank writes tiny chunks, so one read of this size serves many of them. */

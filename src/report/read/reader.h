@@ -62,15 +62,15 @@ struct report_loss {
     uint32_t process, collector, cause, unit;
     int64_t count; /* or VALUE_NULL */
     enum loss_effect effect;
-    uint32_t detail; /* the sentence */
+    uint32_t detail; /* the name id of a sentence that describes the loss */
 
-    /* Private to the reader. A coverage row's first loss caches that row's full detail. */
+    /* Private. In a coverage row's first loss, `worded_coverage` caches that row's full text. */
     int64_t coverage_key, place;
     size_t order;
     uint32_t worded_coverage;
 };
 
-/* Reports up to this size are checked when opened. In larger ones, chunks are checked as read. */
+/* Up to this size, all checksums are verified on opening; above it, as each chunk is read. */
 #define REPORT_CHECKED_BYTES (UINT64_C(64) << 20)
 
 /*
@@ -81,7 +81,7 @@ struct report *report_open(const char *path, struct path_list *files, int fd,
                            uint64_t checked_bytes, struct error *err);
 /*
  * Opens a report's files again as they are now, along with any new reports in the folder `path`.
- * This function and the next may be called while another thread reads `report`.
+ * This and report_size_on_disk may be called while another thread reads `report`.
  */
 struct report *report_reopen(const struct report *report, const char *path, uint64_t checked_bytes,
                              struct error *err);
@@ -109,7 +109,7 @@ const struct report_gap *report_gap(const struct report *report, size_t index);
 const struct report_loss *report_loss(struct report *report, size_t index);
 /* Returns NULL for name 0. The text lasts as long as the report. */
 const char *report_text(const struct report *report, uint32_t name);
-/* Returns the id that rows use for `text`. */
+/* Returns the name id of `text`, as the columns of a scan would hold it. */
 uint32_t report_name(struct report *report, const char *text);
 /* Counts rows from the chunks' headers. The count may include keyed rows that were replaced. */
 uint64_t report_row_estimate(const struct report *report, enum table table);
@@ -118,7 +118,7 @@ uint64_t report_row_estimate(const struct report *report, enum table table);
 void report_watch(struct report *report, struct progress *progress);
 /* Makes all further reading fail. A progress callback may call it. */
 void report_cancel(struct report *report);
-/* Lets the progress callback cancel long work that reads nothing. Returns false after failure. */
+/* Call this during long computations, so that they can be cancelled. False means stop. */
 bool report_goes_on(struct report *report);
 
 /*
@@ -129,7 +129,7 @@ bool report_goes_on(struct report *report);
 bool report_affords(struct report *report, uint64_t rows, const char *what);
 /* About this many steps of a plain loop cost as much as one row. */
 enum { STEPS_PER_ROW = 64 };
-/* The cache of function_name_demangled, which lasts as long as the names' ids do. */
+/* Returns the cache for function_name_demangled. It is kept here as it holds our name ids. */
 struct map *report_demangled_names(struct report *report);
 /* Fails the report with this error, unless the report has already failed. */
 void report_fail(struct report *report, const struct error *failure);

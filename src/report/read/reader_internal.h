@@ -21,7 +21,7 @@ struct id_table {
 struct source_state {
     struct report_source facts;
     size_t file;
-    /* The source appeared a second time, so its further chunks are copies. */
+    /* Set once a second copy of this source begins. The copy's chunks are ignored. */
     bool repeated;
     bool is_dated;
     bool may_hold_secrets; /* its writer predates redaction, so the reader redacts */
@@ -30,7 +30,7 @@ struct source_state {
     struct id_table names, stacks;
     struct map far_names;          /* the ids that are too high for `names` */
     struct map processes, threads; /* by key */
-    uint32_t gap_note;             /* the name id of a sentence about its gaps, or 0 */
+    uint32_t gap_note;             /* the name id of a sentence about the source's gaps, or 0 */
     bool has_lost_rows;
     int64_t gaps_start_ns, gaps_end_ns; /* the span that covers all lost rows */
 };
@@ -47,7 +47,7 @@ struct report {
     char *path;
     struct path_list files;
     int last_fd;                       /* the descriptor of the last of `files`, or -1 */
-    uint64_t opened_bytes, size_bytes; /* only `size_bytes` includes `last_fd` */
+    uint64_t opened_bytes, size_bytes; /* `opened_bytes` leaves out the file of `last_fd` */
     struct allowance allowance;
     uint64_t decoded_text_bytes;
     struct chunk_file file;
@@ -102,7 +102,7 @@ void report_load_gaps(struct report *report);
 /* Adds a loss, and makes its `detail` from `wording`. */
 void report_add_loss(struct report *report, struct report_loss loss, const char *wording);
 void report_migrate_losses_of_1_4(struct report *report);
-/* These two add sentences to translated coverage rows, which need process, status and form. */
+/* These two extend the `detail` of translated rows. `rows` must have process, status and form. */
 void report_add_losses_to_coverage(struct report *report, size_t source, struct columns *rows);
 void report_add_gaps_to_coverage(struct report *report, size_t source, struct columns *rows);
 /* Returns the index of the first chunk whose ids reach `id`, or the number of chunks. */

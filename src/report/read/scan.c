@@ -42,7 +42,7 @@ static const struct time_map *times_of(const struct scan *scan)
     return &scan->report->sources.items[scan->source].times;
 }
 
-/* Returns a chunk's largest weight. A wait lasts for its weight, which the bounds ignore. */
+/* Returns a chunk's largest `weight_ns`. A wait lasts that long, so it may end after `highest`. */
 static int64_t heaviest_sample_ns(struct scan *scan, struct chunk_place *place)
 {
     if (!place->is_weighed && report_read_chunk(scan->report, scan->source, place,
@@ -126,7 +126,7 @@ static void translate_ids(struct scan *scan, enum column_type type, int64_t *val
                                                         : &none;
 
     for (int64_t *next = values, *end = values + scan->batch.rows; next < end;) {
-        /* A local copy stays in registers. Resolving an id may change the table, so copy anew. */
+        /* A local copy stays in registers. Refresh it, as report_resolve may change `*known`. */
         const struct id_table table = *known;
         uint32_t id;
 

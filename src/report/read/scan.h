@@ -12,7 +12,7 @@
 #include "report/format/keyed_rows.h"
 #include "report/read/reader.h"
 
-/* Callers read `source` and `batch`. The functions below set the fields before those. */
+/* Callers read `source` and `batch`. scan_begin and scan_limit_* set up the fields above them. */
 struct scan {
     struct report *report;
     enum table table;

@@ -148,7 +148,7 @@ static uint32_t extend_by_location(struct source_loader *loader, uint32_t node, 
             entry->interned = intern_frame(report, &entry->frame);
         report_allocated(report, ARRAY_PUSH(&loader->path, entry->interned));
     }
-    /* A stack that has reached the greatest depth gets no more frames. */
+    /* Stop early if child_of returns the parent, which it does at a limit such as the depth. */
     for (uint32_t parent = UINT32_MAX; loader->path.count > 0 && node != parent;) {
         parent = node;
         node = child_of(report, parent, loader->path.items[--loader->path.count]);
@@ -220,7 +220,7 @@ static bool load_tree(struct report *report)
     report_allocated(report, tree->by_source && ARRAY_PUSH(&tree->nodes, (struct node){0}));
     for (size_t source = 0; !report->failed && source < report->sources.count; source++)
         load_source(report, source);
-    /* Create the lost stack now, so that damage found later doesn't change the stack count. */
+    /* Create the LOST_NAME stack now, so that damage found later doesn't change the stack count. */
     if (!report->failed)
         lost_child_of(report, 0);
     return !report->failed;

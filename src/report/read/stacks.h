@@ -17,23 +17,23 @@ struct frame {
     uint32_t inlined;
 };
 
-/* Loads the tree on first use. The functions below take ids up to this count, or from a scan. */
+/* Loads the tree on first use. Call this or run a scan before using the functions below. */
 uint32_t report_stack_count(struct report *report);
 uint32_t report_stack_parent(const struct report *report, uint32_t stack);
 const struct frame *report_stack_frame(const struct report *report, uint32_t stack);
 /* Finds or adds a child of a stack, for an analysis that makes up frames of its own. */
 uint32_t report_stack_child(struct report *report, uint32_t parent, const struct frame *frame);
 /*
- * Counts a stack's frames against the report's limit, once for each stack. A scan does this for
- * every stack that it returns. Returns the stack, or the lost stack once the limit is exceeded. A
- * stack that is only a prefix of others costs nothing.
+ * Counts a stack's frames against the report's limit on frames, the first time that the stack is
+ * used. A scan calls this for every stack that it returns, but not for their prefixes. Returns
+ * `stack`, or the LOST_NAME stack once the limit is exceeded.
  */
 uint32_t report_stack_use(struct report *report, uint32_t stack);
 /* Adds the function names, outermost first, joined by semicolons. */
 void report_stack_text(const struct report *report, uint32_t stack, struct buffer *out);
 /*
- * Returns the stacks of a source's samples and heap sites, and their short prefixes, in ascending
- * order. The first call may read those tables.
+ * Returns, in ascending order, the stacks of a source's samples and heap sites, and their prefixes
+ * up to MAX_OUTER_PART_DEPTH frames. The first call may read those two tables.
  */
 const uint32_t *report_source_stacks(struct report *report, size_t source, size_t *count);
 /* Whether any source uses the stack, or a stack that begins with it. */

@@ -33,7 +33,7 @@ struct zoom_tree {
     const struct chunk_list *events;
     ARRAY(struct node) levels[MAX_ZOOM_LEVEL + 1];
     size_t first_root[MAX_ZOOM_LEVEL + 1];
-    /* Keyed rows from this offset on are in `latest`. Earlier ones count only if they ended. */
+    /* `latest` has the keyed rows from this file offset on. Before it, only ended rows are used. */
     uint64_t restated_offset;
     struct columns latest;
 };

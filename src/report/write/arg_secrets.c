@@ -15,7 +15,7 @@ static bool has_secret(struct arg_redactor *redactor, const struct arg *arg)
     if (secrecy == SECRECY_NONE)
         *key_slot = key_hash;
     text->size = 0;
-    /* A number under a key such as "token" is a count or an id. */
+    /* A number is secret only under a password's key. Under "token" it is a count or an id. */
     if (arg->type == ARG_TEXT ? value_is_secret(arg->text, secrecy)
                               : arg->type != ARG_NULL && secrecy == SECRECY_PASSWORD) {
         buffer_add_text(text, REDACTED);
@@ -42,7 +42,7 @@ static bool has_secret(struct arg_redactor *redactor, const struct arg *arg)
 
 bool arg_redactor_apply(struct arg_redactor *redactor, struct slice *set, uint64_t text_hash)
 {
-    /* Whether a number is a secret depends only on its key, so sets can share this verdict. */
+    /* Cache the result by `text_hash`. It omits the numbers, but their values don't matter here. */
     uint64_t *slot = &redactor->plain_sets[text_hash % PLAIN_SET_SLOTS];
     struct arg_list *redacted = &redactor->redacted;
     struct slice rest = *set;

@@ -10,7 +10,7 @@ enum { PLAIN_KEY_SLOTS = 1 << 10, PLAIN_SET_SLOTS = 1 << 12, PLAIN_TEXT_PAIRS = 
 struct arg_redactor {
     /* Hashes of keys, sets and texts that held no secret. Checking costs more than hashing. */
     uint64_t plain_keys[PLAIN_KEY_SLOTS], plain_sets[PLAIN_SET_SLOTS];
-    /* Texts that needed the slow search use the second slot, so cheap texts can't evict them. */
+    /* Texts that were slow to check go in slot 1, where quick ones can't evict them. */
     uint64_t plain_texts[PLAIN_TEXT_PAIRS][2];
     struct buffer text;
     struct arg_list redacted;

@@ -78,7 +78,7 @@ static bool add_to_later(struct backlog *backlog, const struct chunk *chunk)
         return true;
     if (!retained_state_drop_texts(backlog->later))
         return false;
-    /* If dropping texts frees less than a quarter, we would spend all our time dropping them. */
+    /* Give up unless a quarter of the limit is now free, or we would compact again and again. */
     errno = ENOSPC;
     return retained_state_size_bytes(backlog->later) <= limit_bytes - limit_bytes / 4;
 }
@@ -129,7 +129,7 @@ static void add_gap(struct block *block, const struct waiting_source *source, en
         [GAP_LOST_ROWS] = source->lost.rows,
     };
 
-    /* A store treats a keyed row as state. A plain row is an event, which a limit could drop. */
+    /* Use a key, because --keep-last and --max-size keep keyed rows but may drop plain ones. */
     block->keyed = true;
     block->rows = 0;
     block_add(block, (int64_t)(file_random_id() >> 1 | 1), row, COUNT_OF(row));

@@ -20,7 +20,7 @@ struct backlog;
 struct backlog *backlog_create(struct backlog_limits limits, enum gap_cause cause);
 /* Fails with ENOSPC or ENOMEM. After one failure, every later call fails too. */
 bool backlog_add(struct backlog *backlog, const struct chunk *chunk);
-/* Counts the events of a chunk that waits outside the backlog. Call this before backlog_add. */
+/* Counts a chunk's events as waiting, without storing it. Call this before any backlog_add. */
 bool backlog_count(struct backlog *backlog, const struct chunk_header *header);
 /* Writes a row of `gaps` for each source that had events, and then all the waiting chunks. */
 bool backlog_write(struct backlog *backlog, chunk_output *output, void *context);

@@ -12,7 +12,7 @@ enum {
 };
 
 enum {
-    /* The size of a checkpoint that doesn't compress at all. */
+    /* An uncompressed checkpoint takes at most BASE_BYTES, plus ROW_BYTES for each row. */
     CHECKPOINT_BASE_BYTES = 256,
     CHECKPOINT_ROW_BYTES = 40,
 };

@@ -58,7 +58,7 @@ static size_t allow(struct disk_space *space, int fd, size_t wanted_bytes, int64
     return granted;
 }
 
-/* Retries writes at growing intervals, since only a failed write reveals a quota. */
+/* Doubles the pause before the next try. We must retry, as only a write reveals a disk quota. */
 static void back_off(struct disk_space *space, int64_t now_ns)
 {
     space->retry_ns = now_ns + space->pause_ns;
@@ -91,7 +91,7 @@ bool disk_space_write(struct disk_space *space, struct chunk_writer *chunks, boo
     if (!failure)
         return true;
 
-    /* Part of the failed write may have reached the file. Undo it, unless the recording ends. */
+    /* Part of the failed write may be in the file. Truncate it, unless this is the last write. */
     uint64_t size_bytes = file_size_of(chunks->fd);
     size_t part = (size_t)MIN(size_bytes - MIN(size_bytes, chunks->written_bytes), pending->size);
 

@@ -135,7 +135,7 @@ static char *find_free_path(const char *folder, const char *name)
     return NULL;
 }
 
-/* A copy must not take half of TMPDIR's free space, which is shared and may be memory. */
+/* A copy must take less than half of TMPDIR's free space, as TMPDIR is shared and may be in RAM. */
 static bool would_take_most_space(int fd, uint64_t size_bytes)
 {
     struct file_space disk;
@@ -150,7 +150,7 @@ static bool put_back(struct file_recovery *recovery, const char *folder, bool is
     char *path = find_free_path(folder, text_base_name(recovery->wanted_path));
     struct output output = {.fd = -1};
     struct error ignored;
-    /* The program may have begun to remove the folder during a long copy. */
+    /* Count the entries again after copying, as the program may have begun to remove the folder. */
     bool ok = path && output_create(&output, path, false, &ignored) &&
               (folder == recovery->folder || !would_take_most_space(output.fd, size_bytes)) &&
               copy(recovery->fd, output.fd, size_bytes) &&
@@ -194,7 +194,7 @@ static bool is_missing(const struct file_recovery *recovery, bool needs_name)
 
     struct file_identity named = file_identity_at(recovery->path);
 
-    /* A file that is still under its temporary name will be renamed by its creator. */
+    /* A report under its temporary name isn't missing: it will be renamed over `earlier`. */
     return !file_identity_equals(own, named) &&
            !(own.has_name && file_identity_equals(recovery->earlier, named));
 }
@@ -211,7 +211,7 @@ void file_recovery_poll(struct file_recovery *recovery, const struct disk_space 
     } else if (has_folder_settled(recovery, now_ns) &&
                disk_space_has_room(space, recovery->fd, file_size_of(recovery->fd))) {
         recovery->settled_since_ns = 0;
-        /* Whatever made the copy fail, retrying it at once would take all our time. */
+        /* After a failure, wait 20 times as long as the copy took, to limit wasted work. */
         if (!put_back(recovery, recovery->folder, false))
             recovery->look_due_ns =
                 clock_monotonic_ns() + FOLDER_SETTLES_NS + 20 * (clock_monotonic_ns() - now_ns);

@@ -18,7 +18,7 @@ struct file_recovery {
     char *path;                   /* where the report is, or last was */
     struct file_identity earlier; /* the file that -f is about to replace */
     struct file_identity left;    /* the last file that we left to the program */
-    /* The report is in or above the working directory, which is unlikely to be removed. */
+    /* Set if `folder` is the working directory or its ancestor, and so unlikely to be removed. */
     bool is_in_working_folder;
     bool was_put_back;
     /* These track the folder while the report is missing, to tell when it has settled. */

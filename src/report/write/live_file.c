@@ -21,7 +21,7 @@ struct live_file {
     struct file_recovery recovery;
     struct disk_space space;
     struct backlog *copy;
-    /* The chunks since the last write that left nothing pending. */
+    /* The headers of the chunks added since `pending` was last written in full. */
     ARRAY(struct chunk_header) unwritten;
     /* The last bytes that we wrote. If they are intact, the program has only appended. */
     char tail[TAIL_BYTES];
@@ -34,7 +34,7 @@ struct live_file {
 struct live_file *live_file_create(int fd, const char *path, struct store_limits limits)
 {
     struct live_file *live = calloc(1, sizeof *live);
-    /* With --keep-last, the start of the report is not worth keeping. */
+    /* With --keep-last, copy only definitions, as the earliest events would be dropped anyway. */
     struct backlog_limits copied = {limits.keep_ns ? 0 : COPIED_START_BYTES,
                                     COPIED_DEFINITION_BYTES};
 
@@ -64,7 +64,7 @@ static void forget_unwritten(struct live_file *live, uint64_t source)
 
 void live_file_note(struct live_file *live, const struct chunk *chunk)
 {
-    /* If this fails, we only lose the note that the chunk's events had to wait. */
+    /* If ARRAY_PUSH fails, `gaps` merely won't show that this chunk's events had to wait. */
     if (chunk->header.flags & CHUNK_FINAL)
         forget_unwritten(live, chunk->header.source);
     else
@@ -96,7 +96,7 @@ static bool begin_again(struct live_file *live, struct chunk_writer *chunks)
     chunks->is_held = true;
     if (!ok || !backlog_write(live->copy, chunk_writer_take, chunks))
         return false;
-    /* If the copy had failed, definitions are missing, and later events would be meaningless. */
+    /* If `live->copy` failed earlier, it lacks definitions that later events need, so fail. */
     errno = ENODATA;
     return !backlog_failure(live->copy);
 }
@@ -151,7 +151,7 @@ struct backlog *live_file_create_backlog(const struct live_file *live)
     };
     struct backlog *backlog = backlog_create(limits, GAP_NO_SPACE);
 
-    /* Also count the events pending in the chunk_writer, which may be the only ones that wait. */
+    /* Count the events pending in the chunk_writer too, as they also wait for disk space. */
     for (size_t i = 0; backlog && i < live->unwritten.count; i++) {
         if (!backlog_count(backlog, &live->unwritten.items[i])) {
             backlog_free(backlog);

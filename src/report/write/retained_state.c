@@ -81,7 +81,7 @@ static void keep_row(struct compaction *compaction, size_t row)
                 !map_put(&compaction->used_texts, (uint64_t)values[column],
                          type == TYPE_STRING ? TABLE_STRINGS : TABLE_ARGS, 1);
     }
-    /* block_add would leave a key of 0 unset. */
+    /* Store the key here, because block_add does not store a key of 0. */
     block_column(block, block->column_count)[block->rows] = columns[COLUMN_KEY][row];
     block_add(block, 0, values, block->column_count);
     if (block_is_full(block))
@@ -137,7 +137,7 @@ static bool rewrite(struct compaction *compaction, enum table table)
          ok && chunk_next(&compaction->source->chunks[table], &offset, &chunk);) {
         const struct chunk_header *header = &chunk.header;
         bool is_keyed = header->flags & CHUNK_KEYED;
-        /* A full chunk of definitions would come out the same. */
+        /* Compacting would not change a full chunk of definitions, so copy it as it is. */
         bool is_full = !is_keyed && !holds_texts(table) && header->rows == BLOCK_ROWS &&
                        (!compaction->drops_texts || table == TABLE_STACKS);
         enum decode_result result =
@@ -167,8 +167,8 @@ static bool rewrite(struct compaction *compaction, enum table table)
 }
 
 /*
- * Returns an id below which the writer's cache holds nothing. That is safe because a text takes
- * more room in that cache than it does here, compressed.
+ * Returns an id such that no lower id is in the writer's cache. It goes back NAME_CACHE_BYTES in
+ * `texts`, which is far enough because a compressed text is smaller than a cached one.
  */
 static int64_t oldest_cached_id(const struct buffer *texts)
 {
@@ -183,7 +183,7 @@ static int64_t oldest_cached_id(const struct buffer *texts)
 static bool compact_table(struct compaction *compaction, enum table table)
 {
     struct buffer *chunks = &compaction->source->chunks[table];
-    /* After the last event, only the sets of keyed rows matter. */
+    /* No events will follow, so keep only the sets of arguments that keyed rows use. */
     bool needs_no_sets =
         table == TABLE_ARGS && compaction->state->purpose == RETAIN_FOR_END_OF_FILE;
 
@@ -246,7 +246,7 @@ bool retained_state_add(struct retained_state *state, const struct chunk *chunk)
     if (!source)
         return false;
     source->is_complete = header->flags & CHUNK_FINAL;
-    /* Rows of `gaps` come before the events that they describe, so their times don't count. */
+    /* Ignore the times in `gaps`, as its rows are written ahead of older events that waited. */
     if (header->table < TABLE_COUNT && !table_precedes_events(header->table) &&
         header->table != TABLE_GAPS)
         source->latest_ns = MAX(source->latest_ns, header->highest);

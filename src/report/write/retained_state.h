@@ -14,9 +14,9 @@
 
 enum retention {
     RETAIN_FOR_NEW_FILE,
-    /* No events will follow, but the file has open spans whose ends must be kept. */
+    /* For the end of a full file. Keeps the rows that end its open spans; no events follow. */
     RETAIN_FOR_END_OF_FILE,
-    /* The file has open spans whose ends must be kept, and more events will follow. */
+    /* For a pause in writing. Keeps the rows that end the file's open spans; more events follow. */
     RETAIN_OVER_GAP,
 };
 
@@ -33,8 +33,8 @@ bool retained_state_keeps(const struct chunk_header *header);
 size_t retained_state_size_bytes(const struct retained_state *state);
 /*
  * Frees memory after a flood of distinct names. Drops the strings and sets of arguments that no
- * retained row uses, and that are too old to be in the writer's cache. An event that uses one after
- * all reads as LOST_NAME.
+ * retained row uses, and that are too old to be in the writer's cache. If a later event does refer
+ * to a dropped string or set, it shows as LOST_NAME.
  */
 bool retained_state_drop_texts(struct retained_state *state);
 bool retained_state_write_all(struct retained_state *state, chunk_output *output, void *context);

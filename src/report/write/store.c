@@ -9,7 +9,7 @@
 #include "report/write/live_file.h"
 #include "report/write/retained_state.h"
 
-/* A longer silence counts as only this long, so that a pause doesn't push out earlier events. */
+/* For --keep-last, a pause in events counts as at most this long, so it can't evict older ones. */
 #define LONGEST_SILENCE_NS NS_PER_SECOND
 
 enum { LEAST_RESERVE_BYTES = 32000 };
@@ -113,7 +113,7 @@ static bool is_time_to_rotate(struct store *store, const struct chunk_header *he
         return false;
     store->held_ns += MIN(now_ns - store->last_event_ns, LONGEST_SILENCE_NS);
     store->last_event_ns = now_ns;
-    /* Both files start with the retained rows. Their events take up to 3/4 of `spare` in all. */
+    /* Rotating at 1/4 of `spare` keeps the events in both files together within 3/4 of `spare`. */
     return store->held_ns >= store->limits.keep_ns ||
            chunk_writer_sealed_size(youngest) > store->retained_bytes + spare / 4;
 }
@@ -142,20 +142,20 @@ static bool rotate(struct store *store)
 {
     uint64_t retained_bytes = 0, budget = budget_bytes(store);
 
-    /* Writing also finds out whether the program has taken over the file. */
+    /* Write first, as that detects whether the program has overwritten the file. */
     if (store->live && !live_file_write(store->live, &store->current, false))
         return false;
 
     const char *path = store->live ? live_file_path(store->live) : store->path;
 
-    /* The name may now belong to a file that the program wrote. */
+    /* Drop the younger file if the report lost its name, which the program may now be using. */
     if (!path || (has_next(store) && strcmp(path, store->next_file.path) != 0))
         drop_next(store);
     if (!path)
         return true;
     if (!retained_state_write_all(store->state, add_size, &retained_bytes))
         return false;
-    /* Without rotation, older events stay, and recording continues until the file is full. */
+    /* If two files won't fit, stop rotating, and record until the current file is full. */
     store->cannot_rotate = retained_bytes > budget / 3;
     if (store->cannot_rotate)
         drop_next(store);
@@ -264,7 +264,7 @@ bool store_add(struct store *store, const struct chunk *chunk)
            (store->current.pending.size < WRITE_BATCH_BYTES || store_flush(store));
 }
 
-/* Chunks are checked on arrival, as re-encoding retained rows would hide their damage. */
+/* Checked on arrival, as compaction would give a damaged chunk's rows a new, valid checksum. */
 static bool is_intact(const struct chunk *chunk)
 {
     return format_checksum(chunk->payload, chunk->header.payload_bytes) ==

@@ -50,7 +50,7 @@ bool store_flush(struct store *store);
 bool store_awaits_space(const struct store *store);
 /* Writes the waiting chunks, and gives the report its name. Call this even after a failure. */
 bool store_finish(struct store *store, struct store_outcome *outcome);
-/* A full store drops events. It holds a source's other rows until that source is complete. */
+/* A full store drops events, but saves a source's other rows and writes them when it ends. */
 bool store_is_full(const struct store *store);
 uint64_t store_written_bytes(const struct store *store);
 void store_free(struct store *store);

@@ -17,9 +17,9 @@
 
 /* An idle store is flushed this often, to retry a full disk and check that its file exists. */
 #define LIVE_FLUSH_NS (250 * NS_PER_MS)
-/* Where sets of arguments expire, the cache hands out a set's id for at most this long. */
+/* If sets of arguments can expire, as with --keep-last, a cached id is reused for this long. */
 #define ARG_SET_REUSE_NS (4 * NS_PER_SECOND)
-/* The id then stays valid for this much longer, so that its event can still be written. */
+/* A set's id stays valid this long after its last reuse, so that its event can be written. */
 #define ARG_SET_GRACE_NS (2 * NS_PER_SECOND)
 
 enum {
@@ -187,7 +187,7 @@ static void *write_queue(void *argument)
             writer->queued_bytes -= queue_cost(block);
             return_block(writer, block);
         }
-        /* After a block, one more step must flush the store. */
+        /* Stay busy after writing a block, so that the next step flushes the store. */
         writer->busy = block != NULL;
         pthread_cond_broadcast(&writer->has_progress);
     }
@@ -209,7 +209,7 @@ static struct writer *create(int fd, const char *path, struct store_limits limit
     pthread_cond_init(&writer->has_progress, NULL);
     writer->queue_end = &writer->queue;
     writer->is_live = is_live;
-    /* The receiver of a stream may be keeping only the last seconds. */
+    /* Sets of arguments must expire with --keep-last, which a stream's receiver may be using. */
     writer->arg_sets_reused_until_ns =
         is_live && (limits.keep_ns || !file_identity_of(fd).exists || output_is_stream(path))
             ? 0
@@ -445,7 +445,7 @@ uint32_t writer_command(struct writer *writer, const char *text)
     return id;
 }
 
-/* Returns when a set that is stored now expires. Empties the cache once its ids are too old. */
+/* Returns the expiry time for a set stored now. Empties the cache once its ids are too old. */
 static int64_t arg_set_expiry_ns(struct writer *writer)
 {
     if (writer->arg_sets_reused_until_ns == VALUE_NULL)
@@ -573,7 +573,7 @@ static uint32_t define_call(struct writer *writer, uint32_t parent, uint32_t loc
     };
 
     add_shared(writer, TABLE_STACKS, 0, row, COUNT_OF(row));
-    /* If caching fails, the stack is only stored again next time. */
+    /* A failure is harmless: the stack is just stored again next time. */
     map_put(&writer->stacks, parent, location, stack);
     return stack;
 }

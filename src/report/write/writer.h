@@ -31,9 +31,9 @@ bool writer_is_full(struct writer *writer);
 bool writer_awaits_space(struct writer *writer);
 /* Compresses fully even when far behind, for producers that can wait. Call before adding rows. */
 void writer_never_hurry(struct writer *writer);
-/* Queues the definitions and entities that were not yet queued along with events. */
+/* Queues pending definitions and entities now, without waiting for the next block of events. */
 void writer_flush(struct writer *writer);
-/* Writes all queued rows, and marks the source complete. Later rows need another seal. */
+/* Writes all queued rows, and marks the source complete. Call it again if more rows follow. */
 void writer_seal(struct writer *writer);
 /* Ends a live writer. Nothing more is written afterwards. */
 void writer_finish(struct writer *writer, struct store_outcome *outcome);
@@ -90,7 +90,7 @@ struct source_line {
 void writer_lines(struct writer *writer, uint32_t location, const struct source_line *lines,
                   size_t count);
 
-/* Like writer_location, and like one line of writer_lines, for names that already have ids. */
+/* Like writer_location and writer_lines, but these take string ids. writer_line adds one line. */
 uint32_t writer_named_location(struct writer *writer, uint32_t module, int64_t address,
                                uint32_t function);
 void writer_line(struct writer *writer, uint32_t location, size_t depth, uint32_t function,

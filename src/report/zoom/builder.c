@@ -22,7 +22,7 @@ enum {
 struct level {
     struct zoom_grid grid;
     size_t rows;
-    int64_t covered_bytes; /* the total size of the chunks of events below this level */
+    int64_t covered_bytes; /* the total size of the event chunks that `grid` sums up */
 };
 
 struct pyramid {
@@ -65,7 +65,7 @@ static int64_t last_end_ns(const struct zoom_lane *lane)
     return count ? lane->cells.all.items[count - 1].end_ns : INT64_MIN;
 }
 
-/* Quiet lanes mostly belong to ended threads, and only waste memory while their level is open. */
+/* A lane with no event for QUIET_NS is probably an ended thread, and only wastes memory. */
 static bool has_many_quiet_lanes(const struct zoom_grid *grid)
 {
     int64_t newest_ns = INT64_MIN + QUIET_NS;
@@ -76,7 +76,7 @@ static bool has_many_quiet_lanes(const struct zoom_grid *grid)
     for (size_t i = 0; i < grid->lanes.count; i++) {
         const struct zoom_lane *lane = &grid->lanes.items[i];
 
-        /* An unfinished event has no end to go by. */
+        /* Skip the lanes of unfinished events, as they have no end time. */
         if (!lane->cells.never_end)
             newest_ns = MAX(newest_ns, last_end_ns(lane));
     }
@@ -117,7 +117,7 @@ static bool write_level(struct zoom_builder *builder, struct pyramid *pyramid, i
 
     zoom_grid_coarsen(grid, MIN(level->rows / REDUCTION, BLOCK_ROWS));
     list_columns(stored, columns);
-    /* If the level would save too little, an empty chunk sends the reader to the level below. */
+    /* If the cells would save too little, store none. The reader then uses the level below. */
     stored->rows = grid->cell_count <= MIN(level->rows / 4, BLOCK_ROWS) ? grid->cell_count : 0;
     if (stored->rows > 0)
         zoom_grid_store(grid, columns);
@@ -218,7 +218,7 @@ static bool might_overflow(const struct pyramid *pyramid, struct block *block)
     return count > BLOCK_ROWS;
 }
 
-/* If the open rows might outgrow a chunk, levels leave all further keyed rows to the reader. */
+/* If the open rows might not fit in one chunk, stops adding keyed rows to the zoom levels. */
 bool zoom_builder_prepare(struct zoom_builder *builder, struct block *block)
 {
     struct pyramid *pyramid = block->keyed ? pyramid_of(builder, block) : NULL;

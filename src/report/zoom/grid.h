@@ -18,12 +18,12 @@ struct zoom_lane {
 struct zoom_grid {
     const struct zoom_kind *kind;
     int shift;
-    /* Events that lie wholly outside this closed span are skipped. */
+    /* Events that lie wholly outside [from_ns, to_ns] are skipped. */
     int64_t from_ns, to_ns;
     bool is_closed; /* if set, events whose lane does not exist yet are skipped */
 
     bool keeps_overlaps; /* passed on to the cells of each lane */
-    /* If set, only events whose value passes are counted. Zoom levels can't be filtered. */
+    /* An optional filter on events' values. It does not apply to rows from zoom levels. */
     bool (*passes)(void *context, int64_t stored_value);
     void *context;
 
@@ -35,11 +35,11 @@ struct zoom_grid {
     size_t slot_count;
 };
 
-/* Returns an open grid that covers all times. */
+/* Returns an empty grid that accepts events of any time and any lane. */
 struct zoom_grid zoom_grid_empty(const struct zoom_kind *kind, int shift);
 /* Finds or adds a lane, which may move the others. Returns NULL if it cannot add the lane. */
 struct zoom_lane *zoom_grid_lane(struct zoom_grid *grid, const int64_t *key);
-/* `columns` are those of the grid's table; the correlation and the set of arguments may be NULL. */
+/* `columns` are from the grid's table. The correlation and `arg_set` columns may be NULL. */
 void zoom_grid_add_events(struct zoom_grid *grid, int64_t *const *columns, size_t rows,
                           bool only_finished);
 /* These two take the columns of TABLE_ZOOM. */

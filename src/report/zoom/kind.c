@@ -4,7 +4,10 @@
 
 #define NONE NO_COLUMN
 
-/* Part of the file format. A call can end twice, as CUPTI's activity record replaces its row. */
+/*
+ * This table is part of the file format. TABLE_CALLS lacks `ends_are_final`, because CUPTI's
+ * activity record may replace the row of a call that has already ended.
+ */
 const struct zoom_kind zoom_kinds[ZOOM_KIND_COUNT] = {
     {TABLE_SAMPLES, {SAMPLE_THREAD, SAMPLE_KIND, NONE, NONE}, SAMPLE_STACK, SAMPLE_WEIGHT_NS, NONE},
     {TABLE_THREAD_STATES, {STATE_THREAD, STATE_NAME, NONE, NONE}, STATE_CPU, NONE, NONE, true},

@@ -10,12 +10,12 @@ enum {
     LANE_KEY_SIZE,
 };
 
-/* Which columns of a table make its cells. Any but `value` may be NO_COLUMN. */
+/* The columns from which a table's cells are computed. All except `value` may be NO_COLUMN. */
 struct zoom_kind {
     enum table table;
     int lane[LANE_COLUMNS];
     int value, weight, correlation;
-    /* Set if a keyed row with a duration is never replaced, so that a level can count it. */
+    /* Set if a span's row is never replaced once it has ended. Zoom levels can then include it. */
     bool ends_are_final;
 };
 
@@ -28,7 +28,7 @@ extern const struct zoom_kind zoom_kinds[ZOOM_KIND_COUNT];
 
 /* NULL for a table that no timeline shows. */
 const struct zoom_kind *zoom_kind_of(enum table table);
-/* Returns the columns that zoom_grid_add_events needs. Details are correlations and arguments. */
+/* Returns the columns for zoom_grid_add_events. `wants_details` adds correlation and `arg_set`. */
 uint32_t zoom_kind_columns(const struct zoom_kind *kind, bool wants_details);
 
 static inline bool zoom_kind_has_readings(const struct zoom_kind *kind)

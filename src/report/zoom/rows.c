@@ -125,8 +125,8 @@ static inline bool count_in_last(struct zoom_cells *cells, int shift, int64_t st
 }
 
 /*
- * Continues count_in_last over the following rows of a chunk that has one lane, with the sums in
- * registers. Returns the first row that needs the slow path.
+ * Like count_in_last for consecutive rows from `row` on, but keeps the sums in registers. The chunk
+ * must have only one lane. Returns the first row that needs the slow path.
  */
 static size_t count_run_in_last(struct zoom_cells *cells, int shift, const int64_t *starts,
                                 const int64_t *durations, size_t row, size_t rows)

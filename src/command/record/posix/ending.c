@@ -17,7 +17,7 @@ int closing_end_as(int wait_status)
     sigaddset(&only, WTERMSIG(wait_status));
     raise(WTERMSIG(wait_status));
     sigprocmask(SIG_UNBLOCK, &only, NULL);
-    return 128 + WTERMSIG(wait_status); /* the first process of a container can't signal itself */
+    return 128 + WTERMSIG(wait_status); /* reached as pid 1, which can't kill itself */
 }
 
 /* The hook may take a while to print its tables, so Ctrl-C and SIGTERM are let through. */

@@ -61,10 +61,7 @@ bool agent_connect(void);
 int agent_open_area(void);
 void *agent_map_area(int fd, uint64_t offset, size_t size);
 
-/*
- * Open and close a short-lived descriptor; -1 is a failure. These bypass libc, or the hooks for
- * waits would time them as the program's calls.
- */
+/* For short-lived descriptors; -1 is a failure. They bypass libc, so `-t wait` won't time them. */
 int descriptor_open(const char *path, int flags);
 void descriptor_close(int fd);
 

@@ -13,7 +13,7 @@
 #include "arch/processor.h"
 
 enum {
-    /* Stays below a process's first 64 descriptors: growing a shared table takes milliseconds. */
+    /* Below 64, as growing the descriptor table of a threaded process takes milliseconds. */
     OUT_OF_THE_WAY = 56,
     OPEN_ATTEMPTS = 4,
 };

@@ -47,7 +47,7 @@ static inline uintptr_t dynamic_value(const ElfW(Dyn) * entries, long tag)
     return 0;
 }
 
-/* Returns the table that a tag points to. ld.so adds no bias to a read-only section, so we do. */
+/* Returns the table that a tag points to. Adds `bias`, which ld.so omits in a read-only section. */
 static inline const void *dynamic_table(const ElfW(Dyn) * entries, uintptr_t bias, long tag)
 {
     uintptr_t address = dynamic_value(entries, tag);

@@ -136,7 +136,7 @@ static void add_empty_record(struct ring_header *ring, enum record_kind kind)
     atomic_store_explicit(&ring->head, writer->cursor, memory_order_release);
 }
 
-/* Sets the limit if `size` bytes are free, wrapping or growing at the end of the ring. */
+/* Makes room for `size` bytes, wrapping or growing the ring if needed, and sets `writer->limit`. */
 static bool find_room(struct ring_header *ring, uint32_t tail, uint32_t size)
 {
     struct ring_writer *writer = ring_writer(ring);
@@ -155,7 +155,7 @@ static bool find_room(struct ring_header *ring, uint32_t tail, uint32_t size)
     }
 
     uint32_t end = tail > writer->cursor && tail < writer->capacity ? tail : writer->capacity;
-    /* Come back every quarter of a lap, to wake the recorder well before the ring is full. */
+    /* Force the slow path every quarter of the ring, to wake the recorder well before it fills. */
     uint32_t next_visit = writer->cursor + size + writer->capacity / 4;
 
     if (writer->cursor + size + RESERVED_BYTES > end)

@@ -10,7 +10,7 @@
 
 #include "agent/sandbox.h"
 
-/* Allocates part of the file. It must be unused, as before Linux 2.6.23 this overwrites it. */
+/* Allocates an unused part of the file. Before Linux 2.6.23, that is done by writing zeros. */
 static bool allocate(int fd, uint64_t offset, uint32_t size)
 {
     static char zeros[SLOT_FIRST_PRELOADED_BYTES];

@@ -148,7 +148,7 @@ static void bind_to_libc(const struct dl_phdr_info *own, struct import import, v
     const struct link_map *libc = context;
     uintptr_t bound = import_value(own, import);
 
-    /* libc's code lies between its symbols and its dynamic section. */
+    /* Skip an import already bound to libc's code, which lies between these two tables. */
     if (bound > (uintptr_t)dynamic_table(libc->l_ld, libc->l_addr, DT_SYMTAB) &&
         bound < (uintptr_t)libc->l_ld)
         return;

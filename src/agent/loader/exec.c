@@ -44,7 +44,7 @@ struct launch {
     int fd, flags;
 };
 
-/* Returns memory that the thread's next exec reuses, as a child of vfork can't unmap it. */
+/* Returns a buffer that the thread keeps for its next exec, as a vfork child can't free it. */
 static void *large_memory(size_t size)
 {
     static _Thread_local struct {
@@ -314,7 +314,7 @@ SPAWN_FUNCTION(hook_spawn, posix_spawn, false)
 SPAWN_FUNCTION(hook_spawnp, posix_spawnp, true)
 
 #ifdef OLD_SPAWN_VERSION
-/* Programs built before glibc 2.15 bind to older versions, which run unknown files with sh. */
+/* Programs built before glibc 2.15 use old versions of these, which fall back to running sh. */
 NEXT_OLDEST(spawn_function, old_spawn, "posix_spawn");
 NEXT_OLDEST(spawn_function, old_spawnp, "posix_spawnp");
 

@@ -18,7 +18,7 @@ static const struct {
     uint32_t groups;
 } own_calls[] = {
 #ifdef __i386__
-    /* On i386, libc has several numbers for most calls, so the filter must allow any number. */
+    /* On i386 most calls have several numbers, so only a filter that allows all calls is safe. */
     {ANY_CALL, ALL_CALL_GROUPS & ~CYCLE_COUNTER},
 #else
 #ifdef SYS_readlink

@@ -15,7 +15,7 @@ static bool keep_variable(const char *name, volatile char *copy, size_t capacity
 {
     const char *value = NULL;
 
-    /* The last entry counts, as a script may have passed on an empty one before ours. */
+    /* Take the last match, as a script may have put an empty variable of this name before ours. */
     for (char **entry = environ; *entry; entry++) {
         if (environment_entry_value(*entry, name))
             value = environment_entry_value(*entry, name);

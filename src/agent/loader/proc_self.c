@@ -69,7 +69,7 @@ static bool read_fields(uint64_t fields[FIELD_LIMIT])
     return field == FIELD_LIMIT;
 }
 
-/* Needs a single thread, as an unprivileged prctl also sets the heap's end, racing with brk. */
+/* Does nothing if there are other threads: PR_SET_MM_MAP also sets the brk, which they may move. */
 void proc_self_shorten_environ(void)
 {
     uint64_t fields[FIELD_LIMIT] = {0};

@@ -58,7 +58,7 @@ static void refuse(uint32_t groups)
     kymoprof_loader.refused_calls = refused_by_filters;
 }
 
-/* Stops our calls that `filter` forbids. Returns false for NULL, which only probes the kernel. */
+/* Disables our system calls that `filter` forbids. False for NULL, which installs no filter. */
 static bool prepare_for_filter(const struct sock_fprog *filter)
 {
     if (!filter)

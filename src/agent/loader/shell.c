@@ -26,7 +26,7 @@ NEXT(pclose);
 NEXT(fclose);
 NEXT(waitpid);
 NEXT(sigaction);
-/* A sanitizer must see both the lock and the unlock, or neither. */
+/* Both go through NEXT, as a sanitizer must see both the lock and the unlock, or neither. */
 NEXT(pthread_mutex_lock);
 NEXT(pthread_mutex_unlock);
 
@@ -143,7 +143,7 @@ int shell_run(const char *command)
     return status;
 }
 
-/* The pipes of earlier calls must not stay open in this shell. */
+/* Starts popen's shell, and closes in it the pipes of earlier popen calls. */
 static int start_piped_shell(pid_t *pid, const char *command, int fd, int standard_fd)
 {
     posix_spawn_file_actions_t actions;

@@ -63,7 +63,7 @@ static void remove_entry(char **place, bool keeps_end)
     }
     while (!keeps_end && (place[0] = place[1]))
         place++;
-    /* Wipe it from /proc/self/environ too. ASAN_OPTIONS stays: ASan stops at an empty entry. */
+    /* Wipe it from /proc/self/environ, except ASAN_OPTIONS, as ASan stops at an empty entry. */
     if (!environment_entry_value(entry, SANITIZER_VARIABLE))
         memset(entry, 0, strlen(entry));
 }

@@ -10,7 +10,7 @@ enum {
     /* A sample that defines more bytes of nodes than this keeps only its innermost frames. */
     MOST_NEW_BYTES_OF_A_SAMPLE = 128 << 10,
     FRAMES_OF_A_SHORTENED_SAMPLE = 32,
-    /* Room for the deepest stack, with as many of Python's frames. */
+    /* Room for MAX_FRAMES native frames plus as many Python frames. */
     SAMPLES_CAPACITY = 8 * MAX_FRAMES,
     SAMPLES_RING_BYTES = 1 << 20,
     NARROW_RING_BYTES = 256 << 10, /* where address space is short */
@@ -84,7 +84,7 @@ void channel_adopt(struct channel *channel, struct own_stack stack, bool reads_p
 void channel_recover(struct channel *channel)
 {
     forget_last_stack(channel);
-    /* A node may have been sent and not counted, so the tree starts again. */
+    /* Force a new tree, as the abandoned call may have sent a node without counting it. */
     channel->generation--;
 }
 
@@ -138,7 +138,7 @@ static __attribute__((noinline)) bool enlarge_tree(struct channel *channel, uint
         capacity *= 2;
     if (!start_tree_again(channel, capacity, source))
         return false;
-    /* A sandbox or a limit kept the tree from growing. */
+    /* Drop the stack if a sandbox or a limit kept the tree from growing enough. */
     if (channel->capacity / 2 < depth)
         channel->ring->dropped_records[source]++;
     return channel->capacity / 2 >= depth;
@@ -324,7 +324,7 @@ struct captured_stack channel_capture_sample(struct channel *channel,
     if (!is_up_to_date(channel, FROM_SAMPLER))
         return NO_STACK;
     native_walk_from_signal(&channel->native, registers);
-    /* The walk itself may find that code has gone away. */
+    /* Check again, as the walk itself may discover that code was unloaded. */
     return !channel->native.is_late && is_up_to_date(channel, FROM_SAMPLER)
                ? name_stack(channel, FROM_SAMPLER, true)
                : NO_STACK;

@@ -61,7 +61,7 @@ static bool is_brief(const siginfo_t *info)
     return false;
 }
 
-/* Makes a brief system call for the thread, so that the timer can run on. False if it didn't. */
+/* Makes the trapped system call if it is brief, so the timer can stay armed. False otherwise. */
 static bool make_brief_call(const siginfo_t *info, greg_t *registers)
 {
     struct jitter *jitter = &this_thread.thread->sampler.jitter;
@@ -122,7 +122,7 @@ static bool take_sigsys(void)
 
 static bool create_timer(struct jitter *jitter)
 {
-    /* Exempt our handlers' sigreturn, plus a byte: the kernel tests the address after a call. */
+    /* Exempt our sigreturn. Add 1, as the kernel checks the address after the instruction. */
     if (seccomp_unwatched_syscall(SYS_prctl, SET_USER_DISPATCH, 1, (long)signals_return,
                                   SIGNALS_RETURN_BYTES + 1, (long)&jitter->selector) != 0) {
         is_impossible = true;
@@ -194,7 +194,7 @@ bool jitter_take_signal(struct jitter *jitter)
     return true;
 }
 
-/* The thread has made a system call since its last tick, so the timer is not running. */
+/* Needs no jitter_cancel: the ending thread has made a system call, which stopped the timer. */
 void jitter_end_thread(struct jitter *jitter)
 {
     if (jitter->has_timer)

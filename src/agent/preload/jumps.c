@@ -29,7 +29,10 @@ static void unblock_and_jump(void *state)
     next_plain_jump(jump.place, jump.value);
 }
 
-/* Whether the jump abandons a hook. A handler that interrupted one may also jump within itself. */
+/*
+ * Whether the longjmp abandons a running hook. It doesn't if the jump stays within a signal handler
+ * that interrupted the hook.
+ */
 static bool leaves_hook(const struct thread *thread, const struct __jmp_buf_tag *place)
 {
     return this_thread.is_inside && thread->calls &&
@@ -55,7 +58,7 @@ static void prepare_jump(struct __jmp_buf_tag *place, int value)
 
     if (!signal_stack_has_widened_masks() || signal_stack_is_cramped(stack, place))
         return;
-    /* Leave the program's small signal stack first, as our signal may come once it is unblocked. */
+    /* Switch to our own stack first: once unblocked, our signal could overflow this small one. */
     if (signal_stack_is_cramped(stack, __builtin_frame_address(0)))
         stack_switch_call(&(struct jump){place, value}, unblock_and_jump,
                           stack->own + SIGNAL_STACK_BYTES);

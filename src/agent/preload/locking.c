@@ -39,7 +39,7 @@ static uint64_t visit_mapping(uintptr_t start, uintptr_t end, int flags)
     return bytes;
 }
 
-/* Returns the size of the program's own mappings, or UINT64_MAX. */
+/* Calls visit_mapping for each mapping. Returns the sum of the results, or UINT64_MAX. */
 static uint64_t visit_mappings(int flags)
 {
     long fd = syscall(SYS_openat, AT_FDCWD, "/proc/self/maps", O_RDONLY | O_CLOEXEC), size;

@@ -170,7 +170,7 @@ static void simplify(const struct unwind_rule *rule, struct quick_rule *quick)
 {
     const struct recovery *base = &rule->frame_address;
 
-    /* The quick walk expects the return address at the top of a frame. */
+    /* The quick walk handles only plain frames, with the return address at the top. */
     if (UNWIND_HAS_LINK_REGISTER || rule->is_signal_frame || base->kind != RECOVER_REGISTER ||
         base->operand < 0 ||
         (base->source != UNWIND_STACK_POINTER && base->source != UNWIND_FRAME_POINTER))
@@ -198,7 +198,7 @@ struct work {
     struct call_site site;
 };
 
-/* Runs `function` on our work stack. Blocks signals, so that no program's handler runs there. */
+/* Runs `function` on our work stack, with signals blocked to keep the program's handlers off it. */
 static __attribute__((noinline)) void do_aside(void (*function)(void *work), struct work work)
 {
     if (work.stack->is_in_hurry || !sandbox_allows(CALLS_FOR_MASKS)) {

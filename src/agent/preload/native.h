@@ -35,7 +35,7 @@ struct native_frame {
     /* The rest is for the quick walk. */
     uint64_t hash;            /* of this frame and all outer frames */
     uint32_t check_count;     /* how many stack_checks verify those frames */
-    bool needs_frame_pointer; /* whether this or an outer frame is unwound by it */
+    bool needs_frame_pointer; /* whether unwinding this or an outer frame uses that register */
 };
 
 /* A frame that the quick walk has found, before the frames further out are known. */

@@ -40,7 +40,7 @@ static void start_this_thread(void)
 {
     struct thread *thread = thread_attach();
     struct channel *calls = thread ? thread->calls : NULL;
-    /* Without hooks, take a pooled channel, to tell the recorder why Python has no frames. */
+    /* With no hook channel, borrow a pooled one, to tell the recorder why Python has no frames. */
     bool has_pool = (process.is_sampled || !calls) && pool_provide(1);
     struct pooled_channel *pooled = has_pool && !calls ? pool_try_to_take(0) : NULL;
 
@@ -127,7 +127,7 @@ static void after_fork_in_child(void)
     bool was_inside = this_thread.is_inside;
 
     this_thread.is_inside = true;
-    /* Another fork handler may have called a hook, which has restarted the agent already. */
+    /* Skip the restart if an earlier fork handler already caused one by calling a hook. */
     if (process.tasks &&
         (!process_is_current() || (sandbox_allows(CALLS_FOR_IDS) && process.pid != getpid())))
         restart_in_child();
@@ -155,7 +155,7 @@ static bool may_have_work(void)
 {
     const uint32_t in_any_program = PLAN_SAMPLE_ALL | PLAN_HOOKS_LIBC | PLAN_WAKES_PERF;
 
-    /* A sanitizer that is linked in would see us run on threads that it has not set up yet. */
+    /* Stay out if a sanitizer is linked in: we would run on new threads before it sets them up. */
     if (!loader_prepare() || next_is_bypassed("pthread_create"))
         return false;
     python_find(&description);

@@ -38,8 +38,8 @@ struct line_index {
 struct python_frame {
     uint64_t identity; /* identifies the code object and the instruction */
     uintptr_t code;
-    uintptr_t anchor;    /* an address in the native frame that runs it; 0 if there is none */
-    int32_t instruction; /* an offset in bytes, and negative before the first */
+    uintptr_t anchor;    /* an address in the native frame that runs this frame; or 0 */
+    int32_t instruction; /* a byte offset; negative if the frame has not started */
     struct line_cursor lines;
 };
 

@@ -114,7 +114,7 @@ void sampler_start(struct thread *thread, uintptr_t stack_top)
                           signals_take_over() && signal_stack_install(&thread->signal_stack) &&
                           sampler_create_timer(clock, thread->tid, TICK_MARK, &sampler->timer);
     tell_of(thread, sampler->is_running ? THREAD_BEGINS_SAMPLING : THREAD_IS_NOT_SAMPLED);
-    /* Wake the recorder, which keeps using perf's samples of this thread until it reads that. */
+    /* Wake the recorder: it uses perf's samples of this thread until it reads tell_of's record. */
     ring_doorbell();
     if (sampler->is_running)
         sampler_set_timer(sampler->timer, TIMER_STEP_NS, TIMER_STEP_NS);
@@ -195,14 +195,14 @@ static void send_sample(struct thread *thread, const ucontext_t *context, unsign
         stack_switch_call(&sample, write_sample, native_work_stack_top(native));
 
         int64_t taken_ns = agent_monotonic_ns() - start_ns;
-        /* The first walk through new code is slow, but later walks through that code are not. */
+        /* Rest less after a walk through new code, which is slow only the first time. */
         bool met_new_code = native->is_late || pooled->channel.node_count > known_nodes + 1;
 
         sampler->late_walks =
             native->is_late ? (int)smaller(sampler->late_walks + 1, MOST_DOUBLINGS) : 0;
         sampler->rest_until_ns =
             start_ns + smaller(taken_ns * (met_new_code ? 2 : REST_FACTOR), LONGEST_REST_NS);
-        /* A longer time probably includes a preemption, which is not the handler's cost. */
+        /* Cap the time, as a longer one probably includes a preemption. */
         sampler->handler_ns += smaller(taken_ns, agent.area->tick_ns / 4);
         pool_give_back(pooled);
     }
@@ -234,7 +234,7 @@ static void take_tick_beside_perf(struct thread *thread, int64_t cpu_ns, bool is
     struct sampler *sampler = &thread->sampler;
     int64_t period_ns = agent.area->sample_period_ns, step_ns = period_ns + agent.area->tick_ns;
 
-    /* The two clocks drift apart, as only perf's counts time that a hypervisor takes. */
+    /* Clamp the balance. It drifts, as only perf's clock counts time stolen by a hypervisor. */
     sampler->balance_ns = smaller(sampler->balance_ns, cpu_ns + 4 * step_ns);
     sampler->balance_ns = -smaller(-sampler->balance_ns, period_ns);
     sampler->unsignalled_ns += is_in_kernel ? 0 : agent.area->tick_ns;

@@ -110,8 +110,8 @@ static void set_bits(sigset_t *set, uint64_t bits)
 }
 
 /*
- * Whether a handler must also block our signal. An SA_NODEFER handler may exit by an exception,
- * which would leave our signal blocked, so it blocks ours only if its stack is too small for both.
+ * Whether to add our signal to a handler's mask. An SA_NODEFER handler may leave by an exception,
+ * which would keep our signal blocked, so it qualifies only if its stack can't hold two signals.
  */
 static bool needs_widening(const struct sigaction *action)
 {

@@ -23,9 +23,9 @@ struct signal_stack {
 
 /* Gives the calling thread our signal stack, unless the program has set a usable one. */
 bool signal_stack_install(struct signal_stack *stack);
-/* Whether `address` is on a signal stack of the program's that has no room for two signals. */
+/* Whether `address` is on the program's own signal stack, and that stack can't hold two signals. */
 bool signal_stack_is_cramped(const struct signal_stack *stack, const void *address);
-/* Whether any handler's mask has our signal. A longjmp out of it would leave ours blocked. */
+/* Whether we added our signal to any handler's mask. A longjmp out of one must then unblock it. */
 bool signal_stack_has_widened_masks(void);
 /* Replaces a sigaltstack system call that the program makes without libc's wrapper. */
 int signal_stack_change_past_libc(const stack_t *stack, stack_t *before);

@@ -12,7 +12,7 @@
 #include "agent/preload/signal_stack.h"
 #include "agent/sandbox.h"
 
-/* Our signal's action without us: the program's, or glibc's once a thread has started. */
+/* The action our signal would have without us: the program's, or glibc's once threads exist. */
 static struct kernel_action earlier_action;
 static _Atomic(signal_handler *) earlier_handler;
 /* glibc installs its handler only once. */
@@ -181,8 +181,8 @@ THREADING_HOOK(lio_listio)
 THREADING_HOOK(lio_listio64)
 
 /*
- * Unblocks our signal for an exec. It is blocked only inside a program's handler, whose stack may
- * have no room for ours, so pending signals are consumed first.
+ * Unblocks our signal before an exec. It is blocked only while a handler of the program's runs,
+ * maybe on a stack too small for our handler, so any pending signal is consumed first.
  */
 static void open_for_exec(void)
 {
@@ -198,7 +198,10 @@ static void open_for_exec(void)
     signals_change_mask(SIG_UNBLOCK, ours);
 }
 
-/* Swaps `expected` for `action`. It asks the kernel, as a child of vfork has its own actions. */
+/*
+ * If our signal's earlier action was SIG_IGN and its handler is now `expected`, installs `action`.
+ * It reads the handler from the kernel, as a child of vfork has its own actions.
+ */
 static void replace_handler(uintptr_t expected, const struct kernel_action *action)
 {
     struct kernel_action found;
@@ -212,7 +215,7 @@ void signals_prepare_exec(void)
 {
     if (signal_stack_has_widened_masks())
         open_for_exec();
-    /* Restore SIG_IGN, which survives an exec. Every child of posix_spawn starts with it. */
+    /* If our signal was ignored, as after any posix_spawn, restore SIG_IGN so the exec keeps it. */
     replace_handler((uintptr_t)handle, &earlier_action);
 }
 

@@ -16,7 +16,7 @@ enum {
 
 struct cached_stack {
     uint64_t hash;
-    struct call_site at; /* its frame pointer is 0 where that doesn't matter */
+    struct call_site at; /* `at.frame_pointer` is 0 if the walk didn't use it */
     uint16_t first_check, check_count;
     uint16_t round;    /* the entry is valid only while this equals the cache's round */
     uint16_t patience; /* misses left before this stack is evicted */
@@ -34,7 +34,7 @@ void stack_cache_forget(struct stack_cache *stacks);
 uint64_t stack_cache_walk(struct stack_cache *stacks, struct cached_stack *place,
                           struct native_stack *native, const struct call_site *site);
 
-/* Guesses the return address of the hook's caller. The cached rule may be another address's. */
+/* Guesses the return address one frame above `site`. A wrong guess only causes a cache miss. */
 static ALWAYS_INLINE uintptr_t stack_cache_guess_caller(struct native_stack *native,
                                                         const struct call_site *site)
 {

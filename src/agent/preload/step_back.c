@@ -35,7 +35,7 @@ static void stop_sampling(void)
 {
     process.is_sampled = false;
     threads_stop_sampling();
-    /* An earlier filter may have kept us from deleting the timers. */
+    /* Block the signal if a timer may still run, as when an earlier filter forbids deleting it. */
     if (!refuse_perf_timers() || !sandbox_allows(CALLS_FOR_TIMERS))
         signals_change_mask(SIG_BLOCK, SIGNAL_BIT(SAMPLING_SIGNAL));
 }

@@ -28,7 +28,7 @@ _Thread_local struct thread_local_state this_thread __attribute__((tls_model("in
 static _Atomic(struct thread *) all_threads;
 static pthread_key_t ending_key;
 
-/* Not a mutex, from which ThreadSanitizer would infer an order among the program's threads. */
+/* `is_locked` is not a mutex, as a mutex would hide the program's races from ThreadSanitizer. */
 static struct {
     atomic_flag is_locked;
     /* Popping this list needs no lock: no state ever returns to it, so there is no ABA problem. */
@@ -232,7 +232,7 @@ static struct thread *find_state(void)
     return thread;
 }
 
-/* Runs in the creating thread, as descriptors opened by the new thread would race with it. */
+/* Runs in the parent thread. In the new thread, our descriptors would race with the parent's. */
 static struct thread *claim_state(void)
 {
     struct thread *thread = sandbox_allows(CALLS_FOR_IDS) ? find_state() : NULL;

@@ -19,7 +19,10 @@ static DWORD WINAPI tick_until_finished(void *argument)
 
     for (bool goes_on = true; goes_on; ticker->is_ticking = false) {
         Sleep(TICK_NS / 1000000);
-        /* Set our flag before reading ticker_finish's. It does the reverse, so one side yields. */
+        /*
+         * ticker_finish sets is_finished and then reads is_ticking. We do the reverse, so at least
+         * one side sees the other's flag.
+         */
         ticker->is_ticking = true;
         goes_on = !ticker->is_finished && ticker->tick();
     }

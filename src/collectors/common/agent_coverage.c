@@ -3,7 +3,7 @@
 bool agent_describe_unseen(const struct recording *recording, const struct process *process,
                            struct coverage *coverage)
 {
-    /* A silent agent proves nothing, unless it was asked to sample every process. */
+    /* Unless the agent was asked to sample every process, it is normal for it to send nothing. */
     if (!recording->samples_all_inside ||
         (process->traits &
          (TRAIT_SAMPLED | TRAIT_PRELOADED | TRAIT_PRELOAD_MAPPED | TRAIT_AGENT_CONNECTED)))

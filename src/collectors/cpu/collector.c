@@ -13,7 +13,7 @@
 
 enum {
     SAMPLES_FOR_A_RATE = 100,
-    /* A busy hypervisor alone can take away nearly this share of the samples. */
+    /* A smaller shortfall is not reported, as a busy hypervisor can cause nearly this much. */
     NOTABLE_SHORTFALL_PERCENT = 25,
     FEWEST_EXPECTED_SAMPLES = 20,
 };
@@ -92,7 +92,7 @@ static void describe_stacks(const struct perf_events *events, const _Atomic int6
         "{sample has|samples have} code from a file that was unreadable, not ELF, or gone before we could open it.");
 }
 
-/* Notes CPU time without samples: some threads end before even a burst of fast timers fires. */
+/* Notes CPU time that has no samples, as when threads end before any timer has fired. */
 static void describe_shortfall(const struct tracker *tracker, int64_t cpu_ns,
                                struct coverage *coverage)
 {
@@ -159,7 +159,7 @@ static void describe_kernel(const struct tracker *tracker, const _Atomic int64_t
         coverage_note(coverage, COVERAGE_PARTIAL, KERNEL_NAMES_HIDDEN);
     if (tracker->events->with_kernel)
         return;
-    /* The agent's samples do account for kernel time. */
+    /* Perf's samples lack kernel time here, but the agent's samples include it. */
     if (of_agent[COUNT_SAMPLED_NS] * 2 > cpu_ns && of_agent[COUNT_BLIND_TO_KERNEL] == 0)
         coverage_note(coverage, COVERAGE_COLLECTED,
                       "Only those taken in-process cover kernel time; " KERNEL_CURE ".");
@@ -267,7 +267,7 @@ static void describe_process_with_perf(const struct collector_run *run, struct p
     const struct perf_events *events = &run->recording->follower->events;
     unsigned traits = process->traits;
 
-    /* A process that vanished for no known reason must have ended on a CPU without a ring. */
+    /* If a process vanished for no known reason, assume that it ended on a CPU we don't watch. */
     if ((traits & (TRAIT_VANISHED | TRAIT_ESCAPED | TRAIT_RECORDS_LOST)) == TRAIT_VANISHED &&
         !events->rings.covers_all_cpus)
         traits |= TRAIT_OTHER_CPUS;

@@ -87,7 +87,7 @@ static void write_call(struct mpi_reader *reader, struct mpi_thread *thread, int
                                 duration_ns, VALUE_NULL, thread->call.facts});
 }
 
-/* Writes a row for each function in the run, end to end, with the latest poll's function last. */
+/* Writes one row per poll function, laid end to end in time. The latest poll's row comes last. */
 static void write_run(struct mpi_reader *reader, struct mpi_thread *thread, bool is_final)
 {
     struct mpi_polling *polling = &thread->polling;
@@ -123,7 +123,7 @@ static void write_run(struct mpi_reader *reader, struct mpi_thread *thread, bool
     polling->has_changed = false;
 }
 
-/* Takes the run's new state. Each time is converted only once, as the clock's rate is not exact. */
+/* Stores the run's new state. Converts `ended_at` only if it changed, as conversions can vary. */
 static void update_run(struct mpi_reader *reader, struct mpi_polling *polling,
                        const struct mpi_run *run)
 {
@@ -141,7 +141,7 @@ static void read_live_run(struct mpi_reader *reader, struct mpi_thread *thread)
     if (!live)
         return;
     memcpy(&run, live, sizeof run);
-    /* Use the copy only if the record is still the ring's last, or the agent may overwrite it. */
+    /* The copy is valid only if the record is still the ring's last, and so not overwritten. */
     atomic_thread_fence(memory_order_acquire);
     if ((const uint8_t *)(live + 1) ==
             (const uint8_t *)(thread->agent.ring + 1) + thread->agent.ring->head &&

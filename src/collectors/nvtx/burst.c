@@ -29,7 +29,7 @@ uint32_t burst_read(struct burst *burst, const uint8_t *bytes, uint32_t size)
     struct block *block = burst->block;
     int64_t *cells = block->values + block->rows, *cells_end = block->values + BLOCK_ROWS;
     int64_t time_ns = burst->latest_ns;
-    /* The column of arguments exists only after the slow path has written a range with some. */
+    /* The block has an argument column only once the slow path has written arguments to it. */
     const bool has_args = block->filled_columns > RANGE_ARG_SET;
     size_t depth = 0, first_row = block->rows;
 

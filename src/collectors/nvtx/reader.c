@@ -409,14 +409,14 @@ static uint32_t read_records(void *reader, void *state, const uint8_t *bytes, ui
     return used;
 }
 
-/* Retries the ends that were read before their starts, which can be in another thread's ring. */
+/* Retries range ends that were read before their start, which may be in another thread's ring. */
 static void match_late_ends(void *ranges, void *state, struct process *entry)
 {
     struct range_process *process = state;
     size_t kept = 0;
 
     (void)entry;
-    /* A start is published before its end, so one more round is sure to have read it. */
+    /* One retry is enough, as a start is always in its ring before its end is. */
     for (size_t i = 0; i < process->late_ends.count; i++) {
         struct late_end late = process->late_ends.items[i];
 

@@ -7,7 +7,7 @@
 #include "record/recording.h"
 
 #define PERIOD_NS (50 * NS_PER_MS)
-/* NVML can take seconds to start. The target is held back that long only with --require. */
+/* NVML can take seconds to start. Only --require makes the target wait for LONG_PATIENCE_NS. */
 #define PATIENCE_NS NS_PER_SECOND
 #define LONG_PATIENCE_NS (30 * NS_PER_SECOND)
 #define LAST_ANSWER_NS (100 * NS_PER_MS)
@@ -162,7 +162,7 @@ static void describe_process(const struct collector_run *run, struct process *pr
 {
     (void)process;
     describe(run, coverage);
-    /* --require goes by the source's row, as a process may have ended while NVML was starting. */
+    /* Make --require check the source's row, as a short process may end before NVML starts. */
     coverage->is_about_source = true;
     if (coverage->status != COVERAGE_UNAVAILABLE)
         coverage_note(coverage, COVERAGE_COLLECTED,

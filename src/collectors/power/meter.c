@@ -26,7 +26,7 @@ static const struct {
     [QUANTITY_CPU_CLOCK_MAX] = {"cpu_clock_max", "MHz"},
 };
 
-/* Derives power from energy, or the reverse. If the counter stood still, drops the energy. */
+/* Derives power from energy, or the reverse. Omits the energy if its counter has not changed. */
 static void reconcile(struct meter *meter, struct reading *reading)
 {
     const struct reading *anchor = &meter->anchor;
@@ -82,7 +82,7 @@ void meter_add(struct meter *meter, struct meter_log *log, struct reading readin
         meter->restated_ns = reading.time_ns;
         meter->written.present &= UINT64_C(1) << QUANTITY_ENERGY;
     }
-    /* Write only changes, except for power and energy, which are averaged over time. */
+    /* Write power and energy every time, as they get averaged. Write the rest only on a change. */
     for (enum quantity quantity = 0; quantity < QUANTITY_COUNT; quantity++) {
         if (reading_has(&reading, quantity) &&
             (quantity <= QUANTITY_ENERGY || !reading_has(&meter->written, quantity) ||

@@ -4,7 +4,7 @@
 
 #define STALL_NS (3 * NS_PER_SECOND)
 #define GAP_NS (500 * NS_PER_MS)
-/* The slowest counters step once a second. */
+/* An energy counter counts as stuck after this time. The slowest ones change once a second. */
 #define STILL_NS (1500 * NS_PER_MS)
 
 /* NVML takes locks that kernel launches also need, so we keep it busy at most 1/5 of the time. */

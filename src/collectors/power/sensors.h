@@ -41,7 +41,7 @@ struct sensors {
 /* Set `devices` and `log`, and zero the rest. These two also take a first reading. */
 void sensors_open_nvml(struct sensors *sensors, int64_t patience_ns);
 void sensors_open_files(struct sensors *sensors);
-/* Reads the files, and asks NVML unless it is busy. `now` skips the rest after a slow answer. */
+/* Reads sysfs and asks NVML. After a slow answer NVML is left alone for a while, unless `now`. */
 void sensors_poll(struct sensors *sensors, bool now);
 /* Handles as much of NVML's answer as arrives before the deadline. */
 void sensors_listen(struct sensors *sensors, int64_t deadline_ns);

@@ -103,7 +103,7 @@ static void add_power_files(struct search *search, struct sysfs_sensor *sensor, 
         {QUANTITY_POWER, "power", "input"},
         {QUANTITY_POWER, "power", "average"},
         {QUANTITY_ENERGY, "energy", "input"},
-        /* Intel's GPUs sustain `max`, and reach `cap` in bursts. Elsewhere `max` sets an alarm. */
+        /* On Intel's GPUs `max` is the sustained limit. On other chips it only sets an alarm. */
         {QUANTITY_POWER_LIMIT, "power", "max"},
         {QUANTITY_POWER_LIMIT, "power", "cap"},
     };
@@ -208,7 +208,7 @@ static int last_power_channel(const char *folder)
     return (int)MIN(last, MAX_CHANNELS);
 }
 
-/* Only power is read from other chips, as asking a disk for its temperature would wake the disk. */
+/* Reads only power from an unknown chip, as reading a disk's temperature would wake the disk. */
 static void add_power_channels(struct search *search, const char *folder, const char *chip)
 {
     for (int channel = 1, last = last_power_channel(folder); channel <= last; channel++) {
@@ -247,7 +247,7 @@ static void add_chip(struct search *search, const char *entry)
     struct buffer path = {0};
     char chip[64];
 
-    /* A driver with the older interface keeps all its files on its device, as ACPI's meter did. */
+    /* Drivers with the old hwmon interface, such as ACPI's meter, keep their files in `device`. */
     buffer_printf(&path, "%s%s", entry, has_file(entry, "name") ? "" : "/device");
 
     const char *folder = buffer_text(&path);
@@ -258,7 +258,7 @@ static void add_chip(struct search *search, const char *entry)
     else if (is_among(chip,
                       (const char *[]){"coretemp", "k10temp", "zenpower", "cpu_thermal", NULL}))
         add_cpu_temperature(search, folder);
-    /* The chip "i915" already covers each of its GPU's tiles. */
+    /* Skip the tiles of an Intel GPU (i915_gt*), as the chip "i915" includes them. */
     else if (!text_starts_with(chip, "i915_gt") && !is_battery(search, folder))
         add_power_channels(search, folder, chip);
     buffer_free(&path);
@@ -319,8 +319,8 @@ void sysfs_find(struct sysfs_sensors *sensors, struct coverage *problems)
 }
 
 /*
- * RAPL wraps within minutes under load, which is still far longer than between two readings. A fall
- * that no wrap explains is a reset, as after a suspend, and is left for the meter to see.
+ * Corrects a RAPL counter for wrapping. Even under load a wrap takes minutes, so we never miss one.
+ * A drop that no wrap can explain is a reset, as after a suspend, and meter.c handles it.
  */
 static int64_t unwrap(struct sysfs_sensor *sensor, int64_t count, int64_t time_ns)
 {

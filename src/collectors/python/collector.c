@@ -8,7 +8,7 @@ static const struct loss_counter losses[] = {
     {0},
 };
 
-/* "py" is in python, pytest and train.py. */
+/* Guesses from the command whether Python will run. "py" matches python, pytest and train.py. */
 static bool expects_agent_samples(char *const *program)
 {
     for (; *program; program++) {

@@ -27,7 +27,7 @@ static void describe(const struct collector_run *run, struct coverage *coverage)
     int64_t unexplained_ns = recording->waiting_ns - counts[COUNT_WAITED_NS];
 
     describe_counts(run, counts, coverage);
-    /* Until the end, neither total includes the waits that are still open. */
+    /* Compare only once recording has stopped, as both totals omit waits that are still open. */
     if (recording->area->header->stopped && unexplained_ns > recording->waiting_ns / 10 &&
         unexplained_ns > 100 * NS_PER_MS)
         coverage_note_loss(

@@ -152,7 +152,10 @@ void device_describe(const struct collector_run *run, struct coverage *coverage)
                       run->collector->entry.title);
 }
 
-/* Without perf events its libraries are unknown, so a process that we can't enter counts too. */
+/*
+ * Whether the process may have used this API. Without perf events we can't see its libraries, so we
+ * assume that it did if our agent couldn't enter it.
+ */
 static bool may_use_api(const struct collector_run *run, const struct process *process)
 {
     const struct device_collector *state = run->state;

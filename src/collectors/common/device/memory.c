@@ -30,7 +30,7 @@ static void write_row(struct device_process *process, int32_t device, int64_t ti
                   (double)MAX(level->bytes, 0));
 }
 
-/* Writes a changed level. If the capture window is closed, the row waits for its next opening. */
+/* Writes a memory total if it changed. If the window is closed, the row waits until it opens. */
 static void write_level(struct device_process *process, int32_t device, int64_t until_ns)
 {
     const struct memory_level *level = level_of(process, device);

@@ -69,7 +69,7 @@ static void write_edge(struct device_process *process, int64_t time_ns, bool is_
     pauses->is_paused = is_paused;
 }
 
-/* Writes the parts of a pause that lie in the capture window. The other parts lose nothing. */
+/* Writes only the parts of a pause inside the capture window, as no data is lost outside it. */
 static void write_parts(struct device_process *process, const struct wire_pause *pause,
                         int64_t until_ns)
 {
@@ -105,7 +105,7 @@ void pauses_write(struct device_process *process, int64_t before_ns, bool has_en
                          : pauses->waiting.count > 1 ? pause[1].start_ns
                                                      : INT64_MAX;
 
-        /* A process's end may be estimated too early, which must not hide a pause. */
+        /* The process's end time may be underestimated, so move it past the pause's start. */
         if (has_ended)
             before_ns = MAX(before_ns, value_add(pause->start_ns, 1));
         write_parts(process, pause, MIN(end_ns, before_ns));

@@ -120,7 +120,7 @@ static inline bool is_in_window(const struct device_process *process, int64_t ti
 /* calls.c */
 void calls_begin(struct device_process *process, struct device_thread *thread,
                  const struct device_event *event);
-/* Remembers the thread's key, as its calls may arrive after /proc has forgotten its tid. */
+/* Looks up the thread's key now, as its calls may arrive after the thread has left /proc. */
 bool calls_open_thread(void *state);
 /* Writes the calls that began before `before_ns` as unfinished. */
 void calls_announce(struct device_thread *thread, int64_t before_ns);
@@ -131,7 +131,7 @@ int64_t calls_widen_correlation(struct device_process *process, uint64_t id);
 bool calls_window_kept(const struct device_process *process, int64_t correlation);
 
 /* work.c */
-/* Returns false for times that CUPTI lost, or took from another client's clock. An end may be 0. */
+/* Returns false if CUPTI lost the times or used another profiler's clock. `end_ns` may be 0. */
 bool work_times_are_sound(const struct device_process *process, int64_t start_ns, int64_t end_ns,
                           int64_t now_ns);
 /* Writes a kernel or transfer, replacing any row with this key. An end of 0 means unfinished. */
@@ -155,9 +155,12 @@ void launches_abandon(struct device_process *process);
 
 /* memory.c */
 void memory_add(struct device_process *process, const struct device_event *event);
-/* Sorts the changes from before `before_ns`, and applies them to the levels. */
+/* Adds the allocations and frees from before `before_ns` to the memory totals, in time order. */
 void memory_apply(struct device_process *process, int64_t before_ns);
-/* Applies and writes the changes before `before_ns`, and the levels at each window opening. */
+/*
+ * Calls memory_apply, and writes the memory totals that changed. A change made while the capture
+ * window is closed is written when the window next opens.
+ */
 void memory_write(struct device_process *process, int64_t before_ns);
 
 /* pauses.c */

@@ -199,7 +199,7 @@ static bool shows_work(const struct device_event *event)
 static void handle(struct device_process *process, struct device_thread *thread,
                    struct device_event *event, const char *text, size_t size)
 {
-    /* Any such record counts the process, as a forked child sends no NOTE_WORKS of its own. */
+    /* Don't count by NOTE_WORKS alone, as a forked child never sends that note. */
     process->agent.counts[COUNT_PROCESSES] += !process->is_working && shows_work(event);
     process->is_working |= shows_work(event);
     if (event->kind != RECORD_NOTE && event->kind != RECORD_DEVICE && event->kind != RECORD_METRIC)
@@ -297,7 +297,7 @@ static void update_process(void *reader, void *state, struct process *entry)
 
     process->agent.awaited_since_ns =
         held_ns && launched_ns ? MIN(held_ns, launched_ns) : MAX(held_ns, launched_ns);
-    /* An overwritten ring is no loss to an API that the process never used. */
+    /* If the process never used this API, its malformed records are not this collector's loss. */
     if (!process->reader)
         process->agent.counts[COUNT_MALFORMED] = 0;
     collector_counts(run, NULL)[FACT_NOTES] |= (int64_t)process->notes;
@@ -325,7 +325,7 @@ static void announce_thread(void *reader, void *state, int64_t before_ns)
     struct device_thread *thread = state;
 
     (void)reader;
-    /* Wait until the ring is empty: an unread call may have ended, and be written already. */
+    /* Only if the ring is empty: an unread record may end a call whose row is already written. */
     if (thread->agent.ring->head == thread->agent.ring->tail)
         calls_announce(thread, before_ns);
 }

@@ -8,7 +8,7 @@
 #include "record/ring_reader.h"
 #include "wire/device.h"
 
-/* CUPTI is flushed five times in this span, so only unfinished work delays a record longer. */
+/* Five flushes of CUPTI fit in this time, so a longer delay must be due to unfinished work. */
 #define HELD_BACK_NS INT64_C(1000000000)
 
 enum device_count {
@@ -22,9 +22,9 @@ enum device_count {
     COUNT_TOO_NESTED,
     COUNT_DROPPED_BY_CUPTI,
     COUNT_CUT,       /* processes that ended while CUPTI held records */
-    COUNT_HELD_BACK, /* processes in which CUPTI had held them for over HELD_BACK_NS */
-    COUNT_LOST_NS,   /* the time that those records covered */
-    /* Pauses for the program's own profiler. The time may lack a pause that has not ended. */
+    COUNT_HELD_BACK, /* the COUNT_CUT processes that lost more than HELD_BACK_NS */
+    COUNT_LOST_NS,   /* the total time that the COUNT_CUT processes lost */
+    /* Pauses for the program's own profiler. COUNT_PAUSED_NS may omit a pause that is still on. */
     COUNT_PAUSES,
     COUNT_PAUSED_NS,
     COUNT_LOST_TO_PAUSES,

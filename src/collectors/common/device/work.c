@@ -1,7 +1,7 @@
 /* Writes the tables `kernels`, `transfers` and `syncs`. */
 #include "collectors/common/device/process.h"
 
-/* This far exceeds one clock's error, yet is far below the offset between two different clocks. */
+/* How far a time may be out of range before we assume that it came from a different clock. */
 #define TIME_SLACK_NS (600 * NS_PER_SECOND)
 
 bool work_times_are_sound(const struct device_process *process, int64_t start_ns, int64_t end_ns,
@@ -94,7 +94,7 @@ void work_add_sync(struct device_process *process, const struct device_event *ev
 {
     const struct wire_sync *sync = &event->as.sync;
 
-    /* In both cases the wait's call has already been counted as a loss. */
+    /* Count no loss here, as the API call that made this synchronisation is already counted. */
     if (!work_times_are_sound(process, sync->start_ns, sync->end_ns, event->time_ns) ||
         !is_in_window(process, sync->start_ns))
         return;

@@ -30,7 +30,7 @@ static inline bool heap_blocks_have_room(const struct heap_blocks *blocks)
     return blocks->count < blocks->mask / 2;
 }
 
-/* Keeping neighbouring blocks together would save cache misses, but cost more in long probes. */
+/* Scatters addresses. Keeping neighbours together would save cache misses, but lengthen probes. */
 static inline size_t heap_blocks_home(const struct heap_blocks *blocks, uint64_t address)
 {
     return (size_t)(address * 0x9e3779b97f4a7c15u >> blocks->shift);

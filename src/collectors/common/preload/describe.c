@@ -2,7 +2,7 @@
 
 #include "record/naming/namer.h"
 
-/* Returns why the agent sent nothing from a process. NULL if it sent records, or had none. */
+/* Returns why the agent sent nothing from a process, or NULL if no records are missing. */
 static const char *obstacle_of(const struct recording *recording, unsigned traits)
 {
     if (traits & TRAIT_PRELOADED)

@@ -1,4 +1,4 @@
-/* Follows up each exec that the agent announced, to find programs whose start nothing else saw. */
+/* Checks each exec that the agent announced, in case neither perf nor an agent saw the result. */
 #include "collectors/common/preload/state.h"
 
 #include "os/clock.h"
@@ -16,7 +16,7 @@ void execs_cancel(struct preload_reader *reader, int pid)
     }
 }
 
-/* Gives the new program a row. If it is only slow to start, its agent takes the row over later. */
+/* Gives the new program a row. If its agent connects later, that agent takes over the row. */
 static void settle_by_polling(const struct collector_run *run, struct process *latest,
                               struct expected_exec exec)
 {
@@ -49,7 +49,7 @@ void execs_settle(struct preload_reader *reader, bool is_last)
 
         struct process *latest = registry_hold_latest(registry, exec.pid, exec.time_ns);
 
-        /* Perf events show every exec but a set-uid program's, which looks like an exit. */
+        /* Perf events report every exec, but show a set-uid program's exec as an exit. */
         if (latest && !recording->follows_processes)
             settle_by_polling(reader->agent.run, latest, exec);
         else if (latest && latest->end_ns != VALUE_NULL &&

@@ -83,7 +83,7 @@ void heap_enter_queued(struct preload_reader *reader, struct preload_process *pr
 
     int64_t last_ns = agent_clock_to_ns(reader->agent.clock, end[-1].time);
 
-    /* Usually no interval ends and no window opens or closes within a batch. */
+    /* Fast path: no interval ends within this batch, and the window is open throughout. */
     if (last_ns < process->curve.due_ns && !reader->agent.recording->window.has_gaps &&
         preload_is_captured(reader, agent_clock_to_ns(reader->agent.clock, block->time)) &&
         preload_is_captured(reader, last_ns)) {

@@ -43,7 +43,7 @@ uint32_t ledger_site(struct ledger *ledger, uint64_t stack_hash, bool *is_new);
 struct site_totals ledger_totals(const struct ledger *ledger, uint32_t number);
 uint64_t ledger_reserved_bytes(const struct ledger *ledger, uint64_t address, uint64_t size_bytes);
 /* The next four functions return false when memory runs out. */
-/* Assigns the range's reserved memory to `site`. Site 0 makes all of it reserved again. */
+/* For mprotect: charges the range's reserved memory to `site`. Site 0 marks it reserved again. */
 bool ledger_protect(struct ledger *ledger, uint64_t address, uint64_t size_bytes, uint32_t site);
 /* Adds a mapping in place of whatever it overlaps. Site 0 means that it is only reserved. */
 bool ledger_map(struct ledger *ledger, uint64_t address, uint64_t size_bytes, uint32_t site);
@@ -76,7 +76,7 @@ static inline void ledger_count(struct ledger *ledger, uint32_t site, uint64_t s
     totals->allocated_bytes = (int64_t)((uint64_t)totals->allocated_bytes + size_bytes);
 }
 
-/* Adds a block. An older block at this address must have been freed by a call that has no hook. */
+/* Adds a block. Replaces any block at the same address, whose free we must have missed. */
 static inline bool ledger_hold(struct ledger *ledger, uint64_t address, uint64_t size_bytes,
                                uint32_t site)
 {
@@ -95,7 +95,7 @@ static inline bool ledger_hold(struct ledger *ledger, uint64_t address, uint64_t
     return true;
 }
 
-/* Removes a block. One from before a fork or outside the capture window is unknown, and ignored. */
+/* Removes a block. Ignores unknown blocks, as from before a fork or outside the capture window. */
 static inline struct released ledger_release(struct ledger *ledger, uint64_t address)
 {
     struct heap_block *block =

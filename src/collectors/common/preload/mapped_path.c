@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* Resolves the path in the process's root and folder, or else in ours. Returns 0 for no file. */
+/* Returns the inode of `path` as the process sees it, or else as we see it; 0 if it is missing. */
 static uint64_t inode_of(int pid, const char *path)
 {
     char inside[PATH_MAX + 32];

@@ -93,7 +93,10 @@ static bool open_thread(void *state)
     return true;
 }
 
-/* Finds the process's registry entry. Without perf events, a pid's second agent means an exec. */
+/*
+ * Finds the process's registry entry. Without perf events, we learn of an exec only when a second
+ * agent connects with the same pid.
+ */
 static struct process *hold_entry(void *context, void *state)
 {
     struct preload_reader *reader = context;

@@ -6,7 +6,7 @@
 #include "report/write/writer.h"
 #include "unwind/walk.h"
 
-/* Growing the tree to fit one very deep stack may take it past its usual limit. */
+/* An agent's tree can exceed MAX_RING_NODES when it grows to fit one very deep stack. */
 enum { MAX_KNOWN_NODES = 2 * MAX_RING_NODES };
 
 struct reading {
@@ -386,8 +386,8 @@ static size_t gather_busy_rings(struct preload_reader *reader, struct preload_pr
 }
 
 /*
- * An event gets its time only after the records that it depends on are published. So every event
- * before `until` has its dependencies in some ring by now.
+ * An agent timestamps an event only after publishing the records that the event refers to. So for
+ * any event before `until`, those records are already in some ring.
  */
 void preload_read(void *context, void *state, uint64_t until)
 {

@@ -138,7 +138,7 @@ static void carry_out_batch(struct stack_writer *stack_writer, struct batch *bat
 
         request->carry_out(stack_writer, request);
         used += sizeof *request + request->detail_bytes;
-        /* Show progress: an agent may be waiting for the reader, and the reader for this thread. */
+        /* Count progress, as an agent may be waiting for the ring reader, which waits for us. */
         if (used % 4096 < sizeof *request + request->detail_bytes)
             stack_writer->recording->area->header->progress++;
     }

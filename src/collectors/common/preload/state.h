@@ -115,7 +115,7 @@ struct preload_process {
 
 /* execs.c */
 void execs_cancel(struct preload_reader *reader, int pid);
-/* Settles the execs that are due. Call it after new agents have been matched with processes. */
+/* Checks the announced execs that are due. Call it after matching new agents with processes. */
 void execs_settle(struct preload_reader *reader, bool is_last);
 
 /* heap.c */
@@ -135,7 +135,7 @@ uint32_t threads_name(const struct recording *recording, const char *text);
 /* Handles a PRELOAD_THREAD record with flags, which say that sampling began, ended or failed. */
 void threads_take_news(struct preload_reader *reader, struct preload_process *process,
                        int inner_tid, unsigned flags, const char *name, int64_t time_ns);
-/* Returns the sample's thread, and gives it a row. Returns NULL if the sample doesn't count. */
+/* Returns the sample's thread, writing its row if need be. NULL means to ignore the sample. */
 struct sampled_thread *threads_take_sample(struct preload_reader *reader,
                                            struct preload_process *process, int inner_tid,
                                            uint32_t used_signals, int64_t time_ns);
@@ -144,7 +144,7 @@ void threads_heed_refusal(struct preload_reader *reader, struct preload_process 
 /* Forgets all threads of the process. With `runs_on`, perf samples them from `time_ns`. */
 void threads_drop_all(struct preload_reader *reader, struct preload_process *process, bool runs_on,
                       int64_t time_ns);
-/* Reviews the threads after each round. Returns true if samples came since the last call. */
+/* Opens or closes perf timers as threads need. Returns true if samples came since the last call. */
 bool threads_review(struct preload_reader *reader);
 
 /* waits.c */

@@ -17,14 +17,17 @@
 #define BUSY_REVIEW_NS (100 * NS_PER_MS)
 #define QUIET_REVIEW_NS (250 * NS_PER_MS)
 #define TURN_NS (10 * NS_PER_MS)
-/* A timer is allowed this much time's signals in advance, in case the recorder is late. */
+/* Each perf timer is granted enough signals to last this long, in case the recorder is late. */
 #define ALLOWANCE_NS (400 * NS_PER_MS)
 #define LONGEST_UNSAMPLED_NS (200 * NS_PER_MS)
 
 enum {
     REVIEWS_IN_A_TURN = 4,
     MAX_TIMERS = 1024,
-    /* The kernel stops and starts a perf timer at each switch, which takes microseconds. */
+    /*
+     * A thread that context-switches more often than this gets no perf timer. The kernel stops and
+     * restarts the timer at each switch, which takes microseconds.
+     */
     MOST_SWITCHES_PER_SECOND = 2500,
 };
 
@@ -276,7 +279,7 @@ static bool review(struct preload_reader *reader, struct sampled_thread *thread,
         hand_over(reader, thread, false, now_ns);
 
     double switch_rate = (double)(status.switches - thread->switches) * 1e9 / (double)elapsed_ns;
-    /* The first review counts switches over the thread's whole life, so compare with CPU time. */
+    /* At the first review, `switches` covers the thread's whole life, so scale it by CPU time. */
     bool switches_often = switch_rate > MOST_SWITCHES_PER_SECOND &&
                           (thread->was_reviewed || status.switches * NS_PER_MS > 4 * cpu_ns);
 
@@ -319,7 +322,7 @@ bool threads_review(struct preload_reader *reader)
     if (now_ns - threads->turn_ns < TURN_NS)
         return has_samples;
     threads->turn_ns = now_ns;
-    /* Review quiet threads in turn, as periodic work may always miss the kernel's tick. */
+    /* Also review threads without samples, in turn: periodic work may miss every kernel tick. */
     for (size_t i = 0; i < REVIEWS_IN_A_TURN && i < threads->all.count; i++) {
         struct sampled_thread *thread =
             threads->all.items[threads->next_in_turn++ % threads->all.count];

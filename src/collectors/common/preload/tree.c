@@ -14,7 +14,7 @@ struct frame_names {
     struct recording *recording;
     struct writer *writer;
     struct stack_builder *builder;
-    struct map python_locations; /* by a hash of the text; a second key of 0 gives a module */
+    struct map python_locations; /* locations by (text hash, line); modules by (file hash, 0) */
     struct map leaf_locations;   /* by string id */
     struct map own_stacks;       /* the stacks that end in our own code */
     struct map processes;        /* each `struct stack_trees` that has mappings, by its address */

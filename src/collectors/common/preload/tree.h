@@ -19,11 +19,11 @@ void frame_names_free(struct frame_names *names);
 /* Returns the stack with one more frame, which stands for our own code. */
 uint32_t frame_names_add_own_code(struct frame_names *names, uint32_t stack);
 
-/* A node is named only when a row needs it, as many are used only outside the capture window. */
+/* A node gets its name only when a row needs it, as many occur only outside the capture window. */
 struct stack_node {
     uint64_t address; /* or the location of a Python frame */
     uint32_t parent, slot;
-    uint32_t stack; /* omits our own frames, so 0 in a thread that we started */
+    uint32_t stack; /* without our own frames; 0 if the thread is one of ours */
     uint8_t owner;  /* an enum frame_owner */
     bool is_named;
 };

@@ -29,7 +29,7 @@ static uint32_t name_of(struct preload_reader *reader, const struct open_wait *w
     return writer_bytes(reader->agent.writer, wait->name, wait->name_bytes);
 }
 
-/* Writes a sample for the wait's next part in the capture window. Returns false for no part. */
+/* Writes a sample for the wait's next part in the capture window. False if no part is left. */
 static bool write_sample(struct preload_reader *reader, struct preload_process *process,
                          struct preload_ring *ring, int64_t until_ns)
 {
@@ -89,7 +89,7 @@ void waits_end(struct preload_reader *reader, struct preload_process *process,
     wait->node = 0;
 }
 
-/* Returns the call's CPU time so far. A long call may be working, as in a large cached read. */
+/* Returns the CPU time used in the open wait. A call such as a large cached read never blocks. */
 static int64_t time_run(const struct preload_process *process, struct preload_ring *ring)
 {
     struct open_wait *wait = &ring->wait;

@@ -14,9 +14,7 @@ enum {
     LAUNCH_SLOTS = 4096,
 };
 
-/*
- * Each entry holds a context's id in its upper half, and its device's number plus one in the lower.
- */
+/* Each entry has a context's id in its upper 32 bits, and its device number + 1 in the lower. */
 static _Atomic uint64_t context_devices[CONTEXT_SLOTS];
 static atomic_bool is_visible[MAX_DEVICES], has_devices;
 

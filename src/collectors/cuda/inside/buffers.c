@@ -16,7 +16,7 @@ enum {
     PACE_BITS = 8,
     /* Each thread that calls CUDA has a buffer. */
     MAX_BUFFERS = 8192,
-    /* These hold 30,000 launches, which is enough until the next tick turns tracing off. */
+    /* Used if malloc fails. They hold 30,000 launches, enough until the next tick ends tracing. */
     SPARE_BUFFERS = 8,
 };
 
@@ -42,9 +42,7 @@ static atomic_bool are_written_off, is_out_of_memory;
 
 static void report(uint64_t dropped)
 {
-    /*
-     * The serial is taken first, so that the record with the highest serial reflects every change.
-     */
+    /* Take the serial before the scan, so that the record with the highest serial is up to date. */
     struct wire_backlog backlog = {.serial = ++last_serial, .dropped = dropped};
 
     for (uint32_t i = 0; !are_written_off && i < buffers_used; i++) {
@@ -92,10 +90,7 @@ static size_t choose_size(int64_t smallest)
     return (size_t)size;
 }
 
-/*
- * Buffers come from malloc because another profiler that takes CUPTI over without our knowledge
- * receives them, and may call free.
- */
+/* Uses malloc, as a profiler that takes CUPTI over unnoticed may call free on our buffers. */
 static void make_room(struct buffer *buffer, size_t size)
 {
     uint8_t *larger = buffer->capacity < size ? malloc(size) : NULL;
@@ -106,7 +101,7 @@ static void make_room(struct buffer *buffer, size_t size)
     }
 }
 
-/* Before 12.9, CUPTI can crash if it is refused a buffer. */
+/* Allocates the spare buffers. Before 12.9, CUPTI can crash if we have no buffer to give it. */
 bool buffers_prepare(void)
 {
     for (size_t i = 0; cupti.version < CUPTI_12_9 && i < SPARE_BUFFERS; i++) {
@@ -143,15 +138,12 @@ void buffers_lend(uint8_t **bytes, size_t *size, size_t *max_records)
     size_t wanted = choose_size((int64_t)smallest);
     struct buffer *buffer = claim_with_room(wanted, smallest);
 
-    /* CUPTI counts the records that a refusal costs. */
+    /* If we give CUPTI no buffer, it drops records and counts them. */
     *bytes = buffer ? buffer->bytes : NULL;
     *size = !buffer                                          ? 0
             : wanted < buffer->capacity && !is_out_of_memory ? wanted
                                                              : buffer->capacity;
-    /*
-     * No limit on records is set: with one, CUPTI 13.0 made an H100 fault in a graph's launch
-     * (error 719).
-     */
+    /* Set no limit: with a limit, CUPTI 13.0 made a graph launch fault on an H100 (error 719). */
     *max_records = 0;
     if (buffer) {
         buffer->lent_bytes = *size;

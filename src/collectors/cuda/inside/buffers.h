@@ -12,10 +12,7 @@ bool buffers_prepare(void);
 void buffers_lend(uint8_t **bytes, size_t *size, size_t *max_records);
 /* False if the buffer is not ours. */
 bool buffers_take_back(CUcontext context, uint32_t stream, uint8_t *bytes, size_t filled);
-/*
- * Whether a spare buffer had to be used. Tracing must then end before the spare buffers run out
- * too.
- */
+/* Whether we had to use a spare buffer. Tracing must then end before the spares run out too. */
 bool buffers_are_out_of_memory(void);
 /* Tells the recorder how long CUPTI has held records, and how many it has dropped. */
 void buffers_report(void);
@@ -24,13 +21,9 @@ bool buffers_are_lent(void);
 bool buffers_are_too_small(void);
 /* Whether CUPTI has had any of our buffers at or after `time_ns`. */
 bool buffers_were_lent_since(int64_t time_ns);
-/*
- * Whether a buffer with records failed to come back from the forced flush that began at `flush_ns`.
- */
+/* Whether the forced flush that began at `flush_ns` failed to return a buffer that has records. */
 bool buffers_were_lost(int64_t flush_ns);
-/*
- * With `are_unwanted`, the recorder stops counting the records that CUPTI holds as possible losses.
- */
+/* With `are_unwanted`, the records that CUPTI still holds no longer count as possible losses. */
 void buffers_write_off(bool are_unwanted);
 
 #endif

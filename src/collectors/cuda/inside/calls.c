@@ -69,7 +69,7 @@ void calls_mute_unlisted(void)
     }
 }
 
-/* Asks for both APIs, as the runtime call that starts CUDA gives only the driver's callback. */
+/* Covers both APIs, as the runtime call that starts CUDA triggers only a driver callback. */
 void calls_want_callbacks(bool are_wanted)
 {
     CUptiResult refusal = CUPTI_SUCCESS;
@@ -81,7 +81,9 @@ void calls_want_callbacks(bool are_wanted)
                                      ? subscription_want(are_wanted, domains[api], id)
                                      : CUPTI_SUCCESS;
 
-            /* CUPTI has names for calls that CUDA has dropped, and may refuse those. */
+            /*
+             * CUPTI may refuse a call that CUDA has dropped, so only the last roles must succeed.
+             */
             refusal = role >= ROLE_STARTS_CAPTURE && result != CUPTI_SUCCESS ? result : refusal;
         }
     }
@@ -144,7 +146,7 @@ enum role calls_on_callback(CUpti_CallbackDomain domain, CUpti_CallbackId id, co
     return data->callbackSite == CUPTI_API_ENTER ? call->role : ROLE_UNLISTED;
 }
 
-/* Makes a synchronisation record from a call. CUPTI 12.8's own such records slow the GPU. */
+/* Derives a synchronisation record from a call. In 12.8, CUPTI's own records slow the GPU. */
 static void emit_as_sync(enum role role, const struct wire_call *call)
 {
     enum wait_kind kind = role == ROLE_WAITS_FOR_DEVICE   ? WAIT_FOR_DEVICE

@@ -15,7 +15,7 @@
 enum role calls_on_callback(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *details);
 /* Learns the names of calls. Call it before any record or callback can arrive. */
 void calls_learn_names(void);
-/* After the activity kinds are enabled: turns off the records of calls that are not on the list. */
+/* Turns off the records of calls that roles.c doesn't list. Enable the activity kinds first. */
 void calls_mute_unlisted(void);
 void calls_want_callbacks(bool are_wanted);
 /* Tells the recorder that we have no subscription, so a call that hangs will not show. */
@@ -25,7 +25,7 @@ void calls_emit(enum device_api api, const CUpti_ActivityAPI *record);
 bool calls_was_poll(uint32_t cupti_correlation);
 /* The start time of the latest synchronising call that has returned, or 0. */
 int64_t calls_last_sync_ns(void);
-/* True if the program has made a graph, or if we could have missed its making one. */
+/* Whether the program has made a CUDA graph, or may have made one without our seeing it. */
 bool calls_may_use_graphs(void);
 /* The name that the programmer wrote, with no version or suffix. */
 struct device_name calls_name(enum device_api api, uint32_t id);

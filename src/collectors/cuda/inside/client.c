@@ -36,8 +36,8 @@ static struct session {
 
 static bool has_called_lately;
 /*
- * A client that traces but never came to our register_buffers may hold CUPTI's real function. Its
- * next start would then take our records without our knowledge, so we stay paused.
+ * If the client traced without calling our register_buffers hook, it may be bypassing our hooks.
+ * Its next start would take our records unnoticed, so in that case we stay paused.
  */
 static bool has_traced, has_registered;
 static bool was_subscription_given_up;
@@ -57,7 +57,7 @@ static void CUPTIAPI take_back(CUcontext context, uint32_t stream, uint8_t *byte
     if (!bytes || buffers_take_back(context, stream, bytes, filled))
         return;
 
-    /* A client that has ended may have freed what its callback needs. */
+    /* Skip the callback of a client that has ended, as it may have freed that callback's data. */
     CUpti_BuffersCallbackCompleteFunc theirs = gets_buffers ? client_take_back : NULL;
 
     if (theirs)
@@ -65,7 +65,7 @@ static void CUPTIAPI take_back(CUcontext context, uint32_t stream, uint8_t *byte
     lent_buffers--;
 }
 
-/* Takes the lock. Returns false if it is stuck, or in a forked child, where CUDA can't work. */
+/* Takes client_lock. Fails on a timeout, or in a forked child, where CUDA can't work. */
 static bool begin_call(void)
 {
     struct caller_state caller = agent_save_caller();
@@ -99,9 +99,9 @@ static bool step_aside(void)
 }
 
 /*
- * Releases the lock. First fetches any buffer that CUPTI took from us during the pause, so that the
- * client's records don't go into it. CUPTI takes one for a call that was running in another thread,
- * and when Proton enables kinds before it registers its callbacks.
+ * Releases client_lock. First flushes any buffer of ours that CUPTI still holds, so that the
+ * client's records don't go into it. CUPTI can get such a buffer during a pause: for a call that
+ * was running in another thread, or when Proton enables kinds before it registers its callbacks.
  */
 static CUptiResult end_call(bool is_locked, CUptiResult result)
 {
@@ -165,9 +165,7 @@ static CUptiResult CUPTIAPI disable_in_context(CUcontext context, CUpti_Activity
     return end_call(is_locked, result);
 }
 
-/*
- * Once a client enables a single call, we assume that it traces until it disables the whole kind.
- */
+/* A client that enables one call is assumed to trace until it disables the whole kind. */
 static CUptiResult enable_call(enum device_api api, CUpti_CallbackId id, uint8_t enables)
 {
     bool is_locked = step_aside();
@@ -219,7 +217,7 @@ static CUptiResult CUPTIAPI set_thread_ids(CUpti_ActivityThreadIdType type)
     return end_call(is_locked, cupti.SetThreadIdType(type));
 }
 
-/* CUPTI keeps this clock when the client ends, so our later records are on it too. */
+/* CUPTI keeps the client's clock after the client ends, so our later records use it too. */
 static CUptiResult CUPTIAPI register_clock(CUpti_TimestampCallbackFunc read)
 {
     struct caller_state caller = agent_save_caller();
@@ -251,14 +249,14 @@ static CUptiResult CUPTIAPI register_buffers(CUpti_BuffersCallbackRequestFunc th
     return end_call(is_locked, cupti.ActivityRegisterCallbacks(lend, take_back));
 }
 
-/* XLA leaves kernels enabled when it ends, to avoid the hang of CUPTI 13.0.0. */
+/* XLA leaves kernel tracing on when it ends, as turning that off hangs CUPTI 13.0.0. */
 static bool has_left_kernels_on(void)
 {
     return session.has_kind[CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL] && session.has_disabled &&
            session.has_unsubscribed && session.has_flushed;
 }
 
-/* While we trace, the client has no records, and its flush only fetches ours. */
+/* While we are tracing, the client has no records, so its flush only delivers our records. */
 static CUptiResult CUPTIAPI flush(uint32_t flags)
 {
     if (tracing_state() != TRACING_PAUSED)
@@ -306,7 +304,7 @@ static CUptiResult CUPTIAPI subscribe(CUpti_SubscriberHandle *handle, CUpti_Call
     return end_call(is_locked, subscription_add_client(handle, callback, data));
 }
 
-/* From CUPTI 13.2, this function returns a handle for the _v2 functions, which we can't share. */
+/* From CUPTI 13.2, this call gives a handle for the _v2 API, and we can't share such a handle. */
 static CUptiResult CUPTIAPI subscribe_v2(CUpti_SubscriberHandle *handle,
                                          CUpti_CallbackFunc callback, void *data, void *parameters)
 {
@@ -382,7 +380,7 @@ static CUptiResult CUPTIAPI finalize(void)
 
 bool client_intercept(void)
 {
-/* The conditional has the compiler check that the hook has the function's type. */
+/* The `?:` makes the compiler check that `hook` has the same type as `original`. */
 #define HOOK(name, original, hook)                                                                 \
     ((struct redirection){"cupti" #name, (uintptr_t)(original),                                    \
                           (uintptr_t)(true ? (hook) : (original))})
@@ -444,7 +442,7 @@ bool client_has_finished(void)
     has_called_lately = false;
     if (!is_quiet || wants_records() || (has_traced && !has_registered) || session.keeps_cupti)
         return false;
-    /* We wait for the client's own flush. After ours, Kineto before 2026 would find no records. */
+    /* Let the client flush. If we flushed first, Kineto before 2026 would find no records. */
     return lent_buffers <= 0 || !gets_buffers;
 }
 

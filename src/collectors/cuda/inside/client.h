@@ -20,7 +20,7 @@ extern HIDDEN struct lock client_lock;
 
 /* Redirects the client's CUPTI calls to our hooks. Returns false if the system forbids that. */
 bool client_intercept(void);
-/* Begins with a pause, because the client started before CUDA loaded the agent. */
+/* Starts out paused. Use it if the client was already tracing when CUDA loaded the agent. */
 void client_assume_running(void);
 /* Call it at each tick of a pause. Returns true once tracing may resume. */
 bool client_has_finished(void);

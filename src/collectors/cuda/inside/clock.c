@@ -11,7 +11,7 @@
 enum {
     TRIES = 5,
     TOLERANCE_NS = 1000,
-    /* A difference of over one part in this many is a jump, not drift. */
+    /* If the clocks diverge by over 1/DRIFT_DIVISOR of the elapsed time, it's a jump, not drift. */
     DRIFT_DIVISOR = 1000,
     /* CUPTI estimates the GPU's times, and may put them a little into the future. */
     FUTURE_NS = 1000000,
@@ -63,7 +63,7 @@ static int64_t convert_in(const struct segment *segment, uint64_t time)
     int64_t units = (int64_t)(time - segment->anchor.time);
     double correction_ns = (double)units * (segment->ns_per_unit - 1);
 
-    /* A time from some other clock must not overflow. The recorder will refuse it. */
+    /* Avoid overflow if `time` came from another clock. The recorder rejects a time of -1. */
     if (!(correction_ns > -0x1p61 && correction_ns < 0x1p61))
         return -1;
     return (int64_t)((uint64_t)segment->anchor.time_ns + (uint64_t)units +

@@ -15,7 +15,7 @@
  */
 void clock_follow(CUpti_TimestampCallbackFunc read);
 bool clock_is_clients(void);
-/* Takes a reading. Call it before converting times that are later than the last one. */
+/* Reads both clocks. Call it before converting any time that is later than the last reading. */
 void clock_synchronize(void);
 /* A time of 0 means "unknown", and converts to 0. */
 int64_t clock_convert(uint64_t time);

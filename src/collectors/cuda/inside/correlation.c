@@ -1,6 +1,6 @@
 #include "collectors/cuda/inside/correlation.h"
 
-/* Ids have 32 bits and wrap around, so only those that are near can be compared. */
+/* Ids have 32 bits and wrap around, so two ids can be ordered only if they are this close. */
 enum { FARTHEST_STEP = 1 << 30 };
 
 static _Atomic uint32_t shift, latest, latest_before_pause;

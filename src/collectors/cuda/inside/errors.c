@@ -1,4 +1,4 @@
-/* Words CUPTI's failures for the user. */
+/* Turns CUPTI's error codes into messages for the user. */
 #include "collectors/cuda/inside/library.h"
 
 static const char *cure_of(CUptiResult result)

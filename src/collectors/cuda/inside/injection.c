@@ -36,7 +36,7 @@ static void on_callback(CUpti_CallbackDomain domain, CUpti_CallbackId id, const 
         return;
 
     struct caller_state caller = agent_save_caller();
-    /* Buffers lent before the program made a graph may be too small for it, so fetch them now. */
+    /* The buffers that CUPTI holds now may be too small for a graph, so flush them. */
     bool retires_buffers =
         entered == ROLE_MAKES_GRAPH && !cupti_is_fragile() && buffers_are_too_small();
 
@@ -57,7 +57,10 @@ static void note_takeover(void)
                 "missing; turn that off.");
 }
 
-/* Each synchronisation leaves a record. If CUPTI had none of our buffers, another tool got it. */
+/*
+ * Whether another tool got the record of the synchronisation at `sync_ns`. Every synchronisation
+ * makes a record, so that must be the case if CUPTI has had no buffer of ours since then.
+ */
 static bool has_missed_sync(int64_t sync_ns)
 {
     return sync_ns > tracing_since_ns() && !buffers_were_lent_since(sync_ns);
@@ -85,7 +88,7 @@ static void fetch_records(void)
     earlier_sync_ns = calls_last_sync_ns();
 }
 
-/* The recording has ended before the program, which should now run at full speed. */
+/* Stops our overhead when the recording ends while the program is still running. */
 static void end_early(void)
 {
     calls_want_callbacks(false);
@@ -96,7 +99,7 @@ static void end_early(void)
 static bool tick(void)
 {
     redirect_new_files();
-    /* A call of the program's profiler may take many seconds. */
+    /* Skip this tick if the lock is taken: the program's profiler may hold it for many seconds. */
     if (!lock_try(&client_lock))
         return true;
 
@@ -114,10 +117,10 @@ static bool tick(void)
 
 static struct ticker ticker = {.tick = tick};
 
-/* This never calls cuptiFinalize, which crashes with graphs, and while other threads use CUDA. */
+/* Avoids cuptiFinalize, which crashes if there are graphs or if other threads still use CUDA. */
 static void flush_at_exit(void)
 {
-    counters_stop(); /* the libraries behind them are about to be torn down */
+    counters_stop(); /* the libraries that read counters are about to be torn down */
     if (!ticker_finish(&ticker) || agent.area->stopped || !lock_take(&client_lock))
         return;
 
@@ -131,7 +134,7 @@ static void flush_at_exit(void)
         /* Later records come only from the CUDA runtime's shutdown. */
         buffers_write_off(true);
     }
-    /* A profiler that stops in a later exit handler needs no pause. */
+    /* Turn tracing off, so that a profiler's calls in a later exit handler record no pause. */
     tracing_abandon();
     lock_release(&client_lock);
 }
@@ -149,9 +152,7 @@ static bool is_program_tracing(void)
                CUPTI_SUCCESS;
 }
 
-/*
- * Subscribes first. If another tool is already subscribed, any other CUPTI call could disturb it.
- */
+/* Subscribes before any other CUPTI call, which could disturb a tool that is already subscribed. */
 static bool start(void)
 {
     CUptiResult result = subscription_begin();
@@ -210,10 +211,7 @@ int InitializeInjection(void)
     static atomic_bool has_begun;
     struct caller_state caller = agent_save_caller();
 
-    /*
-     * pthread_once would deadlock, as starting CUPTI may bring the driver back here on the same
-     * thread.
-     */
+    /* Not pthread_once: while CUPTI starts, the driver may call us again on this thread. */
     if (!atomic_exchange(&has_begun, true))
         inject();
     agent_restore_caller(caller);

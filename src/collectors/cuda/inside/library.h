@@ -7,7 +7,7 @@
 #include "agent/device.h"
 #include "collectors/cuda/cupti_releases.h"
 
-/* Notes about the whole process use this API, although they cover the driver's API too. */
+/* A note about the whole process needs some API as its label, so it uses the runtime's. */
 #define API_CUDA API_CUDA_RUNTIME
 
 enum { MAX_CALLS = 2048 }; /* of one API; CUDA 13.2's driver has under 900 */

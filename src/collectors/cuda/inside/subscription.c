@@ -33,7 +33,7 @@ static void CUPTIAPI dispatch(void *unused, CUpti_CallbackDomain domain, CUpti_C
         callback(client.data, domain, id, details);
 }
 
-/* Takes no lock, as callbacks may call it. It loops until CUPTI has the latest setting. */
+/* Passes `wanted` on to CUPTI, again if it changed meanwhile. No lock, as callbacks call this. */
 static CUptiResult apply(CUpti_CallbackDomain domain, CUpti_CallbackId id)
 {
     CUpti_SubscriberHandle handle = subscriber;

@@ -82,7 +82,7 @@ static void apply_settings(void)
                 "Calls have the wrong tid");
     if (can_skip_empty_polls())
         cupti.enable_all_syncs(false);
-    /* CUPTI then returns full buffers without being asked. */
+    /* We avoid flushing this release, so have CUPTI return full buffers on its own. */
     if (cupti_is_fragile())
         cupti.ActivityFlushPeriod(TICK_NS / 1000000);
 }
@@ -156,7 +156,7 @@ bool tracing_start(CUpti_BuffersCallbackRequestFunc lend,
     if (!started_ns)
         describe_library();
     started_ns = agent_monotonic_ns();
-    /* The program's profiler may have given up waiting for us meanwhile. */
+    /* Fails if a call from the program's profiler timed out meanwhile, and so ended tracing. */
     if (!atomic_compare_exchange_strong(&state, &(enum tracing_state){TRACING_STARTING},
                                         TRACING_ON))
         return false;
@@ -168,7 +168,7 @@ bool tracing_start(CUpti_BuffersCallbackRequestFunc lend,
 /* Also fetches all our buffers, so that the next profiler's records don't go into them. */
 static void turn_off(void)
 {
-    /* The first kind, that of kernels, stays on where turning it off can hang. */
+    /* Skip kinds[0], the kernels, in a release that can hang when they are disabled. */
     for (size_t i = cupti_is_fragile(); i < sizeof kinds / sizeof *kinds; i++) {
         if (is_wanted(kinds[i].kind))
             cupti.ActivityDisable(kinds[i].kind);

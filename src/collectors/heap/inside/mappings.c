@@ -70,7 +70,7 @@ EXPORTED int munmap(void *addr, size_t len)
 
     if (!thread)
         return next_munmap(addr, len);
-    /* The kernel refuses an unaligned address. */
+    /* Record nothing for an unaligned address, as munmap will then fail. */
     if ((uintptr_t)addr % PAGE_BYTES == 0)
         heap_note_loss(thread, PRELOAD_UNMAP, addr, whole_pages(len));
 

@@ -170,7 +170,7 @@ static void close_world(const struct call *call)
         world_remove_session(library_handle_at(call_pointer(call, 'S'), 0));
 }
 
-/* Runs after the first MPI call that succeeds, which need not be MPI_Init: we may miss that. */
+/* Runs after the first MPI call that succeeds. That may not be MPI_Init, which we can miss. */
 static void note_start(struct call *call)
 {
     int rank = -1, rank_count = -1;

@@ -77,7 +77,7 @@ void messages_release(struct call *call, int result);
 void polls_prepare(void);
 /* Adds a poll that found nothing to the thread's run, and begins a run if there is none. */
 void polls_add(const struct call *call);
-/* Adds a poll that found something, and moves the run to `run` so other records can follow. */
+/* Counts a successful poll, and moves the open run out of the ring into `run`. */
 void polls_take_run(const struct call *call, struct mpi_run *run);
 /* Writes the run from polls_take_run as ended, with the facts of its last poll. */
 void polls_end_taken_run(const struct call *call, struct mpi_run *run);

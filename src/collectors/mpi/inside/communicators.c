@@ -9,7 +9,7 @@ enum {
     REMEMBERED_RANKS = 1 << 14,
 };
 
-/* MPI may reuse a handle whose end we have not seen, so any older entry is removed first. */
+/* Removes any older entry first, as we may have missed the free of a handle that MPI reuses. */
 static bool add_anew(struct handle handle, uint64_t hash)
 {
     handle.facts = (struct mpi_facts){.communicator = (int64_t)(hash >> (64 - NUMBER_BITS))};

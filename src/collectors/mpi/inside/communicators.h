@@ -14,8 +14,8 @@
  */
 bool communicator_add(uintptr_t communicator, bool is_new);
 /*
- * Numbers a copy from MPI_Comm_idup, which MPI can't be asked about yet. The number derives from
- * the original's, as ranks may copy different communicators in different orders.
+ * Numbers a copy made by MPI_Comm_idup, which can't be queried until its request ends. The number
+ * derives from the original's number, as ranks may copy communicators in different orders.
  */
 bool communicator_add_copy(const struct handle *communicator, uintptr_t copy);
 /* Numbers a window or file that the communicator's latest collective has made. */

@@ -9,7 +9,7 @@ enum handle_kind {
     HANDLE_REQUEST,
     HANDLE_MESSAGE, /* a message that a probe has matched */
     HANDLE_SHARED,  /* a window or file, which has collectives of its own */
-    HANDLE_MEMBERS, /* counts the communicators that have had one fingerprint */
+    HANDLE_MEMBERS, /* counts the communicators created with the same members */
 };
 
 enum request_purpose {

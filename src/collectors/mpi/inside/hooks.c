@@ -48,7 +48,7 @@ static int dispatch(enum mpi_function function, mpi_function **real, const char 
         return NO_SUCH_FUNCTION;
     if (UNLIKELY(!atomic_load_explicit(&is_started, memory_order_acquire)))
         start_recording();
-    /* A traced frame that is deeper in the stack than ours was abandoned by an exception. */
+    /* Skip nested calls. If `traced_frame` is deeper than ours, an exception left it stale. */
     if (frame < traced_frame || !is_recording)
         return call_through(*real, words);
     traced_frame = frame;

@@ -76,7 +76,10 @@ static bool load(void *function, const char *name)
 
 #define LOAD(name) load(&library.name, "PMPI_" #name)
 
-/* Searches the program first: if it has a copy of an Open MPI object, the library uses that. */
+/*
+ * Finds an Open MPI global, such as ompi_mpi_comm_world. It searches the executable first, as Open
+ * MPI uses the executable's copy if there is one.
+ */
 static uintptr_t open_mpi_object(const char *name)
 {
     void *address = dlsym(RTLD_DEFAULT, name);
@@ -84,7 +87,7 @@ static uintptr_t open_mpi_object(const char *name)
     return (uintptr_t)(address ? address : dlsym(library_file, name));
 }
 
-/* An MPI 5 library that uses its own ABI gives a negative version. */
+/* An MPI 5 library with a non-standard ABI reports a negative ABI version. */
 static bool has_standard_abi(void)
 {
     int major = 0, minor = 0;

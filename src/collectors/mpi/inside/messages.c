@@ -121,7 +121,7 @@ bool messages_have_moved(const struct call *call)
     return false;
 }
 
-/* Records a received message, and returns it. `expected` has its communicator and any peer. */
+/* Records and returns a received message. `expected` has its communicator, and maybe its peer. */
 static struct mpi_facts note_received(struct call *call, const struct handle *expected,
                                       size_t place)
 {

@@ -16,15 +16,15 @@ enum {
     /* A loop that does nothing but poll takes less than this between polls, also in Python. */
     LOOP_NS = 250,
     /*
-     * A run ends after this much of the program's own work. Its rows omit that work, so this bounds
-     * their error on the timeline. A long run gets more, or interrupts alone would end it.
+     * A run of polls ends once the program has worked this long between them. The run's rows omit
+     * that work, so this bounds their error. The limit grows with the run, to allow for interrupts.
      */
     MOST_WORK_NS = 1000000,
     POLLING_PER_EXTRA_WORK = 64,
-    /* A loop that mostly spins reads its thread's resource usage this often. */
+    /* How often to read the thread's resource usage, in a loop that does little but poll. */
     USAGE_PERIOD_NS = 100000,
     SPINNING_PER_WORK = 4,
-    /* The CPU time that losing and regaining the CPU may take, as in a virtual machine. */
+    /* The most CPU time that a preemption itself may cost, as in a virtual machine. */
     MOST_SWITCH_NS = 250000,
     GAP_PER_SWITCH = 4,
     LOWEST_TICKS_PER_MS = 1000,
@@ -70,7 +70,7 @@ static uint64_t ticks_of(uint64_t time_ns)
     return time_ns * rate / 1000000;
 }
 
-/* Returns the open run if it is the ring's last record. A fork or a thread's end changes rings. */
+/* Returns the open run if it is last in `ring`. A fork or a thread's end can replace the ring. */
 static struct mpi_run *run_in(struct ring_header *ring)
 {
     uintptr_t next = (uintptr_t)ring_bytes(ring) + ring_writer(ring)->cursor;

@@ -6,7 +6,7 @@
 #include "agent/hooking/next.h"
 #include "collectors/mpi/inside/library.h"
 
-/* Once other threads may be loading libraries, dlsym could deadlock inside dl_iterate_phdr. */
+/* Avoids dlsym after startup: inside dl_iterate_phdr it can deadlock with a concurrent dlopen. */
 static bool is_missing(const char *name)
 {
     return next_are_found ? next_is_missing(name) : !library_find(name, NULL);

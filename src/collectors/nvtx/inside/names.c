@@ -69,7 +69,7 @@ void nvtx_wide_to_utf8(const void *text, uint32_t unit_bytes, char *out, uint32_
     size_t index = 0;
 
     for (uint32_t left = size; left > 0;) {
-        /* Only a character of four bytes can take two units. */
+        /* Allow a surrogate pair only if its four bytes of UTF-8 fit. */
         uint32_t taken =
             encode_next(text, unit_bytes, index + 1 + (left >= MAX_UTF8_BYTES), &index, bytes);
 

@@ -2,7 +2,7 @@
 #include "collectors/nvtx/inside/args.h"
 #include "collectors/nvtx/inside/schemas.h"
 
-/* An entry that gives a later entry's length must be among this many first entries. */
+/* Only the first 32 entries of a payload can supply the length of a later entry. */
 enum { REMEMBERED_ENTRIES = 32 };
 
 #define UNKNOWN UINT64_MAX
@@ -155,7 +155,7 @@ static struct message add_entries(struct event_args *args, const struct schema *
     return found;
 }
 
-/* Adds all payloads, and returns the event's name. A nameless beginning takes its first string. */
+/* Adds all payloads, and returns the event's name. A string payload can name an unnamed range. */
 static struct message add_payloads(struct event_args *args, enum nvtx_record_kind kind,
                                    const struct nvtx_name *domain,
                                    const struct nvtx_payload *payloads, size_t count,

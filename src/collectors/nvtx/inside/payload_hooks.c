@@ -75,7 +75,7 @@ static const nvtx_function hooks[NVTX_PAYLOAD_SLOTS] = {
     [NVTX_SUBMIT_BATCH] = (nvtx_function)submit_batch,
 };
 
-/* NVTX turns each slot that we leave unset into a no-op, including all of other extensions. */
+/* NVTX makes a no-op of each function that we don't set, so other extensions need no hooks. */
 int InitializeInjectionNvtxExtension(const struct nvtx_extension *extension)
 {
     if (!extension || extension->size < sizeof *extension || !agent_start())

@@ -89,7 +89,7 @@ typedef void(CL_CALLBACK *memory_callback)(cl_mem, void *);
     X(cl_int, clEnqueueAcquireGLObjects, cl_command_queue, cl_uint, const cl_mem *, EVENTS) \
     X(cl_int, clEnqueueReleaseGLObjects, cl_command_queue, cl_uint, const cl_mem *, EVENTS)
 
-/* Our events keep objects alive and raise reference counts, so these calls collect them first. */
+/* These calls first release our finished events, which keep objects alive and add references. */
 #define RELEASES(X) \
     X(cl_int, clReleaseContext, cl_context) \
     X(cl_int, clReleaseMemObject, cl_mem) \

@@ -36,7 +36,7 @@ static void collect_at_exit(void)
         tick();
 }
 
-/* Runs at the first command, so that our exit handler is newer and runs before the driver's. */
+/* Runs at the first command, after the driver's atexit, so that our exit handler runs first. */
 static void start_ticker(void)
 {
     struct caller_state caller = agent_save_caller();
@@ -75,7 +75,7 @@ void pending_add(struct pending *pending, cl_event event, uint64_t correlation)
         pending_collect(pending, COLLECT_IF_FREE);
 }
 
-/* Takes the list. The wait is bounded, as its holder may be in a driver that waits for us. */
+/* Locks the list. The wait is limited, as the holder may be in a driver call that waits for us. */
 static bool become_poller(struct pending *pending, bool waits)
 {
     int64_t deadline_ns = 0;

@@ -25,8 +25,8 @@ struct pending {
 
 enum collect_effort {
     COLLECT_IF_FREE, /* does nothing if another thread is polling this list */
-    COLLECT_NOW,     /* waits for such a thread, so finished commands are recorded */
-    /* In an out-of-order queue, this also looks past any number of unfinished commands. */
+    COLLECT_NOW,     /* waits for that thread, so that no finished command is missed */
+    /* Like COLLECT_NOW, but checks every command of an out-of-order queue, however many. */
     COLLECT_THOROUGHLY,
 };
 

@@ -21,7 +21,7 @@ struct queue {
     struct pending pending;
 };
 
-/* Returns a queue's state, and adds a queue that an extension made. NULL if memory runs out. */
+/* Returns a queue's state, creating it if an extension made the queue. NULL if memory runs out. */
 struct queue *queues_in_use(cl_command_queue handle);
 
 #endif

@@ -22,7 +22,7 @@
 enum {
     WORD_BYTES = sizeof(uintptr_t),
     SMALLEST_SIGNAL_FRAME_BYTES = 1024,
-    /* A chunk may hold no linked frame, and Cython's generators have none. */
+    /* The search skips chunks with no frame in the chain, and Cython's frameless generators. */
     MOST_SKIPPED_CHUNKS = 4,
     MOST_SKIPPED_GENERATORS = 32,
     MOST_SEARCHED_STACK_BYTES = 64 << 10,
@@ -55,7 +55,7 @@ static bool is_starting_a_loop(const struct native_stack *native)
     for (uint32_t i = 0; i < native->count; i++) {
         const struct call_site *at = &native->frames[i].at;
 
-        /* The loop is the innermost native frame, unless a signal handler interrupted it. */
+        /* A loop that is starting is the innermost frame, or lies just outside a signal frame. */
         if (at->address - python_interpreter.loop < python_interpreter.prologue_bytes &&
             (i + 1 == native->count || at->stack_pointer - native->frames[i + 1].at.stack_pointer >=
                                            SMALLEST_SIGNAL_FRAME_BYTES))
@@ -64,7 +64,7 @@ static bool is_starting_a_loop(const struct native_stack *native)
     return false;
 }
 
-/* Without C frames, greenlet takes the shims out of the chain before it touches the stack. */
+/* False from 3.13, where greenlet unlinks the shims before it overwrites the C stack. */
 static bool is_switching_greenlets(const struct chain *chain)
 {
     return chain->at->thread_c_frame &&
@@ -118,7 +118,7 @@ static enum region place_in_data_stack(struct chain *chain, uintptr_t frame)
         uintptr_t size = python_word(chunk + CHUNK_SIZE);
 
         if (frame - chunk < size) {
-            /* The chunk and its top are not updated together, so the top may be another's. */
+            /* CPython updates the chunk and its top separately, so `top` may be another chunk's. */
             top = top - chunk <= size ? top : chunk + size;
             if (frame < chunk + CHUNK_DATA || frame + chain->at->frame_size > top)
                 return REGION_DEAD;
@@ -161,7 +161,7 @@ static enum region place_frame(struct chain *chain, uintptr_t frame)
     return region == REGION_UNKNOWN ? place_among_generators(chain, frame) : region;
 }
 
-/* Collects the C frames as anchors. The last one, inside the thread's state, belongs to no loop. */
+/* Stores the C frames in `anchors`, except the root C frame, which no evaluation loop owns. */
 static enum unwind_outcome read_c_frames(struct chain *chain)
 {
     struct python_stack *stack = chain->stack;
@@ -177,7 +177,7 @@ static enum unwind_outcome read_c_frames(struct chain *chain)
                                  ? place_in_c_stack(chain, c_frame, previous + WORD_BYTES)
                                  : REGION_DEAD;
 
-        /* A coroutine of a C library has a stack of its own. */
+        /* An unknown region may be valid: a C library's coroutine runs on its own stack. */
         if (region == REGION_DEAD || closes_cycle(&mark, stack->anchor_count, c_frame) ||
             (region == REGION_UNKNOWN && !is_steady(chain)))
             return UNWIND_TORN;
@@ -209,7 +209,7 @@ static void add_step(struct chain *chain, uintptr_t frame, enum region region, u
 {
     bool is_in_chunk = region == REGION_CHUNK;
     bool is_in_root = is_in_chunk && !python_word(chain->chunk + CHUNK_PREVIOUS);
-    /* The root chunk skips a word, so that it is never freed. */
+    /* CPython leaves the root chunk's first word unused, so that the chunk is never freed. */
     bool is_first =
         is_in_chunk && frame == chain->chunk + CHUNK_DATA + (is_in_root ? WORD_BYTES : 0);
 
@@ -225,7 +225,10 @@ static enum unwind_outcome follow_links(struct chain *chain)
     struct python_stack *stack = chain->stack;
     uintptr_t frame = chain->innermost, mark = 0;
     uint32_t loop = 0;
-    /* A generator function's call frees its frame's chunk before it unlinks the frame. */
+    /*
+     * Don't trust a frame at the start of a chunk. When a call creates a generator, CPython may
+     * free that chunk before it unlinks the frame.
+     */
     bool may_trust = frame % PAGE_BYTES != CHUNK_DATA, follows_shim = true;
 
     for (uint32_t step = 0;; step++, frame = python_word(frame + at->frame_previous)) {
@@ -283,14 +286,14 @@ static bool is_trampoline(const struct python_layout *at, uintptr_t code)
 }
 
 /*
- * Until the innermost frame begins to run, its link may be left over from the previous frame at
- * that address. Such a stale caller is either too far away, or has since resumed the generator that
- * is the real caller.
+ * Whether the innermost frame has not begun to run, and its `previous` is left over from an earlier
+ * frame at that address. There are two signs: the supposed caller is not adjacent on the data
+ * stack, or a running generator, which is the real caller, has the same `previous`.
  */
 static bool has_stale_link(const struct chain *chain, bool follows_gap)
 {
     const struct python_layout *at = chain->at;
-    uintptr_t state = chain->exception_state; /* of a generator that the chain has not met */
+    uintptr_t state = chain->exception_state; /* of a running generator not yet seen in the chain */
 
     return chain->stack->frames[0].instruction <= 0 &&
            (follows_gap ||
@@ -299,7 +302,7 @@ static bool has_stale_link(const struct chain *chain, bool follows_gap)
                  python_word(chain->stack->steps[0].frame + at->frame_previous)));
 }
 
-/* Reads from the outermost frame in, as each frame on the data stack gives the next one's start. */
+/* Reads from the outermost frame in, to check that each frame starts where its caller ends. */
 static bool read_frames(struct chain *chain)
 {
     const struct python_layout *at = chain->at;
@@ -312,7 +315,7 @@ static bool read_frames(struct chain *chain)
         bool follows_gap = step->is_in_chunk && !step->is_first_in_chunk && step->frame != end &&
                            (end || stack->outcome != UNWIND_TOO_DEEP);
 
-        /* A wrong link would be in the innermost loop, or lead from it to the next. */
+        /* Only the two innermost loops can have a wrong link, so gaps further out are fine. */
         if ((follows_gap && step->loop < 2 && !is_steady(chain)) ||
             !read_frame(at, step->frame, frame) ||
             (i == 0 && step->is_in_chunk && has_stale_link(chain, follows_gap)))
@@ -361,7 +364,7 @@ static void read_data_stack(struct chain *chain)
 
     stack->outcome = follow_links(chain);
 
-    /* A greenlet switch removes the shims, but the chain still leads to the data stack's bottom. */
+    /* A greenlet switch removes the shims, so also accept a chain that ends at the first frame. */
     bool are_steps_true = stack->outcome != UNWIND_TORN ||
                           (chain->ends_at_bottom && !chain->at->thread_c_frame) || is_steady(chain);
 
@@ -370,14 +373,14 @@ static void read_data_stack(struct chain *chain)
     anchor_outer_frames(chain);
 }
 
-/* In 3.10, a generator that passes on a `throw` is in the chain, though no loop runs it. */
+/* In 3.10, a generator that forwards a `throw` is in the chain, but has no evaluation loop. */
 static bool may_lack_loop(uintptr_t frame)
 {
     return python_word(frame + FRAME_OBJECT_GENERATOR) &&
            python_int(frame + FRAME_OBJECT_STACK_DEPTH) >= 0;
 }
 
-/* Pairs loops with frames from the outermost, as a loop that is starting or ending has no frame. */
+/* Gives each frame its loop's anchor, outermost first, as the innermost loop may lack a frame. */
 static bool pair_with_loops(struct chain *chain)
 {
     struct python_stack *stack = chain->stack;
@@ -387,7 +390,7 @@ static bool pair_with_loops(struct chain *chain)
     if (loops > 0) {
         int32_t holder = python_holder_of(chain->native, stack->anchors[loops - 1]);
 
-        /* A greenlet begins with a C frame of its own. */
+        /* Don't count the C frame that greenlet adds at the start of each greenlet. */
         loops -= python_find_greenlet(chain->native, holder, holder) != NO_NATIVE_FRAME;
     }
     if (loops > stack->count + 1)

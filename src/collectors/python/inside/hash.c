@@ -2,7 +2,7 @@
 #include "agent/hooking/next.h"
 #include "collectors/python/inside/interpreter.h"
 
-/* Only a shim's address is used, as its other fields may be unset. */
+/* For a shim frame, keeps only its address, as its other fields may be uninitialised. */
 static ALWAYS_INLINE struct python_link link_of(const struct python_layout *at, uintptr_t frame)
 {
     if (python_frame_is_shim(at, frame))
@@ -15,7 +15,10 @@ static ALWAYS_INLINE struct python_link link_of(const struct python_layout *at, 
     };
 }
 
-/* Checks cached links from the innermost out, so it reads only frames linked from live frames. */
+/*
+ * Checks the cached links from the innermost outwards, and returns 0 if none has changed. It stops
+ * at the first change, as the frames beyond that may be dead.
+ */
 static ALWAYS_INLINE uint32_t first_changed_link(const struct python_layout *at,
                                                  const struct python_link *links, uint32_t count)
 {
@@ -60,7 +63,7 @@ static ALWAYS_INLINE uint64_t hash_chain(struct python_stack *stack, const struc
     stack->link_count = kept + found;
     for (struct python_link *link = &links[kept]; found > 0; link++) {
         *link = link_of(at, stack->anchors[--found]);
-        /* In 3.11, also hash where each loop begins: that places frames among native ones. */
+        /* In 3.11, also hash `is_entry`, which affects how Python and native frames interleave. */
         hash += at->minor == 11 ? python_frame_origin(at, link->frame) : 0;
         link->hash = hash =
             mix(hash, link->code ? python_code_identity(link->code) + link->instruction : 1);

@@ -47,7 +47,10 @@ static bool function_is_longer(uintptr_t function, size_t size)
     return dladdr((void *)(function + size), &found) && (uintptr_t)found.dli_saddr == function;
 }
 
-/* Judges by size, as a stripped build has no names. A loop with inline opcodes has tens of KB. */
+/*
+ * Detects a tail-call interpreter by the size of its evaluation loop, as a stripped build has no
+ * symbols. An ordinary loop contains all the opcodes, and so has tens of KB.
+ */
 static bool has_tail_calls(uintptr_t loop)
 {
     enum { SHORTEST_LOOP_BYTES = 64, LONGEST_EMPTY_LOOP_BYTES = 4096 };
@@ -56,7 +59,10 @@ static bool has_tail_calls(uintptr_t loop)
            function_is_longer(loop, SHORTEST_LOOP_BYTES);
 }
 
-/* The prologue ends with the jump to the first opcode, and the hottest opcodes follow directly. */
+/*
+ * Measures the loop's prologue, which ends at the jump to the first opcode. A generous fixed size
+ * won't do, as the hottest opcodes follow directly.
+ */
 static size_t prologue_bytes_of(uintptr_t loop)
 {
     enum { SHORTEST_PROLOGUE_BYTES = 96, LONGEST_PROLOGUE_BYTES = 512 };

@@ -58,7 +58,10 @@ static bool leads_past_shim(const struct search *search, struct unwind_registers
            locate(search, registers.values[UNWIND_PROGRAM_COUNTER] - 1, &place);
 }
 
-/* The interpreter's frame pointer is still in its register, or else was saved below `slot`. */
+/*
+ * Tries to unwind with `slot` as the place of the return address. The interpreter's frame pointer
+ * is either still in its register, or saved somewhere below `slot`.
+ */
 static bool return_through(const struct search *search, uint64_t slot,
                            struct unwind_registers *registers)
 {

@@ -11,12 +11,12 @@ enum {
     TYPE_BASIC_SIZE = 32,
     TYPE_DEALLOCATOR = 48,
     STRING_STATE = 32,
-    STRING_WIDTH_SHIFT = 2, /* three bits of the state are the bytes of a character */
+    STRING_WIDTH_SHIFT = 2, /* 3 bits of the state give the bytes per character */
     STRING_IS_COMPACT = 1 << 5,
     STRING_IS_ASCII = 1 << 6,
     BYTES_DATA = 32,
     THREAD_STATE_BYTES = 512, /* an upper bound, for the versions with C frames */
-    SHIM_OWNER = 3,           /* frames with this owner or a later one stand for a call from C */
+    SHIM_OWNER = 3,           /* a frame whose `owner` is at least this is a shim */
     /* From 3.11, frames lie side by side in the chunks of the thread's data stack. */
     CHUNK_PREVIOUS = 0,
     CHUNK_SIZE = 8,
@@ -31,19 +31,21 @@ enum {
 };
 
 /*
- * Each call of the evaluation loop leaves something on the C stack, which places its Python frames
- * among the native ones: until 3.12 a "C frame", and from 3.12 a shim in the chain of frames.
- * An offset is 0 where a version lacks the field, unless the field comes first.
+ * Each call of the evaluation loop leaves a marker on the C stack, which tells us where its Python
+ * frames belong among the native ones. The marker is a "C frame" up to 3.12, and a dummy Python
+ * frame, the "shim", from 3.12.
+ *
+ * An offset of 0 means that the version lacks the field, or that the field is its struct's first.
  */
 struct python_layout {
     uint8_t minor;
     uint8_t thread_frame, thread_c_frame, thread_exception_state;
-    uint16_t thread_chunk; /* the top of the data stack follows */
+    uint16_t thread_chunk; /* `datastack_chunk`; the next word is `datastack_top` */
     uint8_t c_frame_previous, c_frame_frame;
     uint8_t frame_previous, frame_code, frame_instruction;
     uint8_t frame_origin; /* `is_entry` in 3.11, and then `owner` */
     uint8_t frame_size;   /* without its locals and values */
-    uint8_t code_size;    /* from 3.11, its instructions follow */
+    uint8_t code_size;    /* from 3.11, also the offset of the bytecode */
     uint8_t code_name, code_qualified_name, code_file, code_first_line, code_lines;
     uint8_t code_value_count, code_local_count;
     uint8_t ascii_size, compact_size; /* of a string's header */

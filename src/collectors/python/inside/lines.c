@@ -107,7 +107,7 @@ bool line_index_find(const struct line_index *index, uint64_t code, int32_t inst
     return mark->code == code && mark->block == block;
 }
 
-/* If the code has more blocks than the index has slots, its marks may be in any slot. */
+/* Finds the nearest mark at or before `block`. In very long code, it may be in any slot. */
 static struct line_mark nearest_mark(const struct line_index *index, uint64_t code, int32_t block,
                                      int64_t *budget)
 {

@@ -35,7 +35,7 @@ static uint32_t choose_root(struct python_stack *stack, struct native_stack *nat
 {
     bool is_whole = stack->outcome == UNWIND_ROOTED;
 
-    /* The callers of a cut chain are missing, so their native frames would mislead. */
+    /* If the Python stack is cut, drop the native frames beyond the cut, which would mislead. */
     if (!is_whole && stack->count > 0)
         return (uint32_t)python_holder_of(native, stack->frames[stack->count - 1].anchor);
 
@@ -50,7 +50,7 @@ static uint32_t choose_root(struct python_stack *stack, struct native_stack *nat
         stack->outcome = is_whole ? native->outcome : stack->outcome;
         return 0;
     }
-    /* A native stack that ends inside the loops can end in greenlet's code, too. */
+    /* If Python frames lie at or beyond this greenlet frame, the native stack was cut short. */
     if (stack->count > 0 &&
         python_holder_of(native, stack->frames[stack->count - 1].anchor) <= start)
         stack->outcome = UNWIND_NO_RULE;
@@ -66,7 +66,10 @@ static bool is_generated(struct native_stack *native, uintptr_t address)
     return slot == NO_MAPPING || !code_map_at(slot)->header;
 }
 
-/* Whether a native frame holds a shim. Until 3.12 only a Python frame's anchor proves a loop. */
+/*
+ * Steps past the anchors that lie in one native frame. Returns true if there were any, but only
+ * from Python 3.13. Before that, an anchor alone doesn't prove that the frame is a loop.
+ */
 static bool passes_shim(const struct python_stack *stack, uint32_t *left, uintptr_t stack_pointer)
 {
     uint32_t before = *left;
@@ -93,7 +96,7 @@ void python_merge(struct python_stack *stack, struct native_stack *native, bool 
         for (; frames_left > 0 && stack->frames[frames_left - 1].anchor >= at->stack_pointer;
              is_loop = true)
             stack->merged[count++] = (uint16_t)(--frames_left | MERGED_IS_PYTHON);
-        /* Where the native stack is cut, the loops may lie beyond its first frame. */
+        /* Keep frame 0: in a cut native stack, it also gets the anchors of the missing frames. */
         if (is_loop && i > 0)
             place = AFTER_LOOP;
         else if ((place == AFTER_LOOP && python_interpreter.has_tail_calls) ||
@@ -106,7 +109,7 @@ void python_merge(struct python_stack *stack, struct native_stack *native, bool 
     }
     while (frames_left > 0)
         stack->merged[count++] = (uint16_t)(--frames_left | MERGED_IS_PYTHON);
-    /* A loop that is starting may be all that there is. */
+    /* Never leave the stack empty, as could happen when its only frame is a starting loop. */
     if (count == 0 && native->count > 0)
         stack->merged[count++] = (uint16_t)(native->count - 1);
     stack->merged_count = count;

@@ -22,7 +22,7 @@ static struct line_table line_table_of(uintptr_t code)
     };
 }
 
-/* Sets the frame's identity. If the budget ends first, it is temporary, so a later walk retries. */
+/* Sets `frame->identity`. If the budget runs out, uses a placeholder, so a later walk retries. */
 static void identify(struct python_stack *stack, struct python_frame *frame, int64_t *budget)
 {
     uint64_t code = python_code_identity(frame->code);

@@ -12,11 +12,11 @@ NEXT(pthread_mutex_trylock);
 NEXT(pthread_rwlock_tryrdlock);
 NEXT(pthread_rwlock_trywrlock);
 
-/* Tries the lock first, so a free lock is not timed. Any result but EBUSY is also the lock's. */
+/* Calls trylock first, so a free lock is not timed. Any result but EBUSY goes to the caller. */
 #define LOCKING(name, attempt)                                                                     \
     BLOCKING_HOOK(name, #name, int tried = attempt((void *)a); if (tried != EBUSY) return tried)
 
-/* Skips a robust mutex, as trylock leaves an unrecoverable one locked. */
+/* Doesn't try a robust mutex, as trylock would leave it locked if it is unrecoverable. */
 static int try_mutex(pthread_mutex_t *mutex)
 {
     enum { ROBUST = 16 };

@@ -2,7 +2,10 @@
 
 #include <time.h>
 
-/* Reading the CPU clock takes a system call, so a reading is reused for this long. */
+/*
+ * A wait shorter than this counts as no time off the CPU. We also reuse a reading of the CPU clock
+ * for this long, as reading it takes a system call.
+ */
 enum { SHORTEST_WAIT_NS = 10000 };
 
 static __attribute__((noinline)) void tell_of_sandbox(struct thread *thread)
@@ -46,7 +49,7 @@ bool wait_begin(const char *name, const struct call_site *site)
     return is_begun;
 }
 
-/* Returns the wait's time off the CPU. Time on the CPU, as in a cached read, is the sampler's. */
+/* Returns the wait's time off the CPU. The sampler covers time on the CPU, as in a cached read. */
 static int64_t blocked_ns(struct thread *thread)
 {
     int64_t now_ns = agent_monotonic_ns();

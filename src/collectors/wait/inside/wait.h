@@ -24,8 +24,8 @@ void wait_end(void);
 long wait_lack_function(void);
 
 /*
- * Defines the hook for `name`, which times `function`. `shortcut` is a statement on the words,
- * which may return without timing a call that is known not to block.
+ * Defines the hook for `name`, which times `function`. `shortcut` is a statement that runs first.
+ * It can test the arguments `a` to `g`, and return early if the call won't block.
  */
 #define TIMING_HOOK(name, function, shown_name, shortcut)                                          \
     EXPORTED blocking_function hook_##name __asm__(#name);                                         \
@@ -51,7 +51,7 @@ long wait_lack_function(void);
 #define BLOCKING_HOOK(name, shown_name, shortcut)                                                  \
     NEXT_SYMBOL(blocking_function, name, #name);                                                   \
     TIMING_HOOK(name, next_##name, shown_name, shortcut)
-/* Times a function that every preloaded library of ours already replaces. */
+/* Times a function that the loader already replaces, such as `system`, by wrapping our version. */
 #define BLOCKING_OWN(name, function)                                                               \
     TIMING_HOOK(name, (blocking_function *)(void (*)(void))(function), #name, (void)0)
 #define BLOCKING(name) BLOCKING_HOOK(name, #name, (void)0)

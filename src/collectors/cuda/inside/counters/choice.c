@@ -29,7 +29,7 @@ bool choice_prepare(void)
     return false;
 }
 
-/* Waits until the recorder has read our latest records, as it decides if the window is open. */
+/* Waits until the recorder has read our latest records, which may open or close the window. */
 static void await_recorder(const struct counter_orders *orders)
 {
     static _Atomic int64_t stalled_at_ns = -1;
@@ -121,7 +121,7 @@ bool choice_is_collective(const char *symbol)
         "reducescatter",  "reduce_scatter", "alltoall",   "all_to_all", "cross_device_",
         "barrier_kernel", "_signal_kernel",
     };
-    /* torch.compile names plain kernels after nearby operators, which may be collectives. */
+    /* These kernels are not collectives, though torch.compile may name them after a nearby one. */
     static const char *const local[] = {"triton_poi_", "triton_red_", "triton_per_"};
 
     for (size_t i = 0; i < sizeof local / sizeof *local; i++) {

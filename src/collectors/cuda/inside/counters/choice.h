@@ -14,7 +14,7 @@ bool choice_matches(const char *symbol);
 bool choice_is_collective(const char *symbol);
 /* Names a skipped collective in coverage, for the first four different kernels. */
 void choice_name_collective(const char *symbol);
-/* Counts a launch that has passed the tests above. True if it is to be measured. */
+/* Counts a matching launch for --launch-skip and --launch-count. True if it is to be measured. */
 bool choice_takes_turn(void);
 /* Whether no later launch will be chosen. */
 bool choice_is_over(void);

@@ -28,7 +28,7 @@ static struct guarded_meter {
     _Atomic(CUcontext) context;
     pthread_mutex_t mutex;
     _Atomic(void *) owner;  /* the thread that holds the mutex */
-    unsigned depth;         /* CUPTI may launch kernels of its own */
+    unsigned depth;         /* nested launches: CUPTI may launch kernels of its own */
     atomic_bool is_retired; /* it will measure no more, so launches need no lock */
     atomic_int open_captures;
     bool is_measuring, needs_fence;
@@ -112,7 +112,7 @@ static struct guarded_meter *find_or_add_meter(CUcontext context)
     return found;
 }
 
-/* Returns false if this thread already holds the mutex. */
+/* Locks the meter recursively. Returns false if this thread already held the lock. */
 static bool take(struct guarded_meter *guarded)
 {
     if (guarded->owner != __builtin_thread_pointer()) {
@@ -162,7 +162,7 @@ static void enter_launch(enum duty duty, const CUpti_CallbackData *call)
 
     bool is_collective = choice_is_collective(symbol), is_capturing = open_captures > 0;
 
-    /* A graph may hold collectives. */
+    /* A graph launch needs a fence too, as the graph may contain collectives. */
     if (is_locked)
         guarded->needs_fence = !is_capturing && (is_collective || duty == DUTY_GRAPH);
     if ((duty == DUTY_KERNEL && !choice_matches(symbol)) || !choice_is_open())

@@ -43,7 +43,7 @@ static CUstream named_stream(CUpti_CallbackId id, const void *parameters)
     }
 }
 
-/* A failed event has no work left to wait for. */
+/* A CUDA error also counts as passed, as no work is then left to wait for. */
 static bool has_passed(struct fence *fence)
 {
     fence->is_pending = fence->is_pending && query_event(fence->event) == CUDA_ERROR_NOT_READY;

@@ -21,15 +21,15 @@ struct fences {
         void *thread; /* needed because some stream handles mean "this thread's stream" */
         bool is_pending;
     } all[MAX_FENCES];
-    bool is_blind;     /* a launch could not be marked */
-    bool is_impatient; /* a wait timed out, and some fences have not passed since */
+    bool is_blind;     /* some launch could not be given a fence */
+    bool is_impatient; /* a wait timed out, so don't wait again until all fences have passed */
 };
 
 /* Finds the driver's functions. On a failure, returns false and records the reason in coverage. */
 bool fences_load(void);
-/* Marks the launch that this call has just made. */
+/* Records a fence after the launch that `call` has just made. */
 void fences_add(struct fences *fences, CUpti_CallbackId id, const CUpti_CallbackData *call);
-/* Whether all marked launches have ended. It waits briefly for them. */
+/* Whether all launches that have a fence have ended. It waits briefly for them. */
 bool fences_have_passed(struct fences *fences);
 
 #endif

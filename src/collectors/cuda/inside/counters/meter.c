@@ -8,7 +8,7 @@ static bool is_refusal(CUpti_Profiler_Support_Level level)
            level == CUPTI_PROFILER_CONFIGURATION_DISABLED;
 }
 
-/* Returns true if CUPTI can't tell, as the later calls then fail with a clearer reason. */
+/* Also returns true if the check itself fails, as later calls then give a clearer error. */
 static bool is_supported(uint32_t device)
 {
     PARAMETERS(Profiler_DeviceSupported, support, api, .cuDevice = (CUdevice)device,
@@ -113,7 +113,7 @@ bool meter_end(struct meter *meter, uint32_t correlation)
         !profiler_check(profiler.RangeProfilerDecodeData(&decode)) ||
         !profiler_check(profiler.RangeProfilerGetCounterDataInfo(&data)))
         return give_up(meter);
-    /* With a range dropped, the one that is left may be another kernel's. */
+    /* If CUPTI dropped a range, the remaining range may belong to another kernel. */
     return data.numTotalRanges == 1 && decode.numOfRangeDropped == 0 &&
            (plan_emit(meter->plan, meter->image, meter->image_size, correlation) || give_up(meter));
 }

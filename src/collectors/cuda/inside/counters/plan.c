@@ -174,7 +174,7 @@ static void note_unscheduled(const struct plan *plan, const struct planned_metri
                     metric->name);
 }
 
-/* Keeps each metric that can be scheduled with those before it. */
+/* Goes through the metrics in order, and drops each one that doesn't fit in `most_passes`. */
 static void thin_out(struct plan *plan, size_t most_passes)
 {
     size_t kept = 0;

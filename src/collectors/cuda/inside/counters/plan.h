@@ -22,17 +22,11 @@ struct plan {
     } metrics[MAX_METRICS];
 };
 
-/*
- * `list` is the value of --kernel-metrics. On a failure, returns NULL and records the reason in
- * coverage.
- */
+/* `list` is the value of --kernel-metrics. A failure returns NULL and is noted in coverage. */
 struct plan *plan_create(const char *list, const char *chip, const uint8_t *availability);
 /* `plan` may be NULL. */
 void plan_free(struct plan *plan);
-/*
- * Writes the values of the image's one range. On a failure, returns false and records the reason in
- * coverage.
- */
+/* Writes the metrics of the single launch in `image`. A failure is noted in coverage. */
 bool plan_emit(struct plan *plan, const uint8_t *image, size_t image_size, uint32_t correlation);
 
 #endif

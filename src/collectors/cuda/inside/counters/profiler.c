@@ -9,9 +9,7 @@
 
 struct profiler profiler;
 
-/*
- * Loads the metrics library that lies beside CUPTI. CUPTI's own search could find another release.
- */
+/* Loads the metrics library from CUPTI's folder. CUPTI's own search could find another release. */
 static bool load_metrics_library(void)
 {
     char own[PATH_MAX], path[PATH_MAX + sizeof METRICS_LIBRARY];

@@ -41,9 +41,7 @@ static bool try_path(void *library, const char *path)
     return (*(void **)library = dlopen(path, RTLD_LAZY)) != NULL;
 }
 
-/*
- * Loads the CUPTI that came with the program's CUDA runtime, if that runtime is a shared library.
- */
+/* Loads the CUPTI that came with the program's CUDA runtime, if that is a shared library. */
 static void *load_beside_runtime(int major)
 {
     /* The layouts of a toolkit or conda, of older toolkits, and of Python's wheels. */
@@ -65,10 +63,7 @@ static void *load_beside_runtime(int major)
     return library;
 }
 
-/*
- * Two copies of CUPTI in one process are not safe, so even a loaded copy that we can't use ends the
- * search.
- */
+/* Prefers a CUPTI that is already loaded, even an unusable one, as a second copy is not safe. */
 static void *find_cupti(void *driver)
 {
     static const char *const sonames[] = {"libcupti.so.13", "libcupti.so.12", "libcupti.so.11.8",
@@ -105,7 +100,7 @@ static bool suits_driver(void *library, void *driver)
     return false;
 }
 
-/* Any call of CUPTI 13.2 overflows the stack unless there is a driver that it can work with. */
+/* Checks the driver first: without a suitable one, any call of CUPTI 13.2 overflows the stack. */
 void *system_load_cupti(const char **path)
 {
     void *driver = dlopen(CUDA_DRIVER, RTLD_LAZY);
@@ -148,7 +143,7 @@ bool system_keep_loaded(void (*function)(void))
 
     if (!dladdr((void *)(uintptr_t)function, &file))
         return false;
-    /* This fails for the executable, which stays anyway. */
+    /* dlopen fails if the file is the executable, which is never unloaded anyway. */
     if (!dlopen(file.dli_fname, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE))
         dlerror();
     return true;

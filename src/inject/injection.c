@@ -1,8 +1,8 @@
 /*
  * The program's own entries are left unchanged, so that our library can later restore the
  * environment by removing ours. We add a second LD_PRELOAD after them, as ld.so uses the last one.
- * A program that has to pass our variables on itself gets a single, merged LD_PRELOAD, since it
- * might keep only the first of two.
+ * With PLAN_PASSED_ON we merge the two instead: such a program copies the environment to its
+ * children itself, and might keep only the first LD_PRELOAD.
  */
 #include "inject/injection.h"
 
@@ -64,7 +64,7 @@ static void choose_libraries(struct injection *injection)
     for (int id = 0; id < MAX_COLLECTORS; id++) {
         if (has_use_for(injection, id)) {
             injection->collectors |= PLAN_COLLECTOR(id);
-            /* Only a base library takes our variables out of the environment. */
+            /* At least BASE_LOADER is needed, to remove our variables from the environment. */
             need_base(injection, BASE_LOADER);
             need_base(injection, injection->plan.rules[id]->base);
         }
@@ -117,7 +117,7 @@ static const char *processor_of(const struct injection *injection)
     return injection->traits & PROGRAM_IS_32_BIT ? "i686" : PROCESSOR_NAME;
 }
 
-/* Whether the program can open our files. In a chroot or as another user, ld.so might complain. */
+/* Whether the program can open our files. In a chroot, say, it can't, and ld.so would complain. */
 static bool is_within_reach(const struct injection *injection)
 {
     const char *const parts[] = {injection->plan.folder,           "/",
@@ -179,7 +179,7 @@ static void build(struct builder *builder, const struct injection *injection)
 {
     char numbers[PLAN_NUMBERS_BYTES + 1];
 
-    /* Keep ASan from aborting because it isn't loaded first. It reads only the first entry. */
+    /* Keep ASan from aborting when it isn't loaded first. It reads only the first ASAN_OPTIONS. */
     if ((injection->traits & PROGRAM_HAS_ASAN) && !is_passed_on(injection)) {
         begin_entry(builder, SANITIZER_VARIABLE "=" SANITIZER_OPTION);
         ADD_TEXTS(builder, environment_value(injection->environment, SANITIZER_VARIABLE));

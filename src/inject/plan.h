@@ -18,7 +18,7 @@
 
 #define LIBRARY_PREFIX "libkymoprof-"
 #define AGENT_FILE_NAME LIBRARY_PREFIX "agent.so"
-/* The library built from the `inside` folder of a collector that has a preload.c. */
+/* The name of a collector's own preloaded library, which is built from its `inside` folder. */
 #define OWN_FILE_NAME(collector) LIBRARY_PREFIX #collector ".so"
 #define LOADER_FILE_NAME LIBRARY_PREFIX "loader.so"
 #define SAMPLER_FILE_NAME LIBRARY_PREFIX "sampler.so"
@@ -30,10 +30,10 @@ enum base_library { BASE_NONE, BASE_LOADER, BASE_SAMPLER, BASE_WAITS, BASE_TRACE
 
 enum plan_flag {
     PLAN_SAMPLE_ALL = 1 << 0,
-    PLAN_HOOKS_LIBC = 1 << 1, /* this program gets a base library above the sampler */
+    PLAN_HOOKS_LIBC = 1 << 1, /* this program gets BASE_WAITS or BASE_TRACER */
     PLAN_32_BIT = 1 << 8,     /* the 32-bit libraries were built */
     PLAN_WAKES_PERF = 1 << 9, /* the recorder may turn perf's timers off, and must hear of execs */
-    PLAN_PASSED_ON = 1 << 10, /* the variables are for a program that has to pass them on itself */
+    PLAN_PASSED_ON = 1 << 10, /* keep our variables, as this program's execs bypass our hooks */
     PLAN_MAY_BE_FILTERED = 1 << 11, /* a seccomp filter may have been added that no hook saw */
     PLAN_OPENS_LIBRARIES = 1 << 12, /* this program may load plug-ins */
     PLAN_TRACES = 1 << 13,          /* this program may debug the programs that it starts */
@@ -51,7 +51,7 @@ enum { MAX_COLLECTORS = 16 };
  */
 struct preload_rule {
     const char *library; /* the start of the name of a library that the program is linked with */
-    const char *symbol;  /* a dynamic symbol of the program, or the end of one */
+    const char *symbol;  /* one of the program's dynamic symbols, or a suffix of one */
     /* Whether a program that opens plug-ins, and has this environment, may load `library` later. */
     bool (*may_load_later)(char *const *environment);
     enum base_library base; /* the smallest base library that the collector needs */
@@ -63,7 +63,8 @@ struct load_plan {
     uint32_t filter_count;  /* the seccomp filters that we know of */
     uint32_t refused_calls; /* the set of `enum call_group` that those filters refuse */
     const char *area_path;
-    const char *folder;                      /* lib/kymoprof, by a path that LD_PRELOAD can hold */
+    /* A path to lib/kymoprof that is valid in LD_PRELOAD. */
+    const char *folder;
     const struct preload_rule *const *rules; /* MAX_COLLECTORS of them; each may be NULL */
 };
 
@@ -71,7 +72,7 @@ struct load_plan {
 struct tool_variable {
     const char *name;
     const char *name_in_32_bit; /* NULL where 32-bit programs can't use the collector */
-    /* The vendor library's name, for messages, if it takes only one tool; NULL for a list. */
+    /* Who reads the variable, such as "NVTX", if it can name just one tool. NULL for a list. */
     const char *sole_reader;
 };
 
@@ -79,7 +80,7 @@ enum { PLAN_NUMBERS_BYTES = 27 };
 
 /* Writes the start of PLAN_VARIABLE's value. The folder follows it. */
 void plan_write_numbers(const struct load_plan *plan, char text[PLAN_NUMBERS_BYTES + 1]);
-/* Parses PLAN_VARIABLE. `folder` then points into `value`; `area_path` and `rules` are kept. */
+/* Parses PLAN_VARIABLE. `folder` will point into `value`. `area_path` and `rules` don't change. */
 bool plan_parse(struct load_plan *plan, const char *value);
 /* Whether the path of `size` bytes names one of kymoprof's libraries, in any installation. */
 bool plan_is_own_library(const char *path, size_t size);

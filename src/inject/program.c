@@ -1,4 +1,4 @@
-/* System calls are made directly, as the hooks of the heap and of waits must not count them. */
+/* This file makes raw system calls, so that our heap and wait hooks don't record them. */
 #include "inject/program.h"
 
 #include <elf.h>
@@ -42,7 +42,7 @@ static const char *const plain_libraries[] = {
         name, sizeof(name) - 1, traits                                                             \
     }
 
-/* These are matched as suffixes, as the linker merges a name that is the suffix of another. */
+/* Matched as suffixes, since the linker may store "execve" only as the tail of "fexecve". */
 static const struct {
     char name[14];
     uint16_t size, traits;
@@ -93,7 +93,7 @@ static unsigned traits_of_library(const struct load_plan *plan, const char *name
         if (rule && rule->library && starts_with(name, rule->library))
             signs |= PLAN_COLLECTOR(id);
     }
-    /* The libraries that collectors trace are runtimes, which have plug-ins. */
+    /* Every library that we trace is a runtime that loads plug-ins with dlopen. */
     if (signs)
         return signs | PROGRAM_OPENS_LIBRARIES;
     if (starts_with(name, "libasan.") || starts_with(name, "libclang_rt.asan"))
@@ -348,7 +348,7 @@ bool program_find(const char *name, const char *search_path, char *path)
     }
 }
 
-/* faccessat rightly ignores the capabilities that an exec drops, but only open notices Landlock. */
+/* Uses faccessat, which ignores capabilities that an exec drops, and open, which obeys Landlock. */
 bool program_could_read(const char *path)
 {
     int fd = syscall(SYS_faccessat, AT_FDCWD, path, R_OK) == 0 ? open_to_read(path) : -1;

@@ -7,7 +7,7 @@
 #include "nvml/system.h"
 
 enum {
-    /* On newer GPUs the plain power is an average over a second. */
+    /* On newer GPUs, nvmlDeviceGetPowerUsage averages over a second. This field doesn't. */
     FIELD_INSTANT_POWER = 186,
     VERSION_SHIFT = 24,
 };
@@ -16,7 +16,7 @@ struct nvml nvml;
 
 const char *nvml_load(void)
 {
-    /* Where two names fill one pointer, the newer name comes later and so wins. */
+    /* If two names set the same pointer, the newer name is listed later and overrides the older. */
     static const struct {
         const char *name;
         void *pointer;

@@ -8,7 +8,7 @@
 
 static void *library;
 
-/* Dies with the recorder, as a helper stuck in the driver would not see the socket close. */
+/* Has the kernel kill us when the recorder ends. Stuck in the driver, we would not notice. */
 void system_prepare(void)
 {
     prctl(PR_SET_PDEATHSIG, SIGKILL);

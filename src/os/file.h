@@ -34,7 +34,7 @@ int file_create_unnamed(const char *unused_path);
 bool file_name_unnamed(int fd, const char *path);
 /* Changes our working folder, which the programs that we start inherit. */
 bool file_enter_folder(const char *path);
-/* Moves a standard stream to a new descriptor, so that closing that descriptor ends the stream. */
+/* Moves a standard stream to a new descriptor, which it returns. `fd` becomes the null device. */
 int file_take_standard(int fd);
 /* Returns 0 at the end of the file, and -1 on a failure. */
 ptrdiff_t file_read_some(int fd, void *bytes, size_t size);
@@ -47,7 +47,7 @@ int file_duplicate(int fd);
 /* ends[0] is for reading. Programs that we start inherit neither end. */
 bool file_make_pipe(int ends[2]);
 void file_never_block(int fd);
-/* Waits until `fd` can be read or has ended. A negative timeout means no limit. */
+/* Waits until `fd` is readable or at its end. A negative timeout means no limit. */
 bool file_await(int fd, int timeout_ms);
 void file_close(int fd);
 /* Reads a file into `out`, replacing its contents. Meant for small files, and those in /proc. */
@@ -78,7 +78,7 @@ uint64_t file_size_of(int fd);
 /* Returns when the file was last written, in ns since 1970; -1 if there is no such file. */
 int64_t file_written_ns(const char *path);
 
-/* Tells one file from another. It is all zero if there is no file. */
+/* Identifies a file, whatever its path. All fields are zero if there is no file. */
 struct file_identity {
     uint64_t device, number;
     bool exists, has_name;

@@ -18,7 +18,7 @@ bool mapping_reserve(struct mapping *mapping, size_t size);
 bool mapping_copy(struct mapping *mapping, const void *bytes, size_t size);
 /* Maps zeroed memory that our child processes share. */
 bool mapping_share(struct mapping *mapping, size_t size);
-/* Gives back the memory of pages that were only read; they are read again if needed. */
+/* Frees the memory of unmodified pages. They are read from the file again if needed. */
 void mapping_forget(const void *bytes, size_t size);
 void mapping_close(struct mapping *mapping);
 

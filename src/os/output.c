@@ -54,7 +54,7 @@ static bool may_take_name(const struct output *output)
         errno = output->overwrites ? EISDIR : EEXIST;
         return false;
     }
-    /* Renaming would succeed over a file that its owner made read-only. */
+    /* Refuse a read-only file here, because rename would replace it regardless. */
     return file_is_writable(output->path) || errno == ENOENT;
 }
 
@@ -139,7 +139,7 @@ bool output_take_over(struct output *output, int fd)
     return output_commit(output, &ignored) && dup2(output->fd, fd) >= 0;
 }
 
-/* Only a rename can replace a file, so a draft that must replace one first gets a hidden name. */
+/* Names an unnamed draft. To replace a file, it gets a hidden name, to be renamed afterwards. */
 static bool name_unnamed(struct output *output)
 {
     if (!file_name_unnamed(output->unnamed_fd, output->path)) {
@@ -167,7 +167,7 @@ bool output_commit(struct output *output, struct error *err)
 {
     bool placed = (!output->is_unnamed || name_unnamed(output)) && rename_draft(output);
 
-    /* The target has already deleted the draft. The report's writer will restore it. */
+    /* If the target deleted the draft, that is no error: the report's writer will restore it. */
     placed |= !placed && errno == ENOENT && output->is_live;
     if (!placed && errno == EEXIST && !output->overwrites)
         return refuse_existing(output->path, err);

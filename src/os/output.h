@@ -29,7 +29,7 @@ bool output_create_live(struct output *output, const char *path, bool overwrite,
  * overwritten. The draft is then kept, and can be committed under another name.
  */
 bool output_commit(struct output *output, struct error *err);
-/* Changes the name to commit to. This and the next two set errno on a failure. */
+/* Changes the file's final name. This function and the next two set errno on a failure. */
 bool output_set_path(struct output *output, const char *path);
 /* Creates a draft that will replace `path`. */
 bool output_create_successor(struct output *output, const char *path);
@@ -48,8 +48,8 @@ bool output_check_folder(const char *folder, struct error *err);
 
 /*
  * Makes SIGINT, SIGTERM and SIGHUP remove `path`, until the output is committed or freed, or this
- * is called again. `path` may be NULL. Exceeding the limit on file size then gives an error, and no
- * signal.
+ * is called again. `path` may be NULL. Also ignores SIGXFSZ, so that a write beyond `ulimit -f`
+ * fails with an error.
  */
 void output_remove_if_interrupted(const char *path);
 void output_keep_if_interrupted(void);

@@ -21,7 +21,7 @@ struct proc_stat {
     int64_t minor_faults, major_faults; /* on Windows, all are minor and `major_faults` is -1 */
     int64_t user_ns, system_ns;
     int64_t resident_bytes;
-    uint64_t start_ticks; /* tells apart two processes that had one pid */
+    uint64_t start_ticks; /* distinguishes two processes that had the same pid */
 };
 
 /* `tid` is 0 for the whole process. */
@@ -33,12 +33,12 @@ bool proc_exists(int pid);
 bool proc_cpu_time(int pid, int64_t *cpu_ns);
 bool proc_thread_cpu_time(int pid, int tid, int64_t *cpu_ns);
 
-/* If a signal ends a process, a shell shows this number plus the signal's as the exit status. */
+/* A shell shows exit status 128 + N for a process that was killed by signal N. */
 enum { SHELL_SIGNAL_BASE = 128 };
 
 /* Opens a descriptor for proc_exit_status, or returns -1. The process need not be our child. */
 int proc_watch_exit(int pid);
-/* Gets the status as a shell shows it (-1 before Linux 6.15). Returns false if not yet reaped. */
+/* Gets the exit status as a shell shows it, or -1 before Linux 6.15. False until it is reaped. */
 bool proc_exit_status(int watch, int64_t *status);
 
 /* All are in bytes, and -1 if unknown. */
@@ -75,13 +75,13 @@ struct pid_list {
 bool proc_threads(int pid, struct pid_list *list);
 bool proc_children(int pid, struct pid_list *list);
 
-/* How many seccomp filters we run under. Before Linux 5.9, any number counts as one. */
+/* How many seccomp filters we run under. Before Linux 5.9, the result is at most 1. */
 int proc_filter_count(void);
 /* Identifies a process's PID namespace; 0 where that is unknown. */
 uint64_t proc_pid_namespace(int pid);
 /* The pid that a process has in its own namespace. */
 int proc_inner_pid(int pid);
-/* Replaces the pid and tid that a thread sees in `pid_namespace` with those that we see. */
+/* Translates `*pid` and `*tid` from `pid_namespace` to our own PID namespace. */
 bool proc_outer_ids(uint64_t pid_namespace, int *pid, int *tid);
 /* Returns the offset that our time namespace adds to the kernel's monotonic clock. */
 int64_t proc_monotonic_offset_ns(void);

@@ -28,7 +28,7 @@ struct collector_entry {
     bool has_sampler;                     /* the library contains the in-process sampler */
     uint32_t tasks;                       /* TASK_ flags for the preloaded agent */
     const char *programs; /* for `doctor`: which programs the library can be preloaded into */
-    /* Whether a file of this name is a library that only our code in the target calls. */
+    /* Whether this library is called only by our agent, as libcupti is. */
     bool (*is_helper)(const char *file_name);
     const char *title;           /* of the traced library, for messages; NULL if there is none */
     const char *missing_headers; /* what to install, if the build left the library out */
@@ -38,13 +38,13 @@ struct collector_entry {
 struct collector_evidence {
     /* Whether a mapped file of this name is the traced library. */
     bool (*is_library)(const char *file_name);
-    /* Set if only some versions of the library load tools. Those contain the variable's name. */
+    /* Set if only some versions can load our agent. Their files contain `variable->name`. */
     bool needs_variable_in_library;
     /* A string that reveals the traced library in any binary that it was compiled into. */
     const char *embedded_text;
 };
 
-/* A count that makes coverage partial if it is not 0. A table ends with a zeroed entry. */
+/* A count that makes coverage partial unless it is 0. Arrays of these end with a zeroed entry. */
 struct loss_counter {
     int index;           /* in the collector's counts */
     struct loss loss;    /* its `count` is filled in later */
@@ -80,11 +80,11 @@ struct collector {
     void (*stop)(struct collector_run *run);
     void (*close)(struct collector_run *run);
 
-    /* These two note the coverage of the whole source, and that of one process. */
+    /* `describe` fills in the whole source's coverage, and `describe_process` one process's. */
     void (*describe)(const struct collector_run *run, struct coverage *coverage);
     void (*describe_process)(const struct collector_run *run, struct process *process,
                              struct coverage *coverage);
-    /* If the collector was to open the capture window and never did, says so and returns true. */
+    /* If this collector was meant to open the capture window, notes why it didn't; returns true. */
     bool (*describe_unopened_window)(const struct record_options *options,
                                      struct coverage *coverage);
     /* The number of events so far, for the status line. */
@@ -104,9 +104,9 @@ struct collector_run {
     void *state; /* the collector's own */
 };
 
-/* Returns the reader's counts for a process, or for the source if NULL. Safe on any thread. */
+/* Returns the collector's counts for `process`, or for the source if it is NULL. Thread-safe. */
 _Atomic int64_t *collector_counts(const struct collector_run *run, struct process *process);
-/* Notes each of the collector's losses whose count is not 0. */
+/* Adds to `coverage` each of the collector's losses whose count is not 0. */
 void collector_describe_losses(const struct collector_run *run, const _Atomic int64_t *counts,
                                struct coverage *coverage);
 

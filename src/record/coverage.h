@@ -25,7 +25,7 @@ enum coverage_cause {
 
 /* Something that a collector missed. It becomes a row of `losses`. */
 struct loss {
-    const char *cause; /* a fixed word, for programs */
+    const char *cause; /* a stable name for scripts, such as "size_limit" */
     enum loss_effect effect;
     const char *unit; /* a plural noun; NULL for a loss that can't be counted */
     int64_t count;
@@ -47,28 +47,28 @@ struct loss_notes {
 struct coverage {
     enum coverage_status status;
     enum coverage_cause cause;
-    /* For a process: data is missing that the source's row would not otherwise mention. */
+    /* The process lacks data, and the source's row must say so too. */
     bool concerns_source;
-    /* For a process: the row only repeats the source's row, so --require ignores it. */
+    /* This process's row adds nothing to the source's row, so --require ignores it. */
     bool is_about_source;
-    /* For a source: the collector worked and then failed, which --require does not accept. */
+    /* The collector worked at first and then failed. --require counts that as a failure. */
     bool has_broken_off;
-    /* For a source: the collector had nothing to do, so the capture window makes no difference. */
+    /* The collector had nothing to record, so the source's row need not mention the window. */
     bool is_idle;
     char detail[1536];
-    /* NULL except while the recorder makes rows. Aligned, as the struct also travels over ssh. */
+    /* Set only while the recorder writes rows. Aligned, so that both ends of ssh agree on it. */
     _Alignas(8) struct loss_notes *losses;
 };
 
 const char *coverage_status_name(enum coverage_status status);
 /* Returns NULL if the status is `collected`. */
 const char *coverage_cause_name(const struct coverage *coverage);
-/* Adds a sentence, and lowers the status to `status`. */
+/* Appends a sentence to `detail`, and sets `status` if it is worse than the current one. */
 void coverage_note(struct coverage *coverage, enum coverage_status status, const char *format, ...)
     PRINTF_LIKE(3);
 /*
- * Like coverage_note, for a loss. In the text, "{one|several}" becomes the count followed by the
- * singular or the plural phrase. Does nothing if the loss has a unit and its count is 0.
+ * Like coverage_note, for a loss. In the text, "{stack|stacks}" becomes "1 stack" or "5 stacks",
+ * using the loss's count. Does nothing if the loss has a unit and its count is 0.
  */
 void coverage_note_loss(struct coverage *coverage, enum coverage_status status, struct loss loss,
                         const char *format, ...) PRINTF_LIKE(4);

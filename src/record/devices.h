@@ -25,7 +25,7 @@ struct devices {
     ARRAY(struct known_device) known;
     ARRAY(struct mig_instance) instances;
     int64_t accelerator_count, host_part_count;
-    /* The capture window's pauses are written up to this time. For the agents' drain thread. */
+    /* The window's pauses before this time are written. Used only by the agents' drain thread. */
     uint64_t pauses_written_ns;
 };
 
@@ -33,7 +33,7 @@ struct devices {
 int64_t devices_number(struct devices *devices, const struct device_identity *identity);
 /*
  * Notes that this UUID is a MIG instance of device `parent`, and so shares that device's sensors.
- * The instance becomes a device only when something uses it, before or after this call.
+ * The instance is listed as a device only if the target uses it, whether before or after this call.
  */
 void devices_note_instance(struct devices *devices, const char *uuid, int64_t parent);
 void devices_free(struct devices *devices);

@@ -6,7 +6,7 @@
 #include "inject/plan.h"
 #include "record/collector.h"
 
-/* Each collector that needs code in the target either has its settings here, or an obstacle. */
+/* For each collector with an agent: the settings that load it, or why it can't be loaded. */
 struct hooks {
     struct buffer obstacles[MAX_COLLECTORS];
     /* On Linux, these fields go into the `struct load_plan`. */
@@ -21,7 +21,7 @@ struct hooks {
 /* Returns true if at least one collector in the set can enter the target. */
 bool hooks_prepare(struct hooks *hooks, const struct collector_list *list, unsigned collectors);
 void hooks_free(struct hooks *hooks);
-/* Whether the value of a tool's variable, which may be NULL, names a tool that is not ours. */
+/* Whether `value`, from a `struct tool_variable`, names another tool's library. It may be NULL. */
 bool hook_names_another_tool(const char *value);
 
 /* Adds the path of lib/kymoprof/NAME, or of the folder if `name` is NULL. Fails if unreadable. */

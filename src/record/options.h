@@ -42,7 +42,7 @@ struct record_options {
     int64_t delay_ns;
     int64_t duration_ns;       /* 0 for no limit */
     const char *capture_range; /* a range's NAME or NAME@DOMAIN, or NULL */
-    bool captures_by_calls;    /* the program opens and closes the window by calls */
+    bool captures_by_calls;    /* cudaProfilerStart and cudaProfilerStop control the window */
     const char *iteration;     /* or NULL */
     struct metric_options metrics;
     bool starts_paused;
@@ -58,7 +58,7 @@ static inline bool options_have_capture_range(const struct record_options *optio
     return options->capture_range || options->captures_by_calls;
 }
 
-/* A value is stored when it changes. With --keep-last, it is also stored before it expires. */
+/* Whether to store an unchanged value again, because --keep-last will soon drop its last row. */
 static inline bool options_want_restating(const struct record_options *options, int64_t age_ns)
 {
     return options->limits.keep_ns && age_ns > options->limits.keep_ns / 2;

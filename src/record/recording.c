@@ -4,7 +4,7 @@
 
 #include "record/ring_reader.h"
 
-/* Returns where the counts of the run's reader begin. */
+/* Returns the index in `counts` at which this collector's counts begin. */
 static size_t place_counts(struct recording *recording, const struct collector_run *run)
 {
     const struct ring_reader *reader = run->collector->reader;
@@ -69,7 +69,7 @@ static bool open_collector(struct collector_run *run)
 {
     const struct collector *collector = run->collector;
 
-    /* With perf events, samples need nothing in the target. */
+    /* A sampling collector can work without its agent, by using perf events. */
     if (collector->entry.library && !collector->takes_samples && !can_enter(run))
         return false;
     if (collector->state_bytes && !(run->state = calloc(1, collector->state_bytes))) {

@@ -11,8 +11,9 @@
 #include "record/window.h"
 
 /*
- * A crash may lose at most a second. Each collector hands over its rows every FLUSH_NS, along with
- * any span that has been open for OPEN_SPAN_NS; the rest of the second is for draining and writing.
+ * A crash must lose no more than a second of data. Each collector hands over its rows every
+ * FLUSH_NS, with any span that has been open for OPEN_SPAN_NS. That leaves 300 ms to drain and
+ * write.
  */
 #define FLUSH_NS (500 * NS_PER_MS)
 #define OPEN_SPAN_NS (200 * NS_PER_MS)
@@ -47,14 +48,14 @@ struct recording {
     bool follows_processes;
     atomic_bool has_strangers;  /* some agent's process could not be identified */
     int64_t user_ns, system_ns; /* the whole tree's CPU time; for the main thread */
-    _Atomic int64_t waiting_ns; /* of all threads, where their states are known */
-    /* The time since which some agent has had unsent events; or INT64_MAX. */
+    _Atomic int64_t waiting_ns; /* summed over the threads whose states are recorded */
+    /* The earliest `awaited_since_ns` of any `struct agent_process`; INT64_MAX if none has one. */
     _Atomic int64_t awaited_since_ns;
 
     bool samples_all_inside;      /* the agent samples every process that it enters */
     struct handover *handover;    /* NULL unless perf events work */
     struct sampling_pause *pause; /* NULL unless perf's timers can be paused */
-    struct naming *naming;        /* NULL while nothing names stacks */
+    struct naming *naming;        /* NULL unless a stack builder exists */
     struct namer_losses naming_losses;
 };
 

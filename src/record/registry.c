@@ -272,7 +272,7 @@ static void unlink_from_pid(struct registry *registry, struct process *process)
         later->earlier = process->earlier;
         return;
     }
-    /* Remove the entry first, so that putting the earlier process back needs no memory. */
+    /* Remove before putting, so that the map never has to grow and the put can't fail. */
     map_remove(&registry->latest_by_pid, (uint64_t)process->pid, 0);
     if (process->earlier)
         map_put_pointer(&registry->latest_by_pid, (uint64_t)process->pid, 0, process->earlier);

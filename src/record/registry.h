@@ -26,21 +26,21 @@ enum process_trait {
     TRAIT_OUTLIVED = 1 << 5,
     TRAIT_AGENT_LOADED = 1 << 6, /* a vendor's library loaded our agent */
     TRAIT_AGENT_CONNECTED = 1 << 7,
-    TRAIT_VANISHED = 1 << 8, /* it ended, and no record said so */
+    TRAIT_VANISHED = 1 << 8, /* polling found it gone, but no exit record came */
     TRAIT_UNNAMED_CODE = 1 << 9,
     TRAIT_FORKED = 1 << 10, /* it began with a fork, and not with an exec */
     TRAIT_MAPS_CODE = 1 << 11,
-    TRAIT_MAPS_LOADER = 1 << 12,     /* ld.so */
-    TRAIT_PRELOAD_MAPPED = 1 << 13,  /* one of our preloaded libraries */
+    TRAIT_MAPS_LOADER = 1 << 12,     /* it mapped ld.so */
+    TRAIT_PRELOAD_MAPPED = 1 << 13,  /* it mapped one of our preloaded libraries */
     TRAIT_PRELOADED = 1 << 14,       /* the preloaded agent sent records from it */
     TRAIT_LACKS_ARGUMENTS = 1 << 15, /* it was gone before its command could be read */
     TRAIT_REPLACED = 1 << 16,        /* it ended in an exec */
 };
 
-/* What a process's files and environment show about one collector. */
+/* What a process's mapped files and environment say about whether a collector can trace it. */
 enum evidence {
     EVIDENCE_NEEDED = 1 << 0,     /* it has the library that the collector traces */
-    EVIDENCE_NOT_FORKED = 1 << 1, /* it mapped that library itself, not by a fork */
+    EVIDENCE_NOT_FORKED = 1 << 1, /* it loaded that library, and did not just inherit it */
     EVIDENCE_LIBRARY_TAKES_NO_TOOL = 1 << 2,
     EVIDENCE_OTHER_TOOL = 1 << 3, /* the collector's variable does not name our agent */
 };
@@ -69,7 +69,7 @@ struct counter_history {
     bool skipped_idle_poll;
 };
 
-/* The first counts of a process or a source are about the samples that perf events took. */
+/* The first indexes in `counts`, for a process or a source. They describe perf's samples. */
 enum {
     PERF_SAMPLES,
     PERF_STACKS_TOO_DEEP,
@@ -110,7 +110,7 @@ struct registry {
     struct rank own_rank;
     int root_pid;
     size_t counts_per_process;
-    /* The ranks that a launcher under us started. */
+    /* If the target starts ranks: how many we saw, the first one seen, and the job's size. */
     _Atomic int64_t inner_ranks, first_inner_rank, inner_rank_count;
     /* Every fork and exec before this time is in the registry. */
     _Atomic int64_t settled_ns;
@@ -130,7 +130,7 @@ struct process *registry_begin(struct registry *registry, int pid, int64_t paren
 struct process *registry_hold(struct registry *registry, int pid, int64_t time_ns);
 /* The latest process with this pid. An unknown process is added with `time_ns` as its start. */
 struct process *registry_hold_latest(struct registry *registry, int pid, int64_t time_ns);
-/* Adds a hold on a process that is held. */
+/* Adds another hold. The caller must already hold the process. */
 void registry_hold_again(struct registry *registry, struct process *process);
 void registry_release(struct registry *registry, struct process *process);
 
@@ -144,7 +144,7 @@ void registry_set_rank(struct registry *registry, struct process *process, struc
 void registry_end(struct registry *registry, struct process *process, int64_t time_ns);
 void registry_end_root(struct registry *registry, int64_t time_ns, int64_t exit_status);
 
-/* Only the main thread frees processes, so that thread may use the list without holding them. */
+/* Lists all processes. The main thread needs no hold on them, as only it frees processes. */
 void registry_list(struct registry *registry, struct process_list *list);
 /* Frees the processes that ended a while ago, and calls `last_look` for each one first. */
 void registry_forget_ended(struct registry *registry, int64_t now_ns,

@@ -26,7 +26,8 @@ struct agent_reader {
     struct recording *recording;
     struct writer *writer;
     const struct agent_clock *clock;
-    unsigned source;                       /* from the `struct ring_reader`; `open` may change it */
+    /* Starts as `ring_reader.source`; `open` may change it. */
+    unsigned source;
     struct event_stream rows[TABLE_COUNT]; /* the recorder flushes them */
 };
 
@@ -36,7 +37,7 @@ struct agent_process {
     int pid, inner_pid;         /* in our PID namespace, and in its own */
     uint64_t foreign_namespace; /* its PID namespace; 0 if that is ours */
     bool has_ended;
-    /* The reader sets this to the time since which the agent has had unsent events; or 0. */
+    /* Set by the reader: when the agent began holding back events; 0 if it holds none. */
     int64_t awaited_since_ns;
     int64_t *counts; /* the reader adds to these, and the recorder moves them to the totals */
 };
@@ -52,10 +53,10 @@ struct agent_thread {
 
 struct ring_reader {
     enum ring_kind ring_kind;
-    unsigned source;    /* its index in the ring's `dropped_records` */
+    unsigned source;    /* this reader's index in a ring's `dropped_records` */
     size_t count_limit; /* one more than its highest count index */
-    bool is_shared;     /* one state, and one set of counts, serve all collectors that use it */
-    size_t reader_bytes, process_bytes, thread_bytes; /* 0 for the `agent_` struct alone */
+    bool is_shared;     /* all collectors that use this reader share one state and its counts */
+    size_t reader_bytes, process_bytes, thread_bytes; /* 0 if the `agent_` struct is enough */
 
     /* These three return false when memory runs out. The matching close is then not called. */
     bool (*open)(void *reader);
@@ -69,16 +70,16 @@ struct ring_reader {
      */
     uint32_t (*read)(void *reader, void *thread, const uint8_t *bytes, uint32_t size,
                      uint64_t until);
-    /* Replaces `read`, for a reader that merges a process's rings and moves their tails. */
+    /* An alternative to `read`, for a reader that merges a process's rings and advances `tail`. */
     void (*read_process)(void *reader, void *process, uint64_t until);
-    /* Replaces registry_hold, for a reader that learns of execs itself. */
+    /* Called instead of registry_hold, for a reader whose own records tell it about execs. */
     struct process *(*hold_entry)(void *reader, void *process);
 
     /* A round reads every ring once. */
     void (*begin_round)(void *reader);
     /* `entry` is the process in the registry, or NULL while that is not known. */
     void (*update_process)(void *reader, void *process, struct process *entry);
-    /* Returns true to ask for the next round soon, as for records that ring no doorbell. */
+    /* Returns true to have the next round soon, as when records arrive without waking us. */
     bool (*end_round)(void *reader, int64_t began_ns);
 
     /* These two write spans that began before `before_ns` as unfinished, in case we are killed. */
@@ -89,9 +90,9 @@ struct ring_reader {
 
     /* The thread ended or lost records: writes its open spans as unfinished, and frees them. */
     void (*abandon_thread)(void *reader, void *thread);
-    /* Called after a last update_process. */
+    /* Called after the final call of `update_process`. */
     void (*close_process)(void *reader, void *process, struct process *entry, int64_t end_ns);
-    /* Called after a last flush. */
+    /* Called after the final call of `flush`. */
     void (*close)(void *reader);
 };
 

@@ -35,7 +35,7 @@ static void update(struct window *window, int64_t time_ns)
 
     if (opens == window->in_range)
         return;
-    /* Keep the edges in order, as a range's record may be read after a pause that began later. */
+    /* Never go back in time. We may read a range's record only after applying a later pause. */
     time_ns = window->last_edge_ns = MAX(time_ns, window->last_edge_ns);
     if (window->history.count == 2 * REMEMBERED_SPANS) {
         window->history.count = REMEMBERED_SPANS;
@@ -126,7 +126,7 @@ bool window_take_edge(struct window *window, int64_t until_ns, struct window_edg
     bool due = window->keeps_edges && edge->time_ns <= until_ns;
 
     window->edges_taken += due && listed;
-    window->keeps_edges &= listed || !due; /* nothing follows the end of --duration */
+    window->keeps_edges &= listed || !due; /* the end of --duration is the last edge */
     pthread_mutex_unlock(&window->mutex);
     return due;
 }

@@ -27,9 +27,9 @@ struct window {
     atomic_bool in_range, ever_in_range;
     atomic_bool is_paused, wants_pause;
     atomic_bool has_gaps;       /* the window opens and closes, so `history` must be consulted */
-    _Atomic int64_t settled_ns; /* every edge before this time is known */
+    _Atomic int64_t settled_ns; /* every opening and closing before this time is known */
 
-    /* For the thread that tracks the capture range. */
+    /* Used only by the thread that tracks the capture range; see window_heed_pause. */
     int64_t open_ranges, last_edge_ns;
     ARRAY(struct window_span) history;
 
@@ -43,19 +43,22 @@ void window_begin(struct window *window, const struct record_options *options, i
 /* A capture range began or ended. Calls come in time order. */
 void window_enter_range(struct window *window, int64_t time_ns);
 void window_leave_range(struct window *window, int64_t time_ns);
-/* Applies `wants_pause`. This and the next three are for the thread that tracks the range. */
+/*
+ * Applies `wants_pause`. This function and the next three may be called only by the thread that
+ * tracks the capture range: the agents' drain thread, or the main thread if there are no agents.
+ */
 void window_heed_pause(struct window *window);
-/* If the window was open at `time_ns`, returns when it had opened. Otherwise returns 0. */
+/* Returns the start of the window's open span that contains `time_ns`, or 0 if there is none. */
 int64_t window_opening_before(const struct window *window, int64_t time_ns);
 /* The first time at or after `time_ns` when the window was open; or INT64_MAX. */
 int64_t window_first_open_from(const struct window *window, int64_t time_ns);
-/* Given a time when the window was open, returns when it closed next, or INT64_MAX. */
+/* Returns the end of the open span that contains `time_ns`, or INT64_MAX if it has no end yet. */
 int64_t window_closing_after(const struct window *window, int64_t time_ns);
-/* Takes the next edge up to `until_ns`. Only one thread may do so, after `keeps_edges` was set. */
+/* Takes the next opening or closing up to `until_ns`. Needs `keeps_edges`. Not thread-safe. */
 bool window_take_edge(struct window *window, int64_t until_ns, struct window_edge *edge);
 void window_free(struct window *window);
 
-/* Exact on the thread that tracks the capture range. Other threads see an edge slightly late. */
+/* Exact on the thread that tracks the capture range. Other threads see changes slightly late. */
 static inline bool window_is_open(const struct window *window, int64_t time_ns)
 {
     return window->in_range && time_ns >= window->earliest_ns && time_ns < window->latest_ns;

@@ -1,4 +1,4 @@
-/* Bounds-checked reading of DWARF. This layer includes nothing else: it also runs in targets. */
+/* Bounds-checked reading of DWARF. It uses no other layer, as it also runs inside targets. */
 #ifndef KYMOPROF_UNWIND_BYTES_H
 #define KYMOPROF_UNWIND_BYTES_H
 

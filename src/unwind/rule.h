@@ -12,7 +12,7 @@ enum recovery_kind {
     RECOVER_AT_OFFSET,     /* stored at the frame address plus the operand */
     RECOVER_OFFSET,        /* is the frame address plus the operand */
     RECOVER_REGISTER,      /* is register `source` plus the operand */
-    RECOVER_AT_EXPRESSION, /* the operand is where the expression lies in the table's frames */
+    RECOVER_AT_EXPRESSION, /* the operand is the expression's offset in `table->frames` */
     RECOVER_EXPRESSION,
 };
 
@@ -34,7 +34,7 @@ bool unwind_rule_find(const struct unwind_table *table, uint64_t address, struct
 bool unwind_rule_apply(const struct unwind_rule *rule, const struct unwind_table *table,
                        const struct unwind_stack *stack, struct unwind_registers *registers);
 
-/* Runs the length-prefixed expression at `position`, starting with `*initial` if that is given. */
+/* Runs the length-prefixed expression at `position`. Pushes `*initial` first, unless it is NULL. */
 bool unwind_evaluate(const struct unwind_table *table, uint64_t position,
                      const struct unwind_stack *stack, const struct unwind_registers *registers,
                      const uint64_t *initial, uint64_t *result);

@@ -7,7 +7,7 @@ enum pointer_encoding {
     POINTER_ULEB = 0x01,
     POINTER_U16 = 0x02, /* then U32 and U64 */
     POINTER_U64 = 0x04,
-    POINTER_SIGNED = 0x08, /* added to each of the formats above but the first */
+    POINTER_SIGNED = 0x08, /* a flag for any format above, except POINTER_NATIVE */
     POINTER_S32 = 0x0b,
     POINTER_FORMAT = 0x0f,
     POINTER_FROM_HERE = 0x10,
@@ -157,7 +157,7 @@ size_t unwind_table_list(const struct unwind_table *table, struct unwind_entry *
                     (int32_t)(function.start - table->frames_address), (int32_t)offset};
             count++;
         }
-        /* Linkers can leave a terminator in the middle. */
+        /* Continue past a zero-length terminator, which linkers can leave in mid-section. */
         offset = record.failed ? offset + 4 : record.end;
     }
     return count;

@@ -43,7 +43,7 @@ struct unwind_function {
     struct dwarf_bytes initial_instructions, instructions;
 };
 
-/* Finds the function at `address`. On a failure, `start` is the previous function's end. */
+/* Finds the function at `address`. If none, sets `start` to the end of the one before. */
 bool unwind_table_find(const struct unwind_table *table, uint64_t address,
                        struct unwind_function *function);
 

@@ -58,8 +58,8 @@ const struct unwind_rule *unwind_cached_rule(const struct unwinder *unwinder,
 }
 
 /*
- * A signal handler or a coroutine's first function returns to the start of a trampoline, which did
- * not call it. Returns the trampoline's rule, or NULL if this is no trampoline.
+ * A signal handler or a coroutine's first function returns to a trampoline's first instruction, so
+ * the usual lookup at the return address minus 1 misses. Returns the trampoline's rule, or NULL.
  */
 static const struct unwind_rule *trampoline_rule(const struct unwinder *unwinder,
                                                  struct unwind_place before)
@@ -173,14 +173,17 @@ enum unwind_outcome unwind_walk(const struct unwinder *unwinder, struct unwind_r
                 return UNWIND_NO_RULE;
             by_frame_pointer = step == STEP_BY_FRAME_POINTER;
             has_guessed |= step == STEP_GUESSED;
-            /* A guess is reliable in a leaf, but in a caller it often finds a stale address. */
+            /* A guess is reliable in the innermost frame, but further out it is often stale. */
             is_doubtful |= step == STEP_GUESSED && !interrupted;
             interrupted = false;
             continue;
         }
         if (UNWIND_HAS_LINK_REGISTER && by_frame_pointer)
             find_stack_pointer(rule, &registers);
-        /* After a guess, a rule that needs other registers fails however large the copy is. */
+        /*
+         * A failure means the stack's copy is too short, unless the rule needs registers that an
+         * earlier guess did not restore.
+         */
         if (!unwind_rule_apply(rule, &place.module->table, stack, &registers))
             return has_guessed && !needs_only_stack_pointer(rule) ? UNWIND_NO_RULE
                                                                   : UNWIND_TOO_DEEP;

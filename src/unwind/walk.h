@@ -11,7 +11,7 @@
 
 /* A file's code and rules. Addresses are the file's own, without the load bias. */
 struct unwind_module {
-    uint32_t identity; /* never 0, and never reused while a cache lives */
+    uint32_t identity; /* never 0, and never reused while a rule cache exists */
     struct unwind_table table;
     uint64_t entry_address;
     /* The executable bytes, for recognising return addresses where rules are missing. */
@@ -39,7 +39,7 @@ struct unwinder {
     void *context;
     struct unwind_cache_entry *cache;
     size_t cache_size; /* a power of two */
-    /* The rest may be NULL. `discover` looks for new code where unwind_locate finds none. */
+    /* The fields below may be NULL. `discover` looks for newly mapped code after `locate` fails. */
     bool (*discover)(void *context, uint64_t address);
     /* Finds the stack that a signal interrupted. */
     struct unwind_stack (*find_stack)(void *context, uint64_t stack_pointer);
@@ -52,11 +52,11 @@ struct unwinder {
 enum unwind_outcome {
     UNWIND_ROOTED,
     UNWIND_TOO_DEEP, /* the copy of the stack or the caller's array ran out */
-    UNWIND_NO_RULE,  /* also where the walk went on by guesses that may have left frames out */
+    UNWIND_NO_RULE,  /* a rule was missing, so the walk stopped or may have skipped frames */
     UNWIND_TORN,     /* not from unwind_walk: an interpreter was changing its chain of frames */
 };
 
-/* Calls `locate`, and `discover` if that fails. Use it for an address that is known to be code. */
+/* Calls `locate`, then `discover` if that fails. Use it only if `address` is known to be code. */
 bool unwind_locate(const struct unwinder *unwinder, uint64_t address, struct unwind_place *place);
 /* Returns the rule for a place, or NULL. The result is valid until the cache is next used. */
 const struct unwind_rule *unwind_cached_rule(const struct unwinder *unwinder,

@@ -29,7 +29,7 @@ enum {
     AREA_HEADER_BYTES = 64 << 10,
     AREA_MAX_SLOTS = 8192,
     SLOT_BYTES = 4 << 20,
-    /* The bytes allocated when a slot is claimed. The smaller size fits any preloaded record. */
+    /* The bytes allocated when a slot is claimed. Any record of wire/preload.h fits in 16 KiB. */
     SLOT_FIRST_BYTES = 64 << 10,
     SLOT_FIRST_PRELOADED_BYTES = 16 << 10,
 };
@@ -38,7 +38,7 @@ enum slot_state {
     SLOT_FREE,    /* set by the recorder, once it has emptied the slot */
     SLOT_CLAIMED, /* this and the later states are set by the writer, with release order */
     SLOT_ACTIVE,
-    /* A recorder that can't read the ring also sets this, so that the writer never waits. */
+    /* The recorder also sets this if it can't read the ring, so that the writer never waits. */
     SLOT_CLOSED,
 };
 
@@ -66,11 +66,11 @@ enum perf_state {
 
 enum { MAX_METRIC_LIST_BYTES = 8192, MAX_KERNEL_PATTERN_BYTES = 1024 };
 
-/* Says when the agent must wait for the recorder to catch up before it trusts `window_is_open`. */
+/* What opens the capture window. This decides when `window_is_open` may be out of date. */
 enum window_kind {
     WINDOW_OF_TIME,
-    WINDOW_OF_CUDA, /* after cudaProfilerStart and cudaProfilerStop */
-    WINDOW_OF_NVTX, /* always */
+    WINDOW_OF_CUDA, /* the agent awaits an update after cudaProfilerStart or Stop */
+    WINDOW_OF_NVTX, /* the agent awaits an update before every read */
 };
 
 /* Which launches get hardware counters. Only 64-bit agents read it. */
@@ -81,7 +81,7 @@ struct counter_orders {
     int64_t launch_skip, launch_count;
     int64_t earliest_ns, latest_ns;
     uint32_t window_kind;
-    /* Reflects all records before `window_known_ns`, whose store publishes this flag. */
+    /* The window's state as of `window_known_ns`. The recorder stores this flag first. */
     _Atomic uint32_t window_is_open;
     _Atomic int64_t window_known_ns;
 };
@@ -125,19 +125,20 @@ enum ring_kind {
     RING_OF_OWN_LIBRARY, /* the first of a range; see OWN_RING_KIND */
 };
 
-/* The rings of a collector's own preloaded library, by the collector's source number. */
+/* The ring kind for a collector that has its own preloaded library and this source number. */
 #define OWN_RING_KIND(source) ((enum ring_kind)(RING_OF_OWN_LIBRARY + (source)))
 
 struct ring_header {
-    /* The writer's release store publishes all earlier records. */
+    /* The writer advances this with release order, which publishes the records before it. */
     _Alignas(64) _Atomic uint32_t head;
     _Atomic uint32_t wanted_bytes; /* the size that the writer asks the recorder to allocate */
     /*
-     * Used in a process's first ring. The writer sets this flag and waits for `perf_timer_count` to
-     * be 0. The recorder increments that count and then reads this flag.
+     * Set in a process's first ring, to have the recorder close its perf timers there. The agent
+     * then waits for `perf_timer_count` to be 0. The recorder raises that count before it reads
+     * this flag.
      */
     _Atomic uint32_t refuses_perf_timers;
-    /* The recorder's release store permits reuse of earlier bytes. */
+    /* Advanced by the recorder, with release order. The writer may reuse the earlier bytes. */
     _Alignas(64) _Atomic uint32_t tail;
     _Atomic uint32_t granted_bytes; /* the recorder has allocated this much of the slot */
     _Atomic uint32_t perf_timer_count;

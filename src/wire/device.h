@@ -17,7 +17,7 @@ enum {
     WIRE_UNKNOWN = -1, /* for any signed field */
 };
 
-/* Each device collector owns two consecutive numbers, of which the first is even. */
+/* Each device collector has two values here: CUDA has 0 and 1, and OpenCL has 2 and 3. */
 enum device_api { API_CUDA_RUNTIME, API_CUDA_DRIVER, API_OPENCL };
 enum { APIS_PER_COLLECTOR = 2 };
 
@@ -46,7 +46,7 @@ enum device_record_kind {
     RECORD_KIND_LIMIT,
 };
 
-/* For RECORD_CALL_BEGIN, whose time is the call's start. 0 is no correlation. */
+/* For RECORD_CALL_BEGIN, whose time is the call's start. `correlation` is 0 if there is none. */
 struct wire_call_begin {
     uint64_t correlation;
 };
@@ -71,7 +71,7 @@ enum work_kind {
 
 enum host_memory { HOST_UNKNOWN, HOST_PAGEABLE, HOST_PINNED, HOST_MEMORY_COUNT };
 
-/* For RECORD_WORK and RECORD_LAUNCH. Devices have the process's own numbers. */
+/* For RECORD_WORK and RECORD_LAUNCH. Devices are numbered as the sending process sees them. */
 struct wire_work {
     int64_t start_ns, end_ns;
     uint64_t correlation;
@@ -103,7 +103,7 @@ struct wire_sync {
     uint64_t kind;
 };
 
-/* A release has negative `bytes`, or 0 if only the allocation at that address gave the size. */
+/* For a release, `bytes` is negative, or is 0 to free whatever was allocated at `address`. */
 struct wire_memory {
     int64_t time_ns; /* 0 means the record's own time */
     uint64_t address;
@@ -114,7 +114,7 @@ struct wire_memory {
 
 struct wire_device {
     int32_t device;
-    uint32_t ordinal; /* tells apart devices that have one name and no other identity */
+    uint32_t ordinal; /* distinguishes devices with equal names and no UUID or address */
     uint8_t uuid[16]; /* all 0 where unknown */
     char pci_address[16];
     /* In the order of the table `devices`; all 0 where unknown. */
@@ -123,23 +123,23 @@ struct wire_device {
     uint32_t padding;
 };
 
-/* The records that CUPTI still buffers. Several threads send these; the highest serial wins. */
+/* Whether CUPTI still buffers records. Several threads send this; the highest `serial` wins. */
 struct wire_backlog {
     uint64_t serial;
-    int64_t held_since_ns; /* 0 if it has nothing */
-    uint64_t dropped;      /* since the record before */
+    int64_t held_since_ns; /* 0 if CUPTI buffers nothing */
+    uint64_t dropped;      /* records dropped since the previous RECORD_BACKLOG */
 };
 
-/* A pause for the program's own profiler. It is sent at its start, and again with `end_ns`. */
+/* CUDA tracing paused for the program's own profiler. Sent at the start, and again at the end. */
 struct wire_pause {
     int64_t start_ns, end_ns;
-    uint64_t unfinished_work; /* at the start: work launched earlier, which the pause loses */
+    uint64_t unfinished_work; /* in the first record: how much launched work the pause loses */
 };
 
 enum note_severity {
     NOTE_WORKS,
     NOTE_PARTIAL,
-    NOTE_NO_COUNTERS, /* partial, and the reason why --kernel-metrics gives nothing */
+    NOTE_NO_COUNTERS, /* coverage is partial; the note says why --kernel-metrics gave nothing */
     NOTE_FAILED,
     NOTE_ENDED,        /* tracing has stopped, so the rest of the run is missing */
     NOTE_RECORDS_LOST, /* an unknown number of records is missing */

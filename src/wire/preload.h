@@ -22,7 +22,7 @@ enum {
     NO_MAPPING = MAX_CODE_MAPPINGS,
 };
 
-/* The source numbers in these rings. */
+/* Who wrote a record: the index in `dropped_records`. See wire/record.h. */
 enum { FROM_SAMPLER, FROM_HEAP, FROM_WAIT, PRELOAD_SOURCE_COUNT };
 
 enum preload_kind {
@@ -34,23 +34,23 @@ enum preload_kind {
     PRELOAD_OPEN,          /* reserved memory in this range became accessible */
     PRELOAD_CLOSE,         /* memory in this range is now only reserved */
     PRELOAD_REMAP_FROM,    /* mremap's old range; PRELOAD_REMAP_TO or PRELOAD_MOVE_FAILED follows */
-    PRELOAD_REMAP_TO,      /* mremap's new range, which counts only if the old range did */
-    PRELOAD_NODE,          /* an address and its mapping's slot; `node` is the parent */
-    PRELOAD_PYTHON_NODE, /* a line, and the length of the name that precedes the file in the text */
-    PRELOAD_SAMPLE,      /* the weight in ns; then (the count of perf signals << 32) | tid */
+    PRELOAD_REMAP_TO,      /* mremap's new range; ignored unless the old range was tracked */
+    PRELOAD_NODE,          /* a frame's address and its mapping's slot; `node` is its caller */
+    PRELOAD_PYTHON_NODE,   /* a line number, and the length of NAME in the text NAME + FILE */
+    PRELOAD_SAMPLE,        /* the weight in ns; then (the count of perf signals << 32) | tid */
     /* These have only `first`. */
     PRELOAD_FREE,         /* a block's address */
     PRELOAD_REALLOC_FROM, /* realloc's old block; PRELOAD_MOVE_FAILED may undo this */
     PRELOAD_WAIT_BEGIN,   /* the thread's CPU time; the text is the function's name */
     PRELOAD_WAIT_END,     /* nanoseconds off the CPU */
     PRELOAD_THREAD, /* a tid; the text is the name. With no flags, the thread now owns the ring */
-    PRELOAD_EXEC,   /* the pid that is to run the program in the text */
+    PRELOAD_EXEC,   /* the pid that is about to exec; the text is the program */
     PRELOAD_EXEC_FAILED, /* the pid whose exec failed */
-    PRELOAD_STEP_BACK,   /* the `enum area_task` that a sandbox ends here */
+    PRELOAD_STEP_BACK,   /* the TASK_ flags that the agent gives up because of a sandbox */
     /* These have no payload. */
     PRELOAD_MOVE_FAILED,
-    PRELOAD_FORGET, /* nodes count from 1 again */
-    /* These have a struct. */
+    PRELOAD_FORGET, /* discards the tree of frames; nodes count from 1 again */
+    /* These carry a `struct wire_process` and a `struct wire_mapping`. */
     PRELOAD_PROCESS, /* the text is its arguments, each ended by a zero */
     PRELOAD_MAPPING, /* the text is the path; `node` is the slot */
     PRELOAD_KIND_LIMIT,
@@ -62,8 +62,8 @@ enum {
     STACK_HAS_PYTHON = 1 << 2,
     SAMPLE_IN_KERNEL = 1 << 3,
     SAMPLE_AT_TICK = 1 << 4,    /* its thread is sampled at the kernel's tick, and no faster */
-    SAMPLE_IS_DELAYED = 1 << 5, /* taken a varying time after that tick */
-    SAMPLE_IN_AGENT = 1 << 6,   /* it stands for time that the signal handler took */
+    SAMPLE_IS_DELAYED = 1 << 5, /* taken a varying time after the kernel's tick */
+    SAMPLE_IN_AGENT = 1 << 6,   /* its weight is time spent in our own signal handler */
 };
 
 /* The `flags` of PRELOAD_THREAD. */
@@ -73,7 +73,7 @@ enum {
     THREAD_ENDS = 1 << 2,
 };
 
-/* Laid out like `struct record`. Definitions have no time. */
+/* Laid out like `struct record`. Records that define a node or a mapping have no time. */
 struct preload_record {
     uint8_t kind, flags;
     uint16_t text_bytes;
@@ -103,7 +103,7 @@ struct wire_process {
 struct wire_mapping {
     uint64_t start, size, file_offset;
     uint64_t inode;  /* the recorder fills it in */
-    uint32_t serial; /* tells apart the mappings that one slot has had */
+    uint32_t serial; /* distinguishes mappings that reuse the same slot */
     uint8_t build_id[20], build_id_bytes;
     uint8_t unused[7];
 };

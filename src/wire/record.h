@@ -28,7 +28,7 @@ struct record {
 };
 _Static_assert(sizeof(struct record) == 16, "shared between processes");
 
-/* The processor's cycle counter, where AREA_CLOCK_CYCLES is possible at all. */
+/* Reads the processor's cycle counter. Returns 0 on processors other than x86. */
 static inline uint64_t record_cycles(void)
 {
 #if defined(__x86_64__) || defined(__i386__)

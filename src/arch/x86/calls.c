@@ -48,7 +48,7 @@ struct unwind_call unwind_call_before(const struct unwind_module *module, uint64
         if (indirect_call_bytes(after - size) == size)
             return (struct unwind_call){CALL_INDIRECT};
     }
-    /* The callee may lie in another segment of code. */
+    /* A direct call whose target is outside our code segment counts as having an unknown target. */
     return (struct unwind_call){after[-5] == DIRECT_CALL ? CALL_INDIRECT : CALL_NONE};
 }
 

@@ -33,7 +33,7 @@ static enum evidence weigh(const struct unwinder *unwinder, const struct unwind_
     struct unwind_call call = unwind_call_before(place.module, place.file_address);
     struct unwind_function before;
 
-    /* A call from another module goes through its PLT. */
+    /* A call from another module goes through a PLT, so we can't tell if it leads here. */
     if (call.kind != CALL_DIRECT || place.module != here->module)
         return call.kind == CALL_NONE ? NOT_A_RETURN_ADDRESS : FOLLOWS_A_CALL;
     unwind_table_find(&here->module->table, here->file_address, &before);
@@ -84,7 +84,7 @@ enum fallback_step unwind_without_rule(const struct unwinder *unwinder,
         return STEP_GUESSED;
     if (unwind_by_frame_pointer(unwinder, place, &bytes, registers))
         return STEP_BY_FRAME_POINTER;
-    /* In Go a search finds stale addresses. Only 32-bit Go, without frame pointers, needs it. */
+    /* Don't search in 64-bit Go, where we find stale addresses. 32-bit Go has no frame pointers. */
     if ((!unwind_is_in_go(place) || stack->is_32_bit) &&
         search_stack(unwinder, place, MAX_SEARCHED_WORDS, &bytes, registers))
         return STEP_GUESSED;

@@ -23,7 +23,7 @@
 enum {
     /* Room for the kernel's signal frame, and for our handler until it switches stacks. */
     SMALLEST_SIGNAL_STACK_BYTES = 5 << 10,
-    /* From Linux 5.10, a CPU timer's signal waits for the return to user code. */
+    /* From Linux 5.10, a CPU timer's signal is sent only when the thread returns to user code. */
     FIRST_LINUX_TO_DEFER_TIMERS = 5010,
 };
 
@@ -48,7 +48,7 @@ static inline uint64_t unwind_register_number(uint64_t number, bool is_32_bit)
     return number < sizeof wide_numbers ? wide_numbers[number] : UNWIND_REGISTER_COUNT;
 }
 
-/* Keeps a later reading of the cycle counter from passing earlier loads. */
+/* Waits for earlier loads to finish, so that the cycle counter is not read before them. */
 static inline void processor_await_loads(void)
 {
     __asm__ volatile("lfence" ::: "memory");

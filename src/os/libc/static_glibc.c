@@ -15,7 +15,7 @@ struct passwd *__wrap_getpwuid(uid_t uid)
     return user.pw_name ? &user : NULL;
 }
 
-/* The rest serve features of CivetWeb, SQLite and elfutils that kymoprof leaves off. */
+/* The functions below are needed only by features of CivetWeb, SQLite and elfutils that are off. */
 
 struct passwd *__wrap_getpwnam(const char *name)
 {

@@ -95,7 +95,7 @@ int file_open_unless_planted(const char *path, int flags)
     return -1;
 }
 
-/* A named pipe that nobody opens to write reads as empty, instead of holding us for ever. */
+/* Waits up to 2 seconds for a writer. Without one, the pipe reads as empty instead of blocking. */
 static int open_pipe(const char *path)
 {
     enum { WAIT_MS = 2000 };
@@ -390,7 +390,7 @@ bool file_rename(const char *from, const char *to)
     return rename(from, to) == 0;
 }
 
-/* NFS lacks RENAME_NOREPLACE but has hard links. Without links, we can only check and rename. */
+/* Uses link, as NFS lacks RENAME_NOREPLACE. Without hard links, checks first and then renames. */
 bool file_rename_to_new(const char *from, const char *to)
 {
     if (link(from, to) == 0) {

@@ -228,7 +228,7 @@ bool proc_set_variable(const char *name, const char *value)
 
 bool proc_environment(int pid, struct buffer *out)
 {
-    /* An empty file counts as a failure, as a process that is starting or ending shows one too. */
+    /* Fail on an empty file, as /proc also shows that while a process is starting or exiting. */
     return proc_read(pid, "environ", out) && out->size > 0;
 }
 

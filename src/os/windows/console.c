@@ -73,7 +73,7 @@ void console_begin(void)
 
     int pipe = descriptor_of(writing);
 
-    /* One pipe keeps the two streams in order. */
+    /* Both streams share one pipe, so that their output stays in order. */
     for (int fd = STDOUT_FILENO; fd <= STDERR_FILENO; fd++) {
         if (consoles[fd] && dup2(pipe, fd) == 0)
             SetHandleInformation(handle_of(fd), HANDLE_FLAG_INHERIT, 0);
@@ -93,7 +93,7 @@ void console_end(void)
         WaitForSingleObject(writer, LAST_OUTPUT_MS);
 }
 
-/* A typed line loses its carriage return, and Ctrl-Z at its start ends the input. */
+/* From a console, CRLF becomes LF, and a line that starts with Ctrl-Z ends the input. */
 static bool read_input(struct buffer *text)
 {
     wchar_t wide[STEP_BYTES];

@@ -196,7 +196,7 @@ bool file_read_at(int fd, uint64_t offset, void *bytes, size_t size)
     return ok;
 }
 
-/* A non-blocking pipe may refuse a write that does not fit whole, so smaller ones are tried. */
+/* A non-blocking pipe may accept nothing if the write doesn't fit, so we retry with fewer bytes. */
 ptrdiff_t file_write_some(int fd, const void *bytes, size_t size)
 {
     DWORD written = 0;
@@ -207,7 +207,7 @@ ptrdiff_t file_write_some(int fd, const void *bytes, size_t size)
     }
     if (written > 0 || size == 0)
         return written;
-    Sleep(1); /* poll would not wait for room */
+    Sleep(1); /* avoids a busy loop, as our poll always reports a pipe as writable */
     errno = EAGAIN;
     return -1;
 }

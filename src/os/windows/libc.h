@@ -11,7 +11,7 @@
 #include <time.h>
 
 #define PIPE_BUF 4096
-/* Linux's numbers for signals, as an ssh target uses them. */
+/* Linux's signal numbers, which we exchange with the remote recorder. */
 enum { SIGHUP = 1, SIGQUIT = 3, SIGUSR1 = 10, SIGUSR2 = 12 };
 
 #define getenv utf8_getenv

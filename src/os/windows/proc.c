@@ -89,7 +89,7 @@ struct proc_totals proc_totals(int pid, struct buffer *scratch)
         return totals;
     if (GetProcessMemoryInfo(process, &memory, sizeof memory))
         totals.peak_resident = (int64_t)memory.PeakWorkingSetSize;
-    /* Wine gives only zeros. */
+    /* Wine reports all zeros, which we treat as unknown. */
     if (GetProcessIoCounters(process, &io) &&
         io.ReadOperationCount + io.WriteOperationCount + io.OtherOperationCount > 0) {
         totals.read = (int64_t)io.ReadTransferCount;

@@ -9,7 +9,7 @@
 
 /*
  * Whether `word` is a file that the user dropped on our icon. Explorer passes an absolute path, and
- * no command looks like one. Under a vendor's name, such a path is the program to record.
+ * no subcommand looks like one. If we run under another tool's name, it is the program to record.
  */
 static bool is_dropped(const char *program, const wchar_t *word)
 {

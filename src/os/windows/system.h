@@ -24,7 +24,7 @@ int descriptor_of(HANDLE handle);
 /* Opens a file that others may still read, write, rename and remove. Sets errno on a failure. */
 HANDLE handle_open(const char *path, DWORD access, DWORD disposition, DWORD flags);
 
-/* The handle that we were given for a standard stream, whatever its descriptor now is. */
+/* Returns the handle that a standard stream had at startup, even if `fd` was redirected since. */
 HANDLE console_original(int fd);
 /* Makes standard output and error accept UTF-8 if they are consoles, until console_end. */
 void console_begin(void);

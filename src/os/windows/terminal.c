@@ -15,7 +15,7 @@ struct terminal_size terminal_size(int fd)
 
 size_t terminal_character_width(uint32_t code_point)
 {
-    /* Accents and joiners; then Korean, Chinese and Japanese, their forms of ASCII, and emoji. */
+    /* Width 0: accents and joiners. Width 2: Korean, Chinese, Japanese, full-width ASCII, emoji. */
     static const struct {
         uint32_t first, last, width;
     } blocks[] = {

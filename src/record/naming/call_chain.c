@@ -5,8 +5,9 @@
 
 enum {
     /*
-     * Only this many calls are checked strictly, as a stale return address lies near the innermost
-     * frame. Further out, a call to the wrong function has more likely ended in an indirect jump.
+     * We check the call's target only for this many inner frames, where stale return addresses
+     * occur. Further out, a target that doesn't match more likely made a tail call through a
+     * pointer.
      */
     STRICT_LINKS = 4,
     MAX_TAIL_CALLS = 2,
@@ -115,12 +116,12 @@ bool call_chain_fits(const struct address_space *space, const uint64_t *addresse
         text_starts_with(name_at(space, addresses[first - 1]), "runtime.asmcgocall")) {
         const char *c_name = name_at(space, addresses[first - 2]);
 
-        /* Since Go 1.21, runtime.cgocall's frame comes between. */
+        /* Skip runtime.cgocall, which is the next frame since Go 1.21. */
         start += strcmp(name_at(space, addresses[first]), "runtime.cgocall") == 0;
         if (start == count || !is_cgo_call_of(name_at(space, addresses[start++]), c_name))
             return false;
     }
-    /* The last frame is the thread's entry, which a runtime may have put there without a call. */
+    /* Skip the last frame: a runtime may push the thread's entry address without a call. */
     for (size_t i = start; i + 1 < count; i++) {
         struct code_place callee = address_space_find(space, addresses[i - 1]);
         struct code_place caller = address_space_find(space, addresses[i]);

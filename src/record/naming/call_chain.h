@@ -7,8 +7,8 @@
 /* Returns the start of the function that holds `address`; or `address`, if that is unknown. */
 uint64_t call_chain_function(const struct address_space *space, uint64_t address);
 /*
- * Returns whether the frames from `first` on, which were read at a later moment, can be the callers
- * of the frames before them. The addresses are as unwind_walk stores them.
+ * Returns whether addresses[first] and up can be the callers of the frames below `first`. They were
+ * read from memory after the sample, so may be stale. The format is that of unwind_walk.
  */
 bool call_chain_fits(const struct address_space *space, const uint64_t *addresses, size_t first,
                      size_t count);

@@ -19,7 +19,7 @@ static void read_map(struct generated_code *code, int pid, int inner_pid, int64_
     snprintf(path, sizeof path, "/proc/%d/root/tmp/perf-%d.map", code->pid, inner_pid);
     if (jit_names_refresh(&code->names, path, start_utc_ns) || inner_pid != pid)
         return;
-    /* The process has ended, which is when some runtimes write their map. */
+    /* /proc/PID is gone once the process ends, but some runtimes write their map only at exit. */
     snprintf(path, sizeof path, "/tmp/perf-%d.map", pid);
     jit_names_refresh(&code->names, path, start_utc_ns);
 }

@@ -15,7 +15,7 @@ struct unnamed_code {
 /* Set `pid` and `start_ns`, and zero the rest. */
 struct generated_code {
     int pid;
-    int64_t start_ns; /* 0 for a process that was running before us */
+    int64_t start_ns; /* 0 for a process that started before the recording */
     int inner_pid;
     /* After a fork: the ancestor whose perf map names the inherited code. */
     int ancestor_pid;

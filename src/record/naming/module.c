@@ -198,7 +198,7 @@ void module_add_function_name(struct module *module, uint64_t address, struct bu
 
     if (!symbol || !symbol->size)
         unwind_table_find(&module->unwind.table, address, &function);
-    /* A symbol of unknown size reaches no further than the next known function. */
+    /* Assume that a symbol without a size ends where the unwind table's next function begins. */
     if (symbol && (symbol->size || symbol->address >= function.start)) {
         demangle_add(out, symbol->name);
         buffer_add_text(out, symbol->is_stub ? "@plt" : "");

@@ -18,7 +18,7 @@ struct module {
     struct unwind_entry *own_entries;
     bool has_lines;
     bool is_ours;        /* one of the libraries that we load into the target */
-    bool serves_only_us; /* hooks call this module only for our own work */
+    bool serves_only_us; /* such as the vDSO: a hook that calls it is doing our own work */
     struct image_span own_got;
 
     /* These are filled in on first use, under the mutex, as two threads name stacks. */
@@ -31,7 +31,7 @@ struct module {
     /* Used only by the module cache. */
     uint64_t keys[2];
     unsigned users;         /* a bit for each user that may have a pointer to it */
-    _Atomic unsigned marks; /* a bit for each user that marked it since its last sweep */
+    _Atomic unsigned marks; /* a bit for each user that called module_mark since it last swept */
     int idle_sweeps;
 
     /* Used only by the namer. The module must not be freed while lookups are waiting. */

@@ -91,7 +91,7 @@ static int open_by_route(struct search *search, enum route route, uint64_t *size
     return fd;
 }
 
-/* Checks a file without a build id. In doubt it says no, as wrong names are worse than none. */
+/* Whether a file with no build id is the mapped one. False if in doubt, to avoid wrong names. */
 static bool is_mapped_file(const struct search *search, enum route route, const struct stat *status)
 {
     const struct mapped_file *file = search->file;
@@ -101,7 +101,7 @@ static bool is_mapped_file(const struct search *search, enum route route, const 
     if (status->st_ino == file->map->inode)
         return timespec_to_ns(status->st_mtim) <= mapped_ns ||
                timespec_to_ns(status->st_mtim) > now_ns;
-    /* Overlay file systems can show another inode than the one that is mapped. */
+    /* On overlayfs, stat may give a different inode number for the very file that is mapped. */
     return route == VIA_PROCESS_ROOT && !text_ends_with(file->path, DELETED_SUFFIX) &&
            timespec_to_ns(status->st_ctim) <= mapped_ns;
 }

@@ -8,7 +8,7 @@
 #include "record/naming/module.h"
 #include "record/recording.h"
 
-/* Loading debug information takes 50 to 150 ms, which is too long to add to a shorter run. */
+/* Runs shorter than this get no source lines, as loading debug information takes 50 to 150 ms. */
 #define SHORTEST_NAMED_RUN_NS (20 * NS_PER_MS)
 
 struct lookup {
@@ -40,7 +40,7 @@ struct namer {
 void namer_init(struct namer *namer, struct recording *recording);
 /* `module` is NULL for the kernel. */
 void namer_ask(struct namer *namer, struct module *module, uint64_t address, uint32_t location);
-/* Starts the thread, once the run is long enough. */
+/* Starts the thread. Call it once the run has lasted SHORTEST_NAMED_RUN_NS. */
 void namer_begin(struct namer *namer);
 /* Finishes the waiting lookups, within a time limit. */
 void namer_finish(struct namer *namer);

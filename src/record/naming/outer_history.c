@@ -4,7 +4,7 @@
 #include "base/shortage.h"
 #include "os/clock.h"
 
-/* If all readings are on one side of a sample, the nearest must lie within these times of it. */
+/* Callers are used only if first read at most 50 ms after a sample, or last read 1 s before it. */
 #define LATEST_FIRST_READING_NS (50 * NS_PER_MS)
 #define EARLIEST_LAST_READING_NS NS_PER_SECOND
 /* Readings come about a millisecond apart, so they can miss callers that last only this long. */
@@ -85,7 +85,7 @@ struct known_callers outer_history_callers(const struct outer_history *history, 
         return (struct known_callers){0};
     if (history->doubt > DOUBT_STEP)
         return (struct known_callers){current->addresses, history->steady_count};
-    /* Other callers could have come and gone between the readings. */
+    /* If the gap in the readings is long enough to hide a change, trust only the shared callers. */
     if (history->briefest_ns && version == current &&
         (sample_ns > current->last_ns ? sample_ns - current->last_ns : history->gap_ns) >
             history->briefest_ns)

@@ -23,7 +23,7 @@ static bool calls_an_import(struct module *module, uint64_t address)
 
 enum frame_owner own_code_owner(enum frame_owner of_caller, struct module *module, uint64_t address)
 {
-    /* A signal can interrupt our work, and its handler is the program's. */
+    /* Whatever our code calls is ours too, except a program's signal handler that interrupts it. */
     if (of_caller == OWNER_KYMOPROF)
         return module && module_is_signal_return(module, address) ? OWNER_PROGRAM : OWNER_KYMOPROF;
     if (module && module->is_ours)

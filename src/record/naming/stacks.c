@@ -120,7 +120,7 @@ int64_t stack_builder_unsettled_ns(const struct stack_builder *builder)
     return builder->user.unsettled_ns;
 }
 
-/* Pushes the program's frames below `*first`. Returns true if the sample is in our own code. */
+/* Prepends the program's frames at `*first`. Returns true if the sample is in our own code. */
 static bool add_user_frames(struct stack_builder *builder, struct address_space *space,
                             int64_t time_ns, uint32_t **first, struct built_stack *built)
 {
@@ -141,7 +141,7 @@ static bool add_user_frames(struct stack_builder *builder, struct address_space 
                         : stack_builder_location(builder, place.module, place.file_address);
         built->has_unreadable_file |= place.module && !module_is_readable(place.module);
     }
-    /* The frame between the program and our own signal handler is there only because of us. */
+    /* If the sample is in our signal handler, also drop the signal trampoline's frame. */
     if (owner != OWNER_PROGRAM && innermost.module &&
         module_is_signal_return(innermost.module, innermost.file_address))
         ++*first;
@@ -159,7 +159,7 @@ struct built_stack stack_builder_build(struct stack_builder *builder, struct add
         user_stack_find(&builder->user, space, sample);
         built.outcome = builder->user.outcome;
         if (add_user_frames(builder, space, sample->time_ns, &first, &built)) {
-            /* The hooks unwind on a separate stack, where a sample has no program frames. */
+            /* No program frames: our hook was unwinding, which it does on a separate stack. */
             if (first == end)
                 return stack_builder_build_own(builder);
             *--first = stack_builder_own_location(builder);

@@ -1,4 +1,4 @@
-/* Turns a sample into a stack in the report: unwinds it, and names each frame. For one thread. */
+/* Unwinds a sample, names each frame, and stores the stack in the report. Not thread-safe. */
 #ifndef KYMOPROF_RECORD_NAMING_STACKS_H
 #define KYMOPROF_RECORD_NAMING_STACKS_H
 
@@ -39,7 +39,7 @@ uint32_t stack_builder_location(struct stack_builder *builder, struct module *mo
 struct built_stack stack_builder_build_own(struct stack_builder *builder);
 /* The frame that stands for all of our own code. */
 uint32_t stack_builder_own_location(struct stack_builder *builder);
-/* Returns when callers that were read from a process's memory were last new or different. */
+/* Returns the last time that reading a process's memory found new or changed callers. */
 int64_t stack_builder_unsettled_ns(const struct stack_builder *builder);
 /* Starts the lookups. Call it once the run has lasted SHORTEST_NAMED_RUN_NS. */
 void naming_begin(struct naming *naming);

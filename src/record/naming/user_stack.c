@@ -26,7 +26,7 @@ struct search {
     struct unwinder unwinder;
     struct unwind_stack copy;
 
-    /* The index and the stack slot of the kernel chain's first return address outside the copy. */
+    /* In the kernel's frame-pointer chain, the first return address that is beyond `copy`. */
     size_t chain_index;
     uint64_t chain_slot;
     /* The address that the walk could not read from the copy, after `missed_count` frames. */
@@ -93,7 +93,7 @@ static void find_chain_slot(struct search *search)
     uint64_t frame = sample->registers.values[UNWIND_FRAME_POINTER], unused;
     unsigned word_bytes = unwind_word_bytes(&search->copy);
 
-    /* The chain begins with the program counter. */
+    /* Start at 1, as entry 0 of the kernel's chain is the program counter. */
     for (search->chain_index = 1; search->chain_index < sample->chain_depth &&
                                   unwind_stack_read(&search->copy, frame + word_bytes, &unused) &&
                                   unwind_stack_read(&search->copy, frame, &frame);)
@@ -211,7 +211,7 @@ static void read_callers(struct search *search, struct outer_history *history, i
         stack->unsettled_ns = search->record->time_ns;
 }
 
-/* Takes a series of readings, as a single one can't show whether the callers alternate quickly. */
+/* Reads the callers several times, as one reading can't show whether they alternate quickly. */
 static void watch_callers(struct search *search, struct outer_history *history)
 {
     for (int i = 0; i < WATCH_READINGS; i++) {
@@ -221,7 +221,7 @@ static void watch_callers(struct search *search, struct outer_history *history)
     search->stack->watched_ns = history->tried_ns;
 }
 
-/* Go makes all calls of C through one function, so such frames are told apart by the C function. */
+/* Identifies the outermost known frame. For Go, adds its callee, as all cgo calls share a frame. */
 static uint64_t identify_frame(const struct search *search)
 {
     const struct user_stack *stack = search->stack;
@@ -304,7 +304,7 @@ void user_stack_find(struct user_stack *stack, struct address_space *space,
         stack->outcome = UNWIND_TOO_DEEP;
     if (search.missed_chain_slot)
         follow_kernel_chain(&search);
-    /* Without a rule, a missed address proves nothing, unless the kernel's chain added frames. */
+    /* If the kernel's chain added frames, the walk failed only because the copy was too short. */
     if (stack->count > search.missed_count && stack->outcome == UNWIND_NO_RULE)
         stack->outcome = UNWIND_TOO_DEEP;
     if (!is_whole(&search) && stack->outcome == UNWIND_TOO_DEEP)

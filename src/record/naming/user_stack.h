@@ -23,9 +23,9 @@ struct user_stack {
     uint64_t addresses[MAX_USER_FRAMES];
     size_t count;
     enum unwind_outcome outcome;
-    /* When a sample's callers were last new or different. The rings are then read more often. */
+    /* The last time that memory showed new or changed callers. We then drain the rings faster. */
     int64_t unsettled_ns;
-    int64_t watched_ns; /* when new callers were last watched for a while */
+    int64_t watched_ns; /* when watch_callers last ran */
 
     uint64_t later_addresses[MAX_USER_FRAMES];
     uint8_t window[MEMORY_WINDOW_BYTES];

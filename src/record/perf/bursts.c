@@ -6,13 +6,13 @@
 #include "os/clock.h"
 
 /*
- * Each sample takes its whole stack limit in the ring. That limit is lowered until the ring holds
- * the samples of WANTED_RING_SPAN_NS. Then the period is raised until the ring holds those of
- * SHORTEST_RING_SPAN_NS.
+ * In the ring, each sample takes up the full limit on copied stack bytes. We lower that limit until
+ * the ring can hold WANTED_RING_SPAN_NS of sampling. If it still can't hold SHORTEST_RING_SPAN_NS,
+ * we lengthen the period.
  */
 #define WANTED_RING_SPAN_NS (8 * NS_PER_MS)
 #define SHORTEST_RING_SPAN_NS (2 * NS_PER_MS)
-/* A sample can take 10 µs from a thread in a virtual machine. */
+/* In a virtual machine, one sample can cost the sampled thread 10 µs. */
 #define SHORTEST_PERIOD_NS INT64_C(30000)
 
 enum { SMALLEST_STACK_BYTES = 8 << 10 };

@@ -13,7 +13,7 @@ struct burst_timer {
     int64_t shortest_ns; /* the shortest period that its ring has room for */
 };
 
-/* A zeroed burst has never been open. */
+/* A zeroed struct is a burst that has not been opened yet. */
 struct burst {
     ARRAY(struct burst_timer) timers;
     int64_t opened_ns, closed_ns; /* `closed_ns` is INT64_MAX while it is open */

@@ -58,7 +58,7 @@ bool core_pmu_event_code(const struct core_pmu *pmu, const char *event, uint64_t
         char *end;
 
         *code = strtoull(buffer_text(&text) + strlen("event="), &end, 0);
-        ok = *end != ','; /* further terms would need the PMU's format */
+        ok = *end != ','; /* we don't parse further terms, such as ",umask=1" */
     }
     buffer_free(&text);
     return ok;

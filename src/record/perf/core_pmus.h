@@ -20,7 +20,7 @@ struct core_pmus {
 
 /* Adds each PMU that has a CPU online, and always at least one. False if memory runs out. */
 bool core_pmus_find(struct core_pmus *pmus);
-/* The PMU's own code for an event that sysfs lists under this name. */
+/* Reads from sysfs the code that this PMU uses for the event named `event`. */
 bool core_pmu_event_code(const struct core_pmu *pmu, const char *event, uint64_t *code);
 
 #endif

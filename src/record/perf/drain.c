@@ -25,7 +25,7 @@ enum {
 #define QUICK_POLLS_FOR_NS (2 * NS_PER_SECOND)
 /* The longest time between a record's timestamp and its appearance in the ring. */
 #define COMMIT_DELAY_NS NS_PER_MS
-/* Small rings must be emptied more often than the consumer needs to wake. */
+/* Wake the consumer at most this often, even if small rings have to be emptied more often. */
 #define SHORTEST_BATCH_NS (5 * NS_PER_MS)
 
 struct drain_thread {
@@ -63,7 +63,7 @@ static void keep(struct drain_thread *self, const uint8_t *bytes, struct perf_ev
                  int cpu)
 {
     struct drain *drain = self->drain;
-    /* Forks and mappings are kept longer: they are small, and every later stack depends on them. */
+    /* Allow forks and mappings twice the backlog: they are small, and later stacks need them. */
     bool is_expendable = header.type == PERF_RECORD_SAMPLE || header.type == PERF_RECORD_SWITCH;
 
     if (drain->backlog_bytes > (size_t)MAX_BACKLOG_BYTES * (is_expendable ? 1 : 2)) {
@@ -126,7 +126,7 @@ static int64_t choose_timeout_ns(const struct drain_thread *self)
 {
     int64_t now_ns = clock_monotonic_ns();
 
-    /* A fixed interval could make the consumer always see periodic work at the same point. */
+    /* Vary the interval, or the consumer could always catch periodic work in the same phase. */
     if (now_ns < self->drain->hurried_until_ns)
         return (int64_t)(hash_pair((uint64_t)now_ns, 0) % (LONGEST_HURRIED_POLL_MS * NS_PER_MS));
     return (now_ns - self->last_fork_ns > QUICK_POLLS_FOR_NS ? CALM_POLL_MS : QUICK_POLL_MS) *

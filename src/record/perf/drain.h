@@ -18,7 +18,7 @@ struct drain *drain_start(const struct perf_events *events);
 void drain_stop(struct drain *drain);
 void drain_free(struct drain *drain);
 
-/* Waits for records. Returns the time up to which all have arrived, or INT64_MAX once stopped. */
+/* Waits, and returns a time before which all records have arrived; INT64_MAX after drain_stop. */
 int64_t drain_wait(struct drain *drain);
 /* The earliest record not later than `until_ns`, valid until the next call; or NULL. */
 const struct perf_record *drain_next(struct drain *drain, int64_t until_ns);

@@ -15,8 +15,8 @@ enum {
 
 /*
  * The period is 1.931% longer than the frequency implies. With a round period, samples would keep
- * hitting the same part of periodic work. This way they drift through a cycle of any common rate,
- * from 24 Hz to 100 kHz, at any round `frequency_hz`.
+ * hitting the same part of periodic work. With this factor and a round `frequency_hz`, samples
+ * spread over the whole cycle of work that repeats at any common rate from 24 Hz to 100 kHz.
  */
 int64_t perf_period_ns(int frequency_hz)
 {
@@ -110,7 +110,7 @@ static struct perf_event_attr target_attributes(const struct perf_events *events
     }
     if (!events->period_ns || !(duties & DUTY_SAMPLE))
         return attributes;
-    /* A timer rather than cycles: it works in virtual machines, and each sample is a known time. */
+    /* Unlike cycles, a timer works in virtual machines, and gives each sample a known duration. */
     attributes.config = PERF_COUNT_SW_CPU_CLOCK;
     attributes.sample_period = (uint64_t)events->period_ns;
     attributes.sample_type = SAMPLE_FIELDS;
@@ -128,7 +128,7 @@ static bool ask_for_less(struct perf_events *events)
                     : events->with_lost_counts        ? &events->with_lost_counts
                                                       : &events->with_build_ids;
 
-    /* Events with the same duty are decoded alike, so only the first one may drop a feature. */
+    /* Events are all decoded alike, so a feature can be dropped only before any event uses it. */
     if (!feature || !*feature ||
         events->fds.count > (feature == &events->with_kernel && events->has_separate_timers))
         return false;

@@ -9,15 +9,15 @@ struct perf_events {
     /* Set by the caller. */
     int64_t period_ns; /* 0 to follow processes without sampling them */
     bool with_switches;
-    bool has_separate_timers; /* so that sampling can pause; this doubles each thread's events */
-    struct perf_rings rings;  /* the caller sets its first two fields */
+    bool has_separate_timers; /* lets sampling pause, but doubles each thread's perf events */
+    struct perf_rings rings;  /* the caller sets `local_ranks` and `starting_cpus` */
 
-    size_t stack_bytes; /* on the starting CPUs */
+    size_t stack_bytes; /* the most that a sample copies, on a CPU in `starting_cpus` */
     bool with_kernel;
-    bool is_refused; /* a failure was the kernel's refusal of perf_event_open */
-    /* Cleared where the kernel is too old for them. */
+    bool is_refused; /* the kernel refused perf_event_open */
+    /* Each of these is cleared if the kernel is too old to support it. */
     bool with_lost_counts, with_build_ids;
-    ARRAY(int) fds;          /* with separate timers, every second one is a timer */
+    ARRAY(int) fds;          /* with `has_separate_timers`, every other one is a timer */
     struct map tid_by_event; /* the thread that each event was opened on */
     struct map attached;     /* the threads that have events */
 };
@@ -26,7 +26,7 @@ bool perf_events_are_allowed(void);
 /* The time between samples, which is a little more than the rate implies. */
 int64_t perf_period_ns(int frequency_hz);
 bool perf_events_open(struct perf_events *events, struct error *err);
-/* Follows a thread and all that it starts, from the thread's next exec or else from now. */
+/* Follows a thread and its descendants: from its next exec if `from_exec`, or else from now. */
 bool perf_events_follow(struct perf_events *events, int tid, bool from_exec, struct error *err);
 /* Opens one more timer on a thread that is followed. Returns its descriptor, or -1. */
 int perf_events_open_timer(const struct perf_events *events, const struct perf_ring *ring, int tid,

@@ -109,8 +109,8 @@ bool hardware_counters_work(const struct hardware_counters *counters)
 
 /*
  * Adds a thread's count to `total`. Returns false if the thread was never counted. Each PMU's event
- * runs only on its own kind of core, so the sum is scaled up only for the time in which no event
- * ran, which was lost to multiplexing.
+ * runs only on its own kind of core, so we add them up first. The sum is then scaled to make up for
+ * multiplexing, which is the time when none of the events ran.
  */
 static bool add_thread(const int *fds, size_t pmu_count, double *total)
 {
@@ -125,7 +125,7 @@ static bool add_thread(const int *fds, size_t pmu_count, double *total)
             return false;
         sum += (double)reading.value;
         running_ns += (double)reading.running_ns;
-        /* The thread runs on between the reads, which must not look like lost time. */
+        /* `enabled_ns` grows between our reads. Take the least, or that looks like multiplexing. */
         enabled_ns = MIN(enabled_ns, (double)reading.enabled_ns);
     }
     if (running_ns > 0)

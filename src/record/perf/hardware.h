@@ -19,7 +19,7 @@ struct hardware_counters {
     bool refused[HARDWARE_COUNTER_COUNT];
 };
 
-/* Counts a thread and all that it starts. Drops a counter that fails on any thread or PMU. */
+/* Counts for a thread and its descendants. Drops a counter that fails on any thread or PMU. */
 void hardware_counters_follow(struct hardware_counters *counters, int tid, bool from_exec,
                               bool with_kernel);
 bool hardware_counters_work(const struct hardware_counters *counters);

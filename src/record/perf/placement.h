@@ -1,5 +1,5 @@
 /*
- * Keeps the recorder's threads on CPUs that the target is not using, while there are enough.
+ * Keeps the recorder's threads on CPUs that the target is not using, if enough CPUs are free.
  *
  * The scheduler likes to wake a thread where it last ran, or beside whoever woke it. In virtual
  * machines it does so even with other CPUs idle, and the target then waits for our work.

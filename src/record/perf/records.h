@@ -1,4 +1,4 @@
-/* The kernel's perf records, decoded and without the unused part of a stack copy. */
+/* Decodes the kernel's perf records, and drops the unused part of each stack copy. */
 #ifndef KYMOPROF_RECORD_PERF_RECORDS_H
 #define KYMOPROF_RECORD_PERF_RECORDS_H
 

@@ -74,7 +74,7 @@ void perf_rings_add_cpus_of(struct perf_rings *rings, int pid)
     free(threads.pids.items);
 }
 
-/* The kernel cuts a request for every CPU down to those that the control group allows. */
+/* Sets our affinity to all CPUs, and reads back the ones that the control group allows. */
 static struct cpu_list find_spare_cpus(const struct cpu_list *starting)
 {
     struct cpu_list own, every, reachable = *starting;
@@ -99,12 +99,12 @@ static void unmap_all(struct perf_rings *rings)
     rings->covered_cpus = (struct cpu_list){0};
 }
 
-/* Each ring belongs to an idle event on the recorder, so that it outlives the target's threads. */
+/* Opens the ring on a dummy event in the recorder, so the ring outlives the target's threads. */
 static enum rings_outcome add_ring(struct perf_rings *rings, int cpu, size_t size_bytes)
 {
     struct perf_event_attr attributes = perf_idle_attributes();
 
-    /* A wake-up interrupts the target, so the largest rings rely mostly on the drain's timer. */
+    /* Waking us costs the target an interrupt, so the largest rings are mostly polled instead. */
     attributes.watermark = 1;
     attributes.wakeup_watermark =
         (uint32_t)(size_bytes / (size_bytes == LARGEST_RING_BYTES ? 2 : 4));
@@ -161,7 +161,8 @@ static bool can_halve_spare_rings(const struct layout *layout)
 
 /*
  * Makes the layout one step smaller, or returns false. Spare rings shrink first, while they have
- * over half as much memory as the starting rings. They are dropped before those get small.
+ * over half as much memory as the starting rings. Spare rings are dropped altogether before the
+ * starting rings get small.
  */
 static bool shrink(struct layout *layout)
 {
@@ -198,7 +199,7 @@ static bool leave_memory_to_others(struct layout *layout, int64_t local_ranks)
         return false;
 
     uint64_t share = (uint64_t)(shared_kb * 1024 * sysconf(_SC_NPROCESSORS_ONLN) / local_ranks);
-    /* The size if every ring were halved. The control pages stay. */
+    /* The locked size if every ring were halved. Each ring's control page keeps its size. */
     uint64_t half_bytes =
         (possible_bytes + page_bytes() * (layout->starting_count + layout->spare_count)) / 2;
 

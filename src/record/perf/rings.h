@@ -48,11 +48,11 @@ enum rings_outcome {
     RINGS_REFUSED, /* errno tells why */
 };
 
-/* Adds to the starting CPUs those that we, or any thread of the process, may run on. */
+/* Adds to `starting_cpus` each CPU that we, or any thread of process `pid`, may run on. */
 void perf_rings_add_cpus_of(struct perf_rings *rings, int pid);
 /* Opens rings as large as the limits on locked memory allow. */
 enum rings_outcome perf_rings_open(struct perf_rings *rings, bool for_samples);
-/* Opens a second, smaller ring beside each of `first`, in the same order. */
+/* For each ring in `first`, opens a smaller ring on the same CPU, in the same order. */
 bool perf_rings_open_beside(struct perf_rings *rings, const struct perf_rings *first);
 /* How much of a stack a sample may copy into a ring of this size. */
 size_t perf_ring_stack_bytes(size_t ring_bytes);
@@ -60,7 +60,7 @@ size_t perf_ring_stack_bytes(size_t ring_bytes);
 bool perf_rings_miss_cpus_of(const struct perf_rings *rings, int tid);
 void perf_rings_close(struct perf_rings *rings);
 
-/* A disabled event that counts nothing. Events that share a ring must share its clock. */
+/* Describes a disabled dummy event. It sets the clock, as a ring's events must all use one. */
 struct perf_event_attr perf_idle_attributes(void);
 int perf_open(struct perf_event_attr *attributes, int tid, int cpu);
 

@@ -32,7 +32,7 @@ const char *area_path(const struct area *area)
     return equals ? equals + 1 : "";
 }
 
-/* Removes the files that no recording has locked. An empty file may be about to be locked. */
+/* Removes files that no recording has locked. Skips empty ones, which may be too new for a lock. */
 static void remove_abandoned(const char *folder)
 {
     DIR *entries = opendir(folder);
@@ -93,7 +93,7 @@ static bool create_in(struct area *area, const char *folder)
     return false;
 }
 
-/* The kernel chooses the cycle counter only after checking that it is steady across CPUs. */
+/* Trusts the TSC if it is the kernel's clock source, as the kernel checks it across CPUs. */
 static bool cycles_are_reliable(void)
 {
     struct buffer source = {0};
@@ -195,7 +195,7 @@ void area_grant(struct area *area, uint32_t slot, struct ring_header *ring)
 bool area_free_ring(struct area *area, uint32_t slot, struct ring_header *ring)
 {
     munmap(ring, SLOT_BYTES);
-    /* Once stopped, the writer may be alive and in the middle of a record. */
+    /* After area_stop, don't reuse the slot: its thread may still be writing a record. */
     if (area->header->stopped)
         return false;
     fallocate(area->fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,

@@ -61,9 +61,9 @@ static bool link_in(struct buffer *path, const char *folder)
 }
 
 /*
- * Adds a path to `folder` that LD_PRELOAD can hold: the folder's own path, or else that of a link
- * to it. The link is never removed, as a daemon that outlives the recording would print an error at
- * every exec. The home folder comes first, as the other nodes of a cluster see it too.
+ * Appends to `out` a path that leads to `folder` and is valid in LD_PRELOAD, creating a link if
+ * need be. The link is never removed, or a daemon that outlives the recording would print an error
+ * at every exec. We prefer a link in the home folder, which a cluster's other nodes see too.
  */
 static bool preload_path_add(struct buffer *out, const char *folder, struct error *err)
 {

@@ -43,8 +43,8 @@ static bool is_written(const struct counter_history *history, int counter, doubl
 }
 
 /*
- * A reading is the mean since the previous poll, so the previous poll needs a row too. Only polls
- * in the middle of an idle time are left out.
+ * Writes the CPU use since the previous poll. In a series of polls at 0%, only the first and the
+ * last get a row. The last is needed, as it marks where the next reading's interval begins.
  */
 static void write_cpu(struct counter_poller *poller, struct process *process, int64_t now_ns,
                       double percent)
@@ -58,7 +58,7 @@ static void write_cpu(struct counter_poller *poller, struct process *process, in
         write_row(poller, process, PROCESS_COUNTER_CPU, now_ns, percent);
 }
 
-/* Retries if we were preempted between the two clocks, which would distort the rate. */
+/* Reads CPU time and wall time. Retries if we were preempted in between, which skews the rate. */
 static bool read_clocks(int pid, int64_t *cpu_ns, int64_t *now_ns)
 {
     for (int tries = 1;; tries++) {
@@ -99,7 +99,7 @@ static void poll_totals(struct counter_poller *poller, struct process *process,
                         const struct proc_stat *stat, int64_t now_ns)
 {
     struct proc_totals totals = proc_totals(process->pid, &poller->contents);
-    /* A process that is ending has given up its memory, and still has its other totals. */
+    /* An exiting process shows 0 resident bytes, but its other totals are still valid. */
     bool has_memory = stat->resident_bytes > 0;
     const int64_t values[PROCESS_COUNTER_COUNT] = {
         [PROCESS_COUNTER_CPU] = -1,
@@ -114,7 +114,7 @@ static void poll_totals(struct counter_poller *poller, struct process *process,
         [PROCESS_COUNTER_DISK_WRITTEN] = totals.disk_written,
     };
 
-    /* A value holds until the next, so only changes are written. */
+    /* A counter keeps its value until its next row, so only changes are written. */
     for (int i = 0; i < PROCESS_COUNTER_COUNT; i++) {
         if (values[i] >= 0 && !is_written(&process->counters, i, (double)values[i]))
             write_row(poller, process, i, now_ns, (double)values[i]);

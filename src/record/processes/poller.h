@@ -10,7 +10,10 @@ struct counter_poller {
     struct buffer contents;
 };
 
-/* Writes the counters. Also ends a vanished process, and without a follower adds its children. */
+/*
+ * Writes the process's counters, or marks it as ended if it is gone. If no follower reports the
+ * process's forks, this also adds its children to the registry.
+ */
 void counter_poller_poll(struct counter_poller *poller, struct process *process);
 void counter_poller_free(struct counter_poller *poller);
 

@@ -11,9 +11,9 @@ struct clock_pair {
 };
 
 /*
- * A pair is a reading of both clocks. A record is converted from a pair that is only milliseconds
- * old, at a rate measured over the last few seconds. So adjustments of the monotonic clock never
- * add up to an error, however long the job.
+ * A `clock_pair` is both clocks, read at one moment. We convert a time by extrapolating from a pair
+ * that is only milliseconds old, at a rate measured over the last few seconds. So adjustments of
+ * the monotonic clock never add up to an error, however long the job.
  */
 struct agent_clock {
     bool uses_cycles;
@@ -29,7 +29,7 @@ static inline int64_t agent_clock_to_ns(const struct agent_clock *clock, uint64_
 {
     __extension__ __int128 ticks = (int64_t)(time - clock->latest.agent);
 
-    /* It may wrap for a corrupt time, but never overflows. */
+    /* Add as unsigned, so that a corrupt time can't cause a signed overflow. */
     return (int64_t)((uint64_t)clock->latest.monotonic_ns +
                      (uint64_t)(ticks * clock->scaled_ns_per_tick >> 32));
 }

@@ -48,7 +48,7 @@ static inline bool cursor_peek(struct ring_cursor *cursor, struct record *record
     return false;
 }
 
-/* A record dated far in the future would block the ring. Skips to the head if the next is one. */
+/* If the next record's time is far in the future, empties the ring, as it would block reading. */
 static inline bool cursor_skip_future(struct ring_cursor *cursor, const struct agent_clock *clock)
 {
     enum { LEEWAY_TICKS = 1 << 29 };

@@ -31,13 +31,14 @@ static void *drain_until_stopped(void *state)
         area_wait(area, doorbell, MAX(MIN(wait_ns, flush_due_ns - clock_monotonic_ns()), 0));
         doorbell = area->header->doorbell;
 
-        /* Records from before a pause or a start are read before that order takes effect. */
+        /* Note a request to pause or resume now, but apply it after reading the earlier records. */
         bool has_order = window->wants_pause != window->is_paused;
 
         wait_ns = agent_rings_drain(drain->rings) ? SAMPLING_WAIT_NS : IDLE_WAIT_NS;
         if (has_order) {
             window_heed_pause(window);
-            area_ring_doorbell(area); /* so that another round tells the agents */
+            /* Starts another round, which passes the change to the agents. */
+            area_ring_doorbell(area);
         }
         if (clock_monotonic_ns() >= flush_due_ns) {
             agent_rings_flush(drain->rings);

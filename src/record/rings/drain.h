@@ -10,7 +10,7 @@ struct agent_drain;
 struct agent_drain *agent_drain_start(struct recording *recording);
 /* Reads what is left, and ends the thread. */
 void agent_drain_stop(struct agent_drain *drain);
-/* Call it once every process is in the registry. It writes the open spans as unfinished. */
+/* Writes the open spans as unfinished. Call it only after the registry has every process. */
 void agent_drain_free(struct agent_drain *drain);
 
 #endif

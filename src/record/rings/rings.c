@@ -24,7 +24,7 @@ struct reader {
     struct agent_reader *state;
 };
 
-/* One reader's part of an instance. */
+/* The state that one reader keeps for an instance. */
 struct instance_part {
     const struct ring_reader *calls;
     struct agent_reader *reader;
@@ -36,12 +36,12 @@ struct instance {
     enum ring_kind kind;
     struct agent_process identity;
     /*
-     * NULL until the registry knows of every exec before the instance began. Waiting for that would
-     * stall the target, so rows use the identity's key, which is later joined to the entry's.
+     * NULL until the registry has every exec up to the instance's start. Waiting would stall the
+     * target, so rows use `identity.key`, and the report later links that key to `entry`.
      */
     struct process *entry;
-    bool is_stranger;      /* it ended, in a PID namespace, before we learnt its outer pid */
-    bool is_read_as_whole; /* through `read_process`, so its rings look empty here */
+    bool is_stranger;      /* it ran in another PID namespace, and ended before we found it */
+    bool is_read_as_whole; /* `read_process` reads its rings, so this file sees them as empty */
     size_t ring_count, part_count;
     struct instance_part parts[MAX_COLLECTORS];
 };
@@ -155,7 +155,7 @@ static bool add_part(struct instance *instance, const struct reader *reader)
     return true;
 }
 
-/* The target may have overwritten the kind. The vendors' readers then find the ring malformed. */
+/* An invalid kind counts as RING_OF_VENDORS, whose readers will report the ring as malformed. */
 static enum ring_kind kind_of(const struct agent_rings *rings, const struct ring_header *header)
 {
     uint32_t kind = header->kind;
@@ -294,7 +294,7 @@ static int compare_numbers(const void *a, const void *b)
     return COMPARE((*(struct instance *const *)a)->number, (*(struct instance *const *)b)->number);
 }
 
-/* Joins instances in the order of their start. Without perf events, only that reveals execs. */
+/* Finds each instance's `entry`, oldest first. Without perf events, that order reveals execs. */
 static void join_processes(struct agent_rings *rings)
 {
     ARRAY(struct instance *) waiting = {0};
@@ -349,7 +349,7 @@ static void read_header(struct agent_rings *rings, struct ring *ring)
     }
 }
 
-/* Gives up the open spans of each source in the bit set `sources`, as their ends may be lost. */
+/* Ends the open spans of each source in the bit set `sources`, as their end records may be lost. */
 static void abandon_thread(const struct ring *ring, uint32_t sources)
 {
     FOR_EACH_PART (part, ring->instance) {
@@ -358,7 +358,7 @@ static void abandon_thread(const struct ring *ring, uint32_t sources)
     }
 }
 
-/* Reads a run of records that begins with `next`. Returns its size, or 0 if `next` is unknown. */
+/* Reads one reader's consecutive records from `next` on. Returns their size; 0 if none is read. */
 static uint32_t read_run(const struct ring *ring, const struct record *next, uint64_t until)
 {
     const uint8_t *bytes = ring_bytes(ring->cursor.header) + ring->cursor.tail;

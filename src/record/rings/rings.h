@@ -9,7 +9,7 @@ struct agent_rings;
 struct agent_rings *agent_rings_create(struct recording *recording);
 /* Reads all that the agents have published. Returns true if the next round should come soon. */
 bool agent_rings_drain(struct agent_rings *rings);
-/* Hands rows to the writer, with the ranges and calls that have been open for a while. */
+/* Hands rows to the writer, including ranges and calls that have stayed open for a while. */
 void agent_rings_flush(struct agent_rings *rings);
 /* Writes what is still open as unfinished. */
 void agent_rings_free(struct agent_rings *rings);

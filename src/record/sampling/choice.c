@@ -26,7 +26,7 @@ static struct demand demand_of(const struct record_options *options)
     return demand;
 }
 
-/* If perf events can take all the samples, sampling puts no code into the target. */
+/* Leaves out the sampling collectors if perf events can take all the samples. */
 unsigned sampler_choose_agents(const struct record_options *options)
 {
     struct demand demand = demand_of(options);

@@ -10,11 +10,11 @@
 #include "record/perf/events.h"
 #include "record/recording.h"
 
-/* The traced collectors whose code is to be put into the target. */
+/* Returns the set of traced collectors that need their agent loaded into the target. */
 unsigned sampler_choose_agents(const struct record_options *options);
 /* Fills in the settings of `events`: the period, context switches and separate timers. */
 void sampler_choose_events(const struct recording *recording, struct perf_events *events);
-/* Tells the agent what is left for it to sample, once it is known whether perf events work. */
+/* Tells the agent which processes to sample. Call it once we know whether perf events work. */
 void sampler_instruct_agent(struct recording *recording, int64_t period_ns);
 
 #endif

@@ -23,7 +23,7 @@ struct handover {
 
 /* Notes that the agent began or ceased to sample a thread. Returns when that takes effect. */
 int64_t handover_claim(struct handover *handover, struct thread_claim claim);
-/* Takes the next claim that applies by `time_ns`. Call it before handling that time's records. */
+/* Removes the next claim dated `time_ns` or earlier. Call it before handling records that late. */
 bool handover_take(struct handover *handover, int64_t time_ns, struct thread_claim *claim);
 
 #endif

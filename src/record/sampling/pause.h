@@ -17,7 +17,7 @@
 
 struct perf_events;
 
-/* The running time of a thread that the agent doesn't sample, until it adds up to a period. */
+/* Running time of a thread that the agent doesn't sample. Each sum resets on reaching a period. */
 struct unsampled_time {
     int64_t total_ns, while_paused_ns;
 };
@@ -35,12 +35,12 @@ struct sampling_pause {
 
 void pause_init(struct sampling_pause *pause, const struct perf_events *events,
                 struct area_header *area);
-/* For the tracker, once it has handled all records up to `time_ns`: begins or ends the pause. */
+/* Begins a pause if one is due. The tracker calls it after handling all records to `time_ns`. */
 void pause_review(struct sampling_pause *pause, bool agent_samples, int64_t time_ns);
-/* For the tracker: a thread that the agent doesn't sample ran for this span. */
+/* The tracker calls this when a thread that the agent doesn't sample has run for this span. */
 void pause_note_run(struct sampling_pause *pause, struct unsampled_time *thread, int64_t from_ns,
                     int64_t to_ns);
-/* For the thread that reads the agents' rings: ends the pause if an agent has asked for that. */
+/* Ends the pause if an agent has asked for that. Called by the thread that reads agents' rings. */
 void pause_heed_agents(struct sampling_pause *pause);
 /* No pause begins or ends after this call. */
 void pause_forbid(struct sampling_pause *pause);

@@ -122,7 +122,7 @@ static void write_hardware_counters(struct follower *follower, int64_t now_ns)
         hardware_counters_write(&follower->hardware, follower->recording->writer, now_ns);
 }
 
-/* All records up to `time_ns` have been handled. */
+/* Called once all records up to `time_ns` have been handled. */
 static void advance(struct follower *follower, int64_t time_ns)
 {
     const struct perf_rings *burst_rings = &follower->tracker.short_threads.burst_rings;
@@ -161,7 +161,7 @@ static void *consume(void *state)
         }
         for (const struct perf_record *record; (record = drain_next(follower->drain, until_ns));) {
             tracker_handle(&follower->tracker, record);
-            /* A backlog of records must not delay a flush. */
+            /* Flush on time even in the middle of a long backlog of records. */
             if (record->time_ns >= follower->flush_due_ns)
                 advance(follower, record->time_ns);
         }

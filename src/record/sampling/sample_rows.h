@@ -1,4 +1,4 @@
-/* Writes samples to the report, and counts them for coverage. For one thread. */
+/* Writes samples to the report, and counts them for coverage. Not thread-safe. */
 #ifndef KYMOPROF_RECORD_SAMPLING_SAMPLE_ROWS_H
 #define KYMOPROF_RECORD_SAMPLING_SAMPLE_ROWS_H
 

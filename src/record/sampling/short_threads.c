@@ -9,25 +9,25 @@
 #define LONGEST_IDLE_BURST_NS (2 * NS_PER_SECOND)
 
 enum {
-    /* After this many periods and a half, the usual samples are within 6% of the time. */
+    /* Once a thread has run 8.5 periods, its usual samples give its running time to within 6%. */
     YOUNG_PERIODS = 8,
-    /* A thread that ran for this many periods is described by its own samples alone. */
+    /* A thread that ran this many periods writes its own samples. Shorter ones pool theirs. */
     SELF_DESCRIBING_PERIODS = 2,
-    /* A burst begins once this many periods, and this share of all CPU time, were missed. */
+    /* A burst needs this many periods of unsampled time, and 1/MISSED_PART of recent CPU time. */
     LEAST_MISSED_PERIODS = 2,
     MISSED_PART = 200,
     MAX_OPEN_BURSTS = 16,
     /*
-     * The budget grows by one sample for each period, or millisecond, that short threads run. It
-     * also grows by one sample for this many periods in any thread.
+     * Short threads add one sample to the budget for each period that they run, or for each
+     * millisecond if that is shorter. All threads add one for every PERIODS_PER_SAMPLE periods.
      */
     PERIODS_PER_SAMPLE = 4,
     FULL_BUDGET = 1000,
     OPENING_BUDGET = 100,
-    /* Limits the debt from bursts that end late, or a whole flush could pass with no burst. */
+    /* A burst that ends late overdraws the budget. This floor lets the next one start soon. */
     LOWEST_BUDGET = -100,
     MAX_IDLE_SAMPLES = 200,
-    /* The sampled threads may stand for at most this many times their own running time. */
+    /* To make up for unsampled threads, weights are multiplied by at most this factor. */
     MAX_SCALE = 32,
     SAMPLES_PER_LIFE = 4,
 };
@@ -37,7 +37,10 @@ struct spawner {
     size_t holds;
     struct burst burst;
     int64_t last_birth_ns;
-    /* These are halved at each flush. A child's life counts as at most one period. */
+    /*
+     * About the spawner's children: their unsampled time, the sum of their lifetimes (each capped
+     * at one period), and their number. Each flush halves all three.
+     */
     int64_t missed_ns, lives_ns;
     double life_count;
     /* The running time of the children in `pool`, and the part of it that bursts covered. */
@@ -56,7 +59,7 @@ static struct registry *registry_of(const struct short_threads *all)
     return &all->rows->recording->registry;
 }
 
-/* Takes over the sample's hold on its process. */
+/* Stores the sample in `held`, which takes over the registry hold on `sample.process`. */
 static void hold(struct short_threads *all, struct held_samples *held, struct cpu_sample sample)
 {
     if (ARRAY_PUSH(&held->all, sample))
@@ -227,7 +230,7 @@ static void give_up_samples(struct short_threads *all, struct thread_origin *thr
     int64_t run_ns = thread->run_ns, period_ns = all->events->period_ns;
     double scale = scale_to_run(all, thread, true);
     double chance = burst_chance_of_sample(&spawner->burst, run_ns);
-    /* A thread that ran long enough for samples but has none must have met a full ring. */
+    /* If the thread was certain to get a sample and has none, the ring must have been full. */
     bool is_covered =
         !thread->ran_outside_burst && (scale > 0 || chance < 1 || !all->events->with_kernel);
 
@@ -237,7 +240,7 @@ static void give_up_samples(struct short_threads *all, struct thread_origin *thr
         hand_on(all, &thread->held, is_covered,
                 is_covered ? scale : scale_to_run(all, thread, false), NULL);
     } else {
-        /* A thread that was sampled by chance also stands for similar threads that were not. */
+        /* Make up for unsampled threads: if the chance of a sample was 1/3, triple the weight. */
         scale /= MAX(chance, LOWEST_CHANCE);
         spawner->pooled_ns += run_ns;
         spawner->covered_ns += is_covered ? run_ns : 0;
@@ -255,7 +258,7 @@ void short_threads_release(struct short_threads *all, struct thread_origin *thre
         give_up_samples(all, thread);
 }
 
-/* If a spawner is short-lived itself, its children count for its nearest ancestor that lives on. */
+/* When a spawner exits, its children's totals and samples pass to the spawner that started it. */
 static void merge(struct short_threads *all, struct spawner *from, struct spawner *into)
 {
     into->missed_ns += from->missed_ns;
@@ -311,7 +314,7 @@ static void open_burst(struct short_threads *all, struct spawner *spawner)
     all->tried_burst_rings = true;
     if (all->burst_rings.all.count == 0)
         return;
-    /* A burst stands for the time until the next one, and the first also for the time before. */
+    /* Write the previous burst's samples, scaled to cover the time until this burst. */
     if (spawner->covered_ns > 0)
         write_pool(all, spawner);
     if (!spawner->burst.opened_ns)
@@ -362,7 +365,7 @@ void short_threads_flush(struct short_threads *all)
     add_to_budget(all, (double)all->recent_cpu_ns / 2 /
                            (double)(PERIODS_PER_SAMPLE * MAX(all->events->period_ns, 1)));
     all->recent_cpu_ns /= 2;
-    /* The threads that end from now on need a burst of their own to stand for them. */
+    /* We empty the pools below, so make sure that the budget allows a new burst to refill them. */
     all->budget = MAX(all->budget, OPENING_BUDGET);
     for (size_t i = 0; i < all->spawners.count; i++) {
         struct spawner *spawner = all->spawners.items[i];

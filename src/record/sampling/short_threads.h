@@ -27,9 +27,9 @@ struct held_samples {
 /* A thread's history since its fork. It survives an exec, and is zero if we missed the fork. */
 struct thread_origin {
     struct spawner *spawner;
-    struct spawner *children; /* the spawner of its own children; NULL until it has some */
+    struct spawner *children; /* this thread in its role as a spawner; NULL until it forks */
     int64_t born_ns;
-    int64_t branch_ns; /* when the spawner started this thread, or its ancestor */
+    int64_t branch_ns; /* when `spawner` started this thread or this thread's ancestor */
     int64_t age_ns;    /* all of its running time */
     int64_t run_ns;    /* the running time that the held samples cover */
     bool ran_outside_burst;
@@ -44,7 +44,7 @@ struct short_threads {
     bool tried_burst_rings;
     size_t open_bursts;
     int64_t recent_cpu_ns;
-    double budget;        /* in samples of bursts */
+    double budget;        /* how many more samples bursts may take */
     int64_t idle_samples; /* burst samples since the last useful one */
     int latest_cpu;
     int64_t review_due_ns;
@@ -59,19 +59,19 @@ void short_threads_note_run(struct short_threads *all, struct thread_origin *thr
 /* Call for each sample of a burst. Returns false if the sample is of no use. */
 bool short_threads_want_sample(struct short_threads *all, const struct thread_origin *thread,
                                int cpu);
-/* Holds or writes the sample, whose weight is its timer's period. */
+/* Holds the sample if the thread is new, or else writes it. Its weight is its timer's period. */
 void short_threads_add_sample(struct short_threads *all, struct thread_origin *thread,
                               const struct cpu_sample *sample);
-/* Releases the held samples if the thread began before `born_before_ns`, as it may sleep long. */
+/* Stops holding the samples of a thread born before `born_before_ns`, as it may not end soon. */
 void short_threads_release(struct short_threads *all, struct thread_origin *thread,
                            int64_t born_before_ns);
 void short_threads_note_exit(struct short_threads *all, struct thread_origin *thread);
 
-/* All records up to `time_ns` have been handled. Opens and closes bursts. */
+/* Opens and closes bursts. Call it once all records up to `time_ns` have been handled. */
 void short_threads_review(struct short_threads *all, int64_t time_ns);
 /* Ends all bursts for a while, as the rings or the recorder can't keep up. */
 void short_threads_back_off(struct short_threads *all);
-/* Writes the samples that are no longer held. */
+/* Writes the samples that each spawner has pooled from its children. */
 void short_threads_flush(struct short_threads *all);
 /* All threads must have exited. */
 void short_threads_free(struct short_threads *all);

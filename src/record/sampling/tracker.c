@@ -6,7 +6,7 @@
 /* What sampling keeps for each thread. */
 struct thread_sampling {
     bool is_sampled_inside;
-    int64_t charged_ns; /* its running time is accounted for up to here */
+    int64_t charged_ns; /* its running time before this moment has been counted */
     struct unsampled_time unsampled;
     struct thread_origin origin;
 };
@@ -78,7 +78,7 @@ static bool is_of_burst(const struct tracker *tracker, const struct perf_record 
            !map_get(&tracker->events->tid_by_event, record->event, 0);
 }
 
-/* During an exec the registers are the old program's, and in an exec or exit its memory is gone. */
+/* There is no user stack during an exec or an exit, as the old program's memory is gone. */
 static bool has_user_stack(struct task_process *process, const struct perf_sample *sample)
 {
     if (sample->kernel_depth == 0 ||
@@ -98,7 +98,7 @@ static void charge(struct tracker *tracker, struct task_thread *thread, int64_t 
         return;
     if (sampling_of(thread)->is_sampled_inside) {
         tracker->counts.left_to_agent_ns += time_ns - from_ns;
-        /* During a pause, no sample shows that this CPU is busy. */
+        /* Samples normally mark a CPU as busy, but perf's timers may be paused. */
         if (time_ns - from_ns >= tracker->events->period_ns)
             placement_note_busy(&tracker->placement, thread->span.cpu);
         return;
@@ -131,7 +131,7 @@ static void review_pause(struct tracker *tracker, int64_t time_ns)
     pause_review(tracker->recording->pause, agent_samples, time_ns);
 }
 
-/* A claim that is older than the thread's program came from before an exec. */
+/* Applies the agent's claims on threads, except those made before the process's latest exec. */
 static void follow_handover(struct tracker *tracker, int64_t time_ns)
 {
     struct thread_claim claim;
@@ -228,7 +228,7 @@ static void follow_fork(struct tracker *tracker, const struct perf_record *recor
                                 creator->tid, &sampling_of(child)->origin, record->time_ns);
 }
 
-/* A thread keeps its timers across an exec, and so its origin. */
+/* Carries `origin` over to the new program, as a thread's perf timers survive an exec. */
 static void follow_exec(struct tracker *tracker, const struct perf_record *record)
 {
     struct task_thread *thread = tasks_find(&tracker->tasks, record->tid);

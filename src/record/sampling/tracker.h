@@ -30,7 +30,7 @@ bool tracker_init(struct tracker *tracker, struct recording *recording,
 void tracker_handle(struct tracker *tracker, const struct perf_record *record);
 /* Marks every running process as one whose records may be incomplete. */
 void tracker_note_loss(struct tracker *tracker);
-/* All records up to `time_ns` have been handled. */
+/* Call it once all records up to `time_ns` have been handled. */
 void tracker_advance(struct tracker *tracker, int64_t time_ns);
 /* Like tracker_advance, and also hands the rows to the writer. */
 void tracker_flush(struct tracker *tracker, int64_t time_ns);

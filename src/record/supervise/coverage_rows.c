@@ -5,7 +5,7 @@
 #include "base/shortage.h"
 #include "os/clock.h"
 
-/* Counts in the rows are renewed once a process has grown older by this fraction. */
+/* A process's rows are rewritten with new counts each time that its age has grown by 1/8. */
 enum { RENEWAL_DIVISOR = 8 };
 enum { MAX_PREFACE_BYTES = 128 };
 
@@ -42,7 +42,7 @@ static void write_losses(struct coverage_rows *rows, const int64_t *coverage_row
     strncat(stored, detail + copied, strlen(detail) - copied);
 }
 
-/* Starts from the reason why the collector is not running, if there is one. */
+/* Returns a new row. If the collector is not running, the row already says why. */
 static struct coverage begin_row(struct coverage_rows *rows, const struct collector_run *run)
 {
     struct coverage coverage = run->refusal;
@@ -82,7 +82,7 @@ static void write_row(struct coverage_rows *rows, struct coverage_history *histo
     write_losses(rows, row, *key, coverage->detail, stored);
     row[COVERAGE_DETAIL] = writer_string(writer, stored);
     writer_entity(writer, TABLE_COVERAGE, *key, row);
-    /* A row without a cause withdraws a loss that no longer holds. */
+    /* If there are now fewer losses, cancel each extra row by rewriting it without a cause. */
     for (int i = rows->losses.count; i < history->loss_counts[id]; i++)
         writer_entity(writer, TABLE_LOSSES, *key * MAX_LOSSES + i, (int64_t[]){[LOSS_CAUSE] = 0});
     history->statuses[id] = coverage->status;

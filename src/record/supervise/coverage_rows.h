@@ -4,7 +4,7 @@
 
 #include "record/recording.h"
 
-/* The processes whose missing data the source's row would otherwise not mention. */
+/* Counts the processes that lack data, so that the source's row can mention them. */
 struct troubles {
     int64_t count;
     int first_pid; /* the first process that was missed altogether */
@@ -25,8 +25,8 @@ struct coverage_rows {
 };
 
 /*
- * Renews the rows that are due, and fills `of_source`. Before the last call, each row says that the
- * recording was cut short. Processes that ended a while ago get their last rows, and are forgotten.
+ * Rewrites the rows that are due, and fills `of_source`. Unless `is_last`, each row says that the
+ * recording was cut short. Processes that ended a while ago get their last rows, and are freed.
  */
 void coverage_rows_write(struct coverage_rows *rows, int64_t now_ns, bool is_last,
                          struct coverage of_source[MAX_COLLECTORS]);

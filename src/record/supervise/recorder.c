@@ -18,7 +18,7 @@
 /* How long after --duration we wait for records of work that began before its end. */
 #define LATE_WORK_NS NS_PER_SECOND
 
-/* With very many processes, polling slows down to stay under this share of one CPU. */
+/* With very many processes, polling slows down so that it uses at most 1/50 of a CPU. */
 enum { POLL_COST_DIVISOR = 50 };
 
 struct recorder {
@@ -79,7 +79,7 @@ static void describe_task(struct recorder *recorder, const struct recorder_setup
     row[SOURCE_IS_GATHERED] = setup->delivery.gatherer != NULL;
 }
 
-/* Under a launcher, takes the source's rank from the launched processes. True if it changed. */
+/* If the target starts ranks, updates the source's rank to match. Returns true if it changed. */
 static bool update_rank(struct recorder *recorder)
 {
     const struct registry *registry = &recorder->recording.registry;
@@ -176,7 +176,7 @@ static void stop_collectors(struct recorder *recorder)
         if (run->is_running && run->collector->stop)
             run->collector->stop(run);
     }
-    /* The follower needs the agents' last records, which may open or close the capture window. */
+    /* Stop the follower last, as the agents' last records may open or close the capture window. */
     if (recording->follower)
         follower_stop(recording->follower);
     agent_drain_free(recorder->agents);

@@ -19,7 +19,7 @@ struct recorder_status {
     _Atomic int64_t start_ns, processes, written_bytes;
     _Atomic int64_t events[MAX_COLLECTORS];
     _Atomic int write_failure; /* an errno value */
-    _Atomic int64_t ranks;     /* with --launcher: those that have sent their reports */
+    _Atomic int64_t ranks;     /* with --launcher: how many ranks have sent their reports */
     atomic_bool capturing, finished, is_at_limit, awaits_space;
     atomic_bool parent_is_stopped; /* by job control, along with the target */
 
@@ -32,11 +32,11 @@ struct recorder_status {
 
 /* Where the report goes. A zeroed struct means a local file. */
 struct delivery {
-    /* The output is a socket. The far end applies the limits on size, and sends orders back. */
+    /* The output is a socket. Its other end enforces the size limits, and sends us orders. */
     bool is_connection;
     const struct rendezvous *gatherer; /* the gatherer at the far end; or NULL */
     const struct session_keys *keys;   /* of the connection to a gatherer */
-    /* Instead of recording the target, take the reports of the ranks that it launches. */
+    /* If set, we don't record the target, but receive reports from the ranks that it launches. */
     const struct gatherer_ports *gathering;
 };
 

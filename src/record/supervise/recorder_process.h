@@ -6,9 +6,10 @@
 
 /* Shows the recorder's status to the user. */
 struct progress_display {
-    /* Called a few times a second, and with NULL to take the display away. It may be NULL. */
+    /* Called a few times a second. A NULL `status` hides the display. `show` itself may be NULL. */
     void (*show)(void *context, const struct recorder_status *status);
-    void *context;    /* in shared memory, as the recorder cleans up if the parent is killed */
+    /* In shared memory, so the recorder can call `show` if the parent is killed. */
+    void *context;
     int fd;           /* a descriptor that `show` needs, or -1 */
     bool is_lifeline; /* if `fd` hangs up, recording ends and the target runs on */
 };

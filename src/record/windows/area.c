@@ -1,4 +1,4 @@
-/* The area is a named section, reserved and not committed; the doorbell is an event beside it. */
+/* The area is a named section whose pages are only reserved. The doorbell is a named event. */
 #include "record/area.h"
 
 #include <inttypes.h>
@@ -7,7 +7,7 @@
 #include "os/file.h"
 #include "os/windows/system.h"
 
-/* A section's size costs the kernel's memory, even where it is only reserved. */
+/* Few slots, as a section uses kernel memory even for pages that are only reserved. */
 enum { SLOT_COUNT = 1024 };
 
 static HANDLE section, doorbell;
@@ -79,7 +79,7 @@ struct ring_header *area_map_ring(struct area *area, uint32_t slot)
 bool area_free_ring(struct area *area, uint32_t slot, struct ring_header *ring)
 {
     UnmapViewOfFile(ring);
-    /* Once stopped, the writer may be alive and in the middle of a record. */
+    /* After area_stop, don't reuse the slot: its thread may still be writing a record. */
     if (area->header->stopped)
         return false;
     area->header->slot_states[slot] = SLOT_FREE;

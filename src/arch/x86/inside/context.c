@@ -30,7 +30,7 @@ enum { NEXT_INSTRUCTION = REG_EIP, SOURCE = REG_ESI, DESTINATION = REG_EDI };
 static const uint8_t places[] = {REG_EAX, REG_ECX, REG_EDX, REG_EBX, REG_ESP,
                                  REG_EBP, REG_ESI, REG_EDI, REG_EIP};
 
-/* However a system call enters the kernel, it returns to just after an `int $0x80`. */
+/* Even a call made with `sysenter` returns to just after an `int $0x80`. */
 static bool follows_system_call(const greg_t *values)
 {
     const uint8_t *before = (const uint8_t *)values[REG_EIP] - 2;
@@ -57,8 +57,8 @@ static bool is_at_page_edge(greg_t address)
 }
 
 /*
- * The processor sets the resume flag after a fault, but also in an interrupted string instruction.
- * A string instruction can have faulted only at the edge of a page.
+ * The resume flag shows that the thread had a fault. An interrupted string instruction sets it too,
+ * so for those we assume a fault only if an operand is at the edge of a page.
  */
 bool context_comes_from_kernel(const ucontext_t *context)
 {

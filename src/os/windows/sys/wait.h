@@ -1,4 +1,4 @@
-/* A wait status as Linux has it, which is what an ssh target sends. */
+/* Decodes a wait status in Linux's format, which is what the remote recorder sends over ssh. */
 #ifndef KYMOPROF_OS_WINDOWS_SYS_WAIT_H
 #define KYMOPROF_OS_WINDOWS_SYS_WAIT_H
 

@@ -13,7 +13,7 @@ static unsigned trait_of_name(const char *name)
     return text_starts_with(name, "ld-") && strstr(name, ".so") ? TRAIT_MAPS_LOADER : 0;
 }
 
-/* Searching a file is slow, and the answer matters only where our agent would not be found. */
+/* Whether our agent can't load. Only then do we search files for the library, which is slow. */
 static bool would_miss_agent(const struct process *process, int id)
 {
     return !(process->traits & TRAIT_PRELOAD_MAPPED) ||

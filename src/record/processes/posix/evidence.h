@@ -8,7 +8,7 @@
 #include "record/naming/module.h"
 #include "record/recording.h"
 
-/* Notes what a readable file that the process has mapped shows about each collector. */
+/* Updates the process's `evidence` for each collector, from a readable file that it has mapped. */
 void evidence_add_module(const struct recording *recording, struct process *process,
                          struct module *module);
 /* Sets `evidence` to what the environment of a running process shows. */

@@ -232,7 +232,7 @@ struct task_thread *tasks_fork(struct tasks *tasks, const struct perf_record *re
     return child;
 }
 
-/* /proc shows the process as it is now. By now it may have run another exec, or ended. */
+/* Reads the command from /proc, unless the process has since ended or run another program. */
 static void describe_new_program(struct tasks *tasks, struct task_process *process,
                                  const char *name)
 {

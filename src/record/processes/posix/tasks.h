@@ -1,4 +1,4 @@
-/* The target's processes, threads and mappings, as of the current perf record. For one thread. */
+/* The target's processes, threads and mappings, as of the current perf record. Not thread-safe. */
 #ifndef KYMOPROF_RECORD_PROCESSES_POSIX_TASKS_H
 #define KYMOPROF_RECORD_PROCESSES_POSIX_TASKS_H
 
@@ -23,12 +23,12 @@ struct task_thread {
     struct task_thread *previous, *next;
     int tid;
     uint32_t name;
-    int event_owner; /* after attaching: the thread whose perf events we accept for this thread */
+    int event_owner; /* if records come twice, we keep those from this tid's events; see is_echo */
     struct state_span span;
     _Alignas(8) uint8_t sampler_state[]; /* zeroed at first */
 };
 
-/* How a sampler keeps state of its own for each thread. */
+/* Lets a sampler keep its own data for each thread, in `sampler_state`. */
 struct task_sampler {
     size_t state_bytes;
     void (*end_thread)(void *context, struct task_thread *thread);
@@ -45,7 +45,7 @@ struct tasks {
     struct task_sampler sampler;
 };
 
-/* The caller must hold `recording->naming` until tasks_free. */
+/* `recording->naming` must exist until tasks_free. */
 void tasks_init(struct tasks *tasks, struct recording *recording, bool with_states,
                 struct task_sampler sampler);
 /* Ends all spans at `time_ns`. */
@@ -65,7 +65,7 @@ struct task_thread *tasks_exec(struct tasks *tasks, const struct perf_record *re
 void tasks_rename(struct tasks *tasks, const struct perf_record *record);
 void tasks_map(struct tasks *tasks, const struct perf_record *record);
 void tasks_exit(struct tasks *tasks, const struct perf_record *record);
-/* Drops unused modules and the processes whose exit records were lost, and names new JIT code. */
+/* Drops unused modules, drops processes whose exit record was lost, and names new JIT code. */
 void tasks_tidy(struct tasks *tasks, int64_t time_ns);
 
 #endif

@@ -13,7 +13,7 @@
 #include "remote/clock_exchange.h"
 
 enum {
-    /* The interval is this fraction of the run so far, so the last reading is near the end. */
+    /* Readings are 1/8 of the run's age apart, so the last one is never far from the end. */
     INTERVAL_DIVISOR = 8,
     SHORTEST_INTERVAL_MS = 25,
     LONGEST_INTERVAL_MS = 10000,
@@ -25,7 +25,7 @@ enum {
 struct clock_sync {
     const struct recording *recording;
     struct buffer path; /* the rendezvous file; empty with --launcher */
-    int64_t owner;      /* the owner of our report file, who on NFS may be another user */
+    int64_t owner;      /* the uid that owns our report; on NFS it may differ from ours */
     struct clock_reference reference;
     struct clock_asker asker;
     int64_t readings;
@@ -70,7 +70,7 @@ static void read_rendezvous(struct clock_sync *sync)
     file_close(fd);
 }
 
-/* Until a reference has answered, the file may be absent, or left from a killed run. */
+/* Rereads the rendezvous file until a clock answers, as the file may be missing or stale. */
 static void take_reading(struct clock_sync *sync, int patience_ms)
 {
     struct clock_reading reading;

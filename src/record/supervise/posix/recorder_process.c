@@ -31,7 +31,7 @@ struct ending {
     struct target_end end;
 };
 
-/* Closes our copies of the standard streams, so that a reader sees the target close its output. */
+/* Closes our standard streams, or a pipe's reader would see no EOF when the target closes it. */
 static void release_streams(const struct recorder_setup *setup, int channel, int display_fd)
 {
     const struct gatherer_ports *ports = setup->delivery.gathering;
@@ -115,12 +115,15 @@ static struct ending work_until_told(const struct worker *worker,
             parent->fd = -1;
             if (display->show)
                 display->show(display->context, NULL);
-            /* Only the parent can stop an attached recording. Others end with their target. */
+            /* If attached, stop: nobody is left to stop us. Otherwise wait for the target. */
             if (is_attached)
                 return (struct ending){0};
         }
 
-        /* A running parent reports the target's end, so we look just once, for its start time. */
+        /*
+         * A running parent tells us when the target ends, so read /proc only once, for the target's
+         * start time.
+         */
         bool parent_watches = !is_attached && parent->fd >= 0 && !setup->status->parent_is_stopped;
 
         if ((parent_watches && looked_ns) ||
@@ -132,7 +135,7 @@ static struct ending work_until_told(const struct worker *worker,
 
         if (!state && (is_attached || parent->fd < 0))
             return unseen_end;
-        /* Someone continued the target alone, and the parent must pass signals on again. */
+        /* Only the target got SIGCONT. Continue the parent too, so that it relays signals again. */
         if (state != 'T' && parent->fd >= 0 && setup->status->parent_is_stopped)
             kill(setup->own_pid, SIGCONT);
     }
@@ -232,7 +235,7 @@ void recorder_process_finish(struct recorder_process *process, const struct targ
     send(process->fd, &ending, sizeof ending, MSG_NOSIGNAL);
 }
 
-/* A needless SIGCONT could cancel the stop that a debugger or leak checker is waiting for. */
+/* Sends SIGCONT only if needed, as it could cancel a debugger's or leak checker's SIGSTOP. */
 void recorder_process_rouse(const struct recorder_process *process)
 {
     siginfo_t info = {0};

@@ -16,11 +16,11 @@
 #include "os/proc.h"
 #include "record/log.h"
 
-/* Not "kymoprof", so that `pkill kymoprof` counts as sent to us alone. */
+/* `pkill kymoprof` must not match the witness, or we would not pass that signal on. */
 #define WITNESS_NAME "kymo-signals"
 
 enum {
-    /* Slurm signals a job's processes one after the other. */
+    /* How long the witness may take to get the same signal. Slurm signals processes one by one. */
     SHARED_WITHIN_MS = 25,
     WITNESS_TIMEOUT_MS = 1000,
 };
@@ -139,7 +139,7 @@ void relay_stop(struct relay *relay, int number)
 {
     sigset_t only;
 
-    /* Whoever stopped only the target will continue only the target, so we must keep running. */
+    /* If only the target was stopped, nobody would continue us, so we must not stop too. */
     if (!is_job_control_stop(number) && !relay->stop_was_asked)
         return;
     sigemptyset(&only);
@@ -153,7 +153,7 @@ void relay_terminal(struct relay *relay)
 {
     int pid = relay->target_pid;
 
-    /* The target may have stopped meanwhile, by reading the terminal from the background. */
+    /* Send SIGCONT, as the target has stopped if it already tried to read the terminal. */
     if (relay->terminal_fd >= 0 && getpgid(pid) == pid &&
         tcgetpgrp(relay->terminal_fd) == getpgrp() && tcsetpgrp(relay->terminal_fd, pid) == 0)
         kill(-pid, SIGCONT);

@@ -19,14 +19,14 @@ struct relay {
     bool stop_was_asked;
 };
 
-/* All signals must be blocked. Without a witness, only the terminal's signals count as shared. */
+/* Block all signals first. Without a witness, we relay all but the terminal's signals. */
 void relay_start(struct relay *relay, int target_pid);
 void relay_signal(struct relay *relay, const siginfo_t *info);
 /* Call it when the target stops. If job control stopped it, we stop too, so the shell notices. */
 void relay_stop(struct relay *relay, int number);
 /*
- * Hands the terminal to a target that has called setpgid. Call it regularly. Without us, the target
- * would already lead the foreground group, and so would keep the terminal.
+ * If the target has called setpgid, makes its group the terminal's foreground group. In a bare run
+ * it would lead that group already. Call this regularly.
  */
 void relay_terminal(struct relay *relay);
 void relay_end(struct relay *relay);

@@ -71,7 +71,7 @@ static bool target_has_ended(struct supervisor *self, struct target_end *end)
     return true;
 }
 
-/* Waits a while. Reaps the recorder if it has ended; true if a signal came. */
+/* Waits briefly for a signal, and returns true if one came. Reaps the recorder if it has ended. */
 static bool wait_for_news(struct supervisor *self, siginfo_t *info)
 {
     const struct progress_display *display = &self->supervision->display;
@@ -79,7 +79,7 @@ static bool wait_for_news(struct supervisor *self, siginfo_t *info)
                             {display->is_lifeline ? display->fd : -1, POLLIN, 0}};
     sigset_t all;
 
-    /* A child's exit also arrives as a signal. We can't poll, as Linux 2.6.18 has no signalfd. */
+    /* A child's exit wakes us with SIGCHLD. We avoid signalfd, which Linux 2.6.18 lacks. */
     sigfillset(&all);
 
     bool has_signal =
@@ -131,7 +131,7 @@ static void wait_for_interrupt(struct supervisor *self)
     recorder_process_finish(&self->recorder, NULL);
 }
 
-/* A signal in the first second is the one that ended the target. A later one means "stop now". */
+/* A signal ends the wait, except in the first second, when it may be what ended the target. */
 static void wait_for_recorder(struct supervisor *self)
 {
     int64_t patient_until_ns = clock_monotonic_ns() + NS_PER_SECOND;

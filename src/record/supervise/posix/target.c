@@ -22,7 +22,7 @@ void signals_take_over(struct inherited_signals *inherited)
     sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &inherited->on_child);
 }
 
-/* Called after the release, when the recorder has found out whether perf events work. */
+/* Called after target_release, by when the recorder knows whether perf events work. */
 static struct load_plan plan_of(struct area *area)
 {
     uint32_t tasks = area->header->tasks;
@@ -55,7 +55,7 @@ static int run_program(char *const *program, struct area *area)
             if (!memory)
                 return ENOMEM;
             execvpe(program[0], program, injection_build(&injection, memory));
-            /* The arguments may fit only without our variables. */
+            /* After E2BIG, try again without our variables, which may have taken up the space. */
             if (errno != E2BIG)
                 return errno;
         }

@@ -7,7 +7,7 @@
 #include "record/log.h"
 #include "remote/gatherer.h"
 
-/* How long to wait for silent ranks once the launcher has ended. A live rank sends more often. */
+/* How long to wait for a silent rank after the launcher ends. A live rank sends more often. */
 enum { SILENCE_MS = 15000 };
 
 struct gathering {

@@ -13,7 +13,7 @@
 
 enum { TOP_ITERATIONS = 5 };
 
-/* The iteration number of an entry that only stands for a device or a source. */
+/* Marks an entry that is no real iteration, and only gives its device or source a row. */
 #define PLACEHOLDER VALUE_NULL
 
 struct entries {
@@ -59,7 +59,7 @@ static int compare_iterations(const void *left, const void *right)
     return order ? order : COMPARE(a->number, b->number);
 }
 
-/* Several processes may have an iteration of the same number. Each number is listed once. */
+/* Lists the numbers of the longest iterations, once each even if several processes share one. */
 static void list_longest(const struct iteration *group, size_t count, bool with_ties,
                          struct buffer *out)
 {
@@ -173,7 +173,10 @@ static void find_devices(struct entries *devices, struct report *report)
     }
 }
 
-/* If one process marks the iterations and another drives the only device, joins the two. */
+/*
+ * If one process marks all iterations and another process drives the only device, treats the device
+ * as used by the marking process.
+ */
 static void join_lone_device(struct entries *devices, const struct iterations *iterations)
 {
     uint32_t marker = iterations->all.count > 0 ? iterations->all.items[0].process : 0;

@@ -36,7 +36,7 @@ static bool has_status(const struct coverage_row *row, const char *status)
     return summary_compare_text(row->status, status) == 0;
 }
 
-/* Sorts rows about whole sources first, then rows about processes that lack something. */
+/* Sorts the rows of sources before those of processes, and fully collected processes last. */
 static int compare_rows(const void *left, const void *right)
 {
     const struct coverage_row *a = left, *b = right;
@@ -74,7 +74,7 @@ static void join_alike(const struct coverage_rows *all, size_t first, struct buf
     }
 }
 
-/* join_alike is quadratic in a source's rows. Checks that the report's size justifies that cost. */
+/* Whether the report is large enough to allow join_alike, which is quadratic in a source's rows. */
 static bool can_join_alike(const struct coverage_rows *all, struct report *report)
 {
     uint64_t steps = 0;
@@ -99,7 +99,7 @@ struct note {
     struct number_list sources;
 };
 
-/* Hashes a row's status and detail without digits, as ranks mostly differ only in their counts. */
+/* Hashes a row's status and detail. Skips digits, as ranks' rows mostly differ only in counts. */
 static uint64_t hash_without_numbers(const struct coverage_row *row)
 {
     uint64_t hash = (uintptr_t)row->status;

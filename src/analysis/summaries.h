@@ -4,7 +4,7 @@
 
 #include "analysis/common/summary.h"
 
-/* A line for each `const struct summary NAME_summary`, in the order of the help and the output. */
+/* X(NAME) stands for `const struct summary NAME_summary`. The help and output follow this order. */
 #define EACH_SUMMARY(X)                                                                            \
     X(findings)                                                                                    \
     X(overview)                                                                                    \

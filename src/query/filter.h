@@ -81,7 +81,7 @@ bool filter_has_owner(const struct filter *filter, const struct report *report, 
  */
 bool filter_check(const struct filter *filter, struct report *report, struct error *err);
 
-/* Whether start and duration are known, and small enough to add a few without overflow. */
+/* Whether start and duration are known, and small enough that adding them can't overflow. */
 static inline bool span_is_timed(int64_t start_ns, int64_t duration_ns)
 {
     const int64_t limit = INT64_C(1) << 60;
@@ -98,7 +98,7 @@ static inline bool span_was_never_timed(const struct report_source *source, int6
     return start_ns == VALUE_NULL && source->end_ns == source->start_ns;
 }
 
-/* Returns the part of an event's duration that lies within the filter's span, if there is one. */
+/* Returns how much of an event lies within the filter's span. Without a span, that is all of it. */
 static inline int64_t filter_overlap_ns(const struct filter *filter, int64_t start_ns,
                                         int64_t duration_ns)
 {
@@ -113,9 +113,9 @@ static inline int64_t filter_overlap_ns(const struct filter *filter, int64_t sta
 }
 
 /*
- * Steps through the events of a table whose first column is their thread or process. The scan frees
- * itself when events_next returns false, as it also does once the report has failed. Only a loop
- * that leaves early needs events_end or scan_end.
+ * Steps through the events of a table whose first column is their thread or process. events_next
+ * returns false at the end or once the report has failed, and then frees the scan. Only a loop that
+ * leaves early needs events_end or scan_end.
  */
 struct events {
     struct scan scan;
@@ -127,15 +127,15 @@ struct events {
     size_t last_source;
     bool last_owner_passes;
     uint32_t cut_kind;  /* the kind of samples to cut to the span, or 0 */
-    bool is_carried_in; /* the current sample began before the span, and is counted there */
+    bool is_carried_in; /* the current sample began before the span: add its time, not its count */
 };
 
 struct events events_of(struct report *report, const struct filter *filter, enum table table,
                         uint32_t wanted);
-/* Also yields spans that started before `from_ns`, and may reach past it. */
+/* Makes events_next also return events that start before `from_ns`, as they may last beyond it. */
 void events_include_earlier(struct events *events);
 bool events_owner_passes(struct events *events, int64_t owner);
-/* Clips the current sample to the span, if it is of `cut_kind`. Returns false if outside. */
+/* Clips a sample of `cut_kind` to the span. Returns false if the current sample lies outside it. */
 bool events_cut_sample(struct events *events);
 /* Frees the scan. Returns false if the report could not be read. */
 bool events_end(struct events *events, struct error *err);
@@ -176,8 +176,8 @@ static inline bool events_next(struct events *events)
 }
 
 /*
- * Like events_next, but without a filter takes the rest of the batch at once. Returns the number of
- * events, or 0 at the end.
+ * Like events_next, but takes the rest of the batch at once if no event needs filtering. Returns
+ * the number of events, or 0 at the end.
  */
 static inline size_t events_next_run(struct events *events)
 {

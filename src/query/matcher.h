@@ -21,7 +21,7 @@ struct matcher matcher_begin(struct report *report, const char *text);
 int matcher_column(const struct zoom_kind *kind);
 /* Whether any event of the kind could match, so that its table is worth reading. */
 bool matcher_wants(const struct matcher *matcher, const struct zoom_kind *kind);
-/* `value` is the event's value in matcher_column, with the report's ids. */
+/* `value` is the event's entry in the column matcher_column, translated to the report's ids. */
 bool matcher_has_event(struct matcher *matcher, const struct zoom_kind *kind, int64_t value);
 /* A stack matches if any of its functions does. */
 bool matcher_has_stack(struct matcher *matcher, uint32_t stack);

@@ -45,7 +45,7 @@ void ranges_visit_outermost(struct report *report, const struct filter *filter,
     sort_pushed(sorter, report, filter, visitor);
     for (const struct pushed_range *range; (range = report_sorter_next(report, &sorter));) {
         uint64_t lane = (uint64_t)range->thread << 32 | range->domain;
-        /* Times count from INT64_MIN, so that the map's 0 for a new key is the earliest time. */
+        /* Shift times to start at 0, so that the map's default of 0 is earlier than any range. */
         uint64_t start = (uint64_t)value_subtract(range->start_ns, INT64_MIN);
         uint64_t duration_ns = (uint64_t)range->duration_ns;
 

@@ -4,7 +4,7 @@
 
 #include "query/filter.h"
 
-/* Notes whether a name occurs at several depths, as only then can it nest. Zero it first. */
+/* Tracks whether a name occurs at several depths, and so may nest in itself. Zero it first. */
 struct depths {
     int64_t first;
     bool has_first, are_several;
@@ -18,13 +18,13 @@ static inline void depths_add(struct depths *depths, int64_t depth)
 }
 
 struct outermost_visitor {
-    /* Returns the same number, from 1, for ranges that count as one name, and 0 to skip a range. */
+    /* Returns the range's group number, or 0 to skip it. Ranges of one group count as one name. */
     uint32_t (*group_of)(void *context, const struct events *range);
     void (*take)(void *context, uint32_t group, int64_t duration_ns);
     void *context;
 };
 
-/* Visits each finished range that no finished range of its thread, domain and group encloses. */
+/* Visits each finished range that is not inside another of the same thread, domain and group. */
 void ranges_visit_outermost(struct report *report, const struct filter *filter,
                             const struct outermost_visitor *visitor);
 

@@ -58,7 +58,7 @@ static inline struct cell cell_integer(int64_t value)
     return (struct cell){.type = value == VALUE_NULL ? CELL_NULL : CELL_INTEGER, .integer = value};
 }
 
-/* Returns a NULL cell for 0 or less, for values in which those mean "unknown". */
+/* For values in which 0 or less means "unknown". Those become a NULL cell. */
 static inline struct cell cell_positive(int64_t value)
 {
     return cell_integer(value > 0 ? value : VALUE_NULL);

@@ -1,9 +1,9 @@
 /*
- * Most public tables follow from the schema: `leading_names` fixes the order of their first
- * columns, and every stored column after those comes next. So a new stored column needs no change
- * here. A name with a minus before it is not shown, and neither are the unnamed columns before it.
+ * Most public tables follow from the schema. `leading_names` lists their first columns, and all
+ * stored columns after the last listed one are appended. So a new stored column needs no change
+ * here. Listing "-name" hides that column, and so also skips any unlisted ones before it.
  *
- * The tables of stacks and of arguments are not stored as they are shown, and list their columns.
+ * The tables of stacks and of arguments differ from their stored form, so list all their columns.
  */
 #include "query/tables.h"
 

@@ -49,7 +49,7 @@ enum {
     FRAME_INLINED,
     FRAME_PARENT,
 };
-/* ARG_ROW_PLACE has the set's stored id in its high 32 bits, and an offset in the set below. */
+/* ARG_ROW_PLACE packs the set's stored id (high 32 bits) and an offset in the set (low 32 bits). */
 enum { ARG_ROW_SET, ARG_ROW_PLACE };
 
 struct public_table {
@@ -58,13 +58,13 @@ struct public_table {
     const struct public_column *columns;
     int column_count;
     const char *leading_names; /* for a table that follows from the schema; or NULL */
-    bool is_tree; /* for stacks: a row for each node, and not for each frame of each stack */
+    bool is_tree; /* one row per node of the stack tree, rather than per frame of each stack */
 };
 
 /* The array ends with a table whose name is NULL. */
 const struct public_table *public_tables(void);
 
-/* Returns the COLUMN_BIT of each value that the public columns in the mask `columns` need. */
+/* Converts a mask of public columns to the mask of underlying values that they are made from. */
 uint32_t public_table_values(const struct public_table *table, uint64_t columns);
 /* "INTEGER", "REAL", "NUMERIC" or "TEXT". */
 const char *public_column_type(const struct public_column *column);

@@ -19,7 +19,7 @@ struct printer;
 /* Each function appends to printer->line, which the printer writes out after the call. */
 struct table_format {
     const char *name;
-    bool is_for_people; /* commands then limit the rows and leave out empty tables */
+    bool is_for_people; /* if set, commands limit the rows and leave out empty tables */
     void (*open_table)(struct printer *printer);
     void (*add_row)(struct printer *printer, const struct cell *cells);
     void (*close_table)(struct printer *printer); /* or NULL */
@@ -28,7 +28,7 @@ struct table_format {
 
 extern const struct table_format text_format, csv_format, json_format;
 
-/* The punctuation of a format. A zeroed style is kymoprof's own; the others imitate vendors. */
+/* A format's layout and quoting. A zeroed style is kymoprof's; others imitate vendors' tools. */
 struct table_style {
     enum {
         LAYOUT_PLAIN,
@@ -46,7 +46,7 @@ struct table_style {
 struct notation {
     const char *unit;
     double per_unit;                            /* the divisor */
-    int decimals;                               /* integers get none if `per_unit` is 1 */
+    int decimals;                               /* ignored for integers if `per_unit` is 1 */
     struct short_text (*to_text)(double value); /* replaces the three fields above; or NULL */
 };
 
@@ -75,7 +75,7 @@ struct printer {
     void *format_state;
 };
 
-/* The formats that --format names. Both return NULL for the index after the last. */
+/* Enumerate the formats that --format accepts. Both return NULL after the last. */
 const struct table_format *format_at(int index);
 const char *format_name_at(int index);
 
@@ -86,7 +86,7 @@ bool printer_finish(struct printer *printer, bool ok, struct error *err);
 
 /* For formats: writes printer->line to the stream and empties it. */
 void printer_flush(struct printer *printer);
-/* For formats: adds a number in its column's notation, or else in full for a program to read. */
+/* For formats: adds a number in its column's notation. Without a notation, adds it unrounded. */
 void printer_add_number(const struct printer *printer, struct buffer *out, size_t column,
                         struct cell cell);
 

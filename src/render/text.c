@@ -130,7 +130,7 @@ static size_t add_shortened(struct buffer *out, const char *text, size_t width,
 {
     size_t full = readable_width(text), kept = width - strlen(ELLIPSIS), dropped = full - kept;
 
-    /* Paths and methods keep their end, which says the most, unless they are indented in a tree. */
+    /* Paths and C++ methods lose their start, which says the least, unless indented in a tree. */
     if (style == STYLE_PATH || (style == STYLE_FUNCTION && *text != ' ' && strstr(text, "::"))) {
         buffer_printf(out, ELLIPSIS "%s", text + readable_fit(text, &dropped));
         return strlen(ELLIPSIS) + full - dropped;

@@ -187,7 +187,7 @@ bool image_open_debug_file(struct image *debug, const struct image *image, const
         found = try_debug_file(debug, image, checksum, &candidate);
     }
     for (size_t i = 0; link && !found && i < COUNT_OF(link_places); i++) {
-        /* A link with the file's own name refers to a file in another folder. */
+        /* If the link has the file's own name, the first candidate would be the file itself. */
         if (i == 0 && strcmp(link, text_base_name(path)) == 0)
             continue;
         buffer_printf(&candidate, "%s%s%.*s%s%s", root, link_places[i].before,

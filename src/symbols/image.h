@@ -1,4 +1,4 @@
-/* An ELF file in memory. It holds no descriptor, and outlives the file's deletion. */
+/* An ELF file in memory. It keeps no descriptor open, and stays valid if the file is deleted. */
 #ifndef KYMOPROF_SYMBOLS_IMAGE_H
 #define KYMOPROF_SYMBOLS_IMAGE_H
 
@@ -31,7 +31,7 @@ bool image_open_copy(struct image *image, const void *bytes, size_t size);
  * false if the caller should read `image` itself instead. `plain` must be closed either way.
  */
 bool image_open_inflated(struct image *plain, const struct image *image);
-/* Parses an image of which only `mapping` is set. */
+/* Fills in the rest of an image whose `mapping` is already set. */
 bool image_parse(struct image *image);
 void image_close(struct image *image);
 

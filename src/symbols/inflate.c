@@ -1,6 +1,6 @@
 /*
- * Distributions compress their debug information. libdw would inflate all of it with zlib, which
- * takes three times as long as inflating what names need with libdeflate.
+ * Distributions compress their debug information. libdw would inflate all of it with zlib.
+ * Inflating only the sections that we need, with libdeflate, takes a third of that time.
  */
 #include <libdeflate.h>
 

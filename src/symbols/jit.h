@@ -5,16 +5,16 @@
 #include "base/arena.h"
 #include "base/intervals.h"
 
-/* A zeroed struct is empty. An interval's `owner` is its name; its `value` is the caller's. */
+/* Zero it first. In `code`, `owner` points to the name, and `value` is free for the caller. */
 struct jit_names {
     struct intervals code;
     struct arena names;
-    int64_t user; /* map files are trusted if this user, root or we own them */
-    /* How far the file was read, and how it looked then. */
+    int64_t user; /* a map file must be owned by this uid, by root or by our own uid */
+    /* The position and fingerprints from the last read, to detect a file that has changed. */
     uint64_t read_bytes, last_line_offset, last_line_hash, version;
 };
 
-/* Reads new lines. Returns false if the file is absent, untrusted or older than the UTC time. */
+/* Reads new lines. False if the file is absent, untrusted, or older than `not_before_ns` (UTC). */
 bool jit_names_refresh(struct jit_names *jit, const char *path, int64_t not_before_ns);
 void jit_names_free(struct jit_names *jit);
 

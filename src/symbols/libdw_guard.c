@@ -18,7 +18,7 @@ void libdw_guard_give_up(void)
     longjmp(*way_out, 1);
 }
 
-/* Recovers only from a crash after ENOMEM. In any other, the allocator's lock may be held. */
+/* Recovers only if errno is ENOMEM. After any other crash, the allocator's lock may be held. */
 static void catch_crash(int number, siginfo_t *info, void *context)
 {
     (void)context;
@@ -31,7 +31,7 @@ static void catch_crash(int number, siginfo_t *info, void *context)
 
 static void install_handlers(void)
 {
-    /* The signal is never blocked, as a longjmp out of the handler would not unblock it. */
+    /* Use SA_NODEFER, as a longjmp out of the handler would leave the signal blocked. */
     struct sigaction action = {.sa_sigaction = catch_crash,
                                .sa_flags = SA_SIGINFO | SA_NODEFER | SA_RESTART};
 

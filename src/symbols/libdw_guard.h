@@ -7,7 +7,7 @@
 
 #include <stdbool.h>
 
-/* Runs `work`. Returns false if it was cut off; then never use or free its libdw objects. */
+/* Runs `work`. Returns false if it was aborted. Its libdw objects then can't be used or freed. */
 bool libdw_guard_run(void (*work)(void *context), void *context);
 /* Abandons the current `work`. Pass this to dwarf_new_oom_handler. */
 __attribute__((noreturn)) void libdw_guard_give_up(void);

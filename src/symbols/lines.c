@@ -178,7 +178,7 @@ static const char *name_of(Dwarf_Die *entry)
 {
     const char *name = string_of(entry, DW_AT_linkage_name);
 
-    /* The linkage name is used only if it is mangled, as C libraries put private aliases there. */
+    /* Use only a mangled linkage name. In C libraries it can be a private alias instead. */
     if (name && name[0] == '_' && (name[1] == 'Z' || name[1] == 'R'))
         return name;
     name = string_of(entry, DW_AT_name);

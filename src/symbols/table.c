@@ -207,7 +207,7 @@ void symbol_table_sort(struct symbol_table *table)
     for (size_t i = 0; i < table->symbols.count; i++) {
         struct symbol *last = kept > 0 ? &symbols[kept - 1] : NULL;
 
-        /* Keeps one of several aliases, and no label inside a function. */
+        /* Keep the best alias of each address, and drop labels that lie inside a function. */
         if (last && symbols[i].address == last->address)
             *last = is_better_alias(&symbols[i], last) ? symbols[i] : *last;
         else if (!last || symbols[i].address + MAX(symbols[i].size, 1) > last->address + last->size)

@@ -28,7 +28,7 @@ const struct summary_need need_counters = {TABLE_BIT(TABLE_COUNTERS), "counters"
 
 static bool is_met(const struct summary_need *need, const struct summary_request *request)
 {
-    /* Waits are stored among the samples, so ask the coverage, which is faster than a scan. */
+    /* Waits have no table of their own. Checking coverage is faster than scanning the samples. */
     if (need == &need_waits)
         return collector_worked(request->report, need->collector) ||
                (filter_is_selection(&request->filter) &&

@@ -21,7 +21,7 @@ struct definition {
     uint32_t function, module, file;
     uint32_t first;   /* the first definition of this function and module */
     uint32_t same_as; /* the union-find's parent: itself, or an earlier definition */
-    uint32_t count;   /* in the first definition only: how many distinct functions remain */
+    uint32_t count;   /* distinct functions of this name; set only in the first definition */
     uint32_t scope;
 };
 
@@ -87,7 +87,7 @@ static uint32_t define(struct definitions *definitions, const struct frame *fram
     return id;
 }
 
-/* Returns the calling frame's address, or 0 for a root. Equal frames have the same address. */
+/* Returns a key for the calling frame, or 0 for a root. Equal frames share one pointer. */
 static uint64_t caller_of(const struct report *report, uint32_t stack)
 {
     uint32_t parent = report_stack_parent(report, stack);

@@ -91,7 +91,7 @@ size_t iterations_in_series(const struct iterations *iterations, size_t first)
     return end - first;
 }
 
-/* Finds the value at index `place` in sorted order. Bisecting the values' range beats sorting. */
+/* Returns what times_ns[place] would be after sorting. Bisecting by value is faster than a sort. */
 static int64_t nth_shortest(const int64_t *times_ns, size_t count, size_t place)
 {
     int64_t low = INT64_MAX, high = INT64_MIN;

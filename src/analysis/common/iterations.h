@@ -1,4 +1,4 @@
-/* A report's iterations. A series is the iterations of one process, device and model, by start. */
+/* A report's iterations. Those of one process, device and model form a series, in time order. */
 #ifndef KYMOPROF_ANALYSIS_COMMON_ITERATIONS_H
 #define KYMOPROF_ANALYSIS_COMMON_ITERATIONS_H
 
@@ -22,8 +22,8 @@ struct iterations {
 void iterations_load(struct iterations *iterations, struct report *report,
                      const struct filter *filter);
 /*
- * Loads every iteration, unfinished ones included, sorted by series. Compare an iteration with all
- * of these, so that the result does not depend on the user's selection.
+ * Loads every iteration, unfinished ones included, sorted by series. Use these as the baseline for
+ * judging an iteration, so that the verdict does not depend on the user's selection.
  */
 void iterations_load_whole(struct iterations *iterations, struct report *report);
 /* Like iterations_load_whole, without the iterations that lack a start or a duration. */
@@ -37,7 +37,7 @@ int iterations_compare_starts(const void *left, const void *right);
 /* Loads the selected iterations that have a start and a duration, sorted by series. */
 void iterations_load_timed(struct iterations *iterations, struct report *report,
                            const struct filter *filter);
-/* Returns the length of the series that begins at index `first`. Needs the order by series. */
+/* Returns the length of the series that begins at index `first`. `all` must be sorted by series. */
 size_t iterations_in_series(const struct iterations *iterations, size_t first);
 
 /*

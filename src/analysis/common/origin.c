@@ -87,7 +87,7 @@ uint32_t *origins_find(struct report *report)
         if (!priority)
             map_put(&known, code, frame->file, priority = priority_of(report, frame));
 
-        /* In a library without symbols, the exported function that was called is more useful. */
+        /* In a stripped library, prefer the named entry function to its unnamed callees. */
         const struct frame *outer = parent ? report_stack_frame(report, origins[parent]) : NULL;
         bool says_less = outer && outer->module == frame->module && is_unnamed(report, frame) &&
                          !is_unnamed(report, outer);

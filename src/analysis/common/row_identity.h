@@ -4,7 +4,7 @@
 
 #include "query/row_sink.h"
 
-/* A field that is left zeroed does not apply. */
+/* Leave a field zeroed if it does not apply to the row. */
 struct identity {
     const char *table; /* set if the row is a single event */
     struct cell source, device, stream, model;

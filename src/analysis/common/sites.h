@@ -1,4 +1,4 @@
-/* Adds up allocations or waits by site, which is a stack's innermost function and its origin. */
+/* Adds up allocations or waits by site: the pair of a stack's innermost function and origin. */
 #ifndef KYMOPROF_ANALYSIS_COMMON_SITES_H
 #define KYMOPROF_ANALYSIS_COMMON_SITES_H
 
@@ -15,7 +15,7 @@ struct site {
 
 struct sites {
     struct report *report;
-    uint32_t *scopes; /* from function_scopes_find, so that modules read as in `hotspots` */
+    uint32_t *scopes; /* from function_scopes_find, so that module names match `hotspots` */
     uint32_t *origins;
     GROUPS(struct site) all;
 };

@@ -34,9 +34,9 @@ struct summary_request {
     const char *kernel;   /* show details only of kernels with this text in their name; or NULL */
     size_t limit;         /* the most rows that will be shown; a summary may write more */
     bool brief;           /* part of the default output, so write only the rows that stand out */
-    bool is_unasked;      /* every summary is being written, so don't warn of what this one lacks */
+    bool is_unasked;      /* the user did not name this summary, so don't warn of missing data */
     bool for_people;      /* leave out needless columns; programs get the same columns every time */
-    bool is_interactive;  /* the reader can choose a kind of samples, and follow rows' identities */
+    bool is_interactive;  /* for the viewer, which lets users pick a kind and follow links */
     /* A cache like `profile`. If it is NULL, each summary matches the collectives again. */
     struct collectives *collectives;
     struct error *why_empty; /* receives why there are no rows, or ""; may be NULL */
@@ -49,8 +49,8 @@ struct summary_request {
 /* Something that a report must hold for a summary to have rows. */
 struct summary_need {
     uint32_t tables;       /* a set of TABLE_BITs; a row in any of these tables meets the need */
-    const char *noun;      /* ends "the report has no ..." */
-    const char *cure;      /* how to record it; NULL points to `stats -r coverage` */
+    const char *noun;      /* the X in "the report has no X" */
+    const char *cure;      /* how to record it; NULL to suggest `stats -r coverage` */
     const char *collector; /* the collector to turn on, if it is off by default; or NULL */
 };
 
@@ -77,12 +77,12 @@ struct summary {
 
     /* These three explain an empty table. */
     const struct summary_need *needs[3];
-    const char *rows; /* ends "the selection has no ..."; by default the first need's noun */
+    const char *rows; /* the X in "the selection has no X"; NULL for needs[0]->noun */
     bool compares_ranks;
 
     bool is_default; /* `stats` prints it when no -r is given */
     bool is_one_row; /* it always has exactly one row */
-    bool is_paged;   /* each row is a record of its own, named by the first column */
+    bool is_paged;   /* each row prints as a page, titled by its first column */
     bool is_tree;    /* rows are calls in depth-first order, with a STYLE_DEPTH column */
 };
 
@@ -112,10 +112,10 @@ void summary_begin_owned(const struct summary_request *request, const struct col
 void summary_row_owned(const struct summary_request *request, const struct cell *cells,
                        size_t source, uint32_t process);
 
-/* Explains an empty table from its summary's descriptor. The text has no capital or full stop. */
+/* Sets `why` to the reason that the table is empty, without a leading capital or a full stop. */
 void empty_reason_find(const struct summary *summary, const struct summary_request *request,
                        struct error *why);
-/* Gives the reason to show if the table ends up empty, in place of one derived from `needs`. */
+/* Sets the reason to show if the table ends up empty. It overrides the one based on `needs`. */
 void summary_explain(const struct summary_request *request, const char *reason);
 /*
  * Whether a brief request should skip a summary, because sorting `rows` rows takes over a second.
@@ -128,13 +128,13 @@ static inline struct cell summary_name(const struct summary_request *request, in
     return cell_text(report_text(request->report, (uint32_t)name));
 }
 
-/* In a brief summary, "iteration 1", "iteration 2" and so on are the one row "iteration N". */
+/* Returns a range's name to show. A brief summary turns "iteration 7" into "iteration N". */
 static inline uint32_t summary_range_name(const struct summary_request *request, uint32_t name)
 {
     return request->brief ? range_name_folded(request->report, name) : name;
 }
 
-/* Compares two texts, with NULL as "". It keeps ties independent of the order of reading. */
+/* strcmp, with NULL as "". Break ties with it, as ids depend on the order of reading. */
 static inline int summary_compare_text(const char *a, const char *b)
 {
     return strcmp(a ? a : "", b ? b : "");

@@ -6,10 +6,10 @@
 /* The root of stacks whose unwinding stopped short, so that their frames don't pass for roots. */
 #define CUT_STACKS "[cut stack]"
 
-/* This many calls of an inverted tree count as one row for report_affords. */
+/* report_affords measures cost in rows. This many calls of an inverted tree cost one row. */
 enum { CALLS_PER_ROW = 4 };
 
-/* Adds either the whole stacks, or the cut ones, under `root`. */
+/* Adds the stacks under `root`: those whose unwinding stopped short if `cut`, else the rest. */
 static bool add_stacks(struct call_tree *tree, const struct report *report,
                        const struct profile *profile, const uint32_t *scopes, uint32_t root,
                        bool cut)
@@ -112,7 +112,7 @@ static bool build_bottom_up(struct call_tree *tree, struct report *report,
     for (uint32_t stack = 1; ok && stack <= profile->stack_count; stack++)
         ok = profile->by_stack[stack].amount == 0 ||
              ARRAY_PUSH(&cursors, (struct path_cursor){stack, 0, &profile->by_stack[stack]});
-    /* A call is shown only with all its ancestors, so none deeper than the limit is needed. */
+    /* Stop at depth `limit`. A deeper call and its ancestors would need more than `limit` rows. */
     for (size_t depth = 0; ok && cursors.count > 0 && depth < limit; depth++) {
         size_t kept = 0;
 

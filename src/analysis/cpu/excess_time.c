@@ -43,7 +43,7 @@ static void add_amounts(int64_t *sums_ns, const int64_t *amounts_ns)
         value_add_to(&sums_ns[side], amounts_ns[side]);
 }
 
-/* Has the caller's `share` divide an event between the sides. False if neither gets any time. */
+/* Divides an event between the sides with excess->share. False if neither side gets any time. */
 static bool share(const struct excess_time *excess, struct occurrence *occurrence)
 {
     if (!is_wanted(excess, occurrence->kind) ||
@@ -136,7 +136,7 @@ static void add_samples(struct excess_time *excess, size_t source, const struct 
     }
 }
 
-/* False for communication, and for the wait collector's calls, whose samples count instead. */
+/* False for communication, and for the wait collector's calls, which we count as samples. */
 static bool is_own_work(const struct report *report, bool is_kernel, uint32_t name, uint32_t group)
 {
     const char *text = report_text(report, name), *group_text = report_text(report, group);
@@ -213,7 +213,7 @@ static void add_ready_time(struct excess_time *excess, size_t source, const stru
     }
 }
 
-/* Ranges are sorted, and the other tables only scanned, which costs about a quarter as much. */
+/* Only ranges need sorting. A row of another table is just scanned, at a quarter of the cost. */
 uint64_t excess_row_estimate(const struct report *report)
 {
     uint64_t read = report_row_estimate(report, TABLE_SAMPLES) +
@@ -280,7 +280,7 @@ static bool is_candidate(const struct excess_time *excess, const struct part *pa
                                           (double)part->means_ns[USUAL] * excess->stretch);
 }
 
-/* Returns the part with the most extra time, or a part nested in it that has most of that time. */
+/* Finds the part with the most extra time, then prefers a nested part with 3/4 of that time. */
 static struct part *innermost(struct excess_time *excess, enum part_kind kind, bool is_other_thread)
 {
     struct part *parts = excess->parts.items, *best = NULL;
@@ -302,8 +302,8 @@ static struct part *innermost(struct excess_time *excess, enum part_kind kind, b
 }
 
 /*
- * Whether the usual side also runs this function on the CPU. A long start-up can otherwise make the
- * main loop look unusual.
+ * Whether the usual side also runs this function on the CPU. Without this check, a long start-up
+ * could make the main loop look unusual.
  */
 static bool is_on_both_sides(const struct excess_time *excess, const struct part *part)
 {

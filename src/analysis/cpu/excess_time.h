@@ -31,7 +31,7 @@ struct occurrence {
     uint32_t process, thread, stack; /* `thread` and `stack` may be 0 */
     int64_t start_ns, duration_ns;
 
-    /* `share` sets these. A range is not divided, but goes to the first side with an amount. */
+    /* `share` sets these. A range counts wholly for the first side that has an amount. */
     int64_t amounts_ns[EXCESS_SIDES];
     bool is_other_thread; /* not on the thread that runs the loop */
 };
@@ -39,11 +39,11 @@ struct occurrence {
 struct part {
     enum part_kind kind;
     bool is_other_thread;
-    bool is_outer; /* a caller of the main part of its kind, which adds no information */
+    bool is_outer; /* it only calls the main part of its kind, so is not worth naming */
     uint32_t name, module;
     int64_t sums_ns[EXCESS_SIDES];
     int64_t means_ns[EXCESS_SIDES], extra_ns; /* set by excess_settle */
-    /* Only functions have these. `stack` is where the suspect side spends the most time. */
+    /* For functions only. `stack` is the call path with the most time on the suspect side. */
     uint32_t stack, depth, last_counted;
     int64_t stack_ns;
 };
@@ -54,8 +54,11 @@ struct excess_time {
     void (*share)(const struct excess_time *excess, struct occurrence *occurrence);
     const void *context;
     unsigned kinds;                /* a bit for each wanted part_kind; 0 for all */
-    double divisors[EXCESS_SIDES]; /* turn sums into means; 0 leaves a side out */
-    /* The suspect side's length over the usual's. Other threads may grow that much unreported. */
+    double divisors[EXCESS_SIDES]; /* a side's mean is its sum / this; 0 leaves the side out */
+    /*
+     * How many times longer the suspect side is than the usual side. A part on another thread is
+     * reported only if it grew by more than this factor.
+     */
     double stretch;
 
     GROUPS(struct part) parts;
@@ -64,7 +67,7 @@ struct excess_time {
     const struct part *main_parts[PART_KIND_COUNT][2];
 };
 
-/* Estimates the cost of excess_add for one source, in rows for summary_is_too_slow. */
+/* Estimates the cost of excess_add for one source, as a row count for summary_is_too_slow. */
 uint64_t excess_row_estimate(const struct report *report);
 /* Adds the source's events that pass the filter, except communication between ranks. */
 void excess_add(struct excess_time *excess, size_t source, const struct filter *filter);

@@ -20,7 +20,7 @@ struct hotspot {
     int64_t samples, self, total;
 };
 
-/* The time that one function spends when one particular caller calls it. */
+/* The time spent in `callee` when it is called from `caller`. */
 struct edge {
     const struct hotspot *callee;
     struct hotspot caller; /* its `self` holds the time */
@@ -166,7 +166,7 @@ static void summarize_samples(const struct summary_request *request)
             cell_positive(spot->line),
         };
 
-        /* The heap has tables of its own. */
+        /* The default output shows the heap in separate tables. */
         if (request->brief && hotspots.profile->is_of_heap && !request->filter.kind)
             break;
         if (has_own_samples(spot) || (spot->total > 0 && !request->brief))
@@ -220,7 +220,7 @@ static bool is_callee(const struct summary_request *request, const struct hotspo
                                     : place < DEFAULT_CALLEES && has_own_samples(spot);
 }
 
-/* With recursion, only the outermost call's caller gets a sample, so that shares sum to 100. */
+/* Adds up time by caller. In a recursion only the outermost call counts, so shares sum to 100. */
 static bool find_edges(struct hotspots *hotspots, const struct summary_request *request)
 {
     struct {

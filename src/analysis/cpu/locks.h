@@ -10,7 +10,7 @@ enum { LEAST_LOCK_WAITS = 10 };
 /* The waits of one function in one process. */
 struct lock_place {
     uint32_t process;
-    /* The origin function of the waits, or the call's name if they have no stacks. */
+    /* The function that waits (see origin.h), or for waits without a stack, the call's name. */
     uint32_t waiter;
     uint32_t holder; /* set by locks_guess_holder; 0 if nothing stands out */
     int64_t count, waited_ns, thread_count;
@@ -37,8 +37,8 @@ struct locks {
 /* Call locks_free afterwards. */
 bool locks_load(struct locks *locks, const struct summary_request *request);
 /*
- * Guesses which function held the lock, as a report does not say which lock a thread waited for. It
- * picks the function that other threads are often in during these waits, and seldom otherwise.
+ * Guesses which function held the lock. A report does not identify locks, so this picks the
+ * function that other threads are often in during these waits, and seldom otherwise.
  */
 void locks_guess_holder(struct locks *locks, struct lock_place *place);
 void locks_free(struct locks *locks);

@@ -4,7 +4,7 @@
 
 #include "analysis/common/summary.h"
 
-/* The unit of a kind's amounts. A kind uses the first measure that all of its rows have. */
+/* How samples of one kind are weighed: by the first of these that all of their rows have. */
 enum measure {
     MEASURE_TIME,
     MEASURE_WEIGHT,
@@ -30,14 +30,14 @@ static inline const char *sample_kind_unit(const struct sample_kind *kind,
 
 struct stack_weight {
     int64_t samples, amount;
-    int64_t cut_amount; /* the part whose unwinding stopped short */
+    int64_t cut_amount; /* the part of `amount` from stacks whose unwinding stopped short */
 };
 
 struct profile {
     struct stack_weight *by_stack; /* by id, from 0 to `stack_count` */
     uint32_t stack_count;
     struct stack_weight total;
-    /* The samples with a whole stack, and the samples that say whether their stack is whole. */
+    /* Of the `judged_samples` whose unwinding result is known, `whole_samples` reached the root. */
     int64_t whole_samples, judged_samples;
     struct sample_kind kind;
     bool is_in_bytes;
@@ -70,7 +70,7 @@ static inline bool is_own_code(const char *function)
     return function && strcmp(function, OWN_CODE_NAME) == 0;
 }
 
-/* A wait that began before the filter's span has an amount but no sample, so this checks both. */
+/* Checks both fields, as a wait that began before the span adds to `amount` but not `samples`. */
 static inline bool stack_weight_is_empty(const struct stack_weight *weight)
 {
     return weight->samples <= 0 && weight->amount <= 0;
@@ -105,7 +105,7 @@ void waits_cut_to_span(struct events *events);
 /* Presents devices' idle time as a kind of samples, so that every view of stacks can show it. */
 #define KIND_DEVICE_IDLE "device-idle"
 
-/* Loads that kind. A stack has the launching thread's ranges, frames, call and state, in order. */
+/* Loads KIND_DEVICE_IDLE. Each stack is the launching thread's ranges, frames, call and state. */
 bool idle_profile_load(struct profile *profile, struct report *report, const struct filter *filter,
                        struct error *err);
 

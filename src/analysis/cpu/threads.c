@@ -144,7 +144,7 @@ static void write_processes(const struct summary_request *request,
         {"exit_status", STYLE_COUNT},   {"command", STYLE_NAME},
     };
 
-    /* People get `process` first, as they need it for --process. Programs get it last. */
+    /* Show `process` first to people, who need it for --process. For programs it comes last. */
     summary_begin_owned(request, columns + !request->for_people,
                         COUNT_OF(columns) - !request->for_people, 0);
     for (uint32_t i = 1; i <= report_process_count(request->report); i++) {

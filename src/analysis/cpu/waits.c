@@ -7,7 +7,7 @@ void waits_cut_to_span(struct events *events)
 {
     struct scan *scan = &events->scan;
 
-    /* Looking for earlier waits costs a pass over the earlier samples. */
+    /* Return if no wait can need cutting, as finding such waits reads all earlier samples. */
     if (scan->table != TABLE_SAMPLES || !filter_has_span(events->filter) ||
         !(report_count_imports(scan->report) || collector_worked(scan->report, "wait")))
         return;

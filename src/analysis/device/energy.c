@@ -2,7 +2,7 @@
 #include "analysis/common/iterations.h"
 #include "analysis/device/metering.h"
 
-/* A span shorter than this many periods may hold no whole interval between two readings. */
+/* Only a span of at least this many sensor periods is sure to contain two readings. */
 enum { PERIODS_FOR_A_MEASUREMENT = 2 };
 
 #define ENERGY_COLUMNS                                                                             \
@@ -122,7 +122,7 @@ static void find_used_devices(struct iteration_energies *all, struct report *rep
     }
 }
 
-/* Whether the iteration used the device. A host's sensors also cover other ranks' GPUs. */
+/* Whether the iteration used the device. We also have readings of other ranks' GPUs on the host. */
 static bool concerns(const struct iteration_energies *all, const struct iteration *iteration,
                      size_t place)
 {
@@ -218,7 +218,7 @@ struct kernel_total {
 
 struct kernel_energies {
     struct metering metering;
-    GROUPS(struct kernel_total) totals; /* total N has the metering's account N */
+    GROUPS(struct kernel_total) totals; /* totals[i] goes with metering.accounts[i] */
 };
 
 static void add_kernel(struct kernel_energies *all, struct report *report,

@@ -167,7 +167,7 @@ static bool note_exchange(struct event_reader *reader, const struct events *rang
 
 static void add_events(struct event_reader *reader, enum table table, int last_column)
 {
-    /* A chunk's time bounds ignore how long its waits last, so read all earlier samples. */
+    /* Read all earlier samples, as a wait can last beyond the time bounds of its chunk. */
     struct filter filter = filter_over(
         &FILTER_ALL, table == TABLE_SAMPLES ? INT64_MIN : reader->from_ns, reader->to_ns);
     struct events rows = events_of(reader->report, &filter, table, COLUMN_BIT(last_column + 1) - 1);
@@ -291,7 +291,7 @@ void ranges_add_to_totals(struct name_totals *totals, const struct report *repor
          level++, ranges = report_stack_parent(report, ranges)) {
         size_t first = 0;
 
-        /* A name counts once, however often it encloses itself. */
+        /* Count a name once, even if ranges of that name are nested. */
         names[level] = report_stack_frame(report, ranges)->function;
         while (names[first] != names[level])
             first++;

@@ -17,7 +17,7 @@
 #include "analysis/device/usage.h"
 #include "query/name_totals.h"
 
-/* Limits for CAUSE_TINY. A launch takes 5 microseconds, or a few hundred in a framework. */
+/* Limits for CAUSE_TINY. A launch takes 5 microseconds, or several hundred through a framework. */
 enum { TINY_WORK_NS = 50000, TINY_GAP_NS = 300000 };
 
 /* On an idle device, work starts 3 to 20 microseconds after its launch returns. */
@@ -37,7 +37,7 @@ enum host_state {
 struct situation {
     uint32_t place, phase, cause, thread, state;
     uint32_t ranges;    /* the open ranges, as a stack with a frame for each */
-    uint32_t call, api; /* ids of the call's name and of its API's */
+    uint32_t call, api; /* name ids of the call and of its API */
     uint32_t stack;     /* the sampled stack, without the frames inside `call` */
 };
 
@@ -49,7 +49,7 @@ struct idle_share {
 struct described_gap {
     int64_t start_ns, duration_ns, host_ns;
     uint32_t place, thread, next;
-    uint32_t range, call, function; /* each is a name that fills much of the gap, or 0 */
+    uint32_t range, call, function; /* the names that fill much of the gap, or 0 */
 };
 
 /* Zero it, and optionally set `most_gaps` and `iterations`. */
@@ -71,10 +71,10 @@ void idle_attribution_free(struct idle_attribution *attribution);
 /* Estimates how many rows idle_attribution_load has to sort. */
 uint64_t idle_attribution_row_estimate(const struct report *report);
 
-/* Orders situations, or the idle shares that begin with them, by device, phase and cause. */
+/* Orders by device, phase and cause. Takes situations, or idle shares, which begin with one. */
 int situation_compare(const void *left, const void *right);
 
-/* Adds the amount to each of a situation's ranges, from the innermost up to the iteration. */
+/* Adds `amount_ns` to each open range's total. Skips an iteration's range and those around it. */
 void ranges_add_to_totals(struct name_totals *totals, const struct report *report, uint32_t ranges,
                           int64_t amount_ns);
 
@@ -91,12 +91,12 @@ idle_attribution_origin(const struct idle_attribution *attribution, const struct
  * overlap, as a range includes the calls and functions within it.
  */
 struct host_activity {
-    struct name_total function, range, call; /* the leading function, range and call */
+    struct name_total function, range, call; /* those that fill the most time */
     int64_t blocked_ns, ready_ns, untraced_ns;
     int64_t mpi_ns;
 };
 
-/* Adds up one device, phase and cause. For CAUSE_SYNC, it describes the waits before the gaps. */
+/* Sums the activity for one device, phase and cause. For CAUSE_SYNC, it sums the sync calls. */
 struct host_activity host_activity_find(const struct idle_attribution *attribution,
                                         struct report *report, size_t place, enum phase phase,
                                         enum cause cause);

@@ -60,7 +60,7 @@ const void *launch_join_next(struct launch_join *join, const struct launching_ca
             *call = is_of_call ? &join->call : NULL;
             return key;
         }
-        /* If the driver's call lies within the runtime's, keep the outer one. */
+        /* A runtime call and its nested driver call share a correlation. Keep the outer call. */
         if (!is_of_call || next->start_ns < join->call.start_ns)
             join->call = *next;
     }

@@ -8,7 +8,7 @@
 /* The first field of each record in a join. */
 struct launch_key {
     int64_t correlation;
-    int64_t order; /* twice the process, plus 1 for a call, so that a call sorts before its work */
+    int64_t order; /* 2 * process, plus 1 for a call; higher sorts first, so calls precede work */
 };
 
 struct launching_call {
@@ -40,7 +40,7 @@ static inline uint32_t launch_key_process(const struct launch_key *key)
  */
 struct launch_join launch_join_begin(struct report *report, const struct filter *filter,
                                      size_t record_bytes);
-/* Returns the caller's next record, or NULL. `*call` is its launch, or NULL if that is unknown. */
+/* Returns the next record that the caller added, or NULL. Sets `*call` to its launch, or NULL. */
 const void *launch_join_next(struct launch_join *join, const struct launching_call **call);
 void launch_join_end(struct launch_join *join);
 

@@ -14,7 +14,7 @@ struct reading {
     double value; /* NAN marks an interruption, which no interval may span */
 };
 
-/* The order of simultaneous steps, so that a kernel that ends does not overlap one that begins. */
+/* At equal times the higher kind runs first, so that back-to-back kernels don't overlap. */
 enum step_kind {
     STEP_POWER,
     STEP_SPAN_BEGINS,

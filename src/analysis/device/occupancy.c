@@ -9,7 +9,7 @@ static int64_t round_up(int64_t value, int64_t unit)
     return (value + unit - 1) / unit * unit;
 }
 
-/* Returns the block limit per multiprocessor, or 0. PyTorch's traces lack it, hence the table. */
+/* Returns the most blocks per multiprocessor, or 0. PyTorch omits that, so we have a table. */
 static int32_t most_blocks(const struct gpu_limits *gpu)
 {
     static const struct {

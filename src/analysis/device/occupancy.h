@@ -17,7 +17,7 @@ enum limiter { LIMITER_WARPS, LIMITER_REGISTERS, LIMITER_SHARED, LIMITER_BLOCKS,
 
 struct occupancy {
     int64_t blocks, warps;
-    /* The blocks that each limit alone allows; or INT32_MAX. */
+    /* For each limiter, how many blocks it would allow; INT32_MAX if it sets no limit. */
     int64_t allowed_blocks[LIMITER_COUNT];
 };
 

@@ -21,7 +21,7 @@ static struct schedule schedule_of(const struct iteration *series, size_t count,
         }
     }
 
-    /* Time before the first recorded iteration is start-up only if its number is 0 or 1. */
+    /* If the recording begins after iteration 1, the time before it is not start-up. */
     struct schedule schedule = {first > 0
                                     ? series[first - 1].start_ns + series[first - 1].duration_ns
                                 : series->number <= 1 ? series->start_ns
@@ -34,7 +34,10 @@ static struct schedule schedule_of(const struct iteration *series, size_t count,
     return schedule;
 }
 
-/* With several models, keeps the first to become steady, as an evaluation may begin late. */
+/*
+ * A device or process can have several series, such as training and evaluation. Keeps the one that
+ * becomes steady first, as the evaluation may begin late.
+ */
 static bool add_series(struct phases *phases, struct report *report, const struct iteration *series,
                        size_t count)
 {

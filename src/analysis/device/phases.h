@@ -1,4 +1,4 @@
-/* Finds a run's warm-up and outliers. It uses all iterations, so no selection moves the phases. */
+/* Finds a run's warm-up and outliers from all of its iterations, whatever is selected. */
 #ifndef KYMOPROF_ANALYSIS_DEVICE_PHASES_H
 #define KYMOPROF_ANALYSIS_DEVICE_PHASES_H
 
@@ -23,7 +23,7 @@ struct phases {
  */
 void phases_find(struct phases *phases, struct report *report, const struct iterations *iterations);
 void phases_free(struct phases *phases);
-/* Returns the phase at the middle of a span of one process's work on a device. */
+/* Returns the phase of a process's work on a device, judged at the work's midpoint. */
 enum phase phase_of(const struct phases *phases, const struct listed_device *device,
                     uint32_t process, int64_t start_ns, int64_t duration_ns);
 

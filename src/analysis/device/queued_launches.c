@@ -3,7 +3,7 @@
 #include "analysis/common/report_facts.h"
 #include "base/text.h"
 
-/* How many `Enqueue` ranges in a row may have lost their `Dequeue`. */
+/* How many `Enqueue` ranges to try for each `Dequeue`, as some have lost their own `Dequeue`. */
 enum { MOST_SKIPPED = 16 };
 
 struct queue_ends {

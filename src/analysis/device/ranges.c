@@ -18,7 +18,7 @@ struct range_total {
     struct launched own, of_process;
 };
 
-/* The order of simultaneous steps. A launch belongs to a range that begins, not one that ends. */
+/* At equal times the higher kind runs first, so a launch falls in the range that just began. */
 enum step_kind { STEP_LAUNCH, STEP_BEGIN, STEP_END };
 
 struct step {
@@ -26,21 +26,21 @@ struct step {
     int64_t value; /* a launch's duration on the device, or a range's index in `totals` */
     uint32_t thread;
     bool is_kernel, spans_threads;
-    bool is_earlier; /* the range began before the selection, and only encloses others */
+    bool is_earlier; /* began before the selection, so matters only for nesting */
     int64_t host_ns; /* a range's duration */
 };
 
 /* The open ranges of one name on one thread. Only the outermost counts. */
 struct nest {
     int64_t depth, until_ns;
-    bool is_earlier; /* the outermost began before the selection */
+    bool is_earlier; /* the outermost range began before the selection */
 };
 
 struct projection {
     const struct summary_request *request;
     struct sorter *steps;
     GROUPS(struct range_total) totals; /* by domain and name */
-    GROUPS(struct nest) nests;         /* by thread and total */
+    GROUPS(struct nest) nests;         /* by thread and index in `totals` */
     struct launched *by_thread, *by_process;
 };
 

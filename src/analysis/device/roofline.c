@@ -38,8 +38,8 @@ static double ratio(double part, double whole)
 }
 
 /*
- * CUPTI's peak for tensor cores assumes sparse matrices. So use as the peak the rate that the
- * measured instructions would reach if the cores were always busy.
+ * CUPTI's peak for tensor cores assumes sparse matrices. So we derive the peak instead, by scaling
+ * the measured rate up to 100% tensor core utilisation.
  */
 static void offer_tensor(struct roofline *best, const struct shape *shape, double seconds)
 {

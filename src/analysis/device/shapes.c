@@ -113,7 +113,7 @@ static bool add_launch(struct shape_reader *reader, const struct work *kernel)
     return map_put(&reader->measured, kernel->process, (uint64_t)kernel->correlation, number);
 }
 
-/* Returns the number of a metric's shape. PyTorch names only the kernel, as the section. */
+/* Returns the number of a metric's shape. PyTorch gives only the kernel's name, in `section`. */
 static uint64_t shape_of_metric(struct shape_reader *reader, const struct events *row)
 {
     struct shape_key key = {.grid = {-1, -1, -1}, {-1, -1, -1}, -1, -1, -1};
@@ -206,7 +206,7 @@ int64_t shape_id(const struct shape *shape, const struct report *report)
     struct shape_key key = shape->key;
     uint64_t names = hash_pair(hash_name(report, key.name), hash_name(report, key.device_name));
 
-    /* A name's id differs from one reader to the next, so only its text is hashed. */
+    /* Hash the names' text and not their ids, as ids differ each time that a report is opened. */
     key.name = key.device_name = 0;
     return (int64_t)(hash_pair(names, hash_bytes(&key, sizeof key)) >> 12) + 1;
 }

@@ -20,7 +20,7 @@ struct shape {
     int64_t launches, timed_launches, measured_launches;
     int64_t total_ns;
     int64_t steady_ns, longest_ns,
-        longest_start_ns; /* these count steady launches that end within the selection */
+        longest_start_ns; /* these skip launches in warm-up, or that end after the selection */
     int64_t outlier_ns;   /* the part of `steady_ns` that lies in a lone slow iteration */
     size_t longest_source;
     uint32_t longest_process;
@@ -32,7 +32,7 @@ struct shape {
 };
 
 struct shapes {
-    const struct phases *phases; /* if NULL, `steady_ns` and the fields after it are not set */
+    const struct phases *phases; /* if NULL, shapes get no steady, outlier or longest times */
     GROUPS(struct shape) all;    /* measured shapes first, then by total time */
     struct arena arena;
 };
@@ -42,15 +42,15 @@ struct shape_fit {
     double blocks, threads; /* blocks in the grid, and threads in a block */
     double blocks_per_sm, waves, theoretical_percent;
     double grid_percent;    /* the theoretical occupancy, reduced if the grid is too small */
-    double used_percent;    /* the lower of the grid's and the achieved, without idle lanes */
+    double used_percent;    /* min(grid, achieved) occupancy * share of warp lanes in use */
     const char *sm_limiter; /* what limits `blocks_per_sm` */
     const char *limiter;    /* `sm_limiter`, or "grid" if the grid fills less than one wave */
 };
 
-/* Zero all of `shapes` but `phases` first. Call shapes_free afterwards. */
+/* First zero every field but `phases`. Call shapes_free afterwards. */
 void shapes_load(struct shapes *shapes, struct report *report, const struct filter *filter);
 void shapes_free(struct shapes *shapes);
-/* Returns an id that is the same for every reader and filter. It is never 0, and fits 53 bits. */
+/* Returns a non-zero 53-bit id, which stays the same across filters and openings of the report. */
 int64_t shape_id(const struct shape *shape, const struct report *report);
 /* Returns a metric's mean over the launches that have it, or NAN. */
 double shape_fact(const struct shape *shape, enum metric_fact fact);
@@ -65,7 +65,7 @@ struct roofline {
     bool is_under_slope; /* bandwidth limits the kernel, rather than arithmetic */
 };
 
-/* Uses the kind of arithmetic that would take longest at its peak rate, or else instructions. */
+/* Plots the arithmetic that needs the most time at its peak rate; without any, the instructions. */
 struct roofline roofline_of(const struct shape *shape);
 
 #endif

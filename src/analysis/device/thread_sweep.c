@@ -2,7 +2,7 @@
 
 #define RANGE_MODULE "[range]"
 
-/* A running thread's samples may account for at most this many times their weight. */
+/* A sample of a running thread is credited with idle time of at most this many times its weight. */
 enum { MOST_STRETCH = 4 };
 /* A pseudo-cause, which marks the situations that go into `syncs`. */
 enum { SYNC_ITSELF = CAUSE_COUNT };
@@ -26,13 +26,13 @@ struct open_range {
 struct open_gap {
     struct thread_event event;
     /*
-     * A gap's cause is `first_cause` until `first_until_ns`, then the host's work, and from
-     * `staging_from_ns` staging. From `launched_ns` on, the work is launched but has not started.
+     * The gap's cause over time: `first_cause` until `first_until_ns`, then the host's work, then
+     * staging from `staging_from_ns`. From `launched_ns` on, the launched work has yet to start.
      */
     int64_t first_until_ns, staging_from_ns, launched_ns;
     enum cause first_cause;
     int64_t cause_ns[CAUSE_COUNT]; /* within the selection */
-    uint32_t met_causes;           /* a bit for each cause, within the selection or not */
+    uint32_t met_causes;           /* a bit for each cause seen, even outside the selection */
     struct name_totals ranges, calls, functions;
 };
 
@@ -71,7 +71,7 @@ static uint32_t stack_of_ranges(struct thread_sweep *sweep, struct thread_track 
     return count ? ranges[count - 1].stack : 0;
 }
 
-/* Drops the frames from the call inwards, which are the driver's. */
+/* Returns the stack without the frame of `call` and its callees, which are the driver's code. */
 static uint32_t up_to_call(const struct report *report, uint32_t stack, uint32_t call)
 {
     uint32_t caller = stack;
@@ -224,7 +224,7 @@ static void list_gap(struct thread_sweep *sweep, struct open_gap *gap, bool has_
         keep_longest_gaps(attribution);
 }
 
-/* Returns the cause of a gap's time after the launch, which belongs to no thread. */
+/* Returns the cause of the gap's last part, from the launch's return to the start of the work. */
 static enum cause last_cause(const struct open_gap *gap, enum host_state rest)
 {
     if (rest == HOST_ELSEWHERE)
@@ -293,7 +293,7 @@ static void drop_ended(struct thread_sweep *sweep, struct thread_track *track)
     }
 }
 
-/* Limits the sweep's work, as each step visits a gap of every device that waits for the thread. */
+/* Checks the sweep's cost limit. Each event costs one step for each open gap of its thread. */
 static bool affords_step(struct thread_sweep *sweep, const struct thread_track *track)
 {
     enum { GAP_STEPS_PER_ROW = 8 };
@@ -322,8 +322,8 @@ static void advance(struct thread_sweep *sweep, struct thread_track *track, int6
 }
 
 /*
- * Rounding lets a range outlast its parent a little. A range whose middle lies past the parent's
- * end is not its child.
+ * Opens a range. It is a child of the enclosing range if its midpoint lies inside. Testing its end
+ * would fail, as rounding can make a child outlast its parent a little.
  */
 static bool push_range(struct thread_track *track, const struct thread_event *range)
 {
@@ -373,8 +373,9 @@ static void open_gap(struct thread_sweep *sweep, struct thread_track *track,
     } else if (is_blocked && !(event->traits & GAP_FOLLOWS_RESULT) &&
                call->start_ns != event->call_start_ns) {
         /*
-         * Had the host not waited, it would have been ahead by the wait's length. That lead could
-         * hide a launch's latency, but not the time in which a driver compiles the kernel.
+         * Without the sync, the host would have been ahead by the sync's length, so blame the sync
+         * for at most that much. Blame it for at most TINY_GAP_NS after the launch, as a longer
+         * delay, such as the driver compiling the kernel, would happen anyway.
          */
         int64_t hidden_ns = value_add(gap.launched_ns - event->start_ns, TINY_GAP_NS);
 
@@ -494,8 +495,8 @@ static void add_share(struct thread_sweep *sweep, struct situation in, int64_t i
 }
 
 /*
- * Divides each situation's time among its sampled stacks. Each stack takes its part of the
- * remaining time, so that rounding loses nothing.
+ * Divides each situation's idle time among its sampled stacks, by weight. Each share is computed
+ * from the time that is still left, so that rounding loses nothing.
  */
 static void share_out(struct thread_sweep *sweep)
 {

@@ -1,10 +1,10 @@
 /*
- * The sweep through time behind idle_attribution.h, which explains the model.
+ * Implements the sweep through time that idle_attribution.h describes.
  *
  * Events of all launching threads arrive sorted by their start. Each thread has a track with its
- * open ranges, its latest call, state and wait, and the gaps that are waiting for it. Before an
- * event is applied, the track advances to the event's time, and charges each open gap to the
- * situation that held meanwhile.
+ * open ranges, its latest call, state and wait, and the idle gaps that its launches will end.
+ * Before an event is applied, the track advances to the event's time. The elapsed time of each open
+ * gap is charged to the thread's current situation.
  */
 #ifndef KYMOPROF_ANALYSIS_DEVICE_THREAD_SWEEP_H
 #define KYMOPROF_ANALYSIS_DEVICE_THREAD_SWEEP_H
@@ -19,7 +19,7 @@ enum thread_event_kind {
     THREAD_WAIT,
     THREAD_SAMPLE,
     THREAD_GAP,
-    THREAD_DEQUEUE, /* a device's gap passes from the thread `what` to this thread */
+    THREAD_DEQUEUE, /* this worker takes over a gap from the thread whose id is in `what` */
 };
 
 /* What is known of a gap from the work on either side of it. */
@@ -30,7 +30,7 @@ enum gap_trait {
     GAP_AWAITS_PAGEABLE = 8,
 };
 
-/* Something that a thread did, or a gap that waited for it. */
+/* Something that a thread did, or a device's idle gap that this thread's launch will end. */
 struct thread_event {
     int64_t start_ns, duration_ns;
     /* The times of a gap's launching call. A sample keeps its weight in `call_start_ns`. */
@@ -45,12 +45,12 @@ struct thread_event {
 struct thread_sweep {
     struct idle_attribution *attribution;
     struct report *report;
-    struct span_union exchanges; /* communication by process; settle it before the first event */
+    struct span_union exchanges; /* communication times by process; call span_union_settle first */
     struct thread_track **by_thread;
     GROUPS(struct situation_total) totals;
     GROUPS(struct sampled_stack) sampled; /* by situation and stack */
     struct map call_roles;
-    uint64_t steps; /* the work so far: each event adds its thread's open gaps */
+    uint64_t steps; /* the sweep's cost so far, for report_affords */
 };
 
 /* Events must come in order of their start. */

@@ -9,7 +9,7 @@ struct throttling {
     int64_t throttled_ns, longest_ns, longest_start_ns;
     double top_mhz;    /* the highest clock in the whole report */
     double lowest_mhz; /* the lowest clock while throttled; 0 if it never dropped */
-    double lost_ns;    /* time after warm-up, weighted by the share of the clock that was lost */
+    double lost_ns;    /* throttled time after warm-up * the fraction of clock speed lost */
     unsigned seen_bits;
 
     /* The rest is private to throttling.c. */

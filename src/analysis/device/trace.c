@@ -54,7 +54,7 @@ enum { READING_COUNT = TEMPERATURE - POWER + 1, TRIPLE_BYTES = 64 };
 
 struct entry {
     int64_t start_ns;
-    int64_t duration_ns; /* a reading stores its column here, so that power sorts last */
+    int64_t duration_ns; /* for a reading, its column; this sorts POWER after the others */
     enum { ENTRY_KERNEL, ENTRY_TRANSFER, ENTRY_READING } kind;
     uint32_t process, name;
     size_t place;
@@ -113,7 +113,7 @@ static void add_work(struct trace *trace)
     }
 }
 
-/* Uses only the filter's end, as sensors have no process and an earlier value still holds. */
+/* Adds all readings up to the filter's end. They have no process, and hold until the next one. */
 static void add_readings(struct trace *trace)
 {
     static const char *const texts[READING_COUNT] = {"power", "sm_clock", "memory_clock",

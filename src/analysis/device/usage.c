@@ -3,10 +3,10 @@
 #include "base/text.h"
 #include "query/report_sorter.h"
 
-/* The largest copy that counts as a scalar, such as a loss, a count or a flag. */
+/* The largest copy that counts as a scalar, such as a training loss, a count or a flag. */
 enum { FEW_VALUES_BYTES = 64 };
 
-/* A device's nearest work before and after the selected span. It bounds the gaps at the edges. */
+/* A device's nearest work before and after the selection, needed for the gaps at its edges. */
 struct neighbours {
     bool has_earlier, has_inside, has_later;
     struct work_item earlier, later;
@@ -21,7 +21,7 @@ struct item_reader {
     uint32_t process;              /* the process of the latest kernel or transfer */
     bool is_process_chosen;
     struct pauses pauses;
-    /* By device and process: set once the device has that process's pauses. */
+    /* The (device, process) pairs whose pauses have been copied to the device's usage. */
     struct map pause_owners;
     uint64_t pause_bytes;
 };
@@ -52,7 +52,7 @@ static int64_t end_of(const struct work_item *item)
     return item->start_ns + item->duration_ns;
 }
 
-/* Keeps the item nearest to the span. Ties follow the sweep: earlier first, then longer. */
+/* Keeps the item nearest to the selected span. In a tie, keeps the one that the sweep would use. */
 static void keep_neighbour(struct neighbours *near, const struct work_item *item, bool is_later)
 {
     struct work_item *kept = is_later ? &near->later : &near->earlier;
@@ -253,7 +253,7 @@ static void add_gap_before(struct usages *usages, const struct work_item *next)
     add_gap(usages, usage, gap);
 }
 
-/* Charges the time up to `until_ns` to the running work, in the order of `enum cause`. */
+/* Charges the time up to `until_ns` to the running work. In overlaps the lowest `cause` wins. */
 static void advance(const struct usages *usages, struct usage *usage, int64_t until_ns)
 {
     for (int cause = 0; cause < WORK_CAUSE_COUNT; cause++) {

@@ -1,14 +1,13 @@
 /*
  * Splits each device's time, from its first work to its last, into parts that don't overlap.
  *
- * Work arrives sorted by its start. For each kind of work, the sweep remembers only the item that
- * ends last, called its holder. Time goes to the first kind whose holder has not ended, or else is
- * a gap.
+ * A sweep visits the work in order of its start. For each kind of work, it remembers only the item
+ * that ends last, called its holder. Each moment counts for the first kind whose holder is still
+ * running. If none is, the device is in a gap.
  *
  * A selection changes what is added up, but not what the sweep sees. Work and gaps are classified
- * by their whole length, and only their time within the span is counted. Choosing a process chooses
- * the devices that it used. A device's time is that of all its users, as another process's kernel
- * is no gap.
+ * by their whole length, and only their time within the span is counted. Selecting a process
+ * selects its devices. Other processes' work on those devices still counts as busy time.
  */
 #ifndef KYMOPROF_ANALYSIS_DEVICE_USAGE_H
 #define KYMOPROF_ANALYSIS_DEVICE_USAGE_H
@@ -50,7 +49,7 @@ enum { LEADING_PIECES = 3 };
 struct cause_total {
     int64_t total_ns;
     int64_t count;       /* the number of pieces that begin in the selection */
-    int64_t atypical_ns; /* time in pieces that are cut, or lie in a lone slow iteration */
+    int64_t atypical_ns; /* time in pieces with `is_cut`, or in a lone slow iteration */
     /* Time in which some thread of the launching process was communicating, as in gloo. */
     int64_t exchange_ns;
     int64_t leading_ns[LEADING_PIECES];
@@ -69,17 +68,17 @@ struct work_item {
     uint32_t place, process, name;
     uint8_t cause, phase;
     bool is_kernel;
-    bool is_result; /* a copy to the host of more than a few values */
+    bool is_result; /* a copy to the host that is larger than FEW_VALUES_BYTES */
 };
 
 struct usage {
     const struct listed_device *device;
     bool is_chosen; /* a selected process has work on the device, at any time */
-    bool is_timed;  /* the selected span overlaps the device's span */
+    bool is_timed;  /* the selection overlaps the time from its first work to its last */
     int64_t kernels, transfers, unfinished;
     int64_t first_ns, last_ns, steady_from_ns;
     int64_t busy_ns, idle_ns, longest_idle_ns;
-    int64_t kernel_ns; /* the sum of compute kernels, so overlaps count twice */
+    int64_t kernel_ns; /* the compute kernels' summed durations; overlaps count twice */
     int64_t phase_ns[PHASE_COUNT];
     /* Idle causes are set by idle_attribution_load. */
     struct cause_total causes[PHASE_COUNT][CAUSE_COUNT];
@@ -104,7 +103,7 @@ struct gap {
     enum phase phase;
 };
 
-/* Zero it first. Optionally fill `phases`, and set `take_gap` to get the chosen devices' gaps. */
+/* Zero it first. `phases` and `take_gap` are optional; `take_gap` gets chosen devices' gaps. */
 struct usages {
     void (*take_gap)(struct usages *usages, const struct gap *gap);
     struct phases phases;
@@ -113,7 +112,7 @@ struct usages {
     struct usage *all; /* by place */
 };
 
-/* Adds up each device's time. Unrecorded time is not idle. Call usages_free afterwards. */
+/* Adds up each device's time, leaving out pauses in the recording. Call usages_free afterwards. */
 void usages_load(struct usages *usages, struct report *report, const struct filter *filter);
 void usages_free(struct usages *usages);
 

@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "report/format/communication.h"
 
-/* A device needs as much memory in the summaries as this many rows, for report_affords. */
+/* report_affords measures cost in rows. One device takes as much memory as this many rows. */
 enum { ROWS_PER_DEVICE = 64 };
 
 static void describe(struct listed_device *device, const struct scan *scan, size_t row)

@@ -19,7 +19,7 @@ struct listed_device {
     struct gpu_limits limits;
     int64_t parent;
     size_t sensor_place; /* the device whose sensors cover this one: its parent, or else itself */
-    size_t next_covered; /* links a GPU to its MIG instances; ends with NO_PLACE */
+    size_t next_covered; /* a list from a GPU through its MIG instances; ends with NO_PLACE */
 };
 
 /* The devices of all sources, indexed by place. Zero it first. */

@@ -108,7 +108,7 @@ static bool topic_is_code(enum topic topic)
     return topic == TOPIC_FUNCTIONS || topic == TOPIC_INCLUSIVE || topic == TOPIC_KERNELS;
 }
 
-/* Keys of code omit spaces and a leading `void`, where tools differ. False if out of memory. */
+/* For code, omits spaces and a leading `void`, in which tools differ. False if out of memory. */
 static bool make_key(struct buffer *key, enum topic topic, const char *name)
 {
     bool is_code = topic_is_code(topic);
@@ -180,10 +180,10 @@ struct loose_group {
 
 struct loose_groups {
     GROUPS(struct loose_group) all; /* by topic and plain name */
-    struct buffer plain;            /* the latest plain name */
+    struct buffer plain;            /* set by loose_group_of */
 };
 
-/* Functions may call each other, so their inclusive times can be paired but not added up. */
+/* Whether to merge the group into one row. Inclusive times can overlap, so merge only a pair. */
 static bool is_joined(const struct loose_group *group, enum topic topic)
 {
     size_t before = group->counts[BEFORE], after = group->counts[AFTER];
@@ -191,7 +191,7 @@ static bool is_joined(const struct loose_group *group, enum topic topic)
     return topic == TOPIC_INCLUSIVE ? before == 1 && after == 1 : before > 0 && after > 0;
 }
 
-/* If only one side has the quantity, returns the group of its plain name. Otherwise NULL. */
+/* For a quantity that only one side has, returns the group with its plain name; else NULL. */
 static struct loose_group *loose_group_of(struct comparison *comparison,
                                           struct loose_groups *groups, size_t index)
 {
@@ -260,9 +260,9 @@ static void take_mean(struct reading *reading, size_t run_count)
 }
 
 /*
- * A regression must not hide in the noise that it causes itself, so one side's spread counts only
- * up to a multiple of the other side's. An outlier counts as noise, unless both sides have one, as
- * with a warm-up.
+ * Adds `spread` and `outlier` to the variance. One side's spread is capped at a multiple of the
+ * other's, so that a regression can't hide in noise of its own making. An outlier counts as noise
+ * unless both sides have one, as with a warm-up.
  */
 static void settle_spreads(struct reading *readings)
 {
@@ -276,7 +276,7 @@ static void settle_spreads(struct reading *readings)
                     (NOISE_DEVIATIONS - 0.5));
 }
 
-/* If a side's runs differ by more than their own variances explain, use that larger variance. */
+/* Uses the variance between repeated runs, if it exceeds the variance estimated within a run. */
 static void settle_variances(struct reading *readings)
 {
     double freedom = (double)(readings[BEFORE].run_count + readings[AFTER].run_count) - SIDE_COUNT;

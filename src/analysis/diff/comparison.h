@@ -14,9 +14,9 @@
 
 /* A change is real if it exceeds this many standard deviations. */
 #define NOISE_DEVIATIONS 3.0
-/* Variation between runs that nothing within one run reveals, as a fraction of the value. */
+/* The assumed variation from run to run that a single run can't show, as a fraction. */
 #define DRIFT 0.01
-/* The drift of a value that was measured only once. */
+/* Replaces DRIFT for a value that a run measures only once, such as its duration. */
 #define LONE_DRIFT 0.02
 
 enum unit { UNIT_NS, UNIT_SIZE, UNIT_COUNT, UNIT_JOULES, UNIT_PERCENT };
@@ -28,7 +28,7 @@ struct reading {
     bool is_redundant; /* another quantity says the same */
     double squares;    /* the sum of the runs' squared distances from their mean */
     size_t run_count;
-    /* Spans only: the variance without the longest span, and how far that exceeds the mean. */
+    /* For spans only: the variance without the longest span, and the longest minus the mean. */
     double spread, outlier;
 };
 
@@ -38,11 +38,14 @@ struct quantity {
     const char *name;
     size_t scope_bytes; /* the size of the scope at the end of the name, if it has one */
     struct reading readings[SIDE_COUNT], current;
-    double whole; /* the earlier run's total that this is a part of; or 0 */
-    bool is_sum;  /* a run that lacks a sum leaves it unknown, but a missing part is 0 */
+    double whole; /* the earlier run's total, if this quantity is a part of one; else 0 */
+    bool is_sum;  /* if a run lacks the quantity, it is unknown rather than 0 */
     bool is_never_gated;
     bool is_neutral; /* more of it is neither better nor worse */
-    /* Asking for these topics also shows this total, as a newly appeared part can't fail a gate. */
+    /*
+     * For a total, the topics that it sums. Selecting one of them also selects the total, because a
+     * newly appeared part can fail a gate only through the total.
+     */
     unsigned summed_topics;
 };
 
@@ -63,7 +66,7 @@ struct run {
 
 struct comparison {
     const struct diff_request *request;
-    struct report *report;  /* the later side's first; it gets our warnings and failures */
+    struct report *report;  /* first[AFTER]'s report, which gets warnings and failures */
     ARRAY(struct run) runs; /* the earlier side's runs come first */
     const struct run *first[SIDE_COUNT];
     enum unit sample_unit;
@@ -73,7 +76,7 @@ struct comparison {
     bool has_topic[SIDE_COUNT][TOPIC_COUNT];
     unsigned added_topics; /* the topics that the current run has added to */
     struct interner function_names;
-    struct map ambiguous_names; /* by id in `function_names`: some run has several such functions */
+    struct map ambiguous_names; /* ids in `function_names` that name several functions in a run */
     struct buffer defects;      /* a line for each reason not to judge the runs */
     /* Topics in which a defect makes the side's sums too small. */
     unsigned short_topics[SIDE_COUNT];
@@ -90,7 +93,7 @@ bool comparison_load_profiles(struct comparison *comparison, struct error *err);
 void comparison_add(struct comparison *comparison, enum side side, struct quantity quantity,
                     struct reading reading);
 void comparison_end_run(struct comparison *comparison, struct run *run);
-/* Takes each side's means, and pairs the quantities that only one side has by their plain names. */
+/* Takes each side's means. Then matches unpaired quantities by their names without C++ types. */
 void comparison_settle(struct comparison *comparison);
 /* Whether any report has failed. Nothing may then be written. */
 bool comparison_has_failed(const struct comparison *comparison);
@@ -109,12 +112,12 @@ void comparison_check_coverage(struct comparison *comparison, const struct run *
 struct error run_title(const struct comparison *comparison, const struct run *run);
 /* Whether the run shows how its program ended. Imported files have no exit status. */
 bool run_tells_its_end(const struct run *run);
-/* Whether only a capture window of the run was recorded. */
+/* Whether the run was recorded only in part, as with --delay or --duration. */
 bool run_has_window(const struct run *run);
 
 /* Notes the names that several functions of a run share. Call it for all runs before measuring. */
 void comparison_find_ambiguous_names(struct comparison *comparison, struct run *run);
-/* Appends a stack's function, with its scope if ambiguous. Returns the scope's size in bytes. */
+/* Appends the function's name, and its scope if ambiguous. Returns the scope's size in bytes. */
 size_t comparison_name_function(struct comparison *comparison, const struct run *run,
                                 uint32_t stack, struct buffer *out);
 
@@ -145,7 +148,7 @@ static inline double squared(double value)
     return value * value;
 }
 
-/* The reading of an amount that grows with the run's length. */
+/* Makes a reading, scaled by run->scale. Use it for amounts that grow with the run's length. */
 static inline struct reading run_reading(const struct run *run, double value, double variance,
                                          double drift)
 {

@@ -29,7 +29,7 @@ struct diff_request {
     unsigned topics;
     double fail_percent; /* negative for no gate */
     bool is_per_iteration;
-    /* If set, gets a line in place of each warning that the comparison may mislead. */
+    /* If not NULL, defects go here, one per line, instead of being warnings. */
     struct buffer *defects;
 
     const struct diff_layout *layout; /* NULL for plain numbers */
@@ -39,7 +39,7 @@ struct diff_request {
 };
 
 struct diff_outcome {
-    unsigned compared, lost; /* topic bits; a lost topic is only on the earlier side */
+    unsigned compared, lost; /* sets of topics; `lost` ones have data only on the earlier side */
     size_t failed;
     struct buffer failures; /* a line for each of the first few failures */
     struct buffer defects;  /* a line for each reason why the gate can't judge the runs */

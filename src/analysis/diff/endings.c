@@ -60,7 +60,10 @@ static struct short_text status_text(int64_t status)
     return text;
 }
 
-/* If all runs failed alike, as a server does on Ctrl-C, none is known to be cut short. */
+/*
+ * Adds a defect for a failed run. If all runs have the same status, as servers do after Ctrl-C, the
+ * defect does not claim that the run's sums are too small.
+ */
 static void check_ending(struct comparison *comparison, const struct run *run)
 {
     struct ending own = ending_of(run->report);
@@ -113,8 +116,9 @@ static void add_outcome(struct outcomes *outcomes, const struct run *run, struct
 }
 
 /*
- * Returns a run that certainly had more successes of the same command, or NULL. Only then does a
- * failure count, as scripts run many programs that are meant to fail, and brief ones end unseen.
+ * Returns a run in which the same command certainly succeeded more often, or NULL. A failure counts
+ * only if there is such a run, because scripts run many programs that are meant to fail, and the
+ * recorder can miss the exit of a brief process.
  */
 static const struct run *run_that_did_better(const struct comparison *comparison,
                                              const struct outcomes *outcomes,
@@ -135,10 +139,13 @@ static uint64_t pid_key(const struct report_process *process)
     return (uint64_t)process->source << 32 ^ (uint64_t)process->pid;
 }
 
-/* Counts each process by its command line and by its program, as runs may differ in arguments. */
+/* Counts each process twice: by command line, and by program in case the runs' arguments differ. */
 static void add_processes(struct outcomes *outcomes, const struct run *run)
 {
-    struct map beginners = {0}; /* by pid and start; tells an exec from a real exit */
+    /*
+     * Process ids by pid and start time. If a pid starts again just as it ends, that was an exec.
+     */
+    struct map beginners = {0};
 
     for (uint32_t id = 1; id <= report_process_count(run->report); id++) {
         const struct report_process *process = report_process(run->report, id);
@@ -204,7 +211,7 @@ static void add_ranges(struct outcomes *outcomes, const struct run *run)
     report_allocated(run->report, name_totals_finish(&finished));
 }
 
-/* Returns the run's first failure that another run lacks. It often causes the later ones. */
+/* Returns the first failure that this run has and another run lacks. It is often the root cause. */
 static const struct outcome *first_failure(const struct comparison *comparison,
                                            const struct outcomes *outcomes, const struct run *run,
                                            struct error *other_title)

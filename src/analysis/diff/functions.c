@@ -1,15 +1,15 @@
 /*
  * Each function's samples, alone and with its callees, and their variance.
  *
- * A timer misses at most one period of each visit to a function. So the variance follows from the
- * number of unbroken runs of samples on one thread, and not from the number of samples, as it would
- * for random events. The two are the same for a function that is entered more often than it is
- * sampled.
+ * A timer's error is at most one period for each visit to a function. So the variance depends on
+ * the number of visits, which we count as unbroken runs of samples on one thread. For random events
+ * it would depend on the number of samples. The two numbers are equal for a function that is
+ * entered more often than it is sampled.
  */
 #include "analysis/common/function_scopes.h"
 #include "analysis/diff/comparison.h"
 
-/* A row is redundant if its amount is at least this fraction of another row's. */
+/* A function's row is redundant if another row has at least this fraction of its amount. */
 #define NEARLY_ALL 0.95
 
 /* Stored in place of a stack once a name is known to belong to several functions. */
@@ -104,7 +104,7 @@ static bool list_functions(struct function_sums *sums, const uint32_t *scopes)
     return sums->all.items;
 }
 
-/* Adds the variance to each function of a stack that does not have the latest mark yet. */
+/* Adds `variance` to each function on the stack whose `mark` is not yet `last_mark`. */
 static void add_along(struct function_sums *sums, uint32_t stack, double variance)
 {
     for (; stack; stack = report_stack_parent(sums->report, stack)) {
@@ -131,8 +131,8 @@ static bool add_amounts(struct function_sums *sums)
 }
 
 /*
- * In a chain of callers with the same amount, only the innermost needs a row. Functions are listed
- * in order of first appearance, so if two call each other, the later one stays.
+ * Marks a caller as redundant if one callee has nearly all of its time. If two functions call each
+ * other, the one with the higher index keeps its row.
  */
 static void mark_redundant(struct function_sums *sums)
 {
@@ -206,7 +206,7 @@ static void add_quantities(struct comparison *comparison, const struct run *run,
     const struct run scaled = {.scale = run->sample_scale};
     struct buffer name = {0};
     bool is_cpu_time = profile_is_cpu_time(&before->profile, before->report);
-    /* The variance is at least one sample's, as a function with none may have just missed one. */
+    /* Add one sample's variance, as even a function without samples may have run briefly. */
     double least =
         profile->kind.counts_samples
             ? squared((double)profile->total.amount / (double)MAX(profile->total.samples, 1))

@@ -102,7 +102,7 @@ static void add_table(struct pieces *pieces, struct report *report,
     }
 }
 
-/* Sorts each thread's ranges, calls and samples together, and the devices after the threads. */
+/* Sorts by thread, then by table and start. Devices come after all threads. */
 static int compare_places(const void *left, const void *right)
 {
     const struct piece *a = left, *b = right;
@@ -113,7 +113,7 @@ static int compare_places(const void *left, const void *right)
     order = order ? order : COMPARE(a->table == TABLE_SAMPLES, b->table == TABLE_SAMPLES);
     order = order ? order : COMPARE(a->table, b->table);
     order = order ? order : COMPARE(a->start_ns, b->start_ns);
-    /* Break the remaining ties, as the sort is unstable if memory is short. */
+    /* Break the remaining ties, as the sort is not stable when it runs short of memory. */
     order = order ? order : COMPARE(b->duration_ns, a->duration_ns);
     return order ? order : COMPARE(a->depth, b->depth);
 }

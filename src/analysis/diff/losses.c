@@ -1,18 +1,18 @@
 /*
  * Finds the losses that make a run's sums too small.
  *
- * The status in coverage is no guide. Nearly every recording without privileges is `partial`,
+ * Coverage's status can't tell us this. Nearly every recording without privileges is `partial`,
  * because of hidden Linux kernel names or cut stacks, and yet its sums are right.
  */
 #include "analysis/diff/comparison.h"
 #include "base/text.h"
 
-/* A recording has its first counter readings this soon after its start. */
+/* The recorder takes its first counter readings within this time of its start. */
 #define FIRST_READINGS_NS (200 * NS_PER_MS)
 
 enum {
     MAX_QUOTED_BYTES = 240,
-    /* Each cause costs a pass over all runs, and no recorder writes this many. */
+    /* Limits the causes checked, as each costs a pass over all runs. Real reports have fewer. */
     MAX_HARMLESS_CAUSES = 256,
 };
 
@@ -68,7 +68,7 @@ bool run_has_window(const struct run *run)
     return false;
 }
 
-/* Whether the source's start survived --keep-last, as it does in a run shorter than that limit. */
+/* Whether --keep-last kept the source's start, which it does if the run was short enough. */
 static bool has_its_start(struct report *report, size_t source)
 {
     const struct report_source *facts = report_source(report, source);
@@ -105,7 +105,7 @@ static bool skews(const struct comparison *comparison, const struct run *run,
     return false;
 }
 
-/* Finds the collectors that are unavailable in each source, whose losses therefore skew no sum. */
+/* Finds each source's unavailable collectors. They add to no sum, so their losses don't matter. */
 static void find_unavailable(struct report *report, struct map *unavailable)
 {
     uint32_t status = report_name(report, "unavailable");
@@ -120,7 +120,7 @@ static void find_unavailable(struct report *report, struct map *unavailable)
     }
 }
 
-/* Reports a run without the heap. check_topics can't, as every recording has the memory topic. */
+/* Adds a defect if heap data is missing. check_topics can't, as every run has TOPIC_MEMORY. */
 static void check_heap(struct comparison *comparison, const struct run *run)
 {
     bool is_expected = false;

@@ -10,7 +10,7 @@
 /* A change within the noise is shown as unsure if it is at least this fraction of its whole. */
 #define DOUBTFUL_SHARE 0.05
 
-/* A part that is gone may be skipped work, if it was at least this fraction of its whole. */
+/* If a part with this fraction of its whole vanishes, warn that work may have been skipped. */
 #define SKIPPED_SHARE 0.25
 
 enum { NAMED_FAILURES = 5, DOUBTFUL_PERCENT = 10, COMMON_PERCENT = 10 };
@@ -229,7 +229,7 @@ static const struct quantity *largest_gone(const struct change *changes, size_t 
     return largest;
 }
 
-/* A run that skipped its work, and exited with 0 or has no status, looks like a faster run. */
+/* Warns if the later run may look faster only because it skipped work, without a failing status. */
 static void warn_of_early_end(const struct comparison *comparison, const struct change *changes,
                               size_t count)
 {
@@ -257,7 +257,7 @@ static void warn_of_early_end(const struct comparison *comparison, const struct 
     }
 }
 
-/* Warns if a value rose past the gate's limit but within the noise, so that the gate passed. */
+/* Warns of a rise that exceeds --fail-above, but passed the gate because it is within the noise. */
 static void warn_of_doubt(const struct comparison *comparison, const struct change *changes,
                           size_t count)
 {
@@ -293,7 +293,7 @@ static void list_topics(const struct comparison *comparison, struct diff_outcome
             outcome->compared |= 1u << quantity->topic;
     }
     for (enum topic topic = 0; topic < TOPIC_COUNT; topic++) {
-        /* Both sides may have samples that still can't be compared, as their kinds differ. */
+        /* Samples also count as lost if the two sides have different kinds of them. */
         if (comparison->has_topic[BEFORE][topic] &&
             (!comparison->has_topic[AFTER][topic] ||
              (topic == TOPIC_FUNCTIONS && comparison->first[BEFORE]->sample_scale == 0)))

@@ -9,7 +9,7 @@
 
 #define NO_SPAN (-1.0)
 
-/* Spans that should take equally long, so that their spread measures the noise. */
+/* Spans that are expected to last equally long. Their spread is a measure of the noise. */
 struct group {
     uint32_t name;
     double longest_ns;              /* NO_SPAN until the first span */
@@ -104,7 +104,7 @@ void measure_work(struct comparison *comparison, const struct run *run)
     GROUPS_FREE(&transfers.all);
 }
 
-/* Folds a range's name, as "step 7" to "step N". A name that has a group is already folded. */
+/* Turns "step 7" into "step N". Skips a name that is a key in `ranges`, as it is folded already. */
 static uint32_t folded(const struct groups *ranges, uint32_t name)
 {
     return GROUP_FIND(&ranges->all, name, 0) ? name : range_name_folded(ranges->report, name);

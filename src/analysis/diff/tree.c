@@ -17,7 +17,7 @@ struct joint_tree {
     double scale;
 };
 
-/* Returns the plain name's id in the later report. `known` is a cache for one run. */
+/* Returns the id in joint->names of `name` without C++ types. `known` caches this for one run. */
 static uint32_t plain_name(struct joint_tree *joint, struct report *report, struct map *known,
                            uint32_t name)
 {
@@ -34,8 +34,8 @@ static uint32_t plain_name(struct joint_tree *joint, struct report *report, stru
 }
 
 /*
- * Adds the variance to the calls of `stack` that `before` lacks. The walk to their common ancestor
- * relies on a call's id being higher than its caller's.
+ * Adds `variance` to each call that is in `stack` but not in `before`. The walk to their common
+ * ancestor relies on a call's id being higher than its caller's.
  */
 static void add_variance(void *context, uint32_t stack, uint32_t before, double variance)
 {

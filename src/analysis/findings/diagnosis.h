@@ -21,10 +21,10 @@ struct finding_kind {
 
 /* A way for a device to lose time: the thresholds and the wording of its findings. */
 struct loss_kind {
-    /* The least share of the device's time, and the fewest gaps or transfers. */
+    /* A finding needs this share of the device's time, and this many gaps or transfers. */
     int least_percent, least_count;
     struct finding_kind usual;
-    /* Variants for a loss that is mostly in one piece, or in a few. A NULL name means none. */
+    /* Used instead if one gap or transfer, or a few, cause most of the loss. Unused if unnamed. */
     struct finding_kind one, few;
     struct finding_kind in_exchange;
 };
@@ -48,7 +48,7 @@ struct diagnosis {
     const struct summary_request *request;
     struct report *report;
     int64_t run_ns;
-    int64_t most_work_ns, most_kernels;  /* the largest of any device, in the whole report */
+    int64_t most_work_ns, most_kernels;  /* the maxima over all devices, in the whole report */
     struct iterations iterations;        /* from iterations_load_series */
     struct idle_attribution attribution; /* has no devices if loading it would be too slow */
     ARRAY(struct finding) findings;
@@ -68,9 +68,9 @@ bool diagnosis_is_worthwhile(int64_t saving_ns, int64_t whole_ns);
 struct buffer *diagnosis_add(struct diagnosis *diagnosis, struct finding finding);
 /* Whether the report was recorded with --kernel-metrics. */
 bool diagnosis_has_counters(const struct diagnosis *diagnosis);
-/* Whether a device has enough of the work or of the kernels that the job would wait for it. */
+/* Whether the device does enough of the work, by time or by kernel count, to hold up the job. */
 bool diagnosis_device_matters(const struct diagnosis *diagnosis, size_t place);
-/* Whether the device matters, and the selection overlaps its span. */
+/* Whether diagnosis_device_matters holds, and the selection overlaps the device's working time. */
 bool diagnosis_judges_device(const struct diagnosis *diagnosis, size_t place);
 
 /* Returned by value, so that it can be an argument of printf. */
@@ -85,7 +85,7 @@ struct phrase process_phrase(const struct report *report, uint32_t process);
 /* Adds a sentence on what the launching threads were doing. False if nothing stands out. */
 bool evidence_add_host_activity(struct buffer *evidence, struct report *report,
                                 const struct host_activity *where, int64_t whole_ns);
-/* Adds a sentence on the extra time, after `opening`. False if no part has `least_ns` of it. */
+/* Adds `opening` and the parts with at least `least_ns` of extra time. False if there are none. */
 bool evidence_add_excess(struct buffer *evidence, const struct excess_time *excess,
                          int64_t least_ns, const char *opening, bool with_times);
 

@@ -46,7 +46,7 @@ static struct process_loss loss_around(const struct locks *locks, uint32_t threa
             contenders++;
         }
     }
-    /* Threads wait at the same time, so the run can gain only their mean loss. */
+    /* The threads wait in parallel, so the run would save only their mean waiting time. */
     loss.saving_ns /= MAX(contenders, 1);
     for (size_t i = 0; i < locks->places.count; i++) {
         struct lock_place *place = &locks->places.items[i];

@@ -23,7 +23,7 @@ static const struct usage *usage_at(const struct diagnosis *diagnosis, size_t pl
     return &diagnosis->attribution.usages.all[place];
 }
 
-/* Pageable copies include their staging time, as pinning the memory removes both. */
+/* Counts staging time as part of CAUSE_PAGEABLE, as pinning the memory removes both. */
 static struct cause_total total_of(const struct usage *usage, enum cause cause)
 {
     struct cause_total total = usage->causes[PHASE_STEADY][cause];
@@ -82,7 +82,7 @@ static double share_of(const struct diagnosis *diagnosis, size_t place, enum cau
     return percent_of(usage->causes[PHASE_STEADY][cause].total_ns, usage->phase_ns[PHASE_STEADY]);
 }
 
-/* Checks all devices, selected or not. If only some communicate much, they wait for a straggler. */
+/* Checks unselected devices too. If only some communicate much, they wait for a straggler. */
 static bool all_communicate_much(const struct diagnosis *diagnosis)
 {
     for (size_t place = 0; place < diagnosis->attribution.usages.devices.all.count; place++) {
@@ -99,7 +99,7 @@ static bool is_in_exchange(const struct loss *loss)
     return loss->kind == &loss_kinds[loss->cause].in_exchange;
 }
 
-/* A device that other ranks wait for is a better example than one that waits for them. */
+/* Prefers a device that keeps other ranks waiting to a device that waits for them. */
 static bool is_better_example(const struct diagnosis *diagnosis, const struct loss *loss,
                               const struct loss *other)
 {

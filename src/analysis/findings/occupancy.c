@@ -138,7 +138,7 @@ void find_low_occupancy(struct diagnosis *diagnosis)
     double share = share_of_wall_time(diagnosis, &span_ns);
     int64_t saving_ns = amount_of(total_ns * share);
 
-    /* With hardware counters, or without start times, only the kernels' own time is meaningful. */
+    /* Compare with kernel time if wall time is unknown, or is distorted by hardware counters. */
     if (span_ns == 0 || diagnosis_has_counters(diagnosis))
         span_ns = amount_of(kernel_ns * share);
 

@@ -45,7 +45,10 @@ static const struct finding_kind *kind_of(const struct excess_time *excess, int6
 {
     if (excess_main_part(excess, PART_PARKED, false, extra_ns / 2))
         return &parked;
-    /* On a crowded host, more work also means more waiting for a CPU. */
+    /*
+     * Blame a crowded host only if the CPU work barely grew. Otherwise the extra work could itself
+     * be the reason for the extra waiting for a CPU.
+     */
     return excess_main_part(excess, PART_READY, false, extra_ns / 2) &&
                    !excess_main_part(excess, PART_FUNCTION, false, extra_ns / 10)
                ? &crowded
@@ -63,7 +66,7 @@ static const struct finding_kind *add_causes(const struct slowness *slowness,
                       text_duration(waited_ns).text);
         return &waiting;
     }
-    /* Name only parts larger than the extra communication, as it could account for smaller ones. */
+    /* Skip parts that grew less than communication did, as communication could explain them. */
     if (evidence_add_excess(evidence, &slowness->excess,
                             MAX(extra_ns / NOTABLE_PART, waited_ns + waited_ns / NOTABLE_PART),
                             " On average they spend ", true))

@@ -16,7 +16,7 @@
     "Share the work out evenly, or check that host's other load, binding and devices."
 
 enum {
-    /* Some rank is late in any short span, so it takes this many exchanges to show a pattern. */
+    /* In a short span some rank is late by chance, so a pattern needs this many exchanges. */
     LEAST_EXCHANGES = 10,
     NOTABLE_PART = 4,
 };
@@ -80,7 +80,7 @@ static struct verdict judge_communication(const struct report *report,
     bool is_alike = all[least].exchange_count > all[next].exchange_count / 2 &&
                     value_subtract(life_ns(report, &members->all.items[next]),
                                    life_ns(report, &members->all.items[least])) < lead_ns / 2;
-    /* judge_collectives covers the collectives, so the lead must come from other communication. */
+    /* Require a difference outside collectives, as judge_collectives has covered those. */
     bool is_news = false;
 
     for (size_t i = 0; i < members->all.count; i++)
@@ -145,7 +145,7 @@ static void add_causes(struct diagnosis *diagnosis, const struct collectives *co
     excess_settle(&excess);
     evidence_add_excess(&finding->evidence, &excess, verdict.saving_ns / NOTABLE_PART,
                         " Its extra time is spent ", false);
-    /* `imbalance` helps only if the cause is a function or kernel, and no rank is left out. */
+    /* `uneven` suggests -r imbalance, which needs all ranks, and a function or kernel to blame. */
     if (finding->kind == &late && !filter_has_owners(&diagnosis->request->filter) &&
         (excess_main_part(&excess, PART_FUNCTION, false, 0) ||
          excess_main_part(&excess, PART_KERNEL, false, 0)))
@@ -199,7 +199,7 @@ static void add_finding(struct diagnosis *diagnosis, const struct collectives *c
                               member->process,
                               VALUE_NULL};
 
-    /* The example must include the last rank's start, or selecting it would miss the collective. */
+    /* Extend the example past the last rank's start, so that selecting it finds the collective. */
     if (example) {
         finding.start_ns = example->start_ns;
         finding.duration_ns =

@@ -9,7 +9,7 @@ enum {
     MOST_ORIGINS = 40, /* each search for an origin scans the heap's sites */
 };
 
-/* The resident size needs a higher threshold, as it also rises when old pages are first touched. */
+/* The resident size has a higher threshold, as touching already allocated pages also raises it. */
 static const struct gauge {
     const char *counter, *words;
     double least_bytes, least_share;
@@ -111,8 +111,8 @@ static void add_readings(struct report *report, struct levels *levels)
 }
 
 /*
- * The rise from the first part's minimum to the last part's, or 0 unless the rise is steady. A
- * reading holds until the next one.
+ * Returns the rise from the first part's minimum to the last part's, or 0 if the rise is small or
+ * not steady. A part without readings takes the last reading before it.
  */
 static double growth_of(const struct level *level, double *first_bytes)
 {
@@ -144,8 +144,8 @@ struct allocator {
 };
 
 /*
- * Finds the function that held the most at the peak. A function that allocated only a few times
- * cannot explain growth in every part, and is passed over.
+ * Sets `origin` to the function that held the most memory at the peak. Skips functions with fewer
+ * than PARTS allocations, as they can't have caused growth in every part.
  */
 static void find_origin(struct report *report, const uint32_t *origins, struct growth *growth)
 {
@@ -214,7 +214,7 @@ static bool add_growth(struct growths *growths, const struct level *level)
                                       series->items[series->count - 1].start_ns - start_ns});
 }
 
-/* Exact gauges come before the resident size, which includes them. */
+/* Sorts exact counters before the resident size, which includes the memory that they count. */
 static int compare_growths(const void *left, const void *right)
 {
     const struct growth *a = left, *b = right;

@@ -120,7 +120,10 @@ static int compare_kernels(const void *left, const void *right)
     return order ? order : COMPARE(a->start_ns, b->start_ns);
 }
 
-/* Numbers each rank's kernels that are named like kernels[0]. Returns how many have that name. */
+/*
+ * For the kernels with the name of kernels[0], sets `collective` to the position within the rank.
+ * Returns the number of those kernels.
+ */
 static size_t number_kernels(struct matching *matching, struct exchange *kernels, size_t available)
 {
     int64_t fewest = INT64_MAX, most = 0;
@@ -178,7 +181,7 @@ uint32_t collectives_next_absent(const struct collectives *collectives,
     return NO_MEMBER;
 }
 
-/* Handles collectives that lack some ranks: the last recorded rank need not be the last of all. */
+/* Corrects `last_member` where ranks are missing, as a missing rank may have been the last. */
 static void judge_lacking_parts(struct matching *matching)
 {
     struct collectives *collectives = matching->collectives;
@@ -203,7 +206,7 @@ static void judge_lacking_parts(struct matching *matching)
         for (uint32_t other = absent; other != NO_MEMBER;
              other = collectives_next_absent(collectives, collective, other + 1)) {
             collective->has_chosen |= collectives->members.all.items[other].is_chosen;
-            /* Prefer an absent rank that is not stuck, as a stuck rank may itself be waiting. */
+            /* Prefer an absent rank that isn't stuck, as a stuck one may be a victim too. */
             if (collectives->in_run[absent].stuck_in && !collectives->in_run[other].stuck_in)
                 absent = other;
         }
@@ -222,7 +225,7 @@ static void judge_lacking_parts(struct matching *matching)
                                       "the one named as last is only the last of the rest");
 }
 
-/* How long a rank waited for the last rank: 0 if it left earlier, as from a broadcast. */
+/* How long a rank waited for the last rank. 0 if it left without waiting, as in a broadcast. */
 static int64_t wait_of(const struct matching *matching, const struct collective *collective,
                        const struct exchange *part)
 {

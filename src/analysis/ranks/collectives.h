@@ -5,8 +5,8 @@
  * clocks agree within a known bound, the last rank is the one that started last. Otherwise it is
  * the one that took the least time, as all ranks leave at about the same moment.
  *
- * Matching always covers the whole job, as the last of some ranks need not be the last of all. A
- * span then selects the collectives whose parts all start within it.
+ * Matching ignores the selection, as the last rank may be one that is not selected. A time span
+ * then selects the collectives whose parts all start within it.
  */
 #ifndef KYMOPROF_ANALYSIS_RANKS_COLLECTIVES_H
 #define KYMOPROF_ANALYSIS_RANKS_COLLECTIVES_H
@@ -18,7 +18,7 @@ struct collective {
     int64_t start_ns;             /* when the first rank arrived */
     int64_t last_start_ns;
     /*
-     * The last rank's lateness: its start if the clocks agree, and otherwise its duration, negated.
+     * How late the last rank was: its start if the clocks agree, or else minus its duration.
      * INT64_MAX if that rank never came.
      */
     int64_t last_mark_ns;
@@ -27,7 +27,7 @@ struct collective {
     uint32_t last_member; /* NO_MEMBER if missing parts leave it unknown */
     uint32_t member_count, unfinished_count, rank_count; /* `rank_count` is 0 if unknown */
     bool is_in_span;
-    bool has_chosen; /* a selected rank takes part, or should have */
+    bool has_chosen; /* a selected rank takes part, or failed to arrive */
 };
 
 /* How long the other ranks waited for one rank, and how long it waited for them. */
@@ -35,20 +35,20 @@ struct lateness {
     int64_t collective_count, times_last;
     int64_t others_waited_ns, each_waited_ns; /* in total, and on average per waiting rank */
     int64_t itself_waited_ns;
-    /* The longest delays that this rank caused, or NULL. `worst` prefers an unfinished one. */
+    /* The collective that this rank delayed most, or NULL. `worst` prefers an unfinished one. */
     const struct collective *worst, *longest;
     uint32_t stuck_in; /* the name of the rank's unfinished exchange; set only in `in_run` */
-    /* These leave out MPI_Init and MPI_Finalize. `unmatched_ns` is the time outside collectives. */
+    /* Without MPI_Init and MPI_Finalize. `unmatched_ns` is communication outside collectives. */
     int64_t exchange_count, communication_ns, unmatched_ns;
 };
 
 struct collectives {
     struct members members;
     GROUPS(struct collective) all; /* unfinished ones first, then by the longest wait */
-    /* Both are indexed by member. They cover the filter's span and the whole run. */
+    /* By member: its lateness within the filter's span, and over the whole run. */
     struct lateness *in_span, *in_run;
     bool has_one_clock;
-    struct map reached; /* by communicator and member: the highest number reached, plus 1 */
+    struct map reached; /* by communicator and member: 1 + the last collective's number */
 };
 
 /*
@@ -57,7 +57,7 @@ struct collectives {
  */
 const struct collectives *collectives_of(const struct summary_request *request,
                                          struct collectives *own);
-/* The first member from `from` on that never came to an unfinished collective; or NO_MEMBER. */
+/* The first member >= `from` that never reached this unfinished collective, or NO_MEMBER. */
 uint32_t collectives_next_absent(const struct collectives *collectives,
                                  const struct collective *collective, uint32_t from);
 /* Returns the member that spent the least time in communication, ignoring `member`. */

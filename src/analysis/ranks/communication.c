@@ -115,7 +115,10 @@ static void visit_operations(struct report *report, const struct filter *filter,
     }
 }
 
-/* Sets each stack's function that waits for another rank. Leaves `*functions` NULL if none does. */
+/*
+ * For each stack, stores in `*functions` the function in it that waits for another rank, or 0.
+ * Leaves `*functions` NULL if no stack has such a function.
+ */
 static bool mark_waiting_stacks(const struct report *report, uint32_t count, uint32_t **functions)
 {
     for (uint32_t stack = 1; stack <= count; stack++) {
@@ -131,13 +134,13 @@ static bool mark_waiting_stacks(const struct report *report, uint32_t count, uin
     return true;
 }
 
-/* A recording has no calls of gloo, but the wait collector sees threads block in it. */
+/* gloo's calls are not traced, so we use the waits whose stacks are inside gloo. */
 static void visit_waits(struct report *report, const struct filter *filter,
                         const struct members *members, exchange_taker *take, void *context)
 {
     uint32_t wait = report_name(report, KIND_WAIT), count = report_stack_count(report);
     uint32_t *functions = NULL;
-    /* A chunk's time bounds ignore how long its waits last, so read all earlier samples. */
+    /* Read all earlier samples, as a wait can last beyond the time bounds of its chunk. */
     struct filter earlier = filter_over(filter, INT64_MIN, filter->to_ns);
 
     if (!report_allocated(report, mark_waiting_stacks(report, count, &functions)) || !functions)
@@ -172,7 +175,7 @@ void exchanges_visit_kernels(struct report *report, const struct filter *filter,
 {
     visit_operations(report, filter, members, TABLE_KERNELS, take, context);
     visit_waits(report, filter, members, take, context);
-    /* Only imported files have communication among their ranges, which are slow to scan. */
+    /* Ranges are slow to scan, and only imported files record communication as ranges. */
     if (report_count_imports(report))
         visit_operations(report, filter, members, TABLE_RANGES, take, context);
 }

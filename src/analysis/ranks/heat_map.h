@@ -1,6 +1,6 @@
 /*
- * Each rank's busy time in each iteration. A selection only chooses iterations: their times, and
- * the median that they are compared with, are those of the whole job.
+ * Each rank's busy time in each iteration. A selection only chooses which iterations are shown.
+ * Their times, and the median that they are compared with, come from the whole job.
  */
 #ifndef KYMOPROF_ANALYSIS_RANKS_HEAT_MAP_H
 #define KYMOPROF_ANALYSIS_RANKS_HEAT_MAP_H
@@ -21,7 +21,7 @@ struct heat_map {
     int64_t median_ns, lowest_number;
     uint64_t number_span;
 
-    /* The grid. A cell covers several ranks and iterations, and holds the busiest or NULL. */
+    /* A cell covers several ranks and iterations, and points to its busiest step, or is NULL. */
     size_t rows, columns, members_per_row;
     uint64_t numbers_per_column;
     const struct rank_step **cells;

@@ -7,7 +7,7 @@
 
 enum {
     BRIEF_ROWS = 8,
-    /* A brief table leaves out an excess below a hundredth of a rank's time. */
+    /* A brief table skips rows whose excess is under 1% of a rank's time. */
     LEAST_PART = 100,
 };
 
@@ -32,7 +32,7 @@ struct balance {
     GROUPS(struct share) shares; /* by name and member */
     size_t source;
     int64_t total_ns[2];      /* indexed by `is_kernel` */
-    uint32_t active_count[2]; /* members with any samples, and with any kernels */
+    uint32_t active_count[2]; /* by `is_kernel`: the members with any samples or kernels */
     uint8_t *is_active;       /* by member: a bit for samples, and one for kernels */
 };
 
@@ -65,7 +65,7 @@ static bool add_time(struct balance *balance, const struct events *events, uint3
         return true;
     balance->active_count[is_kernel] += !(balance->is_active[member] & 1u << is_kernel);
     balance->is_active[member] |= (uint8_t)(1u << is_kernel);
-    /* Cut a kernel to the span. Selecting by its start would count it on only some ranks. */
+    /* Clip kernels to the span. Selecting by start could count a kernel on only some ranks. */
     if (is_kernel)
         time_ns = filter_overlap_ns(filter, events_value(events, KERNEL_START), time_ns);
     if (is_kernel ? time_ns == 0 : !filter_has_time(filter, events_value(events, SAMPLE_TIME)))

@@ -68,7 +68,7 @@ static void add_samples(struct ranking *ranking)
     }
 }
 
-/* Sets each rank's times and exit status, from its own source or else from its first process. */
+/* Sets each rank's times and exit status. A rank without its own source uses its first process. */
 static void add_lives(struct ranking *ranking)
 {
     const struct report *report = ranking->request->report;
@@ -171,7 +171,7 @@ static void write_ranks(struct ranking *ranking)
                               COLUMN_BIT(DETAIL);
     bool lacks_some = launch_tasks_next_missing(&ranking->launch, 0) >= 0;
 
-    /* A brief table needs no `detail`, as a warning has given the cause. */
+    /* `detail` says why ranks are missing. A brief table omits it, as a warning says the same. */
     ranking->measured |= lacks_some && !ranking->request->brief ? COLUMN_BIT(DETAIL) : 0;
     summary_begin(ranking->request, columns, FACT_COUNT, optional & ~ranking->measured);
     if (!has_rows(ranking))
@@ -184,7 +184,7 @@ static void write_ranks(struct ranking *ranking)
 static void summarize_ranks(const struct summary_request *request)
 {
     struct ranking ranking = {request};
-    /* Read earlier exchanges too, or one that began just before the span would look like work. */
+    /* Read earlier exchanges too, or one that reaches into the span would count as work. */
     struct filter earlier = filter_over(&request->filter, INT64_MIN, request->filter.to_ns);
 
     if (members_load(&ranking.members, request->report, &request->filter))

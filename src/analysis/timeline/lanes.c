@@ -5,7 +5,7 @@
 
 /* Times are clamped to this, which is as good as infinite and leaves room for arithmetic. */
 #define FARTHEST_NS (INT64_MAX / 4)
-/* Assumed where format 1.4 lacks a lane's longest wait. The recorder cuts waits twice a second. */
+/* A lane's longest wait, if format 1.4 omits it. The recorder splits waits twice a second. */
 #define LONGEST_USUAL_WAIT_NS NS_PER_SECOND
 
 enum {
@@ -129,7 +129,7 @@ void lanes_free(struct lanes *lanes)
     *lanes = (struct lanes){0};
 }
 
-/* Adjacent lanes that share one zoom tree. The first and the last of them are wanted. */
+/* Adjacent lanes that share one zoom tree. Unwanted lanes may lie between the first and last. */
 struct part {
     size_t first, end;
     uint64_t events;
@@ -177,7 +177,7 @@ static int64_t raw_time(const struct lane *lane, int64_t time_ns)
     return zoom_tree_raw_time(lane->tree, MAX(MIN(time_ns, FARTHEST_NS), -FARTHEST_NS));
 }
 
-/* Rounds the view out to whole buckets, so that a cell is the same in every view of one zoom. */
+/* Widens the view to whole buckets, so that panning does not change a cell's contents. */
 static struct zoom_grid grid_for(const struct viewing *viewing, const struct part *part, int shift)
 {
     const struct lane *lane = &viewing->lanes[part->first];
@@ -247,7 +247,7 @@ static int choose_shift(const struct viewing *viewing, int asked)
     return best;
 }
 
-/* Returns the limit on each part's cells. Small parts stay exact, and large ones share the rest. */
+/* Returns one cap on each part's cells, the highest that keeps the total within `most_cells`. */
 static size_t share_of_cells(const struct viewing *viewing)
 {
     size_t limit = viewing->view->most_cells, low = MIN(limit, 1), high = limit;
@@ -266,7 +266,7 @@ static size_t share_of_cells(const struct viewing *viewing)
     return low;
 }
 
-/* Adds the earlier cells that reach the view: a counter's last reading, and unfinished events. */
+/* Adds what carries over into the view: a counter's previous value, and unfinished events. */
 static bool add_earlier(struct zoom_lane *found, const struct lane *lane,
                         const struct zoom_grid *grid)
 {
@@ -287,7 +287,7 @@ static bool add_earlier(struct zoom_lane *found, const struct lane *lane,
     return ok;
 }
 
-/* Earlier cells were read to find long waits. Keeps those that reach the view's first bucket. */
+/* Drops the cells that end before the view. They were read in case a wait reached into it. */
 static void drop_earlier(struct zoom_cells *cells, const struct lane *lane, int64_t from_ns,
                          int shift)
 {
@@ -300,7 +300,7 @@ static void drop_earlier(struct zoom_cells *cells, const struct lane *lane, int6
     cells->all.count = kept;
 }
 
-/* Whether a cell matches the search. States and counters can't, as their cells have no names. */
+/* Whether a cell matches the search. Cells of states and counters have no names, so never match. */
 static bool is_match(void *context, int64_t stored_value)
 {
     struct viewing *viewing = context;

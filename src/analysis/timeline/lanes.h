@@ -1,9 +1,9 @@
 /*
  * The lanes of a report's timeline, and their contents at a given resolution.
  *
- * A lane is one kind of events of one thread, stream or counter. Its events are merged into cells,
- * one for each bucket of 2^shift nanoseconds, which are read from the report's zoom trees. A view
- * that would cost too much gets wider buckets, and never loses events.
+ * A lane holds one kind of event for one thread, stream or counter. Time is divided into buckets of
+ * 2^shift nanoseconds, and a bucket's events are merged into one cell. Cells are read from the
+ * report's zoom trees. A view that would cost too much gets wider buckets, and never loses events.
  */
 #ifndef KYMOPROF_ANALYSIS_TIMELINE_LANES_H
 #define KYMOPROF_ANALYSIS_TIMELINE_LANES_H
@@ -21,7 +21,7 @@ struct lane {
     size_t source;
     int64_t key[LANE_KEY_SIZE];
     struct zoom_cell whole;
-    const struct zoom_cell *unfinished; /* the lane's cells, if its events never ended */
+    const struct zoom_cell *unfinished; /* all cells, in a lane of unfinished events; else NULL */
     size_t unfinished_count, order;
     bool is_of_waits; /* a wait starts at its sample's time, whereas other samples end there */
 };
@@ -46,11 +46,11 @@ struct lanes_view {
     int64_t from_ns, to_ns; /* both included */
     const bool *is_wanted;  /* by lane; NULL for all */
     int64_t bucket_ns;      /* the widest acceptable bucket */
-    const char *text;       /* keep only the events that a search for this finds; or NULL */
+    const char *text;       /* keep only the events that match this search text; or NULL */
     /* Buckets are widened to keep within these limits. 0 means no limit. */
     uint64_t most_rows_read;
     size_t most_cells;
-    /* Share out `most_cells` by the number of events in the view, rather than in the whole run. */
+    /* Divide `most_cells` among the lanes by their events in the view, not in the whole run. */
     bool counts_first;
     bool wants_details;
 

@@ -35,7 +35,7 @@ static void consider(struct searcher *searcher, const struct zoom_kind *kind,
     match.key[LANE_UNFINISHED] = match.duration_ns == VALUE_NULL;
     for (int i = 0; i < LANE_COLUMNS && kind->lane[i] != NO_COLUMN; i++) {
         match.key[i] = events_value(row, kind->lane[i]);
-        /* A name's id differs from one reader to the next, so leave ids out of the hash. */
+        /* Leave name ids out of the hash, as they differ each time that a report is opened. */
         if (schema->columns[kind->lane[i]].type != TYPE_STRING)
             hash = hash_pair(hash, (uint64_t)match.key[i]);
     }

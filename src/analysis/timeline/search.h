@@ -7,7 +7,7 @@
 
 struct search {
     const char *text;
-    /* Where the search starts. Events are ordered by start, then by `place`, a hash. */
+    /* Where the search starts. Events are ordered by start, with the hash `place` breaking ties. */
     int64_t after_ns, after_place;
     bool backwards;
     const char *ranks; /* as in `struct filter` */

@@ -4,13 +4,13 @@
 
 enum {
     LEAST_ITERATIONS = 5,
-    /* A series that loses under a twentieth of its time ranks below a worse one that only waits. */
+    /* A series that loses over 1/20 of its time by itself outranks any series that only waits. */
     BLIP_PART = 20,
     /* A part with less than a hundredth of the extra time gets no row. */
     LEAST_PART = 100,
 };
 
-/* Sets the limit for slow iterations and the warm-up, from the whole series. */
+/* Sets `limit_ns` and `warm_up_count` from the whole series, whatever is selected. */
 static void find_limit(struct report *report, struct slow_series *series)
 {
     series->limit_ns = typical_limit_ns(iterations_typical(report, series->items, series->count));

@@ -11,7 +11,7 @@
 #include "analysis/common/iterations.h"
 #include "analysis/cpu/excess_time.h"
 
-/* A series' selected slow iterations: either those that wait for other ranks, or the rest. */
+/* The selected slow iterations of a series: those that only wait if `only_waits`, else the rest. */
 struct slow_series {
     const struct iteration *items; /* the whole series */
     const struct iteration *slowest;
@@ -27,16 +27,16 @@ struct slowness {
     const struct summary_request *request;
     struct slow_series series; /* the worst series; its `slowest` is NULL if none is slow */
 
-    /* slowness_explain sets the rest. These two hold the means of slow and usual iterations. */
+    /* slowness_explain sets the rest. The next two compare slow with usual iterations. */
     struct part length, communication;
     struct excess_time excess;
-    bool is_explained; /* false if a brief request skipped `excess` as too slow */
+    bool is_explained; /* false if `excess` was too costly to compute for a brief request */
     uint32_t thread;   /* the thread that runs the loop; 0 if unknown */
 };
 
 /*
- * Finds the worst series. `iterations` come from iterations_load_series, must outlive the result,
- * and may get their `busy_ns` set. Call excess_free on `excess` afterwards.
+ * Finds the worst series. `iterations` must come from iterations_load_series and outlive
+ * `slowness`. This may set their `busy_ns`. Call excess_free on `excess` afterwards.
  */
 void slowness_load(struct slowness *slowness, const struct summary_request *request,
                    struct iterations *iterations);

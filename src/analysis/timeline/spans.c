@@ -56,7 +56,7 @@ enum { RECENT_COUNT = 2048 };
 struct span_totals {
     const struct summary_request *request;
     GROUPS(struct span_total) totals; /* by group and name */
-    /* A cache indexed by the name's low bits, as a hash look-up for each row would dominate. */
+    /* A cache indexed by the name's low bits, as a hash look-up for each row would be too slow. */
     struct recent_total {
         uint64_t key; /* the group and the name */
         size_t number;
@@ -79,7 +79,7 @@ static size_t number_of(struct span_totals *all, enum table table, uint32_t grou
                      (struct span_total){report_text(all->request->report, group),
                                          report_text(all->request->report, shown),
                                          .min_ns = INT64_MAX});
-    /* Index the total by its mangled name too. Skip ranges, as each numbered name occurs once. */
+    /* Cache the total under the raw name too. Not for ranges, where "step 7" occurs only once. */
     return total && (table == TABLE_RANGES || GROUP_ALIAS(&all->totals, group, name, total))
                ? GROUP_NUMBER(&all->totals, total)
                : 0;
@@ -113,7 +113,7 @@ static int compare_totals(const void *left, const void *right)
     return order ? order : summary_compare_text(a->group, b->group);
 }
 
-/* Inlined, so that kernels, which have neither sizes nor depths, get a loop of their own. */
+/* Always inlined, so that kernels get a faster loop without the code for sizes and depths. */
 static ALWAYS_INLINE bool add_spans(struct span_totals *all, struct grouping grouping,
                                     const struct events *spans, size_t count, const int64_t *sizes,
                                     const int64_t *depths, const int64_t *polls)
@@ -195,8 +195,8 @@ static void count_once(struct span_totals *all)
 }
 
 /*
- * Separates spans that were never timed from unfinished ones. Few reports have either, so this is a
- * second scan, which spares the first scan from reading the starts.
+ * Moves spans that were never timed from `unfinished` to `untimed`. This needs their starts. Few
+ * reports have such spans, so the main scan skips that column and this one reads it.
  */
 static void find_untimed(struct span_totals *all, struct grouping grouping)
 {

@@ -125,7 +125,7 @@ static bool run(sqlite3_stmt *statement, struct row_sink *sink, const bool *has_
          result = has_enough && *has_enough ? SQLITE_DONE : sqlite3_step(statement)) {
         for (int i = 0; i < count; i++)
             cells[i] = cell_of(statement, i);
-        /* Turning a value into text can fail. */
+        /* sqlite3_column_text may have run out of memory. */
         if ((ok = sqlite3_errcode(sqlite3_db_handle(statement)) != SQLITE_NOMEM))
             sink->row(sink, cells);
     }
@@ -172,7 +172,7 @@ bool sql_query(struct report *report, const char *text, struct row_sink *sink,
         error_set_kind(err, result == SQLITE_NOMEM ? ERROR_NO_MEMORY : ERROR_OTHER,
                        "cannot prepare the tables: %s", sqlite3_errstr(result));
     } else {
-        /* Otherwise a misspelt column in double quotes is silently a string. */
+        /* Without this, SQLite silently reads a misspelt "column" as a string. */
         sqlite3_db_config(database, SQLITE_DBCONFIG_DQS_DML, 0, NULL);
         sqlite3_limit(database, SQLITE_LIMIT_ATTACHED, 0);
         sqlite3_set_authorizer(database, authorize, NULL);

@@ -6,7 +6,7 @@
 
 struct sql_limits {
     int64_t from_ns, to_ns; /* tables show only the events that start in this span, both included */
-    const bool *has_enough; /* ends the query early once it is set; it may be NULL */
+    const bool *has_enough; /* the query stops when this becomes true; may be NULL */
 };
 
 #define NO_SQL_LIMITS ((struct sql_limits){INT64_MIN, INT64_MAX, NULL})
@@ -14,7 +14,7 @@ struct sql_limits {
 /* Runs one statement, which can read the report and touch nothing else. */
 bool sql_query(struct report *report, const char *text, struct row_sink *sink,
                struct sql_limits limits, struct error *err);
-/* From now on, queries that together need more memory than this fail. */
+/* Limits the total memory of all later queries. A query that exceeds it fails. */
 void sql_limit_memory(int64_t size_bytes);
 
 #endif

@@ -15,7 +15,7 @@ enum {
     TYPICAL_ARG_COUNT = 5,
 };
 
-/* A plan's idxStr is the used columns in hexadecimal, a space, and a role for each argument. */
+/* idxStr holds the used columns' mask in hex, a space, and one of these characters per argument. */
 enum argument {
     ARGUMENT_KEY = '=', /* one for each column whose bit is set in idxNum, in order */
     ARGUMENT_ID = 'i',  /* the id of a stack, or of a set of arguments */
@@ -34,7 +34,7 @@ struct virtual_table {
     const struct public_table *table;
     struct row_limits limits;
     double row_estimate;
-    /* An index did not fit in memory, and scanning instead would take forever. */
+    /* Set if an index did not fit in memory. Joining without one would take far too long. */
     bool is_over_limit;
     GROUPS(struct lookup) lookups; /* by key columns and used columns */
 };
@@ -92,7 +92,7 @@ static int connect_table(sqlite3 *database, void *context, int argument_count,
     return SQLITE_OK;
 }
 
-/* This must differ from connect_table, or SQLite would also list the module as a table. */
+/* If xCreate were the same function as xConnect, SQLite would list the module itself as a table. */
 static int create_table(sqlite3 *database, void *context, int argument_count,
                         const char *const *arguments, sqlite3_vtab **connected, char **message)
 {
@@ -235,7 +235,7 @@ static bool hash_key(const struct public_column *column, sqlite3_value *value, u
 
 static void apply_limit(struct row_limits *limits, enum argument role, sqlite3_value *value)
 {
-    /* Widening the limit by one covers the fraction of a real number. */
+    /* A real number is truncated here, so the limits below are widened by one. */
     int64_t whole = sqlite3_value_int64(value);
 
     if (role == ARGUMENT_ID)

@@ -2,7 +2,8 @@
 
 uint32_t *name_cache_find(struct name_cache *cache, const char *bytes, size_t size)
 {
-    if (interner_memory_bytes(&cache->names) > NAME_CACHE_BYTES)
+    if (interner_memory_bytes(&cache->names) >
+        (cache->max_bytes ? cache->max_bytes : NAME_CACHE_BYTES))
         name_cache_free(cache);
     if (!ARRAY_RESERVE(&cache->numbers, cache->numbers.count + 1))
         return NULL;
@@ -18,5 +19,5 @@ void name_cache_free(struct name_cache *cache)
 {
     interner_free(&cache->names);
     free(cache->numbers.items);
-    *cache = (struct name_cache){0};
+    *cache = (struct name_cache){.max_bytes = cache->max_bytes};
 }

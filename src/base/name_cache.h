@@ -9,6 +9,7 @@ enum { NAME_CACHE_BYTES = 10 << 20 };
 struct name_cache {
     struct interner names;
     ARRAY(uint32_t) numbers;
+    size_t max_bytes; /* 0 for NAME_CACHE_BYTES */
 };
 
 /*

@@ -28,14 +28,15 @@ const struct exporter *exporter_find(const char *name, struct error *err)
     return index < 0 ? NULL : &exporters[index];
 }
 
-/* Doesn't warn of events outside the capture window, as the user chose to leave them out. */
+/* Leaves out a capture window and --keep-last, as the user chose those. */
 static void warn_of_losses(struct report *report)
 {
     const struct report_loss *loss;
 
     for (size_t i = 0; (loss = report_loss(report, i)); i++) {
         if (!loss->process && (loss->effect == LOSS_EVENTS || loss->effect == LOSS_RECORDING) &&
-            strcmp(report_text(report, loss->cause), CAUSE_CAPTURE_WINDOW) != 0) {
+            strcmp(report_text(report, loss->cause), CAUSE_CAPTURE_WINDOW) != 0 &&
+            strcmp(report_text(report, loss->cause), CAUSE_KEEP_LAST) != 0) {
             report_warn(report, "events are missing, and the export can't say so: %s",
                         report_text(report, loss->detail));
             return;

@@ -40,13 +40,18 @@ static void add_summaries(struct buffer *out)
     buffer_add_text(out, "]");
 }
 
-static void add_tables(struct buffer *out, const struct report *report)
+static void add_tables(struct buffer *out, struct report *report)
 {
     json_begin(out, "tables", "[");
     for (const struct public_table *table = public_tables(); table->name; table++) {
+        /* The losses of a 1.4 report are not stored, but made by the reader. */
+        bool is_empty = table->stored == TABLE_LOSSES
+                            ? !report_loss(report, 0)
+                            : report_row_estimate(report, table->stored) == 0;
+
         json_begin(out, NULL, "{");
         json_add(out, "name", cell_text(table->name));
-        json_add(out, "is_empty", cell_integer(report_row_estimate(report, table->stored) == 0));
+        json_add(out, "is_empty", cell_integer(is_empty));
         json_begin(out, "columns", "[");
         for (int i = 0; i < table->column_count; i++)
             json_add(out, NULL, cell_text(table->columns[i].name));

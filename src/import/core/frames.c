@@ -35,6 +35,8 @@ static uint32_t *cache_slot(struct importer *importer, struct name_cache *cache,
 {
     if (!import_count_work(importer, size))
         return NULL;
+    /* Large C++ programs have tens of megabytes of symbols, which are slow to demangle again. */
+    cache->max_bytes = 32 << 20;
 
     uint32_t *slot = name_cache_find(cache, key, size);
 

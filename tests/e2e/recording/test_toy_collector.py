@@ -52,9 +52,10 @@ def test_the_help_lists_it():
 def test_an_export_without_coverage_warns_of_its_losses(kind):
     warning = "the export can't say so: 1 level was left out for being negative"
     for level, is_lost in (("1", False), ("-1", True)):
-        record_toy("-t", "toy", LEVELS, level)
+        record_toy("-t", "nvtx,toy", "--keep-last", "1h", LEVELS, level)
         messages = kymoprof("export", "--type", kind, "-f", "-o", "out", REPORT).stderr
-        assert (warning in messages) == (is_lost and kind not in ("sqlite", "html"))
+        warns = is_lost and kind not in ("sqlite", "html")
+        assert (warning in messages, messages.count("events are missing")) == (warns, warns)
 
 
 def test_a_kymoprof_that_lacks_it_words_its_losses_from_their_rows():

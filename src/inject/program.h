@@ -33,7 +33,7 @@ unsigned program_inspect(const struct load_plan *plan, const char *path, char *c
 size_t program_path_bytes(const char *name, const char *search_path);
 /* Writes the path of the file that execvp would run. False if there is none. */
 bool program_find(const char *name, const char *search_path, char *path);
-/* Whether a program that we start could open that file for reading. */
+/* Whether a program that we start, which may lack our capabilities, could read `path`. */
 bool program_could_read(const char *path);
 
 #endif

@@ -22,7 +22,7 @@ enum {
 
 struct datagram {
     uint64_t question; /* random, except that the lowest byte is the address's index */
-    int64_t reference; /* 0 in a question */
+    int64_t reference; /* in an answer, the reference clock's id; 0 marks a question */
     int64_t received_ns, sent_ns;
     struct signature signature;
 };

@@ -36,7 +36,7 @@ struct channel {
     uint32_t node_count, capacity, reserved_capacity, max_capacity;
     /* The length of `path`, which holds the last stack, outermost first. */
     uint32_t path_count;
-    uint32_t defined_bytes; /* the size of the new nodes that the last stack sent */
+    uint32_t defined_bytes; /* bytes written to the ring to define the last stack's new nodes */
     uint64_t epoch;         /* changes the hash of every stack when the tree starts again */
     struct recent_stack recent[RECENT_STACK_COUNT];
     struct stack_cache cache;

@@ -75,7 +75,10 @@ static void drop_next(struct store *store)
     chunk_writer_free(&store->next);
 }
 
-/* Drops the younger file after a failure, as a live recording can continue in the older file. */
+/*
+ * Handles a failure of `next`: a live recording drops that file and continues in `current`. Returns
+ * false if the failure is fatal.
+ */
 static bool do_without_next(struct store *store)
 {
     if (!store->live || errno == ENOMEM)

@@ -24,7 +24,7 @@ static __attribute__((constructor)) void start(void)
     weak_references_undo();
 }
 
-/* Runs at the first MPI call, by when even a late-loaded MPI library is present. */
+/* Runs at the first MPI call. By then the MPI library is present, even if it was loaded late. */
 static void start_recording(void)
 {
     static atomic_flag is_taken = ATOMIC_FLAG_INIT;

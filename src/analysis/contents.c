@@ -13,7 +13,7 @@
 
 enum { TOP_ITERATIONS = 5 };
 
-/* Marks an entry that is no real iteration, and only gives its device or source a row. */
+/* Marks a dummy iteration, added so that a device or source without any still gets a row. */
 #define PLACEHOLDER VALUE_NULL
 
 struct entries {
@@ -59,7 +59,7 @@ static int compare_iterations(const void *left, const void *right)
     return order ? order : COMPARE(a->number, b->number);
 }
 
-/* Lists the numbers of the longest iterations, once each even if several processes share one. */
+/* Lists the longest iterations' numbers. A number that several processes share counts once. */
 static void list_longest(const struct iteration *group, size_t count, bool with_ties,
                          struct buffer *out)
 {
@@ -101,7 +101,7 @@ static const char *stated_text(const struct report *report, const struct report_
     return !facts->stated_device ? "" : name ? report_text(report, name) : ABSENT;
 }
 
-/* Returns the Device ID cell, which is empty for the host. */
+/* Returns the Device ID cell, empty for the host. A non-NULL `stated` overrides `device`. */
 static struct cell device_cell(const char *stated, int64_t device)
 {
     if (!stated)

@@ -74,7 +74,7 @@ static void join_alike(const struct coverage_rows *all, size_t first, struct buf
     }
 }
 
-/* Whether the report is large enough to allow join_alike, which is quadratic in a source's rows. */
+/* Whether report_affords allows join_alike, whose cost is quadratic in a source's rows. */
 static bool can_join_alike(const struct coverage_rows *all, struct report *report)
 {
     uint64_t steps = 0;
@@ -177,7 +177,7 @@ static bool repeats_its_source(struct report *report, const struct coverage_row 
 
 static void write_rows(const struct summary_request *request, const struct coverage_rows *all)
 {
-    /* A brief table has only rows about whole sources, and a single source needs no number. */
+    /* A brief table has no per-process rows. With only one source, it omits the source's number. */
     bool is_lone = request->brief && report_source_count(request->report) == 1;
     struct buffer names = {0};
     struct map reasons = {0};

@@ -69,7 +69,7 @@ bool filter_has_owner(const struct filter *filter, const struct report *report, 
                      : filter_has_process(filter, report, owner);
 }
 
-/* One listed rank in the report is enough, as the others may not have been recorded. */
+/* Fails only if the report has none of the listed ranks, as some may not have been recorded. */
 static bool check_ranks(const struct filter *filter, const struct report *report, struct error *err)
 {
     struct filter by_rank = FILTER_ALL;

@@ -13,7 +13,7 @@ struct filter {
     int64_t from_ns, to_ns; /* an event passes if from_ns <= its start < to_ns */
     int64_t pid, tid;       /* VALUE_NULL for any */
     const char *kind;       /* the kind of samples to profile; NULL for the default */
-    int64_t process;        /* the report's id; 0 for any */
+    int64_t process;        /* a process's id in the report; 0 for any */
     const char *ranks;      /* a valid number list; NULL for any */
 };
 
@@ -65,9 +65,9 @@ static inline struct filter filter_of_all_owners(const struct filter *filter)
 
 bool filter_has_rank(const struct filter *filter, int64_t rank);
 bool filter_has_thread(const struct filter *filter, const struct report *report, uint32_t thread);
-/* With a tid, only that thread's process passes. */
+/* If the filter names a tid, only that thread's process passes. */
 bool filter_has_process(const struct filter *filter, const struct report *report, uint32_t process);
-/* Whether the filter passes any of the source's processes, or the source's rank. */
+/* Whether the source's rank, or any of its processes, passes the filter. */
 bool filter_has_source(const struct filter *filter, const struct report *report, size_t source);
 /*
  * `owner` is the thread or process in the table's first column. A row without an owner, such as a

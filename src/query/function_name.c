@@ -11,7 +11,7 @@
 /* Only this many bytes of a range's name are examined, as every range goes through here. */
 enum { TELLING_BYTES = 512 };
 
-/* Returns the size of a prefix to copy as it is, such as `operator<`, whose `<` opens nothing. */
+/* Returns how many leading bytes to copy unparsed: in `operator<`, the `<` opens no template. */
 static size_t literal_size(const char *text)
 {
     if (text_starts_with(text, ANONYMOUS))

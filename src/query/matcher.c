@@ -30,7 +30,7 @@ static bool holds(struct matcher *matcher, const char *name)
     return strstr(case_fold(&matcher->folded_name, name), matcher->text) != NULL;
 }
 
-/* Also tries the name as the timeline labels it: without anonymous namespaces or C++ types. */
+/* Matches the name in full, or as the timeline shows it: no anonymous namespaces or C++ types. */
 static bool holds_in_any_form(struct matcher *matcher, const char *name)
 {
     struct buffer *shortened = &matcher->shortened, plain = {0};
@@ -99,7 +99,7 @@ static bool has_iteration(struct matcher *matcher, int64_t number)
     return holds(matcher, number == VALUE_NULL ? "iteration" : name);
 }
 
-/* A state matches only by its whole name, or "read" would match every `ready` state. */
+/* A state must equal the whole text. Otherwise a search for "read" would match `ready`. */
 static bool is_state(const struct matcher *matcher, const char *state)
 {
     return state && strcasecmp(state, matcher->text) == 0;

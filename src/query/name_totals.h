@@ -14,9 +14,9 @@ struct name_totals {
     bool failed;                   /* memory ran out */
 };
 
-/* Key 0 is not counted. */
+/* Adds `amount` to the key's total. Does nothing for key 0. */
 void name_totals_add(struct name_totals *totals, uint32_t key, int64_t amount);
-/* Returns key 0 if no amount is positive. */
+/* Returns the largest total, or one with key 0 if none is positive. */
 struct name_total name_totals_largest(const struct name_totals *totals);
 /*
  * Picks the innermost of nested names: the smallest total that is at least three quarters of the

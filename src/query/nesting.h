@@ -18,7 +18,7 @@ static inline void depths_add(struct depths *depths, int64_t depth)
 }
 
 struct outermost_visitor {
-    /* Returns the range's group number, or 0 to skip it. Ranges of one group count as one name. */
+    /* Returns the range's group number, or 0 to skip it. Nesting is judged within each group. */
     uint32_t (*group_of)(void *context, const struct events *range);
     void (*take)(void *context, uint32_t group, int64_t duration_ns);
     void *context;

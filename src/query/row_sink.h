@@ -11,7 +11,7 @@
 enum column_style {
     STYLE_PLAIN,
     STYLE_COUNT,
-    STYLE_MEASURE,  /* a real number, of which three digits matter */
+    STYLE_MEASURE,  /* a real number, shown to three significant digits */
     STYLE_DURATION, /* its name ends in _ns */
     STYLE_INSTANT,  /* its name ends in _ns; shown to the microsecond */
     STYLE_PERCENT,  /* its name ends in _percent */

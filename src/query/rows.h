@@ -16,7 +16,7 @@ struct row_limits {
 struct rows {
     /* The current row. */
     size_t source;
-    int64_t id; /* the rowid, which does not depend on the limits */
+    int64_t id; /* the rowid; a row has the same one whatever `limits` is */
     int64_t values[MAX_COLUMNS];
 
     const struct public_table *table;

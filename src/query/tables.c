@@ -1,9 +1,11 @@
 /*
- * Most public tables follow from the schema. `leading_names` lists their first columns, and all
- * stored columns after the last listed one are appended. So a new stored column needs no change
- * here. Listing "-name" hides that column, and so also skips any unlisted ones before it.
+ * Most public tables are built from the stored table's schema. `leading_names` lists their first
+ * columns, and all stored columns after the last listed one are appended. So a new stored column
+ * needs no change here. "-name" counts as listed but is hidden, which also drops any unlisted
+ * columns before it.
  *
- * The tables of stacks and of arguments differ from their stored form, so list all their columns.
+ * The tables of stacks and of arguments differ from their stored form, so their columns are spelt
+ * out.
  */
 #include "query/tables.h"
 

@@ -8,9 +8,9 @@
 
 /* How a column comes from its underlying value. */
 enum derivation {
-    AS_SOURCE, /* needs no value */
+    AS_SOURCE, /* the source's number; uses no stored value */
     AS_INTEGER,
-    AS_ID, /* 0 is NULL */
+    AS_ID, /* an integer, with 0 shown as NULL */
     AS_REAL,
     AS_NAME,
     AS_DATE,
@@ -36,7 +36,7 @@ struct public_column {
     int value; /* a column of the stored table, or one of the constants below */
 };
 
-/* rows.c computes these values. The first three reuse the slots of hidden stored columns. */
+/* Values that rows.c computes. The SOURCE_ and PROCESS_ ones replace hidden stored columns. */
 enum { SOURCE_COMPLETE = SOURCE_DEFECT, SOURCE_CLOCK_METHOD };
 enum { PROCESS_ID = PROCESS_SAME_AS };
 enum {
@@ -57,7 +57,7 @@ struct public_table {
     enum table stored;
     const struct public_column *columns;
     int column_count;
-    const char *leading_names; /* for a table that follows from the schema; or NULL */
+    const char *leading_names; /* see the top of tables.c; NULL if `columns` is spelt out */
     bool is_tree; /* one row per node of the stack tree, rather than per frame of each stack */
 };
 

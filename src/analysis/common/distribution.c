@@ -4,7 +4,7 @@
 #include <math.h>
 
 struct value_group {
-    const char *key; /* the group's texts in a row, each ending in NUL */
+    const char *key; /* the group's texts, concatenated, each ending in NUL */
     size_t key_size;
     int64_t count, seen, total, min, max;
     double median, squared_deviations;

@@ -1,10 +1,10 @@
 /*
  * A frame records the file of its current line, which need not be the file that defines its
  * function. Native code is sometimes credited to a header, or after link-time optimisation to
- * another source file. So two files do not prove two functions.
+ * another source file. So frames with one name and two files may still be one function.
  *
- * Only scripts and C, C++ and Fortran source files count. Native frames of one name that are called
- * from the same line are taken for one function, by a union-find over their definitions.
+ * Only scripts and C, C++ and Fortran source files tell functions apart. Native frames of one name
+ * that are called from the same line count as one function; a union-find joins their definitions.
  */
 #include "analysis/common/function_scopes.h"
 

@@ -141,7 +141,9 @@ void iterations_load_whole(struct iterations *iterations, struct report *report)
         struct iteration *series = &iterations->all.items[first];
 
         count = iterations_in_series(iterations, first);
-        /* Use `usual_ns` as scratch space, so that the median ignores untimed iterations. */
+        /*
+         * Put each duration, or VALUE_NULL if untimed, in `usual_ns` to take the median from there.
+         */
         for (struct iteration *next = series; next < series + count; next++)
             next->usual_ns =
                 span_is_timed(next->start_ns, next->duration_ns) ? next->duration_ns : VALUE_NULL;

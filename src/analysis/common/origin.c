@@ -27,7 +27,7 @@ static bool is_allocator_wrapper(const char *function)
     return false;
 }
 
-/* Without a symbol, a function's name is its module and an offset. */
+/* Whether the frame lacks a symbol, so that its name is just its module and an offset. */
 static bool is_unnamed(const struct report *report, const struct frame *frame)
 {
     enum { LONGEST_BYTES = 300 };

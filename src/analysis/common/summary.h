@@ -48,7 +48,7 @@ struct summary_request {
 
 /* Something that a report must hold for a summary to have rows. */
 struct summary_need {
-    uint32_t tables;       /* a set of TABLE_BITs; a row in any of these tables meets the need */
+    uint32_t tables;       /* TABLE_BITs; one row in any of these tables is enough */
     const char *noun;      /* the X in "the report has no X" */
     const char *cure;      /* how to record it; NULL to suggest `stats -r coverage` */
     const char *collector; /* the collector to turn on, if it is off by default; or NULL */
@@ -75,7 +75,7 @@ struct summary {
     summary_function *write; /* begins one table, and writes its rows */
     int variant;             /* tells apart the summaries that share one `write` */
 
-    /* These three explain an empty table. */
+    /* The next three fields are used to tell the user why the table is empty. */
     const struct summary_need *needs[3];
     const char *rows; /* the X in "the selection has no X"; NULL for needs[0]->noun */
     bool compares_ranks;
@@ -91,8 +91,8 @@ bool summary_write(const struct summary *summary, const struct summary_request *
                    struct error *err);
 
 /*
- * Begins the table. `needless` has a COLUMN_BIT for each column to hide from people; programs get
- * every column. A first column named `source` is needless if the report has only one source.
+ * Begins the table. `needless` has a COLUMN_BIT for each column to hide if `for_people` is set. A
+ * first column named `source` is also hidden then, if the report has only one source.
  */
 void summary_begin(const struct summary_request *request, const struct column *columns,
                    size_t count, uint32_t needless);
@@ -134,7 +134,7 @@ static inline uint32_t summary_range_name(const struct summary_request *request,
     return request->brief ? range_name_folded(request->report, name) : name;
 }
 
-/* strcmp, with NULL as "". Break ties with it, as ids depend on the order of reading. */
+/* strcmp, with NULL as "". Use it to break ties, as name ids depend on the order of reading. */
 static inline int summary_compare_text(const char *a, const char *b)
 {
     return strcmp(a ? a : "", b ? b : "");

@@ -3,10 +3,10 @@
 #include "analysis/common/function_scopes.h"
 #include "analysis/cpu/profile.h"
 
-/* The root of stacks whose unwinding stopped short, so that their frames don't pass for roots. */
+/* Stacks whose unwinding stopped short go under this root, so they don't look complete. */
 #define CUT_STACKS "[cut stack]"
 
-/* report_affords measures cost in rows. This many calls of an inverted tree cost one row. */
+/* For report_affords, which counts in rows: this many calls of an inverted tree equal one row. */
 enum { CALLS_PER_ROW = 4 };
 
 /* Adds the stacks under `root`: those whose unwinding stopped short if `cut`, else the rest. */

@@ -136,7 +136,7 @@ static void add_samples(struct excess_time *excess, size_t source, const struct 
     }
 }
 
-/* False for communication, and for the wait collector's calls, which we count as samples. */
+/* False for communication, and for the wait collector's calls, which are also wait samples. */
 static bool is_own_work(const struct report *report, bool is_kernel, uint32_t name, uint32_t group)
 {
     const char *text = report_text(report, name), *group_text = report_text(report, group);
@@ -213,7 +213,7 @@ static void add_ready_time(struct excess_time *excess, size_t source, const stru
     }
 }
 
-/* Only ranges need sorting. A row of another table is just scanned, at a quarter of the cost. */
+/* Ranges are sorted, and cost one each. Other rows are only scanned, and cost a quarter. */
 uint64_t excess_row_estimate(const struct report *report)
 {
     uint64_t read = report_row_estimate(report, TABLE_SAMPLES) +
@@ -280,7 +280,7 @@ static bool is_candidate(const struct excess_time *excess, const struct part *pa
                                           (double)part->means_ns[USUAL] * excess->stretch);
 }
 
-/* Finds the part with the most extra time, then prefers a nested part with 3/4 of that time. */
+/* Returns the innermost part whose extra time is at least 3/4 of the largest of its kind. */
 static struct part *innermost(struct excess_time *excess, enum part_kind kind, bool is_other_thread)
 {
     struct part *parts = excess->parts.items, *best = NULL;

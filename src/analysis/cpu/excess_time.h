@@ -31,7 +31,7 @@ struct occurrence {
     uint32_t process, thread, stack; /* `thread` and `stack` may be 0 */
     int64_t start_ns, duration_ns;
 
-    /* `share` sets these. A range counts wholly for the first side that has an amount. */
+    /* Set by excess->share. A range is not split: it goes to the first side with an amount. */
     int64_t amounts_ns[EXCESS_SIDES];
     bool is_other_thread; /* not on the thread that runs the loop */
 };
@@ -39,7 +39,7 @@ struct occurrence {
 struct part {
     enum part_kind kind;
     bool is_other_thread;
-    bool is_outer; /* it only calls the main part of its kind, so is not worth naming */
+    bool is_outer; /* a mere caller of the main part, so not worth naming */
     uint32_t name, module;
     int64_t sums_ns[EXCESS_SIDES];
     int64_t means_ns[EXCESS_SIDES], extra_ns; /* set by excess_settle */
@@ -54,7 +54,7 @@ struct excess_time {
     void (*share)(const struct excess_time *excess, struct occurrence *occurrence);
     const void *context;
     unsigned kinds;                /* a bit for each wanted part_kind; 0 for all */
-    double divisors[EXCESS_SIDES]; /* a side's mean is its sum / this; 0 leaves the side out */
+    double divisors[EXCESS_SIDES]; /* a side's mean = its sum / divisor; 0 omits the side */
     /*
      * How many times longer the suspect side is than the usual side. A part on another thread is
      * reported only if it grew by more than this factor.

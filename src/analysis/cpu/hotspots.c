@@ -166,7 +166,7 @@ static void summarize_samples(const struct summary_request *request)
             cell_positive(spot->line),
         };
 
-        /* The default output shows the heap in separate tables. */
+        /* In the default output the heap has its own tables, so write no rows for it here. */
         if (request->brief && hotspots.profile->is_of_heap && !request->filter.kind)
             break;
         if (has_own_samples(spot) || (spot->total > 0 && !request->brief))
@@ -220,7 +220,7 @@ static bool is_callee(const struct summary_request *request, const struct hotspo
                                     : place < DEFAULT_CALLEES && has_own_samples(spot);
 }
 
-/* Adds up time by caller. In a recursion only the outermost call counts, so shares sum to 100. */
+/* Adds up time by caller. Only a recursion's outermost call counts, so the shares sum to 100%. */
 static bool find_edges(struct hotspots *hotspots, const struct summary_request *request)
 {
     struct {

@@ -1,4 +1,4 @@
-/* Adds each stack's callees to its weight, in time that is independent of the stacks' depth. */
+/* Adds the weight of each stack's callees to its own. The cost does not grow with stack depth. */
 #include "analysis/cpu/profile.h"
 
 struct links {

@@ -216,7 +216,7 @@ static void compare_with_other_times(const struct guess *guess, const struct fil
     struct report *report = guess->locks->report;
     int64_t waiting_ns = span_union_overlap(&guess->waits, 0, guess->from_ns, guess->to_ns);
     int64_t calm_ns = guess->to_ns - guess->from_ns - waiting_ns;
-    /* The usual side is the time in which no thread waits. Leave it out if it is very short. */
+    /* Compare with the time in which no thread waits, unless that time is very short. */
     struct excess_time excess = {
         report,
         share,

@@ -4,7 +4,7 @@
 
 #include "analysis/common/summary.h"
 
-/* A thread must wait at least this many times to count as contending for a lock. */
+/* The fewest waits with which a thread counts as contending for a lock. */
 enum { LEAST_LOCK_WAITS = 10 };
 
 /* The waits of one function in one process. */
@@ -25,7 +25,7 @@ struct lock_waiter {
 struct locks {
     const struct summary_request *request;
     struct report *report;
-    GROUPS(struct lock_place) places; /* longest first */
+    GROUPS(struct lock_place) places; /* sorted by waiting time, longest first */
     struct lock_waiter *threads;
 
     uint8_t *traits; /* by stack */

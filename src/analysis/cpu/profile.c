@@ -199,7 +199,7 @@ static struct sample_kind kind_in_whole(const struct profile *profile, struct re
     return selected ? *selected : kind;
 }
 
-/* Guesses the kind and measure for the first pass. A right guess saves the second pass. */
+/* The first pass guesses the kind and measure. Only a wrong guess needs a second pass. */
 bool profile_load(struct profile *profile, struct report *report, const struct filter *filter,
                   struct error *err)
 {

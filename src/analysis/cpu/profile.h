@@ -4,7 +4,7 @@
 
 #include "analysis/common/summary.h"
 
-/* How samples of one kind are weighed: by the first of these that all of their rows have. */
+/* What a kind's samples are weighed by: the first measure in this list that all its rows have. */
 enum measure {
     MEASURE_TIME,
     MEASURE_WEIGHT,
@@ -37,7 +37,7 @@ struct profile {
     struct stack_weight *by_stack; /* by id, from 0 to `stack_count` */
     uint32_t stack_count;
     struct stack_weight total;
-    /* Of the `judged_samples` whose unwinding result is known, `whole_samples` reached the root. */
+    /* Samples whose stack reached the root, and samples for which we know whether it did. */
     int64_t whole_samples, judged_samples;
     struct sample_kind kind;
     bool is_in_bytes;
@@ -96,9 +96,9 @@ struct stack_weight *inclusive_weights(const struct profile *profile, struct rep
                                        const uint32_t *group_of_stack, size_t group_count);
 
 /*
- * A sample of the kind `wait` starts at its time, and its weight is its duration. Call this before
- * the first events_next, to cut each wait to the filter's span, including waits that began before
- * the span. Other samples and other tables are not affected.
+ * Makes events_next clip each wait to the filter's span, and include waits that began before the
+ * span. Call this before the first events_next. A wait is a sample of the kind `wait`: it starts at
+ * its time and lasts for its weight. Other samples and tables are not affected.
  */
 void waits_cut_to_span(struct events *events);
 

@@ -7,7 +7,7 @@ void waits_cut_to_span(struct events *events)
 {
     struct scan *scan = &events->scan;
 
-    /* Return if no wait can need cutting, as finding such waits reads all earlier samples. */
+    /* Cutting waits means reading all earlier samples, so skip it when there is nothing to cut. */
     if (scan->table != TABLE_SAMPLES || !filter_has_span(events->filter) ||
         !(report_count_imports(scan->report) || collector_worked(scan->report, "wait")))
         return;

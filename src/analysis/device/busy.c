@@ -5,7 +5,7 @@
 static void add_memory(const struct summary_request *request, const struct device_list *devices,
                        int64_t *peaks)
 {
-    /* PyTorch's traces have only the last two of these counters. */
+    /* PyTorch's traces have no `device_memory`, only the two counters of tensors. */
     const int64_t names[] = {report_name(request->report, "device_memory"),
                              report_name(request->report, "tensors_reserved"),
                              report_name(request->report, "tensors_allocated")};

@@ -2,7 +2,7 @@
 #include "analysis/common/iterations.h"
 #include "analysis/device/metering.h"
 
-/* Only a span of at least this many sensor periods is sure to contain two readings. */
+/* The shortest span, in sensor periods, that is sure to contain two readings. */
 enum { PERIODS_FOR_A_MEASUREMENT = 2 };
 
 #define ENERGY_COLUMNS                                                                             \
@@ -122,7 +122,7 @@ static void find_used_devices(struct iteration_energies *all, struct report *rep
     }
 }
 
-/* Whether the iteration used the device. We also have readings of other ranks' GPUs on the host. */
+/* Whether to list the device for this iteration. Readings also cover other ranks' GPUs. */
 static bool concerns(const struct iteration_energies *all, const struct iteration *iteration,
                      size_t place)
 {

@@ -18,7 +18,7 @@ struct event_reader {
     const struct filter *filter;
     struct sorter *sorter;
     int64_t from_ns, to_ns; /* the span that covers all gaps with a known thread */
-    bool *is_swept;         /* by thread */
+    bool *is_swept;         /* by thread: whether it has a gap to explain */
     uint32_t cpu, wait, pushed, running, ready;
     struct span_union *exchanges;
     struct map forms; /* by a range's name and domain: its `communication_form` plus 1 */
@@ -143,8 +143,8 @@ static bool read_event(const struct event_reader *reader, const struct events *r
 }
 
 /*
- * Records communication on any thread of a process. Gloo works on its own threads, and no range on
- * the waiting thread shows that it waits for them.
+ * Records communication on any thread of a process. Gloo communicates on its own threads, so the
+ * thread that waits for them has no range to show it.
  */
 static bool note_exchange(struct event_reader *reader, const struct events *range)
 {
@@ -167,7 +167,7 @@ static bool note_exchange(struct event_reader *reader, const struct events *rang
 
 static void add_events(struct event_reader *reader, enum table table, int last_column)
 {
-    /* Read all earlier samples, as a wait can last beyond the time bounds of its chunk. */
+    /* Read samples from the very start: a wait can end later than its chunk's time bounds say. */
     struct filter filter = filter_over(
         &FILTER_ALL, table == TABLE_SAMPLES ? INT64_MIN : reader->from_ns, reader->to_ns);
     struct events rows = events_of(reader->report, &filter, table, COLUMN_BIT(last_column + 1) - 1);

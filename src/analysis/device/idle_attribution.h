@@ -17,10 +17,10 @@
 #include "analysis/device/usage.h"
 #include "query/name_totals.h"
 
-/* Limits for CAUSE_TINY. A launch takes 5 microseconds, or several hundred through a framework. */
+/* CAUSE_TINY's longest work and gap. A launch takes 5 microseconds, or hundreds in a framework. */
 enum { TINY_WORK_NS = 50000, TINY_GAP_NS = 300000 };
 
-/* On an idle device, work starts 3 to 20 microseconds after its launch returns. */
+/* The limit for CAUSE_LATENCY. An idle device starts work 3 to 20 microseconds after a launch. */
 enum { LONGEST_LATENCY_NS = 50000 };
 
 enum host_state {
@@ -52,7 +52,7 @@ struct described_gap {
     uint32_t range, call, function; /* the names that fill much of the gap, or 0 */
 };
 
-/* Zero it, and optionally set `most_gaps` and `iterations`. */
+/* The caller zeroes this struct, and may then set `most_gaps` and `iterations`. */
 struct idle_attribution {
     struct usages usages;
     size_t most_gaps;
@@ -71,10 +71,10 @@ void idle_attribution_free(struct idle_attribution *attribution);
 /* Estimates how many rows idle_attribution_load has to sort. */
 uint64_t idle_attribution_row_estimate(const struct report *report);
 
-/* Orders by device, phase and cause. Takes situations, or idle shares, which begin with one. */
+/* Orders situations by device, phase and cause. Also works on `struct idle_share`. */
 int situation_compare(const void *left, const void *right);
 
-/* Adds `amount_ns` to each open range's total. Skips an iteration's range and those around it. */
+/* Adds `amount_ns` to each open range's total, except an iteration's range and those outside it. */
 void ranges_add_to_totals(struct name_totals *totals, const struct report *report, uint32_t ranges,
                           int64_t amount_ns);
 
@@ -91,7 +91,7 @@ idle_attribution_origin(const struct idle_attribution *attribution, const struct
  * overlap, as a range includes the calls and functions within it.
  */
 struct host_activity {
-    struct name_total function, range, call; /* those that fill the most time */
+    struct name_total function, range, call; /* the function, range and call that stand out */
     int64_t blocked_ns, ready_ns, untraced_ns;
     int64_t mpi_ns;
 };

@@ -8,7 +8,7 @@
 /* The first field of each record in a join. */
 struct launch_key {
     int64_t correlation;
-    int64_t order; /* 2 * process, plus 1 for a call; higher sorts first, so calls precede work */
+    int64_t order; /* 2 * process, plus 1 for a call, so that a call sorts before its work */
 };
 
 struct launching_call {
@@ -35,8 +35,9 @@ static inline uint32_t launch_key_process(const struct launch_key *key)
 }
 
 /*
- * Begins a join with all calls of the filter's threads, whatever their time. The caller then adds
- * its own records to the sorter. `record_bytes` is at least the size of a launching_call.
+ * Begins a join, and adds all calls of the filter's threads, ignoring its time span. The caller
+ * then adds its own records to `sorter`. `record_bytes` must be at least sizeof(struct
+ * launching_call).
  */
 struct launch_join launch_join_begin(struct report *report, const struct filter *filter,
                                      size_t record_bytes);

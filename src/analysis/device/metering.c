@@ -11,10 +11,10 @@
 struct reading {
     int64_t time_ns, is_energy;
     size_t place;
-    double value; /* NAN marks an interruption, which no interval may span */
+    double value; /* NAN marks a break: no energy is computed across it */
 };
 
-/* At equal times the higher kind runs first, so that back-to-back kernels don't overlap. */
+/* At equal times, later kinds in this list run first, so back-to-back kernels don't overlap. */
 enum step_kind {
     STEP_POWER,
     STEP_SPAN_BEGINS,

@@ -14,7 +14,7 @@
 /* The total energy of a set of spans. */
 struct energy {
     double joules;
-    int64_t metered_ns; /* the part of the spans that lies between readings */
+    int64_t metered_ns; /* the part of the spans that the sensor's readings cover */
     int64_t shared_ns;  /* the part in which several kernels shared the energy */
 };
 

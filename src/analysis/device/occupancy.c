@@ -9,7 +9,7 @@ static int64_t round_up(int64_t value, int64_t unit)
     return (value + unit - 1) / unit * unit;
 }
 
-/* Returns the most blocks per multiprocessor, or 0. PyTorch omits that, so we have a table. */
+/* Returns the most blocks per multiprocessor, or 0 if unknown. PyTorch's traces need the table. */
 static int32_t most_blocks(const struct gpu_limits *gpu)
 {
     static const struct {
@@ -27,7 +27,7 @@ static int32_t most_blocks(const struct gpu_limits *gpu)
     return gpu->blocks;
 }
 
-/* A warp's registers come from one of the multiprocessor's partitions. */
+/* Registers are split among a multiprocessor's partitions, and a warp must fit within one. */
 static int64_t blocks_by_registers(const struct gpu_limits *gpu, int64_t warps, int64_t registers)
 {
     int64_t partitions = gpu->major == 6 && gpu->minor == 0 ? 2 : 4;

@@ -7,7 +7,7 @@
 
 enum { WARP_THREADS = 32 };
 
-/* The last columns of the table `devices`; 0 where unknown. */
+/* A GPU's limits, as in the last columns of the table `devices`; 0 where unknown. */
 struct gpu_limits {
     int32_t major, minor, sm_count;
     int32_t warps, blocks, registers, shared_bytes;

@@ -21,7 +21,7 @@ static struct schedule schedule_of(const struct iteration *series, size_t count,
         }
     }
 
-    /* If the recording begins after iteration 1, the time before it is not start-up. */
+    /* Time before the first recorded iteration is warm-up only if its number is 0 or 1. */
     struct schedule schedule = {first > 0
                                     ? series[first - 1].start_ns + series[first - 1].duration_ns
                                 : series->number <= 1 ? series->start_ns

@@ -1,4 +1,4 @@
-/* Finds a run's warm-up and outliers from all of its iterations, whatever is selected. */
+/* Finds a run's warm-up and outliers from all of its iterations, ignoring the selection. */
 #ifndef KYMOPROF_ANALYSIS_DEVICE_PHASES_H
 #define KYMOPROF_ANALYSIS_DEVICE_PHASES_H
 

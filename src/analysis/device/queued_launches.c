@@ -3,7 +3,7 @@
 #include "analysis/common/report_facts.h"
 #include "base/text.h"
 
-/* How many `Enqueue` ranges to try for each `Dequeue`, as some have lost their own `Dequeue`. */
+/* How many `Enqueue` ranges to try for each `Dequeue`, as some `Dequeue` ranges may be lost. */
 enum { MOST_SKIPPED = 16 };
 
 struct queue_ends {
@@ -59,7 +59,7 @@ static bool names_agree(const struct report *report, const struct queue_range *a
     return !wanted || !got || strcmp(wanted, got) == 0;
 }
 
-/* A launch that was queued before the capture began has no `Enqueue`, and stays unpaired. */
+/* Pairs `made` with its `Enqueue`. A launch queued before the capture has none, and is skipped. */
 static bool pair(struct queued_launches *queued_launches, const struct report *report,
                  const struct queue_ends *ends, const struct queue_range *made, size_t *head)
 {

@@ -26,7 +26,7 @@ struct queued_launches {
     ARRAY(struct queued_launch) all; /* sorted by worker and time */
 };
 
-/* Zero the launches first, and free `all.items` afterwards. */
+/* Zero `queued_launches` first, and free `all.items` afterwards. */
 void queued_launches_load(struct queued_launches *queued_launches, struct report *report);
 /* Returns the `Enqueue` behind the call that a worker thread made at `time_ns`, or NULL. */
 const struct queue_range *queued_launches_find(const struct queued_launches *queued_launches,

@@ -1,5 +1,5 @@
 /*
- * The device time that each range launched, whenever that work then ran.
+ * The device time of the work that each range launched, even if that work ran after the range.
  *
  * Every thread and process keeps a running total of what it has launched. A range's share is the
  * total at its end minus the total at its start. So open ranges need not be remembered, however
@@ -18,7 +18,7 @@ struct range_total {
     struct launched own, of_process;
 };
 
-/* At equal times the higher kind runs first, so a launch falls in the range that just began. */
+/* At equal times, later kinds in this list run first, so a launch falls in a range just begun. */
 enum step_kind { STEP_LAUNCH, STEP_BEGIN, STEP_END };
 
 struct step {

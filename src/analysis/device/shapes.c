@@ -113,7 +113,10 @@ static bool add_launch(struct shape_reader *reader, const struct work *kernel)
     return map_put(&reader->measured, kernel->process, (uint64_t)kernel->correlation, number);
 }
 
-/* Returns the number of a metric's shape. PyTorch gives only the kernel's name, in `section`. */
+/*
+ * Returns the number of the shape that a metric belongs to. For PyTorch, the row identifies its
+ * kernel only by name, in the column `section`.
+ */
 static uint64_t shape_of_metric(struct shape_reader *reader, const struct events *row)
 {
     struct shape_key key = {.grid = {-1, -1, -1}, {-1, -1, -1}, -1, -1, -1};

@@ -42,12 +42,12 @@ struct shape_fit {
     double blocks, threads; /* blocks in the grid, and threads in a block */
     double blocks_per_sm, waves, theoretical_percent;
     double grid_percent;    /* the theoretical occupancy, reduced if the grid is too small */
-    double used_percent;    /* min(grid, achieved) occupancy * share of warp lanes in use */
+    double used_percent;    /* min(grid_percent, achieved occupancy) * active lanes' share */
     const char *sm_limiter; /* what limits `blocks_per_sm` */
     const char *limiter;    /* `sm_limiter`, or "grid" if the grid fills less than one wave */
 };
 
-/* First zero every field but `phases`. Call shapes_free afterwards. */
+/* Zero `shapes` first, and optionally set `phases`. Call shapes_free afterwards. */
 void shapes_load(struct shapes *shapes, struct report *report, const struct filter *filter);
 void shapes_free(struct shapes *shapes);
 /* Returns a non-zero 53-bit id, which stays the same across filters and openings of the report. */
@@ -65,7 +65,7 @@ struct roofline {
     bool is_under_slope; /* bandwidth limits the kernel, rather than arithmetic */
 };
 
-/* Plots the arithmetic that needs the most time at its peak rate; without any, the instructions. */
+/* Uses the precision whose operations take longest at peak rate, or else warp instructions. */
 struct roofline roofline_of(const struct shape *shape);
 
 #endif

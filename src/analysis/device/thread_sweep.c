@@ -2,7 +2,7 @@
 
 #define RANGE_MODULE "[range]"
 
-/* A sample of a running thread is credited with idle time of at most this many times its weight. */
+/* A sample of a running thread accounts for idle time of at most this many times its weight. */
 enum { MOST_STRETCH = 4 };
 /* A pseudo-cause, which marks the situations that go into `syncs`. */
 enum { SYNC_ITSELF = CAUSE_COUNT };
@@ -114,7 +114,7 @@ static struct situation situation_of(struct thread_sweep *sweep, struct thread_t
     return in;
 }
 
-/* Adds idle time to a situation, and returns its total. NULL when memory runs out. */
+/* Adds idle time to a situation. Returns the situation's entry, or NULL when memory runs out. */
 static struct situation_total *add_time(struct thread_sweep *sweep, const struct situation *in,
                                         int64_t idle_ns)
 {
@@ -141,7 +141,7 @@ static struct cause_total *total_of(struct thread_sweep *sweep, const struct thr
     return usage_total(&sweep->attribution->usages.all[gap->where], gap->phase, cause);
 }
 
-/* Adds a part of a gap to a situation. Returns how much of the part lies in the selection. */
+/* Charges part of a gap to the situation `in`. Returns the time that lies in the selection. */
 static int64_t add_part(struct thread_sweep *sweep, struct open_gap *gap,
                         const struct situation *in, int64_t start_ns, int64_t end_ns)
 {
@@ -373,9 +373,9 @@ static void open_gap(struct thread_sweep *sweep, struct thread_track *track,
     } else if (is_blocked && !(event->traits & GAP_FOLLOWS_RESULT) &&
                call->start_ns != event->call_start_ns) {
         /*
-         * Without the sync, the host would have been ahead by the sync's length, so blame the sync
-         * for at most that much. Blame it for at most TINY_GAP_NS after the launch, as a longer
-         * delay, such as the driver compiling the kernel, would happen anyway.
+         * Blame the sync for the start of the gap, within two limits. One is the sync's own length,
+         * as the host would have been only that far ahead without it. The other is TINY_GAP_NS past
+         * the launch, as a longer delay (say, compiling the kernel) would happen anyway.
          */
         int64_t hidden_ns = value_add(gap.launched_ns - event->start_ns, TINY_GAP_NS);
 
@@ -429,7 +429,7 @@ static struct thread_track *track_of(struct thread_sweep *sweep, const struct th
     return report_allocated(sweep->report, track && *track) ? *track : NULL;
 }
 
-/* The caller has already advanced the worker to the time of `dequeue`. */
+/* Moves a gap from the asking thread to `worker`, which must be advanced to `dequeue` first. */
 static void pass_gap_to_worker(struct thread_sweep *sweep, struct thread_track *worker,
                                const struct thread_event *dequeue)
 {

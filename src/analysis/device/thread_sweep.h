@@ -22,7 +22,7 @@ enum thread_event_kind {
     THREAD_DEQUEUE, /* this worker takes over a gap from the thread whose id is in `what` */
 };
 
-/* What is known of a gap from the work on either side of it. */
+/* Flags that describe a gap by the work before and after it. */
 enum gap_trait {
     GAP_IS_TINY = 1,
     GAP_FOLLOWS_RESULT = 2,
@@ -33,7 +33,7 @@ enum gap_trait {
 /* Something that a thread did, or a device's idle gap that this thread's launch will end. */
 struct thread_event {
     int64_t start_ns, duration_ns;
-    /* The times of a gap's launching call. A sample keeps its weight in `call_start_ns`. */
+    /* For a gap, the times of the launching call. For a sample, `call_start_ns` is its weight. */
     int64_t call_start_ns, call_end_ns;
     uint32_t thread;
     uint32_t what;  /* a name, a stack or an `enum host_state` */
@@ -45,7 +45,7 @@ struct thread_event {
 struct thread_sweep {
     struct idle_attribution *attribution;
     struct report *report;
-    struct span_union exchanges; /* communication times by process; call span_union_settle first */
+    struct span_union exchanges; /* by process: when it communicates; must be settled */
     struct thread_track **by_thread;
     GROUPS(struct situation_total) totals;
     GROUPS(struct sampled_stack) sampled; /* by situation and stack */

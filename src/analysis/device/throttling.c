@@ -4,7 +4,9 @@
 
 #include "query/report_sorter.h"
 
-/* NVML's throttle reasons. Its manual says that HALVING_BITS cut the clock by half or more. */
+/*
+ * NVML's throttle reasons. NVML's manual says that those in HALVING_BITS at least halve the clock.
+ */
 static const struct {
     unsigned bits;
     const char *words;
@@ -15,7 +17,7 @@ static const struct {
 
 enum { SLOWING_BITS = 0xec, HALVING_BITS = 0xc8 };
 
-/* Bounds the MIG instances that share a GPU's readings. Only a damaged report has more than 7. */
+/* The most MIG instances that get a GPU's readings. Only a damaged report has more than 7. */
 enum { MAX_INSTANCES = 16 };
 
 struct reading {

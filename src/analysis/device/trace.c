@@ -54,7 +54,7 @@ enum { READING_COUNT = TEMPERATURE - POWER + 1, TRIPLE_BYTES = 64 };
 
 struct entry {
     int64_t start_ns;
-    int64_t duration_ns; /* for a reading, its column; this sorts POWER after the others */
+    int64_t duration_ns; /* a reading puts its column here, so that POWER sorts last */
     enum { ENTRY_KERNEL, ENTRY_TRANSFER, ENTRY_READING } kind;
     uint32_t process, name;
     size_t place;
@@ -113,7 +113,7 @@ static void add_work(struct trace *trace)
     }
 }
 
-/* Adds all readings up to the filter's end. They have no process, and hold until the next one. */
+/* Adds all readings up to the filter's end, whatever its process. Each holds until the next. */
 static void add_readings(struct trace *trace)
 {
     static const char *const texts[READING_COUNT] = {"power", "sm_clock", "memory_clock",

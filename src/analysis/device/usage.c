@@ -6,7 +6,9 @@
 /* The largest copy that counts as a scalar, such as a training loss, a count or a flag. */
 enum { FEW_VALUES_BYTES = 64 };
 
-/* A device's nearest work before and after the selection, needed for the gaps at its edges. */
+/*
+ * A device's last work before the selection and first after it. They bound the gaps at its edges.
+ */
 struct neighbours {
     bool has_earlier, has_inside, has_later;
     struct work_item earlier, later;
@@ -52,7 +54,7 @@ static int64_t end_of(const struct work_item *item)
     return item->start_ns + item->duration_ns;
 }
 
-/* Keeps the item nearest to the selected span. In a tie, keeps the one that the sweep would use. */
+/* Keeps the nearest item before or after the span. Ties go to the one that the sweep would use. */
 static void keep_neighbour(struct neighbours *near, const struct work_item *item, bool is_later)
 {
     struct work_item *kept = is_later ? &near->later : &near->earlier;
@@ -208,7 +210,7 @@ static void read_collective_ranges(struct item_reader *reader, struct report *re
     }
 }
 
-/* Adds the selected part of an interval to the device's time in `phase`. Returns its length. */
+/* Clips an interval to the selection, adds it to `phase_ns`, and returns the clipped length. */
 static int64_t add_to_span(const struct usages *usages, struct usage *usage, enum phase phase,
                            int64_t start_ns, int64_t end_ns)
 {

@@ -15,7 +15,7 @@
 #include "analysis/device/pauses.h"
 #include "analysis/device/phases.h"
 
-/* What a device's time was spent on. Each nanosecond has one cause, so savings don't overlap. */
+/* What a device's time was spent on. Causes never overlap, so no saving is counted twice. */
 enum cause {
     /* Busy time. Where several kinds of work overlap, the earliest in this list gets the time. */
     CAUSE_COMPUTE,
@@ -37,7 +37,7 @@ enum cause {
 
 /* What one kernel, transfer or gap added to a cause. */
 struct piece {
-    int64_t amount_ns;             /* within the selection */
+    int64_t amount_ns;             /* the time that it added, within the selection */
     int64_t start_ns, duration_ns; /* of the whole kernel, transfer or gap, uncut */
     /* The work's name; for a gap, the name of the work that ended it. */
     uint32_t name;
@@ -59,7 +59,7 @@ struct cause_total {
 
 void cause_total_add(struct cause_total *total, const struct piece *piece, bool is_outlier);
 
-/* A smaller copy gains nothing from pinned memory. */
+/* The smallest copy that gains from pinned memory. */
 enum { LARGE_COPY_BYTES = 64 << 10 };
 
 /* A kernel or a transfer. */
@@ -74,7 +74,7 @@ struct work_item {
 struct usage {
     const struct listed_device *device;
     bool is_chosen; /* a selected process has work on the device, at any time */
-    bool is_timed;  /* the selection overlaps the time from its first work to its last */
+    bool is_timed;  /* the selection overlaps the device's working time */
     int64_t kernels, transfers, unfinished;
     int64_t first_ns, last_ns, steady_from_ns;
     int64_t busy_ns, idle_ns, longest_idle_ns;
@@ -103,7 +103,7 @@ struct gap {
     enum phase phase;
 };
 
-/* Zero it first. `phases` and `take_gap` are optional; `take_gap` gets chosen devices' gaps. */
+/* Zero it first. Optionally set `phases`, and `take_gap` to get each gap of a chosen device. */
 struct usages {
     void (*take_gap)(struct usages *usages, const struct gap *gap);
     struct phases phases;

@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "report/format/communication.h"
 
-/* report_affords measures cost in rows. One device takes as much memory as this many rows. */
+/* For report_affords, which counts in rows: a device takes as much memory as this many rows. */
 enum { ROWS_PER_DEVICE = 64 };
 
 static void describe(struct listed_device *device, const struct scan *scan, size_t row)
@@ -100,7 +100,7 @@ void device_list_free(struct device_list *list)
     map_free(&list->places);
 }
 
-/* The two tables have the same columns up to the name. */
+/* The kernels' and transfers' tables have the same columns, up to and including the name. */
 #define SHARED_COLUMNS                                                                             \
     COLUMN_BITS(KERNEL_PROCESS, KERNEL_DEVICE, KERNEL_STREAM, KERNEL_START, KERNEL_DURATION,       \
                 KERNEL_NAME)
@@ -139,7 +139,7 @@ bool work_next(struct work *work)
 
 static enum activity activity_of(const char *name, const char *type)
 {
-    /* The types are those of Ascend's tasks. */
+    /* Prefixes of the task types that Ascend devices report. */
     static const struct {
         const char *prefix;
         enum activity activity;

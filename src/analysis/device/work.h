@@ -19,7 +19,7 @@ struct listed_device {
     struct gpu_limits limits;
     int64_t parent;
     size_t sensor_place; /* the device whose sensors cover this one: its parent, or else itself */
-    size_t next_covered; /* a list from a GPU through its MIG instances; ends with NO_PLACE */
+    size_t next_covered; /* the next MIG instance of the same GPU, or NO_PLACE */
 };
 
 /* The devices of all sources, indexed by place. Zero it first. */
@@ -51,7 +51,7 @@ static inline size_t device_sensor_place(const struct device_list *list, size_t 
 
 /*
  * Steps through the kernels, and then the transfers, as `struct events` does through one table.
- * Callers read the fields from `is_kernel` on.
+ * `is_kernel` and the fields after it describe the current item.
  */
 struct work {
     struct events rows;

@@ -108,7 +108,10 @@ static bool topic_is_code(enum topic topic)
     return topic == TOPIC_FUNCTIONS || topic == TOPIC_INCLUSIVE || topic == TOPIC_KERNELS;
 }
 
-/* For code, omits spaces and a leading `void`, in which tools differ. False if out of memory. */
+/*
+ * Builds a key. Drops spaces and a leading `void` from function and kernel names, as tools differ
+ * in those. Returns false when memory runs out.
+ */
 static bool make_key(struct buffer *key, enum topic topic, const char *name)
 {
     bool is_code = topic_is_code(topic);
@@ -183,7 +186,7 @@ struct loose_groups {
     struct buffer plain;            /* set by loose_group_of */
 };
 
-/* Whether to merge the group into one row. Inclusive times can overlap, so merge only a pair. */
+/* Whether to merge the group into one row. Inclusive times overlap, so those need one per side. */
 static bool is_joined(const struct loose_group *group, enum topic topic)
 {
     size_t before = group->counts[BEFORE], after = group->counts[AFTER];
@@ -260,9 +263,9 @@ static void take_mean(struct reading *reading, size_t run_count)
 }
 
 /*
- * Adds `spread` and `outlier` to the variance. One side's spread is capped at a multiple of the
- * other's, so that a regression can't hide in noise of its own making. An outlier counts as noise
- * unless both sides have one, as with a warm-up.
+ * Adds `spread` and `outlier` to the variance. A side's spread is capped at `most_ratio` times the
+ * other's, so that a regression can't hide in the noise that it causes. An outlier adds noise only
+ * as far as it exceeds the other side's, so a warm-up on both sides adds none.
  */
 static void settle_spreads(struct reading *readings)
 {
@@ -280,7 +283,7 @@ static void settle_spreads(struct reading *readings)
 static void settle_variances(struct reading *readings)
 {
     double freedom = (double)(readings[BEFORE].run_count + readings[AFTER].run_count) - SIDE_COUNT;
-    /* Widens roughly as Student's t does, because a few runs may agree by chance. */
+    /* Widen the deviation roughly as Student's t does, because a few runs may agree by chance. */
     double widening = freedom > 0 ? 1 + 2.5 / freedom + 10 / squared(freedom) : 0;
     double between =
         freedom > 0

@@ -14,7 +14,7 @@
 
 /* A change is real if it exceeds this many standard deviations. */
 #define NOISE_DEVIATIONS 3.0
-/* The assumed variation from run to run that a single run can't show, as a fraction. */
+/* The fraction by which we assume that runs vary, beyond the noise seen within one run. */
 #define DRIFT 0.01
 /* Replaces DRIFT for a value that a run measures only once, such as its duration. */
 #define LONE_DRIFT 0.02
@@ -25,10 +25,12 @@ enum unit { UNIT_NS, UNIT_SIZE, UNIT_COUNT, UNIT_JOULES, UNIT_PERCENT };
 struct reading {
     double value, variance;
     bool is_there;
-    bool is_redundant; /* another quantity says the same */
+    bool is_redundant; /* another row shows nearly the same amount */
     double squares;    /* the sum of the runs' squared distances from their mean */
     size_t run_count;
-    /* For spans only: the variance without the longest span, and the longest minus the mean. */
+    /*
+     * For spans only: their variance without the longest, and the longest's excess over the mean.
+     */
     double spread, outlier;
 };
 
@@ -39,12 +41,12 @@ struct quantity {
     size_t scope_bytes; /* the size of the scope at the end of the name, if it has one */
     struct reading readings[SIDE_COUNT], current;
     double whole; /* the earlier run's total, if this quantity is a part of one; else 0 */
-    bool is_sum;  /* if a run lacks the quantity, it is unknown rather than 0 */
+    bool is_sum;  /* a total: if a run lacks it, it is unknown rather than 0 */
     bool is_never_gated;
     bool is_neutral; /* more of it is neither better nor worse */
     /*
      * For a total, the topics that it sums. Selecting one of them also selects the total, because a
-     * newly appeared part can fail a gate only through the total.
+     * part that only the later run has can't fail a gate by itself.
      */
     unsigned summed_topics;
 };
@@ -54,7 +56,7 @@ struct run {
     enum side side;
     struct report *report;
     struct filter filter;
-    double scale; /* multiplies every amount that grows with the run's length */
+    double scale; /* the factor for amounts that grow with the run's length */
     struct iterations iterations;
     const struct iteration *series; /* the longest series of iterations */
     size_t series_count;
@@ -87,23 +89,23 @@ bool comparison_begin(struct comparison *comparison, const struct diff_request *
                       struct error *err);
 bool comparison_load_profiles(struct comparison *comparison, struct error *err);
 /*
- * Adds a reading to the current run's quantity of this topic and name. The quantity's other fields
- * are kept from the first call.
+ * Adds a reading to the current run's quantity of this topic and name. The other fields of
+ * `quantity` are used only the first time that it is added.
  */
 void comparison_add(struct comparison *comparison, enum side side, struct quantity quantity,
                     struct reading reading);
 void comparison_end_run(struct comparison *comparison, struct run *run);
-/* Takes each side's means. Then matches unpaired quantities by their names without C++ types. */
+/* Averages each side's runs, then retries unpaired quantities by their names without C++ types. */
 void comparison_settle(struct comparison *comparison);
 /* Whether any report has failed. Nothing may then be written. */
 bool comparison_has_failed(const struct comparison *comparison);
 /* Frees the comparison. False if any report has failed. */
 bool comparison_finish(struct comparison *comparison, struct error *err);
 
-/* Finds reasons not to judge the runs. Call it last, as damage is only noticed while reading. */
+/* Finds reasons why the runs can't be compared. Call it last, as only reading reveals damage. */
 void comparison_find_defects(struct comparison *comparison);
 void comparison_warn_of_defects(struct comparison *comparison);
-/* Records a defect of a run. The text continues a sentence that begins with the run's title. */
+/* Records a defect of a run. `format` is printed after the run's title, as in "has no samples". */
 void comparison_add_defect(struct comparison *comparison, const struct run *run,
                            unsigned short_topics, const char *format, ...) PRINTF_LIKE(4);
 void comparison_check_endings(struct comparison *comparison);
@@ -127,8 +129,8 @@ measurer measure_functions, measure_work, measure_ranges, measure_time, measure_
     measure_energy;
 
 /*
- * Visits each of a run's samples. `before` is the stack of the thread's previous sample, or 0.
- * `variance` is what the sample adds to each function that is not in `before`.
+ * Visits each of a run's samples. `before` is the stack of the thread's previous sample, or 0. The
+ * visitor should add `variance` to each function that is in `stack` but not in `before`.
  */
 void samples_visit_steps(const struct run *run,
                          void (*visit)(void *context, uint32_t stack, uint32_t before,

@@ -44,7 +44,7 @@ struct extent {
     int64_t all_iterations; /* the sum of each rank's longest series */
 };
 
-/* Ignores the selected span, as a faster program would fit more iterations into it. */
+/* Measures the whole run. In a selected span, a faster program would fit more iterations. */
 static void measure_extent(const struct run *run, struct extent *extent)
 {
     const struct filter all_time = filter_over(&run->filter, INT64_MIN, INT64_MAX);
@@ -74,7 +74,7 @@ static void check_extent(struct comparison *comparison, const struct run *run, s
     const unsigned growing_topics = ALL_TOPICS & ~(1u << TOPIC_ITERATIONS);
     const struct diff_request *request = comparison->request;
     bool is_in_one_rank = own.iterations == full.iterations;
-    /* Having no iterations is fine if NVTX was off, or if only the later version marks them. */
+    /* A run may lack iterations if NVTX was off, or if only the later side marks them. */
     bool would_have_any = run->side >= fullest->side && collector_worked(run->report, "nvtx");
 
     if (own.ranks < full.ranks)
@@ -113,7 +113,7 @@ static void check_extents(struct comparison *comparison)
     free(extents);
 }
 
-/* Adds a defect if the run lacks a topic that its side has. It would count as 0 in the mean. */
+/* Adds a defect if the run lacks a topic that others on its side have, as that lowers the mean. */
 static void check_topics(struct comparison *comparison, const struct run *run)
 {
     for (int topic = 0; topic < TOPIC_COUNT; topic++) {

@@ -48,7 +48,7 @@ struct diff_outcome {
 /* Returns a topic's name, or NULL for TOPIC_COUNT. */
 const char *topic_name(int topic);
 
-/* Writes a row for each quantity. Zero `outcome` first. Its buffers are filled only with a gate. */
+/* Writes a row for each quantity. Zero `outcome` first; only a gate fills its buffers. */
 bool diff_quantities(const struct diff_request *request, struct diff_outcome *outcome,
                      struct error *err);
 /* Writes both sides' call trees, merged into one. */

@@ -12,7 +12,7 @@
 #include "query/name_totals.h"
 
 enum { LAST_SIGNAL = 64 };
-/* These exit statuses are ignored, as it depends on timing whether a process gets the signal. */
+/* Deaths by SIGPIPE or SIGTERM are not failures: timing decides whether a process gets them. */
 enum { BROKEN_PIPE = SHELL_SIGNAL_BASE + 13, TERMINATED = SHELL_SIGNAL_BASE + 15 };
 
 struct ending {
@@ -62,7 +62,7 @@ static struct short_text status_text(int64_t status)
 
 /*
  * Adds a defect for a failed run. If all runs have the same status, as servers do after Ctrl-C, the
- * defect does not claim that the run's sums are too small.
+ * defect marks no topic in `short_topics`.
  */
 static void check_ending(struct comparison *comparison, const struct run *run)
 {
@@ -142,9 +142,7 @@ static uint64_t pid_key(const struct report_process *process)
 /* Counts each process twice: by command line, and by program in case the runs' arguments differ. */
 static void add_processes(struct outcomes *outcomes, const struct run *run)
 {
-    /*
-     * Process ids by pid and start time. If a pid starts again just as it ends, that was an exec.
-     */
+    /* Maps (pid, start time) to a process id. A pid that restarts as it ends has called exec. */
     struct map beginners = {0};
 
     for (uint32_t id = 1; id <= report_process_count(run->report); id++) {
@@ -211,7 +209,7 @@ static void add_ranges(struct outcomes *outcomes, const struct run *run)
     report_allocated(run->report, name_totals_finish(&finished));
 }
 
-/* Returns the first failure that this run has and another run lacks. It is often the root cause. */
+/* Returns this run's earliest failure that another run lacks, which is often the root cause. */
 static const struct outcome *first_failure(const struct comparison *comparison,
                                            const struct outcomes *outcomes, const struct run *run,
                                            struct error *other_title)

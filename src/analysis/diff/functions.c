@@ -1,10 +1,10 @@
 /*
  * Each function's samples, alone and with its callees, and their variance.
  *
- * A timer's error is at most one period for each visit to a function. So the variance depends on
- * the number of visits, which we count as unbroken runs of samples on one thread. For random events
- * it would depend on the number of samples. The two numbers are equal for a function that is
- * entered more often than it is sampled.
+ * Timer sampling is off by at most one period for each visit to a function. So the variance grows
+ * with the number of visits, not with the number of samples as it would for random events. A visit
+ * is an unbroken run of samples on one thread. If a function is entered more often than it is
+ * sampled, each sample is a visit.
  */
 #include "analysis/common/function_scopes.h"
 #include "analysis/diff/comparison.h"
@@ -104,7 +104,7 @@ static bool list_functions(struct function_sums *sums, const uint32_t *scopes)
     return sums->all.items;
 }
 
-/* Adds `variance` to each function on the stack whose `mark` is not yet `last_mark`. */
+/* Adds `variance` once to each function on the stack, skipping those marked with `last_mark`. */
 static void add_along(struct function_sums *sums, uint32_t stack, double variance)
 {
     for (; stack; stack = report_stack_parent(sums->report, stack)) {
@@ -206,7 +206,9 @@ static void add_quantities(struct comparison *comparison, const struct run *run,
     const struct run scaled = {.scale = run->sample_scale};
     struct buffer name = {0};
     bool is_cpu_time = profile_is_cpu_time(&before->profile, before->report);
-    /* Add one sample's variance, as even a function without samples may have run briefly. */
+    /*
+     * The least variance is one sample's, as even a function without samples may have run briefly.
+     */
     double least =
         profile->kind.counts_samples
             ? squared((double)profile->total.amount / (double)MAX(profile->total.samples, 1))

@@ -12,7 +12,7 @@
 
 enum {
     MAX_QUOTED_BYTES = 240,
-    /* Limits the causes checked, as each costs a pass over all runs. Real reports have fewer. */
+    /* Past this many harmless causes, any loss is a defect, as each check reads all runs. */
     MAX_HARMLESS_CAUSES = 256,
 };
 
@@ -68,7 +68,7 @@ bool run_has_window(const struct run *run)
     return false;
 }
 
-/* Whether --keep-last kept the source's start, which it does if the run was short enough. */
+/* Whether the source still has its start. --keep-last drops the start of a long run. */
 static bool has_its_start(struct report *report, size_t source)
 {
     const struct report_source *facts = report_source(report, source);
@@ -84,7 +84,7 @@ static bool has_its_start(struct report *report, size_t source)
     return has_reading || facts->end_ns < start.to_ns;
 }
 
-/* Whether the loss is of a kind that skews nothing if every run has it. */
+/* Whether the loss is harmless to a comparison, provided that every run has it. */
 static bool is_steady(const struct run *run, const struct report_loss *loss)
 {
     return loss->effect == LOSS_BLIND_SPOT || has_cause(run->report, loss, CAUSE_CAPTURE_WINDOW);
@@ -120,7 +120,7 @@ static void find_unavailable(struct report *report, struct map *unavailable)
     }
 }
 
-/* Adds a defect if heap data is missing. check_topics can't, as every run has TOPIC_MEMORY. */
+/* Adds a defect if heap data is missing. check_topics misses that: every run has TOPIC_MEMORY. */
 static void check_heap(struct comparison *comparison, const struct run *run)
 {
     bool is_expected = false;

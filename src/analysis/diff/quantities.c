@@ -156,7 +156,7 @@ static void count_outcome(struct diff_outcome *outcome, const struct change *cha
                   change->percent);
 }
 
-/* Warns of a topic that only one side collected, which would otherwise look gone or new. */
+/* Warns of a topic that only one side collected, so that it is not mistaken for a change. */
 static void warn_of_unlike_runs(const struct comparison *comparison)
 {
     const struct diff_request *request = comparison->request;
@@ -173,8 +173,8 @@ static void warn_of_unlike_runs(const struct comparison *comparison)
 }
 
 /*
- * A change to a program affects few functions, whereas a slower machine affects nearly all. Warns
- * if most functions, with most of the time, have the same verdict as their sum.
+ * Warns if most functions, holding most of the time, got the same verdict as their sum. That points
+ * to the machine's speed, as a change to a program affects only a few functions.
  */
 static void warn_of_common_change(const struct comparison *comparison, const struct change *changes,
                                   size_t count)
@@ -229,7 +229,7 @@ static const struct quantity *largest_gone(const struct change *changes, size_t 
     return largest;
 }
 
-/* Warns if the later run may look faster only because it skipped work, without a failing status. */
+/* Warns if the later run may have skipped work, and so looks faster, although it did not fail. */
 static void warn_of_early_end(const struct comparison *comparison, const struct change *changes,
                               size_t count)
 {
@@ -293,7 +293,7 @@ static void list_topics(const struct comparison *comparison, struct diff_outcome
             outcome->compared |= 1u << quantity->topic;
     }
     for (enum topic topic = 0; topic < TOPIC_COUNT; topic++) {
-        /* Samples also count as lost if the two sides have different kinds of them. */
+        /* Samples count as lost, too, if the two sides sampled different kinds. */
         if (comparison->has_topic[BEFORE][topic] &&
             (!comparison->has_topic[AFTER][topic] ||
              (topic == TOPIC_FUNCTIONS && comparison->first[BEFORE]->sample_scale == 0)))

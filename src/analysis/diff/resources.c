@@ -5,11 +5,11 @@
 #include "analysis/diff/comparison.h"
 #include "base/text.h"
 
-/* Buffers of libc and of loaders vary by about this much between runs. Resident pages vary more. */
+/* Run-to-run noise: libc's and loaders' buffers on the heap, and the larger noise of RSS. */
 #define HEAP_SLACK_BYTES 20e3
 #define RESIDENT_SLACK_BYTES 1e6
 enum { ALLOCATION_SLACK = 30 };
-/* A shorter run may end between two polls, so that most of its memory is never seen. */
+/* In a shorter run, polling may miss most of the memory, as the run can end between two polls. */
 #define SHORTEST_POLLED_NS (500 * NS_PER_MS)
 
 static void add_bytes(struct comparison *comparison, const struct run *run, const char *name,

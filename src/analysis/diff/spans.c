@@ -104,7 +104,7 @@ void measure_work(struct comparison *comparison, const struct run *run)
     GROUPS_FREE(&transfers.all);
 }
 
-/* Turns "step 7" into "step N". Skips a name that is a key in `ranges`, as it is folded already. */
+/* Turns "step 7" into "step N". A name that is a key in `ranges` is already in that form. */
 static uint32_t folded(const struct groups *ranges, uint32_t name)
 {
     return GROUP_FIND(&ranges->all, name, 0) ? name : range_name_folded(ranges->report, name);
@@ -176,7 +176,7 @@ void measure_ranges(struct comparison *comparison, const struct run *run)
     GROUPS_FREE(&ranges.all);
 }
 
-/* The mean shows a change that slows only some iterations, which the median misses. */
+/* Adds the mean iteration time, which unlike the median shows a slowdown of a few iterations. */
 static void add_mean_iteration(struct comparison *comparison, const struct run *run)
 {
     const struct run one = {.scale = 1 / (double)run->series_count};

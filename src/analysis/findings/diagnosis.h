@@ -21,10 +21,12 @@ struct finding_kind {
 
 /* A way for a device to lose time: the thresholds and the wording of its findings. */
 struct loss_kind {
-    /* A finding needs this share of the device's time, and this many gaps or transfers. */
+    /* A finding needs at least this share of the device's time, and this many gaps or transfers. */
     int least_percent, least_count;
     struct finding_kind usual;
-    /* Used instead if one gap or transfer, or a few, cause most of the loss. Unused if unnamed. */
+    /*
+     * Replace `usual` if one gap or transfer, or a few, cause most of the loss, and `name` is set.
+     */
     struct finding_kind one, few;
     struct finding_kind in_exchange;
 };
@@ -40,7 +42,7 @@ struct finding {
     uint32_t process;
     int64_t device;
     struct buffer evidence;
-    const char *whole; /* replaces the kind's `whole`; or NULL */
+    const char *whole; /* overrides kind->whole, unless NULL */
     int64_t shape;     /* the kernel that the finding is about, from shape_id; or 0 */
 };
 

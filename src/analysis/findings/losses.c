@@ -82,7 +82,10 @@ static double share_of(const struct diagnosis *diagnosis, size_t place, enum cau
     return percent_of(usage->causes[PHASE_STEADY][cause].total_ns, usage->phase_ns[PHASE_STEADY]);
 }
 
-/* Checks unselected devices too. If only some communicate much, they wait for a straggler. */
+/*
+ * Whether all communicating devices, selected or not, lose much time to communication. If only some
+ * do, they are waiting for a straggler.
+ */
 static bool all_communicate_much(const struct diagnosis *diagnosis)
 {
     for (size_t place = 0; place < diagnosis->attribution.usages.devices.all.count; place++) {
@@ -99,7 +102,7 @@ static bool is_in_exchange(const struct loss *loss)
     return loss->kind == &loss_kinds[loss->cause].in_exchange;
 }
 
-/* Prefers a device that keeps other ranks waiting to a device that waits for them. */
+/* Whether `loss` is the better example. A device that delays other ranks beats one that waits. */
 static bool is_better_example(const struct diagnosis *diagnosis, const struct loss *loss,
                               const struct loss *other)
 {
@@ -113,7 +116,7 @@ static bool is_better_example(const struct diagnosis *diagnosis, const struct lo
 static struct loss best_example(struct diagnosis *diagnosis, enum cause cause)
 {
     struct loss best = {0};
-    size_t counts[2] = {0}; /* by `is_in_exchange` */
+    size_t counts[2] = {0}; /* devices with this loss, indexed by is_in_exchange() */
 
     for (size_t place = 0; place < diagnosis->attribution.usages.devices.all.count; place++) {
         const struct usage *usage = usage_at(diagnosis, place);
@@ -257,7 +260,7 @@ void find_device_losses(struct diagnosis *diagnosis)
             (cause != CAUSE_COMMUNICATION || all_communicate_much(diagnosis)))
             losses[cause] = best_example(diagnosis, cause);
     }
-    /* These two causes make the same finding, so keep only the larger. */
+    /* CAUSE_HOST and CAUSE_UNKNOWN give the same finding, so keep only the larger loss. */
     losses[losses[CAUSE_HOST].saving_ns >= losses[CAUSE_UNKNOWN].saving_ns ? CAUSE_UNKNOWN
                                                                            : CAUSE_HOST]
         .kind = NULL;

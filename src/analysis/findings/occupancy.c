@@ -1,4 +1,4 @@
-/* The finding `low-occupancy`: kernels that leave most GPU threads unused, and saturate nothing. */
+/* The finding `low-occupancy`: kernels that leave most GPU threads unused and saturate no unit. */
 #include <math.h>
 
 #include "analysis/device/shapes.h"
@@ -19,7 +19,7 @@ static const struct finding_kind kind = {
     "details",
 };
 
-/* Clamps the value, as metrics and sums from a file can be anything. */
+/* Converts to an integer from 0 to 1e18, as a file's metrics and sums can have any value. */
 static int64_t amount_of(double value)
 {
     return (int64_t)fmin(fmax(value, 0), 1e18);

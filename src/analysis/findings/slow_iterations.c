@@ -66,7 +66,7 @@ static const struct finding_kind *add_causes(const struct slowness *slowness,
                       text_duration(waited_ns).text);
         return &waiting;
     }
-    /* Skip parts that grew less than communication did, as communication could explain them. */
+    /* Name only parts that grew clearly more than communication, which could explain the rest. */
     if (evidence_add_excess(evidence, &slowness->excess,
                             MAX(extra_ns / NOTABLE_PART, waited_ns + waited_ns / NOTABLE_PART),
                             " On average they spend ", true))

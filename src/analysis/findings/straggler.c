@@ -16,7 +16,7 @@
     "Share the work out evenly, or check that host's other load, binding and devices."
 
 enum {
-    /* In a short span some rank is late by chance, so a pattern needs this many exchanges. */
+    /* The fewest exchanges for a finding. With fewer, a rank can be late by chance. */
     LEAST_EXCHANGES = 10,
     NOTABLE_PART = 4,
 };
@@ -80,7 +80,7 @@ static struct verdict judge_communication(const struct report *report,
     bool is_alike = all[least].exchange_count > all[next].exchange_count / 2 &&
                     value_subtract(life_ns(report, &members->all.items[next]),
                                    life_ns(report, &members->all.items[least])) < lead_ns / 2;
-    /* Require a difference outside collectives, as judge_collectives has covered those. */
+    /* The lead must lie outside collectives, which judge_collectives has already checked. */
     bool is_news = false;
 
     for (size_t i = 0; i < members->all.count; i++)
@@ -145,7 +145,7 @@ static void add_causes(struct diagnosis *diagnosis, const struct collectives *co
     excess_settle(&excess);
     evidence_add_excess(&finding->evidence, &excess, verdict.saving_ns / NOTABLE_PART,
                         " Its extra time is spent ", false);
-    /* `uneven` suggests -r imbalance, which needs all ranks, and a function or kernel to blame. */
+    /* `uneven` advises -r imbalance, which helps only with all ranks and a function or kernel. */
     if (finding->kind == &late && !filter_has_owners(&diagnosis->request->filter) &&
         (excess_main_part(&excess, PART_FUNCTION, false, 0) ||
          excess_main_part(&excess, PART_KERNEL, false, 0)))
@@ -199,7 +199,7 @@ static void add_finding(struct diagnosis *diagnosis, const struct collectives *c
                               member->process,
                               VALUE_NULL};
 
-    /* Extend the example past the last rank's start, so that selecting it finds the collective. */
+    /* End the finding's span after the last rank's start, so that it selects the collective. */
     if (example) {
         finding.start_ns = example->start_ns;
         finding.duration_ns =

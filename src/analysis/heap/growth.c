@@ -6,10 +6,10 @@
 
 enum {
     PARTS = 5,
-    MOST_ORIGINS = 40, /* each search for an origin scans the heap's sites */
+    MOST_ORIGINS = 40, /* the most growths that get an origin, as each costs a scan of the heap */
 };
 
-/* The resident size has a higher threshold, as touching already allocated pages also raises it. */
+/* `rss` must grow more to count, as touching pages that are already allocated also raises it. */
 static const struct gauge {
     const char *counter, *words;
     double least_bytes, least_share;
@@ -32,7 +32,7 @@ struct level {
     const struct main_series *series;
     uint32_t process;
     int64_t device;
-    /* Part 0 is the warm-up, before the first of the PARTS. */
+    /* parts[0] is the warm-up, and parts[1] to parts[PARTS] are the iterations after it. */
     struct part {
         double least, last;
         int64_t last_ns;

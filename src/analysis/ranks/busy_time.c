@@ -18,7 +18,7 @@ struct measuring {
     struct members members;
     struct span_union kernels; /* by member */
     ARRAY(struct series) series;
-    size_t *first_series; /* by member; an index plus 1, or 0 */
+    size_t *first_series; /* by member: an index into `series` plus 1, or 0 */
     uint64_t steps;
 };
 

@@ -121,8 +121,8 @@ static int compare_kernels(const void *left, const void *right)
 }
 
 /*
- * For the kernels with the name of kernels[0], sets `collective` to the position within the rank.
- * Returns the number of those kernels.
+ * For the kernels named the same as kernels[0], sets `collective` to each one's position among its
+ * rank's. Returns how many such kernels there are.
  */
 static size_t number_kernels(struct matching *matching, struct exchange *kernels, size_t available)
 {
@@ -206,7 +206,9 @@ static void judge_lacking_parts(struct matching *matching)
         for (uint32_t other = absent; other != NO_MEMBER;
              other = collectives_next_absent(collectives, collective, other + 1)) {
             collective->has_chosen |= collectives->members.all.items[other].is_chosen;
-            /* Prefer an absent rank that isn't stuck, as a stuck one may be a victim too. */
+            /*
+             * Prefer to blame an absent rank that isn't stuck, as a stuck one may be waiting too.
+             */
             if (collectives->in_run[absent].stuck_in && !collectives->in_run[other].stuck_in)
                 absent = other;
         }

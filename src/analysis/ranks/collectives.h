@@ -18,13 +18,13 @@ struct collective {
     int64_t start_ns;             /* when the first rank arrived */
     int64_t last_start_ns;
     /*
-     * How late the last rank was: its start if the clocks agree, or else minus its duration.
-     * INT64_MAX if that rank never came.
+     * When the last rank arrived, as a number that is higher for later: its start if the clocks
+     * agree, or else its negated duration. INT64_MAX if that rank never came.
      */
     int64_t last_mark_ns;
     int64_t waited_ns; /* the sum of all other ranks' waits */
     uint32_t name;
-    uint32_t last_member; /* NO_MEMBER if missing parts leave it unknown */
+    uint32_t last_member; /* NO_MEMBER if a missing rank may have been last */
     uint32_t member_count, unfinished_count, rank_count; /* `rank_count` is 0 if unknown */
     bool is_in_span;
     bool has_chosen; /* a selected rank takes part, or failed to arrive */
@@ -35,10 +35,10 @@ struct lateness {
     int64_t collective_count, times_last;
     int64_t others_waited_ns, each_waited_ns; /* in total, and on average per waiting rank */
     int64_t itself_waited_ns;
-    /* The collective that this rank delayed most, or NULL. `worst` prefers an unfinished one. */
+    /* Both are the collective that this rank delayed most, or NULL; `worst` prefers unfinished. */
     const struct collective *worst, *longest;
     uint32_t stuck_in; /* the name of the rank's unfinished exchange; set only in `in_run` */
-    /* Without MPI_Init and MPI_Finalize. `unmatched_ns` is communication outside collectives. */
+    /* These exclude MPI_Init and MPI_Finalize. `unmatched_ns` is the part outside collectives. */
     int64_t exchange_count, communication_ns, unmatched_ns;
 };
 
@@ -52,8 +52,8 @@ struct collectives {
 };
 
 /*
- * Returns the request's shared collectives, matching them on first use. If the request has none,
- * uses `own`, which the caller zeroes and frees. Returns NULL once the report has failed.
+ * Returns request->collectives, filling it on first use. If that pointer is NULL, fills `own`
+ * instead, which the caller zeroes and frees. Returns NULL once the report has failed.
  */
 const struct collectives *collectives_of(const struct summary_request *request,
                                          struct collectives *own);

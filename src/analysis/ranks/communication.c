@@ -140,7 +140,7 @@ static void visit_waits(struct report *report, const struct filter *filter,
 {
     uint32_t wait = report_name(report, KIND_WAIT), count = report_stack_count(report);
     uint32_t *functions = NULL;
-    /* Read all earlier samples, as a wait can last beyond the time bounds of its chunk. */
+    /* Read samples from the very start: a wait can end later than its chunk's time bounds say. */
     struct filter earlier = filter_over(filter, INT64_MIN, filter->to_ns);
 
     if (!report_allocated(report, mark_waiting_stacks(report, count, &functions)) || !functions)

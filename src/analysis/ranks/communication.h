@@ -21,7 +21,7 @@ struct exchange {
 
 #define MPI_FILE_PREFIX "MPI_File_"
 
-/* Only the main thread's MPI calls count, as another thread may listen while the main one works. */
+/* Of MPI calls, only the main thread's count: another thread may listen while the rank works. */
 static inline bool exchange_holds_up_its_rank(const struct exchange *exchange)
 {
     return exchange->is_kernel || (exchange->is_of_main_thread && !exchange->is_own_work);

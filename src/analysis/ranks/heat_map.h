@@ -21,7 +21,7 @@ struct heat_map {
     int64_t median_ns, lowest_number;
     uint64_t number_span;
 
-    /* A cell covers several ranks and iterations, and points to its busiest step, or is NULL. */
+    /* The grid. A cell spans several ranks and iterations, and holds its busiest step or NULL. */
     size_t rows, columns, members_per_row;
     uint64_t numbers_per_column;
     const struct rank_step **cells;

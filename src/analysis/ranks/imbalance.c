@@ -106,7 +106,9 @@ static void add_functions(struct balance *balance)
 {
     struct report *report = balance->request->report;
     uint32_t stack_count = report_stack_count(report), cpu = report_name(report, "cpu");
-    /* A sample inside an MPI call counts for that call, as inner frames only show how it waits. */
+    /*
+     * By stack: its MPI call. Samples count for that call, as inner frames only show how it waits.
+     */
     uint32_t *calls = calloc((size_t)stack_count + 1, sizeof *calls);
 
     if (!report_allocated(report, calls))

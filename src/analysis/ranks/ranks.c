@@ -68,7 +68,7 @@ static void add_samples(struct ranking *ranking)
     }
 }
 
-/* Sets each rank's times and exit status. A rank without its own source uses its first process. */
+/* Takes each rank's start, end and exit status from its own source, or else its first process. */
 static void add_lives(struct ranking *ranking)
 {
     const struct report *report = ranking->request->report;
@@ -90,7 +90,7 @@ static void add_lives(struct ranking *ranking)
     }
 }
 
-/* People get all missing ranks in one row, and programs a row for each. */
+/* Writes the missing ranks: all in one row for people, or one row each for programs. */
 static void write_missing(const struct ranking *ranking)
 {
     const struct launch_tasks *launch = &ranking->launch;

@@ -5,7 +5,7 @@
 
 /* Times are clamped to this, which is as good as infinite and leaves room for arithmetic. */
 #define FARTHEST_NS (INT64_MAX / 4)
-/* A lane's longest wait, if format 1.4 omits it. The recorder splits waits twice a second. */
+/* Assumed longest wait if a format 1.4 file omits it. The recorder splits waits every 0.5 s. */
 #define LONGEST_USUAL_WAIT_NS NS_PER_SECOND
 
 enum {
@@ -13,7 +13,7 @@ enum {
     COUNTING_BUCKETS = 256,
 };
 
-/* A thread's waits don't overlap, so a cell of waits lasts at least as long as their sum. */
+/* Returns a cell's end. A thread's waits don't overlap, so they span at least their sum. */
 static int64_t end_of(const struct lane *lane, const struct zoom_cell *cell)
 {
     if (!lane->is_of_waits)
@@ -74,7 +74,7 @@ static int compare_order(const void *left, const void *right)
     return COMPARE(((const struct lane *)left)->order, ((const struct lane *)right)->order);
 }
 
-/* Unfinished events come first, as they may be what the user is looking for. */
+/* Sorts lanes of unfinished events first, as they may be what the user is looking for. */
 static int compare_interest(const void *left, const void *right)
 {
     const struct lane *a = left, *b = right;
@@ -226,8 +226,8 @@ static uint64_t cost_at(const struct viewing *viewing, int shift)
 }
 
 /*
- * Widens the buckets until few enough rows are read. If no zoom level helps, as in a report that
- * has none, the buckets stay as fine as asked.
+ * Returns the shift at which buckets are wide enough to stay within `most_rows_read`. If no zoom
+ * level helps, as in a report that has none, returns `asked`.
  */
 static int choose_shift(const struct viewing *viewing, int asked)
 {
@@ -247,7 +247,7 @@ static int choose_shift(const struct viewing *viewing, int asked)
     return best;
 }
 
-/* Returns one cap on each part's cells, the highest that keeps the total within `most_cells`. */
+/* Returns the highest per-part limit on cells that keeps all parts within `most_cells`. */
 static size_t share_of_cells(const struct viewing *viewing)
 {
     size_t limit = viewing->view->most_cells, low = MIN(limit, 1), high = limit;

@@ -14,7 +14,9 @@
 
 enum { MAX_LANES = 50000 };
 
-/* `key` and the cells use the file's own ids and times, which `tree` translates. */
+/*
+ * `key` and the cells hold ids and times as stored in the file. `tree` maps them to the report's.
+ */
 struct lane {
     struct zoom_tree *tree;
     const struct zoom_kind *kind;
@@ -50,7 +52,7 @@ struct lanes_view {
     /* Buckets are widened to keep within these limits. 0 means no limit. */
     uint64_t most_rows_read;
     size_t most_cells;
-    /* Divide `most_cells` among the lanes by their events in the view, not in the whole run. */
+    /* If set, lanes share `most_cells` by their event counts in the view, not in the whole run. */
     bool counts_first;
     bool wants_details;
 

@@ -7,7 +7,7 @@
 
 struct search {
     const char *text;
-    /* Where the search starts. Events are ordered by start, with the hash `place` breaking ties. */
+    /* The search starts after this event. `after_place` is its hash, which orders equal starts. */
     int64_t after_ns, after_place;
     bool backwards;
     const char *ranks; /* as in `struct filter` */

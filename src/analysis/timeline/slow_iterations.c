@@ -4,7 +4,7 @@
 
 enum {
     LEAST_ITERATIONS = 5,
-    /* A series that loses over 1/20 of its time by itself outranks any series that only waits. */
+    /* A series that itself loses over 1/20 of its time is reported before one that only waits. */
     BLIP_PART = 20,
     /* A part with less than a hundredth of the extra time gets no row. */
     LEAST_PART = 100,

@@ -11,7 +11,10 @@
 #include "analysis/common/iterations.h"
 #include "analysis/cpu/excess_time.h"
 
-/* The selected slow iterations of a series: those that only wait if `only_waits`, else the rest. */
+/*
+ * A series' selected slow iterations. With `only_waits`, just those whose extra time is mostly
+ * communication; without it, just the others.
+ */
 struct slow_series {
     const struct iteration *items; /* the whole series */
     const struct iteration *slowest;
@@ -27,7 +30,7 @@ struct slowness {
     const struct summary_request *request;
     struct slow_series series; /* the worst series; its `slowest` is NULL if none is slow */
 
-    /* slowness_explain sets the rest. The next two compare slow with usual iterations. */
+    /* slowness_explain sets the fields below. These two compare slow with usual iterations. */
     struct part length, communication;
     struct excess_time excess;
     bool is_explained; /* false if `excess` was too costly to compute for a brief request */

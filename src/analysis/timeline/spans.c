@@ -4,7 +4,7 @@
 #include "analysis/common/summary.h"
 #include "query/nesting.h"
 
-/* All columns of the four summaries. Each summary shows some of them. */
+/* The columns of all summaries in this file. Each summary shows a subset. */
 enum fact {
     SHARE,
     TOTAL,
@@ -21,7 +21,7 @@ enum fact {
     FACT_COUNT
 };
 
-/* The columns by which a report's table is grouped. `bytes` is its size column, or NO_COLUMN. */
+/* The table to read, and the columns to group it by. `bytes` is its size column, or NO_COLUMN. */
 struct grouping {
     enum table table;
     int group, name, bytes;
@@ -79,7 +79,7 @@ static size_t number_of(struct span_totals *all, enum table table, uint32_t grou
                      (struct span_total){report_text(all->request->report, group),
                                          report_text(all->request->report, shown),
                                          .min_ns = INT64_MAX});
-    /* Cache the total under the raw name too. Not for ranges, where "step 7" occurs only once. */
+    /* Key the total by the raw name too, except for ranges: a name like "step 7" never recurs. */
     return total && (table == TABLE_RANGES || GROUP_ALIAS(&all->totals, group, name, total))
                ? GROUP_NUMBER(&all->totals, total)
                : 0;
@@ -195,8 +195,8 @@ static void count_once(struct span_totals *all)
 }
 
 /*
- * Moves spans that were never timed from `unfinished` to `untimed`. This needs their starts. Few
- * reports have such spans, so the main scan skips that column and this one reads it.
+ * Moves spans that were never timed from `unfinished` to `untimed`. Telling them apart needs the
+ * start column. The main scan skips it, as few reports have such spans.
  */
 static void find_untimed(struct span_totals *all, struct grouping grouping)
 {

@@ -71,7 +71,7 @@ static bool link_rows(struct join_index *index)
     while (index->mask < count)
         index->mask = index->mask * 2 + 1;
     index->first_rows = calloc(index->mask + 1, sizeof *index->first_rows);
-    /* Backwards, so that matches come in the table's order. */
+    /* Insert the rows last to first, so that each chain lists them in the table's order. */
     for (size_t row = count; index->first_rows && row > 0; row--) {
         int64_t *fields = fields_of(index, row);
         size_t *first = &index->first_rows[(size_t)fields[FIELD_HASH] & index->mask];

@@ -8,7 +8,7 @@
 #include "query/sql/join_index.h"
 
 enum {
-    /* After this many look-ups by key, a table is taken to be a join's inner table, and indexed. */
+    /* After this many look-ups by key, assume that a join is probing the table, and index it. */
     SCANS_BEFORE_INDEX = 3,
     MAX_INDEXED_ROWS = 50000000,
     TYPICAL_STACK_DEPTH = 20,
@@ -34,7 +34,7 @@ struct virtual_table {
     const struct public_table *table;
     struct row_limits limits;
     double row_estimate;
-    /* Set if an index did not fit in memory. Joining without one would take far too long. */
+    /* Set if an index did not fit in memory. The query then fails, rather than join too slowly. */
     bool is_over_limit;
     GROUPS(struct lookup) lookups; /* by key columns and used columns */
 };
@@ -195,7 +195,7 @@ static int step(sqlite3_vtab_cursor *base)
     cursor->ended = cursor->index ? !cursor->next_indexed : !rows_next(&cursor->rows);
     if (cursor->index && !cursor->ended)
         cursor->next_indexed = join_index_read(cursor->index, cursor->next_indexed, &cursor->rows);
-    return SQLITE_OK; /* the report keeps any failure until the query ends */
+    return SQLITE_OK; /* a read error stays in the report until the query ends */
 }
 
 static const struct join_index *find_index(struct virtual_table *self, uint64_t key_columns,
@@ -235,7 +235,7 @@ static bool hash_key(const struct public_column *column, sqlite3_value *value, u
 
 static void apply_limit(struct row_limits *limits, enum argument role, sqlite3_value *value)
 {
-    /* A real number is truncated here, so the limits below are widened by one. */
+    /* This truncates a real number, so the limits below are widened by 1 to lose no row. */
     int64_t whole = sqlite3_value_int64(value);
 
     if (role == ARGUMENT_ID)

@@ -7,13 +7,13 @@
 #define NEEDS_LINUX "needs Linux; record in WSL, or on a Linux host with --ssh"
 
 /*
- * A collector's roles tell the commands how to treat it. They are in list.h and not in the
- * descriptor, because Windows lacks most descriptors but can still record with --ssh.
+ * A collector's roles tell the commands how to treat it. They are in list.h and not in `struct
+ * collector`, because a Windows build lacks most collectors but can still record with --ssh.
  */
 enum collector_role {
     ON_REQUEST = 0,
     BY_DEFAULT = 1 << 0, /* traced even without --trace */
-    /* The next four say what the collector's count of events is labelled as. */
+    /* The next four choose the label for the collector's count of events, such as "samples". */
     TAKES_SAMPLES = 1 << 1,
     TRACES_ALLOCATIONS = 1 << 2,
     TRACES_RANGES = 1 << 3,

@@ -34,7 +34,7 @@ bool agent_describe_unseen(const struct recording *recording, const struct proce
 void agent_describe_ringless(const struct recording *recording, struct coverage *coverage);
 /* Returns `partial` if more than 1% of the whole is affected, and otherwise `collected`. */
 enum coverage_status status_for_share(int64_t part, int64_t whole);
-/* The check of `doctor` for a preloaded library that also serves 32-bit programs. */
+/* For `doctor`: checks that a preloaded library is present, and that it has a 32-bit build. */
 void agent_examine_preloaded(struct examination *exam);
 
 #endif

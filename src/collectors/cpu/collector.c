@@ -1,4 +1,4 @@
-/* Asks the recorder for samples. record/sampling/choice.h says who takes them. */
+/* The `cpu` collector. record/sampling/choice.h decides whether perf or the agent samples. */
 #include <errno.h>
 #include <unistd.h>
 
@@ -18,7 +18,7 @@ enum {
     FEWEST_EXPECTED_SAMPLES = 20,
 };
 
-/* The losses of the in-process sampler. The follower counts the losses of perf events. */
+/* The losses of the agent's sampler. The code that reads perf events counts their losses. */
 static const struct loss_counter losses[] = {
     {COUNT_THREADS_WITHOUT_TIMER,
      {"no_timer", LOSS_BLIND_SPOT, "threads"},
@@ -370,7 +370,7 @@ static void examine(struct examination *exam)
 
     perf_rings_add_cpus_of(&events.rings, getpid());
 
-    /* The events start only at an exec, so this test takes no samples. */
+    /* This test takes no samples, as the perf events would be enabled only by an exec. */
     bool works =
         perf_events_open(&events, &err) && perf_events_follow(&events, getpid(), true, &err);
 

@@ -19,7 +19,7 @@ static bool is_library(const char *name)
            text_starts_with(name, "libmpi_");
 }
 
-/* Returns false if all the counts are 0. */
+/* Notes the counts in `coverage`. Returns false if they are all 0. */
 static bool describe_counts(const struct collector_run *run, struct process *process,
                             struct coverage *coverage)
 {

@@ -14,8 +14,8 @@ enum mpi_role {
     MPI_COPIES,  /* copies a communicator; the copy is unusable until a request ends */
     MPI_ROLE_MASK = 0xf,
 
-    /* These are added to a role. */
-    MPI_FOR_EACH = 1 << 4, /* the call has a part for each rank */
+    /* These flags can be combined with a role. */
+    MPI_FOR_EACH = 1 << 4, /* the call sends a separate block to each rank */
     MPI_LARGE = 1 << 5,    /* its counts have 64 bits */
 };
 
@@ -36,7 +36,7 @@ enum mpi_role {
 #define MPI_FUNCTIONS(X)                                                                           \
     MPI_POLLS(X) MPI_MESSAGING(X) MPI_COLLECTIVES(X) MPI_MANAGEMENT(X) MPI_SHARING(X)
 
-/* A function, and its form with large counts. */
+/* Lists a function and its large-count form, such as MPI_Send and MPI_Send_c. */
 #define MPI_BOTH(X, name, role, letters)                                                           \
     X(name, role, letters) X(name##_c, (role) | MPI_LARGE, letters)
 
@@ -48,7 +48,7 @@ enum mpi_role {
 
 /* clang-format off */
 
-/* Programs call these in loops, so they are recorded in runs. They must come first in the list. */
+/* Polls. Consecutive ones are summed up in one record, a "run". They must be first in the list. */
 #define MPI_POLLS(X) \
     X(Test, MPI_COMPLETES, "qfu") \
     X(Testall, MPI_COMPLETES, "kqfu") \

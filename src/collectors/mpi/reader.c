@@ -33,7 +33,7 @@ struct mpi_thread {
     struct mpi_polling polling;
     bool is_in_call, is_in_window;
     struct mpi_record call;
-    int64_t start_ns, call_key; /* the key is set once the call is written as unfinished */
+    int64_t start_ns, call_key; /* `call_key` is 0 unless the call was written as unfinished */
 };
 
 static void abandon_thread(void *reader, void *state);
@@ -123,7 +123,10 @@ static void write_run(struct mpi_reader *reader, struct mpi_thread *thread, bool
     polling->has_changed = false;
 }
 
-/* Stores the run's new state. Converts `ended_at` only if it changed, as conversions can vary. */
+/*
+ * Stores the run's new state. Converts `ended_at` only if it changed, as converting the same value
+ * later can give a slightly different time.
+ */
 static void update_run(struct mpi_reader *reader, struct mpi_polling *polling,
                        const struct mpi_run *run)
 {
@@ -212,7 +215,7 @@ static void handle(struct mpi_reader *reader, struct mpi_thread *thread,
 
     switch (record->header.kind) {
     case RECORD_MPI_BEGIN:
-        /* An error handler may have jumped out of the previous call. */
+        /* End any call that is still open, as an error handler may have jumped out of it. */
         abandon_thread(reader, thread);
         thread->is_in_call = true;
         thread->is_in_window =
@@ -247,7 +250,7 @@ static uint32_t read_records(void *context, void *state, const uint8_t *bytes, u
     struct mpi_run run;
     uint32_t used = 0;
 
-    /* These strings wait for the first record, so that a report without MPI has none of them. */
+    /* Add these strings only at the first record, so that a report without MPI lacks them. */
     if (!reader->api) {
         reader->api = writer_string(reader->agent.writer, API_MPI);
         reader->sent = writer_string(reader->agent.writer, "sent");

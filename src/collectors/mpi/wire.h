@@ -28,29 +28,29 @@ enum mpi_family {
 /* A field is negative if it is unknown or does not apply. Ranks are those of MPI_COMM_WORLD. */
 struct mpi_facts {
     int64_t bytes;
-    int64_t communicator; /* the same on all of its ranks, and 0 for MPI_COMM_WORLD */
+    int64_t communicator; /* an id that all its ranks agree on; 0 for MPI_COMM_WORLD */
     int64_t collective;   /* the number of earlier collectives on the communicator */
     int32_t peer;
-    int32_t tag; /* of a message; for a collective, the number of its ranks */
+    int32_t tag; /* a message's tag; for a collective, its number of ranks */
 };
 
 #define MPI_NO_FACTS ((struct mpi_facts){-1, -1, -1, -1, -1})
 
-/* The header's `domain` is the function. */
+/* The header's `domain` holds the `enum mpi_function`. */
 struct mpi_record {
     struct record header;
     struct mpi_facts facts;
 };
 _Static_assert(sizeof(struct mpi_record) == 48, "shared between processes");
 
-/* A run of polls. The header has its beginning, and the function of its latest poll. */
+/* Consecutive polls, summed up. The header has the start time and the latest poll's function. */
 struct mpi_run {
     struct record header;
     struct mpi_facts facts; /* of the message that the latest poll found */
     uint64_t ended_at;
     struct mpi_poll_sum {
         uint64_t count;
-        uint64_t time; /* without the program's own work between the polls */
+        uint64_t time; /* time in the polls, without the program's own work between them */
     } sums[MPI_POLL_COUNT];
 };
 _Static_assert(sizeof(struct mpi_run) == 56 + 16 * MPI_POLL_COUNT, "shared between processes");

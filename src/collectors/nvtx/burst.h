@@ -12,16 +12,16 @@
 enum { MAX_BURST_DEPTH = 64 };
 
 struct burst {
-    /* Set by the caller. */
+    /* The caller sets the fields from here to `latest_ns`. */
     struct labels *labels;
     const struct agent_clock *clock;
     struct block *block; /* for finished ranges */
     uint32_t domain, style;
     int64_t thread_key, depth;
-    int64_t window_end_ns; /* the window is open from `latest_ns` until then */
+    int64_t window_end_ns; /* the capture window is open from `latest_ns` to this time */
     int64_t latest_ns;
 
-    /* The pushes that were not popped, for the caller to keep. */
+    /* The ranges that are still open when burst_read returns. The caller must take them over. */
     struct {
         int64_t start_ns;
         const struct cached_label *slot;

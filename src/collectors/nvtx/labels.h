@@ -22,7 +22,7 @@ struct label {
 struct cached_label {
     uint64_t shape; /* the record's first word: its kind, sizes and domain */
     struct label label;
-    /* `arg_set` is the id of the label's arguments. It is valid only while `round` is current. */
+    /* `arg_set` is the id of the label's arguments. It is valid if `round` equals labels.round. */
     uint32_t arg_set, round;
     uint64_t text[CACHED_TEXT_WORDS];
 };
@@ -31,7 +31,7 @@ struct cached_label {
 struct labels {
     const struct recording *recording;
     struct cached_label cache[1 << LABEL_CACHE_BITS];
-    /* A report with --keep-last drops old names, so these names are written again regularly. */
+    /* Names cached only until `expires_ns`, and then written again, as --keep-last drops them. */
     struct name_cache passing_names;
     int64_t expires_ns;
     uint32_t round;

@@ -16,7 +16,7 @@ struct open_range {
     struct label label;
     struct buffer args; /* the arguments of the beginning, and then of the end */
     int64_t thread_key, start_ns;
-    /* Set once the range, and any iteration that it marks, are written as unfinished. */
+    /* The keys of the range's row and its iteration's row, if written as unfinished; or 0. */
     int64_t key, iteration_key;
     uint32_t style, depth;
     bool in_window;
@@ -31,7 +31,7 @@ struct range_stack {
 struct late_end {
     uint64_t id;
     int64_t time_ns;
-    uint32_t new_name; /* or 0 */
+    uint32_t new_name; /* the name that the end gives the range; or 0 */
     struct buffer args;
     bool retried;
 };
@@ -321,7 +321,7 @@ static void handle(struct ranges *ranges, struct range_thread *thread, const str
     uint64_t argument = 0;
     int64_t time_ns = agent_clock_to_ns(ranges->agent.clock, record->time);
 
-    /* Renewing the clock can step it back by a few nanoseconds. */
+    /* Keep times in order: a new calibration of the clock can step it back a few nanoseconds. */
     thread->latest_ns = MAX(thread->latest_ns, time_ns);
     if (record->kind >= RECORD_START)
         memcpy(&argument, bytes + sizeof *record, sizeof argument);

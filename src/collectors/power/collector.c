@@ -7,7 +7,7 @@
 #include "record/recording.h"
 
 #define PERIOD_NS (50 * NS_PER_MS)
-/* NVML can take seconds to start. Only --require makes the target wait for LONG_PATIENCE_NS. */
+/* How long the target waits for NVML to start, which can take seconds. Longer with --require. */
 #define PATIENCE_NS NS_PER_SECOND
 #define LONG_PATIENCE_NS (30 * NS_PER_SECOND)
 #define LAST_ANSWER_NS (100 * NS_PER_MS)

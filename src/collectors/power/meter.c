@@ -60,7 +60,7 @@ static void write_value(struct meter *meter, struct meter_log *log, enum quantit
 {
     const char *name = counters[quantity].name, *unit = counters[quantity].unit;
 
-    /* Write a NULL to mark the end of a span whose energy was not counted. */
+    /* If energy went uncounted for a while, write a NULL before the new value to mark the gap. */
     if (quantity == QUANTITY_ENERGY && !meter->is_counting &&
         reading_has(&meter->written, QUANTITY_ENERGY))
         write_counter(&log->rows, 0, meter->device, time_ns - 1, name, unit, NAN);

@@ -18,11 +18,11 @@ struct meter_log {
 struct meter {
     int64_t device;
     struct reading written;
-    /* The last reading in which the energy changed; without an energy counter, the last power. */
+    /* The last reading whose energy changed. With no energy counter, the last one with a power. */
     struct reading anchor;
     int64_t restated_ns;
     double joules;
-    bool is_counting; /* false after a closed window, or a reset of the counter */
+    bool is_counting; /* false once the window closes or the counter resets, until a write */
 };
 
 void meter_add(struct meter *meter, struct meter_log *log, struct reading reading);

@@ -38,10 +38,10 @@ struct sensors {
     struct sensor_findings findings;
 };
 
-/* Set `devices` and `log`, and zero the rest. These two also take a first reading. */
+/* First set `devices` and `log`, and zero the rest. Both functions take a first reading. */
 void sensors_open_nvml(struct sensors *sensors, int64_t patience_ns);
 void sensors_open_files(struct sensors *sensors);
-/* Reads sysfs and asks NVML. After a slow answer NVML is left alone for a while, unless `now`. */
+/* Reads sysfs and asks NVML. If NVML was slow, it is skipped for a while, unless `now` is set. */
 void sensors_poll(struct sensors *sensors, bool now);
 /* Handles as much of NVML's answer as arrives before the deadline. */
 void sensors_listen(struct sensors *sensors, int64_t deadline_ns);

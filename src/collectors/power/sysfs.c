@@ -70,7 +70,7 @@ static void keep(struct search *search, struct sysfs_sensor *sensor)
 #define SET_NAME(sensor, ...)                                                                      \
     snprintf((sensor).identity.name, sizeof(sensor).identity.name, __VA_ARGS__)
 
-/* Skips `core` and `uncore`, which a package includes, and intel-rapl-mmio, which repeats it. */
+/* Skips `core` and `uncore`, which are part of a package, and intel-rapl-mmio, a duplicate. */
 static void add_rapl_zone(struct search *search, const char *folder)
 {
     struct sysfs_sensor sensor = {.identity.is_host_part = true};
@@ -235,7 +235,7 @@ static bool is_among(const char *word, const char *const *words)
     return *words;
 }
 
-/* A battery's power is its rate of charge or discharge, and not the machine's use. */
+/* Batteries are skipped, as their power is a rate of charge or discharge, not the machine's use. */
 static bool is_battery(struct search *search, const char *folder)
 {
     return strcmp(read_text(search, folder, "device/type"), "Battery") == 0 ||

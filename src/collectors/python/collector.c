@@ -63,7 +63,7 @@ static void describe_process(const struct collector_run *run, struct process *pr
         (process->evidence[run->id] & EVIDENCE_NEEDED) || counts[COUNT_INTERPRETER_MAPPINGS] > 0;
     bool is_known = recording->follows_processes && (traits & TRAIT_SAMPLED);
 
-    /* The agent sends nothing from a process in which it has nothing to do. */
+    /* Silence from the agent is normal in a process that has no Python. */
     if (support == PYTHON_ABSENT && !maps_python &&
         (is_known || (traits & TRAIT_PRELOADED) || !recording->samples_all_inside)) {
         coverage_note(coverage, COVERAGE_COLLECTED, "No Python was seen in it.");

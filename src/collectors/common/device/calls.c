@@ -6,7 +6,7 @@
 #include "collectors/common/device/process.h"
 #include "os/proc.h"
 
-/* A full map is emptied. At worst, a row is then written twice. */
+/* `remember` empties a map that has this many keys. At worst, a row is then written twice. */
 enum { MAX_REMEMBERED_KEYS = 1 << 16 };
 
 static void remember(struct map *keys, uint64_t first, uint64_t second, int64_t key)
@@ -100,7 +100,10 @@ void calls_announce(struct device_thread *thread, int64_t before_ns)
             continue;
         call->key = writer_new_key(process->reader->agent.writer);
         process->agent.counts[COUNT_CALLS]++;
-        /* Key by correlation only: for a runtime call with no callback, we see its driver call. */
+        /*
+         * Leave the name out of the key: this may be a driver call, while CUPTI's record will name
+         * the runtime call around it. The two share their correlation id.
+         */
         if (process->reader->api->sends_finished_calls)
             remember(&process->announced_calls, (uint64_t)call->correlation, 0, call->key);
         write_call(process, thread->agent.key, call, VALUE_NULL);

@@ -105,7 +105,7 @@ static void describe_pauses(const _Atomic int64_t *counts, struct coverage *cove
         paused_ns > 0 && count > 1 ? " in all" : "");
 }
 
-/* Returns false if all the counts are 0. */
+/* Notes the counts in `coverage`. Returns false if they are all 0. */
 static bool describe_counts(const struct collector_run *run, const _Atomic int64_t *counts,
                             bool is_source, struct coverage *coverage)
 {

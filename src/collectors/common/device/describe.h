@@ -1,4 +1,4 @@
-/* The parts of a descriptor that all device collectors share. */
+/* The parts of `struct collector` that all device collectors share. */
 #ifndef KYMOPROF_COLLECTORS_COMMON_DEVICE_DESCRIBE_H
 #define KYMOPROF_COLLECTORS_COMMON_DEVICE_DESCRIBE_H
 

@@ -10,7 +10,7 @@
  */
 #include "collectors/common/device/process.h"
 
-/* A program that enqueues without end must not fill our memory. */
+/* Limits our memory if a program keeps enqueuing commands that never complete. */
 enum { MAX_LAUNCHES = 1 << 20 };
 
 struct launch {
@@ -109,7 +109,7 @@ void launches_add(struct device_process *process, const struct device_event *eve
     }
 }
 
-/* Writes only the oldest launch of each stream. The others wait behind it, and may be very many. */
+/* Writes each stream's oldest launch as unfinished. Skips those behind it, which may be many. */
 void launches_announce(struct device_process *process, int64_t before_ns)
 {
     struct launch *oldest[STREAM_SLOTS] = {NULL}, *launch;
@@ -127,7 +127,7 @@ void launches_announce(struct device_process *process, int64_t before_ns)
 
         struct wire_work work = launch->work;
 
-        /* The start of unfinished work is unknown, so the start of its call stands in. */
+        /* The work's own times are not known yet, so it keeps the enqueue call's start time. */
         work.end_ns = 0;
         launch->key = writer_new_key(process->reader->agent.writer);
         work_write(process, &work, launch->name, launch->key);

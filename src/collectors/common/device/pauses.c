@@ -100,7 +100,7 @@ void pauses_write(struct device_process *process, int64_t before_ns, bool has_en
 
     while (pauses->waiting.count > 0) {
         struct wire_pause *pause = pauses->waiting.items;
-        /* If the pause's end record was dropped, the next pause's start stands in. */
+        /* If the pause's end record was dropped, end the pause where the next one starts. */
         int64_t end_ns = pause->end_ns               ? pause->end_ns
                          : pauses->waiting.count > 1 ? pause[1].start_ns
                                                      : INT64_MAX;

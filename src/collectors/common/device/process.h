@@ -26,7 +26,7 @@ struct device_reader {
 
 struct open_call {
     int64_t start_ns, correlation;
-    int64_t key; /* set once the call is written as unfinished */
+    int64_t key; /* the key of its row, if that was written as unfinished; or 0 */
     uint32_t api, name;
     bool in_window;
 };
@@ -54,7 +54,7 @@ struct memory_level {
 
 struct process_device {
     bool is_known, has_offset;
-    int64_t number;    /* in the report */
+    int64_t number;    /* the device's number in the report */
     int64_t offset_ns; /* from the device's clock to ours */
     struct memory_level memory;
 };
@@ -73,13 +73,13 @@ struct device_process {
     struct map announced_calls;
     uint64_t latest_correlation;
     struct opening {
-        /* The range of correlation ids in one opening of the window. */
+        /* The first and last correlation id of the calls in one opening of the capture window. */
         int64_t opened_ns, first, last;
     } openings[REMEMBERED_OPENINGS];
     size_t opening_count;
 
     /* launches.c */
-    struct map launches; /* by correlation */
+    struct map launches; /* by correlation id */
     int64_t launches_since_ns;
     struct stream_end {
         int64_t stream, device_ns, host_ns;
@@ -94,7 +94,7 @@ struct device_process {
     struct process_pauses {
         ARRAY(struct wire_pause) waiting; /* not yet fully written; sorted by start */
         int64_t written_ns, counted_start_ns;
-        bool is_paused; /* as last written */
+        bool is_paused; /* the last value written to the counter `paused` */
     } pauses;
 
     int64_t unwatched_since_ns; /* calls that were open at this time get no record of their end */
@@ -120,9 +120,9 @@ static inline bool is_in_window(const struct device_process *process, int64_t ti
 /* calls.c */
 void calls_begin(struct device_process *process, struct device_thread *thread,
                  const struct device_event *event);
-/* Looks up the thread's key now, as its calls may arrive after the thread has left /proc. */
+/* Remembers the thread's key now, as its calls may arrive after the thread has left /proc. */
 bool calls_open_thread(void *state);
-/* Writes the calls that began before `before_ns` as unfinished. */
+/* Writes the thread's open calls as unfinished, if they began before `before_ns`. */
 void calls_announce(struct device_thread *thread, int64_t before_ns);
 void calls_end(struct device_process *process, struct device_thread *thread, int64_t time_ns);
 void calls_add_finished(struct device_process *process, const struct device_event *event);
@@ -137,7 +137,7 @@ bool work_times_are_sound(const struct device_process *process, int64_t start_ns
 /* Writes a kernel or transfer, replacing any row with this key. An end of 0 means unfinished. */
 void work_write(struct device_process *process, const struct wire_work *work, uint32_t name,
                 int64_t key);
-/* Like work_write, and also counts the work. */
+/* Writes the work's final row with work_write, and counts it as a kernel or transfer. */
 void work_write_last(struct device_process *process, const struct wire_work *work, uint32_t name,
                      int64_t key);
 void work_add_finished(struct device_process *process, const struct device_event *event);

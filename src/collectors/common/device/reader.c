@@ -3,7 +3,7 @@
 #include "base/demangle.h"
 #include "os/clock.h"
 
-/* How long work waits for the record that says what its device is. */
+/* How long a kernel or transfer waits for the RECORD_DEVICE that describes its device. */
 #define DEVICE_PATIENCE_NS (2 * NS_PER_SECOND)
 
 enum { MAX_WAITING_EVENTS = 1 << 16 };
@@ -63,7 +63,7 @@ static void add_note(struct device_process *process, uint64_t severity, const ch
     int index = 0;
 
     process->agent.counts[COUNT_COUNTER_FAILURES] += severity == NOTE_NO_COUNTERS;
-    /* The note may be shown on a terminal. */
+    /* Keep only printable characters, as the note may be shown on a terminal. */
     buffer_add(&raw, text, size);
     text_add_printable(&printable, buffer_text(&raw));
     memcpy(note.text, buffer_text(&printable), MIN(printable.size, sizeof note.text - 1));
@@ -199,7 +199,7 @@ static bool shows_work(const struct device_event *event)
 static void handle(struct device_process *process, struct device_thread *thread,
                    struct device_event *event, const char *text, size_t size)
 {
-    /* Don't count by NOTE_WORKS alone, as a forked child never sends that note. */
+    /* Any sign of work counts the process, as a forked child never sends NOTE_WORKS. */
     process->agent.counts[COUNT_PROCESSES] += !process->is_working && shows_work(event);
     process->is_working |= shows_work(event);
     if (event->kind != RECORD_NOTE && event->kind != RECORD_DEVICE && event->kind != RECORD_METRIC)
@@ -325,7 +325,7 @@ static void announce_thread(void *reader, void *state, int64_t before_ns)
     struct device_thread *thread = state;
 
     (void)reader;
-    /* Only if the ring is empty: an unread record may end a call whose row is already written. */
+    /* Wait until the ring is empty, as an unread record may show that an open call has ended. */
     if (thread->agent.ring->head == thread->agent.ring->tail)
         calls_announce(thread, before_ns);
 }

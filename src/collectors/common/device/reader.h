@@ -8,7 +8,7 @@
 #include "record/ring_reader.h"
 #include "wire/device.h"
 
-/* Five flushes of CUPTI fit in this time, so a longer delay must be due to unfinished work. */
+/* We flush CUPTI five times in this time, so records held longer are behind unfinished work. */
 #define HELD_BACK_NS INT64_C(1000000000)
 
 enum device_count {
@@ -36,9 +36,9 @@ enum device_count {
     COUNT_SKIPPED_IN_CAPTURE,
     COUNT_SKIPPED_BEHIND_COLLECTIVE,
     COUNT_COUNTER_FAILURES, /* notes that say why counters are missing */
-    /* The FACT_ entries are assigned, and never summed. */
+    /* The FACT_ entries are not counts: they hold a value, and are never summed. */
     FACT_NOTES,         /* a bit for each entry of `struct device_notes` */
-    FACT_HELD_SINCE_NS, /* since when a running process's driver has held records; or 0 */
+    FACT_HELD_SINCE_NS, /* when the driver began to hold back a live process's records; or 0 */
     DEVICE_COUNT_LIMIT,
 };
 
@@ -58,10 +58,10 @@ struct device_api_facts {
     enum device_api first_api;
     const char *api_names[APIS_PER_COLLECTOR]; /* as shown in `calls`; the second may be NULL */
     const char *uuid_prefix;
-    /* The driver sends a record for each finished call. Otherwise we pair begins with ends. */
+    /* If true, the driver sends one record per finished call. If not, we pair begins with ends. */
     bool sends_finished_calls;
     bool has_32_bit_correlations;
-    const char *cure_for_library; /* for EVIDENCE_LIBRARY_TAKES_NO_TOOL */
+    const char *cure_for_library; /* the advice shown for EVIDENCE_LIBRARY_TAKES_NO_TOOL */
 };
 
 /* The state of a device collector's run. */

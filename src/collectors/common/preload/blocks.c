@@ -4,7 +4,7 @@
 
 enum { FIRST_SLOTS = 1024 };
 
-/* Slots are visited at random, so with small pages most visits would miss the TLB. */
+/* Asks for huge pages: slots are visited at random, so small pages would mostly miss the TLB. */
 static struct heap_block *allocate_slots(size_t count)
 {
     size_t size = count * sizeof(struct heap_block);

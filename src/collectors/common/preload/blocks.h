@@ -30,7 +30,10 @@ static inline bool heap_blocks_have_room(const struct heap_blocks *blocks)
     return blocks->count < blocks->mask / 2;
 }
 
-/* Scatters addresses. Keeping neighbours together would save cache misses, but lengthen probes. */
+/*
+ * Returns the first slot to probe. Keeping neighbouring addresses together would save cache misses,
+ * but lengthen the probes.
+ */
 static inline size_t heap_blocks_home(const struct heap_blocks *blocks, uint64_t address)
 {
     return (size_t)(address * 0x9e3779b97f4a7c15u >> blocks->shift);

@@ -49,7 +49,7 @@ void execs_settle(struct preload_reader *reader, bool is_last)
 
         struct process *latest = registry_hold_latest(registry, exec.pid, exec.time_ns);
 
-        /* Perf events report every exec, but show a set-uid program's exec as an exit. */
+        /* With perf events, an exec that looks like an exit means that a set-uid program ran. */
         if (latest && !recording->follows_processes)
             settle_by_polling(reader->agent.run, latest, exec);
         else if (latest && latest->end_ns != VALUE_NULL &&

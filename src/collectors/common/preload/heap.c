@@ -39,7 +39,7 @@ static void end_interval(struct preload_reader *reader, struct preload_process *
         value_add(now_ns, MIN(MAX(interval_ns, SHORTEST_INTERVAL_NS), LONGEST_INTERVAL_NS));
 }
 
-/* Moves the counter `heap` on to `time_ns`. Call it before the ledger changes. */
+/* Brings the counter `heap` up to the time `time_ns`. Call it before the ledger changes. */
 static void advance(struct preload_reader *reader, struct preload_process *process, int64_t time_ns)
 {
     if (time_ns >= process->curve.due_ns)

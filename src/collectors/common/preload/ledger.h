@@ -17,7 +17,7 @@ struct site_totals {
 };
 
 struct heap_site {
-    struct site_totals totals; /* `peak_bytes` is valid only for peak `peak_number` */
+    struct site_totals totals; /* `peak_bytes` is what the site held at peak no. `peak_number` */
     uint64_t peak_number;
 };
 
@@ -45,7 +45,7 @@ uint64_t ledger_reserved_bytes(const struct ledger *ledger, uint64_t address, ui
 /* The next four functions return false when memory runs out. */
 /* For mprotect: charges the range's reserved memory to `site`. Site 0 marks it reserved again. */
 bool ledger_protect(struct ledger *ledger, uint64_t address, uint64_t size_bytes, uint32_t site);
-/* Adds a mapping in place of whatever it overlaps. Site 0 means that it is only reserved. */
+/* Adds a mapping, replacing whatever it overlaps. Site 0 marks the mapping as only reserved. */
 bool ledger_map(struct ledger *ledger, uint64_t address, uint64_t size_bytes, uint32_t site);
 bool ledger_unmap(struct ledger *ledger, uint64_t address, uint64_t size_bytes,
                   struct released *released);
@@ -95,7 +95,7 @@ static inline bool ledger_hold(struct ledger *ledger, uint64_t address, uint64_t
     return true;
 }
 
-/* Removes a block. Ignores unknown blocks, as from before a fork or outside the capture window. */
+/* Removes a block, if known. One allocated before a fork or outside the capture window is not. */
 static inline struct released ledger_release(struct ledger *ledger, uint64_t address)
 {
     struct heap_block *block =

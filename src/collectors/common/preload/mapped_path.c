@@ -35,7 +35,7 @@ void mapped_path_resolve(int pid, struct wire_mapping *mapping, char *path, size
     is_mapped &= !named || !mapped || named == mapped;
     if (is_mapped || realpath(path, found))
         snprintf(path, capacity, "%s", found);
-    /* Only a privileged recorder can look at a file that was deleted. */
+    /* If the file was deleted, get its inode through map_files. That needs privileges. */
     if (is_mapped && !mapped && stat(link, &status) == 0)
         mapped = status.st_ino;
     if (mapping->build_id_bytes == 0)

@@ -25,7 +25,7 @@ int perf_timer_open(int tid, uint32_t period_ns)
         .disabled = 1,
         .exclude_kernel = 1, /* a signal in the kernel would interrupt a system call */
         .exclude_hv = 1,
-        .remove_on_exec = 1, /* the next program has no handler */
+        .remove_on_exec = 1, /* after an exec, the signal has no handler */
     };
     int fd = (int)syscall(SYS_perf_event_open, &attributes, tid, -1, -1, PERF_FLAG_FD_CLOEXEC);
 

@@ -143,7 +143,7 @@ static void update_process(void *context, void *state, struct process *entry)
                           process->agent.foreign_namespace ? 0 : (int)description->parent_pid);
 }
 
-/* Writes the heap, and the waits that have been open for a while, as of the last round. */
+/* Writes the heap's totals and the long open waits, as they were when the rings were last read. */
 static void announce_process(void *context, void *state, int64_t before_ns)
 {
     struct preload_reader *reader = context;

@@ -19,12 +19,12 @@ enum stack_count {
     STACK_COUNT_LIMIT,
 };
 
-/* The index of one `enum stack_count` for the sampler, the heap or the waits. */
+/* The index in `counts` of an `enum stack_count`. `source` is the sampler, the heap or waits. */
 #define STACK_COUNT(source, count)                                                                 \
     (FIRST_OWN_COUNT + (int)(source)*STACK_COUNT_LIMIT + (int)(count))
 
 enum preload_count {
-    /* These four also count outside the capture window. */
+    /* The next four counts include samples from outside the capture window. */
     COUNT_SAMPLED_NS = STACK_COUNT(PRELOAD_SOURCE_COUNT, 0),
     COUNT_SAMPLES_TAKEN,
     COUNT_SAMPLES_AT_TICK,
@@ -32,7 +32,7 @@ enum preload_count {
 
     COUNT_SAMPLED_THREADS,
     COUNT_THREADS_WITHOUT_TIMER,
-    /* The processes in which a sandbox ended each kind of recording. */
+    /* The numbers of processes in which a sandbox stopped sampling, heap tracing or waits. */
     COUNT_SAMPLING_ENDED,
     COUNT_HEAP_ENDED,
     COUNT_WAITS_ENDED,
@@ -45,10 +45,10 @@ enum preload_count {
     COUNT_PYTHON_PROCESSES,
     COUNT_BLIND_TO_KERNEL,
 
-    /* The FACT_ entries are assigned for each process, and never summed. */
+    /* The FACT_ entries are not counts: they hold one process's value, and are never summed. */
     FACT_PRELOADED_NS,   /* when the agent started; 0 if it never did */
     FACT_PYTHON_SUPPORT, /* an `enum python_support` */
-    FACT_PYTHON_VERSION, /* the major version is in the second byte */
+    FACT_PYTHON_VERSION, /* major << 8 | minor */
     PRELOAD_COUNT_LIMIT,
 };
 
@@ -61,7 +61,7 @@ static inline int64_t preload_stacks(const _Atomic int64_t *counts, unsigned sou
 
 extern const struct ring_reader preload_reader;
 
-/* Whether a file is python3.12, libpython3.12.so.1.0 or pypy3, and not python-language-server. */
+/* True for names such as python3.12, libpython3.12.so.1.0 or pypy3; not python-language-server. */
 bool preload_is_interpreter(const char *file_name);
 
 #endif

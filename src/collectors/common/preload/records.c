@@ -15,7 +15,7 @@ struct reading {
     struct preload_ring *ring;
 };
 
-/* Any record but a heap event, copied so that the target can't change it. */
+/* A record other than a heap event, copied out of the ring so that the target can't change it. */
 struct message {
     struct preload_record header;
     union {

@@ -17,7 +17,7 @@ struct regions {
 
 /* Returns the lowest region that overlaps the range, or NULL. */
 struct region *regions_first(const struct regions *regions, uint64_t start, uint64_t end);
-/* The added region must overlap no other. These two functions return false if memory runs out. */
+/* `added` must overlap no region. This and regions_narrow return false if memory runs out. */
 bool regions_add(struct regions *regions, struct region added);
 /* Narrows `region` to the range. The parts that are cut off become regions of their own. */
 bool regions_narrow(struct regions *regions, struct region *region, uint64_t start, uint64_t end);

@@ -138,7 +138,7 @@ static void carry_out_batch(struct stack_writer *stack_writer, struct batch *bat
 
         request->carry_out(stack_writer, request);
         used += sizeof *request + request->detail_bytes;
-        /* Count progress, as an agent may be waiting for the ring reader, which waits for us. */
+        /* Show progress every 4 KB: an agent may wait for the ring reader, which waits for us. */
         if (used % 4096 < sizeof *request + request->detail_bytes)
             stack_writer->recording->area->header->progress++;
     }
@@ -277,7 +277,7 @@ void stack_writer_free(struct stack_writer *stack_writer)
         next = stack_writer->ended->next_ended;
         stack_trees_free(stack_writer->ended, stack_writer->names);
     }
-    /* Rows remain here if there was no memory to queue their flush. */
+    /* Write any rows that are left because there was no memory to queue their flush. */
     event_stream_flush(&stack_writer->samples);
     event_stream_flush(&stack_writer->sites);
     frame_names_free(stack_writer->names);

@@ -26,7 +26,7 @@ struct stack_sample {
     bool is_ours; /* the time was spent in our signal handler */
 };
 
-/* The second thread starts when the first calls are submitted. */
+/* The writer's thread does not start until the first calls are submitted. */
 struct stack_writer *stack_writer_create(struct recording *recording, struct heartbeat *heartbeat);
 /* The payload follows `record`. The record must be one that stack_trees_define takes. */
 void stack_writer_define(struct stack_writer *stack_writer, struct stack_trees *trees,
@@ -39,7 +39,7 @@ void stack_writer_update_site(struct stack_writer *stack_writer, struct stack_tr
                               uint32_t site, struct site_totals totals);
 /* Frees `trees` once the calls queued so far are done. */
 void stack_writer_end_process(struct stack_writer *stack_writer, struct stack_trees *trees);
-/* Hands the queued calls to the second thread. With `flushes`, it then flushes its rows. */
+/* Hands the queued calls to the second thread, which also flushes its rows if `flushes` is set. */
 void stack_writer_submit(struct stack_writer *stack_writer, bool flushes);
 /* Waits for all queued calls to be carried out. */
 void stack_writer_free(struct stack_writer *stack_writer);

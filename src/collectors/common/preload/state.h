@@ -18,16 +18,16 @@ struct sampled_thread {
     struct preload_process *process;
     size_t place; /* the index in `sampled_threads.all` */
     int inner_tid, tid;
-    int64_t key;     /* 0 until it has a row */
+    int64_t key;     /* the key of the thread's row; 0 until that is written */
     int64_t from_ns; /* the agent's samples count only after this time */
     uint32_t name;
     bool is_found; /* `tid` is valid in our PID namespace */
     bool is_claimed, is_due, was_reviewed;
     int timer_fd;
-    uint32_t used_signals; /* since the last perf_timer_allow */
-    /* The values at the last review. */
+    uint32_t used_signals; /* signals that the timer has sent since the last perf_timer_allow */
+    /* The time, CPU time and context switches when threads_review last checked this thread. */
     int64_t reviewed_ns, cpu_ns, switches;
-    bool has_sampled;     /* since the last review */
+    bool has_sampled;     /* a sample has arrived since that review */
     int64_t unsampled_ns; /* CPU time in consecutive reviews that saw no sample */
 };
 
@@ -41,7 +41,7 @@ struct sampled_threads {
 
 struct queued_block {
     uint64_t time, address, size_bytes;
-    uint32_t site; /* 0 for a free */
+    uint32_t site; /* the allocation site; 0 for a free */
     uint32_t flags;
 };
 
@@ -49,7 +49,7 @@ struct preload_reader {
     struct agent_reader agent;
     struct stack_writer *stack_writer;
     struct heartbeat *heartbeat; /* or NULL */
-    int64_t drained_ns;          /* when the last round began; 0 before the first has ended */
+    int64_t drained_ns;          /* when the last finished read of all rings began; or 0 */
     uint32_t cpu_kind, wait_kind, kernel_name;
     ARRAY(struct expected_exec) execs;
     struct sampled_threads threads;
@@ -60,19 +60,19 @@ struct preload_reader {
 
 struct hashed_node {
     uint64_t hash; /* of the whole stack; the same in every thread */
-    uint32_t site; /* 0 until this stack allocates */
+    uint32_t site; /* the stack's allocation site; 0 until it allocates */
 };
 
 enum { MAX_WAIT_NAME_BYTES = 32 };
 
 struct open_wait {
-    uint32_t node; /* 0 while the thread is not waiting */
+    uint32_t node; /* the node of the wait's stack; 0 while the thread is not waiting */
     uint8_t flags, name_bytes;
     char name[MAX_WAIT_NAME_BYTES];
     int64_t start_ns, start_cpu_ns;
     int64_t ran_ns;           /* CPU time since the wait began, as last read */
     int64_t written_until_ns; /* the samples written so far cover the wait up to here */
-    int64_t call_key;         /* set once the wait is written as an unfinished call */
+    int64_t call_key;         /* the key of the wait's row, if written as unfinished; or 0 */
 };
 
 struct preload_ring {
@@ -86,7 +86,7 @@ struct preload_ring {
     struct open_wait wait;
 };
 
-/* The counter `heap`. Each interval gets its highest value, so that no peak is missed. */
+/* The state of the counter `heap`. We write each interval's highest value, to miss no peak. */
 struct heap_curve {
     int64_t due_ns, written_ns, written_bytes;
     int64_t high_bytes, high_ns, last_ns;
@@ -96,7 +96,7 @@ struct preload_process {
     struct agent_process agent;
     struct stack_trees *trees;
     ARRAY(struct preload_ring *) rings;
-    ARRAY(uint64_t) mapping_hashes; /* by slot; a frame's address is added to the hash */
+    ARRAY(uint64_t) mapping_hashes; /* by mapping slot; a frame's hash is this plus its address */
 
     struct map threads;             /* the sampled threads, by inner tid */
     struct ring_header *first_ring; /* the ring that had the process's PRELOAD_PROCESS; or NULL */
@@ -121,7 +121,7 @@ void execs_settle(struct preload_reader *reader, bool is_last);
 /* heap.c */
 /* Applies the queued blocks to the ledger. Call it before any other record or process is read. */
 void heap_enter_queued(struct preload_reader *reader, struct preload_process *process);
-/* Applies any heap event to the ledger. The caller has checked the event's node. */
+/* Applies a heap event of any kind to the ledger. The caller has checked the event's node. */
 void heap_take(struct preload_reader *reader, struct preload_process *process,
                struct preload_ring *ring, const struct preload_event *event);
 /* Writes the sites that have changed, and the counter `heap`. */
@@ -141,7 +141,7 @@ struct sampled_thread *threads_take_sample(struct preload_reader *reader,
                                            uint32_t used_signals, int64_t time_ns);
 /* Closes the process's perf timers if its agent has refused them. */
 void threads_heed_refusal(struct preload_reader *reader, struct preload_process *process);
-/* Forgets all threads of the process. With `runs_on`, perf samples them from `time_ns`. */
+/* Forgets the process's threads. If it `runs_on`, perf takes over sampling them at `time_ns`. */
 void threads_drop_all(struct preload_reader *reader, struct preload_process *process, bool runs_on,
                       int64_t time_ns);
 /* Opens or closes perf timers as threads need. Returns true if samples came since the last call. */

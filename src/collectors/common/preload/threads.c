@@ -141,7 +141,7 @@ struct sampled_thread *threads_take_sample(struct preload_reader *reader,
 {
     struct sampled_thread *thread = map_get_pointer(&process->threads, (uint64_t)inner_tid, 0);
 
-    /* The thread may be unknown, as the record of its start may have been dropped. */
+    /* Add the thread if it is unknown, as the record of its start may have been dropped. */
     if (process->has_stepped_back ||
         (!thread && !(thread = add_thread(reader, process, inner_tid, time_ns))))
         return NULL;
@@ -216,7 +216,7 @@ static bool read_status(struct preload_reader *reader, const struct sampled_thre
     proc_field(text, "nonvoluntary_ctxt_switches:", &forced);
     snprintf(status->name, sizeof status->name, "%.*s", (int)strcspn(name, "\n"), name);
     status->switches = voluntary + forced;
-    /* If the signal queue were full, the kernel would send SIGIO, which kills the program. */
+    /* Require room in the signal queue: if it fills, the kernel kills the program with SIGIO. */
     status->can_take_signals = (caught >> (SAMPLING_SIGNAL - 1) & 1) && queued < limit / 2 &&
                                limit / 4 > reader->threads.timer_count;
     return true;
@@ -279,7 +279,10 @@ static bool review(struct preload_reader *reader, struct sampled_thread *thread,
         hand_over(reader, thread, false, now_ns);
 
     double switch_rate = (double)(status.switches - thread->switches) * 1e9 / (double)elapsed_ns;
-    /* At the first review, `switches` covers the thread's whole life, so scale it by CPU time. */
+    /*
+     * At the first review, `switches` covers the thread's whole life, so also require more than
+     * four switches per ms of CPU time.
+     */
     bool switches_often = switch_rate > MOST_SWITCHES_PER_SECOND &&
                           (thread->was_reviewed || status.switches * NS_PER_MS > 4 * cpu_ns);
 
@@ -322,7 +325,7 @@ bool threads_review(struct preload_reader *reader)
     if (now_ns - threads->turn_ns < TURN_NS)
         return has_samples;
     threads->turn_ns = now_ns;
-    /* Also review threads without samples, in turn: periodic work may miss every kernel tick. */
+    /* Also review a few threads that sent no samples: their work may fall between kernel ticks. */
     for (size_t i = 0; i < REVIEWS_IN_A_TURN && i < threads->all.count; i++) {
         struct sampled_thread *thread =
             threads->all.items[threads->next_in_turn++ % threads->all.count];

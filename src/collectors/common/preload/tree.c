@@ -15,7 +15,7 @@ struct frame_names {
     struct writer *writer;
     struct stack_builder *builder;
     struct map python_locations; /* locations by (text hash, line); modules by (file hash, 0) */
-    struct map leaf_locations;   /* by string id */
+    struct map leaf_locations;   /* by the string id of the function's name */
     struct map own_stacks;       /* the stacks that end in our own code */
     struct map processes;        /* each `struct stack_trees` that has mappings, by its address */
     struct buffer text;

@@ -10,7 +10,7 @@
 struct frame_names;
 
 struct frame_names *frame_names_create(struct recording *recording);
-/* Returns the stack with one more frame: a blocking function if `is_wait`, or else the kernel. */
+/* Returns `stack` with `function` added innermost: a libc call if `is_wait`, else kernel code. */
 uint32_t frame_names_add_leaf(struct frame_names *names, uint32_t stack, uint32_t function,
                               bool is_wait);
 /* Names generated code, and frees unused modules. Call it at each flush. */
@@ -21,9 +21,9 @@ uint32_t frame_names_add_own_code(struct frame_names *names, uint32_t stack);
 
 /* A node gets its name only when a row needs it, as many occur only outside the capture window. */
 struct stack_node {
-    uint64_t address; /* or the location of a Python frame */
+    uint64_t address; /* of native code; for a Python frame, its location id */
     uint32_t parent, slot;
-    uint32_t stack; /* without our own frames; 0 if the thread is one of ours */
+    uint32_t stack; /* the stack's id, with our frames left out; 0 in a thread of ours */
     uint8_t owner;  /* an enum frame_owner */
     bool is_named;
 };
@@ -33,7 +33,7 @@ struct ring_tree {
 };
 
 struct known_mapping {
-    uint32_t serial;       /* 0 for none */
+    uint32_t serial;       /* the agent's number for this mapping; 0 in an empty slot */
     struct module *module; /* NULL for generated code */
     uint64_t bias;
 };
@@ -43,13 +43,13 @@ struct named_site {
     uint32_t stack;
 };
 
-/* The trees of one process. Allocate it zeroed, and set the first two fields. */
+/* The call trees of one process. Allocate it zeroed, and set `process_key` and `generated`. */
 struct stack_trees {
     int64_t process_key;
     struct generated_code generated;
 
     ARRAY(struct ring_tree) rings;
-    ARRAY(struct known_mapping) mappings; /* by slot */
+    ARRAY(struct known_mapping) mappings; /* indexed by the agent's mapping slot */
     ARRAY(struct named_site) sites;       /* site 1 is first */
     struct stack_trees *next_ended;       /* used only by the stack writer */
 };

@@ -1,6 +1,7 @@
 /*
  * Turns each wait into a call, and into samples for its time off the CPU. A long wait gets a sample
- * at every flush, so that a killed report has the wait, and any span of time has its share.
+ * at every flush. So the wait shows even if the recorder is killed, and its time is spread over the
+ * timeline.
  */
 #include "collectors/common/preload/state.h"
 
@@ -89,7 +90,7 @@ void waits_end(struct preload_reader *reader, struct preload_process *process,
     wait->node = 0;
 }
 
-/* Returns the CPU time used in the open wait. A call such as a large cached read never blocks. */
+/* Returns the CPU time used in the open wait. For a large cached read, that is all of the wait. */
 static int64_t time_run(const struct preload_process *process, struct preload_ring *ring)
 {
     struct open_wait *wait = &ring->wait;

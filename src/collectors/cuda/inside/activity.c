@@ -21,7 +21,7 @@ static atomic_bool is_visible[MAX_DEVICES], has_devices;
 static _Atomic enum activity_filter filter;
 static _Atomic int64_t last_end_ns, unfinished_work, first_launch_ns = INT64_MAX;
 
-/* The start times of the calls fetched under KEEP_FINISHED, indexed by correlation id. */
+/* The start times of calls, by correlation id. They date the work that KEEP_FINISHED omits. */
 static struct launch {
     _Atomic uint32_t correlation;
     _Atomic int64_t start_ns;
@@ -78,7 +78,7 @@ static void emit_device(const CUpti_ActivityDevice4 *device)
     is_visible[device->id] = device->isCudaVisible;
     has_devices = true;
 
-    /* Two MIG instances of one GPU may share `uuid`. */
+    /* Use `migUuid` for a MIG instance, as two instances of one GPU may share `uuid`. */
     bool is_instance =
         device->isMigEnabled && memcmp(&device->migUuid, &(CUuuid){0}, sizeof(CUuuid)) != 0;
 
@@ -301,7 +301,7 @@ void activity_emit(uint8_t *buffer, size_t size)
     if (filter == KEEP_NOTHING)
         return;
     clock_synchronize();
-    /* CUPTI's records come in any order, but the recorder needs calls and devices before work. */
+    /* Walk twice: records come in any order, but the recorder needs calls and devices first. */
     walk(buffer, size, emit_cause);
 
     CUptiResult end = walk(buffer, size, emit_effect);

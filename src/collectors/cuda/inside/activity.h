@@ -6,7 +6,7 @@
 
 enum activity_filter {
     KEEP_ALL,
-    /* For a forced flush in mid-run, in which work that is still running has no end time. */
+    /* Drops work that has no end time. A forced flush returns work that is still running. */
     KEEP_FINISHED,
     KEEP_NOTHING,
 };
@@ -14,7 +14,7 @@ enum activity_filter {
 /* Describes the work that KEEP_FINISHED has left out since the last activity_take_progress. */
 struct activity_progress {
     int64_t unfinished_work;
-    /* The unfinished work did not start before this time, so the trace is complete up to it. */
+    /* The trace is complete up to this time, as all the unfinished work started later. */
     int64_t known_ns;
 };
 

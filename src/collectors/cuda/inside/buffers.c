@@ -16,7 +16,7 @@ enum {
     PACE_BITS = 8,
     /* Each thread that calls CUDA has a buffer. */
     MAX_BUFFERS = 8192,
-    /* Used if malloc fails. They hold 30,000 launches, enough until the next tick ends tracing. */
+    /* Spares for when malloc fails. They hold 30,000 launches, enough until a tick ends tracing. */
     SPARE_BUFFERS = 8,
 };
 
@@ -42,7 +42,7 @@ static atomic_bool are_written_off, is_out_of_memory;
 
 static void report(uint64_t dropped)
 {
-    /* Take the serial before the scan, so that the record with the highest serial is up to date. */
+    /* Take the serial before the scan, so that the highest serial goes with the newest state. */
     struct wire_backlog backlog = {.serial = ++last_serial, .dropped = dropped};
 
     for (uint32_t i = 0; !are_written_off && i < buffers_used; i++) {

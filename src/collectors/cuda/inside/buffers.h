@@ -23,7 +23,7 @@ bool buffers_are_too_small(void);
 bool buffers_were_lent_since(int64_t time_ns);
 /* Whether the forced flush that began at `flush_ns` failed to return a buffer that has records. */
 bool buffers_were_lost(int64_t flush_ns);
-/* With `are_unwanted`, the records that CUPTI still holds no longer count as possible losses. */
+/* If `are_unwanted`, stops reporting the records that CUPTI still holds as possible losses. */
 void buffers_write_off(bool are_unwanted);
 
 #endif

@@ -69,7 +69,7 @@ void calls_mute_unlisted(void)
     }
 }
 
-/* Covers both APIs, as the runtime call that starts CUDA triggers only a driver callback. */
+/* Asks for driver callbacks too, as the runtime call that starts CUDA gets no runtime callback. */
 void calls_want_callbacks(bool are_wanted)
 {
     CUptiResult refusal = CUPTI_SUCCESS;
@@ -82,7 +82,8 @@ void calls_want_callbacks(bool are_wanted)
                                      : CUPTI_SUCCESS;
 
             /*
-             * CUPTI may refuse a call that CUDA has dropped, so only the last roles must succeed.
+             * CUPTI may refuse the callback of a call that CUDA no longer has. That is an error
+             * only for ROLE_STARTS_CAPTURE and later roles.
              */
             refusal = role >= ROLE_STARTS_CAPTURE && result != CUPTI_SUCCESS ? result : refusal;
         }
@@ -107,7 +108,7 @@ static void on_entry(enum device_api api, const struct call *call, uint32_t corr
     }
 }
 
-/* Follows only runtime calls, because a driver call made inside a runtime call leaves no record. */
+/* Sets `last_sync_ns`. Only for runtime calls: a driver call nested in one leaves no record. */
 static void follow_sync(const CUpti_CallbackData *data)
 {
     struct open_sync *sync = &open_syncs[data->correlationId % SYNC_SLOTS];
@@ -146,7 +147,7 @@ enum role calls_on_callback(CUpti_CallbackDomain domain, CUpti_CallbackId id, co
     return data->callbackSite == CUPTI_API_ENTER ? call->role : ROLE_UNLISTED;
 }
 
-/* Derives a synchronisation record from a call. In 12.8, CUPTI's own records slow the GPU. */
+/* Emits a call as a synchronisation. This replaces CUPTI 12.8's records, which slow the GPU. */
 static void emit_as_sync(enum role role, const struct wire_call *call)
 {
     enum wait_kind kind = role == ROLE_WAITS_FOR_DEVICE   ? WAIT_FOR_DEVICE

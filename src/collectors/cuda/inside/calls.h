@@ -21,7 +21,7 @@ void calls_want_callbacks(bool are_wanted);
 /* Tells the recorder that we have no subscription, so a call that hangs will not show. */
 void calls_note_unwatched(void);
 void calls_emit(enum device_api api, const CUpti_ActivityAPI *record);
-/* Whether this recent call was a poll, such as cudaEventQuery. CUPTI records polls as waits. */
+/* Whether this recent call was a poll, like cudaEventQuery, which CUPTI records as a wait. */
 bool calls_was_poll(uint32_t cupti_correlation);
 /* The start time of the latest synchronising call that has returned, or 0. */
 int64_t calls_last_sync_ns(void);

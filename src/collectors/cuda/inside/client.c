@@ -15,7 +15,7 @@ enum { MAX_KINDS = 256 }; /* CUPTI 13.2 has under 70 */
 struct lock client_lock;
 static int process;
 
-/* These are read in CUPTI's threads, without the lock. */
+/* CUPTI's threads read the next four variables without client_lock. */
 static _Atomic(CUpti_BuffersCallbackRequestFunc) client_lend;
 static _Atomic(CUpti_BuffersCallbackCompleteFunc) client_take_back;
 static atomic_bool gets_buffers;
@@ -25,7 +25,7 @@ static _Atomic int64_t lent_buffers;
 static struct session {
     bool has_kind[MAX_KINDS];
     int context_kinds, own_subscriptions;
-    /* What the client has done since it last enabled a kind. */
+    /* What the client has done since it last enabled an activity kind. */
     bool has_disabled, has_unsubscribed, has_flushed;
     /*
      * Tracing can never resume. Either the client's clock is a script's function, which our threads
@@ -165,7 +165,7 @@ static CUptiResult CUPTIAPI disable_in_context(CUcontext context, CUpti_Activity
     return end_call(is_locked, result);
 }
 
-/* A client that enables one call is assumed to trace until it disables the whole kind. */
+/* Once the client enables one API call, we assume that it traces until it disables that API. */
 static CUptiResult enable_call(enum device_api api, CUpti_CallbackId id, uint8_t enables)
 {
     bool is_locked = step_aside();
@@ -249,14 +249,14 @@ static CUptiResult CUPTIAPI register_buffers(CUpti_BuffersCallbackRequestFunc th
     return end_call(is_locked, cupti.ActivityRegisterCallbacks(lend, take_back));
 }
 
-/* XLA leaves kernel tracing on when it ends, as turning that off hangs CUPTI 13.0.0. */
+/* Whether the client ended but left kernel tracing on. XLA does, to avoid a hang in 13.0.0. */
 static bool has_left_kernels_on(void)
 {
     return session.has_kind[CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL] && session.has_disabled &&
            session.has_unsubscribed && session.has_flushed;
 }
 
-/* While we are tracing, the client has no records, so its flush only delivers our records. */
+/* The client's flush. Unless we are paused, it is just passed on, as all records are then ours. */
 static CUptiResult CUPTIAPI flush(uint32_t flags)
 {
     if (tracing_state() != TRACING_PAUSED)
@@ -442,7 +442,7 @@ bool client_has_finished(void)
     has_called_lately = false;
     if (!is_quiet || wants_records() || (has_traced && !has_registered) || session.keeps_cupti)
         return false;
-    /* Let the client flush. If we flushed first, Kineto before 2026 would find no records. */
+    /* Wait for the client to flush. If we flushed first, Kineto before 2026 would get nothing. */
     return lent_buffers <= 0 || !gets_buffers;
 }
 

@@ -15,12 +15,12 @@
 #include "collectors/cuda/inside/library.h"
 #include "collectors/cuda/inside/lock.h"
 
-/* Hold it to turn tracing on or off, and to call the functions below. */
+/* Hold this lock to turn tracing on or off, and to call the functions below. */
 extern HIDDEN struct lock client_lock;
 
 /* Redirects the client's CUPTI calls to our hooks. Returns false if the system forbids that. */
 bool client_intercept(void);
-/* Starts out paused. Use it if the client was already tracing when CUDA loaded the agent. */
+/* Starts us out paused. Use it if the client was already tracing when CUDA loaded the agent. */
 void client_assume_running(void);
 /* Call it at each tick of a pause. Returns true once tracing may resume. */
 bool client_has_finished(void);

@@ -4,7 +4,7 @@
 static const char *cure_of(CUptiResult result)
 {
     switch ((int)result) {
-    case CUPTI_ERROR_MAX_LIMIT_REACHED: /* what older releases say instead */
+    case CUPTI_ERROR_MAX_LIMIT_REACHED: /* older releases return this for the error below */
     case CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED:
         return "CUPTI serves one subscriber, and another came first, such as torch.profiler, "
                "compute-sanitizer or a monitoring agent; turn that off, or start it after the first call of CUDA";

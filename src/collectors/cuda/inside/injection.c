@@ -76,7 +76,7 @@ static void fetch_records(void)
         has_failed = !cupti_check(result, NOTE_PARTIAL, "Records could not be fetched in time");
     clock_synchronize();
     buffers_report();
-    /* Checks the previous tick's synchronisation, whose record CUPTI has surely written by now. */
+    /* Check a synchronisation from the previous tick, as CUPTI must have recorded that by now. */
     if (has_missed_sync(earlier_sync_ns)) {
         note_takeover();
     } else if (buffers_are_out_of_memory()) {
@@ -117,7 +117,10 @@ static bool tick(void)
 
 static struct ticker ticker = {.tick = tick};
 
-/* Avoids cuptiFinalize, which crashes if there are graphs or if other threads still use CUDA. */
+/*
+ * Fetches the last records. Doesn't call cuptiFinalize, which crashes if there are graphs or if
+ * other threads still use CUDA.
+ */
 static void flush_at_exit(void)
 {
     counters_stop(); /* the libraries that read counters are about to be torn down */

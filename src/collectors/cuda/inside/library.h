@@ -7,10 +7,10 @@
 #include "agent/device.h"
 #include "collectors/cuda/cupti_releases.h"
 
-/* A note about the whole process needs some API as its label, so it uses the runtime's. */
+/* Every note must name an API. Notes about CUDA as a whole name the runtime API. */
 #define API_CUDA API_CUDA_RUNTIME
 
-enum { MAX_CALLS = 2048 }; /* of one API; CUDA 13.2's driver has under 900 */
+enum { MAX_CALLS = 2048 }; /* callback ids in one API; CUDA 13.2's driver has under 900 */
 
 /* clang-format off */
 #define CUPTI_FUNCTIONS(X) \
@@ -23,7 +23,7 @@ enum { MAX_CALLS = 2048 }; /* of one API; CUDA 13.2's driver has under 900 */
     X(ActivityFlushPeriod) X(ActivityGetNextRecord) X(ActivityGetNumDroppedRecords)
 /* clang-format on */
 
-/* These are CUPTI's own functions, also after the program's calls have been redirected. */
+/* Pointers to CUPTI's real functions. Calls through them bypass our redirection. */
 struct cupti {
 /* NOLINTNEXTLINE(bugprone-macro-parentheses) */
 #define CUPTI_POINTER(name) __typeof__(cupti##name) *name;

@@ -10,7 +10,7 @@ struct redirection {
     uintptr_t hook;
 };
 
-/* `list` ends with a NULL name, and must stay valid. Returns false if the system forbids this. */
+/* `list` ends with a NULL name, and must stay valid. False if the system forbids redirection. */
 bool redirect_cupti(const struct redirection *list);
 /* Redirects the calls of libraries that were loaded later. Only Windows needs it. */
 void redirect_new_files(void);

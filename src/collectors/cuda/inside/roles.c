@@ -27,7 +27,7 @@ static const struct {
     {ROLE_BLOCKS, "Memcpy MemcpyAsync Memcpy2D Memcpy3D MemcpyPeer MemcpyToSymbol MemcpyFromSymbol "
                   "MemcpyHtoD MemcpyDtoH MemcpyDtoHAsync Malloc MemAlloc Free MemFree FreeHost "
                   "MemFreeHost HostAlloc MemHostAlloc MallocHost"},
-    /* Launches, copies and sets. */
+    /* Launches, copies and memsets. */
     {ROLE_PLAIN, "Launch* Memcpy* Memset* MemPrefetch* MemDiscard* MemBatch* StreamAddCallback"},
     /* Events, and the other ways in which streams wait. */
     {ROLE_PLAIN,

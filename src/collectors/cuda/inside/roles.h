@@ -31,7 +31,7 @@ static inline bool role_blocks(enum role role)
     return role == ROLE_BLOCKS || role_synchronizes(role);
 }
 
-/* `name` is the one that the programmer wrote, as cudaLaunchKernel or cuMemAlloc. */
+/* `name` has no version or suffix. Examples are cudaLaunchKernel and cuMemAlloc. */
 enum role role_of(enum device_api api, struct device_name name);
 
 #endif

@@ -33,7 +33,10 @@ static void CUPTIAPI dispatch(void *unused, CUpti_CallbackDomain domain, CUpti_C
         callback(client.data, domain, id, details);
 }
 
-/* Passes `wanted` on to CUPTI, again if it changed meanwhile. No lock, as callbacks call this. */
+/*
+ * Gives CUPTI `wanted[domain][id]`, and repeats if that changed meanwhile. It takes no lock, as it
+ * is also called from callbacks.
+ */
 static CUptiResult apply(CUpti_CallbackDomain domain, CUpti_CallbackId id)
 {
     CUpti_SubscriberHandle handle = subscriber;

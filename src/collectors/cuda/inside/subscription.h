@@ -16,7 +16,7 @@ CUptiResult subscription_begin(void);
 /* Must not be called while the program's profiler shares the subscription. */
 void subscription_end(void);
 bool subscription_is_held(void);
-/* Turns one of our callbacks on or off. Without a subscription, it takes effect at the next one. */
+/* Turns one of our callbacks on or off. If we are not subscribed, it applies once we subscribe. */
 CUptiResult subscription_want(bool is_wanted, CUpti_CallbackDomain domain, CUpti_CallbackId id);
 
 /* The functions below serve the program's calls. They forward unknown handles to CUPTI. */

@@ -9,7 +9,7 @@ void *system_load_cupti(const char **path);
 void *system_find_function(void *library, const char *name);
 /* Whether a buffer holds a record or has been unmapped. It is safe to call on a freed buffer. */
 bool system_was_written(const uint8_t *buffer);
-/* Keeps a function's library loaded. False if it is in no library, like a Python callback. */
+/* Keeps a function's library loaded. False if the function is in none, like a Python callback. */
 bool system_keep_loaded(void (*function)(void));
 int system_process_id(void);
 

@@ -82,7 +82,7 @@ static void apply_settings(void)
                 "Calls have the wrong tid");
     if (can_skip_empty_polls())
         cupti.enable_all_syncs(false);
-    /* We avoid flushing this release, so have CUPTI return full buffers on its own. */
+    /* We avoid flushing CUPTI 13.0.0, so have it return full buffers on its own. */
     if (cupti_is_fragile())
         cupti.ActivityFlushPeriod(TICK_NS / 1000000);
 }
@@ -165,15 +165,15 @@ bool tracing_start(CUpti_BuffersCallbackRequestFunc lend,
     return true;
 }
 
-/* Also fetches all our buffers, so that the next profiler's records don't go into them. */
+/* Stops tracing. Takes our buffers back, so that the next profiler's records don't go in them. */
 static void turn_off(void)
 {
-    /* Skip kinds[0], the kernels, in a release that can hang when they are disabled. */
+    /* Start at 1 in CUPTI 13.0.0, which can hang when kinds[0], kernel tracing, is disabled. */
     for (size_t i = cupti_is_fragile(); i < sizeof kinds / sizeof *kinds; i++) {
         if (is_wanted(kinds[i].kind))
             cupti.ActivityDisable(kinds[i].kind);
     }
-    /* A plain flush returns only finished work, so keep its records even if they lack times. */
+    /* Flush finished work first. KEEP_FINISHED would drop any that CUPTI failed to time. */
     if (!cupti_is_fragile())
         cupti.ActivityFlushAll(0);
     keep_records(KEEP_FINISHED);

@@ -32,7 +32,7 @@ bool tracing_start(CUpti_BuffersCallbackRequestFunc lend,
 void tracing_pause(void);
 /* Turns tracing off permanently. */
 void tracing_stop(void);
-/* Ends tracing permanently without calling CUPTI, which is stuck or now serves another client. */
+/* Ends tracing permanently without calling CUPTI, which is stuck or now serves another profiler. */
 void tracing_abandon(void);
 
 #endif

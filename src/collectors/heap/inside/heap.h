@@ -1,10 +1,10 @@
-/* Helpers for the heap's hooks. A hook only sends its call, and the recorder keeps the totals. */
+/* Helpers for the heap's hooks. A hook only reports its call; the recorder keeps the totals. */
 #ifndef KYMOPROF_COLLECTORS_HEAP_INSIDE_HEAP_H
 #define KYMOPROF_COLLECTORS_HEAP_INSIDE_HEAP_H
 
 #include "agent/preload/thread.h"
 
-/* Whether the address is in the allocator's library, if the allocator is not libc's. */
+/* Whether the address is in an allocator library such as jemalloc. Always false for libc's. */
 bool heap_is_allocator_code(uintptr_t address);
 
 /* Reads the time after all earlier loads, so a free is never timed before the block's malloc. */

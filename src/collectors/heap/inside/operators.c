@@ -18,7 +18,7 @@
 #define ALIGNED "St11align_val_t"
 #define NOTHROW "RKSt9nothrow_t"
 
-/* Every form takes at most three words, and ignores any more that it is passed. */
+/* Every form of new and delete takes at most three words, and ignores any extra ones. */
 typedef void *new_function(size_t size, size_t second, size_t third);
 typedef void delete_function(void *block, size_t second, size_t third);
 

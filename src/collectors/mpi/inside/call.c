@@ -65,7 +65,7 @@ static void find_shared(struct call *call)
         handles_remove(HANDLE_SHARED, call->communicator.key);
 }
 
-/* Finds the call's communicator and peer. Without `may_ask`, only cached answers are used. */
+/* Finds the call's communicator and peer. It may query MPI only if `may_ask` is set. */
 static void find_parties(struct call *call, bool may_ask)
 {
     if (!call_has(call, 'c'))
@@ -170,7 +170,7 @@ static void close_world(const struct call *call)
         world_remove_session(library_handle_at(call_pointer(call, 'S'), 0));
 }
 
-/* Runs after the first MPI call that succeeds. That may not be MPI_Init, which we can miss. */
+/* Sends the rank after the first call that succeeds. We may miss MPI_Init, so any call counts. */
 static void note_start(struct call *call)
 {
     int rank = -1, rank_count = -1;
@@ -261,7 +261,7 @@ int call_trace(enum mpi_function function, mpi_function *real, uintptr_t words[M
     call.words = words;
     call.facts = MPI_NO_FACTS;
     call.communicator.kind = 0;
-    /* Handles are tracked first, as that is needed even in a thread that has no ring. */
+    /* Update our handles before looking for a ring, as a thread without one must do so too. */
     if (library_is_known())
         close_world(&call);
     if (call.signature->role == MPI_FORGETS)

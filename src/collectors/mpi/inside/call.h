@@ -27,7 +27,7 @@ struct call {
     /* A copy of the requests from before the call, since MPI overwrites those that complete. */
     size_t request_count;
     void *requests;
-    struct scratch *scratch; /* or NULL, where `room` is enough */
+    struct scratch *scratch; /* space for many requests; NULL if they fit in `room` */
     uint64_t room[FEW_REQUESTS * (1 + LARGEST_STATUS_BYTES / sizeof(uint64_t))];
 };
 
@@ -66,7 +66,7 @@ void call_write(struct call *call, enum mpi_record_kind kind, uint64_t time,
 /* messages.c */
 /* Runs before the call. Copies its requests, and supplies statuses if the program passed none. */
 void messages_prepare(struct call *call);
-/* Whether a poll that succeeded has ended a request or matched a message. */
+/* Whether a poll that returned no error has ended a request or matched a message. */
 bool messages_have_moved(const struct call *call);
 /* Records the messages that a successful call sent or received, and tracks its requests. */
 void messages_note(struct call *call);
@@ -75,13 +75,13 @@ void messages_release(struct call *call, int result);
 /* polls.c */
 /* Call it at the first call of MPI, so that the clock's rate is known by the first poll. */
 void polls_prepare(void);
-/* Adds a poll that found nothing to the thread's run, and begins a run if there is none. */
+/* Adds a poll that found nothing to the thread's run of polls, starting a run if need be. */
 void polls_add(const struct call *call);
 /* Counts a successful poll, and moves the open run out of the ring into `run`. */
 void polls_take_run(const struct call *call, struct mpi_run *run);
 /* Writes the run from polls_take_run as ended, with the facts of its last poll. */
 void polls_end_taken_run(const struct call *call, struct mpi_run *run);
-/* Ends the thread's run if it has one. Call it before writing any other record. */
+/* Ends the thread's run of polls, if any. Call it before writing any other record. */
 void polls_end_run(struct ring_header *ring);
 
 static inline int call_through(mpi_function *real, const uintptr_t *words)

@@ -4,7 +4,7 @@
 #include "collectors/mpi/inside/world.h"
 
 enum {
-    NUMBER_BITS = 48, /* so that JSON keeps it exact */
+    NUMBER_BITS = 48, /* of a communicator's number, so that a JSON double holds it exactly */
     RANK_MASK = (1 << 24) - 1,
     REMEMBERED_RANKS = 1 << 14,
 };

@@ -9,8 +9,8 @@
 #include "collectors/mpi/inside/handles.h"
 
 /*
- * Numbers a communicator. `is_new` is false if we missed its creation. Such communicators are
- * counted separately, as some ranks may never use them.
+ * Gives a communicator its number. `is_new` is false if we missed its creation. Those get a
+ * sequence of their own, as we see them only on the ranks that use them.
  */
 bool communicator_add(uintptr_t communicator, bool is_new);
 /*
@@ -20,7 +20,7 @@ bool communicator_add(uintptr_t communicator, bool is_new);
 bool communicator_add_copy(const struct handle *communicator, uintptr_t copy);
 /* Numbers a window or file that the communicator's latest collective has made. */
 bool communicator_add_shared(const struct handle *communicator, uintptr_t shared);
-/* Returns the peer's world rank, or a negative number. Without `may_ask`, uses only the cache. */
+/* Returns the peer's world rank, or a negative number. It may query MPI only with `may_ask`. */
 int communicator_world_rank(const struct handle *communicator, int peer, bool may_ask);
 
 #endif

@@ -14,7 +14,7 @@ enum handle_kind {
 
 enum request_purpose {
     REQUEST_RECEIVE,
-    REQUEST_RECEIVE_AS_POSTED, /* its status can't be trusted */
+    REQUEST_RECEIVE_AS_POSTED, /* a receive whose status is wrong, so we use its arguments */
     REQUEST_SEND,
     REQUEST_COLLECTIVE,
 };

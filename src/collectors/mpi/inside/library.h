@@ -11,10 +11,10 @@
 #include "agent/agent.h"
 #include "collectors/mpi/wire.h"
 
-/* Counted in machine words. In a 32-bit program, a large count takes two. */
+/* The most words that an MPI function takes. In a 32-bit program, a large count takes two. */
 enum { MAX_ARGUMENTS = 14 };
 
-/* Passing more words than a function takes does no harm. */
+/* The type through which we call any MPI function. Passing extra words does no harm. */
 typedef int mpi_function(uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t,
                          uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t,
                          uintptr_t, uintptr_t);
@@ -50,7 +50,7 @@ extern HIDDEN struct library library;
 
 /* Returns the function that `caller` would have reached without our hook; or NULL. */
 mpi_function *library_find(const char *name, const void *caller);
-/* Fills in `library` after the first successful MPI call. Only the first caller gets true. */
+/* Fills in `library`. Call it after a successful MPI call. Returns true only the first time. */
 bool library_identify(bool has_session);
 
 static inline bool library_is_known(void)
@@ -58,7 +58,7 @@ static inline bool library_is_known(void)
     return atomic_load_explicit(&library.family, memory_order_acquire) > MPI_FAMILY_UNKNOWN;
 }
 
-/* Where handles are integers, the upper half of the word may hold garbage. */
+/* Returns the handle in an argument. If handles have 32 bits, the rest may be garbage. */
 static inline uintptr_t library_handle(uintptr_t word)
 {
     return library.handle_bytes == sizeof(uint32_t) ? (uint32_t)word : word;

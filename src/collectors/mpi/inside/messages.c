@@ -1,4 +1,4 @@
-/* A message is sent when its call begins, and received when the call that completes it ends. */
+/* A message's send time is its call's start. Its receive time is the completing call's end. */
 #include "collectors/mpi/inside/call.h"
 
 #include "agent/hooking/memory.h"
@@ -46,7 +46,7 @@ static bool make_room(struct call *call)
     return true;
 }
 
-/* Runs before the call, as MPI overwrites the message's handle and may reuse it at once. */
+/* Looks up a probed message before the call, as MPI overwrites its handle and may reuse it. */
 static void take_matched(struct call *call)
 {
     struct handle matched;
@@ -131,7 +131,7 @@ static struct mpi_facts note_received(struct call *call, const struct handle *ex
     if (message.peer < 0)
         return MPI_NO_FACTS;
     message.communicator = expected->facts.communicator;
-    /* The communicator may have been freed while the request waited. */
+    /* Compare the numbers too, as the handle may have been freed and reused since the request. */
     if (expected->facts.peer < 0 &&
         handles_find(HANDLE_COMMUNICATOR, expected->communicator, &communicator) &&
         communicator.facts.communicator == message.communicator)

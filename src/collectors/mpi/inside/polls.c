@@ -70,7 +70,7 @@ static uint64_t ticks_of(uint64_t time_ns)
     return time_ns * rate / 1000000;
 }
 
-/* Returns the open run if it is last in `ring`. A fork or a thread's end can replace the ring. */
+/* Returns the open run if it is last in `ring`, which a fork or thread exit may have replaced. */
 static struct mpi_run *run_in(struct ring_header *ring)
 {
     uintptr_t next = (uintptr_t)ring_bytes(ring) + ring_writer(ring)->cursor;
@@ -78,7 +78,7 @@ static struct mpi_run *run_in(struct ring_header *ring)
     return (uintptr_t)open_run.record + sizeof(struct mpi_run) == next ? open_run.record : NULL;
 }
 
-/* Returns the record in the ring, or NULL if it was dropped. */
+/* Writes the run to the ring. Returns its copy there, or NULL if it was dropped. */
 static struct mpi_run *write_run(struct ring_header *ring, struct mpi_run *run,
                                  enum mpi_record_kind kind)
 {
@@ -120,7 +120,7 @@ static struct thread_usage thread_usage_now(void)
     struct caller_state caller = agent_save_caller();
     struct rusage usage;
     long sleep_count = syscall(SYS_getrusage, RUSAGE_THREAD, &usage) == 0 ? usage.ru_nvcsw : -1;
-    /* The times in `usage` are only as recent as the scheduler's last tick. */
+    /* Use the CPU clock, as the times in `usage` are updated only at the scheduler's tick. */
     int64_t cpu_ns = agent_clock_ns(CLOCK_THREAD_CPUTIME_ID);
 
     agent_restore_caller(caller);
@@ -152,7 +152,7 @@ static void begin_period(uint64_t time, bool has_usage)
     open_run.has_usage = has_usage;
 }
 
-/* Rereads the thread's usage when due. That counts as polling, and not as the program's work. */
+/* Rereads the thread's usage when due. The time that this takes is added to the polls' time. */
 static void renew_usage(struct mpi_run *run, enum mpi_function function)
 {
     uint64_t length = run->ended_at - open_run.period_began_at;

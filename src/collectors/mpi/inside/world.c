@@ -40,7 +40,7 @@ void world_add_session(uintptr_t session)
     }
 }
 
-/* MPICH refuses to end a session that still has a group. */
+/* Frees our group for the session, as MPICH refuses to end a session that still has a group. */
 void world_remove_session(uintptr_t session)
 {
     for (size_t i = 0; i < MAX_SESSIONS; i++) {

@@ -10,12 +10,12 @@
 struct group {
     int size, own_rank;
     bool has_two_sides;   /* true for an intercommunicator */
-    uint64_t fingerprint; /* of its members */
+    uint64_t fingerprint; /* a hash of the group's members */
 };
 
 /* Sets whether MPI_COMM_WORLD can be used from now on. */
 void world_set_usable(bool is_usable);
-/* Call the first after MPI has made the session, and the second before MPI ends the session. */
+/* Add a session after MPI has made it, and remove it before MPI ends it. */
 void world_add_session(uintptr_t session);
 void world_remove_session(uintptr_t session);
 

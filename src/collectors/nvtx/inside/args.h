@@ -5,7 +5,7 @@
 #include "collectors/nvtx/inside/events.h"
 #include "collectors/nvtx/inside/payload_abi.h"
 
-/* Set the first two fields to 0. */
+/* An event's encoded arguments. Start with `size` and `dropped_count` at 0. */
 struct event_args {
     uint32_t size, dropped_count;
     char bytes[MAX_EVENT_ARG_BYTES];
@@ -21,7 +21,7 @@ void args_add_attributes(struct event_args *args, const struct nvtx_name *domain
 /* Adds the count of dropped arguments, if any. Returns the number of bytes to send. */
 uint32_t args_finish(struct event_args *args);
 
-/* Later events of the category get its name in place of its number. Any thread may call this. */
+/* Names a category, so that later events show the name and not the number. Thread-safe. */
 void args_name_category(const struct nvtx_name *domain, uint32_t number,
                         const struct nvtx_name *name);
 

@@ -10,8 +10,8 @@
 struct message {
     const char *narrow;
     const void *wide;
-    uint32_t size;       /* in UTF-8 */
-    uint32_t unit_bytes; /* of `wide` */
+    uint32_t size;       /* the text's bytes in UTF-8 */
+    uint32_t unit_bytes; /* bytes per code unit of `wide` */
 };
 
 static const struct message no_message;

@@ -7,7 +7,7 @@
 
 enum { BUCKET_COUNT = 4096 };
 
-/* These lists only grow, at the front, so they need no lock. A fork could leave a lock held. */
+/* The lists only grow, at the front. They use no lock, as a fork could leave a lock held. */
 static _Atomic(struct nvtx_name *) buckets[BUCKET_COUNT];
 
 uint32_t nvtx_narrow_size(const char *text, uint32_t limit)
@@ -22,7 +22,7 @@ uint32_t nvtx_narrow_size(const char *text, uint32_t limit)
     return limit;
 }
 
-/* A payload may be packed, so its text need not be aligned. */
+/* Reads a code unit with memcpy, as the text in a packed payload may be unaligned. */
 static uint32_t unit_at(const char *text, uint32_t unit_bytes, size_t index)
 {
     uint16_t half;

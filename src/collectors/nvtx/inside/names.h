@@ -16,7 +16,7 @@ struct nvtx_name {
 const struct nvtx_name *nvtx_name_register(const char *text);
 const struct nvtx_name *nvtx_name_register_wide(const wchar_t *text);
 
-/* Returns the size of `text`, cut to `limit` bytes at a character boundary. Counts any cut. */
+/* Returns the size of `text`, cut to `limit` bytes between characters. A cut counts as a loss. */
 uint32_t nvtx_narrow_size(const char *text, uint32_t limit);
 /* The size in UTF-8 of a UTF-16 or UTF-32 text that ends at a zero or after `unit_count` units. */
 uint32_t nvtx_wide_size(const void *text, uint32_t unit_bytes, size_t unit_count);

@@ -97,7 +97,7 @@ static struct message message_at(const struct walk *walk, size_t index, size_t o
         return string_at(walk->bytes + offset, unit_bytes, count < room ? count : room);
     }
 
-    /* Follow a string only if it is flagged as a pointer: some programs embed unflagged text. */
+    /* Dereference a string only if flagged as a pointer. Some programs put the text itself here. */
     if (unit_bytes ? !(entry->flags & (NVTX_ENTRY_POINTER | NVTX_ENTRY_DEEP_COPY))
                    : entry_is_pointer(entry))
         return no_message;

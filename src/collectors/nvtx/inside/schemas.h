@@ -1,4 +1,4 @@
-/* The layouts of payloads, which a program registers. Any thread may call these. */
+/* The payload layouts that a program registers. Any thread may call these functions. */
 #ifndef KYMOPROF_COLLECTORS_NVTX_INSIDE_SCHEMAS_H
 #define KYMOPROF_COLLECTORS_NVTX_INSIDE_SCHEMAS_H
 
@@ -41,7 +41,7 @@ static inline uint32_t string_unit_bytes(uint64_t type)
     return type == NVTX_TYPE_UTF16 ? 2 : type == NVTX_TYPE_UTF32 ? 4 : 0;
 }
 
-/* A string with no length of any kind is a pointer, even without the flag. */
+/* A string that has no length and is no array counts as a pointer, even without the flag. */
 static inline bool entry_is_pointer(const struct schema_entry *entry)
 {
     return (entry->flags & NVTX_ENTRY_POINTER) ||

@@ -89,7 +89,10 @@ typedef void(CL_CALLBACK *memory_callback)(cl_mem, void *);
     X(cl_int, clEnqueueAcquireGLObjects, cl_command_queue, cl_uint, const cl_mem *, EVENTS) \
     X(cl_int, clEnqueueReleaseGLObjects, cl_command_queue, cl_uint, const cl_mem *, EVENTS)
 
-/* These calls first release our finished events, which keep objects alive and add references. */
+/*
+ * Before these calls we release our finished events. Those hold references to the program's
+ * objects, which would keep the objects alive and raise their reference counts.
+ */
 #define RELEASES(X) \
     X(cl_int, clReleaseContext, cl_context) \
     X(cl_int, clReleaseMemObject, cl_mem) \

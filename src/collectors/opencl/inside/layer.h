@@ -48,7 +48,7 @@ int32_t devices_first_of(cl_context context);
 void devices_announce(int32_t number);
 void devices_announce_again(void);
 
-/* Each part puts its functions in the table. */
+/* Each of these puts one file's hooks into the layer's dispatch table. */
 void opencl_hook_plain_calls(cl_icd_dispatch *table);
 void opencl_hook_queues(cl_icd_dispatch *table);
 void opencl_hook_commands(cl_icd_dispatch *table);

@@ -4,7 +4,7 @@
 
 typedef void(CL_CALLBACK *free_callback)(cl_command_queue, cl_uint, void **, void *);
 
-/* A size of 0 frees the address. The recorder remembers how large the allocation was. */
+/* Records an allocation, or a free if `bytes` is 0. The recorder looks up the freed size. */
 static void note_change(const void *address, size_t bytes, int32_t device)
 {
     struct wire_memory change = {0, (uintptr_t)address, (int64_t)bytes, device};
@@ -24,7 +24,7 @@ static void note_creation(cl_context context, cl_mem memory)
     cl_mem owner = NULL;
     size_t bytes = 0;
 
-    /* An image may be only a view of a buffer. */
+    /* Skip an object that is only a view of another's memory, such as an image of a buffer. */
     (void)ASK(clGetMemObjectInfo, memory, CL_MEM_ASSOCIATED_MEMOBJECT, &owner);
     (void)ASK(clGetMemObjectInfo, memory, CL_MEM_SIZE, &bytes);
     if (!owner && bytes > 0 &&

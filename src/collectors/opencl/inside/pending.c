@@ -36,7 +36,7 @@ static void collect_at_exit(void)
         tick();
 }
 
-/* Runs at the first command, after the driver's atexit, so that our exit handler runs first. */
+/* Runs at the first command. The driver has called atexit by then, so our handler runs first. */
 static void start_ticker(void)
 {
     struct caller_state caller = agent_save_caller();

@@ -11,10 +11,10 @@ enum { MAX_QUEUE_PROPERTIES = 33 };
 struct queue {
     struct table_key key;
     cl_command_queue handle;
-    _Atomic int references; /* the program's own */
+    _Atomic int references; /* how many references the program holds */
     int32_t device, stream;
     atomic_bool hides_profiling;
-    /* The program's own property list, if we changed it. */
+    /* If we changed the queue's property list, `properties` keeps the program's original. */
     bool has_other_list;
     size_t property_count;
     cl_queue_properties properties[MAX_QUEUE_PROPERTIES];

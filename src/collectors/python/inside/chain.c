@@ -22,7 +22,7 @@
 enum {
     WORD_BYTES = sizeof(uintptr_t),
     SMALLEST_SIGNAL_FRAME_BYTES = 1024,
-    /* The search skips chunks with no frame in the chain, and Cython's frameless generators. */
+    /* How many data-stack chunks, and frameless Cython generators, a frame's lookup may skip. */
     MOST_SKIPPED_CHUNKS = 4,
     MOST_SKIPPED_GENERATORS = 32,
     MOST_SEARCHED_STACK_BYTES = 64 << 10,
@@ -36,7 +36,7 @@ struct chain {
     const struct python_layout *at;
     enum steadiness steadiness;
     uintptr_t thread, innermost, innermost_c_frame, root_c_frame;
-    /* These bound where the remaining, outer frames can be. */
+    /* Limits on where the frames that we have yet to visit can lie. */
     uintptr_t c_stack_from, chunk, chunk_top, exception_state;
     uint32_t step_count;
     bool ends_at_bottom; /* the last step is the first frame of the data stack */
@@ -55,7 +55,10 @@ static bool is_starting_a_loop(const struct native_stack *native)
     for (uint32_t i = 0; i < native->count; i++) {
         const struct call_site *at = &native->frames[i].at;
 
-        /* A loop that is starting is the innermost frame, or lies just outside a signal frame. */
+        /*
+         * A loop in its prologue is the innermost native frame, or a signal interrupted it. A
+         * signal shows as a large gap to the next frame.
+         */
         if (at->address - python_interpreter.loop < python_interpreter.prologue_bytes &&
             (i + 1 == native->count || at->stack_pointer - native->frames[i + 1].at.stack_pointer >=
                                            SMALLEST_SIGNAL_FRAME_BYTES))
@@ -64,7 +67,10 @@ static bool is_starting_a_loop(const struct native_stack *native)
     return false;
 }
 
-/* False from 3.13, where greenlet unlinks the shims before it overwrites the C stack. */
+/*
+ * Whether greenlet is switching stacks. Always false from 3.13, where a switch is harmless:
+ * greenlet unlinks the shims before it overwrites the C stack.
+ */
 static bool is_switching_greenlets(const struct chain *chain)
 {
     return chain->at->thread_c_frame &&
@@ -73,7 +79,10 @@ static bool is_switching_greenlets(const struct chain *chain)
                NO_NATIVE_FRAME;
 }
 
-/* Whether the innermost frame, and each link from one loop to the next, can be taken on trust. */
+/*
+ * Whether no evaluation loop is starting and no greenlet is switching. If so, the innermost frame
+ * and the links between loops can be trusted.
+ */
 static bool is_steady(struct chain *chain)
 {
     if (chain->steadiness == STEADINESS_UNKNOWN)
@@ -364,7 +373,7 @@ static void read_data_stack(struct chain *chain)
 
     stack->outcome = follow_links(chain);
 
-    /* A greenlet switch removes the shims, so also accept a chain that ends at the first frame. */
+    /* A greenlet switch removes the shims, so also trust a chain that reaches the bottom frame. */
     bool are_steps_true = stack->outcome != UNWIND_TORN ||
                           (chain->ends_at_bottom && !chain->at->thread_c_frame) || is_steady(chain);
 
@@ -380,7 +389,10 @@ static bool may_lack_loop(uintptr_t frame)
            python_int(frame + FRAME_OBJECT_STACK_DEPTH) >= 0;
 }
 
-/* Gives each frame its loop's anchor, outermost first, as the innermost loop may lack a frame. */
+/*
+ * Gives each frame the anchor (C-stack address) of the evaluation loop that runs it. Starts at the
+ * outermost, as the innermost loop may have no frame yet.
+ */
 static bool pair_with_loops(struct chain *chain)
 {
     struct python_stack *stack = chain->stack;

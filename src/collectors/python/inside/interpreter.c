@@ -4,13 +4,13 @@
 
 #define WEAK extern __attribute__((weak, visibility("default")))
 
-/* NULL unless the program, or a library that it starts with, is an interpreter. */
+/* These are NULL unless Python is in the executable, or in a library loaded at startup. */
 WEAK char PyCode_Type[], _Py_NoneStruct[];
 WEAK const char *Py_GetVersion(void);
 WEAK void *PyGILState_GetThisThreadState(void);
 WEAK void *_PyEval_EvalFrameDefault(void *thread, void *frame, int throws);
 WEAK int _Py_IsFinalizing(void), Py_IsFinalizing(void);
-WEAK void _Py_DecRefShared(void *object); /* only without the GIL */
+WEAK void _Py_DecRefShared(void *object); /* exists only in a Python built without the GIL */
 
 struct python_interpreter python_interpreter;
 
@@ -118,7 +118,7 @@ bool python_is_finalizing(void)
     return is_finalizing();
 }
 
-/* Finalization frees the states of other threads while those threads still run. */
+/* Returns 0 during finalization, which frees the states of threads that are still running. */
 uintptr_t python_thread_state(void)
 {
     return is_finalizing() ? 0 : (uintptr_t)PyGILState_GetThisThreadState();

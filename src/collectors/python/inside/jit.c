@@ -38,7 +38,10 @@ static bool returns_to_stub(const struct search *search, uint64_t address)
            !place.module;
 }
 
-/* Whether unwinding passes the shim. With tail calls, an opcode's function adds one frame. */
+/*
+ * Whether unwinding from `registers` ends just past the evaluation loop's shim, in known code. That
+ * takes one step, or two with tail calls, where an opcode has a frame of its own.
+ */
 static bool leads_past_shim(const struct search *search, struct unwind_registers registers)
 {
     uint64_t *stack_pointer = &registers.values[UNWIND_STACK_POINTER];

@@ -26,7 +26,7 @@ enum {
     EXCEPTION_STATE_PREVIOUS = 8,
     EXCEPTION_STATE_TO_FRAME = 32,
     /* In 3.10, a frame is an object. */
-    FRAME_OBJECT_STACK_DEPTH = 80, /* negative while a loop runs it */
+    FRAME_OBJECT_STACK_DEPTH = 80, /* negative while the frame is executing */
     FRAME_OBJECT_GENERATOR = 88,
 };
 
@@ -43,12 +43,12 @@ struct python_layout {
     uint16_t thread_chunk; /* `datastack_chunk`; the next word is `datastack_top` */
     uint8_t c_frame_previous, c_frame_frame;
     uint8_t frame_previous, frame_code, frame_instruction;
-    uint8_t frame_origin; /* `is_entry` in 3.11, and then `owner` */
-    uint8_t frame_size;   /* without its locals and values */
-    uint8_t code_size;    /* from 3.11, also the offset of the bytecode */
+    uint8_t frame_origin; /* `is_entry` in 3.11, and `owner` from 3.12 */
+    uint8_t frame_size;   /* a frame's size without its locals and value stack */
+    uint8_t code_size;    /* a code object's size; from 3.11, its bytecode starts there */
     uint8_t code_name, code_qualified_name, code_file, code_first_line, code_lines;
     uint8_t code_value_count, code_local_count;
-    uint8_t ascii_size, compact_size; /* of a string's header */
+    uint8_t ascii_size, compact_size; /* header sizes of an ASCII and of a non-ASCII string */
 };
 
 static const struct python_layout python_layouts[] = {

@@ -36,7 +36,7 @@ static uint32_t signed_varint(const uint8_t *bytes, size_t size)
     return value & 1 ? -(value >> 1) : value >> 1;
 }
 
-/* Reads an entry of 3.11 or later. A continuation byte reads as an entry that changes nothing. */
+/* Reads a line-table entry of 3.11 or later. In mid-entry, it just skips one byte. */
 static struct entry read_location(const uint8_t *bytes, size_t size)
 {
     unsigned form = bytes[0] >> 3 & 15;
@@ -107,7 +107,7 @@ bool line_index_find(const struct line_index *index, uint64_t code, int32_t inst
     return mark->code == code && mark->block == block;
 }
 
-/* Finds the nearest mark at or before `block`. In very long code, it may be in any slot. */
+/* Finds the last mark at or before `block`. Very long code may need a search of all slots. */
 static struct line_mark nearest_mark(const struct line_index *index, uint64_t code, int32_t block,
                                      int64_t *budget)
 {

@@ -13,11 +13,11 @@ enum { LINE_BLOCK_BYTES = 512, LINE_UNKNOWN = -1 };
 struct line_table {
     const uint8_t *bytes;
     size_t size;
-    bool has_pairs; /* the form of 3.10 */
+    bool has_pairs; /* the table has Python 3.10's format of byte pairs */
     uint32_t first_line;
 };
 
-/* Gets the cursor for the block of `instruction`, if the index has it. `code` names the table. */
+/* Gets the cached cursor for the block of `instruction`, if any. `code` is the code's identity. */
 bool line_index_find(const struct line_index *index, uint64_t code, int32_t instruction,
                      struct line_cursor *cursor);
 /*

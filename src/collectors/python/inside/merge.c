@@ -67,8 +67,8 @@ static bool is_generated(struct native_stack *native, uintptr_t address)
 }
 
 /*
- * Steps past the anchors that lie in one native frame. Returns true if there were any, but only
- * from Python 3.13. Before that, an anchor alone doesn't prove that the frame is a loop.
+ * Steps past the anchors that lie in the native frame at `stack_pointer`. Returns true if that
+ * proves the frame to be an evaluation loop, which an anchor does only from Python 3.13.
  */
 static bool passes_shim(const struct python_stack *stack, uint32_t *left, uintptr_t stack_pointer)
 {
@@ -96,7 +96,10 @@ void python_merge(struct python_stack *stack, struct native_stack *native, bool 
         for (; frames_left > 0 && stack->frames[frames_left - 1].anchor >= at->stack_pointer;
              is_loop = true)
             stack->merged[count++] = (uint16_t)(--frames_left | MERGED_IS_PYTHON);
-        /* Keep frame 0: in a cut native stack, it also gets the anchors of the missing frames. */
+        /*
+         * Python frames replace their loop's native frame, except frame 0. If the native stack was
+         * cut, frame 0 also gets the missing loops' anchors, so it may not be a loop.
+         */
         if (is_loop && i > 0)
             place = AFTER_LOOP;
         else if ((place == AFTER_LOOP && python_interpreter.has_tail_calls) ||

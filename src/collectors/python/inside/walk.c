@@ -41,7 +41,7 @@ static void identify(struct python_stack *stack, struct python_frame *frame, int
 
 void python_walk(struct python_stack *stack, struct native_stack *native, bool may_be_torn)
 {
-    /* A hook has no limit, as its result is cached under the stack's hash and never retried. */
+    /* Only a signal handler has a budget. A hook's result is cached, so it must be complete. */
     int64_t budget = may_be_torn ? MOST_BYTES_READ_IN_A_SIGNAL : INT64_MAX;
     bool is_python_thread = python_read_chain(stack, native, may_be_torn);
 

@@ -1,4 +1,4 @@
-/* The timed functions. Stream functions are included, as libc's internal calls bypass hooks. */
+/* The timed functions. They include stdio's, as libc's internal reads and writes bypass hooks. */
 #include <errno.h>
 #include <linux/futex.h>
 #include <pthread.h>

@@ -49,7 +49,7 @@ bool wait_begin(const char *name, const struct call_site *site)
     return is_begun;
 }
 
-/* Returns the wait's time off the CPU. The sampler covers time on the CPU, as in a cached read. */
+/* Returns the wait's time off the CPU. Its time on the CPU is left to the CPU sampler. */
 static int64_t blocked_ns(struct thread *thread)
 {
     int64_t now_ns = agent_monotonic_ns();

@@ -51,7 +51,7 @@ long wait_lack_function(void);
 #define BLOCKING_HOOK(name, shown_name, shortcut)                                                  \
     NEXT_SYMBOL(blocking_function, name, #name);                                                   \
     TIMING_HOOK(name, next_##name, shown_name, shortcut)
-/* Times a function that the loader already replaces, such as `system`, by wrapping our version. */
+/* Times a function that our loader already hooks, such as `system`. `function` is that hook. */
 #define BLOCKING_OWN(name, function)                                                               \
     TIMING_HOOK(name, (blocking_function *)(void (*)(void))(function), #name, (void)0)
 #define BLOCKING(name) BLOCKING_HOOK(name, #name, (void)0)

@@ -6,17 +6,17 @@
 
 /* Compiles the pattern of -k. On a failure, returns false and records the reason in coverage. */
 bool choice_prepare(void);
-/* Whether a launch could be chosen now. */
+/* Whether the capture window is open, so that a launch may be measured now. */
 bool choice_is_open(void);
-/* `symbol` is a kernel's mangled name. */
+/* Whether the kernel with this mangled name matches -k. Without -k, every kernel matches. */
 bool choice_matches(const char *symbol);
 /* Whether the kernel's name shows that it waits for a kernel on another GPU. */
 bool choice_is_collective(const char *symbol);
-/* Names a skipped collective in coverage, for the first four different kernels. */
+/* Notes in coverage that this collective kernel was skipped. Only four kernels are named. */
 void choice_name_collective(const char *symbol);
 /* Counts a matching launch for --launch-skip and --launch-count. True if it is to be measured. */
 bool choice_takes_turn(void);
-/* Whether no later launch will be chosen. */
+/* Whether measuring is over: --launch-count is used up, time is up, or the recording stopped. */
 bool choice_is_over(void);
 
 #endif

@@ -29,7 +29,7 @@ static struct guarded_meter {
     pthread_mutex_t mutex;
     _Atomic(void *) owner;  /* the thread that holds the mutex */
     unsigned depth;         /* nested launches: CUPTI may launch kernels of its own */
-    atomic_bool is_retired; /* it will measure no more, so launches need no lock */
+    atomic_bool is_retired; /* the meter is done measuring, so launches need no lock */
     atomic_int open_captures;
     bool is_measuring, needs_fence;
     struct meter meter;

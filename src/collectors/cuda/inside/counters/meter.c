@@ -41,7 +41,7 @@ static bool make_plan(struct meter *meter, CUcontext context)
         !profiler_check(profiler.GetDeviceId(context, &device)) || !is_supported(device))
         return false;
     chip.deviceIndex = device;
-    /* The first call gives the size. */
+    /* Ask for the availability image twice: first for its size, and then for its bytes. */
     return profiler_check(profiler.DeviceGetChipName(&chip)) &&
            profiler_check(profiler.ProfilerGetCounterAvailability(&available)) &&
            (available.pCounterAvailabilityImage = meter->availability =

@@ -13,12 +13,12 @@ struct meter {
     struct plan *plan;
     uint8_t *availability, *image;
     size_t image_size;
-    bool has_failed; /* coverage has the reason */
+    bool has_failed; /* the reason has been noted in coverage */
 };
 
-/* False if the launch that follows is not measured. Otherwise meter_end must follow it. */
+/* Starts measuring the next launch. If it returns true, call meter_end after the launch. */
 bool meter_begin(struct meter *meter, CUcontext context);
-/* Waits for the kernel, and writes its values. False if there were none. */
+/* Waits for the kernel, and writes its counter values. Returns false if there are no values. */
 bool meter_end(struct meter *meter, uint32_t correlation);
 /* Releases the GPU's counters, so that other tools can use them. */
 void meter_release(struct meter *meter);

@@ -48,7 +48,7 @@ static unsigned driver_release(void)
     return 0;
 }
 
-/* CUPTI 13, from 2025.3 on, can crash without a driver that it can work with. */
+/* Whether this CUPTI is safe to load. CUPTI 13 (2025.3 on) can crash without a suitable driver. */
 static bool suits_driver(const wchar_t *path)
 {
     const wchar_t *name = wcsstr(path, CUPTI_PREFIX);

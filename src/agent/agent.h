@@ -24,7 +24,7 @@ struct agent {
     struct area_header *area;
     bool uses_cycles;
     enum ring_kind ring_kind;
-    int64_t clock_shift_ns; /* from our time namespace to the recorder's */
+    int64_t clock_shift_ns; /* converts a time in our time namespace to the recorder's */
 };
 
 extern HIDDEN struct agent agent;
@@ -45,7 +45,7 @@ static inline void restore_errno(const int *saved)
 /* Restores errno at every exit from the enclosing block. */
 #define PROTECT_ERRNO const int saved_errno __attribute__((cleanup(restore_errno), unused)) = errno
 
-/* Calls the program's calloc, keeping the caller's state. Returns NULL on a failure. */
+/* Calls the program's calloc, preserving `struct caller_state`. Returns NULL on a failure. */
 static inline void *agent_allocate(size_t size)
 {
     struct caller_state caller = agent_save_caller();

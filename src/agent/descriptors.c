@@ -13,7 +13,7 @@
 #include "arch/processor.h"
 
 enum {
-    /* Below 64, as growing the descriptor table of a threaded process takes milliseconds. */
+    /* We move descriptors to here. Reaching 64 grows the table, which can take milliseconds. */
     OUT_OF_THE_WAY = 56,
     OPEN_ATTEMPTS = 4,
 };
@@ -36,7 +36,7 @@ static bool is_file_at(int fd, const char *path)
            (opened.st_dev == named.st_dev && opened.st_ino == named.st_ino);
 }
 
-/* Moves a newly opened descriptor out of the way. Returns its number, or -1 if it is not ours. */
+/* Moves `fd` to a high number, and returns it. Returns -1 if `fd` no longer refers to `path`. */
 static int secure(int fd, const char *path)
 {
     int moved = (int)syscall(SYS_fcntl, fd, F_DUPFD_CLOEXEC, OUT_OF_THE_WAY);

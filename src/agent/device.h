@@ -14,7 +14,7 @@ struct device_name {
 
 /* Makes a record's name from `text`, which may be NULL. A text that is too long is cut. */
 struct device_name device_name_of(const char *text);
-/* Writes a record with the payload struct of `kind`. Counts a dropped record, and returns false. */
+/* Writes a record; `kind` sets the type of `payload`. If it is dropped, counts that and fails. */
 bool device_emit(enum device_record_kind kind, enum device_api api, const void *payload,
                  struct device_name name);
 /* Adds a sentence to this process's coverage. */

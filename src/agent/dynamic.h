@@ -47,7 +47,7 @@ static inline uintptr_t dynamic_value(const ElfW(Dyn) * entries, long tag)
     return 0;
 }
 
-/* Returns the table that a tag points to. Adds `bias`, which ld.so omits in a read-only section. */
+/* Returns the table that a tag points to. Adds `bias` if ld.so didn't (in a read-only section). */
 static inline const void *dynamic_table(const ElfW(Dyn) * entries, uintptr_t bias, long tag)
 {
     uintptr_t address = dynamic_value(entries, tag);
@@ -55,7 +55,7 @@ static inline const void *dynamic_table(const ElfW(Dyn) * entries, uintptr_t bia
     return (const void *)(address && address < bias ? address + bias : address);
 }
 
-/* A word of a file that ld.so fills with the address of another file's symbol. */
+/* A pointer in a loaded file, such as a GOT entry, that ld.so sets to another file's symbol. */
 struct import {
     const char *name;
     uintptr_t offset;
@@ -122,7 +122,7 @@ static inline int dynamic_protection(const struct dl_phdr_info *file, uintptr_t 
     return protection;
 }
 
-/* Changes a word of a file that ld.so has relocated. Other threads may be using the word. */
+/* Overwrites the pointer at `offset` in a loaded file. Other threads may be reading it. */
 static inline bool dynamic_store(const struct dl_phdr_info *file, uintptr_t offset, uintptr_t value)
 {
     uintptr_t size = (uintptr_t)getpagesize(), page = (file->dlpi_addr + offset) & ~(size - 1);

@@ -15,14 +15,14 @@ struct ring_writer {
     uint32_t stalled_progress;
     bool never_waits;   /* no waits or system calls; the caller counts dropped records */
     bool stalled;       /* a wait timed out, and the recorder has not moved since */
-    uint8_t gap_owed;   /* a bit for each source whose records were dropped */
+    uint8_t gap_owed;   /* a bit for each source with drops that no RECORD_GAP has told yet */
     volatile bool busy; /* keeps a signal handler from writing in the middle of a record */
 };
 _Static_assert(sizeof(struct ring_writer) <= 64, "fits writer_private");
 
 /*
- * Creates a ring that can grow from `first_bytes` to `mapped_bytes`, both powers of two. Counts a
- * failure, and returns NULL.
+ * Creates a ring that can grow from `first_bytes` to `mapped_bytes`, both powers of two. On a
+ * failure, increments `threads_without_ring` and returns NULL.
  */
 struct ring_header *ring_create(uint32_t first_bytes, uint32_t mapped_bytes);
 void ring_close(struct ring_header *ring);

@@ -1,4 +1,4 @@
-/* A ring's calls to the operating system. All of them are safe in a signal handler. */
+/* The operating system's services that ring.c needs. All are safe in a signal handler. */
 #ifndef KYMOPROF_AGENT_SLOT_H
 #define KYMOPROF_AGENT_SLOT_H
 

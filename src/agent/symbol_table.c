@@ -62,7 +62,7 @@ uintptr_t symbol_address(const struct symbol_table *table, const char *name)
 
     uintptr_t address = table->bias + table->symbols[index].st_value;
 
-    /* An IFUNC resolver on Arm takes the processor's features, so pass it none. */
+    /* Call an IFUNC's resolver. On Arm it takes the processor's features, for which we pass 0. */
     return ELF64_ST_TYPE(table->symbols[index].st_info) == STT_GNU_IFUNC
                ? ((uintptr_t(*)(uint64_t))address)(0)
                : address;

@@ -14,7 +14,7 @@ struct symbol_table {
     const char *names;
     const uint16_t *versions;
     const uint32_t *gnu_hash, *old_hash;
-    uint16_t wanted_hiding; /* HIDDEN_VERSION for a version that is not the default */
+    uint16_t wanted_hiding; /* 0 finds a symbol's default version; HIDDEN_VERSION an older one */
 };
 
 /* Compares without strcmp, which a sanitizer that is still starting would intercept. */

@@ -16,7 +16,7 @@ void thread_key_once(void (*function)(void))
     pthread_once(&once, function);
 }
 
-/* False in a static program: we would run on a second libc, and the two libcs' keys collide. */
+/* False in a static program, as we would use a second libc, whose pthread keys would clash. */
 bool thread_key_is_safe(void)
 {
     const ElfW(Phdr) *segments = getauxval ? (const void *)getauxval(AT_PHDR) : NULL;

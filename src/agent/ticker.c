@@ -20,7 +20,7 @@ enum {
 };
 
 static _Atomic nlink_t running_tickers;
-static _Atomic int counted_process; /* a forked child counts afresh */
+static _Atomic int counted_process; /* the pid that `running_tickers` is valid for */
 
 /*
  * If the main thread calls pthread_exit, the program ends with its last thread, so our thread must

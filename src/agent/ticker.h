@@ -12,7 +12,7 @@ enum { TICK_NS = 200000000 };
 
 /* Set `tick`, and zero the rest. */
 struct ticker {
-    bool (*tick)(void); /* false ends the thread */
+    bool (*tick)(void); /* called periodically; returns false to end the thread */
     _Atomic int owner;  /* the pid that started it; a forked child has no such thread */
     atomic_bool is_ticking, is_finished;
 };

@@ -224,7 +224,7 @@ static bool read_word(struct parser *parser, const char *word)
     flag.value = *end ? end + 1 : NULL;
     if (parser->dialect ? is_known(flag) : is_long_name && word[1] == '-')
         return read_flag(parser, flag);
-    /* Read as letters, "-output" would write a report named "utput". */
+    /* Refuse a long name with one dash, or "-output" would be read as "-o utput". */
     if (!is_long_name && is_letters(parser, word))
         return read_letters(parser, word + 1);
     return refuse_unknown(parser, flag.typed);

@@ -53,7 +53,7 @@ struct arguments {
     bool given[MAX_OPTIONS];
     char **operands; /* ends with NULL */
     int operand_count;
-    const char *verb; /* as in `nsys stats`; or NULL */
+    const char *verb; /* the subcommand, such as "stats" in `nsys stats`; or NULL */
     bool wants_help, wants_version;
     bool runs_a_program;        /* if set, wrong usage exits with EXIT_OUR_FAILURE */
     struct record_hooks *hooks; /* only for `record`; or NULL */
@@ -95,11 +95,11 @@ bool argument_integer(struct arguments *arguments, const char *name, int64_t low
                       int64_t highest, int64_t *value, struct error *err);
 bool argument_duration(struct arguments *arguments, const char *name, int64_t *value,
                        struct error *err);
-/* Parses a list of names as a set, with a bit for each index that choose_name gives. */
+/* Parses a comma-separated list of names. Sets bit i of `*set` if the list has name_at(i). */
 bool argument_bits(struct arguments *arguments, const char *name, const char *(*name_at)(int index),
                    const char *what, unsigned *set, struct error *err);
 
-/* Returns the index of `typed` among the NULL-terminated names of `name_at`, or -1 and `err`. */
+/* Returns i if `typed` is name_at(i). Otherwise sets `err` and returns -1. NULL ends the names. */
 int choose_name(const char *typed, const char *(*name_at)(int index), const char *what,
                 struct error *err);
 /*

@@ -31,12 +31,14 @@ struct unsupported_flag {
 /* Each list of names is separated by spaces. Only `unsupported` is required. */
 struct dialect {
     const struct unsupported_flag *unsupported;
-    const char *const (*aliases)[2];     /* {alias, option's name} pairs, up to a NULL */
-    const char *verbs;                   /* subcommands that choose a mode, such as `profile` */
-    const char *reading_flags;           /* flags that make the tool read a result, not record */
-    const char *harmless_in_other_modes; /* NAME[=VALUE]; in the wrong mode these just warn */
-    const char *taken_once;              /* options for which a second value is an error */
-    bool has_single_dashes;              /* as in -collect; letters then can't be combined */
+    const char *const (*aliases)[2]; /* {alias, option's name} pairs, up to a NULL */
+    const char *verbs;               /* subcommands that choose a mode, such as `profile` */
+    const char *reading_flags;       /* flags that switch from recording to reading a result */
+    /* Options (NAME or NAME=VALUE) that give only a warning when used in the wrong mode. */
+    const char *harmless_in_other_modes;
+    const char *taken_once; /* options for which a second value is an error */
+    /* Long names take one dash, so letters can't be combined. */
+    bool has_single_dashes;
 };
 
 bool word_is_among(struct slice word, const char *list, char separator);
@@ -59,7 +61,7 @@ bool argument_is(struct arguments *arguments, const char *name, const char *choi
 bool argument_count(struct arguments *arguments, const char *name, int64_t *value,
                     struct error *err);
 
-/* These two warn of a HARMLESS flag, and fail for one that CHANGES_MEANING. `value` may be NULL. */
+/* Both warn if `verdict` is HARMLESS, and fail if it is CHANGES_MEANING. `value` may be NULL. */
 bool flag_unsupported(const struct arguments *arguments, const char *name, const char *value,
                       enum verdict verdict, const char *reason, struct error *err);
 bool flag_unsupported_as_typed(struct slice typed, const char *value, enum verdict verdict,

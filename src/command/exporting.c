@@ -28,7 +28,7 @@ const struct exporter *exporter_find(const char *name, struct error *err)
     return index < 0 ? NULL : &exporters[index];
 }
 
-/* Leaves out a capture window and --keep-last, as the user chose those. */
+/* Warns of missing events, unless the user excluded them with a capture window or --keep-last. */
 static void warn_of_losses(struct report *report)
 {
     const struct report_loss *loss;

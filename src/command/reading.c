@@ -89,7 +89,7 @@ bool refuse_terminal(const char *what, struct error *err)
                what);
 }
 
-/* If there are too many, skips those in the middle: the last few are about the whole job. */
+/* Shortens a long list in the middle, as the last few warnings are about the whole job. */
 void print_warnings(const struct report *report)
 {
     size_t count = report ? report_warning_count(report) : 0;

@@ -179,7 +179,7 @@ static void build(struct builder *builder, const struct injection *injection)
 {
     char numbers[PLAN_NUMBERS_BYTES + 1];
 
-    /* Keep ASan from aborting when it isn't loaded first. It reads only the first ASAN_OPTIONS. */
+    /* Add the option that lets ASan load after us. ASan reads only the first ASAN_OPTIONS. */
     if ((injection->traits & PROGRAM_HAS_ASAN) && !is_passed_on(injection)) {
         begin_entry(builder, SANITIZER_VARIABLE "=" SANITIZER_OPTION);
         ADD_TEXTS(builder, environment_value(injection->environment, SANITIZER_VARIABLE));

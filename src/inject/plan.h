@@ -32,7 +32,7 @@ enum plan_flag {
     PLAN_SAMPLE_ALL = 1 << 0,
     PLAN_HOOKS_LIBC = 1 << 1, /* this program gets BASE_WAITS or BASE_TRACER */
     PLAN_32_BIT = 1 << 8,     /* the 32-bit libraries were built */
-    PLAN_WAKES_PERF = 1 << 9, /* the recorder may turn perf's timers off, and must hear of execs */
+    PLAN_WAKES_PERF = 1 << 9, /* an exec may have to wake the recorder's paused perf timers */
     PLAN_PASSED_ON = 1 << 10, /* keep our variables, as this program's execs bypass our hooks */
     PLAN_MAY_BE_FILTERED = 1 << 11, /* a seccomp filter may have been added that no hook saw */
     PLAN_OPENS_LIBRARIES = 1 << 12, /* this program may load plug-ins */
@@ -60,10 +60,10 @@ struct preload_rule {
 
 struct load_plan {
     uint32_t flags;
-    uint32_t filter_count;  /* the seccomp filters that we know of */
+    uint32_t filter_count;  /* how many seccomp filters we know of */
     uint32_t refused_calls; /* the set of `enum call_group` that those filters refuse */
     const char *area_path;
-    /* A path to lib/kymoprof that is valid in LD_PRELOAD. */
+    /* The path of lib/kymoprof, in a form that LD_PRELOAD accepts. */
     const char *folder;
     const struct preload_rule *const *rules; /* MAX_COLLECTORS of them; each may be NULL */
 };
@@ -72,7 +72,7 @@ struct load_plan {
 struct tool_variable {
     const char *name;
     const char *name_in_32_bit; /* NULL where 32-bit programs can't use the collector */
-    /* Who reads the variable, such as "NVTX", if it can name just one tool. NULL for a list. */
+    /* If the variable can name only one tool: who reads it, such as "NVTX". Otherwise NULL. */
     const char *sole_reader;
 };
 

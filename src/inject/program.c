@@ -23,7 +23,7 @@ enum {
     MAX_INTERPRETERS = 4,
     HUGE_PAGE_BYTES = 2 << 20,
     LIBRARY_NAME_BYTES = 256,
-    /* Reading more would cost as much as the exec, so assume the worst of a larger program. */
+    /* Searching more would cost as much as the exec, so beyond these sizes we assume a match. */
     MAX_SEARCHED_NAME_BYTES = 256 << 10,
     MAX_SEARCHED_FILE_BYTES = 8 << 20,
 };
@@ -228,7 +228,7 @@ static bool is_regular_file(const char *path, struct stat *status)
     return syscall(SYS_newfstatat, AT_FDCWD, path, status, 0) == 0 && S_ISREG(status->st_mode);
 }
 
-/* ld.so ignores LD_PRELOAD in such a program, so nothing would remove our variables. */
+/* ld.so ignores LD_PRELOAD if privileges change, so nothing would remove our variables. */
 static bool changes_privileges(const char *path, const struct stat *status)
 {
     uid_t user = getuid();
@@ -295,7 +295,7 @@ unsigned program_inspect(const struct load_plan *plan, const char *path, char *c
 
         if (!is_regular_file(path, &status))
             return PROGRAM_IS_ABSENT;
-        /* An emulator would pass the variables to a program for another processor. */
+        /* Skip qemu too: it would pass our variables on to a program for another processor. */
         if (status.st_size == 0 || starts_with(base_name(path), "qemu-") ||
             changes_privileges(path, &status))
             return 0;

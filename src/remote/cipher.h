@@ -29,7 +29,7 @@ struct cipher {
     crypto_secretstream_xchacha20poly1305_state incoming, outgoing;
     uint8_t incoming_key[KEY_BYTES];
     bool has_header;
-    struct buffer received; /* less than a whole frame */
+    struct buffer received; /* the received part of an incomplete frame */
 };
 
 void cipher_init(struct cipher *cipher, const struct session_keys *keys);

@@ -14,7 +14,7 @@
 enum {
     NEWS = STREAM_COUNT,
     PAIR_COUNT,
-    /* How soon the end of a child that was killed is noticed. */
+    /* How often we check whether the child has been killed. */
     REAPING_MS = 250,
 };
 

@@ -14,7 +14,7 @@ enum { MAX_NEWS_BYTES = 32 << 10 };
 struct forwarder_ends {
     int report_fd; /* the child writes the report to it, and reads orders from it */
     int log_fd;
-    int news_fd; /* one datagram for each message; hangs up when the forwarder is gone */
+    int news_fd; /* the child sends each NOTE_NEWS as a datagram; hangs up if the forwarder exits */
 };
 
 typedef int forwarder_command(char **words, const struct forwarder_ends *ends);

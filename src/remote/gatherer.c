@@ -34,7 +34,7 @@ struct gatherer {
     int events_fd;
     struct map connections; /* by descriptor */
     struct gatherer_counts counts;
-    enum order standing_order; /* or 0 */
+    enum order standing_order; /* the latest order, for ranks that connect later; or 0 */
     int64_t sweep_due_ns;
     char bytes[READ_BYTES];
 };
@@ -70,7 +70,7 @@ struct gatherer *gatherer_create(const struct gatherer_ports *ports, struct stor
     gatherer->ports = ports;
     gatherer->store = store;
     gatherer->events_fd = epoll_create1(EPOLL_CLOEXEC);
-    /* Edge-triggered: with no descriptor left to accept into, the listener would stay readable. */
+    /* Use EPOLLET: if we run out of descriptors, the listener stays readable and we would spin. */
     if (gatherer->events_fd >= 0 && watch(gatherer, ports->listener, EPOLLET) &&
         watch(gatherer, ports->clock.fd, 0))
         return gatherer;

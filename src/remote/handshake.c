@@ -11,7 +11,7 @@
 #include "os/file.h"
 
 enum {
-    /* We try the next address after this long, in case the last one drops our packets. */
+    /* Also try the next address after this long, in case the previous one drops our packets. */
     HEAD_START_MS = 200,
     DIALLING_SECONDS = 20,
     /* The socket's time limit, so that a stalled gatherer can't keep the job from ending. */

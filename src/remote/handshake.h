@@ -44,7 +44,7 @@ bool handshake_greet(struct handshake *handshake, const struct rendezvous *rende
                      struct public_key theirs, struct rank_greeting *greeting,
                      struct signature *expected, struct session_keys *keys);
 
-/* For a rank: returns a socket to the gatherer, or -1. Drops `rendezvous`'s other addresses. */
+/* Connects a rank to the gatherer; -1 on a failure. `rendezvous` keeps only the address used. */
 int handshake_dial(struct rendezvous *rendezvous, struct session_keys *keys, struct error *err);
 
 #endif

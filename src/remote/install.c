@@ -118,7 +118,7 @@ static bool check_system(struct dialogue *dialogue)
     return true;
 }
 
-/* Afterwards `dialogue->line` is the script's answer to the last thing that was sent. */
+/* Sends the bundle's files until one is refused. Leaves the last reply in `dialogue->line`. */
 static bool upload(struct dialogue *dialogue)
 {
     struct progress *progress = dialogue->installation->progress;

@@ -36,7 +36,7 @@ enum link_note {
 
 struct link_end {
     enum { END_CLOSED, END_SOURCE, END_SINK } role;
-    int fd; /* closed with the stream; -1 for a sink that is emptied by link_took */
+    int fd; /* closed with the stream; -1 if the caller reads `waiting` and calls link_took */
     size_t in_flight_bytes;
     struct buffer waiting;
     bool has_ended;

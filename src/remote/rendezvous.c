@@ -133,7 +133,7 @@ int rendezvous_bind(const struct rendezvous *rendezvous, int type, int *port)
     int fd = rendezvous_socket(type);
     struct socket_address address = rendezvous_address(
         fd, rendezvous->address_count == 1 ? rendezvous->addresses[0] : in6addr_any, 0);
-    struct sockaddr_in bound; /* the port lies at the same place in both forms */
+    struct sockaddr_in bound; /* also serves for IPv6, whose port field has the same offset */
 
     if (fd < 0 || bind(fd, (struct sockaddr *)&address.bytes, address.size) != 0) {
         file_close(fd);

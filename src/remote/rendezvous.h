@@ -23,7 +23,7 @@ struct socket_address {
 
 /* Makes a new key, and lists this host's addresses, or with `is_one_host` only the loopback. */
 bool rendezvous_create(struct rendezvous *rendezvous, bool is_one_host);
-/* The text holds the key, so it must stay off command lines. */
+/* Writes the rendezvous as text. That includes the key, so never put it on a command line. */
 void rendezvous_add_text(struct buffer *out, const struct rendezvous *rendezvous);
 bool rendezvous_parse(struct rendezvous *rendezvous, const char *text);
 

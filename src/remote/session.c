@@ -9,7 +9,7 @@
 #include "os/signals.h"
 #include "remote/orders.h"
 
-/* If the host has not confirmed a signal within this time, a second signal ends the wait. */
+/* If the host hasn't confirmed a relayed signal after this time, another signal makes us quit. */
 #define CONFIRMATION_NS (2 * NS_PER_SECOND)
 
 enum { FOREGROUND_CHECK_MS = 250 };
@@ -17,7 +17,7 @@ enum { FOREGROUND_CHECK_MS = 250 };
 struct run {
     struct session *session;
     struct link *link;
-    struct buffer report; /* less than a whole chunk */
+    struct buffer report; /* the received part of an incomplete chunk */
     int64_t unconfirmed_since_ns;
     bool is_given_up, is_at_limit;
 };
@@ -93,7 +93,10 @@ static void send_command(struct link *link, char *const *words)
     buffer_free(&command);
 }
 
-/* Reading a terminal from the background would stop us. Returns true if the input is a terminal. */
+/*
+ * Pauses reading a terminal while we are in the background, where a read would raise SIGTTIN.
+ * Returns true if the input is a terminal.
+ */
 static bool hold_input(struct link *link)
 {
     struct link_end *input = &link->ends[STREAM_INPUT];

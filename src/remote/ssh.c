@@ -11,7 +11,7 @@
 #include "remote/ssh_options.h"
 #include "remote/ssh_process.h"
 
-/* Output held back this long is probably a prompt, such as a link for a second factor. */
+/* Show ssh's output after this delay, as it is probably a prompt, such as for a second factor. */
 #define HOLDING_NS NS_PER_SECOND
 /* How long the host may be silent after the login. Before it, the user may be typing a password. */
 #define SILENCE_NS (60 * NS_PER_SECOND)

@@ -19,7 +19,7 @@ static const struct {
     {"\nforkafterauthentication ", "-oForkAfterAuthentication=no"},
     /* A LocalCommand would inherit our pipes, and could write into the data. */
     {"\npermitlocalcommand ", "-oPermitLocalCommand=no"},
-    /* Port forwarding stays on, but may fail, as another login often holds the port already. */
+    /* Don't exit if a port forwarding fails, as another login often holds the port already. */
     {"\nexitonforwardfailure ", "-oExitOnForwardFailure=no"},
     /* A ControlMaster in the foreground would run until every session that joined it ends. */
     {"\ncontrolpersist no\n", "-oControlMaster=no"},
@@ -82,7 +82,7 @@ static void read_settings(const struct words *command, const char *host, struct 
     words_free(&words);
 }
 
-/* Not with a proxy, as ConnectTimeout would run while the user types the proxy's password. */
+/* Whether to set ConnectTimeout. With a proxy, it could expire while the user types a password. */
 static bool needs_time_limit(const char *settings)
 {
     return strstr(settings, "\nconnecttimeout none") && !strstr(settings, "\nproxyjump ") &&

@@ -10,7 +10,7 @@
 
 #include "base/words.h"
 
-/* Appends to `command`, whose own options come first and so prevail. */
+/* Appends our overrides to `command`. Its existing options win, as ssh uses the first value. */
 void ssh_options_add(struct words *command, const char *host);
 
 #endif

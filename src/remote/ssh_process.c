@@ -10,7 +10,7 @@
 
 static const int relayed_signals[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, 0};
 
-/* Makes ssh ignore the signals that we relay to the remote program, except for SIGHUP. */
+/* Starts ssh. It ignores the signals that we relay to the remote program, except for SIGHUP. */
 int ssh_process_start(char *const *words, const int streams[3])
 {
     int verdict[2], cause = 0;

@@ -82,7 +82,7 @@ static void *pump(void *state)
             ok = (!waits[0].revents || pass_report_on(tunnel)) &&
                  (!waits[1].revents || pass_orders_on(tunnel));
     }
-    /* The gatherer answers our last message with its own. The socket's time limit ends the wait. */
+    /* Wait until the gatherer confirms the end of the report, or the socket times out. */
     while (ok && !tunnel->cipher.has_ended)
         ok = pass_orders_on(tunnel);
     tunnel->failure = ok ? 0 : errno;
@@ -98,7 +98,7 @@ static void free_tunnel(struct tunnel *tunnel)
     free(tunnel);
 }
 
-/* The default stack would count against a batch system's `ulimit -v`. */
+/* Gives the thread a small stack, as a batch system may set a low `ulimit -v`. */
 static bool start_thread(struct tunnel *tunnel)
 {
     pthread_attr_t attributes;

@@ -3,7 +3,7 @@
 
 enum operation {
     OP_DEREF = 0x06,
-    OP_CONST1U = 0x08, /* then 1s, 2u, 2s, 4u, 4s and 8u */
+    OP_CONST1U = 0x08, /* const1s, 2u, 2s, 4u, 4s and 8u have the next codes */
     OP_CONST8S = 0x0f,
     OP_CONSTU = 0x10,
     OP_CONSTS = 0x11,

@@ -26,7 +26,7 @@ enum fallback_step unwind_without_rule(const struct unwinder *unwinder,
                                        const struct unwind_place *place, bool interrupted,
                                        const struct unwind_stack *stack,
                                        struct unwind_registers *registers);
-/* Whether this is a new thread's first instruction, for which libc has no rule. */
+/* Whether a new thread has just returned from `clone`. libc has no rule for that instruction. */
 bool unwind_is_fresh_from_clone(const struct unwind_place *place,
                                 const struct unwind_registers *registers);
 /* Whether anything on the stack looks like a caller of this frame. */

@@ -9,9 +9,9 @@
 enum recovery_kind {
     RECOVER_UNCHANGED,
     RECOVER_NOTHING,
-    RECOVER_AT_OFFSET,     /* stored at the frame address plus the operand */
-    RECOVER_OFFSET,        /* is the frame address plus the operand */
-    RECOVER_REGISTER,      /* is register `source` plus the operand */
+    RECOVER_AT_OFFSET,     /* the value is stored at the frame address plus the operand */
+    RECOVER_OFFSET,        /* the value is the frame address plus the operand */
+    RECOVER_REGISTER,      /* the value is register `source` plus the operand */
     RECOVER_AT_EXPRESSION, /* the operand is the expression's offset in `table->frames` */
     RECOVER_EXPRESSION,
 };

@@ -5,7 +5,7 @@
 enum pointer_encoding {
     POINTER_NATIVE = 0x00,
     POINTER_ULEB = 0x01,
-    POINTER_U16 = 0x02, /* then U32 and U64 */
+    POINTER_U16 = 0x02, /* U32 and U64 have the next two codes */
     POINTER_U64 = 0x04,
     POINTER_SIGNED = 0x08, /* a flag for any format above, except POINTER_NATIVE */
     POINTER_S32 = 0x0b,

@@ -21,7 +21,7 @@ struct unwind_table {
     const struct unwind_entry *entries; /* sorted by start */
     size_t entry_count;
     uint64_t entries_base;
-    bool is_32_bit; /* set this first */
+    bool is_32_bit; /* must be set before any function below is called */
 };
 
 /* Sets the entries and `frames_address` from an .eh_frame_hdr. The caller then sets `frames`. */
@@ -43,7 +43,7 @@ struct unwind_function {
     struct dwarf_bytes initial_instructions, instructions;
 };
 
-/* Finds the function at `address`. If none, sets `start` to the end of the one before. */
+/* Finds the function at `address`. If none, `function->start` is the previous function's end. */
 bool unwind_table_find(const struct unwind_table *table, uint64_t address,
                        struct unwind_function *function);
 

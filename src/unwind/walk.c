@@ -173,7 +173,7 @@ enum unwind_outcome unwind_walk(const struct unwinder *unwinder, struct unwind_r
                 return UNWIND_NO_RULE;
             by_frame_pointer = step == STEP_BY_FRAME_POINTER;
             has_guessed |= step == STEP_GUESSED;
-            /* A guess is reliable in the innermost frame, but further out it is often stale. */
+            /* A guessed return address is often stale, except in an interrupted frame. */
             is_doubtful |= step == STEP_GUESSED && !interrupted;
             interrupted = false;
             continue;

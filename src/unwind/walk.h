@@ -51,9 +51,9 @@ struct unwinder {
 
 enum unwind_outcome {
     UNWIND_ROOTED,
-    UNWIND_TOO_DEEP, /* the copy of the stack or the caller's array ran out */
+    UNWIND_TOO_DEEP, /* the walk ran out of copied stack, or of room in `addresses` */
     UNWIND_NO_RULE,  /* a rule was missing, so the walk stopped or may have skipped frames */
-    UNWIND_TORN,     /* not from unwind_walk: an interpreter was changing its chain of frames */
+    UNWIND_TORN,     /* an interpreter was changing its frames; unwind_walk never returns it */
 };
 
 /* Calls `locate`, then `discover` if that fails. Use it only if `address` is known to be code. */

@@ -38,7 +38,7 @@ enum slot_state {
     SLOT_FREE,    /* set by the recorder, once it has emptied the slot */
     SLOT_CLAIMED, /* this and the later states are set by the writer, with release order */
     SLOT_ACTIVE,
-    /* The recorder also sets this if it can't read the ring, so that the writer never waits. */
+    /* Also set by the recorder if it can't read the ring, so that the writer never waits. */
     SLOT_CLOSED,
 };
 
@@ -54,7 +54,7 @@ enum area_task {
     TASK_WAIT = 1 << 2,
     TASK_SAMPLE_PYTHON = 1 << 3, /* sample only processes with readable Python frames */
     TASK_SAMPLE_ALL = 1 << 4,
-    TASK_USE_PERF = 1 << 5,  /* the recorder has perf events */
+    TASK_USE_PERF = 1 << 5,  /* the recorder can use perf events */
     TASK_WAKE_PERF = 1 << 6, /* the recorder may pause its perf events */
 };
 
@@ -66,11 +66,11 @@ enum perf_state {
 
 enum { MAX_METRIC_LIST_BYTES = 8192, MAX_KERNEL_PATTERN_BYTES = 1024 };
 
-/* What opens the capture window. This decides when `window_is_open` may be out of date. */
+/* What opens the capture window, and so when the agent must wait for a fresh `window_is_open`. */
 enum window_kind {
     WINDOW_OF_TIME,
-    WINDOW_OF_CUDA, /* the agent awaits an update after cudaProfilerStart or Stop */
-    WINDOW_OF_NVTX, /* the agent awaits an update before every read */
+    WINDOW_OF_CUDA, /* it waits after each cudaProfilerStart or cudaProfilerStop */
+    WINDOW_OF_NVTX, /* it waits every time that it reads the flag */
 };
 
 /* Which launches get hardware counters. Only 64-bit agents read it. */
@@ -81,7 +81,7 @@ struct counter_orders {
     int64_t launch_skip, launch_count;
     int64_t earliest_ns, latest_ns;
     uint32_t window_kind;
-    /* The window's state as of `window_known_ns`. The recorder stores this flag first. */
+    /* Whether the window was open at `window_known_ns`. The flag is written before the time. */
     _Atomic uint32_t window_is_open;
     _Atomic int64_t window_known_ns;
 };
@@ -101,7 +101,7 @@ struct area_header {
     /* A futex that writers increment to wake the recorder. */
     _Alignas(64) _Atomic uint32_t doorbell;
     _Atomic uint32_t last_instance, last_serial;
-    _Atomic uint32_t slots_used; /* no slot from here on was ever claimed */
+    _Atomic uint32_t slots_used; /* 1 more than the highest slot that was ever claimed */
     _Atomic uint32_t threads_without_ring;
     _Atomic uint32_t perf_state;
     /* The file system's space left for rings. Writers subtract from it; the recorder renews it. */
@@ -122,7 +122,7 @@ _Static_assert(offsetof(struct area_header, counters) == 192 + 4 * AREA_MAX_SLOT
 enum ring_kind {
     RING_OF_VENDORS,     /* the agent that a vendor's library loads through a variable */
     RING_PRELOADED,      /* the preloaded agent, with the records of wire/preload.h */
-    RING_OF_OWN_LIBRARY, /* the first of a range; see OWN_RING_KIND */
+    RING_OF_OWN_LIBRARY, /* the lowest value that OWN_RING_KIND returns */
 };
 
 /* The ring kind for a collector that has its own preloaded library and this source number. */
@@ -133,9 +133,9 @@ struct ring_header {
     _Alignas(64) _Atomic uint32_t head;
     _Atomic uint32_t wanted_bytes; /* the size that the writer asks the recorder to allocate */
     /*
-     * Set in a process's first ring, to have the recorder close its perf timers there. The agent
-     * then waits for `perf_timer_count` to be 0. The recorder raises that count before it reads
-     * this flag.
+     * The agent sets this in its first ring, so that the recorder closes the process's perf timers,
+     * and then waits for `perf_timer_count` to be 0. To avoid a race, the recorder increments that
+     * count before it reads this flag.
      */
     _Atomic uint32_t refuses_perf_timers;
     /* Advanced by the recorder, with release order. The writer may reuse the earlier bytes. */

@@ -14,7 +14,7 @@
 
 enum {
     MAX_KERNEL_NAME_BYTES = 16384,
-    WIRE_UNKNOWN = -1, /* for any signed field */
+    WIRE_UNKNOWN = -1, /* marks an unknown value in any signed field */
 };
 
 /* Each device collector has two values here: CUDA has 0 and 1, and OpenCL has 2 and 3. */
@@ -41,7 +41,7 @@ enum device_record_kind {
     RECORD_METRIC,
     RECORD_MEASURING,
     RECORD_PAUSE,
-    /* The calls that are open will have no RECORD_CALL_END. */
+    /* No RECORD_CALL_END will come for the calls that have begun so far. */
     RECORD_CALLS_UNWATCHED,
     RECORD_KIND_LIMIT,
 };
@@ -103,7 +103,7 @@ struct wire_sync {
     uint64_t kind;
 };
 
-/* For a release, `bytes` is negative, or is 0 to free whatever was allocated at `address`. */
+/* An allocation if `bytes` is positive, else a release. 0 releases the whole block at `address`. */
 struct wire_memory {
     int64_t time_ns; /* 0 means the record's own time */
     uint64_t address;
@@ -117,7 +117,7 @@ struct wire_device {
     uint32_t ordinal; /* distinguishes devices with equal names and no UUID or address */
     uint8_t uuid[16]; /* all 0 where unknown */
     char pci_address[16];
-    /* In the order of the table `devices`; all 0 where unknown. */
+    /* The same as these columns of the table `devices`; all 0 where unknown. */
     uint32_t compute_major, compute_minor, sm_count, sm_warps, sm_blocks, sm_registers,
         sm_shared_bytes;
     uint32_t padding;
@@ -130,10 +130,10 @@ struct wire_backlog {
     uint64_t dropped;      /* records dropped since the previous RECORD_BACKLOG */
 };
 
-/* CUDA tracing paused for the program's own profiler. Sent at the start, and again at the end. */
+/* A pause in CUDA tracing while the program's own profiler runs. Sent at its start and its end. */
 struct wire_pause {
     int64_t start_ns, end_ns;
-    uint64_t unfinished_work; /* in the first record: how much launched work the pause loses */
+    uint64_t unfinished_work; /* at the start: the count of unfinished launches, which are lost */
 };
 
 enum note_severity {
@@ -145,7 +145,7 @@ enum note_severity {
     NOTE_RECORDS_LOST, /* an unknown number of records is missing */
 };
 
-/* The record's name is a sentence for coverage. */
+/* A note for the report's coverage. Its text is in the record's name. */
 struct wire_note {
     uint64_t severity;
 };

@@ -36,21 +36,21 @@ enum preload_kind {
     PRELOAD_REMAP_FROM,    /* mremap's old range; PRELOAD_REMAP_TO or PRELOAD_MOVE_FAILED follows */
     PRELOAD_REMAP_TO,      /* mremap's new range; ignored unless the old range was tracked */
     PRELOAD_NODE,          /* a frame's address and its mapping's slot; `node` is its caller */
-    PRELOAD_PYTHON_NODE,   /* a line number, and the length of NAME in the text NAME + FILE */
-    PRELOAD_SAMPLE,        /* the weight in ns; then (the count of perf signals << 32) | tid */
+    PRELOAD_PYTHON_NODE,   /* a line, and the name's length; the text is the name, then the file */
+    PRELOAD_SAMPLE,        /* the weight in ns, and (perf signal count << 32) | tid */
     /* These have only `first`. */
     PRELOAD_FREE,         /* a block's address */
     PRELOAD_REALLOC_FROM, /* realloc's old block; PRELOAD_MOVE_FAILED may undo this */
     PRELOAD_WAIT_BEGIN,   /* the thread's CPU time; the text is the function's name */
     PRELOAD_WAIT_END,     /* nanoseconds off the CPU */
-    PRELOAD_THREAD, /* a tid; the text is the name. With no flags, the thread now owns the ring */
-    PRELOAD_EXEC,   /* the pid that is about to exec; the text is the program */
-    PRELOAD_EXEC_FAILED, /* the pid whose exec failed */
-    PRELOAD_STEP_BACK,   /* the TASK_ flags that the agent gives up because of a sandbox */
+    PRELOAD_THREAD,       /* a tid; the text is its name. No flags: it has taken over the ring */
+    PRELOAD_EXEC,         /* the pid that is about to exec; the text is the program */
+    PRELOAD_EXEC_FAILED,  /* the pid whose exec failed */
+    PRELOAD_STEP_BACK,    /* the TASK_ flags that the agent gives up because of a sandbox */
     /* These have no payload. */
     PRELOAD_MOVE_FAILED,
     PRELOAD_FORGET, /* discards the tree of frames; nodes count from 1 again */
-    /* These carry a `struct wire_process` and a `struct wire_mapping`. */
+    /* The first has a `struct wire_process` as its payload, the second a `struct wire_mapping`. */
     PRELOAD_PROCESS, /* the text is its arguments, each ended by a zero */
     PRELOAD_MAPPING, /* the text is the path; `node` is the slot */
     PRELOAD_KIND_LIMIT,

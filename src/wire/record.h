@@ -14,17 +14,17 @@ enum { RECORD_SOURCE_COUNT = 8 };
 /* The kinds that every ring has. */
 enum record_kind {
     RECORD_WRAP = 1,
-    /* Records were dropped just before. `domain` has a bit for each source that lost any. */
+    /* Marks where records were dropped. `domain` has a bit for each source that lost any. */
     RECORD_GAP,
 };
 
-/* The header of every record. A collector gives the three middle fields its own meaning. */
+/* Every record's header. Each collector decides what the fields between `kind` and `time` mean. */
 struct record {
     uint8_t kind;
     uint8_t domain_bytes;
     uint16_t name_bytes;
     uint32_t domain;
-    uint64_t time; /* on the area's clock */
+    uint64_t time; /* on the clock that `area_header.clock` names */
 };
 _Static_assert(sizeof(struct record) == 16, "shared between processes");
 

@@ -17,7 +17,7 @@ enum { MAX_NVML_DEVICES = 64 };
 
 enum quantity {
     QUANTITY_POWER,  /* W */
-    QUANTITY_ENERGY, /* J, since any fixed time */
+    QUANTITY_ENERGY, /* J, a running total with an arbitrary start */
     QUANTITY_POWER_LIMIT,
     QUANTITY_SM_CLOCK, /* MHz */
     QUANTITY_MEMORY_CLOCK,
@@ -35,14 +35,14 @@ enum quantity {
 /* A zeroed reading has no values. */
 struct reading {
     int64_t time_ns;  /* on the monotonic clock */
-    uint64_t present; /* a bit for each quantity */
+    uint64_t present; /* a bit for each quantity that has a value */
     double values[QUANTITY_COUNT];
 };
 
 enum sensor_message_kind {
     SENSOR_DEVICE, /* `text` is the device's name */
     SENSOR_READING,
-    SENSOR_PROBLEM, /* `text` is a sentence for coverage */
+    SENSOR_PROBLEM, /* `text` is a sentence to show in the report's coverage */
     SENSOR_END_OF_ROUND,
     SENSOR_INSTANCE, /* `uuid` is a MIG instance of `device`, which was listed earlier */
 };

@@ -13,7 +13,7 @@
 enum { SHARE_OF_LIMIT = 8, MAX_KNOWN_RANGES = 256 };
 
 static _Atomic size_t used_bytes;
-/* Our mappings. If this table overflows, mlockall treats the rest as the program's. */
+/* Our mappings. The mlockall hook mistakes any that don't fit here for the program's. */
 static struct {
     _Atomic uintptr_t start;
     _Atomic size_t size;

@@ -15,7 +15,7 @@ struct memory_range {
 
 /* Returns how much more we may map. We take only a small share of `ulimit -v` and `-d`. */
 size_t memory_spare_bytes(void);
-/* Counts a mapping of ours that memory_reserve did not make. */
+/* Registers a mapping as ours. Needed only if it did not come from memory_reserve. */
 void memory_note_mapped(const void *bytes, size_t size);
 /* Maps zeroed memory, of which only touched pages take space. Returns NULL on a failure. */
 void *memory_reserve(size_t size);

@@ -45,7 +45,10 @@ static void search(const struct link_map *library)
     }
 }
 
-/* Adds `extra` to the symbols' protection. Fails unless they are in a read-only first segment. */
+/*
+ * Gives the symbol table its original protection plus `extra`, such as PROT_WRITE. Fails unless the
+ * table is in the file's first segment, and that segment is read-only.
+ */
 static bool protect_symbols(const ElfW(Ehdr) * file, const struct symbol_table *table, int extra)
 {
     const ElfW(Phdr) *first = (const void *)((const char *)file + file->e_phoff);
@@ -95,8 +98,8 @@ void next_find_all(void)
 }
 
 /*
- * Points a library's symbols at our hooks, but only where the hook calls that same function.
- * Otherwise a call could loop.
+ * Points a library's symbols at our hooks. It changes a symbol only if the hook's `next_NAME` is
+ * that very definition, as a hook could otherwise end up calling itself.
  */
 static void redirect_in(const struct link_map *library, const struct symbol_table *own,
                         bool with_mappings)
@@ -148,7 +151,7 @@ static void bind_to_libc(const struct dl_phdr_info *own, struct import import, v
     const struct link_map *libc = context;
     uintptr_t bound = import_value(own, import);
 
-    /* Skip an import already bound to libc's code, which lies between these two tables. */
+    /* Skip an import already bound to libc, whose code lies between its symbols and `l_ld`. */
     if (bound > (uintptr_t)dynamic_table(libc->l_ld, libc->l_addr, DT_SYMTAB) &&
         bound < (uintptr_t)libc->l_ld)
         return;
@@ -166,7 +169,7 @@ void next_bind_own_calls(void)
 {
     struct dl_phdr_info own;
 
-    /* An initialiser could become a call of memset, which a sanitizer may not be ready for. */
+    /* Set each field: an initialiser could call memset before a sanitizer is ready for it. */
     own.dlpi_addr = (uintptr_t)&__ehdr_start;
     own.dlpi_phdr = (const void *)(own.dlpi_addr + __ehdr_start.e_phoff);
     own.dlpi_phnum = __ehdr_start.e_phnum;

@@ -17,7 +17,7 @@ enum next_kind {
 
 struct next_function {
     const char *name;
-    void *pointer; /* to the variable that gets its address */
+    void *pointer; /* points to `next_NAME`, which receives the function's address */
     uintptr_t kind;
 };
 
@@ -63,7 +63,7 @@ static inline void next_prepare(void)
         next_find_all();
 }
 
-/* Calls next_prepare, and gives `next_NAME`. */
+/* The real function that our hook NAME wraps. Looks it up first if needed. */
 #define REAL(name) (next_prepare(), next_##name)
 
 #endif

@@ -151,7 +151,7 @@ uint32_t filter_refused_calls(const struct sock_fprog *filter)
 
     for (size_t i = 0; i < sizeof own_calls / sizeof *own_calls; i++) {
         uint32_t groups = own_calls[i].groups;
-        /* A call that merely fails is harmless, unless our signal handler needs that call. */
+        /* The filter may fail a call with an errno, unless our signal handler needs that call. */
         bool must_work = groups == CALLS_FOR_HANDLERS || groups == CALLS_FOR_MASKS;
 
         if (!is_safe(filter, own_calls[i].number, must_work))

@@ -35,7 +35,7 @@ struct loader {
 
 extern HIDDEN struct loader loader;
 
-/* Reads the plan as soon as libc has set `environ`. Returns false while there is no plan. */
+/* Reads the plan, once. Returns false if there is none, or libc has not set `environ` yet. */
 bool loader_prepare(void);
 
 /* variables.c */
@@ -67,7 +67,7 @@ int shell_close(FILE *stream);
 
 enum { SET_USER_DISPATCH = 59 }; /* PR_SET_SYSCALL_USER_DISPATCH, of Linux 5.11 */
 
-/* Reads from the plan what is known of the filters that this process inherited. */
+/* Initialises this process's seccomp state from the plan, which describes the inherited filters. */
 void seccomp_inherit(void);
 /* Writes what is now known about the filters into the plan for the next program. */
 void seccomp_bequeath(struct load_plan *plan);

@@ -58,7 +58,7 @@ static void refuse(uint32_t groups)
     kymoprof_loader.refused_calls = refused_by_filters;
 }
 
-/* Disables our system calls that `filter` forbids. False for NULL, which installs no filter. */
+/* Stops our use of the calls that `filter` forbids. Returns false only if `filter` is NULL. */
 static bool prepare_for_filter(const struct sock_fprog *filter)
 {
     if (!filter)
@@ -72,8 +72,8 @@ static bool prepare_for_filter(const struct sock_fprog *filter)
 }
 
 /*
- * A filter usually follows PR_SET_NO_NEW_PRIVS, and assembly code could add it without our seeing.
- * So until we see a filter, we make only the calls that every filter allows.
+ * Called at PR_SET_NO_NEW_PRIVS, after which a program usually adds a filter, perhaps bypassing our
+ * hooks. So until we see that filter, we make only the USUAL_CALLS.
  */
 static void expect_filter(void)
 {
@@ -138,7 +138,7 @@ long seccomp_unwatched_syscall(long number, long a, long b, long c, long d, long
     return next_syscall(number, a, b, c, d, e, 0);
 }
 
-/* Weak, so that the version in the library for waits replaces it. */
+/* Weak, so that the library for `-t wait` can define its own `syscall` hook instead. */
 EXPORTED __attribute__((weak)) syscall_function hook_syscall __asm__("syscall");
 
 long hook_syscall(long number, long a, long b, long c, long d, long e, long f)

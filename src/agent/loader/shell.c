@@ -43,7 +43,7 @@ static struct open_pipe {
 } pipes[MAX_OPEN_PIPES];
 static _Atomic size_t pipe_limit; /* the entries from this index on were never used */
 
-/* Another thread may hold the lock during a fork. */
+/* Resets the mutex in a forked child, as another thread may have held it at the fork. */
 static void unlock_in_child(void)
 {
     pthread_mutex_init(&mutex, NULL);
@@ -143,7 +143,7 @@ int shell_run(const char *command)
     return status;
 }
 
-/* Starts popen's shell, and closes in it the pipes of earlier popen calls. */
+/* Starts popen's shell. The shell does not inherit the pipes of earlier popen calls. */
 static int start_piped_shell(pid_t *pid, const char *command, int fd, int standard_fd)
 {
     posix_spawn_file_actions_t actions;
@@ -248,7 +248,7 @@ EXPORTED int fclose(FILE *stream)
     return close_stream(REAL(fclose), stream);
 }
 
-/* These are weak, so that the versions in the library for waits replace them. */
+/* These are weak, so that the library for `-t wait` can define its own hooks instead. */
 EXPORTED __attribute__((weak)) int system(const char *command)
 {
     return shell_run(command);

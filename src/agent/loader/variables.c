@@ -16,7 +16,10 @@ EXPORTED char *__secure_getenv(const char *name); /* its name before glibc 2.17 
 NEXT_EVERYWHERE(getenv);
 NEXT_EVERYWHERE(secure_getenv);
 
-/* Removes our libraries from the start of LD_PRELOAD. Returns true if we added the whole entry. */
+/*
+ * Returns true if we added this whole LD_PRELOAD entry, which the caller then removes. If we only
+ * put our libraries in front of the program's, cuts them out and returns false.
+ */
 static bool take_out_of_preload(char *entry, char *list)
 {
     char *rest = list;
@@ -63,7 +66,7 @@ static void remove_entry(char **place, bool keeps_end)
     }
     while (!keeps_end && (place[0] = place[1]))
         place++;
-    /* Wipe it from /proc/self/environ, except ASAN_OPTIONS, as ASan stops at an empty entry. */
+    /* Wipe the entry from /proc/self/environ. Not ASAN_OPTIONS: ASan stops at an empty entry. */
     if (!environment_entry_value(entry, SANITIZER_VARIABLE))
         memset(entry, 0, strlen(entry));
 }

@@ -7,13 +7,13 @@
 enum {
     FIRST_CAPACITY = 1024,
     GROWTH_FACTOR = 8,
-    /* A sample that defines more bytes of nodes than this keeps only its innermost frames. */
+    /* Once a sample has sent this many bytes of new nodes, it is cut to its innermost frames. */
     MOST_NEW_BYTES_OF_A_SAMPLE = 128 << 10,
     FRAMES_OF_A_SHORTENED_SAMPLE = 32,
     /* Room for MAX_FRAMES native frames plus as many Python frames. */
     SAMPLES_CAPACITY = 8 * MAX_FRAMES,
     SAMPLES_RING_BYTES = 1 << 20,
-    NARROW_RING_BYTES = 256 << 10, /* where address space is short */
+    NARROW_RING_BYTES = 256 << 10, /* used instead if address space is short */
     AMPLE_SPARE_BYTES = 1 << 30,
 };
 
@@ -84,7 +84,7 @@ void channel_adopt(struct channel *channel, struct own_stack stack, bool reads_p
 void channel_recover(struct channel *channel)
 {
     forget_last_stack(channel);
-    /* Force a new tree, as the abandoned call may have sent a node without counting it. */
+    /* Force a new tree: the abandoned call may have sent a node that `node_count` leaves out. */
     channel->generation--;
 }
 
@@ -159,7 +159,7 @@ static bool announce_mapping(struct channel *channel, uint32_t slot, unsigned so
     return true;
 }
 
-/* Sends a new node and fills `entry`. Returns the node, or 0. `python` is NULL if it is native. */
+/* Sends a node, and fills `entry`. Returns its number, or 0. A native frame has no `python`. */
 static __attribute__((noinline)) uint32_t
 define_node(struct channel *channel, struct tree_node *entry, uint32_t parent, uint64_t frame,
             const struct python_frame *python, unsigned source)
@@ -251,7 +251,7 @@ static __attribute__((noinline)) struct captured_stack name_stack(struct channel
 
     channel->defined_bytes = 0;
     for (uint32_t place = 0; is_named && place < depth; place++) {
-        /* The nodes defined so far are kept, so a later sample of this stack gets further. */
+        /* Skip to the innermost frames. The next sample can reuse the nodes sent so far. */
         if (UNLIKELY(channel->defined_bytes > MOST_NEW_BYTES_OF_A_SAMPLE) &&
             source == FROM_SAMPLER && depth - place > FRAMES_OF_A_SHORTENED_SAMPLE) {
             descent = (struct descent){channel, source};

@@ -13,7 +13,7 @@ struct tree_node {
 };
 
 struct captured_stack {
-    uint32_t node; /* 0 if the ring was full, and the loss has been counted */
+    uint32_t node; /* the innermost frame's node; 0 if the stack was dropped */
     uint8_t flags;
 };
 
@@ -31,13 +31,13 @@ struct channel {
     bool reads_python;
     volatile bool is_in_python; /* set while a hook reads Python's frames */
     uint32_t generation;        /* the code_map_generation that the caches are for */
-    /* A hash table of the nodes that the recorder knows. When full it starts again, larger. */
+    /* A hash table of the nodes that we have sent. When it is full, it is emptied and enlarged. */
     struct tree_node *nodes;
     uint32_t node_count, capacity, reserved_capacity, max_capacity;
     /* The length of `path`, which holds the last stack, outermost first. */
     uint32_t path_count;
     uint32_t defined_bytes; /* bytes written to the ring to define the last stack's new nodes */
-    uint64_t epoch;         /* changes the hash of every stack when the tree starts again */
+    uint64_t epoch;         /* mixed into each stack's hash; incremented when the tree is reset */
     struct recent_stack recent[RECENT_STACK_COUNT];
     struct stack_cache cache;
     struct native_stack native;
@@ -47,7 +47,7 @@ struct channel {
     char text[MAX_PRELOAD_TEXT_BYTES];
 };
 
-/* These prepare a zeroed channel. A channel for samples needs no system call afterwards. */
+/* Each opens a zeroed channel. Once open, a channel for samples makes no system calls. */
 bool channel_open_for_hooks(struct channel *channel);
 bool channel_open_for_samples(struct channel *channel);
 /* Unmaps the channel's ring and nodes. A forked child does this to its parent's channels. */

@@ -229,7 +229,10 @@ static bool is_of(const struct code_mapping *mapping, const struct library *libr
            mapping->bias == library->bias && mapping->path == library->path;
 }
 
-/* ld.so's list keeps its order, so the search starts after the library that was found last. */
+/*
+ * Sets `is_listed` in the library's mappings, or adds the library. The search starts after the
+ * previous match, as ld.so lists the libraries in the same order each time.
+ */
 static void take_library(const struct library *library)
 {
     uint32_t count = map->count;
@@ -315,7 +318,7 @@ static bool lock(bool may_wait)
     return true;
 }
 
-/* Signals are blocked by now, so no handler can jump out and leave the lock held. */
+/* The caller has blocked signals, so no handler can jump out and leave the lock held. */
 static void search(uintptr_t address, bool is_running, bool may_wait)
 {
     PROTECT_ERRNO;

@@ -9,7 +9,7 @@
 enum { MAX_PATH_BYTES = 1024 };
 
 struct code_mapping {
-    atomic_bool is_live; /* its release store publishes the rest */
+    atomic_bool is_live; /* set with release order, after the other fields are written */
     bool is_listed;
     struct wire_mapping wire;
     const char *path; /* empty for generated code */
@@ -34,8 +34,8 @@ bool code_map_has_go(void);
 /* Whether the slot's code is still mapped. Call this before reading the slot's unwind tables. */
 bool code_map_check(uint32_t slot, bool may_wait);
 /*
- * Looks for a new mapping at `address`, and returns true if one holds it. The address is a thread's
- * program counter if `is_running`, and otherwise lies in what may be a call instruction.
+ * Looks for newly mapped code at `address`, and returns true if there is some. With `is_running`
+ * the address is a program counter. Otherwise it is only a presumed call site.
  */
 bool code_map_discover(uint64_t address, bool is_running, bool may_wait);
 

@@ -17,7 +17,8 @@ enum {
     /* A system call cancels the timer, so only arm it after this many ticks outside the kernel. */
     FEWEST_CALM_TICKS = 3,
     MOST_PATIENCE_TICKS = 512,
-    MOST_BRIEF_CALLS = 64, /* each costs a signal */
+    /* Disarm after this many calls that is_brief accepts, as each one costs a SIGSYS. */
+    MOST_BRIEF_CALLS = 64,
     LONGEST_ARMING_NS = 1000000000,
     HOLD_PAUSE_NS = 200000,
 };
@@ -61,7 +62,7 @@ static bool is_brief(const siginfo_t *info)
     return false;
 }
 
-/* Makes the trapped system call if it is brief, so the timer can stay armed. False otherwise. */
+/* Makes the trapped call if is_brief, so the timer stays armed. Returns whether it made it. */
 static bool make_brief_call(const siginfo_t *info, greg_t *registers)
 {
     struct jitter *jitter = &this_thread.thread->sampler.jitter;
@@ -122,7 +123,10 @@ static bool take_sigsys(void)
 
 static bool create_timer(struct jitter *jitter)
 {
-    /* Exempt our sigreturn. Add 1, as the kernel checks the address after the instruction. */
+    /*
+     * Our sigreturn must never raise SIGSYS, so exempt its code. The range is 1 byte longer, as the
+     * kernel checks the address after the `syscall` instruction.
+     */
     if (seccomp_unwatched_syscall(SYS_prctl, SET_USER_DISPATCH, 1, (long)signals_return,
                                   SIGNALS_RETURN_BYTES + 1, (long)&jitter->selector) != 0) {
         is_impossible = true;
@@ -135,7 +139,7 @@ static bool create_timer(struct jitter *jitter)
 
 static bool arm(struct jitter *jitter, const ucontext_t *context)
 {
-    /* Steps of the golden ratio spread the delays evenly over any period. */
+    /* Advancing by the golden ratio spreads the delays evenly over the length of a tick. */
     jitter->phase += 0x9e3779b9u;
     jitter->brief_calls = 0;
 
@@ -215,7 +219,7 @@ void jitter_hold(bool gives_up_sigsys)
 
     hold_count++;
     await_zero(&arming_count, LONGEST_ARMING_NS);
-    /* A thread still armed after this wait gets its timer's signal before it runs any more code. */
+    /* If this times out, each armed thread will get its timer's signal before it runs again. */
     await_zero(&armed_count, 2 * (int64_t)agent.area->tick_ns);
     if (gives_up_sigsys && atomic_exchange(&has_sigsys, false))
         signals_rt_sigaction(SIGSYS, &(struct kernel_action){0}, NULL);

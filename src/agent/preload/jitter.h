@@ -18,7 +18,7 @@
 
 /* The state of one thread. A zeroed state is idle. */
 struct jitter {
-    volatile char selector; /* the kernel reads it at each system call */
+    volatile char selector; /* while it is true, the kernel turns system calls into SIGSYS */
     bool is_armed, has_timer;
     int timer;
     int32_t calm_ticks, patience_ticks;

@@ -97,7 +97,7 @@ const ElfW(Ehdr) * library_header(const struct library *library)
     if (header || !memory_is_readable(library->dynamic))
         return header;
 
-    /* The file has a fixed address, so expect its header in the same page as its hash table. */
+    /* A file linked at a fixed address has no header at `bias`. Try the page of its hash table. */
     const void *hashes = dynamic_table(entries, library->bias, DT_GNU_HASH);
 
     hashes = hashes ? hashes : dynamic_table(entries, library->bias, DT_HASH);

@@ -15,7 +15,7 @@ struct library {
 
 /* Finds the program's own path and ELF header, which ld.so's list lacks. */
 void libraries_init(void);
-/* Visits each library. Returns false if the list broke off, as another thread was changing it. */
+/* Visits each library. Returns false if it stopped early because the list was being changed. */
 bool libraries_list(void (*visit)(const struct library *library));
 /* Returns the library's ELF header, whose program headers are readable too; or NULL. */
 const ElfW(Ehdr) * library_header(const struct library *library);

@@ -39,7 +39,7 @@ static uint64_t visit_mapping(uintptr_t start, uintptr_t end, int flags)
     return bytes;
 }
 
-/* Calls visit_mapping for each mapping. Returns the sum of the results, or UINT64_MAX. */
+/* Returns the sum of visit_mapping over all mappings, or UINT64_MAX if /proc can't be read. */
 static uint64_t visit_mappings(int flags)
 {
     long fd = syscall(SYS_openat, AT_FDCWD, "/proc/self/maps", O_RDONLY | O_CLOEXEC), size;

@@ -234,7 +234,7 @@ static ALWAYS_INLINE uintptr_t word_at(uintptr_t address)
     return *(const uintptr_t *)address;
 }
 
-/* Returns how many of the last stack's outermost `count` frames are unchanged. */
+/* Checks the previous stack's outermost `count` frames, and returns how many are unchanged. */
 static ALWAYS_INLINE uint32_t count_unchanged(const struct native_stack *stack, uint32_t count)
 {
     const struct stack_check *checks = stack->checks;

@@ -32,10 +32,10 @@ struct call_site {
 
 struct native_frame {
     struct call_site at;
-    /* The rest is for the quick walk. */
+    /* Only the quick walk uses the fields below. */
     uint64_t hash;            /* of this frame and all outer frames */
     uint32_t check_count;     /* how many stack_checks verify those frames */
-    bool needs_frame_pointer; /* whether unwinding this or an outer frame uses that register */
+    bool needs_frame_pointer; /* whether unwinding from here outwards uses `at.frame_pointer` */
 };
 
 /* A frame that the quick walk has found, before the frames further out are known. */
@@ -62,7 +62,8 @@ enum quick_kind {
 struct quick_rule {
     uintptr_t address;
     uint32_t frame_offset;
-    uint16_t frame_pointer_depth; /* below the caller's stack pointer; 0 where it is not saved */
+    /* How far below the caller's stack pointer its frame pointer is saved; 0 if it isn't saved. */
+    uint16_t frame_pointer_depth;
     uint8_t kind;
 };
 
@@ -82,10 +83,11 @@ struct own_stack {
 /* The unwinder's state and caches, for one thread at a time. Zero it to begin. */
 struct native_stack {
     struct own_stack own;
-    bool is_in_hurry;         /* set in the signal handler, which leaves slow work for later */
-    int64_t deadline_ns;      /* of a walk in the signal handler */
-    bool is_late;             /* the walk missed its deadline, so its frames are invalid */
-    uint32_t count, reusable; /* all frames, and those that the next walk may reuse */
+    bool is_in_hurry;    /* true during a walk from the signal handler, to skip slow work */
+    int64_t deadline_ns; /* of a walk in the signal handler */
+    bool is_late;        /* the walk missed its deadline, so its frames are invalid */
+    /* How many `frames` there are, and how many the next walk may reuse. */
+    uint32_t count, reusable;
     uint32_t walk;
     uintptr_t readable_page; /* the last page that this walk read outside its stack */
     enum unwind_outcome outcome;

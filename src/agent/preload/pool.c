@@ -17,7 +17,7 @@ enum {
 };
 
 static struct pooled_channel *channels[MAX_CHANNELS];
-/* Raising the count publishes the new entry of `channels`. */
+/* How many `channels` are ready. Increment it only after storing the new entry. */
 static _Atomic uint32_t count;
 static atomic_flag is_growing = ATOMIC_FLAG_INIT;
 
@@ -98,7 +98,7 @@ static bool try_to_send(int turn, struct preload_record header, const void *payl
 
 void pool_send(struct preload_record header, const void *payload, const char *text)
 {
-    /* Once a record was dropped, no sender waits again until the recorder has made progress. */
+    /* The recorder's `progress` at the last drop. While it is unchanged, senders don't wait. */
     static _Atomic uint32_t stalled_progress = UINT32_MAX;
 
     for (int attempt = 0; count > 0 && !try_to_send(attempt, header, payload, text); attempt++) {

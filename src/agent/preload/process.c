@@ -40,7 +40,7 @@ static void start_this_thread(void)
 {
     struct thread *thread = thread_attach();
     struct channel *calls = thread ? thread->calls : NULL;
-    /* With no hook channel, borrow a pooled one, to tell the recorder why Python has no frames. */
+    /* Even with no sampling, `announce` needs a channel, to report why Python is unreadable. */
     bool has_pool = (process.is_sampled || !calls) && pool_provide(1);
     struct pooled_channel *pooled = has_pool && !calls ? pool_try_to_take(0) : NULL;
 
@@ -127,7 +127,7 @@ static void after_fork_in_child(void)
     bool was_inside = this_thread.is_inside;
 
     this_thread.is_inside = true;
-    /* Skip the restart if an earlier fork handler already caused one by calling a hook. */
+    /* An earlier fork handler may have called one of our hooks, which did the restart already. */
     if (process.tasks &&
         (!process_is_current() || (sandbox_allows(CALLS_FOR_IDS) && process.pid != getpid())))
         restart_in_child();

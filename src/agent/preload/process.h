@@ -28,12 +28,12 @@ bool process_begin(void);
 void process_send(struct preload_record header, uint64_t first, const char *text);
 
 /*
- * Stops the tasks that need the `enum call_group` calls that a sandbox is about to refuse, and
- * tells the recorder which tasks have ended.
+ * Stops the tasks that need a call group in `refused`, which a sandbox is about to forbid. Tells
+ * the recorder which tasks have ended.
  */
 void step_back(uint32_t refused);
 
-/* False in a forked child whose agent has not restarted. Valid once process_begin has succeeded. */
+/* False in a forked child until the agent restarts. Call it only after process_begin succeeds. */
 static ALWAYS_INLINE bool process_is_current(void)
 {
     return *process.is_current;

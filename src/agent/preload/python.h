@@ -10,10 +10,10 @@
 
 #include "agent/preload/native.h"
 
-/* This bit tells a Python frame's identity from a native address. */
+/* This bit is set in a Python frame's `identity`, and never in a native address. */
 #define PYTHON_IDENTITY (UINT64_C(1) << 63)
 
-/* Set in an entry of `merged` that is the index of a Python frame. */
+/* Marks an entry of `merged` as an index into the Python frames, rather than the native ones. */
 enum { MERGED_IS_PYTHON = 1 << 15 };
 
 _Static_assert((int)MAX_FRAMES <= (int)MERGED_IS_PYTHON, "an index fits beside the flag");
@@ -24,7 +24,7 @@ enum { LINE_INDEX_SIZE = 2048 };
 struct line_cursor {
     uint32_t position;
     int32_t instruction; /* the entry's first instruction; LINE_UNKNOWN in an invalid cursor */
-    uint32_t lines;      /* the line offset that the earlier entries add up to */
+    uint32_t lines;      /* the sum of the earlier entries' line deltas */
 };
 
 struct line_index {
@@ -46,7 +46,7 @@ struct python_frame {
 /* A Python frame as the last python_hash saw it. */
 struct python_link {
     uintptr_t frame, code, instruction;
-    uint64_t hash; /* of the chain up to here */
+    uint64_t hash; /* of this frame and all outer frames */
 };
 
 /* A Python frame whose code object has not been read yet. */
@@ -67,7 +67,7 @@ struct python_stack {
     struct line_index line_index;
     uint16_t merged[2 * MAX_FRAMES];        /* Python and native frames, outermost first */
     struct python_frame frames[MAX_FRAMES]; /* innermost first */
-    uintptr_t anchors[MAX_FRAMES];          /* one for each loop, innermost first */
+    uintptr_t anchors[MAX_FRAMES];          /* one per evaluation loop, innermost first */
     struct python_step steps[MAX_FRAMES];
     struct python_link links[MAX_FRAMES]; /* outermost first */
 };
@@ -91,8 +91,8 @@ void python_walk(struct python_stack *stack, struct native_stack *native, bool m
  */
 uint64_t python_hash(struct python_stack *stack);
 /*
- * Writes the name and file of a frame into `text`, which has MAX_PRELOAD_TEXT_BYTES. The thread
- * must not have run on since the walk.
+ * Writes a frame's name and file into `text`, which has MAX_PRELOAD_TEXT_BYTES. Call it before the
+ * thread returns to the interpreter, which could free the code object.
  */
 struct python_source {
     uint32_t line, name_bytes, text_bytes;

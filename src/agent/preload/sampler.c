@@ -20,7 +20,7 @@ enum {
     TIMER_STEP_NS = 1000,
     /* Each timer counts against RLIMIT_SIGPENDING, so ours take at most a quarter of that limit. */
     SHARE_OF_QUEUE = 4,
-    /* After a walk, rest for this many times as long, so that sampling costs at most a tenth. */
+    /* Pause sampling for this multiple of a walk's time, so that it costs about a tenth at most. */
     REST_FACTOR = 9,
     LONGEST_REST_NS = 20000000,
     /* A walk is abandoned after this time, which doubles with each consecutive late walk. */
@@ -94,7 +94,7 @@ static void tell_of(const struct thread *thread, uint8_t flags)
 {
     char name[THREAD_NAME_BYTES] = "";
 
-    /* If the recorder has perf events, they give it the thread's name. */
+    /* With perf events, the recorder learns the thread's name from the kernel instead. */
     if (!(process.tasks & TASK_USE_PERF) && sandbox_allows(CALLS_FOR_TIMERS))
         prctl(PR_GET_NAME, name);
     pool_send((struct preload_record){PRELOAD_THREAD, flags, (uint16_t)strnlen(name, sizeof name),
@@ -195,14 +195,14 @@ static void send_sample(struct thread *thread, const ucontext_t *context, unsign
         stack_switch_call(&sample, write_sample, native_work_stack_top(native));
 
         int64_t taken_ns = agent_monotonic_ns() - start_ns;
-        /* Rest less after a walk through new code, which is slow only the first time. */
+        /* Pause for less time after a walk through new code, which is slow only the first time. */
         bool met_new_code = native->is_late || pooled->channel.node_count > known_nodes + 1;
 
         sampler->late_walks =
             native->is_late ? (int)smaller(sampler->late_walks + 1, MOST_DOUBLINGS) : 0;
         sampler->rest_until_ns =
             start_ns + smaller(taken_ns * (met_new_code ? 2 : REST_FACTOR), LONGEST_REST_NS);
-        /* Cap the time, as a longer one probably includes a preemption. */
+        /* Count at most a quarter of a tick: a longer walk was probably preempted. */
         sampler->handler_ns += smaller(taken_ns, agent.area->tick_ns / 4);
         pool_give_back(pooled);
     }
@@ -234,7 +234,7 @@ static void take_tick_beside_perf(struct thread *thread, int64_t cpu_ns, bool is
     struct sampler *sampler = &thread->sampler;
     int64_t period_ns = agent.area->sample_period_ns, step_ns = period_ns + agent.area->tick_ns;
 
-    /* Clamp the balance. It drifts, as only perf's clock counts time stolen by a hypervisor. */
+    /* Clamp the balance, which drifts: perf counts time stolen by a hypervisor, and we don't. */
     sampler->balance_ns = smaller(sampler->balance_ns, cpu_ns + 4 * step_ns);
     sampler->balance_ns = -smaller(-sampler->balance_ns, period_ns);
     sampler->unsignalled_ns += is_in_kernel ? 0 : agent.area->tick_ns;

@@ -27,7 +27,7 @@ struct sampler {
     atomic_bool is_running; /* the thread that clears this flag deletes the timer */
     bool has_ticked, has_perf_timer;
     int timer;
-    uint32_t perf_signals;  /* since the last sample that was sent */
+    uint32_t perf_signals;  /* the count of perf timer signals since the last sample was sent */
     int64_t unsignalled_ns; /* user time since the last perf signal */
     int64_t balance_ns;     /* CPU time not yet assigned to a signal */
     int64_t owed_ns;        /* the weight of the next sample */
@@ -45,7 +45,7 @@ bool sampler_sees_kernel_time(void);
 /* Starts sampling the calling thread. Set `is_inside` first. */
 void sampler_start(struct thread *thread, uintptr_t stack_top);
 void sampler_end_thread(struct thread *thread);
-/* Stops the timer of any thread. */
+/* Stops the sampler's timer. The sampler may be another thread's. */
 void sampler_stop(struct sampler *sampler);
 void sampler_reset_in_child(void);
 

@@ -13,7 +13,7 @@ NEXT_EVERYWHERE(sigaction);
 NEXT(sigprocmask);
 NEXT(pthread_sigmask);
 
-/* A bit for each signal whose handler we made block our sampling signal. */
+/* A bit for each signal to whose sa_mask we added our sampling signal. */
 static _Atomic uint64_t widened_handlers;
 
 static atomic_bool has_stack_for_one_signal;
@@ -163,7 +163,7 @@ EXPORTED int sigaction(int sig, const struct sigaction *restrict act,
     return result;
 }
 
-/* On a small signal stack, keeps our signal blocked. libc's SIG_SETMASK would unblock it. */
+/* Like `next`, but on a cramped signal stack SIG_SETMASK leaves our signal blocked. */
 static int change_mask(__typeof__(sigprocmask) *next, int how, const sigset_t *set,
                        sigset_t *before)
 {

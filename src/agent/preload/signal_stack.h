@@ -12,7 +12,7 @@
 #include <signal.h>
 #include <stdbool.h>
 
-/* If the program has set no signal stack, its own SA_ONSTACK handlers also run on ours. */
+/* The size of our signal stack. SA_ONSTACK handlers use it too, unless the program has its own. */
 enum { SIGNAL_STACK_BYTES = 64 << 10 };
 
 struct signal_stack {
@@ -25,7 +25,7 @@ struct signal_stack {
 bool signal_stack_install(struct signal_stack *stack);
 /* Whether `address` is on the program's own signal stack, and that stack can't hold two signals. */
 bool signal_stack_is_cramped(const struct signal_stack *stack, const void *address);
-/* Whether we added our signal to any handler's mask. A longjmp out of one must then unblock it. */
+/* Whether we added our signal to any sa_mask. If so, a longjmp from a handler must unblock it. */
 bool signal_stack_has_widened_masks(void);
 /* Replaces a sigaltstack system call that the program makes without libc's wrapper. */
 int signal_stack_change_past_libc(const stack_t *stack, stack_t *before);

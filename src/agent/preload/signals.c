@@ -15,7 +15,7 @@
 /* The action our signal would have without us: the program's, or glibc's once threads exist. */
 static struct kernel_action earlier_action;
 static _Atomic(signal_handler *) earlier_handler;
-/* glibc installs its handler only once. */
+/* Set once we have replaced glibc's handler. glibc won't install it a second time. */
 static atomic_bool has_met_libcs_handler;
 
 #ifdef __x86_64__
@@ -87,7 +87,7 @@ static void handle(int number, siginfo_t *info, void *context)
     }
 }
 
-/* No sandbox check is needed: glibc has just made the same call, or the process is starting. */
+/* No sandbox check is needed: glibc has just called rt_sigaction, or the process is starting. */
 bool signals_take_over(void)
 {
     struct kernel_action ours = signals_own_action(handle), found;
@@ -110,8 +110,8 @@ bool signals_is_child_of_vfork(void)
 }
 
 /*
- * Only records the program's new action for our signal. Our handler stays installed, or the next
- * sample could end the process.
+ * Saves the program's new action for our signal in `earlier_action`, without installing it. Our
+ * handler must stay, or the next sample could end the process.
  */
 static long change_earlier_action(const struct kernel_action *action, struct kernel_action *before)
 {
@@ -154,7 +154,7 @@ long signals_change_action_past_libc(int number, const void *action, void *befor
     return result;
 }
 
-/* These functions may start glibc's first thread without calling our pthread_create. */
+/* glibc may start a thread in these functions, and so replace our handler, without our seeing. */
 #define THREADING_HOOK(name)                                                                       \
     HOOK_WITH_TYPE(threading_function, name);                                                      \
     int hook_##name(long a, long b, long c, long d)                                                \
@@ -215,7 +215,7 @@ void signals_prepare_exec(void)
 {
     if (signal_stack_has_widened_masks())
         open_for_exec();
-    /* If our signal was ignored, as after any posix_spawn, restore SIG_IGN so the exec keeps it. */
+    /* An exec keeps SIG_IGN, so restore that if it was the action, as after any posix_spawn. */
     replace_handler((uintptr_t)handle, &earlier_action);
 }
 

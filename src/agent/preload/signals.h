@@ -35,7 +35,7 @@ long signals_change_action_past_libc(int number, const void *action, void *befor
                                      size_t mask_bytes);
 /* A child of vfork shares our memory but has its own actions, and is not sampled. */
 bool signals_is_child_of_vfork(void);
-/* Calls rt_sigaction with no sandbox check. Use it where the program or glibc just did the same. */
+/* Calls rt_sigaction with no sandbox check. Safe only if the program or glibc just called it. */
 long signals_rt_sigaction(int number, const struct kernel_action *action,
                           struct kernel_action *before);
 /* Calls rt_sigaction directly, unless a sandbox forbids it. */

@@ -24,7 +24,7 @@ uint64_t stack_cache_walk(struct stack_cache *stacks, struct cached_stack *place
     const struct native_frame *innermost = &native->frames[native->count - 1];
     uint32_t count = innermost->check_count;
 
-    /* Saving costs as much as a walk, so save only a stack that hits this entry twice in a row. */
+    /* Saving costs as much as a walk, so save a stack only if it also had the last miss here. */
     if (place->hash != hash || count > MOST_CHECKS_OF_A_STACK) {
         *place = (struct cached_stack){hash};
         return hash;

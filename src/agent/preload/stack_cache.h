@@ -34,7 +34,7 @@ void stack_cache_forget(struct stack_cache *stacks);
 uint64_t stack_cache_walk(struct stack_cache *stacks, struct cached_stack *place,
                           struct native_stack *native, const struct call_site *site);
 
-/* Guesses the return address one frame above `site`. A wrong guess only causes a cache miss. */
+/* Guesses where the function at `site` will return to. A wrong guess only causes a cache miss. */
 static ALWAYS_INLINE uintptr_t stack_cache_guess_caller(struct native_stack *native,
                                                         const struct call_site *site)
 {

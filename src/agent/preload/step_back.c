@@ -35,7 +35,7 @@ static void stop_sampling(void)
 {
     process.is_sampled = false;
     threads_stop_sampling();
-    /* Block the signal if a timer may still run, as when an earlier filter forbids deleting it. */
+    /* Block the signal if one of our timers still runs, or a seccomp filter forbade deleting it. */
     if (!refuse_perf_timers() || !sandbox_allows(CALLS_FOR_TIMERS))
         signals_change_mask(SIG_BLOCK, SIGNAL_BIT(SAMPLING_SIGNAL));
 }
@@ -47,7 +47,7 @@ void step_back(uint32_t refused)
     if (!is_recorded())
         return;
 
-    /* Where the cycle counter is not trusted, reading the clock may be a system call. */
+    /* Unless we time by the cycle counter, reading the clock may need a system call. */
     bool loses_time =
         refused & (agent.uses_cycles ? CYCLE_COUNTER : CYCLE_COUNTER | CALLS_FOR_CLOCKS);
     bool stops_sampling =
@@ -56,7 +56,7 @@ void step_back(uint32_t refused)
 
     ended &= process.tasks;
     if (process.has_handler && (stops_sampling || (refused & (CALLS_FOR_TIMERS | CALLS_FOR_IDS))))
-        jitter_hold(true); /* and never released */
+        jitter_hold(true); /* no jitter_release follows: the timers stay off for good */
     if (stops_sampling)
         stop_sampling();
     if (ended) {

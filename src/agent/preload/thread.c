@@ -190,7 +190,7 @@ static struct thread *take_unused(void)
     return thread;
 }
 
-/* Reuses the oldest ended state if its thread is gone. Trying only one keeps the cost constant. */
+/* Returns the oldest ended state if its thread is gone, or NULL. For speed, it tries no others. */
 static struct thread *take_ended(void)
 {
     struct thread *thread = states.oldest_ended;
@@ -209,7 +209,7 @@ static void open_calls(struct thread *thread)
     thread->calls = memory_reserve(sizeof *thread->calls);
     if (thread->calls && channel_open_for_hooks(thread->calls))
         return;
-    /* A ring that could not be created was already counted by ring_create. */
+    /* Count a failed allocation. If it was the ring that failed, ring_create has counted that. */
     agent.area->threads_without_ring += !thread->calls || !thread->calls->nodes;
     memory_release(thread->calls, sizeof *thread->calls);
     thread->calls = NULL;
@@ -232,7 +232,10 @@ static struct thread *find_state(void)
     return thread;
 }
 
-/* Runs in the parent thread. In the new thread, our descriptors would race with the parent's. */
+/*
+ * Runs before pthread_create, as in the new thread our open and close could race with its creator's
+ * use of descriptors.
+ */
 static struct thread *claim_state(void)
 {
     struct thread *thread = sandbox_allows(CALLS_FOR_IDS) ? find_state() : NULL;
@@ -286,7 +289,7 @@ struct thread *thread_enter_first(uint32_t tasks)
     /* Until libc has set `environ`, a sanitizer's versions of libc's functions don't work. */
     if (process.has_looked ? !(process.tasks & tasks) : !environ)
         return NULL;
-    /* Bind our calls straight to libc, as a preloaded sanitizer may still be starting. */
+    /* loader_prepare binds our calls to libc, bypassing a sanitizer that may still be starting. */
     loader_prepare();
 
     struct caller_state caller = agent_save_caller();
@@ -362,7 +365,7 @@ static struct thread *prepare_start(void *(*start)(void *), void *argument)
     return thread;
 }
 
-/* Finishes starting a thread, and returns `failure`. `thread` may be NULL. */
+/* Runs after the attempt to create a thread, and returns `failure`. `thread` may be NULL. */
 static int conclude_start(struct thread *thread, int failure)
 {
     PROTECT_ERRNO;

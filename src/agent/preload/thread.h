@@ -16,8 +16,8 @@
 enum { THREAD_NAME_BYTES = 16 };
 
 struct thread {
-    struct channel *calls; /* for the thread's hooks; NULL if there are no hooks, or no room */
-    uint32_t hook_task;    /* of the hook that was entered last */
+    struct channel *calls; /* the hooks' channel; NULL without hooks, or if it failed to open */
+    uint32_t hook_task;    /* the TASK_ flags of the hook that was entered last */
     uintptr_t hook_frame;
     int tid;
     struct thread *next, *next_free;

@@ -91,7 +91,7 @@ void slot_name_thread(struct ring_header *ring)
     ring->tid = GetCurrentThreadId();
 }
 
-/* The event disappears when the recorder ends, and recording then stops. */
+/* Sets the doorbell event. If that is gone, the recorder has ended, so we stop recording. */
 void slot_wake_recorder(void)
 {
     char name[sizeof area_name + sizeof AREA_DOORBELL_SUFFIX];

@@ -38,7 +38,7 @@ bool unwind_may_have_caller(const struct unwinder *unwinder, const struct unwind
     return unwind_by_frame_pointer(unwinder, place, stack, &registers);
 }
 
-/* Only x0 distinguishes the new thread from the old one, and samples don't include x0. */
+/* Always false: only x0 tells the new thread from its creator, and samples don't include x0. */
 bool unwind_is_fresh_from_clone(const struct unwind_place *place,
                                 const struct unwind_registers *registers)
 {

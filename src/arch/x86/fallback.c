@@ -84,7 +84,7 @@ enum fallback_step unwind_without_rule(const struct unwinder *unwinder,
         return STEP_GUESSED;
     if (unwind_by_frame_pointer(unwinder, place, &bytes, registers))
         return STEP_BY_FRAME_POINTER;
-    /* Don't search in 64-bit Go, where we find stale addresses. 32-bit Go has no frame pointers. */
+    /* In 64-bit Go a search finds stale addresses. 32-bit Go needs it, having no frame pointers. */
     if ((!unwind_is_in_go(place) || stack->is_32_bit) &&
         search_stack(unwinder, place, MAX_SEARCHED_WORDS, &bytes, registers))
         return STEP_GUESSED;

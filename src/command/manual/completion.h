@@ -21,13 +21,13 @@ struct completion {
     const char *(*choice_at)(int index); /* NULL if `name` lists the words, as in a|b */
 };
 
-/* False if an earlier option has the same name, as happens in a vendor's different modes. */
+/* Whether to offer the option. False if an earlier one, such as another mode's, has its name. */
 bool completion_has_option(const struct command *command, const struct option *option);
 /* Returns the option's letter, or 0 if an earlier option has the same letter. */
 char completion_letter(const struct command *command, const struct option *option);
 /* Returns the completion for an option's value. The option must take a value. */
 struct completion completion_for_value(const struct option *option);
-/* Returns false if `command->operands` names no operand at `index`, or contains " or ". */
+/* Sets the completion for operand `index`. False if there is none, or the usage has "A or B". */
 bool completion_for_operand(const struct command *command, int index,
                             struct completion *completion);
 /* Whether more files may follow the first `named` operands. */

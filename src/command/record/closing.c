@@ -81,7 +81,7 @@ static bool tell_of_failures(const struct supervision *supervision)
     return !status->write_failure && !supervision->abandoned && !death;
 }
 
-/* If `detail` and `earlier` end in the same long run of sentences, returns that run. */
+/* Returns the last sentences of `detail` if they are long and also end `earlier`; or NULL. */
 static const char *repeated_end(const char *detail, const char *earlier)
 {
     enum { FEWEST_BYTES = 100 };

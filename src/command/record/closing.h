@@ -7,7 +7,7 @@
 
 /* Prints and logs a failure from before the launch, and returns the exit code. */
 int closing_fail(const struct error *err);
-/* Prints the summary and runs any hook. Returns the target's exit code, or raises its signal. */
+/* Prints the summary, runs the `after_recording` hook if any, and ends as closing_end_as does. */
 int closing_conclude(const struct supervision *supervision, bool is_quiet,
                      struct record_hooks *hooks);
 void closing_run_hook(struct record_hooks *hooks, const char *path);

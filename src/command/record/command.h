@@ -1,4 +1,4 @@
-/* `record`, for its three callers: the command line, a vendor's command line and an ssh target. */
+/* Runs `record` for our command line, for a vendor's such as nsys, and on the host of --ssh. */
 #ifndef KYMOPROF_COMMAND_RECORD_COMMAND_H
 #define KYMOPROF_COMMAND_RECORD_COMMAND_H
 
@@ -7,7 +7,7 @@
 /* How a vendor's command line changes a recording. Any pointer may be NULL. */
 struct record_hooks {
     const char *force_flag;     /* the vendor's spelling of -f */
-    bool needs_standard_output; /* if false, we close our stdout once the target has it */
+    bool needs_standard_output; /* if false, we close our stdout after starting the target */
     /* Returns false to prevent the launch. */
     bool (*before_launch)(struct record_hooks *hooks, const char *report_path, struct error *err);
     /* Runs once the report is written, before `record` exits with the target's status. */

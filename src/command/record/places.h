@@ -1,4 +1,4 @@
-/* The ways to run `record`. Each returns an exit code, or raises the target's signal. */
+/* The ways to run `record`. Each returns an exit code, or raises the target's fatal signal. */
 #ifndef KYMOPROF_COMMAND_RECORD_PLACES_H
 #define KYMOPROF_COMMAND_RECORD_PLACES_H
 

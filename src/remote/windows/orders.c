@@ -48,7 +48,10 @@ void orders_answer(int listener, struct order_taker taker)
     SetEvent(own_events[OBEYED]);
 }
 
-/* Searches `*pid` and its ancestors. A parent younger than its child means the pid was reused. */
+/*
+ * Opens the event of `*pid` or of its nearest ancestor that has one, and sets `*pid` to that
+ * process. Stops at a parent that is younger than its child, as its pid has been reused.
+ */
 static HANDLE find_at_or_above(int *pid, int which)
 {
     struct proc_stat stat = {.parent_pid = *pid, .start_ticks = UINT64_MAX};

@@ -10,7 +10,7 @@ int closing_end_as(int wait_status)
 
     if (!WIFSIGNALED(wait_status))
         return WEXITSTATUS(wait_status);
-    /* Our core dump would replace the target's. */
+    /* Don't dump core when we raise the signal, as that would overwrite the target's dump. */
     prctl(PR_SET_DUMPABLE, 0);
     signal(WTERMSIG(wait_status), SIG_DFL);
     sigemptyset(&only);

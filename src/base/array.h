@@ -12,7 +12,7 @@
 #define COUNT_OF(items) (sizeof(items) / sizeof *(items))
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
-/* -1, 0 or 1, for sorting. */
+/* Gives -1 if a < b, 0 if they are equal, and 1 if a > b. */
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
 #define ARRAY(type)                                                                                \

@@ -89,7 +89,7 @@ static ALWAYS_INLINE size_t take_digits(const char *text, size_t most, uint64_t 
     return count;
 }
 
-/* The fast path for nearly all times: plain digits, with at most `scale` decimals. */
+/* The fast path for the usual timestamp: plain digits, with at most `scale` decimals. */
 static bool scale_plain(struct slice text, int scale, int64_t *value)
 {
     uint64_t magnitude = 0;

@@ -7,7 +7,7 @@
 
 /* Longer symbols stay as they are: the demangler's time and stack grow with their length. */
 enum { MAX_MANGLED_BYTES = 16384 };
-/* A limit is needed, as back references let every ten bytes of a symbol double its output. */
+/* Caps the output, as back references let every ten bytes of a symbol double its demangled size. */
 enum { MAX_READABLE_BYTES = 1 << 20 };
 
 typedef int demangler(const char *mangled, int options, demangle_callbackref add, void *context);
@@ -26,7 +26,7 @@ static size_t plain_size(const char *symbol)
     for (size_t i = 0; i < COUNT_OF(suffixes); i++) {
         const char *found = strstr(symbol, suffixes[i]);
 
-        /* A letter after ".cold" makes it part of a name, as in Go's "cache.coldStart". */
+        /* ".cold" is a suffix only before a dot or the end, not in Go's "cache.coldStart". */
         if (found && found > symbol && (i > 0 || strchr(".", found[strlen(suffixes[i])])))
             size = MIN(size, (size_t)(found - symbol));
     }

@@ -15,12 +15,12 @@
 /* The failures that callers need to tell apart. Never decide anything from an error's message. */
 enum error_kind {
     ERROR_OTHER,
-    ERROR_NO_MEMORY,    /* not the input's fault, so no reason to skip the input */
+    ERROR_NO_MEMORY,    /* unlike with a bad input file, skipping the input won't help */
     ERROR_PATH_TAKEN,   /* the output's path is taken */
-    ERROR_NEEDS_EXPORT, /* the input must first be converted by its vendor's tool */
+    ERROR_NEEDS_EXPORT, /* a file already exists at the output's path */
 };
 
-/* The message names the operation, the object, the cause and any known cure. */
+/* A good `message` says what failed, on which object, why, and how to fix it if that is known. */
 struct error {
     char message[5120];
     enum error_kind kind;

@@ -63,7 +63,7 @@ struct group_index {
      : (groups)->index.number <= (groups)->count ? &(groups)->items[(groups)->index.number - 1]    \
                                                  : GROUP_APPEND(groups, __VA_ARGS__))
 
-/* Returns the group of a pair, or NULL if there is none. */
+/* Returns the group whose key is (first, second), or NULL if there is none. */
 #define GROUP_FIND(groups, first, second)                                                          \
     group_at((groups)->items, sizeof *(groups)->items,                                             \
              map_get(&(groups)->index.by_pair, first, second))
@@ -74,7 +74,7 @@ struct group_index {
 #define GROUP_ALIAS(groups, first, second, group)                                                  \
     map_put(&(groups)->index.by_pair, first, second, GROUP_NUMBER(groups, group))
 
-/* Leaves the groups empty. */
+/* Frees the groups, and leaves them empty and ready for reuse. */
 #define GROUPS_FREE(groups)                                                                        \
     (free((groups)->items), group_index_free(&(groups)->index),                                    \
      (void)memset(groups, 0, sizeof *(groups)))

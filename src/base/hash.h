@@ -33,7 +33,7 @@ static inline uint64_t hash_bytes(const void *data, size_t size)
             word = word << 8 | bytes[done++];
         return hash_pair(hash, word);
     }
-    /* Two hashes let the CPU multiply in parallel. The last word may overlap the one before. */
+    /* Hash two words per step, into separate hashes, so the CPU multiplies in parallel. */
     for (; size - done > 2 * sizeof word; done += 2 * sizeof word) {
         hash = hash_pair(hash, hash_word_at(bytes + done));
         other = hash_pair(other, hash_word_at(bytes + done + sizeof word));

@@ -13,7 +13,7 @@ static inline bool number_list_has(const char *list, int64_t number)
     return number_list_next(list, number) == number;
 }
 
-/* Writes ascending numbers as a list of limited length. A zeroed struct is an empty list. */
+/* Formats ascending numbers like "0-3,8", cut with "..." if too long. A zeroed struct is empty. */
 struct number_list {
     struct buffer text;
     int64_t count, first, last; /* `first` and `last` bound the run not yet written */

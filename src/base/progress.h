@@ -6,7 +6,7 @@
 
 struct progress {
     void (*show)(struct progress *progress);
-    uint64_t done, total; /* in any one unit; the total is 0 where it is not known */
+    uint64_t done, total; /* both in the same unit; `total` is 0 if unknown */
 };
 
 /* `progress` may be NULL. */

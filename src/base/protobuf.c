@@ -48,7 +48,7 @@ static uint64_t tag_of(uint32_t number, enum wire_type type)
     return (uint64_t)number << TYPE_BITS | type;
 }
 
-/* Most fields of an export take one byte for the tag and one for the value. */
+/* Adds a tag and a varint. The fast path is for the usual case that each takes one byte. */
 static void add_tagged(struct buffer *out, uint64_t tag, uint64_t value)
 {
     if ((tag | value) < 0x80 && out->size + 2 < out->capacity) {

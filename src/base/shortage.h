@@ -8,9 +8,9 @@
 
 #include <stdbool.h>
 
-/* Sets the flag if `allocated` is NULL, and returns `allocated`. */
+/* Notes a shortage of memory if `allocated` is NULL. Returns `allocated`. */
 void *shortage_check(void *allocated);
-/* Sets the flag if errno is ENOMEM. Clear errno, call the library, and then call this. */
+/* Notes a shortage if errno is ENOMEM. Clear errno, call a library, and then call this. */
 void shortage_check_errno(void);
 bool shortage_has_occurred(void);
 

@@ -72,7 +72,7 @@ static inline bool slice_starts_with_any(struct slice text, const char *const *p
     return false;
 }
 
-/* `prefixes` is an array. */
+/* `prefixes` must be an array, not a pointer. */
 #define SLICE_STARTS_WITH_ANY(text, prefixes)                                                      \
     slice_starts_with_any(text, prefixes, sizeof(prefixes) / sizeof *(prefixes))
 
@@ -91,7 +91,7 @@ struct slice slice_trim(struct slice text);
 struct slice slice_leading_digits(struct slice text);
 bool slice_is_digits(struct slice text);
 
-/* A line ends with CR, LF or CR LF. CR CR LF, from a file converted twice, is also one break. */
+/* A line break is CR, LF, CR LF, or the CR CR LF of a file converted to CR LF twice. */
 enum { MAX_LINE_BREAK_BYTES = 3 };
 /* The size of the first line, without its break. */
 size_t slice_line_size(struct slice text);

@@ -335,7 +335,7 @@ void suggestion_offer(struct suggestion *suggestion, const char *candidate)
     }
 }
 
-/* Backslashes are doubled only before a quote. */
+/* Windows reads backslashes literally, except before a quote, so only those are doubled. */
 void text_add_windows_word(struct buffer *out, const char *word)
 {
     const char *quote = !*word || strpbrk(word, " \t\n\v\"&|<>^") ? "\"" : "";

@@ -46,7 +46,7 @@ void text_add_printable(struct buffer *out, const char *text);
 /* These two replace invalid UTF-8 with U+FFFD. */
 void text_add_valid(struct buffer *out, const char *text);
 void text_add_json_string(struct buffer *out, const char *text);
-/* Writes at most MAX_INTEGER_BYTES and no NUL, and returns their end. */
+/* Writes at most MAX_INTEGER_BYTES and no NUL. Returns a pointer just past the last digit. */
 char *text_put_integer(char *out, int64_t value);
 /* Uses the fewest digits that read back as the same number. */
 void text_add_real(struct buffer *out, double value);

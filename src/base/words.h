@@ -11,7 +11,7 @@ struct words {
 };
 
 void words_add(struct words *words, const char *word);
-/* `list` ends with NULL, or is NULL. */
+/* Adds each word of the NULL-terminated `list`. A NULL `list` adds nothing. */
 void words_add_all(struct words *words, char *const *list);
 /* Splits as a shell does, but expands nothing. Returns false if a quote is not closed. */
 bool words_add_split(struct words *words, const char *line);

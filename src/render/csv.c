@@ -46,7 +46,7 @@ static void add_cell(struct printer *printer, size_t column, struct cell cell, b
     if (cell.type == CELL_REAL && isinf(cell.real))
         cell = cell_text(cell.real < 0 ? "-inf" : "inf");
     if (cell.type == CELL_NULL && (style->quoting == QUOTE_ALL || printer->column_count == 1)) {
-        add_text(printer, "", true); /* readers would skip a blank line */
+        add_text(printer, "", true); /* write "", as CSV readers skip a blank line */
     } else if (cell.type == CELL_TEXT) {
         add_text(printer, cell.text,
                  style->quoting == QUOTE_ALL || (style->quoting == QUOTE_TEXT && !is_unit) ||

@@ -1,4 +1,4 @@
-/* Each finding as a few sentences, with the options that select its best example. */
+/* Prints each finding as a few sentences, with the --from and --to that show an example of it. */
 #include "analysis/findings/diagnosis.h"
 #include "base/text.h"
 #include "render/summary_text.h"

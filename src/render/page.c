@@ -41,7 +41,7 @@ void page_add(struct printer *printer, const struct cell *cells, size_t margin)
     bool has_title = printer->is_paged;
     size_t count = printer->column_count, screen = printer->screen_columns;
     size_t line = screen ? MIN(screen, WIDEST_LINE) : WIDEST_LINE, indent;
-    size_t values = 0; /* the position at which the values begin */
+    size_t values = 0; /* the screen column at which the values begin */
 
     if (has_title) {
         readable_add_repeated(out, ' ', margin);

@@ -38,16 +38,16 @@ struct table_style {
     size_t widest_padding; /* the most that a text column is padded to; 0 for the default */
     char separator;        /* CSV's field separator; 0 for a comma */
     enum { QUOTE_EMPTY_TEXT, QUOTE_AS_NEEDED, QUOTE_TEXT, QUOTE_ALL } quoting;
-    bool is_compact;   /* JSON has no spaces, and its closing bracket always begins a line */
-    bool has_unit_row; /* the notations' units follow the headings, in text and CSV */
+    bool is_compact;   /* JSON gets no spaces, and even an empty table's ] is on a new line */
+    bool has_unit_row; /* text and CSV get a row of units below the headings */
 };
 
 /* How the numbers of one column are written. A zeroed notation writes them unscaled. */
 struct notation {
     const char *unit;
-    double per_unit;                            /* the divisor */
+    double per_unit;                            /* values are divided by this */
     int decimals;                               /* ignored for integers if `per_unit` is 1 */
-    struct short_text (*to_text)(double value); /* replaces the three fields above; or NULL */
+    struct short_text (*to_text)(double value); /* if set, used instead of the fields above */
 };
 
 struct printer {
@@ -86,7 +86,7 @@ bool printer_finish(struct printer *printer, bool ok, struct error *err);
 
 /* For formats: writes printer->line to the stream and empties it. */
 void printer_flush(struct printer *printer);
-/* For formats: adds a number in its column's notation. Without a notation, adds it unrounded. */
+/* For formats: appends a number to `out`, in its column's notation, or unrounded if it has none. */
 void printer_add_number(const struct printer *printer, struct buffer *out, size_t column,
                         struct cell cell);
 

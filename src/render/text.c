@@ -25,8 +25,8 @@ enum {
 struct aligned_table {
     bool widths_are_final;
     struct buffer text;          /* the text of the cell being formatted */
-    struct arena texts;          /* holds the waiting cells */
-    ARRAY(const char *) waiting; /* row by row, starting with the headings */
+    struct arena texts;          /* the memory of the texts in `waiting` */
+    ARRAY(const char *) waiting; /* cells held until the widths are known, headings first */
     struct aligned_column {
         size_t width;
         bool is_numeric;
@@ -83,7 +83,9 @@ static bool can_shrink(enum column_style style)
            style == STYLE_PROSE;
 }
 
-/* The column with the highest score shrinks next. Functions keep twice the width of other names. */
+/*
+ * The column with the highest score shrinks next. Function columns end up twice as wide as others.
+ */
 static size_t shrink_score(enum column_style style, size_t width)
 {
     return !can_shrink(style) || width <= NARROWEST_NAME ? 0
@@ -130,7 +132,7 @@ static size_t add_shortened(struct buffer *out, const char *text, size_t width,
 {
     size_t full = readable_width(text), kept = width - strlen(ELLIPSIS), dropped = full - kept;
 
-    /* Paths and C++ methods lose their start, which says the least, unless indented in a tree. */
+    /* Cut the start of a path or a C++ name, as its end says more. In a tree, keep the indent. */
     if (style == STYLE_PATH || (style == STYLE_FUNCTION && *text != ' ' && strstr(text, "::"))) {
         buffer_printf(out, ELLIPSIS "%s", text + readable_fit(text, &dropped));
         return strlen(ELLIPSIS) + full - dropped;

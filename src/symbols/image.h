@@ -27,8 +27,8 @@ bool image_open(struct image *image, int fd, uint64_t size_bytes);
 bool image_open_path(struct image *image, const char *path);
 bool image_open_copy(struct image *image, const void *bytes, size_t size);
 /*
- * Makes an image that has only the sections for files, lines and functions, uncompressed. Returns
- * false if the caller should read `image` itself instead. `plain` must be closed either way.
+ * Makes `plain`, an image with only the debug sections that we read, uncompressed. Returns false if
+ * the caller should read `image` itself instead. `plain` must be closed either way.
  */
 bool image_open_inflated(struct image *plain, const struct image *image);
 /* Fills in the rest of an image whose `mapping` is already set. */

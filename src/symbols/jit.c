@@ -40,8 +40,8 @@ static int compare_starts(const void *a, const void *b)
 }
 
 /*
- * Merges all entries at once, as inserting them singly would be quadratic. Code that newer code
- * overlaps is dropped entirely.
+ * Merges all entries into `jit->code` at once, as inserting them singly would be quadratic. Of two
+ * entries that overlap, the older is dropped entirely.
  */
 static void merge(struct jit_names *jit, struct entries *entries)
 {
@@ -96,7 +96,7 @@ bool jit_names_refresh(struct jit_names *jit, const char *path, int64_t not_befo
     uint64_t size_bytes;
     struct stat status = {0};
     int fd = file_open_trusted(path, jit->user, &size_bytes);
-    /* An older file was left by an earlier process with the same pid. */
+    /* A file from before `not_before_ns` was left by an earlier process with the same pid. */
     bool is_current = fd >= 0 && fstat(fd, &status) == 0 &&
                       status.st_mtim.tv_sec >= not_before_ns / NS_PER_SECOND - 1;
     uint64_t version = hash_pair(hash_bytes(&status.st_mtim, sizeof status.st_mtim),

@@ -5,7 +5,7 @@
 #include "base/arena.h"
 #include "base/intervals.h"
 
-/* Zero it first. In `code`, `owner` points to the name, and `value` is free for the caller. */
+/* Start zeroed. In each interval of `code`, `owner` is the name and `value` is the caller's. */
 struct jit_names {
     struct intervals code;
     struct arena names;

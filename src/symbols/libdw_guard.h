@@ -7,7 +7,7 @@
 
 #include <stdbool.h>
 
-/* Runs `work`. Returns false if it was aborted. Its libdw objects then can't be used or freed. */
+/* Runs `work`. Returns false if memory ran out in libdw. Then don't use or free libdw's objects. */
 bool libdw_guard_run(void (*work)(void *context), void *context);
 /* Abandons the current `work`. Pass this to dwarf_new_oom_handler. */
 __attribute__((noreturn)) void libdw_guard_give_up(void);

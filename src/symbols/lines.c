@@ -178,7 +178,7 @@ static const char *name_of(Dwarf_Die *entry)
 {
     const char *name = string_of(entry, DW_AT_linkage_name);
 
-    /* Use only a mangled linkage name. In C libraries it can be a private alias instead. */
+    /* Use the linkage name only if it is mangled. In a C library it may be a private alias. */
     if (name && name[0] == '_' && (name[1] == 'Z' || name[1] == 'R'))
         return name;
     name = string_of(entry, DW_AT_name);
@@ -223,7 +223,7 @@ static size_t find_frames(struct line_table *table, uint64_t address,
     while (function && count < MAX_INLINE_DEPTH && descend(&scope, address)) {
         if (dwarf_tag(&scope) != DW_TAG_inlined_subroutine)
             continue;
-        /* An inlined call records where in its caller it was made. */
+        /* An inlined call's DW_AT_call_file and DW_AT_call_line belong to its caller's frame. */
         frames[count - 1].file =
             dwarf_filesrc(files, number_of(&scope, DW_AT_call_file), NULL, NULL);
         frames[count - 1].line = (int)number_of(&scope, DW_AT_call_line);

@@ -7,7 +7,7 @@
 enum { MAX_INLINE_DEPTH = 64 };
 
 struct line_frame {
-    const char *function; /* mangled; NULL in the first frame, which the symbol table names */
+    const char *function; /* mangled; NULL in frame 0, whose name is in the symbol table */
     const char *folder;   /* what `file` is relative to, or NULL */
     const char *file;
     int line;

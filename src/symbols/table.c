@@ -99,7 +99,7 @@ static bool read_bindings(const struct image *image, const char *section_name, s
     return true;
 }
 
-/* Every kind of x86-64 stub has a `jmp *slot(%rip)`, which tells where it leads. */
+/* Adds a symbol for each PLT stub. The GOT slot in its `jmp *slot(%rip)` gives the name. */
 static bool add_stub_section(struct symbol_table *table, struct image_span code, size_t stub_size,
                              const struct map *names)
 {

@@ -1,9 +1,10 @@
 /*
- * Every rule needs a clue somewhere in the text: an option, an @, a token's prefix, or one of the
- * stems below. Clues are found in one pass, in any case, and with quotes ignored, as a shell would
- * join the pieces around a quote. A backslash can join pieces too, and is itself taken as a clue.
+ * Every redaction rule needs a clue somewhere in the text: an option, an @, a token's prefix, or
+ * one of the stems below. Clues are found in one pass that ignores case. It skips quotes too, as a
+ * shell reads pass"word" as password. A backslash could hide a stem likewise, so it counts as a
+ * clue itself.
  *
- * A new rule may need a new stem. A test tries every word of the rules with and without this file.
+ * A new rule may need a new stem. A test checks that this filter hides no word of the rules.
  */
 #include "base/secrets/clues.h"
 
@@ -22,7 +23,7 @@ enum { MAX_CLUES = 128, BUCKET_COUNT = 1 << 12, CASE_BIT = 0x20 };
 /* A clue matches if the last eight bytes read, packed by shift_in, equal `window` under `mask`. */
 static struct clue {
     uint64_t window, mask;
-    uint8_t next; /* in the same bucket; 0 for none */
+    uint8_t next; /* the index of the next clue in the same bucket; 0 for none */
 } clues[MAX_CLUES];
 static uint8_t buckets[BUCKET_COUNT];
 

@@ -11,7 +11,10 @@ void logins_note_program(struct login_state *state, struct slice name)
     state->is_exempt |= word_is_listed(name, exempt_programs);
 }
 
-/* Slurm's --account and --mail-user don't count: a -p after them is a partition, not a password. */
+/*
+ * Matches options like -u and --user. Slurm's --mail-user and --account are left out, as a -p after
+ * them gives a partition, not a password.
+ */
 static bool is_user_option(struct slice name)
 {
     return name.size > 1 && name.bytes[0] == '-' &&
@@ -26,7 +29,7 @@ static bool mark_user(const struct marked_text *word, struct slice value)
     struct slice user = before_any(value, ":"), password = slice_from(value, user.size + 1);
     bool is_owner = slice_is_digits(user) && slice_is_digits(password);
 
-    /* Python's -u takes no value, so the "user" may be a script or a Windows drive letter. */
+    /* Reject scripts and paths, as in `python -u train.py`, where -u names no user. */
     if (user.size < 2 || user.bytes[0] == '-' || slice_contains(user, "/") ||
         word_is_listed(user, "*.py") || slice_starts_with(password, "//"))
         return false;

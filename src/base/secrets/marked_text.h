@@ -9,7 +9,7 @@
 struct marked_text {
     struct slice text;
     bool *is_secret; /* for each byte */
-    bool is_prose;   /* in prose, a colon seldom introduces a value */
+    bool is_prose;   /* set for a message, where "name: x" seldom means that x is a value */
 };
 
 /* Marks `part` as secret. `part` must lie within the text, or be empty. */

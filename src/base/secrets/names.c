@@ -124,7 +124,7 @@ static enum secrecy secrecy_of_start(struct slice rest, struct slice last, bool 
     rest = after_all(rest, "-");
     if (word_is_listed(last, descriptions))
         return SECRECY_NONE;
-    /* Hadoop's and Spark's settings end with the host that the key is for. */
+    /* Hadoop and Spark put a host name last, as in fs.azure.account.key.HOST. */
     if (slice_contains(rest, ".account.key."))
         return SECRECY_USUAL;
     /* We can't list all harmless options such as --password-encoding, so judge by the value. */
@@ -203,7 +203,7 @@ static bool looks_random(struct slice value)
            (value.size == UUID_BYTES && after_all(value, "0123456789abcdefABCDEF-").size == 0);
 }
 
-/* A value that starts with / may be Base64, so it counts as a path only with few capitals. */
+/* Base64 can also start with /, so such a value counts as a path only if it has few capitals. */
 static bool is_path(struct slice value)
 {
     return word_is_listed(value, "./* ../* ~/* .\\* *.json *.pem *.key *.txt *.yaml *.yml *.toml "

@@ -6,15 +6,15 @@
 
 enum secrecy {
     SECRECY_NONE,
-    SECRECY_IF_RANDOM,    /* like --key, which more often names a column */
-    SECRECY_UNLESS_COUNT, /* like --token or --pass, which may take a small number */
-    SECRECY_USUAL,        /* like --secret, whose value is secret unless it is a path or a method */
+    SECRECY_IF_RANDOM,    /* secret only if the value looks random, as --key may name a column */
+    SECRECY_UNLESS_COUNT, /* secret unless a small number, as for --token or --pass */
+    SECRECY_USUAL,        /* secret unless a path or a method's name, as for --secret */
     SECRECY_PASSWORD,
 };
 
 enum secrecy secrecy_of_name(struct slice name);
 bool value_is_secret(struct slice value, enum secrecy secrecy);
-/* Whether an option, such as --no-password, seldom takes a value. */
+/* Whether an option's name, such as --no-password, suggests that it takes no value. */
 bool name_is_switch(struct slice name);
 /* The longest run of letters and digits. It is long in a generated token, and short in a phrase. */
 struct slice longest_alphanumeric_run(struct slice text);

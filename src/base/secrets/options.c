@@ -5,7 +5,7 @@
 enum option_form {
     FORM_VALUE,    /* -p X, or -pX */
     FORM_ATTACHED, /* only -pX; a bare -p makes the program prompt */
-    FORM_FIRST,    /* like FORM_VALUE, but only before the wrapped command, as in sshpass */
+    FORM_FIRST,    /* like FORM_VALUE, but only before the command that sshpass runs */
     FORM_OPERAND,  /* every word that is not an option */
 };
 
@@ -88,7 +88,7 @@ static void note_program(struct command_state *state, struct slice word)
     }
 }
 
-/* A password may begin with a dash too, but it seldom has the exact form of an option. */
+/* Matches only -x and --name[=value], as a password can also begin with a dash. */
 static bool is_option(struct slice word)
 {
     struct slice name = before_any(word, "=");

@@ -11,8 +11,8 @@
 /* What is known from the earlier words of one command. Zero it for each command. */
 struct command_state {
     /*
-     * A bit for each rule. A rule is named once its program is seen, and active once any subcommand
-     * that it needs is seen too.
+     * A bit for each entry of `rules`. `named_rules` has it once the rule's program was seen, and
+     * `active_rules` once its subcommand, if any, was seen too.
      */
     uint32_t named_rules, active_rules;
     const struct option_rule *awaiting; /* the rule whose option was the last word; or NULL */

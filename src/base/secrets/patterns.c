@@ -38,13 +38,16 @@ static struct slice quoted_part(struct slice text)
     return inside;
 }
 
-/* The shell's '\'' does not count. That quote is seen later, once the word has been unquoted. */
+/*
+ * An escaped quote counts too, except the shell's '\'': we see that quote later, in the unquoted
+ * word.
+ */
 static bool begins_with_quote(struct slice text)
 {
     return is_one_of(byte_at(after_all(text, "\\"), 0), QUOTES) && !slice_starts_with(text, "'\\'");
 }
 
-/* A name, and what joins it to its value: NAME=, "NAME": or NAME = . */
+/* A name and the `sign` before its value, as in `NAME=`, `"NAME":` or `NAME =`. */
 struct label {
     struct slice name, rest;
     char before; /* the character before the name; 0 at the text's start */
@@ -74,7 +77,7 @@ static bool read_sign(struct label *label)
     return true;
 }
 
-/* Whether NAME:X gives a value. A bare colon more often joins image:tag or host:port. */
+/* Whether NAME:X means that X is NAME's value, unlike in image:tag or host:port. */
 static bool colon_gives_value(const struct label *label)
 {
     if (label->is_in_prose)
@@ -111,7 +114,7 @@ static const char *value_stops(const struct label *label, bool is_line)
     }
 }
 
-/* Returns the label's value, or an empty slice if that could not be a secret. */
+/* Returns the label's value, or an empty slice if what follows the label can't be a secret. */
 static struct slice value_of(const struct label *label, bool is_line)
 {
     struct slice rest = label->rest, nothing = {rest.bytes, 0};
@@ -122,7 +125,7 @@ static struct slice value_of(const struct label *label, bool is_line)
         return nothing;
     if (begins_with_quote(rest) && !is_whole_word)
         return is_line && !is_code ? nothing : quoted_part(rest);
-    /* In code, skip an expression after =. Skip {...} too, as its fields are checked by name. */
+    /* In code, an unquoted value after = is an expression. A {...} is checked field by field. */
     if (is_code && (label->sign == '=' || byte_at(rest, 0) == '{'))
         return nothing;
     if (is_code && slice_skip(&rest, "["))
@@ -189,7 +192,7 @@ static struct slice value_after_keyword(struct slice previous, struct slice name
         next = before_any(next, WHITESPACE QUOTES "\\,;");
         return next.size >= SHORTEST_BEARER_TOKEN ? next : nothing;
     }
-    /* Skip a whole command line, where the quotes may be the shell's and not SQL's. */
+    /* Give up if `is_line`: in a whole command line, the quotes may be the shell's, not SQL's. */
     if (is_line || !begins_with_quote(next))
         return nothing;
     return word_is_listed(name, "password") ||

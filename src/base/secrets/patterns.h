@@ -4,7 +4,7 @@
 
 #include "base/secrets/marked_text.h"
 
-/* Ordinary names such as sk-learn have these prefixes too, so a long random run must follow. */
+/* These also begin ordinary names, like sk-learn, so they count only before a long random run. */
 #define COMMON_TOKEN_PREFIXES                                                                      \
     "hf_ sk- AKIA ASIA npm_ pypi- gsk_ r8_ dapi SG. hvs. xai- pplx- ghp_ gho_ ghu_ ghs_ ghr_"
 #define DISTINCT_TOKEN_PREFIXES                                                                    \

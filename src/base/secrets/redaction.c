@@ -19,7 +19,7 @@ enum { MAX_DEPTH = 8 };
 
 /* Where a byte of a word was in its line. */
 struct origin {
-    size_t offset; /* of the byte, or of the backslash that escapes it */
+    size_t offset; /* in the line; for an escaped byte, the offset of its backslash */
     char quote;    /* the quote that was open, or 0 */
     bool is_escaped;
 };
@@ -101,7 +101,7 @@ static void mark_between(const struct marked_text *line, struct origin first, st
     memset(line->is_secret + first.offset, true, last.offset + last.is_escaped + 1 - first.offset);
 }
 
-/* Copies a word's marks to its line. Pairs of quotes inside a secret are marked too. */
+/* Copies a word's marks to its line, also marking any balanced quotes inside a secret. */
 static void carry_marks_back(const struct word *word, const struct marked_text *line)
 {
     const struct origin *origins = word->origins.items;

@@ -18,7 +18,7 @@
 void redaction_add_line(struct buffer *out, struct slice line);
 /* Like redaction_add_line, for prose. For example, "token: No such file" is left unchanged. */
 void redaction_add_message(struct buffer *out, struct slice message);
-/* A quick test of whether a line could hold a secret. It is false for most names and values. */
+/* A quick test that returns false only if `line` holds no secret, as with most names. */
 bool redaction_may_change(struct slice line);
 
 /* Turns redaction off in the whole process, for --keep-secrets. Call before starting threads. */

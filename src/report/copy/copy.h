@@ -7,7 +7,7 @@
 
 struct report_copy {
     int from, to;
-    const char *path, *name; /* for messages: the input's, and the output's */
+    const char *path, *name; /* the names of the input and of the output, for messages */
     struct progress *progress;
     struct merge_counts *counts;
 

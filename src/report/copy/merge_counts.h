@@ -1,8 +1,9 @@
 /*
  * Counts the sources and rows that a merge copies, for its closing message.
  *
- * This avoids opening the merged report, which takes several times as long as the merge. It must be
- * opened only if the reader may warn, which it doesn't for all the complete ranks of one launch.
+ * Opening the merged report to count them would take several times as long as the merge. So the
+ * merge opens it only to get the reader's warnings, and skips that if the inputs are all the ranks
+ * of one launch, each complete.
  */
 #ifndef KYMOPROF_REPORT_COPY_MERGE_COUNTS_H
 #define KYMOPROF_REPORT_COPY_MERGE_COUNTS_H

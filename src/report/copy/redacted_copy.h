@@ -12,7 +12,7 @@ struct redacted_copy {
     size_t place_count;
     bool has_secrets;
 
-    /* The (source, string id) pairs to redact. (source, 0) is present if the source has any. */
+    /* The (source, string id) pairs to redact, plus (source, 0) for each source among them. */
     struct map commands;
     struct codec *codec;
     struct columns rows;

@@ -46,9 +46,9 @@ struct arg {
 
 /* The arguments of one event, as they are gathered. A zeroed list is empty. */
 struct arg_list {
-    struct buffer bytes; /* its `failed` flag tells that memory ran out */
+    struct buffer bytes; /* `bytes.failed` is set if memory ran out */
     int64_t dropped_count;
-    /* These identify the set. `text_hash` covers its keys, types and texts. */
+    /* Together these identify the set: one hashes its keys, types and texts, one its numbers. */
     uint64_t text_hash, number_hash;
 };
 

@@ -7,7 +7,7 @@
 
 enum {
     BLOCK_ROWS = 16384,
-    /* Columns a power of two apart would compete for the same cache sets. */
+    /* The extra 8 keeps columns from being a power of two apart, which causes cache conflicts. */
     BLOCK_STRIDE = BLOCK_ROWS + 8,
     BLOCK_TEXT_BYTES = 1 << 20,
 };
@@ -36,7 +36,7 @@ static inline bool block_is_full(const struct block *block)
     return block->rows == BLOCK_ROWS || block->text.size >= BLOCK_TEXT_BYTES;
 }
 
-/* Prepares the block for a row that is wider or narrower than its rows so far. */
+/* Fills in NULLs where the next row has more or fewer columns than the rows so far. */
 void block_fit_row(struct block *block, int column_count);
 
 /* The columns from `column_count` on are NULL. `key` is 0 in a block that is not keyed. */

@@ -113,7 +113,7 @@ static uint64_t next_after_damage(struct catalog *catalog, struct chunk_file *fi
     return next_marker(file, offset + 1, end);
 }
 
-/* Checks every byte of [offset, end). Files may be joined end to end, so headers can recur. */
+/* Scans every byte of [offset, end). Reports may be concatenated, so file headers can recur. */
 static bool scan(struct catalog *catalog, struct chunk_file *file, uint64_t offset, uint64_t end)
 {
     while (offset < end && catalog->version.major <= FORMAT_MAJOR) {
@@ -146,7 +146,7 @@ static bool scan(struct catalog *catalog, struct chunk_file *file, uint64_t offs
     return true;
 }
 
-/* A checkpoint lists the chunks that fill the bytes just before it. */
+/* An index chunk at [offset, end). It lists the chunks in [first_listed, offset). */
 struct checkpoint {
     uint64_t first_listed, offset, end;
 };
@@ -156,7 +156,7 @@ struct index_walk {
     struct codec *codec;
     struct chunk_header header;
     struct columns entries;
-    uint64_t decoded_bytes; /* the total cost of all the checkpoints that were tried */
+    uint64_t decoded_bytes; /* summed over the checkpoints tried, to limit work on a crafted file */
 };
 
 static bool read_checkpoint(struct index_walk *walk, uint64_t offset, struct checkpoint *checkpoint)
@@ -166,7 +166,7 @@ static bool read_checkpoint(struct index_walk *walk, uint64_t offset, struct che
     if (!read_header(walk->file, offset, 0, header) || header->table != TABLE_INDEX ||
         walk->decoded_bytes > MOST_CHECKS_OF_A_BYTE * walk->file->size_bytes)
         return false;
-    /* Count at least CHUNK_HEADER_BYTES for each row, as a valid row describes a whole chunk. */
+    /* Charge each row as a chunk header, since a genuine row stands for at least that much file. */
     walk->decoded_bytes += MAX(header->payload_bytes, (uint64_t)header->rows * CHUNK_HEADER_BYTES);
 
     const uint8_t *payload = chunk_file_read(walk->file, offset, 0, header);

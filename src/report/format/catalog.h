@@ -12,7 +12,9 @@
 #include "report/format/codec.h"
 #include "report/format/format.h"
 
-/* A file read through one buffer. Mapping it would count a large report against memory limits. */
+/*
+ * A file that is read through one buffer. With mmap, its pages would count towards memory limits.
+ */
 struct chunk_file {
     int fd;
     uint64_t size_bytes;

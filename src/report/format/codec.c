@@ -7,7 +7,7 @@
 #include "report/format/format.h"
 
 enum encoding {
-    ENCODING_WIDTH = 0x0f,       /* bytes kept of each value */
+    ENCODING_WIDTH = 0x0f,       /* a mask for the number of bytes stored per value */
     ENCODING_DELTA = 0x10,       /* relative to the row before, not to the base */
     ENCODING_NULLS = 0x20,       /* an extra byte for each row follows, which is 1 for NULL */
     ENCODING_WHOLE_REALS = 0x40, /* real numbers stored as integers */
@@ -92,7 +92,10 @@ static bool is_constant(const int64_t *values, size_t rows)
     return memcmp(values, values + 1, (rows - 1) * sizeof *values) == 0;
 }
 
-/* Returns how many bytes the largest difference needs. */
+/*
+ * Subtracts from each value the previous one (`delta`) or the first. Returns the size in bytes of
+ * the largest difference.
+ */
 static unsigned take_differences(const int64_t *restrict values, size_t rows, bool delta,
                                  uint64_t *restrict differences)
 {
@@ -170,7 +173,7 @@ void codec_encode_column(struct codec *codec, struct buffer *payload, int column
     unsigned width = take_differences(values, rows, delta, differences);
     int64_t base = values[0];
 
-    /* A NULL next to a number makes `width` 8, so a smaller width needs no search for NULLs. */
+    /* A mix of NULLs and numbers always makes `width` 8, so only then look for NULLs. */
     if (width == sizeof *values || type == TYPE_REAL) {
         if (fill_nulls(values, rows, filled))
             encoding |= ENCODING_NULLS;

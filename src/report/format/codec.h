@@ -19,7 +19,7 @@ void codec_free(struct codec *codec);
 
 /* While `hurried`, compresses faster and less well. */
 void codec_hurry(struct codec *codec, bool hurried);
-/* Appends one column to `payload`, which records any failure. */
+/* Appends one column to `payload`. Sets `payload->failed` on failure. */
 void codec_encode_column(struct codec *codec, struct buffer *payload, int column,
                          enum column_type type, const int64_t *values, size_t rows);
 void codec_encode_text(struct codec *codec, struct buffer *payload, int column,

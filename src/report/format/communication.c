@@ -54,7 +54,7 @@ static enum communication_form form_of_operation(struct slice name)
         if (has_word(name, operations[i].word))
             return operations[i].form;
     }
-    /* Until 2.8, NCCL's names have no separators. */
+    /* Before version 2.8, NCCL ran the words of a name together. */
     return slice_contains(name, "ncclSendRecv") ? COMMUNICATION_POINT_TO_POINT
            : slice_contains(name, "ncclBroadcast") ||
                    (slice_contains(name, "ncclReduce") && !slice_contains(name, "ReduceScatter"))
@@ -99,7 +99,7 @@ static enum communication_form form_of_type(struct slice type, struct slice name
         return COMMUNICATION_STEP;
     if (slice_starts_with(type, "HCCL") || slice_starts_with(type, "COMMUNICATION"))
         return form_of_operation(name);
-    /* XLA's "host send" and "host recv" are transfers. */
+    /* Match exactly, as XLA's "host send" and "host recv" are transfers, not communication. */
     if (slice_is(type, "send") || slice_is(type, "recv"))
         return COMMUNICATION_STEP;
     if (slice_is(type, "send-done") || slice_is(type, "recv-done"))
@@ -107,7 +107,7 @@ static enum communication_form form_of_type(struct slice type, struct slice name
     return form_of_xla(type, name);
 }
 
-/* A name with no template arguments or parameters. */
+/* A function's scope and name, without template arguments or parameters. */
 struct function {
     struct slice scope, name;
 };
@@ -235,14 +235,14 @@ struct communication communication_of_range(const char *name, const char *domain
 {
     struct slice text = slice_of(name), group = slice_of(domain);
 
-    /* Older exports of Nsight Systems have MPI's calls as ranges, with no communicator. */
+    /* Older Nsight Systems exports have MPI calls as ranges, with no communicator to match by. */
     if (slice_is(group, "MPI") && slice_starts_with(text, "MPI_"))
         return (struct communication){slice_starts_with(text, "MPI_Init") ||
                                               slice_is(text, "MPI_Finalize")
                                           ? COMMUNICATION_NONE
                                           : COMMUNICATION_POINT_TO_POINT};
 
-    /* A GPU annotation only repeats a range on the host, so it never counts. */
+    /* PyTorch's gpu_user_annotation only repeats a host range, so it is never communication. */
     bool is_operation = !slice_is(group, "gpu_user_annotation") &&
                         (is_on_device ? slice_is(group, DOMAIN_COMMUNICATION)
                                       : is_of_process_group(text) || slice_is(group, DOMAIN_HCCL));
@@ -250,7 +250,7 @@ struct communication communication_of_range(const char *name, const char *domain
     return (struct communication){is_operation ? form_of_operation(text) : COMMUNICATION_NONE};
 }
 
-/* Gloo's background threads don't count, as they wait for work or a socket all their life. */
+/* Matches only Gloo's waitRecv and waitSend. Its background threads block for other reasons. */
 bool communication_waits_in(const char *function)
 {
     struct slice name = slice_of(function);

@@ -1,7 +1,7 @@
 /*
- * Tells which kernels and ranges are communication between ranks or devices, and which of those are
- * collectives. MPI's calls need no such guess, as their rows name their API and number their
- * collective.
+ * Tells from their names which kernels and ranges are communication between ranks or devices, and
+ * which of those are collectives. MPI calls don't need this: their rows have the columns `api` and
+ * `collective`.
  */
 #ifndef KYMOPROF_REPORT_FORMAT_COMMUNICATION_H
 #define KYMOPROF_REPORT_FORMAT_COMMUNICATION_H
@@ -17,9 +17,9 @@ enum communication_form {
     COMMUNICATION_STEP,
     /* A send, a receive, or any other operation that cannot be matched across ranks. */
     COMMUNICATION_POINT_TO_POINT,
-    /* Every rank runs these in the same order. */
+    /* An operation that every rank runs, in the same order, such as an all-reduce. */
     COMMUNICATION_COLLECTIVE,
-    /* A collective that a rank may leave before the last rank has arrived. */
+    /* A collective, such as a broadcast, that a rank may leave before the last rank arrives. */
     COMMUNICATION_ROOTED_COLLECTIVE,
 };
 

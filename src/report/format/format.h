@@ -18,7 +18,7 @@ enum {
     MAX_CHUNK_ROWS = 1 << 16,
     /* Bounds a chunk's payload, and its text once decompressed. */
     MAX_CHUNK_BYTES = 32 << 20,
-    /* A reader refuses a report that is denser than this, beyond a fixed allowance. */
+    /* The most rows and text per byte of file that a reader accepts, beyond a fixed allowance. */
     MAX_ROWS_PER_BYTE = 4,
     MAX_TEXT_PER_BYTE = 256,
     MAX_ZOOM_LEVEL = 5,

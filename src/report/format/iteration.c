@@ -7,7 +7,7 @@
 
 enum { MAX_NUMBER_DIGITS = 18 };
 
-/* The usual names of iterations, least certain first. "step 3" is one, but a bare "step" isn't. */
+/* The usual names of iterations, least certain first. "step 3" matches; a bare "step" does not. */
 static const struct {
     const char *stem;
     bool needs_number;

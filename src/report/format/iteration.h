@@ -8,7 +8,7 @@
 
 struct iteration_mark {
     int64_t number; /* from the name, or -1 */
-    /* 0 if not an iteration; higher is more certain. In a process, only the highest counts. */
+    /* 0 if not an iteration; higher is more certain. Only a process's strongest marks count. */
     int strength;
 };
 
@@ -21,7 +21,7 @@ struct iteration_counter {
     int64_t unnumbered;
 };
 
-/* Call when an iteration's range starts. Returns the number in its name, or counts from 0. */
+/* Call when an iteration starts. Returns the number in its name, or else 0, 1, 2 and so on. */
 int64_t iteration_begin(struct iteration_counter *counter, struct iteration_mark mark);
 
 static inline bool iteration_counts(const struct iteration_counter *counter, int strength)

@@ -1,10 +1,10 @@
 /*
  * What the writers and the reader of the table `losses` agree on.
  *
- * A row of `losses` belongs to a row of `coverage`, whose stored detail lacks the sentence about
- * that loss. The row has the count, a wording, and the place in the detail where the sentence goes.
- * The reader makes the sentence, and so needs to know nothing about the collector. Programs, such
- * as `diff`, go by a row's cause and effect, and never by its words.
+ * A row of `losses` belongs to a row of `coverage`, whose stored `detail` lacks the sentence about
+ * that loss. The loss's row has a count, a wording, and the offset in `detail` where the sentence
+ * goes. The reader builds the sentence from those, and so needs to know nothing about the
+ * collector. Commands such as `diff` use a loss's cause and effect, never its wording.
  */
 #ifndef KYMOPROF_REPORT_FORMAT_LOSSES_H
 #define KYMOPROF_REPORT_FORMAT_LOSSES_H
@@ -16,7 +16,7 @@
 enum loss_effect {
     LOSS_MINOR,      /* the sums can still be compared, as when stacks are cut */
     LOSS_EVENTS,     /* the sums of the collector are too small */
-    LOSS_BLIND_SPOT, /* the sums are too small, but equally so in every run */
+    LOSS_BLIND_SPOT, /* the sums are too small, but every run misses the same events */
     LOSS_RECORDING,  /* the sums of all collectors are too small */
 };
 
@@ -27,7 +27,7 @@ enum loss_effect {
 /* The values of the column COVERAGE_FORM. Format 1.4 has neither that column nor `losses`. */
 enum coverage_form {
     FORM_WITHOUT_LOSSES, /* the reader must add the sentences about losses and gaps */
-    FORM_WORDED,         /* the text has them already, as it came from our own export */
+    FORM_WORDED,         /* `detail` has those sentences already, as in a re-imported export */
 };
 
 enum { MAX_LOSS_SENTENCE_BYTES = 2048 };

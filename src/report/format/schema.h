@@ -22,20 +22,23 @@
 #define KIND_CPU "cpu"
 /* The `kind` of off-CPU samples, and the `api` of the calls that blocked. */
 #define KIND_WAIT "wait"
-/* The function, and the module, of the one frame that stands for our own code in the target. */
+/* The function name and module name of the frame that replaces the agent's frames in a stack. */
 #define OWN_CODE_NAME "[kymoprof]"
 /* Devices from this number on are parts of the host that have sensors, such as a CPU package. */
 #define FIRST_HOST_DEVICE 1000
 #define STATED_HOST "host"
 #define STATED_UNKNOWN "unknown"
 #define API_MPI "mpi"
-/* The domain of a device's collectives. Their process is named "device N", and has no pid. */
+/*
+ * The domain of the ranges that show a device's collectives. They belong to a process that is named
+ * "device N" and has no pid.
+ */
 #define DOMAIN_COMMUNICATION "communication"
 #define MEMORY_PAGEABLE "pageable"
 #define MEMORY_PINNED "pinned"
 /* A counter that is 1 while the capture window is closed between two openings, and 0 otherwise. */
 #define COUNTER_PAUSED "paused"
-/* The state of a thread that was either ready or waiting. */
+/* The state of a thread that was not running, if we can't tell whether it was ready or waiting. */
 #define STATE_OFF_CPU "off_cpu"
 
 enum table {
@@ -88,7 +91,7 @@ enum {
     GEOMETRY_COUNT,
 };
 
-/* Columns that are read and written together. */
+/* Groups of columns, for code that loops over a group. */
 static const int geometry_columns[GEOMETRY_COUNT] = {GEOMETRY_COLUMNS};
 static const int grid_columns[AXIS_COUNT] = {KERNEL_GRID_X, KERNEL_GRID_Y, KERNEL_GRID_Z};
 static const int block_columns[AXIS_COUNT] = {KERNEL_BLOCK_X, KERNEL_BLOCK_Y, KERNEL_BLOCK_Z};
@@ -122,7 +125,7 @@ enum column_type {
     TYPE_SERIAL, /* an integer that tends to rise from row to row */
     TYPE_TIME,
     TYPE_REAL,
-    TYPE_TEXT, /* a length; the bytes of all rows follow the column */
+    TYPE_TEXT, /* the value is a text's length; all the texts are stored after the column */
     TYPE_STRING,
     TYPE_THREAD,
     TYPE_PROCESS,
@@ -138,9 +141,9 @@ static inline bool column_type_is_id(enum column_type type)
 enum table_role {
     ROLE_FRAMING,    /* describes the file itself */
     ROLE_DEFINITION, /* gives ids their meaning; written ahead of any row that uses the ids */
-    ROLE_ENTITY,     /* keyed rows about the recording, written ahead of events too */
+    ROLE_ENTITY,     /* sources, processes and the like; keyed, and written before events */
     ROLE_EVENT,
-    ROLE_ABOUT_EVENTS, /* sums of events, and times when events could not be written */
+    ROLE_ABOUT_EVENTS, /* rows about events: their sums, and the gaps in writing them */
 };
 
 struct column_schema {

@@ -39,7 +39,7 @@ static void keep_sound_points(struct time_map *map)
     map->points.count = kept;
 }
 
-/* Returns how far a point is from the line through its two neighbours, minus their `error_ns`. */
+/* Returns a point's distance from the line through its neighbours, less the measurement errors. */
 static double bend_at(const struct time_point *point)
 {
     double expected = drift_between(point - 1, point + 1) * time_between(point - 1, point);
@@ -50,8 +50,9 @@ static double bend_at(const struct time_point *point)
 }
 
 /*
- * Returns the error of extrapolating `distance_ns` past an end point. The slope may be wrong by the
- * error of the overall slope, plus the difference between the overall and the nearest slope.
+ * Returns the error of a time that lies `distance_ns` beyond the first or last point. We extend the
+ * overall slope there, so we count that slope's error, plus how far the slope of the nearest
+ * segment differs from it.
  */
 static double error_beyond(const struct time_map *map, const struct time_point *end,
                            const struct time_point *nearest_part, double distance_ns)

@@ -58,7 +58,10 @@ static bool date_source(struct report *report, size_t source, int64_t *shared_re
     return facts->collected_at_ns != VALUE_NULL;
 }
 
-/* Adds to each source's error the largest error of any other, as two clocks may err oppositely. */
+/*
+ * Widens each source's `clock_error_ns` by the largest error among the other sources, as two clocks
+ * may be off in opposite directions.
+ */
 static void state_errors_between_sources(struct report *report)
 {
     int64_t worst_ns = 0, second_ns = 0;

@@ -13,11 +13,11 @@ enum { RECENT_CHUNKS = 8, MOST_DECODINGS = 8 };
 struct arg_chunk {
     int decoding_count;
     bool is_decoded;
-    struct columns rows; /* STRING_TEXT holds where each set ends, instead of its size */
+    struct columns rows; /* its column STRING_TEXT holds each set's end offset, not its size */
 };
 
 struct arg_cache {
-    struct map chunks; /* by the address of each chunk's chunk_place */
+    struct map chunks; /* to struct arg_chunk, from the address of its chunk_place */
     struct arg_chunk *recent[RECENT_CHUNKS];
     size_t next_recent;
 };

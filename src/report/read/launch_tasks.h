@@ -1,4 +1,4 @@
-/* Which of a launcher's tasks a report has, and which it should have had. */
+/* Finds the tasks (the processes that a launcher started) that are missing from a report. */
 #ifndef KYMOPROF_REPORT_READ_LAUNCH_TASKS_H
 #define KYMOPROF_REPORT_READ_LAUNCH_TASKS_H
 
@@ -15,7 +15,7 @@ enum { MAX_TASKS = 1 << 20 };
 struct launch_tasks {
     int64_t task_count;   /* 0 if no launcher gave it */
     const char *chosen;   /* the value of --ranks, as a number_list; NULL for all */
-    bool has_inner_ranks; /* each task is not a rank, but starts ranks of its own */
+    bool has_inner_ranks; /* each task starts several ranks, as torchrun does */
     struct map present;
     struct error cause; /* the likely reason why tasks are missing */
 };

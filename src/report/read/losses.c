@@ -2,7 +2,7 @@
 #include "report/read/reader_internal.h"
 #include "report/read/scan.h"
 
-/* Limits the size of all generated sentences, as many rows can share one long wording. */
+/* Charges `size` to the limit on text, as many rows could each expand one long wording. */
 static bool may_make_text(struct report *report, size_t size)
 {
     return report_is_within(report, report->loss_text_bytes += size, report->allowance.text_bytes,
@@ -96,7 +96,9 @@ static uint32_t word_detail(struct report *report, const char *stored,
          loss++) {
         size_t place = MAX(MIN((uint64_t)loss->place, size), copied);
 
-        /* Skip to a word's end, as after a crash `place` may be an offset into an older text. */
+        /*
+         * Don't split a word. After a crash, `place` may refer to an earlier version of `stored`.
+         */
         place += strcspn(stored + place, " ,.");
         buffer_add(&text, stored + copied, place - copied);
         copied = place;

@@ -9,7 +9,7 @@ const char *report_text(const struct report *report, uint32_t name)
 
 static uint32_t intern(struct report *report, const char *bytes, size_t size)
 {
-    /* The limit is higher than that of stored text, because demangling adds names. */
+    /* Allow four times the limit on stored text, because demangling adds more names. */
     if (!report_is_within(report, report->names.arena.total_bytes, 4 * report->allowance.text_bytes,
                           "much text"))
         return 0;

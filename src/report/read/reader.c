@@ -9,10 +9,10 @@
 
 /* Damage leaves gaps between ids, but a larger gap than this is taken to be a corrupt id. */
 #define MAX_ID_GAP (INT64_C(1) << 24)
-/* --keep-last and --max-size leave gaps in string ids. Ids past this slack go in `far_names`. */
+/* The `names` table allows for this many dropped string ids. Higher ids go in `far_names`. */
 #define MAX_STRING_GAP (INT64_C(1) << 16)
 
-/* A quiet rank writes tiny chunks, so one read of this size serves many of them. */
+/* The smallest read. A rank with few events writes tiny chunks, so one read fetches many. */
 #define LEAST_READ_BYTES (UINT32_C(8) << 10)
 
 static uint32_t add_warning(struct report *report, const char *format, va_list arguments)
@@ -93,7 +93,7 @@ static void close_file(struct report *report)
         file_close(report->file.fd);
 }
 
-/* One file is open at a time, as a job may have more ranks than we may have descriptors. */
+/* Opens file `index` and closes the previous one, as a job's files could exceed the fd limit. */
 static bool select_file(struct report *report, size_t index, struct error *err)
 {
     const char *path = report->files.paths.items[index];
@@ -245,7 +245,7 @@ static bool add_file(struct report *report, size_t index, uint64_t *checked_byte
     return true;
 }
 
-/* In a folder, one unreadable file doesn't hide the others. */
+/* Adds each of `report->files`. An unreadable file is skipped with a warning. */
 static bool add_files(struct report *report, const char *path, uint64_t checked_bytes,
                       struct error *err)
 {

@@ -23,7 +23,7 @@ struct report;
 
 struct report_source {
     uint32_t job, host, command;
-    uint32_t origin;                     /* the file that it was imported from */
+    uint32_t origin;                     /* if imported, the name of the original file */
     uint32_t stated_time, stated_device; /* see SOURCE_STATED_TIME */
     int64_t rank, collected_at_ns, exit_status, clock_error_ns;
     int64_t start_ns, end_ns;
@@ -31,7 +31,7 @@ struct report_source {
     uint32_t chosen_tasks, clock_method;
     bool is_gathered;
     bool complete;
-    /* In format 1.4, a poll of the CPU left no row if it read the same as the poll before. */
+    /* False in format 1.4, which wrote no row for a CPU reading that equalled the one before. */
     bool has_every_poll;
     const char *path;
 };
@@ -64,7 +64,7 @@ struct report_loss {
     enum loss_effect effect;
     uint32_t detail; /* the name id of a sentence that describes the loss */
 
-    /* Private. In a coverage row's first loss, `worded_coverage` caches that row's full text. */
+    /* Private. `worded_coverage` caches the coverage row's full text, in that row's first loss. */
     int64_t coverage_key, place;
     size_t order;
     uint32_t worded_coverage;
@@ -100,7 +100,7 @@ uint32_t report_process_count(const struct report *report);
 const struct report_process *report_process(const struct report *report, uint32_t process);
 uint32_t report_thread_count(const struct report *report);
 const struct report_thread *report_thread(const struct report *report, uint32_t thread);
-/* Gives every stored column of a source, process or thread, with the report's ids and times. */
+/* Fills `row` with all columns of a source, process or thread, using the report's ids and times. */
 void report_entity_row(struct report *report, enum table table, size_t id, int64_t *row);
 bool report_process_has_tid(const struct report *report, uint32_t process, int64_t tid);
 /* Returns NULL past the last gap. The gaps of one source may overlap. */
@@ -122,14 +122,16 @@ void report_cancel(struct report *report);
 bool report_goes_on(struct report *report);
 
 /*
- * Checks work that can outgrow the report, such as a product of two tables. If the cost in `rows`
- * exceeds what the report's size allows, fails the report and returns false. `what` completes the
- * message "has too ...", as in "many devices".
+ * Call this before work that can grow faster than the report, such as a product of two tables. If
+ * `rows`, its cost, exceeds what the report's size allows, fails the report and returns false.
+ * `what` completes the message "has too ...", as in "many devices".
  */
 bool report_affords(struct report *report, uint64_t rows, const char *what);
-/* About this many steps of a plain loop cost as much as one row. */
+/* To get the `rows` for report_affords, divide a simple loop's iterations by this. */
 enum { STEPS_PER_ROW = 64 };
-/* Returns the cache for function_name_demangled. It is kept here as it holds our name ids. */
+/*
+ * Returns function_name_demangled's cache. The report owns it, as it holds the report's name ids.
+ */
 struct map *report_demangled_names(struct report *report);
 /* Fails the report with this error, unless the report has already failed. */
 void report_fail(struct report *report, const struct error *failure);

@@ -21,7 +21,7 @@ struct id_table {
 struct source_state {
     struct report_source facts;
     size_t file;
-    /* Set once a second copy of this source begins. The copy's chunks are ignored. */
+    /* Set if the files contain this source twice. The chunks of the second copy are ignored. */
     bool repeated;
     bool is_dated;
     bool may_hold_secrets; /* its writer predates redaction, so the reader redacts */
@@ -29,7 +29,7 @@ struct source_state {
     struct chunk_list chunks[TABLE_COUNT];
     struct id_table names, stacks;
     struct map far_names;          /* the ids that are too high for `names` */
-    struct map processes, threads; /* by key */
+    struct map processes, threads; /* from a stored key to the report's id */
     uint32_t gap_note;             /* the name id of a sentence about the source's gaps, or 0 */
     bool has_lost_rows;
     int64_t gaps_start_ns, gaps_end_ns; /* the span that covers all lost rows */
@@ -37,7 +37,7 @@ struct source_state {
 
 #define NO_LIMITS "KYMOPROF_NO_LIMITS"
 
-/* How much a report may expand to. */
+/* The most that a report may hold once it is decompressed. */
 struct allowance {
     uint64_t rows, text_bytes;
     uint64_t frames; /* the sum of the depths of all stacks in use */
@@ -47,7 +47,7 @@ struct report {
     char *path;
     struct path_list files;
     int last_fd;                       /* the descriptor of the last of `files`, or -1 */
-    uint64_t opened_bytes, size_bytes; /* `opened_bytes` leaves out the file of `last_fd` */
+    uint64_t opened_bytes, size_bytes; /* the files' total size; `opened_bytes` omits `last_fd` */
     struct allowance allowance;
     uint64_t decoded_text_bytes;
     struct chunk_file file;
@@ -64,7 +64,7 @@ struct report {
     bool has_loaded_losses;
     struct map first_losses; /* from source and coverage key to an index in `losses`, plus 1 */
     uint64_t loss_text_bytes;
-    struct map known_tids; /* by process and tid */
+    struct map known_tids; /* the set of (process, tid) pairs of all threads */
     struct interner names, warnings;
     uint32_t defect; /* the id of the first warning about lost data, or 0 */
     struct map demangled_names;
@@ -78,18 +78,18 @@ struct report {
 
 /* Adds a warning that the report is incomplete. */
 void report_warn_of_defect(struct report *report, const char *format, ...) PRINTF_LIKE(2);
-/* Sets the allowance, and fails the report if it has too many rows. */
+/* Sets `allowance` from the report's size, and fails the report if it has too many rows. */
 void report_apply_limits(struct report *report);
 /* Returns whether `amount` is at most `allowed`. If not, fails the report. */
 bool report_is_within(struct report *report, uint64_t amount, uint64_t allowed, const char *what);
 /* Decodes a chunk with its stored ids and times. Returns false after damage or a failure. */
 bool report_read_chunk(struct report *report, size_t source, const struct chunk_place *place,
                        uint32_t wanted, struct columns *out);
-/* Sizes `ids` for the definitions that a source has in `table`. */
+/* Allocates `ids` with room for the ids that the source defines in `table`. */
 bool report_size_id_table(struct report *report, size_t source, enum table table,
                           struct id_table *ids);
 uint32_t report_resolve_name(struct report *report, size_t source, int64_t stored);
-/* Resolves a command line or a thread's name, and removes the secrets that format 1.4 kept. */
+/* Like report_resolve_name, but removes secrets if the source is in format 1.4, which kept them. */
 uint32_t report_resolve_command(struct report *report, size_t source, int64_t stored);
 uint32_t report_resolve_stack(struct report *report, size_t source, int64_t stored);
 /* Translates a stored id of any type from TYPE_STRING to TYPE_STACK. */
@@ -102,10 +102,10 @@ void report_load_gaps(struct report *report);
 /* Adds a loss, and makes its `detail` from `wording`. */
 void report_add_loss(struct report *report, struct report_loss loss, const char *wording);
 void report_migrate_losses_of_1_4(struct report *report);
-/* These two extend the `detail` of translated rows. `rows` must have process, status and form. */
+/* Add sentences to the `detail` of scanned coverage rows, which need process, status and form. */
 void report_add_losses_to_coverage(struct report *report, size_t source, struct columns *rows);
 void report_add_gaps_to_coverage(struct report *report, size_t source, struct columns *rows);
-/* Returns the index of the first chunk whose ids reach `id`, or the number of chunks. */
+/* Returns the index of the first chunk with `highest` >= `id`, or the number of chunks if none. */
 size_t chunk_list_find(const struct chunk_list *chunks, int64_t id);
 void arg_cache_free(struct arg_cache *cache);
 void stack_tree_free(struct stack_tree *tree);

@@ -1,8 +1,8 @@
-/* Opens further readers of a report, which may have grown since. */
+/* Opens a report a second time, to see what was written since the first. */
 #include "report/format/format.h"
 #include "report/read/reader_internal.h"
 
-/* Lists the report's current files before any new ones, so that its sources keep their numbers. */
+/* Lists the files that `report` has, then any new ones, so that its sources keep their numbers. */
 static bool list_files(const struct report *report, const char *path, struct path_list *files,
                        struct error *err)
 {

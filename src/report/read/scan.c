@@ -42,7 +42,7 @@ static const struct time_map *times_of(const struct scan *scan)
     return &scan->report->sources.items[scan->source].times;
 }
 
-/* Returns a chunk's largest `weight_ns`. A wait lasts that long, so it may end after `highest`. */
+/* Returns a chunk's largest `weight_ns`. A wait's sample can end this long after `highest`. */
 static int64_t heaviest_sample_ns(struct scan *scan, struct chunk_place *place)
 {
     if (!place->is_weighed && report_read_chunk(scan->report, scan->source, place,
@@ -74,7 +74,7 @@ static bool is_in_span(struct scan *scan, struct chunk_place *place)
             value_add(highest_ns, heaviest_sample_ns(scan, place)) >= scan->from_ns);
 }
 
-/* Where the clock drifted, translating a duration needs the start too. */
+/* Adds the columns that translation needs: if the clock drifted, a duration needs its start. */
 static uint32_t needed_columns(const struct scan *scan)
 {
     const struct table_schema *schema = schema_of(scan->table);
@@ -167,7 +167,7 @@ static void translate(struct scan *scan)
     }
 }
 
-/* If a span ends only once, the scan need hold only the open spans, and not every keyed row. */
+/* Whether an ended span is never replaced. If so, the scan buffers only the open spans. */
 static bool ends_are_final(const struct scan *scan)
 {
     const struct zoom_kind *kind = zoom_kind_of(scan->table);

@@ -2,8 +2,8 @@
  * Reads a table in batches of columns, with the report's ids and times.
  *
  * A batch is usually one chunk. Keyed rows are the exception, since only the last row of each key
- * counts. Where a span can end only once, ended rows are passed on at once and open rows follow
- * after the source's last chunk. In other tables, all keyed rows of a source are resolved first, as
+ * counts. In a table with `ends_are_final`, ended spans are returned as they are read, and open
+ * spans after the source's last chunk. In other tables, the last rows of all a source's keys form
  * one batch.
  */
 #ifndef KYMOPROF_REPORT_READ_SCAN_H

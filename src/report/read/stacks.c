@@ -148,7 +148,7 @@ static uint32_t extend_by_location(struct source_loader *loader, uint32_t node, 
             entry->interned = intern_frame(report, &entry->frame);
         report_allocated(report, ARRAY_PUSH(&loader->path, entry->interned));
     }
-    /* Stop early if child_of returns the parent, which it does at a limit such as the depth. */
+    /* Stop early if child_of adds no node, as happens at MAX_STACK_DEPTH. */
     for (uint32_t parent = UINT32_MAX; loader->path.count > 0 && node != parent;) {
         parent = node;
         node = child_of(report, parent, loader->path.items[--loader->path.count]);
@@ -342,8 +342,9 @@ static void list_stacks_of_rows(struct report *report, size_t source, enum table
 }
 
 /*
- * Lists a source's stacks. Every prefix of a stack is a stack too, and listing all prefixes would
- * be quadratic in the depth. So a deep stack is listed only if a row uses it.
+ * Fills `by_source[source]`. The source also defines every prefix of its stacks, and listing all of
+ * those would take time quadratic in the depth. So a stack deeper than MAX_OUTER_PART_DEPTH is
+ * listed only if a row uses it.
  */
 static void list_stacks(struct report *report, size_t source, uint32_t *listed_in)
 {

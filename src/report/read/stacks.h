@@ -12,7 +12,7 @@
 enum { MAX_STACK_DEPTH = 1 << 16 };
 
 struct frame {
-    uint32_t function, module, file; /* names */
+    uint32_t function, module, file; /* name ids, for report_text */
     uint32_t line;                   /* 0 where unknown */
     uint32_t inlined;
 };
@@ -24,9 +24,9 @@ const struct frame *report_stack_frame(const struct report *report, uint32_t sta
 /* Finds or adds a child of a stack, for an analysis that makes up frames of its own. */
 uint32_t report_stack_child(struct report *report, uint32_t parent, const struct frame *frame);
 /*
- * Counts a stack's frames against the report's limit on frames, the first time that the stack is
- * used. A scan calls this for every stack that it returns, but not for their prefixes. Returns
- * `stack`, or the LOST_NAME stack once the limit is exceeded.
+ * Adds the stack's depth to the report's count of used frames, once per stack. Returns `stack`, or
+ * the LOST_NAME stack once that count exceeds the report's limit. A scan calls this for every stack
+ * that it returns, but not for their prefixes.
  */
 uint32_t report_stack_use(struct report *report, uint32_t stack);
 /* Adds the function names, outermost first, joined by semicolons. */

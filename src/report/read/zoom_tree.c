@@ -29,11 +29,11 @@ struct zoom_tree {
     struct report *report;
     size_t source;
     const struct zoom_kind *kind;
-    /* Level 0 is the source's own list of the table's chunks. */
+    /* The tree's level 0: the table's chunks of events. The source owns this list. */
     const struct chunk_list *events;
     ARRAY(struct node) levels[MAX_ZOOM_LEVEL + 1];
     size_t first_root[MAX_ZOOM_LEVEL + 1];
-    /* `latest` has the keyed rows from this file offset on. Before it, only ended rows are used. */
+    /* Keyed rows from this file offset on are in `latest`. Earlier ones count only if ended. */
     uint64_t restated_offset;
     struct columns latest;
 };
@@ -167,7 +167,7 @@ static bool take(struct walk *walk, int level, const struct chunk_place *place)
                                   ~(zoom_kind_has_readings(grid->kind) ? 0 : of_readings)
                             : zoom_kind_columns(grid->kind, walk->reading.wants_details);
 
-    /* A cell has twice the columns of an event. */
+    /* Count a zoom level's row twice, as it has twice as many columns as an event. */
     walk->rows += MAX((level ? 2 : 1) * place->rows, CHUNK_COST_ROWS);
     if (walk->only_counts)
         return true;

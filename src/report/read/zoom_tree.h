@@ -24,7 +24,7 @@ struct zoom_reading {
 void zoom_tree_fill(struct zoom_tree *tree, struct zoom_grid *grid, struct zoom_reading reading);
 
 int64_t zoom_tree_raw_time(const struct zoom_tree *tree, int64_t time_ns);
-/* These two translate the source's raw times and stored values to the report's. */
+/* Convert from the source to the report: a cell's times, and a stored id in `column`. */
 struct zoom_cell zoom_tree_place(const struct zoom_tree *tree, struct zoom_cell cell);
 int64_t zoom_tree_translate(const struct zoom_tree *tree, int column, int64_t stored);
 

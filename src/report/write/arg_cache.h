@@ -1,10 +1,10 @@
 /*
- * The ids of the argument sets that were stored lately, by their two hashes. A zeroed cache is
- * empty, and a full one starts again.
+ * The ids of recently stored sets of arguments, by their two hashes. A zeroed cache is empty, and a
+ * full cache is emptied.
  *
- * A trace often has a new set for every event, so most searches fail. Those read only `tags`, which
- * stays in a core's cache, and append to `entries`. A `struct map` here made such an import a tenth
- * slower.
+ * A trace often has a new set for every event, so most searches fail. A failed search reads only
+ * `tags`, which fits in a core's cache, and appends to `entries`. With a `struct map` instead,
+ * importing such a trace took 10% longer.
  */
 #ifndef KYMOPROF_REPORT_WRITE_ARG_CACHE_H
 #define KYMOPROF_REPORT_WRITE_ARG_CACHE_H
@@ -16,7 +16,7 @@ enum { ARG_CACHE_SLOTS = 1 << 15, MAX_CACHED_ARG_SETS = ARG_CACHE_SLOTS / 2 };
 struct arg_cache {
     size_t count;
     uint8_t tags[ARG_CACHE_SLOTS];    /* seven bits of each entry's hash; 0 for a free slot */
-    uint16_t places[ARG_CACHE_SLOTS]; /* in `entries` */
+    uint16_t places[ARG_CACHE_SLOTS]; /* each slot's index into `entries` */
     struct cached_arg_set {
         uint64_t text_hash, number_hash;
         uint32_t id;

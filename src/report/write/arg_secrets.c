@@ -15,7 +15,7 @@ static bool has_secret(struct arg_redactor *redactor, const struct arg *arg)
     if (secrecy == SECRECY_NONE)
         *key_slot = key_hash;
     text->size = 0;
-    /* A number is secret only under a password's key. Under "token" it is a count or an id. */
+    /* Redact a number only if its key names a password. For "token", it is a count or an id. */
     if (arg->type == ARG_TEXT ? value_is_secret(arg->text, secrecy)
                               : arg->type != ARG_NULL && secrecy == SECRECY_PASSWORD) {
         buffer_add_text(text, REDACTED);

@@ -8,9 +8,9 @@ enum { PLAIN_KEY_SLOTS = 1 << 10, PLAIN_SET_SLOTS = 1 << 12, PLAIN_TEXT_PAIRS = 
 
 /* A zeroed redactor is ready. */
 struct arg_redactor {
-    /* Hashes of keys, sets and texts that held no secret. Checking costs more than hashing. */
+    /* Hashes of the keys, sets and texts that held no secret, so we needn't check them again. */
     uint64_t plain_keys[PLAIN_KEY_SLOTS], plain_sets[PLAIN_SET_SLOTS];
-    /* Texts that were slow to check go in slot 1, where quick ones can't evict them. */
+    /* Two hashes per bucket: [1] is for texts that needed the slow check, so [0] can't evict it. */
     uint64_t plain_texts[PLAIN_TEXT_PAIRS][2];
     struct buffer text;
     struct arg_list redacted;

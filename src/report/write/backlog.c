@@ -8,7 +8,7 @@
 /* Each source adds this much to the limit on definitions, so that thousands of ranks fit. */
 enum { DEFINITION_BYTES_PER_SOURCE = 32 << 10 };
 
-/* The number and the time span of some events of one source, on that source's clock. */
+/* A count of one source's events, and the time that they span on that source's clock. */
 struct event_span {
     int64_t rows, start_ns, end_ns;
 };
@@ -163,7 +163,7 @@ bool backlog_write(struct backlog *backlog, chunk_output *output, void *context)
 
     for (size_t offset = 0; ok && chunk_next(&backlog->chunks, &offset, &chunk);)
         ok = output(context, &chunk);
-    /* After memory ran out, some retained rows may be missing or cut. */
+    /* Skip `later` if memory ran out, as some of its rows may be missing or cut. */
     return ok && (!backlog->later || backlog->failure == ENOMEM ||
                   retained_state_write_all(backlog->later, output, context));
 }

@@ -1,9 +1,9 @@
 /*
- * A bounded queue of chunks that wait in memory for a file.
+ * A bounded queue of chunks that wait in memory until they can be written.
  *
- * The first chunks are kept as they are. After those, events are dropped and counted, and only what
- * later events need is kept: definitions, entities and keyed rows. If those outgrow their own
- * limit, the backlog takes nothing more.
+ * Up to `chunk_bytes`, all chunks are kept. After that, events are dropped and counted, and only
+ * what later events need is kept: definitions, entities and keyed rows. If those exceed
+ * `definition_bytes`, the backlog takes nothing more.
  */
 #ifndef KYMOPROF_REPORT_WRITE_BACKLOG_H
 #define KYMOPROF_REPORT_WRITE_BACKLOG_H
@@ -12,7 +12,7 @@
 
 struct backlog_limits {
     size_t chunk_bytes, definition_bytes;
-    bool compacts; /* fits more definitions in, at the cost of encoding them again */
+    bool compacts; /* if set, compacts definitions so that more fit, which costs CPU time */
 };
 
 struct backlog;
@@ -20,7 +20,7 @@ struct backlog;
 struct backlog *backlog_create(struct backlog_limits limits, enum gap_cause cause);
 /* Fails with ENOSPC or ENOMEM. After one failure, every later call fails too. */
 bool backlog_add(struct backlog *backlog, const struct chunk *chunk);
-/* Counts a chunk's events as waiting, without storing it. Call this before any backlog_add. */
+/* Counts a chunk's events for `gaps`, without storing the chunk. Call before any backlog_add. */
 bool backlog_count(struct backlog *backlog, const struct chunk_header *header);
 /* Writes a row of `gaps` for each source that had events, and then all the waiting chunks. */
 bool backlog_write(struct backlog *backlog, chunk_output *output, void *context);

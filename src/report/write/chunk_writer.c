@@ -5,7 +5,7 @@
 #include "base/array.h"
 #include "os/file.h"
 
-/* These limit how much a reader has to scan after a crash. */
+/* Write a checkpoint after this many chunks or bytes, so a reader scans little after a crash. */
 enum {
     CHECKPOINT_CHUNKS = 4096,
     CHECKPOINT_BYTES = 8 << 20,

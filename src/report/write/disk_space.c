@@ -7,7 +7,7 @@
 
 #define SHORTEST_PAUSE_NS (250 * NS_PER_MS)
 #define LONGEST_PAUSE_NS (4 * NS_PER_SECOND)
-/* Ample free space is checked only this often, as a parallel file system asks every server. */
+/* With AMPLE_BYTES free, we check again only this often: a check may query every file server. */
 #define AMPLE_SPACE_LASTS_NS (30 * NS_PER_SECOND)
 
 enum {
@@ -21,7 +21,7 @@ void disk_space_begin(struct disk_space *space, int fd)
     struct file_space disk;
 
     *space = (struct disk_space){.pause_ns = SHORTEST_PAUSE_NS};
-    /* If the disk is nearly full from the start, the program gets half of the free space. */
+    /* Reserve at most half of the free space, so that we can still write to a nearly full disk. */
     if (file_space_of(fd, &disk))
         space->reserved_bytes =
             MIN(MIN(disk.total_bytes / 16, disk.free_bytes / 2), MOST_RESERVED_BYTES);
@@ -58,7 +58,7 @@ static size_t allow(struct disk_space *space, int fd, size_t wanted_bytes, int64
     return granted;
 }
 
-/* Doubles the pause before the next try. We must retry, as only a write reveals a disk quota. */
+/* Schedules a retry, and doubles the pause. Only a write reveals whether a quota is still full. */
 static void back_off(struct disk_space *space, int64_t now_ns)
 {
     space->retry_ns = now_ns + space->pause_ns;

@@ -8,7 +8,7 @@
 #include "report/write/chunk_writer.h"
 
 struct disk_space {
-    uint64_t reserved_bytes; /* left to the program; 0 if the free space is not known */
+    uint64_t reserved_bytes; /* free space kept for the target; 0 if the free space is unknown */
     uint64_t allowed_bytes;  /* may be written before we ask for the free space again */
     int64_t allowed_until_ns, retry_ns, pause_ns;
 };

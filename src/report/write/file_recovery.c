@@ -7,7 +7,7 @@
 #include "os/output.h"
 
 #define LOOK_NS (250 * NS_PER_MS)
-/* How long a folder must stay unchanged to count as settled. Removing a large file is slow. */
+/* How long a folder must stay unchanged before we trust that no `rm -r` is still removing it. */
 #define EMPTY_FOLDER_SETTLES_NS (500 * NS_PER_MS)
 #define FOLDER_SETTLES_NS (2 * NS_PER_SECOND)
 #define UNCOUNTED_FOLDER_SETTLES_NS (60 * NS_PER_SECOND)
@@ -18,7 +18,7 @@ enum {
     MOST_NAMES = 1000,
 };
 
-/* Joins a path. `number` 1 turns run.kymo into run-recovered.kymo, and 2 adds "-recovered-2". */
+/* Returns folder/name. `number` 1 turns a.kymo into a-recovered.kymo, 2 into a-recovered-2.kymo. */
 static char *join(const char *folder, const char *name, int number)
 {
     const char *dot = number > 0 ? strrchr(name, '.') : NULL;
@@ -248,7 +248,7 @@ static void create_folders(char *folder)
     }
 }
 
-/* Renames the report to its wanted name, if that is free or holds only our old, emptied file. */
+/* Renames the report to `wanted_path`, if nothing is there, or only the file `left` with size 0. */
 static void take_wanted_name(struct file_recovery *recovery)
 {
     const char *wanted = recovery->wanted_path;

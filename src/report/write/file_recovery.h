@@ -13,11 +13,11 @@
 #include "report/write/disk_space.h"
 
 struct file_recovery {
-    int fd;                       /* owned by the caller; redirected to each new copy */
+    int fd;                       /* owned by the caller; dup2 points it at each new copy */
     char *folder, *wanted_path;   /* absolute */
     char *path;                   /* where the report is, or last was */
-    struct file_identity earlier; /* the file that -f is about to replace */
-    struct file_identity left;    /* the last file that we left to the program */
+    struct file_identity earlier; /* the existing file that the report will replace, with -f */
+    struct file_identity left;    /* the file that file_recovery_leave_file last abandoned */
     /* Set if `folder` is the working directory or its ancestor, and so unlikely to be removed. */
     bool is_in_working_folder;
     bool was_put_back;
@@ -30,19 +30,19 @@ struct file_recovery {
 bool file_recovery_begin(struct file_recovery *recovery, int fd, const char *path);
 bool file_recovery_is_in_place(const struct file_recovery *recovery);
 /*
- * Puts a deleted report back once that is harmless. Call this often. A report that was only moved
- * stays where it is, unless `needs_name`.
+ * If the report was deleted, restores it once its folder has stopped changing. Call this often. A
+ * report that was only moved stays where it is, unless `needs_name`.
  */
 void file_recovery_poll(struct file_recovery *recovery, const struct disk_space *space,
                         bool needs_name);
 /*
- * Leaves the current file to the program. Continues in an unnamed file, which starts with a copy of
- * the first `kept_bytes`.
+ * Abandons the current file, to which the target has written. `fd` then refers to an unnamed file,
+ * which starts with a copy of the first `kept_bytes`.
  */
 bool file_recovery_leave_file(struct file_recovery *recovery, uint64_t kept_bytes);
-/* Puts the report back at once, in TMPDIR if need be. Call this after the program has ended. */
+/* Restores a deleted report now, in TMPDIR if need be. Call this after the target has ended. */
 bool file_recovery_finish(struct file_recovery *recovery);
-/* Continues in a copy in TMPDIR, if TMPDIR has ample room. */
+/* Copies the report to TMPDIR and points `fd` there. Fails unless TMPDIR has ample room. */
 bool file_recovery_move_to_temporary(struct file_recovery *recovery);
 void file_recovery_free(struct file_recovery *recovery);
 

@@ -17,13 +17,13 @@ enum {
 
 struct live_file {
     const char *given_path;
-    bool needs_name; /* --keep-last replaces the file by name now and then */
+    bool needs_name; /* set with --keep-last, whose rotation needs the report at its path */
     struct file_recovery recovery;
     struct disk_space space;
     struct backlog *copy;
     /* The headers of the chunks added since `pending` was last written in full. */
     ARRAY(struct chunk_header) unwritten;
-    /* The last bytes that we wrote. If they are intact, the program has only appended. */
+    /* The last bytes we wrote. If the file grew but still has these, the target only appended. */
     char tail[TAIL_BYTES];
     uint64_t tail_end;
     int64_t lost_rows;
@@ -50,7 +50,7 @@ struct live_file *live_file_create(int fd, const char *path, struct store_limits
     return NULL;
 }
 
-/* Forgets a completed source's chunks, as no row of `gaps` may follow its final chunk. */
+/* Drops a completed source from `unwritten`, so that no `gaps` row follows its final chunk. */
 static void forget_unwritten(struct live_file *live, uint64_t source)
 {
     size_t kept = 0;
@@ -64,12 +64,12 @@ static void forget_unwritten(struct live_file *live, uint64_t source)
 
 void live_file_note(struct live_file *live, const struct chunk *chunk)
 {
-    /* If ARRAY_PUSH fails, `gaps` merely won't show that this chunk's events had to wait. */
+    /* If ARRAY_PUSH fails, we lose only this chunk's share of a later row of `gaps`. */
     if (chunk->header.flags & CHUNK_FINAL)
         forget_unwritten(live, chunk->header.source);
     else
         (void)ARRAY_PUSH(&live->unwritten, chunk->header);
-    /* A failure here matters only if the copy is ever needed. */
+    /* Ignore a failure: `copy` is needed only if the target overwrites the file. */
     backlog_add(live->copy, chunk);
 }
 
@@ -101,7 +101,7 @@ static bool begin_again(struct live_file *live, struct chunk_writer *chunks)
     return !backlog_failure(live->copy);
 }
 
-/* If the program has written to our file, we leave that file to the program. */
+/* If the target has written to our file, abandons that file and continues in a new one. */
 static bool leave_if_changed(struct live_file *live, struct chunk_writer *chunks)
 {
     uint64_t size_bytes = file_size_of(chunks->fd);
@@ -109,7 +109,10 @@ static bool leave_if_changed(struct live_file *live, struct chunk_writer *chunks
 
     if (size_bytes == chunks->written_bytes)
         return true;
-    /* Some file systems return an outdated size, or can't read a file that is being written. */
+    /*
+     * A size mismatch or a failed read needn't mean an overwrite: some file systems return an
+     * outdated size, or can't read a file that is being written.
+     */
     if (!read_tail(chunks, tail))
         return errno != ENODATA || begin_again(live, chunks);
     if (size_bytes < chunks->written_bytes)
@@ -139,7 +142,7 @@ bool live_file_write(struct live_file *live, struct chunk_writer *chunks, bool i
     return ok;
 }
 
-/* On a small disk, a large backlog would take the space that later events need. */
+/* The backlog is smaller on a small disk, so that writing it leaves room for later events. */
 struct backlog *live_file_create_backlog(const struct live_file *live)
 {
     uint64_t fitting_bytes =

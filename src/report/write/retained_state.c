@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "report/format/keyed_rows.h"
 
-/* Rows that use a string may be written this long after it has expired. */
+/* An expired string is kept this much longer, as rows that use it may still arrive. */
 #define LATE_USE_NS (3 * NS_PER_SECOND)
 
 enum { LEAST_GROWTH_BYTES = 256 << 10 };
@@ -31,9 +31,9 @@ struct retained_state {
 struct compaction {
     struct retained_state *state;
     struct retained_source *source;
-    struct map used_texts; /* by id, and TABLE_STRINGS or TABLE_ARGS */
+    struct map used_texts; /* the set of (id, TABLE_STRINGS or TABLE_ARGS) that kept rows use */
     bool drops_texts;
-    int64_t drop_below; /* unused texts with a lower id are dropped; or 0 */
+    int64_t drop_below; /* unused texts with a lower id are dropped; 0 turns that off */
     struct columns rows;
     struct block *block;
     struct buffer payload, kept;
@@ -167,8 +167,9 @@ static bool rewrite(struct compaction *compaction, enum table table)
 }
 
 /*
- * Returns an id such that no lower id is in the writer's cache. It goes back NAME_CACHE_BYTES in
- * `texts`, which is far enough because a compressed text is smaller than a cached one.
+ * Returns an id below which no text can still be in the writer's cache: the id found
+ * NAME_CACHE_BYTES before the end of `texts`. That is far enough back, as a text is smaller here,
+ * compressed, than in the cache.
  */
 static int64_t oldest_cached_id(const struct buffer *texts)
 {
@@ -202,7 +203,7 @@ static bool compact_table(struct compaction *compaction, enum table table)
     return ok;
 }
 
-/* Strings and sets of arguments come last, once it is known which of them are in use. */
+/* Compacts strings and sets of arguments last, as the other tables tell which are in use. */
 static bool compact(struct retained_state *state, struct retained_source *source, bool drops_texts)
 {
     struct compaction compaction = {state, source, .drops_texts = drops_texts};

@@ -14,9 +14,9 @@
 
 enum retention {
     RETAIN_FOR_NEW_FILE,
-    /* For the end of a full file. Keeps the rows that end its open spans; no events follow. */
+    /* For a file that hit --max-size. Keeps ended spans too, as the file may have them as open. */
     RETAIN_FOR_END_OF_FILE,
-    /* For a pause in writing. Keeps the rows that end the file's open spans; more events follow. */
+    /* Like RETAIN_FOR_END_OF_FILE, but for a pause in writing, after which more events follow. */
     RETAIN_OVER_GAP,
 };
 
@@ -26,7 +26,7 @@ struct retained_state;
 typedef bool chunk_output(void *context, const struct chunk *chunk);
 
 struct retained_state *retained_state_create(enum retention purpose);
-/* Takes every chunk, and keeps those that matter. All these functions set errno on failure. */
+/* Call this for every chunk, even one that isn't kept. All these functions set errno on failure. */
 bool retained_state_add(struct retained_state *state, const struct chunk *chunk);
 /* Whether retained_state_add would keep this chunk's rows. */
 bool retained_state_keeps(const struct chunk_header *header);

@@ -9,7 +9,9 @@
 #include "report/write/live_file.h"
 #include "report/write/retained_state.h"
 
-/* For --keep-last, a pause in events counts as at most this long, so it can't evict older ones. */
+/*
+ * For --keep-last, a pause counts as at most this long, so that it doesn't age out earlier events.
+ */
 #define LONGEST_SILENCE_NS NS_PER_SECOND
 
 enum { LEAST_RESERVE_BYTES = 32000 };
@@ -17,7 +19,7 @@ enum { LEAST_RESERVE_BYTES = 32000 };
 struct store {
     struct store_limits limits;
     struct chunk_writer current;
-    /* For `keep_ns`. */
+    /* The next fields are for `limits.keep_ns` (--keep-last). */
     const char *path;
     struct output next_file;
     struct chunk_writer next;
@@ -26,10 +28,10 @@ struct store {
     int64_t held_ns, last_event_ns;
     uint64_t retained_bytes;
     bool cannot_rotate; /* two files would not fit in `max_bytes` */
-    /* For `max_bytes`. */
-    struct retained_state *tail; /* NULL until the file is full */
-    bool has_overflowed;         /* even the reserve is used up */
-    /* For a live store. */
+    /* The next two are for `limits.max_bytes` (--max-size). */
+    struct retained_state *tail; /* the rows to write last; NULL until the file is full */
+    bool has_overflowed;         /* not even the rows of `tail` fit in `max_bytes` */
+    /* The rest is for a store from store_create_live. */
     struct live_file *live;
     struct backlog *backlog; /* NULL unless `current` waits for space */
     int64_t unwritten_rows;
@@ -116,7 +118,10 @@ static bool is_time_to_rotate(struct store *store, const struct chunk_header *he
         return false;
     store->held_ns += MIN(now_ns - store->last_event_ns, LONGEST_SILENCE_NS);
     store->last_event_ns = now_ns;
-    /* Rotating at 1/4 of `spare` keeps the events in both files together within 3/4 of `spare`. */
+    /*
+     * Rotate once the younger file's events fill 1/4 of `spare`. The older file has twice as many,
+     * so together they stay within 3/4 of `spare`.
+     */
     return store->held_ns >= store->limits.keep_ns ||
            chunk_writer_sealed_size(youngest) > store->retained_bytes + spare / 4;
 }
@@ -151,7 +156,7 @@ static bool rotate(struct store *store)
 
     const char *path = store->live ? live_file_path(store->live) : store->path;
 
-    /* Drop the younger file if the report lost its name, which the program may now be using. */
+    /* Drop `next` if the report was moved or deleted, as the target may now use its old path. */
     if (!path || (has_next(store) && strcmp(path, store->next_file.path) != 0))
         drop_next(store);
     if (!path)
@@ -186,7 +191,7 @@ static bool fits(const struct store *store, const struct chunk *chunk)
     return size <= budget_bytes(store);
 }
 
-/* Once one chunk is left out, all later chunks are too, as they may depend on it. */
+/* Writes a chunk of `tail` if it fits. After one that doesn't, skips all, as they may need it. */
 static bool write_into_reserve(void *context, const struct chunk *chunk)
 {
     struct store *store = context;
@@ -267,7 +272,7 @@ bool store_add(struct store *store, const struct chunk *chunk)
            (store->current.pending.size < WRITE_BATCH_BYTES || store_flush(store));
 }
 
-/* Checked on arrival, as compaction would give a damaged chunk's rows a new, valid checksum. */
+/* Check chunks on arrival, as compaction would give damaged rows a new, valid checksum. */
 static bool is_intact(const struct chunk *chunk)
 {
     return format_checksum(chunk->payload, chunk->header.payload_bytes) ==
@@ -319,7 +324,7 @@ bool store_finish(struct store *store, struct store_outcome *outcome)
 
     if (!live_file_finish(store->live, outcome))
         return false;
-    /* Retry: deleting a copy may have freed space, or the report may be on another disk now. */
+    /* Retry, as live_file_finish may have freed space or moved the report to another disk. */
     if (failure && write_live(store, true) && file_is_lack_of_space(failure))
         failure = 0;
     if (file_is_lack_of_space(failure) && live_file_move_to_temporary(store->live, outcome) &&

@@ -17,7 +17,7 @@
 enum { SMALLEST_SIZE_LIMIT_BYTES = 100000 };
 
 struct store_limits {
-    int64_t max_bytes, keep_ns; /* 0 for none */
+    int64_t max_bytes, keep_ns; /* --max-size and --keep-last; 0 for no limit */
 };
 
 /* What happened to a recording's file. It is copied between processes, so has no pointers. */
@@ -43,14 +43,16 @@ struct store *store_create(int fd, const char *path, struct store_limits limits)
 struct store *store_create_live(int fd, const char *path, struct store_limits limits);
 /* Adds a chunk. Checkpoints are ignored, except that CHUNK_FINAL marks a source as complete. */
 bool store_add(struct store *store, const struct chunk *chunk);
-/* Moves the complete chunks from the start of `stream`, which another store wrote, to `store`. */
+/* Moves each whole chunk at the start of `stream` into `store`. Another store wrote `stream`. */
 bool store_add_stream(struct store *store, struct buffer *stream);
 /* Writes the bytes that are still in memory. Call this a few times a second for a live store. */
 bool store_flush(struct store *store);
 bool store_awaits_space(const struct store *store);
 /* Writes the waiting chunks, and gives the report its name. Call this even after a failure. */
 bool store_finish(struct store *store, struct store_outcome *outcome);
-/* A full store drops events, but saves a source's other rows and writes them when it ends. */
+/*
+ * Whether `max_bytes` is reached. Events are then dropped; other rows wait for their source's end.
+ */
 bool store_is_full(const struct store *store);
 uint64_t store_written_bytes(const struct store *store);
 void store_free(struct store *store);

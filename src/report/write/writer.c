@@ -17,9 +17,9 @@
 
 /* An idle store is flushed this often, to retry a full disk and check that its file exists. */
 #define LIVE_FLUSH_NS (250 * NS_PER_MS)
-/* If sets of arguments can expire, as with --keep-last, a cached id is reused for this long. */
+/* Where sets of arguments expire (--keep-last), the cache of their ids is emptied this often. */
 #define ARG_SET_REUSE_NS (4 * NS_PER_SECOND)
-/* A set's id stays valid this long after its last reuse, so that its event can be written. */
+/* A set expires this long after it leaves the cache, so its last event has time to be written. */
 #define ARG_SET_GRACE_NS (2 * NS_PER_SECOND)
 
 enum {
@@ -28,7 +28,7 @@ enum {
     HURRY_BYTES = 2 << 20,
     SMALLEST_BLOCK_BYTES = 32 << 10,
     MAX_SPARE_BLOCKS = 16,
-    MAX_CACHED_STACKS = 390000, /* fills a 12 MB table */
+    MAX_CACHED_STACKS = 390000, /* the most that fit in a 12 MB map */
 };
 
 struct writer {
@@ -133,7 +133,7 @@ static void unlock(struct writer *writer)
     pthread_mutex_unlock(&writer->mutex);
 }
 
-/* Does one step of the background thread's work. The lock is not held. */
+/* Encodes `block`, or if that is NULL, flushes the store. Called without the lock. */
 static void write_step(struct writer *writer, struct block *block, bool seal, bool hurried)
 {
     struct block_encoder *encoder = writer->encoder;
@@ -148,7 +148,7 @@ static void write_step(struct writer *writer, struct block *block, bool seal, bo
     writer->awaits_space = store_awaits_space(writer->store);
 }
 
-/* Returns false when it is time for a periodic flush. */
+/* Waits for `has_work`. Returns false if a live writer times out, and so should flush. */
 static bool wait_for_work(struct writer *writer)
 {
     if (!writer->is_live)
@@ -209,7 +209,7 @@ static struct writer *create(int fd, const char *path, struct store_limits limit
     pthread_cond_init(&writer->has_progress, NULL);
     writer->queue_end = &writer->queue;
     writer->is_live = is_live;
-    /* Sets of arguments must expire with --keep-last, which a stream's receiver may be using. */
+    /* Let sets of arguments expire for --keep-last. The receiver of a stream may use that too. */
     writer->arg_sets_reused_until_ns =
         is_live && (limits.keep_ns || !file_identity_of(fd).exists || output_is_stream(path))
             ? 0
@@ -345,7 +345,7 @@ void writer_free(struct writer *writer)
     free(writer);
 }
 
-/* Returns the block that took the row, or NULL. */
+/* Adds a definition or an entity to `writer->shared`. Returns its block, or NULL on failure. */
 static struct block *add_shared(struct writer *writer, enum table table, int64_t key,
                                 const int64_t *row, int column_count)
 {

@@ -29,7 +29,7 @@ struct writer *writer_create_live(int fd, const char *path, struct store_limits 
 /* Whether the limit on size is reached, so that more events would be discarded. */
 bool writer_is_full(struct writer *writer);
 bool writer_awaits_space(struct writer *writer);
-/* Compresses fully even when far behind, for producers that can wait. Call before adding rows. */
+/* Disables faster, weaker compression when the queue is long. Call this before adding rows. */
 void writer_never_hurry(struct writer *writer);
 /* Queues pending definitions and entities now, without waiting for the next block of events. */
 void writer_flush(struct writer *writer);
@@ -41,7 +41,7 @@ void writer_finish(struct writer *writer, struct store_outcome *outcome);
 void writer_sync(struct writer *writer);
 /* Call this if the producer ran out of memory, so that the report is not marked complete. */
 void writer_fail_no_memory(struct writer *writer);
-/* An errno value, or 0. */
+/* Returns the errno of the writer's failure, or 0 if it has not failed. */
 int writer_failure(struct writer *writer);
 uint64_t writer_written_bytes(struct writer *writer);
 void writer_free(struct writer *writer);
@@ -55,8 +55,8 @@ uint32_t writer_string(struct writer *writer, const char *text);
  */
 uint32_t writer_command(struct writer *writer, const char *text);
 /*
- * Always returns a new id, for a name that may never come again. After `expires_ns` only keyed rows
- * may use the id, so that --keep-last can drop the name.
+ * Like writer_bytes, but always returns a new id, for a name that may be used only once. After
+ * `expires_ns` only keyed rows may use the id, so that --keep-last can drop the name.
  */
 uint32_t writer_passing_bytes(struct writer *writer, const char *bytes, size_t size,
                               int64_t expires_ns);
@@ -83,9 +83,9 @@ struct source_line {
 };
 
 /*
- * Gives a location its source lines: first that of its function, then that of each call inlined
- * there. This may be called long after writer_location, so that slow debug information never holds
- * up samples.
+ * Gives a location its source lines: first the line in its own function, then the line in each call
+ * inlined there. This may be called long after writer_location, so that reading debug information
+ * never delays samples.
  */
 void writer_lines(struct writer *writer, uint32_t location, const struct source_line *lines,
                   size_t count);
@@ -118,8 +118,8 @@ bool event_stream_renew(struct event_stream *stream, struct block **block);
 void event_stream_flush(struct event_stream *stream);
 
 /*
- * The columns from `column_count` on are NULL. With a key, the row replaces any earlier row that
- * has that key: that is how an open span ends.
+ * Adds a row, whose columns from `column_count` on are NULL. With a nonzero `key`, it replaces any
+ * earlier row with that key. To end an open span, add its row again with a duration.
  */
 static inline void event_stream_add(struct event_stream *stream, int64_t key, const int64_t *row,
                                     int column_count)

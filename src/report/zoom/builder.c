@@ -9,7 +9,7 @@
 
 enum {
     REDUCTION = 32,
-    /* The more lanes a chunk has, the more cells it gets, so that each lane has enough to draw. */
+    /* A zoom chunk may have this many cells for each lane, so that every lane keeps some detail. */
     CELLS_PER_LANE = 64,
     FEWEST_CELLS = 4096,
     MOST_LANES = BLOCK_ROWS * 3 / 4,
@@ -65,7 +65,7 @@ static int64_t last_end_ns(const struct zoom_lane *lane)
     return count ? lane->cells.all.items[count - 1].end_ns : INT64_MIN;
 }
 
-/* A lane with no event for QUIET_NS is probably an ended thread, and only wastes memory. */
+/* Whether many lanes had no event for QUIET_NS. Those are likely ended threads, wasting memory. */
 static bool has_many_quiet_lanes(const struct zoom_grid *grid)
 {
     int64_t newest_ns = INT64_MIN + QUIET_NS;
@@ -117,7 +117,7 @@ static bool write_level(struct zoom_builder *builder, struct pyramid *pyramid, i
 
     zoom_grid_coarsen(grid, MIN(level->rows / REDUCTION, BLOCK_ROWS));
     list_columns(stored, columns);
-    /* If the cells would save too little, store none. The reader then uses the level below. */
+    /* If cells would number over 1/4 of the rows, store none. Readers then use the level below. */
     stored->rows = grid->cell_count <= MIN(level->rows / 4, BLOCK_ROWS) ? grid->cell_count : 0;
     if (stored->rows > 0)
         zoom_grid_store(grid, columns);
@@ -218,7 +218,7 @@ static bool might_overflow(const struct pyramid *pyramid, struct block *block)
     return count > BLOCK_ROWS;
 }
 
-/* If the open rows might not fit in one chunk, stops adding keyed rows to the zoom levels. */
+/* If the open rows might outgrow one chunk, later zoom levels omit this table's keyed rows. */
 bool zoom_builder_prepare(struct zoom_builder *builder, struct block *block)
 {
     struct pyramid *pyramid = block->keyed ? pyramid_of(builder, block) : NULL;

@@ -30,7 +30,7 @@ struct zoom_cell {
             double low, high; /* the readings' range; +inf and -inf if all are NULL */
         };
         struct {
-            int64_t lead_correlation, lead_arg_set; /* unused for counters; never stored */
+            int64_t lead_correlation, lead_arg_set; /* unused for counters; not in the file */
         };
     };
 };
@@ -38,7 +38,10 @@ struct zoom_cell {
 struct zoom_cells {
     ARRAY(struct zoom_cell) all;
     bool are_readings;
-    /* Set for a view: an event that is longer than a bucket keeps a cell of its own. */
+    /*
+     * Set for a view. Events that are longer than a bucket then don't merge with each other, unless
+     * their bucket already has MOST_CELLS_IN_A_BUCKET cells.
+     */
     bool keeps_overlaps;
     bool never_end;
 };
@@ -95,7 +98,7 @@ static inline bool zoom_cells_absorb(const struct zoom_cells *cells, size_t coun
 /* Grows in small steps at first, as a job can have thousands of threads with a few cells each. */
 bool zoom_cells_grow(struct zoom_cells *cells);
 
-/* Merges `cell` into the last cell, or appends it. If out of order, call zoom_cells_settle. */
+/* Merges `cell` into the last cell, or appends it. Unsorted input then needs zoom_cells_settle. */
 static inline bool zoom_cells_add(struct zoom_cells *cells, const struct zoom_cell *cell, int shift)
 {
     if (!zoom_cells_absorb(cells, cells->all.count, cell, shift))

@@ -76,8 +76,8 @@ static void settle_lanes(struct zoom_grid *grid)
 }
 
 /*
- * Returns the least shift that leaves at most `cell_count` cells, or the fewest possible. Two
- * neighbours merge once the shift drops the highest bit in which their starts differ.
+ * Returns the least shift that leaves at most `cell_count` cells, or else as few as possible.
+ * Neighbouring cells merge once their starts are equal after the shift.
  */
 static int shift_that_leaves(const struct zoom_grid *grid, size_t cell_count)
 {
@@ -105,7 +105,7 @@ void zoom_grid_coarsen(struct zoom_grid *grid, size_t cell_count)
     int shift;
 
     settle_lanes(grid);
-    /* More than one round is needed only when overlaps are kept. */
+    /* This loops more than once only with `keeps_overlaps`, which stops some cells from merging. */
     while (grid->cell_count > cell_count &&
            (shift = shift_that_leaves(grid, cell_count)) > grid->shift) {
         grid->shift = shift;

@@ -12,7 +12,7 @@
 struct zoom_lane {
     int64_t key[LANE_KEY_SIZE];
     struct zoom_cells cells;
-    struct zoom_cell before; /* the readings before `from_ns`; its count may be 0 */
+    struct zoom_cell before; /* all readings before `from_ns`, merged; its count may be 0 */
 };
 
 struct zoom_grid {
@@ -42,10 +42,10 @@ struct zoom_lane *zoom_grid_lane(struct zoom_grid *grid, const int64_t *key);
 /* `columns` are from the grid's table. The correlation and `arg_set` columns may be NULL. */
 void zoom_grid_add_events(struct zoom_grid *grid, int64_t *const *columns, size_t rows,
                           bool only_finished);
-/* These two take the columns of TABLE_ZOOM. */
+/* `columns` are those of TABLE_ZOOM. The first function reads them, and the second fills them. */
 void zoom_grid_add_level(struct zoom_grid *grid, int64_t *const *columns, size_t rows);
 void zoom_grid_store(const struct zoom_grid *grid, int64_t *const *columns);
-/* Sorts and merges the cells, widening the buckets until `cell_count` cells remain if it can. */
+/* Sorts and merges the cells. Widens the buckets, if it can, until at most `cell_count` remain. */
 void zoom_grid_coarsen(struct zoom_grid *grid, size_t cell_count);
 void zoom_grid_free(struct zoom_grid *grid);
 

@@ -5,8 +5,8 @@
 #define NONE NO_COLUMN
 
 /*
- * This table is part of the file format. TABLE_CALLS lacks `ends_are_final`, because CUPTI's
- * activity record may replace the row of a call that has already ended.
+ * Changing these entries changes the file format. TABLE_CALLS lacks `ends_are_final`, because
+ * CUPTI's activity record may replace the row of a call that has already ended.
  */
 const struct zoom_kind zoom_kinds[ZOOM_KIND_COUNT] = {
     {TABLE_SAMPLES, {SAMPLE_THREAD, SAMPLE_KIND, NONE, NONE}, SAMPLE_STACK, SAMPLE_WEIGHT_NS, NONE},

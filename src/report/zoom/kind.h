@@ -6,7 +6,7 @@
 
 enum {
     LANE_COLUMNS = 4,
-    LANE_UNFINISHED = LANE_COLUMNS, /* 1 in the lanes of events with no duration */
+    LANE_UNFINISHED = LANE_COLUMNS, /* the key's element that is 1 for events with no end */
     LANE_KEY_SIZE,
 };
 

@@ -61,7 +61,7 @@ struct lane_finder {
     int varying_count;
     struct remembered {
         size_t row;
-        size_t number; /* 0 for none yet, and SIZE_MAX for a lane that is not wanted */
+        size_t number; /* the lane's index + 1; 0 if unset; SIZE_MAX if the grid refused it */
     } known[1 << REMEMBERED_BITS];
 };
 

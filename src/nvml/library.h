@@ -46,7 +46,7 @@ extern struct nvml nvml;
 
 /* Loads NVML. Returns NULL, or the dynamic loader's error message. */
 const char *nvml_load(void);
-/* Writes a sentence with `failure`, NVML's text for `result`, and the cure. */
+/* Formats an error message from `failure`, NVML's text for `result`, and how to fix it. */
 void nvml_explain(char *text, size_t size, const char *failure, nvmlReturn_t result);
 /* Reads every quantity that the GPU has. Returns NVML's result for the power reading. */
 nvmlReturn_t nvml_read(nvmlDevice_t device, struct reading *reading);

@@ -8,7 +8,7 @@
 
 static void *library;
 
-/* Has the kernel kill us when the recorder ends. Stuck in the driver, we would not notice. */
+/* Makes the kernel kill us when the recorder ends, even if we are hanging in the driver. */
 void system_prepare(void)
 {
     prctl(PR_SET_PDEATHSIG, SIGKILL);

@@ -1,4 +1,4 @@
-/* Opens the user's browser, and tells them how to reach this machine. */
+/* Opens the user's browser, or gives a remote user the ssh command for a tunnel. */
 #ifndef KYMOPROF_OS_DESKTOP_H
 #define KYMOPROF_OS_DESKTOP_H
 
@@ -8,7 +8,7 @@
 const char *desktop_browser(void);
 /* Does not wait for the browser. Returns false, with errno, if it can't be started. */
 bool desktop_open(const char *browser, const char *url);
-/* Adds the ssh command that forwards `port` to the user. Returns false outside an SSH login. */
+/* Appends the ssh command for a tunnel to `port`. Returns false outside an SSH login. */
 bool desktop_add_tunnel_command(struct buffer *out, int port);
 
 /* Blocks SIGINT, SIGTERM and SIGHUP, also in later threads, until desktop_wait_for_interrupt. */

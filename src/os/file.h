@@ -20,21 +20,21 @@ int file_open_stream(const char *path);
 int file_open_any(const char *path);
 /* Opens the null device. */
 int file_open_discard(void);
-/* Opens a file that several processes can append to. It refuses a planted path. */
+/* Opens a file that several processes can append to. Fails if file_is_planted(path). */
 int file_open_log(const char *path);
 /* These two create a private file or folder. They fail with EEXIST if the name is taken. */
 int file_create_new(const char *path);
 bool file_create_folder(const char *path);
 /*
- * Creates a file in the folder of `unused_path` that vanishes when it is closed or we are killed.
- * Windows lists it under that name meanwhile. This fails where the file system has no such files.
+ * Creates a file that vanishes when it is closed or we are killed, in the folder of `unused_path`.
+ * On Windows it shows as `unused_path` until then. Fails if the file system has no unnamed files.
  */
 int file_create_unnamed(const char *unused_path);
 /* Gives an unnamed file a lasting name. Fails with EEXIST if the name is taken. */
 bool file_name_unnamed(int fd, const char *path);
 /* Changes our working folder, which the programs that we start inherit. */
 bool file_enter_folder(const char *path);
-/* Moves a standard stream to a new descriptor, which it returns. `fd` becomes the null device. */
+/* Returns a duplicate of the standard stream `fd`, and points `fd` at the null device. */
 int file_take_standard(int fd);
 /* Returns 0 at the end of the file, and -1 on a failure. */
 ptrdiff_t file_read_some(int fd, void *bytes, size_t size);
@@ -109,8 +109,8 @@ bool file_random_bytes(void *bytes, size_t size);
 uint64_t file_random_id(void);
 
 /*
- * Creates a private file in TMPDIR, which vanishes when it is closed. If `path` is not NULL, it
- * gets the file's name, and the caller must remove the file.
+ * Creates a private file in TMPDIR. If `path` is NULL, the file vanishes when it is closed.
+ * Otherwise `path` gets the file's name, and the caller must remove the file.
  */
 int file_create_temporary(struct buffer *path);
 const char *file_temporary_folder(void);
@@ -125,7 +125,7 @@ void file_remove(const char *path);
 /* Removes the folder only if it is empty. */
 void file_remove_folder(const char *path);
 
-/* Opens an existing path to write, unless it is planted. `flags` are as for open. */
+/* Opens an existing path to write, unless file_is_planted(path). `flags` are as for open. */
 int file_open_unless_planted(const char *path, int flags);
 
 struct path_list {

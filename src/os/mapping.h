@@ -5,7 +5,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* A whole file in memory. Writes stay private: libelf edits headers in place. */
+/* A whole file in memory. It is writable, as libelf edits headers, but the file never changes. */
 struct mapping {
     uint8_t *bytes;
     size_t size;

@@ -139,7 +139,7 @@ bool output_take_over(struct output *output, int fd)
     return output_commit(output, &ignored) && dup2(output->fd, fd) >= 0;
 }
 
-/* Names an unnamed draft. To replace a file, it gets a hidden name, to be renamed afterwards. */
+/* Names an unnamed draft. If it must replace a file, it gets a hidden name for rename_draft. */
 static bool name_unnamed(struct output *output)
 {
     if (!file_name_unnamed(output->unnamed_fd, output->path)) {
@@ -186,7 +186,7 @@ bool output_check_folder(const char *folder, struct error *err)
 {
     size_t size = strlen(folder);
 
-    /* Drop trailing slashes, which would make the system follow the link. */
+    /* Drop trailing slashes. With them, lstat would follow a symbolic link. */
     while (size > 1 && strchr(PATH_SEPARATORS, folder[size - 1]))
         size--;
 

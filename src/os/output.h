@@ -20,8 +20,8 @@ struct output {
 /* If it fails because the file exists, errno is EEXIST. */
 bool output_create(struct output *output, const char *path, bool overwrite, struct error *err);
 /*
- * Like output_create, for a recording, whose file is valid at every moment. If the name is free,
- * the file gets that name at once. Otherwise the draft has a hidden name.
+ * Like output_create, for a recording's file, which is valid even while incomplete. If `path`
+ * doesn't exist, the file gets that name at once. Otherwise the draft has a hidden name.
  */
 bool output_create_live(struct output *output, const char *path, bool overwrite, struct error *err);
 /*
@@ -56,7 +56,7 @@ void output_keep_if_interrupted(void);
 
 /*
  * Whether `path` is a device, a pipe or an inherited descriptor, such as standard output. Such a
- * path is written directly, without a draft. Returns false for a planted path.
+ * path is written directly, without a draft. Returns false if file_is_planted(path).
  */
 bool output_is_stream(const char *path);
 int output_open_stream(const char *path);

@@ -38,7 +38,7 @@ enum { SHELL_SIGNAL_BASE = 128 };
 
 /* Opens a descriptor for proc_exit_status, or returns -1. The process need not be our child. */
 int proc_watch_exit(int pid);
-/* Gets the exit status as a shell shows it, or -1 before Linux 6.15. False until it is reaped. */
+/* False until the process is reaped. `*status` is as a shell shows it; -1 before Linux 6.15. */
 bool proc_exit_status(int watch, int64_t *status);
 
 /* All are in bytes, and -1 if unknown. */
@@ -55,7 +55,7 @@ int64_t proc_status_field(int pid, int tid, const char *label, int64_t fallback)
 bool proc_command_line(int pid, struct buffer *out);
 /* Adds a word to a command line, quoted as this system needs it. */
 void proc_add_argument(struct buffer *out, const char *word);
-/* Adds the path of our own program. */
+/* Appends the path of our own executable to `out`. */
 bool proc_own_path(struct buffer *out);
 /* Sets a variable in our environment, which the programs that we start inherit. */
 bool proc_set_variable(const char *name, const char *value);
@@ -71,7 +71,7 @@ struct pid_list {
     ARRAY(int) pids;
 };
 
-/* These add to the list. */
+/* These two append to `list` without clearing it. */
 bool proc_threads(int pid, struct pid_list *list);
 bool proc_children(int pid, struct pid_list *list);
 

@@ -30,7 +30,7 @@ struct run {
 struct sorter {
     size_t record_bytes, batch_records, piece_bytes;
     struct buffer records;
-    ARRAY(struct key) keys, spare; /* while runs are merged, `keys` is a heap of their heads */
+    ARRAY(struct key) keys, spare; /* during the merge, `keys` is a heap of each run's next key */
     ARRAY(struct run) runs;
     int fd, failure;
     uint64_t file_bytes;

@@ -19,7 +19,7 @@ struct sorter *sorter_create(size_t record_bytes, size_t memory_bytes);
 void sorter_add(struct sorter *sorter, const void *record);
 /* Returns the next record, valid until the next call; or NULL. Add nothing after the first call. */
 const void *sorter_next(struct sorter *sorter);
-/* Frees the sorter, which may be NULL. False, with a message, if any record was lost. */
+/* Frees the sorter, which may be NULL. Returns false and sets `err` if any record was lost. */
 bool sorter_finish(struct sorter *sorter, struct error *err);
 
 #endif

@@ -7,8 +7,8 @@
 /* Readies the standard streams, and returns the arguments in UTF-8. */
 char **startup_begin(char **argv);
 /*
- * After a failed write to standard output, tells whether the pipe's reader has gone. This is true
- * only on Windows, as Linux sends SIGPIPE instead.
+ * Whether a write to standard output failed because the pipe's reader has gone. Always false on
+ * Linux, which sends SIGPIPE instead.
  */
 bool startup_has_lost_reader(void);
 /* Call it after flushing the streams. Returns `code`. */

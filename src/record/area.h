@@ -19,8 +19,8 @@ struct area {
 #define UNUSED_AREA ((struct area){.fd = -1})
 
 /*
- * Creates the file if any collector in the set can use it. First removes the files that this user's
- * killed recordings left behind.
+ * Creates the shared file if any collector in the bit set `collectors` can use it. First removes
+ * the files that this user's killed recordings left behind.
  */
 bool area_create(struct area *area, const struct collector_list *list, unsigned collectors);
 /* Returns the reason why the agent can't work for collector `id`, or NULL if it can. */

@@ -23,28 +23,32 @@ struct ring_reader;
 struct collector_entry {
     /* A file name in lib/kymoprof; NULL if the collector runs no code in the target. */
     const char *library;
-    const struct tool_variable *variable; /* makes a vendor's library load ours; or NULL */
-    const struct preload_rule *preload;   /* says which programs preload it; or NULL */
-    bool has_sampler;                     /* the library contains the in-process sampler */
-    uint32_t tasks;                       /* TASK_ flags for the preloaded agent */
+    /* An environment variable that makes a vendor's library load ours; or NULL. */
+    const struct tool_variable *variable;
+    const struct preload_rule *preload; /* which programs get `library` preloaded; or NULL */
+    bool has_sampler;                   /* the library contains the in-process sampler */
+    uint32_t tasks;                     /* TASK_ flags for the preloaded agent */
     const char *programs; /* for `doctor`: which programs the library can be preloaded into */
-    /* Whether this library is called only by our agent, as libcupti is. */
+    /* Whether `file_name` is a library that only our agent calls, such as libcupti. */
     bool (*is_helper)(const char *file_name);
     const char *title;           /* of the traced library, for messages; NULL if there is none */
-    const char *missing_headers; /* what to install, if the build left the library out */
+    const char *missing_headers; /* what to install if `library` could not be built */
 };
 
 /* How to tell a process that had nothing to record from one that the collector missed. */
 struct collector_evidence {
     /* Whether a mapped file of this name is the traced library. */
     bool (*is_library)(const char *file_name);
-    /* Set if only some versions can load our agent. Their files contain `variable->name`. */
+    /*
+     * Set if only some versions of the traced library can load our agent. We recognise those
+     * versions by the string `variable->name` in their file.
+     */
     bool needs_variable_in_library;
     /* A string that reveals the traced library in any binary that it was compiled into. */
     const char *embedded_text;
 };
 
-/* A count that makes coverage partial unless it is 0. Arrays of these end with a zeroed entry. */
+/* A count of lost data; if nonzero, coverage is partial. End an array with a zeroed entry. */
 struct loss_counter {
     int index;           /* in the collector's counts */
     struct loss loss;    /* its `count` is filled in later */
@@ -55,7 +59,7 @@ struct loss_counter {
 struct examination {
     const struct collector *collector;
     struct area *area;
-    const char *obstacle; /* why the collector can't enter a target; or NULL */
+    const char *obstacle; /* why the collector's agent can't be loaded; or NULL */
     struct coverage result;
     void (*tell)(void *context, const char *check, const struct coverage *result);
     void *context;
@@ -84,7 +88,7 @@ struct collector {
     void (*describe)(const struct collector_run *run, struct coverage *coverage);
     void (*describe_process)(const struct collector_run *run, struct process *process,
                              struct coverage *coverage);
-    /* If this collector was meant to open the capture window, notes why it didn't; returns true. */
+    /* If this collector failed to open the capture window, notes why and returns true. */
     bool (*describe_unopened_window)(const struct record_options *options,
                                      struct coverage *coverage);
     /* The number of events so far, for the status line. */
@@ -110,7 +114,7 @@ _Atomic int64_t *collector_counts(const struct collector_run *run, struct proces
 void collector_describe_losses(const struct collector_run *run, const _Atomic int64_t *counts,
                                struct coverage *coverage);
 
-/* Returns false, and notes the obstacle in the result, if the collector can't enter a target. */
+/* If the collector's agent can't be loaded, notes why in `exam->result` and returns false. */
 bool examination_has_agent(struct examination *exam);
 /* Reports `exam->result` under the name `check`, and clears it for the next check. */
 void examination_conclude(struct examination *exam, const char *check);

@@ -15,7 +15,7 @@ enum coverage_status {
     COVERAGE_UNAVAILABLE,
 };
 
-/* Why a check of `doctor` is not ok, for scripts. */
+/* Why a `doctor` check did not pass, in a form that scripts can test. */
 enum coverage_cause {
     CAUSE_OTHER,
     CAUSE_KERNEL_REFUSED, /* because of a setting, a policy or the kernel's age */
@@ -49,14 +49,14 @@ struct coverage {
     enum coverage_cause cause;
     /* The process lacks data, and the source's row must say so too. */
     bool concerns_source;
-    /* This process's row adds nothing to the source's row, so --require ignores it. */
+    /* For a process's row: --require ignores it, and checks only the source's row. */
     bool is_about_source;
     /* The collector worked at first and then failed. --require counts that as a failure. */
     bool has_broken_off;
-    /* The collector had nothing to record, so the source's row need not mention the window. */
+    /* The collector had nothing to record, so its row doesn't mention the capture window. */
     bool is_idle;
     char detail[1536];
-    /* Set only while the recorder writes rows. Aligned, so that both ends of ssh agree on it. */
+    /* Set only while rows are written. _Alignas gives both ends of ssh the same layout. */
     _Alignas(8) struct loss_notes *losses;
 };
 
@@ -73,7 +73,7 @@ void coverage_note(struct coverage *coverage, enum coverage_status status, const
 void coverage_note_loss(struct coverage *coverage, enum coverage_status status, struct loss loss,
                         const char *format, ...) PRINTF_LIKE(4);
 
-/* Makes a struct that came from another process safe to use. */
+/* Repairs any invalid fields of a struct that was received from another process. */
 void coverage_make_sound(struct coverage *coverage);
 
 /*

@@ -10,7 +10,7 @@
 
 #include "report/write/writer.h"
 
-/* Any text may be empty. A device with no UUID and no address is identified by name and ordinal. */
+/* Any string may be empty. Without a UUID or an address, name and ordinal identify a device. */
 struct device_identity {
     char uuid[48], pci_address[16], name[128];
     uint32_t ordinal;
@@ -25,7 +25,7 @@ struct devices {
     ARRAY(struct known_device) known;
     ARRAY(struct mig_instance) instances;
     int64_t accelerator_count, host_part_count;
-    /* The window's pauses before this time are written. Used only by the agents' drain thread. */
+    /* The time up to which the window's pauses are written. Only for the agents' drain thread. */
     uint64_t pauses_written_ns;
 };
 

@@ -18,10 +18,10 @@ struct hooks {
     struct buffer settings[MAX_COLLECTORS];
 };
 
-/* Returns true if at least one collector in the set can enter the target. */
+/* `collectors` is a bit set. Returns true if at least one of their agents can be loaded. */
 bool hooks_prepare(struct hooks *hooks, const struct collector_list *list, unsigned collectors);
 void hooks_free(struct hooks *hooks);
-/* Whether `value`, from a `struct tool_variable`, names another tool's library. It may be NULL. */
+/* Whether a `tool_variable`'s value names another tool's library. `value` may be NULL. */
 bool hook_names_another_tool(const char *value);
 
 /* Adds the path of lib/kymoprof/NAME, or of the folder if `name` is NULL. Fails if unreadable. */

@@ -13,7 +13,7 @@
 
 enum launcher { TORCHRUN, OPEN_MPI, PMIX, PMI, SLURM, NO_LAUNCHER };
 
-/* The innermost launcher comes first: under mpirun in an allocation, Slurm's numbers are wrong. */
+/* In order of precedence. When mpirun runs inside a Slurm job, Slurm's ranks are wrong. */
 static const struct {
     const char *rank, *count;
 } launchers[] = {
@@ -24,7 +24,7 @@ static const struct {
     [SLURM] = {"SLURM_PROCID", "SLURM_STEP_NUM_TASKS"},
 };
 
-/* `environment` is as /proc has it, or NULL for our own. An empty value counts as none. */
+/* `environment` is from proc_environment, or NULL for our own. An empty value counts as unset. */
 static const char *look_up(struct buffer *environment, const char *name)
 {
     const char *value = environment ? proc_environment_value(environment, name) : getenv(name);
@@ -129,7 +129,7 @@ struct job job_from_environment(void)
     return job;
 }
 
-/* `*next` is just past "%q", and is left past the closing brace. */
+/* On entry, `*next` points just past "%q". On return, it points past the closing brace. */
 static bool expand_variable(const char *pattern, const char **next, struct buffer *out,
                             struct error *err)
 {

@@ -12,10 +12,10 @@ struct rank {
 
 struct job {
     char host[256];
-    const char *id;      /* or NULL */
+    const char *id;      /* the scheduler's job id, or NULL */
     struct rank rank;    /* unknown outside a launcher */
-    int64_t run;         /* equal for all ranks of one launch; VALUE_NULL if unknown */
-    int64_t local_ranks; /* on this host; at least 1 */
+    int64_t run;         /* an id shared by all ranks of one launch; VALUE_NULL if unknown */
+    int64_t local_ranks; /* the number of ranks on this host; at least 1 */
     int64_t restarts;    /* how often torchrun has restarted its workers */
 };
 
@@ -23,7 +23,7 @@ struct job job_from_environment(void);
 /* The rank of another process, from the environment that the process started with. */
 struct rank job_rank_of_process(int pid);
 
-/* Expands %h, %p, %r, %j, %n, %q{VAR} and %%. %n becomes `number`, and sets `*numbered`. */
+/* Expands %h, %p, %r, %j, %n, %q{VAR} and %%. A %n expands to `number` and sets `*numbered`. */
 bool job_expand_name(const struct job *job, const char *pattern, int number, struct buffer *out,
                      bool *numbered, struct error *err);
 

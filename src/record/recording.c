@@ -48,7 +48,7 @@ void recording_init(struct recording *recording, const struct record_options *op
     }
 }
 
-/* Returns false, and notes why in `run->refusal`, if the collector can't enter the target. */
+/* If the collector's agent can't be loaded, notes why in `run->refusal` and returns false. */
 static bool can_enter(struct collector_run *run)
 {
     const char *title = run->collector->entry.title;

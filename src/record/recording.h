@@ -11,9 +11,9 @@
 #include "record/window.h"
 
 /*
- * A crash must lose no more than a second of data. Each collector hands over its rows every
- * FLUSH_NS, with any span that has been open for OPEN_SPAN_NS. That leaves 300 ms to drain and
- * write.
+ * A crash must lose no more than a second of data. Every FLUSH_NS, each collector passes its rows
+ * to the writer, including spans that have been open for OPEN_SPAN_NS. That leaves 300 ms of the
+ * second for draining the rings and writing the file.
  */
 #define FLUSH_NS (500 * NS_PER_MS)
 #define OPEN_SPAN_NS (200 * NS_PER_MS)
@@ -47,19 +47,19 @@ struct recording {
     /* Whether forks and exits are seen as they happen. Otherwise they are polled for. */
     bool follows_processes;
     atomic_bool has_strangers;  /* some agent's process could not be identified */
-    int64_t user_ns, system_ns; /* the whole tree's CPU time; for the main thread */
-    _Atomic int64_t waiting_ns; /* summed over the threads whose states are recorded */
+    int64_t user_ns, system_ns; /* the target's total CPU time; main thread only */
+    _Atomic int64_t waiting_ns; /* blocked time, summed over threads with recorded states */
     /* The earliest `awaited_since_ns` of any `struct agent_process`; INT64_MAX if none has one. */
     _Atomic int64_t awaited_since_ns;
 
-    bool samples_all_inside;      /* the agent samples every process that it enters */
+    bool samples_all_inside;      /* the agent samples every process that loads it */
     struct handover *handover;    /* NULL unless perf events work */
     struct sampling_pause *pause; /* NULL unless perf's timers can be paused */
     struct naming *naming;        /* NULL unless a stack builder exists */
     struct namer_losses naming_losses;
 };
 
-/* Takes over the writer. */
+/* Takes ownership of `writer`. */
 void recording_init(struct recording *recording, const struct record_options *options,
                     const struct job *job, struct area *area, struct writer *writer, int root_pid);
 /* Opens each traced collector. If a collector can't work, its `refusal` gets the reason. */

@@ -289,7 +289,7 @@ void registry_forget_ended(struct registry *registry, int64_t now_ns,
 
         if (process->end_ns != VALUE_NULL)
             read_exit(registry, process);
-        /* The root process is kept until its exit status is known. */
+        /* Never free the root process, as registry_end_root will store its exit status. */
         if (process->end_ns == VALUE_NULL || process->holds > 0 || now_ns < process->forget_ns ||
             process == latest(registry, registry->root_pid)) {
             registry->all.processes.items[kept++] = process;

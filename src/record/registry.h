@@ -34,15 +34,15 @@ enum process_trait {
     TRAIT_PRELOAD_MAPPED = 1 << 13,  /* it mapped one of our preloaded libraries */
     TRAIT_PRELOADED = 1 << 14,       /* the preloaded agent sent records from it */
     TRAIT_LACKS_ARGUMENTS = 1 << 15, /* it was gone before its command could be read */
-    TRAIT_REPLACED = 1 << 16,        /* it ended in an exec */
+    TRAIT_REPLACED = 1 << 16,        /* it called exec, which began a new `struct process` */
 };
 
 /* What a process's mapped files and environment say about whether a collector can trace it. */
 enum evidence {
-    EVIDENCE_NEEDED = 1 << 0,     /* it has the library that the collector traces */
+    EVIDENCE_NEEDED = 1 << 0,     /* the process has the library that the collector traces */
     EVIDENCE_NOT_FORKED = 1 << 1, /* it loaded that library, and did not just inherit it */
     EVIDENCE_LIBRARY_TAKES_NO_TOOL = 1 << 2,
-    EVIDENCE_OTHER_TOOL = 1 << 3, /* the collector's variable does not name our agent */
+    EVIDENCE_OTHER_TOOL = 1 << 3, /* the `tool_variable` is not set to our agent */
 };
 
 enum process_counter {
@@ -69,7 +69,7 @@ struct counter_history {
     bool skipped_idle_poll;
 };
 
-/* The first indexes in `counts`, for a process or a source. They describe perf's samples. */
+/* The `counts` of a process or a source begin with these statistics of perf's samples. */
 enum {
     PERF_SAMPLES,
     PERF_STACKS_TOO_DEEP,
@@ -123,7 +123,7 @@ struct registry {
 
 void registry_free(struct registry *registry);
 
-/* These return a held process, or NULL when memory runs out. */
+/* These three return a process for registry_release to release, or NULL if memory runs out. */
 struct process *registry_begin(struct registry *registry, int pid, int64_t parent_key,
                                uint32_t command, int64_t time_ns);
 /* The process that had `pid` at `time_ns`. An unknown process is added from /proc. */
@@ -144,7 +144,7 @@ void registry_set_rank(struct registry *registry, struct process *process, struc
 void registry_end(struct registry *registry, struct process *process, int64_t time_ns);
 void registry_end_root(struct registry *registry, int64_t time_ns, int64_t exit_status);
 
-/* Lists all processes. The main thread needs no hold on them, as only it frees processes. */
+/* Lists all processes without holding them. Safe on the main thread, which alone frees them. */
 void registry_list(struct registry *registry, struct process_list *list);
 /* Frees the processes that ended a while ago, and calls `last_look` for each one first. */
 void registry_forget_ended(struct registry *registry, int64_t now_ns,

@@ -14,7 +14,7 @@
 
 struct agent_clock;
 
-/* Every reader's counts begin with these two, which the recorder keeps. */
+/* Every reader's counts begin with these two, which the recorder updates. */
 enum {
     COUNT_DROPPED,   /* records for which the ring had no room */
     COUNT_MALFORMED, /* times that a ring was found overwritten, and the rest of it skipped */
@@ -32,12 +32,12 @@ struct agent_reader {
 };
 
 struct agent_process {
-    int64_t key; /* for rows */
+    int64_t key; /* identifies the process in rows */
     int64_t created_ns;
     int pid, inner_pid;         /* in our PID namespace, and in its own */
     uint64_t foreign_namespace; /* its PID namespace; 0 if that is ours */
     bool has_ended;
-    /* Set by the reader: when the agent began holding back events; 0 if it holds none. */
+    /* Set by the reader: the time since which the agent has had unsent events; 0 if none. */
     int64_t awaited_since_ns;
     int64_t *counts; /* the reader adds to these, and the recorder moves them to the totals */
 };
@@ -45,7 +45,7 @@ struct agent_process {
 struct agent_thread {
     void *process;
     int64_t *counts; /* those of the process */
-    int64_t key;     /* for rows */
+    int64_t key;     /* identifies the thread in rows */
     int tid;
     uint32_t inner_tid, slot;
     struct ring_header *ring;
@@ -54,11 +54,12 @@ struct agent_thread {
 struct ring_reader {
     enum ring_kind ring_kind;
     unsigned source;    /* this reader's index in a ring's `dropped_records` */
-    size_t count_limit; /* one more than its highest count index */
+    size_t count_limit; /* the number of entries that the reader uses in `counts` */
     bool is_shared;     /* all collectors that use this reader share one state and its counts */
-    size_t reader_bytes, process_bytes, thread_bytes; /* 0 if the `agent_` struct is enough */
+    /* Each state's size; 0 if the `agent_` struct is enough. */
+    size_t reader_bytes, process_bytes, thread_bytes;
 
-    /* These three return false when memory runs out. The matching close is then not called. */
+    /* These three return false if memory runs out. The matching close is then not called. */
     bool (*open)(void *reader);
     bool (*open_process)(void *process);
     bool (*open_thread)(void *thread);
@@ -72,23 +73,23 @@ struct ring_reader {
                      uint64_t until);
     /* An alternative to `read`, for a reader that merges a process's rings and advances `tail`. */
     void (*read_process)(void *reader, void *process, uint64_t until);
-    /* Called instead of registry_hold, for a reader whose own records tell it about execs. */
+    /* Finds the process in place of registry_hold. For a reader whose records report execs. */
     struct process *(*hold_entry)(void *reader, void *process);
 
-    /* A round reads every ring once. */
+    /* Called before each round, which is one pass over all rings. */
     void (*begin_round)(void *reader);
     /* `entry` is the process in the registry, or NULL while that is not known. */
     void (*update_process)(void *reader, void *process, struct process *entry);
-    /* Returns true to have the next round soon, as when records arrive without waking us. */
+    /* Returns true to ask for the next round soon, for example if its agent doesn't wake us. */
     bool (*end_round)(void *reader, int64_t began_ns);
 
-    /* These two write spans that began before `before_ns` as unfinished, in case we are killed. */
+    /* In case we get killed, these two write open spans older than `before_ns` as unfinished. */
     void (*announce_thread)(void *reader, void *thread, int64_t before_ns);
     void (*announce_process)(void *reader, void *process, int64_t before_ns);
     /* Called whenever the recorder has flushed `rows`. */
     void (*flush)(void *reader);
 
-    /* The thread ended or lost records: writes its open spans as unfinished, and frees them. */
+    /* If a thread ends or loses records, writes its open spans as unfinished and frees them. */
     void (*abandon_thread)(void *reader, void *thread);
     /* Called after the final call of `update_process`. */
     void (*close_process)(void *reader, void *process, struct process *entry, int64_t end_ns);

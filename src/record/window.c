@@ -35,7 +35,7 @@ static void update(struct window *window, int64_t time_ns)
 
     if (opens == window->in_range)
         return;
-    /* Never go back in time. We may read a range's record only after applying a later pause. */
+    /* Keep edges in order: a range's record may arrive after a later pause was applied. */
     time_ns = window->last_edge_ns = MAX(time_ns, window->last_edge_ns);
     if (window->history.count == 2 * REMEMBERED_SPANS) {
         window->history.count = REMEMBERED_SPANS;

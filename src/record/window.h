@@ -21,7 +21,7 @@ struct window_span {
 };
 
 struct window {
-    /* From --delay and --duration. A capture range can only narrow this. */
+    /* The limits set by --delay and --duration. The window is never open outside them. */
     _Atomic int64_t earliest_ns, latest_ns;
     /* Whether the recording is inside the capture range and not paused. */
     atomic_bool in_range, ever_in_range;
@@ -40,7 +40,7 @@ struct window {
 };
 
 void window_begin(struct window *window, const struct record_options *options, int64_t start_ns);
-/* A capture range began or ended. Calls come in time order. */
+/* Call these two, in time order, when a capture range begins or ends. */
 void window_enter_range(struct window *window, int64_t time_ns);
 void window_leave_range(struct window *window, int64_t time_ns);
 /*
@@ -54,7 +54,7 @@ int64_t window_opening_before(const struct window *window, int64_t time_ns);
 int64_t window_first_open_from(const struct window *window, int64_t time_ns);
 /* Returns the end of the open span that contains `time_ns`, or INT64_MAX if it has no end yet. */
 int64_t window_closing_after(const struct window *window, int64_t time_ns);
-/* Takes the next opening or closing up to `until_ns`. Needs `keeps_edges`. Not thread-safe. */
+/* Pops the next opening or closing up to `until_ns`. Requires `keeps_edges`. Not thread-safe. */
 bool window_take_edge(struct window *window, int64_t until_ns, struct window_edge *edge);
 void window_free(struct window *window);
 

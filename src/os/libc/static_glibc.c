@@ -15,7 +15,7 @@ struct passwd *__wrap_getpwuid(uid_t uid)
     return user.pw_name ? &user : NULL;
 }
 
-/* The functions below are needed only by features of CivetWeb, SQLite and elfutils that are off. */
+/* Stubs: CivetWeb, SQLite and elfutils call these only for features that we don't use. */
 
 struct passwd *__wrap_getpwnam(const char *name)
 {

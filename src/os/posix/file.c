@@ -95,7 +95,7 @@ int file_open_unless_planted(const char *path, int flags)
     return -1;
 }
 
-/* Waits up to 2 seconds for a writer. Without one, the pipe reads as empty instead of blocking. */
+/* Waits up to 2 seconds for a writer. If none comes, reading the pipe gives EOF at once. */
 static int open_pipe(const char *path)
 {
     enum { WAIT_MS = 2000 };

@@ -48,7 +48,7 @@ static bool try_cache(struct buffer *path, const char *name)
 
     file_read_whole("/etc/ld.so.cache", &cache);
 
-    /* The file may begin with the same table in an older format. */
+    /* Search for the table, as a copy of it in an older format may come first. */
     const char *table = memmem(buffer_text(&cache), cache.size, magic, strlen(magic));
     size_t size = table ? cache.size - (size_t)(table - cache.bytes) : 0;
     struct cursor entries = cursor_over(table, size);

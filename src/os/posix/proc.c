@@ -36,7 +36,7 @@ bool proc_read(int pid, const char *name, struct buffer *out)
 {
     char path[128];
 
-    /* Most short processes have ended by now, and getpgid finds that out faster than /proc. */
+    /* A short-lived process has often ended already, and getpgid detects that faster than /proc. */
     if (getpgid(pid) < 0 && errno == ESRCH) {
         out->size = 0;
         return false;
@@ -228,7 +228,7 @@ bool proc_set_variable(const char *name, const char *value)
 
 bool proc_environment(int pid, struct buffer *out)
 {
-    /* Fail on an empty file, as /proc also shows that while a process is starting or exiting. */
+    /* Fail if the file is empty, as it also is while a process is starting or exiting. */
     return proc_read(pid, "environ", out) && out->size > 0;
 }
 

@@ -4,9 +4,9 @@
 #include <unistd.h>
 
 /*
- * Opens /dev/null in place of each closed standard stream. Otherwise a report could get that
- * descriptor, and then our messages. The substitute is read-only, and the target doesn't inherit
- * it.
+ * Opens /dev/null in place of each closed standard stream. Otherwise a report could be opened on
+ * that descriptor, and our messages would go into it. The substitute is read-only, and the target
+ * doesn't inherit it.
  */
 char **startup_begin(char **argv)
 {

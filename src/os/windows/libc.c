@@ -50,7 +50,7 @@ const char *strsignal(int number)
     return text;
 }
 
-/* The report's reader may search gigabytes of a damaged file, so this takes 16 bytes at a time. */
+/* Checks 16 bytes at a time, as reading a damaged report can mean searching gigabytes. */
 void *memmem(const void *bytes, size_t size, const void *wanted, size_t wanted_size)
 {
     const char *next = bytes, *end = next + size;

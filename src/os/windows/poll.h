@@ -10,7 +10,7 @@ struct pollfd {
     short events, revents;
 };
 
-/* Waits only for pipes to become readable. Everything else counts as ready. */
+/* Can wait only for a pipe to become readable. Any other request counts as ready at once. */
 int poll(struct pollfd *waits, size_t count, int timeout_ms);
 
 #endif

@@ -125,7 +125,7 @@ static bool read_text(int pid, bool is_environment, struct buffer *out)
     return ok;
 }
 
-/* Windows answers NtQueryInformationProcess even for a process that is starting. Wine 8 doesn't. */
+/* NtQueryInformationProcess works even while a process starts. Wine 8 needs the fallback. */
 bool proc_command_line(int pid, struct buffer *out)
 {
     enum { COMMAND_LINE_INFORMATION = 60, LONGEST_LINE = 32768 };

@@ -22,7 +22,7 @@ static bool spells(const wchar_t *line, char *const *words)
     return place == count && !words[place];
 }
 
-/* Reuses the text as it was typed, since programs such as cmd.exe split it by their own rules. */
+/* Reuses our raw command line if it can, as programs such as cmd.exe parse quotes differently. */
 static wchar_t *command_line_of(char *const *words)
 {
     const wchar_t *own = GetCommandLineW();

@@ -14,7 +14,7 @@ static BOOL WINAPI note_event(DWORD event)
                                                        : SIGHUP;
 
     file_write_some(ends[1], &number, 1);
-    /* Windows ends the process when we return. Sleeping leaves a few seconds for the report. */
+    /* Returning would end the process. If we sleep, Windows gives us a few seconds to finish. */
     if (number == SIGHUP)
         Sleep(INFINITE);
     return TRUE;

@@ -8,8 +8,9 @@
 #include <shellapi.h>
 
 /*
- * Whether `word` is a file that the user dropped on our icon. Explorer passes an absolute path, and
- * no subcommand looks like one. If we run under another tool's name, it is the program to record.
+ * Whether `word` is a file that the user dropped on our icon. Explorer passes an absolute path,
+ * which no subcommand resembles. Always false if we run under another tool's name, where such a
+ * path is the program to record.
  */
 static bool is_dropped(const char *program, const wchar_t *word)
 {

@@ -8,7 +8,7 @@
 
 #include "base/buffer.h"
 
-/* These two return text that the caller frees. On a failure: NULL, and the last error is set. */
+/* These two return text that the caller frees, or NULL with the cause in GetLastError(). */
 wchar_t *wide_of(const char *text);
 /* Makes the path absolute, and adds the prefix that lifts the limit of 260 characters. */
 wchar_t *wide_path_of(const char *path);
@@ -16,7 +16,7 @@ void wide_add(struct buffer *out, const wchar_t *text, size_t count);
 /* Adds a path without the prefix for long paths. */
 void wide_add_path(struct buffer *out, const wchar_t *path);
 
-/* Returns `ok`. If that is false, sets errno from the last error. */
+/* Returns `ok`. If `ok` is false, sets errno from GetLastError(). */
 bool system_check(bool ok);
 HANDLE handle_of(int fd);
 /* The descriptor owns the handle. Returns -1, with errno, for an invalid handle. */

@@ -5,9 +5,8 @@
 
 enum {
     /*
-     * We check the call's target only for this many inner frames, where stale return addresses
-     * occur. Further out, a target that doesn't match more likely made a tail call through a
-     * pointer.
+     * We check that a call leads to its callee only for this many inner frames, where return
+     * addresses can be stale. Further out, a mismatch more likely means an indirect tail call.
      */
     STRICT_LINKS = 4,
     MAX_TAIL_CALLS = 2,
@@ -68,8 +67,10 @@ static const char *name_at(const struct address_space *space, uint64_t address)
     return name ? name : "";
 }
 
-/* Returns false only if the caller's call instruction is known to lead to another function. `link`
- * is the call's place among those being checked, from 0. */
+/*
+ * Returns false only if `caller` is known not to have called `callee`. `link` is 0 for the
+ * innermost call that is checked, and counts outwards.
+ */
 static bool may_call(struct code_place caller, struct code_place callee, size_t link)
 {
     struct unwind_call call = unwind_call_before(&caller.module->unwind, caller.file_address + 1);
@@ -94,8 +95,9 @@ static bool may_call(struct code_place caller, struct code_place callee, size_t 
 }
 
 /*
- * cgo calls the C function f from the Go function `_Cfunc_f`, by way of the runtime and of a C
- * function `_cgo_HASH_Cfunc_f`, which may end in a jump to f. Only these names tie the two stacks.
+ * Whether `go_name` is cgo's wrapper for `c_name`. To call the C function f, Go's `_Cfunc_f` goes
+ * through the runtime to C's `_cgo_HASH_Cfunc_f`, which may tail-call f. Only these names link the
+ * Go stack to the C stack.
  */
 static bool is_cgo_call_of(const char *go_name, const char *c_name)
 {

@@ -4,11 +4,11 @@
 
 #include "record/naming/address_space.h"
 
-/* Returns the start of the function that holds `address`; or `address`, if that is unknown. */
+/* Returns the start of the function that holds `address`, or `address` if none is known. */
 uint64_t call_chain_function(const struct address_space *space, uint64_t address);
 /*
- * Returns whether addresses[first] and up can be the callers of the frames below `first`. They were
- * read from memory after the sample, so may be stale. The format is that of unwind_walk.
+ * Whether the frames from `first` on can be the callers of the frames before `first`. These callers
+ * may be stale, as they were read after the sample. `addresses` is as from unwind_walk.
  */
 bool call_chain_fits(const struct address_space *space, const uint64_t *addresses, size_t first,
                      size_t count);

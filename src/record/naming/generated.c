@@ -19,7 +19,7 @@ static void read_map(struct generated_code *code, int pid, int inner_pid, int64_
     snprintf(path, sizeof path, "/proc/%d/root/tmp/perf-%d.map", code->pid, inner_pid);
     if (jit_names_refresh(&code->names, path, start_utc_ns) || inner_pid != pid)
         return;
-    /* /proc/PID is gone once the process ends, but some runtimes write their map only at exit. */
+    /* Try our own /tmp: some runtimes write the map only at exit, when /proc/PID disappears. */
     snprintf(path, sizeof path, "/tmp/perf-%d.map", pid);
     jit_names_refresh(&code->names, path, start_utc_ns);
 }

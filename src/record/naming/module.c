@@ -8,7 +8,7 @@
 #include "base/text.h"
 #include "record/log.h"
 
-/* Larger constant data is GPU code or model weights, and not worth reading through. */
+/* We don't search constant data above this size, as it is GPU code or model weights. */
 enum { MAX_SEARCHED_BYTES = 64 << 20 };
 
 static int compare_entries(const void *a, const void *b)
@@ -68,7 +68,7 @@ static void prepare_unwinding(struct module *module)
     unwind->table.frames_size = frames.size;
 }
 
-/* A copy of one of our libraries may lie outside their folder, but keeps its name. */
+/* Checks the name too, as our libraries may have been copied out of lib/kymoprof. */
 static bool is_our_library(const char *path)
 {
     return text_starts_with(text_base_name(path), "libkymoprof") ||

@@ -17,20 +17,21 @@ struct module {
     struct unwind_module unwind;
     struct unwind_entry *own_entries;
     bool has_lines;
-    bool is_ours;        /* one of the libraries that we load into the target */
-    bool serves_only_us; /* such as the vDSO: a hook that calls it is doing our own work */
+    bool is_ours; /* one of the libraries that we load into the target */
+    /* The vDSO or a helper library; a hook's calls into it count as our work. */
+    bool serves_only_us;
     struct image_span own_got;
 
-    /* These are filled in on first use, under the mutex, as two threads name stacks. */
+    /* These are filled in on first use. They need the mutex, as two threads build stacks. */
     pthread_mutex_t mutex;
     struct symbol_table symbols;
     atomic_bool symbols_loaded;
-    unsigned searched_texts, held_texts; /* a bit for each text of module_may_hold_text */
+    unsigned searched_texts, held_texts; /* module_may_hold_text's cache; one bit per `number` */
     uint32_t stored_id;                  /* its id in the report; 0 until a frame needs it */
 
     /* Used only by the module cache. */
     uint64_t keys[2];
-    unsigned users;         /* a bit for each user that may have a pointer to it */
+    unsigned users;         /* a bit for each `module_user` that may still point to this module */
     _Atomic unsigned marks; /* a bit for each user that called module_mark since it last swept */
     int idle_sweeps;
 
@@ -40,7 +41,7 @@ struct module {
     bool lines_opened;
 };
 
-/* Takes over `image`, which may be closed. `root` is our path to the process's root folder. */
+/* Takes ownership of `image`, even a closed one. `root` is our path to the process's root. */
 struct module *module_create(uint32_t identity, const char *path, struct image *image,
                              const char *root);
 void module_free(struct module *module);

@@ -27,7 +27,7 @@ enum route {
     VIA_PROCESS_ROOT,
     VIA_PARENT_ROOT,
     VIA_OUR_ROOT,
-    /* These two routes reach a deleted file. The first needs privilege. */
+    /* These two routes work even for a deleted file. VIA_MAPPING needs privilege. */
     VIA_MAPPING,
     VIA_EXECUTABLE,
     ROUTE_COUNT,

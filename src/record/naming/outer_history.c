@@ -4,7 +4,7 @@
 #include "base/shortage.h"
 #include "os/clock.h"
 
-/* Callers are used only if first read at most 50 ms after a sample, or last read 1 s before it. */
+/* A reading applies to a sample only if taken at most 50 ms after it or 1 s before it. */
 #define LATEST_FIRST_READING_NS (50 * NS_PER_MS)
 #define EARLIEST_LAST_READING_NS NS_PER_SECOND
 /* Readings come about a millisecond apart, so they can miss callers that last only this long. */

@@ -19,13 +19,13 @@ struct outer_version {
 
 struct outer_history {
     struct outer_version current, previous;
-    int64_t tried_ns;    /* the last reading, even if it found no callers */
+    int64_t tried_ns;    /* the time of the last reading, even if it found no callers */
     int64_t gap_ns;      /* between the last two readings that found callers */
-    int64_t briefest_ns; /* the shortest time that a version lasted; 0 until one has ended */
+    int64_t briefest_ns; /* the shortest life of an `outer_version`; 0 until one has ended */
     size_t shared_count; /* how many callers `current` and `previous` share */
     /*
-     * `doubt` is above 0 while the callers change fast. `steady_count` is how many of them have not
-     * changed in that time.
+     * `doubt` is above 0 while the callers change fast. `steady_count` is the number of callers
+     * that have stayed the same since `doubt` was last 0.
      */
     size_t steady_count, doubt;
 };

@@ -1,10 +1,10 @@
 /*
  * Takes our own libraries out of the program's stacks.
  *
- * A hook that passes a call on leaves no frame. Our own work, with the functions that it calls,
- * becomes one innermost frame named OWN_CODE_NAME. The call instruction tells the two cases apart:
- * our libraries call what they import through the GOT or the PLT, and pass calls on through
- * pointers.
+ * If a hook only forwards the program's call, its frame is dropped. Our own work, with the
+ * functions that it calls, becomes one innermost frame named OWN_CODE_NAME. The call instruction
+ * tells the two cases apart: our own calls go through the GOT or the PLT, and forwarded calls go
+ * through function pointers.
  */
 #ifndef KYMOPROF_RECORD_NAMING_OWN_CODE_H
 #define KYMOPROF_RECORD_NAMING_OWN_CODE_H

@@ -55,7 +55,7 @@ static uint32_t remember(struct stack_builder *builder, uint32_t identity, uint6
     return location;
 }
 
-/* The address is not stored: it would give the kernel's layout away. */
+/* The report doesn't store the address, which would reveal the kernel's memory layout. */
 static uint32_t kernel_location(struct stack_builder *builder, uint64_t address)
 {
     uint32_t location = (uint32_t)map_get(&builder->locations, KERNEL_IDENTITY, address);
@@ -159,7 +159,7 @@ struct built_stack stack_builder_build(struct stack_builder *builder, struct add
         user_stack_find(&builder->user, space, sample);
         built.outcome = builder->user.outcome;
         if (add_user_frames(builder, space, sample->time_ns, &first, &built)) {
-            /* No program frames: our hook was unwinding, which it does on a separate stack. */
+            /* With no program frames, our hook was running its unwinder on a separate stack. */
             if (first == end)
                 return stack_builder_build_own(builder);
             *--first = stack_builder_own_location(builder);

@@ -25,8 +25,8 @@ struct built_stack {
 struct stack_builder;
 
 /*
- * The first builder creates `recording->naming`, and freeing the last one finishes the waiting
- * lookups. Create and free builders on the main thread.
+ * The first builder creates `recording->naming`. Freeing the last builder finishes the namers'
+ * pending lookups. Create and free builders on the main thread.
  */
 struct stack_builder *stack_builder_create(struct recording *recording);
 /* `space` is NULL if the thread has no user stack, which leaves only the kernel's frames. */
@@ -41,7 +41,7 @@ struct built_stack stack_builder_build_own(struct stack_builder *builder);
 uint32_t stack_builder_own_location(struct stack_builder *builder);
 /* Returns the last time that reading a process's memory found new or changed callers. */
 int64_t stack_builder_unsettled_ns(const struct stack_builder *builder);
-/* Starts the lookups. Call it once the run has lasted SHORTEST_NAMED_RUN_NS. */
+/* Starts the threads of both namers. Call it once the run has lasted SHORTEST_NAMED_RUN_NS. */
 void naming_begin(struct naming *naming);
 void stack_builder_free(struct stack_builder *builder);
 

@@ -77,7 +77,7 @@ static bool read_memory(void *context, uint64_t address, uint64_t *value)
         return false;
     if (unwind_stack_read(window, address, value))
         return true;
-    /* Round down, as a rule may refer to a frame's saved registers in any order. */
+    /* Start the read lower, as the unwinder may next ask for a saved register below `address`. */
     window->address = address & ~(uint64_t)(POPPED_BYTES - 1);
 
     ssize_t size = pread(search->memory_fd, search->stack->window, MEMORY_WINDOW_BYTES,
@@ -221,7 +221,10 @@ static void watch_callers(struct search *search, struct outer_history *history)
     search->stack->watched_ns = history->tried_ns;
 }
 
-/* Identifies the outermost known frame. For Go, adds its callee, as all cgo calls share a frame. */
+/*
+ * Returns a key for the function of the outermost known frame. For Go, the key includes the callee,
+ * as all cgo calls pass through the same function.
+ */
 static uint64_t identify_frame(const struct search *search)
 {
     const struct user_stack *stack = search->stack;
@@ -304,7 +307,7 @@ void user_stack_find(struct user_stack *stack, struct address_space *space,
         stack->outcome = UNWIND_TOO_DEEP;
     if (search.missed_chain_slot)
         follow_kernel_chain(&search);
-    /* If the kernel's chain added frames, the walk failed only because the copy was too short. */
+    /* If the kernel's chain added frames, no rule was missing: the copy was just too short. */
     if (stack->count > search.missed_count && stack->outcome == UNWIND_NO_RULE)
         stack->outcome = UNWIND_TOO_DEEP;
     if (!is_whole(&search) && stack->outcome == UNWIND_TOO_DEEP)

@@ -1,13 +1,14 @@
 /*
- * Finds the user frames of a sample. For one thread.
+ * Finds the user frames of a sample. Not thread-safe.
  *
  * The kernel copies at most 64 KiB of one stack. Callers can lie beyond that, behind a large frame,
- * or on another stack, as with cgo and sigaltstack. Two more sources then continue the walk:
+ * or on another stack, as with cgo and sigaltstack. The walk then continues in two ways.
  *
- * 1. The chain of frame pointers, which the kernel followed at the moment of the sample. It is
- * exact for as long as each function on it keeps a frame pointer.
- * 2. The process's memory as it is now, a few milliseconds later. Outer frames change slowly, but a
- *    reading counts only if its calls fit the code, and outer_history.h decides what it proves.
+ * First, it uses the chain of frame pointers, which the kernel followed at the moment of the
+ * sample. That chain is exact up to the first function without a frame pointer.
+ *
+ * Second, it reads the process's memory as it is now, a few milliseconds later. Outer frames change
+ * slowly but may be stale, so call_chain.h and outer_history.h check each such reading.
  */
 #ifndef KYMOPROF_RECORD_NAMING_USER_STACK_H
 #define KYMOPROF_RECORD_NAMING_USER_STACK_H
@@ -23,7 +24,7 @@ struct user_stack {
     uint64_t addresses[MAX_USER_FRAMES];
     size_t count;
     enum unwind_outcome outcome;
-    /* The last time that memory showed new or changed callers. We then drain the rings faster. */
+    /* When we last read changed callers from the process's memory. We then drain faster. */
     int64_t unsettled_ns;
     int64_t watched_ns; /* when watch_callers last ran */
 

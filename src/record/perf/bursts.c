@@ -6,9 +6,9 @@
 #include "os/clock.h"
 
 /*
- * In the ring, each sample takes up the full limit on copied stack bytes. We lower that limit until
- * the ring can hold WANTED_RING_SPAN_NS of sampling. If it still can't hold SHORTEST_RING_SPAN_NS,
- * we lengthen the period.
+ * Each sample takes `stack_bytes` of the ring, however small its stack is. We lower `stack_bytes`
+ * until the ring can hold the samples of WANTED_RING_SPAN_NS. If it still can't hold those of
+ * SHORTEST_RING_SPAN_NS, we lengthen the period.
  */
 #define WANTED_RING_SPAN_NS (8 * NS_PER_MS)
 #define SHORTEST_RING_SPAN_NS (2 * NS_PER_MS)
@@ -48,8 +48,8 @@ static bool add_timer(struct burst *burst, const struct perf_events *events,
 
 /*
  * When the kernel switches between two threads with the same inherited events, it swaps their
- * timers. A thread that waits for short children would thus keep losing the period that it had
- * begun. An extra event, which the children don't inherit, prevents the swap.
+ * timers. A thread that waits for short-lived children would then keep losing its timer's progress
+ * to them. An extra event, which the children don't inherit, prevents the swap.
  */
 static void add_separator(struct burst *burst, int tid)
 {

@@ -10,14 +10,14 @@
 
 struct burst_timer {
     int fd, cpu;
-    int64_t shortest_ns; /* the shortest period that its ring has room for */
+    int64_t shortest_ns; /* with a shorter period, the timer's ring would fill too fast */
 };
 
 /* A zeroed struct is a burst that has not been opened yet. */
 struct burst {
     ARRAY(struct burst_timer) timers;
     int64_t opened_ns, closed_ns; /* `closed_ns` is INT64_MAX while it is open */
-    int64_t period_ns;            /* on average */
+    int64_t period_ns;            /* the timers' average period */
     bool has_separator;
     int separator_fd;
     uint32_t draw;

@@ -10,7 +10,7 @@
 #include "base/array.h"
 
 struct core_pmu {
-    uint32_t type; /* 0 where all cores are alike, so that the kernel chooses */
+    uint32_t type; /* 0 if all cores are alike; the kernel then picks the PMU */
     char name[64];
 };
 

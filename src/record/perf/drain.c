@@ -33,7 +33,7 @@ struct drain_thread {
     pthread_t thread;
     size_t first_ring, ring_count;
     struct pollfd *waits; /* first the stop descriptor, then one for each ring */
-    int64_t complete_ns;  /* under the mutex */
+    int64_t complete_ns;  /* all earlier records have been read; guarded by the mutex */
     int64_t last_fork_ns, signalled_ns;
     struct perf_record *first, **last;
     uint8_t joined[MAX_RECORD_BYTES]; /* for a record that wraps around the ring's end */
@@ -63,7 +63,7 @@ static void keep(struct drain_thread *self, const uint8_t *bytes, struct perf_ev
                  int cpu)
 {
     struct drain *drain = self->drain;
-    /* Allow forks and mappings twice the backlog: they are small, and later stacks need them. */
+    /* Keep forks and mappings up to twice the limit: they are small, and stacks need them. */
     bool is_expendable = header.type == PERF_RECORD_SAMPLE || header.type == PERF_RECORD_SWITCH;
 
     if (drain->backlog_bytes > (size_t)MAX_BACKLOG_BYTES * (is_expendable ? 1 : 2)) {
@@ -126,7 +126,7 @@ static int64_t choose_timeout_ns(const struct drain_thread *self)
 {
     int64_t now_ns = clock_monotonic_ns();
 
-    /* Vary the interval, or the consumer could always catch periodic work in the same phase. */
+    /* Randomise the interval, or we could always read memory at the same point of a loop. */
     if (now_ns < self->drain->hurried_until_ns)
         return (int64_t)(hash_pair((uint64_t)now_ns, 0) % (LONGEST_HURRIED_POLL_MS * NS_PER_MS));
     return (now_ns - self->last_fork_ns > QUICK_POLLS_FOR_NS ? CALM_POLL_MS : QUICK_POLL_MS) *

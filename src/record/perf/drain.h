@@ -20,9 +20,9 @@ void drain_free(struct drain *drain);
 
 /* Waits, and returns a time before which all records have arrived; INT64_MAX after drain_stop. */
 int64_t drain_wait(struct drain *drain);
-/* The earliest record not later than `until_ns`, valid until the next call; or NULL. */
+/* Pops the next record up to `until_ns`, or returns NULL. It is valid until the next call. */
 const struct perf_record *drain_next(struct drain *drain, int64_t until_ns);
-/* Adds a second set of rings, as many as the first. They must last until drain_stop. */
+/* Adds one more ring for each existing ring. The new rings must stay open until drain_stop. */
 void drain_add_rings(struct drain *drain, const struct perf_ring *rings);
 /* Until `until_ns`, the rings are emptied about every millisecond. */
 void drain_hurry(struct drain *drain, int64_t until_ns);

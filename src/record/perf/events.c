@@ -120,7 +120,7 @@ static struct perf_event_attr target_attributes(const struct perf_events *events
     return attributes;
 }
 
-/* Turns off one feature that an older kernel may have rejected. */
+/* Turns off one feature that may have made perf_event_open fail. False if there is none. */
 static bool ask_for_less(struct perf_events *events)
 {
     bool *feature = errno == EACCES || errno == EPERM ? &events->with_kernel
@@ -128,7 +128,7 @@ static bool ask_for_less(struct perf_events *events)
                     : events->with_lost_counts        ? &events->with_lost_counts
                                                       : &events->with_build_ids;
 
-    /* Events are all decoded alike, so a feature can be dropped only before any event uses it. */
+    /* All events share one record format, so never drop a feature that an open event uses. */
     if (!feature || !*feature ||
         events->fds.count > (feature == &events->with_kernel && events->has_separate_timers))
         return false;

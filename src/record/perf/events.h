@@ -6,7 +6,7 @@
 #include "record/perf/rings.h"
 
 struct perf_events {
-    /* Set by the caller. */
+    /* The caller sets these four. */
     int64_t period_ns; /* 0 to follow processes without sampling them */
     bool with_switches;
     bool has_separate_timers; /* lets sampling pause, but doubles each thread's perf events */
@@ -17,13 +17,13 @@ struct perf_events {
     bool is_refused; /* the kernel refused perf_event_open */
     /* Each of these is cleared if the kernel is too old to support it. */
     bool with_lost_counts, with_build_ids;
-    ARRAY(int) fds;          /* with `has_separate_timers`, every other one is a timer */
+    ARRAY(int) fds;          /* with `has_separate_timers`, every second entry is a timer */
     struct map tid_by_event; /* the thread that each event was opened on */
     struct map attached;     /* the threads that have events */
 };
 
 bool perf_events_are_allowed(void);
-/* The time between samples, which is a little more than the rate implies. */
+/* The time between samples, which is deliberately about 2% more than 1 / `frequency_hz`. */
 int64_t perf_period_ns(int frequency_hz);
 bool perf_events_open(struct perf_events *events, struct error *err);
 /* Follows a thread and its descendants: from its next exec if `from_exec`, or else from now. */

@@ -125,7 +125,7 @@ static bool add_thread(const int *fds, size_t pmu_count, double *total)
             return false;
         sum += (double)reading.value;
         running_ns += (double)reading.running_ns;
-        /* `enabled_ns` grows between our reads. Take the least, or that looks like multiplexing. */
+        /* Use the smallest `enabled_ns`: its growth between reads would look like multiplexing. */
         enabled_ns = MIN(enabled_ns, (double)reading.enabled_ns);
     }
     if (running_ns > 0)

@@ -14,7 +14,7 @@ struct descriptors {
 /* A zeroed struct counts nothing. */
 struct hardware_counters {
     struct core_pmus pmus;
-    struct descriptors fds[HARDWARE_COUNTER_COUNT]; /* for each thread, one on every PMU */
+    struct descriptors fds[HARDWARE_COUNTER_COUNT]; /* one descriptor per thread and PMU */
     int refusal; /* the errno of the last counter that could not be opened */
     bool refused[HARDWARE_COUNTER_COUNT];
 };

@@ -8,7 +8,7 @@
 #define DECISION_NS (15 * NS_PER_MS)
 
 enum {
-    /* One free CPU lets the recorder keep up with well over this many busy CPUs. */
+    /* The recorder needs one free CPU for this many busy ones, with a wide margin. */
     BUSY_CPUS_PER_FREE_ONE = 8
 };
 

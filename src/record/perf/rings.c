@@ -104,7 +104,7 @@ static enum rings_outcome add_ring(struct perf_rings *rings, int cpu, size_t siz
 {
     struct perf_event_attr attributes = perf_idle_attributes();
 
-    /* Waking us costs the target an interrupt, so the largest rings are mostly polled instead. */
+    /* A wakeup costs the target an interrupt, so the largest rings wake us only when half full. */
     attributes.watermark = 1;
     attributes.wakeup_watermark =
         (uint32_t)(size_bytes / (size_bytes == LARGEST_RING_BYTES ? 2 : 4));
@@ -160,8 +160,8 @@ static bool can_halve_spare_rings(const struct layout *layout)
 }
 
 /*
- * Makes the layout one step smaller, or returns false. Spare rings shrink first, while they have
- * over half as much memory as the starting rings. Spare rings are dropped altogether before the
+ * Makes the layout one step smaller, or returns false. Spare rings are halved first, as long as
+ * their total size is over half that of the starting rings. They are dropped rather than let the
  * starting rings get small.
  */
 static bool shrink(struct layout *layout)

@@ -16,7 +16,7 @@
 
 enum {
     MAX_CPUS = 8192,
-    /* The kernel copies only the used part of a stack, so a high limit costs space but no time. */
+    /* The kernel copies only the used part of a stack, so a high limit costs only ring space. */
     AMPLE_STACK_BYTES = 62 << 10,
 };
 
@@ -36,7 +36,7 @@ struct perf_rings {
     struct cpu_list starting_cpus;
 
     ARRAY(struct perf_ring) all;
-    size_t starting_count, starting_bytes; /* the number and size of the large rings */
+    size_t starting_count, starting_bytes; /* the number and size of the rings on `starting_cpus` */
     long online_cpus;
     struct cpu_list covered_cpus;
     bool covers_all_cpus; /* every CPU that the control group allowed at the start has a ring */
@@ -60,7 +60,7 @@ size_t perf_ring_stack_bytes(size_t ring_bytes);
 bool perf_rings_miss_cpus_of(const struct perf_rings *rings, int tid);
 void perf_rings_close(struct perf_rings *rings);
 
-/* Describes a disabled dummy event. It sets the clock, as a ring's events must all use one. */
+/* Attributes of a disabled dummy event. They set the clock, which a ring's events must share. */
 struct perf_event_attr perf_idle_attributes(void);
 int perf_open(struct perf_event_attr *attributes, int tid, int cpu);
 

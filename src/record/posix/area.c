@@ -21,7 +21,7 @@
 
 #define FILE_PREFIX "kymoprof-area-"
 
-/* We take a quarter at most, as the program may need /dev/shm too. A container has only 64 MB. */
+/* Take at most 1/4 of /dev/shm's free space, as the target may need it. Containers have 64 MB. */
 enum { SHARE_OF_FREE_SPACE = 4 };
 
 const char *area_path(const struct area *area)
@@ -32,7 +32,7 @@ const char *area_path(const struct area *area)
     return equals ? equals + 1 : "";
 }
 
-/* Removes files that no recording has locked. Skips empty ones, which may be too new for a lock. */
+/* Removes our unlocked files. Skips an empty file, as its creator may be about to lock it. */
 static void remove_abandoned(const char *folder)
 {
     DIR *entries = opendir(folder);

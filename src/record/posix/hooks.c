@@ -62,8 +62,9 @@ static bool link_in(struct buffer *path, const char *folder)
 
 /*
  * Appends to `out` a path that leads to `folder` and is valid in LD_PRELOAD, creating a link if
- * need be. The link is never removed, or a daemon that outlives the recording would print an error
- * at every exec. We prefer a link in the home folder, which a cluster's other nodes see too.
+ * necessary. We never remove the link, because a daemon that outlives the recording would then
+ * print an error at every exec. We prefer a link in the home folder, which a cluster's other nodes
+ * see too.
  */
 static bool preload_path_add(struct buffer *out, const char *folder, struct error *err)
 {

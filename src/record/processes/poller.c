@@ -137,7 +137,7 @@ static void register_children(struct recording *recording, const struct process 
     free(children.pids.items);
 }
 
-/* Ends a missing process, but first gives the follower time to record the exact time of exit. */
+/* Marks a vanished process as ended, unless the follower may still report its exact exit time. */
 static void note_missing(struct registry *registry, struct process *process, int64_t now_ns)
 {
     struct counter_history *history = &process->counters;

@@ -50,7 +50,7 @@ void agent_clock_update(struct agent_clock *clock)
         agent_clock_init(clock, false);
         return;
     }
-    /* Renew the rate often at first, as a rate measured over a short time is soon inaccurate. */
+    /* Update the rate often at first, while it rests on a short and so imprecise measurement. */
     if (clock_monotonic_ns() - clock->latest.monotonic_ns < MIN(baseline_ns / 4, PAIR_LIFE_NS))
         return;
     clock->latest = read_pair();

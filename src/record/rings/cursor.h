@@ -8,7 +8,7 @@
 #include "record/rings/clock.h"
 #include "wire/area.h"
 
-/* The tail is published this often, so that a waiting writer sees progress. */
+/* We publish the tail after this many bytes, so that a writer waiting for space can go on. */
 enum { READ_STEP_BYTES = 64 << 10 };
 
 struct ring_cursor {
@@ -48,7 +48,7 @@ static inline bool cursor_peek(struct ring_cursor *cursor, struct record *record
     return false;
 }
 
-/* If the next record's time is far in the future, empties the ring, as it would block reading. */
+/* Empties the ring if its next record is dated far in the future, and so would block the rest. */
 static inline bool cursor_skip_future(struct ring_cursor *cursor, const struct agent_clock *clock)
 {
     enum { LEEWAY_TICKS = 1 << 29 };

@@ -6,7 +6,7 @@
 #include "os/proc.h"
 #include "record/rings/rings.h"
 
-/* A busy agent rings the doorbell long before this time is up. */
+/* The longest sleeps between rounds. A busy agent wakes us long before IDLE_WAIT_NS is up. */
 #define IDLE_WAIT_NS (50 * NS_PER_MS)
 #define SAMPLING_WAIT_NS (10 * NS_PER_MS)
 
@@ -31,7 +31,7 @@ static void *drain_until_stopped(void *state)
         area_wait(area, doorbell, MAX(MIN(wait_ns, flush_due_ns - clock_monotonic_ns()), 0));
         doorbell = area->header->doorbell;
 
-        /* Note a request to pause or resume now, but apply it after reading the earlier records. */
+        /* Check for a pause or resume request now, and apply it after draining older records. */
         bool has_order = window->wants_pause != window->is_paused;
 
         wait_ns = agent_rings_drain(drain->rings) ? SAMPLING_WAIT_NS : IDLE_WAIT_NS;

@@ -36,8 +36,8 @@ struct instance {
     enum ring_kind kind;
     struct agent_process identity;
     /*
-     * NULL until the registry has every exec up to the instance's start. Waiting would stall the
-     * target, so rows use `identity.key`, and the report later links that key to `entry`.
+     * NULL until the registry has every exec up to the instance's start. Waiting for that would
+     * stall the target. So rows use `identity.key`, and the report later links that key to `entry`.
      */
     struct process *entry;
     bool is_stranger;      /* it ran in another PID namespace, and ended before we found it */
@@ -51,7 +51,8 @@ struct ring {
     uint32_t slot;
     struct instance *instance;
     struct agent_thread *threads[MAX_COLLECTORS]; /* the state of each of the instance's parts */
-    bool is_finished;                             /* its writer was gone before `head` was read */
+    /* The writing thread had ended before we read `head`. */
+    bool is_finished;
 };
 
 struct agent_rings {
@@ -294,7 +295,10 @@ static int compare_numbers(const void *a, const void *b)
     return COMPARE((*(struct instance *const *)a)->number, (*(struct instance *const *)b)->number);
 }
 
-/* Finds each instance's `entry`, oldest first. Without perf events, that order reveals execs. */
+/*
+ * Finds each instance's `entry`, oldest instance first. Without perf events, the registry relies on
+ * that order to detect execs.
+ */
 static void join_processes(struct agent_rings *rings)
 {
     ARRAY(struct instance *) waiting = {0};
@@ -325,7 +329,7 @@ static void move_counts(const struct instance *instance, const struct instance_p
     }
 }
 
-/* There is no telling whose records were skipped, so every reader counts the loss. */
+/* We can't tell which reader's records were skipped, so every reader counts the loss. */
 static void count_malformed(const struct instance *instance)
 {
     FOR_EACH_PART (part, instance) {
@@ -349,7 +353,7 @@ static void read_header(struct agent_rings *rings, struct ring *ring)
     }
 }
 
-/* Ends the open spans of each source in the bit set `sources`, as their end records may be lost. */
+/* Ends open spans, as their end records may be lost. `sources` selects readers by `source` bit. */
 static void abandon_thread(const struct ring *ring, uint32_t sources)
 {
     FOR_EACH_PART (part, ring->instance) {
@@ -394,7 +398,7 @@ static void read_until(struct agent_rings *rings, struct ring *ring, uint64_t un
     }
 }
 
-/* Merges the rings by time, as a capture range on one thread decides what all threads keep. */
+/* Merges the rings by time, as one thread's capture range opens the window for all threads. */
 static void read_in_time_order(struct agent_rings *rings, uint64_t until)
 {
     for (;;) {

@@ -1,4 +1,4 @@
-/* Finds, drains and recycles the rings of all agents. For one thread at a time. */
+/* Finds, drains and recycles the rings of all agents. Not thread-safe. */
 #ifndef KYMOPROF_RECORD_RINGS_RINGS_H
 #define KYMOPROF_RECORD_RINGS_RINGS_H
 
@@ -11,7 +11,7 @@ struct agent_rings *agent_rings_create(struct recording *recording);
 bool agent_rings_drain(struct agent_rings *rings);
 /* Hands rows to the writer, including ranges and calls that have stayed open for a while. */
 void agent_rings_flush(struct agent_rings *rings);
-/* Writes what is still open as unfinished. */
+/* Also writes the spans that are still open, as unfinished. */
 void agent_rings_free(struct agent_rings *rings);
 
 #endif

@@ -10,7 +10,7 @@
 #include "record/perf/events.h"
 #include "record/recording.h"
 
-/* Returns the set of traced collectors that need their agent loaded into the target. */
+/* Returns a bit for each traced collector that needs its agent loaded into the target. */
 unsigned sampler_choose_agents(const struct record_options *options);
 /* Fills in the settings of `events`: the period, context switches and separate timers. */
 void sampler_choose_events(const struct recording *recording, struct perf_events *events);

@@ -1,6 +1,6 @@
 /*
- * Passes a thread between perf's sampler and the agent's, so that no moment is counted by both.
- * The two streams are read by different threads, and either may be ahead.
+ * Passes a thread between perf's sampler and the agent's, so that no moment is counted by both. We
+ * read the two samplers' records on different threads, and either thread may be ahead.
  */
 #ifndef KYMOPROF_RECORD_SAMPLING_HANDOVER_H
 #define KYMOPROF_RECORD_SAMPLING_HANDOVER_H
@@ -21,9 +21,9 @@ struct handover {
     ARRAY(struct thread_claim) claims;
 };
 
-/* Notes that the agent began or ceased to sample a thread. Returns when that takes effect. */
+/* Notes that the agent starts or stops sampling a thread. Returns the time of the switch. */
 int64_t handover_claim(struct handover *handover, struct thread_claim claim);
-/* Removes the next claim dated `time_ns` or earlier. Call it before handling records that late. */
+/* Pops the next claim up to `time_ns`. Call it before handling a perf record of that time. */
 bool handover_take(struct handover *handover, int64_t time_ns, struct thread_claim *claim);
 
 #endif

@@ -46,7 +46,7 @@ void pause_note_run(struct sampling_pause *pause, struct unsampled_time *thread,
     pthread_mutex_lock(&pause->mutex);
     thread->while_paused_ns += MAX(MIN(to_ns, pause->ended_ns) - MAX(from_ns, pause->began_ns), 0);
     thread->total_ns += to_ns - from_ns;
-    /* Ignore less than a period, such as a new thread's time before the agent claims it. */
+    /* Tolerate up to a period, as a new thread runs briefly before the agent samples it. */
     if (thread->while_paused_ns >= period_ns) {
         pause->missed_ns += thread->while_paused_ns;
         thread->while_paused_ns = 0;

@@ -3,9 +3,9 @@
  * the target as much as one of the agent's samples. The kernel can turn the timers off only for the
  * whole process tree.
  *
- * The timers come back on when a program starts that the agent doesn't sample. Any other thread
- * that needs them is noticed some milliseconds late. That time is counted as missed, and the next
- * pause then needs a longer quiet time first.
+ * The timers come back on when a program starts that the agent doesn't sample. If any other thread
+ * runs unsampled, we notice some milliseconds late and count that time as missed. After each pause,
+ * we wait longer before starting the next.
  */
 #ifndef KYMOPROF_RECORD_SAMPLING_PAUSE_H
 #define KYMOPROF_RECORD_SAMPLING_PAUSE_H
@@ -17,7 +17,7 @@
 
 struct perf_events;
 
-/* Running time of a thread that the agent doesn't sample. Each sum resets on reaching a period. */
+/* How long a thread ran without the agent sampling it. A sum restarts when it reaches a period. */
 struct unsampled_time {
     int64_t total_ns, while_paused_ns;
 };
@@ -37,7 +37,7 @@ void pause_init(struct sampling_pause *pause, const struct perf_events *events,
                 struct area_header *area);
 /* Begins a pause if one is due. The tracker calls it after handling all records to `time_ns`. */
 void pause_review(struct sampling_pause *pause, bool agent_samples, int64_t time_ns);
-/* The tracker calls this when a thread that the agent doesn't sample has run for this span. */
+/* Notes that a thread that the agent doesn't sample ran from `from_ns` to `to_ns`. */
 void pause_note_run(struct sampling_pause *pause, struct unsampled_time *thread, int64_t from_ns,
                     int64_t to_ns);
 /* Ends the pause if an agent has asked for that. Called by the thread that reads agents' rings. */

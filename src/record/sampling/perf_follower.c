@@ -57,7 +57,7 @@ static bool attach_tree(struct follower *follower, int root_pid, struct error *e
         for (size_t i = 0; ok && i < tree.pids.count; i++) {
             int pid = tree.pids.items[i];
 
-            /* The recorder is itself in the tree if it attaches to the shell that started it. */
+            /* Skip kymoprof itself, which is in the tree if we attach to our own shell. */
             if (pid == follower->recording->own_pid)
                 continue;
             if (!attach_process(follower, pid, round == 0, err))
@@ -133,7 +133,7 @@ static void advance(struct follower *follower, int64_t time_ns)
     tracker_advance(&follower->tracker, time_ns);
     if (burst_rings->all.count > 0)
         drain_add_rings(follower->drain, burst_rings->all.items);
-    /* The sooner callers are read from a process's memory, the more likely they are still there. */
+    /* While callers are changing, drain faster, so that we read them before they return. */
     drain_hurry(follower->drain,
                 stack_builder_unsettled_ns(follower->tracker.stacks) + NS_PER_SECOND);
     placement_update(&follower->tracker.placement, time_ns);

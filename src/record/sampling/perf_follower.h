@@ -34,7 +34,7 @@ struct follower {
     struct error refusal; /* why perf events don't work */
 };
 
-/* Renews `totals` and `discarded`. */
+/* Updates `totals` and `discarded`. */
 void follower_update_totals(struct follower *follower);
 
 #endif

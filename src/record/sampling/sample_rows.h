@@ -16,7 +16,7 @@ struct sample_rows {
     struct recording *recording;
     struct event_stream stream;
     uint32_t kind;
-    _Atomic int64_t written_ns; /* the sum of their weights */
+    _Atomic int64_t written_ns; /* the total weight of the samples written */
 };
 
 void sample_rows_add(struct sample_rows *rows, const struct cpu_sample *sample);

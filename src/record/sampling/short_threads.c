@@ -9,22 +9,26 @@
 #define LONGEST_IDLE_BURST_NS (2 * NS_PER_SECOND)
 
 enum {
-    /* Once a thread has run 8.5 periods, its usual samples give its running time to within 6%. */
+    /* A thread is young for 8.5 periods. After that, its usual samples are accurate to 6%. */
     YOUNG_PERIODS = 8,
-    /* A thread that ran this many periods writes its own samples. Shorter ones pool theirs. */
+    /* If a thread ran for fewer periods than this, its samples go to its spawner's `pool`. */
     SELF_DESCRIBING_PERIODS = 2,
-    /* A burst needs this many periods of unsampled time, and 1/MISSED_PART of recent CPU time. */
+    /*
+     * A burst opens only if the children's unsampled time is at least this many periods, and at
+     * least 1/MISSED_PART of the recent CPU time.
+     */
     LEAST_MISSED_PERIODS = 2,
     MISSED_PART = 200,
     MAX_OPEN_BURSTS = 16,
     /*
-     * Short threads add one sample to the budget for each period that they run, or for each
-     * millisecond if that is shorter. All threads add one for every PERIODS_PER_SAMPLE periods.
+     * The budget limits burst samples. It gains one sample for each period (or millisecond, if
+     * shorter) that a short thread runs, and one for every PERIODS_PER_SAMPLE periods that any
+     * thread runs.
      */
     PERIODS_PER_SAMPLE = 4,
     FULL_BUDGET = 1000,
     OPENING_BUDGET = 100,
-    /* A burst that ends late overdraws the budget. This floor lets the next one start soon. */
+    /* A late burst overdraws the budget. Limiting the debt lets the next burst start soon. */
     LOWEST_BUDGET = -100,
     MAX_IDLE_SAMPLES = 200,
     /* To make up for unsampled threads, weights are multiplied by at most this factor. */
@@ -205,8 +209,9 @@ void short_threads_add_sample(struct short_threads *all, struct thread_origin *t
 }
 
 /*
- * Returns the factor that makes a thread's burst samples, or its usual samples, add up to its
- * running time; 0 if there are none. Time in the kernel is left out if it is not sampled.
+ * Returns the factor that makes the weights of the thread's samples add up to its running time, or
+ * 0 if it has no samples. `of_burst` selects the burst samples or the usual ones. If the kernel is
+ * not sampled, time in the kernel is left out.
  */
 static double scale_to_run(const struct short_threads *all, const struct thread_origin *thread,
                            bool of_burst)
@@ -230,7 +235,7 @@ static void give_up_samples(struct short_threads *all, struct thread_origin *thr
     int64_t run_ns = thread->run_ns, period_ns = all->events->period_ns;
     double scale = scale_to_run(all, thread, true);
     double chance = burst_chance_of_sample(&spawner->burst, run_ns);
-    /* If the thread was certain to get a sample and has none, the ring must have been full. */
+    /* Not covered if the thread lacks a sample that it was sure to get: the ring was full. */
     bool is_covered =
         !thread->ran_outside_burst && (scale > 0 || chance < 1 || !all->events->with_kernel);
 

@@ -1,16 +1,16 @@
 /*
- * Samples the threads and processes that are too short for perf's usual timers. For one thread.
+ * Samples the threads and processes that are too short for perf's usual timers. Not thread-safe.
  *
  * The kernel starts a new thread's timer from zero, so a thread that runs for less than a period is
  * never sampled. Context switches still tell how long each thread ran. A thread that starts others
- * is a spawner. When a spawner's children lose a notable share of time in this way, the spawner
- * gets a burst of faster timers, which its next children inherit. Faster timers from the start
+ * is a spawner. When much of the time of a spawner's children goes unsampled, the spawner gets a
+ * burst of faster timers, which its next children inherit. Opening those timers from the start
  * would cost every program an event per thread and CPU.
  *
  * A new thread's samples are held until the thread ends, or has run long enough for the usual
  * timers to be accurate. If the thread ends early, its running time is divided among its samples.
- * Bursts begin some milliseconds late and have a budget, so they miss some threads. The sampled
- * children of the same spawner, within the same half second, then stand for the missed ones too.
+ * Bursts begin some milliseconds late and have a budget, so they miss some threads. A missed
+ * thread's time is added to the samples of its siblings from the same half second.
  */
 #ifndef KYMOPROF_RECORD_SAMPLING_SHORT_THREADS_H
 #define KYMOPROF_RECORD_SAMPLING_SHORT_THREADS_H
@@ -59,10 +59,10 @@ void short_threads_note_run(struct short_threads *all, struct thread_origin *thr
 /* Call for each sample of a burst. Returns false if the sample is of no use. */
 bool short_threads_want_sample(struct short_threads *all, const struct thread_origin *thread,
                                int cpu);
-/* Holds the sample if the thread is new, or else writes it. Its weight is its timer's period. */
+/* Holds the sample if the thread is new, or else writes it. Set its weight to the period. */
 void short_threads_add_sample(struct short_threads *all, struct thread_origin *thread,
                               const struct cpu_sample *sample);
-/* Stops holding the samples of a thread born before `born_before_ns`, as it may not end soon. */
+/* Releases the held samples now if the thread was born before `born_before_ns`. */
 void short_threads_release(struct short_threads *all, struct thread_origin *thread,
                            int64_t born_before_ns);
 void short_threads_note_exit(struct short_threads *all, struct thread_origin *thread);
@@ -71,7 +71,7 @@ void short_threads_note_exit(struct short_threads *all, struct thread_origin *th
 void short_threads_review(struct short_threads *all, int64_t time_ns);
 /* Ends all bursts for a while, as the rings or the recorder can't keep up. */
 void short_threads_back_off(struct short_threads *all);
-/* Writes the samples that each spawner has pooled from its children. */
+/* Writes the samples of short-lived children, which are pooled under their spawner. */
 void short_threads_flush(struct short_threads *all);
 /* All threads must have exited. */
 void short_threads_free(struct short_threads *all);

@@ -131,7 +131,7 @@ static void review_pause(struct tracker *tracker, int64_t time_ns)
     pause_review(tracker->recording->pause, agent_samples, time_ns);
 }
 
-/* Applies the agent's claims on threads, except those made before the process's latest exec. */
+/* Notes which threads the agent now samples. Ignores claims from before a process's last exec. */
 static void follow_handover(struct tracker *tracker, int64_t time_ns)
 {
     struct thread_claim claim;
@@ -262,7 +262,7 @@ void tracker_handle(struct tracker *tracker, const struct perf_record *record)
 
     follow_window(tracker, record->time_ns);
     follow_handover(tracker, record->time_ns);
-    /* A burst's lost samples are not counted, as its other samples' weights make up for them. */
+    /* Don't count a burst's lost samples: the remaining ones are scaled up to replace them. */
     if (is_of_burst(tracker, record)) {
         if (record->type == PERF_RECORD_SAMPLE)
             add_burst_sample(tracker, record);

@@ -1,4 +1,4 @@
-/* Turns perf records, in time order, into rows. For one thread at a time. */
+/* Turns perf records, given in time order, into rows. Not thread-safe. */
 #ifndef KYMOPROF_RECORD_SAMPLING_TRACKER_H
 #define KYMOPROF_RECORD_SAMPLING_TRACKER_H
 
@@ -11,7 +11,7 @@
 struct tracker_counts {
     _Atomic int64_t unwanted_samples; /* outside the window, or of threads that the agent samples */
     _Atomic int64_t lost_records, throttles;
-    _Atomic int64_t left_to_agent_ns; /* CPU time */
+    _Atomic int64_t left_to_agent_ns; /* CPU time of the threads that the agent samples */
 };
 
 struct tracker {

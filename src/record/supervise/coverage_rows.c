@@ -11,7 +11,7 @@ enum { MAX_PREFACE_BYTES = 128 };
 
 /*
  * Writes each sentence about a loss as a row of `losses`, and appends the rest of `detail` to
- * `stored`. The report's reader puts the sentences back.
+ * `stored`. The two parts are joined again when the report is read.
  */
 static void write_losses(struct coverage_rows *rows, const int64_t *coverage_row,
                          int64_t coverage_key, const char *detail, char *stored)

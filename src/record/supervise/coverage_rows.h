@@ -1,4 +1,4 @@
-/* Asks the collectors how they are doing, and writes that as coverage. For the main thread. */
+/* Writes the coverage rows that the collectors describe. Used only by the main thread. */
 #ifndef KYMOPROF_RECORD_SUPERVISE_COVERAGE_ROWS_H
 #define KYMOPROF_RECORD_SUPERVISE_COVERAGE_ROWS_H
 
@@ -7,7 +7,7 @@
 /* Counts the processes that lack data, so that the source's row can mention them. */
 struct troubles {
     int64_t count;
-    int first_pid; /* the first process that was missed altogether */
+    int first_pid; /* the first process for which the collector was unavailable */
     char first_cause[400];
 };
 
@@ -17,7 +17,7 @@ struct coverage_rows {
 
     struct coverage_history history; /* of the source's rows */
     struct troubles of_forgotten[MAX_COLLECTORS], of_all[MAX_COLLECTORS];
-    unsigned unmet;           /* collectors that missed a process altogether, or broke off */
+    unsigned unmet;           /* as in `struct recorder_status` */
     struct loss_notes losses; /* of the row that is being made */
     struct process_list list;
     int64_t now_ns;

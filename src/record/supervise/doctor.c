@@ -9,7 +9,7 @@ void doctor_examine(const struct collector_list *list,
     struct area area = UNUSED_AREA;
 
     area_create(&area, list, COLLECTOR_BIT(list->count) - 1);
-    /* Remove the file now: no agent will connect, and a slow check may be interrupted. */
+    /* Remove the area's file now. No agent needs it, and an interrupt would leave it behind. */
     area_stop(&area);
     for (int id = 0; id < list->count; id++)
         list->items[id]->examine(&(struct examination){list->items[id], .area = &area,

@@ -15,7 +15,7 @@
 
 #define POLL_NS (100 * NS_PER_MS)
 
-/* How long after --duration we wait for records of work that began before its end. */
+/* After --duration ends, we wait this long for the records of work that was still running. */
 #define LATE_WORK_NS NS_PER_SECOND
 
 /* With very many processes, polling slows down so that it uses at most 1/50 of a CPU. */
@@ -25,7 +25,7 @@ struct recorder {
     struct recording recording;
     struct recorder_status *status;
 
-    struct agent_drain *agents; /* NULL where no collector uses them */
+    struct agent_drain *agents; /* NULL if no collector uses an agent */
     struct clock_sync *clock;   /* or NULL */
     void (*stop_clock)(struct clock_sync *clock);
     struct counter_poller poller;
@@ -79,7 +79,10 @@ static void describe_task(struct recorder *recorder, const struct recorder_setup
     row[SOURCE_IS_GATHERED] = setup->delivery.gatherer != NULL;
 }
 
-/* If the target starts ranks, updates the source's rank to match. Returns true if it changed. */
+/*
+ * If the target starts ranks, clears the source's rank. But if we are a rank and the target starts
+ * just one, the source takes that one's number. Returns true on a change.
+ */
 static bool update_rank(struct recorder *recorder)
 {
     const struct registry *registry = &recorder->recording.registry;

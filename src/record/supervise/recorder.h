@@ -1,4 +1,4 @@
-/* Runs the collectors and writes one source of a report. All calls are for one thread. */
+/* Runs the collectors and writes one source of a report. Not thread-safe. */
 #ifndef KYMOPROF_RECORD_SUPERVISE_RECORDER_H
 #define KYMOPROF_RECORD_SUPERVISE_RECORDER_H
 
@@ -23,9 +23,9 @@ struct recorder_status {
     atomic_bool capturing, finished, is_at_limit, awaits_space;
     atomic_bool parent_is_stopped; /* by job control, along with the target */
 
-    /* Set once collecting has stopped. */
+    /* The fields below are valid after collecting has stopped. */
     int64_t end_ns;
-    unsigned unmet; /* collectors that missed a process altogether, or broke off */
+    unsigned unmet; /* a bit for each collector that missed a whole process or failed midway */
     struct coverage coverage[MAX_COLLECTORS];
     struct store_outcome file;
 };
@@ -34,13 +34,13 @@ struct recorder_status {
 struct delivery {
     /* The output is a socket. Its other end enforces the size limits, and sends us orders. */
     bool is_connection;
-    const struct rendezvous *gatherer; /* the gatherer at the far end; or NULL */
+    const struct rendezvous *gatherer; /* with --launcher: where a rank sends its report */
     const struct session_keys *keys;   /* of the connection to a gatherer */
-    /* If set, we don't record the target, but receive reports from the ranks that it launches. */
+    /* If set, we are the gatherer: we receive the ranks' reports instead of recording. */
     const struct gatherer_ports *gathering;
 };
 
-/* Keeps the clock of a rank in step with its job's. See posix/clock_sync.h. */
+/* Compares a rank's clock with the job's reference clock. See posix/clock_sync.h. */
 struct clock_sync_calls {
     struct clock_sync *(*start)(const struct recording *recording,
                                 const struct rendezvous *gatherer, const char *report_path);
@@ -56,7 +56,7 @@ struct recorder_setup {
     int output_fd;
     const char *output_name;
     struct delivery delivery;
-    const struct clock_sync_calls *clock_sync; /* NULL on a system that runs no ranks */
+    const struct clock_sync_calls *clock_sync; /* NULL on a system without support for ranks */
 };
 
 static inline struct store_limits recorder_own_limits(const struct recorder_setup *setup)
@@ -72,8 +72,8 @@ struct target_end {
 struct recorder;
 
 /*
- * On success the target may run. Fails if the output is unwritable or --require is unmet. The
- * functions below serve as callbacks, so they take the recorder as `state`.
+ * Once it succeeds, the caller can let the target run. Fails if the output is unwritable or
+ * --require is unmet. The functions below are callbacks, whose `state` is the recorder.
  */
 struct recorder *recorder_start(const struct recorder_setup *setup, struct error *err);
 /* Does the periodic work, and returns when it is next due: INT64_MAX once --duration has passed. */

@@ -8,7 +8,7 @@
 struct progress_display {
     /* Called a few times a second. A NULL `status` hides the display. `show` itself may be NULL. */
     void (*show)(void *context, const struct recorder_status *status);
-    /* In shared memory, so the recorder can call `show` if the parent is killed. */
+    /* Points to shared memory, so that the recorder can call `show` if the parent is killed. */
     void *context;
     int fd;           /* a descriptor that `show` needs, or -1 */
     bool is_lifeline; /* if `fd` hangs up, recording ends and the target runs on */
@@ -19,7 +19,7 @@ struct recorder_process {
     int fd; /* readable once the recorder has ended */
 };
 
-/* Returns once the target may run. All signals must be blocked. */
+/* All signals must be blocked. Once this call succeeds, the caller can let the target run. */
 bool recorder_process_start(struct recorder_process *process, const struct recorder_setup *setup,
                             const struct progress_display *display, struct error *err);
 /* Asks the recorder to complete the report. `end` is NULL if the target is still running. */

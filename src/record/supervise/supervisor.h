@@ -13,18 +13,21 @@ struct supervision {
     struct output *output;  /* committed once the target runs */
     struct delivery delivery;
     struct progress_display display;
-    bool keeps_standard_output; /* for printing after the recording */
+    bool keeps_standard_output; /* leave stdout open, to print after the recording */
 
-    int exec_failure;         /* the errno, where the program could not be run */
+    int exec_failure;         /* the errno, if the program could not be run */
     int target_wait_status;   /* 0 after attaching */
     uint32_t exit_code;       /* of the target, on Windows */
-    int recorder_wait_status; /* not 0 if it died */
-    bool abandoned;           /* the user would not wait for the recorder */
-    bool misplaced;           /* the report could not get its name; the error says where it is */
+    int recorder_wait_status; /* nonzero if the recorder crashed or was killed */
+    bool abandoned;           /* the user interrupted our wait for the recorder */
+    bool misplaced;           /* output_commit failed; the error says where the report is */
     struct recorder_status status;
 };
 
-/* Returns false if the target never ran. Leaves signals blocked and only standard error open. */
+/*
+ * Returns false if the target never ran. Afterwards, signals are still blocked, and standard error
+ * is the only open stream unless `keeps_standard_output` is set.
+ */
 bool supervise(struct supervision *supervision, struct error *err);
 
 #endif

@@ -13,7 +13,7 @@ static unsigned trait_of_name(const char *name)
     return text_starts_with(name, "ld-") && strstr(name, ".so") ? TRAIT_MAPS_LOADER : 0;
 }
 
-/* Whether our agent can't load. Only then do we search files for the library, which is slow. */
+/* Whether the process can't load our agent. Only then do we scan its files, which is slow. */
 static bool would_miss_agent(const struct process *process, int id)
 {
     return !(process->traits & TRAIT_PRELOAD_MAPPED) ||

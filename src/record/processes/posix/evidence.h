@@ -1,6 +1,6 @@
 /*
- * Looks at the files and the environment of a process for each running collector, so that coverage
- * can tell a process that had nothing to record from one that the collector missed.
+ * Checks a process's files and environment for signs of each running collector's library. Coverage
+ * can then tell a process that had nothing to record from one that the collector missed.
  */
 #ifndef KYMOPROF_RECORD_PROCESSES_POSIX_EVIDENCE_H
 #define KYMOPROF_RECORD_PROCESSES_POSIX_EVIDENCE_H

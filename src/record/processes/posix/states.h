@@ -18,14 +18,14 @@ struct state_span {
     enum thread_state state;
     int cpu;
     int64_t start_ns;
-    int64_t key;      /* set once the span is written as unfinished */
+    int64_t key;      /* 0 until the span has been written as unfinished */
     bool is_of_agent; /* our own thread, whose sleep is not counted as waiting */
 };
 
 struct state_writer {
     struct event_stream rows;
     uint32_t names[THREAD_STATE_COUNT];
-    int64_t waiting_ns; /* in the spans that have ended */
+    int64_t waiting_ns; /* total blocked time in the spans that have ended */
     bool window_is_open;
 };
 
@@ -33,7 +33,7 @@ void state_writer_init(struct state_writer *states, struct writer *writer);
 /* Ends the current span, and begins one in `state`. */
 void state_writer_change(struct state_writer *states, struct state_span *span,
                          enum thread_state state, int cpu, int64_t time_ns);
-/* If the span began before `before_ns`, writes it as unfinished, in case we are killed. */
+/* In case we get killed, writes the span as unfinished if it began before `before_ns`. */
 void state_writer_announce(struct state_writer *states, struct state_span *span, int64_t before_ns);
 
 #endif

@@ -321,7 +321,7 @@ void tasks_map(struct tasks *tasks, const struct perf_record *record)
     add_mapping(tasks, thread->process, &record->map, path, record->time_ns);
 }
 
-/* The kernel also sends an exit record when it removes perf events from a set-uid program. */
+/* An exit record may only mean that the kernel removed the perf events of a set-uid program. */
 static bool has_escaped(const struct task_process *process)
 {
     struct proc_stat stat;

@@ -53,7 +53,7 @@ void tasks_free(struct tasks *tasks, int64_t time_ns);
 
 /* Returns NULL for a thread that is new to us. */
 struct task_thread *tasks_find(const struct tasks *tasks, int tid);
-/* Finds a thread, or describes it from /proc if it is new to us. NULL if out of memory. */
+/* Finds a thread, or adds it from /proc if it is new to us. NULL if out of memory. */
 struct task_thread *tasks_thread(struct tasks *tasks, int pid, int tid, int64_t time_ns);
 void tasks_read_maps(struct tasks *tasks, struct task_process *process);
 /* Adds the launched target, which is already in the registry and has yet to exec. */

@@ -23,7 +23,7 @@ struct starter {
 struct follower {
     struct recording *recording;
     HANDLE job, port;
-    struct map handles; /* by pid; a handle keeps an ended process readable, and its pid unused */
+    struct map handles; /* by pid; a handle lets us query an ended process, and reserves its pid */
     ARRAY(struct starter) starters;
     pthread_t thread;
     bool is_running;
@@ -40,7 +40,7 @@ struct follower *follower_create(struct recording *recording)
     return follower;
 }
 
-/* Notes each collector whose variables the environment lacks. True if it lacks none. */
+/* Sets EVIDENCE_OTHER_TOOL for each collector whose variables are missing. True if none are. */
 static bool check_variables(struct recording *recording, struct process *process,
                             struct buffer *environment)
 {

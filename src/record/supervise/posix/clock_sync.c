@@ -13,7 +13,7 @@
 #include "remote/clock_exchange.h"
 
 enum {
-    /* Readings are 1/8 of the run's age apart, so the last one is never far from the end. */
+    /* The interval is 1/8 of the time run so far, so the last reading is near the run's end. */
     INTERVAL_DIVISOR = 8,
     SHORTEST_INTERVAL_MS = 25,
     LONGEST_INTERVAL_MS = 10000,
@@ -24,7 +24,7 @@ enum {
 
 struct clock_sync {
     const struct recording *recording;
-    struct buffer path; /* the rendezvous file; empty with --launcher */
+    struct buffer path; /* the file with the reference clock's address; empty with --launcher */
     int64_t owner;      /* the uid that owns our report; on NFS it may differ from ours */
     struct clock_reference reference;
     struct clock_asker asker;
@@ -58,7 +58,7 @@ static void *answer_until_stopped(void *state)
     return NULL;
 }
 
-/* Other users can guess the file's name, so its owner is checked before we trust its addresses. */
+/* Checks the file's owner first, as another user could guess its name and forge it. */
 static void read_rendezvous(struct clock_sync *sync)
 {
     char text[MAX_RENDEZVOUS_BYTES] = "";
@@ -82,7 +82,7 @@ static void take_reading(struct clock_sync *sync, int patience_ms)
         write_reading(sync, reading);
 }
 
-/* All ranks together take at most a thousand readings a second. */
+/* The interval is at least 1 ms per rank, which caps the job at 1000 readings a second. */
 static int interval_ms(const struct recording *recording)
 {
     int64_t age_ms = (clock_monotonic_ns() - recording->start_ns) / NS_PER_MS;

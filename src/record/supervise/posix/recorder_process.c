@@ -31,7 +31,7 @@ struct ending {
     struct target_end end;
 };
 
-/* Closes our standard streams, or a pipe's reader would see no EOF when the target closes it. */
+/* Closes our standard streams. Our copy of a pipe would keep its reader from seeing EOF. */
 static void release_streams(const struct recorder_setup *setup, int channel, int display_fd)
 {
     const struct gatherer_ports *ports = setup->delivery.gathering;
@@ -49,7 +49,7 @@ static void release_streams(const struct recorder_setup *setup, int channel, int
     proc_close_descriptors(STDERR_FILENO + 1, kept, COUNT_OF(kept));
 }
 
-/* The state letter that ps shows; '?' if /proc doesn't tell; or 0 once the process has ended. */
+/* Returns the state letter that ps shows, '?' if it is unknown, or 0 if the process has ended. */
 static int state_of(int pid, uint64_t *start_ticks)
 {
     struct proc_stat stat;
@@ -71,7 +71,7 @@ static void take_orders(const struct worker *worker, struct pollfd *control, str
         far_end->fd = -1;
 }
 
-/* Returns free memory to the system, as holes left by backlogs would add up over a long job. */
+/* Returns free heap memory to the system. Otherwise fragmentation grows over a long job. */
 static void trim_heap_when_due(int64_t *due_ns)
 {
     if (clock_monotonic_ns() < *due_ns)
@@ -115,14 +115,14 @@ static struct ending work_until_told(const struct worker *worker,
             parent->fd = -1;
             if (display->show)
                 display->show(display->context, NULL);
-            /* If attached, stop: nobody is left to stop us. Otherwise wait for the target. */
+            /* If we attached, stop now, as only the parent could tell us to stop later. */
             if (is_attached)
                 return (struct ending){0};
         }
 
         /*
-         * A running parent tells us when the target ends, so read /proc only once, for the target's
-         * start time.
+         * While the parent runs, it tells us when the target ends. We then read /proc only once, to
+         * get the target's start time.
          */
         bool parent_watches = !is_attached && parent->fd >= 0 && !setup->status->parent_is_stopped;
 
@@ -135,7 +135,7 @@ static struct ending work_until_told(const struct worker *worker,
 
         if (!state && (is_attached || parent->fd < 0))
             return unseen_end;
-        /* Only the target got SIGCONT. Continue the parent too, so that it relays signals again. */
+        /* If the target resumed without the parent, resume the parent so that it relays signals. */
         if (state != 'T' && parent->fd >= 0 && setup->status->parent_is_stopped)
             kill(setup->own_pid, SIGCONT);
     }

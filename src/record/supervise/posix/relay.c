@@ -20,7 +20,7 @@
 #define WITNESS_NAME "kymo-signals"
 
 enum {
-    /* How long the witness may take to get the same signal. Slurm signals processes one by one. */
+    /* We wait this long for the witness to get our signal, as Slurm signals one by one. */
     SHARED_WITHIN_MS = 25,
     WITNESS_TIMEOUT_MS = 1000,
 };
@@ -68,7 +68,7 @@ void relay_start(struct relay *relay, int target_pid)
     int ends[2];
 
     *relay = (struct relay){.target_pid = target_pid, .witness_fd = -1, .terminal_fd = -1};
-    /* In a pipeline, the other commands need the terminal too. */
+    /* Don't give the terminal to the target in a pipeline, where other commands need it too. */
     if (getpgrp() == getpid() && fstat(STDOUT_FILENO, &output) == 0 && !S_ISFIFO(output.st_mode))
         relay->terminal_fd = open("/dev/tty", O_RDONLY | O_NONBLOCK | O_CLOEXEC);
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
@@ -123,7 +123,7 @@ void relay_signal(struct relay *relay, const siginfo_t *info)
     log_line("signal %d from %d, %s", number, sender,
              shared ? "to the whole group" : "to us alone");
     if (sender == relay->target_pid) {
-        /* The target meant to signal its parent, whose place we took. */
+        /* The target signalled its parent. Without kymoprof, that would be our parent. */
         if (!shared)
             kill(getppid(), number);
     } else if (shared && getpgid(relay->target_pid) == getpgrp()) {
@@ -153,7 +153,7 @@ void relay_terminal(struct relay *relay)
 {
     int pid = relay->target_pid;
 
-    /* Send SIGCONT, as the target has stopped if it already tried to read the terminal. */
+    /* Send SIGCONT too, as a target that read the terminal from the background has stopped. */
     if (relay->terminal_fd >= 0 && getpgid(pid) == pid &&
         tcgetpgrp(relay->terminal_fd) == getpgrp() && tcsetpgrp(relay->terminal_fd, pid) == 0)
         kill(-pid, SIGCONT);

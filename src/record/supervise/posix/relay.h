@@ -19,14 +19,14 @@ struct relay {
     bool stop_was_asked;
 };
 
-/* Block all signals first. Without a witness, we relay all but the terminal's signals. */
+/* Block all signals first. If the witness fails, we relay every signal but the terminal's. */
 void relay_start(struct relay *relay, int target_pid);
 void relay_signal(struct relay *relay, const siginfo_t *info);
 /* Call it when the target stops. If job control stopped it, we stop too, so the shell notices. */
 void relay_stop(struct relay *relay, int number);
 /*
- * If the target has called setpgid, makes its group the terminal's foreground group. In a bare run
- * it would lead that group already. Call this regularly.
+ * If the target has called setpgid, makes its new group the terminal's foreground group, as it
+ * would be in a bare run. Call this regularly.
  */
 void relay_terminal(struct relay *relay);
 void relay_end(struct relay *relay);

@@ -131,7 +131,7 @@ static void wait_for_interrupt(struct supervisor *self)
     recorder_process_finish(&self->recorder, NULL);
 }
 
-/* A signal ends the wait, except in the first second, when it may be what ended the target. */
+/* A signal abandons the wait, unless it comes in the first second and so may be for the target. */
 static void wait_for_recorder(struct supervisor *self)
 {
     int64_t patient_until_ns = clock_monotonic_ns() + NS_PER_SECOND;
@@ -199,7 +199,7 @@ static bool launch(struct supervisor *self, struct error *err)
 
     errno = program ? target_release(&self->target) : 0;
     if (program && errno) {
-        /* Running out of memory is our failure, and no fault of the program's. */
+        /* Report ENOMEM as kymoprof's failure, and not as a program that can't be run. */
         supervision->exec_failure = errno == ENOMEM ? 0 : errno;
         error_from_errno(err, "cannot run %s", program[0]);
         if (errno == ENOENT && !strchr(program[0], '/') && access(program[0], X_OK) == 0)

@@ -22,7 +22,7 @@ void signals_take_over(struct inherited_signals *inherited)
     sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &inherited->on_child);
 }
 
-/* Called after target_release, by when the recorder knows whether perf events work. */
+/* Runs after target_release. By then the recorder knows whether perf events work. */
 static struct load_plan plan_of(struct area *area)
 {
     uint32_t tasks = area->header->tasks;
@@ -55,7 +55,7 @@ static int run_program(char *const *program, struct area *area)
             if (!memory)
                 return ENOMEM;
             execvpe(program[0], program, injection_build(&injection, memory));
-            /* After E2BIG, try again without our variables, which may have taken up the space. */
+            /* On E2BIG, retry without the environment variables that we added. */
             if (errno != E2BIG)
                 return errno;
         }
@@ -104,7 +104,7 @@ int target_release(struct target *target)
 {
     int cause = 0;
 
-    /* A successful exec closes the other end. */
+    /* If the exec succeeds, it closes the child's end of the socket, and we read EOF. */
     if (send(target->gate_fd, "", 1, MSG_NOSIGNAL) != 1 ||
         read(target->gate_fd, &cause, sizeof cause) != sizeof cause)
         cause = 0;

@@ -7,7 +7,7 @@
 #include "record/log.h"
 #include "remote/gatherer.h"
 
-/* How long to wait for a silent rank after the launcher ends. A live rank sends more often. */
+/* After the launcher ends, a rank that is silent for this long is presumed dead. */
 enum { SILENCE_MS = 15000 };
 
 struct gathering {

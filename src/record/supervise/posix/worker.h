@@ -6,7 +6,7 @@
 
 struct worker {
     void *state; /* NULL if the worker could not start */
-    int fd;      /* readable when it has more to do; or -1 */
+    int fd;      /* becomes readable when `tick` has work to do; or -1 */
     /* These work like recorder_tick, recorder_obey and recorder_finish. */
     int64_t (*tick)(void *state);
     void (*obey)(void *state, enum order order);

@@ -40,7 +40,7 @@ static bool choose_summaries(struct arguments *arguments, const struct table_for
         list = "callers";
     if (!list && argument_text(arguments, "kernel"))
         list = "details";
-    /* A CSV reader expects one table. */
+    /* CSV without -r prints only `hotspots`, as a CSV reader expects one table. */
     choice->is_single_csv = !list && format == &csv_format;
     if (choice->is_single_csv)
         list = "hotspots";

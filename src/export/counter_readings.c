@@ -3,7 +3,7 @@
 #include "base/text.h"
 
 #define USUAL_POLL_NS (100 * NS_PER_MS)
-/* With many processes, the recorder polls each only about once a second. */
+/* The longest time between polls. With many processes, each is polled only about once a second. */
 #define LONGEST_POLL_NS (2500 * NS_PER_MS)
 
 void readings_begin(struct readings *readings, const struct export_request *request)

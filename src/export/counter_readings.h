@@ -15,7 +15,7 @@ struct readings {
     const struct filter *filter;
     struct filter wider;
     uint32_t cpu;
-    int64_t *last_polls_ns; /* by process; 0 before its first poll */
+    int64_t *last_polls_ns; /* each process's latest poll; 0 before its first */
 };
 
 /* Do not move `readings` afterwards. Always call readings_end. */

@@ -3,7 +3,8 @@
  *
  * First come the arguments that PyTorch's traces also have, under PyTorch's well-known names. Next
  * are the other stored columns, under their SQL names. Last are the event's own, "carried"
- * arguments. A carried key gets the prefix "args." if it could clash, or already has that prefix.
+ * arguments. The prefix "args." is added to a carried key that could clash with those names, or
+ * that already starts with "args.".
  */
 #ifndef KYMOPROF_EXPORT_EVENT_DESCRIPTION_H
 #define KYMOPROF_EXPORT_EVENT_DESCRIPTION_H
@@ -27,7 +28,8 @@ struct argument {
 struct description {
     const char *category, *name;
     char name_text[48];
-    struct argument arguments[MAX_ARGUMENTS]; /* an entry with no value reserves its name */
+    /* An entry with no value only keeps carried keys from using its name. */
+    struct argument arguments[MAX_ARGUMENTS];
     size_t argument_count, next_argument;
     struct slice carried; /* the event's own arguments that description_next has yet to return */
 };
@@ -36,7 +38,10 @@ void description_begin(struct description *description, const char *category, co
 /* VALUE_NULL and NULL add no argument. */
 void description_add_integer(struct description *description, const char *name, int64_t value);
 void description_add_text(struct description *description, const char *name, const char *text);
-/* Adds a row's columns, except `skipped`. `carried` is valid only until the next report_args. */
+/*
+ * Adds a row's columns, except those in the mask `skipped`. Also sets `description->carried`, which
+ * is valid until the next call of report_args.
+ */
 void description_add_columns(struct description *description, struct report *report,
                              enum table table, const int64_t *row, uint32_t skipped);
 /* Describes a row of one of SPAN_TABLES. `host_pid` is the exported pid of the row's process. */

@@ -11,12 +11,12 @@
 
 /* Stacks that differ only in their source lines share one fold. */
 struct fold {
-    uint32_t stack; /* any one of those stacks */
+    uint32_t stack; /* any one of the stacks in this fold */
     int64_t count;
 };
 
 struct folds {
-    GROUPS(struct fold) all; /* by the caller's fold and the function; 0 is the empty stack */
+    GROUPS(struct fold) all; /* keyed by (the caller's fold, function); fold 0 is the empty stack */
     bool counts_time;
 };
 

@@ -153,7 +153,7 @@ static void add_span(struct perfetto *perfetto, const struct timeline_span *span
     else
         protobuf_add_text(out, EVENT_NAME, description.name);
     add_description(perfetto, &description);
-    /* The flow is not ended here, so that it runs on through all the kernels of a graph. */
+    /* The flow is left open, so that it continues through all the kernels of a CUDA graph. */
     if (flow)
         protobuf_add_fixed64(out, EVENT_FLOW, flow);
     protobuf_close(out, event);
@@ -285,7 +285,7 @@ static void begin_sequence(struct perfetto *perfetto, const struct sample_kind *
     perfetto_close_packet(perfetto, packet);
 }
 
-/* Sorts a sample of `kind`. Its weight becomes the amount to add to Perfetto's running total. */
+/* Gives a sample of `kind` to the sorter, with its weight set to what Perfetto should count. */
 static void sort_sample(const struct perfetto *perfetto, struct sorter *sorter,
                         const struct events *row, struct timeline_span *sample,
                         const struct sample_kind *kind)
@@ -322,7 +322,7 @@ static bool sort_table(struct perfetto *perfetto, struct sorter *sorter, enum ta
     return events_end(&rows, err);
 }
 
-/* The size of a sorted span: `values` is cut to the column count of the widest non-empty table. */
+/* The size of a span in the sorter, with only as many `values` as the widest table in use needs. */
 static size_t sorted_span_bytes(const struct report *report, uint32_t tables)
 {
     int width = 0;

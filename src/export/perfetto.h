@@ -1,4 +1,4 @@
-/* What the files that write a Perfetto trace share. The trace is one sequence of packets. */
+/* Shared by the files that write a Perfetto trace. The trace is one sequence of packets. */
 #ifndef KYMOPROF_EXPORT_PERFETTO_H
 #define KYMOPROF_EXPORT_PERFETTO_H
 
@@ -24,9 +24,9 @@ struct perfetto {
     struct buffer out, interned, text;
     uint64_t last_uuid;
     struct map uuids;
-    GROUPS(struct track_lanes) lanes; /* by owner */
+    GROUPS(struct track_lanes) lanes; /* by parent track, enum owner and stream */
     struct interner words;            /* categories, and the names of arguments */
-    struct map is_interned;           /* by table and id */
+    struct map is_interned;           /* the interned entries already written, by table and id */
     struct map frame_ids;
     int64_t sampled_amount;
     uint32_t samples_unit; /* the id of the name UNIT_SAMPLES */

@@ -89,7 +89,7 @@ static uint64_t remember(struct perfetto *perfetto, enum owner owner, uint64_t f
     return uuid;
 }
 
-/* Describes a process or device. Our importer reads `details` from labels such as "rank 3". */
+/* Writes a process's or device's track. `details` become labels like "rank 3", for reimporting. */
 static uint64_t named_process_track(struct perfetto *perfetto, int32_t pid,
                                     struct description *details)
 {

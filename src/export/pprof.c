@@ -134,7 +134,7 @@ static uint32_t take_location(struct pprof *pprof, uint32_t *node)
     return id;
 }
 
-/* Whether this kind of sample gets a column of counts. It may also get a column of amounts. */
+/* Whether pprof gets a column with this kind's sample counts, apart from any column of weights. */
 static bool has_count_column(const struct sample_kind *kind, bool is_first)
 {
     return kind->measure == MEASURE_SAMPLES ||

@@ -1,4 +1,4 @@
-/* Writes the tables of `kymoprof sql`. Stack texts are views, to avoid quadratic file size. */
+/* Writes the tables of `kymoprof sql`. Views give stack texts, which would take quadratic space. */
 #include "base/map.h"
 #include "export/export.h"
 #include "export/sqlite_file.h"
@@ -14,7 +14,7 @@ struct sqlite_export {
     struct buffer scratch;
     /* Whether a filter applies. If so, only the arguments of exported events are written. */
     bool is_part;
-    struct map used_sets; /* a bit for each id, in groups of SETS_PER_GROUP */
+    struct map used_sets; /* a bitmap of the argument sets in use, SETS_PER_GROUP to an entry */
 };
 
 static bool is_stored(const struct public_column *column)

@@ -71,7 +71,7 @@ static int refuse_control(sqlite3_file *handle, int operation, void *argument)
     return SQLITE_NOTFOUND;
 }
 
-/* Serves several methods, where 0 means SQLITE_OK, the smallest sector size, or no device flags. */
+/* Serves several VFS methods. Its 0 means SQLITE_OK, the smallest sector size, or no flags. */
 static int answer_zero(sqlite3_file *handle)
 {
     (void)handle;

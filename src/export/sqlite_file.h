@@ -9,7 +9,7 @@
 
 struct sqlite_file {
     sqlite3_vfs vfs;
-    sqlite3_vfs *standard; /* for the temporary files of a large sort */
+    sqlite3_vfs *standard; /* SQLite's default VFS, for the temporary files of a large sort */
     struct short_text name;
     int fd;      /* owned by the caller */
     int failure; /* the errno of a read or write that failed */

@@ -23,7 +23,7 @@ bool sqlite_rows_begin(struct sqlite_rows *out, const char *table, int column_co
 bool sqlite_rows_set(struct sqlite_rows *out, int column, struct cell cell);
 /* Adds a row of these cells. If `cells` is NULL, uses the cells from sqlite_rows_set. */
 bool sqlite_rows_add(struct sqlite_rows *out, const struct cell *cells);
-/* Returns `ok`. */
+/* Ends the table that sqlite_rows_begin began, and returns `ok`. */
 bool sqlite_rows_end(struct sqlite_rows *out, bool ok);
 
 /* An SQL expression that gives the text of the stack `stored.stack_id`. */

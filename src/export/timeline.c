@@ -28,8 +28,8 @@ static int32_t unique_number(struct timeline *timeline, struct map *taken, int64
 }
 
 /*
- * Chooses the exported pids and tids. Processes of one source and rank may share a pid, as they ran
- * one after another. A process that the filter leaves out does not reserve its pid.
+ * Chooses the exported pids and tids. Two processes of one source and rank keep an equal pid, since
+ * they ran one after the other. A process that the filter excludes leaves its pid free for others.
  */
 static void number_tasks(struct timeline *timeline, bool unique_tids)
 {

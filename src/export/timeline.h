@@ -15,7 +15,7 @@
 
 /* A row of one of SPAN_TABLES, or a sample. The first two fields are the key for sorting. */
 struct timeline_span {
-    int64_t start_ns;    /* spans without a start are laid end to end from 0 */
+    int64_t start_ns;    /* made up for untimed spans, which are laid end to end from 0 */
     int64_t duration_ns; /* INT64_MAX where it is unknown */
     uint32_t source, process, thread;
     uint8_t table, style;
@@ -48,10 +48,10 @@ bool timeline_begin(struct timeline *timeline, const struct export_request *requ
                     bool unique_tids, struct error *err);
 void timeline_free(struct timeline *timeline);
 
-/* `rows` must have every column. */
+/* Fills `span` from the current row. `rows` must have been opened with all columns. */
 void timeline_read_span(struct timeline *timeline, const struct events *rows,
                         struct timeline_span *span);
-/* Returns the id of the flow arrow from a launch to its work, or 0. The id has at most 53 bits. */
+/* Returns the id (at most 53 bits) of the flow arrow from a launch to its work, or 0 for none. */
 uint64_t timeline_flow(const struct timeline *timeline, const struct timeline_span *span);
 
 /* A device is shown as a process. `*is_new` tells whether the caller must still name it. */
@@ -65,7 +65,7 @@ void timeline_describe_process(const struct timeline *timeline, uint32_t process
 
 typedef void run_mark_writer(void *context, int64_t time_ns, struct description *description);
 
-/* Calls `write` for gaps, a failed exit and an incomplete report. Read the events first. */
+/* Writes marks for gaps, a failed exit and an incomplete report. Call it after reading events. */
 void timeline_mark_run(const struct timeline *timeline, run_mark_writer *write, void *context);
 
 /* Kernels and transfers begin with the same columns, such as KERNEL_DEVICE and KERNEL_STREAM. */

@@ -119,7 +119,7 @@ static enum outcome add_item(struct job *job, const struct plan_item *item)
 
     bool is_report = input_open(&input, item->path, job->listener->progress, job->err) &&
                      format_starts_report(input.rest.bytes, input.rest.size);
-    /* This report is compressed or in a pipe, so it goes through a temporary file. */
+    /* A report that gets here is compressed or piped, so it is first saved to a temporary file. */
     enum outcome outcome =
         is_report ? copy_report(job, item, input_to_temporary(&input, NULL), input.path)
                   : add_source(job, item, &input);

@@ -41,7 +41,7 @@ static bool add_item(const struct planner *planner, const char *path, enum item_
     if (kind < ITEM_FOLDER)
         item.size_bytes = file_size_bytes(path);
     else if (!(item.format = format_of_folder(path, kind == ITEM_SECTION)))
-        item.kind = ITEM_FILE; /* the folder has just changed; importing it will say so */
+        item.kind = ITEM_FILE; /* the folder changed since it matched; the import will fail */
     else if (item.format->list_folder)
         item.size_bytes = item.format->list_folder(path, &item.files);
     if (item.path && ARRAY_PUSH(&planner->plan->items, item))
@@ -229,7 +229,7 @@ static bool add_tree(const struct planner *planner, const char *folder, bool is_
         const char *path = entries.paths.items[i];
         enum file_kind kind;
 
-        /* Symlinks could form a loop, so one is followed only to a folder that a format reads. */
+        /* To avoid loops, a symlink is followed only to a folder that a format recognises. */
         if (file_is_folder(path))
             ok = (file_is_link(path) && (format || is_owned || !format_of_folder(path, false))) ||
                  add_tree(planner, path,

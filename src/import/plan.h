@@ -1,4 +1,4 @@
-/* The reports, files and folders that the user's paths stand for. A zeroed plan is empty. */
+/* A plan lists the reports, files and folders found at the user's paths. A zeroed plan is empty. */
 #ifndef KYMOPROF_IMPORT_PLAN_H
 #define KYMOPROF_IMPORT_PLAN_H
 
@@ -25,7 +25,7 @@ struct plan_item {
     enum item_kind kind;
     bool is_named;          /* the user named it, so a fault is an error and not a warning */
     struct path_list files; /* the files that importing a folder may read */
-    uint64_t size_bytes;    /* how much importing the item may read */
+    uint64_t size_bytes;    /* the most bytes that importing the item reads */
     const struct import_format *format; /* set for a folder or a section */
 };
 

@@ -45,7 +45,7 @@ const char *exchange_text(struct exchange *exchange, const char *name);
 bool exchange_integer(struct exchange *exchange, const char *name, int64_t *value,
                       struct error *err);
 
-/* Makes reading this report fail once the client has gone. Up to two reports can be watched. */
+/* Makes reads of `report` fail after the client disconnects. An exchange can watch two reports. */
 void exchange_watch(struct exchange *exchange, struct report *report);
 
 void exchange_redirect(struct exchange *exchange, const char *path);

@@ -101,7 +101,7 @@ static bool read_span(struct exchange *exchange, struct filter *filter, struct e
            (filter->from_ns < filter->to_ns || error_set(err, "to must be later than from"));
 }
 
-/* A request's ranks take the place of those that the server was started with. */
+/* The parameter `rank`, if given, replaces the ranks that the server was started with. */
 static bool read_ranks(const struct site *site, struct exchange *exchange, const char **ranks,
                        struct error *err)
 {
@@ -211,7 +211,7 @@ static bool write_diff(struct diff_request *request, const char *part, struct er
         return diff_quantities(request, &outcome, err);
     if (strcmp(part, "tree") == 0)
         return diff_tree(request, err);
-    /* Compares only iterations, so that a run with fewer of them causes no warning. */
+    /* Selects only the topic of iterations, so that runs with unequal counts cause no warning. */
     request->topics = 1u << TOPIC_ITERATIONS;
     return strcmp(part, "iteration") == 0
                ? diff_iteration(request, err)

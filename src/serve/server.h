@@ -9,7 +9,7 @@ enum { SERVER_URL_BYTES = 64 };
 struct server_address {
     int port;
     char url[SERVER_URL_BYTES];
-    /* Redirects to `url`, and works only once: other users can see the browser's command line. */
+    /* For the browser's command line, which other users can see. Redirects to `url` only once. */
     char single_use_url[SERVER_URL_BYTES];
 };
 

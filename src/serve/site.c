@@ -26,7 +26,7 @@ bool site_open(struct site *site, struct served_report shown, struct served_repo
     site->filter = FILTER_ALL;
     site->filter.ranks = shown.ranks;
     site->baseline = baseline;
-    /* If the report opened without warnings, later readers skip the check on opening. */
+    /* If the report opened without warnings, later readers don't verify all checksums up front. */
     site->checked_bytes = is_whole ? 0 : REPORT_CHECKED_BYTES;
     site->version = 1;
     site->size_bytes = report_size_as_opened(report);

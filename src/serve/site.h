@@ -19,7 +19,7 @@ struct served_report {
 
 struct site {
     struct served_report baseline; /* the run to compare with; its report may be NULL */
-    const struct report *original; /* without `lock`, only its list of files may be used */
+    const struct report *original; /* unless `lock` is held, use only its list of files */
     const char *path;
     struct filter filter; /* selects the ranks to show */
     uint64_t checked_bytes;

@@ -8,7 +8,7 @@
 #include "viewer/description.h"
 #include "viewer/json.h"
 
-/* The limit keeps an exported page small enough to mail, even if every event's arguments differ. */
+/* Caps the JSON of arguments, so that an exported page stays small enough to mail. */
 enum { MOST_ARG_BYTES = 16 << 20, LEFT_OUT_SET = -1 };
 
 struct cells_writer {
@@ -50,7 +50,7 @@ static uint32_t number_name(struct cells_writer *writer, uint32_t name)
     return entry ? (uint32_t)GROUP_NUMBER(&writer->names, entry) : 0;
 }
 
-/* Gives one number to each (caller, function, module), so that source lines are merged. */
+/* Numbers each distinct (caller, function, module). Frames that differ only in line share one. */
 static uint32_t number_call(struct cells_writer *writer, uint32_t caller, const struct frame *frame)
 {
     uint64_t content = (uint64_t)frame->function << 32 | frame->module;
@@ -113,7 +113,7 @@ static int64_t number_set(struct cells_writer *writer, int64_t arg_set)
     return number;
 }
 
-/* Adds nothing for a lane whose events have no arguments. */
+/* Adds "arg_sets", with each cell's number from number_set, unless no cell has arguments. */
 static void add_set_numbers(struct cells_writer *writer, const struct lane *lane,
                             const struct zoom_cells *cells)
 {

@@ -44,7 +44,7 @@ static void add_tables(struct buffer *out, struct report *report)
 {
     json_begin(out, "tables", "[");
     for (const struct public_table *table = public_tables(); table->name; table++) {
-        /* The losses of a 1.4 report are not stored, but made by the reader. */
+        /* A report of format 1.4 stores no losses; the reader derives them. */
         bool is_empty = table->stored == TABLE_LOSSES
                             ? !report_loss(report, 0)
                             : report_row_estimate(report, table->stored) == 0;

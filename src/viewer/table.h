@@ -18,8 +18,8 @@ struct json_table {
     size_t identity_count;
     struct buffer defects; /* a line for each reason why a comparison may mislead */
     bool has_begun, has_more;
-    const char *why_empty; /* NULL or empty if the table has rows */
-    /* The profile behind the table. It gives "total", which may exceed the sum of the rows. */
+    const char *why_empty; /* why the table has no rows; otherwise NULL or "" */
+    /* The profile that the rows come from. Its "total" may exceed the sum of the rows. */
     const struct profile *profile;
 };
 

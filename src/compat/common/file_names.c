@@ -28,7 +28,7 @@ void name_add_for_recording(struct buffer *out, const char *name)
     struct slice stem = text_ends_with(name, "/") ? slice_of(name) : name_stem(name);
 
     buffer_add(out, stem.bytes, stem.size);
-    /* Adds .kymo, or `record` would read the dot in "v1.5" or a host name as an extension. */
+    /* Without .kymo, `record` would take a dot in "v1.5" or in a host name for an extension. */
     if (strpbrk(text_base_name(buffer_text(out)), ".%") && !output_is_stream(name))
         buffer_add_text(out, REPORT_SUFFIX);
 }
@@ -50,7 +50,7 @@ bool name_exists(const char *path)
 }
 
 /*
- * Leaves in `out` the newer of STEM.kymo and the folder STEM, which a launcher's ranks write.
+ * Sets `out` to the file STEM.kymo or to the folder STEM (a job's report), whichever is newer.
  * Returns its modification time, or -1 if neither exists.
  */
 static int64_t find_newest(struct slice stem, struct buffer *out)

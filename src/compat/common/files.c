@@ -4,7 +4,7 @@ struct report *vendor_open_report(const char *path, struct plan *plan, struct er
 {
     struct report *report = open_report(path, plan, err);
 
-    /* The error advises running, say, `nsys export`, but that `nsys` may be a link to kymoprof. */
+    /* The error suggests a command such as `nsys export`, but `nsys` may be a link to kymoprof. */
     if (!report && err->kind == ERROR_NEEDS_EXPORT)
         error_append(err, " (with the vendor's own tool, not with kymoprof)");
     return report;

@@ -20,7 +20,7 @@ bool vendor_may_write(const char *path, struct overwrite_flag flag, struct error
 bool vendor_open_output(struct output_stream *out, const char *path, FILE *standard,
                         struct overwrite_flag flag, const struct plan *inputs, struct error *err);
 
-/* Returns the name without a closing slash, or without a vendor's extension or our own. */
+/* Returns `name` without its trailing slash, .kymo, or vendor's extension such as .nsys-rep. */
 struct slice name_stem(const char *name);
 /* Adds the value for `record -o` that corresponds to a vendor's output name. */
 void name_add_for_recording(struct buffer *out, const char *name);
@@ -29,7 +29,7 @@ bool name_expand(const char *pattern, int number, struct buffer *out, bool *numb
                  struct error *err);
 /*
  * Returns the path of the report that recording with `-o name` wrote, or `name` if there is none.
- * With `takes_database`, a .sqlite `name` is returned itself, unless that report is newer.
+ * With `takes_database`, an existing .sqlite file `name` wins unless that report is newer.
  */
 const char *name_find_report(const char *name, bool takes_database, struct buffer *scratch);
 bool name_exists(const char *path);

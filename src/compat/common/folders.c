@@ -22,7 +22,7 @@ bool folders_create(struct path_list *created, const char *folder, struct error 
 
             ok = !real || path_list_add(created, real, err);
             free(real);
-        } else if (errno != ENOENT || cause == EEXIST) { /* ENOENT must not hide the cause */
+        } else if (errno != ENOENT || cause == EEXIST) { /* prefer a parent's error to ENOENT */
             cause = errno;
         }
     }

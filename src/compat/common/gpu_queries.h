@@ -16,7 +16,7 @@
 #define HOST_MEMORY                                                                                \
     "CASE host_memory WHEN 'pinned' THEN 'Pinned' WHEN 'pageable' THEN 'Pageable' END"
 
-/* Selects kernels and transfers together. `note` is NULL here, for rows that callers append. */
+/* Selects kernels and transfers. `note` is NULL: only rows that nvprof/tables.c appends fill it. */
 #define GPU_WORK(operation)                                                                        \
     "SELECT source, device, start_ns, name, NULL AS note, duration_ns, stream, correlation,"       \
     " grid_x, grid_y, grid_z, block_x, block_y, block_z, registers_per_thread,"                    \
@@ -29,7 +29,7 @@
     " CASE WHEN kind IN ('h2d', 'd2d', 'p2p') THEN 'Device'"                                       \
     " WHEN kind = 'd2h' THEN " HOST_MEMORY " END FROM transfers"
 
-/* The rows of GPU_WORK in time order, with `more` columns. */
+/* Sorts the rows of `work`, a GPU_WORK query, by time, and adds the columns in `more`. */
 #define GPU_TRACE(more, work)                                                                      \
     "SELECT work.*, " more DEVICE_LABEL " AS device_label, 1e9 * bytes / duration_ns AS rate"      \
     " FROM (" work ") AS work LEFT JOIN devices USING (source, device) ORDER BY start_ns"

@@ -1,5 +1,5 @@
 /*
- * The flow that ncu and nvprof share. Each tool either runs a program or imports a file, keeps a
+ * The steps that ncu and nvprof share. Each tool either runs a program or imports a file, keeps a
  * report only if asked to, and prints its results to a standard stream or to --log-file.
  */
 #ifndef KYMOPROF_COMPAT_COMMON_LOG_FILE_H
@@ -8,7 +8,7 @@
 #include "compat/common/record_call.h"
 
 struct log_file_run {
-    struct record_call call; /* initialise it for an import too */
+    struct record_call call; /* must be initialised even for log_file_import */
     FILE *stream;            /* where results go by default */
     bool (*print)(struct arguments *flags, struct report *report, FILE *out, struct error *err);
 

@@ -119,7 +119,7 @@ static void after_recording(struct record_hooks *hooks, const char *report_path)
 
     if (fflush(stdout) != 0 || ferror(stdout))
         ok = error_from_errno(&err, "cannot write to standard output");
-    clearerr(stdout); /* otherwise main would replace the target's exit status */
+    clearerr(stdout); /* or main would exit with an error in place of the target's status */
     if (!ok)
         say("warning: %s", err.message);
     output_remove_if_interrupted(NULL);

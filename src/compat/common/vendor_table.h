@@ -22,7 +22,7 @@ enum field_kind {
 /* One column of the vendor's table. */
 struct field {
     const char *heading; /* NULL ends a list */
-    const char *column;  /* our column that fills the field; without one the field is empty */
+    const char *column;  /* the name of our column that fills it; NULL leaves it empty */
     enum field_kind kind;
     const char *unit; /* if not NULL, overrides the unit in the style's `notations` */
 };
@@ -48,7 +48,7 @@ struct vendor_table {
     struct field_state *states;
     struct cell *cells; /* the output row being built */
     int depth_column;
-    struct buffer section; /* the previous row's FIELD_SECTION */
+    struct buffer section; /* the text of the previous row's FIELD_SECTION cell */
 };
 
 /* In the text format, a table without rows prints nothing, not even its headings. */
@@ -57,13 +57,13 @@ void vendor_table_begin(struct vendor_table *table, FILE *out, const struct vend
 /* Adds a query's rows. Several queries may go into one table. */
 bool vendor_table_add_query(struct vendor_table *table, struct report *report, const char *query,
                             struct error *err);
-/* Adds the distribution of a query's values. A warning about missing values mentions `name`. */
+/* Adds a row of statistics for each group of a query's values. Warnings call the table `name`. */
 bool vendor_table_add_distribution(struct vendor_table *table, struct report *report,
                                    const char *name, const char *query, struct error *err);
 /* Frees the table. Returns `ok`, or false if memory ran out. */
 bool vendor_table_end(struct vendor_table *table, bool ok, struct error *err);
 
-/* The `begin` of a sink that already knows its query's columns. */
+/* An empty `begin`, for a sink that already knows its query's columns. */
 static inline void sink_ignore_columns(struct row_sink *sink, const struct column *columns,
                                        size_t count)
 {

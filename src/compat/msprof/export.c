@@ -39,7 +39,7 @@ struct export_state {
     struct report *report;
     int64_t from_ns, to_ns;  /* the chosen iteration's span over all devices */
     struct buffer condition; /* SQL that selects the tasks that start in that iteration */
-    int number;              /* from 1; keeps repeated exports apart */
+    int number;              /* in file names, from 1, so that exports don't overwrite */
     struct buffer name;
 };
 
@@ -176,7 +176,7 @@ static bool export_one(const char *path, const struct msprof_choice *choice, siz
 
     if (ok && (choice->model == VALUE_NULL || export.condition.size > 0)) {
         ++*count;
-        /* msprof never replaces a file, and has no flag to do so. */
+        /* Picks an unused number for the file names, as msprof never overwrites a file. */
         while (is_number_taken(&export))
             export.number++;
         ok = write_main_file(&export, err);

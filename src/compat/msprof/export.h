@@ -6,11 +6,11 @@
 
 #include "base/error.h"
 
-/* Starts our exports' names, so that an import never takes them for msprof's newest files. */
+/* The prefix of the files that we export, so that an import never mistakes them for msprof's. */
 #define MSPROF_EXPORT_PREFIX "kymoprof_"
 
 struct msprof_choice {
-    int64_t model, iteration; /* VALUE_NULL for everything */
+    int64_t model, iteration; /* the iteration to export; VALUE_NULL for the whole run */
     bool as_database, has_json_summaries;
 };
 

@@ -219,7 +219,7 @@ static bool add_window(struct record_call *call, struct error *err)
     return true;
 }
 
-/* Chooses the page. Launches are filtered only for -i, since `record` filters a new recording. */
+/* Fills in `choice`. It filters launches only with -i: in a new recording, `record` does that. */
 static bool choose(struct arguments *flags, struct ncu_choice *choice, struct error *err)
 {
     bool is_raw = argument_is(flags, "page", "raw");

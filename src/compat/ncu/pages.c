@@ -117,7 +117,7 @@ static void add_query(struct buffer *query, const struct ncu_choice *choice)
  */
 struct pivot {
     struct row_sink sink;
-    struct vendor_table *table; /* NULL in the first run */
+    struct vendor_table *table; /* NULL during the query's first run */
     struct interner metrics;    /* each entry is "NAME\nUNIT" */
     struct buffer key;
     struct arena launch_texts;

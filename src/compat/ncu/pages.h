@@ -14,9 +14,10 @@ struct ncu_choice {
         NCU_DETAILS_CSV, /* the same lines as CSV */
         NCU_RAW_CSV,     /* a line for each launch */
     } page;
-    const char *kernel;                /* text that the kernels' names must contain; or NULL */
-    const char *metrics;               /* names between commas; or NULL for all */
-    const char *launch_metrics;        /* the --metrics list, for its launch__* names; or NULL */
+    const char *kernel;  /* text that the kernels' names must contain; or NULL */
+    const char *metrics; /* names between commas; or NULL for all */
+    /* The --metrics list, read only for launch__* names; or NULL. */
+    const char *launch_metrics;
     bool needs_counters;               /* list only the launches that have counters */
     int64_t launch_skip, launch_count; /* a negative count means all */
 };

@@ -154,8 +154,8 @@ static bool add_duration(struct record_call *call, struct error *err)
 }
 
 /*
- * Sets the --env-var variables in our own environment, so that `record` sees them: it extends
- * LD_PRELOAD, and searches the library paths.
+ * Sets the --env-var variables in our own environment, because `record` itself reads some of them,
+ * such as LD_PRELOAD and the library paths.
  */
 static bool set_variables(struct arguments *flags, struct error *err)
 {

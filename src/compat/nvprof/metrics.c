@@ -1,4 +1,4 @@
-/* nvprof's names for metrics, as sums of CUPTI's. */
+/* Defines each of nvprof's metrics as a weighted sum of CUPTI's counters. */
 #include "compat/nvprof/tables.h"
 
 #include "base/slice.h"

@@ -96,7 +96,7 @@ static const char system_query[] =
     " LEFT JOIN devices USING (source, device) GROUP BY source, device, kernel, metric"
 /* clang-format on */
 
-/* Formats a value to five digits in the largest unit that fits. units[0] gets no decimals. */
+/* Formats a value to five digits in the largest unit that fits, or as an integer in units[0]. */
 static struct short_text scaled_text(double value, double step, const char *const units[4],
                                      const char *per)
 {

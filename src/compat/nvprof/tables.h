@@ -8,7 +8,7 @@
 
 struct nvprof_choice {
     bool gpu_summary, api_summary, gpu_trace, api_trace;
-    bool has_system;          /* power, clocks, temperature and fan */
+    bool has_system;          /* also show power, clocks, temperature and fan */
     const char *metric_terms; /* as nvprof_metrics_translate gives them; or NULL */
     bool as_csv;
     const char *time_unit; /* ns, us, ms or s; NULL for automatic */

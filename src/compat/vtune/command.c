@@ -48,7 +48,8 @@ static const struct dialect dialect = {
 
 static const struct analysis {
     const char *name, *abbreviation, *collectors;
-    const char *refusal, *warning; /* shown with -target-pid, which can only sample; or NULL */
+    /* The error or warning for -target-pid, which can only sample; or NULL. */
+    const char *refusal, *warning;
 } analyses[] = {
     {"hotspots", "hs", "cpu,python"},
     {"memory-consumption", "mc", "heap,python", "memory-consumption needs a program to start"},
@@ -170,7 +171,7 @@ static bool print_summary(struct record_call *call, const char *path, struct err
                         stderr, err);
 }
 
-/* Enters -app-working-dir in this process, as a `cd` wrapper would be recorded as the program. */
+/* Enters -app-working-dir. A shell that ran `cd` for us would be recorded as the program. */
 static bool enter_working_folder(struct record_call *call, struct vtune_result *result,
                                  struct error *err)
 {

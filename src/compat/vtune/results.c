@@ -21,7 +21,7 @@ enum { RESULT_NUMBERS = 1000 };
 /* The values of {at}: the abbreviations of the analyses in command.c. */
 static const char *const types[] = {"hs", "mc", "tr"};
 
-/* Returns how many digits the @ signs at `rest` stand for. The @ of user@host stands for none. */
+/* Counts the @ signs at `rest`, which stand for digits. Returns 0 for the @ of user@host. */
 static size_t digits_at(const char *rest)
 {
     size_t count = strspn(rest, "@");
@@ -133,7 +133,7 @@ static bool choose_as_rank(struct vtune_result *result, const char *pattern, con
     for (int attempt = 0; attempt < RESULT_NUMBERS; attempt++) {
         int last = find_last(pattern, false, &result->path);
 
-        /* Launches without an id all have the same marker, so only the last result can be ours. */
+        /* Launches without an id share one marker name, so check only the last result for them. */
         for (int number = job->run == VALUE_NULL ? MAX(last, 0) : 0; number <= last; number++) {
             if (awaits_rank(result, expand(pattern, number, type, &result->path), job->rank.number))
                 return true;

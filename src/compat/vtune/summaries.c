@@ -68,7 +68,7 @@ static const struct view waits_view = {
 
 /*
  * The totals of the summary. A query gives NULL for a total that was not measured, and its line is
- * left out. The first line is the heading of the others.
+ * left out. The other totals are printed indented under Elapsed Time.
  */
 static const struct fact {
     const char *name;
@@ -199,7 +199,7 @@ bool vtune_summary_print(struct report *report, const struct vtune_choice *choic
 
     if (choice->table != VTUNE_SUMMARY)
         return print_view(report, view, choice, out, err);
-    /* A CSV reader expects one table. */
+    /* CSV gets only the totals, as a CSV reader expects one table. */
     return print_facts(report, choice->separator, out, err) &&
            (choice->separator || (print_view(report, view, choice, out, err) &&
                                   print_view(report, &waits_view, choice, out, err)));

@@ -36,7 +36,8 @@ bool ascend_is_part(const char *path);
 void ascend_import_steps(struct importer *importer, const char *folder);
 /*
  * Adds the iterations of msprof's step_trace.db, and returns whether it has any steps. If
- * `computing_models` is not NULL, it selects the steps as `msprof --query` does.
+ * `computing_models` is not NULL, skips other models' rows in step_trace_data, as `msprof --query`
+ * does.
  */
 bool ascend_read_step_tables(struct database *database, const struct map *computing_models);
 

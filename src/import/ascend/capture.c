@@ -10,7 +10,7 @@
 #include "import/core/format.h"
 #include "import/core/spans.h"
 
-/* The kinds with tasks, then the kinds with only steps; each from most to least detailed. */
+/* Kinds of file. Those with tasks come first. Each group runs from most to least detailed. */
 enum kind {
     TORCH_TIMELINE,
     TORCH_DATABASE,
@@ -20,7 +20,7 @@ enum kind {
     KERNEL_DETAILS,
     OP_SUMMARY,
     TASK_TIMES,
-    /* The remaining kinds have only iterations. */
+    /* These kinds of file have steps but no tasks. */
     STEP_TIMELINE,
     STEP_SUMMARY,
     STEP_DATABASE,
@@ -44,7 +44,7 @@ enum {
     MAX_NAMED_FILES = 4,
 };
 
-/* Special values of `device`: a file covers the whole capture, or is in the host's folder. */
+/* Special values of `device`: WHOLE for a file of the whole capture, HOST for one in host/. */
 #define WHOLE VALUE_NULL
 #define HOST (-1)
 
@@ -75,7 +75,7 @@ static enum kind kind_of(const char *path)
 {
     struct slice name = without_compression(slice_of(text_base_name(path)));
     enum kind kind = 0;
-    /* These two files only repeat parts of other files. */
+    /* Ignores empty files, and msprof_tx* and ascend_task*, which repeat parts of other files. */
     if (slice_starts_with(name, "msprof_tx") || slice_starts_with(name, "ascend_task") ||
         file_size_bytes(path) == 0)
         return KIND_COUNT;
@@ -147,7 +147,7 @@ static struct export_name parse_name(const char *path)
     return name;
 }
 
-/* Whether the file is a duplicate or has a newer export. A newer slice 0 outdates every slice. */
+/* Whether the file is a duplicate, or a newer export has the same slice number or a slice 0. */
 static bool is_superseded(const struct capture *capture, size_t index)
 {
     const struct capture_file *files = capture->files.items;
@@ -207,7 +207,7 @@ static void read_tasks(struct capture *capture, int64_t device)
     read_most_detailed(capture, device, 0, TASK_TIMES);
 }
 
-/* Reads a step timeline even if iterations were found, as other timelines may list only one. */
+/* STEP_TIMELINE is read even if `has_iterations`: other timelines may list just one iteration. */
 static void read_steps(struct capture *capture, int64_t device, bool has_iterations)
 {
     read_most_detailed(capture, device, STEP_TIMELINE,
@@ -396,7 +396,10 @@ static void read_capture(struct importer *importer, const char *folder)
     free_capture(&capture);
 }
 
-/* Stops at the first kind with steps. Summaries name devices and models; timelines are slow. */
+/*
+ * Reads steps from the first kind of file that has any. Summaries come first because they name
+ * devices and models, and full timelines last because they are slow to read.
+ */
 static void read_any_steps(struct capture *capture, int64_t device)
 {
     static const enum kind order[] = {STEP_SUMMARY, STEP_TIMELINE, DATABASE, TIMELINE};

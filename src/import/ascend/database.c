@@ -291,7 +291,7 @@ static enum match match_steps(struct database *database)
                : MATCH_NONE;
 }
 
-/* The database lies in device_N/sqlite, and info.json in device_N. */
+/* Reads the timer's frequency from device_N/info.json. The database is in device_N/sqlite. */
 static double timer_mhz(struct importer *importer)
 {
     struct buffer folder = {0};
@@ -332,7 +332,7 @@ bool ascend_read_step_tables(struct database *database, const struct map *comput
     double mhz = timer_mhz(importer);
     struct map table_by_model = {0};
     bool has_steps = false;
-    /* Steps have their own clock, so they get start times only if there are no other events. */
+    /* Steps use another clock than events, so they get start times only if there are no events. */
     bool is_alone = importer->row_counts[TABLE_KERNELS] + importer->row_counts[TABLE_CALLS] +
                         importer->row_counts[TABLE_RANGES] ==
                     0;
@@ -354,7 +354,7 @@ bool ascend_read_step_tables(struct database *database, const struct map *comput
             /* Like `msprof --query`, ignores a StepTime duration if the step has a model. */
             if (computing_models && i == BY_TIME && model != ASCEND_NO_MODEL)
                 duration_ns = VALUE_NULL;
-            /* A model's steps may be in both tables. */
+            /* If both tables list a model's steps, only the first table's are kept. */
             if (table && table != i + 1) {
                 import_omit(importer, "second listings of steps", 1);
                 continue;

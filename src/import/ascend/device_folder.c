@@ -12,7 +12,10 @@
 struct device_folder {
     struct importer *importer;
     const char *path;
-    /* A computing model is in the host's TaskInfo table or, if that is absent, used an AI core. */
+    /*
+     * The models that computed: those in the host's TaskInfo table or, without that table, those
+     * with a run that used an AI core. `computing_runs` has the iter_id of each such run.
+     */
     struct map computing_models, computing_runs;
     bool has_task_list, has_steps;
     struct map imported_steps; /* by model and number */

@@ -16,7 +16,7 @@ int64_t ascend_device_of(const char *folder)
     return device;
 }
 
-/* A folder that can't be listed has no files. */
+/* Returns an empty list if the folder can't be listed. */
 static struct path_list entries_of(const char *folder)
 {
     struct path_list entries = {0};
@@ -65,7 +65,7 @@ static bool has_device_folder_name(const char *path)
     return ascend_device_of(path) != VALUE_NULL || strcmp(text_base_name(path), "host") == 0;
 }
 
-/* Many programs write an info.json, so the folder's name or the file's keys must fit too. */
+/* Many programs write an info.json, so the folder's name or the file's keys must match msprof's. */
 bool ascend_is_device_folder(const char *folder)
 {
     struct ascend_info info = {0};

@@ -4,7 +4,7 @@
 #include "import/chrome/dialects.h"
 #include "report/format/communication.h"
 
-/* Since 2024, "pid" has three bit fields: real pid, kind of row, and device (or ALL_DEVICES). */
+/* Since 2024, "pid" packs the real pid, the kind of row, and the device (or ALL_DEVICES). */
 enum {
     PID_SHIFT = 10,
     DEVICE_MASK = 31,

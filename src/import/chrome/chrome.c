@@ -88,7 +88,7 @@ static inline bool read_piece(struct document *document, enum piece piece)
             input_move_to(input, document->json.next);
             return true;
         }
-        /* A crash can leave zeros in place of a file's end. */
+        /* If only NULs follow, as a crash can leave, the file is truncated and not malformed. */
         if (!is_rest_zeros(input, document->json.next))
             return input_fail(input, document->json.next, "malformed JSON: %s",
                               document->json.problem);

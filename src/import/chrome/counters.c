@@ -34,7 +34,7 @@ static void add_series(struct trace *trace)
     }
 }
 
-/* Our export puts a counter's unit and device outside "args", as viewers draw every argument. */
+/* Our export keeps the unit and device out of "args", as viewers plot each argument as a series. */
 void trace_add_counters(struct trace *trace)
 {
     struct event *event = &trace->event;

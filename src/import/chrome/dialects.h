@@ -14,7 +14,7 @@ struct dialect {
     bool (*take_member)(struct trace *trace, struct slice key, struct json_value value);
     void (*name_process)(struct trace *trace, struct track *track, struct slice name);
     void (*name_thread)(struct track *track, struct slice name);
-    /* Called with `trace->event`. If no dialect claims it, it becomes a span of this form. */
+    /* Called for each `trace->event`. An event that no dialect claims becomes a span of `form`. */
     bool (*take_event)(struct trace *trace, enum span_form form);
     void (*note_flow)(struct trace *trace, char phase);
     /* Called for SPAN_NESTED events, to save in `span` whatever take_span will need later. */

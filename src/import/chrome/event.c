@@ -186,7 +186,7 @@ static ALWAYS_INLINE struct gap *read_gap(struct event *event, struct gap *befor
 
 bool event_parse(struct event *event, struct json *reader)
 {
-    /* A local can stay in registers. Only `next` is copied, as a full copy stalls the CPU. */
+    /* A local parser stays in registers. Copying all of `*reader` into it would stall the CPU. */
     struct json json = {reader->next};
     struct gap *gap = &event->gaps[ROOT_GAP];
     const char *args = NULL; /* the start of "args", while we are inside it */
@@ -227,7 +227,7 @@ bool event_parse(struct event *event, struct json *reader)
                 event->values[gap->field] = arg->value;
         } else {
             json_value(&json, &event->values[gap->field]);
-            /* This "args" is not an object, so the gaps that usually follow it don't apply. */
+            /* If "args" was not an object, the remembered gaps for its members don't apply. */
             if (gap->field == FIELD_ARGS)
                 gap = &event->gaps[UNREMEMBERED_GAP];
         }

@@ -1,4 +1,4 @@
-/* One event of a Chrome trace, with the fields that some dialect has a use for. */
+/* One event of a Chrome trace, parsed into the fields that the dialects (see dialects.h) use. */
 #ifndef KYMOPROF_IMPORT_CHROME_EVENT_H
 #define KYMOPROF_IMPORT_CHROME_EVENT_H
 
@@ -84,12 +84,12 @@ enum {
     MAX_LISTED_ARGS = 64,
 };
 
-/* The text between two values. If the text closes an object, `field` is FIELD_COUNT. */
+/* The text between two values, such as `, "dur": `. For a closing brace, `field` is FIELD_COUNT. */
 struct gap {
     char text[MAX_GAP_BYTES];
     uint8_t size, field, key_offset, key_size;
     uint16_t first_next, sibling;
-    uint16_t first_bytes; /* a mask with one bit for each byte of `text`, up to 16 */
+    uint16_t first_bytes; /* the low MIN(size, 16) bits are set; masks a 16-byte compare */
     uint64_t key_hash;
 };
 
@@ -97,7 +97,7 @@ struct gap {
 struct event_arg {
     struct slice key;
     struct json_value value;
-    uint64_t key_hash; /* 0 if the key is not in `gaps`; only such a key can have escapes */
+    uint64_t key_hash; /* 0 if the key is not in `gaps`. A key with escapes never is. */
     enum field field;
 };
 
@@ -105,7 +105,7 @@ struct event_arg {
 struct event {
     uint64_t present, taken; /* masks of FIELD_BITs: fields in the event, and fields read */
     bool has_new_layout;     /* the event may have keys that no earlier event had */
-    /* If set, keys marked FOREIGN are not fields: our export copied them as plain arguments. */
+    /* Our own export wrote the file, so keys that event.c marks FOREIGN are plain arguments. */
     bool is_own_export;
     struct slice text;
     struct json_value values[FIELD_COUNT];
@@ -125,7 +125,7 @@ bool event_parse(struct event *event, struct json *reader);
 /* Returns a mask of the event's fields that were never read. It may include FIELD_OTHER. */
 static inline uint64_t event_untaken(const struct event *event)
 {
-    /* These never count as lost: the format's standard fields, and two flags of our own export. */
+    /* Never reported as unread: Chrome's standard fields, and two flags of our own export. */
     const uint64_t plain = ((UINT64_C(1) << FIELD_STACK) - 2) | UINT64_C(1) << FIELD_ARGS |
                            UINT64_C(1) << ARG_UNFINISHED | UINT64_C(1) << ARG_UNTIMED;
 

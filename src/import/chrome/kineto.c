@@ -3,7 +3,7 @@
 #include "import/chrome/dialects.h"
 #include "import/core/transfer_kind.h"
 
-/* Arguments stored in columns: for both kernels and transfers, for kernels, and for transfers. */
+/* Masks of the arguments that become columns. DEVICE_COLUMNS applies to kernels and transfers. */
 #define DEVICE_COLUMNS                                                                             \
     (FIELD_BIT(ARG_CORRELATION) | FIELD_BIT(ARG_DEVICE) | FIELD_BIT(ARG_STREAM) |                  \
      FIELD_BIT(ARG_HOST_PID))
@@ -64,7 +64,7 @@ static enum category category_of(struct event *event)
     return CATEGORY_OTHER;
 }
 
-/* Reads a device or stream from `argument`, else from `fallback` (but not in our own export). */
+/* Reads a device or stream from `argument`, else from `fallback`. Our exports use no fallback. */
 static int64_t place_of(struct event *event, enum field argument, enum field fallback)
 {
     struct slice text = event_raw(event, event_has(event, argument) ? argument : fallback);

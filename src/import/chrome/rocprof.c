@@ -1,7 +1,8 @@
 /*
- * The results.json of AMD's rocprof, and the JSON of rocprofv2. In both, a pid stands for a kind of
- * event, which the process's name tells. rocprof gives the real pid and the times in nanoseconds as
- * arguments, except for rocTX's ranges. rocprofv2's only argument is the correlation.
+ * The results.json of AMD's rocprof, and the JSON of rocprofv2. Both make up a process for each
+ * kind of event, and name it after that kind. rocprof gives the real pid and the times in
+ * nanoseconds as arguments, except for rocTX's ranges. rocprofv2's only argument is the
+ * correlation.
  */
 #include "base/decimal.h"
 #include "import/chrome/dialects.h"
@@ -10,9 +11,9 @@
 
 struct rocprof {
     struct launches *launches;
-    struct map threads; /* by tid */
+    struct map threads; /* the threads that made calls, by tid */
     int64_t origin_ns;
-    struct drawn arrow_start; /* `row` is 0 unless the last flow event began at a call */
+    struct drawn arrow_start; /* the latest arrow's start; its `row` is 0 unless it is at a call */
 };
 
 static void name_process(struct trace *trace, struct track *track, struct slice name)
@@ -44,7 +45,7 @@ static void name_process(struct trace *trace, struct track *track, struct slice 
     }
 }
 
-/* Sets up at the first event. origin_ns is BeginNs minus "ts", or 0 if within a microsecond. */
+/* Creates `trace->rocprof` once. origin_ns is the first BeginNs minus "ts", or 0 if under 1 us. */
 static bool begin(struct trace *trace, int64_t begin_ns)
 {
     int64_t offset_ns = value_subtract(begin_ns, trace->event.start_ns);
@@ -140,7 +141,7 @@ static bool take_event_of_version_1(struct trace *trace)
             event_has(event, ARG_DEVICE) ? event_integer(event, ARG_DEVICE) : track.number,
             event_integer(event, event_has(event, ARG_STREAM) ? ARG_STREAM : ARG_QUEUE), process};
 
-        /* In older versions the argument "pid" repeats the row's made-up pid, not the real one. */
+        /* Older versions of rocprof copy the event's made-up pid into the argument "pid". */
         if (process == trace_process(trace))
             work.process = import_unknown_process(importer);
         add_device_work(trace, &span, work, track.role);
@@ -225,7 +226,7 @@ static void note_flow(struct trace *trace, char phase)
                            (struct drawn){time_us, time_us, trace_thread(trace)});
 }
 
-/* Moves a range of rocTX to the thread that made it. */
+/* Moves a rocTX range from rocprof's made-up process to the real thread with the same tid. */
 static bool place_span(struct trace *trace, struct span *span)
 {
     const struct imported_thread *thread = &trace->importer->threads.items[span->thread];

@@ -11,7 +11,7 @@
 
 #include "base/text.h"
 
-/* Within one microsecond, records with a greater form are sorted first. */
+/* Records of the same microsecond sort in the reverse of this order: arrows come first. */
 enum form { FORM_CALL, FORM_WORK, FORM_ARROW_END, FORM_ARROW_START };
 
 struct record {
@@ -48,7 +48,7 @@ struct sweep {
     struct trace *trace;
     struct map rows;
     struct map queues; /* arrows that wait for a call, by row and queue position */
-    struct map ends;   /* arrows that wait for work, by row and time: caller << 32 | number */
+    struct map ends;   /* arrows waiting for work: (row, time) -> caller << 32 | number */
     int64_t unjoined_count;
 };
 
@@ -123,7 +123,7 @@ static void add_call(struct sweep *sweep, const struct record *record)
     uint64_t number = take(&sweep->rows, record->row, LATEST_ARROW),
              head = map_get(&sweep->rows, record->row, QUEUE_HEAD);
 
-    /* Ignores an arrow that starts before this call: it came from an earlier, waiting call. */
+    /* An arrow that starts before this call does not belong to it. */
     if ((int64_t)map_get(&sweep->rows, record->row, LATEST_ARROW_US) < record->call.start_us)
         number = 0;
     if (!number && (number = take(&sweep->queues, record->row, head)))
@@ -168,7 +168,7 @@ void launches_finish(struct launches *launches, struct trace *trace)
     if (!launches)
         return;
     while (importer_ok(trace->importer) && (record = sorter_next(launches->sorter))) {
-        /* Drops the previous microsecond's unclaimed arrow ends, which pointed at barriers. */
+        /* Drops earlier arrow ends that no work claimed: those arrows point at barriers. */
         if (record->time_us != now_us && sweep.ends.count > 0)
             map_free(&sweep.ends);
         now_us = record->time_us;

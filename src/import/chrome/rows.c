@@ -74,7 +74,7 @@ static bool is_in_column(const struct event *event, const struct event_arg *arg)
     const uint64_t of_arrays = FIELD_BIT(ARG_GRID) | FIELD_BIT(ARG_BLOCK),
                    bit = FIELD_BIT(arg->field);
 
-    /* If several keys stand for one field, only the last key's value is in the column. */
+    /* If several keys map to the same field, only the last one's value was stored. */
     return arg->value.text.bytes == event->values[arg->field].text.bytes &&
            arg->value.type == (of_text & bit     ? JSON_STRING
                                : of_arrays & bit ? JSON_ARRAY
@@ -108,7 +108,7 @@ static ALWAYS_INLINE void add_arg(struct trace *trace, const struct event_arg *a
 
     struct slice key = arg->key_hash ? arg->key : json_key_text(arg->key, &trace->scratch);
 
-    /* In our export, a key with the prefix "args." is an argument; others may name a column. */
+    /* In our export, a key without the prefix "args." may name a column of the open row. */
     if (trace->event.is_own_export && !slice_skip(&key, "args.") && trace->first_named_column &&
         import_set_column(trace->importer, trace->first_named_column, key,
                           json_text(arg->value, &trace->text)))

@@ -6,7 +6,7 @@
 #include "import/chrome/dialects.h"
 
 struct call_node {
-    struct imported_frame frame; /* V8's root has no function */
+    struct imported_frame frame; /* its function is 0 for the root of a V8 profile */
     uint32_t parent, stack;
     bool is_defined, is_idle;
 };
@@ -207,7 +207,7 @@ static void add_v8_samples(struct trace *trace, size_t scope, struct json_value 
             decimal_scaled(delta.text, MICROSECONDS, &delta_ns);
         profile->time_ns = value_add(profile->time_ns, delta_ns);
 
-        /* The time of a wait is its start, while the time of a CPU sample is its end. */
+        /* We stamp a wait sample with its interval's start, but a CPU sample with its end. */
         bool is_idle = trace->call_tree->nodes.items[node].is_idle;
         int64_t time_ns = value_subtract(profile->time_ns, is_idle ? MAX(delta_ns, 0) : 0);
 
@@ -217,7 +217,7 @@ static void add_v8_samples(struct trace *trace, size_t scope, struct json_value 
     }
 }
 
-/* Finds or adds a profile. Only its first event is on the sampled thread; its chunks are not. */
+/* Finds or adds a V8 profile. The thread is its first event's, as chunks come on another thread. */
 static size_t find_profile(struct trace *trace, bool is_new)
 {
     struct call_tree *tree = trace->call_tree;

@@ -71,7 +71,7 @@ static bool may_be_step(struct trace *trace)
            track_of(&trace->threads, trace_thread(trace)).role == ROLE_STEPS;
 }
 
-/* If `name` denotes a copy or a step, remembers that now: later, spans have only the name's id. */
+/* Notes the transfer kind or step number in `name`, for later, when spans have only name ids. */
 static void note_name(struct trace *trace, struct slice name)
 {
     struct slice start = slice_before(name, strlen("memcpy"));
@@ -111,7 +111,7 @@ static bool take_event(struct trace *trace, enum span_form form)
     struct track thread = track_of(&trace->threads, trace_thread(trace));
     int64_t *row;
 
-    /* The launch on the host carries the same details, but is not itself a kernel or copy. */
+    /* A launch on the host has the same arguments as its kernel or copy, but is neither. */
     if (process.role != ROLE_TF_DEVICE || thread.role != ROLE_STREAM) {
         note_name(trace, name);
         return false;
@@ -129,7 +129,7 @@ static bool take_event(struct trace *trace, enum span_form form)
             trace_transfer_row(trace, &span, process.device, thread.number, transfer_kind_in(name));
         row[TRANSFER_BYTES] =
             MAX(number_after(details, "size:"), number_after(details, "num_bytes:"));
-        /* Skips memsets: they have no "kind_src", and the memory that they name is the target. */
+        /* Only copies have "kind_src". A memset names its destination, which is not host memory. */
         if (slice_contains(details, "kind_src:"))
             row[TRANSFER_HOST_MEMORY] = import_word(trace->importer, host_memory_in(details));
     }

@@ -5,7 +5,7 @@
  */
 #include "import/chrome/trace.h"
 
-/* A group is background work if it overlaps another that has over this many times as much work. */
+/* A group is background work if an overlapping group has over 10 times its work_ns. */
 enum { SIDE_WORK_RATIO = 10 };
 
 void tensorflow_add_step_piece(struct trace *trace, int64_t device, int64_t group, int64_t number,

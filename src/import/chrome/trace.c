@@ -19,7 +19,7 @@ static uint32_t category_of(struct trace *trace)
     return trace->last_category;
 }
 
-/* An id is local to its process and category, unless the event says that the id is global. */
+/* The key that pairs async events. An id is local to its process and category, unless global. */
 static int64_t pairing_id(struct trace *trace)
 {
     struct event *event = &trace->event;
@@ -74,7 +74,7 @@ static void add_span(struct trace *trace, enum span_form form)
     }
     if (form == SPAN_NESTED && is_total_of_clang(&trace->event))
         span.form = SPAN_SUMMARY;
-    /* Keeps "detail" as an argument for end events, and if a note may have replaced span.detail. */
+    /* "detail" stays an argument in an end event, or if note_span may have reused span.detail. */
     trace_add_args(
         trace, span.note || form == SPAN_END || form == SPAN_FREE_END ? 0 : FIELD_BIT(ARG_DETAIL));
     import_span(trace->importer, span);
@@ -138,7 +138,7 @@ static bool name_untaken(struct trace *trace, struct json_value object, bool in_
     return true;
 }
 
-/* Counts events with unread fields. Listing keys is slow, so it is done only if some may be new. */
+/* Counts events with unread keys. Naming the keys is slow, so it's done only if one may be new. */
 static void count_further_fields(struct trace *trace)
 {
     struct event *event = &trace->event;

@@ -54,7 +54,7 @@ struct tracks {
 enum span_note {
     NOTE_NONE,
     NOTE_TASK,      /* an Ascend task; span.detail is its type, and span.id its correlation */
-    NOTE_STEP_PART, /* part of step number span.id; several files may repeat it */
+    NOTE_STEP_PART, /* a part of the step whose number is span.id; files may repeat it */
     NOTE_STEP,
     NOTE_OPERATION, /* an XLA operation; span.detail is its category */
     NOTE_GROUPED,   /* span.id is TensorFlow's group id, not a correlation */
@@ -74,11 +74,11 @@ struct trace {
     struct buffer scratch, text;
     struct tracks processes, threads;
     bool has_tf_streams, has_tf_host;
-    GROUPS(struct device_step) steps;    /* by device and TensorFlow's group */
+    GROUPS(struct device_step) steps;    /* by device and TensorFlow's group id */
     int64_t host_tensor_bytes;           /* the host's latest total of tensor bytes */
-    struct map tensor_bytes;             /* by process and device */
+    struct map tensor_bytes;             /* running totals, by process and device */
     struct rocprof *rocprof;             /* NULL until the first rocprof event */
-    struct map copy_kinds, step_numbers; /* for TensorFlow; the key is the event's name */
+    struct map copy_kinds, step_numbers; /* TensorFlow's transfer kinds and steps, by name id */
     uint32_t given_thread;               /* if not 0, overrides the event's pid and tid */
     int first_named_column;              /* see trace_arg_set */
     struct call_tree *call_tree;         /* NULL until needed */
@@ -97,7 +97,7 @@ struct trace {
     bool has_listed_enough;
 };
 
-/* Imports `trace->event`. On a bad value, sets `problem` and returns its address; else NULL. */
+/* Imports `trace->event`. Returns NULL, or points at a bad value in the text and sets `problem`. */
 const char *trace_add_event(struct trace *trace, const char **problem);
 void trace_end(struct trace *trace);
 
@@ -120,11 +120,12 @@ struct span trace_range(struct trace *trace, enum span_form form);
 /* Adds the event's arguments to `importer->args`, except the fields in the mask `columns`. */
 void trace_add_args(struct trace *trace, uint64_t columns);
 /*
- * Like trace_add_args, but stores the set and returns its id. If `first_named_column` is not 0, an
- * argument of our own export that names that column or a later one goes into the open row instead.
+ * Like trace_add_args, but stores the set and returns its id. If `first_named_column` is not 0 and
+ * the file is our own export, an argument named after a column sets that column of the open row
+ * instead. Only columns from index `first_named_column` on are matched.
  */
 uint32_t trace_arg_set(struct trace *trace, uint64_t columns, int first_named_column);
-/* Returns the process that launched the event's kernel or copy, as far as the event shows. */
+/* Returns the process that launched a kernel or copy: ARG_HOST_PID, or else the unknown process. */
 uint32_t trace_launcher(struct trace *trace);
 
 struct track track_of(const struct tracks *tracks, uint32_t id);

@@ -28,7 +28,7 @@ static void advise_conversion(const struct closed_format *conversion, const char
                   (int)(base.bytes - path) +
                       (int)slice_before(base, slice_find_last(base, '.')).size,
                   path, conversion->extension);
-    /* If both names are equal, adds the extension again, so that the input is not overwritten. */
+    /* If the output would have the input's name, adds a second extension to spare the input. */
     if (strcmp(buffer_text(&converted), buffer_text(&original)) == 0)
         buffer_add_text(&converted, conversion->extension);
     buffer_add_text(&command, conversion->command);

@@ -168,7 +168,10 @@ static void write_loss(struct importer *importer, struct tally *tally, int64_t c
     buffer_free(&wording);
 }
 
-/* Writes loss rows, each with the offset in `detail` where its wording goes. False if none. */
+/*
+ * Writes a row of `losses` for each omitted tally, or for each other tally. Each row stores the
+ * offset in `detail` at which its text is to be shown. Returns whether it wrote any.
+ */
 static bool write_losses(struct importer *importer, struct buffer *detail, int64_t coverage_key,
                          bool are_omitted)
 {

@@ -16,7 +16,7 @@ struct tally {
     const char *what;
     int64_t count;
     enum tally_kind kind;
-    struct buffer names; /* a few examples, each between line breaks */
+    struct buffer names; /* a few examples, as "\nfirst\nsecond\n" */
     int name_count;
 };
 
@@ -33,7 +33,7 @@ void import_skip(struct importer *importer, const char *what, int64_t count);
 void import_skip_loss(struct importer *importer, const char *what, int64_t count);
 /* Counts dropped duplicates or minor details. Unlike import_skip, the import stays complete. */
 void import_omit(struct importer *importer, const char *what, int64_t count);
-/* Adds an example to the existing count of `what`. Returns false once there are enough. */
+/* Adds `name` as an example to the tally of `what`, which must exist. False if it has enough. */
 bool import_name_example(struct importer *importer, const char *what, struct slice name);
 /* Like import_skip and import_omit with a count of 1. `name` is shown as an example. */
 void import_skip_named(struct importer *importer, const char *what, struct slice name);

@@ -16,10 +16,10 @@ enum {
     MAX_PAGE_BYTES = 65536, /* the header stores this size as 1 */
     PAGE_SIZE_OFFSET = 16,
     PAGE_COUNT_OFFSET = 28,
-    /* The progress bar is updated at this interval, assuming this size for each row. */
+    /* The progress bar advances every 4096 rows, assuming 40 bytes a row. */
     ROWS_PER_PROGRESS_STEP = 4096,
     BYTES_PER_ROW = 40,
-    /* SQLite's VM steps are charged to import_count_work in batches, at this cost per step. */
+    /* Every 10000 steps of SQLite's VM, import_count_work is charged 20 bytes a step. */
     STEPS_PER_CHECK = 10000,
     BYTES_PER_STEP = 20,
 };
@@ -108,7 +108,7 @@ static void connect_to(struct database *database, const char *path)
     buffer_free(&uri);
 }
 
-/* Stops a runaway query: a damaged file that links to a page many times has near-endless tables. */
+/* Stops a runaway query: repeated links to a page in a damaged file make a table near-endless. */
 static int count_steps(void *importer)
 {
     return !import_count_work(importer, (uint64_t)STEPS_PER_CHECK * BYTES_PER_STEP);
@@ -132,7 +132,7 @@ static void disable_untrusted_features(struct database *database)
         fail(database, "it");
 }
 
-/* Opens a copy without any partial last page, which SQLite would pad with zeros and read. */
+/* Opens a temporary copy, cut to whole pages: SQLite would pad a partial page with zeros. */
 static void connect_to_copy(struct database *database, struct input *input, uint64_t *size_bytes)
 {
     struct importer *importer = database->importer;
@@ -209,7 +209,7 @@ void database_close(struct database *database)
 {
     sqlite3_close(database->connection);
 #ifdef _WIN32
-    /* Windows could not remove the copy while SQLite had it open. */
+    /* The copy is removed only now, as Windows can't remove a file that SQLite has open. */
     if (database->copy_path.size > 0)
         file_remove(buffer_text(&database->copy_path));
 #endif
@@ -331,7 +331,7 @@ static void add_select(struct query *query, struct buffer *text, const char *tab
         buffer_printf(text, " FROM \"%s\"", table);
     else
         buffer_add_text(text, " FROM (SELECT 1 WHERE 0)");
-    /* Stops before the cut in a truncated file. Otherwise a sort would fail and give no rows. */
+    /* In a truncated file, reads only the intact rows. A sort that hit the cut would give none. */
     if (exists && database->is_cut)
         buffer_printf(text, " LIMIT %" PRId64, count_rows(database, table, INT64_MAX));
     mark_as_read(database, table, slice_of("*"));
@@ -343,7 +343,7 @@ struct query query_table(struct database *database, const char *table, const cha
     struct query query = {database, table};
     struct buffer text = {0};
 
-    /* The subquery lets `tail` see only the chosen columns, and never a generated column. */
+    /* The subquery hides all other columns from `tail`, so it can't run a generated column. */
     buffer_add_text(&text, "SELECT * FROM (");
     add_select(&query, &text, table, columns);
     buffer_printf(&text, ") %s", tail);

@@ -18,7 +18,7 @@ struct database {
     bool is_cut;
     uint64_t row_count;
     struct path_list tables;
-    struct interner read_columns; /* as TABLE.COLUMN, in lower case */
+    struct interner read_columns; /* the columns read so far, as lower-case "table.column" */
 
     /* The file's table of strings. A string reaches the report only if a row uses it. */
     struct interner strings;
@@ -26,7 +26,7 @@ struct database {
 };
 
 bool database_is_in(struct slice head);
-/* Failures here and in later calls fail the importer. Close the database even after a failure. */
+/* A failure here or in a query fails the import. Call database_close even after a failure. */
 bool database_open(struct database *database, struct importer *importer, struct input *input);
 void database_close(struct database *database);
 
@@ -67,7 +67,7 @@ void query_end(struct query *query);
 
 /* Returns VALUE_NULL unless the column holds a number, or a number as text. */
 int64_t query_integer(const struct query *query, int column);
-/* Returns the number as value_from_real stores it, or VALUE_NULL. */
+/* Returns the column's number, encoded with value_from_real, or VALUE_NULL. */
 int64_t query_real(const struct query *query, int column);
 /* Returns text or a blob, which is valid until the next row. */
 struct slice query_bytes(const struct query *query, int column);

@@ -153,7 +153,7 @@ static void write_threads(struct importer *importer)
     }
 }
 
-/* Gives the source a rank, if all its processes that have a rank agree. */
+/* Sets the source's rank, unless its processes have different ranks. */
 static void settle_rank(struct importer *importer)
 {
     int64_t rank = VALUE_NULL;
@@ -189,7 +189,10 @@ static void write_processes(struct importer *importer)
     }
 }
 
-/* Returns the command of the only process, or of the process that launched the device's work. */
+/*
+ * Returns the command of the process given to import_identify_unknown_process, or else the command
+ * that all processes share, or else 0.
+ */
 static uint32_t find_command(const struct importer *importer)
 {
     const struct imported_process *processes = importer->processes.items;

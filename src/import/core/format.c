@@ -50,7 +50,7 @@ static enum match match_database(struct input *input)
 {
     struct importer scratch = {.path = input->path, .input = input, .err = input->err};
     struct database database;
-    enum match match = MATCH_CERTAIN; /* if it can't be opened, importing it gives the reason */
+    enum match match = MATCH_CERTAIN; /* if opening fails, the import will report why */
 
     if (database_open(&database, &scratch, input))
         find_format(input->rest, &database, &match);

@@ -21,16 +21,16 @@ enum match {
 /* A format that only its own tool reads. The user is told how to convert it with that tool. */
 struct closed_format {
     bool (*match)(struct slice head);
-    const char *description; /* such as "perf's own recording" */
+    const char *description; /* for messages, such as "perf's own recording" */
     const char *command;     /* the converter and its flags; if NULL, `explain` gives the advice */
-    const char *output_flag; /* NULL if the command writes to standard output */
+    const char *output_flag; /* the converter's flag for its output file; NULL for stdout */
     const char *extension;   /* the converted file's extension */
 };
 
 struct import_format {
     const char *name;        /* shown in the coverage row */
     const char *record_noun; /* what `importer->record_count` counts, in the singular */
-    const char *tool, *help; /* the two columns of a line in `kymoprof help import` */
+    const char *tool, *help; /* this format's line in `kymoprof help import` */
 
     /* The functions for a stream of bytes. `head` is its first MiB, decompressed and in UTF-8. */
     enum match (*match)(struct slice head);
@@ -46,9 +46,9 @@ struct import_format {
     void (*read_folder)(struct importer *importer, const char *folder);
     /* Adds the files that read_folder may read to `paths`. Returns the bytes that it will read. */
     uint64_t (*list_folder)(const char *folder, struct path_list *paths);
-    /* Whether a subfolder belongs to the source, so that its files are not listed separately. */
+    /* Whether read_folder covers this subfolder, so that its files aren't imported separately. */
     bool (*owns_subfolder)(const char *path);
-    /* Whether the format reads sections: subfolders, such as device_0, that only `query` lists. */
+    /* The format reads sections: subfolders such as device_0, which only `query` lists singly. */
     bool is_section;
     /* Whether `query` lists the whole folder as well as its sections. */
     bool (*has_more_than_sections)(const char *folder);
@@ -56,22 +56,22 @@ struct import_format {
     /* Whether `path` holds the same data as another file in `entries`, and so must be skipped. */
     bool (*is_duplicate)(const char *path, const struct path_list *entries);
     const struct closed_format *closed; /* this tool's native format, which needs converting */
-    /* Explains a file that no format reads. If this tool wrote it, sets `err` and returns true. */
+    /* Called for a file that no format reads. If it knows the file, sets `err` and returns true. */
     bool (*explain)(const char *path, struct slice head, struct error *err);
 };
 
-/* Ends with NULL. */
+/* All formats, followed by NULL. */
 extern const struct import_format *const import_formats[];
 
 enum file_kind {
     FILE_UNKNOWN,
     FILE_REPORT,
     FILE_UNCONVERTED, /* a profile that only its own tool can read */
-    FILE_EXPORT,      /* written by `kymoprof export`, as far as its contents show */
-    FILE_FOREIGN,     /* another tool's profile, or an unopenable file (importing it says why) */
+    FILE_EXPORT,      /* its contents show that `kymoprof export` wrote it */
+    FILE_FOREIGN,     /* another tool's profile, or a file that can't be opened */
 };
 
-/* These two never read from a pipe, so its bytes remain for the import. */
+/* Neither function reads from a pipe, which would consume bytes that the import needs. */
 bool file_is_report(const char *path);
 enum file_kind file_kind_of(const char *path);
 /* Returns the format that matches the folder `path`. NULL if none does or `path` is no folder. */
@@ -86,7 +86,7 @@ bool import_file(struct importer *importer, const char *path);
 
 /* Sets `err` to what the user can do with a file that no format reads. */
 void advice_give(const struct input *input, struct error *err);
-/* For a format's `explain`: sets `err` to "PATH PREDICATE" ("a.csv is ..."), and returns true. */
+/* For a format's `explain`: sets `err` to `path` followed by `predicate`, and returns true. */
 bool advise(const char *predicate, const char *path, struct error *err);
 /* Like advise, for a table whose header lacks one of `columns`. */
 bool advise_columns(const char *columns, const char *path, struct error *err);

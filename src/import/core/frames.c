@@ -35,7 +35,7 @@ static uint32_t *cache_slot(struct importer *importer, struct name_cache *cache,
 {
     if (!import_count_work(importer, size))
         return NULL;
-    /* Large C++ programs have tens of megabytes of symbols, which are slow to demangle again. */
+    /* The cache is large: a C++ program can have tens of MB of symbols, and demangling is slow. */
     cache->max_bytes = 32 << 20;
 
     uint32_t *slot = name_cache_find(cache, key, size);

@@ -21,10 +21,10 @@ uint32_t import_module(struct importer *importer, struct slice path);
 void import_define_module(struct importer *importer, struct slice name, const char *path,
                           const char *build_id);
 
-/* Add frames from the innermost outwards, then take the stack's id (0 if there were no frames). */
+/* Add frames innermost first. import_take_stack then returns their stack, or 0 for no frames. */
 void import_add_frame(struct importer *importer, struct imported_frame frame);
 uint32_t import_take_stack(struct importer *importer);
-/* Returns `stack` plus one call, made of the added frames: a function and its inlined calls. */
+/* Returns `stack` extended by the added frames, which are one function and its inlined calls. */
 uint32_t import_take_call(struct importer *importer, uint32_t stack);
 
 /* Starts a row of samples. The caller completes it and calls import_add_row. */

@@ -11,7 +11,7 @@
 #include "import/core/frames.h"
 #include "import/core/spans.h"
 
-/* Times from 2001 to 2099 are taken to count from 1970: no machine has been up for that long. */
+/* A time in this range (2001 to 2099) is read as Unix time, as no uptime is that long. */
 #define EARLIEST_DATE_NS (INT64_C(1000000000) * NS_PER_SECOND)
 #define LATEST_DATE_NS (INT64_C(4100000000) * NS_PER_SECOND)
 

@@ -51,7 +51,7 @@ struct importer {
     int64_t rank, exit_status;
     int64_t epoch_ns;     /* the wall clock at the file's time 0 */
     bool keeps_origin;    /* the report's times start at the file's 0, not at its first event */
-    int64_t device;       /* the device of events that name no device */
+    int64_t device;       /* the default for events that give no device */
     int64_t record_count; /* how many events, rows or samples the file has */
     bool has_step_file;   /* another file lists the iterations, so don't infer them from tasks */
 
@@ -79,12 +79,12 @@ struct importer {
     void *row_filter_context;
 };
 
-/* Writes to `fd`. Messages call the output `name`, and the report calls the input `origin`. */
+/* The report goes to `fd`, which error messages call `name`. `origin` is the input's name. */
 struct importer *importer_create(int fd, const char *name, const char *origin,
                                  struct progress *progress, struct error *err);
 /* Returns false, with a message, if writing the report has failed. */
 bool importer_check_output(struct importer *importer);
-/* Describes and seals the source. False if it could not be written. */
+/* Writes the source's remaining rows and seals it. Returns false on any failure. */
 bool importer_finish(struct importer *importer);
 /* Finishes the current source and begins the file's next source. All ids become invalid. */
 void import_next_source(struct importer *importer);
@@ -134,31 +134,31 @@ static inline struct slice import_interned(struct importer *importer, const stru
 
 uint32_t import_name(struct importer *importer, struct slice text);
 uint32_t import_word(struct importer *importer, const char *text);
-/* Like import_name, but removes secrets. Use it for commands and names of processes and threads. */
+/* Like import_name, but removes secrets. Use it for command lines and process or thread names. */
 uint32_t import_command_line(struct importer *importer, struct slice text);
 
 /* These find or add an entry. Unused entries aren't written. `pid` and `tid` may be VALUE_NULL. */
 uint32_t import_process(struct importer *importer, int64_t pid);
 uint32_t import_thread(struct importer *importer, uint32_t process, int64_t tid);
-/* These identify a process or thread by its name. Such a thread gets a negative tid. */
+/* These find or add an entry by name, for files without pids or tids. Threads get negative tids. */
 uint32_t import_named_process(struct importer *importer, uint32_t name);
 uint32_t import_named_thread(struct importer *importer, uint32_t process, uint32_t name);
-/* Identifies a process by `key`, for a file in which pids repeat. */
+/* Finds or adds a process by the caller's own `key`, for files in which processes share a pid. */
 uint32_t import_distinct_process(struct importer *importer, int64_t key);
 /* Returns a thread that stands for a device's stream, to hold its annotations and waits. */
 uint32_t import_stream_thread(struct importer *importer, int64_t device, int64_t stream);
 /* Describes a device. Only its first description is kept. `limits` may be NULL. */
 void import_device(struct importer *importer, int64_t device, uint32_t name, uint32_t uuid,
                    const int64_t limits[DEVICE_LIMIT_COUNT]);
-/* Like import_device, for a row from import_row. A row with only the device's number is ignored. */
+/* Like import_device, but takes an import_row. Does nothing if only the device's number is set. */
 void import_device_row(struct importer *importer, const int64_t *row);
-/* Declares that the events that name no process belong to `process`. */
+/* Assigns to `process` all events that have no process of their own. */
 void import_identify_unknown_process(struct importer *importer, uint32_t process);
 
 /* Writes the processes and threads, and derives the source's rank and command from them. */
 void import_write_entities(struct importer *importer);
 
-/* Returns the process that stands in for events that name no process. */
+/* Returns the placeholder process for events that give no process. */
 static inline uint32_t import_unknown_process(struct importer *importer)
 {
     return import_process(importer, VALUE_NULL);
@@ -177,17 +177,17 @@ static inline int64_t *import_row(struct importer *importer, enum table table)
  */
 bool import_set_column(struct importer *importer, int first, struct slice name, struct slice text);
 void import_add_row(struct importer *importer);
-/* `value` comes from value_from_real. */
+/* Adds a counter reading. Encode `value` with value_from_real. */
 void import_counter(struct importer *importer, uint32_t process, int64_t device, int64_t time_ns,
                     const char *name, const char *unit, int64_t value);
 void import_iteration(struct importer *importer, uint32_t process, int64_t device, int64_t model,
                       int64_t number, int64_t start_ns, int64_t duration_ns);
 
-/* Adds a time span in which a kymoprof recording lost events. `cause` is a gap_cause_name. */
+/* Adds a span in which a kymoprof recording lost events. `cause` is text from gap_cause_name. */
 void import_gap(struct importer *importer, int64_t start_ns, int64_t duration_ns,
                 struct slice cause, int64_t lost_events);
 
-/* Returns VALUE_NULL unless both times are known and in order. */
+/* Returns end_ns - start_ns, or VALUE_NULL if either is unknown or the end precedes the start. */
 static inline int64_t duration_between(int64_t start_ns, int64_t end_ns)
 {
     return start_ns == VALUE_NULL || end_ns < start_ns ? VALUE_NULL

@@ -127,7 +127,7 @@ static bool is_read(const struct sheet *sheet, size_t place)
            (sheet->layout->is_metric && sheet->layout->is_metric(sheet->header.cells.items[place]));
 }
 
-/* Ascend puts a tab after a long number, so spreadsheets treat it as text and never localise it. */
+/* Whether a tab follows the cell. Ascend adds one so that spreadsheets don't localise a number. */
 static bool is_kept_as_text(const struct sheet_row *row, struct slice cell)
 {
     const char *end = cell.bytes + cell.size;
@@ -136,8 +136,9 @@ static bool is_kept_as_text(const struct sheet_row *row, struct slice cell)
 }
 
 /*
- * Finds the decimal mark that the rows in memory agree on. Columns that the format doesn't read
- * count only if the others show no mark. If the numbers disagree, the mark stays unknown.
+ * Sets `decimal_mark` from the rows in the input's window. Columns that the format doesn't read
+ * count only if the columns that it does read show no mark. If the numbers disagree, the mark stays
+ * unknown.
  */
 static void learn_decimal_mark(struct sheet *sheet)
 {
@@ -151,7 +152,7 @@ static void learn_decimal_mark(struct sheet *sheet)
             struct slice cell = sheet->row.cells.items[place];
             char mark = sheet_proven_mark(cell);
 
-            /* A compute capability, CC, has a point in every locale. */
+            /* Skips CC, the compute capability: it reads "8.0" in every locale. */
             if (mark && !slice_is(sheet->header.cells.items[place], "CC") &&
                 !is_kept_as_text(&sheet->row, cell))
                 *(is_read(sheet, place) ? &in_read_columns : &in_other_columns) |=

@@ -13,10 +13,10 @@ enum {
 struct sheet_layout {
     const char *const *names;
     size_t count, required; /* the first `required` of the `count` names are mandatory */
-    const char *telling;    /* an extra column that identifies the format; may be NULL */
+    const char *telling;    /* a further column that sheet_match requires; may be NULL */
     bool groups_digits;     /* the tool writes numbers as 1,234 */
     bool has_short_rows;    /* a row may end early if it has all the wanted columns */
-    bool has_args;          /* the format calls sheet_add_args, so no column is left out */
+    bool has_args;          /* the other columns become arguments, through sheet_add_args */
     bool (*is_metric)(struct slice name); /* picks further columns to read; may be NULL */
 };
 
@@ -38,7 +38,7 @@ struct sheet {
     bool follows_header;          /* the row is the first after a header */
 
     const char *line;
-    char separator;    /* 0 before the header */
+    char separator;    /* the character between cells; 0 until the header is found */
     char decimal_mark; /* 0 until a number has shown which mark the file uses */
     bool saw_header, saw_any_header;
 };
@@ -63,7 +63,7 @@ static inline struct slice sheet_cell(const struct sheet *sheet, int wanted)
     return sheet_cell_at(sheet, sheet->places[wanted]);
 }
 
-/* Returns the cell's decimal mark, or 0 if the cell proves none (as with 1,234 or 127.0.0.1). */
+/* Returns the cell's decimal mark, or 0 if it can't be told, as in 1,234 or 127.0.0.1. */
 char sheet_proven_mark(struct slice cell);
 /*
  * Returns a metric as value_from_real stores it. Text that is no number gives VALUE_NULL and a note

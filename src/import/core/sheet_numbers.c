@@ -2,8 +2,8 @@
  * Parses a sheet's numbers, which may have a decimal point or comma, and may group their digits.
  *
  * Most numbers show which mark is decimal, as 0,5 and 1,234.5 do. An ambiguous number such as 1,234
- * follows the file's other numbers. If those don't decide, the mark is decimal when the file's tool
- * never groups digits. Otherwise the import fails and names the number.
+ * is read like the file's other numbers. If those are ambiguous too, it is read as 1.234, provided
+ * that the tool never groups digits. Otherwise the import fails and names the number.
  */
 #include "base/decimal.h"
 #include "import/core/args.h"

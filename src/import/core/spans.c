@@ -3,9 +3,10 @@
  * the way out, each thread has a stack of the spans that enclose the current time, which gives the
  * depth, and a stack of the beginnings that wait for their ends.
  *
- * A beginning and its end may each have arguments, and the range needs one set with both. Keeping
- * those in memory until the sort would grow with the file. So they travel through the sorter too,
- * in pieces that have their span's time: the sort is stable, so the pieces come out just before it.
+ * A beginning and its end may each have arguments, which must be merged into one set. Holding them
+ * in memory until the sort would take memory that grows with the file, so they go through the
+ * sorter too, in pieces. The pieces have their span's time and the sort is stable, so they come out
+ * just before the span.
  */
 #include "import/core/spans.h"
 
@@ -14,7 +15,7 @@
 #include "import/core/args.h"
 #include "report/format/iteration.h"
 
-/* The sort key for an unknown duration, so that such a span encloses others with the same start. */
+/* An unknown duration sorts as the longest, so its span encloses others with the same start. */
 #define ENDLESS INT64_MAX
 
 enum { FORM_ARG_PIECE = SPAN_FORM_COUNT };
@@ -61,7 +62,7 @@ struct spans {
     struct buffer args; /* the current span's arguments, rejoined from their pieces */
     struct map begun_by_id;
 
-    GROUPS(struct iteration_mark) marks; /* by name */
+    GROUPS(struct iteration_mark) marks; /* the names that mark iterations, by name id */
     ARRAY(struct candidate) candidates;
 };
 
@@ -356,7 +357,7 @@ bool import_has_iterations(const struct importer *importer)
     return importer->row_counts[TABLE_ITERATIONS] > 0 || importer->spans->candidates.count > 0;
 }
 
-/* Sorts by process, then with the strongest kind of mark first, and then by time. */
+/* Sorts by process, then by falling `mark.strength`, then by time. */
 static int compare_candidates(const void *left, const void *right)
 {
     const struct candidate *a = left, *b = right;

@@ -7,12 +7,12 @@
 
 enum span_form {
     SPAN_NESTED,
-    SPAN_FREE, /* may overlap others of its thread */
+    SPAN_FREE, /* need not nest within the other spans of its thread */
     SPAN_MARK,
     SPAN_SUMMARY, /* a sum of times drawn as a span, as in clang's -ftime-trace */
     SPAN_BEGIN,
     SPAN_END,
-    SPAN_FREE_BEGIN, /* paired by id */
+    SPAN_FREE_BEGIN, /* matched with its SPAN_FREE_END by `id` */
     SPAN_FREE_END,
     SPAN_FORM_COUNT,
 };
@@ -22,9 +22,9 @@ struct span {
     int64_t id;
     uint32_t thread, name, domain, detail, arg_set;
     uint8_t form;
-    bool nests_by_domain; /* as NVTX ranges do */
-    bool is_on_device;    /* such a span never marks an iteration */
-    uint8_t note;         /* for the format's reader to use */
+    bool nests_by_domain; /* the depth counts only spans of the same domain, as in NVTX */
+    bool is_on_device;    /* if set, the span is never taken for an iteration */
+    uint8_t note;         /* free for the format's reader; see NOTE_* in chrome/trace.h */
 };
 
 /* Returns true if it consumed the span, so that no range is written for it. */
@@ -43,7 +43,7 @@ void import_finish_sorter(struct importer *importer, struct sorter *sorter);
 void spans_finish(struct importer *importer);
 /* import_name calls this once for each new name, to find the names that mark iterations. */
 void spans_note_name(struct importer *importer, uint32_t name, struct slice text);
-/* Adds a range that the file marks as an iteration. It outranks ranges recognised by name. */
+/* Offers a range that the file marks as an iteration. It wins over those recognised by name. */
 void import_offer_iteration(struct importer *importer, uint32_t process, int64_t number,
                             int64_t start_ns, int64_t duration_ns);
 /* Whether any iteration has been written, or is waiting for spans_finish. */

@@ -8,7 +8,7 @@
 
 /* Finds the kind in a name such as "Memcpy HtoD (Pageable -> Device)" or "MemcpyD2H". */
 const char *transfer_kind_in(struct slice name);
-/* Returns the kind for CUPTI's number of a kind of copy. */
+/* Returns our kind for a value of CUPTI's enum CUpti_ActivityMemcpyKind. */
 const char *transfer_kind_numbered(int64_t number);
 /* Finds `host_memory` in text such as "Pageable -> Device". Returns NULL if the text has none. */
 const char *host_memory_in(struct slice text);

@@ -23,7 +23,7 @@ uint32_t nsys_thread(struct importer *importer, int64_t global_id)
                          global_id == VALUE_NULL ? VALUE_NULL : global_id & ID_MASK);
 }
 
-/* Under CUDA_VISIBLE_DEVICES, GPU 0 may be a different GPU in each process. */
+/* Returns the host's number for a CUDA device: CUDA_VISIBLE_DEVICES renumbers them per process. */
 static int64_t gpu_of(const struct activities *activities, uint32_t process, int64_t device)
 {
     int64_t pid = activities->database->importer->processes.items[process].pid;

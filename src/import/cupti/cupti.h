@@ -8,7 +8,7 @@
 
 struct activities {
     struct database *database;
-    uint32_t process; /* the process of rows that name no process */
+    uint32_t process; /* the default for rows that give no process */
     int64_t pageable; /* the tool's code for pageable memory; pinned is one more */
     /* Maps (pid, CUDA device number) to the host's GPU number + 1. Pid VALUE_NULL matches any. */
     struct map gpus;
@@ -18,7 +18,7 @@ void cupti_read_kernels(const struct activities *activities, const char *table);
 void cupti_read_copies(const struct activities *activities, const char *table);
 void cupti_read_sets(const struct activities *activities, const char *table);
 
-/* Nsight Systems packs a pid and a tid into one number. */
+/* These unpack a globalPid or globalTid, in which Nsight Systems packs a pid and a tid. */
 uint32_t nsys_process(struct importer *importer, int64_t global_id);
 uint32_t nsys_thread(struct importer *importer, int64_t global_id);
 void nsys_read_samples(struct database *database);
@@ -35,7 +35,10 @@ enum environment {
     ENVIRONMENT_FAN,
 };
 
-/* Values are in MHz, degrees Celsius, mW or percent, and may be VALUE_NULL. */
+/*
+ * `values` is {SM clock, memory clock} in MHz, {power, limit} in mW, {temperature} in Celsius or
+ * {fan} in percent, depending on `kind`. A value may be VALUE_NULL.
+ */
 void nvprof_add_reading(struct importer *importer, uint32_t process, int64_t device,
                         int64_t time_ns, int64_t kind, const int64_t values[2]);
 

@@ -60,7 +60,7 @@ static uint32_t stack_of(struct importer *importer, struct slice text)
     while (text.size > 0) {
         size_t start = slice_find_last(text, ';') + 1;
         struct slice frame = slice_from(text, start);
-        /* py-spy begins a stack with each of its processes: process 12:"python train.py". */
+        /* py-spy writes frames like `process 12:"python train.py"`, which may hold secrets. */
         uint32_t function = slice_starts_with(frame, "process ")
                                 ? import_command_line(importer, frame)
                                 : import_name(importer, frame);

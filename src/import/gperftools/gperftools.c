@@ -21,7 +21,7 @@ enum {
 struct legacy_profile {
     struct importer *importer;
     unsigned word_bytes;
-    struct intervals mappings; /* `value` is the module */
+    struct intervals mappings; /* address ranges; each `value` is a module id */
 };
 
 static unsigned word_bytes_of(struct slice head)

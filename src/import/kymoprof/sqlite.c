@@ -51,7 +51,7 @@ static const char *stored_name(const struct database *database, enum table table
                                                               : schema_of(table)->name;
 }
 
-/* Whether the table's rows are read by the names of its stored columns. */
+/* Whether the table is read generically, by the column names in the report's schema. */
 static bool follows_schema(enum table table)
 {
     return table_holds_events(table) || table == TABLE_PROCESSES || table == TABLE_DEVICES ||
@@ -249,7 +249,7 @@ static void read_tasks(struct export_reader *reader)
     }
 }
 
-/* Copies coverage and losses. FORM_WORDED says that the text already describes the losses. */
+/* Copies coverage and losses. FORM_WORDED marks a coverage text that already lists its losses. */
 static void read_coverage(struct export_reader *reader, struct database *database)
 {
     struct writer *writer = reader->importer->writer;
@@ -287,7 +287,7 @@ static void read_source(struct export_reader *reader, struct database *database)
     map_free(&reader->stacks.defined);
 }
 
-/* Exported dates have whole seconds only, so all sources share the first source's epoch_ns. */
+/* All sources use the first one's epoch_ns. Their own dates, in whole seconds, would skew them. */
 static void read(struct database *database)
 {
     struct export_reader reader = {database->importer};

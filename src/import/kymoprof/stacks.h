@@ -4,13 +4,13 @@
 
 #include "import/core/database.h"
 
-/* The call tree of all sources. A source gets only the stacks that its rows use. Zero it first. */
+/* The file's call tree. Each source copies only the stacks that it uses. Zero it before loading. */
 struct own_stacks {
     struct interner texts;
     ARRAY(struct own_node) nodes; /* index 0 means none */
     struct map node_by_id;
     ARRAY(uint32_t) path;
-    struct map defined; /* the current source's stacks, by the file's ids */
+    struct map defined; /* maps the file's stack ids to the current source's stacks */
 };
 
 /* Reads the tree, if the file has one. */

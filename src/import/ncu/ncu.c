@@ -1,8 +1,8 @@
 /*
  * The CSV of Nsight Compute. Its details page has a row for each metric of a launch; its raw page
- * has a row for each launch and a column for each metric, with units in the row after the header.
- * A launch becomes a kernel with no start time, whose ID is its correlation. A summary has
- * Invocations in place of ID, and averages.
+ * has a row for each launch and a column for each metric, with units in the row after the header. A
+ * launch becomes a kernel with no start time, and the ID column becomes its correlation. A summary
+ * page holds averages over launches, and has an Invocations column in place of ID.
  */
 #include <math.h>
 
@@ -170,7 +170,7 @@ static void add_metric(struct launches *launches, struct slice name, struct slic
     import_add_row(importer);
 }
 
-/* Makes up an ID for a summary's row. A new kernel begins where one of `columns` changes. */
+/* Makes up an ID for a summary's row. The ID goes up by 1 whenever one of `columns` changes. */
 static int64_t number_summary(struct launches *launches)
 {
     static const int columns[] = {ID, KERNEL, PID, DEVICE, GRID, BLOCK};

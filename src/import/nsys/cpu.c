@@ -4,7 +4,7 @@
 
 enum { CHAIN_ID, CHAIN_SYMBOL, CHAIN_MODULE };
 
-/* Advances `chains` past the frames of sample `id`. Both tables are read in order of id. */
+/* Builds the stack of sample `id`, advancing `chains`. Samples and chains are both in id order. */
 static uint32_t take_stack(struct query *chains, int64_t id, bool *is_cut)
 {
     struct database *database = chains->database;
@@ -46,7 +46,7 @@ void nsys_read_samples(struct database *database)
         int64_t *row = import_sample_row(importer, nsys_thread(importer, values[THREAD]),
                                          values[TIME], kind, stack);
 
-        /* The period is in cycles or in nanoseconds, and the export doesn't say which. */
+        /* Each sample weighs 1, as the export doesn't say if its period is in cycles or in ns. */
         row[SAMPLE_WEIGHT] = 1;
         row[SAMPLE_UNIT] = import_word(importer, UNIT_SAMPLES);
         row[SAMPLE_ROOTED] = is_cut ? 0 : VALUE_NULL;

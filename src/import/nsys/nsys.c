@@ -1,6 +1,6 @@
 /*
  * The SQLite export of Nsight Systems. It can hold the recorded process's whole environment and
- * output, which we must not copy, so we select only named entries about the run.
+ * output, which we must not copy. So from its metadata we select only specific entries, by name.
  */
 #include "base/decimal.h"
 #include "base/text.h"
@@ -20,7 +20,7 @@ enum nvtx_type {
 
 enum event_class {
     CLASS_CUDA_DRIVER = 1,
-    /* Classes in this range mark where the tracing of a library began and ended. */
+    /* Rows of these classes are not calls: they mark where a library's tracing began or ended. */
     CLASS_FIRST_NOTICE = 31,
     CLASS_LAST_NOTICE = 36,
     /* An extra row that encloses a call's own row, and carries the call's backtrace. */
@@ -247,7 +247,7 @@ static void read_nvtx(struct database *database)
 {
     struct importer *importer = database->importer;
     struct map domains = {0};
-    /* Type 75 creates a domain. */
+    /* An event of type 75 creates an NVTX domain. */
     struct query rows = query_table(database, "NVTX_EVENTS", NVTX_COLUMNS, "WHERE eventType = 75");
 
     while (query_next(&rows)) {

@@ -1,4 +1,4 @@
-/* The SQLite file of `nvprof -o` and the Visual Profiler. It is about one process. */
+/* The SQLite file of `nvprof -o` and the Visual Profiler. Each file covers one process. */
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -40,7 +40,7 @@ static struct cursor words_of(const struct query *rows, int column)
     return cursor_over(blob.bytes, blob.size);
 }
 
-/* An object's id begins with a pid and a tid. */
+/* Returns the thread of an object id, which is a blob that begins with a pid and a tid. */
 static uint32_t thread_of(const struct query *rows, int column)
 {
     struct importer *importer = rows->database->importer;
@@ -81,7 +81,7 @@ static void read_calls(struct database *database, const char *table, bool is_dri
             import_allocated(importer, !name || map_put(&names, (uint64_t)values[NUMBER], 0, name));
             import_identify_unknown_process(importer, process);
         }
-        /* A tid is stored signed here, and unsigned in markers. */
+        /* Tids are signed in this table but unsigned in markers. The cast makes them match. */
         row[CALL_THREAD] =
             import_thread(importer, process,
                           values[TID] == VALUE_NULL ? VALUE_NULL : (int64_t)(uint32_t)values[TID]);
@@ -115,7 +115,7 @@ static void add_payload(struct importer *importer, int64_t kind, struct cursor b
         import_number_arg(importer, key, slice_of(digits));
 }
 
-/* Advances `rows`, of MARKER_DATA, to marker `id`. Both tables are read in order of id. */
+/* Returns the arguments of marker `id`, advancing `rows` (MARKER_DATA, in id order) to it. */
 static uint32_t take_marker_args(struct query *rows, int64_t id)
 {
     enum { ID, FLAGS, PAYLOAD_KIND, PAYLOAD, COLOR, CATEGORY };

@@ -1,4 +1,4 @@
-/* Reads `nvprof --print-gpu-trace`. CSV has a row of units, and text has a unit in each cell. */
+/* Reads `nvprof --print-gpu-trace`. Its CSV has a row of units; its text has units in the cells. */
 #include <math.h>
 
 #include "base/decimal.h"
@@ -61,7 +61,7 @@ static const struct sheet_layout layout = {names, COLUMN_COUNT, NAME + 1};
 
 struct unit {
     const char *name;
-    int scale; /* a power of ten for times, and of two for sizes */
+    int scale; /* the unit is 10^scale ns, or 2^scale bytes */
 };
 
 static const struct unit time_units[] = {{"ns", 0}, {"us", 3}, {"ms", 6}, {"s", 9}, {0}};
@@ -92,7 +92,7 @@ static void read_remark(struct sheet *sheet, struct slice line)
     struct slice command = slice_after(line, "Profiling application: ");
     int64_t pid;
 
-    /* A spreadsheet pads the line with separators. */
+    /* Trims the separators with which a spreadsheet pads the line when it saves the file. */
     while (command.size > 0 && strchr(",;\t\"", command.bytes[command.size - 1]))
         command.size--;
     if (slice_contains(line, "== Warning") || slice_contains(line, "== Error"))
@@ -211,7 +211,7 @@ static int64_t *begin_device_row(struct gpu_trace *trace, enum table table)
     return row;
 }
 
-/* CSV has three columns, and the text output has one cell such as "(128 1 1)". */
+/* Reads a grid or block size from three columns (CSV), or from one such as "(128 1 1)" (text). */
 static void read_dimensions(struct sheet *sheet, int first, int whole, int64_t *row,
                             const int *columns)
 {

@@ -133,7 +133,7 @@ static bool is_event(struct slice word)
     return word.size > 1 && slice_ends_with(word, ":");
 }
 
-/* For a line with no time. A final number is the period if it follows a tid or can't be a tid. */
+/* Parses a line with no time. A last number is the period if it follows a tid or is too large. */
 static void parse_untimed_task(struct slice text, struct perf_heading *heading)
 {
     struct slice before = text, last = take_last_word(&before), unused = before,

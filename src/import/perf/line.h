@@ -21,7 +21,7 @@ struct perf_frame {
 struct perf_heading {
     struct slice command, event;
     int64_t pid, tid, time_ns, period;
-    bool has_frame, has_cpu, has_fields; /* has_fields: further text, as a tracepoint prints */
+    bool has_frame, has_cpu, has_fields; /* has_fields: a tracepoint's or other extra text */
     struct perf_frame frame;
 };
 

@@ -83,7 +83,9 @@ static void hold_frame(struct script *script, const struct perf_frame *frame)
 /* Adds a frame of the call chain. A chain replaces any frame given on the sample's heading line. */
 static void add_to_chain(struct script *script, const struct perf_frame *frame)
 {
-    /* perf marks aliases "inlined" too. A truly inlined frame shares its caller's address. */
+    /*
+     * perf marks aliases "inlined" too, so trust the mark only if the caller has the same address.
+     */
     script->frame.inlined &= frame->address == script->address;
     if (script->held == FRAME_OF_CHAIN)
         import_add_frame(script->importer, script->frame);

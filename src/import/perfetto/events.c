@@ -26,7 +26,7 @@ static uint32_t thread_of(struct importer *importer, const struct perfetto_track
                                     : import_thread(importer, process, track->tid);
 }
 
-/* Our export labels a process with its rank, and a device with its columns, as in "parent 0". */
+/* Reads our own export's labels: a process's rank, or a device's columns such as "parent 0". */
 static void read_labels(struct reader *reader, struct slice process, struct perfetto_track *track,
                         int64_t *rank)
 {
@@ -88,7 +88,7 @@ void perfetto_describe_track(struct reader *reader, struct slice descriptor)
     }
 }
 
-/* Returns a text that is either in the message's `field`, or interned with the id in `id_field`. */
+/* Returns the text in `field`, or else the interned text whose id is in `id_field`. */
 static struct slice text_of(const struct reader *reader, struct slice message, uint32_t field,
                             uint32_t id_field, uint32_t table)
 {
@@ -192,7 +192,7 @@ static void write_event_json(struct reader *reader, struct buffer *out, struct s
     add_annotations(reader, out, event, EVENT_ANNOTATION, 0);
 }
 
-/* Completes and imports `reader->event`. */
+/* Closes the JSON in `reader->event`, and imports it as a Chrome event. */
 static void import_event_json(struct reader *reader, const struct perfetto_track *track, char phase,
                               int64_t duration_ns)
 {

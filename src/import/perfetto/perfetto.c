@@ -19,8 +19,8 @@ static enum match match(struct slice head)
                  protobuf_find(packet.bytes, PACKET_TRACK).number;
     }
     /*
-     * A packet starts with '\n', so text can look like one. A lone packet must end exactly where
-     * `head` does.
+     * A packet starts with '\n', so text can look like a packet. If only one packet is found, it
+     * must therefore end exactly where `head` ends.
      */
     return count > 1 || (count == 1 && !packets.failed && packets.remaining == 0) ? MATCH_CERTAIN
                                                                                   : MATCH_NONE;

@@ -1,4 +1,4 @@
-/* What the files that import a Perfetto trace share. */
+/* Shared by the files that import a Perfetto trace. */
 #ifndef KYMOPROF_IMPORT_PERFETTO_PERFETTO_H
 #define KYMOPROF_IMPORT_PERFETTO_PERFETTO_H
 

@@ -19,8 +19,8 @@ struct pprof_file {
     struct importer *importer;
     struct input *input;
     ARRAY(struct slice) strings;
-    GROUPS(struct slice) messages; /* by field and id */
-    /* A location's first index in `frames`, plus 1. Its frames run to the first non-inlined one. */
+    GROUPS(struct slice) messages; /* the profile's submessages, by field number and their own id */
+    /* Maps a location to its first index in `frames` + 1. Its last frame is the non-inlined one. */
     struct map frames_by_location;
     ARRAY(struct imported_frame) frames;
     struct value_type types[MAX_VALUE_TYPES];
@@ -197,7 +197,7 @@ static void add_location(struct pprof_file *profile, uint64_t id)
     }
 }
 
-/* Adds a row for each value of a sample, but only one row for a count followed by a time. */
+/* Adds a row for each value of a sample. A count followed by a time makes a single row. */
 static void add_rows(struct pprof_file *profile, uint32_t stack, const int64_t *values)
 {
     struct importer *importer = profile->importer;

@@ -15,7 +15,7 @@
 enum {
     READ_BYTES = 128 << 10,
     GZIP_WINDOW_BITS = 16 + MAX_WBITS,
-    /* Output beyond this size must stay within MAX_RATIO. One gzip layer never exceeds 1,032:1. */
+    /* Past this size, output may be at most MAX_RATIO times the input. Gzip alone gives 1,032. */
     FREELY_DECODED_BYTES = 64 << 20,
     MAX_RATIO = 10000,
 };

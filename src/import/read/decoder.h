@@ -20,7 +20,7 @@ struct decoder;
 enum coding coding_of(struct slice head);
 
 struct decoder *decoder_open(const char *path, struct progress *progress, struct error *err);
-/* Decodes `head` and then the rest of `below`, and takes over `below`. NULL if out of memory. */
+/* Takes over `below`, and decodes `head` followed by the rest of `below`. NULL if out of memory. */
 struct decoder *decoder_wrap(struct decoder *below, struct slice head, enum coding coding);
 /* Sets `*size` to 0 only at the end of the stream. */
 bool decoder_read(struct decoder *decoder, char *bytes, size_t capacity, size_t *size,

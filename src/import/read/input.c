@@ -9,7 +9,7 @@
 #include "os/file.h"
 
 enum {
-    /* Each read is a quarter of the first window, so that it stays in the CPU's cache. */
+    /* Each read is a quarter of the first window's size, so that its bytes fit the CPU's cache. */
     READS_IN_HEAD = 4,
     MIN_READ_BYTES = 64,
     MAX_CODINGS = 4,
@@ -45,7 +45,7 @@ static uint64_t input_offset_of(const struct input *input, const char *place)
     return input->window_offset + (uint64_t)(place - input->window.bytes);
 }
 
-/* Finds the line, from 0, that `place` is on, and the offset at which that line starts. */
+/* Finds the number (from 0) of the line that contains `place`, and that line's start offset. */
 static void locate(const struct input *input, const char *place, uint64_t *line, uint64_t *offset)
 {
     struct slice before = slice_between(input->window.bytes, place);
@@ -61,7 +61,7 @@ static void drop_used_bytes(struct input *input)
 {
     if (!input->window.bytes)
         return;
-    /* An empty `rest` may point outside the window, so its place is computed again. */
+    /* An empty `rest` may point outside the window, so it is recomputed from the window's end. */
     input->rest.bytes = input->window.bytes + input->window.size - input->rest.size;
     locate(input, input->rest.bytes, &input->window_line, &input->line_offset);
     input->window_offset = input_offset_of(input, input->rest.bytes);

@@ -16,7 +16,9 @@ static bool read_word(struct json *json)
 
         while (words[i][size] && json->next[size] == words[i][size])
             size++;
-        /* A truncated word fails at the text's end, so that the caller reads more and retries. */
+        /*
+         * A truncated word puts the error at the text's end, so the caller reads more and retries.
+         */
         if (!words[i][size] || !json->next[size]) {
             json->next += size;
             return !words[i][size] || json_fail(json, "expected a value");

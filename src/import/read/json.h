@@ -203,7 +203,7 @@ static ALWAYS_INLINE bool json_next_key(struct json *json, struct slice *key)
     return true;
 }
 
-/* Steps through a value that was read before: `for (walk = json_enter(v); json_element(...);)`. */
+/* These walk an array or object that json_value has read. Call json_enter, then loop on either. */
 struct json json_enter(struct json_value container);
 bool json_element(struct json *walk, struct json_value *element);
 bool json_member(struct json *walk, struct slice *key, struct json_value *value);
@@ -220,7 +220,7 @@ static inline struct slice json_key_text(struct slice key, struct buffer *scratc
                : key;
 }
 
-/* Quickly reads a number of up to eight digits, or returns false. It relies on the padding. */
+/* Quickly reads a number of up to eight digits, or returns false. May read into the NUL padding. */
 static ALWAYS_INLINE bool json_short_integer(struct json_value value, int64_t *integer)
 {
     uint64_t digits;
@@ -237,7 +237,7 @@ static ALWAYS_INLINE bool json_short_integer(struct json_value value, int64_t *i
     return true;
 }
 
-/* Returns a JSON number rounded, or the integer in a string like "12". Else returns `fallback`. */
+/* Returns a number rounded to an integer, the integer in a string like "12", or else `fallback`. */
 int64_t json_integer(struct json_value value, int64_t fallback);
 
 #endif

@@ -8,7 +8,7 @@
 
 #include "base/error.h"
 
-/* Keeps the first error, and returns false. Arrays, buffers and maps note their own failures. */
+/* Keeps the first `err`, and returns false. Arrays, buffers and maps record their own failures. */
 bool resources_note(const struct error *err);
 /* Notes the error only if it is a lack of memory. */
 void resources_note_if_memory(const struct error *err);

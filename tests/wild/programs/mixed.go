@@ -43,13 +43,19 @@ func Work(seed C.int) C.long {
 		}(int(seed) + worker)
 	}
 	total := <-sums + <-sums + <-sums + <-sums
+	// The spinning needs one of Go's own threads. If a thread of C's returns from Go just as SIGURG
+	// is sent, Go 1.19 never preempts it again, and the program hangs even without a profiler.
 	go func() {
-		runtime.GC()
-		atomic.StoreInt32(&finished, 1)
+		go func() {
+			runtime.GC()
+			atomic.StoreInt32(&finished, 1)
+		}()
+		// This loop makes no call, so the collector can stop it only with SIGURG.
+		for atomic.LoadInt32(&finished) == 0 {
+		}
+		sums <- 0
 	}()
-	// This loop makes no call, so the collector can stop it only with SIGURG.
-	for atomic.LoadInt32(&finished) == 0 {
-	}
+	<-sums
 	return C.long(total)
 }
 

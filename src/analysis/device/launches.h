@@ -46,7 +46,8 @@ const void *launch_join_next(struct launch_join *join, const struct launching_ca
 void launch_join_end(struct launch_join *join);
 
 struct launch {
-    uint32_t thread, name; /* `thread` asked for the launch, even if a worker made it */
+    /* If a worker thread made the call, `thread` is the thread that queued it. */
+    uint32_t thread, name;
     bool is_kernel;
     int64_t asked_ns; /* when the launch was queued, or else the call's start */
     int64_t call_start_ns, call_duration_ns, start_ns, duration_ns;

@@ -16,7 +16,10 @@ struct open_range {
     struct label label;
     struct buffer args; /* the arguments of the beginning, and then of the end */
     int64_t thread_key, start_ns;
-    /* The keys of the range's row and its iteration's row, if written as unfinished; or 0. */
+    /*
+     * If the range was already written as unfinished, the keys of its rows in `ranges` and
+     * `iterations`, so that its end can replace those rows. Otherwise 0.
+     */
     int64_t key, iteration_key;
     uint32_t style, depth;
     bool in_window;

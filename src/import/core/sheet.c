@@ -136,8 +136,8 @@ static bool is_kept_as_text(const struct sheet_row *row, struct slice cell)
 }
 
 /*
- * Sets `decimal_mark` from the rows in the input's window. Columns that the format doesn't read
- * count only if the columns that it does read show no mark. If the numbers disagree, the mark stays
+ * Sets `decimal_mark` from the rows in the input's window. It looks first at the columns that the
+ * format reads, and if those show no mark, at the others. If the numbers disagree, the mark stays
  * unknown.
  */
 static void learn_decimal_mark(struct sheet *sheet)

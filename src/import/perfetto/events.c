@@ -1,4 +1,7 @@
-/* Rewrites Perfetto's track events as Chrome JSON, so that both formats share the dialects. */
+/*
+ * Rewrites Perfetto's track events as Chrome JSON, so that the code for each tool's conventions
+ * (chrome/dialects.h) serves both formats.
+ */
 #include <inttypes.h>
 
 #include "base/decimal.h"

@@ -1,4 +1,7 @@
-/* Checks a chain of return addresses against the code that they lead to. */
+/*
+ * Checks that a stack is plausible: each return address must follow a call that could reach the
+ * frame that it called.
+ */
 #ifndef KYMOPROF_RECORD_NAMING_CALL_CHAIN_H
 #define KYMOPROF_RECORD_NAMING_CALL_CHAIN_H
 

@@ -17,7 +17,10 @@
 #define BUSY_REVIEW_NS (100 * NS_PER_MS)
 #define QUIET_REVIEW_NS (250 * NS_PER_MS)
 #define TURN_NS (10 * NS_PER_MS)
-/* Each perf timer is granted enough signals to last this long, in case the recorder is late. */
+/*
+ * A perf timer stops once it has sent its quota of signals. The quota lasts this long, in case the
+ * recorder is late to renew it.
+ */
 #define ALLOWANCE_NS (400 * NS_PER_MS)
 #define LONGEST_UNSAMPLED_NS (200 * NS_PER_MS)
 

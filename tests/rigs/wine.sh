@@ -24,7 +24,9 @@ start() {
         echo '#!/usr/bin/env bash'
         echo 'unset DISPLAY WAYLAND_DISPLAY'
         declare -p WINEPREFIX WINEARCH WINEDEBUG WINEDLLOVERRIDES LC_ALL TMPDIR
-        echo 'exec wine "$@"'
+        # Debian's Wine has no preloader. A randomly placed heap now and then covers the page that
+        # Windows needs at 0x7ffe0000, and Wine then exits with 1 and no message.
+        echo 'exec setarch --addr-no-randomize wine "$@"'
     } >"$dir/run"
     chmod +x "$dir/run"
     # Start the background processes here, or they inherit the first program's

@@ -8,8 +8,9 @@
 struct session {
     /* Set by the caller. */
     char *const *words;
-    struct store *store; /* gets the report; if NULL, stdin and stdout aren't relayed either */
-    int log_fd;          /* or -1 */
+    struct store
+        *store; /* gets the report; if NULL, stdin and standard output aren't relayed either */
+    int log_fd; /* or -1 */
     void (*take_news)(void *context, const char *bytes, size_t size);
     void *context;
     int orders_fd; /* from orders_listen; used only if `store` is set */

@@ -13,7 +13,7 @@ struct supervision {
     struct output *output;  /* committed once the target runs */
     struct delivery delivery;
     struct progress_display display;
-    bool keeps_standard_output; /* leave stdout open, to print after the recording */
+    bool keeps_standard_output; /* leave standard output open, to print after the recording */
 
     int exec_failure;         /* the errno, if the program could not be run */
     int target_wait_status;   /* 0 after attaching */

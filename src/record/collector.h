@@ -29,7 +29,7 @@ struct collector_entry {
     bool has_sampler;                   /* the library contains the in-process sampler */
     uint32_t tasks;                     /* TASK_ flags for the preloaded agent */
     const char *programs; /* for `doctor`: which programs the library can be preloaded into */
-    /* Whether `file_name` is a library that only our agent calls, such as libcupti. */
+    /* Whether `file_name` is a library that only our agent calls, and not the program. */
     bool (*is_helper)(const char *file_name);
     const char *title;           /* of the traced library, for messages; NULL if there is none */
     const char *missing_headers; /* what to install if `library` could not be built */

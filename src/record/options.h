@@ -42,7 +42,7 @@ struct record_options {
     int64_t delay_ns;
     int64_t duration_ns;       /* 0 for no limit */
     const char *capture_range; /* a range's NAME or NAME@DOMAIN, or NULL */
-    bool captures_by_calls;    /* cudaProfilerStart and cudaProfilerStop control the window */
+    bool captures_by_calls;    /* the program opens and closes the window by API calls */
     const char *iteration;     /* the name of the range that marks an iteration, or NULL */
     struct metric_options metrics;
     bool starts_paused;

@@ -13,7 +13,7 @@
 
 #include "base/buffer.h"
 
-/* The first three values equal the descriptors of stdin, standard output and standard error. */
+/* The first three values equal the descriptors of the three standard streams. */
 enum link_stream {
     STREAM_INPUT,
     STREAM_OUTPUT,

@@ -8,8 +8,8 @@
 struct session {
     /* Set by the caller. */
     char *const *words;
-    struct store
-        *store; /* gets the report; if NULL, stdin and standard output aren't relayed either */
+    /* Gets the report. If it is NULL, standard input and output aren't relayed either. */
+    struct store *store;
     int log_fd; /* or -1 */
     void (*take_news)(void *context, const char *bytes, size_t size);
     void *context;

@@ -23,9 +23,8 @@ struct closed_format {
     bool (*match)(struct slice head);
     const char *description; /* for messages, such as "perf's own recording" */
     const char *command;     /* the converter and its flags; if NULL, `explain` gives the advice */
-    const char
-        *output_flag;      /* the converter's flag for its output file; NULL for standard output */
-    const char *extension; /* the converted file's extension */
+    const char *output_flag; /* the converter's flag for its output file; NULL if it prints */
+    const char *extension;   /* the converted file's extension */
 };
 
 struct import_format {

@@ -35,8 +35,8 @@ static void warn_of_losses(struct report *report)
 
     for (size_t i = 0; (loss = report_loss(report, i)); i++) {
         if (!loss->process && (loss->effect == LOSS_EVENTS || loss->effect == LOSS_RECORDING) &&
-            strcmp(report_text(report, loss->cause), CAUSE_CAPTURE_WINDOW) != 0 &&
-            strcmp(report_text(report, loss->cause), CAUSE_KEEP_LAST) != 0) {
+            !report_loss_has_cause(report, loss, CAUSE_CAPTURE_WINDOW) &&
+            !report_loss_has_cause(report, loss, CAUSE_KEEP_LAST)) {
             report_warn(report, "events are missing, and the export can't say so: %s",
                         report_text(report, loss->detail));
             return;

@@ -39,11 +39,6 @@ static unsigned topics_of(const struct run *run, const char *collector)
     return topics;
 }
 
-static bool has_cause(struct report *report, const struct report_loss *loss, const char *cause)
-{
-    return strcmp(report_text(report, loss->cause), cause) == 0;
-}
-
 /* Whether the collector worked in this run, and had no loss of this cause. */
 static bool is_free_of(const struct run *run, const char *collector, const char *cause)
 {
@@ -51,7 +46,8 @@ static bool is_free_of(const struct run *run, const char *collector, const char 
     const struct report_loss *loss;
 
     for (size_t i = 0; (loss = report_loss(run->report, i)); i++) {
-        if (!loss->process && loss->collector == name && has_cause(run->report, loss, cause))
+        if (!loss->process && loss->collector == name &&
+            report_loss_has_cause(run->report, loss, cause))
             return false;
     }
     return collector_worked(run->report, collector);
@@ -62,7 +58,7 @@ bool run_has_window(const struct run *run)
     const struct report_loss *loss;
 
     for (size_t i = 0; (loss = report_loss(run->report, i)); i++) {
-        if (has_cause(run->report, loss, CAUSE_CAPTURE_WINDOW))
+        if (report_loss_has_cause(run->report, loss, CAUSE_CAPTURE_WINDOW))
             return true;
     }
     return false;
@@ -87,13 +83,14 @@ static bool has_its_start(struct report *report, size_t source)
 /* Whether the loss is harmless to a comparison, provided that every run has it. */
 static bool is_steady(const struct run *run, const struct report_loss *loss)
 {
-    return loss->effect == LOSS_BLIND_SPOT || has_cause(run->report, loss, CAUSE_CAPTURE_WINDOW);
+    return loss->effect == LOSS_BLIND_SPOT ||
+           report_loss_has_cause(run->report, loss, CAUSE_CAPTURE_WINDOW);
 }
 
 static bool skews(const struct comparison *comparison, const struct run *run,
                   const struct report_loss *loss)
 {
-    if (has_cause(run->report, loss, CAUSE_KEEP_LAST))
+    if (report_loss_has_cause(run->report, loss, CAUSE_KEEP_LAST))
         return !has_its_start(run->report, loss->source);
     if (!is_steady(run, loss))
         return true;

@@ -82,6 +82,12 @@ const struct report_loss *report_loss(struct report *report, size_t index)
     return index < report->losses.count ? &report->losses.items[index] : NULL;
 }
 
+bool report_loss_has_cause(const struct report *report, const struct report_loss *loss,
+                           const char *cause)
+{
+    return strcmp(report_text(report, loss->cause), cause) == 0;
+}
+
 /* Returns a coverage row's `stored` detail, with the sentences of all its losses inserted. */
 static uint32_t word_detail(struct report *report, const char *stored,
                             const struct report_loss *first)

@@ -107,6 +107,8 @@ bool report_process_has_tid(const struct report *report, uint32_t process, int64
 const struct report_gap *report_gap(const struct report *report, size_t index);
 /* Returns NULL past the last loss. */
 const struct report_loss *report_loss(struct report *report, size_t index);
+bool report_loss_has_cause(const struct report *report, const struct report_loss *loss,
+                           const char *cause);
 /* Returns NULL for name 0. The text lasts as long as the report. */
 const char *report_text(const struct report *report, uint32_t name);
 /* Returns the name id of `text`, as the columns of a scan would hold it. */
